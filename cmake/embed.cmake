@@ -1,0 +1,13 @@
+# Writes the source file for tbhub_embed.
+string(REGEX MATCH "^(.*)::([^:]*)$" _ ${FUNCTION})
+set(text "#include \"common/base/embedded.hpp\"\nnamespace ${CMAKE_MATCH_1} {\n")
+string(APPEND text "std::vector<EmbeddedFile> ${CMAKE_MATCH_2}() {\n  return {\n")
+list(SORT FILES)
+foreach(path IN LISTS FILES)
+  get_filename_component(name ${path} NAME)
+  file(SIZE ${path} size)
+  file(READ ${path} bytes HEX)
+  string(REGEX REPLACE "(..)" "\\\\x\\1" bytes "${bytes}")
+  string(APPEND text "    {\"${name}\", {\"${bytes}\", ${size}}},\n")
+endforeach()
+file(WRITE ${OUTPUT} "${text}  };\n}\n}\n")

@@ -1,0 +1,10 @@
+tbhub_library(base LINKS spdlog::spdlog PkgConfig::sodium PkgConfig::yaml)
+target_link_libraries(common_base PUBLIC fmt::fmt nlohmann_json::nlohmann_json Threads::Threads)
+set_source_files_properties(base/version.cpp TARGET_DIRECTORY common_base
+                            PROPERTIES COMPILE_DEFINITIONS TBHUB_VERSION="${PROJECT_VERSION}")
+
+tbhub_library(events USES common/base LINKS PkgConfig::isal)
+tbhub_library(protocol USES common/base)
+
+tbhub_library(http USES common/base LINKS Boost::headers)
+target_compile_definitions(common_http PRIVATE BOOST_ASIO_SEPARATE_COMPILATION BOOST_BEAST_SEPARATE_COMPILATION)

@@ -1,0 +1,85 @@
+#include "common/base/crypto.hpp"
+
+#include <sodium.h>
+
+#include <array>
+#include <span>
+
+#include "common/base/error.hpp"
+
+namespace tbhub {
+namespace {
+
+// OWASP's recommended minimum for Argon2id.
+constexpr unsigned kPasswordPasses = 2;
+constexpr std::size_t kPasswordMemoryBytes = std::size_t{19} * 1024 * 1024;
+
+void initialise() {
+  static const int result = sodium_init();
+  if (result < 0) throw Error(Code::Internal, "libsodium could not start");
+}
+
+const unsigned char* bytes_of(std::string_view text) {
+  return reinterpret_cast<const unsigned char*>(text.data());
+}
+
+std::string hex(std::span<const unsigned char> bytes) {
+  std::string text(bytes.size() * 2, '\0');
+  sodium_bin2hex(text.data(), text.size() + 1, bytes.data(), bytes.size());
+  return text;
+}
+
+}  // namespace
+
+std::string random_secret() {
+  initialise();
+  std::array<unsigned char, 32> bytes{};
+  randombytes_buf(bytes.data(), bytes.size());
+  return hex(bytes);
+}
+
+std::string random_uuid() {
+  const std::string digits = random_secret();
+  return fmt::format("{}-{}-4{}-{:x}{}-{}", digits.substr(0, 8), digits.substr(8, 4), digits.substr(12, 3),
+                     8 + random_below(4), digits.substr(15, 3), digits.substr(18, 12));
+}
+
+std::uint32_t random_below(std::uint32_t bound) {
+  initialise();
+  return randombytes_uniform(bound);
+}
+
+std::string digest(std::string_view text) {
+  initialise();
+  std::array<unsigned char, crypto_generichash_BYTES> hash{};
+  crypto_generichash(hash.data(), hash.size(), bytes_of(text), text.size(), nullptr, 0);
+  return hex(hash);
+}
+
+std::string sha512_hex(std::string_view text) {
+  initialise();
+  std::array<unsigned char, crypto_hash_sha512_BYTES> hash{};
+  crypto_hash_sha512(hash.data(), bytes_of(text), text.size());
+  return hex(hash);
+}
+
+bool secrets_equal(std::string_view a, std::string_view b) {
+  return !a.empty() && a.size() == b.size() && sodium_memcmp(a.data(), b.data(), a.size()) == 0;
+}
+
+std::string hash_password(std::string_view password) {
+  initialise();
+  std::array<char, crypto_pwhash_argon2id_STRBYTES> hash{};
+  if (crypto_pwhash_argon2id_str(hash.data(), password.data(), password.size(), kPasswordPasses,
+                                 kPasswordMemoryBytes) != 0) {
+    throw Error(Code::Internal, "there is not enough memory to hash a password");
+  }
+  return hash.data();
+}
+
+bool verify_password(const std::string& hash, std::string_view password) {
+  initialise();
+  return crypto_pwhash_str_verify(hash.c_str(), password.data(), password.size()) == 0;
+}
+
+}  // namespace tbhub

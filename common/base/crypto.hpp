@@ -1,0 +1,24 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+namespace tbhub {
+
+/// 256 random bits, in hex.
+std::string random_secret();
+std::string random_uuid();
+std::uint32_t random_below(std::uint32_t bound);
+
+/// BLAKE2b-256 in hex: the stored form of tokens and keys, which are too random to need a slow hash.
+std::string digest(std::string_view text);
+std::string sha512_hex(std::string_view text);
+/// Compares in a time that does not depend on where the two differ.
+bool secrets_equal(std::string_view a, std::string_view b);
+
+/// Argon2id. Both take tens of milliseconds, so keep them off I/O threads.
+std::string hash_password(std::string_view password);
+bool verify_password(const std::string& hash, std::string_view password);
+
+}  // namespace tbhub

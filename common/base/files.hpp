@@ -1,0 +1,63 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <cstdint>
+#include <filesystem>
+#include <string>
+#include <string_view>
+#include <utility>
+
+/// Failures here are `std::system_error`s that name the file.
+namespace tbhub {
+
+using Path = std::filesystem::path;
+
+/// Owns a file descriptor.
+class Fd {
+ public:
+  Fd() = default;
+  explicit Fd(int fd) : fd_(fd) {}
+  Fd(Fd&& other) noexcept : fd_(std::exchange(other.fd_, -1)) {}
+  Fd& operator=(Fd&& other) noexcept {
+    std::swap(fd_, other.fd_);
+    return *this;
+  }
+  ~Fd();
+
+  [[nodiscard]] int get() const { return fd_; }
+  explicit operator bool() const { return fd_ >= 0; }
+  /// A short path to the open file, which needs no access to the folders above it.
+  [[nodiscard]] std::string proc_path() const;
+
+ private:
+  int fd_ = -1;
+};
+
+Fd open_file(const Path& path, int flags, mode_t mode = 0600);
+/// Up to `length` bytes from `offset`; fewer only at the end of the file.
+std::string read_at(const Fd& file, std::int64_t offset, std::size_t length);
+void write_at(const Fd& file, std::int64_t offset, std::string_view bytes);
+
+std::string read_file(const Path& path, std::size_t max_bytes = std::size_t{1024} * 1024);
+/// The content without a byte order mark or the white space around it.
+std::string read_secret_file(const Path& path);
+/// The secret in a file, which is first filled with a random one if it is missing.
+std::string read_or_create_secret(const Path& path);
+
+enum class Durability : std::uint8_t { Cached, Synced };
+/// Readers see the old content or the new, never a part.
+void replace_file(const Path& path, std::string_view content, Durability durability, mode_t mode = 0600);
+
+/// Makes a folder and its parents. Only the owner may enter the folder itself.
+void make_private_directory(const Path& path);
+/// Makes a folder that anyone may read, whatever the umask.
+void make_readable_directory(const Path& path);
+/// An exclusive lock that ends with the descriptor or the process. Empty if another holds it.
+Fd try_lock(const Path& path);
+
+Path home_directory();
+/// `~/.local/state/tbhub`, or its like under `XDG_STATE_HOME`.
+Path user_state_directory();
+
+}  // namespace tbhub

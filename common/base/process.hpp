@@ -1,0 +1,68 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <optional>
+#include <string>
+
+#include "common/base/files.hpp"
+#include "common/base/text.hpp"
+#include "common/base/time.hpp"
+
+namespace tbhub {
+
+/// A variable's value, or nothing.
+std::string environment(const std::string& name);
+/// A program's path: as given if it has a slash, else from `PATH`. Empty if it cannot be run.
+Path find_program(const std::string& name);
+std::string host_name();
+
+struct Account {
+  uid_t uid;
+  gid_t gid;
+  Path home;
+};
+std::optional<Account> find_account(const std::string& name);
+std::optional<Account> find_account(uid_t uid);
+
+struct Command {
+  /// The first is the program's path.
+  Strings arguments;
+  /// `NAME=value` pairs. Absent means this process's own.
+  std::optional<Strings> environment;
+  Path directory = "/";
+  /// Takes standard output and error, which are otherwise dropped.
+  int output = -1;
+  /// Becomes descriptor 3.
+  int shared = -1;
+  std::optional<Account> account;
+  /// Sent to the child when the thread that started it ends.
+  int orphan_signal = 0;
+};
+
+/// A process, held by a descriptor so that a signal can never reach another with the same number.
+class Process {
+ public:
+  /// Runs a command in a session of its own, out of reach of the terminal's Ctrl-C.
+  static Process spawn(const Command& command);
+  static std::optional<Process> attach(pid_t pid);
+
+  void signal(int number) const;
+  [[nodiscard]] bool wait_for_exit(Duration limit) const;
+  /// Collects an ended child's exit code, or 128 plus its signal. Absent for any other process.
+  [[nodiscard]] std::optional<int> reap() const;
+  /// Readable once the process has ended.
+  [[nodiscard]] const Fd& descriptor() const { return descriptor_; }
+
+ private:
+  explicit Process(Fd descriptor) : descriptor_(std::move(descriptor)) {}
+  Fd descriptor_;
+};
+
+/// Sets up a long-running program: call it before the first thread starts.
+void prepare_service();
+/// Whether SIGINT, SIGTERM or SIGHUP came within the limit. Needs `prepare_service`.
+bool wait_for_stop_signal(Duration limit);
+void wait_for_stop_signal();
+
+}  // namespace tbhub

@@ -1,0 +1,77 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "common/base/json.hpp"
+#include "common/base/text.hpp"
+#include "common/base/time.hpp"
+
+namespace tbhub {
+
+/// One value of a YAML or JSON document, with the place that it came from.
+struct SettingNode {
+  enum class Kind : std::uint8_t { Absent, Scalar, List, Map };
+  Kind kind = Kind::Absent;
+  std::string key;
+  std::string scalar;
+  std::vector<SettingNode> children;
+  int line = 0;
+};
+
+/// Reads what people write, in config files and in API requests alike. Keys match in any case and
+/// with or without `_` and `-`; numbers may be quoted; null means absent. Every failure is an `Error`
+/// that names the file, line and key. Each getter takes the value to use if the key is absent.
+class Setting {
+ public:
+  static Setting from_yaml_file(const std::filesystem::path& file);
+  static Setting from_yaml(const std::string& text, const std::string& file_name);
+  static Setting from_json(const Json& value);
+
+  /// Requires a map with no keys but these, and none twice.
+  void allow_keys(const std::vector<std::string_view>& keys) const;
+  Setting operator[](std::string_view key) const;
+  /// A list's items. A lone value counts as a list of one.
+  [[nodiscard]] std::vector<Setting> items() const;
+
+  [[nodiscard]] bool present() const { return node_->kind != SettingNode::Kind::Absent; }
+  [[nodiscard]] bool is_map() const { return node_->kind == SettingNode::Kind::Map; }
+
+  [[nodiscard]] std::string text(std::string_view fallback = {}) const;
+  [[nodiscard]] std::string required_text() const;
+  [[nodiscard]] Strings texts() const;
+  [[nodiscard]] std::string choice(const std::vector<std::string_view>& choices,
+                                   std::string_view fallback) const;
+  [[nodiscard]] bool boolean(bool fallback) const;
+  [[nodiscard]] int integer(int fallback, int least, int most) const;
+  [[nodiscard]] double number(double fallback, double least, double most) const;
+  [[nodiscard]] Duration duration(Duration fallback, Duration least = {}) const;
+  [[nodiscard]] std::int64_t size(std::int64_t fallback, std::int64_t least) const;
+  /// A file or folder, relative to the config file's own folder.
+  [[nodiscard]] std::filesystem::path file(const std::filesystem::path& fallback = {}) const;
+  [[nodiscard]] Strings absolute_paths() const;
+  /// This map's `key`; else the content of its `key_file`; else the variable `TBHUB_SECTION_KEY`.
+  [[nodiscard]] std::string secret(std::string_view key) const;
+
+  [[noreturn]] void fail(std::string_view problem) const;
+
+ private:
+  struct Document {
+    std::string file_name;
+    SettingNode root;
+  };
+  Setting(std::string file_name, SettingNode root);
+  [[nodiscard]] Setting child(const SettingNode& node, std::string path) const;
+  [[noreturn]] void expected(std::string_view what) const;
+
+  std::shared_ptr<const Document> document_;
+  const SettingNode* node_;
+  std::string path_;
+  int line_ = 0;
+};
+
+}  // namespace tbhub

@@ -1,0 +1,115 @@
+// Turns YAML and JSON into the tree that `Setting` reads.
+
+#include <yaml-cpp/yaml.h>
+#include <nlohmann/json.hpp>
+
+#include "common/base/error.hpp"
+#include "common/base/files.hpp"
+#include "common/base/setting.hpp"
+
+namespace tbhub {
+namespace {
+
+using Kind = SettingNode::Kind;
+
+constexpr int kMaxYamlValues = 100000;
+
+class YamlReader {
+ public:
+  explicit YamlReader(std::string file_name) : file_name_(std::move(file_name)) {}
+
+  SettingNode read(const YAML::Node& yaml, int depth) {
+    SettingNode node{.line = yaml.Mark().line + 1};
+    // Aliases can form cycles, or multiply a small file into a huge tree.
+    if (depth > kMaxNesting || ++values_ > kMaxYamlValues) {
+      throw Error(Code::InvalidArgument, "{}:{}: more than {} levels or {} values, counting aliases",
+                  file_name_, node.line, kMaxNesting, kMaxYamlValues);
+    }
+    if (yaml.IsScalar()) {
+      node.kind = Kind::Scalar;
+      node.scalar = yaml.Scalar();
+    } else if (yaml.IsSequence()) {
+      node.kind = Kind::List;
+      for (const YAML::Node& item : yaml) node.children.push_back(read(item, depth + 1));
+    } else if (yaml.IsMap()) {
+      node.kind = Kind::Map;
+      read_entries(yaml, depth, node.children);
+    }
+    return node;
+  }
+
+ private:
+  void read_entries(const YAML::Node& map, int depth, std::vector<SettingNode>& entries) {
+    std::vector<SettingNode> merged;
+    for (const auto& entry : map) {
+      SettingNode value = read(entry.second, depth + 1);
+      value.key = entry.first.Scalar();
+      value.line = entry.first.Mark().line + 1;
+      if (value.key != "<<" || value.kind == Kind::Scalar) {
+        entries.push_back(std::move(value));
+      } else if (value.kind == Kind::List) {
+        merged = std::move(value.children);
+      } else {
+        merged.push_back(std::move(value));
+      }
+    }
+    for (SettingNode& defaults : merged) {
+      for (SettingNode& entry : defaults.children) {
+        if (std::ranges::count(entries, entry.key, &SettingNode::key) == 0)
+          entries.push_back(std::move(entry));
+      }
+    }
+  }
+
+  std::string file_name_;
+  int values_ = 0;
+};
+
+SettingNode read_json(const Json& value) {
+  SettingNode node;
+  if (value.is_structured()) {
+    node.kind = value.is_array() ? Kind::List : Kind::Map;
+    for (auto item = value.begin(); item != value.end(); ++item) {
+      node.children.push_back(read_json(*item));
+      if (value.is_object()) node.children.back().key = item.key();
+    }
+  } else if (!value.is_null()) {
+    node.kind = Kind::Scalar;
+    node.scalar = value.is_string() ? value.get<std::string>() : dump_json(value);
+  }
+  return node;
+}
+
+std::string advice_for(const std::string& text, int line) {
+  const Strings lines = LineSplitter(text.size() + 1).feed(text + "\n");
+  const auto index = static_cast<std::size_t>(line);
+  const bool tab = index < lines.size() && lines[index].find('\t') != std::string::npos;
+  return tab ? "; indent with spaces, not tabs" : "; check the indentation and quotes near this line";
+}
+
+}  // namespace
+
+Setting Setting::from_yaml_file(const std::filesystem::path& file) {
+  return from_yaml(read_file(file), file.string());
+}
+
+Setting Setting::from_yaml(const std::string& text, const std::string& file_name) {
+  std::vector<YAML::Node> documents;
+  try {
+    for (const YAML::Node& document : YAML::LoadAll(text)) {
+      if (!document.IsNull()) documents.push_back(document);
+    }
+  } catch (const YAML::Exception& error) {
+    throw Error(Code::InvalidArgument, "{}:{}: not valid YAML ({}){}", file_name, error.mark.line + 1,
+                error.msg, advice_for(text, error.mark.line));
+  }
+  if (documents.size() > 1) {
+    throw Error(Code::InvalidArgument, "{}:{}: a second YAML document begins here; join the two into one",
+                file_name, documents[1].Mark().line + 1);
+  }
+  return {file_name, documents.empty() ? SettingNode() : YamlReader(file_name).read(documents[0], 0)};
+}
+
+Setting Setting::from_json(const Json& value) { return {"", read_json(value)}; }
+
+}  // namespace tbhub

@@ -1,0 +1,183 @@
+#include "common/base/text.hpp"
+
+#include <fmt/core.h>
+
+#include <array>
+#include <bit>
+#include <charconv>
+#include <cmath>
+#include <numeric>
+#include <utility>
+
+namespace tbhub {
+namespace {
+
+char lower_char(char c) { return c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c; }
+char upper_char(char c) { return c >= 'a' && c <= 'z' ? static_cast<char>(c - 'a' + 'A') : c; }
+
+/// The length of the printable character at the front of `text`, or 0.
+std::size_t printable_length(std::string_view text) {
+  const auto lead = static_cast<unsigned char>(text[0]);
+  if (lead < 0x80) return (lead >= 0x20 && lead != 0x7f) || lead == '\t' ? 1 : 0;
+  const auto length = static_cast<std::size_t>(std::countl_one(lead));
+  if (length < 2 || length > 4 || text.size() < length) return 0;
+  std::uint32_t point = lead & (0x7fU >> length);
+  for (const char c : text.substr(1, length - 1)) {
+    const auto byte = static_cast<unsigned char>(c);
+    if ((byte & 0xc0U) != 0x80) return 0;
+    point = (point << 6U) | (byte & 0x3fU);
+  }
+  constexpr std::array<std::uint32_t, 5> kSmallest{0, 0, 0xa0, 0x800, 0x10000};
+  const bool surrogate = point >= 0xd800 && point <= 0xdfff;
+  return point >= kSmallest.at(length) && point <= 0x10ffff && !surrogate ? length : 0;
+}
+
+std::size_t edit_distance(std::string_view a, std::string_view b) {
+  std::vector<std::size_t> row(b.size() + 1);
+  std::iota(row.begin(), row.end(), 0);
+  for (const char c : a) {
+    std::size_t diagonal = row[0]++;
+    for (std::size_t j = 1; j <= b.size(); ++j) {
+      const std::size_t replaced = diagonal + (lower_char(c) == lower_char(b[j - 1]) ? 0 : 1);
+      diagonal = std::exchange(row[j], std::min({row[j] + 1, row[j - 1] + 1, replaced}));
+    }
+  }
+  return row.back();
+}
+
+}  // namespace
+
+std::string lower(std::string_view text) {
+  std::string result(text);
+  std::ranges::transform(result, result.begin(), lower_char);
+  return result;
+}
+
+std::string upper(std::string_view text) {
+  std::string result(text);
+  std::ranges::transform(result, result.begin(), upper_char);
+  return result;
+}
+
+bool equal_ignoring_case(std::string_view a, std::string_view b) {
+  return std::ranges::equal(a, b, [](char x, char y) { return lower_char(x) == lower_char(y); });
+}
+
+std::string_view trim(std::string_view text) {
+  constexpr std::string_view kSpace = " \t\r\n";
+  const std::size_t first = text.find_first_not_of(kSpace);
+  if (first == std::string_view::npos) return {};
+  return text.substr(first, text.find_last_not_of(kSpace) - first + 1);
+}
+
+std::vector<std::string_view> split(std::string_view text, char separator) {
+  std::vector<std::string_view> parts;
+  while (!text.empty()) {
+    const std::size_t end = std::min(text.find(separator), text.size());
+    if (end > 0) parts.push_back(text.substr(0, end));
+    text.remove_prefix(std::min(end + 1, text.size()));
+  }
+  return parts;
+}
+
+std::string join(const Strings& parts, std::string_view separator) {
+  std::string text;
+  for (const std::string& part : parts) {
+    if (&part != &parts.front()) text += separator;
+    text += part;
+  }
+  return text;
+}
+
+std::string printable(std::string_view text) {
+  std::string result;
+  result.reserve(text.size());
+  while (!text.empty()) {
+    const std::size_t length = printable_length(text);
+    if (length > 0) {
+      result += text.substr(0, length);
+    } else if (text[0] == '\n') {
+      result += "\\n";
+    } else {
+      result += fmt::format("\\x{:02x}", static_cast<unsigned char>(text[0]));
+    }
+    text.remove_prefix(std::max<std::size_t>(length, 1));
+  }
+  return result;
+}
+
+std::string quote(std::string_view text) {
+  constexpr std::size_t kMaxBytes = 300;
+  return fmt::format("'{}{}'", printable(text.substr(0, kMaxBytes)), text.size() > kMaxBytes ? "..." : "");
+}
+
+std::string_view nearest(std::string_view word, const std::vector<std::string_view>& candidates) {
+  constexpr std::size_t kMaxCompared = 100;
+  word = word.substr(0, kMaxCompared);
+  // A shortened or lengthened name is nearer than its edit distance says.
+  const auto distance = [word](std::string_view candidate) {
+    const bool part =
+        candidate.find(word) != std::string_view::npos || word.find(candidate) != std::string_view::npos;
+    const std::size_t edits = edit_distance(word, candidate);
+    return std::pair(part ? std::min<std::size_t>(edits, 3) : edits, edits);
+  };
+  const auto best = std::ranges::min_element(candidates, {}, distance);
+  return best == candidates.end() ? std::string_view() : *best;
+}
+
+std::optional<std::int64_t> parse_integer(std::string_view text) {
+  std::int64_t value = 0;
+  const auto [end, error] = std::from_chars(text.begin(), text.end(), value);
+  if (error != std::errc() || end != text.end()) return std::nullopt;
+  return value;
+}
+
+std::optional<Quantity> take_quantity(std::string_view& text) {
+  Quantity quantity{};
+  const auto [end, error] = std::from_chars(text.begin(), text.end(), quantity.number);
+  if (error != std::errc() || !std::isfinite(quantity.number) || std::signbit(quantity.number)) {
+    return std::nullopt;
+  }
+  text = trim(std::string_view(end, text.end()));
+  quantity.unit = text.substr(0, text.find_first_not_of("abcdefghijklmnopqrstuvwxyz"));
+  text = trim(text.substr(quantity.unit.size()));
+  return quantity;
+}
+
+std::optional<std::int64_t> parse_size(std::string_view text) {
+  const std::string lowered = lower(trim(text));
+  std::string_view rest = lowered;
+  const std::optional<Quantity> quantity = take_quantity(rest);
+  if (!quantity || !rest.empty()) return std::nullopt;
+  std::string_view unit = quantity->unit;
+  if (unit.ends_with('b')) unit.remove_suffix(1);
+  if (unit.size() == 2 && unit.ends_with('i')) unit.remove_suffix(1);
+  double bytes = quantity->number;
+  if (!unit.empty()) {
+    const std::size_t power = std::string_view("kmgt").find(unit);
+    if (unit.size() > 1 || power == std::string_view::npos) return std::nullopt;
+    bytes *= std::pow(1024.0, static_cast<double>(power + 1));
+  }
+  if (bytes > 0x1p60) return std::nullopt;
+  return std::llround(bytes);
+}
+
+std::string format_size(std::int64_t bytes) {
+  auto value = static_cast<double>(bytes);
+  for (const std::string_view unit : {"B", "KiB", "MiB", "GiB"}) {
+    if (value < 1024) return fmt::format("{:.4g} {}", value, unit);
+    value /= 1024;
+  }
+  return fmt::format("{:.4g} TiB", value);
+}
+
+Strings LineSplitter::feed(std::string_view bytes) {
+  Strings lines;
+  for (const char c : bytes) {
+    if (c == '\n' || pending_.size() == max_line_bytes_) lines.push_back(std::exchange(pending_, {}));
+    if (c != '\n') pending_ += c;
+  }
+  return lines;
+}
+
+}  // namespace tbhub

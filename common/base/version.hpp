@@ -1,0 +1,9 @@
+#pragma once
+
+#include <string>
+
+namespace tbhub {
+
+std::string version();
+
+}  // namespace tbhub

@@ -1,0 +1,67 @@
+#include "common/events/records.hpp"
+
+#include <isa-l/crc.h>
+
+#include <bit>
+#include <cstring>
+
+namespace tbhub::events {
+namespace {
+
+static_assert(std::endian::native == std::endian::little);
+
+constexpr std::size_t kLengthBytes = 8;
+constexpr std::size_t kChecksumBytes = 4;
+constexpr std::size_t kHeaderBytes = kLengthBytes + kChecksumBytes;
+
+std::uint32_t masked_crc(std::string_view bytes) {
+  // ISA-L only reads the buffer, but does not declare it const.
+  auto* data = reinterpret_cast<unsigned char*>(const_cast<char*>(bytes.data()));
+  const std::uint32_t crc = ~crc32_iscsi(data, static_cast<int>(bytes.size()), ~0U);
+  return std::rotr(crc, 15) + 0xa282ead8U;
+}
+
+template <class Number>
+Number load(std::string_view bytes) {
+  Number number = 0;
+  std::memcpy(&number, bytes.data(), sizeof number);
+  return number;
+}
+
+template <class Number>
+std::string store(Number number) {
+  return {reinterpret_cast<const char*>(&number), sizeof number};
+}
+
+/// Whether the first `length` bytes are followed by their checksum.
+bool checks_out(std::string_view bytes, std::size_t length) {
+  return masked_crc(bytes.substr(0, length)) == load<std::uint32_t>(bytes.substr(length));
+}
+
+}  // namespace
+
+Scan scan_records(std::string_view bytes) {
+  Scan scan;
+  while (true) {
+    const std::string_view rest = bytes.substr(scan.whole_bytes);
+    scan.next_bytes = kHeaderBytes;
+    if (rest.size() < kHeaderBytes) return scan;
+    const auto length = load<std::uint64_t>(rest);
+    scan.damaged = !checks_out(rest, kLengthBytes) || length > kMaxPayloadBytes;
+    if (scan.damaged) return scan;
+    scan.next_bytes = kHeaderBytes + length + kChecksumBytes;
+    if (rest.size() < scan.next_bytes) return scan;
+    scan.damaged = !checks_out(rest.substr(kHeaderBytes), length);
+    if (scan.damaged) return scan;
+    scan.whole_bytes += scan.next_bytes;
+  }
+}
+
+std::string frame_record(std::string_view payload) {
+  std::string record = store<std::uint64_t>(payload.size());
+  record += store(masked_crc(record));
+  record += payload;
+  return record + store(masked_crc(payload));
+}
+
+}  // namespace tbhub::events

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+/// The framing of event files. A record is a 64-bit length, a checksum of the length, the payload,
+/// and a checksum of the payload.
+namespace tbhub::events {
+
+/// TensorBoard itself cannot serve a larger event.
+constexpr std::size_t kMaxPayloadBytes = std::size_t{256} * 1024 * 1024;
+
+/// TensorBoard's own rule.
+inline bool is_event_file(std::string_view name) { return name.find("tfevents") != std::string_view::npos; }
+
+struct Scan {
+  /// The length of the whole, checked records at the front.
+  std::size_t whole_bytes = 0;
+  /// How many bytes after those it takes to judge the next record.
+  std::size_t next_bytes = 0;
+  /// The next record fails a checksum, or is too long.
+  bool damaged = false;
+};
+
+Scan scan_records(std::string_view bytes);
+std::string frame_record(std::string_view payload);
+
+}  // namespace tbhub::events

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <functional>
+#include <stop_token>
+
+#include "common/http/channel.hpp"
+#include "common/http/message.hpp"
+#include "common/http/url.hpp"
+
+/// Both calls block, and throw an `Error` with `Code::Unavailable` if the server cannot be reached.
+namespace tbhub::http {
+
+struct FetchOptions {
+  /// For the whole exchange. Zero means no limit.
+  Duration timeout = 30s;
+  std::stop_token stop;
+  /// Takes a successful response's body as it arrives, in place of `Response::body`.
+  std::function<void(std::string_view)> on_body;
+};
+
+Response fetch(const Address& address, const Request& request, const FetchOptions& options = {});
+
+/// Opens a WebSocket and serves it until it closes. A refusal is thrown as the server's own error.
+void dial_channel(const Address& address, const Request& request, const ChannelEvents& events,
+                  const std::stop_token& stop);
+
+}  // namespace tbhub::http

@@ -1,0 +1,223 @@
+// One client connection: read a head, ask the router, carry out its answer.
+
+#include "common/http/inbox.hpp"
+#include "common/http/loop.hpp"
+
+namespace tbhub::http {
+namespace {
+
+/// For the next request's head, counted from the end of the last response.
+constexpr Duration kKeepAliveLimit = 75s;
+constexpr Duration kBodyLimit = 60s;
+constexpr Duration kHandlerLimit = 60s;
+constexpr Duration kWriteLimit = 120s;
+constexpr Duration kSilentStreamLimit = 24h;
+constexpr Duration kLingerLimit = 2s;
+
+Response refusal_of(const ErrorCode& error) {
+  if (error == boost::beast::http::error::header_limit) {
+    return error_response(
+        Error(Code::InvalidArgument, "the request has over {} KiB of headers, or over {} of them",
+              kMaxHeadBytes / 1024, kMaxHeaders),
+        431);
+  }
+  return error_response(
+      Error(Code::InvalidArgument, "the request is not valid HTTP/1.1: {}", error.message()));
+}
+
+class InFlight {
+ public:
+  explicit InFlight(Loop& loop) : count_(loop.requests_in_flight) { ++count_; }
+  InFlight(const InFlight&) = delete;
+  ~InFlight() { --count_; }
+
+ private:
+  std::atomic<int>& count_;
+};
+
+/// One request and its response. The steps return whether the connection can take another.
+class Exchange {
+ public:
+  explicit Exchange(Connection& connection) : connection_(connection), client_(connection.client) {}
+
+  Task<bool> run(const std::string& peer_address, const Router& router) {
+    connection_.allow(kKeepAliveLimit);
+    const ErrorCode error = co_await parser_.read_head(client_, connection_.from_client);
+    if (error) co_return co_await refuse(error);
+    connection_.deadline = Time::max();
+    request_ = {.method = parser_.method,
+                .target = std::move(parser_.target),
+                .headers = std::move(parser_.headers),
+                .peer_address = peer_address,
+                .received_at = now()};
+
+    Action action = route(router);
+    while (const auto* hold = std::get_if<Hold>(&action)) {
+      co_await wait(*hold);
+      if (has_hung_up(client_)) co_return false;
+      action = route(router);
+    }
+    if (const auto* plan = std::get_if<Relay>(&action)) co_return co_await pass_on(*plan);
+    if (const auto* plan = std::get_if<Handle>(&action)) co_return co_await handle(*plan);
+    if (const auto* plan = std::get_if<OpenChannel>(&action)) {
+      co_await accept_channel(std::move(client_), request_, plan->events);
+      co_return false;
+    }
+    co_return co_await send(std::get<Response>(action));
+  }
+
+ private:
+  Action route(const Router& router) {
+    try {
+      return router(request_);
+    } catch (const Error& error) {
+      return error_response(error);
+    }
+  }
+
+  Task<> wait(const Hold& hold) {
+    Inbox<bool> inbox(client_.get_executor());
+    const std::shared_ptr<void> subscription = hold.subscribe([send = inbox.sender()] { send(true); });
+    inbox.watch(client_);
+    co_await inbox.receive(hold.until - now());
+    client_.cancel();
+  }
+
+  Task<bool> pass_on(const Relay& plan) {
+    const InFlight counted(connection_.loop);
+    const RelayResult result = co_await relay(connection_, parser_, request_, plan);
+    close(connection_.upstream);
+    connection_.awaiting_upstream = false;
+    if (result.failure) co_return co_await send(*result.failure);
+    co_return result.reusable;
+  }
+
+  Task<bool> handle(const Handle& plan) {
+    std::optional<InFlight> counted(connection_.loop);
+    const ErrorCode error = co_await read_body(plan.max_body_bytes);
+    if (error == boost::beast::http::error::body_limit) {
+      const Response refusal = error_response(
+          Error(Code::InvalidArgument, "the request's body is over {} KiB", plan.max_body_bytes / 1024), 413);
+      co_return co_await send(refusal);
+    }
+    if (error) co_return co_await refuse(error);
+
+    connection_.deadline = Time::max();
+    Inbox<Response> inbox(client_.get_executor());
+    plan.run(std::move(request_), inbox.sender());
+    std::optional<Response> response = co_await inbox.receive(kHandlerLimit);
+    if (!response)
+      response = error_response(Error(Code::DeadlineExceeded, "the request took too long; try again"));
+    if (response->stream) counted.reset();  // a shutdown need not wait for a stream
+    co_return co_await send(*response);
+  }
+
+  Task<ErrorCode> read_body(std::size_t max_bytes) {
+    if (parser_.content_length().value_or(0) > max_bytes) co_return boost::beast::http::error::body_limit;
+    connection_.allow(kBodyLimit);
+    ErrorCode error = co_await grant_continue(connection_, parser_, request_);
+    while (!error) {
+      std::string_view piece;
+      error = parser_.parse_body(connection_.from_client, piece);
+      request_.body += piece;
+      if (request_.body.size() > max_bytes) co_return boost::beast::http::error::body_limit;
+      if (error || parser_.is_done()) break;
+      error = co_await parser_.read(client_, connection_.from_client);
+    }
+    co_return error;
+  }
+
+  Task<bool> refuse(ErrorCode error) {
+    if (!is_malformed(error)) co_return false;
+    malformed_ = true;
+    const Response refusal = refusal_of(error);
+    co_return co_await send(refusal);
+  }
+
+  /// A short body that came with the head need not cost the connection.
+  bool skip_body() {
+    std::string_view ignored;
+    return !malformed_ && !parser_.parse_body(connection_.from_client, ignored) && parser_.is_done();
+  }
+
+  Task<bool> send(const Response& response) {
+    const bool chunked = response.stream && parser_.version >= 11;
+    const bool keep_alive = skip_body() && parser_.keep_alive() && (chunked || !response.stream);
+    std::string head = status_line(response.status);
+    append_headers(head, response.headers);
+    if (chunked) append_header(head, "Transfer-Encoding", "chunked");
+    if (!response.stream) append_header(head, "Content-Length", std::to_string(response.body.size()));
+    finish_head(head, parser_, keep_alive);
+
+    const bool has_body = parser_.method != "HEAD";
+    const Frame frame(std::move(head), has_body ? std::string_view(response.body) : "", false, false);
+    connection_.allow(kWriteLimit);
+    const ErrorCode error = co_await frame.write_to(client_);
+    if (error) co_return false;
+    if (!response.stream || !has_body) co_return keep_alive;
+    const bool whole = co_await send_stream(*response.stream, chunked);
+    co_return whole&& keep_alive;
+  }
+
+  Task<bool> send_stream(BodyStream& stream, bool chunked) {
+    while (true) {
+      connection_.deadline = Time::max();
+      Inbox<BodyStream::Piece> inbox(client_.get_executor());
+      stream.next(inbox.sender());
+      inbox.watch(client_);
+      const std::optional<BodyStream::Piece> piece = co_await inbox.receive(kSilentStreamLimit);
+      client_.cancel();
+      if (!piece || piece->failed) co_return false;
+      const Frame frame({}, piece->bytes, chunked, piece->last);
+      connection_.allow(kWriteLimit);
+      const ErrorCode error = co_await frame.write_to(client_);
+      if (error || piece->last) co_return !error;
+    }
+  }
+
+  Connection& connection_;
+  Socket& client_;
+  RequestParser parser_;
+  Request request_;
+  bool malformed_ = false;
+};
+
+/// Closing over unread input would reset the connection, and the client could lose our response.
+Task<> linger(Connection& connection) {
+  ErrorCode error;
+  connection.client.shutdown(Socket::shutdown_send, error);
+  connection.allow(kLingerLimit);
+  ReadBuffer& buffer = connection.from_client;
+  buffer.consume(buffer.unread().size());
+  while (!error) {
+    const auto [read_error, count] = co_await connection.client.async_read_some(buffer.room(), kAwait);
+    error = read_error;
+  }
+}
+
+}  // namespace
+
+void finish_head(std::string& head, const RequestParser& request, bool keep_alive) {
+  if (!keep_alive) append_header(head, "Connection", "close");
+  if (keep_alive && request.version < 11) append_header(head, "Connection", "keep-alive");
+  head += "\r\n";
+}
+
+Task<ErrorCode> grant_continue(Connection& connection, const RequestParser& parser, const Request& request) {
+  if (parser.is_done() || !equal_ignoring_case(request.headers.get("Expect"), "100-continue"))
+    co_return ErrorCode();
+  const Frame frame(status_line(100) + "\r\n", {}, false, false);
+  co_return co_await frame.write_to(connection.client);
+}
+
+Task<> serve_connection(Loop& loop, Socket socket, std::string peer_address, const Router& router) {
+  Connection connection(loop, std::move(socket));
+  bool reusable = true;
+  while (reusable) {
+    Exchange exchange(connection);
+    reusable = co_await exchange.run(peer_address, router);
+  }
+  co_await linger(connection);
+}
+
+}  // namespace tbhub::http

@@ -1,0 +1,58 @@
+#include "common/http/loop.hpp"
+
+namespace tbhub::http {
+namespace {
+
+// Shorter than a server's keep-alive time, so that we close first.
+constexpr Duration kUpstreamIdleLimit = 30s;
+constexpr std::size_t kMaxIdlePerUpstream = 128;
+
+}  // namespace
+
+Connection::Connection(Loop& owner, Socket accepted)
+    : loop(owner),
+      client(std::move(accepted)),
+      upstream(client.get_executor()),
+      position(loop.connections_.insert(loop.connections_.end(), this)) {
+  loop.schedule_sweep();
+}
+
+Connection::~Connection() { loop.connections_.erase(position); }
+
+bool Loop::take_idle(const Address& address, Socket& socket) {
+  const auto found = idle_.find(address.authority());
+  if (found == idle_.end() || found->second.empty()) return false;
+  socket = std::move(found->second.back().socket);
+  found->second.pop_back();
+  return true;
+}
+
+void Loop::keep_idle(const Address& address, Socket socket) {
+  std::vector<Idle>& kept = idle_[address.authority()];
+  if (kept.size() < kMaxIdlePerUpstream) kept.push_back({std::move(socket), now()});
+}
+
+void Loop::schedule_sweep() {
+  if (std::exchange(sweep_scheduled_, true)) return;
+  sweeper_.expires_after(1s);
+  sweeper_.async_wait([this](const ErrorCode& error) {
+    sweep_scheduled_ = false;
+    if (!error) sweep();
+  });
+}
+
+void Loop::sweep() {
+  const Time time = now();
+  for (Connection* connection : connections_) {
+    if (connection->deadline > time) continue;
+    close(connection->upstream);
+    if (!connection->awaiting_upstream) close(connection->client);
+  }
+  for (auto& [authority, kept] : idle_) {
+    std::erase_if(kept, [time](const Idle& idle) { return time - idle.since > kUpstreamIdleLimit; });
+  }
+  std::erase_if(idle_, [](const auto& entry) { return entry.second.empty(); });
+  if (!connections_.empty() || !idle_.empty()) schedule_sweep();
+}
+
+}  // namespace tbhub::http

@@ -1,0 +1,83 @@
+#pragma once
+
+// Private to this library: what the connections on one thread share.
+
+#include <list>
+#include <unordered_map>
+
+#include "common/http/server.hpp"
+#include "common/http/wire.hpp"
+
+namespace tbhub::http {
+
+class Loop;
+
+/// A client's connection, and the upstream's while a request is relayed.
+struct Connection {
+  Connection(Loop& owner, Socket accepted);
+  Connection(const Connection&) = delete;
+  ~Connection();
+
+  /// Closes both sockets unless this is called again in time.
+  void allow(Duration limit) { deadline = now() + limit; }
+
+  Loop& loop;
+  Socket client;
+  ReadBuffer from_client;
+  Socket upstream;
+  ReadBuffer from_upstream;
+  Time deadline = Time::max();
+  /// The deadline then closes only the upstream, so that the client can be told.
+  bool awaiting_upstream = false;
+  std::list<Connection*>::iterator position;
+};
+
+class Loop {
+ public:
+  Loop() : sweeper_(io_.get_executor()) {}
+
+  asio::io_context& io() { return io_; }
+  /// Moves a kept-alive connection to this server into `socket`, if there is one.
+  bool take_idle(const Address& address, Socket& socket);
+  void keep_idle(const Address& address, Socket socket);
+
+  /// Read by other threads.
+  std::atomic<int> requests_in_flight = 0;
+
+ private:
+  friend Connection;
+  struct Idle {
+    Socket socket;
+    Time since;
+  };
+
+  /// One timer serves every deadline, and none runs while there is nothing to watch.
+  void schedule_sweep();
+  void sweep();
+
+  // Before `io_`, whose destructor ends the connections.
+  std::list<Connection*> connections_;
+  asio::io_context io_{1};
+  Timer sweeper_;
+  bool sweep_scheduled_ = false;
+  std::unordered_map<std::string, std::vector<Idle>> idle_;
+};
+
+/// Serves requests until the connection ends.
+Task<> serve_connection(Loop& loop, Socket socket, std::string peer_address, const Router& router);
+
+/// Whether the connection can take another request, or an error to send in place of a response.
+struct RelayResult {
+  bool reusable = false;
+  std::optional<Response> failure;
+};
+Task<RelayResult> relay(Connection& connection, RequestParser& parser, Request& request, const Relay& plan);
+
+Task<> accept_channel(Socket socket, const Request& request, const ChannelEvents& events);
+
+/// Ends a response's head with what says whether the connection stays open.
+void finish_head(std::string& head, const RequestParser& request, bool keep_alive);
+/// Tells a client that waits for it to send its body.
+Task<ErrorCode> grant_continue(Connection& connection, const RequestParser& parser, const Request& request);
+
+}  // namespace tbhub::http

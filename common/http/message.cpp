@@ -1,0 +1,135 @@
+#include "common/http/message.hpp"
+
+#include <nlohmann/json.hpp>
+
+#include <array>
+
+#include "common/base/json.hpp"
+#include "common/base/text.hpp"
+
+namespace tbhub::http {
+namespace {
+
+struct ErrorKind {
+  Code code;
+  int status;
+  std::string_view reason;
+};
+
+constexpr std::array kErrorKinds{
+    ErrorKind{Code::Internal, 500, "Internal"},
+    ErrorKind{Code::InvalidArgument, 400, "InvalidArgument"},
+    ErrorKind{Code::FailedPrecondition, 400, "FailedPrecondition"},
+    ErrorKind{Code::Unauthenticated, 401, "Unauthenticated"},
+    ErrorKind{Code::PermissionDenied, 403, "PermissionDenied"},
+    ErrorKind{Code::NotFound, 404, "NotFound"},
+    ErrorKind{Code::AlreadyExists, 409, "AlreadyExists"},
+    ErrorKind{Code::ResourceExhausted, 429, "ResourceExhausted"},
+    ErrorKind{Code::Unimplemented, 501, "Unimplemented"},
+    ErrorKind{Code::Unavailable, 503, "Unavailable"},
+    ErrorKind{Code::DeadlineExceeded, 504, "DeadlineExceeded"},
+};
+
+template <class Field>
+const ErrorKind& kind_with(Field ErrorKind::* field, Field value) {
+  const auto* found = std::ranges::find(kErrorKinds, value, field);
+  return found == kErrorKinds.end() ? kErrorKinds.front() : *found;
+}
+
+bool is_cookie_named(std::string_view pair, std::string_view name) {
+  return trim(pair.substr(0, pair.find('='))) == name;
+}
+
+}  // namespace
+
+std::string_view Headers::get(std::string_view name) const {
+  for (const Header& header : *this) {
+    if (equal_ignoring_case(header.name, name)) return header.value;
+  }
+  return {};
+}
+
+void Headers::add(std::string_view name, std::string_view value) {
+  push_back({std::string(name), std::string(value)});
+}
+
+void Headers::set(std::string_view name, std::string_view value) {
+  remove(name);
+  add(name, value);
+}
+
+void Headers::remove(std::string_view name) {
+  std::erase_if(*this, [name](const Header& header) { return equal_ignoring_case(header.name, name); });
+}
+
+std::string_view Request::query() const {
+  return std::string_view(target).substr(std::min(path().size() + 1, target.size()));
+}
+
+std::string_view Request::bearer_token() const {
+  constexpr std::string_view kScheme = "Bearer ";
+  const std::string_view value = headers.get("Authorization");
+  return equal_ignoring_case(value.substr(0, kScheme.size()), kScheme) ? trim(value.substr(kScheme.size()))
+                                                                       : "";
+}
+
+std::string_view Request::cookie(std::string_view name) const {
+  for (const Header& header : headers) {
+    if (!equal_ignoring_case(header.name, "Cookie")) continue;
+    for (const std::string_view pair : split(header.value, ';')) {
+      if (is_cookie_named(pair, name)) return trim(pair.substr(pair.find('=') + 1));
+    }
+  }
+  return {};
+}
+
+void Request::remove_cookie(std::string_view name) {
+  Strings kept;
+  for (const Header& header : headers) {
+    if (!equal_ignoring_case(header.name, "Cookie")) continue;
+    for (const std::string_view pair : split(header.value, ';')) {
+      if (!is_cookie_named(pair, name)) kept.emplace_back(trim(pair));
+    }
+  }
+  headers.remove("Cookie");
+  if (!kept.empty()) headers.add("Cookie", join(kept, "; "));
+}
+
+bool Request::is_navigation() const {
+  // Browsers send the Sec-Fetch headers only to HTTPS and loopback addresses.
+  return method == "GET" && (headers.get("Sec-Fetch-Mode") == "navigate" ||
+                             headers.get("Accept").find("text/html") != std::string_view::npos);
+}
+
+Response json_response(std::string body) {
+  return {.headers = {{"Content-Type", "application/json"},
+                      {"Cache-Control", "no-store"},
+                      {"X-Content-Type-Options", "nosniff"}},
+          .body = std::move(body)};
+}
+
+Response redirect(int status, std::string_view location) {
+  return {.status = status, .headers = {{"Location", std::string(location)}, {"Cache-Control", "no-store"}}};
+}
+
+Response error_response(const Error& error, int status) {
+  const ErrorKind& kind = kind_with(&ErrorKind::code, error.code());
+  Response response =
+      json_response(fmt::format(R"({{"error":{{"code":{},"reason":"{}","error":{}}}}})"
+                                "\n",
+                                static_cast<int>(kind.code), kind.reason, json_string(error.what())));
+  response.status = status == 0 ? kind.status : status;
+  return response;
+}
+
+Error error_of(const Response& response) {
+  const Code code = kind_with(&ErrorKind::status, response.status).code;
+  try {
+    return {code, "{}", parse_json(response.body).at("error").at("error").get<std::string>()};
+  } catch (const std::exception&) {
+    return {code, "the server answered {} with {}; is it a tbhub master?", response.status,
+            quote(trim(response.body))};
+  }
+}
+
+}  // namespace tbhub::http

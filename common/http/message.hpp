@@ -1,0 +1,77 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "common/base/error.hpp"
+#include "common/base/time.hpp"
+
+namespace tbhub::http {
+
+struct Header {
+  std::string name;
+  std::string value;
+};
+
+/// Keeps order and repeats. Names match in any case.
+struct Headers : std::vector<Header> {
+  using vector::vector;
+  /// The first value, or nothing.
+  [[nodiscard]] std::string_view get(std::string_view name) const;
+  void add(std::string_view name, std::string_view value);
+  void set(std::string_view name, std::string_view value);
+  void remove(std::string_view name);
+};
+
+struct Request {
+  std::string method = "GET";
+  std::string target;
+  Headers headers;
+  /// Empty until a `Handle` has had it read.
+  std::string body;
+  std::string peer_address;
+  Time received_at;
+
+  [[nodiscard]] std::string_view path() const { return std::string_view(target).substr(0, target.find('?')); }
+  /// What follows the `?`.
+  [[nodiscard]] std::string_view query() const;
+  [[nodiscard]] std::string_view bearer_token() const;
+  [[nodiscard]] std::string_view cookie(std::string_view name) const;
+  void remove_cookie(std::string_view name);
+  /// Whether a browser will show the reply as a page.
+  [[nodiscard]] bool is_navigation() const;
+};
+
+/// A body that is made while it is sent. The next piece is asked for when the last has been written.
+class BodyStream {
+ public:
+  struct Piece {
+    std::string bytes;
+    bool last = false;
+    /// Breaks the connection, so that the client can tell that the body is not whole.
+    bool failed = false;
+  };
+  virtual ~BodyStream() = default;
+  /// Must not block. `deliver` may be called later, from any thread.
+  virtual void next(std::function<void(Piece)> deliver) = 0;
+};
+
+struct Response {
+  int status = 200;
+  Headers headers;
+  std::string body;
+  std::shared_ptr<BodyStream> stream;
+};
+
+Response json_response(std::string body);
+Response redirect(int status, std::string_view location);
+/// The API's error shape. Without a status, the code decides it.
+Response error_response(const Error& error, int status = 0);
+/// The error that a response stands for.
+Error error_of(const Response& response);
+
+}  // namespace tbhub::http

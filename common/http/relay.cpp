@@ -1,0 +1,252 @@
+// The reverse proxy, for the master and the gateway alike.
+
+#include "common/http/loop.hpp"
+
+namespace tbhub::http {
+namespace {
+
+constexpr Duration kConnectLimit = 5s;
+/// TensorBoard can take minutes over a chart of thousands of runs.
+constexpr Duration kStallLimit = 10min;
+constexpr Duration kSilentTunnelLimit = 1h;
+
+/// Removes the headers that describe one connection or the body's framing.
+void remove_hop_by_hop(Headers& headers) {
+  constexpr std::array<std::string_view, 12> kAlways{"Connection",
+                                                     "Keep-Alive",
+                                                     "Proxy-Authenticate",
+                                                     "Proxy-Authorization",
+                                                     "Proxy-Connection",
+                                                     "TE",
+                                                     "Trailer",
+                                                     "Upgrade",
+                                                     "Transfer-Encoding",
+                                                     "Content-Length",
+                                                     "Expect",
+                                                     "Set-Cookie"};
+  Strings named;
+  for (const Header& header : headers) {
+    if (!equal_ignoring_case(header.name, "Connection")) continue;
+    for (const std::string_view name : split(header.value, ',')) {
+      // A client must not be able to strip what the router added.
+      if (!lower(trim(name)).starts_with("tbhub-")) named.emplace_back(trim(name));
+    }
+  }
+  std::erase_if(headers, [&](const Header& header) {
+    const auto matches = [&](std::string_view name) { return equal_ignoring_case(header.name, name); };
+    return std::ranges::any_of(kAlways, matches) || std::ranges::any_of(named, matches);
+  });
+}
+
+/// Appends the headers that are passed on, and our own for the framing.
+template <bool IsRequest>
+void append_relayed(std::string& head, Headers& headers, const Parser<IsRequest>& parser, bool upgrade,
+                    bool chunked) {
+  if (upgrade) {
+    append_header(head, "Connection", "Upgrade");
+    append_header(head, "Upgrade", headers.get("Upgrade"));
+  }
+  remove_hop_by_hop(headers);
+  append_headers(head, headers);
+  if (chunked) append_header(head, "Transfer-Encoding", "chunked");
+  if (const auto length = parser.content_length())
+    append_header(head, "Content-Length", std::to_string(*length));
+}
+
+class Relaying {
+ public:
+  Relaying(Connection& connection, RequestParser& parser, Request& request, const Relay& plan)
+      : connection_(connection),
+        client_(connection.client),
+        upstream_(connection.upstream),
+        parser_(parser),
+        request_(request),
+        plan_(plan),
+        address_(plan.upstream->address),
+        wants_upgrade_(parser.upgrade() && parser.is_done() && !request.headers.get("Upgrade").empty()) {}
+
+  Task<RelayResult> run() {
+    ErrorCode error = co_await grant_continue(connection_, parser_, request_);
+    std::string_view body;
+    if (!error) error = parser_.parse_body(connection_.from_client, body);
+    if (error) co_return failure(error);
+    std::string head = request_line(request_.method, request_.target);
+    append_relayed(head, request_.headers, parser_, wants_upgrade_, parser_.chunked());
+    head += "\r\n";
+    const Frame first(std::move(head), body, parser_.chunked(), parser_.is_done());
+
+    // A kept connection may have been closed meanwhile. A safe request is simply sent again;
+    // for any other, look first.
+    const bool repeatable = parser_.is_done() && (request_.method == "GET" || request_.method == "HEAD");
+    const bool kept = address_.socket_path.empty() && connection_.loop.take_idle(address_, upstream_) &&
+                      (repeatable || !has_hung_up(upstream_));
+    error = co_await exchange_heads(first, kept);
+    if (error && kept && repeatable && !response_->got_some() && error != asio::error::operation_aborted) {
+      error = co_await exchange_heads(first, false);
+    }
+
+    RelayResult result;
+    if (!error) result.reusable = co_await send_response();
+    if (upload_) {
+      close(upstream_);
+      ErrorCode ignored;
+      client_.cancel(ignored);
+      abandoned_ = true;
+      co_await upload_->join();
+    }
+    if (error) co_return failure(upload_error_ ? upload_error_ : error);
+    co_return result;
+  }
+
+ private:
+  RelayResult failure(const ErrorCode& error) const {
+    if (is_malformed(error) && !(response_ && response_->got_some())) {
+      return {.failure = error_response(Error(
+                  Code::InvalidArgument, "the request's body is not valid HTTP/1.1: {}", error.message()))};
+    }
+    if (error == asio::error::operation_aborted) {
+      return {.failure = error_response(Error(Code::DeadlineExceeded, "the board did not answer in time"))};
+    }
+    const std::string peer =
+        address_.socket_path.empty() ? "the agent at " + address_.authority() : "the board";
+    return {.failure = error_response(
+                Error(Code::Unavailable, "no answer from {}: {}", peer, error.message()), 502)};
+  }
+
+  void note_progress(Duration next_limit) {
+    const Time time = now();
+    connection_.deadline = time + next_limit;
+    if (plan_.activity) plan_.activity->store(time, std::memory_order_relaxed);
+  }
+
+  Task<ErrorCode> exchange_heads(const Frame& first, bool connected) {
+    connection_.awaiting_upstream = true;
+    ReadBuffer& buffer = connection_.from_upstream;
+    buffer.consume(buffer.unread().size());
+    response_.emplace();
+    ErrorCode error;
+    if (!connected) {
+      close(upstream_);
+      connection_.allow(kConnectLimit);
+      error = co_await connect(upstream_, address_);
+    }
+    note_progress(kStallLimit);
+    if (!error) error = co_await first.write_to(upstream_);
+    // The rest of the body flows while we listen, because a server may answer before it has read it all.
+    if (!error && !parser_.is_done()) upload_.emplace(client_.get_executor(), upload());
+    while (!error) {
+      response_->skip(request_.method == "HEAD");
+      error = co_await response_->read_head(upstream_, buffer);
+      if (error || response_->status >= 200 || (response_->status == 101 && wants_upgrade_)) break;
+      response_.emplace();  // an interim response
+    }
+    connection_.awaiting_upstream = false;
+    co_return error;
+  }
+
+  Task<> upload() {
+    ErrorCode error;
+    while (!error && !abandoned_ && !parser_.is_done()) {
+      std::string_view body;
+      error = co_await parser_.read(client_, connection_.from_client);
+      if (!error) error = parser_.parse_body(connection_.from_client, body);
+      if (error) {
+        if (is_malformed(error)) upload_error_ = error;
+        close(upstream_);
+        break;
+      }
+      note_progress(kStallLimit);
+      const Frame frame({}, body, parser_.chunked(), parser_.is_done());
+      error = co_await frame.write_to(upstream_);
+    }
+  }
+
+  std::string response_head(bool upgraded, bool chunked) {
+    Headers& headers = response_->headers;
+    const std::string_view location = headers.get("Location");
+    if (location.starts_with('/') && !location.starts_with("//")) {
+      headers.set("Location", plan_.location_prefix + std::string(location));
+    }
+    std::string head = status_line(response_->status);
+    append_relayed(head, headers, *response_, upgraded, chunked);
+    return head;
+  }
+
+  Task<bool> send_response() {
+    ResponseParser& response = *response_;
+    if (response.status == 101) {
+      co_await tunnel();
+      co_return false;
+    }
+    const bool open_ended = !response.is_done() && !response.content_length();
+    const bool chunked = open_ended && parser_.version >= 11;
+    const bool keep_alive = parser_.is_done() && parser_.keep_alive() && (chunked || !open_ended);
+    std::string head = response_head(false, chunked);
+    finish_head(head, parser_, keep_alive);
+
+    ReadBuffer& buffer = connection_.from_upstream;
+    while (true) {
+      std::string_view body;
+      ErrorCode error = response.parse_body(buffer, body);
+      const Frame frame(std::exchange(head, {}), body, chunked, response.is_done());
+      note_progress(kStallLimit);
+      if (!error && !frame.empty()) error = co_await frame.write_to(client_);
+      if (!error && response.is_done()) break;
+      if (!error) error = co_await response.read(upstream_, buffer);
+      if (error) co_return false;
+    }
+    note_progress(kStallLimit);
+    if (address_.socket_path.empty() && !upload_ && response.keep_alive() && buffer.unread().empty()) {
+      connection_.loop.keep_idle(address_, std::move(upstream_));
+    }
+    co_return keep_alive;
+  }
+
+  Task<> tunnel() {
+    const Frame head(response_head(true, false) + "\r\n", {}, false, false);
+    const ErrorCode error = co_await head.write_to(client_);
+    if (error) co_return;
+    Sidecar upward(client_.get_executor(), copy(client_, connection_.from_client, upstream_));
+    co_await copy(upstream_, connection_.from_upstream, client_);
+    close(client_);
+    close(upstream_);
+    co_await upward.join();
+  }
+
+  Task<> copy(Socket& from, ReadBuffer& buffer, Socket& to) {
+    ErrorCode error;
+    while (!error) {
+      const Frame frame({}, buffer.unread(), false, false);
+      note_progress(kSilentTunnelLimit);
+      if (!frame.empty()) error = co_await frame.write_to(to);
+      if (error) break;
+      buffer.consume(buffer.unread().size());
+      const auto [read_error, count] = co_await from.async_read_some(buffer.room(), kAwait);
+      buffer.commit(count);
+      error = read_error;
+    }
+    to.shutdown(Socket::shutdown_send, error);
+  }
+
+  Connection& connection_;
+  Socket& client_;
+  Socket& upstream_;
+  RequestParser& parser_;
+  Request& request_;
+  const Relay& plan_;
+  const Address& address_;
+  bool wants_upgrade_;
+  std::optional<ResponseParser> response_;
+  std::optional<Sidecar> upload_;
+  ErrorCode upload_error_;
+  bool abandoned_ = false;
+};
+
+}  // namespace
+
+Task<RelayResult> relay(Connection& connection, RequestParser& parser, Request& request, const Relay& plan) {
+  Relaying relaying(connection, parser, request, plan);
+  co_return co_await relaying.run();
+}
+
+}  // namespace tbhub::http

@@ -1,0 +1,128 @@
+#include "common/http/server.hpp"
+
+#include <boost/asio/executor_work_guard.hpp>
+#include <boost/asio/ip/tcp.hpp>
+#include <boost/asio/ip/v6_only.hpp>
+
+#include <thread>
+
+#include "common/base/log.hpp"
+#include "common/http/loop.hpp"
+
+namespace tbhub::http {
+namespace {
+
+using Tcp = asio::ip::tcp;
+
+constexpr int kMaxConnections = 10000;
+constexpr Duration kDrainLimit = 2s;
+
+std::string text_of(const asio::ip::address& address) {
+  if (address.is_v6() && address.to_v6().is_v4_mapped()) {
+    return asio::ip::make_address_v4(asio::ip::v4_mapped, address.to_v6()).to_string();
+  }
+  return address.to_string();
+}
+
+}  // namespace
+
+struct Server::Parts {
+  explicit Parts(int thread_count)
+      : loops(static_cast<std::size_t>(thread_count)), acceptor(loops.front().io().get_executor()) {}
+
+  Task<> accept_all() {
+    for (auto turn = loops.begin(); acceptor.is_open(); ++turn) {
+      if (turn == loops.end()) turn = loops.begin();
+      Loop& loop = *turn;
+      asio::basic_stream_socket<Tcp, Executor> socket(loop.io().get_executor());
+      Tcp::endpoint peer;
+      auto [error] = co_await acceptor.async_accept(socket, peer, kAwait);
+      if (error == asio::error::operation_aborted) break;
+      if (error) {
+        log::warning("cannot accept a connection: {}", error.message());
+        Timer backoff(acceptor.get_executor(), 100ms);
+        co_await backoff.async_wait(kAwait);
+      } else if (connections >= kMaxConnections) {
+        refuse(socket.native_handle());
+      } else {
+        socket.set_option(Tcp::no_delay(true), error);
+        socket.set_option(asio::socket_base::keep_alive(true), error);
+        ++connections;
+        asio::co_spawn(loop.io(),
+                       serve_connection(loop, Socket(std::move(socket)), text_of(peer.address()), router),
+                       [this](const std::exception_ptr& failure) {
+                         --connections;
+                         log_failure(failure);
+                       });
+      }
+    }
+  }
+
+  static void refuse(int socket) {
+    const std::string response =
+        status_line(503) + "Connection: close\r\n\r\n" +
+        error_response(Error(Code::Unavailable, "the server has {} connections, its limit", kMaxConnections))
+            .body;
+    send(socket, response.data(), response.size(), MSG_DONTWAIT | MSG_NOSIGNAL);
+  }
+
+  [[nodiscard]] bool busy() const {
+    return std::ranges::any_of(loops, [](const Loop& loop) { return loop.requests_in_flight > 0; });
+  }
+
+  Router router;
+  std::atomic<int> connections = 0;
+  /// Destroyed first to last: the first holds the pending accept, whose socket belongs to another.
+  std::list<Loop> loops;
+  asio::basic_socket_acceptor<Tcp, Executor> acceptor;
+  std::vector<std::thread> threads;
+  int port = 0;
+};
+
+Server::Server(const Address& address, int threads) : parts_(std::make_unique<Parts>(threads)) {
+  try {
+    Tcp::endpoint endpoint(Tcp::v6(), static_cast<std::uint16_t>(address.port));
+    ErrorCode no_ipv6;
+    if (address.host.empty()) parts_->acceptor.open(Tcp::v6(), no_ipv6);
+    if (no_ipv6) endpoint.address(asio::ip::address_v4::any());
+    if (!address.host.empty())
+      endpoint.address(asio::ip::make_address(address.host == "localhost" ? "127.0.0.1" : address.host));
+    if (!parts_->acceptor.is_open()) parts_->acceptor.open(endpoint.protocol());
+    if (endpoint.address().is_v6()) parts_->acceptor.set_option(asio::ip::v6_only(false));
+    parts_->acceptor.set_option(asio::socket_base::reuse_address(true));
+    parts_->acceptor.bind(endpoint);
+    parts_->acceptor.listen();
+    parts_->port = parts_->acceptor.local_endpoint().port();
+  } catch (const boost::system::system_error& error) {
+    throw Error(error.code() == asio::error::address_in_use ? Code::AlreadyExists : Code::FailedPrecondition,
+                "cannot listen on {}: {}; choose another port, or an IP address of this machine",
+                address.authority(), error.code().message());
+  }
+}
+
+Server::~Server() { stop(); }
+
+int Server::port() const { return parts_->port; }
+
+void Server::start(Router router) {
+  parts_->router = std::move(router);
+  asio::co_spawn(parts_->acceptor.get_executor(), parts_->accept_all(), log_failure);
+  for (Loop& loop : parts_->loops) {
+    parts_->threads.emplace_back([&loop] {
+      const auto keep_running = asio::make_work_guard(loop.io());
+      loop.io().run();
+    });
+  }
+}
+
+void Server::stop() {
+  if (!parts_) return;
+  asio::post(parts_->acceptor.get_executor(), [this] { parts_->acceptor.close(); });
+  const Time limit = now() + kDrainLimit;
+  while (parts_->busy() && now() < limit) std::this_thread::sleep_for(5ms);
+  for (Loop& loop : parts_->loops) loop.io().stop();
+  for (std::thread& thread : parts_->threads) thread.join();
+  parts_.reset();
+}
+
+}  // namespace tbhub::http

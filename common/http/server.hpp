@@ -1,0 +1,76 @@
+#pragma once
+
+#include <atomic>
+#include <functional>
+#include <memory>
+#include <variant>
+
+#include "common/base/files.hpp"
+#include "common/http/channel.hpp"
+#include "common/http/message.hpp"
+#include "common/http/url.hpp"
+
+namespace tbhub::http {
+
+/// Sends a request's response. Any thread may call it, also after the client has gone.
+using Respond = std::function<void(Response)>;
+
+/// Read the body, then call `run` on the I/O thread.
+struct Handle {
+  std::size_t max_body_bytes = 0;
+  std::function<void(Request, Respond)> run;
+};
+
+struct Upstream {
+  Address address;
+  /// Keeps open the folder that a socket path under `/proc/self/fd` leads through.
+  Fd folder;
+};
+
+/// When bytes last moved.
+using Activity = std::atomic<Time>;
+
+/// Stream the request, as the router left it, to another server, and its response back. The response
+/// loses its `Set-Cookie`.
+struct Relay {
+  std::shared_ptr<const Upstream> upstream;
+  /// Goes in front of a `Location` that begins with a slash.
+  std::string location_prefix;
+  std::shared_ptr<Activity> activity;
+};
+
+/// Wait, then ask the router again.
+struct Hold {
+  Time until;
+  /// Arranges a call of `wake` that ends the wait early. The result is dropped when the wait is over.
+  std::function<std::shared_ptr<void>(std::function<void()> wake)> subscribe;
+};
+
+struct OpenChannel {
+  ChannelEvents events;
+};
+
+using Action = std::variant<Response, Handle, Relay, Hold, OpenChannel>;
+
+/// Decides on a request from its head. It runs on I/O threads and must not block. An `Error` that it
+/// throws becomes the response.
+using Router = std::function<Action(Request&)>;
+
+/// An HTTP/1.1 server with one event loop on each thread.
+class Server {
+ public:
+  /// Binds at once. An empty host takes every address, and port 0 any free port.
+  Server(const Address& address, int threads);
+  ~Server();
+
+  [[nodiscard]] int port() const;
+  void start(Router router);
+  /// Stops accepting, gives requests in flight a moment to finish, and closes all connections.
+  void stop();
+
+ private:
+  struct Parts;
+  std::unique_ptr<Parts> parts_;
+};
+
+}  // namespace tbhub::http

@@ -1,0 +1,112 @@
+#include "common/http/url.hpp"
+
+#include <charconv>
+
+#include "common/base/error.hpp"
+
+namespace tbhub::http {
+
+std::string Address::authority() const {
+  if (!socket_path.empty()) return "localhost";
+  return host.find(':') == std::string::npos ? fmt::format("{}:{}", host, port)
+                                             : fmt::format("[{}]:{}", host, port);
+}
+
+Address parse_address(std::string_view url, int default_port) {
+  std::string_view rest = trim(url);
+  if (lower(rest).starts_with("https://")) {
+    throw Error(Code::InvalidArgument, "{}: tbhub does not speak TLS; give the master's http:// address",
+                quote(url));
+  }
+  if (lower(rest).starts_with("http://")) {
+    rest.remove_prefix(std::string_view("http://").size());
+    default_port = 80;
+  }
+  if (rest.ends_with('/')) rest.remove_suffix(1);
+  std::optional<std::int64_t> port = default_port;
+  const std::size_t colon = rest.rfind(':');
+  if (colon != std::string_view::npos && !rest.ends_with(']')) {
+    port = parse_integer(rest.substr(colon + 1));
+    rest = rest.substr(0, colon);
+  }
+  if (rest.starts_with('[') && rest.ends_with(']')) rest = rest.substr(1, rest.size() - 2);
+  if (rest.empty() || rest.find_first_of("/ @?#") != std::string_view::npos || !port || *port < 1 ||
+      *port > 65535) {
+    throw Error(Code::InvalidArgument, "{} is not an address such as http://host:8080", quote(url));
+  }
+  return {.host = std::string(rest), .port = static_cast<int>(*port)};
+}
+
+std::string percent_encode(std::string_view text) {
+  std::string encoded;
+  for (const char c : text) {
+    const auto byte = static_cast<unsigned char>(c);
+    if ((byte < 0x80 && std::isalnum(byte) != 0) || contains(std::string_view("-._~/"), c)) {
+      encoded += c;
+    } else {
+      encoded += fmt::format("%{:02X}", byte);
+    }
+  }
+  return encoded;
+}
+
+std::string percent_decode(std::string_view text) {
+  std::string decoded;
+  for (std::size_t i = 0; i < text.size(); ++i) {
+    if (text[i] != '%') {
+      decoded += text[i];
+      continue;
+    }
+    const std::string_view digits = text.substr(i + 1, 2);
+    unsigned char byte = 0;
+    if (digits.size() < 2 || std::from_chars(digits.begin(), digits.end(), byte, 16).ptr != digits.end() ||
+        byte == 0) {
+      throw Error(Code::InvalidArgument, "the request has a broken % escape; write a % sign as %25");
+    }
+    decoded += static_cast<char>(byte);
+    i += 2;
+  }
+  return decoded;
+}
+
+Query::Query(std::string_view text) {
+  std::string spaced(text);
+  std::ranges::replace(spaced, '+', ' ');
+  for (const std::string_view field : split(spaced, '&')) {
+    const std::size_t equals = std::min(field.find('='), field.size());
+    std::string name = percent_decode(field.substr(0, equals));
+    std::erase(name, '_');
+    fields_.emplace_back(std::move(name), percent_decode(field.substr(std::min(equals + 1, field.size()))));
+  }
+}
+
+Strings Query::all(std::string_view name) const {
+  Strings values;
+  for (const auto& [key, value] : fields_) {
+    if (equal_ignoring_case(key, name)) values.push_back(value);
+  }
+  return values;
+}
+
+std::string Query::get(std::string_view name) const {
+  const Strings values = all(name);
+  return values.empty() ? "" : values.back();
+}
+
+std::int64_t Query::count(std::string_view name) const {
+  const std::string text = get(name);
+  const std::optional<std::int64_t> value = text.empty() ? 0 : parse_integer(text);
+  if (!value || *value < 0) {
+    throw Error(Code::InvalidArgument, "{}: expected a whole number from 0 up, not {}", name, quote(text));
+  }
+  return *value;
+}
+
+bool Query::flag(std::string_view name) const {
+  const std::string text = lower(get(name));
+  if (text == "true" || text == "1") return true;
+  if (text.empty() || text == "false" || text == "0") return false;
+  throw Error(Code::InvalidArgument, "{}: expected true or false, not {}", name, quote(text));
+}
+
+}  // namespace tbhub::http

@@ -1,0 +1,95 @@
+#pragma once
+
+// Private to this library: HTTP/1.1 as bytes.
+
+#include <boost/beast/http/basic_parser.hpp>
+
+#include "common/http/asio.hpp"
+#include "common/http/message.hpp"
+
+namespace tbhub::http {
+
+constexpr std::size_t kMaxHeadBytes = std::size_t{32} * 1024;
+constexpr std::size_t kMaxHeaders = 200;
+
+/// Bytes that were read and not yet parsed. Its fixed size is what gives a relay back-pressure.
+class ReadBuffer {
+ public:
+  [[nodiscard]] std::string_view unread() const { return {bytes_.get() + begin_, end_ - begin_}; }
+  void consume(std::size_t count) { begin_ += count; }
+  /// Room to read into. Earlier views of the buffer become invalid.
+  asio::mutable_buffer room();
+  void commit(std::size_t count) { end_ += count; }
+
+ private:
+  static constexpr std::size_t kCapacity = std::size_t{64} * 1024;
+  std::unique_ptr<char[]> bytes_;
+  std::size_t begin_ = 0;
+  std::size_t end_ = 0;
+};
+
+/// Parses one message in place: the body is seen piece by piece, and never copied out of the buffer.
+template <bool IsRequest>
+class Parser final : public boost::beast::http::basic_parser<IsRequest> {
+ public:
+  Parser();
+
+  /// Parses as much of the head as has arrived.
+  ErrorCode parse_head(ReadBuffer& buffer);
+  /// Parses as much of the body as has arrived. `body` is valid until the next read into the buffer.
+  ErrorCode parse_body(ReadBuffer& buffer, std::string_view& body);
+  /// Reads once. At the end of the stream, finishes a message that ends there.
+  Task<ErrorCode> read(Socket& socket, ReadBuffer& buffer);
+  Task<ErrorCode> read_head(Socket& socket, ReadBuffer& buffer);
+
+  std::string method;
+  std::string target;
+  int status = 0;
+  int version = 0;
+  Headers headers;
+
+ private:
+  using Text = boost::beast::string_view;
+  void on_request_impl(boost::beast::http::verb verb, Text method_text, Text target_text, int http_version,
+                       ErrorCode& error) override;
+  void on_response_impl(int code, Text reason, int http_version, ErrorCode& error) override;
+  void on_field_impl(boost::beast::http::field field, Text name, Text value, ErrorCode& error) override;
+  void on_header_impl(ErrorCode& error) override;
+  void on_body_init_impl(const boost::optional<std::uint64_t>& /*length*/, ErrorCode& /*error*/) override {}
+  std::size_t on_body_impl(Text bytes, ErrorCode& error) override;
+  void on_chunk_header_impl(std::uint64_t /*size*/, Text /*extensions*/, ErrorCode& /*error*/) override {}
+  std::size_t on_chunk_body_impl(std::uint64_t remaining, Text bytes, ErrorCode& error) override;
+  void on_finish_impl(ErrorCode& /*error*/) override {}
+
+  std::size_t head_bytes_ = 0;
+  std::string_view body_;
+};
+
+extern template class Parser<true>;
+extern template class Parser<false>;
+using RequestParser = Parser<true>;
+using ResponseParser = Parser<false>;
+
+/// Whether an error is the peer's bad HTTP, and not a broken connection.
+bool is_malformed(const ErrorCode& error);
+
+std::string request_line(std::string_view method, std::string_view target);
+std::string status_line(int status);
+/// Line breaks in the value become spaces, so no text can add a header.
+void append_header(std::string& head, std::string_view name, std::string_view value);
+void append_headers(std::string& head, const Headers& headers);
+
+/// One write: a head or nothing, then some of a body.
+class Frame {
+ public:
+  Frame(std::string head, std::string_view body, bool chunked, bool last);
+  Task<ErrorCode> write_to(Socket& socket) const;
+  [[nodiscard]] bool empty() const { return before_.empty() && body_.empty() && after_.empty(); }
+
+ private:
+  std::string before_;
+  std::string_view body_;
+  std::string_view after_;
+};
+
+}  // namespace tbhub::http

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <nlohmann/json.hpp>
+
+#include "common/base/json.hpp"
+#include "common/protocol/messages.hpp"
+
+/// The JSON form of the messages' parts, which the database and the agent's state directory also hold.
+namespace tbhub::protocol {
+
+NLOHMANN_JSON_SERIALIZE_ENUM(ExitCause, {{ExitCause::Crashed, "crashed"},
+                                         {ExitCause::Stopped, "stopped"},
+                                         {ExitCause::StartFailed, "start_failed"},
+                                         {ExitCause::OutOfMemory, "out_of_memory"}})
+NLOHMANN_JSON_SERIALIZE_ENUM(LogLevel, {{LogLevel::Info, "info"},
+                                        {LogLevel::Warning, "warning"},
+                                        {LogLevel::Error, "error"}})
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(SourceSpec, name, uri)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(AllocationSpec, id, task_id, sources, allowed_paths, image,
+                                                force_pull, tensorboard_args, memory_bytes, cpus,
+                                                max_processes, pull_timeout_ms, start_timeout_ms)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Exit, cause, message)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(LogLine, time_us, level, text)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(AgentInfo, version, pool, runtime, memory_bytes, shared_roots,
+                                                local_roots, gateway_host, gateway_port, gateway_secret)
+
+}  // namespace tbhub::protocol

@@ -1,0 +1,86 @@
+#include "common/protocol/messages.hpp"
+
+#include <array>
+
+#include "common/base/error.hpp"
+#include "common/protocol/json.hpp"
+
+namespace tbhub::protocol {
+
+NLOHMANN_JSON_SERIALIZE_ENUM(Phase, {{Phase::Pulling, "pulling"},
+                                     {Phase::Starting, "starting"},
+                                     {Phase::Running, "running"},
+                                     {Phase::Exited, "exited"}})
+NLOHMANN_JSON_SERIALIZE_ENUM(SourceState, {{SourceState::Syncing, to_string(SourceState::Syncing)},
+                                           {SourceState::Ok, to_string(SourceState::Ok)},
+                                           {SourceState::Empty, to_string(SourceState::Empty)},
+                                           {SourceState::Error, to_string(SourceState::Error)}})
+NLOHMANN_JSON_SERIALIZE_ENUM(PathState, {{PathState::Missing, "missing"},
+                                         {PathState::Folder, "folder"},
+                                         {PathState::NotFolder, "not_folder"},
+                                         {PathState::Unreadable, "unreadable"},
+                                         {PathState::Forbidden, "forbidden"}})
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(SourceStatus, state, message, files, bytes, synced_at_us)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(PathStatus, state, message)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Hello, info, allocations)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Report, allocation_id, phase, exit)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(SourcesReport, allocation_id, sources)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Logs, allocation_id, offset, lines)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(StatReply, request_id, paths)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Welcome, cluster_id)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Run, spec, logs_received)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Stop, allocation_id, logs_received)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Release, allocation_id)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Stat, request_id, paths, allowed_paths)
+
+namespace {
+
+/// A message's `type`, in the order of its variant.
+template <class Message>
+using TypeNames = std::array<std::string_view, std::variant_size_v<Message>>;
+constexpr TypeNames<AgentMessage> kAgentTypes{"hello", "report", "sources", "logs", "stat_reply"};
+constexpr TypeNames<MasterMessage> kMasterTypes{"welcome", "run", "stop", "release", "stat"};
+
+template <class Message>
+std::string encode_as(const Message& message, const TypeNames<Message>& names) {
+  Json json = std::visit([](const auto& body) { return Json(body); }, message);
+  json["type"] = names.at(message.index());
+  return dump_json(json);
+}
+
+template <class Message, std::size_t Index = 0>
+Message decode_as(const Json& json, const TypeNames<Message>& names) {
+  const auto& type = json.at("type").get_ref<const std::string&>();
+  if constexpr (Index == std::variant_size_v<Message>) {
+    throw Error(Code::InvalidArgument, "unknown message type {}", quote(type));
+  } else {
+    if (type == names[Index]) return json.get<std::variant_alternative_t<Index, Message>>();
+    return decode_as<Message, Index + 1>(json, names);
+  }
+}
+
+}  // namespace
+
+bool is_valid_name(std::string_view name) {
+  return !name.empty() && name.size() <= 128 && name[0] != '.' &&
+         lower(name).find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789.-_") == std::string::npos;
+}
+
+std::string_view to_string(SourceState state) {
+  constexpr std::array<std::string_view, 4> kNames{"syncing", "ok", "empty", "error"};
+  return kNames.at(static_cast<std::size_t>(state));
+}
+
+std::string encode(const AgentMessage& message) { return encode_as(message, kAgentTypes); }
+std::string encode(const MasterMessage& message) { return encode_as(message, kMasterTypes); }
+
+AgentMessage decode_agent_message(std::string_view text) {
+  return decode_as<AgentMessage>(parse_json(text), kAgentTypes);
+}
+
+MasterMessage decode_master_message(std::string_view text) {
+  return decode_as<MasterMessage>(parse_json(text), kMasterTypes);
+}
+
+}  // namespace tbhub::protocol

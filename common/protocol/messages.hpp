@@ -1,0 +1,180 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+#include "common/base/text.hpp"
+
+/// What the master and an agent say to each other. No message needs to arrive exactly once: after
+/// each `Hello` the master repeats what it wants, and the agent repeats what it knows.
+namespace tbhub::protocol {
+
+/// Changes only when an old peer would misread a message; unknown fields are ignored.
+constexpr int kVersion = 1;
+
+constexpr std::string_view kLinkPath = "/api/v1/agents/link";
+constexpr std::string_view kVersionHeader = "Tbhub-Protocol";
+constexpr std::string_view kAgentIdHeader = "Tbhub-Agent-Id";
+constexpr std::string_view kAgentKeyHeader = "Tbhub-Agent-Key";
+constexpr std::string_view kPoolHeader = "Tbhub-Pool";
+constexpr std::string_view kGatewaySecretHeader = "Tbhub-Gateway-Secret";
+constexpr std::string_view kAllocationHeader = "Tbhub-Allocation";
+
+/// What `deploy/build-image` builds. It is never pulled: the name is ours in no registry.
+constexpr std::string_view kDefaultImage = "tbhub-tensorboard:latest";
+
+/// Whether an agent's or pool's name is safe in URLs, labels and file names.
+bool is_valid_name(std::string_view name);
+constexpr std::string_view kNameRule = "use 1 to 128 letters, digits, dots, dashes and underscores";
+
+struct SourceSpec {
+  /// The folder of the board's tree that holds this source's runs; empty for the top.
+  std::string name;
+  std::string uri;
+  bool operator==(const SourceSpec&) const = default;
+};
+
+struct AllocationSpec {
+  std::string id;
+  std::string task_id;
+  std::vector<SourceSpec> sources;
+  Strings allowed_paths;
+  std::string image;
+  bool force_pull = false;
+  Strings tensorboard_args;
+  std::int64_t memory_bytes = 0;
+  double cpus = 0;
+  int max_processes = 0;
+  std::int64_t pull_timeout_ms = 0;
+  std::int64_t start_timeout_ms = 0;
+};
+
+enum class Phase : std::uint8_t { Pulling, Starting, Running, Exited };
+
+enum class ExitCause : std::uint8_t {
+  Stopped,
+  /// It never served, and another try would end the same way.
+  StartFailed,
+  Crashed,
+  OutOfMemory,
+};
+
+struct Exit {
+  ExitCause cause = ExitCause::Stopped;
+  std::string message;
+};
+
+enum class SourceState : std::uint8_t { Syncing, Ok, Empty, Error };
+std::string_view to_string(SourceState state);
+
+struct SourceStatus {
+  SourceState state = SourceState::Syncing;
+  std::string message;
+  std::int64_t files = 0;
+  std::int64_t bytes = 0;
+  std::int64_t synced_at_us = 0;
+};
+
+enum class LogLevel : std::uint8_t { Info, Warning, Error };
+
+struct LogLine {
+  std::int64_t time_us = 0;
+  LogLevel level = LogLevel::Info;
+  std::string text;
+};
+
+struct AgentInfo {
+  std::string version;
+  std::string pool;
+  std::string runtime;
+  std::int64_t memory_bytes = 0;
+  /// Paths that hold the same files on every agent that lists them.
+  Strings shared_roots;
+  Strings local_roots;
+  /// Empty means the address that the link came from.
+  std::string gateway_host;
+  int gateway_port = 0;
+  std::string gateway_secret;
+};
+
+enum class PathState : std::uint8_t { Missing, Folder, NotFolder, Unreadable, Forbidden };
+
+struct PathStatus {
+  PathState state = PathState::Missing;
+  std::string message;
+};
+
+// From an agent.
+
+struct Hello {
+  AgentInfo info;
+  /// Every allocation that the agent holds, running or ended.
+  Strings allocations;
+};
+
+struct Report {
+  std::string allocation_id;
+  Phase phase = Phase::Pulling;
+  Exit exit;
+};
+
+struct SourcesReport {
+  std::string allocation_id;
+  std::vector<SourceStatus> sources;
+};
+
+struct Logs {
+  std::string allocation_id;
+  /// How many of the allocation's lines come before these.
+  std::int64_t offset = 0;
+  std::vector<LogLine> lines;
+};
+
+struct StatReply {
+  std::int64_t request_id = 0;
+  std::vector<PathStatus> paths;
+};
+
+using AgentMessage = std::variant<Hello, Report, SourcesReport, Logs, StatReply>;
+
+// From the master.
+
+struct Welcome {
+  std::string cluster_id;
+};
+
+/// Start this allocation unless it exists, and report on it.
+struct Run {
+  AllocationSpec spec;
+  std::int64_t logs_received = 0;
+};
+
+/// End this allocation, and report on it.
+struct Stop {
+  std::string allocation_id;
+  std::int64_t logs_received = 0;
+};
+
+/// End this allocation and forget it.
+struct Release {
+  std::string allocation_id;
+};
+
+struct Stat {
+  std::int64_t request_id = 0;
+  Strings paths;
+  Strings allowed_paths;
+};
+
+using MasterMessage = std::variant<Welcome, Run, Stop, Release, Stat>;
+
+std::string encode(const AgentMessage& message);
+std::string encode(const MasterMessage& message);
+/// Both throw on text that is no such message.
+AgentMessage decode_agent_message(std::string_view text);
+MasterMessage decode_master_message(std::string_view text);
+
+}  // namespace tbhub::protocol
