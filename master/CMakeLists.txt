@@ -1,0 +1,18 @@
+tbhub_library(model USES common/protocol)
+tbhub_library(scheduler USES master/model)
+
+tbhub_library(store USES master/model LINKS PkgConfig::pq)
+file(GLOB migrations CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/migrations/*.sql)
+tbhub_embed(master_store tbhub::master::migration_files ${migrations})
+
+tbhub_library(config USES master/model master/store common/http)
+tbhub_library(auth USES master/store common/http)
+tbhub_library(control USES master/scheduler master/store common/http)
+tbhub_library(agents USES master/control)
+
+tbhub_library(web USES master/model common/http)
+tbhub_embed(master_web tbhub::master::web_files ${CMAKE_CURRENT_SOURCE_DIR}/web/style.css)
+
+tbhub_library(proxy USES master/auth master/control master/web)
+tbhub_library(api USES master/agents master/auth master/config master/web)
+tbhub_library(app USES master/api master/proxy)

@@ -1,0 +1,129 @@
+#include "master/agents/links.hpp"
+
+#include "common/base/crypto.hpp"
+#include "common/base/log.hpp"
+#include "common/base/overloaded.hpp"
+
+namespace tbhub::master {
+
+struct Links::Link {
+  std::string agent_id;
+  std::string key_digest;
+  std::string peer_address;
+  std::shared_ptr<http::Channel> channel;
+};
+
+Links::Links(Control& control, const Policy& policy, std::string agent_token, std::string cluster_id)
+    : control_(control),
+      policy_(policy),
+      agent_token_(std::move(agent_token)),
+      cluster_id_(std::move(cluster_id)) {}
+
+http::Action Links::accept(const http::Request& request) {
+  const std::string id(request.headers.get(protocol::kAgentIdHeader));
+  const std::string_view key = request.headers.get(protocol::kAgentKeyHeader);
+  const AgentPtr known = control_.directory().agent(id);
+  // The shared token only enrols. From then on the agent's own key counts, so that holding the token
+  // does not let one agent pose as another.
+  if (!known || !secrets_equal(known->key_digest, digest(key))) {
+    if (!secrets_equal(digest(request.bearer_token()), digest(agent_token_))) {
+      throw Error(Code::Unauthenticated, "wrong agent token; security.agent_token must match the master's");
+    }
+    if (known) {
+      throw Error(
+          Code::PermissionDenied,
+          "the agent ID {0} belongs to another key; choose another agent_id, or if this is that machine "
+          "with a new state_dir, have an admin run `tbhub agent forget {0}`",
+          id);
+    }
+  }
+  if (!protocol::is_valid_name(id) || key.empty()) {
+    throw Error(Code::InvalidArgument, "an agent needs a key and an ID; {}", protocol::kNameRule);
+  }
+  if (const std::string_view version = request.headers.get(protocol::kVersionHeader);
+      parse_integer(version) != protocol::kVersion) {
+    throw Error(Code::FailedPrecondition,
+                "the agent speaks protocol {} and the master {}; run one release on both", quote(version),
+                protocol::kVersion);
+  }
+  policy_.require_pool(std::string(request.headers.get(protocol::kPoolHeader)));
+
+  const auto link = std::make_shared<Link>(Link{id, digest(key), request.peer_address});
+  return http::OpenChannel{
+      {.opened = [link](std::shared_ptr<http::Channel> channel) { link->channel = std::move(channel); },
+       .received = [this, link](std::string_view text) { receive(link, text); },
+       .closed = [this, link](const std::string& reason) { drop(link, reason); }}};
+}
+
+void Links::greet(const std::shared_ptr<Link>& link, protocol::Hello hello) {
+  if (hello.info.gateway_host.empty()) hello.info.gateway_host = link->peer_address;
+  log::info("agent {} connected from {}", link->agent_id, link->peer_address);
+  link->channel->send(protocol::encode(protocol::Welcome{cluster_id_}));
+  // Under the lock, so that the control thread hears of connections in the order that they replace each
+  // other.
+  const std::lock_guard lock(mutex_);
+  control_.post(event::AgentConnected{link->agent_id, link->key_digest, std::move(hello)},
+                [link](const Receipt& /*receipt*/, const std::exception_ptr& refusal) {
+                  if (refusal) link->channel->close("its registration was refused");
+                });
+  const std::shared_ptr<Link> older = std::exchange(links_[link->agent_id], link);
+  if (older && older != link) older->channel->close("it connected again");
+}
+
+void Links::receive(const std::shared_ptr<Link>& link, std::string_view text) {
+  protocol::AgentMessage message = protocol::decode_agent_message(text);
+  std::visit(Overloaded{[&](protocol::Hello& hello) { greet(link, std::move(hello)); },
+                        [&](protocol::StatReply& reply) {
+                          const std::lock_guard lock(mutex_);
+                          const auto found = questions_.find(reply.request_id);
+                          if (found == questions_.end() || found->second.agent_id != link->agent_id) return;
+                          found->second.answer.set_value(std::move(reply.paths));
+                          questions_.erase(found);
+                        },
+                        [&]<class Report>(Report& report) {
+                          control_.post(event::FromAgent<Report>{link->agent_id, std::move(report)});
+                        }},
+             message);
+}
+
+void Links::drop(const std::shared_ptr<Link>& link, const std::string& reason) {
+  const std::lock_guard lock(mutex_);
+  const auto found = links_.find(link->agent_id);
+  if (found == links_.end() || found->second != link) return;
+  log::warning("agent {} disconnected: {}", link->agent_id, reason);
+  links_.erase(found);
+  control_.post(event::AgentDisconnected{link->agent_id});
+}
+
+void Links::send(const std::string& agent_id, const protocol::MasterMessage& message) {
+  std::string text = protocol::encode(message);
+  const std::lock_guard lock(mutex_);
+  if (const auto found = links_.find(agent_id); found != links_.end())
+    found->second->channel->send(std::move(text));
+}
+
+std::map<std::string, std::vector<protocol::PathStatus>> Links::stat(
+    const std::map<std::string, Strings>& paths_by_agent, Duration limit) {
+  std::map<std::string, std::pair<std::int64_t, std::future<std::vector<protocol::PathStatus>>>> asked;
+  for (const auto& [agent_id, paths] : paths_by_agent) {
+    std::unique_lock lock(mutex_);
+    const std::int64_t id = ++last_question_;
+    asked[agent_id] = {id, questions_.emplace(id, Question{agent_id}).first->second.answer.get_future()};
+    lock.unlock();
+    send(agent_id, protocol::Stat{id, paths, policy_.allowed_paths});
+  }
+  const auto deadline = std::chrono::steady_clock::now() + limit;
+  std::map<std::string, std::vector<protocol::PathStatus>> answers;
+  for (auto& [agent_id, question] : asked) {
+    auto& [id, answer] = question;
+    if (answer.wait_until(deadline) == std::future_status::ready) {
+      std::vector<protocol::PathStatus> statuses = answer.get();
+      if (statuses.size() == paths_by_agent.at(agent_id).size()) answers[agent_id] = std::move(statuses);
+    }
+    const std::lock_guard lock(mutex_);
+    questions_.erase(id);
+  }
+  return answers;
+}
+
+}  // namespace tbhub::master

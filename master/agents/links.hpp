@@ -1,0 +1,44 @@
+#pragma once
+
+#include <future>
+
+#include "master/control/control.hpp"
+
+namespace tbhub::master {
+
+/// The agents' WebSockets: who may connect, and the passing of messages to and from the control thread.
+class Links {
+ public:
+  Links(Control& control, const Policy& policy, std::string agent_token, std::string cluster_id);
+
+  /// Answers an agent's request to open its link.
+  http::Action accept(const http::Request& request);
+  /// Dropped if the agent is not connected; it is told again when it returns.
+  void send(const std::string& agent_id, const protocol::MasterMessage& message);
+
+  /// Asks each agent about its paths. Blocks for up to `limit`, and leaves out those that did not answer.
+  std::map<std::string, std::vector<protocol::PathStatus>> stat(
+      const std::map<std::string, Strings>& paths_by_agent, Duration limit);
+
+ private:
+  struct Link;
+  struct Question {
+    std::string agent_id;
+    std::promise<std::vector<protocol::PathStatus>> answer;
+  };
+
+  void receive(const std::shared_ptr<Link>& link, std::string_view text);
+  void greet(const std::shared_ptr<Link>& link, protocol::Hello hello);
+  void drop(const std::shared_ptr<Link>& link, const std::string& reason);
+
+  Control& control_;
+  const Policy& policy_;
+  std::string agent_token_;
+  std::string cluster_id_;
+  std::mutex mutex_;
+  std::unordered_map<std::string, std::shared_ptr<Link>> links_;
+  std::unordered_map<std::int64_t, Question> questions_;
+  std::int64_t last_question_ = 0;
+};
+
+}  // namespace tbhub::master

@@ -1,0 +1,110 @@
+#include "master/agents/locator.hpp"
+
+#include "common/base/log.hpp"
+#include "common/base/pause.hpp"
+#include "master/scheduler/fit.hpp"
+
+namespace tbhub::master {
+namespace {
+
+using protocol::PathState;
+
+constexpr Duration kAnswerLimit = 2s;
+constexpr Duration kLookAgainInterval = 2s;
+/// Agents that share a path would all say the same; a second covers for a broken mount.
+constexpr int kSharedWitnesses = 2;
+
+struct Sighting {
+  AgentPtr agent;
+  protocol::PathStatus status;
+};
+
+void judge(const std::string& path, const std::vector<Sighting>& sightings, Findings& findings) {
+  Location& location = findings.locations[path];
+  for (const auto& [agent, status] : sightings) {
+    if (status.state != PathState::Folder) continue;
+    if (agent->shares(path)) {
+      location.shared = true;
+    } else {
+      location.agents.push_back(agent->id);
+    }
+  }
+  if (location.found() || sightings.empty()) return;
+
+  // The states are in order of how much they tell.
+  const auto& [agent, status] =
+      *std::ranges::max_element(sightings, {}, [](const Sighting& s) { return s.status.state; });
+  if (status.state == PathState::Forbidden) {
+    findings.refusal = Error(Code::PermissionDenied, "{}", status.message);
+  } else if (status.state == PathState::NotFolder) {
+    findings.refusal = Error(Code::InvalidArgument, "{}", status.message);
+  } else if (status.state == PathState::Unreadable) {
+    findings.warnings.push_back(fmt::format("on agent {}, {}", agent->id, status.message));
+  } else {
+    findings.warnings.push_back(status.message);
+  }
+}
+
+}  // namespace
+
+Locator::Locator(Links& links, Control& control)
+    : links_(links), control_(control), thread_([this](const std::stop_token& stop) {
+        while (pause(stop, kLookAgainInterval)) look_again(stop);
+      }) {}
+
+std::map<std::string, Strings> Locator::questions_about(const Board& board) const {
+  std::map<std::string, Strings> questions;
+  const std::vector<AgentPtr> agents = control_.directory().agents();
+  for (const Source& source : board.sources) {
+    int witnesses = 0;
+    for (const AgentPtr& agent : agents) {
+      if (!agent->connected || !agent->is_candidate_for(board.config) || !agent->covers(source.uri)) continue;
+      if (!agent->shares(source.uri) || ++witnesses <= kSharedWitnesses)
+        questions[agent->id].push_back(source.uri);
+    }
+  }
+  return questions;
+}
+
+Findings Locator::locate(const Board& board) {
+  const std::map<std::string, Strings> questions = questions_about(board);
+  std::map<std::string, std::vector<Sighting>> sightings;
+  for (const auto& [agent_id, statuses] : links_.stat(questions, kAnswerLimit)) {
+    const AgentPtr agent = control_.directory().agent(agent_id);
+    for (std::size_t i = 0; agent && i < statuses.size(); ++i) {
+      sightings[questions.at(agent_id)[i]].push_back({agent, statuses[i]});
+    }
+  }
+  Findings findings;
+  for (const auto& [path, seen] : sightings) judge(path, seen, findings);
+  return findings;
+}
+
+void Locator::look_again(const std::stop_token& stop) {
+  for (const BoardPtr& board : control_.directory().boards()) {
+    const bool all_found =
+        std::ranges::all_of(board->sources, [](const Source& source) { return source.location.found(); });
+    const bool queued = board->current().state == AllocationState::Queued;
+    // A board whose agents have all gone may find its paths on one that has come since.
+    if (!board->current().active() || (all_found && !(queued && lacks_agent(*board)))) continue;
+    if (stop.stop_requested()) return;
+    Findings findings = locate(*board);
+    const bool news = std::ranges::any_of(board->sources, [&](const Source& source) {
+      const Location& location = findings.locations[source.uri];
+      return location.found() && location != source.location;
+    });
+    try {
+      if (news) control_.post(event::Located{board->id, std::move(findings.locations)});
+    } catch (const Error& error) {
+      log::debug("board {}: {}", board->id, error.what());  // the next round tries again
+    }
+  }
+}
+
+bool Locator::lacks_agent(const Board& board) const {
+  return std::ranges::none_of(control_.directory().agents(), [&board](const AgentPtr& agent) {
+    return agent->connected && scheduler::suits(*agent, board);
+  });
+}
+
+}  // namespace tbhub::master

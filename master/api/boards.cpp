@@ -1,0 +1,143 @@
+#include <nlohmann/json.hpp>
+
+#include "common/base/crypto.hpp"
+#include "master/api/handlers.hpp"
+#include "master/api/objects.hpp"
+#include "master/model/launch.hpp"
+#include "master/model/stored_json.hpp"
+
+namespace tbhub::master::api {
+namespace {
+
+Json described(const Call& call, const BoardView& board) {
+  return {{"tensorboard", board_object(call, board)}, {"config", effective_config(board, call.policy())}};
+}
+
+http::Response started(const Call& call, const Receipt& receipt, const Strings& warnings) {
+  Json body = described(call, *call.directory().board_for(*call.user, receipt.board_id));
+  body["reused"] = receipt.reused;
+  body["logOffset"] = receipt.log_offset;
+  // Not `warnings`, which Determined's client reads as a list of its own enum.
+  body["sourceWarnings"] = warnings;
+  return reply(body);
+}
+
+void refuse_unserved(const Setting& body) {
+  for (const auto& [key, noun] : {std::pair("experimentIds", "experiment"), std::pair("trialIds", "trial")}) {
+    const Strings ids = body[key].texts();
+    if (!ids.empty()) throw Error(Code::NotFound, "there is no {} {}", noun, quote(ids.front()));
+  }
+  if (!body["files"].items().empty()) body["files"].fail("a board takes no uploaded files");
+  const int workspace = body["workspaceId"].integer(0, 0, std::numeric_limits<int>::max());
+  if (workspace > kDefaultWorkspaceId) throw Error(Code::NotFound, "there is no workspace {}", workspace);
+}
+
+/// A pinned board goes to its agent's pool.
+void settle_pool(const Call& call, BoardConfig& config) {
+  if (!config.agent_id.empty()) {
+    const AgentPtr agent = call.directory().agent(config.agent_id);
+    if (!agent)
+      throw Error(Code::NotFound, "there is no agent {}; `tbhub agent list` shows them",
+                  quote(config.agent_id));
+    if (!config.pool.empty() && config.pool != agent->info.pool) {
+      throw Error(Code::InvalidArgument, "agent {} is in pool {}, not {}", agent->id, agent->info.pool,
+                  quote(config.pool));
+    }
+    config.pool = agent->info.pool;
+  }
+  if (config.pool.empty()) config.pool = call.policy().default_pool;
+}
+
+/// Checks the operator's rules before any agent is asked about a path.
+Findings locate_allowed(const Call& call, const Board& board) {
+  call.policy().require_allowed(board.sources, board.config);
+  Findings findings = call.master.locator.locate(board);
+  if (findings.refusal) throw Error(*findings.refusal);
+  return findings;
+}
+
+std::string unused_name(const Directory& directory) {
+  for (int attempt = 0;; ++attempt) {
+    std::string name = random_board_name(attempt);
+    if (!directory.has_board_named(name)) return name;
+  }
+}
+
+}  // namespace
+
+http::Response launch_board(const Call& call) {
+  const Setting body = call.body();
+  body.allow_keys({"sources", "config", "reuse", "experimentIds", "trialIds", "workspaceId", "files"});
+  refuse_unserved(body);
+  Board board{.id = random_uuid(),
+              .name = unused_name(call.directory()),
+              .owner_id = call.user->id,
+              .owner_name = call.user->name,
+              .sources = read_sources(body["sources"]),
+              .config = read_board_config(body["config"], call.policy())};
+  if (board.sources.empty()) body["sources"].fail(R"(name at least one, such as [{"uri": "/srv/ml/run1"}])");
+  const bool reuse = body["reuse"].boolean(false);
+  settle_pool(call, board.config);
+  board.fingerprint = fingerprint_of(board);
+
+  Findings findings = locate_allowed(call, board);
+  for (Source& source : board.sources) source.location = findings.locations[source.uri];
+  return started(call, call.master.control.call(event::Launch{std::move(board), reuse}), findings.warnings);
+}
+
+http::Response list_boards(const Call& call) {
+  const http::Query query = call.query();
+  const Strings users = query.all("users");
+  const bool other_workspace = query.count("workspaceId") > kDefaultWorkspaceId;
+  std::vector<BoardPtr> boards = call.visible_boards();
+  std::erase_if(boards, [&](const BoardPtr& board) {
+    return other_workspace || (!users.empty() && !contains(users, board->owner_name));
+  });
+  const Page page(query, boards.size());
+  Json list = Json::array();
+  for (std::size_t i = page.begin; i < page.end; ++i) list.push_back(board_object(call, *boards[i]));
+  return reply({{"tensorboards", std::move(list)}, {"pagination", page.pagination()}});
+}
+
+http::Response get_board(const Call& call) { return reply(described(call, *call.board())); }
+
+http::Response get_sources(const Call& call) {
+  const BoardPtr board = call.board();
+  Json list = Json::array();
+  for (std::size_t i = 0; i < board->sources.size(); ++i) {
+    const protocol::SourceStatus status =
+        i < board->source_statuses.size()
+            ? board->source_statuses[i]
+            : protocol::SourceStatus{.message = "it is read once the board runs"};
+    list.push_back(
+        {{"name", board->sources[i].name},
+         {"uri", board->sources[i].uri},
+         {"state", to_string(status.state)},
+         {"message", status.message},
+         {"files", status.files},
+         {"bytes", status.bytes},
+         {"lastSync",
+          status.synced_at_us == 0 ? Json() : Json(format_time(from_micros(status.synced_at_us)))}});
+  }
+  return reply({{"sources", list}});
+}
+
+http::Response kill_board(const Call& call) {
+  call.master.control.call(event::Kill{call.board()->id, call.user->name});
+  return reply({{"tensorboard", board_object(call, *call.board())}});
+}
+
+http::Response restart_board(const Call& call) {
+  const BoardPtr board = call.board();
+  const Findings findings = locate_allowed(call, *board);
+  return started(call,
+                 call.master.control.call(event::Restart{board->id, call.user->name, findings.locations}),
+                 findings.warnings);
+}
+
+http::Response delete_board(const Call& call) {
+  call.master.control.call(event::Delete{call.board()->id});
+  return empty_reply();
+}
+
+}  // namespace tbhub::master::api

@@ -1,0 +1,133 @@
+#include "master/api/objects.hpp"
+
+#include <nlohmann/json.hpp>
+
+namespace tbhub::master::api {
+namespace {
+
+Json time_or_null(const std::optional<Time>& time) { return time ? Json(format_time(*time)) : Json(); }
+
+std::string state_name(AllocationState state) { return fmt::format("STATE_{}", to_string(state)); }
+
+/// A sleeping board has not ended: `det` would refuse to open it.
+Json end_time(const Board& board, const Policy& policy) {
+  return policy.is_asleep(board) ? Json() : time_or_null(board.ended_at);
+}
+
+/// In Determined's words, where it has them.
+std::string exit_status(const Board& board) {
+  if (!board.at_rest()) return "";
+  const bool clean = board.exit_reason == ExitReason::Idle || board.exit_reason == ExitReason::Killed;
+  return clean ? "allocation exited successfully"
+               : board.exit_message.substr(0, board.exit_message.find('\n'));
+}
+
+}  // namespace
+
+Json user_object(const User& user) {
+  return {{"id", user.id}, {"username", user.name}, {"admin", user.admin}, {"active", user.active}};
+}
+
+Json board_object(const Call& call, const BoardView& board) {
+  const std::string address = "/proxy/" + board.id + "/";
+  Json sources = Json::array();
+  for (const Source& source : board.sources) sources.push_back({{"name", source.name}, {"uri", source.uri}});
+  return {{"id", board.id},
+          {"name", board.name},
+          {"description", board.description()},
+          {"state", state_name(board.current().state)},
+          {"startTime", format_time(board.created_at)},
+          {"endTime", end_time(board, call.policy())},
+          {"username", board.owner_name},
+          {"userId", board.owner_id},
+          {"jobId", board.id},
+          {"resourcePool", board.config.pool},
+          {"workspaceId", kDefaultWorkspaceId},
+          {"serviceAddress", address},
+          {"url", call.base_url() + address},
+          {"sources", sources},
+          {"experimentIds", Json::array()},
+          {"trialIds", Json::array()},
+          {"agentId", board.current().agent_id},
+          {"lastActivity", format_time(std::max(board.last_activity, board.activity->load()))},
+          {"waitReason", board.wait_reason},
+          {"asleep", call.policy().is_asleep(board)},
+          {"exitStatus", exit_status(board)},
+          {"exitReason", to_string(board.exit_reason)},
+          {"exitMessage", board.exit_message}};
+}
+
+Json effective_config(const Board& board, const Policy& policy) {
+  const BoardConfig& config = board.config;
+  const std::string image = policy.image(board);
+  Json resources{{"slots", 0},
+                 {"priority", config.priority},
+                 {"resource_pool", config.pool},
+                 {"memory", format_size(policy.memory_limit(board))}};
+  if (!config.agent_id.empty()) resources["agent"] = config.agent_id;
+  return {{"description", board.description()},
+          {"idle_timeout", format_duration(policy.idle_timeout(board))},
+          {"tensorboard_args", config.tensorboard_args},
+          {"environment",
+           {{"image", {{"cpu", image}, {"cuda", image}, {"rocm", image}}},
+            {"force_pull_image", config.force_pull || policy.defaults.force_pull}}},
+          {"resources", resources}};
+}
+
+Json task_object(const Board& board, const std::vector<Allocation>& allocations, const Policy& policy) {
+  Json list = Json::array();
+  for (const Allocation& allocation : allocations) {
+    list.push_back({{"taskId", board.id},
+                    {"allocationId", allocation.id()},
+                    {"state", state_name(allocation.state)},
+                    {"slots", 0},
+                    {"isReady", allocation.state == AllocationState::Running},
+                    {"agentId", allocation.agent_id},
+                    {"memoryLimit", allocation.memory_limit},
+                    {"startTime", format_time(allocation.queued_at)},
+                    {"readyTime", time_or_null(allocation.ready_at)},
+                    {"endTime", time_or_null(allocation.ended_at)},
+                    {"exitReason", to_string(allocation.exit_reason)},
+                    {"exitMessage", allocation.exit_message}});
+  }
+  return {{"taskId", board.id},
+          {"taskType", "TASK_TYPE_TENSORBOARD"},
+          {"startTime", format_time(board.created_at)},
+          {"endTime", end_time(board, policy)},
+          {"allocations", list}};
+}
+
+Json agent_object(const Call& call, const Agent& agent) {
+  Json containers = Json::object();
+  for (const std::string& id : agent.allocation_ids) {
+    const BoardPtr board = call.directory().board(task_of(id));
+    if (!board || !may_access(*call.user, *board)) continue;
+    // Determined's containers have no TERMINATING state.
+    const AllocationState state =
+        board->current().id() == id ? board->current().state : AllocationState::Running;
+    containers[id] = {
+        {"id", id},
+        {"state", state_name(std::clamp(state, AllocationState::Pulling, AllocationState::Running))}};
+  }
+  const protocol::AgentInfo& info = agent.info;
+  return {{"id", agent.id},
+          {"version", info.version},
+          {"registeredTime", format_time(agent.registered_at)},
+          {"enabled", true},
+          {"draining", false},
+          {"resourcePools", Strings{info.pool}},
+          {"addresses", Strings{info.gateway_host}},
+          {"slots", Json::object()},
+          {"slotStats", {{"typeStats", Json::object()}, {"brandStats", Json::object()}}},
+          {"containers", containers},
+          {"connected", agent.connected},
+          {"runtime", info.runtime},
+          {"boards", agent.allocation_ids.size()},
+          {"maxBoards", call.policy().pool(info.pool).max_boards_per_agent},
+          {"memory", info.memory_bytes},
+          {"reservedMemory", agent.reserved_memory},
+          {"sharedRoots", info.shared_roots},
+          {"localRoots", info.local_roots}};
+}
+
+}  // namespace tbhub::master::api

@@ -1,0 +1,16 @@
+#include "master/api/handlers.hpp"
+#include "master/web/pages.hpp"
+
+namespace tbhub::master::api {
+
+http::Response show_home_page(const Call& call) {
+  const std::vector<BoardPtr> views = call.visible_boards();
+  std::vector<const Board*> boards;
+  boards.reserve(views.size());
+  for (const BoardPtr& view : views) boards.push_back(view.get());
+  return web::home_page(*call.user, boards, call.policy());
+}
+
+http::Response get_style_sheet(const Call& /*call*/) { return web::style_sheet(); }
+
+}  // namespace tbhub::master::api

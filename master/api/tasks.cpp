@@ -1,0 +1,41 @@
+#include <nlohmann/json.hpp>
+
+#include "master/api/handlers.hpp"
+#include "master/api/objects.hpp"
+
+namespace tbhub::master::api {
+
+http::Response list_tasks(const Call& call) {
+  Json summaries = Json::object();
+  for (const BoardPtr& board : call.visible_boards()) {
+    for (const Allocation& allocation : board->allocations) {
+      if (allocation.state == AllocationState::Terminated) continue;
+      Json resources = Json::array();
+      if (allocation.holds_slot()) resources[0]["agentDevices"][allocation.agent_id] = Json::object();
+      summaries[allocation.id()] = {{"taskId", board->id},
+                                    {"allocationId", allocation.id()},
+                                    {"name", board->name},
+                                    {"registeredTime", format_time(allocation.queued_at)},
+                                    {"resourcePool", board->config.pool},
+                                    {"slotsNeeded", 0},
+                                    {"schedulerType", "priority"},
+                                    {"priority", board->config.priority},
+                                    {"resources", resources}};
+    }
+  }
+  return reply({{"allocationIdToSummary", summaries}});
+}
+
+http::Response get_task(const Call& call) {
+  const BoardPtr board = call.board();
+  // Memory has the newest, so that the task agrees with the board; the database has those before.
+  std::vector<Allocation> allocations{board->current()};
+  if (board->current().number > 1) {
+    for (Allocation& stored : TaskHistory(call.master.database).allocations(board->id)) {
+      if (stored.number < board->current().number) allocations.push_back(std::move(stored));
+    }
+  }
+  return reply({{"task", task_object(*board, allocations, call.policy())}});
+}
+
+}  // namespace tbhub::master::api

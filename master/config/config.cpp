@@ -1,0 +1,114 @@
+#include "master/config/config.hpp"
+
+#include <thread>
+
+#include "master/model/launch.hpp"
+
+namespace tbhub::master {
+namespace {
+
+DatabaseConfig read_database(const Setting& section) {
+  section.allow_keys(
+      {"host", "port", "name", "user", "password", "password_file", "ssl_mode", "ssl_root_cert"});
+  const DatabaseConfig usual;
+  return {.host = section["host"].text(usual.host),
+          .port = section["port"].integer(usual.port, 1, 65535),
+          .name = section["name"].text(usual.name),
+          .user = section["user"].text(usual.user),
+          .password = section.secret("password"),
+          .ssl_mode = section["ssl_mode"].choice(
+              {"disable", "allow", "prefer", "require", "verify-ca", "verify-full"}, usual.ssl_mode),
+          .ssl_root_cert = section["ssl_root_cert"].file()};
+}
+
+ContainerDefaults read_defaults(const Setting& section) {
+  section.allow_keys({"image", "force_pull_image", "memory", "max_memory", "memory_reservation", "cpus",
+                      "max_processes", "pull_timeout", "start_timeout"});
+  const ContainerDefaults usual;
+  ContainerDefaults defaults{
+      .image = read_image(section["image"], usual.image),
+      .force_pull = section["force_pull_image"].boolean(usual.force_pull),
+      .memory_reservation = section["memory_reservation"].size(usual.memory_reservation, kMiB),
+      .cpus = section["cpus"].number(usual.cpus, 0.1, 1024),
+      .max_processes = section["max_processes"].integer(usual.max_processes, 32, 1000000),
+      .pull_timeout = section["pull_timeout"].duration(usual.pull_timeout, 1s),
+      .start_timeout = section["start_timeout"].duration(usual.start_timeout, 1s)};
+  // Whichever of the two is given moves the other's default out of its way.
+  const std::int64_t cap = section["max_memory"].size(usual.max_memory, kLeastMemory);
+  defaults.memory = section["memory"].size(std::min(usual.memory, cap), kLeastMemory);
+  defaults.max_memory =
+      section["max_memory"].size(std::max(usual.max_memory, defaults.memory), defaults.memory);
+  return defaults;
+}
+
+void read_pools(const Setting& list, Policy& policy) {
+  const std::vector<Setting> items = list.items();
+  if (!items.empty()) policy.pools.clear();
+  for (const Setting& item : items) {
+    item.allow_keys({"pool_name", "max_aux_containers_per_agent", "agent_reconnect_wait"});
+    const std::string name = item["pool_name"].required_text();
+    if (!protocol::is_valid_name(name)) item["pool_name"].fail(protocol::kNameRule);
+    const Pool usual;
+    const Pool pool{item["max_aux_containers_per_agent"].integer(usual.max_boards_per_agent, 0, 1000000),
+                    item["agent_reconnect_wait"].duration(usual.agent_reconnect_wait, 1s)};
+    if (!policy.pools.emplace(name, pool).second)
+      item["pool_name"].fail("two pools have this name; rename one");
+  }
+  if (!policy.pools.contains(policy.default_pool)) policy.default_pool = items.front()["pool_name"].text();
+}
+
+void read_resource_manager(const Setting& section, Policy& policy) {
+  section.allow_keys({"default_aux_resource_pool", "scheduler"});
+  const Setting pool = section["default_aux_resource_pool"];
+  policy.default_pool = pool.text(policy.default_pool);
+  if (!policy.pools.contains(policy.default_pool)) pool.fail("resource_pools has no pool of this name");
+  const Setting scheduler = section["scheduler"];
+  scheduler.allow_keys({"default_priority", "fitting_policy"});
+  policy.default_priority = scheduler["default_priority"].integer(policy.default_priority, 1, 99);
+  policy.pack = scheduler["fitting_policy"].choice({"best", "worst"}, "worst") == "best";
+}
+
+std::string read_external_url(const Setting& setting) {
+  std::string url = setting.text();
+  while (url.ends_with('/')) url.pop_back();
+  const bool has_scheme = url.starts_with("http://") || url.starts_with("https://");
+  if (!url.empty() && (!has_scheme || std::ranges::count(url, '/') != 2)) {
+    setting.fail("expected a scheme and a host with no path, such as https://tbhub.example.org");
+  }
+  return url;
+}
+
+}  // namespace
+
+Config read_config(const Setting& document) {
+  document.allow_keys({"port", "listen_address", "external_url", "threads", "cluster_name", "state_dir", "db",
+                       "log", "security", "tensorboard_timeout", "wake_on_request", "task_container_defaults",
+                       "resource_manager", "resource_pools"});
+  const Setting security = document["security"];
+  security.allow_keys({"agent_token", "agent_token_file", "initial_user_password",
+                       "initial_user_password_file", "allowed_paths", "allowed_images"});
+  Config config;
+  config.listen.host = document["listen_address"].text(config.listen.host);
+  config.listen.port = document["port"].integer(config.listen.port, 0, 65535);
+  config.threads = document["threads"].integer(
+      std::clamp(static_cast<int>(std::thread::hardware_concurrency()), 1, 4), 1, 256);
+  config.external_url = read_external_url(document["external_url"]);
+  config.cluster_name = document["cluster_name"].text();
+  config.state_dir = document["state_dir"].file(user_state_directory() / "master");
+  config.db = read_database(document["db"]);
+  config.log = log::read_options(document["log"]);
+  config.agent_token = security.secret("agent_token");
+  config.initial_user_password = security.secret("initial_user_password");
+
+  Policy& policy = config.policy;
+  policy.tensorboard_timeout = document["tensorboard_timeout"].duration(policy.tensorboard_timeout);
+  policy.wake_on_request = document["wake_on_request"].boolean(policy.wake_on_request);
+  policy.allowed_paths = security["allowed_paths"].absolute_paths();
+  policy.allowed_images = security["allowed_images"].texts();
+  policy.defaults = read_defaults(document["task_container_defaults"]);
+  read_pools(document["resource_pools"], policy);
+  read_resource_manager(document["resource_manager"], policy);
+  return config;
+}
+
+}  // namespace tbhub::master

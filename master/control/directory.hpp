@@ -1,0 +1,68 @@
+#pragma once
+
+#include <functional>
+#include <list>
+#include <map>
+#include <mutex>
+#include <shared_mutex>
+#include <unordered_map>
+
+#include "common/http/server.hpp"
+#include "master/model/user.hpp"
+#include "master/scheduler/state.hpp"
+
+namespace tbhub::master {
+
+/// A board as last committed. It never changes; a newer one takes its place.
+struct BoardView : Board {
+  /// The same for all views of one board.
+  std::shared_ptr<http::Activity> activity;
+  /// Set while it is running on a connected agent.
+  std::shared_ptr<const http::Upstream> gateway;
+  std::string gateway_secret;
+};
+
+using BoardPtr = std::shared_ptr<const BoardView>;
+using AgentPtr = std::shared_ptr<const Agent>;
+
+/// What every thread may read of the scheduler's state. No call waits for the database.
+class Directory {
+ public:
+  /// Null if there is none.
+  [[nodiscard]] BoardPtr board(const std::string& id) const;
+  [[nodiscard]] AgentPtr agent(const std::string& id) const;
+  /// Throws the same error for a board that does not exist and one that the user may not see.
+  [[nodiscard]] BoardPtr board_for(const User& user, const std::string& id) const;
+  /// In no order.
+  [[nodiscard]] std::vector<BoardPtr> boards() const;
+  /// By ID.
+  [[nodiscard]] std::vector<AgentPtr> agents() const;
+  [[nodiscard]] bool has_board_named(const std::string& name) const;
+
+  /// Calls `changed`, which must not block, whenever the board is no longer `seen`, until the result is
+  /// dropped.
+  [[nodiscard]] std::shared_ptr<void> watch(const BoardPtr& seen, std::function<void()> changed) const;
+
+  /// Only the control thread publishes.
+  void publish(const State& state, const std::set<std::string>& board_ids,
+               const std::set<std::string>& agent_ids);
+
+ private:
+  using Watcher = std::function<void()>;
+  struct Watchers {
+    std::mutex mutex;
+    std::unordered_map<std::string, std::list<std::weak_ptr<Watcher>>> by_board;
+  };
+
+  void publish_board(const State& state, const std::string& id);
+  void notify(const std::string& board_id) const;
+
+  mutable std::shared_mutex mutex_;
+  std::unordered_map<std::string, BoardPtr> boards_;
+  std::multiset<std::string> names_;
+  std::map<std::string, AgentPtr> agents_;
+  /// Shared with the subscriptions, which may outlive the directory.
+  std::shared_ptr<Watchers> watchers_ = std::make_shared<Watchers>();
+};
+
+}  // namespace tbhub::master

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <set>
+#include <string>
+
+#include "common/base/paths.hpp"
+#include "master/model/board.hpp"
+
+namespace tbhub::master {
+
+struct Agent {
+  std::string id;
+  /// The digest of the key that it enrolled with.
+  std::string key_digest;
+  /// With `gateway_host` filled in.
+  protocol::AgentInfo info;
+  Time registered_at;
+
+  // Not stored.
+  bool connected = false;
+  Time disconnected_at;
+  std::set<std::string> allocation_ids;
+  std::int64_t reserved_memory = 0;
+
+  [[nodiscard]] bool is_candidate_for(const BoardConfig& config) const {
+    return info.pool == config.pool && (config.agent_id.empty() || config.agent_id == id);
+  }
+  [[nodiscard]] bool shares(std::string_view path) const { return is_within_any(path, info.shared_roots); }
+  [[nodiscard]] bool covers(std::string_view path) const {
+    return shares(path) || is_within_any(path, info.local_roots);
+  }
+};
+
+}  // namespace tbhub::master

@@ -1,0 +1,132 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "common/base/time.hpp"
+#include "common/protocol/messages.hpp"
+
+namespace tbhub::master {
+
+/// Where a path was found. Until it is found anywhere, any agent whose roots cover it will do.
+struct Location {
+  bool shared = false;
+  /// The agents that have it on a disk of their own.
+  Strings agents;
+
+  [[nodiscard]] bool found() const { return shared || !agents.empty(); }
+  bool operator==(const Location&) const = default;
+};
+
+/// By path.
+using Locations = std::map<std::string, Location>;
+
+struct Source {
+  std::string name;
+  std::string uri;
+  Location location;
+};
+
+/// What the user asked for. An empty or zero field follows the master's config, also when that changes.
+struct BoardConfig {
+  std::string description;
+  std::optional<Duration> idle_timeout;
+  Strings tensorboard_args;
+  std::string image;
+  bool force_pull = false;
+  std::int64_t memory_bytes = 0;
+  std::string agent_id;
+  // These two are always set.
+  std::string pool;
+  int priority = 0;
+};
+
+enum class AllocationState : std::uint8_t { Queued, Pulling, Starting, Running, Terminating, Terminated };
+
+/// `Moved` and `Restarted` end an allocation, but never a board.
+enum class ExitReason : std::uint8_t { None, Idle, Killed, Failed, OutOfMemory, AgentLost, Moved, Restarted };
+
+/// The names that the API and the database use.
+std::string_view to_string(AllocationState state);
+std::string_view to_string(ExitReason reason);
+AllocationState parse_allocation_state(std::string_view name);
+ExitReason parse_exit_reason(std::string_view name);
+
+/// One container's life on one agent.
+struct Allocation {
+  std::string task_id;
+  int number = 0;
+  AllocationState state = AllocationState::Queued;
+  std::string agent_id;
+  std::int64_t memory_limit = 0;
+  std::int64_t memory_reservation = 0;
+  Time queued_at;
+  /// The end of a back-off.
+  Time not_before;
+  std::optional<Time> ready_at;
+  std::optional<Time> ended_at;
+  ExitReason exit_reason = ExitReason::None;
+  std::string exit_message;
+  /// How many log lines have come from the agent.
+  std::int64_t logs_received = 0;
+
+  [[nodiscard]] std::string id() const { return task_id + "." + std::to_string(number); }
+  [[nodiscard]] bool holds_slot() const {
+    return state != AllocationState::Queued && state != AllocationState::Terminated;
+  }
+  /// Whether it is meant to run, now or soon.
+  [[nodiscard]] bool active() const { return state < AllocationState::Terminating; }
+};
+
+/// The task ID at the front of an allocation's ID.
+std::string task_of(std::string_view allocation_id);
+
+struct Board {
+  std::string id;
+  std::string name;
+  int owner_id = 0;
+  std::string owner_name;
+  std::vector<Source> sources;
+  BoardConfig config;
+  /// Equal for launches that ask for the same thing.
+  std::string fingerprint;
+  Time created_at;
+  Time last_activity;
+  /// `None` while it is meant to run, and `Idle` while it sleeps.
+  ExitReason exit_reason = ExitReason::None;
+  std::string exit_message;
+  std::optional<Time> ended_at;
+  /// Crashes since it last ran steadily.
+  int crashes = 0;
+  /// The limit after an out-of-memory exit, or 0.
+  std::int64_t raised_memory = 0;
+  std::int64_t log_count = 0;
+  /// The latest, and before it any that are still stopping. Never empty.
+  std::vector<Allocation> allocations;
+
+  // Not stored.
+  std::string wait_reason;
+  std::vector<protocol::SourceStatus> source_statuses;
+  /// When this master first knew it to be running.
+  Time watched_since;
+
+  [[nodiscard]] const Allocation& current() const { return allocations.back(); }
+  Allocation& current() { return allocations.back(); }
+  [[nodiscard]] bool at_rest() const { return current().state == AllocationState::Terminated; }
+  /// The user's own, or else the sources.
+  [[nodiscard]] std::string description() const;
+};
+
+struct TaskLog {
+  std::string task_id;
+  /// Counts from 1 within the task.
+  std::int64_t number = 0;
+  int allocation = 0;
+  /// Empty for the master's own lines.
+  std::string agent_id;
+  protocol::LogLine line;
+};
+
+}  // namespace tbhub::master

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <map>
+
+#include "master/model/board.hpp"
+
+namespace tbhub::master {
+
+struct Pool {
+  int max_boards_per_agent = 100;
+  Duration agent_reconnect_wait = 25s;
+};
+
+struct ContainerDefaults {
+  std::string image{protocol::kDefaultImage};
+  bool force_pull = false;
+  std::int64_t memory = 4 * kGiB;
+  std::int64_t max_memory = 16 * kGiB;
+  std::int64_t memory_reservation = 256 * kMiB;
+  double cpus = 2;
+  int max_processes = 1024;
+  Duration pull_timeout = 30min;
+  Duration start_timeout = 120s;
+};
+
+/// The operator's rules for boards.
+struct Policy {
+  /// Zero means never.
+  Duration tensorboard_timeout = 300s;
+  bool wake_on_request = true;
+  Strings allowed_paths;
+  Strings allowed_images;
+  ContainerDefaults defaults;
+  std::map<std::string, Pool> pools{{"default", {}}};
+  std::string default_pool = "default";
+  int default_priority = 42;
+  /// Fill the fullest agent first, instead of spreading boards out.
+  bool pack = false;
+
+  /// The defaults, for a pool that has been removed from the config.
+  [[nodiscard]] Pool pool(const std::string& name) const;
+  /// Throws, naming the pools, if there is no such pool.
+  void require_pool(const std::string& name) const;
+  /// Throws if the operator does not allow these sources or this config.
+  void require_allowed(const std::vector<Source>& sources, const BoardConfig& config) const;
+
+  [[nodiscard]] Duration idle_timeout(const Board& board) const;
+  [[nodiscard]] std::string image(const Board& board) const;
+  [[nodiscard]] std::int64_t memory_limit(const Board& board) const;
+  /// What placement counts for a limit: the default's share of it.
+  [[nodiscard]] std::int64_t memory_reservation(std::int64_t limit) const;
+  /// Whether a request would start it.
+  [[nodiscard]] bool is_asleep(const Board& board) const {
+    return wake_on_request && board.exit_reason == ExitReason::Idle;
+  }
+};
+
+}  // namespace tbhub::master

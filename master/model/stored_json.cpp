@@ -1,0 +1,53 @@
+#include "master/model/stored_json.hpp"
+
+#include <nlohmann/json.hpp>
+
+#include "common/base/crypto.hpp"
+
+namespace tbhub::master {
+
+void to_json(Json& json, const Source& source) {
+  json = {{"name", source.name},
+          {"uri", source.uri},
+          {"shared", source.location.shared},
+          {"agents", source.location.agents}};
+}
+
+void from_json(const Json& json, Source& source) {
+  source = {.name = json.at("name"),
+            .uri = json.at("uri"),
+            .location = {.shared = json.at("shared"), .agents = json.at("agents").get<Strings>()}};
+}
+
+void to_json(Json& json, const BoardConfig& config) {
+  // Unset fields are left out, so that a new field does not change the fingerprints of old boards.
+  json = {{"pool", config.pool}, {"priority", config.priority}};
+  if (!config.description.empty()) json["description"] = config.description;
+  if (config.idle_timeout) json["idle_timeout_us"] = config.idle_timeout->count();
+  if (!config.tensorboard_args.empty()) json["tensorboard_args"] = config.tensorboard_args;
+  if (!config.image.empty()) json["image"] = config.image;
+  if (config.force_pull) json["force_pull"] = true;
+  if (config.memory_bytes > 0) json["memory_bytes"] = config.memory_bytes;
+  if (!config.agent_id.empty()) json["agent_id"] = config.agent_id;
+}
+
+void from_json(const Json& json, BoardConfig& config) {
+  config = {.description = json.value("description", ""),
+            .tensorboard_args = json.value("tensorboard_args", Strings()),
+            .image = json.value("image", ""),
+            .force_pull = json.value("force_pull", false),
+            .memory_bytes = json.value("memory_bytes", std::int64_t{0}),
+            .agent_id = json.value("agent_id", ""),
+            .pool = json.at("pool"),
+            .priority = json.at("priority")};
+  if (json.contains("idle_timeout_us"))
+    config.idle_timeout = Duration(json["idle_timeout_us"].get<std::int64_t>());
+}
+
+std::string fingerprint_of(const Board& board) {
+  Json sources = Json::object();
+  for (const Source& source : board.sources) sources[source.name] = source.uri;
+  return digest(dump_json({{"owner", board.owner_id}, {"sources", sources}, {"config", board.config}}));
+}
+
+}  // namespace tbhub::master

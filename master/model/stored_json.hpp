@@ -1,0 +1,17 @@
+#pragma once
+
+#include "common/base/json.hpp"
+#include "master/model/board.hpp"
+
+/// The form in which the database holds a board's sources and config. Later releases must read it.
+namespace tbhub::master {
+
+void to_json(Json& json, const Source& source);
+void from_json(const Json& json, Source& source);
+void to_json(Json& json, const BoardConfig& config);
+void from_json(const Json& json, BoardConfig& config);
+
+/// Equal for boards of one owner with the same sources, in any order, and the same config.
+std::string fingerprint_of(const Board& board);
+
+}  // namespace tbhub::master

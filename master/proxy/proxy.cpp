@@ -1,0 +1,96 @@
+#include "master/proxy/proxy.hpp"
+
+#include "master/web/pages.hpp"
+
+namespace tbhub::master {
+namespace {
+
+constexpr std::string_view kPrefix = "/proxy/";
+constexpr std::string_view kFontPrefix = "/font-roboto/";
+/// Most boards start within this, and then nobody needs to see a progress page.
+constexpr Duration kNavigationHoldLimit = 2s;
+constexpr Duration kHoldLimit = 120s;
+
+/// The `/proxy/ID` at the front of a path.
+std::string_view board_prefix(std::string_view path) {
+  return path.substr(0, path.find_first_of("/?", kPrefix.size()));
+}
+
+/// TensorBoard asks for its fonts at the root of the site, whatever its own path.
+http::Response redirect_font(const http::Request& request) {
+  const std::string_view referer = request.headers.get("Referer");
+  const std::size_t start = referer.find(kPrefix);
+  if (start == std::string_view::npos) throw Error(Code::NotFound, "fonts are served only to a board's page");
+  return http::redirect(307, std::string(board_prefix(referer.substr(start))) + request.target);
+}
+
+http::Relay relay_to(const BoardView& board, http::Request& request) {
+  std::string prefix(board_prefix(request.target));
+  request.target.erase(0, prefix.size());
+  // A board runs code that its owner chose, so it never sees a viewer's credentials.
+  request.headers.remove("Authorization");
+  request.remove_cookie(kSessionCookie);
+  request.headers.remove("Forwarded");
+  request.headers.set("X-Forwarded-For", request.peer_address);
+  request.headers.set(protocol::kAllocationHeader, board.current().id());
+  request.headers.set(protocol::kGatewaySecretHeader, board.gateway_secret);
+  return {.upstream = board.gateway, .location_prefix = std::move(prefix), .activity = board.activity};
+}
+
+http::Response ended(const Board& board, const http::Request& request) {
+  if (request.is_navigation()) return web::ended_page(board);
+  return http::error_response(
+      Error(Code::FailedPrecondition, "the board has ended: {}\nStart it again with `tbhub restart {}`",
+            board.exit_message, board.name),
+      410);
+}
+
+}  // namespace
+
+bool Proxy::serves(std::string_view path) {
+  return path.starts_with(kPrefix) || path.starts_with(kFontPrefix);
+}
+
+http::Action Proxy::route(http::Request& request) const {
+  try {
+    if (request.target.starts_with(kFontPrefix)) return redirect_font(request);
+    return route_to_board(request);
+  } catch (const Error& error) {
+    if (!request.is_navigation()) throw;
+    return error.code() == Code::Unauthenticated ? web::redirect_to_login(request) : web::error_page(error);
+  }
+}
+
+http::Action Proxy::route_to_board(http::Request& request) const {
+  const UserPtr user = accounts_.require_user(request);
+  const std::string_view prefix = board_prefix(request.path());
+  const BoardPtr board = control_.directory().board_for(*user, std::string(prefix.substr(kPrefix.size())));
+  // Without the slash, the page's relative links would lead out of the board.
+  if (prefix == request.path())
+    return http::redirect(308, fmt::format("{}/{}", prefix, request.target.substr(prefix.size())));
+  if (board->gateway) return relay_to(*board, request);
+
+  if (policy_.is_asleep(*board)) {
+    policy_.require_allowed(board->sources, board->config);
+    control_.require_writable();
+    control_.post(event::Wake{board->id});
+  } else if (board->exit_reason != ExitReason::None) {
+    return ended(*board, request);
+  }
+  return wait_for(board, request);
+}
+
+http::Action Proxy::wait_for(const BoardPtr& board, const http::Request& request) const {
+  const bool navigation = request.is_navigation();
+  const Time until = request.received_at + (navigation ? kNavigationHoldLimit : kHoldLimit);
+  if (now() < until) {
+    return http::Hold{until, [&directory = control_.directory(), board](std::function<void()> wake) {
+                        return directory.watch(board, std::move(wake));
+                      }};
+  }
+  if (navigation) return web::progress_page(*board);
+  throw Error(Code::Unavailable, "the board is not ready after {}; `tbhub logs {}` shows why",
+              format_duration(kHoldLimit), board->name);
+}
+
+}  // namespace tbhub::master

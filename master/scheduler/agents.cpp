@@ -1,0 +1,145 @@
+// What agents report, and what their coming and going means.
+
+#include "common/base/error.hpp"
+#include "master/scheduler/step.hpp"
+
+namespace tbhub::master::scheduler {
+namespace {
+
+using protocol::Phase;
+
+AllocationState state_in(Phase phase) {
+  if (phase == Phase::Running) return AllocationState::Running;
+  return phase == Phase::Starting ? AllocationState::Starting : AllocationState::Pulling;
+}
+
+}  // namespace
+
+Allocation* Step::find_allocation(const std::string& agent_id, const std::string& allocation_id) {
+  Board* board = find_board(task_of(allocation_id));
+  if (board == nullptr) return nullptr;
+  for (Allocation& allocation : board->allocations) {
+    if (allocation.holds_slot() && allocation.agent_id == agent_id && allocation.id() == allocation_id)
+      return &allocation;
+  }
+  return nullptr;
+}
+
+void Step::on(event::AgentConnected& connected) {
+  policy_.require_pool(connected.hello.info.pool);
+  const auto [entry, is_new] = state_.agents.try_emplace(
+      connected.agent_id,
+      Agent{.id = connected.agent_id, .key_digest = connected.key_digest, .registered_at = now_});
+  Agent& agent = entry->second;
+  if (agent.key_digest != connected.key_digest) {
+    throw Error(Code::PermissionDenied, "another agent has just enrolled as {}", agent.id);
+  }
+  agent.info = std::move(connected.hello.info);
+  agent.connected = true;
+  outcome_.changed_agents.insert(agent.id);
+
+  for (const std::string& id : connected.hello.allocations) {
+    if (!agent.allocation_ids.contains(id)) outcome_.messages.emplace_back(agent.id, protocol::Release{id});
+  }
+  for (const std::string& id : std::set(agent.allocation_ids)) {
+    Board& board = state_.boards.at(task_of(id));
+    const Allocation& allocation = *find_allocation(agent.id, id);
+    outcome_.touched_boards.insert(board.id);
+    const bool had_begun = allocation.state != AllocationState::Pulling;
+    if (allocation.active() && had_begun && !contains(connected.hello.allocations, id)) {
+      handle_exit(board,
+                  {protocol::ExitCause::Crashed, fmt::format("agent {} came back without it", agent.id)});
+    } else {
+      instruct(board, allocation);
+    }
+  }
+  reconsider(agent.info.pool);
+}
+
+void Step::on(const event::AgentDisconnected& disconnected) {
+  const auto found = state_.agents.find(disconnected.agent_id);
+  if (found == state_.agents.end() || !found->second.connected) return;
+  Agent& agent = found->second;
+  agent.connected = false;
+  agent.disconnected_at = now_;
+  state_.reminders.insert(
+      {now_ + policy_.pool(agent.info.pool).agent_reconnect_wait, Reminder::Kind::AgentLost, agent.id});
+  outcome_.touched_agents.insert(agent.id);
+  for (const std::string& id : agent.allocation_ids) outcome_.touched_boards.insert(task_of(id));
+  reconsider(agent.info.pool);
+}
+
+void Step::lose(Agent& agent) {
+  for (const std::string& id : std::set(agent.allocation_ids)) {
+    Board& board = state_.boards.at(task_of(id));
+    Allocation& allocation = *find_allocation(agent.id, id);
+    const bool wanted = allocation.active();
+    if (wanted) {
+      allocation.exit_reason = ExitReason::AgentLost;
+      allocation.exit_message = fmt::format("agent {} was lost", agent.id);
+      log(board, protocol::LogLevel::Warning, fmt::format("Moving: {}", allocation.exit_message));
+    }
+    terminate(board, allocation);
+    if (wanted) allocate(board, {});
+  }
+}
+
+void Step::on(const event::ForgetAgent& forget) {
+  const auto found = state_.agents.find(forget.agent_id);
+  if (found == state_.agents.end())
+    throw Error(Code::NotFound, "there is no agent {}", quote(forget.agent_id));
+  if (found->second.connected) {
+    throw Error(Code::FailedPrecondition, "agent {} is connected; stop it first", forget.agent_id);
+  }
+  lose(found->second);
+  state_.agents.erase(found);
+  outcome_.changed_agents.insert(forget.agent_id);
+}
+
+void Step::on(const event::FromAgent<protocol::Report>& report) {
+  const protocol::Report& message = report.message;
+  Allocation* allocation = find_allocation(report.agent_id, message.allocation_id);
+  if (allocation == nullptr) {
+    outcome_.messages.emplace_back(report.agent_id, protocol::Release{message.allocation_id});
+    return;
+  }
+  Board& board = state_.boards.at(allocation->task_id);
+  if (message.phase == Phase::Exited) {
+    if (allocation->active()) {
+      handle_exit(board, message.exit);
+    } else {
+      terminate(board, *allocation);
+    }
+  } else if (state_in(message.phase) > allocation->state) {
+    allocation->state = state_in(message.phase);
+    outcome_.changed_boards.insert(board.id);
+    if (allocation->state == AllocationState::Running) {
+      allocation->ready_at = board.watched_since = now_;
+      log(board, protocol::LogLevel::Info, "Ready");
+      check_idle(board);
+    }
+  }
+}
+
+void Step::on(event::FromAgent<protocol::SourcesReport>& report) {
+  const Allocation* allocation = find_allocation(report.agent_id, report.message.allocation_id);
+  if (allocation == nullptr || !allocation->active()) return;
+  state_.boards.at(allocation->task_id).source_statuses = std::move(report.message.sources);
+  outcome_.touched_boards.insert(allocation->task_id);
+}
+
+void Step::on(event::FromAgent<protocol::Logs>& logs) {
+  Allocation* allocation = find_allocation(logs.agent_id, logs.message.allocation_id);
+  if (allocation == nullptr) return;
+  Board& board = state_.boards.at(allocation->task_id);
+  std::int64_t position = logs.message.offset;
+  for (protocol::LogLine& line : logs.message.lines) {
+    if (++position <= allocation->logs_received) continue;
+    allocation->logs_received = position;
+    outcome_.logs.push_back(
+        {board.id, ++board.log_count, allocation->number, logs.agent_id, std::move(line)});
+    outcome_.changed_boards.insert(board.id);
+  }
+}
+
+}  // namespace tbhub::master::scheduler

@@ -1,0 +1,78 @@
+#pragma once
+
+#include <map>
+#include <variant>
+
+#include "master/model/agent.hpp"
+#include "master/model/board.hpp"
+
+/// Everything that can happen to the scheduler.
+namespace tbhub::master::event {
+
+struct Launch {
+  /// Without allocations.
+  Board board;
+  /// Take the owner's newest board with the same fingerprint, and start it if it has ended.
+  bool reuse = false;
+};
+
+struct Kill {
+  std::string board_id;
+  std::string by;
+};
+
+struct Restart {
+  std::string board_id;
+  std::string by;
+  Locations locations;
+};
+
+struct Delete {
+  std::string board_id;
+};
+
+/// A request came for a board that may be asleep.
+struct Wake {
+  std::string board_id;
+};
+
+struct SleepAll {
+  std::string why;
+};
+
+/// Agents were asked where a board's paths are.
+struct Located {
+  std::string board_id;
+  Locations locations;
+};
+
+struct AgentConnected {
+  std::string agent_id;
+  std::string key_digest;
+  protocol::Hello hello;
+};
+
+struct AgentDisconnected {
+  std::string agent_id;
+};
+
+struct ForgetAgent {
+  std::string agent_id;
+};
+
+template <class Message>
+struct FromAgent {
+  std::string agent_id;
+  Message message;
+};
+
+/// Time has passed. `activity` must cover every board in `scheduler::idle_candidates`.
+struct Tick {
+  std::vector<std::pair<std::string, Time>> activity;
+};
+
+using Event = std::variant<Launch, Kill, Restart, Delete, Wake, SleepAll, Located, AgentConnected,
+                           AgentDisconnected, ForgetAgent, FromAgent<protocol::Report>,
+                           FromAgent<protocol::SourcesReport>, FromAgent<protocol::Logs>, Tick>;
+
+}  // namespace tbhub::master::event

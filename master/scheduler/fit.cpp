@@ -1,0 +1,63 @@
+#include "master/scheduler/fit.hpp"
+
+#include <fmt/core.h>
+
+namespace tbhub::master::scheduler {
+namespace {
+
+bool sees(const Agent& agent, const Source& source) {
+  const Location& location = source.location;
+  if (location.shared && agent.shares(source.uri)) return true;
+  return agent.covers(source.uri) && (!location.found() || contains(location.agents, agent.id));
+}
+
+bool sees_all(const Agent& agent, const Board& board) {
+  return std::ranges::all_of(board.sources, [&](const Source& source) { return sees(agent, source); });
+}
+
+}  // namespace
+
+bool suits(const Agent& agent, const Board& board) {
+  return agent.is_candidate_for(board.config) &&
+         board.current().memory_reservation <= agent.info.memory_bytes && sees_all(agent, board);
+}
+
+bool has_free_slot(const Agent& agent, const Policy& policy) {
+  return std::ssize(agent.allocation_ids) < policy.pool(agent.info.pool).max_boards_per_agent;
+}
+
+bool has_memory_for(const Agent& agent, const Board& board) {
+  return agent.reserved_memory + board.current().memory_reservation <= agent.info.memory_bytes;
+}
+
+std::string wait_reason(const State& state, const Board& board) {
+  const BoardConfig& config = board.config;
+  std::vector<const Agent*> agents;
+  for (const auto& [id, agent] : state.agents) {
+    if (agent.connected && agent.is_candidate_for(board.config)) agents.push_back(&agent);
+  }
+  // Narrows the agents down; the test that leaves none is the reason.
+  const auto none_left = [&agents](auto passes) {
+    std::erase_if(agents, [&](const Agent* agent) { return !passes(*agent); });
+    return agents.empty();
+  };
+  const std::string whom = config.agent_id.empty() ? "an agent" : "agent " + config.agent_id;
+  if (agents.empty()) return fmt::format("waiting for {} to connect to pool {}", whom, config.pool);
+  for (const Source& source : board.sources) {
+    if (none_left([&](const Agent& agent) { return sees(agent, source); })) {
+      return fmt::format("waiting for {} in pool {} that sees {}{}", whom, config.pool, source.uri,
+                         &source == &board.sources.front() ? "" : " as well as the other paths");
+    }
+  }
+  if (none_left([&](const Agent& agent) { return has_free_slot(agent, state.policy); })) {
+    return fmt::format("waiting for a slot: every suitable agent is at max_aux_containers_per_agent ({})",
+                       state.policy.pool(config.pool).max_boards_per_agent);
+  }
+  if (none_left([&](const Agent& agent) { return has_memory_for(agent, board); })) {
+    return fmt::format("waiting for {} of free memory on a suitable agent",
+                       format_size(board.current().memory_reservation));
+  }
+  return "waiting behind boards that came earlier or have a better priority";
+}
+
+}  // namespace tbhub::master::scheduler

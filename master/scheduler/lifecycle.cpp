@@ -1,0 +1,189 @@
+// How allocations begin and end, and what follows an end.
+
+#include <fmt/core.h>
+
+#include "master/scheduler/step.hpp"
+
+namespace tbhub::master::scheduler {
+namespace {
+
+using protocol::ExitCause;
+using protocol::LogLevel;
+
+constexpr int kMaxRestartsAfterCrash = 3;
+constexpr Duration kFirstBackOff = 1s;
+/// After a run this long, earlier crashes no longer count.
+constexpr Duration kSteadyRun = 10min;
+
+std::string_view first_line(std::string_view text) { return text.substr(0, text.find('\n')); }
+
+}  // namespace
+
+void Step::index(Board& board) {
+  state_.boards_by_fingerprint.emplace(board.fingerprint, board.id);
+  for (const Allocation& allocation : board.allocations) {
+    if (!allocation.holds_slot()) continue;
+    Agent& agent = state_.agents.at(allocation.agent_id);
+    agent.allocation_ids.insert(allocation.id());
+    agent.reserved_memory += allocation.memory_reservation;
+  }
+  if (board.current().state == AllocationState::Queued) {
+    state_.reminders.insert({board.current().not_before, Reminder::Kind::BackOff, board.id});
+  }
+  if (board.current().state == AllocationState::Running) {
+    // The last requests before a crash may not have been saved, so the idle clock starts again.
+    board.watched_since = now_;
+    check_idle(board);
+  }
+}
+
+void Step::log(Board& board, LogLevel level, std::string_view text) {
+  outcome_.logs.push_back({.task_id = board.id,
+                           .number = ++board.log_count,
+                           .allocation = board.current().number,
+                           .line = {to_micros(now_), level, printable(text)}});
+  outcome_.changed_boards.insert(board.id);
+}
+
+void Step::start_afresh(Board& board, std::string_view why) {
+  board.exit_reason = ExitReason::None;
+  board.exit_message.clear();
+  board.ended_at.reset();
+  board.crashes = 0;
+  allocate(board, {});
+  log(board, LogLevel::Info, why);
+}
+
+void Step::allocate(Board& board, Duration delay) {
+  const int number = board.allocations.empty() ? 1 : board.current().number + 1;
+  if (number > 1 && board.at_rest()) {
+    outcome_.retired.push_back(std::move(board.current()));
+    board.allocations.pop_back();
+  }
+  const std::int64_t limit = policy_.memory_limit(board);
+  board.allocations.push_back({.task_id = board.id,
+                               .number = number,
+                               .memory_limit = limit,
+                               .memory_reservation = policy_.memory_reservation(limit),
+                               .queued_at = now_,
+                               .not_before = now_ + delay});
+  board.source_statuses.clear();
+  outcome_.changed_boards.insert(board.id);
+  if (delay == Duration::zero()) {
+    enqueue(board);
+  } else {
+    board.wait_reason = fmt::format("waiting {} after a crash", format_duration(delay));
+    state_.reminders.insert({now_ + delay, Reminder::Kind::BackOff, board.id});
+  }
+}
+
+void Step::stop(Board& board, ExitReason reason, const std::string& message) {
+  Allocation& allocation = board.current();
+  if (!allocation.active()) return;
+  allocation.exit_reason = reason;
+  allocation.exit_message = message;
+  outcome_.changed_boards.insert(board.id);
+  if (allocation.state == AllocationState::Queued) {
+    dequeue(board);
+    terminate(board, allocation);
+  } else {
+    allocation.state = AllocationState::Terminating;
+    instruct(board, allocation);
+  }
+}
+
+void Step::end_board(Board& board, ExitReason reason, const std::string& message) {
+  board.exit_reason = reason;
+  board.exit_message = message;
+  const bool failed = reason != ExitReason::Idle && reason != ExitReason::Killed;
+  log(board, failed ? LogLevel::Error : LogLevel::Info, fmt::format("Ended: {}", first_line(message)));
+  stop(board, reason, message);
+  if (board.at_rest()) board.ended_at = now_;
+}
+
+void Step::free_slot(const Allocation& allocation) {
+  Agent& agent = state_.agents.at(allocation.agent_id);
+  agent.allocation_ids.erase(allocation.id());
+  agent.reserved_memory -= allocation.memory_reservation;
+  outcome_.touched_agents.insert(agent.id);
+  outcome_.messages.emplace_back(agent.id, protocol::Release{allocation.id()});
+  pools_to_place_.insert(agent.info.pool);
+}
+
+void Step::terminate(Board& board, Allocation& allocation) {
+  if (allocation.holds_slot()) free_slot(allocation);
+  allocation.state = AllocationState::Terminated;
+  allocation.ended_at = now_;
+  outcome_.changed_boards.insert(board.id);
+  if (&allocation != &board.current()) {
+    outcome_.retired.push_back(allocation);
+    board.allocations.erase(board.allocations.begin() + (&allocation - board.allocations.data()));
+  } else if (board.exit_reason != ExitReason::None) {
+    board.ended_at = now_;
+  }
+}
+
+void Step::handle_exit(Board& board, const protocol::Exit& exit) {
+  Allocation& allocation = board.current();
+  const bool out_of_memory = exit.cause == ExitCause::OutOfMemory;
+  allocation.exit_reason = out_of_memory ? ExitReason::OutOfMemory : ExitReason::Failed;
+  allocation.exit_message = exit.message;
+  if (allocation.ready_at && now_ - *allocation.ready_at >= kSteadyRun) board.crashes = 0;
+  terminate(board, allocation);
+
+  if (out_of_memory) {
+    const std::int64_t doubled = std::min(2 * allocation.memory_limit, policy_.defaults.max_memory);
+    if (board.raised_memory == 0 && doubled > allocation.memory_limit) {
+      board.raised_memory = doubled;
+      log(board, LogLevel::Warning,
+          fmt::format("{}; trying once more with {}", first_line(exit.message), format_size(doubled)));
+      allocate(board, {});
+      return;
+    }
+  } else if (exit.cause != ExitCause::StartFailed && board.crashes < kMaxRestartsAfterCrash) {
+    const Duration delay = kFirstBackOff * (1 << board.crashes++);
+    log(board, LogLevel::Warning,
+        fmt::format("{}; starting it again in {}", first_line(exit.message), format_duration(delay)));
+    allocate(board, delay);
+    return;
+  }
+  end_board(board, allocation.exit_reason, exit.message);
+}
+
+void Step::check_idle(Board& board) {
+  const Duration timeout = policy_.idle_timeout(board);
+  if (board.current().state != AllocationState::Running || timeout == Duration::zero()) return;
+  const Time due = std::max(board.last_activity, board.watched_since) + timeout;
+  if (due > now_) {
+    state_.reminders.insert({due, Reminder::Kind::Idle, board.id});
+  } else {
+    end_board(board, ExitReason::Idle, "idle for " + format_duration(timeout));
+  }
+}
+
+void Step::on(const event::Tick& tick) {
+  for (const auto& [id, time] : tick.activity) {
+    Board* board = find_board(id);
+    if (board == nullptr || time <= board->last_activity) continue;
+    board->last_activity = time;
+    outcome_.changed_boards.insert(id);
+  }
+  while (!state_.reminders.empty() && state_.reminders.begin()->due <= now_) {
+    const Reminder reminder = std::move(state_.reminders.extract(state_.reminders.begin()).value());
+    if (reminder.kind == Reminder::Kind::AgentLost) {
+      const auto found = state_.agents.find(reminder.id);
+      if (found == state_.agents.end() || found->second.connected) continue;
+      Agent& agent = found->second;
+      if (now_ - agent.disconnected_at >= policy_.pool(agent.info.pool).agent_reconnect_wait) lose(agent);
+    } else if (Board* board = find_board(reminder.id)) {
+      const Allocation& allocation = board->current();
+      if (reminder.kind == Reminder::Kind::Idle) {
+        check_idle(*board);
+      } else if (allocation.state == AllocationState::Queued && allocation.not_before <= now_) {
+        enqueue(*board);
+      }
+    }
+  }
+}
+
+}  // namespace tbhub::master::scheduler

@@ -1,0 +1,116 @@
+// The queue, and the choice of an agent.
+
+#include <utility>
+
+#include "master/scheduler/fit.hpp"
+#include "master/scheduler/step.hpp"
+
+namespace tbhub::master::scheduler {
+namespace {
+
+QueueEntry entry_of(const Board& board) {
+  return {board.config.priority, board.current().queued_at, board.id};
+}
+
+std::int64_t to_millis(Duration duration) { return duration / 1ms; }
+
+protocol::AllocationSpec spec_of(const Board& board, const Allocation& allocation, const Policy& policy) {
+  protocol::AllocationSpec spec{.id = allocation.id(),
+                                .task_id = board.id,
+                                .allowed_paths = policy.allowed_paths,
+                                .image = policy.image(board),
+                                .force_pull = board.config.force_pull || policy.defaults.force_pull,
+                                .tensorboard_args = board.config.tensorboard_args,
+                                .memory_bytes = allocation.memory_limit,
+                                .cpus = policy.defaults.cpus,
+                                .max_processes = policy.defaults.max_processes,
+                                .pull_timeout_ms = to_millis(policy.defaults.pull_timeout),
+                                .start_timeout_ms = to_millis(policy.defaults.start_timeout)};
+  for (const Source& source : board.sources) spec.sources.push_back({source.name, source.uri});
+  return spec;
+}
+
+}  // namespace
+
+void Step::enqueue(Board& board) {
+  state_.queues[board.config.pool].insert(entry_of(board));
+  pools_to_place_.insert(board.config.pool);
+  boards_to_explain_.insert(board.id);
+}
+
+void Step::dequeue(Board& board) {
+  state_.queues[board.config.pool].erase(entry_of(board));
+  pools_to_place_.insert(board.config.pool);  // it may have held others back
+  boards_to_explain_.erase(board.id);
+  board.wait_reason.clear();
+}
+
+void Step::reconsider(const std::string& pool) {
+  pools_to_place_.insert(pool);
+  for (const QueueEntry& entry : state_.queues[pool]) boards_to_explain_.insert(entry.board_id);
+}
+
+void Step::place_waiting() {
+  for (const std::string& pool : std::exchange(pools_to_place_, {})) place_in(pool);
+  for (const std::string& id : boards_to_explain_) {
+    Board& board = state_.boards.at(id);
+    std::string reason = wait_reason(state_, board);
+    if (reason == board.wait_reason) continue;
+    log(board, protocol::LogLevel::Info, "Queued: " + reason);
+    board.wait_reason = std::move(reason);
+  }
+}
+
+void Step::place_in(const std::string& pool) {
+  const std::set<QueueEntry>& queue = state_.queues[pool];
+  if (queue.empty()) return;
+  std::vector<Agent*> open;
+  for (auto& [id, agent] : state_.agents) {
+    if (agent.connected && agent.info.pool == pool && has_free_slot(agent, policy_)) open.push_back(&agent);
+  }
+  const auto rank = [this](const Agent* agent) {
+    const std::int64_t free = agent->info.memory_bytes - agent->reserved_memory;
+    return policy_.pack ? free : -free;
+  };
+  for (auto next = queue.begin(); next != queue.end() && !open.empty();) {
+    Board& board = state_.boards.at((next++)->board_id);
+    Agent* best = nullptr;
+    for (Agent* agent : open) {
+      if ((best == nullptr || rank(agent) < rank(best)) && has_memory_for(*agent, board) &&
+          suits(*agent, board)) {
+        best = agent;
+      }
+    }
+    if (best == nullptr) {
+      // Small boards must not starve a large one by taking the memory that it waits for.
+      std::erase_if(open, [&board](const Agent* agent) { return suits(*agent, board); });
+    } else {
+      assign(board, *best);
+      if (!has_free_slot(*best, policy_)) std::erase(open, best);
+    }
+  }
+}
+
+void Step::assign(Board& board, Agent& agent) {
+  dequeue(board);
+  Allocation& allocation = board.current();
+  allocation.state = AllocationState::Pulling;
+  allocation.agent_id = agent.id;
+  agent.allocation_ids.insert(allocation.id());
+  agent.reserved_memory += allocation.memory_reservation;
+  outcome_.touched_agents.insert(agent.id);
+  log(board, protocol::LogLevel::Info, "Placed on agent " + agent.id);
+  instruct(board, allocation);
+}
+
+void Step::instruct(const Board& board, const Allocation& allocation) {
+  if (allocation.active()) {
+    outcome_.messages.emplace_back(
+        allocation.agent_id, protocol::Run{spec_of(board, allocation, policy_), allocation.logs_received});
+  } else {
+    outcome_.messages.emplace_back(allocation.agent_id,
+                                   protocol::Stop{allocation.id(), allocation.logs_received});
+  }
+}
+
+}  // namespace tbhub::master::scheduler

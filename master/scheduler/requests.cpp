@@ -1,0 +1,122 @@
+// What users ask for.
+
+#include "common/base/error.hpp"
+#include "master/scheduler/fit.hpp"
+#include "master/scheduler/step.hpp"
+
+namespace tbhub::master::scheduler {
+
+namespace {
+
+void relocate(Board& board, const Locations& locations) {
+  for (Source& source : board.sources) {
+    const auto entry = locations.find(source.uri);
+    if (entry != locations.end() && entry->second.found()) source.location = entry->second;
+  }
+}
+
+}  // namespace
+
+Board* Step::find_board(const std::string& id) {
+  const auto found = state_.boards.find(id);
+  return found == state_.boards.end() ? nullptr : &found->second;
+}
+
+Board& Step::board_for_user(const std::string& id) {
+  Board* board = find_board(id);
+  if (board == nullptr) throw Error(Code::NotFound, "there is no board {}", quote(id));
+  receipt = {.board_id = id, .log_offset = board->log_count};
+  return *board;
+}
+
+void Step::on(event::Launch& launch) {
+  Board& wanted = launch.board;
+  policy_.require_allowed(wanted.sources, wanted.config);
+
+  Board* same = nullptr;
+  const auto rank = [](const Board& board) {
+    return std::pair(board.exit_reason == ExitReason::None, board.created_at);
+  };
+  for (auto [entry, end] = state_.boards_by_fingerprint.equal_range(wanted.fingerprint);
+       launch.reuse && entry != end; ++entry) {
+    Board& candidate = state_.boards.at(entry->second);
+    if (same == nullptr || rank(candidate) > rank(*same)) same = &candidate;
+  }
+  if (same != nullptr) {
+    receipt = {.board_id = same->id, .reused = true, .log_offset = same->log_count};
+    if (same->exit_reason == ExitReason::None) {
+      // Its link is about to be opened, so it must not go to sleep a moment from now.
+      same->watched_since = now_;
+    } else {
+      same->sources = std::move(wanted.sources);
+      start_afresh(*same, "Started again by " + wanted.owner_name);
+    }
+    return;
+  }
+
+  wanted.created_at = wanted.last_activity = now_;
+  Board& board = state_.boards.emplace(wanted.id, std::move(wanted)).first->second;
+  state_.boards_by_fingerprint.emplace(board.fingerprint, board.id);
+  start_afresh(board, "Launched by " + board.owner_name);
+  receipt = {.board_id = board.id};
+}
+
+void Step::on(const event::Kill& kill) {
+  Board& board = board_for_user(kill.board_id);
+  if (board.exit_reason == ExitReason::None || board.exit_reason == ExitReason::Idle) {
+    end_board(board, ExitReason::Killed, "killed by " + kill.by);
+  }
+}
+
+void Step::on(const event::Restart& restart) {
+  Board& board = board_for_user(restart.board_id);
+  policy_.require_allowed(board.sources, board.config);
+  relocate(board, restart.locations);
+  stop(board, ExitReason::Restarted, "restarted by " + restart.by);
+  start_afresh(board, "Restarted by " + restart.by);
+}
+
+void Step::on(const event::Delete& deletion) {
+  Board& board = board_for_user(deletion.board_id);
+  if (board.current().state == AllocationState::Queued) dequeue(board);
+  for (const Allocation& allocation : board.allocations) {
+    if (allocation.holds_slot()) free_slot(allocation);
+  }
+  const auto [first, end] = state_.boards_by_fingerprint.equal_range(board.fingerprint);
+  state_.boards_by_fingerprint.erase(
+      std::find_if(first, end, [&](const auto& entry) { return entry.second == board.id; }));
+  outcome_.changed_boards.insert(board.id);
+  state_.boards.erase(deletion.board_id);
+}
+
+void Step::on(const event::Wake& wake) {
+  Board& board = board_for_user(wake.board_id);
+  if (!policy_.is_asleep(board)) return;
+  policy_.require_allowed(board.sources, board.config);
+  start_afresh(board, "Woken by a request");
+}
+
+void Step::on(const event::SleepAll& sleep) {
+  for (auto& [id, board] : state_.boards) {
+    if (board.exit_reason == ExitReason::None) end_board(board, ExitReason::Idle, sleep.why);
+  }
+}
+
+void Step::on(const event::Located& located) {
+  Board& board = board_for_user(located.board_id);
+  relocate(board, located.locations);
+  outcome_.changed_boards.insert(board.id);
+  const Allocation& allocation = board.current();
+  if (allocation.state == AllocationState::Queued) {
+    if (allocation.not_before <= now_) enqueue(board);
+  } else if (allocation.active() && !suits(state_.agents.at(allocation.agent_id), board)) {
+    // Some runs are better than none, so it stays unless another agent has all its paths.
+    if (std::ranges::none_of(state_.agents, [&](const auto& entry) { return suits(entry.second, board); }))
+      return;
+    stop(board, ExitReason::Moved, "its logs are on another agent");
+    log(board, protocol::LogLevel::Info, "Moving: its logs are on another agent");
+    allocate(board, {});
+  }
+}
+
+}  // namespace tbhub::master::scheduler

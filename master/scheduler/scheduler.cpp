@@ -1,0 +1,63 @@
+#include "master/scheduler/scheduler.hpp"
+
+#include "master/scheduler/step.hpp"
+
+namespace tbhub::master::scheduler {
+
+State restore(Policy policy, std::vector<Board> boards, std::vector<Agent> agents, Time now) {
+  State state{.policy = std::move(policy)};
+  for (Agent& agent : agents) {
+    agent.disconnected_at = now;
+    const Duration wait = state.policy.pool(agent.info.pool).agent_reconnect_wait;
+    state.reminders.insert({now + wait, Reminder::Kind::AgentLost, agent.id});
+    state.agents.emplace(agent.id, std::move(agent));
+  }
+  Outcome unused;
+  Step step(state, now, unused);
+  for (Board& board : boards) step.index(state.boards.emplace(board.id, std::move(board)).first->second);
+  return state;
+}
+
+Receipt apply(State& state, event::Event event, Time now, Outcome& outcome) {
+  Step step(state, now, outcome);
+  std::visit([&step](auto& body) { step.on(body); }, event);
+  step.place_waiting();
+  return step.receipt;
+}
+
+Time next_due(const State& state) {
+  return state.reminders.empty() ? Time::max() : state.reminders.begin()->due;
+}
+
+Strings idle_candidates(const State& state, Time now) {
+  Strings ids;
+  for (const Reminder& reminder : state.reminders) {
+    if (reminder.due > now) break;
+    if (reminder.kind == Reminder::Kind::Idle) ids.push_back(reminder.id);
+  }
+  return ids;
+}
+
+Changes changes_of(const State& state, const Outcome& outcome) {
+  Changes changes;
+  for (const std::string& id : outcome.changed_boards) {
+    if (const auto found = state.boards.find(id); found != state.boards.end()) {
+      changes.boards.push_back(&found->second);
+    } else {
+      changes.deleted_boards.push_back(id);
+    }
+  }
+  for (const std::string& id : outcome.changed_agents) {
+    if (const auto found = state.agents.find(id); found != state.agents.end()) {
+      changes.agents.push_back(&found->second);
+    } else {
+      changes.deleted_agents.push_back(id);
+    }
+  }
+  const auto has_board = [&state](const auto& row) { return state.boards.contains(row.task_id); };
+  std::ranges::copy_if(outcome.retired, std::back_inserter(changes.retired), has_board);
+  std::ranges::copy_if(outcome.logs, std::back_inserter(changes.logs), has_board);
+  return changes;
+}
+
+}  // namespace tbhub::master::scheduler

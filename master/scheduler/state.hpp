@@ -1,0 +1,62 @@
+#pragma once
+
+#include <map>
+#include <set>
+#include <unordered_map>
+
+#include "master/model/agent.hpp"
+#include "master/model/policy.hpp"
+
+namespace tbhub::master {
+
+/// A queued board's place in line.
+struct QueueEntry {
+  int priority;
+  Time queued_at;
+  std::string board_id;
+  std::strong_ordering operator<=>(const QueueEntry&) const = default;
+};
+
+/// A time at which to look at something again. It is checked when due, so none needs cancelling.
+struct Reminder {
+  enum class Kind : std::uint8_t { Idle, BackOff, AgentLost };
+  Time due;
+  Kind kind;
+  std::string id;
+  std::strong_ordering operator<=>(const Reminder&) const = default;
+};
+
+struct State {
+  Policy policy;
+  std::unordered_map<std::string, Board> boards;
+  std::map<std::string, Agent> agents;
+
+  // Derived from the above, so that an event need not look at every board.
+  std::map<std::string, std::set<QueueEntry>> queues;
+  std::set<Reminder> reminders;
+  std::unordered_multimap<std::string, std::string> boards_by_fingerprint;
+};
+
+/// What a series of events did. The caller stores the changes first, and only then acts.
+struct Outcome {
+  /// To store, or to delete if the state no longer has them.
+  std::set<std::string> changed_boards;
+  std::set<std::string> changed_agents;
+  /// Changed only in what is not stored.
+  std::set<std::string> touched_boards;
+  std::set<std::string> touched_agents;
+  std::vector<Allocation> retired;
+  std::vector<TaskLog> logs;
+  /// With the agent to send each to.
+  std::vector<std::pair<std::string, protocol::MasterMessage>> messages;
+};
+
+/// The answer to a user's event.
+struct Receipt {
+  std::string board_id;
+  bool reused = false;
+  /// How many lines the board's log had before the event.
+  std::int64_t log_offset = 0;
+};
+
+}  // namespace tbhub::master

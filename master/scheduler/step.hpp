@@ -1,0 +1,86 @@
+#pragma once
+
+// Private to the scheduler.
+
+#include "master/scheduler/events.hpp"
+#include "master/scheduler/state.hpp"
+
+namespace tbhub::master::scheduler {
+
+/// The handling of one event.
+class Step {
+ public:
+  Step(State& state, Time now, Outcome& outcome)
+      : state_(state), policy_(state.policy), now_(now), outcome_(outcome) {}
+
+  // requests.cpp
+  void on(event::Launch& launch);
+  void on(const event::Kill& kill);
+  void on(const event::Restart& restart);
+  void on(const event::Delete& deletion);
+  void on(const event::Wake& wake);
+  void on(const event::SleepAll& sleep);
+  void on(const event::Located& located);
+
+  // agents.cpp
+  void on(event::AgentConnected& connected);
+  void on(const event::AgentDisconnected& disconnected);
+  void on(const event::ForgetAgent& forget);
+  void on(const event::FromAgent<protocol::Report>& report);
+  void on(event::FromAgent<protocol::SourcesReport>& report);
+  void on(event::FromAgent<protocol::Logs>& logs);
+
+  // lifecycle.cpp
+  void on(const event::Tick& tick);
+  /// Rebuilds what is derived from a stored board.
+  void index(Board& board);
+
+  // placement.cpp
+  /// Places what the event queued or made room for.
+  void place_waiting();
+
+  Receipt receipt;
+
+ private:
+  // requests.cpp
+  Board& board_for_user(const std::string& id);
+  Board* find_board(const std::string& id);
+
+  // agents.cpp
+  /// The allocation, if it is on that agent and has not ended.
+  Allocation* find_allocation(const std::string& agent_id, const std::string& allocation_id);
+  void lose(Agent& agent);
+
+  // lifecycle.cpp
+  void log(Board& board, protocol::LogLevel level, std::string_view text);
+  /// Begins a new allocation on a person's behalf, with past failures forgiven.
+  void start_afresh(Board& board, std::string_view why);
+  void allocate(Board& board, Duration delay);
+  /// Ends the current allocation, if it is active.
+  void stop(Board& board, ExitReason reason, const std::string& message);
+  void end_board(Board& board, ExitReason reason, const std::string& message);
+  /// Records that an allocation is gone. References to the board's allocations become invalid.
+  void terminate(Board& board, Allocation& allocation);
+  void free_slot(const Allocation& allocation);
+  void handle_exit(Board& board, const protocol::Exit& exit);
+  void check_idle(Board& board);
+
+  // placement.cpp
+  void enqueue(Board& board);
+  void dequeue(Board& board);
+  void place_in(const std::string& pool);
+  void assign(Board& board, Agent& agent);
+  /// Tells its agent what is wanted of an allocation.
+  void instruct(const Board& board, const Allocation& allocation);
+  /// After the pool's agents changed, so may have the reasons why its boards wait.
+  void reconsider(const std::string& pool);
+
+  State& state_;
+  const Policy& policy_;
+  Time now_;
+  Outcome& outcome_;
+  std::set<std::string> pools_to_place_;
+  std::set<std::string> boards_to_explain_;
+};
+
+}  // namespace tbhub::master::scheduler

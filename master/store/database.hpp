@@ -1,0 +1,63 @@
+#pragma once
+
+#include <memory>
+#include <mutex>
+#include <string>
+#include <vector>
+
+#include "common/base/json.hpp"
+#include "common/base/text.hpp"
+
+struct pg_conn;
+
+namespace tbhub::master {
+
+struct DatabaseConfig {
+  std::string host = "localhost";
+  int port = 5432;
+  std::string name = "tbhub";
+  std::string user = "tbhub";
+  std::string password;
+  std::string ssl_mode = "disable";
+  std::string ssl_root_cert;
+};
+
+/// One connection. Every call blocks, within a deadline. A failure that waiting may cure is an `Error`
+/// with `Code::Unavailable`, and a broken uniqueness rule one with `Code::AlreadyExists`.
+class Connection {
+ public:
+  explicit Connection(const DatabaseConfig& config);
+
+  /// Runs a statement whose rows, if any, each hold one JSON value.
+  std::vector<Json> query(const std::string& sql, const Strings& parameters = {});
+  /// Runs several statements, which take no parameters.
+  void execute(const std::string& sql);
+  /// Notices, without a round trip, that the server has closed the connection.
+  [[nodiscard]] bool is_open() const;
+
+ private:
+  struct Closer {
+    void operator()(pg_conn* connection) const;
+  };
+  std::unique_ptr<pg_conn, Closer> connection_;
+};
+
+/// Connections for any thread. It grows to the number of threads that use it at once.
+class ConnectionPool {
+ public:
+  explicit ConnectionPool(DatabaseConfig config) : config_(std::move(config)) {}
+  std::vector<Json> query(const std::string& sql, const Strings& parameters = {});
+  [[nodiscard]] const DatabaseConfig& config() const { return config_; }
+
+ private:
+  Connection take();
+
+  DatabaseConfig config_;
+  std::mutex mutex_;
+  std::vector<Connection> idle_;
+};
+
+/// Applies the migrations that are missing, and refuses a schema from a newer release.
+void migrate(Connection& connection);
+
+}  // namespace tbhub::master

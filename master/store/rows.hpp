@@ -1,0 +1,18 @@
+#pragma once
+
+// Private to the store. Rows cross to and from PostgreSQL as JSON objects keyed by column.
+
+#include <optional>
+
+#include "common/base/json.hpp"
+#include "common/base/time.hpp"
+
+namespace tbhub::master {
+
+Json time_column(const std::optional<Time>& time);
+Time read_time(const Json& column);
+std::optional<Time> read_optional_time(const Json& column);
+/// JSON text that PostgreSQL accepts, which has no way to store a NUL.
+std::string parameter(Json value);
+
+}  // namespace tbhub::master

@@ -1,0 +1,20 @@
+#pragma once
+
+#include "common/http/message.hpp"
+#include "master/model/policy.hpp"
+#include "master/model/user.hpp"
+
+/// The pages that the master itself shows. They carry no script, and all text in them is escaped.
+namespace tbhub::master::web {
+
+http::Response style_sheet();
+/// Posts to its own URL, so that the query and the fragment survive the login.
+http::Response login_page(int status, std::string_view user_name, std::string_view problem);
+http::Response redirect_to_login(const http::Request& request);
+http::Response home_page(const User& user, const std::vector<const Board*>& boards, const Policy& policy);
+/// Reloads itself until the board takes its place.
+http::Response progress_page(const Board& board);
+http::Response ended_page(const Board& board);
+http::Response error_page(const Error& error);
+
+}  // namespace tbhub::master::web
