@@ -1,0 +1,11 @@
+tbhub_library(config USES common/http common/protocol)
+tbhub_library(mirror USES common/events common/protocol)
+tbhub_library(gateway USES common/http common/protocol)
+
+tbhub_library(launcher USES common/base)
+tbhub_embed(agent_launcher tbhub::agent::launcher_files ${CMAKE_CURRENT_SOURCE_DIR}/launcher/launcher.py)
+
+tbhub_library(runtime USES agent/launcher common/http common/protocol)
+tbhub_library(runner USES agent/gateway agent/mirror agent/runtime)
+tbhub_library(link USES common/http common/protocol)
+tbhub_library(app USES agent/config agent/link agent/runner)

@@ -1,0 +1,137 @@
+#include "agent/app/agent.hpp"
+
+#include <unistd.h>
+
+#include "agent/link/link.hpp"
+#include "agent/runner/runner.hpp"
+#include "common/base/crypto.hpp"
+#include "common/base/overloaded.hpp"
+#include "common/base/version.hpp"
+#include "common/base/worker_pool.hpp"
+
+namespace tbhub::agent {
+namespace {
+
+/// Many threads, because each look at a dead filesystem keeps one.
+constexpr std::size_t kMaxChoreThreads = 32;
+constexpr std::size_t kMaxWaitingChores = 1024;
+
+/// Under another ID or runtime, the agent would not find its containers, and they would run for ever.
+void require_same_identity(const Config& config) {
+  const Path file = config.state_dir / "identity";
+  const Path allocations = config.state_dir / "allocations";
+  const std::string identity = fmt::format("agent {} with the {} runtime", config.id, config.runtime);
+  if (exists(file) && exists(allocations) && !is_empty(allocations) && read_file(file) != identity) {
+    throw Error(Code::FailedPrecondition,
+                "{} holds boards of {}; start it that way and kill them, before you change either",
+                config.state_dir.string(), read_file(file));
+  }
+  replace_file(file, identity, Durability::Synced);
+}
+
+Fd claim_state(Config& config) {
+  Path& state_dir = config.state_dir;
+  make_private_directory(state_dir);
+  state_dir = std::filesystem::canonical(state_dir);
+  Fd lock = try_lock(state_dir / "lock");
+  if (!lock)
+    throw Error(Code::FailedPrecondition, "another agent is using {}; give each its own state_dir",
+                state_dir.string());
+  require_same_identity(config);
+  return lock;
+}
+
+}  // namespace
+
+/// In the order that they depend on each other.
+struct Agent::Parts {
+  explicit Parts(Config given) : config(std::move(given)) {}
+
+  std::unique_ptr<Runtime> make_runtime() {
+    RuntimeOwner owner{.agent_id = config.id,
+                       .cluster_id =
+                           [this] {
+                             const std::lock_guard held(mutex);
+                             return cluster_id;
+                           },
+                       .allocations = config.state_dir / "allocations"};
+    return config.runtime == "docker" ? make_docker_runtime(std::move(owner), config.docker_socket)
+                                      : make_process_runtime(std::move(owner), config.python);
+  }
+
+  [[nodiscard]] Path cluster_file() const { return config.state_dir / "cluster-id"; }
+
+  protocol::Hello hello() {
+    const std::int64_t machine_memory = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
+    return {.info = {.version = version(),
+                     .pool = config.pool,
+                     .runtime = config.runtime,
+                     .memory_bytes = config.memory_bytes > 0 ? config.memory_bytes : machine_memory,
+                     .shared_roots = config.shared_roots,
+                     .local_roots = config.local_roots,
+                     .gateway_host = config.gateway_host,
+                     .gateway_port = gateway.port(),
+                     .gateway_secret = gateway_secret},
+            .allocations = runner.begin_link()};
+  }
+
+  void receive(const protocol::MasterMessage& message) {
+    std::visit(Overloaded{[this](const protocol::Welcome& welcome) { join(welcome.cluster_id); },
+                          [this](const protocol::Stat& stat) { do_chore([this, stat] { answer(stat); }); },
+                          [this](const auto& order) { runner.handle(order); }},
+               message);
+  }
+
+  void join(const std::string& cluster) {
+    {
+      const std::lock_guard held(mutex);
+      cluster_id = cluster;
+    }
+    do_chore([this, cluster] {
+      replace_file(cluster_file(), cluster + "\n", Durability::Cached);
+      runner.remove_orphans();
+    });
+  }
+
+  void answer(const protocol::Stat& stat) {
+    protocol::StatReply reply{stat.request_id};
+    for (const std::string& path : stat.paths)
+      reply.paths.push_back(check_path(path, {stat.allowed_paths, config.state_dir}));
+    link.send(reply);
+  }
+
+  void do_chore(std::function<void()> work) {
+    if (!chores.submit(std::move(work)))
+      log::warning("the agent is too busy to look at a path; is a filesystem hung?");
+  }
+
+  Config config;
+  Fd lock = claim_state(config);
+  std::mutex mutex;
+  /// Saved for the containers that an adopted allocation may start before the master is met again.
+  std::string cluster_id = exists(cluster_file()) ? read_secret_file(cluster_file()) : "";
+  std::string gateway_secret = random_secret();
+  Link link{config.master,
+            {config.id, config.pool, config.token, read_or_create_secret(config.state_dir / "key")}};
+  std::unique_ptr<Runtime> runtime = make_runtime();
+  Gateway gateway{config.gateway, gateway_secret};
+  Runner runner{{*runtime, gateway, config.state_dir,
+                 [this](const protocol::AgentMessage& message) { link.send(message); }}};
+  WorkerPool chores{kMaxChoreThreads, kMaxWaitingChores};
+};
+
+Agent::Agent(Config config) : parts_(std::make_unique<Parts>(std::move(config))) {
+  log::info("agent {} runs boards with the {} runtime; its gateway is on port {}", parts_->config.id,
+            parts_->config.runtime, parts_->gateway.port());
+}
+
+Agent::~Agent() = default;
+
+void Agent::run(const std::stop_token& stop) {
+  Parts& parts = *parts_;
+  parts.link.run({.hello = [&parts] { return parts.hello(); },
+                  .receive = [&parts](const protocol::MasterMessage& message) { parts.receive(message); }},
+                 stop);
+}
+
+}  // namespace tbhub::agent

@@ -1,0 +1,77 @@
+#include "agent/config/config.hpp"
+
+#include "common/base/error.hpp"
+#include "common/base/process.hpp"
+#include "common/protocol/messages.hpp"
+
+namespace tbhub::agent {
+namespace {
+
+http::Address read_master(const Setting& document) {
+  const Setting host = document["master_host"];
+  const std::string name = host.required_text();
+  const int port = document["master_port"].integer(8080, 1, 65535);
+  if (std::ranges::count(name, ':') > 1 && name.find_first_of("/[") == std::string::npos)
+    return {name, port};  // IPv6
+  http::Address address;
+  try {
+    address = http::parse_address(name, port);
+  } catch (const Error& error) {
+    host.fail(error.what());
+  }
+  if (document["master_port"].present()) address.port = port;
+  return address;
+}
+
+std::string read_name(const Setting& setting, const std::string& fallback) {
+  std::string name = setting.text(fallback);
+  if (!protocol::is_valid_name(name))
+    setting.fail(fmt::format("{} will not do; {}", quote(name), protocol::kNameRule));
+  return name;
+}
+
+std::string read_docker_socket(const Setting& setting, const std::string& usual) {
+  constexpr std::string_view kScheme = "unix://";
+  const std::string variable = environment("DOCKER_HOST");
+  std::string socket = setting.text(variable.starts_with(kScheme) ? variable : usual);
+  if (socket.starts_with(kScheme)) socket.erase(0, kScheme.size());
+  if (!socket.starts_with('/')) setting.fail("expected the path of Docker's unix socket");
+  return socket;
+}
+
+}  // namespace
+
+Config read_config(const Setting& document) {
+  document.allow_keys({"master_host", "master_port", "agent_id", "resource_pool", "state_dir", "log",
+                       "security", "container_runtime", "docker_socket", "python", "memory", "shared_roots",
+                       "local_roots", "gateway"});
+  const Setting security = document["security"];
+  security.allow_keys({"agent_token", "agent_token_file"});
+  const Setting gateway = document["gateway"];
+  gateway.allow_keys({"listen_address", "port", "advertised_host"});
+
+  Config config;
+  config.master = read_master(document);
+  config.id = read_name(document["agent_id"], host_name());
+  config.token = security.secret("agent_token");
+  config.pool = read_name(document["resource_pool"], config.pool);
+  config.state_dir = document["state_dir"].file(user_state_directory() / ("agent-" + config.id));
+  config.log = log::read_options(document["log"]);
+  config.runtime = document["container_runtime"].choice({"docker", "process"}, config.runtime);
+  config.docker_socket = read_docker_socket(document["docker_socket"], config.docker_socket);
+  config.python = document["python"].text();
+  if (config.python.find('/') != std::string::npos) config.python = document["python"].file();
+  config.memory_bytes = document["memory"].size(0, kMiB);
+  config.shared_roots = document["shared_roots"].absolute_paths();
+  if (document["shared_roots"].present() || document["local_roots"].present()) {
+    config.local_roots = document["local_roots"].absolute_paths();
+  }
+  config.gateway_host = gateway["advertised_host"].text();
+  // A master on this machine needs no port that the network can reach.
+  const bool local = config.gateway_host.empty() && config.master.host.starts_with("127.");
+  config.gateway.host = gateway["listen_address"].text(local ? "127.0.0.1" : "");
+  config.gateway.port = gateway["port"].integer(0, 0, 65535);
+  return config;
+}
+
+}  // namespace tbhub::agent

@@ -1,0 +1,34 @@
+#pragma once
+
+#include "common/base/files.hpp"
+#include "common/base/log.hpp"
+#include "common/base/setting.hpp"
+#include "common/http/url.hpp"
+
+namespace tbhub::agent {
+
+struct Config {
+  http::Address master;
+  std::string id;
+  std::string token;
+  std::string pool = "default";
+  Path state_dir;
+  log::Options log;
+  /// `docker` or `process`.
+  std::string runtime = "docker";
+  std::string docker_socket = "/var/run/docker.sock";
+  /// For the process runtime. Empty means the one that `deploy/setup` made, or else `python3`.
+  std::string python;
+  /// What boards' reservations may add up to. Zero means all that the machine has.
+  std::int64_t memory_bytes = 0;
+  Strings shared_roots;
+  Strings local_roots{"/"};
+  http::Address gateway;
+  /// Where the master reaches the gateway, if not at the address that the link comes from.
+  std::string gateway_host;
+};
+
+/// Throws an `Error` that names the file, line and key at fault.
+Config read_config(const Setting& document);
+
+}  // namespace tbhub::agent

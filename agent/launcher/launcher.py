@@ -1,0 +1,262 @@
+"""Runs TensorBoard for a tbhub agent, in any Python that has it. Installs nothing.
+
+Usage: launcher.py CONTROL_FOLDER LOGDIR
+
+It dials control.sock in the control folder, again whenever the agent restarts, and says "waiting"
+or "serving". The agent answers "waiting" with {"op": "load", "args": [...]} and a listening socket,
+so the board needs neither a network nor a writable folder of the host. {"op": "reload"} starts a
+fresh loader, for changes that a running one would get wrong.
+"""
+
+from __future__ import annotations
+
+import array
+import contextlib
+import io
+import json
+import logging
+import mimetypes
+import os
+import socket
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from typing import Any, Callable, NoReturn
+
+MAX_MESSAGE_BYTES = 256 * 1024
+REDIAL_SECONDS = 0.2
+# A reload costs as much as a start, so a source that always needs one gets a tenth of the time.
+REST_PER_RELOAD = 10
+LEAST_REST_SECONDS = 2.0
+DRAIN_SECONDS = 60.0
+
+
+def fail(message: str, code: int = 1) -> NoReturn:
+    """The agent reports the last line with this prefix as the cause."""
+    print(f"ERROR: {message}", file=sys.stderr, flush=True)
+    os._exit(code)
+
+
+def in_background(work: Callable[[], None]) -> None:
+    def guarded() -> None:
+        try:
+            work()
+        except Exception as error:
+            logging.exception("the launcher failed")
+            fail(f"{type(error).__name__}: {error}")
+
+    threading.Thread(target=guarded, daemon=True).start()
+
+
+def import_plugins() -> list[Any]:
+    try:
+        from absl import logging as absl_logging
+        from tensorboard import default, program, version  # noqa: F401 - the slow part of a start
+    except ImportError as error:
+        fail(f"{sys.executable} cannot import TensorBoard ({error}); install it there")
+    absl_logging.set_verbosity(absl_logging.WARNING)
+    logging.getLogger("werkzeug").setLevel(logging.WARNING)
+    mimetypes.add_type("text/javascript", ".js")
+    mimetypes.add_type("font/woff2", ".woff2")
+    print(f"TensorBoard {version.VERSION}", flush=True)
+    return list(default.get_plugins())
+
+
+def data_server_binary(flags: Any) -> str | None:
+    """None if TensorBoard's slower Python loader has to do."""
+    if getattr(flags, "load_fast", "false") == "false":
+        return None
+    from tensorboard.data import server_ingester
+
+    try:
+        return str(server_ingester.get_server_binary().path)
+    except server_ingester.NoDataServerError as error:
+        print(f"WARNING: loading will be slow: {error}", flush=True)
+        return None
+
+
+class DataServer:
+    """TensorBoard's fast loader. TensorBoard could start it, but does not tell when it has loaded."""
+
+    def __init__(self, binary: str, flags: Any) -> None:
+        # It rounds the interval down, and spins on zero.
+        interval = max(1, int(flags.reload_interval)) if flags.reload_interval > 0 else "once"
+        samples = ",".join(f"{name}={count or 'all'}" for name, count in flags.samples_per_plugin.items())
+        self._process = subprocess.Popen(
+            [
+                binary,
+                f"--logdir={flags.logdir}",
+                f"--reload={interval}",
+                f"--samples-per-plugin={samples}",
+                "--host=127.0.0.1",
+                "--port=0",
+                "--die-after-stdin",
+                "--verbose",
+            ],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+            errors="replace",
+        )
+        self._stopping = False
+        self._listening = threading.Event()
+        self.loaded = threading.Event()
+        self.address = ""
+        in_background(self._read_log)
+        self._listening.wait()
+
+    def _read_log(self) -> None:
+        for line in self._process.stdout or ():
+            if line.startswith("listening on "):
+                self.address = line.split()[-1]
+                self._listening.set()
+            elif "Finished load cycle" in line:
+                self.loaded.set()
+            elif " INFO " not in line:
+                print(line, end="", flush=True)
+        code = self._process.wait()
+        if not self._stopping:
+            how = f"was killed by signal {-code}" if code < 0 else f"exited with code {code}"
+            fail(f"TensorBoard's data server {how}", 128 - code if code < 0 else 1)
+
+    def stop(self) -> None:
+        self._stopping = True
+        self._process.kill()
+
+
+class Instance:
+    """One TensorBoard application with its loader. It has loaded the logs when the constructor returns."""
+
+    def __init__(self, plugins: list[Any], logdir: str, args: list[str]) -> None:
+        from tensorboard import program
+
+        self._requests: set[object] = set()
+        board = program.TensorBoard(plugins=plugins, server_class=self._capture)
+        self._configure(board, logdir, args)
+        binary = data_server_binary(board.flags)
+        self.data_server = DataServer(binary, board.flags) if binary else None
+        if self.data_server:
+            board.flags.grpc_data_provider = self.data_server.address
+        else:
+            board.flags.load_fast = "false"
+            board.flags.reload_multifile = True
+            board.flags.reload_multifile_inactive_secs = -1
+        board.launch()
+        if self.data_server:
+            self.data_server.loaded.wait()
+
+    @staticmethod
+    def _configure(board: Any, logdir: str, args: list[str]) -> None:
+        said = io.StringIO()
+        try:
+            with contextlib.redirect_stderr(said), contextlib.redirect_stdout(io.StringIO()):
+                board.configure(["", "--reload_interval=1", *args], logdir=logdir)
+        except (SystemExit, ValueError) as error:
+            cause = said.getvalue().strip().rpartition("error: ")[2] or str(error)
+            fail(f"TensorBoard refused its arguments {args}: {cause}; correct tensorboard_args", 2)
+
+    def _capture(self, app: Any, _flags: Any) -> Instance:
+        """Stands in for TensorBoard's own server, with the two methods below."""
+        self._app = app
+        return self
+
+    def serve_forever(self) -> None:
+        pass
+
+    def get_url(self) -> str:
+        return ""
+
+    def __call__(self, environ: Any, start_response: Any) -> Any:
+        request = object()
+        self._requests.add(request)
+        try:
+            return self._app(environ, start_response)
+        finally:
+            self._requests.discard(request)
+
+    def retire(self) -> None:
+        deadline = time.monotonic() + DRAIN_SECONDS
+        time.sleep(0.1)  # for a request that chose this instance and has not yet called it
+        while self._requests and time.monotonic() < deadline:
+            time.sleep(0.1)
+        if self.data_server:
+            self.data_server.stop()
+
+
+class Board:
+    """Serves the newest instance."""
+
+    def __init__(self, load: Callable[[], Instance], listener: int) -> None:
+        from werkzeug import serving
+
+        self._load = load
+        self._instance = load()
+        self.stale = threading.Event()
+        # The address only names the socket's family.
+        address = "unix://" + os.path.join(tempfile.gettempdir(), "unused")
+        server = serving.make_server(address, 0, self._serve, threaded=True, fd=listener)
+        os.close(listener)
+        in_background(server.serve_forever)
+        in_background(self._reload_when_stale)
+
+    def _serve(self, environ: Any, start_response: Any) -> Any:
+        return self._instance(environ, start_response)
+
+    def _reload_when_stale(self) -> None:
+        while self.stale.wait():
+            self.stale.clear()
+            if not self._instance.data_server:
+                # The Python loader's thread cannot be stopped.
+                time.sleep(LEAST_REST_SECONDS)
+                os.execv(sys.executable, [sys.executable, *sys.argv])
+            began = time.monotonic()
+            old, self._instance = self._instance, self._load()
+            took = time.monotonic() - began
+            old.retire()
+            del old
+            time.sleep(max(LEAST_REST_SECONDS, took * REST_PER_RELOAD))
+
+
+class Launcher:
+    def __init__(self, control: str, logdir: str) -> None:
+        self._control = control
+        self._logdir = logdir
+        self._plugins = import_plugins()
+        self._board: Board | None = None
+
+    def run(self) -> None:
+        folder = os.open(self._control, os.O_PATH)
+        # Once its files are gone, no agent will come back for this board.
+        while os.path.exists(__file__):
+            with socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET) as agent:
+                with contextlib.suppress(ConnectionError, FileNotFoundError):
+                    agent.connect(f"/proc/self/fd/{folder}/control.sock")
+                    self._obey(agent)
+            time.sleep(REDIAL_SECONDS)
+
+    def _obey(self, agent: socket.socket) -> None:
+        agent.send(b"serving" if self._board else b"waiting")
+        while True:
+            data, extras, _, _ = agent.recvmsg(MAX_MESSAGE_BYTES, socket.CMSG_SPACE(4))
+            if not data:
+                return
+            message = json.loads(data)
+            if message["op"] == "load":
+                self._load(message["args"], array.array("i", extras[0][2])[0])
+                agent.send(b"serving")
+            elif message["op"] == "reload" and self._board:
+                self._board.stale.set()
+
+    def _load(self, args: list[str], listener: int) -> None:
+        try:
+            self._board = Board(lambda: Instance(self._plugins, self._logdir, args), listener)
+        except Exception as error:
+            logging.exception("TensorBoard could not start")
+            fail(f"TensorBoard could not start: {error}")
+
+
+if __name__ == "__main__":
+    Launcher(sys.argv[1], sys.argv[2]).run()

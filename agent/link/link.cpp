@@ -1,0 +1,76 @@
+#include "agent/link/link.hpp"
+
+#include "common/base/crypto.hpp"
+#include "common/base/log.hpp"
+#include "common/base/pause.hpp"
+
+namespace tbhub::agent {
+namespace {
+
+constexpr Duration kFirstRetry = 50ms;
+constexpr Duration kLongestRetry = 1s;
+
+bool is_refusal(const Error& error) {
+  return error.code() == Code::Unauthenticated || error.code() == Code::PermissionDenied ||
+         error.code() == Code::InvalidArgument;
+}
+
+/// So that a cluster's agents do not all dial a restarted master at once.
+Duration with_jitter(Duration delay) { return delay * (50 + random_below(51)) / 100; }
+
+}  // namespace
+
+Link::Link(http::Address master, const Credentials& credentials) : master_(std::move(master)) {
+  request_.target = protocol::kLinkPath;
+  request_.headers.add("Authorization", "Bearer " + credentials.token);
+  request_.headers.add(protocol::kVersionHeader, std::to_string(protocol::kVersion));
+  request_.headers.add(protocol::kAgentIdHeader, credentials.agent_id);
+  request_.headers.add(protocol::kAgentKeyHeader, credentials.key);
+  request_.headers.add(protocol::kPoolHeader, credentials.pool);
+}
+
+void Link::run(const Handlers& handlers, const std::stop_token& stop) {
+  bool ever_accepted = false;
+  Duration delay = kFirstRetry;
+  std::string last_problem;
+  const auto note_problem = [&](const std::string& problem) {
+    if (!stop.stop_requested() && std::exchange(last_problem, problem) != problem)
+      log::warning("{}; trying again", problem);
+  };
+  const http::ChannelEvents events{
+      .opened =
+          [&](std::shared_ptr<http::Channel> channel) {
+            log::info("connected to the master at {}", master_.url());
+            ever_accepted = true;
+            last_problem.clear();
+            channel->send(protocol::encode(handlers.hello()));
+            set_channel(std::move(channel));
+          },
+      .received = [&](std::string_view text) { handlers.receive(protocol::decode_master_message(text)); },
+      .closed = [&](const std::string& reason) { note_problem("lost the master: " + reason); }};
+  do {
+    const Time dialled = now();
+    try {
+      http::dial_channel(master_, request_, events, stop);
+    } catch (const Error& error) {
+      if (!ever_accepted && is_refusal(error))
+        throw Error(error.code(), "the master refused this agent: {}", error.what());
+      note_problem(error.what());
+    }
+    set_channel(nullptr);
+    delay = now() - dialled > kLongestRetry ? kFirstRetry : std::min(2 * delay, kLongestRetry);
+  } while (pause(stop, with_jitter(delay)));
+}
+
+void Link::set_channel(std::shared_ptr<http::Channel> channel) {
+  const std::lock_guard lock(mutex_);
+  channel_ = std::move(channel);
+}
+
+void Link::send(const protocol::AgentMessage& message) {
+  std::string text = protocol::encode(message);
+  const std::lock_guard lock(mutex_);
+  if (channel_) channel_->send(std::move(text));
+}
+
+}  // namespace tbhub::agent

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <mutex>
+#include <stop_token>
+
+#include "common/http/client.hpp"
+#include "common/protocol/messages.hpp"
+
+namespace tbhub::agent {
+
+struct Credentials {
+  std::string agent_id;
+  std::string pool;
+  std::string token;
+  std::string key;
+};
+
+/// The agent's WebSocket to the master.
+class Link {
+ public:
+  /// Both run on the link's thread, and must not block.
+  struct Handlers {
+    std::function<protocol::Hello()> hello;
+    std::function<void(const protocol::MasterMessage&)> receive;
+  };
+
+  Link(http::Address master, const Credentials& credentials);
+
+  /// Dials, and dials again for ever, until asked to stop. Throws if the master refuses this agent before
+  /// it has ever accepted it: that is a mistake in the config, which waiting would not mend.
+  void run(const Handlers& handlers, const std::stop_token& stop);
+  /// Any thread may call it. The message is dropped while the link is down.
+  void send(const protocol::AgentMessage& message);
+
+ private:
+  void set_channel(std::shared_ptr<http::Channel> channel);
+
+  http::Address master_;
+  http::Request request_;
+  std::mutex mutex_;
+  std::shared_ptr<http::Channel> channel_;
+};
+
+}  // namespace tbhub::agent

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <deque>
+
+#include "common/base/files.hpp"
+#include "common/base/time.hpp"
+#include "common/protocol/messages.hpp"
+
+namespace tbhub::agent {
+
+/// An allocation's log. It is kept on disk so that, after a restart, each line still has the position by
+/// which the master tells a repeat. Not safe for concurrent use.
+class Journal {
+ public:
+  /// Takes up the lines that the file has, and adds to it from now on.
+  void attach(const Path& file);
+
+  void add_note(protocol::LogLevel level, std::string_view text);
+  /// A line that the container printed.
+  void add_output(Time time, std::string_view text);
+
+  [[nodiscard]] const std::vector<protocol::LogLine>& lines() const { return lines_; }
+  [[nodiscard]] Time last_output_time() const { return last_output_time_; }
+  /// The launcher's own account of its failure, or nothing.
+  [[nodiscard]] const std::string& last_error() const { return last_error_; }
+  /// The container's last lines, also when the log was too full to take them.
+  [[nodiscard]] Strings tail() const { return {tail_.begin(), tail_.end()}; }
+
+ private:
+  void remember_output(const protocol::LogLine& line);
+  void append(protocol::LogLine line, bool is_output);
+  void store(protocol::LogLine line, bool is_output);
+
+  Fd file_;
+  std::int64_t bytes_ = 0;
+  std::vector<protocol::LogLine> lines_;
+  std::deque<std::string> tail_;
+  Time last_output_time_;
+  std::string last_error_;
+};
+
+}  // namespace tbhub::agent

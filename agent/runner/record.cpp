@@ -1,0 +1,31 @@
+#include "agent/runner/record.hpp"
+
+#include "common/base/log.hpp"
+#include "common/protocol/json.hpp"
+
+namespace tbhub::agent {
+namespace {
+
+constexpr std::string_view kFileName = "allocation.json";
+
+}  // namespace
+
+void save_record(const Path& folder, const Record& record) {
+  Json json{{"spec", record.spec}, {"started", record.started}, {"ready", record.ready}};
+  if (record.exit) json["exit"] = *record.exit;
+  replace_file(folder / kFileName, dump_json(json), Durability::Cached);
+}
+
+std::optional<Record> load_record(const Path& folder) {
+  try {
+    const Json json = parse_json(read_file(folder / kFileName, 16 * kMiB));
+    Record record{json.at("spec").get<protocol::AllocationSpec>(), json.at("started"), json.at("ready")};
+    if (json.contains("exit")) record.exit = json["exit"].get<protocol::Exit>();
+    return record;
+  } catch (const std::exception& error) {
+    log::warning("{} is dropped: {}", folder.string(), error.what());
+    return std::nullopt;
+  }
+}
+
+}  // namespace tbhub::agent

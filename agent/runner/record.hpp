@@ -1,0 +1,24 @@
+#pragma once
+
+#include <optional>
+
+#include "common/base/files.hpp"
+#include "common/protocol/messages.hpp"
+
+namespace tbhub::agent {
+
+/// What a restarted agent must know of an allocation. Later releases must read it.
+struct Record {
+  protocol::AllocationSpec spec;
+  /// The container has been started.
+  bool started = false;
+  bool ready = false;
+  std::optional<protocol::Exit> exit;
+};
+
+/// It need not survive a power cut: the container would not either.
+void save_record(const Path& folder, const Record& record);
+/// Nothing if the folder has no whole record.
+std::optional<Record> load_record(const Path& folder);
+
+}  // namespace tbhub::agent

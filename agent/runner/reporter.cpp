@@ -1,0 +1,102 @@
+#include "agent/runner/reporter.hpp"
+
+#include <fmt/core.h>
+
+namespace tbhub::agent {
+namespace {
+
+using protocol::SourceStatus;
+
+constexpr std::size_t kLinesPerMessage = 200;
+/// How often a status goes out in which only the time has changed.
+constexpr Duration kQuietSourcesInterval = 30s;
+
+bool same_but_for_time(const SourceStatus& a, const SourceStatus& b) {
+  return std::tie(a.state, a.message, a.files, a.bytes) == std::tie(b.state, b.message, b.files, b.bytes);
+}
+
+}  // namespace
+
+void Reporter::attach_journal(const Path& file) {
+  const std::lock_guard lock(mutex_);
+  journal_.attach(file);
+  send_new_lines();
+}
+
+void Reporter::subscribe(std::int64_t logs_received) {
+  const std::lock_guard lock(mutex_);
+  lines_sent_ = static_cast<std::size_t>(logs_received);
+  send_new_lines();
+  if (!sources_.empty()) send_(protocol::SourcesReport{report_.allocation_id, sources_});
+  send_(report_);
+}
+
+void Reporter::unsubscribe() {
+  const std::lock_guard lock(mutex_);
+  lines_sent_.reset();
+}
+
+void Reporter::send_new_lines() {
+  const std::vector<protocol::LogLine>& lines = journal_.lines();
+  while (lines_sent_ && *lines_sent_ < lines.size()) {
+    const auto first = static_cast<std::ptrdiff_t>(*lines_sent_);
+    lines_sent_ = std::min(*lines_sent_ + kLinesPerMessage, lines.size());
+    send_(protocol::Logs{report_.allocation_id,
+                         first,
+                         {lines.begin() + first, lines.begin() + static_cast<std::ptrdiff_t>(*lines_sent_)}});
+  }
+}
+
+void Reporter::note(protocol::LogLevel level, std::string_view text) {
+  const std::lock_guard lock(mutex_);
+  journal_.add_note(level, text);
+  send_new_lines();
+}
+
+void Reporter::output(Time time, std::string_view text) {
+  const std::lock_guard lock(mutex_);
+  journal_.add_output(time, text);
+  send_new_lines();
+}
+
+void Reporter::set_phase(protocol::Phase phase, protocol::Exit exit) {
+  const std::lock_guard lock(mutex_);
+  report_.phase = phase;
+  report_.exit = std::move(exit);
+  send_new_lines();
+  if (lines_sent_) send_(report_);
+}
+
+void Reporter::set_sources(std::vector<SourceStatus> sources) {
+  const std::lock_guard lock(mutex_);
+  if (std::ranges::equal(sources, sources_, same_but_for_time) &&
+      now() - sources_sent_at_ < kQuietSourcesInterval)
+    return;
+  for (std::size_t i = 0; i < sources.size(); ++i) {
+    const bool is_news =
+        !sources[i].message.empty() && (i >= sources_.size() || sources[i].message != sources_[i].message);
+    if (is_news) journal_.add_note(protocol::LogLevel::Warning, sources[i].message);
+  }
+  sources_ = std::move(sources);
+  sources_sent_at_ = now();
+  send_new_lines();
+  if (lines_sent_) send_(protocol::SourcesReport{report_.allocation_id, sources_});
+}
+
+Time Reporter::last_output_time() const {
+  const std::lock_guard lock(mutex_);
+  return journal_.last_output_time();
+}
+
+std::string Reporter::explain(const std::string& fallback, bool prefer_launcher) const {
+  const std::lock_guard lock(mutex_);
+  Strings tail = journal_.tail();
+  std::string cause = fallback;
+  if (prefer_launcher && !journal_.last_error().empty()) {
+    cause = journal_.last_error();
+    tail.pop_back();
+  }
+  return tail.empty() ? cause : fmt::format("{}\nIts last log lines:\n  {}", cause, join(tail, "\n  "));
+}
+
+}  // namespace tbhub::agent

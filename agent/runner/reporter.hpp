@@ -1,0 +1,48 @@
+#pragma once
+
+#include <functional>
+#include <mutex>
+
+#include "agent/runner/journal.hpp"
+
+namespace tbhub::agent {
+
+/// Drops the message if the link is down.
+using SendToMaster = std::function<void(const protocol::AgentMessage&)>;
+
+/// Tells the master about one allocation: log lines first, so that it has them all when it hears of the end.
+/// Any thread may call it.
+class Reporter {
+ public:
+  Reporter(std::string allocation_id, protocol::Phase phase, SendToMaster send)
+      : report_{std::move(allocation_id), phase}, send_(std::move(send)) {}
+
+  void attach_journal(const Path& file);
+  /// Sends everything after the lines that the master has, and from then on each change.
+  void subscribe(std::int64_t logs_received);
+  /// Stays silent until the next `subscribe`, so that a new link carries no lines out of order.
+  void unsubscribe();
+
+  void note(protocol::LogLevel level, std::string_view text);
+  void output(Time time, std::string_view text);
+  void set_phase(protocol::Phase phase, protocol::Exit exit = {});
+  void set_sources(std::vector<protocol::SourceStatus> sources);
+
+  [[nodiscard]] Time last_output_time() const;
+  /// The launcher's own last error or else `fallback`, and then the container's last lines.
+  [[nodiscard]] std::string explain(const std::string& fallback, bool prefer_launcher) const;
+
+ private:
+  void send_new_lines();
+
+  mutable std::mutex mutex_;
+  Journal journal_;
+  protocol::Report report_;
+  std::vector<protocol::SourceStatus> sources_;
+  Time sources_sent_at_;
+  /// Absent while not subscribed.
+  std::optional<std::size_t> lines_sent_;
+  SendToMaster send_;
+};
+
+}  // namespace tbhub::agent

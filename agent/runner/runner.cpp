@@ -1,0 +1,75 @@
+#include "agent/runner/runner.hpp"
+
+#include "common/base/log.hpp"
+
+namespace tbhub::agent {
+
+Runner::Runner(Host host) : host_(std::move(host)) {
+  make_private_directory(host_.allocations());
+  for (const auto& entry : std::filesystem::directory_iterator(host_.allocations())) {
+    std::optional<Record> record = load_record(entry.path());
+    if (record) {
+      supervisors_[entry.path().filename()] = std::make_unique<Supervisor>(host_, std::move(*record));
+    } else {
+      std::filesystem::remove_all(entry.path());
+    }
+  }
+  if (!supervisors_.empty()) log::info("allocations adopted: {}", supervisors_.size());
+}
+
+Supervisor* Runner::find(const std::string& id) {
+  std::erase_if(supervisors_, [](const auto& entry) { return entry.second->finished(); });
+  const auto found = supervisors_.find(id);
+  return found == supervisors_.end() ? nullptr : found->second.get();
+}
+
+Strings Runner::begin_link() {
+  const std::lock_guard lock(mutex_);
+  Strings ids;
+  for (const auto& [id, supervisor] : supervisors_) {
+    supervisor->reporter().unsubscribe();
+    if (!supervisor->released()) ids.push_back(id);
+  }
+  return ids;
+}
+
+void Runner::handle(const protocol::Run& run) {
+  const std::string& id = run.spec.id;
+  if (!protocol::is_valid_name(id)) throw Error(Code::InvalidArgument, "{} is no allocation ID", quote(id));
+  const std::lock_guard lock(mutex_);
+  if (find(id) == nullptr) {
+    log::debug("starting allocation {}", id);
+    supervisors_[id] = std::make_unique<Supervisor>(host_, Record{run.spec});
+  }
+  supervisors_[id]->reporter().subscribe(run.logs_received);
+}
+
+void Runner::handle(const protocol::Stop& stop) {
+  const std::lock_guard lock(mutex_);
+  if (Supervisor* supervisor = find(stop.allocation_id)) {
+    supervisor->reporter().subscribe(stop.logs_received);
+    supervisor->stop();
+  } else {
+    host_.send(protocol::Report{stop.allocation_id, protocol::Phase::Exited});
+  }
+}
+
+void Runner::handle(const protocol::Release& release) {
+  const std::lock_guard lock(mutex_);
+  if (Supervisor* supervisor = find(release.allocation_id)) {
+    supervisor->reporter().unsubscribe();
+    supervisor->release();
+  }
+}
+
+void Runner::remove_orphans() {
+  for (const std::string& id : host_.runtime.list()) {
+    std::unique_lock lock(mutex_);
+    if (!protocol::is_valid_name(id) || find(id) != nullptr) continue;
+    lock.unlock();
+    log::warning("removing the container of allocation {}, of which this agent has no record", id);
+    host_.runtime.remove(id);
+  }
+}
+
+}  // namespace tbhub::agent

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <map>
+
+#include "agent/runner/supervisor.hpp"
+
+namespace tbhub::agent {
+
+/// All of an agent's allocations. Any thread may call it, and only `remove_orphans` blocks.
+class Runner {
+ public:
+  /// Adopts what the state directory records.
+  explicit Runner(Host host);
+
+  /// Begins a new link: returns the allocations held, and reports on none until the master asks.
+  Strings begin_link();
+  void handle(const protocol::Run& run);
+  void handle(const protocol::Stop& stop);
+  void handle(const protocol::Release& release);
+
+  /// Removes our containers that no record accounts for.
+  void remove_orphans();
+
+ private:
+  Supervisor* find(const std::string& id);
+
+  Host host_;
+  std::mutex mutex_;
+  std::map<std::string, std::unique_ptr<Supervisor>> supervisors_;
+};
+
+}  // namespace tbhub::agent

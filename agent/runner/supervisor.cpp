@@ -1,0 +1,201 @@
+#include "agent/runner/supervisor.hpp"
+
+#include <poll.h>
+#include <sys/eventfd.h>
+
+#include <array>
+
+#include "common/base/log.hpp"
+
+namespace tbhub::agent {
+namespace {
+
+using protocol::Exit;
+using protocol::ExitCause;
+using protocol::Phase;
+
+/// A first pass that takes longer is shown as far as it has come.
+constexpr Duration kFirstPassPatience = 5s;
+constexpr Duration kRemoveRetryInterval = 1s;
+constexpr int kSignalCodes = 128;
+
+Phase phase_of(const Record& record) {
+  if (record.exit || !record.started)
+    return Phase::Pulling;  // an end is told only once the container is gone
+  return record.ready ? Phase::Running : Phase::Starting;
+}
+
+}  // namespace
+
+Supervisor::Supervisor(const Host& host, Record record)
+    : host_(host),
+      record_(std::move(record)),
+      folder_{host.allocations() / record_.spec.id},
+      reporter_(record_.spec.id, phase_of(record_), host.send),
+      wakeup_(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)) {
+  // Before the link opens, since the master sends requests as soon as it does.
+  if (record_.ready && !record_.exit) host_.gateway.add(record_.spec.id, folder_.board_socket());
+  thread_ = std::jthread([this] { run(); });
+}
+
+Supervisor::~Supervisor() {
+  leaving_ = true;
+  interrupt_.request_stop();
+  wake();
+}
+
+void Supervisor::stop() {
+  stopping_ = true;
+  interrupt_.request_stop();
+  wake();
+}
+
+void Supervisor::release() {
+  released_ = true;
+  stop();
+}
+
+void Supervisor::wake() const { eventfd_write(wakeup_.get(), 1); }
+
+void Supervisor::wait(Time until, int descriptor) const {
+  std::array<pollfd, 2> watched{{{wakeup_.get(), POLLIN}, {descriptor, POLLIN}}};
+  const auto limit =
+      std::chrono::ceil<std::chrono::milliseconds>(std::clamp<Duration>(until - now(), {}, 1h));
+  poll(watched.data(), watched.size(), static_cast<int>(limit.count()));
+  eventfd_t ignored = 0;
+  eventfd_read(wakeup_.get(), &ignored);
+}
+
+void Supervisor::run() {
+  const std::string& id = record_.spec.id;
+  try {
+    make_private_directory(folder_.root);
+    reporter_.attach_journal(folder_.root / "log.jsonl");
+    if (!record_.exit) record_.exit = run_container();
+    if (record_.exit) save_record(folder_.root, record_);
+  } catch (const std::exception& error) {
+    const auto* ours = dynamic_cast<const Error*>(&error);
+    const bool may_pass = record_.ready || (ours != nullptr && ours->code() == Code::Unavailable);
+    // An interrupted pull ends with an error that is nobody's fault.
+    if (!record_.exit && (stopping_ || !leaving_))
+      record_.exit = {may_pass ? ExitCause::Crashed : ExitCause::StartFailed, error.what()};
+  }
+  host_.gateway.remove(id);
+  if (!record_.exit || !remove_container()) return;
+  log::debug("allocation {} has ended", id);
+  reporter_.set_phase(Phase::Exited, *record_.exit);
+
+  std::error_code error;
+  std::filesystem::remove_all(folder_.logs(), error);
+  while (!released_ && !leaving_) wait(Time::max());
+  if (released_) std::filesystem::remove_all(folder_.root, error);
+  if (error) log::warning("cannot delete {}: {}", folder_.root.string(), error.message());
+  finished_ = true;
+}
+
+std::optional<Exit> Supervisor::run_container() {
+  const protocol::AllocationSpec& spec = record_.spec;
+  if (stopping_) return Exit{};
+  save_record(folder_.root, record_);
+  make_readable_directory(folder_.logs());
+  // The first pass runs while the image is pulled and Python starts.
+  Mirror mirror(spec.sources, {spec.allowed_paths, host_.state_dir}, folder_.logs(), folder_.root,
+                [this] { wake(); });
+  LauncherChannel launcher(folder_.control(), folder_.board_socket());
+  if (!record_.started) {
+    host_.runtime.prepare(
+        spec, [this](std::string_view line) { reporter_.note(protocol::LogLevel::Info, line); },
+        interrupt_.get_token());
+    if (stopping_) return Exit{};
+    host_.runtime.start(spec);
+    record_.started = true;
+    save_record(folder_.root, record_);
+    reporter_.set_phase(Phase::Starting);
+  }
+  return watch(mirror, launcher);
+}
+
+std::optional<Exit> Supervisor::watch(Mirror& mirror, LauncherChannel& launcher) {
+  std::optional<Ending> ending;
+  std::atomic<bool> ended = false;
+  const std::jthread follower([&](const std::stop_token& stop) {
+    try {
+      ending = host_.runtime.follow(
+          record_.spec.id, reporter_.last_output_time(),
+          [this](Time time, std::string_view line) { reporter_.output(time, line); }, stop);
+    } catch (const std::exception& error) {
+      log::error("cannot follow allocation {}: {}", record_.spec.id, error.what());
+    }
+    ended = true;
+    wake();
+  });
+
+  const Time began = now();
+  const Duration start_limit = record_.spec.start_timeout_ms * 1ms;
+  while (true) {
+    if (stopping_) return Exit{};
+    if (leaving_) return std::nullopt;
+    if (ended) return exit_of(ending.value_or(Ending{}));
+    launcher.receive();
+    const Time next_look = direct(mirror, launcher, began);
+    if (!record_.ready && now() >= began + start_limit) {
+      const std::string cause = fmt::format(
+          "TensorBoard was not ready within {}, the master's task_container_defaults.start_timeout",
+          format_duration(start_limit));
+      return Exit{ExitCause::StartFailed, reporter_.explain(cause, false)};
+    }
+    wait(record_.ready ? next_look : std::min(next_look, began + start_limit), launcher.descriptor());
+  }
+}
+
+Time Supervisor::direct(Mirror& mirror, LauncherChannel& launcher, Time began) {
+  const bool first_pass_done = mirror.first_pass_done();
+  reporter_.set_sources(mirror.statuses());
+  if (launcher.state() == LauncherChannel::State::Waiting) {
+    // A source that hangs is no reason to fail the board, so at half time it starts with nothing.
+    const Duration half_time = record_.spec.start_timeout_ms * 1ms / 2;
+    const Duration patience = mirror.has_events() ? std::min(kFirstPassPatience, half_time) : half_time;
+    if (!first_pass_done && now() - began < patience) return now() + 500ms;
+    mirror.take_reload();
+    launcher.load(record_.spec.tensorboard_args);
+  } else if (launcher.state() == LauncherChannel::State::Serving) {
+    if (mirror.take_reload()) launcher.reload();
+    if (!record_.ready) {
+      record_.ready = true;
+      save_record(folder_.root, record_);
+      host_.gateway.add(record_.spec.id, folder_.board_socket());
+      reporter_.set_phase(Phase::Running);
+    }
+  }
+  return Time::max();
+}
+
+Exit Supervisor::exit_of(const Ending& ending) const {
+  if (ending.out_of_memory) {
+    const std::string cause = fmt::format("TensorBoard ran out of memory at its limit of {}",
+                                          format_size(record_.spec.memory_bytes));
+    return {ExitCause::OutOfMemory, reporter_.explain(cause, false)};
+  }
+  if (!ending.code) return {ExitCause::Crashed, reporter_.explain("TensorBoard has gone", true)};
+  const bool killed = *ending.code > kSignalCodes;
+  const std::string cause =
+      killed ? fmt::format("TensorBoard was killed by signal {}", *ending.code - kSignalCodes)
+             : fmt::format("TensorBoard exited with code {}", *ending.code);
+  return {record_.ready || killed ? ExitCause::Crashed : ExitCause::StartFailed,
+          reporter_.explain(cause, true)};
+}
+
+bool Supervisor::remove_container() {
+  while (true) {
+    try {
+      host_.runtime.remove(record_.spec.id);
+      return true;
+    } catch (const std::exception& error) {
+      log::warning("cannot remove allocation {} yet: {}", record_.spec.id, error.what());
+    }
+    if (leaving_) return false;
+    wait(now() + kRemoveRetryInterval);
+  }
+}
+
+}  // namespace tbhub::agent

@@ -1,0 +1,65 @@
+#pragma once
+
+#include <atomic>
+#include <thread>
+
+#include "agent/gateway/gateway.hpp"
+#include "agent/launcher/channel.hpp"
+#include "agent/mirror/mirror.hpp"
+#include "agent/runner/record.hpp"
+#include "agent/runner/reporter.hpp"
+#include "agent/runtime/runtime.hpp"
+
+namespace tbhub::agent {
+
+/// What all allocations on an agent share.
+struct Host {
+  Runtime& runtime;
+  Gateway& gateway;
+  Path state_dir;
+  SendToMaster send;
+
+  [[nodiscard]] Path allocations() const { return state_dir / "allocations"; }
+};
+
+/// Takes one allocation from wherever its record says it is to its end, on a thread of its own.
+/// Destroying it leaves the container running, for the next agent to adopt. No other call blocks.
+class Supervisor {
+ public:
+  Supervisor(const Host& host, Record record);
+  ~Supervisor();
+
+  Reporter& reporter() { return reporter_; }
+  void stop();
+  /// Stops it, and deletes its files.
+  void release();
+  [[nodiscard]] bool released() const { return released_; }
+  [[nodiscard]] bool finished() const { return finished_; }
+
+ private:
+  void run();
+  /// Nothing if the agent is leaving.
+  std::optional<protocol::Exit> run_container();
+  std::optional<protocol::Exit> watch(Mirror& mirror, LauncherChannel& launcher);
+  /// Returns when to look again if nothing happens.
+  Time direct(Mirror& mirror, LauncherChannel& launcher, Time began);
+  [[nodiscard]] protocol::Exit exit_of(const Ending& ending) const;
+  bool remove_container();
+  void wake() const;
+  void wait(Time until, int descriptor = -1) const;
+
+  const Host& host_;
+  Record record_;
+  AllocationFolder folder_;
+  Reporter reporter_;
+  Fd wakeup_;
+  /// Requested by both `stop` and the destructor.
+  std::stop_source interrupt_;
+  std::atomic<bool> stopping_ = false;
+  std::atomic<bool> leaving_ = false;
+  std::atomic<bool> released_ = false;
+  std::atomic<bool> finished_ = false;
+  std::jthread thread_;
+};
+
+}  // namespace tbhub::agent

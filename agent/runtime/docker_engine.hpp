@@ -1,0 +1,36 @@
+#pragma once
+
+#include "agent/runtime/runtime.hpp"
+#include "common/base/json.hpp"
+#include "common/http/client.hpp"
+
+namespace tbhub::agent {
+
+/// Docker's Engine API. A refusal is thrown as an `Error` with Docker's own message: `NotFound`,
+/// `AlreadyExists` for a conflict, and otherwise `FailedPrecondition`.
+class DockerEngine {
+ public:
+  explicit DockerEngine(const std::string& socket);
+
+  Json get(const std::string& path) const;
+  /// Null if there is no such thing.
+  Json find(const std::string& path) const;
+  void post(const std::string& path, const Json& body) const;
+  void remove(const std::string& path) const;
+
+  void pull(const std::string& image, const Runtime::Progress& progress, Duration limit,
+            const std::stop_token& stop) const;
+  /// Returns when the container has stopped, and throws if the daemon went away first.
+  void follow_logs(const std::string& container, Time since, const Runtime::Output& output,
+                   const std::stop_token& stop) const;
+
+ private:
+  http::Response call(std::string method, const std::string& path, std::string body,
+                      const http::FetchOptions& options) const;
+
+  http::Address address_;
+  /// The daemon's own: none is accepted by both old and new releases, and what we use is the same in all.
+  std::string version_prefix_;
+};
+
+}  // namespace tbhub::agent

@@ -1,0 +1,186 @@
+#include <sys/resource.h>
+#include <unistd.h>
+#include <nlohmann/json.hpp>
+
+#include <thread>
+
+#include "agent/launcher/channel.hpp"
+#include "agent/runtime/docker_engine.hpp"
+#include "common/base/log.hpp"
+#include "common/base/pause.hpp"
+
+namespace tbhub::agent {
+namespace {
+
+constexpr std::string_view kControlMount = "/tbhub/control";
+constexpr std::string_view kLogsMount = "/tbhub/logs";
+constexpr std::string_view kNobody = "65534:65534";
+constexpr std::int64_t kCpuPeriodMicros = 100000;
+constexpr rlim_t kMaxOpenFiles = 524288;
+
+std::string container_name(const std::string& allocation_id) { return "tbhub-" + allocation_id; }
+
+Json read_only_mount(const Path& source, std::string_view target) {
+  return {{"Type", "bind"}, {"Source", source.string()}, {"Target", target}, {"ReadOnly", true}};
+}
+
+Json host_config(const protocol::AllocationSpec& spec, const AllocationFolder& folder) {
+  // The loader keeps every event file open. Docker may not be allowed more than the agent is.
+  rlimit files{};
+  getrlimit(RLIMIT_NOFILE, &files);
+  const rlim_t open_files = std::min(files.rlim_max, kMaxOpenFiles);
+  return {{"NetworkMode", "none"},
+          {"ReadonlyRootfs", true},
+          {"CapDrop", Strings{"ALL"}},
+          {"SecurityOpt", Strings{"no-new-privileges"}},
+          {"Memory", spec.memory_bytes},
+          {"MemorySwap", spec.memory_bytes},
+          // Unlike NanoCpus, a quota may be more than this machine has.
+          {"CpuPeriod", kCpuPeriodMicros},
+          {"CpuQuota", std::llround(spec.cpus * kCpuPeriodMicros)},
+          {"PidsLimit", spec.max_processes},
+          {"Ulimits", Json::array({{{"Name", "nofile"}, {"Soft", open_files}, {"Hard", open_files}}})},
+          {"Tmpfs", {{"/tmp", "rw,nosuid,nodev,mode=1777,size=512m"}}},
+          {"Mounts", Json::array({read_only_mount(folder.control(), kControlMount),
+                                  read_only_mount(folder.logs(), kLogsMount)})},
+          {"LogConfig", {{"Type", "json-file"}, {"Config", {{"max-size", "10m"}, {"max-file", "2"}}}}}};
+}
+
+class DockerRuntime final : public Runtime {
+ public:
+  DockerRuntime(RuntimeOwner owner, const std::string& socket) : owner_(std::move(owner)), docker_(socket) {}
+
+  void prepare(const protocol::AllocationSpec& spec, const Progress& progress,
+               const std::stop_token& stop) override {
+    const bool present = !docker_.find("/images/" + spec.image + "/json").is_null();
+    const bool is_default = spec.image == protocol::kDefaultImage;
+    if (present && (is_default || !spec.force_pull)) return;
+    if (is_default) {
+      throw Error(Code::NotFound, "agent {} lacks the image {}; run deploy/build-image there",
+                  owner_.agent_id, spec.image);
+    }
+    progress("Pulling " + spec.image);
+    try {
+      docker_.pull(spec.image, progress, spec.pull_timeout_ms * 1ms, stop);
+    } catch (const Error& error) {
+      throw Error(Code::NotFound,
+                  "cannot pull {}: {}; check its name, or build it on agent {} with deploy/build-image",
+                  spec.image, error.what(), owner_.agent_id);
+    }
+  }
+
+  void start(const protocol::AllocationSpec& spec) override {
+    const std::string name = container_name(spec.id);
+    try {
+      create(spec);
+      docker_.post("/containers/" + name + "/start", nullptr);
+    } catch (const Error& error) {
+      const bool no_python =
+          std::string_view(error.what()).find("executable file not found") != std::string_view::npos;
+      if (!no_python) throw Error(error.code(), "Docker could not start it: {}", error.what());
+      throw Error(Code::FailedPrecondition,
+                  "the image {} has no python3, and so no TensorBoard; deploy/build-image adds both",
+                  spec.image);
+    }
+  }
+
+  std::optional<Ending> follow(const std::string& id, Time since, const Output& output,
+                               const std::stop_token& stop) override {
+    const std::string name = container_name(id);
+    const Output remembering = [&](Time time, std::string_view line) {
+      since = time;
+      output(time, line);
+    };
+    for (Duration retry = 10ms; !stop.stop_requested(); retry = std::min<Duration>(2 * retry, 2s)) {
+      try {
+        docker_.follow_logs(name, since, remembering, stop);
+      } catch (const Error& error) {
+        log::debug("following {}: {}", name, error.what());
+      }
+      try {
+        if (stop.stop_requested()) break;
+        if (std::optional<Ending> ending = ending_of(name)) return ending;
+      } catch (const Error& error) {
+        log::warning("cannot watch {}: {}", name, error.what());
+      }
+      pause(stop, retry);
+    }
+    return std::nullopt;
+  }
+
+  void remove(const std::string& id) override {
+    const Json container = docker_.find("/containers/" + container_name(id) + "/json");
+    if (container.is_null()) return;
+    const Json& labels = container.at("Config").at("Labels");
+    if (!labels.is_object() || labels.value("tbhub.agent", "") != owner_.agent_id) return;
+    docker_.remove("/containers/" + container.at("Id").get<std::string>() + "?force=1&v=1");
+  }
+
+  Strings list() override {
+    const Json filters{
+        {"label", Strings{"tbhub.cluster=" + owner_.cluster_id(), "tbhub.agent=" + owner_.agent_id}}};
+    Strings ids;
+    for (const Json& container :
+         docker_.get("/containers/json?all=1&filters=" + http::percent_encode(dump_json(filters)))) {
+      ids.push_back(container.at("Labels").value("tbhub.allocation", ""));
+    }
+    return ids;
+  }
+
+ private:
+  void create(const protocol::AllocationSpec& spec) {
+    const std::string launcher = fmt::format("{}/{}", kControlMount, kLauncherName);
+    const Json container{{"Image", spec.image},
+                         {"User", kNobody},
+                         {"Entrypoint", Strings{"python3", launcher}},
+                         {"Cmd", Json::array({kControlMount, kLogsMount})},
+                         {"WorkingDir", "/tmp"},
+                         // The first keeps GPUs out even where NVIDIA's runtime is Docker's default.
+                         {"Env", Strings{"NVIDIA_VISIBLE_DEVICES=void", "CUDA_VISIBLE_DEVICES=", "HOME=/tmp",
+                                         "TMPDIR=/tmp", "OPENBLAS_NUM_THREADS=1", "PYTHONUTF8=1"}},
+                         {"Healthcheck", {{"Test", Strings{"NONE"}}}},
+                         {"Labels",
+                          {{"tbhub.cluster", owner_.cluster_id()},
+                           {"tbhub.agent", owner_.agent_id},
+                           {"tbhub.task", spec.task_id},
+                           {"tbhub.allocation", spec.id}}},
+                         {"HostConfig", host_config(spec, {owner_.allocations / spec.id})}};
+    // A killed agent's request may still be making a container of this name.
+    for (int tries_left = 50;; --tries_left) {
+      try {
+        docker_.post("/containers/create?name=" + container_name(spec.id), container);
+        return;
+      } catch (const Error& error) {
+        if (error.code() != Code::AlreadyExists || tries_left == 0) throw;
+      }
+      remove(spec.id);
+      std::this_thread::sleep_for(100ms);
+    }
+  }
+
+  [[nodiscard]] std::optional<Ending> ending_of(const std::string& name) const {
+    const Json container = docker_.find("/containers/" + name + "/json");
+    if (container.is_null()) return Ending{};
+    const Json& state = container.at("State");
+    if (state.at("Running")) return std::nullopt;
+    return Ending{state.at("ExitCode").get<int>(), state.at("OOMKilled")};
+  }
+
+  RuntimeOwner owner_;
+  DockerEngine docker_;
+};
+
+}  // namespace
+
+std::unique_ptr<Runtime> make_docker_runtime(RuntimeOwner owner, const std::string& socket) {
+  try {
+    return std::make_unique<DockerRuntime>(std::move(owner), socket);
+  } catch (const Error& error) {
+    throw Error(
+        Code::FailedPrecondition,
+        "cannot use Docker ({}); start it and let user ID {} use its socket, or choose the process runtime",
+        error.what(), geteuid());
+  }
+}
+
+}  // namespace tbhub::agent

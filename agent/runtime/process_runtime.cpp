@@ -1,0 +1,185 @@
+// Boards as plain processes of the agent's own user, with no isolation and no limits.
+
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/eventfd.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <array>
+#include <csignal>
+#include <map>
+#include <mutex>
+
+#include "agent/launcher/channel.hpp"
+#include "agent/runtime/runtime.hpp"
+#include "common/base/error.hpp"
+#include "common/base/log.hpp"
+#include "common/base/process.hpp"
+
+namespace tbhub::agent {
+namespace {
+
+constexpr Duration kKillLimit = 10s;
+
+Path find_python(const std::string& configured) {
+  const Path beside_program =
+      std::filesystem::read_symlink("/proc/self/exe").parent_path().parent_path() / "venv/bin/python";
+  const std::string name = !configured.empty()      ? configured
+                           : exists(beside_program) ? beside_program.string()
+                                                    : "python3";
+  Path python = find_program(name);
+  if (python.empty()) {
+    throw Error(Code::FailedPrecondition,
+                "cannot run {}; set `python` to one that has TensorBoard, or run deploy/setup", quote(name));
+  }
+  return python;
+}
+
+/// The agent's own environment may hold its token, so a board gets only what Python needs.
+Strings board_environment(const Path& temporary) {
+  Strings variables{"TMPDIR=" + temporary.string(), "CUDA_VISIBLE_DEVICES=", "OPENBLAS_NUM_THREADS=1",
+                    "PYTHONUTF8=1"};
+  for (const std::string name : {"PATH", "HOME", "LANG", "PYTHONPATH", "LD_LIBRARY_PATH"}) {
+    if (const std::string value = environment(name); !value.empty())
+      variables.push_back(fmt::format("{}={}", name, value));
+  }
+  return variables;
+}
+
+class ProcessRuntime final : public Runtime {
+ public:
+  ProcessRuntime(RuntimeOwner owner, Path python) : owner_(std::move(owner)), python_(std::move(python)) {
+    find_launchers();
+  }
+
+  void prepare(const protocol::AllocationSpec& spec, const Progress& progress,
+               const std::stop_token& /*stop*/) override {
+    if (spec.image != protocol::kDefaultImage) {
+      progress(fmt::format("This agent runs {}, not the image {}", python_.string(), spec.image));
+    }
+  }
+
+  void start(const protocol::AllocationSpec& spec) override {
+    remove(spec.id);
+    const AllocationFolder folder{owner_.allocations / spec.id};
+    const Path temporary = folder.root / "tmp";
+    make_private_directory(temporary);
+    if (mkfifo(output_of(spec.id).c_str(), 0600) != 0 && errno != EEXIST) throw_errno("cannot make a pipe");
+    // The board holds a reading end too, so its writes do not fail while no agent runs.
+    const Fd writing_end = open_file(output_of(spec.id), O_RDWR);
+    Fd output = open_output(spec.id);
+    Process process = Process::spawn(
+        {.arguments = {python_, folder.control() / kLauncherName, folder.control(), folder.logs()},
+         .environment = board_environment(temporary),
+         .directory = temporary,
+         .output = writing_end.get()});
+    const std::lock_guard lock(mutex_);
+    launchers_[spec.id] = std::make_shared<Launcher>(Launcher{std::move(process), std::move(output)});
+  }
+
+  std::optional<Ending> follow(const std::string& id, Time /*since*/, const Output& output,
+                               const std::stop_token& stop) override {
+    const std::shared_ptr<const Launcher> launcher = find(id);
+    if (!launcher) return Ending{};
+    const Fd stopped(eventfd(0, EFD_CLOEXEC));
+    const std::stop_callback on_stop(stop, [&stopped] { eventfd_write(stopped.get(), 1); });
+    std::array<pollfd, 3> watched{{{launcher->output.get(), POLLIN},
+                                   {launcher->process.descriptor().get(), POLLIN},
+                                   {stopped.get(), POLLIN}}};
+    LineSplitter lines(kMaxOutputLineBytes);
+    std::array<char, 65536> buffer{};
+    while (!stop.stop_requested()) {
+      poll(watched.data(), watched.size(), -1);
+      const ssize_t count = read(launcher->output.get(), buffer.data(), buffer.size());
+      if (count == 0) watched[0].fd = -1;
+      for (const std::string& line :
+           lines.feed({buffer.data(), static_cast<std::size_t>(std::max<ssize_t>(count, 0))}))
+        output(now(), line);
+      if (watched[1].revents == 0) continue;
+      if (!lines.rest().empty()) output(now(), lines.rest());
+      return Ending{.code = launcher->process.reap()};
+    }
+    return std::nullopt;
+  }
+
+  void remove(const std::string& id) override {
+    const std::shared_ptr<const Launcher> launcher = find(id);
+    if (!launcher) return;
+    launcher->process.signal(SIGKILL);  // its data server ends with it
+    if (!launcher->process.wait_for_exit(kKillLimit))
+      throw Error(Code::Unavailable, "the board's process does not die");
+    std::ignore = launcher->process.reap();
+    const std::lock_guard lock(mutex_);
+    launchers_.erase(id);
+  }
+
+  Strings list() override {
+    const std::lock_guard lock(mutex_);
+    Strings ids;
+    for (const auto& entry : launchers_) ids.push_back(entry.first);
+    return ids;
+  }
+
+ private:
+  struct Launcher {
+    Process process;
+    Fd output;
+  };
+
+  [[nodiscard]] Path output_of(const std::string& id) const { return owner_.allocations / id / "output"; }
+  [[nodiscard]] Fd open_output(const std::string& id) const {
+    return Fd(open(output_of(id).c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC));
+  }
+
+  std::shared_ptr<const Launcher> find(const std::string& id) {
+    const std::lock_guard lock(mutex_);
+    const auto found = launchers_.find(id);
+    return found == launchers_.end() ? nullptr : found->second;
+  }
+
+  /// The command line is a launcher's label. Unlike a PID file, it is there from the first instant.
+  void find_launchers() {
+    for (const auto& entry : std::filesystem::directory_iterator("/proc")) {
+      const std::optional<std::int64_t> pid = parse_integer(entry.path().filename().string());
+      std::optional<Process> process = pid ? Process::attach(static_cast<pid_t>(*pid)) : std::nullopt;
+      if (!process) continue;
+      const std::string id = allocation_of(entry.path(), static_cast<pid_t>(*pid));
+      if (!id.empty())
+        launchers_[id] = std::make_shared<Launcher>(Launcher{std::move(*process), open_output(id)});
+    }
+  }
+
+  [[nodiscard]] std::string allocation_of(const Path& proc_folder, pid_t pid) const {
+    struct stat status{};
+    if (stat(proc_folder.c_str(), &status) != 0 || status.st_uid != geteuid() || getsid(pid) != pid)
+      return "";
+    std::string command;
+    try {
+      command = read_file(proc_folder / "cmdline");
+    } catch (const std::system_error&) {
+      return "";  // it has just ended
+    }
+    const std::vector<std::string_view> arguments = split(command, '\0');
+    if (arguments.size() < 4) return "";
+    const AllocationFolder folder{Path(arguments.back()).parent_path()};
+    const bool ours = folder.root.parent_path() == owner_.allocations &&
+                      arguments[arguments.size() - 3] == folder.control() / kLauncherName;
+    return ours ? folder.root.filename().string() : "";
+  }
+
+  RuntimeOwner owner_;
+  Path python_;
+  std::mutex mutex_;
+  std::map<std::string, std::shared_ptr<const Launcher>> launchers_;
+};
+
+}  // namespace
+
+std::unique_ptr<Runtime> make_process_runtime(RuntimeOwner owner, const std::string& python) {
+  Path program = find_python(python);
+  log::debug("boards run in {}", program.string());
+  return std::make_unique<ProcessRuntime>(std::move(owner), std::move(program));
+}
+
+}  // namespace tbhub::agent
