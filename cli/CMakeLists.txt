@@ -1,0 +1,6 @@
+tbhub_library(dev USES master/store)
+tbhub_library(client USES cli/dev common/http)
+tbhub_library(commands USES agent/app cli/client master/app)
+
+add_executable(tbhub main.cpp)
+target_link_libraries(tbhub PRIVATE cli_commands CLI11::CLI11)

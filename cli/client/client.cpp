@@ -1,0 +1,87 @@
+#include "cli/client/client.hpp"
+
+#include <nlohmann/json.hpp>
+
+#include "common/base/process.hpp"
+
+namespace tbhub::cli {
+namespace {
+
+constexpr int kUsualPort = 8080;
+constexpr std::size_t kUuidLength = 36;
+
+}  // namespace
+
+Path saved_login_file() { return user_state_directory() / "login.json"; }
+
+Client::Client(const ClientOptions& options) : token_(trim(environment("TBHUB_TOKEN"))) {
+  std::vector<Login> known;
+  for (const std::optional<Login>& login : {load_login(saved_login_file()), find_running_dev()}) {
+    if (login) known.push_back(*login);
+  }
+  std::string master = options.master.empty() ? environment("TBHUB_MASTER") : options.master;
+  if (master.empty() && known.empty()) {
+    throw Error(Code::FailedPrecondition,
+                "no master is known; run `tbhub login URL`, set TBHUB_MASTER, or start `tbhub dev`");
+  }
+  address_ = http::parse_address(master.empty() ? known.front().url : master, kUsualPort);
+  // A saved token goes only to the master that issued it.
+  for (const Login& login : known) {
+    if (token_.empty() && login.url == url()) token_ = login.token;
+  }
+}
+
+http::Response Client::send(std::string method, const std::string& path, std::string body,
+                            const http::FetchOptions& options) const {
+  http::Request request{.method = std::move(method), .target = "/api/v1" + path, .body = std::move(body)};
+  request.headers.add("Authorization", "Bearer " + token_);
+  request.headers.add("Content-Type", "application/json");
+  http::Response response = http::fetch(address_, request, options);
+  if (response.status != 200) throw http::error_of(response);
+  return response;
+}
+
+Json Client::get(const std::string& path) const { return parse_json(send("GET", path, "", {}).body); }
+
+Json Client::post(const std::string& path, const Json& body) const {
+  return parse_json(send("POST", path, dump_json(body), {}).body);
+}
+
+Json Client::remove(const std::string& path) const { return parse_json(send("DELETE", path, "", {}).body); }
+
+void Client::read_log(const std::string& board_id, const std::string& query,
+                      const std::function<bool(const Json&)>& on_line) const {
+  LineSplitter lines(kMiB);
+  std::stop_source enough;
+  const auto on_body = [&](std::string_view bytes) {
+    for (const std::string& line : lines.feed(bytes)) {
+      if (!enough.stop_requested() && !on_line(parse_json(line).at("result"))) enough.request_stop();
+    }
+  };
+  try {
+    send("GET", fmt::format("/tasks/{}/logs?{}", board_id, query), "", {{}, enough.get_token(), on_body});
+  } catch (const Error&) {
+    if (!enough.stop_requested()) throw;
+  }
+}
+
+std::string Client::board_id(const std::string& reference) const {
+  if (reference.size() == kUuidLength && std::ranges::count(reference, '-') == 4)
+    return http::percent_encode(lower(reference));
+  const std::string wanted = lower(reference);
+  const Json listing = get("/tensorboards");
+  Strings matches;
+  for (const Json& board : listing.at("tensorboards")) {
+    const std::string id = board.at("id");
+    if (board.at("name") == wanted || (!wanted.empty() && id.starts_with(wanted))) matches.push_back(id);
+  }
+  if (matches.empty())
+    throw Error(Code::NotFound, "no board has the name or ID {}; `tbhub list` shows them", quote(reference));
+  if (matches.size() > 1) {
+    throw Error(Code::InvalidArgument, "{} fits {} boards, such as {} and {}; give more of the ID",
+                quote(reference), matches.size(), matches[0], matches[1]);
+  }
+  return matches.front();
+}
+
+}  // namespace tbhub::cli

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <functional>
+
+#include "cli/dev/dev_state.hpp"
+#include "common/base/json.hpp"
+#include "common/http/client.hpp"
+
+namespace tbhub::cli {
+
+/// The options that every client command takes.
+struct ClientOptions {
+  std::string master;
+  bool json = false;
+};
+
+Path saved_login_file();
+
+/// The master's API. A refusal is thrown as an `Error` with the master's own words.
+class Client {
+ public:
+  /// Takes the master from `--master`, `TBHUB_MASTER`, the saved login or a running `tbhub dev`, in that
+  /// order.
+  explicit Client(const ClientOptions& options);
+
+  [[nodiscard]] std::string url() const { return address_.url(); }
+  Json get(const std::string& path) const;
+  Json post(const std::string& path, const Json& body) const;
+  Json remove(const std::string& path) const;
+  /// Passes on each line of a log until the log ends or `on_line` returns false.
+  void read_log(const std::string& board_id, const std::string& query,
+                const std::function<bool(const Json&)>& on_line) const;
+
+  /// The ID of the board with this ID, name or beginning of an ID.
+  [[nodiscard]] std::string board_id(const std::string& reference) const;
+
+ private:
+  http::Response send(std::string method, const std::string& path, std::string body,
+                      const http::FetchOptions& options) const;
+
+  http::Address address_;
+  std::string token_;
+};
+
+}  // namespace tbhub::cli

@@ -1,0 +1,65 @@
+#include "cli/client/terminal.hpp"
+
+#include <termios.h>
+#include <unistd.h>
+
+#include <iostream>
+
+#include "common/base/process.hpp"
+
+namespace tbhub::cli {
+namespace {
+
+void write_lines(std::ostream& stream, std::string_view text) {
+  for (const std::string& line : LineSplitter(text.size() + 1).feed(std::string(text) + "\n")) {
+    stream << printable(line) + "\n";
+  }
+  stream.flush();
+}
+
+}  // namespace
+
+void print(std::string_view text) { write_lines(std::cout, text); }
+
+void say(std::string_view text) { write_lines(std::cerr, text); }
+
+void print_json(const Json& value) { std::cout << dump_json(value, 2) << '\n' << std::flush; }
+
+void print_table(const std::vector<Strings>& rows) {
+  std::vector<std::size_t> widths(rows.front().size());
+  for (const Strings& row : rows) {
+    for (std::size_t i = 0; i < row.size(); ++i) widths[i] = std::max(widths[i], printable(row[i]).size());
+  }
+  for (const Strings& row : rows) {
+    std::string line;
+    for (std::size_t i = 0; i < row.size(); ++i) {
+      const std::string cell = printable(row[i]);
+      line += cell + std::string(widths[i] - cell.size() + 2, ' ');
+    }
+    print(line.substr(0, line.find_last_not_of(' ') + 1));
+  }
+}
+
+std::string ask(std::string_view prompt, bool secret) {
+  termios usual{};
+  const bool interactive = tcgetattr(STDIN_FILENO, &usual) == 0;
+  if (interactive) {
+    termios silent = usual;
+    silent.c_lflag = (silent.c_lflag & ~static_cast<tcflag_t>(ECHO)) | ECHONL;
+    if (secret) tcsetattr(STDIN_FILENO, TCSANOW, &silent);
+    std::cerr << prompt << std::flush;
+  }
+  std::string answer;
+  std::getline(std::cin, answer);
+  if (interactive) tcsetattr(STDIN_FILENO, TCSANOW, &usual);
+  if (answer.ends_with('\r')) answer.pop_back();
+  return answer;
+}
+
+std::string find_browser() {
+  if (const std::string chosen = environment("BROWSER"); !chosen.empty()) return find_program(chosen);
+  if (environment("DISPLAY").empty() && environment("WAYLAND_DISPLAY").empty()) return "";
+  return find_program("xdg-open");
+}
+
+}  // namespace tbhub::cli

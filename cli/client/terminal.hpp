@@ -1,0 +1,22 @@
+#pragma once
+
+#include "common/base/json.hpp"
+#include "common/base/text.hpp"
+
+/// Results go to standard output, and everything else to standard error. Control characters in either
+/// are escaped, so nobody's text can drive the terminal.
+namespace tbhub::cli {
+
+void print(std::string_view text);
+void print_json(const Json& value);
+/// The first row is the heading.
+void print_table(const std::vector<Strings>& rows);
+void say(std::string_view text);
+
+/// Reads a line from standard input, without echo if it is a secret.
+std::string ask(std::string_view prompt, bool secret);
+
+/// Empty where there is no display, unless `BROWSER` names one.
+std::string find_browser();
+
+}  // namespace tbhub::cli

@@ -1,0 +1,30 @@
+#include <nlohmann/json.hpp>
+
+#include "cli/client/terminal.hpp"
+#include "cli/commands/commands.hpp"
+
+namespace tbhub::cli {
+
+void list_agents(const ClientOptions& options) {
+  const Json reply = Client(options).get("/agents");
+  if (options.json) return print_json(reply);
+  std::vector<Strings> rows{{"ID", "STATE", "POOL", "RUNTIME", "BOARDS", "RESERVED", "ROOTS"}};
+  for (const Json& agent : reply.at("agents")) {
+    auto roots = agent.at("localRoots").get<Strings>();
+    for (const Json& root : agent.at("sharedRoots")) roots.push_back(root.get<std::string>() + " (shared)");
+    rows.push_back(
+        {agent.at("id"), agent.at("connected") ? "connected" : "disconnected",
+         agent.at("resourcePools").at(0), agent.at("runtime"),
+         fmt::format("{} of {}", agent.at("boards").get<int>(), agent.at("maxBoards").get<int>()),
+         fmt::format("{} of {}", format_size(agent.at("reservedMemory")), format_size(agent.at("memory"))),
+         join(roots, ", ")});
+  }
+  rows.size() > 1 ? print_table(rows) : say("No agents yet. Start one with `tbhub agent --config FILE`.");
+}
+
+void forget_agent(const ClientOptions& options, const std::string& agent) {
+  const Json reply = Client(options).remove("/agents/" + http::percent_encode(agent));
+  options.json ? print_json(reply) : print("Forgot " + agent);
+}
+
+}  // namespace tbhub::cli

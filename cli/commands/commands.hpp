@@ -1,0 +1,66 @@
+#pragma once
+
+#include <optional>
+
+#include "cli/client/client.hpp"
+
+/// One function for each subcommand. A failure is thrown.
+namespace tbhub::cli {
+
+/// How a board's link reaches the user.
+struct LinkOptions {
+  bool no_wait = false;
+  bool no_browser = false;
+  /// Print a link that logs in by itself.
+  bool login_link = false;
+};
+
+struct StartOptions {
+  Strings sources;
+  Strings logdirs;
+  Strings tensorboard_args;
+  bool is_new = false;
+  std::string description;
+  std::string idle_timeout;
+  std::string image;
+  std::string memory;
+  std::string pool;
+  std::string agent;
+  std::string priority;
+};
+
+struct LogOptions {
+  bool follow = false;
+  int tail = 0;
+};
+
+struct DevOptions {
+  std::string state_dir;
+  std::optional<int> port;
+  std::string config_file;
+  std::string runtime = "process";
+  std::string python;
+};
+
+void run_master(const std::string& config_file);
+void run_agent(const std::string& config_file);
+void run_dev(const DevOptions& options);
+
+void log_in(const ClientOptions& options, const std::string& user);
+void log_out();
+
+void start_board(const ClientOptions& options, const StartOptions& start, const LinkOptions& link);
+void open_board(const ClientOptions& options, const std::string& board, const LinkOptions& link);
+void restart_board(const ClientOptions& options, const std::string& board, const LinkOptions& link);
+void kill_boards(const ClientOptions& options, const Strings& boards);
+void delete_boards(const ClientOptions& options, const Strings& boards);
+
+void list_boards(const ClientOptions& options, bool everyones);
+void show_logs(const ClientOptions& options, const std::string& board, const LogOptions& log);
+void show_config(const ClientOptions& options, const std::string& board);
+void show_sources(const ClientOptions& options, const std::string& board);
+
+void list_agents(const ClientOptions& options);
+void forget_agent(const ClientOptions& options, const std::string& agent);
+
+}  // namespace tbhub::cli

@@ -1,0 +1,135 @@
+// master, agent and dev: the commands that run until they are told to stop.
+
+#include <unistd.h>
+
+#include <csignal>
+#include <thread>
+
+#include "agent/app/agent.hpp"
+#include "cli/client/terminal.hpp"
+#include "cli/commands/commands.hpp"
+#include "cli/dev/postgres.hpp"
+#include "common/base/crypto.hpp"
+#include "master/app/master.hpp"
+
+namespace tbhub::cli {
+namespace {
+
+constexpr Duration kDevSleepLimit = 15s;
+
+/// Runs an agent on a thread. If it fails, the program is told to stop, and `finish` throws the cause.
+class AgentThread {
+ public:
+  explicit AgentThread(agent::Config config)
+      : agent_(std::move(config)), thread_([this](const std::stop_token& stop) {
+          try {
+            agent_.run(stop);
+          } catch (const std::exception&) {
+            failure_ = std::current_exception();
+            kill(getpid(), SIGTERM);
+          }
+        }) {}
+
+  void finish() {
+    thread_ = {};
+    if (failure_) std::rethrow_exception(failure_);
+  }
+
+ private:
+  agent::Agent agent_;
+  std::exception_ptr failure_;
+  std::jthread thread_;
+};
+
+/// The same port as last time, if the choice is ours, so that links keep working.
+std::vector<int> dev_ports(const DevOptions& options, const Setting& document, int configured,
+                           const std::optional<Login>& previous) {
+  const int wanted = options.port.value_or(configured);
+  if (wanted != 0 && (options.port || document["port"].present())) return {wanted};
+  std::vector<int> ports{wanted, 0};
+  if (previous) ports.insert(ports.begin(), http::parse_address(previous->url, 0).port);
+  return ports;
+}
+
+std::unique_ptr<master::Master> start_on_first_free(master::Config config, const std::vector<int>& ports) {
+  for (auto port = ports.begin();; ++port) {
+    config.listen.port = *port;
+    try {
+      return std::make_unique<master::Master>(config);
+    } catch (const Error& error) {
+      if (error.code() != Code::AlreadyExists || std::next(port) == ports.end()) throw;
+      log::warning("port {} is taken", *port);
+    }
+  }
+}
+
+agent::Config dev_agent(const DevOptions& options, const master::Config& master, int port) {
+  agent::Config config =
+      agent::read_config(Setting::from_yaml("{master_host: 127.0.0.1, agent_id: dev}", "tbhub dev"));
+  config.master.port = port;
+  config.token = master.agent_token;
+  config.pool = master.policy.default_pool;
+  config.state_dir = master.state_dir / "agent";
+  config.runtime = options.runtime;
+  config.python = options.python;
+  return config;
+}
+
+}  // namespace
+
+void run_master(const std::string& config_file) {
+  master::Config config = master::read_config(Setting::from_yaml_file(config_file));
+  log::configure(config.log);
+  prepare_service();
+  const master::Master running(std::move(config));
+  wait_for_stop_signal();
+}
+
+void run_agent(const std::string& config_file) {
+  const Setting document = Setting::from_yaml_file(config_file);
+  agent::Config config = agent::read_config(document);
+  log::configure(config.log);
+  prepare_service();
+  AgentThread running(std::move(config));
+  wait_for_stop_signal();
+  running.finish();
+  log::info("the agent is stopping; its boards keep running, and it adopts them when it starts again");
+}
+
+void run_dev(const DevOptions& options) {
+  const Setting document =
+      options.config_file.empty() ? Setting::from_yaml("", "") : Setting::from_yaml_file(options.config_file);
+  master::Config config = master::read_config(document);
+  log::configure(config.log);
+  if (document["db"].present()) log::warning("`tbhub dev` has a database of its own, so `db` is ignored");
+  prepare_service();
+
+  const DevState state(options.state_dir);
+  const PrivatePostgres postgres(state.folder());
+  config.db = postgres.config();
+  config.state_dir = state.folder();
+  config.listen.host = "127.0.0.1";
+  if (config.agent_token.empty()) config.agent_token = random_secret();
+  if (config.policy.allowed_paths.empty()) config.policy.allowed_paths = {"/"};
+  const std::optional<Login> previous = state.previous();
+  const auto running =
+      start_on_first_free(config, dev_ports(options, document, config.listen.port, previous));
+  AgentThread agent(dev_agent(options, config, running->port()));
+
+  bool stopping = false;
+  while (!stopping && !running->has_connected_agent()) stopping = wait_for_stop_signal(5ms);
+  if (!stopping) {
+    const Login login{http::Address{config.listen.host, running->port()}.url(),
+                      running->admin_token(previous ? previous->token : "")};
+    state.announce(login);
+    print(fmt::format(
+        "tbhub is ready at {}\nIn another terminal, run `tbhub start PATH`. Ctrl-C stops everything.",
+        login.url));
+    wait_for_stop_signal();
+    state.withdraw();
+    running->put_boards_to_sleep("`tbhub dev` was stopped", kDevSleepLimit);
+  }
+  agent.finish();
+}
+
+}  // namespace tbhub::cli

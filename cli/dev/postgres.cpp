@@ -1,0 +1,123 @@
+#include "cli/dev/postgres.hpp"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <csignal>
+
+#include "common/base/error.hpp"
+
+namespace tbhub::cli {
+namespace {
+
+// PostgreSQL reaches its folder through an inherited descriptor. Its user need not be able to enter the
+// folders above, such as /root, and their length does not count against the socket's 107 bytes.
+const std::string kFolder = "/proc/self/fd/3";
+constexpr Duration kStartLimit = 60s;
+constexpr Duration kStopLimit = 20s;
+
+/// The folder of the release that wrote the data, or else of the newest.
+Path find_programs(const Path& data) {
+  const Path debian = "/usr/lib/postgresql";
+  if (exists(data / "PG_VERSION")) {
+    Path same = debian / read_secret_file(data / "PG_VERSION") / "bin";
+    if (exists(same / "postgres")) return same;
+  }
+  for (int release = 40; release >= 13; --release) {
+    Path folder = debian / std::to_string(release) / "bin";
+    if (exists(folder / "initdb")) return folder;
+  }
+  const Path initdb = find_program("initdb");
+  if (initdb.empty())
+    throw Error(Code::FailedPrecondition, "PostgreSQL's server is not installed; run deploy/setup");
+  return std::filesystem::canonical(initdb).parent_path();
+}
+
+std::optional<Account> account_for_server() {
+  if (geteuid() != 0) return std::nullopt;
+  std::optional<Account> account = find_account("postgres");
+  if (!account) account = find_account("nobody");
+  if (!account)
+    throw Error(Code::FailedPrecondition, "PostgreSQL cannot run as root; add a user named postgres");
+  return account;
+}
+
+}  // namespace
+
+PrivatePostgres::PrivatePostgres(const Path& state_dir)
+    : folder_path_(state_dir / "postgres"),
+      log_path_(state_dir / "postgres.log"),
+      programs_(find_programs(folder_path_ / "data")),
+      account_(account_for_server()) {
+  make_private_directory(folder_path_);
+  if (account_ && chown(folder_path_.c_str(), account_->uid, account_->gid) != 0) {
+    throw_errno("cannot give PostgreSQL " + folder_path_.string());
+  }
+  folder_ = open_file(folder_path_, O_PATH | O_DIRECTORY);
+  log_ = open_file(log_path_, O_WRONLY | O_CREAT | O_TRUNC | O_APPEND);
+  if (!exists(folder_path_ / "data")) create_cluster();
+  start();
+}
+
+PrivatePostgres::~PrivatePostgres() {
+  if (!server_) return;
+  server_->signal(SIGINT);
+  if (!server_->wait_for_exit(kStopLimit)) server_->signal(SIGQUIT);
+  std::ignore = server_->reap();
+}
+
+master::DatabaseConfig PrivatePostgres::config() const {
+  return {.host = folder_.proc_path(), .name = "postgres"};
+}
+
+Process PrivatePostgres::run(const std::string& program, const Strings& arguments) const {
+  Command command{.arguments = {programs_ / program},
+                  .environment = Strings{"PATH=/usr/bin:/bin"},
+                  .output = log_.get(),
+                  .shared = folder_.get(),
+                  .account = account_,
+                  .orphan_signal = SIGINT};
+  command.arguments.insert(command.arguments.end(), arguments.begin(), arguments.end());
+  return Process::spawn(command);
+}
+
+void PrivatePostgres::create_cluster() const {
+  // Under another name until it is whole, in case we are killed meanwhile.
+  std::filesystem::remove_all(folder_path_ / "draft");
+  const Process initdb = run("initdb", {"--pgdata", kFolder + "/draft", "--username", config().user,
+                                        "--auth=trust", "--encoding=UTF8", "--locale=C"});
+  if (!initdb.wait_for_exit(kStartLimit) || initdb.reap() != 0) fail("create its files");
+  std::filesystem::rename(folder_path_ / "draft", folder_path_ / "data");
+}
+
+void PrivatePostgres::start() {
+  const Path pid_file = folder_path_ / "data/postmaster.pid";
+  for (const Time limit = now() + kStartLimit; now() < limit;) {
+    // The server of a killed `tbhub dev` takes a moment to stop, and until then ours cannot start.
+    const bool had_predecessor = exists(pid_file);
+    const Process& server =
+        server_.emplace(run("postgres", {"-D", kFolder + "/data", "-k", kFolder, "-c",
+                                         "listen_addresses=", "-c", "shared_buffers=32MB"}));
+    while (!server.wait_for_exit(10ms) && now() < limit) {
+      try {
+        const master::Connection probe(config());
+        return;
+      } catch (const Error&) {
+        continue;
+      }
+    }
+    std::ignore = server.reap();
+    if (!had_predecessor || read_file(log_path_).find("already exists") == std::string::npos) break;
+  }
+  fail("start");
+}
+
+void PrivatePostgres::fail(std::string_view what) const {
+  constexpr std::size_t kShownBytes = 1000;
+  const std::string log = read_file(log_path_, 64 * kMiB);
+  throw Error(Code::FailedPrecondition, "PostgreSQL could not {}; {} ends with:\n{}", what,
+              log_path_.string(),
+              trim(std::string_view(log).substr(log.size() - std::min(log.size(), kShownBytes))));
+}
+
+}  // namespace tbhub::cli
