@@ -7,4 +7,5 @@ tbhub_library(events USES common/base LINKS PkgConfig::isal)
 tbhub_library(protocol USES common/base)
 
 tbhub_library(http USES common/base LINKS Boost::headers)
-target_compile_definitions(common_http PRIVATE BOOST_ASIO_SEPARATE_COMPILATION BOOST_BEAST_SEPARATE_COMPILATION)
+target_compile_definitions(common_http PRIVATE BOOST_ASIO_NO_DEPRECATED BOOST_ASIO_SEPARATE_COMPILATION
+                                               BOOST_BEAST_SEPARATE_COMPILATION)

@@ -23,6 +23,7 @@ import sys
 import tempfile
 import threading
 import time
+import wsgiref.util
 from typing import Any, Callable, NoReturn
 
 MAX_MESSAGE_BYTES = 256 * 1024
@@ -147,6 +148,14 @@ class Instance:
         board.launch()
         if self.data_server:
             self.data_server.loaded.wait()
+        in_background(self._find_active_tabs)
+
+    def _find_active_tabs(self) -> None:
+        """The projector looks for its files only after it was first asked, too late for that page."""
+        environ = {"PATH_INFO": "/data/plugins_listing", "SCRIPT_NAME": "", "QUERY_STRING": ""}
+        wsgiref.util.setup_testing_defaults(environ)
+        with contextlib.suppress(Exception):
+            self(environ, lambda *_: None)
 
     @staticmethod
     def _configure(board: Any, logdir: str, args: list[str]) -> None:

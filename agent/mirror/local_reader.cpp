@@ -163,7 +163,7 @@ class Walk {
     }
     const struct stat status = status_of(target);
     const bool is_folder = S_ISDIR(status.st_mode);
-    if (!is_folder && !(S_ISREG(status.st_mode) && wanted_(path))) {
+    if (!is_folder && (!S_ISREG(status.st_mode) || !wanted_(path))) {
       listing.has_other_files = true;
     } else if (const std::string real_path = real_path_of(target); !judge_.allows(real_path)) {
       listing.problems[path] = forbidden_message(full(path));

@@ -14,6 +14,8 @@ constexpr std::size_t kUuidLength = 36;
 
 Path saved_login_file() { return user_state_directory() / "login.json"; }
 
+bool has(const Json& object, const char* field) { return !object.at(field).get<std::string>().empty(); }
+
 Client::Client(const ClientOptions& options) : token_(trim(environment("TBHUB_TOKEN"))) {
   std::vector<Login> known;
   for (const std::optional<Login>& login : {load_login(saved_login_file()), find_running_dev()}) {

@@ -15,6 +15,8 @@ struct ClientOptions {
 };
 
 Path saved_login_file();
+/// Whether an API object's text field says anything.
+bool has(const Json& object, const char* field);
 
 /// The master's API. A refusal is thrown as an `Error` with the master's own words.
 class Client {

@@ -10,7 +10,7 @@ namespace {
 
 std::string state_of(const Json& board) {
   if (board.at("asleep")) return "asleep";
-  if (board.at("exitReason") != "") return board.at("exitReason");
+  if (has(board, "exitReason")) return board.at("exitReason");
   const std::string state = board.at("state");
   return lower(state.substr(state.find('_') + 1));
 }
@@ -34,10 +34,9 @@ void list_boards(const ClientOptions& options, bool everyones) {
   std::vector<Strings> rows{{"ID", "NAME", "OWNER", "STATE", "AGENT", "USED", "SHOWS"}};
   for (const Json& board : reply.at("tensorboards")) {
     std::string shows = board.at("description");
-    if (board.at("waitReason") != "")
-      shows += fmt::format(" ({})", board.at("waitReason").get<std::string>());
+    if (has(board, "waitReason")) shows += fmt::format(" ({})", board.at("waitReason").get<std::string>());
     rows.push_back({board.at("id").get<std::string>().substr(0, 8), board.at("name"), board.at("username"),
-                    state_of(board), board.at("exitReason") == "" ? board.at("agentId") : "",
+                    state_of(board), !has(board, "exitReason") ? board.at("agentId") : "",
                     age_of(board.at("lastActivity")), shows});
   }
   rows.size() > 1 ? print_table(rows) : say("No boards yet. Start one with `tbhub start PATH`.");

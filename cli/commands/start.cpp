@@ -50,7 +50,7 @@ Json launch_request(const StartOptions& start) {
 }
 
 bool has_settled(const Json& board) {
-  return board.at("state") == "STATE_RUNNING" || board.at("exitReason") != "";
+  return board.at("state") == "STATE_RUNNING" || has(board, "exitReason");
 }
 
 /// Shows the board's log as progress, and returns the board once it runs.
@@ -58,7 +58,7 @@ Json wait_until_running(const Client& client, const Json& reply) {
   Json board = reply.at("tensorboard");
   const std::string id = board.at("id");
   const Json& warnings = reply.at("sourceWarnings");
-  if (reply.at("reused") && board.at("waitReason") != "")
+  if (reply.at("reused") && has(board, "waitReason"))
     say("  Queued: " + board.at("waitReason").get<std::string>());
   const auto refresh = [&] { board = client.get("/tensorboards/" + id).at("tensorboard"); };
   if (!has_settled(board)) {
@@ -132,7 +132,7 @@ void open_board(const ClientOptions& options, const std::string& board, const Li
   const Client client(options);
   const Json reply = client.get("/tensorboards/" + client.board_id(board));
   const Json& found = reply.at("tensorboard");
-  if (found.at("exitReason") != "" && !found.at("asleep")) {
+  if (has(found, "exitReason") && !found.at("asleep")) {
     throw Error(Code::FailedPrecondition, "{0} has ended: {1}\nStart it again with `tbhub restart {0}`",
                 found.at("name").get<std::string>(), found.at("exitMessage").get<std::string>());
   }

@@ -53,7 +53,8 @@ std::optional<Time> parse_time(std::string_view text) {
   if (rest == nullptr) return std::nullopt;
   std::int64_t micros = 0;
   if (*rest == '.') {
-    for (std::int64_t scale = 100000; *++rest >= '0' && *rest <= '9'; scale /= 10) {
+    ++rest;
+    for (std::int64_t scale = 100000; *rest >= '0' && *rest <= '9'; scale /= 10, ++rest) {
       micros += (*rest - '0') * scale;
     }
   }

@@ -4,6 +4,7 @@
 
 #include <bit>
 #include <cstring>
+#include <memory>
 
 namespace tbhub::events {
 namespace {
@@ -16,7 +17,7 @@ constexpr std::size_t kHeaderBytes = kLengthBytes + kChecksumBytes;
 
 std::uint32_t masked_crc(std::string_view bytes) {
   // ISA-L only reads the buffer, but does not declare it const.
-  auto* data = reinterpret_cast<unsigned char*>(const_cast<char*>(bytes.data()));
+  auto* data = reinterpret_cast<unsigned char*>(const_cast<char*>(std::to_address(bytes.begin())));
   const std::uint32_t crc = ~crc32_iscsi(data, static_cast<int>(bytes.size()), ~0U);
   return std::rotr(crc, 15) + 0xa282ead8U;
 }

@@ -100,7 +100,13 @@ Server::Server(const Address& address, int threads) : parts_(std::make_unique<Pa
   }
 }
 
-Server::~Server() { stop(); }
+Server::~Server() {
+  try {
+    stop();
+  } catch (const std::exception& error) {
+    log::error("the server did not stop cleanly: {}", error.what());
+  }
+}
 
 int Server::port() const { return parts_->port; }
 

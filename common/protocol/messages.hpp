@@ -15,7 +15,7 @@ namespace tbhub::protocol {
 /// Changes only when an old peer would misread a message; unknown fields are ignored.
 constexpr int kVersion = 1;
 
-constexpr std::string_view kLinkPath = "/api/v1/agents/link";
+constexpr std::string_view kLinkPath = "/agent-link";
 constexpr std::string_view kVersionHeader = "Tbhub-Protocol";
 constexpr std::string_view kAgentIdHeader = "Tbhub-Agent-Id";
 constexpr std::string_view kAgentKeyHeader = "Tbhub-Agent-Key";

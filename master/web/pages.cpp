@@ -1,5 +1,6 @@
 #include "master/web/pages.hpp"
 
+#include "common/base/crypto.hpp"
 #include "common/base/embedded.hpp"
 #include "common/http/url.hpp"
 
@@ -11,6 +12,19 @@ namespace tbhub::master::web {
 namespace {
 
 constexpr std::size_t kMaxListedBoards = 200;
+
+constexpr std::string_view kPageTemplate = R"(<!doctype html>
+<html lang="en">
+<meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<link rel="icon" href="data:,">
+<link rel="stylesheet" href="/static/style.css">
+<title>{0} · tbhub</title>
+<main><a class="brand" href="/">tbhub</a><h1>{0}</h1>
+{1}
+</main>{2}
+</html>
+)";
 
 std::string escape(std::string_view text) {
   std::string html;
@@ -25,27 +39,21 @@ std::string escape(std::string_view text) {
 }
 
 http::Response page(int status, std::string_view title, std::string_view body_html,
-                    std::string_view head_html = {}) {
+                    std::string_view script = {}) {
+  std::string policy =
+      "default-src 'none'; style-src 'self'; img-src data:; form-action 'self'; frame-ancestors 'none'";
+  std::string script_html;
+  if (!script.empty()) {
+    const std::string nonce = random_secret();
+    policy += fmt::format("; script-src 'nonce-{}'", nonce);
+    script_html = fmt::format(R"(<script nonce="{}">{}</script>)", nonce, script);
+  }
   return {.status = status,
           .headers = {{"Content-Type", "text/html; charset=utf-8"},
                       {"Cache-Control", "no-store"},
                       {"Referrer-Policy", "same-origin"},
-                      {"Content-Security-Policy",
-                       "default-src 'none'; style-src 'self'; img-src data:; form-action 'self'; "
-                       "frame-ancestors 'none'"}},
-          .body = fmt::format(R"(<!doctype html>
-<html lang="en">
-<meta charset="utf-8">
-<meta name="viewport" content="width=device-width, initial-scale=1">
-<link rel="icon" href="data:,">
-<link rel="stylesheet" href="/static/style.css">
-<title>{0} · tbhub</title>{2}
-<main><a class="brand" href="/">tbhub</a><h1>{0}</h1>
-{1}
-</main>
-</html>
-)",
-                              escape(title), body_html, head_html)};
+                      {"Content-Security-Policy", policy}},
+          .body = fmt::format(kPageTemplate, escape(title), body_html, script_html)};
 }
 
 std::string status_of(const Board& board, const Policy& policy) {
@@ -110,7 +118,8 @@ http::Response progress_page(const Board& board) {
       200, board.name + " is starting",
       fmt::format(R"(<p role="status">{}.</p><p class="quiet">This page turns into the board by itself.</p>)",
                   escape(step)),
-      R"(<meta http-equiv="refresh" content="1">)");
+      // A meta refresh would only scroll, when the URL has a fragment.
+      "setTimeout(() => location.reload(), 300)");
 }
 
 http::Response ended_page(const Board& board) {

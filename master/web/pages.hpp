@@ -4,7 +4,7 @@
 #include "master/model/policy.hpp"
 #include "master/model/user.hpp"
 
-/// The pages that the master itself shows. They carry no script, and all text in them is escaped.
+/// The pages that the master itself shows. All text in them is escaped.
 namespace tbhub::master::web {
 
 http::Response style_sheet();

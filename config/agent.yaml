@@ -1,0 +1,17 @@
+# An agent. Every key is in docs/configuration.md; values that are commented out are the defaults.
+
+master_host: 127.0.0.1
+master_port: 8080
+# The token comes from TBHUB_SECURITY_AGENT_TOKEN, or from `agent_token` or `agent_token_file`
+# under `security` here.
+
+# agent_id: this machine's host name
+# resource_pool: default
+container_runtime: docker   # or process, for one trusted user
+
+# Paths that hold the same files on every agent that lists them, and paths of this machine alone.
+shared_roots: [/srv/ml]
+local_roots: [/scratch]
+
+gateway:
+  port: 8081                # the master must be able to reach it; 0, the default, takes any

@@ -1,0 +1,37 @@
+# A master. Every key is in docs/configuration.md; values that are commented out are the defaults.
+
+port: 8080
+# external_url: https://tbhub.example.org   # no default; set it behind a reverse proxy
+
+db:
+  host: localhost
+  name: tbhub
+  user: tbhub
+  # The password comes from TBHUB_DB_PASSWORD, or from `password` or `password_file` here.
+
+# A board that gets no request for this long is stopped; its link starts it again. 0 means never.
+tensorboard_timeout: 5m
+# wake_on_request: true
+
+security:
+  # Boards can show only what lies under these. With none, no board can be launched.
+  allowed_paths: [/srv/ml]
+  # The default image is always allowed.
+  allowed_images: ["example.org/ml/*"]
+  # Without agent_token and initial_user_password, the master makes them up, keeps them in its
+  # state_dir and logs where.
+
+task_container_defaults:
+  image: tbhub-tensorboard:latest   # what deploy/build-image builds
+  memory: 4G                        # each board's limit
+  max_memory: 16G                   # the most that a user, or a retry after out-of-memory, gets
+  memory_reservation: 256M          # what placement counts for a board
+
+resource_pools:
+  - pool_name: default
+    max_aux_containers_per_agent: 100
+    agent_reconnect_wait: 25s       # after this, a silent agent's boards move
+
+log:
+  level: info
+  format: text                      # or json

@@ -1,0 +1,622 @@
+openapi: 3.1.0
+info:
+  title: tbhub
+  version: 0.1.0
+  description: >-
+    Determined's routes, objects and error shape, with tbhub's additions as extra fields and routes.
+    Bodies are JSON whatever their Content-Type, null means absent, and success is always 200.
+    A board that the caller may not see is a 404. Every GET also answers HEAD.
+  license: {name: Apache-2.0, identifier: Apache-2.0}
+security: [{bearer: []}, {cookie: []}]
+
+paths:
+  /healthz:
+    get:
+      summary: Whether the master is alive
+      security: []
+      responses: &health
+        "200":
+          description: It is
+          content:
+            application/json:
+              schema: {type: object, required: [status], additionalProperties: false, properties: {status: {const: ok}}}
+        default: &error {$ref: "#/components/responses/Error"}
+  /readyz:
+    get:
+      summary: Whether the master can reach its database; 503 if not
+      security: []
+      responses: *health
+  /info:
+    get:
+      summary: The cluster's identity
+      security: []
+      responses:
+        "200":
+          description: "`version` is that of Determined's API"
+          content:
+            application/json:
+              schema:
+                type: object
+                additionalProperties: false
+                required: [version, cluster_id]
+                properties:
+                  version: &text {type: string}
+                  tbhub_version: *text
+                  cluster_id: *text
+                  master_id: *text
+                  cluster_name: *text
+        default: *error
+  /api/v1/master:
+    get:
+      summary: The cluster's identity
+      security: []
+      responses:
+        "200":
+          description: "`version` is that of Determined's API"
+          content:
+            application/json:
+              schema:
+                type: object
+                additionalProperties: false
+                required: [version, masterId, clusterId, clusterName]
+                properties:
+                  version: *text
+                  tbhubVersion: *text
+                  masterId: *text
+                  clusterId: *text
+                  clusterName: *text
+                  hasCustomLogo: &flag {type: boolean}
+                  strictJobQueueControl: *flag
+        default: *error
+
+  /api/v1/auth/login:
+    post:
+      summary: Open a session of seven days, and set the `auth` cookie
+      security: []
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [username]
+              properties:
+                username: *text
+                password: *text
+                isHashed: {type: boolean, description: The password is Determined's salted SHA-512 of the real one.}
+      responses:
+        "200":
+          description: The session
+          content:
+            application/json:
+              schema:
+                type: object
+                additionalProperties: false
+                required: [token, user]
+                properties:
+                  token: *text
+                  user: &user {$ref: "#/components/schemas/User"}
+        default: *error
+  /api/v1/auth/logout:
+    post:
+      summary: End this session
+      responses: &done
+        "200":
+          description: Done
+          content: {application/json: {schema: {type: object, additionalProperties: false}}}
+        default: *error
+  /api/v1/auth/tickets:
+    post:
+      summary: Get a ticket that logs a browser in at `/login?ticket=...`
+      description: It ends with the session that asked for it, and when the master restarts.
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              properties:
+                reusable: {type: boolean, description: Valid for 12 hours instead of once within 2 minutes.}
+      responses:
+        "200":
+          description: The ticket
+          content:
+            application/json:
+              schema:
+                type: object
+                additionalProperties: false
+                required: [ticket, expiryTime]
+                properties:
+                  ticket: *text
+                  expiryTime: &time {type: string, format: date-time}
+        default: *error
+  /api/v1/me:
+    get:
+      summary: The caller
+      responses: &oneUser
+        "200":
+          description: The user
+          content:
+            application/json:
+              schema: {type: object, additionalProperties: false, required: [user], properties: {user: *user}}
+        default: *error
+
+  /api/v1/tensorboards:
+    post:
+      summary: Launch a board
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              properties:
+                sources:
+                  type: array
+                  maxItems: 256
+                  items: {oneOf: [*text, &source {$ref: "#/components/schemas/Source"}]}
+                config: &config {$ref: "#/components/schemas/BoardConfig"}
+                reuse:
+                  type: boolean
+                  description: Return the caller's board with these sources and config, if any, and start it if it has ended.
+                workspaceId: &integer {type: integer}
+                experimentIds: &integers {type: array, items: *integer}
+                trialIds: *integers
+                files: {type: array, maxItems: 0}
+      responses: &started
+        "200":
+          description: The board, stored and queued or placed
+          content:
+            application/json:
+              schema:
+                type: object
+                additionalProperties: false
+                required: [tensorboard, config, reused, logOffset, sourceWarnings]
+                properties:
+                  tensorboard: &board {$ref: "#/components/schemas/Board"}
+                  config: *config
+                  reused: *flag
+                  logOffset: {type: integer, description: The `offset` at which this start begins in the log.}
+                  sourceWarnings: &texts {type: array, items: *text}
+        default: *error
+    get:
+      summary: List boards, newest first
+      parameters:
+        - {name: users, in: query, schema: *texts}
+        - {name: workspaceId, in: query, schema: *integer}
+        - &offset {name: offset, in: query, description: How many to skip., schema: {type: integer, minimum: 0}}
+        - &limit {name: limit, in: query, description: 0 or absent means all., schema: {type: integer, minimum: 0}}
+      responses:
+        "200":
+          description: One page
+          content:
+            application/json:
+              schema:
+                type: object
+                additionalProperties: false
+                required: [tensorboards, pagination]
+                properties:
+                  tensorboards: {type: array, items: *board}
+                  pagination: &pagination {$ref: "#/components/schemas/Pagination"}
+        default: *error
+  /api/v1/tensorboards/{id}:
+    parameters: &id [{name: id, in: path, required: true, schema: *text}]
+    get:
+      summary: Get a board and its effective config
+      responses: &oneBoard
+        "200":
+          description: The board
+          content:
+            application/json:
+              schema:
+                type: object
+                additionalProperties: false
+                required: [tensorboard]
+                properties: {tensorboard: *board, config: *config}
+        default: *error
+    delete:
+      summary: End a board and forget it, with its log
+      responses: *done
+  /api/v1/tensorboards/{id}/kill:
+    parameters: *id
+    post:
+      summary: End a board until it is restarted; doing it twice is harmless
+      responses: *oneBoard
+  /api/v1/tensorboards/{id}/restart:
+    parameters: *id
+    post:
+      summary: Give a board a new allocation, whatever its state
+      responses: *started
+  /api/v1/tensorboards/{id}/sources:
+    parameters: *id
+    get:
+      summary: What the board found in each source
+      responses:
+        "200":
+          description: In the order of the board's sources
+          content:
+            application/json:
+              schema:
+                type: object
+                additionalProperties: false
+                required: [sources]
+                properties:
+                  sources:
+                    type: array
+                    items:
+                      type: object
+                      additionalProperties: false
+                      required: [name, uri, state, message, files, bytes, lastSync]
+                      properties:
+                        name: *text
+                        uri: *text
+                        state: {enum: [syncing, ok, empty, error]}
+                        message: *text
+                        files: *integer
+                        bytes: *integer
+                        lastSync: &optionalTime {type: [string, "null"], format: date-time}
+        default: *error
+
+  /api/v1/tasks:
+    get:
+      summary: The allocations that have not ended
+      responses:
+        "200":
+          description: By allocation ID
+          content:
+            application/json:
+              schema:
+                type: object
+                additionalProperties: false
+                required: [allocationIdToSummary]
+                properties:
+                  allocationIdToSummary:
+                    type: object
+                    additionalProperties:
+                      type: object
+                      additionalProperties: false
+                      properties:
+                        taskId: *text
+                        allocationId: *text
+                        name: *text
+                        registeredTime: *time
+                        resourcePool: *text
+                        slotsNeeded: *integer
+                        schedulerType: *text
+                        priority: *integer
+                        resources: {type: array, items: {type: object, required: [agentDevices]}}
+        default: *error
+  /api/v1/tasks/{id}:
+    parameters: *id
+    get:
+      summary: A board's task, with every allocation, newest first
+      responses:
+        "200":
+          description: The task
+          content:
+            application/json:
+              schema:
+                type: object
+                additionalProperties: false
+                required: [task]
+                properties:
+                  task:
+                    type: object
+                    additionalProperties: false
+                    required: [taskId, taskType, startTime, endTime, allocations]
+                    properties:
+                      taskId: *text
+                      taskType: {const: TASK_TYPE_TENSORBOARD}
+                      startTime: *time
+                      endTime: *optionalTime
+                      allocations: {type: array, items: {$ref: "#/components/schemas/Allocation"}}
+        default: *error
+  /api/v1/tasks/{id}/logs:
+    parameters: *id
+    get:
+      summary: A task's log, as a chunked stream of one JSON object to a line
+      parameters:
+        - {name: follow, in: query, description: Go on until the board ends or sleeps., schema: *flag}
+        - {name: orderBy, in: query, schema: {enum: [ORDER_BY_ASC, ORDER_BY_DESC]}}
+        - {name: tail, in: query, description: Begin this many lines before the end., schema: *integer}
+        - *offset
+        - *limit
+        - {name: agentIds, in: query, schema: *texts}
+        - {name: containerIds, in: query, description: Allocation IDs., schema: *texts}
+        - {name: sources, in: query, schema: {type: array, items: &logSource {enum: [master, agent]}}}
+        - {name: levels, in: query, schema: {type: array, items: &level {enum: [LOG_LEVEL_INFO, LOG_LEVEL_WARNING, LOG_LEVEL_ERROR]}}}
+        - {name: timestampBefore, in: query, schema: *time}
+        - {name: timestampAfter, in: query, schema: *time}
+      responses:
+        "200":
+          description: The schema is that of each line
+          content:
+            application/json:
+              schema:
+                type: object
+                additionalProperties: false
+                required: [result]
+                properties:
+                  result:
+                    type: object
+                    additionalProperties: false
+                    required: [id, taskId, timestamp, level, log, message]
+                    properties:
+                      id: *text
+                      taskId: *text
+                      allocationId: *text
+                      agentId: *text
+                      source: *logSource
+                      timestamp: *time
+                      level: *level
+                      log: *text
+                      message: {type: string, description: "`log` with its time, source and level in front."}
+        default: *error
+
+  /api/v1/agents:
+    get:
+      summary: List agents, connected or not
+      parameters: [*offset, *limit]
+      responses:
+        "200":
+          description: One page
+          content:
+            application/json:
+              schema:
+                type: object
+                additionalProperties: false
+                required: [agents]
+                properties:
+                  agents: {type: array, items: {$ref: "#/components/schemas/Agent"}}
+                  pagination: *pagination
+        default: *error
+  /api/v1/agents/{id}:
+    parameters: *id
+    delete:
+      summary: Forget a disconnected agent and its key (admins)
+      responses: *done
+  /agent-link:
+    get:
+      summary: The agents' WebSocket, described in architecture.md
+      security: []
+      responses:
+        "101": {description: The link is open}
+        default: *error
+  /api/v1/workspaces:
+    get:
+      summary: List workspaces; there is one
+      parameters: [{name: nameCaseSensitive, in: query, schema: *text}, *offset, *limit]
+      responses:
+        "200":
+          description: One page
+          content:
+            application/json:
+              schema:
+                type: object
+                additionalProperties: false
+                required: [workspaces, pagination]
+                properties:
+                  workspaces: {type: array, items: &workspace {$ref: "#/components/schemas/Workspace"}}
+                  pagination: *pagination
+        default: *error
+  /api/v1/workspaces/{id}:
+    parameters: *id
+    get:
+      summary: Get a workspace
+      responses:
+        "200":
+          description: The workspace
+          content:
+            application/json:
+              schema: {type: object, additionalProperties: false, required: [workspace], properties: {workspace: *workspace}}
+        default: *error
+
+  /proxy/{id}/{path}:
+    parameters: [{name: id, in: path, required: true, schema: *text}, &path {name: path, in: path, required: true, schema: *text}]
+    get:
+      summary: The board's TensorBoard, for any method and any path below
+      description: >-
+        A request wakes a sleeping board. While it starts, a page navigation gets a progress page, and any
+        other request is held for up to two minutes.
+      responses:
+        "303": {description: A navigation without a session goes to the login page}
+        "308": {description: The slash after the ID was missing}
+        "401": *error
+        "404": *error
+        "410": {$ref: "#/components/responses/Error", description: The board was killed or has failed}
+        default: {description: What TensorBoard answered}
+  /font-roboto/{path}:
+    parameters: [*path]
+    get:
+      summary: Sends TensorBoard's requests for fonts to the board that the Referer names
+      security: []
+      responses:
+        "307": {description: To the board}
+        default: *error
+  /:
+    get:
+      summary: A page that lists the caller's boards
+      responses: &page
+        "200": {description: The page, content: {text/html: {}}}
+        "303": {description: To the login page or onward from it}
+        default: *error
+  /login:
+    parameters:
+      - {name: redirect, in: query, description: A path on this master to go on to., schema: *text}
+    get:
+      summary: The login page
+      security: []
+      parameters: [{name: ticket, in: query, schema: *text}]
+      responses: *page
+    post:
+      summary: The login page's form
+      security: []
+      requestBody:
+        content:
+          application/x-www-form-urlencoded:
+            schema: {type: object, properties: {username: *text, password: *text}}
+      responses:
+        "303": {description: Logged in}
+        default: {description: The page again with the cause, content: {text/html: {}}}
+  /logout:
+    post:
+      summary: End the browser's session
+      responses: *page
+  /static/style.css:
+    get:
+      summary: The pages' style sheet
+      security: []
+      responses:
+        "200": {description: The style sheet, content: {text/css: {}}}
+
+components:
+  securitySchemes:
+    bearer: {type: http, scheme: bearer}
+    cookie: {type: apiKey, in: cookie, name: auth}
+  responses:
+    Error:
+      description: A refusal or a failure, with its cause
+      content:
+        application/json:
+          schema:
+            type: object
+            additionalProperties: false
+            required: [error]
+            properties:
+              error:
+                type: object
+                additionalProperties: false
+                required: [code, reason, error]
+                properties:
+                  code: {type: integer, description: The gRPC status code.}
+                  reason: {type: string, description: The code's name.}
+                  error: {type: string, minLength: 1}
+  schemas:
+    Pagination:
+      type: object
+      additionalProperties: false
+      required: [endIndex, total]
+      properties: {startIndex: *integer, endIndex: *integer, total: *integer}
+    User:
+      type: object
+      additionalProperties: false
+      required: [id, username, admin, active]
+      properties: {id: *integer, username: *text, admin: *flag, active: *flag}
+    Source:
+      type: object
+      additionalProperties: false
+      required: [uri]
+      properties:
+        uri: {type: string, description: An absolute path.}
+        name: {type: string, description: The folder that its runs show under.}
+    BoardConfig:
+      description: See "A board's config" in configuration.md.
+      type: object
+      additionalProperties: false
+      properties:
+        description: *text
+        idle_timeout: {type: [string, number]}
+        tensorboard_args: *texts
+        environment:
+          type: object
+          additionalProperties: false
+          properties:
+            image: {oneOf: [*text, {type: object, properties: {cpu: *text, cuda: *text, rocm: *text}}]}
+            force_pull_image: *flag
+        resources:
+          type: object
+          additionalProperties: false
+          properties:
+            resource_pool: *text
+            agent: *text
+            priority: {type: integer, minimum: 1, maximum: 99}
+            memory: {type: [string, integer]}
+            slots: {type: integer, description: Always 0 in effect.}
+    Board:
+      type: object
+      additionalProperties: false
+      required: [id, name, description, state, startTime, username, jobId, resourcePool, workspaceId, serviceAddress,
+                 url, agentId, lastActivity, exitStatus, exitReason]
+      properties:
+        id: {type: string, format: uuid}
+        name: *text
+        description: *text
+        state: &state {enum: [STATE_QUEUED, STATE_PULLING, STATE_STARTING, STATE_RUNNING, STATE_TERMINATING, STATE_TERMINATED]}
+        startTime: *time
+        endTime: *optionalTime
+        username: *text
+        userId: *integer
+        jobId: *text
+        resourcePool: *text
+        workspaceId: *integer
+        serviceAddress: *text
+        url: *text
+        sources: {type: array, items: *source}
+        experimentIds: *integers
+        trialIds: *integers
+        agentId: {type: string, description: Of the latest allocation; empty while queued.}
+        lastActivity: *time
+        waitReason: {type: string, description: Why it is queued.}
+        asleep: {type: boolean, description: A request to its URL will start it.}
+        exitStatus: {type: string, description: Determined's one-line form; empty until it has terminated.}
+        exitReason: {enum: ["", idle, killed, failed, out_of_memory]}
+        exitMessage: {type: string, description: The cause; after a failure also the last log lines.}
+    Allocation:
+      type: object
+      additionalProperties: false
+      required: [taskId, allocationId, state, slots, isReady]
+      properties:
+        taskId: *text
+        allocationId: *text
+        state: *state
+        slots: *integer
+        isReady: *flag
+        agentId: *text
+        memoryLimit: *integer
+        startTime: *time
+        readyTime: *optionalTime
+        endTime: *optionalTime
+        exitReason: {enum: ["", idle, killed, failed, out_of_memory, agent_lost, moved, restarted]}
+        exitMessage: *text
+    Agent:
+      type: object
+      additionalProperties: false
+      required: [id, slotStats, connected]
+      properties:
+        id: *text
+        version: *text
+        registeredTime: *time
+        enabled: *flag
+        draining: *flag
+        resourcePools: *texts
+        addresses: *texts
+        slots: {type: object}
+        slotStats: {type: object}
+        containers:
+          description: Those of boards that the caller may see.
+          type: object
+          additionalProperties:
+            type: object
+            properties: {id: *text, state: {enum: [STATE_PULLING, STATE_STARTING, STATE_RUNNING]}}
+        connected: *flag
+        runtime: {enum: [docker, process]}
+        boards: *integer
+        maxBoards: *integer
+        memory: *integer
+        reservedMemory: *integer
+        sharedRoots: *texts
+        localRoots: *texts
+    Workspace:
+      type: object
+      additionalProperties: false
+      required: [id, name]
+      properties:
+        id: *integer
+        name: *text
+        archived: *flag
+        immutable: *flag
+        pinned: *flag
+        username: *text
+        userId: *integer
+        numProjects: *integer
+        numExperiments: *integer
+        state: *text
+        errorMessage: *text

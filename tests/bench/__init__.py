@@ -1,0 +1,63 @@
+"""What the benchmarks share."""
+
+import contextlib
+import http.client
+import json
+import subprocess
+import tempfile
+import time
+from pathlib import Path
+
+from harness.cluster import Cluster
+from harness.postgres import Postgres
+from harness.runs import link_run, write_run
+from harness.system import BOARD_PYTHON, free_port, wait_for
+
+
+@contextlib.contextmanager
+def running_cluster(**config):
+    with contextlib.closing(Postgres()) as postgres, tempfile.TemporaryDirectory() as folder:
+        with contextlib.closing(
+            Cluster(postgres, Path(folder).resolve(), log={"level": "info"}, **config)
+        ) as cluster:
+            yield cluster
+
+
+def write_runs(folder, runs, points=1000):
+    link_run(write_run(folder / "0", range(points)), runs)
+    return folder
+
+
+def ask(port, path, token="", body=None):
+    """The JSON reply, or None. The same light client times tbhub and its peer."""
+    with contextlib.closing(http.client.HTTPConnection("127.0.0.1", port, timeout=120)) as connection:
+        try:
+            data = None if body is None else json.dumps(body)
+            connection.request(
+                "GET" if body is None else "POST", path, data, {"Authorization": f"Bearer {token}"}
+            )
+        except ConnectionRefusedError:
+            return None
+        response = connection.getresponse()
+        return json.load(response) if response.status == 200 else None
+
+
+def time_bare_tensorboard(logdir, is_done):
+    """Seconds from exec until `is_done(port)`, with TensorBoard's own defaults."""
+    port = free_port()
+    command = [
+        BOARD_PYTHON.with_name("tensorboard"),
+        "--logdir",
+        logdir,
+        "--host",
+        "127.0.0.1",
+        "--port",
+        str(port),
+    ]
+    began = time.perf_counter()
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
+        try:
+            wait_for(lambda: is_done(port), timeout=120, interval=0.005)
+            return time.perf_counter() - began
+        finally:
+            process.terminate()

@@ -1,0 +1,55 @@
+"""Memory and CPU of a master and an agent at rest."""
+
+import time
+from pathlib import Path
+
+import psutil
+
+from bench import running_cluster, write_runs
+from harness.cluster import launchers_under
+
+SECONDS = 30
+
+
+def cpu_seconds(process):
+    """From the scheduler's own count, which is finer than clock ticks."""
+    return (
+        sum(
+            int(file.read_text().split()[0]) for file in Path(f"/proc/{process.pid}/task").glob("*/schedstat")
+        )
+        / 1e9
+    )
+
+
+def report(title, groups):
+    before = {name: sum(map(cpu_seconds, group)) for name, group in groups.items()}
+    time.sleep(SECONDS)
+    print(title)
+    for name, group in groups.items():
+        memory = sum(process.memory_info().rss for process in group) / 1e6
+        cpu = (sum(map(cpu_seconds, group)) - before[name]) / SECONDS
+        print(f"  {name:16} {memory:6.1f} MB {cpu:7.3%} CPU", flush=True)
+
+
+def main():
+    with running_cluster() as cluster:
+        agent = cluster.add_agent()
+        groups = {
+            "master": [psutil.Process(cluster.master.process.pid)],
+            "agent": [psutil.Process(agent.process.pid)],
+        }
+        print(
+            f"Resident memory and share of one core over {SECONDS} s; the target is 30 MB and 0.5% for each"
+        )
+        report("No boards", groups)
+        logdir = write_runs(cluster.logs, 3)
+        for _ in range(10):
+            assert cluster.api.launch(logdir).view("index.js").ok
+        launcher = next(iter(launchers_under(cluster.folder).values()))
+        report(
+            "Ten boards that nobody views", {**groups, "one TensorBoard": [launcher, *launcher.children()]}
+        )
+
+
+if __name__ == "__main__":
+    main()

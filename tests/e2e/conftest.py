@@ -1,0 +1,77 @@
+import os
+import shutil
+import tempfile
+from pathlib import Path
+
+import pytest
+
+from harness import docker
+from harness.cluster import Cluster
+from harness.postgres import Postgres
+from harness.system import STAND_IN_BOARD
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    report = yield
+    if report.skipped and os.environ.get("CI"):
+        report.outcome = "failed"
+        report.longrepr = f"a skip fails in CI: {report.longrepr[2]}"
+    return report
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    server = Postgres()
+    yield server
+    server.close()
+
+
+@pytest.fixture(scope="session")
+def images():
+    if not docker.available():
+        pytest.skip("Docker is not available")
+    docker.build_images()
+
+
+@pytest.fixture(params=["process", "docker"])
+def runtime(request):
+    if request.param == "docker":
+        request.getfixturevalue("images")
+    return request.param
+
+
+@pytest.fixture
+def folder():
+    """Unlike pytest's own, another user can be let in."""
+    path = Path(tempfile.mkdtemp(prefix="tbhub-test-")).resolve()
+    yield path
+    for log in sorted(path.glob("*.log")):
+        print(f"--- {log.name}\n{log.read_text()[-6000:]}")
+    shutil.rmtree(path)
+
+
+@pytest.fixture
+def make_cluster(postgres, folder):
+    made = []
+
+    def make(**config):
+        made.append(Cluster(postgres, folder, **config))
+        return made[-1]
+
+    yield make
+    for cluster in made:
+        cluster.close()
+
+
+@pytest.fixture
+def cluster(make_cluster):
+    """A master with no agent yet."""
+    return make_cluster()
+
+
+@pytest.fixture
+def quick_cluster(cluster):
+    """With an agent whose boards start at once, for tests that are not about TensorBoard."""
+    cluster.add_agent(python=str(STAND_IN_BOARD))
+    return cluster

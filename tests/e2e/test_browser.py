@@ -1,0 +1,132 @@
+"""Screenshots land in build/screenshots."""
+
+import os
+import re
+import shutil
+import signal
+import subprocess
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from harness.cluster import PASSWORD, launchers_under
+from harness.runs import write_everything, write_run
+from harness.system import ROOT, clean_environment, wait_for
+
+expect.set_options(timeout=30000)
+
+# What shows only once each tab has its data.
+TABS = {
+    "timeseries": "scalar-card-component line-chart",
+    "scalars": "tf-scalar-card vz-line-chart2 path.line",
+    "custom_scalars": "tf-custom-scalar-multi-line-chart-card vz-line-chart2 path.line",
+    "images": "tf-image-loader img[src*=individualImage]",
+    "audio": "tf-audio-loader audio[src*=individualAudio]",
+    "graphs": "tf-graph-scene g[data-name=relu]",
+    "distributions": "vz-distribution-chart path.area",
+    "histograms": "vz-histogram-timeseries g.histogram",
+    "text": "tf-text-loader >> text=hello from the run",
+    "pr_curves": "tf-pr-curve-card vz-line-chart2 path.line",
+    "hparams": "tf-hparams-table-view >> text=0.125",
+    "mesh": "tf-mesh-loader canvas",
+}
+
+
+@pytest.fixture
+def page():
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(
+            executable_path=shutil.which("chromium"), args=["--enable-unsafe-swiftshader"]
+        )
+        opened = browser.new_page(viewport={"width": 1280, "height": 800})
+        opened.responses = []
+        opened.failures = []
+        opened.on("response", lambda response: opened.responses.append((response.status, response.url)))
+        opened.on("requestfailed", lambda request: opened.failures.append((request.failure, request.url)))
+        yield opened
+        browser.close()
+
+
+def screenshot(page, name):
+    page.screenshot(path=ROOT / f"build/screenshots/{name}.png")
+
+
+def failed_requests(page):
+    return page.failures + [response for response in page.responses if response[0] >= 400]
+
+
+def log_in(page, password=PASSWORD):
+    page.get_by_label("User name").fill("admin")
+    page.get_by_label("Password").fill(password)
+    page.get_by_role("button", name="Log in").click()
+
+
+def test_a_person_logs_in_and_sees_every_tab(cluster, runtime, page):
+    cluster.add_agent("a", runtime)
+    write_everything(cluster.logs / "run")
+    board = cluster.api.launch(cluster.logs).running()
+    page.goto(board["url"][:-1] + "#scalars")
+    screenshot(page, "login")
+    log_in(page)
+    expect(page.locator(TABS["scalars"]).first).to_be_attached()
+    assert page.url.startswith(board["url"] + "#scalars")
+    assert page.evaluate("document.cookie") == ""
+
+    for tab, proof in TABS.items():
+        page.evaluate(f"location.hash = '{tab}'")
+        expect(page.locator(proof).first).to_be_attached()
+        screenshot(page, tab)
+    page.evaluate("location.hash = 'projector'")
+    expect(page.frame_locator("iframe").frame_locator("iframe").get_by_text("Points: 40")).to_be_visible()
+    expect(page.get_by_role("tab", name="projector")).to_be_attached()
+    screenshot(page, "projector")
+    assert failed_requests(page) == []
+    assert any(
+        status == 200 and url.startswith(board["url"] + "font-roboto/") for status, url in page.responses
+    )
+
+
+def test_the_masters_own_pages(cluster, page):
+    write_run(cluster.logs / "run")
+    board = cluster.api.launch(cluster.logs, description="<script>alert(1)</script> & friends")
+    page.goto(cluster.url)
+    log_in(page, "wrong")
+    expect(page.get_by_role("alert")).to_have_text("Wrong user name or password.")
+    screenshot(page, "login-refused")
+    log_in(page)
+    expect(page.get_by_text("<script>alert(1)</script> & friends")).to_be_visible()
+    screenshot(page, "home")
+
+    page.goto(board["url"] + "#scalars")
+    expect(page.get_by_role("status")).to_contain_text("waiting for an agent")
+    screenshot(page, "progress")
+    cluster.add_agent()
+    expect(page.locator(TABS["scalars"]).first).to_be_attached()
+
+    board.act("kill")
+    page.reload()
+    expect(page.get_by_text("killed by admin")).to_be_visible()
+    page.emulate_media(color_scheme="dark")
+    screenshot(page, "ended")
+    page.goto(cluster.url)
+    page.get_by_role("button", name="Log out").click()
+    expect(page.get_by_label("Password")).to_be_visible()
+
+
+def test_the_quickstart_prints_a_link_that_shows_charts(folder, page):
+    transcript = folder / "quickstart.log"
+    variables = clean_environment(os.environ["HOME"], XDG_STATE_HOME=folder)
+    with transcript.open("w") as log:
+        script = subprocess.Popen([ROOT / "deploy/quickstart"], env=variables, stdout=log, stderr=log)
+    try:
+        wait_for(lambda: script.poll() is not None or "Ctrl-C" in transcript.read_text(), timeout=120)
+        page.goto(re.search(r"http://\S+ticket\S+", transcript.read_text())[0])
+        expect(page.locator(TABS["timeseries"])).to_have_count(2)
+        expect(page.get_by_text("lr=0.003").first).to_be_visible()
+        page.wait_for_load_state("networkidle")
+        screenshot(page, "quickstart")
+        assert failed_requests(page) == []
+    finally:
+        script.send_signal(signal.SIGTERM)
+        assert script.wait(60) == 0
+    assert launchers_under(folder) == {}

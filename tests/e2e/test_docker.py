@@ -1,0 +1,157 @@
+import http.server
+import socketserver
+import subprocess
+import threading
+
+import numpy
+import pytest
+import yaml
+from tensorboardX import SummaryWriter
+
+from harness import docker
+from harness.cluster import Service
+from harness.runs import link_run, write_run
+from harness.system import free_port, is_listening, wait_for
+
+
+@pytest.fixture
+def cluster(make_cluster, images):
+    made = make_cluster(security={"allowed_images": ["tbhub-test*", "127.0.0.1:*"]})
+    made.add_agent("a", "docker")
+    return made
+
+
+def test_a_container_is_confined(cluster):
+    write_run(cluster.logs / "run")
+    cluster.api.launch(cluster.logs).running()
+    [container] = cluster.containers().values()
+
+    def inside(script):
+        return docker.run("exec", container, "sh", "-c", script)
+
+    status = dict(line.split(":\t") for line in inside("cat /proc/1/status").splitlines() if ":\t" in line)
+    assert status["Uid"].split() == ["65534"] * 4
+    assert (int(status["CapBnd"], 16), status["NoNewPrivs"]) == (0, "1")
+    assert inside("python3 -c 'import socket; print(socket.if_nameindex())'") == "[(1, 'lo')]"
+    for path in ("/var/tmp", "/tbhub/logs", "/tbhub/control"):
+        assert "Read-only" in inside(f"touch {path}/x 2>&1 || true")
+    assert "secret" not in inside("cat /proc/1/environ /proc/1/cmdline")
+
+    details = docker.inspect(container)
+    limits = details["HostConfig"]
+    assert (limits["Memory"], limits["PidsLimit"], limits["CpuQuota"]) == (
+        4 << 30,
+        1024,
+        2 * limits["CpuPeriod"],
+    )
+    assert not limits["Devices"] and not limits["DeviceRequests"]
+    assert "NVIDIA_VISIBLE_DEVICES=void" in details["Config"]["Env"]
+    assert cluster.api.get("/agents")["agents"][0]["reservedMemory"] == 256 << 20
+
+
+def test_out_of_memory_is_retried_once_at_double(cluster):
+    with SummaryWriter(str(cluster.logs / "0")) as writer:
+        writer.add_image("noise", numpy.random.default_rng(0).random((3, 1000, 1000)), 0)
+    link_run(cluster.logs / "0", 100)  # 300 MB, which the loader keeps in memory
+
+    def ends(board):
+        return [
+            (allocation["memoryLimit"] >> 20, allocation["exitReason"]) for allocation in board.allocations()
+        ]
+
+    saved = cluster.api.launch(cluster.logs, resources={"memory": "300M"}).running()
+    assert ends(saved) == [(600, ""), (300, "out_of_memory")]
+    hopeless = cluster.api.launch(cluster.logs, resources={"memory": "128M"})
+    assert hopeless.ended() == "out_of_memory"
+    assert "ran out of memory at its limit of 256 MiB" in hopeless["exitMessage"]
+    assert ends(hopeless) == [(256, "out_of_memory"), (128, "out_of_memory")]
+    assert list(cluster.containers()) == [f"{saved.id}.2"]
+
+
+def test_containers_without_our_labels_are_left_alone(cluster):
+    labels = [
+        "--label",
+        f"tbhub.cluster={cluster.id}",
+        "--label",
+        "tbhub.agent=other",
+        "--label",
+        "tbhub.allocation=x.1",
+    ]
+    foreign = docker.run("create", *labels, docker.BASE_IMAGE, "true")
+    orphan = [label.replace("=other", "=a").replace("x.1", f"{cluster.id}.1") for label in labels]
+    docker.run("create", "--name", f"tbhub-{cluster.id}.1", *orphan, docker.BASE_IMAGE, "true")
+    cluster.agents["a"].stop()
+    cluster.agents["a"].start()
+    wait_for(lambda: cluster.containers() == {"x.1": foreign[:12]})
+
+
+@pytest.fixture
+def registry(folder):
+    port = free_port()
+    config = {
+        "version": 0.1,
+        "storage": {"filesystem": {"rootdirectory": str(folder / "registry")}},
+        "http": {"addr": f"127.0.0.1:{port}"},
+    }
+    (folder / "registry.yaml").write_text(yaml.safe_dump(config))
+    service = Service(folder, "registry", ["docker-registry", "serve", folder / "registry.yaml"])
+    wait_for(lambda: service.alive() and is_listening(port))
+    yield f"127.0.0.1:{port}"
+    service.kill()
+
+
+def test_a_missing_image_is_pulled_with_progress(cluster, registry):
+    image = f"{registry}/team/tensorboard"
+    docker.run(
+        "build", "--tag", image, "-", input=f"FROM {docker.IMAGE}\nRUN head -c 1000000 /dev/urandom >/layer"
+    )
+    docker.run("push", image)
+    docker.run("rmi", image)
+    write_run(cluster.logs / "run")
+    try:
+        board = cluster.api.launch(cluster.logs, environment={"image": image})
+        assert board.scalars("run") == [3, 2, 1]
+        assert f"Pulling {image}" in board.log()
+        assert any(line.endswith("Pull complete") for line in board.log())
+        board.act("kill")
+        board.ended()
+    finally:
+        subprocess.run(["docker", "rmi", "--force", image], capture_output=True)
+
+    unknown = cluster.api.launch(cluster.logs, environment={"image": f"{registry}/nothing:1"})
+    assert unknown.ended() == "failed"
+    assert "cannot pull" in unknown["exitMessage"] and "not found" in unknown["exitMessage"]
+
+
+def test_an_image_without_tensorboard_fails_with_the_cause(cluster):
+    docker.run("build", "--tag", "tbhub-test-python", "-", input=f"FROM {docker.IMAGE}\nENV PATH=/usr/bin")
+    for image, cause in [
+        ("tbhub-test-python", "cannot import TensorBoard"),
+        (docker.BASE_IMAGE, "has no python3"),
+    ]:
+        board = cluster.api.launch(cluster.logs, environment={"image": image})
+        assert board.ended() == "failed"
+        assert cause in board["exitMessage"]
+        assert len(board.allocations()) == 1
+    assert cluster.containers() == {}
+
+
+class DockerWithoutImages(http.server.BaseHTTPRequestHandler):
+    """This machine's own daemon may have the default image."""
+
+    def do_GET(self):
+        known = self.path == "/version" or "/containers/json" in self.path
+        self.send_response_only(200 if known else 404)
+        self.end_headers()
+        self.wfile.write(b'{"ApiVersion": "1.41"}' if self.path == "/version" else b"[]")
+
+
+def test_a_missing_default_image_names_the_command_that_builds_it(make_cluster, folder):
+    cluster = make_cluster(task_container_defaults={"image": None})
+    with socketserver.UnixStreamServer(str(folder / "docker.sock"), DockerWithoutImages) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        cluster.add_agent("a", "docker", docker_socket=str(folder / "docker.sock"))
+        result = cluster.cli("start", cluster.logs)
+        server.shutdown()
+    assert result.returncode == 1
+    assert "lacks the image tbhub-tensorboard:latest; run deploy/build-image" in result.stderr

@@ -1,0 +1,1 @@
+"""Runs real clusters for the end-to-end tests and the benchmarks."""

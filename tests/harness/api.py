@@ -1,0 +1,126 @@
+import json
+import re
+
+import jsonschema
+import requests
+import yaml
+
+from harness.system import ROOT, wait_for
+
+OPENAPI = yaml.safe_load((ROOT / "docs/openapi.yaml").read_text())
+
+
+def check_against_openapi(response):
+    path = response.request.path_url.partition("?")[0]
+    described = OPENAPI["components"]["responses"]["Error"]
+    if response.status_code == 200:
+        [item] = [
+            item
+            for pattern, item in OPENAPI["paths"].items()
+            if re.fullmatch(re.sub(r"{\w+}", "[^/]+", pattern), path)
+        ]
+        described = item[response.request.method.lower()]["responses"]["200"]
+    schema = {**described["content"]["application/json"]["schema"], "components": OPENAPI["components"]}
+    for line in response.text.splitlines():
+        jsonschema.Draft202012Validator(schema).validate(json.loads(line))
+
+
+class Api:
+    """A client that holds every reply to docs/openapi.yaml."""
+
+    def __init__(self, url, token=None):
+        self.url = url
+        self.token = token
+        self.headers = {"Authorization": f"Bearer {token}"} if token else {}
+
+    def raw(self, method, path, headers=None, **options):
+        with requests.Session() as session:
+            session.trust_env = False
+            headers = {**self.headers, **(headers or {})}
+            return session.request(
+                method, self.url + path, headers=headers, allow_redirects=False, timeout=60, **options
+            )
+
+    def request(self, method, path, body=None, **options):
+        response = self.raw(method, "/api/v1" + path, json=body, **options)
+        check_against_openapi(response)
+        return response
+
+    def call(self, method, path, body=None):
+        response = self.request(method, path, body)
+        assert response.status_code == 200, response.text
+        return response.json()
+
+    def get(self, path):
+        return self.call("GET", path)
+
+    def post(self, path, body=None):
+        return self.call("POST", path, body)
+
+    def refusal(self, method, path, body=None, **options):
+        response = self.request(method, path, body, **options)
+        return response.status_code, response.json()["error"]["error"]
+
+    def log_in(self, username, password):
+        return Api(self.url, self.post("/auth/login", {"username": username, "password": password})["token"])
+
+    def launch(self, *paths, **config):
+        reply = self.post(
+            "/tensorboards", {"sources": [{"uri": str(path)} for path in paths], "config": config}
+        )
+        return Board(self, reply["tensorboard"]["id"], reply["sourceWarnings"])
+
+    def boards(self):
+        return self.get("/tensorboards")["tensorboards"]
+
+
+class Board:
+    def __init__(self, api, board_id, warnings=()):
+        self.api = api
+        self.id = board_id
+        self.path = f"/proxy/{board_id}/"
+        self.warnings = warnings
+
+    def __getitem__(self, field):
+        return self.api.get(f"/tensorboards/{self.id}")["tensorboard"][field]
+
+    def running(self):
+        wait_for(lambda: self["state"] in ("STATE_RUNNING", "STATE_TERMINATED"), timeout=60)
+        assert self["state"] == "STATE_RUNNING", self["exitMessage"]
+        return self
+
+    def ended(self):
+        """Returns the exit reason."""
+        wait_for(lambda: self["state"] == "STATE_TERMINATED", timeout=60)
+        return self["exitReason"]
+
+    def act(self, action):
+        return self.api.post(f"/tensorboards/{self.id}/{action}")
+
+    def task(self):
+        return self.api.get(f"/tasks/{self.id}")["task"]
+
+    def allocations(self):
+        return self.task()["allocations"]
+
+    def sources(self):
+        return self.api.get(f"/tensorboards/{self.id}/sources")["sources"]
+
+    def log(self, query=""):
+        response = self.api.request("GET", f"/tasks/{self.id}/logs?{query}")
+        assert response.status_code == 200, response.text
+        return [json.loads(line)["result"]["log"].rstrip("\n") for line in response.text.splitlines()]
+
+    def view(self, path="", method="GET", **options):
+        return self.api.raw(method, self.path + path, **options)
+
+    def runs(self):
+        response = self.view("data/runs")
+        assert response.status_code == 200, response.text
+        return sorted(response.json())
+
+    def scalars(self, run, tag="loss"):
+        """The values, or nothing while TensorBoard does not know the series."""
+        response = self.view("data/plugin/scalars/scalars", params={"run": run, "tag": tag})
+        assert response.status_code in (200, 404), response.text
+        return [point[2] for point in response.json()] if response.ok else []

@@ -1,0 +1,180 @@
+import contextlib
+import signal
+import subprocess
+
+import psutil
+import yaml
+
+from harness import docker
+from harness.api import Api
+from harness.system import BINARY, BOARD_PYTHON, clean_environment, free_port, is_listening, wait_for
+
+PASSWORD = "admin-secret"
+AGENT_TOKEN = "agent-secret"
+
+
+def merged(base, extra):
+    result = dict(base)
+    for key, value in extra.items():
+        result[key] = merged(base[key], value) if isinstance(value, dict) and key in base else value
+    return result
+
+
+class Service:
+    """A tbhub program that can be killed and started again."""
+
+    def __init__(self, folder, name, command, **options):
+        self.log_file = folder / f"{name}.log"
+        self.command = command
+        self.options = {"env": clean_environment(folder), **options}
+        self.start()
+
+    def start(self):
+        with self.log_file.open("a") as log:
+            self.process = subprocess.Popen(self.command, stdout=log, stderr=log, **self.options)
+
+    def log(self):
+        return self.log_file.read_text()
+
+    def alive(self):
+        assert self.process.poll() is None, self.log()
+        return True
+
+    def kill(self):
+        self.process.kill()
+        self.process.wait()
+
+    def stop(self, how=signal.SIGTERM):
+        if self.process.poll() is None:
+            self.process.send_signal(signal.SIGCONT)
+            self.process.send_signal(how)
+            assert self.process.wait(30) == 0, self.log()
+
+    def failure(self):
+        """Waits for it to give up, and returns its log."""
+        assert self.process.wait(30) == 1, self.log()
+        return self.log()
+
+
+def launchers_under(folder):
+    """The process runtime's boards, by allocation ID."""
+    found = {}
+    for process in psutil.process_iter(["cmdline"]):
+        command = process.info["cmdline"] or []
+        if (
+            len(command) >= 4
+            and command[-3].endswith("/launcher.py")
+            and command[-1].startswith(f"{folder}/")
+        ):
+            found[command[-1].split("/")[-2]] = process
+    return found
+
+
+def containers_of(folder, cluster_id):
+    """What runs, or is left over, on either runtime: the process or container ID by allocation ID."""
+    processes = {name: process.pid for name, process in launchers_under(folder).items()}
+    return {**processes, **docker.containers(cluster_id)}
+
+
+def remove_containers(folder, cluster_id):
+    for process in launchers_under(folder).values():
+        with contextlib.suppress(psutil.NoSuchProcess):
+            process.kill()
+    for container in docker.containers(cluster_id).values():
+        subprocess.run(["docker", "rm", "--force", container], capture_output=True)
+
+
+class Cluster:
+    """A master on a database of its own, and the agents that a test adds."""
+
+    def __init__(self, postgres, folder, password=PASSWORD, **config):
+        self.folder = folder
+        self.logs = folder / "logs"
+        self.logs.mkdir(exist_ok=True)
+        self.port = free_port()
+        self.url = f"http://127.0.0.1:{self.port}"
+        usual = {
+            "port": self.port,
+            "listen_address": "127.0.0.1",
+            "db": postgres.new_database(),
+            "state_dir": "master",
+            "log": {"level": "debug"},
+            "security": {
+                "agent_token": AGENT_TOKEN,
+                "initial_user_password": password,
+                "allowed_paths": [str(self.logs)],
+            },
+            "task_container_defaults": {"image": docker.IMAGE},
+        }
+        self.config = merged(usual, config)
+        self.agents = {}
+        self.master = Service(
+            folder, "master", [BINARY, "master", "--config", self.write_config("master", self.config)]
+        )
+        self.wait_for_master()
+        self.id = Api(self.url).get("/master")["clusterId"]
+        self.api = Api(self.url).log_in(
+            "admin", password or (folder / "master/admin-password").read_text().strip()
+        )
+
+    def write_config(self, name, config):
+        path = self.folder / f"{name}.yaml"
+        path.write_text(yaml.safe_dump(config))
+        return path
+
+    def wait_for_master(self):
+        wait_for(lambda: self.master.alive() and is_listening(self.port))
+
+    def start_master(self, **changes):
+        self.config = merged(self.config, changes)
+        self.write_config("master", self.config)
+        self.master.start()
+        self.wait_for_master()
+
+    def start_agent(self, name, runtime="process", wrapper=(), binary=BINARY, user=None, **config):
+        usual = {
+            "master_host": "127.0.0.1",
+            "master_port": self.port,
+            "agent_id": name,
+            "state_dir": f"state-{name}",
+            "container_runtime": runtime,
+            "python": str(BOARD_PYTHON),
+            "log": {"level": "debug"},
+            "security": {"agent_token": AGENT_TOKEN},
+        }
+        command = [*wrapper, binary, "agent", "--config", self.write_config(name, merged(usual, config))]
+        self.agents[name] = Service(self.folder, name, command, user=user)
+        return self.agents[name]
+
+    def add_agent(self, name="a", runtime="process", **options):
+        agent = self.start_agent(name, runtime, **options)
+        wait_for(lambda: agent.alive() and self.is_connected(name))
+        return agent
+
+    def is_connected(self, name):
+        return any(agent["id"] == name and agent["connected"] for agent in self.api.get("/agents")["agents"])
+
+    def containers(self):
+        return containers_of(self.folder, self.id)
+
+    def allocation_folders(self):
+        return [path.name for path in self.folder.glob("state-*/allocations/*")]
+
+    def cli(self, *arguments, environment=None, **options):
+        variables = (
+            {"TBHUB_MASTER": self.url, "TBHUB_TOKEN": self.api.token} if environment is None else environment
+        )
+        return run_cli(self.folder, *arguments, environment=variables, **options)
+
+    def close(self):
+        with contextlib.ExitStack() as steps:
+            steps.callback(remove_containers, self.folder, self.id)
+            for service in [self.master, *self.agents.values()]:
+                steps.callback(service.stop)
+
+
+def run_cli(home, *arguments, environment=None, **options):
+    variables = clean_environment(home, **(environment or {}))
+    return subprocess.run(
+        [BINARY, *map(str, arguments)], env=variables, capture_output=True, text=True, timeout=90, **options
+    )

@@ -1,0 +1,61 @@
+"""Test images are made here from Debian's packages, so that no registry is needed."""
+
+import functools
+import hashlib
+import json
+import os
+import shutil
+import subprocess
+import tempfile
+
+from harness.system import ROOT
+
+BASE_IMAGE = "tbhub-test-base:bookworm"
+RECIPE = [ROOT / "deploy" / name for name in ("build-image", "image/Dockerfile", "requirements.txt")]
+IMAGE = "tbhub-test:" + hashlib.sha256(b"".join(path.read_bytes() for path in RECIPE)).hexdigest()[:12]
+
+
+def run(*arguments, **options):
+    result = subprocess.run(["docker", *arguments], capture_output=True, text=True, **options)
+    assert result.returncode == 0, result.stderr
+    return result.stdout.strip()
+
+
+def succeeds(*arguments):
+    return subprocess.run(["docker", *arguments], capture_output=True).returncode == 0
+
+
+@functools.cache
+def available():
+    return shutil.which("docker") is not None and succeeds("version")
+
+
+def build_images():
+    """The base has no Python, so deploy/build-image has to install that too."""
+    if not succeeds("image", "inspect", BASE_IMAGE):
+        script = """
+            trap 'rm -rf --one-file-system "$1"' EXIT
+            chmod 755 "$1" && /usr/sbin/debootstrap --variant=minbase bookworm "$1" >&2 && tar -C "$1" -c .
+        """
+        as_root = [] if os.geteuid() == 0 else ["sudo"]
+        with tempfile.TemporaryFile() as archive:
+            subprocess.run(
+                [*as_root, "sh", "-c", script, "sh", tempfile.mkdtemp()], stdout=archive, check=True
+            )
+            archive.seek(0)
+            run("import", "-", BASE_IMAGE, stdin=archive)
+    if not succeeds("image", "inspect", IMAGE):
+        subprocess.run([ROOT / "deploy/build-image", BASE_IMAGE, IMAGE], check=True)
+
+
+def containers(cluster_id):
+    """Container IDs by allocation ID, stopped ones too."""
+    if not available():
+        return {}
+    columns = '{{.Label "tbhub.allocation"}} {{.ID}}'
+    listing = run("ps", "--all", "--filter", f"label=tbhub.cluster={cluster_id}", "--format", columns)
+    return dict(line.split() for line in listing.splitlines())
+
+
+def inspect(container):
+    return json.loads(run("inspect", container))[0]

@@ -1,0 +1,58 @@
+"""Logs written by a real summary writer."""
+
+import io
+import wave
+
+import numpy
+from tensorboardX import SummaryWriter
+from tensorboardX.proto.event_pb2 import Event
+from tensorboardX.proto.graph_pb2 import GraphDef
+from tensorboardX.proto.summary_pb2 import Summary
+
+
+def write_run(folder, values=(3.0, 2.0, 1.0), tag="loss"):
+    with SummaryWriter(str(folder)) as writer:
+        for step, value in enumerate(values):
+            writer.add_scalar(tag, value, step)
+    return folder
+
+
+def link_run(run, total):
+    """Gives a run siblings named 1, 2 and so on, with the same events."""
+    [file] = run.iterdir()
+    for index in range(1, total):
+        (run.parent / str(index)).mkdir()
+        (run.parent / str(index) / file.name).hardlink_to(file)
+
+
+def write_everything(folder):
+    """One run with something for each tab."""
+    random = numpy.random.default_rng(0)
+    with SummaryWriter(str(folder)) as writer:
+        for step in range(50):
+            writer.add_scalar("loss", 1 / (1 + step), step)
+            writer.add_histogram("weights", random.normal(step / 10, size=200), step)
+        writer.add_image("sample", random.random((3, 32, 32)), 0)
+        writer.add_text("note", "hello from the run", 0)
+        writer.add_pr_curve("quality", random.integers(2, size=100), random.random(100), 0)
+        writer.add_embedding(random.random((40, 5)), metadata=[f"word{i}" for i in range(40)])
+        writer.add_hparams({"learning_rate": 0.125}, {"score": 0.5}, name="trial")
+        writer.add_mesh(
+            "shape", vertices=random.random((1, 9, 3)), colors=random.integers(255, size=(1, 9, 3))
+        )
+        writer.add_custom_scalars({"group": {"chart": ["Multiline", ["loss"]]}})
+        add_graph_and_audio(writer)
+
+
+def add_graph_and_audio(writer):
+    """By hand, because the writer's own methods need a framework and a sound library."""
+    sound = io.BytesIO()
+    with wave.open(sound, "wb") as file:
+        file.setparams((1, 2, 8000, 0, "NONE", ""))
+        file.writeframes(bytes(16000))
+    audio = Summary.Audio(sample_rate=8000, encoded_audio_string=sound.getvalue(), content_type="audio/wav")
+    graph = GraphDef(
+        node=[{"name": "input", "op": "Placeholder"}, {"name": "relu", "op": "Relu", "input": ["input"]}]
+    )
+    writer.file_writer.add_summary(Summary(value=[Summary.Value(tag="sound", audio=audio)]), 0)
+    writer.file_writer.add_event(Event(graph_def=graph.SerializeToString()))

@@ -1,0 +1,116 @@
+#!/usr/bin/python3
+"""Takes the place of an agent's `python`, to speak the HTTP that TensorBoard never does."""
+
+import contextlib
+import json
+import os
+import socket
+import sys
+import threading
+from http.server import BaseHTTPRequestHandler
+
+PIECE = b"x" * 65536
+progress = {"sent": 0}
+
+
+class Handler(BaseHTTPRequestHandler):
+    protocol_version = "HTTP/1.1"
+
+    def log_message(self, *_):
+        pass
+
+    def head(self, status, headers):
+        self.send_response(status)
+        for name, value in headers.items():
+            self.send_header(name, value)
+        self.end_headers()
+
+    def reply(self, body, status=200, headers=None):
+        self.head(status, {"Content-Length": len(body), **(headers or {})})
+        if self.command != "HEAD":
+            self.wfile.write(body)
+
+    def pieces(self):
+        if self.headers["Transfer-Encoding"]:
+            while size := int(self.rfile.readline(), 16):
+                yield self.rfile.read(size + 2)[:-2]
+            self.rfile.readline()
+        left = int(self.headers["Content-Length"] or 0)
+        while left and (piece := self.rfile.read1(min(left, len(PIECE)))):
+            left -= len(piece)
+            yield piece
+
+    def answer(self):
+        getattr(self, "on_" + self.path.partition("?")[0].split("/")[1])()
+
+    do_GET = do_HEAD = do_POST = answer
+
+    def on_request(self):
+        self.reply(json.dumps({"target": self.path, "headers": self.headers.items()}).encode())
+
+    def on_hops(self):
+        hops = {
+            "Set-Cookie": "auth=x",
+            "Keep-Alive": "timeout=1",
+            "Connection": "X-Hop",
+            "X-Hop": "1",
+            "X-Kept": "1",
+        }
+        self.reply(b"", 302, {"Location": "/elsewhere", **hops})
+
+    def on_range(self):
+        first, last = map(int, self.headers["Range"].partition("=")[2].split("-"))
+        self.reply(b"0123456789"[first : last + 1], 206, {"Content-Range": f"bytes {first}-{last}/10"})
+
+    def on_echo(self):
+        """Answers each piece before it reads the next."""
+        self.head(200, {"Transfer-Encoding": "chunked"})
+        for piece in self.pieces():
+            self.wfile.write(b"%x\r\n%s\r\n" % (len(piece), piece))
+        self.wfile.write(b"0\r\n\r\n")
+
+    def on_unframed(self):
+        self.head(200, {"Connection": "close"})
+        self.wfile.write(b"until the end")
+
+    def on_broken(self):
+        self.head(200, {"Transfer-Encoding": "chunked", "Connection": "close"})
+        self.wfile.write(b"4\r\nhalf\r\n")
+
+    def on_garbage(self):
+        self.wfile.write(b"this is no HTTP\r\n\r\n")
+
+    def on_refuse(self):
+        self.reply(b"too large", 413, {"Connection": "close"})
+
+    def on_flood(self):
+        progress["sent"] = 0
+        self.head(200, {"Content-Length": 16384 * len(PIECE)})
+        for _ in range(16384):
+            self.wfile.write(PIECE)
+            progress["sent"] += len(PIECE)
+
+    def on_progress(self):
+        self.reply(json.dumps(progress).encode())
+
+    def on_upgrade(self):
+        self.head(101, {"Connection": "Upgrade", "Upgrade": self.headers["Upgrade"]})
+        while data := self.rfile.read1():
+            self.wfile.write(data.upper())
+        self.close_connection = True
+
+
+def serve(connection):
+    with connection, contextlib.suppress(ConnectionError, ValueError):
+        Handler(connection, ("master", 0), None)
+
+
+if __name__ == "__main__":
+    os.chdir(sys.argv[2])
+    agent = socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET)
+    agent.connect("control.sock")
+    agent.send(b"waiting")
+    listener = socket.socket(fileno=socket.recv_fds(agent, 65536, 1)[1][0])
+    agent.send(b"serving")
+    while True:
+        threading.Thread(target=serve, args=[listener.accept()[0]], daemon=True).start()

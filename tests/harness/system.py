@@ -1,0 +1,39 @@
+"""Paths of the checkout, and small tools for waiting on real programs."""
+
+import os
+import socket
+import time
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+BINARY = Path(os.environ.get("TBHUB_BINARY", ROOT / "build/release/tbhub"))
+BOARD_PYTHON = ROOT / "build/venv/bin/python"
+STAND_IN_BOARD = ROOT / "tests/harness/stand_in_board.py"
+
+
+def wait_for(condition, timeout=30, interval=0.02):
+    """Returns the condition's first true value."""
+    deadline = time.monotonic() + timeout
+    while True:
+        value = condition()
+        if value:
+            return value
+        assert time.monotonic() < deadline, f"still {value!r} after {timeout} s"
+        time.sleep(interval)
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+def is_listening(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
+def clean_environment(home, **extra):
+    """Without the developer's own login or display."""
+    kept = {name: os.environ[name] for name in ("PATH", "DOCKER_HOST") if name in os.environ}
+    return {**kept, "HOME": str(home), **{name: str(value) for name, value in extra.items()}}

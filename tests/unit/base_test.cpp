@@ -1,0 +1,83 @@
+#include <nlohmann/json.hpp>
+
+#include "common/base/json.hpp"
+#include "common/base/paths.hpp"
+#include "common/base/time.hpp"
+#include "common/http/message.hpp"
+#include "common/http/url.hpp"
+#include "common/protocol/messages.hpp"
+#include "tests/unit/support.hpp"
+
+namespace tbhub {
+
+TEST_CASE("durations are read as people write them") {
+  CHECK(parse_duration("300") == 300s);
+  CHECK(parse_duration("1.5m") == 90s);
+  CHECK(parse_duration(" 1H 5m ") == 65min);
+  CHECK(parse_duration("10 minutes") == 10min);
+  CHECK(parse_duration("250ms") == 250ms);
+  for (const char* bad : {"", "-1", "5x", "m", "1h30", "nan", "1e99", "5 5"})
+    CHECK_FALSE(parse_duration(bad));
+  for (const Duration duration : {Duration(0), Duration(1500ms), Duration(26h + 5s)}) {
+    CHECK(parse_duration(format_duration(duration)) == duration);
+  }
+}
+
+TEST_CASE("sizes are powers of 1024, however they are spelt") {
+  for (const char* text : {"4G", "4g", "4 GB", "4Gi", "4GiB", "4096M", "4294967296"})
+    CHECK(parse_size(text) == 4 * kGiB);
+  for (const char* bad : {"", "G", "-1G", "4X", "4kmb", "1e30"}) CHECK_FALSE(parse_size(bad));
+  CHECK(format_size(1536 * kMiB) == "1.5 GiB");
+}
+
+TEST_CASE("times are RFC 3339") {
+  const Time time = from_micros(1700000000123456);
+  CHECK(format_time(time) == "2023-11-14T22:13:20.123456Z");
+  CHECK(parse_time("2023-11-14T22:13:20.123456789Z") == time);
+  CHECK(parse_time("2023-11-14T23:13:20.123456+01:00") == time);
+  CHECK_FALSE(parse_time("2023-11-14"));
+}
+
+TEST_CASE("printable text is one line of valid UTF-8") {
+  CHECK(printable("größe 损失") == "größe 损失");
+  CHECK(printable("a\nb\x1b[2J") == "a\\nb\\x1b[2J");
+  CHECK(printable("\xff\xc0\xaf\xc2\x9b\xe2\x82") == "\\xff\\xc0\\xaf\\xc2\\x9b\\xe2\\x82");
+}
+
+TEST_CASE("a path is within a root only at a slash") {
+  CHECK(normal_path("/a//b/./../c/") == "/a/c");
+  CHECK(normal_path("/../..") == "/");
+  CHECK(is_within("/srv/ml/a", "/srv/ml"));
+  CHECK(is_within("/srv/ml", "/"));
+  CHECK_FALSE(is_within("/srv/ml2", "/srv/ml"));
+}
+
+TEST_CASE("deep JSON is refused, and a parse error does not repeat the input") {
+  CHECK_THROWS_WITH(parse_json(std::string(100000, '[')), says("nested"));
+  CHECK(parse_json(R"(["\"[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[["])").size() == 1);
+  CHECK_THROWS_WITH(parse_json(R"({"password": "hunter2)"), says("not valid JSON") && !says("hunter2"));
+}
+
+TEST_CASE("addresses") {
+  CHECK(http::parse_address("HTTP://hub:9000/", 1).url() == "http://hub:9000");
+  CHECK(http::parse_address("hub", 8080).url() == "http://hub:8080");
+  CHECK(http::parse_address("[::1]:81", 1).host == "::1");
+  CHECK_THROWS_WITH(http::parse_address("hub:99999", 1), says("not an address"));
+  CHECK_THROWS_WITH(http::parse_address("https://hub", 1), says("TLS"));
+}
+
+TEST_CASE("removing a cookie keeps the others") {
+  http::Request request{.headers = {{"cookie", "a=1; auth=secret"}, {"Cookie", "auth =again;oauth=2"}}};
+  CHECK(request.cookie("auth") == "secret");
+  request.remove_cookie("auth");
+  CHECK(request.headers.size() == 1);
+  CHECK(request.headers.get("Cookie") == "a=1; oauth=2");
+}
+
+TEST_CASE("link messages ignore fields from later releases, and refuse unknown types") {
+  const auto stop = protocol::decode_master_message(R"({"type":"stop","allocation_id":"a.1","later":1})");
+  CHECK(std::get<protocol::Stop>(stop).allocation_id == "a.1");
+  CHECK_THROWS_WITH(protocol::decode_agent_message(R"({"type":"stop"})"), says("unknown message type"));
+}
+
+}  // namespace tbhub

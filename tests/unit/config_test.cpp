@@ -1,0 +1,79 @@
+#include "agent/config/config.hpp"
+#include "master/config/config.hpp"
+#include "tests/unit/support.hpp"
+
+namespace tbhub {
+namespace {
+
+master::Config master_config(const std::string& yaml) {
+  return master::read_config(Setting::from_yaml(yaml, "m.yaml"));
+}
+agent::Config agent_config(const std::string& yaml) {
+  return agent::read_config(Setting::from_yaml(yaml, "a.yaml"));
+}
+
+}  // namespace
+
+TEST_CASE("the example configs load") {
+  const master::Config master = master::read_config(Setting::from_yaml_file("config/master.yaml"));
+  CHECK(master.policy.allowed_paths == Strings{"/srv/ml"});
+  CHECK(master.policy.tensorboard_timeout == master_config("").policy.tensorboard_timeout);
+  CHECK(master.policy.defaults.memory == 4 * kGiB);
+  CHECK(agent::read_config(Setting::from_yaml_file("config/agent.yaml")).local_roots == Strings{"/scratch"});
+}
+
+TEST_CASE("a wrong config names the file, line and key") {
+  const auto [yaml, message] = GENERATE(table<std::string, std::string>({
+      {"port: 1\ntensorbord_timeout: 5",
+       "m.yaml:2: unknown key 'tensorbord_timeout'; did you mean 'tensorboard_timeout'?"},
+      {"timeout: 5", "did you mean 'tensorboard_timeout'?"},
+      {"db:\n  host: x\n  pasword: y", "m.yaml:3: db: unknown key 'pasword'; did you mean 'password'?"},
+      {"\nport: 70000", "m.yaml:2: port: expected a whole number from 0 to 65535, not '70000'"},
+      {"port: 1\nPort: 2", "m.yaml:2: the key 'Port' is given twice"},
+      {"tensorboard_timeout: soon", "m.yaml:1: tensorboard_timeout: expected seconds, or a duration"},
+      {"security:\n  allowed_paths:\n  - /a\n  - b",
+       "m.yaml:4: security.allowed_paths[1]: expected an absolute path"},
+      {"resource_pools:\n- pool_name: a\n- pool_name: a", "m.yaml:3: resource_pools[1].pool_name: two pools"},
+      {"resource_manager: {default_aux_resource_pool: x}", "no pool of this name"},
+      {"task_container_defaults: {memory: 8G, max_memory: 1G}",
+       "max_memory: expected a size of at least 8 GiB"},
+      {"db:\n\thost: x", "m.yaml:2:"},
+      {"port: [1", "not valid YAML"},
+      {"port: 1\n---\nport: 2", "a second YAML document"},
+      {"log: &a {level: *a}", "counting aliases"},
+      {"db: {password: a, password_file: b}", "db.password is given too"},
+      {"db: {password_file: /nonexistent}", "m.yaml:1: db.password_file: cannot open /nonexistent"},
+  }));
+  CHECK_THROWS_WITH(master_config(yaml), says(message));
+}
+
+TEST_CASE("a config means the same however it was saved") {
+  const std::string yaml = GENERATE(
+      as<std::string>(),
+      "\xef\xbb\xbfport: 81\r\nwake_on_request: false\r\nsecurity:\r\n  allowed_paths: [/a]\r\n",
+      "---\nPORT: '81'\nWake-On-Request: \"No\"\nSecurity: {allowedPaths: /a/}\n...\n",
+      R"({"port": 81.0, "wake_on_request": false, "db": null, "security": {"allowed_paths": ["/a"]}})",
+      "<<: {port: 80, wake_on_request: off}\nport: 81\nsecurity:\n    allowed_paths:\n    -   /b/../a   # "
+      "why\n");
+  const master::Config config = master_config(yaml);
+  CHECK(config.listen.port == 81);
+  CHECK_FALSE(config.policy.wake_on_request);
+  CHECK(config.policy.allowed_paths == Strings{"/a"});
+}
+
+TEST_CASE("a secret may lie in a file beside the config") {
+  const TemporaryFolder folder;
+  replace_file(folder.path / "token", "\xef\xbb\xbfs3cret\r\n", Durability::Cached);
+  replace_file(folder.path / "m.yaml", "security: {agent_token_file: token}", Durability::Cached);
+  CHECK(master::read_config(Setting::from_yaml_file(folder.path / "m.yaml")).agent_token == "s3cret");
+}
+
+TEST_CASE("an agent sees every path until it lists some") {
+  CHECK(agent_config("master_host: m").local_roots == Strings{"/"});
+  CHECK(agent_config("{master_host: m, shared_roots: /nfs}").local_roots.empty());
+  CHECK(agent_config("master_host: http://m:9000").master.url() == "http://m:9000");
+  CHECK_THROWS_WITH(agent_config("agent_id: a"), says("master_host: a value is required"));
+  CHECK_THROWS_WITH(agent_config("{master_host: m, agent_id: ../x}"), says("agent_id: '../x' will not do"));
+}
+
+}  // namespace tbhub

@@ -1,0 +1,76 @@
+#include "master/model/launch.hpp"
+#include "master/model/stored_json.hpp"
+#include "tests/unit/support.hpp"
+
+namespace tbhub::master {
+namespace {
+
+std::vector<Source> sources_of(const std::string& yaml) { return read_sources(Setting::from_yaml(yaml, "")); }
+
+Strings names_of(const std::string& yaml) {
+  Strings names;
+  for (const Source& source : sources_of(yaml)) names.push_back(source.name);
+  return names;
+}
+
+BoardConfig config_of(const std::string& yaml) { return read_board_config(Setting::from_yaml(yaml, ""), {}); }
+
+}  // namespace
+
+TEST_CASE("sources are named by the shortest ending that tells them apart") {
+  CHECK(names_of("[/a/b]") == Strings{""});
+  CHECK(names_of("[/a/b, /a/b/]") == Strings{""});
+  CHECK(names_of("[{uri: /a/b, name: x}]") == Strings{"x"});
+  CHECK(names_of("[/m/a/logs, /m/b/logs, /m/c]") == Strings{"a/logs", "b/logs", "c"});
+  CHECK(names_of("[/logs, /a/logs]") == Strings{"logs", "a/logs"});
+  CHECK(names_of("[/m/a, {uri: /m/b, name: a}]") == Strings{"m/a", "a"});
+}
+
+TEST_CASE("bad sources are refused") {
+  CHECK_THROWS_WITH(sources_of("['ftp://x/y']"), says("the scheme 'ftp://' is not supported"));
+  CHECK_THROWS_WITH(sources_of("[runs]"), says("relative"));
+  CHECK_THROWS_WITH(sources_of("[{uri: /a, name: x}, {uri: /b, name: x}]"), says("both named 'x'"));
+  for (const std::string name : {"..", "a/../../b", "/a", "a/", "."}) {
+    CHECK_THROWS_WITH(sources_of("[{uri: /a, name: '" + name + "'}]"), says("cannot name a folder"));
+  }
+}
+
+TEST_CASE("no spelling of a flag changes TensorBoard's logdir or address") {
+  for (const std::string flag :
+       {"--logdir=/etc", "--logdir", "--logd=/etc", "-logdir=/etc", "--logdir_spec=a:/etc", "--logdir /etc",
+        "--host=0.0.0.0", "--bind_all", "--port=1", "--path_prefix=/x", "--flagfile=f", "--db=x",
+        "--extra_data_server_flags=--logdir=/etc", "--grpc_data_provider=x:1"}) {
+    CHECK_THROWS_WITH(config_of("tensorboard_args: ['" + flag + "']"), says("tbhub decides"));
+  }
+  const BoardConfig config = config_of(
+      "tensorboard_args: [--samples_per_plugin, images=9, --window_title, port, --load_fast=false]");
+  CHECK(config.tensorboard_args.size() == 5);
+}
+
+TEST_CASE("the operator's lists hold") {
+  const Policy policy{.allowed_paths = {"/srv/ml"}, .allowed_images = {"example.org/ml/*"}};
+  const auto check = [&](const std::string& sources, const std::string& yaml) {
+    BoardConfig config = config_of(yaml);
+    config.pool = "default";
+    policy.require_allowed(sources_of(sources), config);
+  };
+  CHECK_NOTHROW(check("[/srv/ml/a]", "environment: {image: 'example.org/ml/tb:1'}"));
+  CHECK_NOTHROW(check("[/srv/ml]", "environment: {image: {cpu: 'tbhub-tensorboard:latest'}}"));
+  CHECK_THROWS_WITH(check("[/srv/ml/../secret]", ""), says("'/srv/secret' is not allowed"));
+  CHECK_THROWS_WITH(check("[/srv/ml2]", ""), says("not allowed"));
+  CHECK_THROWS_WITH(check("[/srv/ml]", "environment: {image: example.org/other}"), says("allowed_images"));
+  CHECK_THROWS_WITH(check("[/srv/ml]", "environment: {image: example.org/ml/../x}"),
+                    says("not an image name"));
+  CHECK_THROWS_WITH(check("[/srv/ml]", "resources: {memory: 17G}"), says("max_memory"));
+}
+
+TEST_CASE("a fingerprint follows the owner, sources and config") {
+  const Board board{.owner_id = 1, .sources = sources_of("[/a, /b]")};
+  CHECK(fingerprint_of(board) ==
+        fingerprint_of({.id = "x", .owner_id = 1, .sources = sources_of("[/b/, /a]")}));
+  CHECK(fingerprint_of(board) != fingerprint_of({.owner_id = 2, .sources = board.sources}));
+  CHECK(fingerprint_of(board) !=
+        fingerprint_of({.owner_id = 1, .sources = board.sources, .config = {.idle_timeout = 0s}}));
+}
+
+}  // namespace tbhub::master

@@ -1,0 +1,167 @@
+#include <sys/stat.h>
+
+#include <fstream>
+
+#include "agent/mirror/local_reader.hpp"
+#include "agent/mirror/source_sync.hpp"
+#include "common/events/records.hpp"
+#include "tests/unit/support.hpp"
+
+namespace tbhub::agent {
+namespace {
+
+using events::frame_record;
+using protocol::SourceState;
+
+const std::string kFile = "run/events.out.tfevents.1";
+const std::string kOne = frame_record("one");
+const std::string kTwo = frame_record("two");
+
+void write(const Path& path, const std::string& bytes, std::ios::openmode mode = std::ios::trunc) {
+  create_directories(path.parent_path());
+  std::ofstream(path, mode | std::ios::binary) << bytes;
+}
+
+struct Mirrored : TemporaryFolder {
+  Mirrored() {
+    create_directories(source);
+    create_directories(state);
+    restart();
+  }
+  void restart() {
+    sync.emplace(protocol::SourceSpec{"", source}, Strings(), make_local_reader(source, {{allowed}, state}),
+                 tree);
+  }
+  SourceSync::Result pass() { return sync->pass({}); }
+  [[nodiscard]] std::string copy(const std::string& file = kFile) const {
+    return read_file(state / "tree" / file, 16 * kMiB);
+  }
+  [[nodiscard]] Strings files() const {
+    Strings found = tree.files_in("");
+    std::ranges::sort(found);
+    return found;
+  }
+
+  Path allowed = path / "allowed";
+  Path source = allowed / "source";
+  Path state = source / "state";
+  Tree tree{state / "tree", state};
+  std::optional<SourceSync> sync;
+};
+
+ino_t inode_of(const Path& path) {
+  struct stat status{};
+  REQUIRE(stat(path.c_str(), &status) == 0);
+  return status.st_ino;
+}
+
+}  // namespace
+
+TEST_CASE("records carry TensorBoard's masked CRC-32C") {
+  const std::string record = frame_record("123456789");
+  CHECK(record.substr(record.size() - 4) == "\xe5\xb0\x8a\xc7");
+  for (std::size_t length = 0; length < record.size(); ++length) {
+    const events::Scan scan = events::scan_records(kOne + record.substr(0, length));
+    CHECK((scan.whole_bytes == kOne.size() && !scan.damaged));
+    std::string flipped = record;
+    flipped[length] = static_cast<char>(~flipped[length]);
+    CHECK(events::scan_records(flipped).damaged);
+  }
+}
+
+TEST_CASE_METHOD(Mirrored, "growth is appended in place, whole records only") {
+  write(source / kFile, kOne + kTwo.substr(0, 14));
+  CHECK(pass().status.state == SourceState::Ok);
+  CHECK(copy() == kOne);
+  const ino_t inode = inode_of(state / "tree" / kFile);
+
+  const std::string large = frame_record(std::string(3 * kMiB, 'x'));
+  SECTION("by appending") { write(source / kFile, kTwo.substr(14) + large, std::ios::app); }
+  SECTION("by renaming a longer copy over it") {
+    replace_file(source / kFile, kOne + kTwo + large, Durability::Cached);
+  }
+  CHECK_FALSE(pass().needs_reload);
+  CHECK((copy() == kOne + kTwo + large));
+  CHECK(inode_of(state / "tree" / kFile) == inode);
+}
+
+TEST_CASE_METHOD(Mirrored, "anything but growth at a run's end asks for a fresh loader") {
+  write(source / kFile, kOne + kTwo);
+  write(source / "run/events.out.tfevents.2", kOne);
+  CHECK_FALSE(pass().needs_reload);
+  const std::string content =
+      GENERATE(as<std::string>(), kOne, kTwo + kOne + kOne, std::string(), kOne + kTwo + kOne);
+  write(source / kFile, content);
+  CHECK(pass().needs_reload);
+  CHECK(copy() == content);
+  CHECK_FALSE(pass().needs_reload);
+
+  remove_all(source / "run");
+  CHECK(pass().needs_reload);
+  CHECK(files().empty());
+}
+
+TEST_CASE_METHOD(Mirrored, "damage is named, and mended when the source is") {
+  write(source / kFile, kOne + std::string(kTwo.size(), '\0'));
+  CHECK_THAT(pass().status.message, says("damaged at byte 19"));
+  CHECK(copy() == kOne);
+  write(source / kFile, kOne + kTwo + kOne);
+  CHECK(pass().status.state == SourceState::Ok);
+  CHECK(copy() == kOne + kTwo + kOne);
+}
+
+TEST_CASE_METHOD(Mirrored, "a restarted agent takes up a tree that it left half written") {
+  write(source / kFile, kOne + kTwo + kOne);
+  write(state / "tree" / kFile, kOne + kTwo.substr(0, 5));
+  const ino_t inode = inode_of(state / "tree" / kFile);
+  CHECK_FALSE(pass().needs_reload);
+  CHECK(copy() == kOne + kTwo + kOne);
+  CHECK(inode_of(state / "tree" / kFile) == inode);
+
+  remove(source / kFile);
+  restart();
+  CHECK(pass().needs_reload);
+  CHECK(files().empty());
+}
+
+TEST_CASE_METHOD(Mirrored, "plugin files come along, and checkpoints do not") {
+  write(source / "run/projector_config.pbtxt",
+        "model_checkpoint_path: \"model.ckpt\"\nembeddings { tensor_path: \"0/t.tsv\" metadata_path: "
+        "\"../../up.tsv\" }");
+  for (const char* file :
+       {"run/0/t.tsv", "run/model.ckpt", "run/other.tsv", "run/plugins/profile/1/h.xplane.pb", "../up.tsv"}) {
+    write(source / file, "x");
+  }
+  CHECK_THAT(pass().status.message, says("none with tfevents in its name"));
+  CHECK(files() == Strings{"run/0/t.tsv", "run/plugins/profile/1/h.xplane.pb", "run/projector_config.pbtxt"});
+}
+
+TEST_CASE_METHOD(Mirrored, "links are followed only within the allowed paths") {
+  write(allowed / "shared" / kFile, kOne);
+  write(path / "secret" / kFile, kTwo);
+  write(state / "neighbour" / kFile, kTwo);
+  create_directory_symlink(allowed / "shared", source / "good");
+  create_directory_symlink(source, source / "loop");
+  create_directory_symlink(path / "secret", source / "out");
+  create_directory_symlink(state / "neighbour", source / "in");
+  create_symlink(path / "secret" / kFile, source / "events.out.tfevents.link");
+  REQUIRE(mkfifo((source / "events.out.tfevents.pipe").c_str(), 0600) == 0);
+  CHECK_THAT(pass().status.message, says("leads outside") && says("2 more"));
+  CHECK(files() == Strings{"good/" + kFile});
+
+  const PathRules rules{{allowed}, state};
+  CHECK(check_path(source / "out", rules).state == protocol::PathState::Forbidden);
+  CHECK(check_path(source / "good", rules).state == protocol::PathState::Folder);
+}
+
+TEST_CASE_METHOD(Mirrored, "a folder swapped for a link after the listing is not read") {
+  write(source / kFile, kOne);
+  write(path / "secret" / kFile, kTwo);
+  const std::unique_ptr<SourceReader> reader = make_local_reader(source, {{allowed}, state});
+  REQUIRE(reader->list([](std::string_view) { return true; }).files.contains(kFile));
+  remove_all(source / "run");
+  create_directory_symlink(path / "secret/run", source / "run");
+  CHECK_THROWS_WITH(reader->open(kFile), says("leads outside"));
+}
+
+}  // namespace tbhub::agent
