@@ -4,6 +4,7 @@ set_source_files_properties(base/version.cpp TARGET_DIRECTORY common_base
                             PROPERTIES COMPILE_DEFINITIONS TBHUB_VERSION="${PROJECT_VERSION}")
 
 tbhub_library(events USES common/base LINKS PkgConfig::isal)
+target_include_directories(common_events SYSTEM PRIVATE ${PROTOZERO_INCLUDE_DIR})
 tbhub_library(protocol USES common/base)
 
 tbhub_library(http USES common/base LINKS Boost::headers)

@@ -23,7 +23,7 @@ const unsigned char* bytes_of(std::string_view text) {
   return reinterpret_cast<const unsigned char*>(text.data());
 }
 
-std::string hex(std::span<const unsigned char> bytes) {
+std::string hex_of(std::span<const unsigned char> bytes) {
   std::string text(bytes.size() * 2, '\0');
   sodium_bin2hex(text.data(), text.size() + 1, bytes.data(), bytes.size());
   return text;
@@ -35,7 +35,7 @@ std::string random_secret() {
   initialise();
   std::array<unsigned char, 32> bytes{};
   randombytes_buf(bytes.data(), bytes.size());
-  return hex(bytes);
+  return hex_of(bytes);
 }
 
 std::string random_uuid() {
@@ -53,15 +53,17 @@ std::string digest(std::string_view text) {
   initialise();
   std::array<unsigned char, crypto_generichash_BYTES> hash{};
   crypto_generichash(hash.data(), hash.size(), bytes_of(text), text.size(), nullptr, 0);
-  return hex(hash);
+  return hex_of(hash);
 }
 
 std::string sha512_hex(std::string_view text) {
   initialise();
   std::array<unsigned char, crypto_hash_sha512_BYTES> hash{};
   crypto_hash_sha512(hash.data(), bytes_of(text), text.size());
-  return hex(hash);
+  return hex_of(hash);
 }
+
+std::string hex(std::string_view bytes) { return hex_of({bytes_of(bytes), bytes.size()}); }
 
 bool secrets_equal(std::string_view a, std::string_view b) {
   return !a.empty() && a.size() == b.size() && sodium_memcmp(a.data(), b.data(), a.size()) == 0;

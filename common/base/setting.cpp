@@ -61,24 +61,37 @@ void Setting::expected(std::string_view what) const {
   fail(fmt::format("expected {}, not {}", what, found));
 }
 
-void Setting::allow_keys(const std::vector<std::string_view>& keys) const {
+void Setting::allow_keys(const std::vector<std::string_view>& keys,
+                         const std::vector<std::string_view>& ignored) const {
   if (present() && !is_map()) fail(fmt::format("expected a map with keys such as {}", listed(keys)));
   Strings allowed;
-  for (const std::string_view key : keys) allowed.push_back(plain_key(key));
+  std::vector<std::string_view> known = keys;
+  known.insert(known.end(), ignored.begin(), ignored.end());
+  std::ranges::transform(known, std::back_inserter(allowed), plain_key);
   Strings seen;
   for (const SettingNode& node : node_->children) {
     const std::string key = plain_key(node.key);
     if (!contains(allowed, key)) {
+      // A key that has an effect is the better guess, if the word is a part of it.
+      std::string_view guess = nearest(node.key, keys);
+      if (guess.find(node.key) == std::string_view::npos) guess = nearest(node.key, known);
       child(node, path_)
           .fail(fmt::format("unknown key {}; did you mean '{}'? The valid keys are {}", quote(node.key),
-                            nearest(node.key, keys), listed(keys)));
+                            guess, listed(keys)));
     }
     if (contains(seen, key)) {
       child(node, path_).fail(fmt::format("the key {} is given twice; keep one", quote(node.key)));
     }
     seen.push_back(key);
   }
+  for (const std::string_view key : ignored) (*this)[key].ignore();
 }
+
+void Setting::ignore() const {
+  if (present() && !contains(document_->ignored, path_)) document_->ignored.push_back(path_);
+}
+
+bool Setting::same_key(std::string_view a, std::string_view b) { return plain_key(a) == plain_key(b); }
 
 Setting Setting::operator[](std::string_view key) const {
   static const SettingNode absent;

@@ -21,6 +21,8 @@ struct SettingNode {
   std::string scalar;
   std::vector<SettingNode> children;
   int line = 0;
+  /// A scalar that is text even if it looks like a number.
+  bool quoted = false;
 };
 
 /// Reads what people write, in config files and in API requests alike. Keys match in any case and
@@ -32,8 +34,16 @@ class Setting {
   static Setting from_yaml(const std::string& text, const std::string& file_name);
   static Setting from_json(const Json& value);
 
-  /// Requires a map with no keys but these, and none twice.
-  void allow_keys(const std::vector<std::string_view>& keys) const;
+  /// Requires a map with no keys but these, and none twice. `ignored` are known keys that have no effect.
+  void allow_keys(const std::vector<std::string_view>& keys,
+                  const std::vector<std::string_view>& ignored = {}) const;
+  /// Notes that this value, if there is one, has no effect.
+  void ignore() const;
+  /// The paths of what was ignored so far, in the whole document.
+  [[nodiscard]] const Strings& ignored() const { return document_->ignored; }
+  /// With YAML's plain scalars as the numbers and truth values that they look like.
+  [[nodiscard]] Json to_json() const;
+  static bool same_key(std::string_view a, std::string_view b);
   Setting operator[](std::string_view key) const;
   /// A list's items. A lone value counts as a list of one.
   [[nodiscard]] std::vector<Setting> items() const;
@@ -63,6 +73,7 @@ class Setting {
   struct Document {
     std::string file_name;
     SettingNode root;
+    mutable Strings ignored;
   };
   Setting(std::string file_name, SettingNode root);
   [[nodiscard]] Setting child(const SettingNode& node, std::string path) const;

@@ -28,6 +28,7 @@ class YamlReader {
     if (yaml.IsScalar()) {
       node.kind = Kind::Scalar;
       node.scalar = yaml.Scalar();
+      node.quoted = yaml.Tag() == "!";
     } else if (yaml.IsSequence()) {
       node.kind = Kind::List;
       for (const YAML::Node& item : yaml) node.children.push_back(read(item, depth + 1));
@@ -75,22 +76,40 @@ SettingNode read_json(const Json& value) {
     }
   } else if (!value.is_null()) {
     node.kind = Kind::Scalar;
+    node.quoted = value.is_string();
     node.scalar = value.is_string() ? value.get<std::string>() : dump_json(value);
   }
   return node;
 }
 
+Json json_of(const SettingNode& node) {
+  if (node.kind == Kind::Absent) return nullptr;
+  if (node.kind == Kind::Scalar) {
+    const Json typed = node.quoted ? Json() : Json::parse(lower(node.scalar), nullptr, false);
+    return typed.is_number() || typed.is_boolean() ? typed : Json(node.scalar);
+  }
+  Json json = node.kind == Kind::Map ? Json::object() : Json::array();
+  for (const SettingNode& child : node.children)
+    (json.is_object() ? json[child.key] : json.emplace_back()) = json_of(child);
+  return json;
+}
+
 std::string advice_for(const std::string& text, int line) {
   const Strings lines = LineSplitter(text.size() + 1).feed(text + "\n");
   const auto index = static_cast<std::size_t>(line);
-  const bool tab = index < lines.size() && lines[index].find('\t') != std::string::npos;
-  return tab ? "; indent with spaces, not tabs" : "; check the indentation and quotes near this line";
+  const std::string near = index < lines.size() ? lines[index] : "";
+  if (near.find('\t') != std::string::npos) return "; indent with spaces, not tabs";
+  if (text.find("\xc2\xa0") != std::string::npos) return "; replace the non-breaking spaces with plain ones";
+  if (text.find("```") != std::string::npos) return "; remove the ``` lines";
+  return "; check the indentation and quotes near this line";
 }
 
 }  // namespace
 
 Setting Setting::from_yaml_file(const std::filesystem::path& file) {
-  return from_yaml(read_file(file), file.string());
+  std::string text = read_file(file);
+  if (!contains(text, '\n')) std::ranges::replace(text, '\r', '\n');
+  return from_yaml(text, file.string());
 }
 
 Setting Setting::from_yaml(const std::string& text, const std::string& file_name) {
@@ -111,5 +130,7 @@ Setting Setting::from_yaml(const std::string& text, const std::string& file_name
 }
 
 Setting Setting::from_json(const Json& value) { return {"", read_json(value)}; }
+
+Json Setting::to_json() const { return json_of(*node_); }
 
 }  // namespace tbhub

@@ -58,11 +58,20 @@ Scan scan_records(std::string_view bytes) {
   }
 }
 
-std::string frame_record(std::string_view payload) {
-  std::string record = store<std::uint64_t>(payload.size());
-  record += store(masked_crc(record));
-  record += payload;
-  return record + store(masked_crc(payload));
+void append_record(std::string& file, std::string_view payload) {
+  const std::string length = store<std::uint64_t>(payload.size());
+  file.append(length).append(store(masked_crc(length))).append(payload).append(store(masked_crc(payload)));
+}
+
+void edit_records(std::string& records, const std::function<std::string(std::string_view)>& edit) {
+  for (std::size_t start = 0; start < records.size();) {
+    const std::string_view record = std::string_view(records).substr(start);
+    const auto length = load<std::uint64_t>(record);
+    const std::string edited = edit(record.substr(kHeaderBytes, length));
+    if (!edited.empty())
+      records.replace(start + kHeaderBytes, length + kChecksumBytes, edited + store(masked_crc(edited)));
+    start += kHeaderBytes + length + kChecksumBytes;
+  }
 }
 
 }  // namespace tbhub::events

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <string>
 #include <string_view>
 
@@ -24,6 +25,8 @@ struct Scan {
 };
 
 Scan scan_records(std::string_view bytes);
-std::string frame_record(std::string_view payload);
+void append_record(std::string& file, std::string_view payload);
+/// Gives each payload of these whole records to `edit`, which returns nothing or another of the same length.
+void edit_records(std::string& records, const std::function<std::string(std::string_view)>& edit);
 
 }  // namespace tbhub::events

@@ -33,6 +33,8 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Run, spec, logs_received)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Stop, allocation_id, logs_received)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Release, allocation_id)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Stat, request_id, paths, allowed_paths)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(DeleteFolder, request_id, root, folder, allowed_paths)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Refresh, allocation_id)
 
 namespace {
 
@@ -40,7 +42,8 @@ namespace {
 template <class Message>
 using TypeNames = std::array<std::string_view, std::variant_size_v<Message>>;
 constexpr TypeNames<AgentMessage> kAgentTypes{"hello", "report", "sources", "logs", "stat_reply"};
-constexpr TypeNames<MasterMessage> kMasterTypes{"welcome", "run", "stop", "release", "stat"};
+constexpr TypeNames<MasterMessage> kMasterTypes{"welcome", "run",           "stop",   "release",
+                                                "stat",    "delete_folder", "refresh"};
 
 template <class Message>
 std::string encode_as(const Message& message, const TypeNames<Message>& names) {

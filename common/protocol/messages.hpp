@@ -34,7 +34,16 @@ struct SourceSpec {
   /// The folder of the board's tree that holds this source's runs; empty for the top.
   std::string name;
   std::string uri;
-  bool operator==(const SourceSpec&) const = default;
+  /// If set, the master's feed names the folders, and `uri` is only for show.
+  int experiment_id = 0;
+};
+
+struct Mount {
+  std::string host_path;
+  std::string container_path;
+  bool read_only = true;
+  /// The operator's own, which need not lie in the allowed paths.
+  bool trusted = false;
 };
 
 struct AllocationSpec {
@@ -45,6 +54,10 @@ struct AllocationSpec {
   std::string image;
   bool force_pull = false;
   Strings tensorboard_args;
+  /// `NAME=value` pairs. Of two with one name, the later counts.
+  Strings environment;
+  std::vector<Mount> mounts;
+  Strings writable_paths;
   std::int64_t memory_bytes = 0;
   double cpus = 0;
   int max_processes = 0;
@@ -169,7 +182,20 @@ struct Stat {
   Strings allowed_paths;
 };
 
-using MasterMessage = std::variant<Welcome, Run, Stop, Release, Stat>;
+/// Delete `folder`, a relative path, under `root`. The `StatReply` says `Missing` once it is gone.
+struct DeleteFolder {
+  std::int64_t request_id = 0;
+  std::string root;
+  std::string folder;
+  Strings allowed_paths;
+};
+
+/// The feed has news for this allocation.
+struct Refresh {
+  std::string allocation_id;
+};
+
+using MasterMessage = std::variant<Welcome, Run, Stop, Release, Stat, DeleteFolder, Refresh>;
 
 std::string encode(const AgentMessage& message);
 std::string encode(const MasterMessage& message);

@@ -19,17 +19,25 @@ Links::Links(Control& control, const Policy& policy, std::string agent_token, st
       agent_token_(std::move(agent_token)),
       cluster_id_(std::move(cluster_id)) {}
 
+AgentPtr Links::authenticate(const http::Request& request) const {
+  const AgentPtr agent =
+      control_.directory().agent(std::string(request.headers.get(protocol::kAgentIdHeader)));
+  return agent && secrets_equal(agent->key_digest, digest(request.headers.get(protocol::kAgentKeyHeader)))
+             ? agent
+             : nullptr;
+}
+
 http::Action Links::accept(const http::Request& request) {
   const std::string id(request.headers.get(protocol::kAgentIdHeader));
   const std::string_view key = request.headers.get(protocol::kAgentKeyHeader);
-  const AgentPtr known = control_.directory().agent(id);
+
   // The shared token only enrols. From then on the agent's own key counts, so that holding the token
   // does not let one agent pose as another.
-  if (!known || !secrets_equal(known->key_digest, digest(key))) {
+  if (!authenticate(request)) {
     if (!secrets_equal(digest(request.bearer_token()), digest(agent_token_))) {
       throw Error(Code::Unauthenticated, "wrong agent token; security.agent_token must match the master's");
     }
-    if (known) {
+    if (control_.directory().agent(id)) {
       throw Error(
           Code::PermissionDenied,
           "the agent ID {0} belongs to another key; choose another agent_id, or if this is that machine "
@@ -102,28 +110,47 @@ void Links::send(const std::string& agent_id, const protocol::MasterMessage& mes
     found->second->channel->send(std::move(text));
 }
 
-std::map<std::string, std::vector<protocol::PathStatus>> Links::stat(
-    const std::map<std::string, Strings>& paths_by_agent, Duration limit) {
+Links::Answers Links::ask(const Strings& agent_ids, const Ask& question_for, Duration limit) {
   std::map<std::string, std::pair<std::int64_t, std::future<std::vector<protocol::PathStatus>>>> asked;
-  for (const auto& [agent_id, paths] : paths_by_agent) {
+  for (const std::string& agent_id : agent_ids) {
     std::unique_lock lock(mutex_);
     const std::int64_t id = ++last_question_;
     asked[agent_id] = {id, questions_.emplace(id, Question{agent_id}).first->second.answer.get_future()};
     lock.unlock();
-    send(agent_id, protocol::Stat{id, paths, policy_.allowed_paths});
+    send(agent_id, question_for(agent_id, id));
   }
   const auto deadline = std::chrono::steady_clock::now() + limit;
-  std::map<std::string, std::vector<protocol::PathStatus>> answers;
+  Answers answers;
   for (auto& [agent_id, question] : asked) {
     auto& [id, answer] = question;
-    if (answer.wait_until(deadline) == std::future_status::ready) {
-      std::vector<protocol::PathStatus> statuses = answer.get();
-      if (statuses.size() == paths_by_agent.at(agent_id).size()) answers[agent_id] = std::move(statuses);
-    }
+    if (answer.wait_until(deadline) == std::future_status::ready) answers[agent_id] = answer.get();
     const std::lock_guard lock(mutex_);
     questions_.erase(id);
   }
   return answers;
+}
+
+Links::Answers Links::stat(const std::map<std::string, Strings>& paths_by_agent, Duration limit) {
+  Strings agent_ids;
+  for (const auto& entry : paths_by_agent) agent_ids.push_back(entry.first);
+  const auto question = [&](const std::string& agent_id, std::int64_t id) {
+    return protocol::Stat{id, paths_by_agent.at(agent_id), policy_.allowed_paths};
+  };
+  Answers answers = ask(agent_ids, question, limit);
+  std::erase_if(answers, [&](const auto& entry) {
+    return entry.second.size() != paths_by_agent.at(entry.first).size();
+  });
+  return answers;
+}
+
+std::optional<protocol::PathStatus> Links::delete_folder(const std::string& agent_id, const std::string& root,
+                                                         const std::string& folder, Duration limit) {
+  const auto question = [&](const std::string& /*agent_id*/, std::int64_t id) {
+    return protocol::DeleteFolder{id, root, folder, policy_.allowed_paths};
+  };
+  const std::vector<protocol::PathStatus> statuses = ask({agent_id}, question, limit)[agent_id];
+  if (statuses.empty()) return std::nullopt;
+  return statuses.front();
 }
 
 }  // namespace tbhub::master

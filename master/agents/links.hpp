@@ -13,6 +13,8 @@ class Links {
 
   /// Answers an agent's request to open its link.
   http::Action accept(const http::Request& request);
+  /// The enrolled agent whose ID and key the request carries, or null.
+  [[nodiscard]] AgentPtr authenticate(const http::Request& request) const;
   /// Dropped if the agent is not connected; it is told again when it returns.
   void send(const std::string& agent_id, const protocol::MasterMessage& message);
 
@@ -20,13 +22,20 @@ class Links {
   std::map<std::string, std::vector<protocol::PathStatus>> stat(
       const std::map<std::string, Strings>& paths_by_agent, Duration limit);
 
+  /// Blocks like `stat`, and gives nothing if the agent did not answer.
+  std::optional<protocol::PathStatus> delete_folder(const std::string& agent_id, const std::string& root,
+                                                    const std::string& folder, Duration limit);
+
  private:
   struct Link;
+  using Answers = std::map<std::string, std::vector<protocol::PathStatus>>;
+  using Ask = std::function<protocol::MasterMessage(const std::string& agent_id, std::int64_t request_id)>;
   struct Question {
     std::string agent_id;
     std::promise<std::vector<protocol::PathStatus>> answer;
   };
 
+  Answers ask(const Strings& agent_ids, const Ask& question_for, Duration limit);
   void receive(const std::shared_ptr<Link>& link, std::string_view text);
   void greet(const std::shared_ptr<Link>& link, protocol::Hello hello);
   void drop(const std::shared_ptr<Link>& link, const std::string& reason);

@@ -19,8 +19,9 @@ struct Sighting {
   protocol::PathStatus status;
 };
 
-void judge(const std::string& path, const std::vector<Sighting>& sightings, Findings& findings) {
-  Location& location = findings.locations[path];
+void judge(const Source& source, const std::vector<Sighting>& sightings, Findings& findings) {
+  const std::string& path = source.uri;
+  Location& location = findings.locations[path] = {};
   for (const auto& [agent, status] : sightings) {
     if (status.state != PathState::Folder) continue;
     if (agent->shares(path)) {
@@ -40,7 +41,7 @@ void judge(const std::string& path, const std::vector<Sighting>& sightings, Find
     findings.refusal = Error(Code::InvalidArgument, "{}", status.message);
   } else if (status.state == PathState::Unreadable) {
     findings.warnings.push_back(fmt::format("on agent {}, {}", agent->id, status.message));
-  } else {
+  } else if (source.experiment_id == 0) {  // an experiment may well have only stored metrics
     findings.warnings.push_back(status.message);
   }
 }
@@ -56,6 +57,7 @@ std::map<std::string, Strings> Locator::questions_about(const Board& board) cons
   std::map<std::string, Strings> questions;
   const std::vector<AgentPtr> agents = control_.directory().agents();
   for (const Source& source : board.sources) {
+    if (source.uri.empty()) continue;
     int witnesses = 0;
     for (const AgentPtr& agent : agents) {
       if (!agent->connected || !agent->is_candidate_for(board.config) || !agent->covers(source.uri)) continue;
@@ -76,14 +78,14 @@ Findings Locator::locate(const Board& board) {
     }
   }
   Findings findings;
-  for (const auto& [path, seen] : sightings) judge(path, seen, findings);
+  for (const Source& source : board.sources) judge(source, sightings[source.uri], findings);
   return findings;
 }
 
 void Locator::look_again(const std::stop_token& stop) {
   for (const BoardPtr& board : control_.directory().boards()) {
-    const bool all_found =
-        std::ranges::all_of(board->sources, [](const Source& source) { return source.location.found(); });
+    const bool all_found = std::ranges::all_of(
+        board->sources, [](const Source& source) { return source.uri.empty() || source.location.found(); });
     const bool queued = board->current().state == AllocationState::Queued;
     // A board whose agents have all gone may find its paths on one that has come since.
     if (!board->current().active() || (all_found && !(queued && lacks_agent(*board)))) continue;

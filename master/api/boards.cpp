@@ -1,8 +1,10 @@
 #include <nlohmann/json.hpp>
 
 #include "common/base/crypto.hpp"
+#include "master/api/config_objects.hpp"
 #include "master/api/handlers.hpp"
 #include "master/api/objects.hpp"
+#include "master/api/selection.hpp"
 #include "master/model/launch.hpp"
 #include "master/model/stored_json.hpp"
 
@@ -13,20 +15,18 @@ Json described(const Call& call, const BoardView& board) {
   return {{"tensorboard", board_object(call, board)}, {"config", effective_config(board, call.policy())}};
 }
 
-http::Response started(const Call& call, const Receipt& receipt, const Strings& warnings) {
+http::Response started(const Call& call, const Receipt& receipt, const Strings& warnings,
+                       const Strings& notes = {}) {
   Json body = described(call, *call.directory().board_for(*call.user, receipt.board_id));
   body["reused"] = receipt.reused;
   body["logOffset"] = receipt.log_offset;
   // Not `warnings`, which Determined's client reads as a list of its own enum.
   body["sourceWarnings"] = warnings;
+  body["notes"] = notes;
   return reply(body);
 }
 
 void refuse_unserved(const Setting& body) {
-  for (const auto& [key, noun] : {std::pair("experimentIds", "experiment"), std::pair("trialIds", "trial")}) {
-    const Strings ids = body[key].texts();
-    if (!ids.empty()) throw Error(Code::NotFound, "there is no {} {}", noun, quote(ids.front()));
-  }
   if (!body["files"].items().empty()) body["files"].fail("a board takes no uploaded files");
   const int workspace = body["workspaceId"].integer(0, 0, std::numeric_limits<int>::max());
   if (workspace > kDefaultWorkspaceId) throw Error(Code::NotFound, "there is no workspace {}", workspace);
@@ -48,6 +48,17 @@ void settle_pool(const Call& call, BoardConfig& config) {
   if (config.pool.empty()) config.pool = call.policy().default_pool;
 }
 
+void settle_runtime(const Call& call, BoardConfig& config) {
+  config.needs_container = !call.user->admin && !config.environment.empty();
+  std::vector<AgentPtr> agents = call.directory().agents();
+  std::erase_if(agents, [&](const AgentPtr& agent) { return !agent->is_candidate_for(config); });
+  const auto is_process = [](const AgentPtr& agent) { return agent->info.runtime == "process"; };
+  if (config.needs_container && !agents.empty() && std::ranges::all_of(agents, is_process)) {
+    throw Error(Code::PermissionDenied,
+                "only an admin may set environment variables on agents with the process runtime");
+  }
+}
+
 /// Checks the operator's rules before any agent is asked about a path.
 Findings locate_allowed(const Call& call, const Board& board) {
   call.policy().require_allowed(board.sources, board.config);
@@ -67,22 +78,29 @@ std::string unused_name(const Directory& directory) {
 
 http::Response launch_board(const Call& call) {
   const Setting body = call.body();
-  body.allow_keys({"sources", "config", "reuse", "experimentIds", "trialIds", "workspaceId", "files"});
+  body.allow_keys({"sources", "config", "reuse", "experimentIds", "trialIds", "top", "workspaceId", "files"});
   refuse_unserved(body);
+  Strings notes;
   Board board{.id = random_uuid(),
               .name = unused_name(call.directory()),
               .owner_id = call.user->id,
               .owner_name = call.user->name,
               .sources = read_sources(body["sources"]),
-              .config = read_board_config(body["config"], call.policy())};
-  if (board.sources.empty()) body["sources"].fail(R"(name at least one, such as [{"uri": "/srv/ml/run1"}])");
+              .config = read_board_config(body["config"], call.policy(), notes)};
+  add_experiments(call, body, board, notes);
+  if (board.sources.empty()) {
+    body["sources"].fail(
+        R"(name at least one, such as [{"uri": "/srv/ml/run1"}], or give experimentIds or trialIds)");
+  }
   const bool reuse = body["reuse"].boolean(false);
   settle_pool(call, board.config);
+  settle_runtime(call, board.config);
   board.fingerprint = fingerprint_of(board);
 
   Findings findings = locate_allowed(call, board);
   for (Source& source : board.sources) source.location = findings.locations[source.uri];
-  return started(call, call.master.control.call(event::Launch{std::move(board), reuse}), findings.warnings);
+  return started(call, call.master.control.call(event::Launch{std::move(board), reuse}), findings.warnings,
+                 notes);
 }
 
 http::Response list_boards(const Call& call) {
@@ -133,6 +151,14 @@ http::Response restart_board(const Call& call) {
   return started(call,
                  call.master.control.call(event::Restart{board->id, call.user->name, findings.locations}),
                  findings.warnings);
+}
+
+http::Response set_priority(const Call& call) {
+  const Setting body = call.body();
+  body.allow_keys({"priority"}, {"tensorboardId"});
+  std::ignore = body["priority"].required_text();
+  call.master.control.call(event::SetPriority{call.board()->id, body["priority"].integer(0, 1, 99)});
+  return get_board(call);
 }
 
 http::Response delete_board(const Call& call) {

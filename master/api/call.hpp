@@ -3,6 +3,7 @@
 #include "common/base/setting.hpp"
 #include "common/base/worker_pool.hpp"
 #include "master/agents/locator.hpp"
+#include "master/agents/refresher.hpp"
 #include "master/auth/accounts.hpp"
 #include "master/config/config.hpp"
 
@@ -17,6 +18,7 @@ struct Services {
   Accounts& accounts;
   Links& links;
   Locator& locator;
+  Refresher& refresher;
   ConnectionPool& database;
   WorkerPool& workers;
 };

@@ -1,6 +1,7 @@
 #include <nlohmann/json.hpp>
 
 #include "common/base/version.hpp"
+#include "master/api/config_objects.hpp"
 #include "master/api/handlers.hpp"
 #include "master/api/objects.hpp"
 
@@ -58,12 +59,28 @@ http::Response get_master(const Call& call) {
                 {"strictJobQueueControl", false}});
 }
 
+http::Response get_master_config(const Call& call) {
+  return reply({{"config", master_config_object(call.master.config)}});
+}
+
 http::Response list_agents(const Call& call) {
   const std::vector<AgentPtr> agents = call.directory().agents();
   const Page page(call.query(), agents.size());
   Json list = Json::array();
   for (std::size_t i = page.begin; i < page.end; ++i) list.push_back(agent_object(call, *agents[i]));
   return reply({{"agents", list}, {"pagination", page.pagination()}});
+}
+
+http::Response enable_agent(const Call& call) {
+  call.master.control.call(event::SetAgentEnabled{call.parameter, true});
+  return empty_reply();
+}
+
+http::Response disable_agent(const Call& call) {
+  const Setting body = call.body();
+  body.allow_keys({"drain"}, {"agentId"});
+  call.master.control.call(event::SetAgentEnabled{call.parameter, false, body["drain"].boolean(false)});
+  return empty_reply();
 }
 
 http::Response forget_agent(const Call& call) {

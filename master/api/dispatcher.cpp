@@ -5,7 +5,6 @@
 namespace tbhub::master::api {
 namespace {
 
-constexpr std::size_t kMaxBodyBytes = std::size_t{2} * 1024 * 1024;
 constexpr std::size_t kMaxOpenBodyBytes = std::size_t{16} * 1024;
 
 /// The path's parameter, if it fits the pattern.
@@ -18,7 +17,7 @@ std::optional<std::string_view> match(std::string_view pattern, std::string_view
   if (path.size() <= before.size() + after.size() || !path.starts_with(before) || !path.ends_with(after))
     return std::nullopt;
   const std::string_view parameter = path.substr(before.size(), path.size() - before.size() - after.size());
-  if (parameter.find('/') != std::string_view::npos) return std::nullopt;
+  if (contains(parameter, '/') && !pattern.ends_with("{path}")) return std::nullopt;
   return parameter;
 }
 
@@ -39,12 +38,31 @@ http::Response answer(const Route& route, const Call& call) {
   }
 }
 
+/// Whether the path lies in a part of Determined's API or web UI.
+bool is_determineds(std::string_view path) {
+  constexpr std::string_view kParts =
+      "agents allocations checkpoints commands config-policies experiment experiments groups job-queues "
+      "job-queues-v2 master "
+      "model models notebooks permissions preview-hp-search projects resource-pools resources roles runs "
+      "shells tasks "
+      "templates tensorboards tokens trial-comparison trials users webhooks workspaces";
+  const std::vector<std::string_view> segments = split(path, '/');
+  return path.starts_with("/det/") ||
+         (path.starts_with("/api/v1/") && segments.size() > 2 && contains(split(kParts, ' '), segments[2]));
+}
+
 http::Response no_route(const http::Request& request, const Strings& other_methods) {
+  if (other_methods.empty() && is_determineds(request.path())) {
+    throw Error(Code::Unimplemented,
+                "tbhub does not serve {} {}; of Determined's API it has TensorBoards and detached mode",
+                printable(request.method), quote(request.path()));
+  }
   if (other_methods.empty()) throw Error(Code::NotFound, "tbhub has no route {}", quote(request.path()));
   const std::string allowed = join(other_methods, ", ");
-  http::Response response = http::error_response(Error(Code::Unimplemented, "{} takes {}, not {}",
-                                                       quote(request.path()), allowed, quote(request.method)),
-                                                 405);
+  http::Response response =
+      http::error_response(Error(Code::Unimplemented, "tbhub serves {} only for {}, not {}",
+                                 quote(request.path()), allowed, quote(request.method)),
+                           405);
   response.headers.add("Allow", allowed);
   return response;
 }
@@ -72,13 +90,15 @@ http::Action Dispatcher::admit(const http::Request& request) {
       other_methods.emplace_back(route.method);
       continue;
     }
-    const bool open = route.access == Access::Open;
-    const UserPtr user =
-        open ? master_.accounts.authenticate(request) : master_.accounts.require_user(request);
+    if (route.access == Access::Agent && !master_.links.authenticate(request)) {
+      throw Error(Code::Unauthenticated, "this route is for agents");
+    }
+    const UserPtr user = route.access < Access::User ? master_.accounts.authenticate(request)
+                                                     : master_.accounts.require_user(request);
     if (route.access == Access::Admin && !user->admin)
       throw Error(Code::PermissionDenied, "only an admin may do this");
     if (method != "GET") require_same_origin(request, master_.config.external_url);
-    return http::Handle{open ? kMaxOpenBodyBytes : kMaxBodyBytes,
+    return http::Handle{route.access == Access::Open ? kMaxOpenBodyBytes : route.max_body_bytes,
                         [this, &route, user, id = http::percent_decode(*parameter)](
                             http::Request whole, const http::Respond& respond) {
                           run(route, Call{master_, std::move(whole), user, id}, respond);

@@ -11,7 +11,42 @@ http::Response get_board(const Call& call);
 http::Response get_sources(const Call& call);
 http::Response kill_board(const Call& call);
 http::Response restart_board(const Call& call);
+http::Response set_priority(const Call& call);
 http::Response delete_board(const Call& call);
+
+// experiments.cpp
+http::Response create_experiment(const Call& call);
+http::Response put_experiment(const Call& call);
+http::Response list_experiments(const Call& call);
+http::Response get_experiment(const Call& call);
+http::Response list_trials(const Call& call);
+http::Response delete_event_files(const Call& call);
+
+// trials.cpp
+http::Response create_trial(const Call& call);
+http::Response put_trial(const Call& call);
+http::Response get_trial(const Call& call);
+http::Response patch_trial(const Call& call);
+http::Response start_trial(const Call& call);
+http::Response prepare_run(const Call& call);
+http::Response report_metrics(const Call& call);
+http::Response report_progress(const Call& call);
+http::Response report_checkpoint(const Call& call);
+http::Response report_status(const Call& call);
+http::Response get_metadata(const Call& call);
+http::Response set_metadata(const Call& call);
+http::Response add_trial_logs(const Call& call);
+http::Response get_trial_logs(const Call& call);
+
+// feed.cpp
+http::Response feed_agent(const Call& call);
+
+// users.cpp
+http::Response list_users(const Call& call);
+http::Response get_user(const Call& call);
+http::Response get_user_by_name(const Call& call);
+http::Response create_user(const Call& call);
+http::Response patch_user(const Call& call);
 
 // tasks.cpp
 http::Response list_tasks(const Call& call);
@@ -25,7 +60,10 @@ http::Response get_health(const Call& call);
 http::Response get_readiness(const Call& call);
 http::Response get_info(const Call& call);
 http::Response get_master(const Call& call);
+http::Response get_master_config(const Call& call);
 http::Response list_agents(const Call& call);
+http::Response enable_agent(const Call& call);
+http::Response disable_agent(const Call& call);
 http::Response forget_agent(const Call& call);
 http::Response list_workspaces(const Call& call);
 http::Response get_workspace(const Call& call);
@@ -41,6 +79,7 @@ http::Response submit_logout(const Call& call);
 
 // site.cpp
 http::Response show_home_page(const Call& call);
+http::Response redirect_to_board(const Call& call);
 http::Response get_style_sheet(const Call& call);
 
 }  // namespace tbhub::master::api

@@ -5,8 +5,6 @@
 namespace tbhub::master::api {
 namespace {
 
-using protocol::LogLevel;
-
 constexpr std::int64_t kLinesPerPiece = 500;
 constexpr std::array<std::string_view, 3> kLevelNames{"INFO", "WARNING", "ERROR"};
 
@@ -31,7 +29,7 @@ std::string line_of(const TaskLog& entry) {
 std::optional<Time> read_time(const http::Query& query, std::string_view name) {
   const std::string text = query.get(name);
   const std::optional<Time> time = parse_time(text);
-  if (!time && !text.empty()) {
+  if (!text.empty() && (!time || *time < Time())) {
     throw Error(Code::InvalidArgument, "{}: expected a time such as 2030-01-31T12:00:00Z, not {}", name,
                 quote(text));
   }
@@ -44,15 +42,8 @@ LogFilter read_filter(const http::Query& query) {
                    .sources = query.all("sources"),
                    .before = read_time(query, "timestampBefore"),
                    .after = read_time(query, "timestampAfter")};
-  for (const std::string& name : query.all("levels")) {
-    const auto* level = std::ranges::find_if(
-        kLevelNames, [&](std::string_view known) { return upper(name).ends_with(known); });
-    if (level == kLevelNames.end()) {
-      throw Error(Code::InvalidArgument, "levels: expected LOG_LEVEL_INFO, _WARNING or _ERROR, not {}",
-                  quote(name));
-    }
-    filter.levels.push_back(static_cast<LogLevel>(level - kLevelNames.begin()));
-  }
+  for (const std::string& name : query.all("levels"))
+    filter.levels.push_back(lower(name.substr(name.rfind('_') + 1)));
   return filter;
 }
 
@@ -69,8 +60,8 @@ class LogStream final : public http::BodyStream, public std::enable_shared_from_
     if (const std::int64_t tail = query.count("tail"); tail > 0)
       range_.above = std::max(range_.above, board.log_count - tail);
     if (const std::int64_t limit = query.count("limit"); limit > 0) remaining_ = limit;
-    if (follow_ && range_.newest_first)
-      throw Error(Code::InvalidArgument, "follow needs the oldest line first; drop orderBy");
+    // `det` reverses these lines, so it shows nothing until the stream ends.
+    if (range_.newest_first) follow_ = false;
   }
 
   void next(std::function<void(Piece)> deliver) override {
@@ -93,7 +84,8 @@ class LogStream final : public http::BodyStream, public std::enable_shared_from_
     std::optional<Piece> piece;
     try {
       piece = read_or_watch();
-    } catch (const Error&) {
+    } catch (const Error& error) {
+      log::warning("cannot read the log of {}: {}", board_id_, error.what());
       piece = {.failed = true};
     }
     const std::lock_guard held(mutex_);

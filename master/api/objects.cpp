@@ -1,4 +1,5 @@
 #include "master/api/objects.hpp"
+#include "master/api/config_objects.hpp"
 
 #include <nlohmann/json.hpp>
 
@@ -25,13 +26,20 @@ std::string exit_status(const Board& board) {
 }  // namespace
 
 Json user_object(const User& user) {
-  return {{"id", user.id}, {"username", user.name}, {"admin", user.admin}, {"active", user.active}};
+  return {{"id", user.id},   {"username", user.name}, {"displayName", user.display_name},
+          {"remote", false}, {"admin", user.admin},   {"active", user.active}};
 }
 
 Json board_object(const Call& call, const BoardView& board) {
   const std::string address = "/proxy/" + board.id + "/";
   Json sources = Json::array();
-  for (const Source& source : board.sources) sources.push_back({{"name", source.name}, {"uri", source.uri}});
+  std::vector<int> experiment_ids;
+  std::vector<int> trial_ids;
+  for (const Source& source : board.sources) {
+    sources.push_back({{"name", source.name}, {"uri", source.uri}});
+    if (source.experiment_id != 0) experiment_ids.push_back(source.experiment_id);
+    trial_ids.insert(trial_ids.end(), source.trial_ids.begin(), source.trial_ids.end());
+  }
   return {{"id", board.id},
           {"name", board.name},
           {"description", board.description()},
@@ -46,8 +54,8 @@ Json board_object(const Call& call, const BoardView& board) {
           {"serviceAddress", address},
           {"url", call.base_url() + address},
           {"sources", sources},
-          {"experimentIds", Json::array()},
-          {"trialIds", Json::array()},
+          {"experimentIds", experiment_ids},
+          {"trialIds", trial_ids},
           {"agentId", board.current().agent_id},
           {"lastActivity", format_time(std::max(board.last_activity, board.activity->load()))},
           {"waitReason", board.wait_reason},
@@ -55,23 +63,6 @@ Json board_object(const Call& call, const BoardView& board) {
           {"exitStatus", exit_status(board)},
           {"exitReason", to_string(board.exit_reason)},
           {"exitMessage", board.exit_message}};
-}
-
-Json effective_config(const Board& board, const Policy& policy) {
-  const BoardConfig& config = board.config;
-  const std::string image = policy.image(board);
-  Json resources{{"slots", 0},
-                 {"priority", config.priority},
-                 {"resource_pool", config.pool},
-                 {"memory", format_size(policy.memory_limit(board))}};
-  if (!config.agent_id.empty()) resources["agent"] = config.agent_id;
-  return {{"description", board.description()},
-          {"idle_timeout", format_duration(policy.idle_timeout(board))},
-          {"tensorboard_args", config.tensorboard_args},
-          {"environment",
-           {{"image", {{"cpu", image}, {"cuda", image}, {"rocm", image}}},
-            {"force_pull_image", config.force_pull || policy.defaults.force_pull}}},
-          {"resources", resources}};
 }
 
 Json task_object(const Board& board, const std::vector<Allocation>& allocations, const Policy& policy) {
@@ -113,8 +104,8 @@ Json agent_object(const Call& call, const Agent& agent) {
   return {{"id", agent.id},
           {"version", info.version},
           {"registeredTime", format_time(agent.registered_at)},
-          {"enabled", true},
-          {"draining", false},
+          {"enabled", agent.enabled},
+          {"draining", agent.draining},
           {"resourcePools", Strings{info.pool}},
           {"addresses", Strings{info.gateway_host}},
           {"slots", Json::object()},
@@ -128,6 +119,57 @@ Json agent_object(const Call& call, const Agent& agent) {
           {"reservedMemory", agent.reserved_memory},
           {"sharedRoots", info.shared_roots},
           {"localRoots", info.local_roots}};
+}
+
+Json experiment_object(const Experiment& experiment) {
+  return {{"id", experiment.id},
+          {"name", experiment.name},
+          {"description", experiment.description},
+          {"labels", experiment.labels},
+          {"externalExperimentId", experiment.external_id},
+          {"username", experiment.owner_name},
+          {"userId", experiment.owner_id},
+          {"state", fmt::format("STATE_{}", to_string(experiment.state))},
+          {"startTime", format_time(experiment.created_at)},
+          {"endTime", time_or_null(experiment.ended_at)},
+          {"progress", experiment.progress},
+          {"numTrials", experiment.trial_count},
+          {"archived", false},
+          {"unmanaged", true},
+          {"jobId", ""},
+          {"resourcePool", ""},
+          {"projectId", 1},
+          {"projectOwnerId", 1},
+          {"workspaceId", kDefaultWorkspaceId},
+          {"searcherType", "single"},
+          {"config", experiment_config_object(experiment)},
+          {"originalConfig", ""}};
+}
+
+Json trial_object(const Call& call, const Experiment& experiment, const Trial& trial) {
+  const std::string& root = experiment.storage.root;
+  const std::string folder =
+      root.empty() ? "" : join_path(root, experiment_folder(call.master.cluster_id, experiment.id));
+  Json latest = Json::object();
+  for (const auto& [tag, series] : trial.series) {
+    latest[tag.substr(kMetricPrefix.size())] = {{"step", series.last_step},
+                                                {"value", number_json(series.last_value)}};
+  }
+  return {{"id", trial.id},
+          {"experimentId", trial.experiment_id},
+          {"taskId", trial.task_id},
+          {"name", trial.name},
+          {"labels", trial.labels},
+          {"externalTrialId", trial.external_id},
+          {"state", fmt::format("STATE_{}", to_string(trial.state))},
+          {"startTime", format_time(trial.created_at)},
+          {"endTime", time_or_null(trial.ended_at)},
+          {"hparams", parse_json(trial.hparams)},
+          {"restarts", std::max(trial.run_id - 1, 0)},
+          {"totalBatchesProcessed",
+           std::min<std::int64_t>(trial.steps_completed, std::numeric_limits<int>::max())},
+          {"logs", trial_path(trial, folder, call.master.cluster_id)},
+          {"latestMetrics", latest}};
 }
 
 }  // namespace tbhub::master::api

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "master/api/call.hpp"
+#include "master/model/experiment.hpp"
 
 /// The API's objects: Determined's fields, and ours beside them.
 namespace tbhub::master::api {
@@ -9,9 +10,9 @@ constexpr int kDefaultWorkspaceId = 1;
 
 Json user_object(const User& user);
 Json board_object(const Call& call, const BoardView& board);
-/// The board's config with the master's defaults filled in.
-Json effective_config(const Board& board, const Policy& policy);
 Json task_object(const Board& board, const std::vector<Allocation>& allocations, const Policy& policy);
 Json agent_object(const Call& call, const Agent& agent);
+Json experiment_object(const Experiment& experiment);
+Json trial_object(const Call& call, const Experiment& experiment, const Trial& trial);
 
 }  // namespace tbhub::master::api

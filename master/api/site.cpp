@@ -11,6 +11,13 @@ http::Response show_home_page(const Call& call) {
   return web::home_page(*call.user, boards, call.policy());
 }
 
+http::Response redirect_to_board(const Call& call) {
+  // `det` puts the board's description after its ID, slashes and all.
+  return http::redirect(
+      303,
+      fmt::format("/proxy/{}/", http::percent_encode(call.parameter.substr(0, call.parameter.find('/')))));
+}
+
 http::Response get_style_sheet(const Call& /*call*/) { return web::style_sheet(); }
 
 }  // namespace tbhub::master::api

@@ -35,16 +35,17 @@ struct Master::Parts {
               secret_or_generated(config.agent_token, config.state_dir / "agent-token", "agent_token"),
               cluster_id};
   std::optional<Locator> locator{std::in_place, links, control};
+  Refresher refresher{links, control.directory()};
   WorkerPool workers{kApiThreads, kMaxWaitingCalls};
-  api::Services services{config, cluster_id, random_uuid(), control, accounts,
-                         links,  *locator,   database,      workers};
+  api::Services services{config, cluster_id, random_uuid(), control,  accounts,
+                         links,  *locator,   refresher,     database, workers};
   api::Dispatcher dispatcher{services};
   Proxy proxy{control, accounts, config.policy};
 };
 
 Master::Master(Config config) : parts_(std::make_unique<Parts>(std::move(config))) {
   Parts& parts = *parts_;
-  if (!parts.accounts.find_user(kAdminName)) {
+  if (parts.accounts.users().empty()) {
     const std::string password =
         secret_or_generated(parts.config.initial_user_password, parts.config.state_dir / "admin-password",
                             "initial_user_password");
@@ -83,7 +84,11 @@ bool Master::has_connected_agent() const {
 std::string Master::admin_token(const std::string& previous) {
   Accounts& accounts = parts_->accounts;
   if (accounts.user_with_token(previous)) return previous;
-  return accounts.open_session(*accounts.find_user(kAdminName), std::chrono::years(10));
+  const std::vector<UserPtr> users = accounts.users();
+  const auto admin =
+      std::ranges::find_if(users, [](const UserPtr& user) { return user->admin && user->active; });
+  if (admin == users.end()) throw Error(Code::FailedPrecondition, "the database has no active admin");
+  return accounts.open_session(**admin, std::chrono::years(10));
 }
 
 void Master::put_boards_to_sleep(const std::string& why, Duration limit) {

@@ -57,7 +57,45 @@ UserPtr Accounts::find_user(std::string_view name) const {
   return found == users_.end() ? nullptr : found->second;
 }
 
+std::vector<UserPtr> Accounts::users() const {
+  const std::shared_lock lock(mutex_);
+  std::vector<UserPtr> all;
+  all.reserve(users_.size());
+  for (const auto& entry : users_) all.push_back(entry.second);
+  return all;
+}
+
+void Accounts::require_free_name(const User& user) const {
+  const UserPtr holder = find_user(user.name);
+  if (holder && holder->id != user.id)
+    throw Error(Code::AlreadyExists, "there is already a user {}", quote(user.name));
+}
+
+UserPtr Accounts::change_user(int id, const UserChange& change, const http::Request& request) {
+  const std::lock_guard one_at_a_time(changing_);
+  User user = *users_.at(id);
+  user.name = change.name.value_or(user.name);
+  user.display_name = change.display_name.value_or(user.display_name);
+  user.admin = change.admin.value_or(user.admin);
+  user.active = change.active.value_or(user.active);
+  if (change.prehashed_password) user.password_hash = hash_password(*change.prehashed_password);
+  require_free_name(user);
+  std::optional<std::string> kept_session;
+  if (change.prehashed_password || !user.active) kept_session = digest(token_in(request));
+  store_.update_user(user, kept_session);
+
+  const std::lock_guard lock(mutex_);
+  if (kept_session) {
+    std::erase_if(sessions_, [&](const auto& entry) {
+      return entry.second.user_id == id && entry.first != *kept_session;
+    });
+  }
+  return users_[id] = std::make_shared<User>(user);
+}
+
 UserPtr Accounts::add_user(User user, std::string_view prehashed_password) {
+  const std::lock_guard one_at_a_time(changing_);
+  require_free_name(user);
   user.password_hash = hash_password(prehashed_password);
   user.id = store_.add_user(user);
   const std::lock_guard lock(mutex_);

@@ -2,6 +2,7 @@
 
 #include <map>
 #include <memory>
+#include <mutex>
 #include <shared_mutex>
 #include <unordered_map>
 
@@ -19,6 +20,14 @@ constexpr Duration kSessionLifetime = std::chrono::days(7);
 /// Determined's clients send this in place of the password, so it is what gets hashed and stored.
 std::string prehash(std::string_view password);
 
+struct UserChange {
+  std::optional<std::string> name;
+  std::optional<std::string> display_name;
+  std::optional<bool> admin;
+  std::optional<bool> active;
+  std::optional<std::string> prehashed_password;
+};
+
 /// Users and their sessions. Lookups come from memory and never block; changes go to the database first.
 class Accounts {
  public:
@@ -31,7 +40,12 @@ class Accounts {
   [[nodiscard]] UserPtr user_with_token(std::string_view token) const;
   [[nodiscard]] UserPtr find_user(std::string_view name) const;
 
+  /// By ID.
+  [[nodiscard]] std::vector<UserPtr> users() const;
+
   UserPtr add_user(User user, std::string_view prehashed_password);
+  /// A new password or a deactivation ends the user's sessions, except that of `request`.
+  UserPtr change_user(int id, const UserChange& change, const http::Request& request);
   /// Slow by design. Throws unless the password is right and the user active.
   [[nodiscard]] UserPtr check_password(std::string_view name, std::string_view prehashed_password) const;
 
@@ -51,7 +65,11 @@ class Accounts {
   };
   [[nodiscard]] UserPtr user_in_session(const std::string& token_digest) const;
 
+  void require_free_name(const User& user) const;
+
   UserStore store_;
+  /// Makes changes to users one at a time, without holding up lookups.
+  std::mutex changing_;
   mutable std::shared_mutex mutex_;
   std::map<int, UserPtr> users_;
   std::unordered_map<std::string, Session> sessions_;

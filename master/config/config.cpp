@@ -2,6 +2,8 @@
 
 #include <thread>
 
+#include "common/base/paths.hpp"
+#include "master/model/experiment.hpp"
 #include "master/model/launch.hpp"
 
 namespace tbhub::master {
@@ -9,7 +11,8 @@ namespace {
 
 DatabaseConfig read_database(const Setting& section) {
   section.allow_keys(
-      {"host", "port", "name", "user", "password", "password_file", "ssl_mode", "ssl_root_cert"});
+      {"host", "port", "name", "user", "password", "password_file", "ssl_mode", "ssl_root_cert"},
+      {"migrations", "views_and_triggers"});
   const DatabaseConfig usual;
   return {.host = section["host"].text(usual.host),
           .port = section["port"].integer(usual.port, 1, 65535),
@@ -22,8 +25,13 @@ DatabaseConfig read_database(const Setting& section) {
 }
 
 ContainerDefaults read_defaults(const Setting& section) {
-  section.allow_keys({"image", "force_pull_image", "memory", "max_memory", "memory_reservation", "cpus",
-                      "max_processes", "pull_timeout", "start_timeout"});
+  section.allow_keys(
+      {"image", "force_pull_image", "memory", "max_memory", "memory_reservation", "cpus", "max_processes",
+       "pull_timeout", "start_timeout", "environment_variables", "bind_mounts"},
+      {"add_capabilities", "checkpoint_gc_pod_spec", "cpu_pod_spec", "devices", "drop_capabilities",
+       "dtrain_network_interface", "gloo_port_range", "gpu_pod_spec", "kubernetes", "log_policies",
+       "nccl_port_range", "network_mode", "pbs", "preemption_timeout", "registry_auth", "shm_size_bytes",
+       "slurm", "startup_hook", "work_dir"});
   const ContainerDefaults usual;
   ContainerDefaults defaults{
       .image = read_image(section["image"], usual.image),
@@ -32,7 +40,10 @@ ContainerDefaults read_defaults(const Setting& section) {
       .cpus = section["cpus"].number(usual.cpus, 0.1, 1024),
       .max_processes = section["max_processes"].integer(usual.max_processes, 32, 1000000),
       .pull_timeout = section["pull_timeout"].duration(usual.pull_timeout, 1s),
-      .start_timeout = section["start_timeout"].duration(usual.start_timeout, 1s)};
+      .start_timeout = section["start_timeout"].duration(usual.start_timeout, 1s),
+      .environment = read_environment(section["environment_variables"]),
+      .mounts = read_mounts(section["bind_mounts"])};
+  for (protocol::Mount& mount : defaults.mounts) mount.trusted = true;
   // Whichever of the two is given moves the other's default out of its way.
   const std::int64_t cap = section["max_memory"].size(usual.max_memory, kLeastMemory);
   defaults.memory = section["memory"].size(std::min(usual.memory, cap), kLeastMemory);
@@ -45,7 +56,9 @@ void read_pools(const Setting& list, Policy& policy) {
   const std::vector<Setting> items = list.items();
   if (!items.empty()) policy.pools.clear();
   for (const Setting& item : items) {
-    item.allow_keys({"pool_name", "max_aux_containers_per_agent", "agent_reconnect_wait"});
+    item.allow_keys({"pool_name", "max_aux_containers_per_agent", "agent_reconnect_wait"},
+                    {"agent_reattach_enabled", "description", "kubernetes_namespace",
+                     "max_cpu_containers_per_agent", "provider", "scheduler", "task_container_defaults"});
     const std::string name = item["pool_name"].required_text();
     if (!protocol::is_valid_name(name)) item["pool_name"].fail(protocol::kNameRule);
     const Pool usual;
@@ -58,14 +71,46 @@ void read_pools(const Setting& list, Policy& policy) {
 }
 
 void read_resource_manager(const Setting& section, Policy& policy) {
-  section.allow_keys({"default_aux_resource_pool", "scheduler"});
+  section.allow_keys({"default_aux_resource_pool", "scheduler"}, {"client_ca",
+                                                                  "cluster_name",
+                                                                  "default_compute_resource_pool",
+                                                                  "default_cpu_resource_pool",
+                                                                  "default_gpu_resource_pool",
+                                                                  "default_namespace",
+                                                                  "default_scheduler",
+                                                                  "determined_master_host",
+                                                                  "determined_master_port",
+                                                                  "determined_master_scheme",
+                                                                  "fluent",
+                                                                  "internal_task_gateway",
+                                                                  "kubeconfig_path",
+                                                                  "leave_kubernetes_resources",
+                                                                  "master_service_name",
+                                                                  "max_slots_per_pod",
+                                                                  "metadata",
+                                                                  "name",
+                                                                  "namespace",
+                                                                  "no_default_resource_pools",
+                                                                  "require_authentication",
+                                                                  "slot_resource_requests",
+                                                                  "slot_type",
+                                                                  "type"});
   const Setting pool = section["default_aux_resource_pool"];
   policy.default_pool = pool.text(policy.default_pool);
   if (!policy.pools.contains(policy.default_pool)) pool.fail("resource_pools has no pool of this name");
   const Setting scheduler = section["scheduler"];
-  scheduler.allow_keys({"default_priority", "fitting_policy"});
+  scheduler.allow_keys({"default_priority", "fitting_policy"},
+                       {"allow_heterogeneous_fits", "preemption", "type"});
   policy.default_priority = scheduler["default_priority"].integer(policy.default_priority, 1, 99);
   policy.pack = scheduler["fitting_policy"].choice({"best", "worst"}, "worst") == "best";
+}
+
+void read_default_storage(const Setting& section, Policy& policy) {
+  if (section.is_map() && is_object_storage(section)) return section.ignore();
+  policy.default_storage = read_storage(section, policy.defaults.mounts);
+  // The operator chose it, and a config from Determined lists no allowed paths.
+  const std::string& root = policy.default_storage.root;
+  if (!root.empty() && !is_within_any(root, policy.allowed_paths)) policy.allowed_paths.push_back(root);
 }
 
 std::string read_external_url(const Setting& setting) {
@@ -83,10 +128,32 @@ std::string read_external_url(const Setting& setting) {
 Config read_config(const Setting& document) {
   document.allow_keys({"port", "listen_address", "external_url", "threads", "cluster_name", "state_dir", "db",
                        "log", "security", "tensorboard_timeout", "wake_on_request", "task_container_defaults",
-                       "resource_manager", "resource_pools"});
+                       "resource_manager", "resource_pools", "checkpoint_storage"},
+                      {"__internal",
+                       "additional_resource_managers",
+                       "cache",
+                       "config_file",
+                       "det_cloud",
+                       "enable_cors",
+                       "feature_switches",
+                       "integrations",
+                       "launch_error",
+                       "logging",
+                       "notebook_timeout",
+                       "observability",
+                       "oidc",
+                       "reserved_ports",
+                       "retention_policy",
+                       "root",
+                       "saml",
+                       "scim",
+                       "telemetry",
+                       "ui_customization",
+                       "webhooks"});
   const Setting security = document["security"];
   security.allow_keys({"agent_token", "agent_token_file", "initial_user_password",
-                       "initial_user_password_file", "allowed_paths", "allowed_images"});
+                       "initial_user_password_file", "allowed_paths", "writable_paths", "allowed_images"},
+                      {"authz", "default_task", "ssh", "tls", "token"});
   Config config;
   config.listen.host = document["listen_address"].text(config.listen.host);
   config.listen.port = document["port"].integer(config.listen.port, 0, 65535);
@@ -106,6 +173,8 @@ Config read_config(const Setting& document) {
   policy.allowed_paths = security["allowed_paths"].absolute_paths();
   policy.allowed_images = security["allowed_images"].texts();
   policy.defaults = read_defaults(document["task_container_defaults"]);
+  policy.writable_paths = security["writable_paths"].absolute_paths();
+  read_default_storage(document["checkpoint_storage"], policy);
   read_pools(document["resource_pools"], policy);
   read_resource_manager(document["resource_manager"], policy);
   return config;

@@ -14,10 +14,10 @@ constexpr Duration kCallLimit = 15s;
 constexpr Duration kActivitySaveInterval = 15s;
 constexpr Duration kCommitRetryInterval = 250ms;
 
-template <class Map>
-std::set<std::string> keys_of(const Map& map) {
-  std::set<std::string> keys;
-  for (const auto& entry : map) keys.insert(entry.first);
+template <class Keys = std::set<std::string>, class Map>
+Keys keys_of(const Map& map) {
+  Keys keys;
+  for (const auto& entry : map) keys.insert(keys.end(), entry.first);
   return keys;
 }
 
@@ -101,8 +101,17 @@ void Control::process(std::vector<Pending> batch, bool save_activity, const std:
     }
   }
   const Time time = now();
-  scheduler::apply(state_, tick_at(time, save_activity), time, outcome);
+  const Strings may_idle = scheduler::idle_candidates(state_, time);
+  scheduler::apply(state_,
+                   event::Tick{activity_of(save_activity ? keys_of<Strings>(state_.boards) : may_idle)}, time,
+                   outcome);
   if (!commit(outcome, stop)) return;
+  // A commit takes as long as a database outage, and meanwhile the boards have kept serving.
+  if (event::Reprieve late{activity_of(may_idle)}; !late.activity.empty()) {
+    scheduler::apply(state_, std::move(late), now(), outcome);
+    if (!commit(outcome, stop)) return;
+  }
+  if (save_activity) keep_lock();
 
   outcome.touched_boards.merge(outcome.changed_boards);
   outcome.touched_agents.merge(outcome.changed_agents);
@@ -116,20 +125,23 @@ void Control::process(std::vector<Pending> batch, bool save_activity, const std:
   }
 }
 
-event::Tick Control::tick_at(Time time, bool all_activity) const {
-  std::vector<BoardPtr> boards;
-  if (all_activity) {
-    boards = directory_.boards();
-  } else {
-    for (const std::string& id : scheduler::idle_candidates(state_, time))
-      boards.push_back(directory_.board(id));
+event::Activity Control::activity_of(const Strings& board_ids) const {
+  event::Activity seen;
+  for (const std::string& id : board_ids) {
+    const BoardPtr view = directory_.board(id);
+    const auto board = state_.boards.find(id);
+    if (!view || board == state_.boards.end()) continue;
+    if (const Time time = *view->activity; time > board->second.last_activity) seen.emplace_back(id, time);
   }
-  event::Tick tick;
-  for (const BoardPtr& board : boards) {
-    if (board && board->activity->load() > board->last_activity)
-      tick.activity.emplace_back(board->id, board->activity->load());
+  return seen;
+}
+
+void Control::keep_lock() {
+  try {
+    store_.keep_lock();
+  } catch (const Error& error) {
+    if (error.code() != Code::Unavailable) throw;
   }
-  return tick;
 }
 
 bool Control::commit(const Outcome& outcome, const std::stop_token& stop) {

@@ -44,7 +44,9 @@ class Control {
 
   void run(const std::stop_token& stop);
   void process(std::vector<Pending> batch, bool save_activity, const std::stop_token& stop);
-  event::Tick tick_at(Time time, bool all_activity) const;
+  /// What the scheduler has not heard of yet.
+  [[nodiscard]] event::Activity activity_of(const Strings& board_ids) const;
+  void keep_lock();
   bool commit(const Outcome& outcome, const std::stop_token& stop);
 
   StateStore& store_;

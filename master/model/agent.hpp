@@ -15,6 +15,9 @@ struct Agent {
   /// With `gateway_host` filled in.
   protocol::AgentInfo info;
   Time registered_at;
+  /// A disabled agent gets no new boards. While it drains, those that it has run on.
+  bool enabled = true;
+  bool draining = false;
 
   // Not stored.
   bool connected = false;

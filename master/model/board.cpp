@@ -34,8 +34,11 @@ std::string task_of(std::string_view allocation_id) {
 
 std::string Board::description() const {
   if (!config.description.empty() || sources.empty()) return config.description;
-  if (sources.size() == 1) return sources.front().uri;
-  return fmt::format("{} and {} more", sources.front().uri, sources.size() - 1);
+  const Source& first = sources.front();
+  std::string text = first.experiment_id == 0 ? first.uri : "experiment " + first.name;
+  if (first.trial_ids.size() == 1) text = fmt::format("trial {} of {}", first.trial_ids.front(), text);
+  if (first.trial_ids.size() > 1) text = fmt::format("{} trials of {}", first.trial_ids.size(), text);
+  return sources.size() == 1 ? text : fmt::format("{} and {} more", text, sources.size() - 1);
 }
 
 }  // namespace tbhub::master

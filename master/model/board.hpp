@@ -23,10 +23,17 @@ struct Location {
 /// By path.
 using Locations = std::map<std::string, Location>;
 
+/// A folder, or an experiment.
 struct Source {
   std::string name;
+  /// The path that the board's agent must see. Empty for an experiment that has only stored metrics.
   std::string uri;
   Location location;
+  int experiment_id = 0;
+  /// None means all, now and later.
+  std::vector<int> trial_ids;
+  /// The experiment's folder in its storage, if it has any.
+  std::string experiment_path;
 };
 
 /// What the user asked for. An empty or zero field follows the master's config, also when that changes.
@@ -38,6 +45,10 @@ struct BoardConfig {
   bool force_pull = false;
   std::int64_t memory_bytes = 0;
   std::string agent_id;
+  Strings environment;
+  std::vector<protocol::Mount> mounts;
+  /// A `process` agent would give its own rights to whoever sets the environment, so only admins may there.
+  bool needs_container = false;
   // These two are always set.
   std::string pool;
   int priority = 0;

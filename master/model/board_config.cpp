@@ -1,6 +1,7 @@
 #include <array>
 
 #include "common/base/error.hpp"
+#include "common/base/paths.hpp"
 #include "master/model/launch.hpp"
 
 namespace tbhub::master {
@@ -8,7 +9,6 @@ namespace {
 
 constexpr std::size_t kMaxDescriptionBytes = 1000;
 constexpr std::size_t kMaxArgumentBytes = 8192;
-constexpr std::size_t kMaxImageBytes = 400;
 
 /// The flags that would change what TensorBoard reads or where it listens, or keep it from serving.
 constexpr std::array<std::string_view, 16> kReservedFlags{"logdir",
@@ -40,6 +40,7 @@ Strings read_tensorboard_args(const Setting& list) {
     const std::size_t start = argument.find_first_not_of('-');
     if (start == 0 || start == std::string::npos) continue;
     const std::string name = argument.substr(start, argument.find_first_of("= ") - start);
+    if (name.starts_with("help")) list.fail("a board cannot print help; run `tensorboard --help` yourself");
     // TensorBoard takes any beginning of a flag's name for the flag.
     const auto* flag =
         std::ranges::find_if(kReservedFlags, [&](std::string_view f) { return f.starts_with(name); });
@@ -53,27 +54,34 @@ Strings read_tensorboard_args(const Setting& list) {
   return arguments;
 }
 
-}  // namespace
-
-std::string read_image(const Setting& image, std::string_view fallback) {
-  if (image.is_map()) {
-    image.allow_keys({"cpu", "cuda", "rocm", "gpu"});
-    return read_image(image["cpu"], fallback);
+/// Determined's mounts are writable unless they say otherwise, and a board seldom needs that.
+std::vector<protocol::Mount> read_board_mounts(const Setting& list, const Policy& policy, Strings& notes) {
+  std::vector<protocol::Mount> mounts = read_mounts(list);
+  const std::vector<Setting> items = list.items();
+  for (std::size_t i = 0; i < mounts.size(); ++i) {
+    if (items[i]["read_only"].present() || is_within_any(mounts[i].host_path, policy.writable_paths))
+      continue;
+    mounts[i].read_only = true;
+    notes.push_back(fmt::format("{} is mounted read-only, as it is not in security.writable_paths",
+                                quote(mounts[i].host_path)));
   }
-  std::string name = image.text(fallback);
-  if (name.size() > kMaxImageBytes || name.find("..") != std::string::npos ||
-      lower(name).find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789._-/:@") != std::string::npos) {
-    image.fail(fmt::format("{} is not an image name such as example.org/team/image:tag", quote(name)));
-  }
-  return name;
+  return mounts;
 }
 
-BoardConfig read_board_config(const Setting& config, const Policy& policy) {
-  config.allow_keys({"description", "idle_timeout", "tensorboard_args", "environment", "resources"});
+}  // namespace
+
+BoardConfig read_board_config(const Setting& config, const Policy& policy, Strings& notes) {
+  config.allow_keys(
+      {"description", "idle_timeout", "tensorboard_args", "environment", "resources", "bind_mounts"},
+      {"debug", "entrypoint", "notebook_idle_type", "pbs", "slurm", "work_dir"});
   const Setting environment = config["environment"];
-  environment.allow_keys({"image", "force_pull_image"});
+  environment.allow_keys(
+      {"image", "force_pull_image", "environment_variables"},
+      {"add_capabilities", "drop_capabilities", "pod_spec", "ports", "proxy_ports", "registry_auth"});
   const Setting resources = config["resources"];
-  resources.allow_keys({"resource_pool", "priority", "memory", "agent", "slots"});
+  resources.allow_keys({"resource_pool", "priority", "memory", "agent", "slots"},
+                       {"devices", "is_single_node", "max_slots", "native_parallel", "shm_size", "weight"});
+  if (resources["slots"].integer(0, 0, 1000000) > 0) resources["slots"].ignore();
 
   BoardConfig result{.description = config["description"].text(),
                      .tensorboard_args = read_tensorboard_args(config["tensorboard_args"]),
@@ -81,12 +89,16 @@ BoardConfig read_board_config(const Setting& config, const Policy& policy) {
                      .force_pull = environment["force_pull_image"].boolean(false),
                      .memory_bytes = resources["memory"].size(0, kLeastMemory),
                      .agent_id = resources["agent"].text(),
+                     .environment = read_environment(environment["environment_variables"]),
+                     .mounts = read_board_mounts(config["bind_mounts"], policy, notes),
                      .pool = resources["resource_pool"].text(),
                      .priority = resources["priority"].integer(policy.default_priority, 1, 99)};
   if (config["idle_timeout"].present()) result.idle_timeout = config["idle_timeout"].duration({});
   if (result.description.size() > kMaxDescriptionBytes) {
     config["description"].fail(fmt::format("keep it under {} bytes", kMaxDescriptionBytes));
   }
+  if (!config.ignored().empty())
+    notes.push_back("these keys have no effect in tbhub: " + join(config.ignored(), ", "));
   return result;
 }
 

@@ -11,9 +11,18 @@ constexpr std::int64_t kLeastMemory = 16 * kMiB;
 
 /// Gives unnamed sources their names: none for a lone one, else the shortest ending that is unique.
 std::vector<Source> read_sources(const Setting& list);
-BoardConfig read_board_config(const Setting& config, const Policy& policy);
+/// Tells `notes` where the result is not what was asked for.
+BoardConfig read_board_config(const Setting& config, const Policy& policy, Strings& notes);
 /// A string, or Determined's map by device type.
 std::string read_image(const Setting& image, std::string_view fallback);
+
+Strings read_environment(const Setting& list);
+std::vector<protocol::Mount> read_mounts(const Setting& list);
+
+/// What stands in the place of a secret.
+constexpr std::string_view kHidden = "********";
+/// Hides the values whose names suggest a secret, and URLs that hold a login.
+Strings without_secrets(Strings variables);
 
 /// An adjective and an animal, with a number after the first tries.
 std::string random_board_name(int attempt);

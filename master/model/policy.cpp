@@ -20,19 +20,35 @@ void Policy::require_pool(const std::string& name) const {
               join(names, ", "));
 }
 
+void Policy::require_path(const std::string& path, std::string_view role) const {
+  if (is_within_any(path, allowed_paths)) return;
+  throw Error(Code::PermissionDenied, "{} {} is not allowed; the master's security.allowed_paths {}", role,
+              quote(path), allowed_paths.empty() ? "is empty" : "are " + join(allowed_paths, ", "));
+}
+
+bool Policy::allows_image(const std::string& name) const {
+  const auto matches = [&](const std::string& pattern) {
+    return fnmatch(pattern.c_str(), name.c_str(), 0) == 0;
+  };
+  return name == defaults.image || std::ranges::any_of(allowed_images, matches);
+}
+
 void Policy::require_allowed(const std::vector<Source>& sources, const BoardConfig& config) const {
   require_pool(config.pool);
   for (const Source& source : sources) {
-    if (is_within_any(source.uri, allowed_paths)) continue;
-    throw Error(Code::PermissionDenied, "the path {} is not allowed; the master's security.allowed_paths {}",
-                quote(source.uri), allowed_paths.empty() ? "is empty" : "are " + join(allowed_paths, ", "));
+    if (!source.uri.empty()) require_path(source.uri, "the path");
   }
-  Strings images = allowed_images;
-  images.push_back(defaults.image);
-  const auto matches = [&](const std::string& pattern) {
-    return fnmatch(pattern.c_str(), config.image.c_str(), 0) == 0;
-  };
-  if (!config.image.empty() && std::ranges::none_of(images, matches)) {
+  for (const protocol::Mount& mount : config.mounts) {
+    require_path(mount.host_path, "the bind mount of");
+    if (!mount.read_only && !is_within_any(mount.host_path, writable_paths)) {
+      throw Error(Code::PermissionDenied,
+                  "{} is not in the master's security.writable_paths; mount it with read_only: true",
+                  quote(mount.host_path));
+    }
+  }
+  if (!config.image.empty() && !allows_image(config.image)) {
+    Strings images = allowed_images;
+    images.push_back(defaults.image);
     throw Error(
         Code::PermissionDenied,
         "the image {} is not allowed; use {}, or have it added to the master's security.allowed_images",
@@ -51,6 +67,22 @@ Duration Policy::idle_timeout(const Board& board) const {
 
 std::string Policy::image(const Board& board) const {
   return board.config.image.empty() ? defaults.image : board.config.image;
+}
+
+Strings Policy::environment(const Board& board) const {
+  Strings variables = defaults.environment;
+  variables.insert(variables.end(), board.config.environment.begin(), board.config.environment.end());
+  return variables;
+}
+
+std::vector<protocol::Mount> Policy::mounts(const Board& board) const {
+  const std::vector<protocol::Mount>& own = board.config.mounts;
+  std::vector<protocol::Mount> all = defaults.mounts;
+  std::erase_if(all, [&own](const protocol::Mount& mount) {
+    return std::ranges::count(own, mount.container_path, &protocol::Mount::container_path) > 0;
+  });
+  all.insert(all.end(), own.begin(), own.end());
+  return all;
 }
 
 std::int64_t Policy::memory_limit(const Board& board) const {

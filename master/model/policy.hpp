@@ -21,6 +21,17 @@ struct ContainerDefaults {
   int max_processes = 1024;
   Duration pull_timeout = 30min;
   Duration start_timeout = 120s;
+  Strings environment;
+  std::vector<protocol::Mount> mounts;
+};
+
+/// Determined's `checkpoint_storage`. All is empty where there is none.
+struct Storage {
+  std::string type;
+  /// Its `host_path` or `container_path`.
+  std::string path;
+  /// Where agents find it.
+  std::string root;
 };
 
 /// The operator's rules for boards.
@@ -29,7 +40,10 @@ struct Policy {
   Duration tensorboard_timeout = 300s;
   bool wake_on_request = true;
   Strings allowed_paths;
+  /// Where boards may have writable mounts.
+  Strings writable_paths;
   Strings allowed_images;
+  Storage default_storage;
   ContainerDefaults defaults;
   std::map<std::string, Pool> pools{{"default", {}}};
   std::string default_pool = "default";
@@ -41,11 +55,17 @@ struct Policy {
   [[nodiscard]] Pool pool(const std::string& name) const;
   /// Throws, naming the pools, if there is no such pool.
   void require_pool(const std::string& name) const;
+  /// Throws unless the path is allowed. `role` names it in the message.
+  void require_path(const std::string& path, std::string_view role) const;
+  [[nodiscard]] bool allows_image(const std::string& name) const;
   /// Throws if the operator does not allow these sources or this config.
   void require_allowed(const std::vector<Source>& sources, const BoardConfig& config) const;
 
   [[nodiscard]] Duration idle_timeout(const Board& board) const;
   [[nodiscard]] std::string image(const Board& board) const;
+  /// The defaults' and then the board's.
+  [[nodiscard]] Strings environment(const Board& board) const;
+  [[nodiscard]] std::vector<protocol::Mount> mounts(const Board& board) const;
   [[nodiscard]] std::int64_t memory_limit(const Board& board) const;
   /// What placement counts for a limit: the default's share of it.
   [[nodiscard]] std::int64_t memory_reservation(std::int64_t limit) const;

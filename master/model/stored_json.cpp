@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "common/base/crypto.hpp"
+#include "common/protocol/json.hpp"
 
 namespace tbhub::master {
 
@@ -11,12 +12,19 @@ void to_json(Json& json, const Source& source) {
           {"uri", source.uri},
           {"shared", source.location.shared},
           {"agents", source.location.agents}};
+  if (source.experiment_id == 0) return;
+  json.update({{"experiment_id", source.experiment_id},
+               {"trial_ids", source.trial_ids},
+               {"experiment_path", source.experiment_path}});
 }
 
 void from_json(const Json& json, Source& source) {
   source = {.name = json.at("name"),
             .uri = json.at("uri"),
-            .location = {.shared = json.at("shared"), .agents = json.at("agents").get<Strings>()}};
+            .location = {.shared = json.at("shared"), .agents = json.at("agents").get<Strings>()},
+            .experiment_id = json.value("experiment_id", 0),
+            .trial_ids = json.value("trial_ids", std::vector<int>()),
+            .experiment_path = json.value("experiment_path", "")};
 }
 
 void to_json(Json& json, const BoardConfig& config) {
@@ -29,6 +37,9 @@ void to_json(Json& json, const BoardConfig& config) {
   if (config.force_pull) json["force_pull"] = true;
   if (config.memory_bytes > 0) json["memory_bytes"] = config.memory_bytes;
   if (!config.agent_id.empty()) json["agent_id"] = config.agent_id;
+  if (!config.environment.empty()) json["environment"] = config.environment;
+  if (!config.mounts.empty()) json["mounts"] = config.mounts;
+  if (config.needs_container) json["needs_container"] = true;
 }
 
 void from_json(const Json& json, BoardConfig& config) {
@@ -38,6 +49,9 @@ void from_json(const Json& json, BoardConfig& config) {
             .force_pull = json.value("force_pull", false),
             .memory_bytes = json.value("memory_bytes", std::int64_t{0}),
             .agent_id = json.value("agent_id", ""),
+            .environment = json.value("environment", Strings()),
+            .mounts = json.value("mounts", std::vector<protocol::Mount>()),
+            .needs_container = json.value("needs_container", false),
             .pool = json.at("pool"),
             .priority = json.at("priority")};
   if (json.contains("idle_timeout_us"))
@@ -46,7 +60,10 @@ void from_json(const Json& json, BoardConfig& config) {
 
 std::string fingerprint_of(const Board& board) {
   Json sources = Json::object();
-  for (const Source& source : board.sources) sources[source.name] = source.uri;
+  for (const Source& source : board.sources) {
+    sources[source.name] =
+        source.experiment_id == 0 ? Json(source.uri) : Json::array({source.experiment_id, source.trial_ids});
+  }
   return digest(dump_json({{"owner", board.owner_id}, {"sources", sources}, {"config", board.config}}));
 }
 

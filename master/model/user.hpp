@@ -2,13 +2,14 @@
 
 #include <string>
 
-#include "master/model/board.hpp"
+#include "common/base/time.hpp"
 
 namespace tbhub::master {
 
 struct User {
   int id = 0;
   std::string name;
+  std::string display_name;
   bool admin = false;
   bool active = true;
   std::string password_hash;
@@ -21,8 +22,9 @@ struct Session {
 };
 
 /// The one rule for the API, the proxy, logs and lists.
-inline bool may_access(const User& user, const Board& board) {
-  return user.admin || user.id == board.owner_id;
+template <class Owned>
+bool may_access(const User& user, const Owned& thing) {
+  return user.admin || user.id == thing.owner_id;
 }
 
 }  // namespace tbhub::master

@@ -84,16 +84,33 @@ void Step::lose(Agent& agent) {
   }
 }
 
+Agent& Step::agent_for_user(const std::string& id) {
+  const auto found = state_.agents.find(id);
+  if (found == state_.agents.end()) throw Error(Code::NotFound, "there is no agent {}", quote(id));
+  return found->second;
+}
+
 void Step::on(const event::ForgetAgent& forget) {
-  const auto found = state_.agents.find(forget.agent_id);
-  if (found == state_.agents.end())
-    throw Error(Code::NotFound, "there is no agent {}", quote(forget.agent_id));
-  if (found->second.connected) {
-    throw Error(Code::FailedPrecondition, "agent {} is connected; stop it first", forget.agent_id);
-  }
-  lose(found->second);
-  state_.agents.erase(found);
+  Agent& agent = agent_for_user(forget.agent_id);
+  if (agent.connected)
+    throw Error(Code::FailedPrecondition, "agent {} is connected; stop it first", agent.id);
+  lose(agent);
+  state_.agents.erase(forget.agent_id);
   outcome_.changed_agents.insert(forget.agent_id);
+}
+
+void Step::on(const event::SetAgentEnabled& change) {
+  Agent& agent = agent_for_user(change.agent_id);
+  agent.enabled = change.enabled;
+  agent.draining = !change.enabled && change.drain;
+  outcome_.changed_agents.insert(agent.id);
+  reconsider(agent.info.pool);
+  if (agent.enabled || agent.draining) return;
+  for (const std::string& id : agent.allocation_ids) {
+    if (!find_allocation(agent.id, id)->active()) continue;
+    end_board(state_.boards.at(task_of(id)), ExitReason::Idle,
+              fmt::format("agent {} was disabled", agent.id));
+  }
 }
 
 void Step::on(const event::FromAgent<protocol::Report>& report) {

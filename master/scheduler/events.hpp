@@ -31,6 +31,16 @@ struct Delete {
   std::string board_id;
 };
 
+struct SetPriority {
+  std::string board_id;
+  int priority = 0;
+};
+
+struct OwnerRenamed {
+  int owner_id = 0;
+  std::string name;
+};
+
 /// A request came for a board that may be asleep.
 struct Wake {
   std::string board_id;
@@ -60,19 +70,35 @@ struct ForgetAgent {
   std::string agent_id;
 };
 
+/// Disabling without draining puts the agent's boards to sleep, to wake elsewhere.
+struct SetAgentEnabled {
+  std::string agent_id;
+  bool enabled = true;
+  bool drain = false;
+};
+
 template <class Message>
 struct FromAgent {
   std::string agent_id;
   Message message;
 };
 
+/// When boards were last used.
+using Activity = std::vector<std::pair<std::string, Time>>;
+
 /// Time has passed. `activity` must cover every board in `scheduler::idle_candidates`.
 struct Tick {
-  std::vector<std::pair<std::string, Time>> activity;
+  Activity activity;
 };
 
-using Event = std::variant<Launch, Kill, Restart, Delete, Wake, SleepAll, Located, AgentConnected,
-                           AgentDisconnected, ForgetAgent, FromAgent<protocol::Report>,
-                           FromAgent<protocol::SourcesReport>, FromAgent<protocol::Logs>, Tick>;
+/// Activity since a `Tick` whose outcome has not been acted on yet. It takes idle kills back.
+struct Reprieve {
+  Activity activity;
+};
+
+using Event =
+    std::variant<Launch, Kill, Restart, Delete, SetPriority, OwnerRenamed, SetAgentEnabled, Wake, SleepAll,
+                 Located, AgentConnected, AgentDisconnected, ForgetAgent, FromAgent<protocol::Report>,
+                 FromAgent<protocol::SourcesReport>, FromAgent<protocol::Logs>, Tick, Reprieve>;
 
 }  // namespace tbhub::master::event

@@ -7,8 +7,13 @@ namespace {
 
 bool sees(const Agent& agent, const Source& source) {
   const Location& location = source.location;
+  if (source.uri.empty()) return true;
   if (location.shared && agent.shares(source.uri)) return true;
   return agent.covers(source.uri) && (!location.found() || contains(location.agents, agent.id));
+}
+
+bool is_safe_for(const Agent& agent, const Board& board) {
+  return !board.config.needs_container || agent.info.runtime != "process";
 }
 
 bool sees_all(const Agent& agent, const Board& board) {
@@ -18,7 +23,7 @@ bool sees_all(const Agent& agent, const Board& board) {
 }  // namespace
 
 bool suits(const Agent& agent, const Board& board) {
-  return agent.is_candidate_for(board.config) &&
+  return agent.is_candidate_for(board.config) && is_safe_for(agent, board) &&
          board.current().memory_reservation <= agent.info.memory_bytes && sees_all(agent, board);
 }
 
@@ -49,6 +54,11 @@ std::string wait_reason(const State& state, const Board& board) {
                          &source == &board.sources.front() ? "" : " as well as the other paths");
     }
   }
+  if (none_left([&](const Agent& agent) { return is_safe_for(agent, board); })) {
+    return "waiting for a Docker agent: on a process agent, only admins may set environment variables";
+  }
+  if (none_left([](const Agent& agent) { return agent.enabled; }))
+    return "waiting for a suitable agent to be enabled";
   if (none_left([&](const Agent& agent) { return has_free_slot(agent, state.policy); })) {
     return fmt::format("waiting for a slot: every suitable agent is at max_aux_containers_per_agent ({})",
                        state.policy.pool(config.pool).max_boards_per_agent);

@@ -1,7 +1,6 @@
 // How allocations begin and end, and what follows an end.
 
-#include <fmt/core.h>
-
+#include "common/base/error.hpp"
 #include "master/scheduler/step.hpp"
 
 namespace tbhub::master::scheduler {
@@ -10,6 +9,7 @@ namespace {
 using protocol::ExitCause;
 using protocol::LogLevel;
 
+constexpr std::string_view kIdleMessage = "idle for ";
 constexpr int kMaxRestartsAfterCrash = 3;
 constexpr Duration kFirstBackOff = 1s;
 /// After a run this long, earlier crashes no longer count.
@@ -69,11 +69,22 @@ void Step::allocate(Board& board, Duration delay) {
                                .not_before = now_ + delay});
   board.source_statuses.clear();
   outcome_.changed_boards.insert(board.id);
+  if (!still_allowed(board)) return;
   if (delay == Duration::zero()) {
     enqueue(board);
   } else {
     board.wait_reason = fmt::format("waiting {} after a crash", format_duration(delay));
     state_.reminders.insert({now_ + delay, Reminder::Kind::BackOff, board.id});
+  }
+}
+
+bool Step::still_allowed(Board& board) {
+  try {
+    policy_.require_allowed(board.sources, board.config);
+    return true;
+  } catch (const Error& error) {
+    end_board(board, ExitReason::Failed, error.what());
+    return false;
   }
 }
 
@@ -157,7 +168,26 @@ void Step::check_idle(Board& board) {
   if (due > now_) {
     state_.reminders.insert({due, Reminder::Kind::Idle, board.id});
   } else {
-    end_board(board, ExitReason::Idle, "idle for " + format_duration(timeout));
+    end_board(board, ExitReason::Idle, std::string(kIdleMessage) + format_duration(timeout));
+  }
+}
+
+void Step::on(const event::Reprieve& reprieve) {
+  for (const auto& [id, time] : reprieve.activity) {
+    Board& board = state_.boards.at(id);
+    board.last_activity = time;
+    Allocation& allocation = board.current();
+    if (board.exit_reason != ExitReason::Idle || !board.exit_message.starts_with(kIdleMessage)) continue;
+    const auto is_its_stop = [&allocation](const auto& entry) {
+      const auto* order = std::get_if<protocol::Stop>(&entry.second);
+      return order != nullptr && order->allocation_id == allocation.id();
+    };
+    if (std::erase_if(outcome_.messages, is_its_stop) == 0) continue;
+    allocation.state = AllocationState::Running;
+    board.exit_reason = allocation.exit_reason = ExitReason::None;
+    board.exit_message = allocation.exit_message = "";
+    log(board, LogLevel::Info, "Kept after all: a request came before it was stopped");
+    check_idle(board);
   }
 }
 
@@ -179,7 +209,8 @@ void Step::on(const event::Tick& tick) {
       const Allocation& allocation = board->current();
       if (reminder.kind == Reminder::Kind::Idle) {
         check_idle(*board);
-      } else if (allocation.state == AllocationState::Queued && allocation.not_before <= now_) {
+      } else if (allocation.state == AllocationState::Queued && allocation.not_before <= now_ &&
+                 still_allowed(*board)) {
         enqueue(*board);
       }
     }

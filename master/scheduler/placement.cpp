@@ -21,12 +21,16 @@ protocol::AllocationSpec spec_of(const Board& board, const Allocation& allocatio
                                 .image = policy.image(board),
                                 .force_pull = board.config.force_pull || policy.defaults.force_pull,
                                 .tensorboard_args = board.config.tensorboard_args,
+                                .environment = policy.environment(board),
+                                .mounts = policy.mounts(board),
+                                .writable_paths = policy.writable_paths,
                                 .memory_bytes = allocation.memory_limit,
                                 .cpus = policy.defaults.cpus,
                                 .max_processes = policy.defaults.max_processes,
                                 .pull_timeout_ms = to_millis(policy.defaults.pull_timeout),
                                 .start_timeout_ms = to_millis(policy.defaults.start_timeout)};
-  for (const Source& source : board.sources) spec.sources.push_back({source.name, source.uri});
+  for (const Source& source : board.sources)
+    spec.sources.push_back({source.name, source.uri, source.experiment_id});
   return spec;
 }
 
@@ -66,7 +70,8 @@ void Step::place_in(const std::string& pool) {
   if (queue.empty()) return;
   std::vector<Agent*> open;
   for (auto& [id, agent] : state_.agents) {
-    if (agent.connected && agent.info.pool == pool && has_free_slot(agent, policy_)) open.push_back(&agent);
+    if (agent.connected && agent.enabled && agent.info.pool == pool && has_free_slot(agent, policy_))
+      open.push_back(&agent);
   }
   const auto rank = [this](const Agent* agent) {
     const std::int64_t free = agent->info.memory_bytes - agent->reserved_memory;

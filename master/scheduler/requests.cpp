@@ -89,6 +89,23 @@ void Step::on(const event::Delete& deletion) {
   state_.boards.erase(deletion.board_id);
 }
 
+void Step::on(const event::SetPriority& change) {
+  Board& board = board_for_user(change.board_id);
+  const bool in_line = board.current().state == AllocationState::Queued && board.current().not_before <= now_;
+  if (in_line) dequeue(board);
+  board.config.priority = change.priority;
+  log(board, protocol::LogLevel::Info, fmt::format("Priority set to {}", change.priority));
+  if (in_line) enqueue(board);
+}
+
+void Step::on(const event::OwnerRenamed& renamed) {
+  for (auto& [id, board] : state_.boards) {
+    if (board.owner_id != renamed.owner_id) continue;
+    board.owner_name = renamed.name;
+    outcome_.touched_boards.insert(id);
+  }
+}
+
 void Step::on(const event::Wake& wake) {
   Board& board = board_for_user(wake.board_id);
   if (!policy_.is_asleep(board)) return;
@@ -104,15 +121,21 @@ void Step::on(const event::SleepAll& sleep) {
 
 void Step::on(const event::Located& located) {
   Board& board = board_for_user(located.board_id);
-  relocate(board, located.locations);
-  outcome_.changed_boards.insert(board.id);
   const Allocation& allocation = board.current();
-  if (allocation.state == AllocationState::Queued) {
+  if (!allocation.active()) return;
+  const std::vector<Source> before = board.sources;
+  relocate(board, located.locations);
+  const bool queued = allocation.state == AllocationState::Queued;
+  // Some runs are better than none, so it stays as it is unless one agent has all its paths.
+  if (!queued &&
+      std::ranges::none_of(state_.agents, [&](const auto& entry) { return suits(entry.second, board); })) {
+    board.sources = before;
+    return;
+  }
+  outcome_.changed_boards.insert(board.id);
+  if (queued) {
     if (allocation.not_before <= now_) enqueue(board);
-  } else if (allocation.active() && !suits(state_.agents.at(allocation.agent_id), board)) {
-    // Some runs are better than none, so it stays unless another agent has all its paths.
-    if (std::ranges::none_of(state_.agents, [&](const auto& entry) { return suits(entry.second, board); }))
-      return;
+  } else if (!suits(state_.agents.at(allocation.agent_id), board)) {
     stop(board, ExitReason::Moved, "its logs are on another agent");
     log(board, protocol::LogLevel::Info, "Moving: its logs are on another agent");
     allocate(board, {});

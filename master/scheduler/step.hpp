@@ -18,6 +18,8 @@ class Step {
   void on(const event::Kill& kill);
   void on(const event::Restart& restart);
   void on(const event::Delete& deletion);
+  void on(const event::SetPriority& change);
+  void on(const event::OwnerRenamed& renamed);
   void on(const event::Wake& wake);
   void on(const event::SleepAll& sleep);
   void on(const event::Located& located);
@@ -26,12 +28,14 @@ class Step {
   void on(event::AgentConnected& connected);
   void on(const event::AgentDisconnected& disconnected);
   void on(const event::ForgetAgent& forget);
+  void on(const event::SetAgentEnabled& change);
   void on(const event::FromAgent<protocol::Report>& report);
   void on(event::FromAgent<protocol::SourcesReport>& report);
   void on(event::FromAgent<protocol::Logs>& logs);
 
   // lifecycle.cpp
   void on(const event::Tick& tick);
+  void on(const event::Reprieve& reprieve);
   /// Rebuilds what is derived from a stored board.
   void index(Board& board);
 
@@ -49,6 +53,7 @@ class Step {
   // agents.cpp
   /// The allocation, if it is on that agent and has not ended.
   Allocation* find_allocation(const std::string& agent_id, const std::string& allocation_id);
+  Agent& agent_for_user(const std::string& id);
   void lose(Agent& agent);
 
   // lifecycle.cpp
@@ -56,6 +61,8 @@ class Step {
   /// Begins a new allocation on a person's behalf, with past failures forgiven.
   void start_afresh(Board& board, std::string_view why);
   void allocate(Board& board, Duration delay);
+  /// Fails the board, and returns false, if the operator no longer allows it.
+  bool still_allowed(Board& board);
   /// Ends the current allocation, if it is active.
   void stop(Board& board, ExitReason reason, const std::string& message);
   void end_board(Board& board, ExitReason reason, const std::string& message);

@@ -34,6 +34,13 @@ Result checked(PGconn* connection, PGresult* raw) {
   throw Error(Code::Unavailable, "the database is not available: {}", cause);
 }
 
+Result run(PGconn* connection, const std::string& sql, const Strings& parameters, bool binary) {
+  std::vector<const char*> values;
+  for (const std::string& parameter : parameters) values.push_back(parameter.c_str());
+  return checked(connection, PQexecParams(connection, sql.c_str(), static_cast<int>(values.size()), nullptr,
+                                          values.data(), nullptr, nullptr, binary ? 1 : 0));
+}
+
 }  // namespace
 
 void Connection::Closer::operator()(pg_conn* connection) const { PQfinish(connection); }
@@ -74,13 +81,21 @@ Connection::Connection(const DatabaseConfig& config) {
       "SET tcp_keepalives_interval = 2; SET tcp_keepalives_count = 3");
 }
 
+std::vector<Strings> Connection::query_bytes(const std::string& sql, const Strings& parameters) {
+  const Result result = run(connection_.get(), sql, parameters, true);
+  std::vector<Strings> rows;
+  for (int row = 0; row < PQntuples(result.get()); ++row) {
+    Strings& columns = rows.emplace_back();
+    for (int column = 0; column < PQnfields(result.get()); ++column) {
+      columns.emplace_back(PQgetvalue(result.get(), row, column),
+                           static_cast<std::size_t>(PQgetlength(result.get(), row, column)));
+    }
+  }
+  return rows;
+}
+
 std::vector<Json> Connection::query(const std::string& sql, const Strings& parameters) {
-  std::vector<const char*> values;
-  for (const std::string& parameter : parameters) values.push_back(parameter.c_str());
-  PGconn* connection = connection_.get();
-  const Result result =
-      checked(connection, PQexecParams(connection, sql.c_str(), static_cast<int>(values.size()), nullptr,
-                                       values.data(), nullptr, nullptr, 0));
+  const Result result = run(connection_.get(), sql, parameters, false);
   std::vector<Json> rows(static_cast<std::size_t>(PQntuples(result.get())));
   for (std::size_t row = 0; row < rows.size(); ++row) {
     rows[row] = Json::parse(PQgetvalue(result.get(), static_cast<int>(row), 0));
@@ -110,12 +125,31 @@ Connection ConnectionPool::take() {
   return Connection(config_);
 }
 
-std::vector<Json> ConnectionPool::query(const std::string& sql, const Strings& parameters) {
+void ConnectionPool::with_connection(const std::function<void(Connection&)>& work) {
   Connection connection = take();
-  std::vector<Json> rows = connection.query(sql, parameters);
+  work(connection);
   const std::lock_guard lock(mutex_);
   idle_.push_back(std::move(connection));
+}
+
+std::vector<Json> ConnectionPool::query(const std::string& sql, const Strings& parameters) {
+  std::vector<Json> rows;
+  with_connection([&](Connection& connection) { rows = connection.query(sql, parameters); });
   return rows;
+}
+
+std::vector<Strings> ConnectionPool::query_bytes(const std::string& sql, const Strings& parameters) {
+  std::vector<Strings> rows;
+  with_connection([&](Connection& connection) { rows = connection.query_bytes(sql, parameters); });
+  return rows;
+}
+
+void ConnectionPool::transaction(const std::function<void(Connection&)>& work) {
+  with_connection([&](Connection& connection) {
+    connection.execute("BEGIN");
+    work(connection);
+    connection.execute("COMMIT");
+  });
 }
 
 }  // namespace tbhub::master

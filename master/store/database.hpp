@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <mutex>
 #include <string>
@@ -30,6 +31,8 @@ class Connection {
 
   /// Runs a statement whose rows, if any, each hold one JSON value.
   std::vector<Json> query(const std::string& sql, const Strings& parameters = {});
+  /// For `text` and `bytea` columns, which come as their own bytes.
+  std::vector<Strings> query_bytes(const std::string& sql, const Strings& parameters);
   /// Runs several statements, which take no parameters.
   void execute(const std::string& sql);
   /// Notices, without a round trip, that the server has closed the connection.
@@ -47,10 +50,14 @@ class ConnectionPool {
  public:
   explicit ConnectionPool(DatabaseConfig config) : config_(std::move(config)) {}
   std::vector<Json> query(const std::string& sql, const Strings& parameters = {});
-  [[nodiscard]] const DatabaseConfig& config() const { return config_; }
+  std::vector<Strings> query_bytes(const std::string& sql, const Strings& parameters);
+  /// Commits unless `work` throws.
+  void transaction(const std::function<void(Connection&)>& work);
 
  private:
   Connection take();
+  /// A connection that failed is closed, which also rolls its transaction back.
+  void with_connection(const std::function<void(Connection&)>& work);
 
   DatabaseConfig config_;
   std::mutex mutex_;

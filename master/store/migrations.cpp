@@ -24,6 +24,10 @@ void migrate(Connection& connection) {
                 "the database has schema version {}, and this release knows only up to {}; run a newer tbhub",
                 applied, files.size());
   }
+  if (applied == 0 && !connection.query("SELECT 1 WHERE to_regclass('users') IS NOT NULL").empty()) {
+    throw Error(Code::FailedPrecondition,
+                "the database holds the tables of another program; give tbhub an empty one in db.name");
+  }
   for (std::size_t index = applied; index < files.size(); ++index) {
     log::info("applying migration {}", files[index].name);
     connection.execute(std::string(files[index].content));

@@ -33,4 +33,32 @@ std::string parameter(Json value) {
   return dump_json(value);
 }
 
+std::string array_parameter(const std::vector<int>& numbers) {
+  std::string text = dump_json(numbers);
+  text.front() = '{';
+  text.back() = '}';
+  return text;
+}
+
+Json series_column(const std::map<std::string, Series>& all) {
+  Json column = Json::object();
+  for (const auto& [tag, series] : all) {
+    column[tag] = {{"run_id", series.run_id},         {"first_step", series.first_step},
+                   {"last_step", series.last_step},   {"last_value", number_json(series.last_value)},
+                   {"chunk_step", series.chunk_step}, {"chunk_size", series.chunk_size}};
+  }
+  return column;
+}
+
+std::map<std::string, Series> read_series(const Json& column) {
+  std::map<std::string, Series> all;
+  for (auto entry = column.begin(); entry != column.end(); ++entry) {
+    const Json& series = *entry;
+    all[entry.key()] = {series["run_id"],     series["first_step"],
+                        series["last_step"],  json_number(series["last_value"]).value_or(0),
+                        series["chunk_step"], series["chunk_size"]};
+  }
+  return all;
+}
+
 }  // namespace tbhub::master

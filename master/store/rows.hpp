@@ -6,6 +6,7 @@
 
 #include "common/base/json.hpp"
 #include "common/base/time.hpp"
+#include "master/model/metrics.hpp"
 
 namespace tbhub::master {
 
@@ -14,5 +15,9 @@ Time read_time(const Json& column);
 std::optional<Time> read_optional_time(const Json& column);
 /// JSON text that PostgreSQL accepts, which has no way to store a NUL.
 std::string parameter(Json value);
+std::string array_parameter(const std::vector<int>& numbers);
+
+Json series_column(const std::map<std::string, Series>& all);
+std::map<std::string, Series> read_series(const Json& column);
 
 }  // namespace tbhub::master

@@ -12,7 +12,9 @@ namespace {
 constexpr std::string_view kCommit = R"(
   WITH saved_agents AS (
     INSERT INTO agents SELECT * FROM jsonb_populate_recordset(NULL::agents, $1)
-    ON CONFLICT (id) DO UPDATE SET key_digest = excluded.key_digest, info = excluded.info
+    ON CONFLICT (id) DO UPDATE SET
+      key_digest = excluded.key_digest, info = excluded.info, enabled = excluded.enabled,
+      draining = excluded.draining
   ), saved_tasks AS (
     INSERT INTO tasks SELECT * FROM jsonb_populate_recordset(NULL::tasks, $2)
     ON CONFLICT (id) DO UPDATE SET
@@ -80,6 +82,8 @@ Json row_of(const Agent& agent) {
   return {{"id", agent.id},
           {"key_digest", agent.key_digest},
           {"info", agent.info},
+          {"enabled", agent.enabled},
+          {"draining", agent.draining},
           {"registered_at", format_time(agent.registered_at)}};
 }
 
@@ -127,10 +131,19 @@ Connection& StateStore::connection() {
   if (connection_ && connection_->is_open()) return *connection_;
   connection_.reset();
   Connection fresh(config_);
+  // If only our end of the last connection broke, its server process still holds the lock.
+  const std::string backend = "pid || ' ' || extract(epoch FROM backend_start)";
+  fresh.query(
+      fmt::format("SELECT to_jsonb(pg_terminate_backend(pid)) FROM pg_stat_activity WHERE {} = $1", backend),
+      {backend_});
+  backend_ = fresh
+                 .query(fmt::format("SELECT to_jsonb({}) FROM pg_stat_activity WHERE pid = pg_backend_pid()",
+                                    backend))
+                 .at(0);
   try {
-    // The wait lets the server notice that a killed master is gone.
+    // The wait lets the server's keep-alives notice that a master's machine has died.
     fresh.execute(
-        "SET lock_timeout = '5s'; SELECT pg_advisory_lock(hashtext('tbhub master')); RESET lock_timeout");
+        "SET lock_timeout = '12s'; SELECT pg_advisory_lock(hashtext('tbhub master')); RESET lock_timeout");
   } catch (const Error&) {
     if (!fresh.is_open()) throw;
     throw Error(Code::FailedPrecondition, "another master is using the database {}; stop it first",
@@ -160,7 +173,9 @@ std::vector<Agent> StateStore::load_agents() {
     agents.push_back({.id = row["id"],
                       .key_digest = row["key_digest"],
                       .info = row["info"].get<protocol::AgentInfo>(),
-                      .registered_at = read_time(row["registered_at"])});
+                      .registered_at = read_time(row["registered_at"]),
+                      .enabled = row["enabled"],
+                      .draining = row["draining"]});
   }
   return agents;
 }

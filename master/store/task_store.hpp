@@ -19,17 +19,23 @@ class StateStore {
   /// All or nothing. After a failure, whose outcome may be unknown, call it again with the same changes.
   void commit(const Changes& changes);
 
+  /// Takes the lock again if the database has dropped it.
+  void keep_lock() { connection(); }
+
  private:
   Connection& connection();
 
   DatabaseConfig config_;
   std::optional<Connection> connection_;
+  /// Names the server process that last held the lock for us.
+  std::string backend_;
 };
 
 struct LogFilter {
   Strings agent_ids;
   Strings allocation_ids;
-  std::vector<protocol::LogLevel> levels;
+  /// Such as `info`.
+  Strings levels;
   /// `master` or `agent`.
   Strings sources;
   std::optional<Time> before;

@@ -12,6 +12,8 @@ class UserStore {
   std::vector<User> load_users();
   /// Returns the new user's ID.
   int add_user(const User& user);
+  /// With a `kept_session`, it ends all the user's others.
+  void update_user(const User& user, const std::optional<std::string>& kept_session);
   std::vector<Session> load_sessions();
   /// Also deletes the sessions that have expired.
   void add_session(const Session& session);

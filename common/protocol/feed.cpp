@@ -1,0 +1,44 @@
+#include "common/protocol/feed.hpp"
+
+#include <nlohmann/json.hpp>
+
+#include "common/base/json.hpp"
+
+namespace tbhub::protocol {
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(FeedRequest, allocation_id, experiment_id, revisions)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(TrialUpdate, trial_id, run, logs, stored_from, replaces,
+                                                revision)
+
+std::string encode(const FeedRequest& request) { return dump_json(request); }
+
+FeedRequest decode_feed_request(std::string_view text) { return parse_json(text).get<FeedRequest>(); }
+
+void append_encoded(std::string& stream, const TrialUpdate& update) {
+  Json head = update;
+  head["bytes"] = update.records.size();
+  stream.append(dump_json(head)).append("\n").append(update.records);
+}
+
+void FeedDecoder::feed(std::string_view bytes, const std::function<void(const TrialUpdate&)>& take) {
+  pending_ += bytes;
+  std::string_view rest = pending_;
+  while (true) {
+    if (!record_bytes_) {
+      const std::size_t end = rest.find('\n');
+      if (end == std::string_view::npos) break;
+      const Json head = parse_json(rest.substr(0, end));
+      update_ = head.get<TrialUpdate>();
+      record_bytes_ = head.at("bytes").get<std::size_t>();
+      rest.remove_prefix(end + 1);
+    }
+    if (rest.size() < *record_bytes_) break;
+    update_.records = rest.substr(0, *record_bytes_);
+    rest.remove_prefix(*record_bytes_);
+    record_bytes_.reset();
+    take(update_);
+  }
+  pending_.erase(0, pending_.size() - rest.size());
+}
+
+}  // namespace tbhub::protocol

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <functional>
+#include <map>
+
+#include "common/base/text.hpp"
+
+/// How an agent gets an experiment's trials, and their stored metrics as event files. It posts a
+/// `FeedRequest`, and the master streams `TrialUpdate`s for the trials that have changed.
+namespace tbhub::protocol {
+
+constexpr std::string_view kFeedPath = "/agent-feed";
+
+/// The group that reported metrics show under.
+constexpr std::string_view kMetricPrefix = "Determined/";
+
+/// By tag, the step from which the master has a series. A trial's own files may repeat it.
+using StoredFrom = std::map<std::string, std::int64_t, std::less<>>;
+
+struct FeedRequest {
+  std::string allocation_id;
+  int experiment_id = 0;
+  /// By trial, the revision that the agent has in full.
+  std::map<int, std::int64_t> revisions;
+};
+
+struct TrialUpdate {
+  int trial_id = 0;
+  /// The trial's folder within the source's.
+  std::string run;
+  /// Where its own event files lie, if anywhere.
+  std::string logs;
+  StoredFrom stored_from;
+  /// `records` begin a new file.
+  bool replaces = false;
+  /// What the agent has once `records` are appended, or 0 if more of them follow.
+  std::int64_t revision = 0;
+  std::string records;
+};
+
+std::string encode(const FeedRequest& request);
+FeedRequest decode_feed_request(std::string_view text);
+
+/// A line of JSON, and then the records.
+void append_encoded(std::string& stream, const TrialUpdate& update);
+
+class FeedDecoder {
+ public:
+  void feed(std::string_view bytes, const std::function<void(const TrialUpdate&)>& take);
+
+ private:
+  std::string pending_;
+  TrialUpdate update_;
+  /// Absent while the next line is awaited.
+  std::optional<std::size_t> record_bytes_;
+};
+
+}  // namespace tbhub::protocol

@@ -1,0 +1,121 @@
+// Renders stored metrics as event files, for the agent that runs a board on them.
+
+#include <nlohmann/json.hpp>
+
+#include "common/events/summaries.hpp"
+#include "common/protocol/feed.hpp"
+#include "master/api/handlers.hpp"
+#include "master/store/experiment_store.hpp"
+#include "master/store/metric_store.hpp"
+
+namespace tbhub::master::api {
+namespace {
+
+constexpr std::size_t kPieceBytes = 512 * kKiB;
+
+double seconds_of(std::int64_t micros) { return static_cast<double>(micros) / 1e6; }
+
+/// TensorBoard's table is flat, so nested maps become dotted names.
+void flatten(const Json& object, const std::string& prefix, events::Hyperparameters& flat) {
+  for (auto entry = object.begin(); entry != object.end(); ++entry) {
+    const std::string name = prefix + entry.key();
+    if (entry->is_object()) {
+      flatten(*entry, name + ".", flat);
+    } else if (entry->is_number()) {
+      flat[name] = entry->get<double>();
+    } else if (entry->is_boolean()) {
+      flat[name] = entry->get<bool>();
+    } else {
+      flat[name] = entry->is_string() ? entry->get<std::string>() : dump_json(*entry);
+    }
+  }
+}
+
+class Feed final : public http::BodyStream, public std::enable_shared_from_this<Feed> {
+ public:
+  Feed(Services& master, const Source& source, protocol::FeedRequest request)
+      : master_(master),
+        experiment_path_(source.experiment_path),
+        revisions_(std::move(request.revisions)),
+        trials_(ExperimentStore(master.database)
+                    .changed_trials(source.experiment_id, source.trial_ids, revisions_)) {}
+
+  void next(std::function<void(Piece)> deliver) override {
+    if (!master_.workers.submit([self = shared_from_this(), deliver] { deliver(self->produce()); }))
+      deliver({.failed = true});
+  }
+
+ private:
+  Piece produce() {
+    Piece piece;
+    try {
+      while (position_ < trials_.size() && piece.bytes.size() < kPieceBytes)
+        append_encoded(piece.bytes, next_update());
+    } catch (const Error& error) {
+      log::warning("cannot read an experiment's metrics: {}", error.what());
+      piece.failed = true;
+    }
+    piece.last = position_ == trials_.size();
+    return piece;
+  }
+
+  protocol::TrialUpdate next_update() {
+    const Trial& trial = trials_[position_];
+    std::int64_t known = revisions_[trial.id];
+    if (known < trial.rewritten_at || known > trial.revision) known = 0;
+    protocol::TrialUpdate update{.trial_id = trial.id,
+                                 .run = run_name(trial),
+                                 .logs = trial_path(trial, experiment_path_, master_.cluster_id),
+                                 .replaces = known == 0 && !previous_};
+    for (const auto& [tag, series] : trial.series) update.stored_from[tag] = series.first_step;
+    events::Hyperparameters hparams;
+    if (update.replaces) flatten(parse_json(trial.hparams), "", hparams);
+    if (!hparams.empty())
+      events::append_hyperparameters(update.records, hparams, seconds_of(to_micros(trial.created_at)));
+
+    std::vector<MetricChunk> chunks;
+    if (!trial.series.empty())
+      chunks = MetricStore(master_.database).chunks(trial.id, known, previous_ ? &*previous_ : nullptr);
+    for (const MetricChunk& chunk : chunks) {
+      for (const Point& point : chunk.points) {
+        // Points that came after the trials were listed wait for the next request.
+        if (point.revision <= known || point.revision > trial.revision) continue;
+        events::append_scalar(update.records, chunk.tag, point.step, seconds_of(point.time_us), point.value);
+      }
+    }
+    if (chunks.size() == MetricStore::kChunksPerPage) {
+      previous_ = std::move(chunks.back());
+    } else {
+      update.revision = trial.revision;
+      previous_.reset();
+      ++position_;
+    }
+    return update;
+  }
+
+  Services& master_;
+  std::string experiment_path_;
+  std::map<int, std::int64_t> revisions_;
+  std::vector<Trial> trials_;
+  std::size_t position_ = 0;
+  /// The last chunk sent of the trial at `position_`.
+  std::optional<MetricChunk> previous_;
+};
+
+}  // namespace
+
+http::Response feed_agent(const Call& call) {
+  protocol::FeedRequest request = protocol::decode_feed_request(call.request.body);
+  const BoardPtr board = call.directory().board(task_of(request.allocation_id));
+  const AgentPtr agent = call.master.links.authenticate(call.request);
+  if (board && agent && agent->allocation_ids.contains(request.allocation_id)) {
+    for (const Source& source : board->sources) {
+      if (source.experiment_id == 0 || source.experiment_id != request.experiment_id) continue;
+      return {.headers = {{"Content-Type", "application/octet-stream"}},
+              .stream = std::make_shared<Feed>(call.master, source, std::move(request))};
+    }
+  }
+  throw Error(Code::NotFound, "this agent runs no board on experiment {}", request.experiment_id);
+}
+
+}  // namespace tbhub::master::api

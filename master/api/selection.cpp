@@ -1,0 +1,123 @@
+#include "master/api/selection.hpp"
+
+#include "master/api/lookup.hpp"
+#include "master/model/launch.hpp"
+#include "master/store/metric_store.hpp"
+
+namespace tbhub::master::api {
+namespace {
+
+constexpr int kMaxChosenTrials = 10000;
+
+std::vector<int> read_ids(const Setting& list, std::string_view noun, std::size_t most) {
+  std::set<int> ids;
+  for (const std::string& text : list.texts()) ids.insert(id_from(text, noun));
+  if (ids.size() > most) list.fail(fmt::format("a board takes up to {}", most));
+  return {ids.begin(), ids.end()};
+}
+
+/// For a metric that is not the searcher's. The reply says which way was taken.
+bool sounds_like_a_score(const std::string& metric) {
+  std::string words = lower(metric);
+  std::ranges::replace_if(
+      words, [](char c) { return c == '/' || c == '-' || c == '.' || c == '@' || c == ' '; }, '_');
+  const Strings scores{"acc",    "accuracy", "auc",   "auroc",     "bleu", "dice", "f1",
+                       "iou",    "map",      "miou",  "precision", "psnr", "r2",   "recall",
+                       "return", "reward",   "rouge", "score",     "ssim"};
+  return std::ranges::any_of(split(words, '_'),
+                             [&](std::string_view word) { return contains(scores, word); });
+}
+
+std::vector<int> best_trials(const Call& call, const Setting& top, const Experiment& experiment,
+                             Strings& notes) {
+  top.allow_keys({"count", "metric", "smallerIsBetter"});
+  std::ignore = top["count"].required_text();
+  const int count = top["count"].integer(0, 1, kMaxChosenTrials);
+  std::string metric = top["metric"].text(experiment.searcher_metric);
+  if (metric.starts_with(kMetricPrefix)) metric.erase(0, kMetricPrefix.size());
+
+  MetricStore metrics(call.master.database);
+  Strings names = metrics.tags(experiment.id);
+  for (std::string& name : names) name.erase(0, kMetricPrefix.size());
+  // As in Determined, a name that both groups have means the validation metric.
+  const std::string name = contains(names, "val_" + metric) ? "val_" + metric : metric;
+  if (!contains(names, name)) {
+    throw Error(
+        Code::InvalidArgument, "no trial of experiment {} has reported {}; {}", experiment.id, quote(metric),
+        names.empty() ? "it has no reported metrics to rank by" : "rank by one of " + join(names, ", "));
+  }
+  const bool searched = metric == experiment.searcher_metric || metric == "val_" + experiment.searcher_metric;
+  const bool smaller =
+      top["smallerIsBetter"].boolean(searched ? experiment.smaller_is_better : !sounds_like_a_score(metric));
+  std::vector<int> ids =
+      metrics.best_trials(experiment.id, std::string(kMetricPrefix) + name, smaller, count);
+  Strings listed;
+  for (const int id : ids) listed.push_back(std::to_string(id));
+  notes.push_back(fmt::format("the trials of experiment {} with the {} {} are {}", experiment.id,
+                              smaller ? "lowest" : "highest", name, join(listed, ", ")));
+  std::ranges::sort(ids);
+  return ids;
+}
+
+Source source_of(const Call& call, const Experiment& experiment, std::vector<int> trial_ids,
+                 const BoardConfig& config) {
+  Source source{
+      .name = run_name(experiment), .experiment_id = experiment.id, .trial_ids = std::move(trial_ids)};
+  const Storage& storage = experiment.storage;
+  if (!storage.root.empty()) {
+    const std::string root = storage.type == "directory"
+                                 ? host_path_of(storage.path, config.mounts).value_or(storage.root)
+                                 : storage.root;
+    source.experiment_path = join_path(root, experiment_folder(call.master.cluster_id, experiment.id));
+  }
+  // The board goes where its first trial's files are, which is nearly always the experiment's folder.
+  const std::vector<Trial> first =
+      source.trial_ids.empty() ? ExperimentStore(call.master.database).trials_of(experiment.id, 0, 1).rows
+                               : trials_for(call, {source.trial_ids.front()});
+  const bool elsewhere = !first.empty() && !(first.front().logs + first.front().storage_root).empty();
+  source.uri = elsewhere ? trial_path(first.front(), source.experiment_path, call.master.cluster_id)
+                         : source.experiment_path;
+  return source;
+}
+
+}  // namespace
+
+void add_experiments(const Call& call, const Setting& body, Board& board, Strings& notes) {
+  // No trials means all, now and later. Naming some narrows their experiment to those.
+  std::map<int, std::vector<int>> chosen;
+  for (const int id : read_ids(body["experimentIds"], "experiment", kMaxSources)) chosen[id];
+  if (body["top"].present() && chosen.empty()) body["top"].fail("name an experiment to rank the trials of");
+  if (const std::vector<int> ids = read_ids(body["trialIds"], "trial", kMaxChosenTrials); !ids.empty()) {
+    if (body["top"].present()) body["top"].fail("give either this or trialIds");
+    for (const Trial& trial : trials_for(call, ids)) chosen[trial.experiment_id].push_back(trial.id);
+  }
+  if (board.sources.size() + chosen.size() > kMaxSources) {
+    throw Error(Code::InvalidArgument, "a board takes up to {} sources and experiments", kMaxSources);
+  }
+  if (!chosen.empty() && board.sources.size() == 1 && board.sources.front().name.empty()) {
+    board.sources.front().name =
+        board.sources.front().uri == "/" ? "root" : name_of(board.sources.front().uri);
+  }
+
+  std::string image;
+  for (auto& [id, trial_ids] : chosen) {
+    const Experiment experiment = experiment_for(call, id);
+    if (body["top"].present()) trial_ids = best_trials(call, body["top"], experiment, notes);
+    Source source = source_of(call, experiment, std::move(trial_ids), board.config);
+    if (std::ranges::count(board.sources, source.name, &Source::name) > 0) {
+      throw Error(Code::InvalidArgument, "experiment {} shows as {}; give that source another name", id,
+                  quote(source.name));
+    }
+    board.sources.push_back(std::move(source));
+    image = experiment.image;  // that of the highest-numbered
+  }
+  if (!board.config.image.empty() || image.empty()) return;
+  if (call.policy().allows_image(image)) {
+    board.config.image = image;
+  } else {
+    notes.push_back(
+        fmt::format("the experiment's image {} is not allowed, so the default image is used", quote(image)));
+  }
+}
+
+}  // namespace tbhub::master::api

@@ -1,0 +1,125 @@
+#include "master/model/metrics.hpp"
+
+#include <nlohmann/json.hpp>
+
+#include <bit>
+#include <cmath>
+
+#include "common/base/error.hpp"
+#include "common/base/text.hpp"
+
+namespace tbhub::master {
+namespace {
+
+constexpr std::size_t kMaxNameBytes = 500;
+constexpr std::int64_t kMaxStep = std::int64_t{1} << 53;
+constexpr double kInfinity = std::numeric_limits<double>::infinity();
+
+const Json& field(const Json& object, const char* name, Json::value_t type, std::string_view kind) {
+  static const Json absent;
+  const auto found = object.find(name);
+  if (found == object.end() || found->is_null()) return absent;
+  if (found->type() != type) throw Error(Code::InvalidArgument, "{}: expected {}", name, kind);
+  return *found;
+}
+
+const Json& map_field(const Json& object, const char* name) {
+  return field(object, name, Json::value_t::object, "a map");
+}
+
+std::optional<std::int64_t> count_field(const Json& object, const char* name, std::int64_t most) {
+  const auto found = object.find(name);
+  if (found == object.end() || found->is_null()) return std::nullopt;
+  const std::optional<std::int64_t> count =
+      parse_integer(found->is_string() ? found->get<std::string>() : dump_json(*found));
+  if (!count || *count < 0 || *count > most) {
+    throw Error(Code::InvalidArgument, "{}: expected a whole number from 0 to {}", name, most);
+  }
+  return count;
+}
+
+std::string tag_of(const std::string& group, const std::string& name) {
+  if (name.size() + group.size() > kMaxNameBytes) {
+    throw Error(Code::InvalidArgument, "the metric {} has a name of over {} bytes", quote(name),
+                kMaxNameBytes);
+  }
+  std::string prefix = group == "training" ? "" : group + "_";
+  if (group == "validation") prefix = name.starts_with("val") ? "" : "val_";
+  return printable(fmt::format("{}{}{}", kMetricPrefix, prefix, name));
+}
+
+bool same_point(const Point& a, const Point& b) {
+  return a.step == b.step && std::bit_cast<std::uint64_t>(a.value) == std::bit_cast<std::uint64_t>(b.value);
+}
+
+}  // namespace
+
+Json number_json(double value) {
+  if (std::isfinite(value)) return value;
+  if (std::isnan(value)) return "NaN";
+  return value > 0 ? "Infinity" : "-Infinity";
+}
+
+std::optional<double> json_number(const Json& value) {
+  if (value.is_number()) return value.get<double>();
+  if (value.is_boolean()) return value.get<bool>() ? 1 : 0;
+  if (value == "NaN") return std::numeric_limits<double>::quiet_NaN();
+  if (value == "Infinity") return kInfinity;
+  if (value == "-Infinity") return -kInfinity;
+  return std::nullopt;
+}
+
+MetricReport read_report(const Json& body, Time received_at) {
+  const Json& named_group = field(body, "group", Json::value_t::string, "a name such as training");
+  const std::string group = named_group.is_null() ? "training" : named_group.get<std::string>();
+  const Json& outer = map_field(body, "metrics");
+  const Json& metrics = map_field(outer, "metrics");
+  if (metrics.is_null()) {
+    throw Error(
+        Code::InvalidArgument,
+        R"(expected {{"metrics": {{"stepsCompleted": 1, "metrics": {{"avgMetrics": {{"loss": 0.5}}}}}}}})");
+  }
+  const Json& stamp = field(outer, "reportTime", Json::value_t::string, "a time");
+  const std::optional<std::int64_t> steps = count_field(outer, "stepsCompleted", kMaxStep);
+  MetricReport report{.run_id = static_cast<int>(
+                          count_field(outer, "trialRunId", std::numeric_limits<int>::max()).value_or(0)),
+                      .steps_completed = steps.value_or(0)};
+  if (!steps) {
+    // The SDK's system profiler reports by time alone, which no chart by step can show.
+    if (!stamp.is_null()) return report;
+    throw Error(Code::InvalidArgument, "stepsCompleted: a value is required");
+  }
+  const Time time =
+      stamp.is_null() ? received_at : parse_time(stamp.get<std::string>()).value_or(received_at);
+
+  std::map<std::string, Points> by_name;
+  const auto add = [&](const std::string& name, const Json& value, std::int64_t step) {
+    if (const std::optional<double> number = json_number(value))
+      by_name[name].push_back({step, *number, to_micros(time), 0});
+  };
+  const Json& batches = field(metrics, "batchMetrics", Json::value_t::array, "a list of maps");
+  std::int64_t step = *steps - std::ssize(batches);
+  for (const Json& batch : batches) {
+    if (!batch.is_object()) throw Error(Code::InvalidArgument, "batchMetrics: expected a list of maps");
+    for (auto entry = batch.begin(); entry != batch.end(); ++entry) add(entry.key(), *entry, step);
+    ++step;
+  }
+  const Json& averages = map_field(metrics, "avgMetrics");
+  for (auto entry = averages.begin(); entry != averages.end(); ++entry) {
+    if (!by_name.contains(entry.key())) add(entry.key(), *entry, *steps);
+  }
+  for (auto& [name, points] : by_name) report.points[tag_of(group, name)] = std::move(points);
+  return report;
+}
+
+std::optional<Points> merge_points(const Points& stored, const Points& reported, bool resumed) {
+  const auto kept_end =
+      resumed ? std::ranges::lower_bound(stored, reported.front().step, {}, &Point::step) : stored.end();
+  Points merged;
+  std::ranges::set_union(reported, std::ranges::subrange(stored.begin(), kept_end),
+                         std::back_inserter(merged), {}, &Point::step, &Point::step);
+  if (std::ranges::equal(merged, stored, same_point)) return std::nullopt;
+  return merged;
+}
+
+}  // namespace tbhub::master

@@ -1,0 +1,71 @@
+#pragma once
+
+#include "master/model/experiment.hpp"
+#include "master/store/database.hpp"
+
+namespace tbhub::master {
+
+template <class Row>
+struct Paged {
+  std::vector<Row> rows;
+  std::size_t total = 0;
+};
+
+struct ExperimentFilter {
+  /// Zero means anyone's.
+  int owner_id = 0;
+  /// Empty lists and names let all pass.
+  Strings owner_names;
+  Strings labels;
+  std::string name;
+};
+
+struct TrialLogLine {
+  int number = 0;
+  Time time;
+  int rank = 0;
+  std::string text;
+};
+
+/// Experiments and trials. A limit of 0 means all.
+class ExperimentStore {
+ public:
+  explicit ExperimentStore(ConnectionPool& pool) : pool_(pool) {}
+
+  /// Both return the ID: that of the row which has the same external ID, if there is one.
+  int add(const Experiment& experiment);
+  int add(const Trial& trial);
+
+  std::optional<Experiment> experiment(int id);
+  Paged<Experiment> experiments(const ExperimentFilter& filter, std::int64_t offset, std::int64_t limit);
+  /// The experiment's own root first, and then any that only its trials use.
+  Strings storage_roots(const Experiment& experiment);
+
+  /// Those that exist, by ID.
+  std::vector<Trial> trials(const std::vector<int>& ids);
+  std::optional<Trial> trial_of_task(const std::string& task_id);
+  Paged<Trial> trials_of(int experiment_id, std::int64_t offset, std::int64_t limit);
+  /// The experiment's trials, or those of them in `only`, whose revision is not the one given.
+  std::vector<Trial> changed_trials(int experiment_id, const std::vector<int>& only,
+                                    const std::map<int, std::int64_t>& revisions);
+
+  /// Begins the trial's next run, and returns its number. From then on it must be heard from.
+  int start_trial(int id);
+  /// Without a state it is a heartbeat.
+  void set_state(int id, std::optional<TrialState> state);
+  void set_progress(int id, double progress);
+  void set_checkpoint(int id, const std::string& uuid, std::int64_t steps);
+  void set_storage_root(int id, const std::string& root);
+  void set_metadata(int id, const Json& metadata);
+
+  /// A trial keeps its newest lines.
+  void add_logs(int id, const std::vector<TrialLogLine>& lines);
+  std::vector<TrialLogLine> logs(int id);
+
+ private:
+  std::vector<Trial> select_trials(std::string_view condition, const Strings& parameters);
+
+  ConnectionPool& pool_;
+};
+
+}  // namespace tbhub::master

@@ -1,0 +1,193 @@
+#include "master/store/metric_store.hpp"
+
+#include <nlohmann/json.hpp>
+
+#include <cmath>
+#include <cstring>
+#include <span>
+
+#include "common/base/crypto.hpp"
+#include "common/base/error.hpp"
+#include "master/store/rows.hpp"
+
+namespace tbhub::master {
+namespace {
+
+static_assert(sizeof(Point) == 32);
+
+constexpr std::size_t kMaxChunkPoints = 1000;
+/// Appending rewrites the row, so it stops while the row still fits in a page's quarter.
+constexpr std::size_t kOpenChunkPoints = 56;
+
+Points points_in(std::string_view bytes) {
+  Points points(bytes.size() / sizeof(Point));
+  std::memcpy(points.data(), bytes.data(), points.size() * sizeof(Point));
+  return points;
+}
+
+Json chunk_row(const std::string& tag, std::int64_t first_step, std::span<const Point> points) {
+  double lowest = std::numeric_limits<double>::quiet_NaN();
+  double highest = lowest;
+  for (const Point& point : points) {
+    lowest = std::fmin(lowest, point.value);
+    highest = std::fmax(highest, point.value);
+  }
+  return {{"tag", tag},
+          {"first_step", first_step},
+          {"last_step", points.back().step},
+          {"lowest", std::isnan(lowest) ? Json() : number_json(lowest)},
+          {"highest", std::isnan(highest) ? Json() : number_json(highest)},
+          {"points", "\\x" + hex({reinterpret_cast<const char*>(points.data()), points.size_bytes()})}};
+}
+
+/// One report's changes to a trial whose row is locked.
+class Ingest {
+ public:
+  Ingest(Connection& connection, int trial_id)
+      : connection_(connection), trial_id_(std::to_string(trial_id)) {
+    const Json row =
+        connection_
+            .query("SELECT jsonb_build_array(revision, series) FROM trials WHERE id = $1 FOR NO KEY UPDATE",
+                   {trial_id_})
+            .at(0);
+    revision_ = row[0].get<std::int64_t>() + 1;
+    all_series_ = read_series(row[1]);
+  }
+
+  void add(const std::string& tag, Points points, int run_id) {
+    for (Point& point : points) point.revision = revision_;
+    const auto [entry, is_new] = all_series_.try_emplace(tag, Series{.first_step = points.front().step});
+    if (all_series_.size() > kMaxSeriesPerTrial) {
+      throw Error(Code::InvalidArgument, "a trial takes up to {} metrics, and {} is one too many",
+                  kMaxSeriesPerTrial, quote(tag));
+    }
+    Series& series = entry->second;
+    if (run_id == 0) run_id = series.run_id;
+    if (run_id < series.run_id) return;  // late word from a run that has been replaced
+    if (is_new || points.front().step > series.last_step) {
+      append(tag, series, points);
+    } else {
+      rewrite(tag, series, points, run_id > series.run_id);
+    }
+    series.run_id = run_id;
+  }
+
+  void save(std::int64_t steps_completed) {
+    connection_.query(
+        R"(
+        WITH chunks AS (
+          INSERT INTO metric_chunks AS old (trial_id, revision, tag, first_step, last_step, lowest, highest, points)
+          SELECT $1, $2, tag, first_step, last_step, lowest, highest, points FROM jsonb_populate_recordset(NULL::metric_chunks, $3)
+          ON CONFLICT (trial_id, tag, first_step) DO UPDATE SET
+            last_step = excluded.last_step, revision = excluded.revision, points = old.points || excluded.points,
+            lowest = least(old.lowest, excluded.lowest), highest = greatest(old.highest, excluded.highest))
+        UPDATE trials SET revision = $2, rewritten_at = CASE WHEN $4 THEN $2 ELSE rewritten_at END, series = $5,
+          steps_completed = greatest(steps_completed, $6), heard_at = CASE WHEN heard_at IS NOT NULL THEN now() END
+        WHERE id = $1)",
+        {trial_id_, std::to_string(revision_), parameter(std::move(rows_)), parameter(rewritten_),
+         parameter(series_column(all_series_)), std::to_string(steps_completed)});
+  }
+
+ private:
+  void append(const std::string& tag, Series& series, const Points& points) {
+    if (series.chunk_size > 0 && series.chunk_size + points.size() <= kOpenChunkPoints) {
+      rows_.push_back(chunk_row(tag, series.chunk_step, points));
+      series.chunk_size += points.size();
+    } else {
+      add_chunks(tag, points);
+      series.chunk_step = points.front().step;
+      series.chunk_size = points.size();
+    }
+    series.last_step = points.back().step;
+    series.last_value = points.back().value;
+  }
+
+  /// Touches only the chunks that the report overlaps, so a retry costs no more than a report.
+  void rewrite(const std::string& tag, Series& series, const Points& reported, bool resumed) {
+    const std::int64_t through = resumed ? series.last_step : reported.back().step;
+    constexpr std::string_view kOverlapping = R"(
+        trial_id = $1 AND tag = $2 AND first_step <= $4 AND first_step >= coalesce(
+          (SELECT max(first_step) FROM metric_chunks WHERE trial_id = $1 AND tag = $2 AND first_step <= $3), $3))";
+    const Strings range{trial_id_, tag, std::to_string(reported.front().step), std::to_string(through)};
+    std::string stored;
+    for (const Strings& row : connection_.query_bytes(
+             fmt::format("SELECT points FROM metric_chunks WHERE {} ORDER BY first_step", kOverlapping),
+             range)) {
+      stored += row[0];
+    }
+    const std::optional<Points> merged = merge_points(points_in(stored), reported, resumed);
+    if (!merged) return;
+    connection_.query(fmt::format("DELETE FROM metric_chunks WHERE {}", kOverlapping), range);
+    add_chunks(tag, *merged);
+    rewritten_ = true;
+    series.chunk_size = 0;
+    series.first_step = std::min(series.first_step, merged->front().step);
+    if (resumed || merged->back().step >= series.last_step) {
+      series.last_step = merged->back().step;
+      series.last_value = merged->back().value;
+    }
+  }
+
+  void add_chunks(const std::string& tag, std::span<const Point> points) {
+    while (!points.empty()) {
+      const std::size_t count = std::min(points.size(), kMaxChunkPoints);
+      rows_.push_back(chunk_row(tag, points.front().step, points.first(count)));
+      points = points.subspan(count);
+    }
+  }
+
+  Connection& connection_;
+  std::string trial_id_;
+  std::int64_t revision_ = 0;
+  std::map<std::string, Series> all_series_;
+  Json rows_ = Json::array();
+  bool rewritten_ = false;
+};
+
+}  // namespace
+
+void MetricStore::add(int trial_id, const MetricReport& report) {
+  if (report.points.empty()) return;
+  pool_.transaction([&](Connection& connection) {
+    Ingest ingest(connection, trial_id);
+    for (const auto& [tag, points] : report.points) ingest.add(tag, points, report.run_id);
+    ingest.save(report.steps_completed);
+  });
+}
+
+std::vector<MetricChunk> MetricStore::chunks(int trial_id, std::int64_t after_revision,
+                                             const MetricChunk* previous) {
+  std::vector<MetricChunk> page;
+  for (const Strings& row :
+       pool_.query_bytes(R"(
+      SELECT tag, points FROM metric_chunks WHERE trial_id = $1 AND revision > $2 AND (tag, first_step) > ($3, $4)
+      ORDER BY tag, first_step LIMIT $5)",
+                         {std::to_string(trial_id), std::to_string(after_revision),
+                          previous == nullptr ? "" : previous->tag,
+                          std::to_string(previous == nullptr ? 0 : previous->points.front().step),
+                          std::to_string(kChunksPerPage)})) {
+    page.push_back({row[0], points_in(row[1])});
+  }
+  return page;
+}
+
+Strings MetricStore::tags(int experiment_id) {
+  const std::vector<Json> rows = pool_.query(
+      "SELECT DISTINCT to_jsonb(tag) FROM trials, jsonb_object_keys(series) tag WHERE experiment_id = $1 "
+      "ORDER BY 1",
+      {std::to_string(experiment_id)});
+  return Json(rows).get<Strings>();
+}
+
+std::vector<int> MetricStore::best_trials(int experiment_id, const std::string& tag, bool smaller_is_better,
+                                          int count) {
+  const std::vector<Json> rows =
+      pool_.query(fmt::format(R"(
+      SELECT t.id FROM trials t JOIN metric_chunks c ON c.trial_id = t.id AND c.tag = $2
+      WHERE t.experiment_id = $1 GROUP BY t.id ORDER BY {} NULLS LAST, t.id LIMIT $3)",
+                              smaller_is_better ? "min(lowest)" : "max(highest) DESC"),
+                  {std::to_string(experiment_id), tag, std::to_string(count)});
+  return Json(rows).get<std::vector<int>>();
+}
+
+}  // namespace tbhub::master
