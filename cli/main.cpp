@@ -4,6 +4,7 @@
 
 #include "cli/client/terminal.hpp"
 #include "cli/commands/commands.hpp"
+#include "cli/commands/experiments.hpp"
 #include "common/base/version.hpp"
 
 namespace tbhub::cli {
@@ -23,6 +24,8 @@ class CommandLine {
     add_client_options(app_);
     add_start();
     add_board_commands();
+    add_experiment_commands();
+    add_trial_commands();
     add_login();
     add_services();
   }
@@ -50,8 +53,10 @@ class CommandLine {
  private:
   std::string usage_problem(const CLI::ParseError& error, const std::string& first) {
     if (!app_.get_subcommands().empty()) {
-      return fmt::format("tbhub: {}\nSee `tbhub {} --help`.", error.what(),
-                         app_.get_subcommands().front()->get_name());
+      const std::string& command = app_.get_subcommands().front()->get_name();
+      const bool stray_flag = command == "start" && error.get_name() == "ExtrasError";
+      return fmt::format("tbhub: {}\n{}See `tbhub {} --help`.", error.what(),
+                         stray_flag ? "TensorBoard's own flags go after --. " : "", command);
     }
     if (first.starts_with('-')) return fmt::format("tbhub: {}\nSee `tbhub --help`.", error.what());
     std::vector<std::string_view> names;
@@ -89,14 +94,42 @@ class CommandLine {
   }
 
   void add_start() {
-    CLI::App& start =
-        add_client_command(app_, "start", "Show log folders in a TensorBoard, and print its link", [this] {
-          if (start_.sources.empty() && start_.logdirs.empty()) throw CLI::RequiredError("a log folder");
+    CLI::App& start = add_client_command(
+        app_, "start", "Show folders, experiments or trials in a TensorBoard, and print its link", [this] {
+          if (start_.sources.empty() && start_.logdirs.empty() && start_.experiment_ids.empty() &&
+              start_.trial_ids.empty()) {
+            throw CLI::RequiredError("a log folder, an experiment or a trial");
+          }
           start_board(client_, start_, link_);
         });
-    start.add_option("source", start_.sources, "A folder of runs, or NAME=FOLDER")->type_name("PATH");
-    start.add_option("--logdir", start_.logdirs, "The same, as TensorBoard spells it")
+    start.add_option("source", start_.sources, "A folder of runs, NAME=FOLDER, or an experiment's ID");
+    start.add_option("--logdir", start_.logdirs, "A folder, as TensorBoard spells it")
         ->type_name("PATH")
+        ->allow_extra_args(false);
+    start.add_option("-e,--experiment", start_.experiment_ids, "An experiment, with its later trials too")
+        ->type_name("ID")
+        ->delimiter(',')
+        ->allow_extra_args(false);
+    start.add_option("-t,--trial,--trial-ids", start_.trial_ids, "Trials, of any experiments")
+        ->type_name("ID")
+        ->delimiter(',');
+    CLI::Option* top = start.add_option("--top", start_.top, "Only each experiment's N best trials")
+                           ->type_name("N")
+                           ->check(CLI::Range(1, 10000).description(""));
+    start.add_option("--by", start_.top_metric, "The metric for --top; the searcher's unless given")
+        ->type_name("METRIC")
+        ->needs(top);
+    start
+        .add_flag_callback(
+            "--lowest", [this] { start_.smaller_is_better = true; }, "The lowest values are the best")
+        ->needs(top);
+    start.add_flag_callback(
+             "--highest", [this] { start_.smaller_is_better = false; }, "The highest are")
+        ->needs(top)
+        ->excludes("--lowest");
+    start.add_option("--config-file", start_.config_file, "A board's config, in YAML")->type_name("FILE");
+    start.add_option("--config", start_.config_pairs, "One key of it, such as resources.memory=8G")
+        ->type_name("KEY=VALUE")
         ->allow_extra_args(false);
     start.add_flag("--new", start_.is_new, "Make another board, even if one shows this already");
     add_link_options(start, true);
@@ -115,6 +148,7 @@ class CommandLine {
         "Flags after -- go to TensorBoard. The same command again returns the same board.\n\n"
         "Examples:\n"
         "  tbhub start runs/\n"
+        "  tbhub start 7 --top 5 --by loss\n"
         "  tbhub start baseline=/srv/ml/a tuned=/srv/ml/b -- --samples_per_plugin=images=100");
   }
 
@@ -141,10 +175,78 @@ class CommandLine {
     add_link_options(add_board_command("restart", "Start a board again, at the same link",
                                        [this] { restart_board(client_, board_, link_); }),
                      true);
+    add_board_command("set-priority", "Change a board's place in the queue",
+                      [this] { set_priority(client_, board_, priority_); })
+        .add_option("priority", priority_, "From 1 to 99; lower goes first")
+        ->required();
     add_client_command(app_, "delete", "End boards and forget them; the runs are not touched",
                        [this] { delete_boards(client_, boards_); })
         .add_option("board", boards_, "Names or IDs")
         ->required();
+  }
+
+  static CLI::App& add_group(CLI::App& parent, const std::string& name, const std::string& summary) {
+    return *parent.add_subcommand(name, summary)->footer("")->require_subcommand(1);
+  }
+
+  CLI::App& add_id_command(CLI::App& group, const std::string& name, const std::string& summary,
+                           const std::string& noun, std::function<void()> action) {
+    CLI::App& command = add_client_command(group, name, summary, std::move(action));
+    command.add_option(noun, id_, "The " + noun + "'s ID")->required();
+    return command;
+  }
+
+  void add_experiment_commands() {
+    CLI::App& group = add_group(app_, "experiment", "Register and list experiments");
+    CLI::App& create =
+        add_client_command(group, "create", "Register an experiment, and print its ID", [this] {
+          if (experiment_.name.empty() && experiment_.config_file.empty())
+            throw CLI::RequiredError("a name or --config-file");
+          create_experiment(client_, experiment_);
+        });
+    create.add_option("name", experiment_.name, "Its name");
+    create
+        .add_option("--storage", experiment_.storage, "The folder under which its trials write event files")
+        ->type_name("PATH");
+    create.add_option("--description", experiment_.description, "What it is about");
+    create.add_option("--label", experiment_.labels, "A label; may be repeated")->allow_extra_args(false);
+    create.add_option("--config-file", experiment_.config_file, "Determined's experiment config")
+        ->type_name("FILE");
+    add_client_command(group, "list", "List your experiments", [this] {
+      list_experiments(client_, everyones_);
+    }).add_flag("-a,--all", everyones_, "List every experiment that you may see");
+    add_id_command(group, "config", "Print an experiment's config", "experiment",
+                   [this] { show_experiment(client_, id_); });
+    add_id_command(group, "delete-tb-files", "Delete the event files in an experiment's storage",
+                   "experiment", [this] { delete_event_files(client_, id_, confirmed_); })
+        .add_flag("-y,--yes", confirmed_, "Do not ask");
+  }
+
+  void add_trial_commands() {
+    CLI::App& group = add_group(app_, "trial", "Register trials and report their metrics");
+    CLI::App& create = add_id_command(group, "create", "Add a trial to an experiment, and print its ID",
+                                      "experiment", [this] { create_trial(client_, id_, trial_); });
+    create.add_option("--name", trial_.name, "What its run is called, after its ID");
+    create.add_option("--logs", trial_.logs, "A folder of event files outside the experiment's storage")
+        ->type_name("PATH");
+    create.add_option("--hparam", trial_.hparams, "A hyperparameter; may be repeated")
+        ->type_name("KEY=VALUE")
+        ->allow_extra_args(false);
+    create.add_option("--label", trial_.labels, "A label; may be repeated")->allow_extra_args(false);
+    create.add_option("--state", trial_.state, "Running unless given, or completed with --logs");
+    add_id_command(group, "list", "List an experiment's trials", "experiment",
+                   [this] { list_trials(client_, id_); });
+    CLI::App& report = add_id_command(group, "report", "Report metrics for one step", "trial",
+                                      [this] { report_metrics(client_, id_, report_); });
+    report.add_option("metric", report_.values, "Such as loss=0.25")->type_name("NAME=NUMBER")->required();
+    report.add_option("--step", report_.step, "How many batches are done")->required();
+    report.add_flag("--validation", report_.validation, "They are validation metrics");
+    add_id_command(group, "set-state", "Say how a trial stands", "trial",
+                   [this] { set_trial_state(client_, id_, trial_.state); })
+        .add_option("state", trial_.state, "running, completed, error or canceled")
+        ->required();
+    add_id_command(group, "logs", "Print what a detached script printed", "trial",
+                   [this] { show_trial_logs(client_, id_); });
   }
 
   void add_login() {
@@ -186,6 +288,16 @@ class CommandLine {
       run_agent(config_file_);
     });
     add_client_command(agent, "list", "List the agents", [this] { list_agents(client_); });
+    const std::map<std::string, std::string> switches{
+        {"enable", "Let an agent take boards again"},
+        {"disable", "Give an agent no new boards, and put those that it has to sleep"},
+        {"drain", "Give an agent no new boards, and let those that it has run until idle"}};
+    for (const auto& [action, summary] : switches) {
+      add_client_command(agent, action, summary,
+                         [this, name = action] { switch_agent(client_, agent_, name); })
+          .add_option("id", agent_, "The agent's ID")
+          ->required();
+    }
     add_client_command(agent, "forget", "Forget a stopped agent, so that its ID can enrol again",
                        [this] { forget_agent(client_, agent_); })
         .add_option("id", agent_, "The agent's ID")
@@ -199,6 +311,12 @@ class CommandLine {
   LinkOptions link_;
   LogOptions log_;
   DevOptions dev_;
+  ExperimentOptions experiment_;
+  TrialOptions trial_;
+  ReportOptions report_;
+  int id_ = 0;
+  int priority_ = 0;
+  bool confirmed_ = false;
   std::string board_;
   Strings boards_;
   std::string agent_;

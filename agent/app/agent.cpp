@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "agent/link/link.hpp"
+#include "agent/paths/inspector.hpp"
 #include "agent/runner/runner.hpp"
 #include "common/base/crypto.hpp"
 #include "common/base/overloaded.hpp"
@@ -11,10 +12,6 @@
 
 namespace tbhub::agent {
 namespace {
-
-/// Many threads, because each look at a dead filesystem keeps one.
-constexpr std::size_t kMaxChoreThreads = 32;
-constexpr std::size_t kMaxWaitingChores = 1024;
 
 /// Under another ID or runtime, the agent would not find its containers, and they would run for ever.
 void require_same_identity(const Config& config) {
@@ -77,7 +74,8 @@ struct Agent::Parts {
 
   void receive(const protocol::MasterMessage& message) {
     std::visit(Overloaded{[this](const protocol::Welcome& welcome) { join(welcome.cluster_id); },
-                          [this](const protocol::Stat& stat) { do_chore([this, stat] { answer(stat); }); },
+                          [this](const protocol::Stat& stat) { inspector.handle(stat); },
+                          [this](const protocol::DeleteFolder& deletion) { inspector.handle(deletion); },
                           [this](const auto& order) { runner.handle(order); }},
                message);
   }
@@ -87,22 +85,11 @@ struct Agent::Parts {
       const std::lock_guard held(mutex);
       cluster_id = cluster;
     }
-    do_chore([this, cluster] {
+    // One that is already waiting will do the same.
+    std::ignore = chores.submit([this, cluster] {
       replace_file(cluster_file(), cluster + "\n", Durability::Cached);
       runner.remove_orphans();
     });
-  }
-
-  void answer(const protocol::Stat& stat) {
-    protocol::StatReply reply{stat.request_id};
-    for (const std::string& path : stat.paths)
-      reply.paths.push_back(check_path(path, {stat.allowed_paths, config.state_dir}));
-    link.send(reply);
-  }
-
-  void do_chore(std::function<void()> work) {
-    if (!chores.submit(std::move(work)))
-      log::warning("the agent is too busy to look at a path; is a filesystem hung?");
   }
 
   Config config;
@@ -110,14 +97,19 @@ struct Agent::Parts {
   std::mutex mutex;
   /// Saved for the containers that an adopted allocation may start before the master is met again.
   std::string cluster_id = exists(cluster_file()) ? read_secret_file(cluster_file()) : "";
-  std::string gateway_secret = random_secret();
+  /// Kept, so that the master reaches a restarted agent even while it cannot store the news.
+  std::string gateway_secret = read_or_create_secret(config.state_dir / "gateway-secret");
   Link link{config.master,
             {config.id, config.pool, config.token, read_or_create_secret(config.state_dir / "key")}};
   std::unique_ptr<Runtime> runtime = make_runtime();
   Gateway gateway{config.gateway, gateway_secret};
   Runner runner{{*runtime, gateway, config.state_dir,
-                 [this](const protocol::AgentMessage& message) { link.send(message); }}};
-  WorkerPool chores{kMaxChoreThreads, kMaxWaitingChores};
+                 [this](const protocol::AgentMessage& message) { link.send(message); },
+                 [this](const auto& request, const auto& take, const std::stop_token& stop) {
+                   link.fetch_feed(request, take, stop);
+                 }}};
+  Inspector inspector{config.state_dir, [this](const protocol::StatReply& reply) { link.send(reply); }};
+  WorkerPool chores{1, 1};
 };
 
 Agent::Agent(Config config) : parts_(std::make_unique<Parts>(std::move(config))) {

@@ -42,11 +42,34 @@ std::string read_docker_socket(const Setting& setting, const std::string& usual)
 }  // namespace
 
 Config read_config(const Setting& document) {
-  document.allow_keys({"master_host", "master_port", "agent_id", "resource_pool", "state_dir", "log",
-                       "security", "container_runtime", "docker_socket", "python", "memory", "shared_roots",
-                       "local_roots", "gateway"});
+  document.allow_keys(
+      {"master_host", "master_port", "agent_id", "resource_pool", "state_dir", "log", "security",
+       "container_runtime", "docker_socket", "python", "memory", "shared_roots", "local_roots", "gateway"},
+      {"agent_reconnect_attempts",
+       "agent_reconnect_backoff",
+       "api_enabled",
+       "artificial_slots",
+       "bind_ip",
+       "bind_port",
+       "config_file",
+       "container_auto_remove_disabled",
+       "container_master_host",
+       "container_master_port",
+       "debug",
+       "fluent",
+       "ftp_proxy",
+       "hooks",
+       "http_proxy",
+       "https_proxy",
+       "label",
+       "no_proxy",
+       "slot_type",
+       "tls",
+       "tls_cert",
+       "tls_key",
+       "visible_gpus"});
   const Setting security = document["security"];
-  security.allow_keys({"agent_token", "agent_token_file"});
+  security.allow_keys({"agent_token", "agent_token_file"}, {"tls"});
   const Setting gateway = document["gateway"];
   gateway.allow_keys({"listen_address", "port", "advertised_host"});
 

@@ -32,6 +32,8 @@ REDIAL_SECONDS = 0.2
 REST_PER_RELOAD = 10
 LEAST_REST_SECONDS = 2.0
 DRAIN_SECONDS = 60.0
+# The Python loader can take minutes, so after this it is shown as far as it has come.
+SLOW_LOAD_SECONDS = 20.0
 
 
 def fail(message: str, code: int = 1) -> NoReturn:
@@ -76,6 +78,23 @@ def data_server_binary(flags: Any) -> str | None:
     except server_ingester.NoDataServerError as error:
         print(f"WARNING: loading will be slow: {error}", flush=True)
         return None
+
+
+def watch_python_loader() -> threading.Event:
+    """Set once it has been through the logs."""
+    from tensorboard.backend.event_processing.plugin_event_multiplexer import EventMultiplexer
+
+    loaded = threading.Event()
+    reload = EventMultiplexer.Reload
+
+    def reload_and_tell(multiplexer: Any) -> Any:
+        try:
+            return reload(multiplexer)
+        finally:
+            loaded.set()
+
+    EventMultiplexer.Reload = reload_and_tell
+    return loaded
 
 
 class DataServer:
@@ -145,9 +164,9 @@ class Instance:
             board.flags.load_fast = "false"
             board.flags.reload_multifile = True
             board.flags.reload_multifile_inactive_secs = -1
+        loaded = self.data_server.loaded if self.data_server else watch_python_loader()
         board.launch()
-        if self.data_server:
-            self.data_server.loaded.wait()
+        loaded.wait(None if self.data_server else SLOW_LOAD_SECONDS)
         in_background(self._find_active_tabs)
 
     def _find_active_tabs(self) -> None:

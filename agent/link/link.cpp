@@ -9,6 +9,7 @@ namespace {
 
 constexpr Duration kFirstRetry = 50ms;
 constexpr Duration kLongestRetry = 1s;
+constexpr Duration kFeedLimit = 5min;
 
 bool is_refusal(const Error& error) {
   return error.code() == Code::Unauthenticated || error.code() == Code::PermissionDenied ||
@@ -71,6 +72,20 @@ void Link::send(const protocol::AgentMessage& message) {
   std::string text = protocol::encode(message);
   const std::lock_guard lock(mutex_);
   if (channel_) channel_->send(std::move(text));
+}
+
+void Link::fetch_feed(const protocol::FeedRequest& request,
+                      const std::function<void(const protocol::TrialUpdate&)>& take,
+                      const std::stop_token& stop) const {
+  protocol::FeedDecoder decoder;
+  const http::Response response =
+      http::fetch(master_,
+                  {.method = "POST",
+                   .target = std::string(protocol::kFeedPath),
+                   .headers = request_.headers,
+                   .body = protocol::encode(request)},
+                  {kFeedLimit, stop, [&](std::string_view bytes) { decoder.feed(bytes, take); }});
+  if (response.status != 200) throw http::error_of(response);
 }
 
 }  // namespace tbhub::agent

@@ -4,6 +4,7 @@
 #include <stop_token>
 
 #include "common/http/client.hpp"
+#include "common/protocol/feed.hpp"
 #include "common/protocol/messages.hpp"
 
 namespace tbhub::agent {
@@ -31,6 +32,11 @@ class Link {
   void run(const Handlers& handlers, const std::stop_token& stop);
   /// Any thread may call it. The message is dropped while the link is down.
   void send(const protocol::AgentMessage& message);
+
+  /// Blocks, on a connection of its own, so that a large experiment does not hold up the link.
+  void fetch_feed(const protocol::FeedRequest& request,
+                  const std::function<void(const protocol::TrialUpdate&)>& take,
+                  const std::stop_token& stop) const;
 
  private:
   void set_channel(std::shared_ptr<http::Channel> channel);

@@ -16,65 +16,9 @@ using protocol::PathState;
 constexpr std::size_t kMaxDepth = 64;
 constexpr std::size_t kMaxEntries = 5000000;
 
-std::string unreadable_message(const std::string& path, int error) {
-  return fmt::format("user ID {} cannot read {}: {}{}", geteuid(), quote(path),
-                     std::generic_category().message(error),
-                     error == EACCES ? "; give that user access" : "");
-}
-
-std::string forbidden_message(const std::string& path) {
-  return fmt::format("{} leads outside the master's security.allowed_paths, or into the agent's own files",
-                     quote(path));
-}
-
-bool is_gone(int error) { return error == ENOENT || error == ENOTDIR; }
-
-struct stat status_of(const Fd& file) {
-  struct stat status{};
-  if (fstat(file.get(), &status) != 0) throw_errno("cannot look at a file");
-  return status;
-}
-
 FileVersion version_of(const struct stat& status) {
   return {status.st_size,
           fmt::format("{}:{}.{}", status.st_ino, status.st_ctim.tv_sec, status.st_ctim.tv_nsec)};
-}
-
-std::string real_path_of(const Fd& file) { return std::filesystem::read_symlink(file.proc_path()); }
-
-/// The rules, with the links in the operator's own paths resolved.
-class Judge {
- public:
-  explicit Judge(const PathRules& rules) : hidden_{resolved(rules.hidden), "/proc", "/sys"} {
-    std::ranges::transform(rules.allowed, std::back_inserter(allowed_), resolved);
-  }
-  [[nodiscard]] bool hides(std::string_view real_path) const { return is_within_any(real_path, hidden_); }
-  [[nodiscard]] bool allows(std::string_view real_path) const {
-    return is_within_any(real_path, allowed_) && !hides(real_path);
-  }
-
- private:
-  static std::string resolved(const std::string& path) {
-    std::error_code error;
-    const Path real = std::filesystem::canonical(path, error);
-    return error ? path : real.string();
-  }
-  Strings allowed_;
-  Strings hidden_;
-};
-
-/// Opens a source's folder, or says why not.
-protocol::PathStatus open_folder(const std::string& path, const Judge& judge, Fd& folder) {
-  const Fd found(open(path.c_str(), O_PATH | O_CLOEXEC));
-  if (!found && is_gone(errno)) return {PathState::Missing, missing_path_message(path)};
-  if (!found) return {PathState::Unreadable, unreadable_message(path, errno)};
-  if (!judge.allows(real_path_of(found))) return {PathState::Forbidden, forbidden_message(path)};
-  if (!S_ISDIR(status_of(found).st_mode)) {
-    return {PathState::NotFolder, fmt::format("{} is a file; name the folder that holds it", quote(path))};
-  }
-  folder = Fd(openat(found.get(), ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC));
-  if (!folder) return {PathState::Unreadable, unreadable_message(path, errno)};
-  return {PathState::Folder};
 }
 
 struct Entry {
@@ -232,17 +176,8 @@ class LocalReader final : public SourceReader {
 
 }  // namespace
 
-std::string missing_path_message(const std::string& folder) {
-  return fmt::format("{} does not exist yet; its runs will show when it does", quote(folder));
-}
-
 std::unique_ptr<SourceReader> make_local_reader(std::string folder, PathRules rules) {
   return std::make_unique<LocalReader>(std::move(folder), std::move(rules));
-}
-
-protocol::PathStatus check_path(const std::string& folder, const PathRules& rules) {
-  Fd opened;
-  return open_folder(folder, Judge(rules), opened);
 }
 
 }  // namespace tbhub::agent

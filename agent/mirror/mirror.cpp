@@ -1,9 +1,8 @@
 #include "agent/mirror/mirror.hpp"
 
-#include <list>
+#include <condition_variable>
 
-#include "agent/mirror/source_sync.hpp"
-#include "common/base/pause.hpp"
+#include "agent/mirror/local_reader.hpp"
 
 namespace tbhub::agent {
 namespace {
@@ -14,42 +13,59 @@ constexpr Duration kLongestPollInterval = 30s;
 constexpr int kRestPerSearch = 50;
 constexpr Duration kStopLimit = 1s;
 
+Duration rest_after(Duration pass, const protocol::SourceStatus& status,
+                    const protocol::SourceStatus& previous) {
+  const bool quiet = status.bytes == previous.bytes && status.state == previous.state;
+  return quiet ? std::clamp(pass * kRestPerSearch, kPollInterval, kLongestPollInterval) : kPollInterval;
+}
+
 }  // namespace
 
 /// A thread that hangs on a dead filesystem outlives the mirror, and keeps this alive.
 struct Mirror::Shared {
   Shared(Path root, Path staging) : tree(std::move(root), std::move(staging)) {}
 
-  void keep_in_sync(SourceSync& sync, std::size_t index, const std::stop_token& stop) {
-    Duration rest{};
-    do {
+  void keep_in_sync(Sync& sync, std::size_t index, const std::stop_token& stop) {
+    std::unique_lock lock(mutex);
+    Time next_pass;
+    std::uint64_t heard = refreshes;
+    while (!stop.stop_requested()) {
+      const bool has_news = std::exchange(heard, refreshes) != refreshes;
       const Time began = now();
-      SourceSync::Result result = sync.pass(stop);
-      const std::lock_guard lock(mutex);
-      const bool quiet = result.status.bytes == statuses[index].bytes;
-      rest = quiet ? std::clamp((now() - began) * kRestPerSearch, kPollInterval, kLongestPollInterval)
-                   : kPollInterval;
-      statuses[index] = std::move(result.status);
-      needs_reload = needs_reload || result.needs_reload;
-      if (changed) changed();
-    } while (pause(stop, rest));
-    const std::lock_guard lock(mutex);
+      const bool due = began >= next_pass;
+      lock.unlock();
+      std::optional<Sync::Result> news = has_news ? sync.refresh(stop) : std::nullopt;
+      std::optional<Sync::Result> passed = due ? std::optional(sync.pass(stop)) : std::nullopt;
+      lock.lock();
+      if (passed) next_pass = now() + rest_after(now() - began, passed->status, statuses[index]);
+      publish(index, std::move(news));
+      publish(index, std::move(passed));
+      stirred.wait_for(lock, stop, next_pass - now(), [&] { return refreshes != heard; });
+    }
     --running;
-    finished.notify_all();
+    stirred.notify_all();
+  }
+
+  void publish(std::size_t index, std::optional<Sync::Result> result) {
+    if (!result) return;
+    statuses[index] = std::move(result->status);
+    needs_reload = needs_reload || result->needs_reload;
+    if (changed) changed();
   }
 
   Tree tree;
-  std::list<SourceSync> syncs;
+  std::vector<std::unique_ptr<Sync>> syncs;
   std::mutex mutex;
-  std::condition_variable finished;
+  std::condition_variable_any stirred;
+  std::uint64_t refreshes = 0;
   std::function<void()> changed;
   std::vector<protocol::SourceStatus> statuses;
   bool needs_reload = false;
   std::size_t running = 0;
 };
 
-Mirror::Mirror(const std::vector<protocol::SourceSpec>& sources, const PathRules& rules, Path tree,
-               Path staging, std::function<void()> changed)
+Mirror::Mirror(const std::vector<protocol::SourceSpec>& sources, const PathRules& rules,
+               const FetchFeed& feed, Path tree, Path staging, std::function<void()> changed)
     : shared_(std::make_shared<Shared>(std::move(tree), std::move(staging))) {
   shared_->changed = std::move(changed);
   shared_->statuses.resize(sources.size());
@@ -57,8 +73,13 @@ Mirror::Mirror(const std::vector<protocol::SourceSpec>& sources, const PathRules
   Strings names;
   for (const protocol::SourceSpec& source : sources) names.push_back(source.name);
   for (const protocol::SourceSpec& source : sources) {
-    SourceSync& sync =
-        shared_->syncs.emplace_back(source, names, make_local_reader(source.uri, rules), shared_->tree);
+    if (source.experiment_id == 0) {
+      shared_->syncs.push_back(
+          std::make_unique<SourceSync>(source, names, make_local_reader(source.uri, rules), shared_->tree));
+    } else {
+      shared_->syncs.push_back(std::make_unique<ExperimentSync>(source, rules, feed, shared_->tree));
+    }
+    Sync& sync = *shared_->syncs.back();
     threads_.emplace_back([shared = shared_, &sync, index = threads_.size()](const std::stop_token& stop) {
       shared->keep_in_sync(sync, index, stop);
     });
@@ -70,7 +91,7 @@ Mirror::~Mirror() {
   shared_->tree.close();
   std::unique_lock lock(shared_->mutex);
   shared_->changed = nullptr;
-  if (shared_->finished.wait_for(lock, kStopLimit, [this] { return shared_->running == 0; })) return;
+  if (shared_->stirred.wait_for(lock, kStopLimit, [this] { return shared_->running == 0; })) return;
   for (std::jthread& thread : threads_) thread.detach();
 }
 
@@ -85,11 +106,17 @@ bool Mirror::first_pass_done() const {
                             &protocol::SourceStatus::state) == 0;
 }
 
-bool Mirror::has_events() const { return std::ranges::any_of(shared_->syncs, &SourceSync::has_events); }
+bool Mirror::has_events() const { return std::ranges::any_of(shared_->syncs, &Sync::has_events); }
 
 bool Mirror::take_reload() {
   const std::lock_guard lock(shared_->mutex);
   return std::exchange(shared_->needs_reload, false);
+}
+
+void Mirror::refresh() {
+  const std::lock_guard lock(shared_->mutex);
+  ++shared_->refreshes;
+  shared_->stirred.notify_all();
 }
 
 }  // namespace tbhub::agent

@@ -4,7 +4,7 @@
 #include <memory>
 #include <thread>
 
-#include "agent/mirror/local_reader.hpp"
+#include "agent/mirror/experiment_sync.hpp"
 
 namespace tbhub::agent {
 
@@ -12,8 +12,8 @@ namespace tbhub::agent {
 class Mirror {
  public:
   /// `changed` is called from those threads after each pass, and never after the mirror's end.
-  Mirror(const std::vector<protocol::SourceSpec>& sources, const PathRules& rules, Path tree, Path staging,
-         std::function<void()> changed);
+  Mirror(const std::vector<protocol::SourceSpec>& sources, const PathRules& rules, const FetchFeed& feed,
+         Path tree, Path staging, std::function<void()> changed);
   Mirror(const Mirror&) = delete;
   ~Mirror();
 
@@ -22,6 +22,8 @@ class Mirror {
   [[nodiscard]] bool has_events() const;
   /// Whether the loader must start afresh, because of a change since the last call.
   bool take_reload();
+  /// The master's feed has news.
+  void refresh();
 
  private:
   struct Shared;

@@ -4,6 +4,31 @@
 
 namespace tbhub::agent {
 
+namespace {
+
+/// The string that `text` begins with, in protobuf's text format.
+std::string unquoted(std::string_view text) {
+  const auto is_octal = [&text](std::size_t at) {
+    return at < text.size() && text[at] >= '0' && text[at] <= '7';
+  };
+  std::string value;
+  for (std::size_t at = 1; at + 1 < text.size() && text[at] != text[0] && text[at] != '\n'; ++at) {
+    if (text[at] != '\\') {
+      value += text[at];
+    } else if (is_octal(at + 1)) {
+      int byte = 0;
+      for (int digits = 0; digits < 3 && is_octal(at + 1); ++digits) byte = (byte * 8) + (text[++at] - '0');
+      value += static_cast<char>(byte);
+    } else {
+      const std::size_t named = std::string_view("nrt").find(text[++at]);
+      value += named == std::string_view::npos ? text[at] : "\n\r\t"[named];
+    }
+  }
+  return value;
+}
+
+}  // namespace
+
 bool is_projector_config(std::string_view path) { return name_of(path) == "projector_config.pbtxt"; }
 
 bool is_profile_file(std::string_view path) {
@@ -18,8 +43,7 @@ Strings projector_assets(std::string_view config_path, std::string_view config_t
          at = config_text.find(key, at + 1)) {
       const std::size_t open = config_text.find_first_not_of(": \t", at + key.size());
       if (open == std::string_view::npos || (config_text[open] != '"' && config_text[open] != '\'')) continue;
-      const std::string_view rest = config_text.substr(open + 1);
-      const std::string_view value = rest.substr(0, rest.find(config_text[open]));
+      const std::string value = unquoted(config_text.substr(open));
       if (value.empty() || value.starts_with('/') || contains(split(value, '/'), "..") ||
           contains(value, '\0'))
         continue;

@@ -2,12 +2,13 @@
 
 #include <unistd.h>
 
-#include "agent/mirror/local_reader.hpp"
 #include "agent/mirror/plugin_files.hpp"
+#include "agent/paths/rules.hpp"
 #include "common/base/error.hpp"
 #include "common/base/paths.hpp"
 #include "common/base/time.hpp"
 #include "common/events/records.hpp"
+#include "common/events/summaries.hpp"
 
 namespace tbhub::agent {
 namespace {
@@ -42,24 +43,33 @@ bool read_records(const Read& read, std::int64_t offset, std::int64_t size, cons
   return false;
 }
 
+/// A hash of both ends of the first `length` bytes.
+template <class Read>
+std::size_t ends_of(const Read& read, std::int64_t length) {
+  const auto count = static_cast<std::size_t>(std::min(length, kSampleBytes));
+  return std::hash<std::string>()(read(0, count) +
+                                  (length > kSampleBytes ? read(length - kSampleBytes, count) : ""));
+}
+
+auto reader_of(const Fd& copy) {
+  return [&copy](std::int64_t offset, std::size_t count) { return read_at(copy, offset, count); };
+}
+
 /// The agent may have been killed in the middle of a write.
 std::int64_t whole_length(const Fd& copy) {
   std::int64_t length = 0;
-  read_records([&](std::int64_t offset, std::size_t count) { return read_at(copy, offset, count); }, 0,
-               lseek(copy.get(), 0, SEEK_END), {},
+  read_records(reader_of(copy), 0, lseek(copy.get(), 0, SEEK_END), {},
                [&](std::string_view records) { length += std::ssize(records); });
   return length;
 }
 
-bool begins_with(const SourceFile& file, const Fd& copy, std::int64_t copied) {
-  const auto length = static_cast<std::size_t>(std::min(copied, kSampleBytes));
-  const auto same_at = [&](std::int64_t offset) {
-    return file.read(offset, length) == read_at(copy, offset, length);
-  };
-  return same_at(0) && (copied <= kSampleBytes || same_at(copied - kSampleBytes));
-}
-
 }  // namespace
+
+std::string summary_of(const Strings& problems) {
+  return problems.size() == 1
+             ? problems.front()
+             : fmt::format("{} (and {} more problems)", problems.front(), problems.size() - 1);
+}
 
 SourceSync::SourceSync(protocol::SourceSpec source, Strings others, std::unique_ptr<SourceReader> reader,
                        Tree& tree)
@@ -95,10 +105,22 @@ SourceSync::Result SourceSync::pass(const std::stop_token& stop) {
   return {status_after(listing), std::exchange(needs_reload_, false)};
 }
 
+void SourceSync::hide(protocol::StoredFrom stored_from) {
+  for (auto& [path, copy] : copies_) {
+    for (const auto& [tag, step] : copy.shown_through) {
+      const auto stored = stored_from.find(tag);
+      copy.outdated = copy.outdated || (stored != stored_from.end() && stored->second <= step);
+    }
+  }
+  hidden_ = std::move(stored_from);
+}
+
 void SourceSync::adopt_tree() {
   for (const std::string& file : tree_.files_in(source_.name)) {
     if (belongs_to_another(file)) continue;
-    copies_[file.substr(source_.name.empty() ? 0 : source_.name.size() + 1)].bytes.reset();
+    Copy& copy = copies_[file.substr(source_.name.empty() ? 0 : source_.name.size() + 1)];
+    copy.bytes.reset();
+    copy.outdated = hidden_ && is_event_path(file);  // what it shows is no longer known
   }
 }
 
@@ -142,7 +164,7 @@ void SourceSync::drop_vanished(const Listing& listing) {
 
 void SourceSync::update(const std::string& path, const FileVersion& version, const std::stop_token& stop) {
   Copy& copy = copies_[path];
-  if (copy.version == version || stop.stop_requested()) return;
+  if ((copy.version == version && !copy.outdated) || stop.stop_requested()) return;
   copy.problem.clear();
   try {
     const std::unique_ptr<SourceFile> file = reader_->open(path);
@@ -165,29 +187,49 @@ void SourceSync::append_events(const std::string& path, const SourceFile& file, 
                                const std::stop_token& stop) {
   Fd target = tree_.open(in_tree(path));
   if (!copy.bytes) copy.bytes = whole_length(target);
-  std::int64_t& copied = *copy.bytes;
-  if (copied > 0 && !begins_with(file, target, copied)) {
+  const auto read = [&file](std::int64_t offset, std::size_t count) { return file.read(offset, count); };
+  const auto has_only_grown = [&] {
+    return ends_of(read, *copy.bytes) ==
+           (copy.source_ends ? *copy.source_ends : ends_of(reader_of(target), *copy.bytes));
+  };
+  if (copy.outdated || (copy.bytes > 0 && !has_only_grown())) {
     // A new file, so that the loader that is still serving never sees the old one change.
     tree_.remove(in_tree(path));
-    target = tree_.open(in_tree(path));
-    copied = 0;
+    copy = {};
     needs_reload_ = true;
+    target = tree_.open(in_tree(path));
   }
-  const std::int64_t before = copied;
-  const bool damaged =
-      read_records([&](std::int64_t offset, std::size_t count) { return file.read(offset, count); }, copied,
-                   file.version().size, stop,
-                   [&](std::string_view records) {
-                     write_at(target, copied, records);
-                     copied += std::ssize(records);
-                     has_events_ = true;
-                   });
+  const std::int64_t before = *copy.bytes;
+  const bool damaged = read_records(read, before, file.version().size, stop,
+                                    [&](std::string_view records) { write_records(target, records, copy); });
+  const std::int64_t copied = *copy.bytes;
+  if (copy.source_ends) copy.source_ends = ends_of(read, copied);
   // The loader would take these for a restart of the run, and drop the later file's steps.
   if (copied > before && has_later_events(path)) needs_reload_ = true;
   if (damaged) {
     copy.problem = fmt::format("{} is damaged at byte {}; the events before that are shown",
                                quote(join_path(source_.uri, path)), copied);
   }
+}
+
+void SourceSync::write_records(const Fd& target, std::string_view records, Copy& copy) {
+  std::string edited;
+  if (hidden_ && records.find(protocol::kMetricPrefix) != std::string_view::npos) {
+    edited = records;
+    events::hide_points(edited, [&](std::string_view tag, std::int64_t step) {
+      if (!tag.starts_with(protocol::kMetricPrefix)) return false;
+      if (const auto stored = hidden_->find(tag); stored != hidden_->end() && step >= stored->second)
+        return true;
+      std::int64_t& last = copy.shown_through.emplace(tag, step).first->second;
+      last = std::max(last, step);
+      return false;
+    });
+    records = edited;
+    copy.source_ends = 0;  // the caller works it out
+  }
+  write_at(target, *copy.bytes, records);
+  *copy.bytes += std::ssize(records);
+  has_events_ = true;
 }
 
 void SourceSync::copy_whole(const std::string& path, const SourceFile& file, Copy& copy,
@@ -228,11 +270,10 @@ protocol::SourceStatus SourceSync::status_after(const Listing& listing) const {
   }
   if (!problems.empty()) {
     status.state = SourceState::Error;
-    status.message = problems.front();
-    if (problems.size() > 1) status.message += fmt::format(" (and {} more problems)", problems.size() - 1);
+    status.message = summary_of(problems);
   } else if (!listing.exists) {
     status.state = SourceState::Empty;
-    status.message = missing_path_message(source_.uri);
+    status.message = missing_message(source_.uri);
   } else if (!has_event_files) {
     status.state = SourceState::Empty;
     status.message = fmt::format(

@@ -53,11 +53,12 @@ Fd Tree::open(const std::string& path) {
   return open_readable(root_ / path, 0);
 }
 
-void Tree::remove(const std::string& path) {
+bool Tree::remove(const std::string& path) {
   const auto lock = lock_for_change();
-  unlink((root_ / path).c_str());
+  if (unlink((root_ / path).c_str()) != 0) return false;
   std::string_view folder = folder_of(path);
   while (!folder.empty() && rmdir((root_ / folder).c_str()) == 0) folder = folder_of(folder);
+  return true;
 }
 
 Path Tree::draft_of(const std::string& path) const { return staging_ / (digest(path) + ".draft"); }

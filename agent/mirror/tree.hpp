@@ -17,7 +17,8 @@ class Tree {
   [[nodiscard]] Strings files_in(const std::string& folder) const;
   /// For reading and writing in place. Makes the file and its folders if they are missing.
   Fd open(const std::string& path);
-  void remove(const std::string& path);
+  /// Returns whether there was such a file.
+  bool remove(const std::string& path);
 
   /// A draft stays out of sight until it is published, whole.
   Fd open_draft(const std::string& path);

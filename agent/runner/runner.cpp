@@ -37,11 +37,18 @@ void Runner::handle(const protocol::Run& run) {
   const std::string& id = run.spec.id;
   if (!protocol::is_valid_name(id)) throw Error(Code::InvalidArgument, "{} is no allocation ID", quote(id));
   const std::lock_guard lock(mutex_);
-  if (find(id) == nullptr) {
+  if (Supervisor* known = find(id)) {
+    known->refresh();  // word of news may have been lost with the last link
+  } else {
     log::debug("starting allocation {}", id);
     supervisors_[id] = std::make_unique<Supervisor>(host_, Record{run.spec});
   }
   supervisors_[id]->reporter().subscribe(run.logs_received);
+}
+
+void Runner::handle(const protocol::Refresh& refresh) {
+  const std::lock_guard lock(mutex_);
+  if (Supervisor* supervisor = find(refresh.allocation_id)) supervisor->refresh();
 }
 
 void Runner::handle(const protocol::Stop& stop) {

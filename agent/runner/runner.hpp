@@ -15,6 +15,7 @@ class Runner {
   /// Begins a new link: returns the allocations held, and reports on none until the master asks.
   Strings begin_link();
   void handle(const protocol::Run& run);
+  void handle(const protocol::Refresh& refresh);
   void handle(const protocol::Stop& stop);
   void handle(const protocol::Release& release);
 

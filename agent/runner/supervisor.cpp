@@ -44,6 +44,11 @@ Supervisor::~Supervisor() {
   wake();
 }
 
+void Supervisor::refresh() {
+  has_news_ = true;
+  wake();
+}
+
 void Supervisor::stop() {
   stopping_ = true;
   interrupt_.request_stop();
@@ -98,8 +103,13 @@ std::optional<Exit> Supervisor::run_container() {
   if (stopping_) return Exit{};
   save_record(folder_.root, record_);
   make_readable_directory(folder_.logs());
+  const FetchFeed feed = [fetch = host_.feed, id = spec.id](protocol::FeedRequest request, const auto& take,
+                                                            const std::stop_token& stop) {
+    request.allocation_id = id;
+    fetch(std::move(request), take, stop);
+  };
   // The first pass runs while the image is pulled and Python starts.
-  Mirror mirror(spec.sources, {spec.allowed_paths, host_.state_dir}, folder_.logs(), folder_.root,
+  Mirror mirror(spec.sources, {spec.allowed_paths, host_.state_dir}, feed, folder_.logs(), folder_.root,
                 [this] { wake(); });
   LauncherChannel launcher(folder_.control(), folder_.board_socket());
   if (!record_.started) {
@@ -107,7 +117,9 @@ std::optional<Exit> Supervisor::run_container() {
         spec, [this](std::string_view line) { reporter_.note(protocol::LogLevel::Info, line); },
         interrupt_.get_token());
     if (stopping_) return Exit{};
-    host_.runtime.start(spec);
+    protocol::AllocationSpec resolved = spec;
+    resolved.mounts = resolve_mounts(spec, host_.state_dir);
+    host_.runtime.start(resolved);
     record_.started = true;
     save_record(folder_.root, record_);
     reporter_.set_phase(Phase::Starting);
@@ -136,6 +148,7 @@ std::optional<Exit> Supervisor::watch(Mirror& mirror, LauncherChannel& launcher)
     if (stopping_) return Exit{};
     if (leaving_) return std::nullopt;
     if (ended) return exit_of(ending.value_or(Ending{}));
+    if (has_news_.exchange(false)) mirror.refresh();
     launcher.receive();
     const Time next_look = direct(mirror, launcher, began);
     if (!record_.ready && now() >= began + start_limit) {

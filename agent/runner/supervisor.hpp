@@ -18,6 +18,7 @@ struct Host {
   Gateway& gateway;
   Path state_dir;
   SendToMaster send;
+  FetchFeed feed;
 
   [[nodiscard]] Path allocations() const { return state_dir / "allocations"; }
 };
@@ -30,6 +31,7 @@ class Supervisor {
   ~Supervisor();
 
   Reporter& reporter() { return reporter_; }
+  void refresh();
   void stop();
   /// Stops it, and deletes its files.
   void release();
@@ -55,6 +57,7 @@ class Supervisor {
   Fd wakeup_;
   /// Requested by both `stop` and the destructor.
   std::stop_source interrupt_;
+  std::atomic<bool> has_news_ = false;
   std::atomic<bool> stopping_ = false;
   std::atomic<bool> leaving_ = false;
   std::atomic<bool> released_ = false;

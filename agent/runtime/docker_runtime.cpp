@@ -2,9 +2,11 @@
 #include <unistd.h>
 #include <nlohmann/json.hpp>
 
+#include <fcntl.h>
 #include <thread>
 
 #include "agent/launcher/channel.hpp"
+#include "agent/paths/rules.hpp"
 #include "agent/runtime/docker_engine.hpp"
 #include "common/base/log.hpp"
 #include "common/base/pause.hpp"
@@ -20,8 +22,29 @@ constexpr rlim_t kMaxOpenFiles = 524288;
 
 std::string container_name(const std::string& allocation_id) { return "tbhub-" + allocation_id; }
 
-Json read_only_mount(const Path& source, std::string_view target) {
-  return {{"Type", "bind"}, {"Source", source.string()}, {"Target", target}, {"ReadOnly", true}};
+Json mounts_of(const protocol::AllocationSpec& spec, const AllocationFolder& folder) {
+  std::vector<protocol::Mount> mounts = spec.mounts;
+  mounts.push_back({folder.control(), std::string(kControlMount)});
+  mounts.push_back({folder.logs(), std::string(kLogsMount)});
+  Json list = Json::array();
+  for (const protocol::Mount& mount : mounts) {
+    // Mounts below a read-only one would stay writable.
+    list.push_back({{"Type", "bind"},
+                    {"Source", mount.host_path},
+                    {"Target", mount.container_path},
+                    {"ReadOnly", mount.read_only},
+                    {"BindOptions", {{"NonRecursive", !mount.trusted}}}});
+  }
+  return list;
+}
+
+/// The file that a path with no links in it names. Throws if it has come to have one.
+std::pair<dev_t, ino_t> identity_of(const std::string& real_path) {
+  const Fd file = open_file(real_path, O_PATH);
+  if (real_path_of(file) != real_path)
+    throw Error(Code::PermissionDenied, "{} changed while it was being mounted", quote(real_path));
+  const struct stat status = status_of(file);
+  return {status.st_dev, status.st_ino};
 }
 
 Json host_config(const protocol::AllocationSpec& spec, const AllocationFolder& folder) {
@@ -41,8 +64,7 @@ Json host_config(const protocol::AllocationSpec& spec, const AllocationFolder& f
           {"PidsLimit", spec.max_processes},
           {"Ulimits", Json::array({{{"Name", "nofile"}, {"Soft", open_files}, {"Hard", open_files}}})},
           {"Tmpfs", {{"/tmp", "rw,nosuid,nodev,mode=1777,size=512m"}}},
-          {"Mounts", Json::array({read_only_mount(folder.control(), kControlMount),
-                                  read_only_mount(folder.logs(), kLogsMount)})},
+          {"Mounts", mounts_of(spec, folder)},
           {"LogConfig", {{"Type", "json-file"}, {"Config", {{"max-size", "10m"}, {"max-file", "2"}}}}}};
 }
 
@@ -71,9 +93,13 @@ class DockerRuntime final : public Runtime {
 
   void start(const protocol::AllocationSpec& spec) override {
     const std::string name = container_name(spec.id);
+    std::vector<std::pair<dev_t, ino_t>> judged;
+    judged.reserve(spec.mounts.size());
+    for (const protocol::Mount& mount : spec.mounts) judged.push_back(identity_of(mount.host_path));
     try {
       create(spec);
       docker_.post("/containers/" + name + "/start", nullptr);
+      require_mounted(spec, judged);
     } catch (const Error& error) {
       const bool no_python =
           std::string_view(error.what()).find("executable file not found") != std::string_view::npos;
@@ -128,23 +154,40 @@ class DockerRuntime final : public Runtime {
   }
 
  private:
+  /// Docker mounts by name, and a user could have put a link there since the path was judged. Only root
+  /// can see what the container got; any other agent looks at the name again.
+  void require_mounted(const protocol::AllocationSpec& spec,
+                       const std::vector<std::pair<dev_t, ino_t>>& judged) const {
+    if (spec.mounts.empty()) return;
+    const int pid = docker_.get("/containers/" + container_name(spec.id) + "/json").at("State").at("Pid");
+    for (std::size_t i = 0; i < judged.size(); ++i) {
+      const protocol::Mount& mount = spec.mounts[i];
+      struct stat inside{};
+      const bool seen = stat(fmt::format("/proc/{}/root{}", pid, mount.container_path).c_str(), &inside) == 0;
+      if ((seen ? std::pair(inside.st_dev, inside.st_ino) : identity_of(mount.host_path)) != judged[i]) {
+        throw Error(Code::PermissionDenied, "{} changed while it was being mounted", quote(mount.host_path));
+      }
+    }
+  }
+
   void create(const protocol::AllocationSpec& spec) {
     const std::string launcher = fmt::format("{}/{}", kControlMount, kLauncherName);
-    const Json container{{"Image", spec.image},
-                         {"User", kNobody},
-                         {"Entrypoint", Strings{"python3", launcher}},
-                         {"Cmd", Json::array({kControlMount, kLogsMount})},
-                         {"WorkingDir", "/tmp"},
-                         // The first keeps GPUs out even where NVIDIA's runtime is Docker's default.
-                         {"Env", Strings{"NVIDIA_VISIBLE_DEVICES=void", "CUDA_VISIBLE_DEVICES=", "HOME=/tmp",
-                                         "TMPDIR=/tmp", "OPENBLAS_NUM_THREADS=1", "PYTHONUTF8=1"}},
-                         {"Healthcheck", {{"Test", Strings{"NONE"}}}},
-                         {"Labels",
-                          {{"tbhub.cluster", owner_.cluster_id()},
-                           {"tbhub.agent", owner_.agent_id},
-                           {"tbhub.task", spec.task_id},
-                           {"tbhub.allocation", spec.id}}},
-                         {"HostConfig", host_config(spec, {owner_.allocations / spec.id})}};
+    const Json container{
+        {"Image", spec.image},
+        {"User", kNobody},
+        {"Entrypoint", Strings{"python3", launcher}},
+        {"Cmd", Json::array({kControlMount, kLogsMount})},
+        {"WorkingDir", "/tmp"},
+        // `void` keeps GPUs out even where NVIDIA's runtime is Docker's default.
+        {"Env", merged_environment({"HOME=/tmp", "OPENBLAS_NUM_THREADS=1", "PYTHONUTF8=1"}, spec.environment,
+                                   {"NVIDIA_VISIBLE_DEVICES=void", "CUDA_VISIBLE_DEVICES=", "TMPDIR=/tmp"})},
+        {"Healthcheck", {{"Test", Strings{"NONE"}}}},
+        {"Labels",
+         {{"tbhub.cluster", owner_.cluster_id()},
+          {"tbhub.agent", owner_.agent_id},
+          {"tbhub.task", spec.task_id},
+          {"tbhub.allocation", spec.id}}},
+        {"HostConfig", host_config(spec, {owner_.allocations / spec.id})}};
     // A killed agent's request may still be making a container of this name.
     for (int tries_left = 50;; --tries_left) {
       try {

@@ -37,14 +37,14 @@ Path find_python(const std::string& configured) {
 }
 
 /// The agent's own environment may hold its token, so a board gets only what Python needs.
-Strings board_environment(const Path& temporary) {
-  Strings variables{"TMPDIR=" + temporary.string(), "CUDA_VISIBLE_DEVICES=", "OPENBLAS_NUM_THREADS=1",
-                    "PYTHONUTF8=1"};
+Strings board_environment(const protocol::AllocationSpec& spec, const Path& temporary) {
+  Strings variables{"OPENBLAS_NUM_THREADS=1", "PYTHONUTF8=1"};
   for (const std::string name : {"PATH", "HOME", "LANG", "PYTHONPATH", "LD_LIBRARY_PATH"}) {
     if (const std::string value = environment(name); !value.empty())
       variables.push_back(fmt::format("{}={}", name, value));
   }
-  return variables;
+  return merged_environment(variables, spec.environment,
+                            {"TMPDIR=" + temporary.string(), "CUDA_VISIBLE_DEVICES="});
 }
 
 class ProcessRuntime final : public Runtime {
@@ -58,6 +58,7 @@ class ProcessRuntime final : public Runtime {
     if (spec.image != protocol::kDefaultImage) {
       progress(fmt::format("This agent runs {}, not the image {}", python_.string(), spec.image));
     }
+    if (!spec.mounts.empty()) progress("This agent runs no containers, so it makes no bind mounts");
   }
 
   void start(const protocol::AllocationSpec& spec) override {
@@ -71,7 +72,7 @@ class ProcessRuntime final : public Runtime {
     Fd output = open_output(spec.id);
     Process process = Process::spawn(
         {.arguments = {python_, folder.control() / kLauncherName, folder.control(), folder.logs()},
-         .environment = board_environment(temporary),
+         .environment = board_environment(spec, temporary),
          .directory = temporary,
          .output = writing_end.get()});
     const std::lock_guard lock(mutex_);

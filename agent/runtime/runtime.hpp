@@ -52,6 +52,9 @@ class Runtime {
   virtual Strings list() = 0;
 };
 
+/// The variables, with only the last of each name.
+Strings merged_environment(const Strings& usual, const Strings& asked, const Strings& fixed);
+
 /// What a runtime knows of its agent.
 struct RuntimeOwner {
   std::string agent_id;

@@ -2,6 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "cli/client/terminal.hpp"
 #include "common/base/process.hpp"
 
 namespace tbhub::cli {
@@ -49,10 +50,15 @@ Json Client::post(const std::string& path, const Json& body) const {
   return parse_json(send("POST", path, dump_json(body), {}).body);
 }
 
-Json Client::remove(const std::string& path) const { return parse_json(send("DELETE", path, "", {}).body); }
+Json Client::patch(const std::string& path, const Json& body) const {
+  return parse_json(send("PATCH", path, dump_json(body), {}).body);
+}
 
-void Client::read_log(const std::string& board_id, const std::string& query,
-                      const std::function<bool(const Json&)>& on_line) const {
+Json Client::remove(const std::string& path) const {
+  return parse_json(send("DELETE", path, "", {.timeout = 65s}).body);
+}
+
+void Client::read_log(const std::string& path, const std::function<bool(const Json&)>& on_line) const {
   LineSplitter lines(kMiB);
   std::stop_source enough;
   const auto on_body = [&](std::string_view bytes) {
@@ -61,10 +67,24 @@ void Client::read_log(const std::string& board_id, const std::string& query,
     }
   };
   try {
-    send("GET", fmt::format("/tasks/{}/logs?{}", board_id, query), "", {{}, enough.get_token(), on_body});
+    send("GET", path, "", {{}, enough.get_token(), on_body});
   } catch (const Error&) {
     if (!enough.stop_requested()) throw;
   }
+}
+
+void Client::print_log(const std::string& path, bool as_json) const {
+  read_log(path, [as_json](const Json& line) {
+    const std::string message = line.at("message");
+    print(as_json ? dump_json(line) : message.substr(0, message.size() - 1));
+    return true;
+  });
+}
+
+std::string Client::owner_query(bool everyones) const {
+  return everyones
+             ? ""
+             : "?users=" + http::percent_encode(get("/me").at("user").at("username").get<std::string>());
 }
 
 std::string Client::board_id(const std::string& reference) const {

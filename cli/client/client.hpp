@@ -28,11 +28,15 @@ class Client {
   [[nodiscard]] std::string url() const { return address_.url(); }
   Json get(const std::string& path) const;
   Json post(const std::string& path, const Json& body) const;
+  Json patch(const std::string& path, const Json& body) const;
   Json remove(const std::string& path) const;
   /// Passes on each line of a log until the log ends or `on_line` returns false.
-  void read_log(const std::string& board_id, const std::string& query,
-                const std::function<bool(const Json&)>& on_line) const;
+  void read_log(const std::string& path, const std::function<bool(const Json&)>& on_line) const;
 
+  void print_log(const std::string& path, bool as_json) const;
+
+  /// The query that narrows a list to the user's own, or none.
+  [[nodiscard]] std::string owner_query(bool everyones) const;
   /// The ID of the board with this ID, name or beginning of an ID.
   [[nodiscard]] std::string board_id(const std::string& reference) const;
 

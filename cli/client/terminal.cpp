@@ -3,7 +3,9 @@
 #include <termios.h>
 #include <unistd.h>
 
+#include <fmt/core.h>
 #include <iostream>
+#include <nlohmann/json.hpp>
 
 #include "common/base/process.hpp"
 
@@ -60,6 +62,19 @@ std::string find_browser() {
   if (const std::string chosen = environment("BROWSER"); !chosen.empty()) return find_program(chosen);
   if (environment("DISPLAY").empty() && environment("WAYLAND_DISPLAY").empty()) return "";
   return find_program("xdg-open");
+}
+
+std::string age_of(const Json& time) {
+  const Duration age =
+      std::max(now() - parse_time(time.get<std::string>()).value_or(now()), Duration::zero());
+  if (age >= 48h) return fmt::format("{}d ago", age / 24h);
+  if (age >= 2h) return fmt::format("{}h ago", age / 1h);
+  return age >= 2min ? fmt::format("{}m ago", age / 1min) : fmt::format("{}s ago", age / 1s);
+}
+
+std::string plain_state(const Json& object) {
+  const std::string state = object.at("state");
+  return lower(state.substr(state.find('_') + 1));
 }
 
 }  // namespace tbhub::cli

@@ -13,6 +13,10 @@ void print_json(const Json& value);
 void print_table(const std::vector<Strings>& rows);
 void say(std::string_view text);
 
+/// For tables: `5m ago`, and `running` for `STATE_RUNNING`.
+std::string age_of(const Json& time);
+std::string plain_state(const Json& object);
+
 /// Reads a line from standard input, without echo if it is a secret.
 std::string ask(std::string_view prompt, bool secret);
 

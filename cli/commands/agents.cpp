@@ -5,6 +5,16 @@
 
 namespace tbhub::cli {
 
+namespace {
+
+std::string state_of(const Json& agent) {
+  if (!agent.at("connected")) return "disconnected";
+  if (agent.at("draining")) return agent.at("boards") == 0 ? "drained" : "draining";
+  return agent.at("enabled") ? "connected" : "disabled";
+}
+
+}  // namespace
+
 void list_agents(const ClientOptions& options) {
   const Json reply = Client(options).get("/agents");
   if (options.json) return print_json(reply);
@@ -13,13 +23,21 @@ void list_agents(const ClientOptions& options) {
     auto roots = agent.at("localRoots").get<Strings>();
     for (const Json& root : agent.at("sharedRoots")) roots.push_back(root.get<std::string>() + " (shared)");
     rows.push_back(
-        {agent.at("id"), agent.at("connected") ? "connected" : "disconnected",
-         agent.at("resourcePools").at(0), agent.at("runtime"),
+        {agent.at("id"), state_of(agent), agent.at("resourcePools").at(0), agent.at("runtime"),
          fmt::format("{} of {}", agent.at("boards").get<int>(), agent.at("maxBoards").get<int>()),
          fmt::format("{} of {}", format_size(agent.at("reservedMemory")), format_size(agent.at("memory"))),
          join(roots, ", ")});
   }
   rows.size() > 1 ? print_table(rows) : say("No agents yet. Start one with `tbhub agent --config FILE`.");
+}
+
+void switch_agent(const ClientOptions& options, const std::string& agent, const std::string& action) {
+  const bool drain = action == "drain";
+  const Json reply = Client(options).post(
+      fmt::format("/agents/{}/{}", http::percent_encode(agent), drain ? "disable" : action),
+      {{"drain", drain}});
+  options.json ? print_json(reply)
+               : print(fmt::format("Agent {} is {}", agent, drain ? "draining" : action + "d"));
 }
 
 void forget_agent(const ClientOptions& options, const std::string& agent) {

@@ -18,6 +18,13 @@ struct LinkOptions {
 struct StartOptions {
   Strings sources;
   Strings logdirs;
+  std::vector<int> experiment_ids;
+  std::vector<int> trial_ids;
+  int top = 0;
+  std::string top_metric;
+  std::optional<bool> smaller_is_better;
+  std::string config_file;
+  Strings config_pairs;
   Strings tensorboard_args;
   bool is_new = false;
   std::string description;
@@ -53,6 +60,7 @@ void start_board(const ClientOptions& options, const StartOptions& start, const 
 void open_board(const ClientOptions& options, const std::string& board, const LinkOptions& link);
 void restart_board(const ClientOptions& options, const std::string& board, const LinkOptions& link);
 void kill_boards(const ClientOptions& options, const Strings& boards);
+void set_priority(const ClientOptions& options, const std::string& board, int priority);
 void delete_boards(const ClientOptions& options, const Strings& boards);
 
 void list_boards(const ClientOptions& options, bool everyones);
@@ -61,6 +69,8 @@ void show_config(const ClientOptions& options, const std::string& board);
 void show_sources(const ClientOptions& options, const std::string& board);
 
 void list_agents(const ClientOptions& options);
+/// `action` is `enable`, `disable` or `drain`.
+void switch_agent(const ClientOptions& options, const std::string& agent, const std::string& action);
 void forget_agent(const ClientOptions& options, const std::string& agent);
 
 }  // namespace tbhub::cli

@@ -1,4 +1,4 @@
-// kill and delete.
+// kill, delete and set-priority.
 
 #include <nlohmann/json.hpp>
 
@@ -30,6 +30,13 @@ void kill_boards(const ClientOptions& options, const Strings& boards) {
   for_each_board(options, boards, "Killed", [](const Client& client, const std::string& path) {
     return client.post(path + "/kill", {});
   });
+}
+
+void set_priority(const ClientOptions& options, const std::string& board, int priority) {
+  for_each_board(options, {board}, "Set the priority of",
+                 [priority](const Client& client, const std::string& path) {
+                   return client.post(path + "/set_priority", {{"priority", priority}});
+                 });
 }
 
 void delete_boards(const ClientOptions& options, const Strings& boards) {

@@ -17,6 +17,14 @@ namespace {
 
 constexpr Duration kDevSleepLimit = 15s;
 
+void warn_of_ignored_keys(const Setting& document) {
+  const Strings& keys = document.ignored();
+  if (keys.empty()) return;
+  const bool tls = std::ranges::any_of(keys, [](const std::string& key) { return key.ends_with("tls"); });
+  log::warning("these keys of Determined's have no effect in tbhub: {}{}", join(keys, ", "),
+               tls ? "; traffic is NOT encrypted" : "");
+}
+
 /// Runs an agent on a thread. If it fails, the program is told to stop, and `finish` throws the cause.
 class AgentThread {
  public:
@@ -78,8 +86,10 @@ agent::Config dev_agent(const DevOptions& options, const master::Config& master,
 }  // namespace
 
 void run_master(const std::string& config_file) {
-  master::Config config = master::read_config(Setting::from_yaml_file(config_file));
+  const Setting document = Setting::from_yaml_file(config_file);
+  master::Config config = master::read_config(document);
   log::configure(config.log);
+  warn_of_ignored_keys(document);
   prepare_service();
   const master::Master running(std::move(config));
   wait_for_stop_signal();
@@ -89,6 +99,7 @@ void run_agent(const std::string& config_file) {
   const Setting document = Setting::from_yaml_file(config_file);
   agent::Config config = agent::read_config(document);
   log::configure(config.log);
+  warn_of_ignored_keys(document);
   prepare_service();
   AgentThread running(std::move(config));
   wait_for_stop_signal();
@@ -101,6 +112,7 @@ void run_dev(const DevOptions& options) {
       options.config_file.empty() ? Setting::from_yaml("", "") : Setting::from_yaml_file(options.config_file);
   master::Config config = master::read_config(document);
   log::configure(config.log);
+  warn_of_ignored_keys(document);
   if (document["db"].present()) log::warning("`tbhub dev` has a database of its own, so `db` is ignored");
   prepare_service();
 
@@ -110,7 +122,7 @@ void run_dev(const DevOptions& options) {
   config.state_dir = state.folder();
   config.listen.host = "127.0.0.1";
   if (config.agent_token.empty()) config.agent_token = random_secret();
-  if (config.policy.allowed_paths.empty()) config.policy.allowed_paths = {"/"};
+  if (document["security"]["allowed_paths"].items().empty()) config.policy.allowed_paths = {"/"};
   const std::optional<Login> previous = state.previous();
   const auto running =
       start_on_first_free(config, dev_ports(options, document, config.listen.port, previous));
@@ -125,6 +137,9 @@ void run_dev(const DevOptions& options) {
     print(fmt::format(
         "tbhub is ready at {}\nIn another terminal, run `tbhub start PATH`. Ctrl-C stops everything.",
         login.url));
+    if (const Path password = state.folder() / "admin-password"; exists(password)) {
+      print(fmt::format("If a page asks, log in as admin with the password in {}.", password.string()));
+    }
     wait_for_stop_signal();
     state.withdraw();
     running->put_boards_to_sleep("`tbhub dev` was stopped", kDevSleepLimit);

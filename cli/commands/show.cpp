@@ -11,25 +11,14 @@ namespace {
 std::string state_of(const Json& board) {
   if (board.at("asleep")) return "asleep";
   if (has(board, "exitReason")) return board.at("exitReason");
-  const std::string state = board.at("state");
-  return lower(state.substr(state.find('_') + 1));
-}
-
-std::string age_of(const Json& time) {
-  const Duration age =
-      std::max(now() - parse_time(time.get<std::string>()).value_or(now()), Duration::zero());
-  if (age >= 48h) return fmt::format("{}d ago", age / 24h);
-  if (age >= 2h) return fmt::format("{}h ago", age / 1h);
-  return age >= 2min ? fmt::format("{}m ago", age / 1min) : fmt::format("{}s ago", age / 1s);
+  return plain_state(board);
 }
 
 }  // namespace
 
 void list_boards(const ClientOptions& options, bool everyones) {
   const Client client(options);
-  const std::string me = client.get("/me").at("user").at("username");
-  const Json reply =
-      client.get(everyones ? "/tensorboards" : "/tensorboards?users=" + http::percent_encode(me));
+  const Json reply = client.get("/tensorboards" + client.owner_query(everyones));
   if (options.json) return print_json(reply);
   std::vector<Strings> rows{{"ID", "NAME", "OWNER", "STATE", "AGENT", "USED", "SHOWS"}};
   for (const Json& board : reply.at("tensorboards")) {
@@ -44,11 +33,9 @@ void list_boards(const ClientOptions& options, bool everyones) {
 
 void show_logs(const ClientOptions& options, const std::string& board, const LogOptions& log) {
   const Client client(options);
-  client.read_log(
-      client.board_id(board), fmt::format("follow={}&tail={}", log.follow, log.tail), [&](const Json& line) {
-        print(options.json ? dump_json(line) : std::string(trim(line.at("message").get<std::string>())));
-        return true;
-      });
+  client.print_log(
+      fmt::format("/tasks/{}/logs?follow={}&tail={}", client.board_id(board), log.follow, log.tail),
+      options.json);
 }
 
 void show_config(const ClientOptions& options, const std::string& board) {

@@ -4,23 +4,13 @@
 
 #include "cli/client/terminal.hpp"
 #include "cli/commands/commands.hpp"
-#include "common/base/paths.hpp"
+
+#include "cli/client/settings.hpp"
 #include "common/base/process.hpp"
+#include "master/model/launch.hpp"
 
 namespace tbhub::cli {
 namespace {
-
-/// By the shell's name for this folder, where it can: that is how the user and the operator know it.
-std::string absolute_uri(const std::string& uri) {
-  if (uri.empty()) throw Error(Code::InvalidArgument, "a source is empty; give a folder's path");
-  if (uri.starts_with('/') || uri.find("://") != std::string::npos) return uri;
-  if (uri == "~" || uri.starts_with("~/")) return home_directory().string() + uri.substr(1);
-  std::error_code error;
-  const std::string shell_folder = environment("PWD");
-  const bool usable = shell_folder.starts_with('/') && !contains(split(uri, '/'), "..") &&
-                      std::filesystem::equivalent(shell_folder, ".", error);
-  return normal_path(join_path(usable ? shell_folder : std::filesystem::current_path().string(), uri));
-}
 
 /// `NAME=URI` or a URI. Run folders often have names like `lr=0.1`, so what exists is a path.
 Json source_of(const std::string& argument) {
@@ -32,21 +22,49 @@ Json source_of(const std::string& argument) {
   return {{"name", argument.substr(0, equals)}, {"uri", absolute_uri(argument.substr(equals + 1))}};
 }
 
-Json launch_request(const StartOptions& start) {
-  Json sources = Json::array();
-  for (const std::string& argument : start.sources) sources.push_back(source_of(argument));
-  for (const std::string& logdir : start.logdirs) sources.push_back({{"uri", absolute_uri(logdir)}});
-  Json config{{"tensorboard_args", start.tensorboard_args}};
-  for (const auto& [key, value] : {std::pair("/description", start.description),
-                                   {"/idle_timeout", start.idle_timeout},
-                                   {"/environment/image", start.image},
-                                   {"/resources/memory", start.memory},
-                                   {"/resources/resource_pool", start.pool},
-                                   {"/resources/agent", start.agent},
-                                   {"/resources/priority", start.priority}}) {
-    if (!value.empty()) config[Json::json_pointer(key)] = value;
+/// The file, then `--config`, then the flags.
+Json config_of(const StartOptions& start) {
+  Json config = Json::object();
+  if (!start.config_file.empty()) {
+    const Setting file = Setting::from_yaml_file(start.config_file);
+    Strings notes;
+    master::read_board_config(file, {}, notes);  // here, where errors can name the line
+    config = file.to_json();
   }
-  return {{"sources", sources}, {"config", config}, {"reuse", !start.is_new}};
+  apply_pairs(config, start.config_pairs, "--config");
+  if (!start.tensorboard_args.empty()) set_at(config, "tensorboard_args", start.tensorboard_args);
+  for (const auto& [key, value] : {std::pair("description", start.description),
+                                   {"idle_timeout", start.idle_timeout},
+                                   {"environment.image", start.image},
+                                   {"resources.memory", start.memory},
+                                   {"resources.resource_pool", start.pool},
+                                   {"resources.agent", start.agent},
+                                   {"resources.priority", start.priority}}) {
+    if (!value.empty()) set_at(config, key, value);
+  }
+  return config;
+}
+
+Json launch_request(const StartOptions& start) {
+  Json request{{"sources", Json::array()},
+               {"experimentIds", start.experiment_ids},
+               {"trialIds", start.trial_ids},
+               {"config", config_of(start)},
+               {"reuse", !start.is_new}};
+  for (const std::string& argument : start.sources) {
+    const std::optional<std::int64_t> id = parse_integer(argument);
+    if (id && std::filesystem::exists(argument)) {
+      throw Error(Code::InvalidArgument,
+                  "{0} could be a folder or an experiment; write ./{0} or --experiment {0}", argument);
+    }
+    id ? request["experimentIds"].push_back(*id) : request["sources"].push_back(source_of(argument));
+  }
+  for (const std::string& logdir : start.logdirs)
+    request["sources"].push_back({{"uri", absolute_uri(logdir)}});
+  if (start.top > 0) request["top"]["count"] = start.top;
+  if (!start.top_metric.empty()) request["top"]["metric"] = start.top_metric;
+  if (start.smaller_is_better) request["top"]["smallerIsBetter"] = *start.smaller_is_better;
+  return request;
 }
 
 bool has_settled(const Json& board) {
@@ -62,20 +80,21 @@ Json wait_until_running(const Client& client, const Json& reply) {
     say("  Queued: " + board.at("waitReason").get<std::string>());
   const auto refresh = [&] { board = client.get("/tensorboards/" + id).at("tensorboard"); };
   if (!has_settled(board)) {
-    client.read_log(id, fmt::format("follow=true&offset={}", reply.at("logOffset").get<std::int64_t>()),
-                    [&](const Json& line) {
-                      const std::string text(trim(line.at("log").get<std::string>()));
-                      const bool from_master = line.at("source") == "master";
-                      // Errors are told once, with the board's end.
-                      const bool told = line.at("level") == "LOG_LEVEL_ERROR" ||
-                                        std::ranges::any_of(warnings, [&](const Json& warning) {
-                                          return warning.get<std::string>().ends_with(text);
-                                        });
-                      if (!told) say("  " + text);
-                      if (!from_master || !(text == "Ready" || text.starts_with("Ended"))) return true;
-                      refresh();
-                      return !has_settled(board);
-                    });
+    client.read_log(
+        fmt::format("/tasks/{}/logs?follow=true&offset={}", id, reply.at("logOffset").get<std::int64_t>()),
+        [&](const Json& line) {
+          const std::string text(trim(line.at("log").get<std::string>()));
+          const bool from_master = line.at("source") == "master";
+          // Errors are told once, with the board's end.
+          const bool told = line.at("level") == "LOG_LEVEL_ERROR" ||
+                            std::ranges::any_of(warnings, [&](const Json& warning) {
+                              return warning.get<std::string>().ends_with(text);
+                            });
+          if (!told) say("  " + text);
+          if (!from_master || !(text == "Ready" || text.starts_with("Ended"))) return true;
+          refresh();
+          return !has_settled(board);
+        });
     if (!has_settled(board)) refresh();
   }
   if (board.at("state") != "STATE_RUNNING") {
@@ -111,6 +130,7 @@ void see_through(const Client& client, const ClientOptions& options, Json reply,
   say(fmt::format("Board {} ({}){}", board.at("name").get<std::string>(),
                   board.at("id").get<std::string>().substr(0, 8),
                   reply.at("reused") ? " already shows this; --new makes another" : ""));
+  for (const Json& note : reply.at("notes")) say("Note: " + note.get<std::string>());
   for (const Json& warning : reply.at("sourceWarnings")) say("Warning: " + warning.get<std::string>());
   if (!link.no_wait) reply["tensorboard"] = wait_until_running(client, reply);
   hand_over(client, options, reply, link);

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "agent/paths/rules.hpp"
+
+namespace tbhub::agent {
+
+/// Deletes `folder` under `root`, and answers `Missing` once it is gone. Below `root` it follows no link
+/// and enters no other filesystem.
+protocol::PathStatus delete_folder(const std::string& root, const std::string& folder,
+                                   const PathRules& rules);
+
+}  // namespace tbhub::agent

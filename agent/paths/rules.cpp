@@ -1,0 +1,96 @@
+#include "agent/paths/rules.hpp"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "common/base/error.hpp"
+#include "common/base/paths.hpp"
+
+namespace tbhub::agent {
+namespace {
+
+using protocol::PathState;
+
+std::string resolved(const std::string& path) {
+  std::error_code error;
+  const Path real = std::filesystem::canonical(path, error);
+  return error ? path : real.string();
+}
+
+}  // namespace
+
+Judge::Judge(const PathRules& rules) : hidden_{resolved(rules.hidden), "/proc", "/sys"} {
+  std::ranges::transform(rules.allowed, std::back_inserter(allowed_), resolved);
+}
+
+bool Judge::hides(std::string_view real_path) const { return is_within_any(real_path, hidden_); }
+
+bool Judge::allows(std::string_view real_path) const {
+  return is_within_any(real_path, allowed_) && !hides(real_path);
+}
+
+protocol::PathStatus open_folder(const std::string& path, const Judge& judge, Fd& folder) {
+  const Fd found(open(path.c_str(), O_PATH | O_CLOEXEC));
+  if (!found && is_gone(errno)) return {PathState::Missing, missing_message(path)};
+  if (!found) return {PathState::Unreadable, unreadable_message(path, errno)};
+  if (!judge.allows(real_path_of(found))) return {PathState::Forbidden, forbidden_message(path)};
+  if (!S_ISDIR(status_of(found).st_mode)) {
+    return {PathState::NotFolder, fmt::format("{} is a file; name the folder that holds it", quote(path))};
+  }
+  folder = Fd(openat(found.get(), ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+  if (!folder) return {PathState::Unreadable, unreadable_message(path, errno)};
+  return {PathState::Folder};
+}
+
+protocol::PathStatus check_path(const std::string& folder, const PathRules& rules) {
+  Fd opened;
+  return open_folder(folder, Judge(rules), opened);
+}
+
+std::vector<protocol::Mount> resolve_mounts(const protocol::AllocationSpec& spec, const std::string& hidden) {
+  std::vector<protocol::Mount> mounts = spec.mounts;
+  for (protocol::Mount& mount : mounts) {
+    const Fd found(open(mount.host_path.c_str(), O_PATH | O_CLOEXEC));
+    if (!found) throw_errno("cannot mount " + quote(mount.host_path));
+    const std::string real_path = real_path_of(found);
+    // A socket or a device would be a way out of the container.
+    const mode_t mode = status_of(found).st_mode;
+    const bool allowed = (S_ISDIR(mode) || S_ISREG(mode)) &&
+                         Judge({spec.allowed_paths, hidden}).allows(real_path) &&
+                         (mount.read_only || Judge({spec.writable_paths, hidden}).allows(real_path));
+    if (!allowed && !mount.trusted) {
+      throw Error(Code::PermissionDenied,
+                  "cannot mount {}: it is no plain file or folder, or leads outside the master's security.{}",
+                  quote(mount.host_path), mount.read_only ? "allowed_paths" : "writable_paths");
+    }
+    mount.host_path = real_path;
+  }
+  return mounts;
+}
+
+std::string real_path_of(const Fd& file) { return std::filesystem::read_symlink(file.proc_path()); }
+
+std::string unreadable_message(const std::string& path, int error) {
+  return fmt::format("user ID {} cannot read {}: {}{}", geteuid(), quote(path),
+                     std::generic_category().message(error),
+                     error == EACCES ? "; give that user access" : "");
+}
+
+std::string forbidden_message(const std::string& path) {
+  return fmt::format("{} leads outside the master's security.allowed_paths, or into the agent's own files",
+                     quote(path));
+}
+
+bool is_gone(int error) { return error == ENOENT || error == ENOTDIR; }
+
+struct stat status_of(const Fd& file) {
+  struct stat status{};
+  if (fstat(file.get(), &status) != 0) throw_errno("cannot look at a file");
+  return status;
+}
+
+std::string missing_message(const std::string& folder) {
+  return fmt::format("{} does not exist yet; its runs will show when it does", quote(folder));
+}
+
+}  // namespace tbhub::agent

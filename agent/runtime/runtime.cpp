@@ -1,0 +1,18 @@
+#include "agent/runtime/runtime.hpp"
+
+#include <map>
+
+namespace tbhub::agent {
+
+Strings merged_environment(const Strings& usual, const Strings& asked, const Strings& fixed) {
+  std::map<std::string, std::string> by_name;
+  for (const Strings* layer : {&usual, &asked, &fixed}) {
+    for (const std::string& variable : *layer) by_name[variable.substr(0, variable.find('='))] = variable;
+  }
+  Strings variables;
+  variables.reserve(by_name.size());
+  for (const auto& entry : by_name) variables.push_back(entry.second);
+  return variables;
+}
+
+}  // namespace tbhub::agent

@@ -1,0 +1,17 @@
+#pragma once
+
+#include "common/base/json.hpp"
+#include "common/base/text.hpp"
+
+/// Turns what was typed into parts of a request.
+namespace tbhub::cli {
+
+/// By the shell's name for this folder, where it can: that is how the user and the operator know it.
+std::string absolute_uri(const std::string& uri);
+
+/// Sets a value at a dotted path, whatever the spelling of the keys that are there.
+void set_at(Json& document, std::string_view path, Json value);
+/// Applies `key.key=value` pairs, whose values are YAML. `flag` names them in errors.
+void apply_pairs(Json& document, const Strings& pairs, std::string_view flag);
+
+}  // namespace tbhub::cli
