@@ -68,6 +68,21 @@ paths:
                   hasCustomLogo: &flag {type: boolean}
                   strictJobQueueControl: *flag
         default: *error
+  /api/v1/master/config:
+    get:
+      summary: The master's config as it takes effect, without secrets (admins)
+      responses:
+        "200":
+          description: The config
+          content:
+            application/json:
+              schema:
+                type: object
+                additionalProperties: false
+                required: [config]
+                properties:
+                  config: &object {type: object}
+        default: *error
 
   /api/v1/auth/login:
     post:
@@ -138,6 +153,64 @@ paths:
             application/json:
               schema: {type: object, additionalProperties: false, required: [user], properties: {user: *user}}
         default: *error
+  /api/v1/users:
+    get:
+      summary: List users
+      parameters:
+        - {name: active, in: query, schema: *flag}
+        - &offset {name: offset, in: query, description: How many to skip., schema: {type: integer, minimum: 0}}
+        - &limit {name: limit, in: query, description: 0 or absent means all., schema: {type: integer, minimum: 0}}
+      responses:
+        "200":
+          description: One page
+          content:
+            application/json:
+              schema:
+                type: object
+                additionalProperties: false
+                required: [users, pagination]
+                properties:
+                  users: {type: array, items: *user}
+                  pagination: &pagination {$ref: "#/components/schemas/Pagination"}
+        default: *error
+    post:
+      summary: Add a user (admins)
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [user, password]
+              properties:
+                user: {type: object, properties: {username: *text, displayName: *text, admin: *flag, active: *flag}}
+                password: *text
+                isHashed: *flag
+      responses: *oneUser
+  /api/v1/users/{id}:
+    parameters: &id [{name: id, in: path, required: true, schema: *text}]
+    get:
+      summary: Get a user
+      responses: *oneUser
+    patch:
+      summary: Change a user; without being an admin, only one's own password and display name
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              properties:
+                username: *text
+                displayName: *text
+                admin: *flag
+                active: *flag
+                password: *text
+                isHashed: *flag
+      responses: *oneUser
+  /api/v1/users/{id}/by-username:
+    parameters: *id
+    get:
+      summary: Get a user by name
+      responses: *oneUser
 
   /api/v1/tensorboards:
     post:
@@ -160,6 +233,11 @@ paths:
                 workspaceId: &integer {type: integer}
                 experimentIds: &integers {type: array, items: *integer}
                 trialIds: *integers
+                top:
+                  description: Narrows each experiment to its best trials, by their best value at the launch.
+                  type: object
+                  required: [count]
+                  properties: {count: *integer, metric: *text, smallerIsBetter: *flag}
                 files: {type: array, maxItems: 0}
       responses: &started
         "200":
@@ -176,14 +254,15 @@ paths:
                   reused: *flag
                   logOffset: {type: integer, description: The `offset` at which this start begins in the log.}
                   sourceWarnings: &texts {type: array, items: *text}
+                  notes: {type: array, items: *text, description: Where the board differs from what was asked for.}
         default: *error
     get:
       summary: List boards, newest first
       parameters:
         - {name: users, in: query, schema: *texts}
         - {name: workspaceId, in: query, schema: *integer}
-        - &offset {name: offset, in: query, description: How many to skip., schema: {type: integer, minimum: 0}}
-        - &limit {name: limit, in: query, description: 0 or absent means all., schema: {type: integer, minimum: 0}}
+        - *offset
+        - *limit
       responses:
         "200":
           description: One page
@@ -195,10 +274,10 @@ paths:
                 required: [tensorboards, pagination]
                 properties:
                   tensorboards: {type: array, items: *board}
-                  pagination: &pagination {$ref: "#/components/schemas/Pagination"}
+                  pagination: *pagination
         default: *error
   /api/v1/tensorboards/{id}:
-    parameters: &id [{name: id, in: path, required: true, schema: *text}]
+    parameters: *id
     get:
       summary: Get a board and its effective config
       responses: &oneBoard
@@ -225,6 +304,19 @@ paths:
     post:
       summary: Give a board a new allocation, whatever its state
       responses: *started
+  /api/v1/tensorboards/{id}/set_priority:
+    parameters: *id
+    post:
+      summary: Change a board's place in the queue
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [priority]
+              properties:
+                priority: {type: integer, minimum: 1, maximum: 99}
+      responses: *oneBoard
   /api/v1/tensorboards/{id}/sources:
     parameters: *id
     get:
@@ -254,6 +346,280 @@ paths:
                         bytes: *integer
                         lastSync: &optionalTime {type: [string, "null"], format: date-time}
         default: *error
+
+  /api/v1/experiments:
+    post:
+      summary: Register an experiment
+      requestBody: &experimentRequest
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [config]
+              properties:
+                config: {type: [string, object], description: "Determined's experiment config, as YAML text or a map."}
+                unmanaged: {const: true}
+      responses: &oneExperiment
+        "200":
+          description: The experiment
+          content:
+            application/json:
+              schema:
+                type: object
+                additionalProperties: false
+                required: [experiment, config]
+                properties:
+                  experiment: &experiment {$ref: "#/components/schemas/Experiment"}
+                  config: *object
+        default: *error
+    get:
+      summary: List experiments
+      parameters:
+        - {name: users, in: query, schema: *texts}
+        - {name: labels, in: query, schema: *texts}
+        - {name: name, in: query, schema: *text}
+        - {name: archived, in: query, description: None is., schema: *flag}
+        - *offset
+        - *limit
+      responses:
+        "200":
+          description: One page
+          content:
+            application/json:
+              schema:
+                type: object
+                additionalProperties: false
+                required: [experiments, pagination]
+                properties:
+                  experiments: {type: array, items: *experiment}
+                  pagination: *pagination
+        default: *error
+  /api/v1/experiments/by-external-id/{path}:
+    parameters: [&path {name: path, in: path, required: true, description: May hold slashes., schema: *text}]
+    put:
+      summary: Get the caller's experiment with this ID of their own, or register it
+      requestBody: *experimentRequest
+      responses: *oneExperiment
+  /api/v1/experiments/{id}:
+    parameters: *id
+    get:
+      summary: Get an experiment
+      responses: *oneExperiment
+  /api/v1/experiments/{id}/trials:
+    parameters: *id
+    get:
+      summary: List an experiment's trials, oldest first
+      parameters: [*offset, *limit]
+      responses:
+        "200":
+          description: One page
+          content:
+            application/json:
+              schema:
+                type: object
+                additionalProperties: false
+                required: [trials, pagination]
+                properties:
+                  trials: {type: array, items: &trial {$ref: "#/components/schemas/Trial"}}
+                  pagination: *pagination
+        default: *error
+  /api/v1/experiments/{id}/tensorboard-files:
+    parameters: *id
+    delete:
+      summary: Delete the experiment's folder of event files; reported metrics are kept
+      responses: *done
+  /api/v1/trials:
+    post:
+      summary: Add a trial to an experiment
+      requestBody:
+        content: {application/json: {schema: &trialRequest {$ref: "#/components/schemas/TrialRequest"}}}
+      responses: &oneTrial
+        "200":
+          description: The trial
+          content:
+            application/json:
+              schema:
+                type: object
+                additionalProperties: false
+                required: [trial]
+                properties:
+                  trial: *trial
+        default: *error
+    put:
+      summary: Get the experiment's trial with this ID of the caller's own, or add it
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [createTrialRequest, externalTrialId]
+              properties:
+                createTrialRequest: *trialRequest
+                externalTrialId: *text
+      responses: *oneTrial
+  /api/v1/trials/{id}:
+    parameters: *id
+    get:
+      summary: Get a trial
+      responses: *oneTrial
+    patch:
+      summary: Set a trial's state; without one, a heartbeat
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              properties:
+                state: &trialState {enum: [STATE_RUNNING, STATE_COMPLETED, STATE_ERROR, STATE_CANCELED]}
+      responses: *oneTrial
+  /api/v1/trials/{id}/start:
+    parameters: *id
+    post:
+      summary: Begin a run of a trial, the first or a resumed one
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              properties:
+                resume: *flag
+      responses:
+        "200":
+          description: The run, and the last checkpoint that was reported
+          content:
+            application/json:
+              schema:
+                type: object
+                additionalProperties: false
+                required: [trialRunId, stepsCompleted]
+                properties:
+                  trialRunId: *integer
+                  stepsCompleted: *integer
+                  latestCheckpoint: {type: [string, "null"]}
+        default: *error
+  /api/v1/trials/{id}/metrics:
+    parameters: *id
+    post:
+      summary: Report metrics; see experiments.md for their names and steps
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [metrics]
+              properties:
+                group: {type: string, default: training}
+                metrics:
+                  type: object
+                  required: [stepsCompleted, metrics]
+                  properties:
+                    trialRunId: *integer
+                    stepsCompleted: *integer
+                    reportTime: *optionalTime
+                    metrics:
+                      type: object
+                      properties: {avgMetrics: *object, batchMetrics: {type: array, items: *object}}
+      responses: *done
+  /api/v1/trials/{id}/progress:
+    parameters: *id
+    post:
+      summary: Report how far a trial has come
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              properties:
+                progress: {type: number, minimum: 0, maximum: 1}
+      responses: *done
+  /api/v1/trials/{id}/runner/metadata:
+    parameters: *id
+    post:
+      summary: A script's status; it counts as a heartbeat and is not kept
+      responses: *done
+  /api/v1/trials/{id}/logs:
+    parameters: *id
+    get:
+      summary: What a detached script printed, one JSON object to a line
+      parameters: [&order {name: orderBy, in: query, schema: {enum: [ORDER_BY_ASC, ORDER_BY_DESC]}}, *limit]
+      responses:
+        "200":
+          description: The schema is that of each line
+          content:
+            application/json:
+              schema:
+                type: object
+                additionalProperties: false
+                required: [result]
+                properties:
+                  result:
+                    type: object
+                    additionalProperties: false
+                    properties: {id: *text, trialId: *integer, rankId: *integer, timestamp: *time, level: *text, message: *text}
+        default: *error
+  /task-logs:
+    post:
+      summary: Add lines to trials' logs
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: array
+              items: {type: object, required: [task_id], properties: {task_id: *text, rank: *text, log: *text}}
+      responses: *done
+  /api/v1/runs/start:
+    post:
+      summary: Say where a trial's run writes its event files
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [runId]
+              properties:
+                runId: {type: integer, description: The trial's ID.}
+                checkpointStorage: *object
+      responses: *done
+  /api/v1/runs/{id}/metadata:
+    parameters: *id
+    get:
+      summary: Get a trial's metadata
+      responses: &metadata
+        "200":
+          description: The metadata
+          content:
+            application/json:
+              schema:
+                type: object
+                additionalProperties: false
+                required: [metadata]
+                properties:
+                  metadata: *object
+        default: *error
+    post:
+      summary: Replace a trial's metadata
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              properties:
+                metadata: *object
+      responses: *metadata
+  /api/v1/checkpoints:
+    post:
+      summary: Report a checkpoint; only the latest one's ID and step are kept, for resuming
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [taskId, uuid]
+              properties:
+                taskId: *text
+                uuid: *text
+                metadata: {type: object, properties: {steps_completed: *integer}}
+      responses: *done
 
   /api/v1/tasks:
     get:
@@ -315,7 +681,7 @@ paths:
       summary: A task's log, as a chunked stream of one JSON object to a line
       parameters:
         - {name: follow, in: query, description: Go on until the board ends or sleeps., schema: *flag}
-        - {name: orderBy, in: query, schema: {enum: [ORDER_BY_ASC, ORDER_BY_DESC]}}
+        - *order
         - {name: tail, in: query, description: Begin this many lines before the end., schema: *integer}
         - *offset
         - *limit
@@ -373,6 +739,30 @@ paths:
     delete:
       summary: Forget a disconnected agent and its key (admins)
       responses: *done
+  /api/v1/agents/{id}/enable:
+    parameters: *id
+    post:
+      summary: Let an agent take boards again (admins)
+      responses: *done
+  /api/v1/agents/{id}/disable:
+    parameters: *id
+    post:
+      summary: Give an agent no new boards, and put those that it has to sleep (admins)
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              properties:
+                drain: {type: boolean, description: Let its boards run until they are idle.}
+      responses: *done
+  /agent-feed:
+    post:
+      summary: An experiment's trials and metrics, for the agent that runs a board on it, by that agent's key
+      security: []
+      responses:
+        "200": {description: See architecture.md, content: {application/octet-stream: {}}}
+        default: *error
   /agent-link:
     get:
       summary: The agents' WebSocket, described in architecture.md
@@ -410,7 +800,7 @@ paths:
         default: *error
 
   /proxy/{id}/{path}:
-    parameters: [{name: id, in: path, required: true, schema: *text}, &path {name: path, in: path, required: true, schema: *text}]
+    parameters: [{name: id, in: path, required: true, schema: *text}, *path]
     get:
       summary: The board's TensorBoard, for any method and any path below
       description: >-
@@ -431,6 +821,13 @@ paths:
       responses:
         "307": {description: To the board}
         default: *error
+  /det/interactive/{path}:
+    parameters: [*path]
+    get:
+      summary: Where `det` sends the browser; the path begins with a board's ID
+      security: []
+      responses:
+        "303": {description: To the board}
   /:
     get:
       summary: A page that lists the caller's boards
@@ -499,7 +896,7 @@ components:
       type: object
       additionalProperties: false
       required: [id, username, admin, active]
-      properties: {id: *integer, username: *text, admin: *flag, active: *flag}
+      properties: {id: *integer, username: *text, displayName: *text, admin: *flag, active: *flag, remote: *flag}
     Source:
       type: object
       additionalProperties: false
@@ -521,6 +918,13 @@ components:
           properties:
             image: {oneOf: [*text, {type: object, properties: {cpu: *text, cuda: *text, rocm: *text}}]}
             force_pull_image: *flag
+            environment_variables: {oneOf: [*texts, {type: object, properties: {cpu: *texts, cuda: *texts, rocm: *texts}}]}
+        bind_mounts:
+          type: array
+          items:
+            type: object
+            required: [host_path, container_path]
+            properties: {host_path: *text, container_path: *text, read_only: *flag}
         resources:
           type: object
           additionalProperties: false
@@ -559,6 +963,66 @@ components:
         exitStatus: {type: string, description: Determined's one-line form; empty until it has terminated.}
         exitReason: {enum: ["", idle, killed, failed, out_of_memory]}
         exitMessage: {type: string, description: The cause; after a failure also the last log lines.}
+    Experiment:
+      type: object
+      additionalProperties: false
+      required: [id, name, username, state, startTime, numTrials, config]
+      properties:
+        id: *integer
+        name: *text
+        description: *text
+        labels: *texts
+        externalExperimentId: *text
+        username: *text
+        userId: *integer
+        state: *trialState
+        startTime: *time
+        endTime: *optionalTime
+        progress: {type: number}
+        numTrials: *integer
+        archived: *flag
+        unmanaged: *flag
+        jobId: *text
+        resourcePool: *text
+        projectId: *integer
+        projectOwnerId: *integer
+        workspaceId: *integer
+        searcherType: *text
+        config: *object
+        originalConfig: *text
+    TrialRequest:
+      type: object
+      required: [experimentId]
+      properties:
+        experimentId: *integer
+        name: *text
+        labels: *texts
+        hparams: *object
+        state: *trialState
+        logs: {type: string, description: A folder of event files outside the experiment's storage.}
+    Trial:
+      type: object
+      additionalProperties: false
+      required: [id, experimentId, taskId, state, startTime, hparams]
+      properties:
+        id: *integer
+        experimentId: *integer
+        taskId: *text
+        name: *text
+        labels: *texts
+        externalTrialId: *text
+        state: *trialState
+        startTime: *time
+        endTime: *optionalTime
+        hparams: *object
+        restarts: *integer
+        totalBatchesProcessed: *integer
+        logs: {type: string, description: Where its event files are read from.}
+        latestMetrics:
+          type: object
+          additionalProperties:
+            type: object
+            properties: {step: *integer, value: {oneOf: [{type: number}, {enum: [NaN, Infinity, -Infinity]}]}}
     Allocation:
       type: object
       additionalProperties: false

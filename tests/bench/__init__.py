@@ -23,8 +23,8 @@ def running_cluster(**config):
             yield cluster
 
 
-def write_runs(folder, runs, points=1000):
-    link_run(write_run(folder / "0", range(points)), runs)
+def write_runs(folder, runs, points=1000, tag="loss"):
+    link_run(write_run(folder / "0", range(points), tag), runs)
     return folder
 
 

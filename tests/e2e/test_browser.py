@@ -130,3 +130,21 @@ def test_the_quickstart_prints_a_link_that_shows_charts(folder, page):
         script.send_signal(signal.SIGTERM)
         assert script.wait(60) == 0
     assert launchers_under(folder) == {}
+
+
+def test_reported_metrics_and_hyperparameters_show(cluster, page):
+    cluster.add_agent()
+    experiment = cluster.api.experiment()
+    for rate in (0.125, 0.03):
+        trial = cluster.api.trial(experiment, hparams={"learning_rate": rate})
+        cluster.api.report(trial, 100, [{"loss": (1 - rate) ** step} for step in range(100)])
+    board = cluster.api.launch_on(experimentIds=[experiment]).running()
+    page.goto(f"{cluster.url}/det/interactive/{board.id}/tensorboard/a/b/default/wait")
+    log_in(page)
+    expect(page.locator(TABS["timeseries"]).first).to_be_attached()
+    expect(page.get_by_text("mnist-1/trial-2").first).to_be_visible()
+    screenshot(page, "experiment")
+    page.goto(board["url"] + "#hparams")
+    expect(page.locator(TABS["hparams"]).first).to_be_attached()
+    screenshot(page, "experiment-hparams")
+    assert failed_requests(page) == []

@@ -128,7 +128,7 @@ def test_a_saved_login_is_used_for_its_own_master_only(cluster, folder):
         (["start", "--help"], 0, "Flags after -- go to TensorBoard"),
         ([], 2, "Usage"),
         (["strat"], 2, "did you mean 'start'?"),
-        (["start"], 2, "a log folder is required"),
+        (["start"], 2, "a log folder, an experiment or a trial"),
         (["list", "--bogus"], 2, "--bogus"),
         (["agent"], 2, "--config"),
         (["master", "--config", "/nonexistent"], 1, "cannot open /nonexistent"),

@@ -49,6 +49,35 @@ def test_a_container_is_confined(cluster):
     assert cluster.api.get("/agents")["agents"][0]["reservedMemory"] == 256 << 20
 
 
+def test_a_custom_image_gets_its_environment_and_a_read_only_mount(cluster):
+    image = "tbhub-test-custom:1"
+    docker.run("build", "--tag", image, "-", input=f"FROM {docker.IMAGE}\nENV FLAVOUR=custom\n")
+    write_run(cluster.logs / "run")
+    data = cluster.logs / "data"
+    data.mkdir()
+    data.chmod(0o777)
+    (data / "note").write_text("mounted")
+    mount = {"host_path": str(data), "container_path": "/data"}
+    environment = {"image": image, "environment_variables": ["ASKED=yes"]}
+    board = cluster.api.launch(cluster.logs, environment=environment, bind_mounts=[mount]).running()
+    assert board.scalars("run") == [3, 2, 1]
+    [container] = cluster.containers().values()
+    seen = docker.run(
+        "exec", container, "sh", "-c", "echo $FLAVOUR $ASKED $(cat /data/note; touch /data/x 2>&1)"
+    )
+    assert seen.startswith("custom yes mounted") and "Read-only" in seen
+
+    for change, rule in (({"read_only": False}, "writable_paths"), ({"host_path": "/etc"}, "allowed_paths")):
+        request = {"sources": [str(cluster.logs)], "config": {"bind_mounts": [{**mount, **change}]}}
+        status, message = cluster.api.refusal("POST", "/tensorboards", request)
+        assert status == 403 and rule in message
+    (cluster.logs / "out").symlink_to("/etc")
+    escaping = cluster.api.launch(
+        cluster.logs / "run", bind_mounts=[{**mount, "host_path": f"{cluster.logs}/out"}]
+    )
+    assert escaping.ended() == "failed" and "leads outside" in escaping["exitMessage"]
+
+
 def test_out_of_memory_is_retried_once_at_double(cluster):
     with SummaryWriter(str(cluster.logs / "0")) as writer:
         writer.add_image("noise", numpy.random.default_rng(0).random((3, 1000, 1000)), 0)

@@ -96,16 +96,10 @@ def test_another_origin_cannot_act_with_the_cookie(cluster):
     assert [kill_from(origin) for origin in ("http://127.0.0.1:1", "null", cluster.url)] == [403, 403, 200]
 
 
-def test_a_user_sees_only_their_own_boards(quick_cluster, postgres):
+def test_a_user_sees_only_their_own_boards(quick_cluster):
     cluster = quick_cluster
     board = cluster.api.launch(cluster.logs).running()
-    cluster.master.stop()
-    postgres.sql(
-        cluster.config["db"]["name"],
-        "INSERT INTO users (name, admin, password_hash) SELECT 'user', false, password_hash FROM users",
-    )
-    cluster.start_master()
-    user = cluster.api.log_in("user", PASSWORD)
+    user = cluster.api.add_user("user")
     assert user.boards() == [] and user.get("/tasks")["allocationIdToSummary"] == {}
     assert user.get("/agents")["agents"][0]["containers"] == {}
     for path in (board.path, f"/api/v1/tensorboards/{board.id}", f"/api/v1/tasks/{board.id}/logs"):

@@ -48,7 +48,7 @@ def test_a_rewritten_run_shows_its_new_values(cluster, arguments):
     cluster.add_agent()
     [file] = write_run(cluster.logs / "run").iterdir()
     board = cluster.api.launch(cluster.logs, tensorboard_args=arguments)
-    wait_for(lambda: board.scalars("run") == [3, 2, 1])
+    assert board.scalars("run") == [3, 2, 1]
     [other] = write_run(cluster.folder / "other", [9]).iterdir()
     other.replace(file)
     wait_for(lambda: board.scalars("run") == [9])

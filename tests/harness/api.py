@@ -14,12 +14,12 @@ def check_against_openapi(response):
     path = response.request.path_url.partition("?")[0]
     described = OPENAPI["components"]["responses"]["Error"]
     if response.status_code == 200:
-        [item] = [
-            item
+        method = response.request.method.lower()
+        [described] = [
+            item[method]["responses"]["200"]
             for pattern, item in OPENAPI["paths"].items()
-            if re.fullmatch(re.sub(r"{\w+}", "[^/]+", pattern), path)
+            if method in item and re.fullmatch(pattern.replace("{path}", ".+").replace("{id}", "[^/]+"), path)
         ]
-        described = item[response.request.method.lower()]["responses"]["200"]
     schema = {**described["content"]["application/json"]["schema"], "components": OPENAPI["components"]}
     for line in response.text.splitlines():
         jsonschema.Draft202012Validator(schema).validate(json.loads(line))
@@ -70,6 +70,25 @@ class Api:
         )
         return Board(self, reply["tensorboard"]["id"], reply["sourceWarnings"])
 
+    def launch_on(self, **request):
+        reply = self.post("/tensorboards", request)
+        return Board(self, reply["tensorboard"]["id"], reply["sourceWarnings"] + reply["notes"])
+
+    def add_user(self, name):
+        self.post("/users", {"user": {"username": name}, "password": "their-secret"})
+        return self.log_in(name, "their-secret")
+
+    def experiment(self, name="mnist", **config):
+        return self.post("/experiments", {"config": {"name": name, **config}})["experiment"]["id"]
+
+    def trial(self, experiment, **request):
+        return self.post("/trials", {"experimentId": experiment, **request})["trial"]
+
+    def report(self, trial, steps, batches=None, group="training", run=1, **averages):
+        metrics = {"avgMetrics": averages, "batchMetrics": batches}
+        outer = {"trialRunId": run, "stepsCompleted": steps, "metrics": metrics}
+        self.post(f"/trials/{trial['id']}/metrics", {"group": group, "metrics": outer})
+
     def boards(self):
         return self.get("/tensorboards")["tensorboards"]
 
@@ -119,8 +138,11 @@ class Board:
         assert response.status_code == 200, response.text
         return sorted(response.json())
 
-    def scalars(self, run, tag="loss"):
-        """The values, or nothing while TensorBoard does not know the series."""
+    def points(self, run, tag="loss"):
+        """Steps and values, or nothing while TensorBoard does not know the series."""
         response = self.view("data/plugin/scalars/scalars", params={"run": run, "tag": tag})
         assert response.status_code in (200, 404), response.text
-        return [point[2] for point in response.json()] if response.ok else []
+        return [(step, value) for _, step, value in response.json()] if response.ok else []
+
+    def scalars(self, run, tag="loss"):
+        return [value for _, value in self.points(run, tag)]

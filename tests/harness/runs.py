@@ -10,8 +10,8 @@ from tensorboardX.proto.graph_pb2 import GraphDef
 from tensorboardX.proto.summary_pb2 import Summary
 
 
-def write_run(folder, values=(3.0, 2.0, 1.0), tag="loss"):
-    with SummaryWriter(str(folder)) as writer:
+def write_run(folder, values=(3.0, 2.0, 1.0), tag="loss", **options):
+    with SummaryWriter(str(folder), **options) as writer:
         for step, value in enumerate(values):
             writer.add_scalar(tag, value, step)
     return folder

@@ -76,4 +76,27 @@ TEST_CASE("an agent sees every path until it lists some") {
   CHECK_THROWS_WITH(agent_config("{master_host: m, agent_id: ../x}"), says("agent_id: '../x' will not do"));
 }
 
+TEST_CASE("Determined's own keys load and are listed, and typos among them stay errors") {
+  const Setting document = Setting::from_yaml(R"(
+checkpoint_storage: {type: shared_fs, host_path: /nfs, storage_path: det, save_trial_best: 1}
+telemetry: {enabled: false}
+resource_manager: {type: agent, scheduler: {type: priority, default_priority: 50}}
+task_container_defaults: {shm_size_bytes: 4294967296, image: {cpu: a, gpu: b}}
+)",
+                                              "m.yaml");
+  const master::Config config = master::read_config(document);
+  CHECK(config.policy.allowed_paths == Strings{"/nfs/det"});
+  CHECK(config.policy.default_priority == 50);
+  CHECK_THAT(document.ignored(),
+             Catch::Matchers::UnorderedEquals(
+                 Strings{"checkpoint_storage.save_trial_best", "telemetry", "resource_manager.type",
+                         "resource_manager.scheduler.type", "task_container_defaults.shm_size_bytes"}));
+  CHECK(master_config("checkpoint_storage: {type: s3, bucket: b}").policy.default_storage.root.empty());
+  CHECK_THROWS_WITH(master_config("telemetri: {}"), says("did you mean 'telemetry'?"));
+  CHECK_THROWS_WITH(master_config("checkpoint_storage: {type: shared_fs, host_path: /a, storage_path: ../b}"),
+                    says("inside host_path"));
+  CHECK(agent_config("{master_host: m, slot_type: auto, security: {tls: {enabled: false}}}").master.host ==
+        "m");
+}
+
 }  // namespace tbhub

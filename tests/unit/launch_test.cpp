@@ -13,7 +13,10 @@ Strings names_of(const std::string& yaml) {
   return names;
 }
 
-BoardConfig config_of(const std::string& yaml) { return read_board_config(Setting::from_yaml(yaml, ""), {}); }
+BoardConfig config_of(const std::string& yaml) {
+  Strings notes;
+  return read_board_config(Setting::from_yaml(yaml, ""), {.writable_paths = {"/srv/ml/out"}}, notes);
+}
 
 }  // namespace
 
@@ -48,7 +51,9 @@ TEST_CASE("no spelling of a flag changes TensorBoard's logdir or address") {
 }
 
 TEST_CASE("the operator's lists hold") {
-  const Policy policy{.allowed_paths = {"/srv/ml"}, .allowed_images = {"example.org/ml/*"}};
+  const Policy policy{.allowed_paths = {"/srv/ml"},
+                      .writable_paths = {"/srv/ml/out"},
+                      .allowed_images = {"example.org/ml/*"}};
   const auto check = [&](const std::string& sources, const std::string& yaml) {
     BoardConfig config = config_of(yaml);
     config.pool = "default";
@@ -62,6 +67,17 @@ TEST_CASE("the operator's lists hold") {
   CHECK_THROWS_WITH(check("[/srv/ml]", "environment: {image: example.org/ml/../x}"),
                     says("not an image name"));
   CHECK_THROWS_WITH(check("[/srv/ml]", "resources: {memory: 17G}"), says("max_memory"));
+  CHECK_NOTHROW(
+      check("[/srv/ml]", "bind_mounts: {host_path: /srv/ml/out/a, container_path: /a, read_only: false}"));
+  CHECK_THROWS_WITH(
+      check("[/srv/ml]", "bind_mounts: {host_path: /srv/ml/a, container_path: /a, read_only: false}"),
+      says("writable_paths"));
+  CHECK_THROWS_WITH(check("[/srv/ml]", "bind_mounts: {host_path: /etc, container_path: /a}"),
+                    says("'/etc' is not allowed"));
+  CHECK_THROWS_WITH(check("[/srv/ml]", "bind_mounts: {host_path: /srv/ml, container_path: /x/../tbhub/logs}"),
+                    says("needs '/tbhub/logs' itself"));
+  CHECK(config_of("bind_mounts: {host_path: /srv/ml/a, container_path: a}").mounts.at(0).read_only);
+  CHECK_FALSE(config_of("bind_mounts: {host_path: /srv/ml/out, container_path: a}").mounts.at(0).read_only);
 }
 
 TEST_CASE("a fingerprint follows the owner, sources and config") {

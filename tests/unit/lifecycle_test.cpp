@@ -173,4 +173,34 @@ TEST_CASE("repeated log lines are stored once, and only from the board's own age
   CHECK(send("b", 3) == 0);
 }
 
+TEST_CASE("a request that comes while an idle kill waits for the database takes it back") {
+  RunningBoard cluster;
+  cluster.pass(300s);
+  scheduler::apply(cluster.state, event::Reprieve{{{"1", cluster.time + 1s}}}, cluster.time + 2s,
+                   cluster.outcome);
+  CHECK(cluster.state_of("1") == "RUNNING");
+  CHECK(cluster.board("1").exit_reason == ExitReason::None);
+  CHECK(cluster.sent<protocol::Stop>().empty());
+  CHECK(scheduler::next_due(cluster.state) == cluster.time + 301s);
+}
+
+TEST_CASE("a board that is no longer allowed does not come back after a crash") {
+  RunningBoard cluster;
+  cluster.state.policy.allowed_paths = {"/other"};
+  cluster.exit("1", ExitCause::Crashed);
+  CHECK(cluster.state_of("1") == "TERMINATED");
+  CHECK_THAT(cluster.board("1").exit_message, says("not allowed"));
+}
+
+TEST_CASE("a draining agent keeps its boards, a disabled one does not, and neither takes more") {
+  const bool drain = GENERATE(true, false);
+  RunningBoard cluster;
+  cluster.apply(event::SetAgentEnabled{"a", false, drain});
+  CHECK(cluster.state.policy.is_asleep(cluster.board("1")) == !drain);
+  cluster.launch("2");
+  CHECK_THAT(cluster.board("2").wait_reason, says("to be enabled"));
+  cluster.apply(event::SetAgentEnabled{"a", true});
+  CHECK(cluster.state_of("2") == "PULLING");
+}
+
 }  // namespace tbhub::master

@@ -4,14 +4,21 @@
 
 #include "agent/mirror/local_reader.hpp"
 #include "agent/mirror/source_sync.hpp"
+#include "agent/paths/deletion.hpp"
 #include "common/events/records.hpp"
+#include "common/events/summaries.hpp"
 #include "tests/unit/support.hpp"
 
 namespace tbhub::agent {
 namespace {
 
-using events::frame_record;
 using protocol::SourceState;
+
+std::string frame_record(std::string_view payload) {
+  std::string record;
+  events::append_record(record, payload);
+  return record;
+}
 
 const std::string kFile = "run/events.out.tfevents.1";
 const std::string kOne = frame_record("one");
@@ -126,14 +133,16 @@ TEST_CASE_METHOD(Mirrored, "a restarted agent takes up a tree that it left half 
 
 TEST_CASE_METHOD(Mirrored, "plugin files come along, and checkpoints do not") {
   write(source / "run/projector_config.pbtxt",
-        "model_checkpoint_path: \"model.ckpt\"\nembeddings { tensor_path: \"0/t.tsv\" metadata_path: "
+        "model_checkpoint_path: \"model.ckpt\"\nembeddings { tensor_path: \"it\\'s \\303\\244/t.tsv\" "
+        "metadata_path: "
         "\"../../up.tsv\" }");
-  for (const char* file :
-       {"run/0/t.tsv", "run/model.ckpt", "run/other.tsv", "run/plugins/profile/1/h.xplane.pb", "../up.tsv"}) {
+  for (const char* file : {"run/it's ä/t.tsv", "run/model.ckpt", "run/other.tsv",
+                           "run/plugins/profile/1/h.xplane.pb", "../up.tsv"}) {
     write(source / file, "x");
   }
   CHECK_THAT(pass().status.message, says("none with tfevents in its name"));
-  CHECK(files() == Strings{"run/0/t.tsv", "run/plugins/profile/1/h.xplane.pb", "run/projector_config.pbtxt"});
+  CHECK(files() ==
+        Strings{"run/it's ä/t.tsv", "run/plugins/profile/1/h.xplane.pb", "run/projector_config.pbtxt"});
 }
 
 TEST_CASE_METHOD(Mirrored, "links are followed only within the allowed paths") {
@@ -162,6 +171,53 @@ TEST_CASE_METHOD(Mirrored, "a folder swapped for a link after the listing is not
   remove_all(source / "run");
   create_directory_symlink(path / "secret/run", source / "run");
   CHECK_THROWS_WITH(reader->open(kFile), says("leads outside"));
+}
+
+TEST_CASE_METHOD(Mirrored, "points that the master has too are hidden, also once they were shown") {
+  const auto scalar = [](std::string_view tag, std::int64_t step) {
+    std::string record;
+    events::append_scalar(record, tag, step, 1, 0.5);
+    return record;
+  };
+  const auto shown = [this] {
+    Strings points;
+    std::string records = copy();
+    REQUIRE(events::scan_records(records).whole_bytes == records.size());
+    // An unknown field ends this reader's look at an event, as each of these has one value.
+    events::hide_points(records, [&](std::string_view tag, std::int64_t step) {
+      points.push_back(std::string(tag) + std::to_string(step));
+      return false;
+    });
+    return points;
+  };
+  sync->hide({});
+  write(source / kFile, scalar("Determined/a", 1) + scalar("Determined/a", 2) + scalar("own", 2) + kOne);
+  pass();
+  CHECK(shown() == Strings{"Determined/a1", "Determined/a2", "own2"});
+  sync->hide({{"Determined/a", 2}});
+  CHECK(pass().needs_reload);
+  write(source / kFile, scalar("Determined/a", 3) + scalar("Determined/b", 3), std::ios::app);
+  CHECK_FALSE(pass().needs_reload);
+  CHECK(shown() == Strings{"Determined/a1", "own2", "Determined/b3"});
+  write(source / kFile, scalar("own", 9) + std::string(copy()));
+  CHECK(pass().needs_reload);
+}
+
+TEST_CASE_METHOD(Mirrored, "deleting a folder follows no link") {
+  const PathRules rules{{allowed}, state};
+  write(allowed / "kept/7/file", "x");
+  write(allowed / "c/e/7/trial/file", "x");
+  create_directory_symlink(allowed / "kept", allowed / "c/e/7/link");
+  create_directory_symlink(allowed / "kept", allowed / "c/e/8");
+  create_directory_symlink(allowed / "kept", allowed / "c/linked");
+  for (const char* folder : {"c/e/7", "c/e/8", "c/e/9", "none/e/9"}) {
+    CHECK(delete_folder(allowed, folder, rules).state == protocol::PathState::Missing);
+  }
+  CHECK(is_empty(allowed / "c/e"));
+  for (const char* folder : {"c/linked/7", "c/../kept", ""})
+    CHECK(delete_folder(allowed, folder, rules).state == protocol::PathState::Forbidden);
+  CHECK(delete_folder(path, "allowed/kept", rules).state == protocol::PathState::Forbidden);
+  CHECK(exists(allowed / "kept/7/file"));
 }
 
 }  // namespace tbhub::agent

@@ -12,7 +12,7 @@ TEST_CASE("docs/openapi.yaml has the server's routes and no others, and knows wh
                  "GET /font-roboto/{path} open"};
   for (const Route& route : routes()) {
     served.push_back(
-        fmt::format("{} {}{}", route.method, route.pattern, route.access == Access::Open ? " open" : ""));
+        fmt::format("{} {}{}", route.method, route.pattern, route.access < Access::User ? " open" : ""));
   }
   Strings described;
   const YAML::Node document = YAML::LoadFile("docs/openapi.yaml");

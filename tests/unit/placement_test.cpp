@@ -89,4 +89,34 @@ TEST_CASE("a board follows logs that appear on another agent") {
   CHECK(cluster.current("1").agent_id == "b");
 }
 
+TEST_CASE("a board stays where it is if its paths turn out to lie on different agents") {
+  Cluster cluster;
+  cluster.connect("a");
+  cluster.apply(event::Launch{
+      {.id = "1", .sources = {{"x", "/x", {.agents = {"a"}}}, {"y", "/y"}}, .config = {.pool = "default"}}});
+  cluster.connect("b");
+  cluster.apply(event::Located{"1", {{"/y", {.agents = {"b"}}}}});
+  cluster.apply(event::Restart{"1", "admin"});
+  CHECK(cluster.current("1").agent_id == "a");
+}
+
+TEST_CASE("a new priority changes a board's place in line") {
+  Cluster cluster({.pools = {{"default", {.max_boards_per_agent = 1}}}});
+  cluster.launch("1", {.priority = 42});
+  cluster.launch("2", {.priority = 42});
+  cluster.apply(event::SetPriority{"2", 1});
+  cluster.connect("a");
+  CHECK(cluster.state_of("1") == "QUEUED");
+  CHECK(cluster.state_of("2") == "PULLING");
+}
+
+TEST_CASE("a user's own environment never reaches a process agent") {
+  Cluster cluster;
+  cluster.connect("a", {.runtime = "process"});
+  cluster.launch("1", {.needs_container = true});
+  CHECK_THAT(cluster.board("1").wait_reason, says("waiting for a Docker agent"));
+  cluster.connect("b", {.runtime = "docker"});
+  CHECK(cluster.current("1").agent_id == "b");
+}
+
 }  // namespace tbhub::master

@@ -1,0 +1,179 @@
+import json
+from pathlib import Path
+
+import pytest
+import yaml
+
+from harness.api import Board
+from harness.runs import write_run
+from harness.system import wait_for
+
+LOSS = "Determined/loss"
+
+
+@pytest.fixture
+def api(cluster):
+    cluster.add_agent()
+    return cluster.api
+
+
+def batches(values):
+    return [{"loss": value} for value in values]
+
+
+def test_later_trials_and_points_reach_a_running_board(cluster, api):
+    experiment = api.experiment(checkpoint_storage=str(cluster.logs))
+    board = api.launch_on(experimentIds=[experiment]).running()
+    assert board.sources()[0]["message"] == "experiment 1 has no trials yet"
+
+    trial = api.trial(experiment, name="wide/deep")
+    api.report(trial, 2, batches([2, 1]))
+    run = "mnist-1/trial-1-wide_deep"
+    wait_for(lambda: board.points(run, LOSS) == [(0, 2), (1, 1)])
+    api.report(trial, 2, batches([2, 1]))
+    api.report(trial, 3, batches([0.5]))
+    wait_for(lambda: board.scalars(run, LOSS) == [2, 1, 0.5])
+
+    for rank in range(2):
+        write_run(Path(trial["logs"]), [rank], tag=f"rank{rank}", filename_suffix=f".{rank}")
+    wait_for(lambda: [board.scalars(run, f"rank{rank}") for rank in range(2)] == [[0], [1]])
+    assert board.scalars(run, LOSS) == [2, 1, 0.5]
+
+
+def test_a_long_series_outlives_restarts_whole(cluster, api):
+    trial = api.trial(api.experiment())
+    for end in range(3000, 30001, 3000):
+        api.report(trial, end, batches(range(end - 3000, end)))
+    config = {"tensorboard_args": ["--samples_per_plugin=scalars=100000"]}
+    board = api.launch_on(trialIds=[trial["id"]], config=config).running()
+    assert board.scalars("mnist-1/trial-1", LOSS) == list(range(30000))
+
+    cluster.master.kill()
+    cluster.agents["a"].kill()
+    cluster.start_master()
+    api.report(trial, 30001, batches([30000]))
+    cluster.agents["a"].start()
+    wait_for(lambda: board.scalars("mnist-1/trial-1", LOSS) == list(range(30001)))
+    assert len(board.allocations()) == 1
+
+
+def test_hyperparameters_fill_their_tab(api):
+    experiment = api.experiment()
+    for rate in (0.5, 0.25):
+        hparams = {"lr": rate, "model": {"name": "tiny", "bias": False}}
+        api.report(api.trial(experiment, hparams=hparams), 1, loss=rate)
+    board = api.launch_on(experimentIds=[experiment]).running()
+    request = {"allowedStatuses": ["STATUS_UNKNOWN"], "sliceSize": 10}
+    groups = board.view("data/plugin/hparams/session_groups", "POST", json=request).json()["sessionGroups"]
+    assert [(group["hparams"], group["metricValues"][0]["value"]) for group in groups] == [
+        ({"lr": rate, "model.name": "tiny", "model.bias": False}, rate) for rate in (0.5, 0.25)
+    ]
+
+
+def test_the_command_registers_ranks_and_mixes(cluster, api):
+    def tbhub(*arguments):
+        result = cluster.cli(*arguments)
+        assert result.returncode == 0, result.stderr
+        return result.stdout.strip()
+
+    def board_on(*arguments):
+        return Board(api, json.loads(tbhub("start", "--json", *arguments))["tensorboard"]["id"])
+
+    experiment = tbhub("experiment", "create", "sweep", "--storage", cluster.logs, "--label", "x")
+    for loss in ("0.5", "0.25", "nan", "0.75"):
+        trial = tbhub("trial", "create", experiment, "--hparam", "depth=3")
+        tbhub("trial", "report", trial, "--step", 10, "--validation", f"loss={loss}", f"accuracy={loss}")
+    old = tbhub("trial", "create", experiment, "--name", "old", "--logs", write_run(cluster.logs / "old"))
+    assert "depth=3" in tbhub("trial", "list", experiment) and "sweep" in tbhub("experiment", "list")
+
+    assert board_on(experiment, "--top", 2, "--by", "loss").runs() == ["sweep-1/trial-1", "sweep-1/trial-2"]
+    assert board_on(experiment, "--top", 1, "--by", "accuracy").runs() == ["sweep-1/trial-4"]
+    assert board_on(experiment, "--top", 1, "--by", "accuracy", "--lowest").runs() == ["sweep-1/trial-2"]
+    assert "rank by one of" in cluster.cli("start", experiment, "--top", 1, "--by", "los").stderr
+    mixed = board_on(write_run(cluster.logs / "plain", [7]), "--trial", old)
+    assert {run: mixed.scalars(run) for run in mixed.runs()} == {
+        "plain": [7],
+        "sweep-1/trial-5-old": [3, 2, 1],
+    }
+
+
+def test_others_experiments_do_not_exist_for_a_user(cluster, api):
+    experiment = api.experiment(checkpoint_storage=str(cluster.logs))
+    trial = api.trial(experiment)
+    run = write_run(Path(trial["logs"]))
+    user = api.add_user("ada")
+    assert user.get("/experiments")["experiments"] == []
+    for method, path, body, noun in [
+        ("DELETE", "/experiments/1/tensorboard-files", None, "experiment"),
+        ("POST", "/tensorboards", {"experimentIds": [1]}, "experiment"),
+        ("POST", "/trials", {"experimentId": 1}, "experiment"),
+        ("POST", "/tensorboards", {"trialIds": [1]}, "trial"),
+        ("POST", "/trials/1/metrics", {}, "trial"),
+    ]:
+        assert user.refusal(method, path, body) == (404, f"there is no {noun} 1")
+    assert user.raw("POST", "/task-logs", json=[{"task_id": trial["taskId"], "log": "x"}]).status_code == 404
+    assert user.raw("POST", "/agent-feed", json={}).status_code == 401
+    assert list(run.iterdir())
+
+
+def test_deleting_never_leaves_the_experiments_folder(cluster, api):
+    kept = write_run(cluster.logs / "kept")
+    first, second = (api.experiment(checkpoint_storage=str(cluster.logs)) for _ in range(2))
+    api.trial(first, logs=str(kept))
+    run = write_run(Path(api.trial(first)["logs"]))
+    (run / "link").symlink_to(kept)
+    (run.parents[2] / str(second)).symlink_to(kept)
+    for experiment in (first, second):
+        api.call("DELETE", f"/experiments/{experiment}/tensorboard-files")
+    assert list(run.parents[2].iterdir()) == [] and list(kept.iterdir())
+
+
+def test_bad_registrations_name_the_cause(cluster):
+    def refusal(config):
+        return cluster.api.refusal("POST", "/experiments", {"config": config})
+
+    status, message = refusal({"checkpoint_storage": "/etc"})
+    assert status == 403 and "allowed_paths" in message
+    escape = {"type": "shared_fs", "host_path": str(cluster.logs), "storage_path": "../out"}
+    assert "inside host_path" in refusal({"checkpoint_storage": escape})[1]
+    assert "config:2" in refusal("name: a\nlabls: [b]")[1]
+    assert cluster.api.get("/experiments")["experiments"] == []
+    request = {"experimentId": cluster.api.experiment(), "logs": "/etc"}
+    assert cluster.api.refusal("POST", "/trials", request)[0] == 403
+
+
+def test_a_config_is_layered_and_shown_without_secrets(make_cluster, folder):
+    cluster = make_cluster(
+        task_container_defaults={"environment_variables": ["SITE=here"]},
+        security={"allowed_images": ["example.org/*"]},
+    )
+    file = folder / "board.yaml"
+    file.write_bytes(
+        b"\xef\xbb\xbfDescription: from the file\r\nidle_timeout: 1h\r\nresources:\r\n  priority: '9'\r\n"
+        b"environment:\r\n  environment_variables: [API_TOKEN=hunter2]\r\n"
+    )
+    experiment = cluster.api.experiment(environment={"image": "example.org/theirs:1"})
+    started = cluster.cli(
+        "start", experiment, "-d", "--json", "--config-file", file, "--config", "idle_timeout=2h"
+    )
+    shown = cluster.cli("config", json.loads(started.stdout)["tensorboard"]["id"]).stdout
+    config = yaml.safe_load(shown)
+    assert (config["description"], config["idle_timeout"]) == ("from the file", "2h")
+    assert config["resources"]["priority"] == 9
+    assert config["environment"]["image"]["cpu"] == "example.org/theirs:1"
+    assert config["environment"]["environment_variables"]["cpu"] == ["SITE=here", "API_TOKEN=********"]
+    assert "hunter2" not in started.stdout + shown + cluster.master.log()
+
+    file.write_text("description: x\nidle_timout: 1h\n")
+    assert f"{file}:2" in cluster.cli("start", experiment, "--config-file", file).stderr
+    forbidden = cluster.api.experiment(environment={"image": "elsewhere.example/theirs:1"})
+    assert "default image" in cluster.api.launch_on(experimentIds=[forbidden]).warnings[0]
+
+
+def test_only_an_admin_sets_the_environment_of_a_process(quick_cluster):
+    request = {
+        "sources": [str(quick_cluster.logs)],
+        "config": {"environment": {"environment_variables": ["A=1"]}},
+    }
+    assert quick_cluster.api.add_user("ada").refusal("POST", "/tensorboards", request)[0] == 403
+    quick_cluster.api.launch_on(**request).running()

@@ -1,0 +1,75 @@
+#include "master/model/metrics.hpp"
+
+#include <nlohmann/json.hpp>
+
+#include "common/protocol/feed.hpp"
+#include "tests/unit/support.hpp"
+
+namespace tbhub::master {
+namespace {
+
+using Values = std::vector<std::pair<std::int64_t, double>>;
+
+Values values_of(const Points& points) {
+  Values values;
+  for (const Point& point : points) values.emplace_back(point.step, point.value);
+  return values;
+}
+
+std::optional<Values> merged(const Values& stored, const Values& reported, bool resumed) {
+  const auto points_of = [](const Values& values) {
+    Points points;
+    for (const auto& [step, value] : values) points.push_back({step, value});
+    return points;
+  };
+  const std::optional<Points> result = merge_points(points_of(stored), points_of(reported), resumed);
+  return result ? std::optional(values_of(*result)) : std::nullopt;
+}
+
+MetricReport report_of(const std::string& group, const std::string& metrics) {
+  return read_report(parse_json(R"({"group": ")" + group +
+                                R"(", "metrics": {"stepsCompleted": 10, "metrics": )" + metrics + "}}"),
+                     {});
+}
+
+}  // namespace
+
+TEST_CASE("points are named and numbered as Determined's SDK writes them") {
+  const MetricReport training = report_of(
+      "training",
+      R"({"avgMetrics": {"loss": 9, "lr": "-Infinity", "note": "text"}, "batchMetrics": [{"loss": 1}, {}, {"loss": 3}]})");
+  CHECK(training.points.size() == 2);
+  CHECK(values_of(training.points.at("Determined/loss")) == Values{{7, 1}, {9, 3}});
+  CHECK(values_of(training.points.at("Determined/lr")) ==
+        Values{{10, -std::numeric_limits<double>::infinity()}});
+  const MetricReport validation =
+      report_of("validation", R"({"avgMetrics": {"loss": 1, "validation_error": 2}})");
+  CHECK((validation.points.contains("Determined/val_loss") &&
+         validation.points.contains("Determined/validation_error")));
+  CHECK(report_of("test", R"({"avgMetrics": {"loss": 1}})").points.contains("Determined/test_loss"));
+  CHECK_THROWS_WITH(report_of("training", R"({"batchMetrics": [1]})"), says("a list of maps"));
+  CHECK_THROWS_WITH(read_report(parse_json("[]"), {}), says("expected {"));
+}
+
+TEST_CASE("a retry changes nothing, a late report fits in, and a resumed run replaces what lay ahead") {
+  const double nan = std::numeric_limits<double>::quiet_NaN();
+  const Values stored{{1, 1}, {3, 3}, {5, 5}};
+  CHECK_FALSE(merged({{1, 1}, {3, nan}}, {{3, nan}}, false));
+  CHECK(merged(stored, {{2, 2}, {3, 9}}, false) == Values{{1, 1}, {2, 2}, {3, 9}, {5, 5}});
+  CHECK(merged(stored, {{3, 3}}, true) == Values{{1, 1}, {3, 3}});
+}
+
+TEST_CASE("the feed is read however it is cut") {
+  std::string stream;
+  append_encoded(stream, protocol::TrialUpdate{.trial_id = 1, .records = std::string("a\n\0b", 4)});
+  append_encoded(stream, protocol::TrialUpdate{.trial_id = 2, .revision = 7});
+  protocol::FeedDecoder decoder;
+  std::vector<protocol::TrialUpdate> updates;
+  for (const char& byte : stream)
+    decoder.feed({&byte, 1}, [&](const protocol::TrialUpdate& update) { updates.push_back(update); });
+  REQUIRE(updates.size() == 2);
+  CHECK(updates[0].records == std::string("a\n\0b", 4));
+  CHECK(updates[1].revision == 7);
+}
+
+}  // namespace tbhub::master
