@@ -1,6 +1,9 @@
 tbhub_library(config USES common/http common/protocol)
-tbhub_library(paths USES common/protocol)
-tbhub_library(mirror USES agent/paths common/events)
+tbhub_library(stores USES common/http common/protocol)
+tbhub_library(paths USES agent/stores)
+tbhub_library(sources USES agent/paths common/events)
+tbhub_library(cache USES agent/sources)
+tbhub_library(mirror USES agent/cache)
 tbhub_library(gateway USES common/http common/protocol)
 
 tbhub_library(launcher USES common/base)

@@ -12,6 +12,7 @@ namespace {
 
 constexpr int kFailed = 1;
 constexpr int kBadUsage = 2;
+constexpr const char* kBoardHelp = "A board's name, its ID, or the beginning of its ID";
 
 class CommandLine {
  public:
@@ -80,7 +81,7 @@ class CommandLine {
   CLI::App& add_board_command(const std::string& name, const std::string& summary,
                               std::function<void()> action) {
     CLI::App& command = add_client_command(app_, name, summary, std::move(action));
-    command.add_option("board", board_, "A board's name, its ID, or the beginning of its ID")->required();
+    command.add_option("board", board_, kBoardHelp)->required();
     return command;
   }
 
@@ -93,40 +94,78 @@ class CommandLine {
                      "Print a link that logs in as you for 12 hours; keep it to yourself");
   }
 
-  void add_start() {
-    CLI::App& start = add_client_command(
-        app_, "start", "Show folders, experiments or trials in a TensorBoard, and print its link", [this] {
-          if (start_.sources.empty() && start_.logdirs.empty() && start_.experiment_ids.empty() &&
-              start_.trial_ids.empty()) {
-            throw CLI::RequiredError("a log folder, an experiment or a trial");
-          }
-          start_board(client_, start_, link_);
-        });
-    start.add_option("source", start_.sources, "A folder of runs, NAME=FOLDER, or an experiment's ID");
-    start.add_option("--logdir", start_.logdirs, "A folder, as TensorBoard spells it")
+  void require_sources() const {
+    if (start_.empty()) throw CLI::RequiredError("a log folder, an experiment or a trial");
+  }
+
+  void add_source_options(CLI::App& command) {
+    command.add_option(
+        "source", start_.sources,
+        "A folder of runs, a store's URI, a quoted glob, NAME= one of those, or an experiment's ID");
+    command.add_option("--logdir", start_.logdirs, "A folder, as TensorBoard spells it")
         ->type_name("PATH")
         ->allow_extra_args(false);
-    start.add_option("-e,--experiment", start_.experiment_ids, "An experiment, with its later trials too")
+    command.add_option("-e,--experiment", start_.experiment_ids, "An experiment, with its later trials too")
         ->type_name("ID")
         ->delimiter(',')
         ->allow_extra_args(false);
-    start.add_option("-t,--trial,--trial-ids", start_.trial_ids, "Trials, of any experiments")
+    command.add_option("-t,--trial,--trial-ids", start_.trial_ids, "Trials, of any experiments")
         ->type_name("ID")
         ->delimiter(',');
-    CLI::Option* top = start.add_option("--top", start_.top, "Only each experiment's N best trials")
+    CLI::Option* top = command.add_option("--top", start_.top, "Only each experiment's N best trials")
                            ->type_name("N")
                            ->check(CLI::Range(1, 10000).description(""));
-    start.add_option("--by", start_.top_metric, "The metric for --top; the searcher's unless given")
+    command.add_option("--by", start_.top_metric, "The metric for --top; the searcher's unless given")
         ->type_name("METRIC")
         ->needs(top);
-    start
+    command
         .add_flag_callback(
             "--lowest", [this] { start_.smaller_is_better = true; }, "The lowest values are the best")
         ->needs(top);
-    start.add_flag_callback(
-             "--highest", [this] { start_.smaller_is_better = false; }, "The highest are")
+    command.add_flag_callback(
+               "--highest", [this] { start_.smaller_is_better = false; }, "The highest are")
         ->needs(top)
         ->excludes("--lowest");
+    command.add_option("--include", start_.include, "Only runs that match; may be repeated")
+        ->type_name("PATTERN")
+        ->allow_extra_args(false);
+    command.add_option("--exclude", start_.exclude, "No runs that match; may be repeated")
+        ->type_name("PATTERN")
+        ->allow_extra_args(false);
+  }
+
+  void add_source_commands() {
+    CLI::App& group =
+        *app_.add_subcommand("sources", "Tell what a board found in each source, or change them")->footer("");
+    add_client_options(group);
+    group.add_option("board", board_, kBoardHelp);
+    group.callback([this, &group] {
+      if (!group.get_subcommands().empty()) return;
+      if (board_.empty()) throw CLI::RequiredError("board");
+      show_sources(client_, board_);
+    });
+    CLI::App& add =
+        add_client_command(group, "add", "Add sources to a board, or give one other patterns", [this] {
+          require_sources();
+          add_sources(client_, board_, start_);
+        });
+    add.add_option("board", board_, kBoardHelp)->required();
+    add_source_options(add);
+    CLI::App& remove =
+        add_client_command(group, "remove", "Take sources off a board; the logs are not touched",
+                           [this] { remove_sources(client_, board_, start_.sources); });
+    remove.add_option("board", board_, kBoardHelp)->required();
+    remove.add_option("source", start_.sources, "Its name, its path or URI, or an experiment's ID")
+        ->required();
+  }
+
+  void add_start() {
+    CLI::App& start = add_client_command(
+        app_, "start", "Show folders, experiments or trials in a TensorBoard, and print its link", [this] {
+          require_sources();
+          start_board(client_, start_, link_);
+        });
+    add_source_options(start);
     start.add_option("--config-file", start_.config_file, "A board's config, in YAML")->type_name("FILE");
     start.add_option("--config", start_.config_pairs, "One key of it, such as resources.memory=8G")
         ->type_name("KEY=VALUE")
@@ -148,6 +187,7 @@ class CommandLine {
         "Flags after -- go to TensorBoard. The same command again returns the same board.\n\n"
         "Examples:\n"
         "  tbhub start runs/\n"
+        "  tbhub start 's3://logs/sweep-*' --exclude eval\n"
         "  tbhub start 7 --top 5 --by loss\n"
         "  tbhub start baseline=/srv/ml/a tuned=/srv/ml/b -- --samples_per_plugin=images=100");
   }
@@ -166,8 +206,7 @@ class CommandLine {
         ->check(CLI::PositiveNumber);
     add_board_command("config", "Print a board's config, with the defaults filled in",
                       [this] { show_config(client_, board_); });
-    add_board_command("sources", "Tell what a board found in each of its folders",
-                      [this] { show_sources(client_, board_); });
+    add_source_commands();
     add_client_command(app_, "kill", "End boards; they stay dead until restarted",
                        [this] { kill_boards(client_, boards_); })
         .add_option("board", boards_, "Names or IDs")
@@ -206,7 +245,8 @@ class CommandLine {
         });
     create.add_option("name", experiment_.name, "Its name");
     create
-        .add_option("--storage", experiment_.storage, "The folder under which its trials write event files")
+        .add_option("--storage", experiment_.storage,
+                    "The folder or URI under which its trials write event files")
         ->type_name("PATH");
     create.add_option("--description", experiment_.description, "What it is about");
     create.add_option("--label", experiment_.labels, "A label; may be repeated")->allow_extra_args(false);

@@ -49,6 +49,8 @@ quietly() {
   }
 }
 
+conda_client() { command -v micromamba || command -v mamba || command -v conda; }
+
 # make_venv FOLDER REQUIREMENTS: makes or updates a virtual environment, unless it is up to date.
 make_venv() {
   local folder=$1 requirements=$2

@@ -222,7 +222,7 @@ paths:
               type: object
               additionalProperties: false
               properties:
-                sources:
+                sources: &sourceList
                   type: array
                   maxItems: 256
                   items: {oneOf: [*text, &source {$ref: "#/components/schemas/Source"}]}
@@ -233,11 +233,13 @@ paths:
                 workspaceId: &integer {type: integer}
                 experimentIds: &integers {type: array, items: *integer}
                 trialIds: *integers
-                top:
+                top: &top
                   description: Narrows each experiment to its best trials, by their best value at the launch.
                   type: object
                   required: [count]
                   properties: {count: *integer, metric: *text, smallerIsBetter: *flag}
+                include: &patterns {type: array, items: *text, description: Patterns for the runs of all these sources.}
+                exclude: *patterns
                 files: {type: array, maxItems: 0}
       responses: &started
         "200":
@@ -321,7 +323,7 @@ paths:
     parameters: *id
     get:
       summary: What the board found in each source
-      responses:
+      responses: &sources
         "200":
           description: In the order of the board's sources
           content:
@@ -331,21 +333,48 @@ paths:
                 additionalProperties: false
                 required: [sources]
                 properties:
+                  sourceWarnings: *texts
+                  notes: *texts
                   sources:
                     type: array
                     items:
                       type: object
                       additionalProperties: false
-                      required: [name, uri, state, message, files, bytes, lastSync]
+                      required: [name, uri, state, message, files, bytes, requests, lastSync]
                       properties:
                         name: *text
                         uri: *text
+                        glob: *flag
+                        include: *texts
+                        exclude: *texts
                         state: {enum: [syncing, ok, empty, error]}
-                        message: *text
+                        message: {type: string, description: The cause of `empty` or `error`; the progress of `syncing`.}
                         files: *integer
                         bytes: *integer
+                        requests: {type: integer, description: Made to object stores for all the agent's boards on this source.}
                         lastSync: &optionalTime {type: [string, "null"], format: date-time}
         default: *error
+    post:
+      summary: Add sources; one that is there already takes the new name and patterns
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              properties:
+                sources: *sourceList
+                experimentIds: *integers
+                trialIds: *integers
+                top: *top
+                include: *patterns
+                exclude: *patterns
+      responses: *sources
+    delete:
+      summary: Remove sources, but not the last
+      parameters:
+        - {name: source, in: query, required: true, description: "Names, URIs or experiments' IDs.", schema: *texts}
+      responses: *sources
 
   /api/v1/experiments:
     post:
@@ -902,7 +931,10 @@ components:
       additionalProperties: false
       required: [uri]
       properties:
-        uri: {type: string, description: An absolute path.}
+        uri: {type: string, description: "An absolute path, or an s3, gs, oss or azure URI."}
+        glob: {type: boolean, description: "Whether `uri` is a pattern; unless given, whether it holds `*` or `?`."}
+        include: *texts
+        exclude: *texts
         name: {type: string, description: The folder that its runs show under.}
     BoardConfig:
       description: See "A board's config" in configuration.md.

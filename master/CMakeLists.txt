@@ -13,6 +13,6 @@ tbhub_library(agents USES master/control)
 tbhub_library(web USES master/model common/http)
 tbhub_embed(master_web tbhub::master::web_files ${CMAKE_CURRENT_SOURCE_DIR}/web/style.css)
 
-tbhub_library(proxy USES master/auth master/control master/web)
+tbhub_library(proxy USES master/agents master/auth master/web)
 tbhub_library(api USES common/events master/agents master/auth master/config master/web)
 tbhub_library(app USES master/api master/proxy)

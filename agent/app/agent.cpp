@@ -103,12 +103,16 @@ struct Agent::Parts {
             {config.id, config.pool, config.token, read_or_create_secret(config.state_dir / "key")}};
   std::unique_ptr<Runtime> runtime = make_runtime();
   Gateway gateway{config.gateway, gateway_secret};
-  Runner runner{{*runtime, gateway, config.state_dir,
+  std::shared_ptr<SharedRclone> rclone =
+      std::make_shared<SharedRclone>(config.rclone, config.state_dir / "rclone");
+  Cache cache{config.state_dir / "cache", config.cache_bytes, rclone};
+  Runner runner{{*runtime, gateway, cache, config.state_dir,
                  [this](const protocol::AgentMessage& message) { link.send(message); },
                  [this](const auto& request, const auto& take, const std::stop_token& stop) {
                    link.fetch_feed(request, take, stop);
                  }}};
-  Inspector inspector{config.state_dir, [this](const protocol::StatReply& reply) { link.send(reply); }};
+  Inspector inspector{config.state_dir, rclone,
+                      [this](const protocol::StatReply& reply) { link.send(reply); }};
   WorkerPool chores{1, 1};
 };
 

@@ -30,6 +30,11 @@ std::string read_name(const Setting& setting, const std::string& fallback) {
   return name;
 }
 
+/// A name to look for in `PATH`, or a file.
+std::string read_program(const Setting& setting) {
+  return contains(setting.text(), '/') ? setting.file().string() : setting.text();
+}
+
 std::string read_docker_socket(const Setting& setting, const std::string& usual) {
   constexpr std::string_view kScheme = "unix://";
   const std::string variable = environment("DOCKER_HOST");
@@ -42,32 +47,32 @@ std::string read_docker_socket(const Setting& setting, const std::string& usual)
 }  // namespace
 
 Config read_config(const Setting& document) {
-  document.allow_keys(
-      {"master_host", "master_port", "agent_id", "resource_pool", "state_dir", "log", "security",
-       "container_runtime", "docker_socket", "python", "memory", "shared_roots", "local_roots", "gateway"},
-      {"agent_reconnect_attempts",
-       "agent_reconnect_backoff",
-       "api_enabled",
-       "artificial_slots",
-       "bind_ip",
-       "bind_port",
-       "config_file",
-       "container_auto_remove_disabled",
-       "container_master_host",
-       "container_master_port",
-       "debug",
-       "fluent",
-       "ftp_proxy",
-       "hooks",
-       "http_proxy",
-       "https_proxy",
-       "label",
-       "no_proxy",
-       "slot_type",
-       "tls",
-       "tls_cert",
-       "tls_key",
-       "visible_gpus"});
+  document.allow_keys({"master_host", "master_port", "agent_id", "resource_pool", "state_dir", "log",
+                       "security", "container_runtime", "docker_socket", "python", "memory", "shared_roots",
+                       "local_roots", "gateway", "cache_size", "rclone"},
+                      {"agent_reconnect_attempts",
+                       "agent_reconnect_backoff",
+                       "api_enabled",
+                       "artificial_slots",
+                       "bind_ip",
+                       "bind_port",
+                       "config_file",
+                       "container_auto_remove_disabled",
+                       "container_master_host",
+                       "container_master_port",
+                       "debug",
+                       "fluent",
+                       "ftp_proxy",
+                       "hooks",
+                       "http_proxy",
+                       "https_proxy",
+                       "label",
+                       "no_proxy",
+                       "slot_type",
+                       "tls",
+                       "tls_cert",
+                       "tls_key",
+                       "visible_gpus"});
   const Setting security = document["security"];
   security.allow_keys({"agent_token", "agent_token_file"}, {"tls"});
   const Setting gateway = document["gateway"];
@@ -82,8 +87,9 @@ Config read_config(const Setting& document) {
   config.log = log::read_options(document["log"]);
   config.runtime = document["container_runtime"].choice({"docker", "process"}, config.runtime);
   config.docker_socket = read_docker_socket(document["docker_socket"], config.docker_socket);
-  config.python = document["python"].text();
-  if (config.python.find('/') != std::string::npos) config.python = document["python"].file();
+  config.python = read_program(document["python"]);
+  config.rclone = read_program(document["rclone"]);
+  config.cache_bytes = document["cache_size"].size(config.cache_bytes, kMiB);
   config.memory_bytes = document["memory"].size(0, kMiB);
   config.shared_roots = document["shared_roots"].absolute_paths();
   if (document["shared_roots"].present() || document["local_roots"].present()) {

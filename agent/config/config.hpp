@@ -21,6 +21,10 @@ struct Config {
   std::string python;
   /// What boards' reservations may add up to. Zero means all that the machine has.
   std::int64_t memory_bytes = 0;
+  /// The most that the copies of sources may take.
+  std::int64_t cache_bytes = 20 * kGiB;
+  /// Empty means the one that `deploy/setup` installed, or else the one in `PATH`.
+  std::string rclone;
   Strings shared_roots;
   Strings local_roots{"/"};
   http::Address gateway;

@@ -1,122 +1,163 @@
 #include "agent/mirror/mirror.hpp"
 
-#include <condition_variable>
-
-#include "agent/mirror/local_reader.hpp"
+#include "common/base/paths.hpp"
 
 namespace tbhub::agent {
 namespace {
 
-constexpr Duration kPollInterval = 1s;
-constexpr Duration kLongestPollInterval = 30s;
-/// A large, quiet tree is searched for a fiftieth of the time at most.
-constexpr int kRestPerSearch = 50;
-constexpr Duration kStopLimit = 1s;
+using protocol::SourceState;
 
-Duration rest_after(Duration pass, const protocol::SourceStatus& status,
-                    const protocol::SourceStatus& previous) {
-  const bool quiet = status.bytes == previous.bytes && status.state == previous.state;
-  return quiet ? std::clamp(pass * kRestPerSearch, kPollInterval, kLongestPollInterval) : kPollInterval;
-}
+/// For what no event tells of: a source that hangs, or a failure to try again.
+constexpr Duration kTick = 5s;
+constexpr Duration kLeastRest = 50ms;
+constexpr Duration kLongestRest = 500ms;
+constexpr int kRestPerUpdate = 10;
+
+bool is_syncing(const protocol::SourceStatus& status) { return status.state == SourceState::Syncing; }
 
 }  // namespace
 
-/// A thread that hangs on a dead filesystem outlives the mirror, and keeps this alive.
-struct Mirror::Shared {
-  Shared(Path root, Path staging) : tree(std::move(root), std::move(staging)) {}
+Mirror::Mirror(Cache& cache, FetchFeed feed, Path tree, Path scratch, std::function<void()> changed)
+    : cache_(cache),
+      feed_(std::move(feed)),
+      scratch_(std::move(scratch)),
+      changed_(std::move(changed)),
+      tree_(std::move(tree), scratch_ / "draft") {
+  std::filesystem::remove_all(scratch_);
+  make_private_directory(scratch_);
+  thread_ = std::jthread([this](const std::stop_token& stop) { run(stop); });
+}
 
-  void keep_in_sync(Sync& sync, std::size_t index, const std::stop_token& stop) {
-    std::unique_lock lock(mutex);
-    Time next_pass;
-    std::uint64_t heard = refreshes;
-    while (!stop.stop_requested()) {
-      const bool has_news = std::exchange(heard, refreshes) != refreshes;
-      const Time began = now();
-      const bool due = began >= next_pass;
-      lock.unlock();
-      std::optional<Sync::Result> news = has_news ? sync.refresh(stop) : std::nullopt;
-      std::optional<Sync::Result> passed = due ? std::optional(sync.pass(stop)) : std::nullopt;
-      lock.lock();
-      if (passed) next_pass = now() + rest_after(now() - began, passed->status, statuses[index]);
-      publish(index, std::move(news));
-      publish(index, std::move(passed));
-      stirred.wait_for(lock, stop, next_pass - now(), [&] { return refreshes != heard; });
+void Mirror::show(Sources sources) {
+  const std::lock_guard lock(mutex_);
+  asked_ = std::move(sources);
+  has_news_ = is_urgent_ = true;
+  woken_.notify_one();
+}
+
+void Mirror::stir() {
+  const std::lock_guard lock(mutex_);
+  has_news_ = stirred_ = true;
+  woken_.notify_one();
+}
+
+void Mirror::note_change(bool pass_has_ended) {
+  const std::lock_guard lock(mutex_);
+  const bool urgent = pass_has_ended && (statuses_.empty() || std::ranges::any_of(statuses_, is_syncing));
+  is_urgent_ = is_urgent_ || urgent;
+  if (!std::exchange(has_news_, true) || urgent) woken_.notify_one();
+}
+
+void Mirror::run(const std::stop_token& stop) {
+  std::unique_lock lock(mutex_);
+  woken_.wait(lock, stop, [this] { return asked_.has_value(); });
+  while (!stop.stop_requested()) {
+    std::optional<Sources> asked = std::exchange(asked_, std::nullopt);
+    const bool stirred = std::exchange(stirred_, false);
+    has_news_ = is_urgent_ = false;
+    lock.unlock();
+    const Time began = now();
+    if (asked) adopt(std::move(*asked));
+    for (const Shown& shown : shown_) {
+      if (stirred) shown.view->stir();
     }
-    --running;
-    stirred.notify_all();
-  }
-
-  void publish(std::size_t index, std::optional<Sync::Result> result) {
-    if (!result) return;
-    statuses[index] = std::move(result->status);
-    needs_reload = needs_reload || result->needs_reload;
-    if (changed) changed();
-  }
-
-  Tree tree;
-  std::vector<std::unique_ptr<Sync>> syncs;
-  std::mutex mutex;
-  std::condition_variable_any stirred;
-  std::uint64_t refreshes = 0;
-  std::function<void()> changed;
-  std::vector<protocol::SourceStatus> statuses;
-  bool needs_reload = false;
-  std::size_t running = 0;
-};
-
-Mirror::Mirror(const std::vector<protocol::SourceSpec>& sources, const PathRules& rules,
-               const FetchFeed& feed, Path tree, Path staging, std::function<void()> changed)
-    : shared_(std::make_shared<Shared>(std::move(tree), std::move(staging))) {
-  shared_->changed = std::move(changed);
-  shared_->statuses.resize(sources.size());
-  shared_->running = sources.size();
-  Strings names;
-  for (const protocol::SourceSpec& source : sources) names.push_back(source.name);
-  for (const protocol::SourceSpec& source : sources) {
-    if (source.experiment_id == 0) {
-      shared_->syncs.push_back(
-          std::make_unique<SourceSync>(source, names, make_local_reader(source.uri, rules), shared_->tree));
-    } else {
-      shared_->syncs.push_back(std::make_unique<ExperimentSync>(source, rules, feed, shared_->tree));
-    }
-    Sync& sync = *shared_->syncs.back();
-    threads_.emplace_back([shared = shared_, &sync, index = threads_.size()](const std::stop_token& stop) {
-      shared->keep_in_sync(sync, index, stop);
-    });
+    update(stop);
+    changed_();
+    lock.lock();
+    woken_.wait_for(lock, stop, std::clamp((now() - began) * kRestPerUpdate, kLeastRest, kLongestRest),
+                    [this] { return is_urgent_; });
+    woken_.wait_for(lock, stop, kTick, [this] { return has_news_; });
   }
 }
 
-Mirror::~Mirror() {
-  for (std::jthread& thread : threads_) thread.request_stop();
-  shared_->tree.close();
-  std::unique_lock lock(shared_->mutex);
-  shared_->changed = nullptr;
-  if (shared_->stirred.wait_for(lock, kStopLimit, [this] { return shared_->running == 0; })) return;
-  for (std::jthread& thread : threads_) thread.detach();
+void Mirror::adopt(Sources sources) {
+  const bool same_rules = std::exchange(rules_, sources.rules) == sources.rules;
+  const ViewContext context{cache_, rules_, [this](bool pass_has_ended) { note_change(pass_has_ended); }};
+  // The old views end after the new ones have begun, so that no source stops being polled in between.
+  std::vector<Shown> before = std::exchange(shown_, {});
+  for (protocol::SourceSpec& source : sources.list) {
+    const auto same = std::ranges::find_if(before, [&](Shown& old) {
+      old.source.name = source.name;
+      return old.view && same_rules && old.source == source;
+    });
+    std::unique_ptr<View> view;
+    if (same != before.end()) {
+      view = std::move(same->view);
+    } else if (source.experiment_id == 0) {
+      view = make_folder_view(source, context);
+    } else {
+      view = make_experiment_view(source, context, feed_, scratch_ / std::to_string(new_file_id()));
+    }
+    shown_.push_back({std::move(source), std::move(view)});
+  }
+  outdated_ = true;
+}
+
+void Mirror::update(const std::stop_token& stop) {
+  Strings unsettled;
+  for (const Shown& shown : shown_) {
+    outdated_ = shown.view->advance(stop) || outdated_;
+    if (is_syncing(shown.view->status())) unsettled.push_back(shown.source.name);
+  }
+  if (std::exchange(outdated_, false) || unsettled != unsettled_ || !arranged_.problems.empty()) {
+    unsettled_ = std::move(unsettled);
+    arranged_ = tree_.arrange(lay_out(), unsettled_);
+  }
+
+  std::vector<protocol::SourceStatus> statuses;
+  for (const Shown& shown : shown_) {
+    protocol::SourceStatus& status = statuses.emplace_back(shown.view->status());
+    status.name = shown.source.name;
+    const auto problem = arranged_.problems.lower_bound(status.name.empty() ? "" : status.name + "/");
+    if (problem != arranged_.problems.end() &&
+        (status.name.empty() || is_within(problem->first, status.name))) {
+      status.state = SourceState::Error;
+      status.message = problem->second;
+    }
+  }
+  const bool has_events =
+      std::ranges::any_of(shown_, [](const Shown& shown) { return shown.view->has_events(); });
+  const std::lock_guard lock(mutex_);
+  statuses_ = std::move(statuses);
+  has_events_ = has_events;
+  needs_reload_ = std::exchange(arranged_.needs_reload, false) || needs_reload_;
+}
+
+Layout Mirror::lay_out() const {
+  Layout layout;
+  for (const Shown& shown : shown_) {
+    const std::string& name = shown.source.name;
+    Strings nested;
+    for (const Shown& other : shown_) {
+      if (&other != &shown && is_within(other.source.name, name)) nested.push_back(other.source.name);
+    }
+    shown.view->lay_out([&](const std::string& path, Placement placement) {
+      std::string in_tree = join_path(name, path);
+      if (!is_within_any(in_tree, nested))
+        layout.emplace_hint(layout.end(), std::move(in_tree), std::move(placement));
+    });
+  }
+  return layout;
 }
 
 std::vector<protocol::SourceStatus> Mirror::statuses() const {
-  const std::lock_guard lock(shared_->mutex);
-  return shared_->statuses;
+  const std::lock_guard lock(mutex_);
+  return statuses_;
 }
 
 bool Mirror::first_pass_done() const {
-  const std::lock_guard lock(shared_->mutex);
-  return std::ranges::count(shared_->statuses, protocol::SourceState::Syncing,
-                            &protocol::SourceStatus::state) == 0;
+  const std::lock_guard lock(mutex_);
+  return !statuses_.empty() && std::ranges::none_of(statuses_, is_syncing);
 }
 
-bool Mirror::has_events() const { return std::ranges::any_of(shared_->syncs, &Sync::has_events); }
+bool Mirror::has_events() const {
+  const std::lock_guard lock(mutex_);
+  return has_events_;
+}
 
 bool Mirror::take_reload() {
-  const std::lock_guard lock(shared_->mutex);
-  return std::exchange(shared_->needs_reload, false);
-}
-
-void Mirror::refresh() {
-  const std::lock_guard lock(shared_->mutex);
-  ++shared_->refreshes;
-  shared_->stirred.notify_all();
+  const std::lock_guard lock(mutex_);
+  return std::exchange(needs_reload_, false);
 }
 
 }  // namespace tbhub::agent

@@ -1,41 +1,60 @@
 #pragma once
 
-#include <mutex>
+#include <map>
 
 #include "common/base/files.hpp"
 #include "common/base/text.hpp"
 
 namespace tbhub::agent {
 
-/// The folder that a board's TensorBoard reads. Paths are relative to it. Only the agent writes here.
+/// A file that a board should see.
+struct Placement {
+  /// Where the agent has it.
+  std::string file;
+  /// As in `CachedFile`.
+  std::uint64_t id = 0;
+  std::int64_t bytes = 0;
+  bool busy = false;
+  /// It shares no tag with the other files of its run, so their order does not matter.
+  bool stands_apart = false;
+};
+
+/// By path in the tree.
+using Layout = std::map<std::string, Placement>;
+
+/// The folder that a board's TensorBoard reads: hard links to the agent's copies, so growth shows at once.
 class Tree {
  public:
-  /// `staging` is a folder on the same filesystem that TensorBoard does not see.
-  Tree(Path root, Path staging) : root_(std::move(root)), staging_(std::move(staging)) {}
+  /// Takes up the files that are there. `draft` is a free name on the same filesystem that TensorBoard does
+  /// not see.
+  Tree(Path root, Path draft);
 
-  /// The files under a folder.
-  [[nodiscard]] Strings files_in(const std::string& folder) const;
-  /// For reading and writing in place. Makes the file and its folders if they are missing.
-  Fd open(const std::string& path);
-  /// Returns whether there was such a file.
-  bool remove(const std::string& path);
-
-  /// A draft stays out of sight until it is published, whole.
-  Fd open_draft(const std::string& path);
-  void publish_draft(const std::string& path);
-
-  /// From now on every change throws, so a reader that hung cannot bring a deleted tree back.
-  void close();
+  struct Result {
+    /// Something other than growth at a run's end happened, which a running loader would get wrong.
+    bool needs_reload = false;
+    /// By path.
+    std::map<std::string, std::string> problems;
+  };
+  /// Makes the tree match the layout. Under the `unsettled` folders, it removes nothing.
+  Result arrange(const Layout& layout, const Strings& unsettled);
 
  private:
-  std::unique_lock<std::mutex> lock_for_change();
+  struct Shown {
+    /// Zero for a file from before a restart.
+    std::uint64_t id = 0;
+    std::int64_t bytes = 0;
+    bool stands_apart = false;
+  };
+
+  /// Returns whether the loader must start afresh.
+  bool place(const std::string& path, const Placement& placement);
+  void link(const std::string& path, const Placement& placement, bool replaces) const;
   void make_folders_for(const std::string& path) const;
-  [[nodiscard]] Path draft_of(const std::string& path) const;
+  [[nodiscard]] bool has_later_events(const std::string& path) const;
 
   Path root_;
-  Path staging_;
-  std::mutex mutex_;
-  bool closed_ = false;
+  Path draft_;
+  std::map<std::string, Shown> shown_;
 };
 
 }  // namespace tbhub::agent

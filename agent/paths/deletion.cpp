@@ -64,4 +64,10 @@ protocol::PathStatus delete_folder(const std::string& root, const std::string& f
   }
 }
 
+void remove_file_and_empty_folders(const Path& root, const std::string& path) {
+  unlink((root / path).c_str());
+  std::string_view folder = folder_of(path);
+  while (!folder.empty() && rmdir((root / folder).c_str()) == 0) folder = folder_of(folder);
+}
+
 }  // namespace tbhub::agent

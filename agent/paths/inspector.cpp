@@ -7,6 +7,7 @@
 #include <thread>
 
 #include "agent/paths/deletion.hpp"
+#include "agent/stores/bucket.hpp"
 #include "common/base/log.hpp"
 #include "common/base/time.hpp"
 
@@ -46,8 +47,9 @@ struct Inspector::Shared {
   std::function<void(const protocol::StatReply&)> reply;
 };
 
-Inspector::Inspector(std::string hidden, std::function<void(const protocol::StatReply&)> reply)
-    : hidden_(std::move(hidden)), shared_(std::make_shared<Shared>()) {
+Inspector::Inspector(std::string hidden, std::shared_ptr<SharedRclone> rclone,
+                     std::function<void(const protocol::StatReply&)> reply)
+    : hidden_(std::move(hidden)), rclone_(std::move(rclone)), shared_(std::make_shared<Shared>()) {
   shared_->reply = std::move(reply);
 }
 
@@ -65,8 +67,11 @@ void Inspector::handle(const protocol::Stat& stat) {
 
 void Inspector::handle(const protocol::DeleteFolder& deletion) {
   start(deletion.request_id, {deletion.root + "/" + deletion.folder + "/"},
-        [deletion, rules = PathRules{deletion.allowed_paths, hidden_}](const std::string& /*path*/) {
-          return delete_folder(deletion.root, deletion.folder, rules);
+        [deletion, rclone = rclone_,
+         rules = PathRules{deletion.allowed_paths, hidden_}](const std::string& /*path*/) {
+          if (deletion.root.starts_with('/')) return delete_folder(deletion.root, deletion.folder, rules);
+          Bucket(rclone->get(), deletion.store, deletion.root).delete_folder(deletion.folder);
+          return protocol::PathStatus{protocol::PathState::Missing};
         });
 }
 

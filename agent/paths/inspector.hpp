@@ -3,6 +3,7 @@
 #include <functional>
 #include <memory>
 
+#include "agent/stores/rclone.hpp"
 #include "common/protocol/messages.hpp"
 
 namespace tbhub::agent {
@@ -12,7 +13,8 @@ namespace tbhub::agent {
 class Inspector {
  public:
   /// `reply` is never called after the inspector's end.
-  Inspector(std::string hidden, std::function<void(const protocol::StatReply&)> reply);
+  Inspector(std::string hidden, std::shared_ptr<SharedRclone> rclone,
+            std::function<void(const protocol::StatReply&)> reply);
   Inspector(const Inspector&) = delete;
   ~Inspector();
 
@@ -26,6 +28,7 @@ class Inspector {
              std::function<protocol::PathStatus(const std::string&)> look);
 
   std::string hidden_;
+  std::shared_ptr<SharedRclone> rclone_;
   std::shared_ptr<Shared> shared_;
 };
 

@@ -14,11 +14,15 @@ struct PathRules {
   Strings allowed;
   /// The agent's own state, which holds other people's boards.
   std::string hidden;
+
+  bool operator==(const PathRules&) const = default;
 };
 
 /// The rules, with the links in the operator's own paths resolved.
 class Judge {
  public:
+  /// Allows nothing.
+  Judge() = default;
   explicit Judge(const PathRules& rules);
   [[nodiscard]] bool hides(std::string_view real_path) const;
   [[nodiscard]] bool allows(std::string_view real_path) const;

@@ -10,9 +10,11 @@ using protocol::SourceStatus;
 constexpr std::size_t kLinesPerMessage = 200;
 /// How often a status goes out in which only the time has changed.
 constexpr Duration kQuietSourcesInterval = 30s;
+constexpr Duration kProgressInterval = 2s;
 
 bool same_but_for_time(const SourceStatus& a, const SourceStatus& b) {
-  return std::tie(a.state, a.message, a.files, a.bytes) == std::tie(b.state, b.message, b.files, b.bytes);
+  return std::tie(a.name, a.state, a.message, a.files, a.bytes, a.requests) ==
+         std::tie(b.name, b.state, b.message, b.files, b.bytes, b.requests);
 }
 
 }  // namespace
@@ -72,10 +74,17 @@ void Reporter::set_sources(std::vector<SourceStatus> sources) {
   if (std::ranges::equal(sources, sources_, same_but_for_time) &&
       now() - sources_sent_at_ < kQuietSourcesInterval)
     return;
-  for (std::size_t i = 0; i < sources.size(); ++i) {
-    const bool is_news =
-        !sources[i].message.empty() && (i >= sources_.size() || sources[i].message != sources_[i].message);
-    if (is_news) journal_.add_note(protocol::LogLevel::Warning, sources[i].message);
+  for (const SourceStatus& source : sources) {
+    const auto known = std::ranges::find(sources_, source.name, &SourceStatus::name);
+    if (source.message.empty() || (known != sources_.end() && known->message == source.message)) continue;
+    if (source.state != protocol::SourceState::Syncing) {
+      journal_.add_note(protocol::LogLevel::Warning, source.message);
+    } else if (now() - progress_noted_at_ >= kProgressInterval) {
+      progress_noted_at_ = now();
+      journal_.add_note(
+          protocol::LogLevel::Info,
+          fmt::format("Syncing{}{}: {}", source.name.empty() ? "" : " ", source.name, source.message));
+    }
   }
   sources_ = std::move(sources);
   sources_sent_at_ = now();

@@ -40,6 +40,7 @@ class Reporter {
   protocol::Report report_;
   std::vector<protocol::SourceStatus> sources_;
   Time sources_sent_at_;
+  Time progress_noted_at_ = now();
   /// Absent while not subscribed.
   std::optional<std::size_t> lines_sent_;
   SendToMaster send_;

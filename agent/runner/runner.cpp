@@ -9,7 +9,7 @@ Runner::Runner(Host host) : host_(std::move(host)) {
   for (const auto& entry : std::filesystem::directory_iterator(host_.allocations())) {
     std::optional<Record> record = load_record(entry.path());
     if (record) {
-      supervisors_[entry.path().filename()] = std::make_unique<Supervisor>(host_, std::move(*record));
+      supervisors_[entry.path().filename()] = std::make_unique<Supervisor>(host_, std::move(*record), true);
     } else {
       std::filesystem::remove_all(entry.path());
     }
@@ -38,10 +38,11 @@ void Runner::handle(const protocol::Run& run) {
   if (!protocol::is_valid_name(id)) throw Error(Code::InvalidArgument, "{} is no allocation ID", quote(id));
   const std::lock_guard lock(mutex_);
   if (Supervisor* known = find(id)) {
+    known->show(run.spec);
     known->refresh();  // word of news may have been lost with the last link
   } else {
     log::debug("starting allocation {}", id);
-    supervisors_[id] = std::make_unique<Supervisor>(host_, Record{run.spec});
+    supervisors_[id] = std::make_unique<Supervisor>(host_, Record{run.spec}, false);
   }
   supervisors_[id]->reporter().subscribe(run.logs_received);
 }

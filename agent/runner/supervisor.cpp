@@ -15,7 +15,7 @@ using protocol::ExitCause;
 using protocol::Phase;
 
 /// A first pass that takes longer is shown as far as it has come.
-constexpr Duration kFirstPassPatience = 5s;
+constexpr Duration kFirstPassPatience = 3s;
 constexpr Duration kRemoveRetryInterval = 1s;
 constexpr int kSignalCodes = 128;
 
@@ -27,12 +27,14 @@ Phase phase_of(const Record& record) {
 
 }  // namespace
 
-Supervisor::Supervisor(const Host& host, Record record)
+Supervisor::Supervisor(const Host& host, Record record, bool adopted)
     : host_(host),
       record_(std::move(record)),
       folder_{host.allocations() / record_.spec.id},
       reporter_(record_.spec.id, phase_of(record_), host.send),
       wakeup_(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)) {
+  if (!adopted) show(record_.spec);
+  record_.spec.sources.clear();
   // Before the link opens, since the master sends requests as soon as it does.
   if (record_.ready && !record_.exit) host_.gateway.add(record_.spec.id, folder_.board_socket());
   thread_ = std::jthread([this] { run(); });
@@ -42,6 +44,17 @@ Supervisor::~Supervisor() {
   leaving_ = true;
   interrupt_.request_stop();
   wake();
+}
+
+void Supervisor::show(const protocol::AllocationSpec& spec) {
+  const std::lock_guard lock(mutex_);
+  asked_ = {spec.sources, {spec.allowed_paths, host_.state_dir}};
+  wake();
+}
+
+void Supervisor::pass_on_orders(Mirror& mirror) {
+  if (const std::lock_guard lock(mutex_); asked_) mirror.show(*std::exchange(asked_, std::nullopt));
+  if (has_news_.exchange(false)) mirror.stir();
 }
 
 void Supervisor::refresh() {
@@ -102,15 +115,15 @@ std::optional<Exit> Supervisor::run_container() {
   const protocol::AllocationSpec& spec = record_.spec;
   if (stopping_) return Exit{};
   save_record(folder_.root, record_);
-  make_readable_directory(folder_.logs());
+
   const FetchFeed feed = [fetch = host_.feed, id = spec.id](protocol::FeedRequest request, const auto& take,
                                                             const std::stop_token& stop) {
     request.allocation_id = id;
     fetch(std::move(request), take, stop);
   };
   // The first pass runs while the image is pulled and Python starts.
-  Mirror mirror(spec.sources, {spec.allowed_paths, host_.state_dir}, feed, folder_.logs(), folder_.root,
-                [this] { wake(); });
+  Mirror mirror(host_.cache, feed, folder_.logs(), folder_.root / "scratch", [this] { wake(); });
+  pass_on_orders(mirror);
   LauncherChannel launcher(folder_.control(), folder_.board_socket());
   if (!record_.started) {
     host_.runtime.prepare(
@@ -148,7 +161,7 @@ std::optional<Exit> Supervisor::watch(Mirror& mirror, LauncherChannel& launcher)
     if (stopping_) return Exit{};
     if (leaving_) return std::nullopt;
     if (ended) return exit_of(ending.value_or(Ending{}));
-    if (has_news_.exchange(false)) mirror.refresh();
+    pass_on_orders(mirror);
     launcher.receive();
     const Time next_look = direct(mirror, launcher, began);
     if (!record_.ready && now() >= began + start_limit) {

@@ -16,6 +16,7 @@ namespace tbhub::agent {
 struct Host {
   Runtime& runtime;
   Gateway& gateway;
+  Cache& cache;
   Path state_dir;
   SendToMaster send;
   FetchFeed feed;
@@ -27,10 +28,12 @@ struct Host {
 /// Destroying it leaves the container running, for the next agent to adopt. No other call blocks.
 class Supervisor {
  public:
-  Supervisor(const Host& host, Record record);
+  Supervisor(const Host& host, Record record, bool adopted);
   ~Supervisor();
 
   Reporter& reporter() { return reporter_; }
+  /// An adopted allocation reads no source before this, as its record holds no credentials.
+  void show(const protocol::AllocationSpec& spec);
   void refresh();
   void stop();
   /// Stops it, and deletes its files.
@@ -42,6 +45,7 @@ class Supervisor {
   void run();
   /// Nothing if the agent is leaving.
   std::optional<protocol::Exit> run_container();
+  void pass_on_orders(Mirror& mirror);
   std::optional<protocol::Exit> watch(Mirror& mirror, LauncherChannel& launcher);
   /// Returns when to look again if nothing happens.
   Time direct(Mirror& mirror, LauncherChannel& launcher, Time began);
@@ -57,6 +61,8 @@ class Supervisor {
   Fd wakeup_;
   /// Requested by both `stop` and the destructor.
   std::stop_source interrupt_;
+  std::mutex mutex_;
+  std::optional<Mirror::Sources> asked_;
   std::atomic<bool> has_news_ = false;
   std::atomic<bool> stopping_ = false;
   std::atomic<bool> leaving_ = false;

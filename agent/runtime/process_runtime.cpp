@@ -23,11 +23,10 @@ namespace {
 constexpr Duration kKillLimit = 10s;
 
 Path find_python(const std::string& configured) {
-  const Path beside_program =
-      std::filesystem::read_symlink("/proc/self/exe").parent_path().parent_path() / "venv/bin/python";
-  const std::string name = !configured.empty()      ? configured
-                           : exists(beside_program) ? beside_program.string()
-                                                    : "python3";
+  const Path installed = beside_program("venv/bin/python");
+  const std::string name = !configured.empty() ? configured
+                           : exists(installed) ? installed.string()
+                                               : "python3";
   Path python = find_program(name);
   if (python.empty()) {
     throw Error(Code::FailedPrecondition,

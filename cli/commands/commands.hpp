@@ -15,7 +15,8 @@ struct LinkOptions {
   bool login_link = false;
 };
 
-struct StartOptions {
+/// What a board is to show.
+struct SourceOptions {
   Strings sources;
   Strings logdirs;
   std::vector<int> experiment_ids;
@@ -23,6 +24,18 @@ struct StartOptions {
   int top = 0;
   std::string top_metric;
   std::optional<bool> smaller_is_better;
+  Strings include;
+  Strings exclude;
+
+  [[nodiscard]] bool empty() const {
+    return sources.empty() && logdirs.empty() && experiment_ids.empty() && trial_ids.empty();
+  }
+};
+Json sources_request(const SourceOptions& options);
+/// Passes on the master's remarks about such a request.
+void say_remarks(const Json& reply);
+
+struct StartOptions : SourceOptions {
   std::string config_file;
   Strings config_pairs;
   Strings tensorboard_args;
@@ -67,6 +80,8 @@ void list_boards(const ClientOptions& options, bool everyones);
 void show_logs(const ClientOptions& options, const std::string& board, const LogOptions& log);
 void show_config(const ClientOptions& options, const std::string& board);
 void show_sources(const ClientOptions& options, const std::string& board);
+void add_sources(const ClientOptions& options, const std::string& board, const SourceOptions& sources);
+void remove_sources(const ClientOptions& options, const std::string& board, const Strings& references);
 
 void list_agents(const ClientOptions& options);
 /// `action` is `enable`, `disable` or `drain`.

@@ -11,6 +11,7 @@
 #include "cli/dev/postgres.hpp"
 #include "common/base/crypto.hpp"
 #include "master/app/master.hpp"
+#include "master/config/stores.hpp"
 
 namespace tbhub::cli {
 namespace {
@@ -123,6 +124,9 @@ void run_dev(const DevOptions& options) {
   config.listen.host = "127.0.0.1";
   if (config.agent_token.empty()) config.agent_token = random_secret();
   if (document["security"]["allowed_paths"].items().empty()) config.policy.allowed_paths = {"/"};
+  if (document["stores"].items().empty()) {
+    std::ranges::move(master::stores_from_environment(), std::back_inserter(config.policy.stores));
+  }
   const std::optional<Login> previous = state.previous();
   const auto running =
       start_on_first_free(config, dev_ports(options, document, config.listen.port, previous));

@@ -1,4 +1,4 @@
-// list, logs, config and sources: the commands that only look.
+// list, logs and config: the commands that only look.
 
 #include <nlohmann/json.hpp>
 
@@ -42,20 +42,6 @@ void show_config(const ClientOptions& options, const std::string& board) {
   const Client client(options);
   const Json config = client.get("/tensorboards/" + client.board_id(board)).at("config");
   options.json ? print_json(config) : print(dump_yaml(config));
-}
-
-void show_sources(const ClientOptions& options, const std::string& board) {
-  const Client client(options);
-  const Json reply = client.get("/tensorboards/" + client.board_id(board) + "/sources");
-  if (options.json) return print_json(reply);
-  std::vector<Strings> rows{{"NAME", "URI", "STATE", "FILES", "SIZE", "SYNCED", "MESSAGE"}};
-  for (const Json& source : reply.at("sources")) {
-    rows.push_back({source.at("name"), source.at("uri"), source.at("state"), dump_json(source.at("files")),
-                    format_size(source.at("bytes")),
-                    source.at("lastSync").is_null() ? "" : age_of(source.at("lastSync")),
-                    source.at("message")});
-  }
-  print_table(rows);
 }
 
 }  // namespace tbhub::cli

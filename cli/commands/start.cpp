@@ -12,16 +12,6 @@
 namespace tbhub::cli {
 namespace {
 
-/// `NAME=URI` or a URI. Run folders often have names like `lr=0.1`, so what exists is a path.
-Json source_of(const std::string& argument) {
-  const std::size_t equals = argument.find('=');
-  std::error_code error;
-  const bool named = equals != std::string::npos && equals > 0 && equals < argument.find('/') &&
-                     !std::filesystem::exists(argument, error);
-  if (!named) return {{"uri", absolute_uri(argument)}};
-  return {{"name", argument.substr(0, equals)}, {"uri", absolute_uri(argument.substr(equals + 1))}};
-}
-
 /// The file, then `--config`, then the flags.
 Json config_of(const StartOptions& start) {
   Json config = Json::object();
@@ -46,24 +36,8 @@ Json config_of(const StartOptions& start) {
 }
 
 Json launch_request(const StartOptions& start) {
-  Json request{{"sources", Json::array()},
-               {"experimentIds", start.experiment_ids},
-               {"trialIds", start.trial_ids},
-               {"config", config_of(start)},
-               {"reuse", !start.is_new}};
-  for (const std::string& argument : start.sources) {
-    const std::optional<std::int64_t> id = parse_integer(argument);
-    if (id && std::filesystem::exists(argument)) {
-      throw Error(Code::InvalidArgument,
-                  "{0} could be a folder or an experiment; write ./{0} or --experiment {0}", argument);
-    }
-    id ? request["experimentIds"].push_back(*id) : request["sources"].push_back(source_of(argument));
-  }
-  for (const std::string& logdir : start.logdirs)
-    request["sources"].push_back({{"uri", absolute_uri(logdir)}});
-  if (start.top > 0) request["top"]["count"] = start.top;
-  if (!start.top_metric.empty()) request["top"]["metric"] = start.top_metric;
-  if (start.smaller_is_better) request["top"]["smallerIsBetter"] = *start.smaller_is_better;
+  Json request = sources_request(start);
+  request.update({{"config", config_of(start)}, {"reuse", !start.is_new}});
   return request;
 }
 
@@ -130,8 +104,7 @@ void see_through(const Client& client, const ClientOptions& options, Json reply,
   say(fmt::format("Board {} ({}){}", board.at("name").get<std::string>(),
                   board.at("id").get<std::string>().substr(0, 8),
                   reply.at("reused") ? " already shows this; --new makes another" : ""));
-  for (const Json& note : reply.at("notes")) say("Note: " + note.get<std::string>());
-  for (const Json& warning : reply.at("sourceWarnings")) say("Warning: " + warning.get<std::string>());
+  say_remarks(reply);
   if (!link.no_wait) reply["tensorboard"] = wait_until_running(client, reply);
   hand_over(client, options, reply, link);
 }

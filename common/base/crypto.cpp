@@ -56,6 +56,13 @@ std::string digest(std::string_view text) {
   return hex_of(hash);
 }
 
+std::string base64(std::string_view bytes) {
+  std::string text(sodium_base64_encoded_len(bytes.size(), sodium_base64_VARIANT_ORIGINAL), '\0');
+  sodium_bin2base64(text.data(), text.size(), bytes_of(bytes), bytes.size(), sodium_base64_VARIANT_ORIGINAL);
+  text.pop_back();
+  return text;
+}
+
 std::string sha512_hex(std::string_view text) {
   initialise();
   std::array<unsigned char, crypto_hash_sha512_BYTES> hash{};

@@ -15,6 +15,7 @@ std::uint32_t random_below(std::uint32_t bound);
 std::string digest(std::string_view text);
 std::string sha512_hex(std::string_view text);
 std::string hex(std::string_view bytes);
+std::string base64(std::string_view bytes);
 /// Compares in a time that does not depend on where the two differ.
 bool secrets_equal(std::string_view a, std::string_view b);
 

@@ -81,6 +81,16 @@ std::string environment(const std::string& name) {
   return value == nullptr ? "" : value;
 }
 
+Strings whole_environment() {
+  Strings variables;
+  for (char** variable = environ; *variable != nullptr; ++variable) variables.emplace_back(*variable);
+  return variables;
+}
+
+Path beside_program(const Path& relative) {
+  return std::filesystem::read_symlink("/proc/self/exe").parent_path().parent_path() / relative;
+}
+
 Path find_program(const std::string& name) {
   const auto runnable = [](const Path& path) {
     return access(path.c_str(), X_OK) == 0 && !std::filesystem::is_directory(path);

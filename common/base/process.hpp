@@ -13,6 +13,10 @@ namespace tbhub {
 
 /// A variable's value, or nothing.
 std::string environment(const std::string& name);
+/// All variables, as `NAME=value` pairs.
+Strings whole_environment();
+/// A file in the folder above this program's, where `deploy/setup` installs things.
+Path beside_program(const Path& relative);
 /// A program's path: as given if it has a slash, else from `PATH`. Empty if it cannot be run.
 Path find_program(const std::string& name);
 std::string host_name();

@@ -217,7 +217,8 @@ std::string Setting::secret(std::string_view key) const {
     return value;
   }
   std::string variable = "TBHUB_" + upper(inline_value.path_);
-  std::ranges::replace(variable, '.', '_');
+  std::erase(variable, ']');
+  std::ranges::replace_if(variable, [](char c) { return c == '.' || c == '['; }, '_');
   return environment(variable);
 }
 

@@ -13,7 +13,6 @@ static_assert(std::endian::native == std::endian::little);
 
 constexpr std::size_t kLengthBytes = 8;
 constexpr std::size_t kChecksumBytes = 4;
-constexpr std::size_t kHeaderBytes = kLengthBytes + kChecksumBytes;
 
 std::uint32_t masked_crc(std::string_view bytes) {
   // ISA-L only reads the buffer, but does not declare it const.
@@ -41,7 +40,7 @@ bool checks_out(std::string_view bytes, std::size_t length) {
 
 }  // namespace
 
-Scan scan_records(std::string_view bytes) {
+Scan scan_records(std::string_view bytes, Check check) {
   Scan scan;
   while (true) {
     const std::string_view rest = bytes.substr(scan.whole_bytes);
@@ -52,7 +51,7 @@ Scan scan_records(std::string_view bytes) {
     if (scan.damaged) return scan;
     scan.next_bytes = kHeaderBytes + length + kChecksumBytes;
     if (rest.size() < scan.next_bytes) return scan;
-    scan.damaged = !checks_out(rest.substr(kHeaderBytes), length);
+    scan.damaged = check == Check::Everything && !checks_out(rest.substr(kHeaderBytes), length);
     if (scan.damaged) return scan;
     scan.whole_bytes += scan.next_bytes;
   }

@@ -12,6 +12,9 @@ namespace tbhub::events {
 /// TensorBoard itself cannot serve a larger event.
 constexpr std::size_t kMaxPayloadBytes = std::size_t{256} * 1024 * 1024;
 
+/// A record's length, and the checksum of that.
+constexpr std::size_t kHeaderBytes = 12;
+
 /// TensorBoard's own rule.
 inline bool is_event_file(std::string_view name) { return name.find("tfevents") != std::string_view::npos; }
 
@@ -24,7 +27,8 @@ struct Scan {
   bool damaged = false;
 };
 
-Scan scan_records(std::string_view bytes);
+enum class Check : std::uint8_t { Everything, Lengths };
+Scan scan_records(std::string_view bytes, Check check = Check::Everything);
 void append_record(std::string& file, std::string_view payload);
 /// Gives each payload of these whole records to `edit`, which returns nothing or another of the same length.
 void edit_records(std::string& records, const std::function<std::string(std::string_view)>& edit);

@@ -30,7 +30,7 @@ Task<> exchange(Socket& socket, const Address& address, const Request& request, 
   while (!error && !parser.is_done()) {
     std::string_view piece;
     error = parser.parse_body(buffer, piece);
-    if (options.on_body && response.status == 200) {
+    if (options.on_body && (response.status == 200 || response.status == 206)) {
       options.on_body(piece);
     } else {
       response.body += piece;

@@ -4,6 +4,7 @@
 #include <map>
 
 #include "common/base/text.hpp"
+#include "common/protocol/store.hpp"
 
 /// How an agent gets an experiment's trials, and their stored metrics as event files. It posts a
 /// `FeedRequest`, and the master streams `TrialUpdate`s for the trials that have changed.
@@ -30,6 +31,9 @@ struct TrialUpdate {
   std::string run;
   /// Where its own event files lie, if anywhere.
   std::string logs;
+  /// `logs` lies beside those of the experiment's other trials, so one search finds them all.
+  bool has_siblings = false;
+  Store store;
   StoredFrom stored_from;
   /// `records` begin a new file.
   bool replaces = false;

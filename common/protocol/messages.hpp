@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "common/base/text.hpp"
+#include "common/protocol/store.hpp"
 
 /// What the master and an agent say to each other. No message needs to arrive exactly once: after
 /// each `Hello` the master repeats what it wants, and the agent repeats what it knows.
@@ -36,6 +37,17 @@ struct SourceSpec {
   std::string uri;
   /// If set, the master's feed names the folders, and `uri` is only for show.
   int experiment_id = 0;
+  /// Which folders under `uri` count, if not all.
+  std::string glob;
+  /// Patterns for the names of runs.
+  Strings include;
+  Strings exclude;
+  /// For a `uri` that is no path.
+  Store store;
+  /// Changes when the feed would tell of other trials or stores than it has.
+  std::string feed_version;
+
+  bool operator==(const SourceSpec&) const = default;
 };
 
 struct Mount {
@@ -89,6 +101,10 @@ struct SourceStatus {
   std::int64_t files = 0;
   std::int64_t bytes = 0;
   std::int64_t synced_at_us = 0;
+  /// Made to object stores.
+  std::int64_t requests = 0;
+  /// The source's, because a report may cross a change of the list.
+  std::string name;
 };
 
 enum class LogLevel : std::uint8_t { Info, Warning, Error };
@@ -159,7 +175,7 @@ struct Welcome {
   std::string cluster_id;
 };
 
-/// Start this allocation unless it exists, and report on it.
+/// Start this allocation or, if it exists, give it these sources; and report on it.
 struct Run {
   AllocationSpec spec;
   std::int64_t logs_received = 0;
@@ -188,6 +204,7 @@ struct DeleteFolder {
   std::string root;
   std::string folder;
   Strings allowed_paths;
+  Store store;
 };
 
 /// The feed has news for this allocation.

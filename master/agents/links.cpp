@@ -146,7 +146,7 @@ Links::Answers Links::stat(const std::map<std::string, Strings>& paths_by_agent,
 std::optional<protocol::PathStatus> Links::delete_folder(const std::string& agent_id, const std::string& root,
                                                          const std::string& folder, Duration limit) {
   const auto question = [&](const std::string& /*agent_id*/, std::int64_t id) {
-    return protocol::DeleteFolder{id, root, folder, policy_.allowed_paths};
+    return protocol::DeleteFolder{id, root, folder, policy_.allowed_paths, policy_.store_for(root)};
   };
   const std::vector<protocol::PathStatus> statuses = ask({agent_id}, question, limit)[agent_id];
   if (statuses.empty()) return std::nullopt;

@@ -57,7 +57,7 @@ std::map<std::string, Strings> Locator::questions_about(const Board& board) cons
   std::map<std::string, Strings> questions;
   const std::vector<AgentPtr> agents = control_.directory().agents();
   for (const Source& source : board.sources) {
-    if (source.uri.empty()) continue;
+    if (!source.is_path()) continue;
     int witnesses = 0;
     for (const AgentPtr& agent : agents) {
       if (!agent->connected || !agent->is_candidate_for(board.config) || !agent->covers(source.uri)) continue;
@@ -85,7 +85,7 @@ Findings Locator::locate(const Board& board) {
 void Locator::look_again(const std::stop_token& stop) {
   for (const BoardPtr& board : control_.directory().boards()) {
     const bool all_found = std::ranges::all_of(
-        board->sources, [](const Source& source) { return source.uri.empty() || source.location.found(); });
+        board->sources, [](const Source& source) { return !source.is_path() || source.location.found(); });
     const bool queued = board->current().state == AllocationState::Queued;
     // A board whose agents have all gone may find its paths on one that has come since.
     if (!board->current().active() || (all_found && !(queued && lacks_agent(*board)))) continue;

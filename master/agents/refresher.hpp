@@ -4,12 +4,13 @@
 
 namespace tbhub::master {
 
-/// Tells agents when an experiment that one of their boards shows has changed, so that they need not poll.
+/// Tells agents when to expect news for a board, so that they can poll seldom.
 class Refresher {
  public:
   Refresher(Links& links, const Directory& directory);
-  /// Never blocks.
+  /// Neither blocks.
   void experiment_changed(int id);
+  void page_loaded(const std::string& board_id);
 
  private:
   void run(const std::stop_token& stop);
@@ -19,6 +20,7 @@ class Refresher {
   std::mutex mutex_;
   std::condition_variable_any arrived_;
   std::set<int> changed_;
+  std::set<std::string> loaded_;
   std::jthread thread_;
 };
 

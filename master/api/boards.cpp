@@ -59,12 +59,14 @@ void settle_runtime(const Call& call, BoardConfig& config) {
   }
 }
 
-/// Checks the operator's rules before any agent is asked about a path.
-Findings locate_allowed(const Call& call, const Board& board) {
-  call.policy().require_allowed(board.sources, board.config);
-  Findings findings = call.master.locator.locate(board);
-  if (findings.refusal) throw Error(*findings.refusal);
-  return findings;
+void inherit_image(const Call& call, const std::string& image, BoardConfig& config, Strings& notes) {
+  if (!config.image.empty() || image.empty()) return;
+  if (call.policy().allows_image(image)) {
+    config.image = image;
+  } else {
+    notes.push_back(
+        fmt::format("the experiment's image {} is not allowed, so the default image is used", quote(image)));
+  }
 }
 
 std::string unused_name(const Directory& directory) {
@@ -78,20 +80,19 @@ std::string unused_name(const Directory& directory) {
 
 http::Response launch_board(const Call& call) {
   const Setting body = call.body();
-  body.allow_keys({"sources", "config", "reuse", "experimentIds", "trialIds", "top", "workspaceId", "files"});
+  body.allow_keys({"sources", "config", "reuse", "experimentIds", "trialIds", "top", "include", "exclude",
+                   "workspaceId", "files"});
   refuse_unserved(body);
   Strings notes;
   Board board{.id = random_uuid(),
               .name = unused_name(call.directory()),
               .owner_id = call.user->id,
               .owner_name = call.user->name,
-              .sources = read_sources(body["sources"]),
+
               .config = read_board_config(body["config"], call.policy(), notes)};
-  add_experiments(call, body, board, notes);
-  if (board.sources.empty()) {
-    body["sources"].fail(
-        R"(name at least one, such as [{"uri": "/srv/ml/run1"}], or give experimentIds or trialIds)");
-  }
+  Selected selected = read_selection(call, body, board.config, notes);
+  board.sources = add_sources({}, std::move(selected.sources));
+  inherit_image(call, selected.image, board.config, notes);
   const bool reuse = body["reuse"].boolean(false);
   settle_pool(call, board.config);
   settle_runtime(call, board.config);
@@ -118,27 +119,6 @@ http::Response list_boards(const Call& call) {
 }
 
 http::Response get_board(const Call& call) { return reply(described(call, *call.board())); }
-
-http::Response get_sources(const Call& call) {
-  const BoardPtr board = call.board();
-  Json list = Json::array();
-  for (std::size_t i = 0; i < board->sources.size(); ++i) {
-    const protocol::SourceStatus status =
-        i < board->source_statuses.size()
-            ? board->source_statuses[i]
-            : protocol::SourceStatus{.message = "it is read once the board runs"};
-    list.push_back(
-        {{"name", board->sources[i].name},
-         {"uri", board->sources[i].uri},
-         {"state", to_string(status.state)},
-         {"message", status.message},
-         {"files", status.files},
-         {"bytes", status.bytes},
-         {"lastSync",
-          status.synced_at_us == 0 ? Json() : Json(format_time(from_micros(status.synced_at_us)))}});
-  }
-  return reply({{"sources", list}});
-}
 
 http::Response kill_board(const Call& call) {
   call.master.control.call(event::Kill{call.board()->id, call.user->name});

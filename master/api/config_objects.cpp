@@ -22,11 +22,30 @@ Json mounts_object(const std::vector<protocol::Mount>& mounts) {
 
 Json storage_object(const Storage& storage) {
   if (storage.type.empty()) return nullptr;
+  if (const std::optional<protocol::ObjectUri> uri = protocol::split_uri(storage.root)) {
+    if (storage.type == "azure")
+      return {{"type", storage.type}, {"container", join_path(uri->bucket, uri->key)}};
+    return {{"type", storage.type},
+            {"bucket", uri->bucket},
+            {"prefix", uri->key.empty() ? Json() : Json(uri->key)}};
+  }
   if (storage.type == "directory") return {{"type", storage.type}, {"container_path", storage.path}};
   const std::string inner = Path(storage.root).lexically_relative(storage.path);
   return {{"type", storage.type},
           {"host_path", storage.path},
           {"storage_path", inner == "." ? Json() : Json(inner)}};
+}
+
+Json stores_object(const std::vector<protocol::Store>& stores) {
+  Json list = Json::array();
+  for (const protocol::Store& store : stores) {
+    const std::string_view identity = store.anonymous ? "none" : "the agent's cloud identity";
+    list.push_back({{"prefix", store.prefix},
+                    {"endpoint_url", store.endpoint},
+                    {"region", store.region},
+                    {"credentials", join(store.secrets(), "").empty() ? identity : kHidden}});
+  }
+  return list;
 }
 
 Json defaults_object(const ContainerDefaults& defaults) {
@@ -105,6 +124,7 @@ Json master_config_object(const Config& config) {
             {"allowed_paths", policy.allowed_paths},
             {"writable_paths", policy.writable_paths},
             {"allowed_images", policy.allowed_images}}},
+          {"stores", stores_object(policy.stores)},
           {"checkpoint_storage", storage_object(policy.default_storage)},
           {"task_container_defaults", defaults_object(policy.defaults)},
           {"resource_pools", pools},

@@ -41,6 +41,7 @@ Strings agents_for(const Call& call, const std::string& root) {
   Strings ids;
   bool shared = false;
   for (const AgentPtr& agent : call.directory().agents()) {
+    if (agent->connected && !root.starts_with('/')) return {agent->id};
     if (agent->connected && agent->covers(root) && (!agent->shares(root) || !std::exchange(shared, true)))
       ids.push_back(agent->id);
   }

@@ -66,7 +66,9 @@ class Feed final : public http::BodyStream, public std::enable_shared_from_this<
     protocol::TrialUpdate update{.trial_id = trial.id,
                                  .run = run_name(trial),
                                  .logs = trial_path(trial, experiment_path_, master_.cluster_id),
+                                 .has_siblings = trial.logs.empty(),
                                  .replaces = known == 0 && !previous_};
+    update.store = master_.config.policy.store_for(update.logs);
     for (const auto& [tag, series] : trial.series) update.stored_from[tag] = series.first_step;
     events::Hyperparameters hparams;
     if (update.replaces) flatten(parse_json(trial.hparams), "", hparams);

@@ -8,11 +8,15 @@ namespace tbhub::master::api {
 http::Response launch_board(const Call& call);
 http::Response list_boards(const Call& call);
 http::Response get_board(const Call& call);
-http::Response get_sources(const Call& call);
 http::Response kill_board(const Call& call);
 http::Response restart_board(const Call& call);
 http::Response set_priority(const Call& call);
 http::Response delete_board(const Call& call);
+
+// sources.cpp
+http::Response get_sources(const Call& call);
+http::Response add_board_sources(const Call& call);
+http::Response remove_board_sources(const Call& call);
 
 // experiments.cpp
 http::Response create_experiment(const Call& call);

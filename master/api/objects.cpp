@@ -30,13 +30,21 @@ Json user_object(const User& user) {
           {"remote", false}, {"admin", user.admin},   {"active", user.active}};
 }
 
+Json source_object(const Source& source) {
+  Json object{{"name", source.name}, {"uri", source.full_uri()}};
+  if (!source.glob.empty()) object["glob"] = true;
+  if (!source.include.empty()) object["include"] = source.include;
+  if (!source.exclude.empty()) object["exclude"] = source.exclude;
+  return object;
+}
+
 Json board_object(const Call& call, const BoardView& board) {
   const std::string address = "/proxy/" + board.id + "/";
   Json sources = Json::array();
   std::vector<int> experiment_ids;
   std::vector<int> trial_ids;
   for (const Source& source : board.sources) {
-    sources.push_back({{"name", source.name}, {"uri", source.uri}});
+    sources.push_back(source_object(source));
     if (source.experiment_id != 0) experiment_ids.push_back(source.experiment_id);
     trial_ids.insert(trial_ids.end(), source.trial_ids.begin(), source.trial_ids.end());
   }

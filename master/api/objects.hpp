@@ -9,6 +9,7 @@ namespace tbhub::master::api {
 constexpr int kDefaultWorkspaceId = 1;
 
 Json user_object(const User& user);
+Json source_object(const Source& source);
 Json board_object(const Call& call, const BoardView& board);
 Json task_object(const Board& board, const std::vector<Allocation>& allocations, const Policy& policy);
 Json agent_object(const Call& call, const Agent& agent);

@@ -30,6 +30,8 @@ const std::vector<Route>& routes() {
       {"GET", "/api/v1/tensorboards/{id}", User, Inline, get_board},
       {"DELETE", "/api/v1/tensorboards/{id}", User, Worker, delete_board},
       {"GET", "/api/v1/tensorboards/{id}/sources", User, Inline, get_sources},
+      {"POST", "/api/v1/tensorboards/{id}/sources", User, Worker, add_board_sources},
+      {"DELETE", "/api/v1/tensorboards/{id}/sources", User, Worker, remove_board_sources},
       {"POST", "/api/v1/tensorboards/{id}/kill", User, Worker, kill_board},
       {"POST", "/api/v1/tensorboards/{id}/restart", User, Worker, restart_board},
       {"POST", "/api/v1/tensorboards/{id}/set_priority", User, Worker, set_priority},

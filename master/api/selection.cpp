@@ -82,7 +82,8 @@ Source source_of(const Call& call, const Experiment& experiment, std::vector<int
 
 }  // namespace
 
-void add_experiments(const Call& call, const Setting& body, Board& board, Strings& notes) {
+Selected read_selection(const Call& call, const Setting& body, const BoardConfig& config, Strings& notes) {
+  Selected selected{read_sources(body["sources"])};
   // No trials means all, now and later. Naming some narrows their experiment to those.
   std::map<int, std::vector<int>> chosen;
   for (const int id : read_ids(body["experimentIds"], "experiment", kMaxSources)) chosen[id];
@@ -91,33 +92,25 @@ void add_experiments(const Call& call, const Setting& body, Board& board, String
     if (body["top"].present()) body["top"].fail("give either this or trialIds");
     for (const Trial& trial : trials_for(call, ids)) chosen[trial.experiment_id].push_back(trial.id);
   }
-  if (board.sources.size() + chosen.size() > kMaxSources) {
-    throw Error(Code::InvalidArgument, "a board takes up to {} sources and experiments", kMaxSources);
-  }
-  if (!chosen.empty() && board.sources.size() == 1 && board.sources.front().name.empty()) {
-    board.sources.front().name =
-        board.sources.front().uri == "/" ? "root" : name_of(board.sources.front().uri);
-  }
-
-  std::string image;
   for (auto& [id, trial_ids] : chosen) {
     const Experiment experiment = experiment_for(call, id);
     if (body["top"].present()) trial_ids = best_trials(call, body["top"], experiment, notes);
-    Source source = source_of(call, experiment, std::move(trial_ids), board.config);
-    if (std::ranges::count(board.sources, source.name, &Source::name) > 0) {
-      throw Error(Code::InvalidArgument, "experiment {} shows as {}; give that source another name", id,
-                  quote(source.name));
-    }
-    board.sources.push_back(std::move(source));
-    image = experiment.image;  // that of the highest-numbered
+    selected.sources.push_back(source_of(call, experiment, std::move(trial_ids), config));
+    selected.image = experiment.image;
   }
-  if (!board.config.image.empty() || image.empty()) return;
-  if (call.policy().allows_image(image)) {
-    board.config.image = image;
-  } else {
-    notes.push_back(
-        fmt::format("the experiment's image {} is not allowed, so the default image is used", quote(image)));
+  if (selected.sources.empty()) {
+    body["sources"].fail(
+        R"(name at least one, such as [{"uri": "/srv/ml/run1"}], or give experimentIds or trialIds)");
   }
+  for (Source& source : selected.sources) read_patterns(body, source);
+  return selected;
+}
+
+Findings locate_allowed(const Call& call, const Board& board) {
+  call.policy().require_allowed(board.sources, board.config);
+  Findings findings = call.master.locator.locate(board);
+  if (findings.refusal) throw Error(*findings.refusal);
+  return findings;
 }
 
 }  // namespace tbhub::master::api

@@ -4,8 +4,17 @@
 
 namespace tbhub::master::api {
 
-/// Adds the experiments and trials that a launch names to the board's sources, and lets the board
-/// inherit an image. Tells `notes` what the user should know about the choices made.
-void add_experiments(const Call& call, const Setting& body, Board& board, Strings& notes);
+struct Selected {
+  std::vector<Source> sources;
+  /// That of the highest-numbered experiment.
+  std::string image;
+};
+
+/// The sources, experiments and trials that a request names; at least one. Tells `notes` what the
+/// user should know about the choices made.
+Selected read_selection(const Call& call, const Setting& body, const BoardConfig& config, Strings& notes);
+
+/// Checks the operator's rules, and only then asks agents where the board's paths are.
+Findings locate_allowed(const Call& call, const Board& board);
 
 }  // namespace tbhub::master::api

@@ -6,6 +6,7 @@
 #include "master/api/handlers.hpp"
 #include "master/api/lookup.hpp"
 #include "master/api/objects.hpp"
+#include "master/model/sources.hpp"
 #include "master/store/metric_store.hpp"
 
 namespace tbhub::master::api {
@@ -46,7 +47,7 @@ http::Response add_trial(const Call& call, const Setting& request, const std::st
               .labels = read_labels(request["labels"]),
               .hparams = dump_json(read_object(request["hparams"]))};
   if (!request["logs"].text().empty()) {
-    trial.logs = request["logs"].absolute_paths().front();
+    trial.logs = read_uri(request["logs"]);
     call.policy().require_path(trial.logs, "the path");
   }
   trial.state =
@@ -95,8 +96,8 @@ http::Response prepare_run(const Call& call) {
   if (storage.root.empty()) return empty_reply();
   // A script may join an experiment that another made with other storage.
   const Storage usual = experiment_for(call, trial.experiment_id).storage;
-  const bool differs =
-      storage.root != usual.root && (storage.type != usual.type || storage.path != usual.path);
+  const bool differs = storage.root != usual.root &&
+                       (storage.path.empty() || storage.type != usual.type || storage.path != usual.path);
   if (differs) call.policy().require_path(storage.root, "the checkpoint_storage");
   store_of(call).set_storage_root(trial.id, differs ? storage.root : "");
   call.master.refresher.experiment_changed(trial.experiment_id);

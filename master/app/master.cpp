@@ -40,7 +40,7 @@ struct Master::Parts {
   api::Services services{config, cluster_id, random_uuid(), control,  accounts,
                          links,  *locator,   refresher,     database, workers};
   api::Dispatcher dispatcher{services};
-  Proxy proxy{control, accounts, config.policy};
+  Proxy proxy{control, accounts, config.policy, refresher};
 };
 
 Master::Master(Config config) : parts_(std::make_unique<Parts>(std::move(config))) {

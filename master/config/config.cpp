@@ -3,6 +3,7 @@
 #include <thread>
 
 #include "common/base/paths.hpp"
+#include "master/config/stores.hpp"
 #include "master/model/experiment.hpp"
 #include "master/model/launch.hpp"
 
@@ -106,11 +107,14 @@ void read_resource_manager(const Setting& section, Policy& policy) {
 }
 
 void read_default_storage(const Setting& section, Policy& policy) {
-  if (section.is_map() && is_object_storage(section)) return section.ignore();
   policy.default_storage = read_storage(section, policy.defaults.mounts);
   // The operator chose it, and a config from Determined lists no allowed paths.
   const std::string& root = policy.default_storage.root;
-  if (!root.empty() && !is_within_any(root, policy.allowed_paths)) policy.allowed_paths.push_back(root);
+  if (root.starts_with('/')) {
+    if (!is_within_any(root, policy.allowed_paths)) policy.allowed_paths.push_back(root);
+  } else if (!root.empty() && !policy.store_for(root).covers(root)) {
+    policy.stores.push_back(store_of_storage(section, root));
+  }
 }
 
 std::string read_external_url(const Setting& setting) {
@@ -128,7 +132,7 @@ std::string read_external_url(const Setting& setting) {
 Config read_config(const Setting& document) {
   document.allow_keys({"port", "listen_address", "external_url", "threads", "cluster_name", "state_dir", "db",
                        "log", "security", "tensorboard_timeout", "wake_on_request", "task_container_defaults",
-                       "resource_manager", "resource_pools", "checkpoint_storage"},
+                       "resource_manager", "resource_pools", "checkpoint_storage", "stores"},
                       {"__internal",
                        "additional_resource_managers",
                        "cache",
@@ -174,6 +178,7 @@ Config read_config(const Setting& document) {
   policy.allowed_images = security["allowed_images"].texts();
   policy.defaults = read_defaults(document["task_container_defaults"]);
   policy.writable_paths = security["writable_paths"].absolute_paths();
+  policy.stores = read_stores(document["stores"]);
   read_default_storage(document["checkpoint_storage"], policy);
   read_pools(document["resource_pools"], policy);
   read_resource_manager(document["resource_manager"], policy);

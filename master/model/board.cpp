@@ -35,7 +35,7 @@ std::string task_of(std::string_view allocation_id) {
 std::string Board::description() const {
   if (!config.description.empty() || sources.empty()) return config.description;
   const Source& first = sources.front();
-  std::string text = first.experiment_id == 0 ? first.uri : "experiment " + first.name;
+  std::string text = first.experiment_id == 0 ? first.full_uri() : "experiment " + first.name;
   if (first.trial_ids.size() == 1) text = fmt::format("trial {} of {}", first.trial_ids.front(), text);
   if (first.trial_ids.size() > 1) text = fmt::format("{} trials of {}", first.trial_ids.size(), text);
   return sources.size() == 1 ? text : fmt::format("{} and {} more", text, sources.size() - 1);

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "common/base/paths.hpp"
 #include "common/base/time.hpp"
 #include "common/protocol/messages.hpp"
 
@@ -23,10 +24,10 @@ struct Location {
 /// By path.
 using Locations = std::map<std::string, Location>;
 
-/// A folder, or an experiment.
+/// A folder, a prefix in a store, or an experiment.
 struct Source {
   std::string name;
-  /// The path that the board's agent must see. Empty for an experiment that has only stored metrics.
+  /// Of a glob, the part before it. Empty for an experiment that has only stored metrics.
   std::string uri;
   Location location;
   int experiment_id = 0;
@@ -34,6 +35,16 @@ struct Source {
   std::vector<int> trial_ids;
   /// The experiment's folder in its storage, if it has any.
   std::string experiment_path;
+  std::string glob;
+  /// Patterns for the names of runs.
+  Strings include;
+  Strings exclude;
+  /// Its name was made up, and changes with the other sources.
+  bool has_default_name = false;
+
+  /// Whether the board's agent must see `uri`. Any agent can read a store.
+  [[nodiscard]] bool is_path() const { return uri.starts_with('/'); }
+  [[nodiscard]] std::string full_uri() const { return join_path(uri, glob); }
 };
 
 /// What the user asked for. An empty or zero field follows the master's config, also when that changes.

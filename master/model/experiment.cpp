@@ -28,6 +28,21 @@ std::string required_path(const Setting& setting) {
   return setting.absolute_paths().front();
 }
 
+Storage object_storage(const std::string& root) {
+  const std::string scheme = protocol::split_uri(root).value().scheme;
+  return {.type = scheme == "gs" ? "gcs" : scheme, .root = root};
+}
+
+/// Only the operator's stores say how a bucket is reached, so an experiment's own keys are not kept.
+Storage read_object_storage(const Setting& section, const std::string& scheme) {
+  section.allow_keys({"type", "bucket", "container", "prefix", "endpoint_url", "access_key", "secret_key",
+                      "connection_string", "account_url", "credential"},
+                     {"save_experiment_best", "save_trial_best", "save_trial_latest"});
+  const std::string bucket = section[scheme == "azure" ? "container" : "bucket"].required_text();
+  return object_storage(
+      normal_uri(fmt::format("{}://{}/{}", scheme, bucket, section["prefix"].text()), section));
+}
+
 }  // namespace
 
 std::string_view to_string(TrialState state) { return kStates.at(static_cast<std::size_t>(state)); }
@@ -52,22 +67,20 @@ std::optional<std::string> host_path_of(const std::string& container_path,
   return normal_path(deepest->host_path + "/" + container_path.substr(deepest->container_path.size()));
 }
 
-bool is_object_storage(const Setting& section) {
-  return contains(Strings{"s3", "gcs", "azure"}, lower(section["type"].text()));
-}
-
 Storage read_storage(const Setting& section, const std::vector<protocol::Mount>& mounts) {
   if (!section.present()) return {};
   if (!section.is_map()) {
-    const std::string path = required_path(section);
-    return {.type = "shared_fs", .path = path, .root = path};
+    const std::string root = read_uri(section);
+    return root.starts_with('/') ? Storage{.type = "shared_fs", .path = root, .root = root}
+                                 : object_storage(root);
   }
-  if (is_object_storage(section))
-    section["type"].fail("object stores are not supported; use shared_fs or directory");
+  if (const std::string scheme = normal_scheme(section["type"].text()); !scheme.empty())
+    return read_object_storage(section, scheme);
   section.allow_keys({"type", "host_path", "storage_path", "container_path"},
                      {"propagation", "checkpoint_path", "tensorboard_path", "save_experiment_best",
                       "save_trial_best", "save_trial_latest", "base_path"});
-  Storage storage{.type = section["type"].choice({"shared_fs", "directory"}, "shared_fs")};
+  Storage storage{
+      .type = section["type"].choice({"shared_fs", "directory", "s3", "gcs", "oss", "azure"}, "shared_fs")};
   if (storage.type == "directory") {
     storage.path = required_path(section["container_path"]);
     storage.root = host_path_of(storage.path, mounts).value_or(storage.path);

@@ -68,7 +68,7 @@ struct Trial {
 Experiment read_experiment(const Setting& config, const Policy& policy);
 /// Reads `checkpoint_storage`. A `directory` is a path in a container, which `mounts` may lead to the host.
 Storage read_storage(const Setting& section, const std::vector<protocol::Mount>& mounts);
-bool is_object_storage(const Setting& section);
+
 /// Where a path in a container lies on the host, if one of the mounts holds it.
 std::optional<std::string> host_path_of(const std::string& container_path,
                                         const std::vector<protocol::Mount>& mounts);

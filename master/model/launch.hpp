@@ -2,15 +2,13 @@
 
 #include "common/base/setting.hpp"
 #include "master/model/policy.hpp"
+#include "master/model/sources.hpp"
 
 /// Reads what a user asks for. Every function here throws an `Error` that names the field at fault.
 namespace tbhub::master {
 
-constexpr std::size_t kMaxSources = 256;
 constexpr std::int64_t kLeastMemory = 16 * kMiB;
 
-/// Gives unnamed sources their names: none for a lone one, else the shortest ending that is unique.
-std::vector<Source> read_sources(const Setting& list);
 /// Tells `notes` where the result is not what was asked for.
 BoardConfig read_board_config(const Setting& config, const Policy& policy, Strings& notes);
 /// A string, or Determined's map by device type.

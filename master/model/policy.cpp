@@ -20,7 +20,22 @@ void Policy::require_pool(const std::string& name) const {
               join(names, ", "));
 }
 
+protocol::Store Policy::store_for(std::string_view uri) const {
+  protocol::Store best;
+  for (const protocol::Store& store : stores) {
+    if (store.covers(uri) && store.prefix.size() > best.prefix.size()) best = store;
+  }
+  return best;
+}
+
 void Policy::require_path(const std::string& path, std::string_view role) const {
+  if (!path.starts_with('/')) {
+    if (store_for(path).covers(path)) return;
+    Strings prefixes;
+    for (const protocol::Store& store : stores) prefixes.push_back(store.prefix);
+    throw Error(Code::PermissionDenied, "{} {} is under none of the master's stores; {}", role, quote(path),
+                stores.empty() ? "its config lists none" : "they are " + join(prefixes, ", "));
+  }
   if (is_within_any(path, allowed_paths)) return;
   throw Error(Code::PermissionDenied, "{} {} is not allowed; the master's security.allowed_paths {}", role,
               quote(path), allowed_paths.empty() ? "is empty" : "are " + join(allowed_paths, ", "));
@@ -36,7 +51,7 @@ bool Policy::allows_image(const std::string& name) const {
 void Policy::require_allowed(const std::vector<Source>& sources, const BoardConfig& config) const {
   require_pool(config.pool);
   for (const Source& source : sources) {
-    if (!source.uri.empty()) require_path(source.uri, "the path");
+    if (!source.uri.empty()) require_path(source.uri, source.is_path() ? "the path" : "the URI");
   }
   for (const protocol::Mount& mount : config.mounts) {
     require_path(mount.host_path, "the bind mount of");

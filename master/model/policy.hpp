@@ -28,7 +28,7 @@ struct ContainerDefaults {
 /// Determined's `checkpoint_storage`. All is empty where there is none.
 struct Storage {
   std::string type;
-  /// Its `host_path` or `container_path`.
+  /// Its `host_path` or `container_path`. Empty for an object store.
   std::string path;
   /// Where agents find it.
   std::string root;
@@ -43,6 +43,7 @@ struct Policy {
   /// Where boards may have writable mounts.
   Strings writable_paths;
   Strings allowed_images;
+  std::vector<protocol::Store> stores;
   Storage default_storage;
   ContainerDefaults defaults;
   std::map<std::string, Pool> pools{{"default", {}}};
@@ -55,7 +56,9 @@ struct Policy {
   [[nodiscard]] Pool pool(const std::string& name) const;
   /// Throws, naming the pools, if there is no such pool.
   void require_pool(const std::string& name) const;
-  /// Throws unless the path is allowed. `role` names it in the message.
+  /// The one with the longest prefix that covers the URI, or an empty one.
+  [[nodiscard]] protocol::Store store_for(std::string_view uri) const;
+  /// Throws unless the path or URI is allowed. `role` names it in the message.
   void require_path(const std::string& path, std::string_view role) const;
   [[nodiscard]] bool allows_image(const std::string& name) const;
   /// Throws if the operator does not allow these sources or this config.

@@ -7,11 +7,25 @@
 
 namespace tbhub::master {
 
+namespace {
+
+Json filters_of(const Source& source) {
+  Json json = Json::object();
+  if (!source.glob.empty()) json["glob"] = source.glob;
+  if (!source.include.empty()) json["include"] = source.include;
+  if (!source.exclude.empty()) json["exclude"] = source.exclude;
+  return json;
+}
+
+}  // namespace
+
 void to_json(Json& json, const Source& source) {
   json = {{"name", source.name},
           {"uri", source.uri},
           {"shared", source.location.shared},
           {"agents", source.location.agents}};
+  json.update(filters_of(source));
+  if (source.has_default_name) json["has_default_name"] = true;
   if (source.experiment_id == 0) return;
   json.update({{"experiment_id", source.experiment_id},
                {"trial_ids", source.trial_ids},
@@ -24,7 +38,11 @@ void from_json(const Json& json, Source& source) {
             .location = {.shared = json.at("shared"), .agents = json.at("agents").get<Strings>()},
             .experiment_id = json.value("experiment_id", 0),
             .trial_ids = json.value("trial_ids", std::vector<int>()),
-            .experiment_path = json.value("experiment_path", "")};
+            .experiment_path = json.value("experiment_path", ""),
+            .glob = json.value("glob", ""),
+            .include = json.value("include", Strings()),
+            .exclude = json.value("exclude", Strings()),
+            .has_default_name = json.value("has_default_name", false)};
 }
 
 void to_json(Json& json, const BoardConfig& config) {
@@ -62,7 +80,8 @@ std::string fingerprint_of(const Board& board) {
   Json sources = Json::object();
   for (const Source& source : board.sources) {
     sources[source.name] =
-        source.experiment_id == 0 ? Json(source.uri) : Json::array({source.experiment_id, source.trial_ids});
+        Json::array({source.experiment_id == 0 ? Json(source.uri) : Json(source.experiment_id),
+                     source.trial_ids, filters_of(source)});
   }
   return digest(dump_json({{"owner", board.owner_id}, {"sources", sources}, {"config", board.config}}));
 }

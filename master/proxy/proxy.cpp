@@ -68,7 +68,10 @@ http::Action Proxy::route_to_board(http::Request& request) const {
   // Without the slash, the page's relative links would lead out of the board.
   if (prefix == request.path())
     return http::redirect(308, fmt::format("{}/{}", prefix, request.target.substr(prefix.size())));
-  if (board->gateway) return relay_to(*board, request);
+  if (board->gateway) {
+    if (request.path().size() == prefix.size() + 1) refresher_.page_loaded(board->id);
+    return relay_to(*board, request);
+  }
 
   if (policy_.is_asleep(*board)) {
     policy_.require_allowed(board->sources, board->config);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "master/agents/refresher.hpp"
 #include "master/auth/accounts.hpp"
 #include "master/control/control.hpp"
 
@@ -9,8 +10,8 @@ namespace tbhub::master {
 /// outlive a database outage.
 class Proxy {
  public:
-  Proxy(Control& control, const Accounts& accounts, const Policy& policy)
-      : control_(control), accounts_(accounts), policy_(policy) {}
+  Proxy(Control& control, const Accounts& accounts, const Policy& policy, Refresher& refresher)
+      : control_(control), accounts_(accounts), policy_(policy), refresher_(refresher) {}
 
   static bool serves(std::string_view path);
   http::Action route(http::Request& request) const;
@@ -22,6 +23,7 @@ class Proxy {
   Control& control_;
   const Accounts& accounts_;
   const Policy& policy_;
+  Refresher& refresher_;
 };
 
 }  // namespace tbhub::master

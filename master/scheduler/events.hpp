@@ -36,6 +36,14 @@ struct SetPriority {
   int priority = 0;
 };
 
+struct SetSources {
+  std::string board_id;
+  std::string by;
+  /// The board's, when the new list was worked out. If it has another now, the event is refused.
+  std::string fingerprint;
+  std::vector<Source> sources;
+};
+
 struct OwnerRenamed {
   int owner_id = 0;
   std::string name;
@@ -96,9 +104,9 @@ struct Reprieve {
   Activity activity;
 };
 
-using Event =
-    std::variant<Launch, Kill, Restart, Delete, SetPriority, OwnerRenamed, SetAgentEnabled, Wake, SleepAll,
-                 Located, AgentConnected, AgentDisconnected, ForgetAgent, FromAgent<protocol::Report>,
-                 FromAgent<protocol::SourcesReport>, FromAgent<protocol::Logs>, Tick, Reprieve>;
+using Event = std::variant<Launch, Kill, Restart, Delete, SetPriority, SetSources, OwnerRenamed,
+                           SetAgentEnabled, Wake, SleepAll, Located, AgentConnected, AgentDisconnected,
+                           ForgetAgent, FromAgent<protocol::Report>, FromAgent<protocol::SourcesReport>,
+                           FromAgent<protocol::Logs>, Tick, Reprieve>;
 
 }  // namespace tbhub::master::event

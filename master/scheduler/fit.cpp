@@ -7,7 +7,7 @@ namespace {
 
 bool sees(const Agent& agent, const Source& source) {
   const Location& location = source.location;
-  if (source.uri.empty()) return true;
+  if (!source.is_path()) return true;
   if (location.shared && agent.shares(source.uri)) return true;
   return agent.covers(source.uri) && (!location.found() || contains(location.agents, agent.id));
 }

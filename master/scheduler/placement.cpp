@@ -2,6 +2,9 @@
 
 #include <utility>
 
+#include "common/base/crypto.hpp"
+#include "common/base/json.hpp"
+#include "common/protocol/json.hpp"
 #include "master/scheduler/fit.hpp"
 #include "master/scheduler/step.hpp"
 
@@ -13,6 +16,17 @@ QueueEntry entry_of(const Board& board) {
 }
 
 std::int64_t to_millis(Duration duration) { return duration / 1ms; }
+
+protocol::SourceSpec spec_of(const Source& source, const Policy& policy) {
+  protocol::SourceSpec spec{source.name, source.uri,     source.experiment_id,
+                            source.glob, source.include, source.exclude};
+  if (source.experiment_id == 0) {
+    spec.store = policy.store_for(source.uri);
+  } else {
+    spec.feed_version = digest(dump_json(Json::array({source.trial_ids, policy.stores})));
+  }
+  return spec;
+}
 
 protocol::AllocationSpec spec_of(const Board& board, const Allocation& allocation, const Policy& policy) {
   protocol::AllocationSpec spec{.id = allocation.id(),
@@ -29,8 +43,7 @@ protocol::AllocationSpec spec_of(const Board& board, const Allocation& allocatio
                                 .max_processes = policy.defaults.max_processes,
                                 .pull_timeout_ms = to_millis(policy.defaults.pull_timeout),
                                 .start_timeout_ms = to_millis(policy.defaults.start_timeout)};
-  for (const Source& source : board.sources)
-    spec.sources.push_back({source.name, source.uri, source.experiment_id});
+  for (const Source& source : board.sources) spec.sources.push_back(spec_of(source, policy));
   return spec;
 }
 

@@ -1,6 +1,7 @@
 // What users ask for.
 
 #include "common/base/error.hpp"
+#include "master/model/stored_json.hpp"
 #include "master/scheduler/fit.hpp"
 #include "master/scheduler/step.hpp"
 
@@ -82,9 +83,7 @@ void Step::on(const event::Delete& deletion) {
   for (const Allocation& allocation : board.allocations) {
     if (allocation.holds_slot()) free_slot(allocation);
   }
-  const auto [first, end] = state_.boards_by_fingerprint.equal_range(board.fingerprint);
-  state_.boards_by_fingerprint.erase(
-      std::find_if(first, end, [&](const auto& entry) { return entry.second == board.id; }));
+  forget_fingerprint(board);
   outcome_.changed_boards.insert(board.id);
   state_.boards.erase(deletion.board_id);
 }
@@ -96,6 +95,50 @@ void Step::on(const event::SetPriority& change) {
   board.config.priority = change.priority;
   log(board, protocol::LogLevel::Info, fmt::format("Priority set to {}", change.priority));
   if (in_line) enqueue(board);
+}
+
+void Step::forget_fingerprint(const Board& board) {
+  const auto [first, end] = state_.boards_by_fingerprint.equal_range(board.fingerprint);
+  state_.boards_by_fingerprint.erase(
+      std::find_if(first, end, [&](const auto& entry) { return entry.second == board.id; }));
+}
+
+void Step::on(event::SetSources& change) {
+  Board& board = board_for_user(change.board_id);
+  if (board.fingerprint != change.fingerprint) {
+    throw Error(Code::AlreadyExists, "the board's sources were changed at the same time; try again");
+  }
+  policy_.require_allowed(change.sources, board.config);
+  Board changed = board;
+  changed.sources = std::move(change.sources);
+  const Allocation& allocation = board.current();
+  const bool placed = allocation.active() && allocation.holds_slot();
+  const bool stays = placed && suits(state_.agents.at(allocation.agent_id), changed);
+  const auto can_take = [&](const auto& entry) {
+    return entry.second.connected && suits(entry.second, changed);
+  };
+  if (placed && !stays && std::ranges::none_of(state_.agents, can_take)) {
+    throw Error(Code::FailedPrecondition,
+                "no agent of this board sees all those paths; start another board for the new ones");
+  }
+  forget_fingerprint(board);
+  board.fingerprint = fingerprint_of(changed);
+  board.sources = std::move(changed.sources);
+  state_.boards_by_fingerprint.emplace(board.fingerprint, board.id);
+  log(board, protocol::LogLevel::Info, "Sources changed by " + change.by);
+  if (stays) {
+    instruct(board, allocation);
+  } else if (placed) {
+    move_to_its_logs(board);
+  } else if (allocation.state == AllocationState::Queued && allocation.not_before <= now_) {
+    enqueue(board);
+  }
+}
+
+void Step::move_to_its_logs(Board& board) {
+  stop(board, ExitReason::Moved, "its logs are on another agent");
+  log(board, protocol::LogLevel::Info, "Moving: its logs are on another agent");
+  allocate(board, {});
 }
 
 void Step::on(const event::OwnerRenamed& renamed) {
@@ -136,9 +179,7 @@ void Step::on(const event::Located& located) {
   if (queued) {
     if (allocation.not_before <= now_) enqueue(board);
   } else if (!suits(state_.agents.at(allocation.agent_id), board)) {
-    stop(board, ExitReason::Moved, "its logs are on another agent");
-    log(board, protocol::LogLevel::Info, "Moving: its logs are on another agent");
-    allocate(board, {});
+    move_to_its_logs(board);
   }
 }
 

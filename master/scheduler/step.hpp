@@ -19,6 +19,7 @@ class Step {
   void on(const event::Restart& restart);
   void on(const event::Delete& deletion);
   void on(const event::SetPriority& change);
+  void on(event::SetSources& change);
   void on(const event::OwnerRenamed& renamed);
   void on(const event::Wake& wake);
   void on(const event::SleepAll& sleep);
@@ -49,6 +50,8 @@ class Step {
   // requests.cpp
   Board& board_for_user(const std::string& id);
   Board* find_board(const std::string& id);
+  void forget_fingerprint(const Board& board);
+  void move_to_its_logs(Board& board);
 
   // agents.cpp
   /// The allocation, if it is on that agent and has not ended.

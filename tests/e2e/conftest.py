@@ -1,3 +1,4 @@
+import contextlib
 import os
 import shutil
 import tempfile
@@ -8,7 +9,8 @@ import pytest
 from harness import docker
 from harness.cluster import Cluster
 from harness.postgres import Postgres
-from harness.system import STAND_IN_BOARD
+from harness.stores import MINIO, S3, Bucket, Gcs
+from harness.system import RCLONE, STAND_IN_BOARD
 
 
 @pytest.hookimpl(wrapper=True)
@@ -32,6 +34,37 @@ def images():
     if not docker.available():
         pytest.skip("Docker is not available")
     docker.build_images()
+
+
+def serve(store):
+    if not RCLONE:
+        pytest.skip("rclone is not installed")
+    with contextlib.closing(store()) as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def s3_server():
+    if not MINIO.exists():
+        pytest.skip("MinIO is not installed")
+    yield from serve(S3)
+
+
+@pytest.fixture(scope="session")
+def gcs_server():
+    yield from serve(Gcs)
+
+
+@pytest.fixture
+def s3(s3_server):
+    with contextlib.closing(Bucket(s3_server)) as bucket:
+        yield bucket
+
+
+@pytest.fixture
+def gcs(gcs_server):
+    with contextlib.closing(Bucket(gcs_server)) as bucket:
+        yield bucket
 
 
 @pytest.fixture(params=["process", "docker"])

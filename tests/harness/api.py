@@ -125,6 +125,18 @@ class Board:
     def sources(self):
         return self.api.get(f"/tensorboards/{self.id}/sources")["sources"]
 
+    def source_says(self, state, words="", index=0, timeout=45):
+        """Waits for that status, and returns it."""
+
+        def matching():
+            self.last_status = source = self.sources()[index]
+            return source if source["state"] == state and words in source["message"] else None
+
+        try:
+            return wait_for(matching, timeout)
+        except AssertionError:
+            raise AssertionError(f"still {self.last_status}") from None
+
     def log(self, query=""):
         response = self.api.request("GET", f"/tasks/{self.id}/logs?{query}")
         assert response.status_code == 200, response.text

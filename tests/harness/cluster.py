@@ -131,7 +131,9 @@ class Cluster:
         self.master.start()
         self.wait_for_master()
 
-    def start_agent(self, name, runtime="process", wrapper=(), binary=BINARY, user=None, **config):
+    def start_agent(
+        self, name, runtime="process", wrapper=(), binary=BINARY, user=None, variables=None, **config
+    ):
         usual = {
             "master_host": "127.0.0.1",
             "master_port": self.port,
@@ -143,7 +145,8 @@ class Cluster:
             "security": {"agent_token": AGENT_TOKEN},
         }
         command = [*wrapper, binary, "agent", "--config", self.write_config(name, merged(usual, config))]
-        self.agents[name] = Service(self.folder, name, command, user=user)
+        environment = clean_environment(self.folder, **(variables or {}))
+        self.agents[name] = Service(self.folder, name, command, user=user, env=environment)
         return self.agents[name]
 
     def add_agent(self, name="a", runtime="process", **options):

@@ -1,6 +1,7 @@
 """Logs written by a real summary writer."""
 
 import io
+import struct
 import wave
 
 import numpy
@@ -8,6 +9,7 @@ from tensorboardX import SummaryWriter
 from tensorboardX.proto.event_pb2 import Event
 from tensorboardX.proto.graph_pb2 import GraphDef
 from tensorboardX.proto.summary_pb2 import Summary
+from tensorboardX.record_writer import masked_crc32c
 
 
 def write_run(folder, values=(3.0, 2.0, 1.0), tag="loss", **options):
@@ -15,6 +17,32 @@ def write_run(folder, values=(3.0, 2.0, 1.0), tag="loss", **options):
         for step, value in enumerate(values):
             writer.add_scalar(tag, value, step)
     return folder
+
+
+def record(event):
+    payload = event.SerializeToString()
+    length = struct.pack("<Q", len(payload))
+    return (
+        length
+        + struct.pack("<I", masked_crc32c(length))
+        + payload
+        + struct.pack("<I", masked_crc32c(payload))
+    )
+
+
+def events(values, first=0, tag="loss"):
+    """What a writer would append for these values."""
+    return b"".join(
+        record(
+            Event(wall_time=1, step=step, summary=Summary(value=[Summary.Value(tag=tag, simple_value=value)]))
+        )
+        for step, value in enumerate(values, first)
+    )
+
+
+def padding(size):
+    """About this many bytes of events that TensorBoard passes over."""
+    return record(Event(log_message={"message": "x" * 1000})) * (size // 1000)
 
 
 def link_run(run, total):

@@ -1,6 +1,7 @@
 """Paths of the checkout, and small tools for waiting on real programs."""
 
 import os
+import shutil
 import socket
 import time
 from pathlib import Path
@@ -8,6 +9,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[2]
 BINARY = Path(os.environ.get("TBHUB_BINARY", ROOT / "build/release/tbhub"))
 BOARD_PYTHON = ROOT / "build/venv/bin/python"
+RCLONE = shutil.which(ROOT / "build/rclone/bin/rclone") or shutil.which("rclone")
 STAND_IN_BOARD = ROOT / "tests/harness/stand_in_board.py"
 
 
@@ -34,6 +36,11 @@ def is_listening(port):
 
 
 def clean_environment(home, **extra):
-    """Without the developer's own login or display."""
+    """Without the developer's own login, display or cloud identity."""
     kept = {name: os.environ[name] for name in ("PATH", "DOCKER_HOST") if name in os.environ}
-    return {**kept, "HOME": str(home), **{name: str(value) for name, value in extra.items()}}
+    return {
+        **kept,
+        "HOME": str(home),
+        "AWS_EC2_METADATA_DISABLED": "true",
+        **{name: str(value) for name, value in extra.items()},
+    }

@@ -39,6 +39,11 @@ TEST_CASE("a wrong config names the file, line and key") {
        "max_memory: expected a size of at least 8 GiB"},
       {"db:\n\thost: x", "m.yaml:2:"},
       {"port: [1", "not valid YAML"},
+      {"stores:\n- {prefix: /srv}", "m.yaml:2: stores[0].prefix: expected a URI"},
+      {"stores: [{prefix: 's3://a', access_key: x}]", "give both access_key and secret_key"},
+      {"stores: [{prefix: 's3://a', endpoint: x}]", "did you mean 'endpoint_url'?"},
+      {"stores: [{prefix: 'oss://a'}]", "endpoint_url: a value is required"},
+      {"stores: ['s3://a', 's3://a/']", "two stores have this prefix"},
       {"port: 1\n---\nport: 2", "a second YAML document"},
       {"log: &a {level: *a}", "counting aliases"},
       {"db: {password: a, password_file: b}", "db.password is given too"},
@@ -91,7 +96,7 @@ task_container_defaults: {shm_size_bytes: 4294967296, image: {cpu: a, gpu: b}}
              Catch::Matchers::UnorderedEquals(
                  Strings{"checkpoint_storage.save_trial_best", "telemetry", "resource_manager.type",
                          "resource_manager.scheduler.type", "task_container_defaults.shm_size_bytes"}));
-  CHECK(master_config("checkpoint_storage: {type: s3, bucket: b}").policy.default_storage.root.empty());
+  CHECK(master_config("checkpoint_storage: {type: s3, bucket: b}").policy.stores.at(0).prefix == "s3://b");
   CHECK_THROWS_WITH(master_config("telemetri: {}"), says("did you mean 'telemetry'?"));
   CHECK_THROWS_WITH(master_config("checkpoint_storage: {type: shared_fs, host_path: /a, storage_path: ../b}"),
                     says("inside host_path"));

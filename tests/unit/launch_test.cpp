@@ -5,7 +5,9 @@
 namespace tbhub::master {
 namespace {
 
-std::vector<Source> sources_of(const std::string& yaml) { return read_sources(Setting::from_yaml(yaml, "")); }
+std::vector<Source> sources_of(const std::string& yaml) {
+  return add_sources({}, read_sources(Setting::from_yaml(yaml, "")));
+}
 
 Strings names_of(const std::string& yaml) {
   Strings names;
@@ -29,7 +31,25 @@ TEST_CASE("sources are named by the shortest ending that tells them apart") {
   CHECK(names_of("[/m/a, {uri: /m/b, name: a}]") == Strings{"m/a", "a"});
 }
 
+TEST_CASE("stores and globs are named like paths") {
+  CHECK(names_of("['s3://b/logs', 'GCS://b/logs/', /m/logs]") == Strings{"s3/b/logs", "gs/b/logs", "m/logs"});
+  CHECK(names_of("['/m/a*/tb', '/m/b*/tb', '/n/*/tb']") == Strings{"a*_tb", "b*_tb", "n"});
+  const Source source = sources_of("['s3://b//x/run-?/tb']").front();
+  CHECK((source.uri == "s3://b/x" && source.glob == "run-?/tb"));
+  CHECK(sources_of("['/m/fold[1]']").front().glob.empty());
+}
+
+TEST_CASE("made-up names follow the list as it changes") {
+  const std::vector<Source> two = add_sources(sources_of("[/a/tb]"), sources_of("[/b/tb]"));
+  CHECK((two[0].name == "a/tb" && two[1].name == "b/tb"));
+  CHECK(remove_sources(two, {"a/tb"}).front().name.empty());
+  CHECK(add_sources(two, sources_of("[{uri: /b/tb, exclude: x}]")).back().exclude == Strings{"x"});
+}
+
 TEST_CASE("bad sources are refused") {
+  CHECK_THROWS_WITH(sources_of("['s3://key:hunter2@b/x']"),
+                    says("no pattern, port or login") && !says("hunter2"));
+  CHECK_THROWS_WITH(sources_of("['s3://*/x']"), says("no pattern"));
   CHECK_THROWS_WITH(sources_of("['ftp://x/y']"), says("the scheme 'ftp://' is not supported"));
   CHECK_THROWS_WITH(sources_of("[runs]"), says("relative"));
   CHECK_THROWS_WITH(sources_of("[{uri: /a, name: x}, {uri: /b, name: x}]"), says("both named 'x'"));

@@ -1,60 +1,16 @@
 #include <sys/stat.h>
 
-#include <fstream>
-
-#include "agent/mirror/local_reader.hpp"
-#include "agent/mirror/source_sync.hpp"
+#include "agent/mirror/edited_copy.hpp"
 #include "agent/paths/deletion.hpp"
-#include "common/events/records.hpp"
 #include "common/events/summaries.hpp"
-#include "tests/unit/support.hpp"
+#include "tests/unit/mirrored.hpp"
 
 namespace tbhub::agent {
 namespace {
 
-using protocol::SourceState;
-
-std::string frame_record(std::string_view payload) {
-  std::string record;
-  events::append_record(record, payload);
-  return record;
-}
-
 const std::string kFile = "run/events.out.tfevents.1";
 const std::string kOne = frame_record("one");
 const std::string kTwo = frame_record("two");
-
-void write(const Path& path, const std::string& bytes, std::ios::openmode mode = std::ios::trunc) {
-  create_directories(path.parent_path());
-  std::ofstream(path, mode | std::ios::binary) << bytes;
-}
-
-struct Mirrored : TemporaryFolder {
-  Mirrored() {
-    create_directories(source);
-    create_directories(state);
-    restart();
-  }
-  void restart() {
-    sync.emplace(protocol::SourceSpec{"", source}, Strings(), make_local_reader(source, {{allowed}, state}),
-                 tree);
-  }
-  SourceSync::Result pass() { return sync->pass({}); }
-  [[nodiscard]] std::string copy(const std::string& file = kFile) const {
-    return read_file(state / "tree" / file, 16 * kMiB);
-  }
-  [[nodiscard]] Strings files() const {
-    Strings found = tree.files_in("");
-    std::ranges::sort(found);
-    return found;
-  }
-
-  Path allowed = path / "allowed";
-  Path source = allowed / "source";
-  Path state = source / "state";
-  Tree tree{state / "tree", state};
-  std::optional<SourceSync> sync;
-};
 
 ino_t inode_of(const Path& path) {
   struct stat status{};
@@ -78,8 +34,8 @@ TEST_CASE("records carry TensorBoard's masked CRC-32C") {
 
 TEST_CASE_METHOD(Mirrored, "growth is appended in place, whole records only") {
   write(source / kFile, kOne + kTwo.substr(0, 14));
-  CHECK(pass().status.state == SourceState::Ok);
-  CHECK(copy() == kOne);
+  CHECK(pass().problems.empty());
+  CHECK(copy(kFile) == kOne);
   const ino_t inode = inode_of(state / "tree" / kFile);
 
   const std::string large = frame_record(std::string(3 * kMiB, 'x'));
@@ -88,7 +44,7 @@ TEST_CASE_METHOD(Mirrored, "growth is appended in place, whole records only") {
     replace_file(source / kFile, kOne + kTwo + large, Durability::Cached);
   }
   CHECK_FALSE(pass().needs_reload);
-  CHECK((copy() == kOne + kTwo + large));
+  CHECK((copy(kFile) == kOne + kTwo + large));
   CHECK(inode_of(state / "tree" / kFile) == inode);
 }
 
@@ -100,7 +56,7 @@ TEST_CASE_METHOD(Mirrored, "anything but growth at a run's end asks for a fresh 
       GENERATE(as<std::string>(), kOne, kTwo + kOne + kOne, std::string(), kOne + kTwo + kOne);
   write(source / kFile, content);
   CHECK(pass().needs_reload);
-  CHECK(copy() == content);
+  CHECK(copy(kFile) == content);
   CHECK_FALSE(pass().needs_reload);
 
   remove_all(source / "run");
@@ -110,25 +66,66 @@ TEST_CASE_METHOD(Mirrored, "anything but growth at a run's end asks for a fresh 
 
 TEST_CASE_METHOD(Mirrored, "damage is named, and mended when the source is") {
   write(source / kFile, kOne + std::string(kTwo.size(), '\0'));
-  CHECK_THAT(pass().status.message, says("damaged at byte 19"));
-  CHECK(copy() == kOne);
+  CHECK_THAT(pass().problems, says("damaged at byte 19"));
+  CHECK(copy(kFile) == kOne);
   write(source / kFile, kOne + kTwo + kOne);
-  CHECK(pass().status.state == SourceState::Ok);
-  CHECK(copy() == kOne + kTwo + kOne);
+  CHECK(pass().problems.empty());
+  CHECK(copy(kFile) == kOne + kTwo + kOne);
 }
 
-TEST_CASE_METHOD(Mirrored, "a restarted agent takes up a tree that it left half written") {
+TEST_CASE_METHOD(Mirrored, "a flawed record in the middle is passed on, and looked at again") {
+  const std::string filler = frame_record(std::string(20 * kKiB, 'x'));
+  std::string flawed = kTwo;
+  flawed[13] = '?';
+  write(source / kFile, filler + flawed + filler);
+  CHECK_THAT(pass().problems, says("one event there may be wrong"));
+  CHECK((copy(kFile) == filler + flawed + filler));
+  write(source / kFile, filler + kTwo + filler + kOne);
+  CHECK(pass().needs_reload);
+  CHECK((copy(kFile) == filler + kTwo + filler + kOne));
+}
+
+TEST_CASE_METHOD(Mirrored, "a restarted agent takes up a copy that it left half written") {
+  write(source / kFile, kOne);
+  pass();
+  replica->save();
+  write(replica->root() / kFile, kTwo.substr(0, 5), std::ios::app);
   write(source / kFile, kOne + kTwo + kOne);
-  write(state / "tree" / kFile, kOne + kTwo.substr(0, 5));
   const ino_t inode = inode_of(state / "tree" / kFile);
-  CHECK_FALSE(pass().needs_reload);
-  CHECK(copy() == kOne + kTwo + kOne);
+  restart();
+  pass();
+  CHECK(copy(kFile) == kOne + kTwo + kOne);
   CHECK(inode_of(state / "tree" / kFile) == inode);
 
   remove(source / kFile);
   restart();
   CHECK(pass().needs_reload);
   CHECK(files().empty());
+}
+
+TEST_CASE_METHOD(Mirrored, "a run's later files wait for the earlier ones") {
+  write(state / "one", kOne);
+  Layout layout{{kFile, {state / "one", 0, 0, true}},
+                {kFile + "1", {state / "one", 2, 19}},
+                {"z/" + kFile, {state / "one", 3, 19}}};
+  CHECK_FALSE(tree->arrange(layout, {}).needs_reload);
+  CHECK(files() == Strings{"z/" + kFile});
+  layout[kFile] = {state / "one", 1, 19};
+  CHECK_FALSE(tree->arrange(layout, {}).needs_reload);
+  CHECK(files().size() == 3);
+  tree->arrange({}, {"z"});
+  CHECK(files() == Strings{"z/" + kFile});
+}
+
+TEST_CASE_METHOD(Mirrored, "a poll's budget covers part of a large tree, and several polls all of it") {
+  for (int i = 0; i < 3000; ++i) create_directories(source / "checkpoints" / std::to_string(i));
+  pass();
+  pass();
+  for (int i = 0; i < 3000; i += 100) write(source / "checkpoints" / std::to_string(i) / kFile, kOne);
+  pass();
+  CHECK(files().size() < 30);
+  for (int polls = 0; polls < 10; ++polls) pass();
+  CHECK(files().size() == 30);
 }
 
 TEST_CASE_METHOD(Mirrored, "plugin files come along, and checkpoints do not") {
@@ -140,7 +137,7 @@ TEST_CASE_METHOD(Mirrored, "plugin files come along, and checkpoints do not") {
                            "run/plugins/profile/1/h.xplane.pb", "../up.tsv"}) {
     write(source / file, "x");
   }
-  CHECK_THAT(pass().status.message, says("none with tfevents in its name"));
+  pass();
   CHECK(files() ==
         Strings{"run/it's ä/t.tsv", "run/plugins/profile/1/h.xplane.pb", "run/projector_config.pbtxt"});
 }
@@ -155,7 +152,8 @@ TEST_CASE_METHOD(Mirrored, "links are followed only within the allowed paths") {
   create_directory_symlink(state / "neighbour", source / "in");
   create_symlink(path / "secret" / kFile, source / "events.out.tfevents.link");
   REQUIRE(mkfifo((source / "events.out.tfevents.pipe").c_str(), 0600) == 0);
-  CHECK_THAT(pass().status.message, says("leads outside") && says("2 more"));
+  CHECK_THAT(pass().problems,
+             says("/out' leads outside") && says("/in' leads outside") && says(".link' leads outside"));
   CHECK(files() == Strings{"good/" + kFile});
 
   const PathRules rules{{allowed}, state};
@@ -166,11 +164,10 @@ TEST_CASE_METHOD(Mirrored, "links are followed only within the allowed paths") {
 TEST_CASE_METHOD(Mirrored, "a folder swapped for a link after the listing is not read") {
   write(source / kFile, kOne);
   write(path / "secret" / kFile, kTwo);
-  const std::unique_ptr<SourceReader> reader = make_local_reader(source, {{allowed}, state});
-  REQUIRE(reader->list([](std::string_view) { return true; }).files.contains(kFile));
+  REQUIRE(reader->look(Effort::Thorough, {{Selection()}}, {}).files.contains(kFile));
   remove_all(source / "run");
   create_directory_symlink(path / "secret/run", source / "run");
-  CHECK_THROWS_WITH(reader->open(kFile), says("leads outside"));
+  CHECK_THROWS_WITH(reader->read(kFile, 0, 1, {}, {}), says("leads outside"));
 }
 
 TEST_CASE_METHOD(Mirrored, "points that the master has too are hidden, also once they were shown") {
@@ -179,9 +176,10 @@ TEST_CASE_METHOD(Mirrored, "points that the master has too are hidden, also once
     events::append_scalar(record, tag, step, 1, 0.5);
     return record;
   };
-  const auto shown = [this] {
+  EditedCopy edited(state / "edited");
+  const auto shown = [&edited] {
     Strings points;
-    std::string records = copy();
+    std::string records = read_file(edited.file());
     REQUIRE(events::scan_records(records).whole_bytes == records.size());
     // An unknown field ends this reader's look at an event, as each of these has one value.
     events::hide_points(records, [&](std::string_view tag, std::int64_t step) {
@@ -190,17 +188,22 @@ TEST_CASE_METHOD(Mirrored, "points that the master has too are hidden, also once
     });
     return points;
   };
-  sync->hide({});
+  const auto update = [&](const protocol::StoredFrom& stored_from) {
+    pass();
+    const std::uint64_t before = edited.id();
+    edited.update(replica->root() / kFile, replica->files({}).front(), stored_from);
+    return edited.id() != before;
+  };
   write(source / kFile, scalar("Determined/a", 1) + scalar("Determined/a", 2) + scalar("own", 2) + kOne);
-  pass();
+  update({});
   CHECK(shown() == Strings{"Determined/a1", "Determined/a2", "own2"});
-  sync->hide({{"Determined/a", 2}});
-  CHECK(pass().needs_reload);
+  CHECK(update({{"Determined/a", 2}}));
   write(source / kFile, scalar("Determined/a", 3) + scalar("Determined/b", 3), std::ios::app);
-  CHECK_FALSE(pass().needs_reload);
+  CHECK_FALSE(update({{"Determined/a", 2}}));
   CHECK(shown() == Strings{"Determined/a1", "own2", "Determined/b3"});
-  write(source / kFile, scalar("own", 9) + std::string(copy()));
-  CHECK(pass().needs_reload);
+  write(source / kFile, scalar("own", 9));
+  CHECK(update({{"Determined/a", 2}}));
+  CHECK(shown() == Strings{"own9"});
 }
 
 TEST_CASE_METHOD(Mirrored, "deleting a folder follows no link") {

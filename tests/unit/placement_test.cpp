@@ -119,4 +119,24 @@ TEST_CASE("a user's own environment never reaches a process agent") {
   CHECK(cluster.current("1").agent_id == "b");
 }
 
+TEST_CASE("a new source moves a board only if it must, and is refused if no agent sees them all") {
+  Cluster cluster({.stores = {{.prefix = "s3://b", .secret_key = "k"}, {.prefix = "s3://other"}}});
+  cluster.connect("a", {.local_roots = {"/logs"}});
+  cluster.launch("1");
+  cluster.ready("1");
+  const auto add = [&cluster](const std::string& uri) {
+    std::vector<Source> sources = cluster.board("1").sources;
+    sources.push_back({.name = uri, .uri = uri});
+    cluster.apply(event::SetSources{"1", "admin", cluster.board("1").fingerprint, sources});
+  };
+  add("s3://b/x");
+  const std::vector<protocol::SourceSpec> told = cluster.sent<protocol::Run>().at(0).spec.sources;
+  CHECK((told.at(0).store.prefix.empty() && told.at(1).store.secret_key == "k"));
+  CHECK_THROWS_WITH(add("/far"), says("no agent of this board sees all"));
+  CHECK_THROWS_WITH(cluster.apply(event::SetSources{"1", "admin", "stale", {}}), says("at the same time"));
+  cluster.connect("b");
+  add("/far");
+  CHECK(cluster.current("1").agent_id == "b");
+}
+
 }  // namespace tbhub::master

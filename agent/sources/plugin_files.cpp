@@ -1,6 +1,7 @@
-#include "agent/mirror/plugin_files.hpp"
+#include "agent/sources/plugin_files.hpp"
 
 #include "common/base/paths.hpp"
+#include "common/events/records.hpp"
 
 namespace tbhub::agent {
 
@@ -33,6 +34,18 @@ bool is_projector_config(std::string_view path) { return name_of(path) == "proje
 
 bool is_profile_file(std::string_view path) {
   return path.starts_with("plugins/profile/") || path.find("/plugins/profile/") != std::string_view::npos;
+}
+
+bool is_event_path(std::string_view path) { return events::is_event_file(name_of(path)); }
+
+bool is_log_file(std::string_view path) {
+  return is_event_path(path) || is_projector_config(path) || is_profile_file(path);
+}
+
+std::string run_of(std::string_view path) {
+  const std::string_view folder =
+      folder_of(is_profile_file(path) ? path.substr(0, path.rfind("plugins/profile/")) : path);
+  return folder.empty() ? "." : std::string(folder);
 }
 
 Strings projector_assets(std::string_view config_path, std::string_view config_text) {

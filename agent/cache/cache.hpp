@@ -1,0 +1,57 @@
+#pragma once
+
+#include "agent/cache/poller.hpp"
+#include "agent/paths/rules.hpp"
+#include "agent/stores/rclone.hpp"
+#include "common/protocol/store.hpp"
+
+namespace tbhub::agent {
+
+/// Where a source is, and the right to read it.
+struct Origin {
+  std::string uri;
+  /// For a path.
+  PathRules rules;
+  /// For anything else.
+  protocol::Store store;
+};
+
+class Subscription;
+
+/// The agent's copies of sources. Boards on one source share one copy and one thread, which runs only
+/// while there is such a board. A source that hangs so holds up no other.
+class Cache {
+ public:
+  Cache(const Path& folder, std::int64_t limit, std::shared_ptr<SharedRclone> rclone);
+  Cache(const Cache&) = delete;
+  /// Gives the threads a moment to record what they have.
+  ~Cache();
+
+  /// `changed` is as in `Poller::Subscriber`, and is never called after the subscription's end.
+  std::unique_ptr<Subscription> subscribe(const Origin& origin, Selection selection,
+                                          std::function<void(bool)> changed);
+
+ private:
+  struct Shared;
+  std::shared_ptr<Shared> shared_;
+};
+
+/// One board's interest in one source. No call blocks.
+class Subscription {
+ public:
+  Subscription(Poller& poller, Poller::Seat seat) : poller_(poller), seat_(seat) {}
+  Subscription(const Subscription&) = delete;
+  ~Subscription() { poller_.leave(seat_); }
+
+  [[nodiscard]] const Replica& replica() const { return poller_.replica(); }
+  [[nodiscard]] Poller::Standing standing() const { return poller_.standing(seat_); }
+  void select(Selection selection) { poller_.select(seat_, std::move(selection)); }
+  void stir() { poller_.stir(); }
+
+ private:
+  /// It lasts while it has a subscriber.
+  Poller& poller_;
+  Poller::Seat seat_;
+};
+
+}  // namespace tbhub::agent

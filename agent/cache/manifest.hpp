@@ -1,0 +1,18 @@
+#pragma once
+
+#include "agent/cache/copier.hpp"
+
+/// Which version of the source each file in a replica's folder holds, so that a restart fetches nothing
+/// again.
+namespace tbhub::agent {
+
+using Copies = std::vector<std::pair<std::string, Copy>>;
+
+inline Path files_of(const Path& replica_folder) { return replica_folder / "files"; }
+
+void save_manifest(const Path& replica_folder, const Copies& copies);
+/// Describes the files that are there. One that has changed since the manifest was saved has no version,
+/// and so is compared with the source.
+Copies load_manifest(const Path& replica_folder);
+
+}  // namespace tbhub::agent

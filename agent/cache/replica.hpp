@@ -1,0 +1,102 @@
+#pragma once
+
+#include <atomic>
+
+#include "agent/cache/copier.hpp"
+#include "agent/cache/space.hpp"
+
+namespace tbhub::agent {
+
+struct CachedFile {
+  /// Within the source.
+  std::string path;
+  /// As in `Copy`.
+  std::uint64_t id = 0;
+  std::int64_t bytes = 0;
+  std::int64_t source_bytes = 0;
+  /// More of it is about to come.
+  bool busy = false;
+  std::string problem;
+};
+
+/// What the last look at a source found, apart from its files.
+struct Survey {
+  std::map<std::string, std::string> problems;
+  bool exists = true;
+  bool has_other_files = false;
+  std::int64_t synced_at_us = 0;
+};
+
+/// The agent's copy of one source's logs, with the source's own names. One thread makes passes, and
+/// any may read the results. No call throws.
+class Replica {
+ public:
+  /// `key` names its folder. `progress` is called, from any thread, whenever a pass gets somewhere.
+  Replica(std::string uri, std::string key, Space& space, std::function<void()> progress);
+  Replica(const Replica&) = delete;
+  ~Replica();
+
+  struct Result {
+    bool changed = false;
+    bool searching = false;
+    Time look_again = Time::max();
+  };
+  /// Looks at the source once, and copies what is new of the selections.
+  Result pass(SourceReader& reader, Effort effort, std::vector<Selection> selections,
+              const std::stop_token& stop);
+
+  /// Records what it holds, for the next replica of this source.
+  void save();
+
+  [[nodiscard]] const Path& root() const { return root_; }
+  /// Changes whenever `files` would.
+  [[nodiscard]] std::uint64_t revision() const { return revision_; }
+  /// In name order.
+  [[nodiscard]] std::vector<CachedFile> files(const Selection& selection) const;
+  [[nodiscard]] Survey survey() const;
+
+ private:
+  struct Entry {
+    Copy copy;
+    std::int64_t source_bytes = 0;
+    bool busy = false;
+    std::string problem;
+  };
+  struct Work {
+    const std::string* path;
+    const FileVersion* listed;
+    Entry* entry;
+  };
+
+  void load();
+  void drop(const std::function<bool(const std::string&)>& is_over);
+  void drop_vanished(const Listing& listing);
+  std::vector<Work> plan(const Listing& listing, bool retries);
+  void require_fit(const Listing& listing);
+  void copy_all(SourceReader& reader, const std::vector<Work>& work, const std::stop_token& stop);
+  /// False if other files would fail the same way.
+  bool copy_one(SourceReader& reader, const Work& work, const Path& draft, const std::stop_token& stop);
+  /// Returns whether they are others than before.
+  bool find_assets();
+
+  std::string uri_;
+  std::string key_;
+  Space& space_;
+  std::function<void()> progress_;
+  Path folder_;
+  Path root_;
+  bool loaded_ = false;
+  Wish wish_;
+  /// By projector config: the copy that was read, and the files that it names.
+  std::map<std::string, std::pair<std::uint64_t, Strings>> assets_;
+  std::atomic<bool> changed_ = false;
+  std::uint64_t saved_revision_ = 0;
+  Time saved_at_ = now();
+
+  mutable std::mutex mutex_;
+  std::map<std::string, Entry> entries_;
+  Survey survey_;
+  std::atomic<std::uint64_t> revision_ = 0;
+};
+
+}  // namespace tbhub::agent

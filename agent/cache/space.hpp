@@ -1,0 +1,45 @@
+#pragma once
+
+#include <map>
+#include <mutex>
+
+#include "common/base/files.hpp"
+
+namespace tbhub::agent {
+
+/// Keeps the replicas' folders within a size, by deleting those not in use that were used least recently.
+/// Any thread may call it.
+class Space {
+ public:
+  /// Takes stock of the folders that are there.
+  Space(Path root, std::int64_t limit);
+
+  [[nodiscard]] std::int64_t limit() const { return limit_; }
+
+  /// The replica's folder, which is safe from eviction until `close`.
+  Path open(const std::string& key);
+  void close(const std::string& key);
+  /// Makes room for more bytes, or gives some back. False if the replicas in use leave no room.
+  [[nodiscard]] bool claim(const std::string& key, std::int64_t bytes);
+  /// Records what a replica really holds.
+  void settle(const std::string& key, std::int64_t bytes);
+  /// For when the disk fills up before the limit is reached. False if there is nothing to evict.
+  bool evict_one();
+
+ private:
+  struct Entry {
+    std::int64_t bytes = 0;
+    std::filesystem::file_time_type used_at;
+    bool in_use = false;
+  };
+
+  bool evict_one(std::unique_lock<std::mutex>& lock);
+
+  Path root_;
+  std::int64_t limit_;
+  std::mutex mutex_;
+  std::map<std::string, Entry> entries_;
+  std::int64_t used_ = 0;
+};
+
+}  // namespace tbhub::agent

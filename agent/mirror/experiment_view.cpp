@@ -1,0 +1,207 @@
+// An experiment. Each trial is a run: its own event files, and one more with what the master stores.
+#include <fcntl.h>
+#include <fmt/format.h>
+
+#include "agent/mirror/edited_copy.hpp"
+#include "agent/mirror/status.hpp"
+#include "agent/mirror/view.hpp"
+#include "agent/sources/plugin_files.hpp"
+#include "common/base/paths.hpp"
+
+namespace tbhub::agent {
+namespace {
+
+/// It sorts after a writer's files, so the loader takes its steps to follow theirs.
+constexpr std::string_view kStoredFile = "events.out.tfevents.9999999999.tbhub";
+/// The master says when there is news. This covers for word that was lost.
+constexpr Duration kFetchInterval = 30s;
+
+class ExperimentView final : public View {
+ public:
+  ExperimentView(const protocol::SourceSpec& source, ViewContext context, FetchFeed fetch, Path folder)
+      : experiment_id_(source.experiment_id),
+        filter_{.include = source.include, .exclude = source.exclude},
+        context_(std::move(context)),
+        fetch_(std::move(fetch)),
+        folder_(std::move(folder)) {}
+  ExperimentView(const ExperimentView&) = delete;
+
+  ~ExperimentView() override {
+    std::error_code ignored;
+    std::filesystem::remove_all(folder_, ignored);
+  }
+
+  void stir() override {
+    fetched_at_ = {};
+    for (auto& [uri, place] : places_) place.subscription->stir();
+  }
+
+  bool advance(const std::stop_token& stop) override {
+    if (!feed_problem_.empty() || now() - fetched_at_ >= kFetchInterval) fetch(stop);
+    outlook_ = {.synced_at_us = to_micros(answered_at_)};
+    if (!feed_problem_.empty()) outlook_.problems.push_back(feed_problem_);
+    for (auto& [uri, place] : places_) {
+      outlook_.add(uri, *place.subscription, place.selection);
+      const std::uint64_t revision = place.subscription->replica().revision();
+      changed_ = std::exchange(place.revision, revision) != revision || changed_;
+    }
+    return std::exchange(changed_, false);
+  }
+
+  void lay_out(const Place& place) override {
+    tally_ = {};
+    for (const auto& [id, trial] : trials_) {
+      const std::string path = join_path(trial.run, kStoredFile);
+      if (trial.stored_bytes == 0 || !filter_.holds(path)) continue;
+      tally_.add({path, trial.stored_id, trial.stored_bytes, trial.stored_bytes});
+      place(path, {.file = stored_file(id),
+                   .id = trial.stored_id,
+                   .bytes = trial.stored_bytes,
+                   .stands_apart = true});
+    }
+    Edited kept;
+    for (const auto& [uri, where] : places_) {
+      const Replica& replica = where.subscription->replica();
+      for (const CachedFile& file : replica.files(where.selection)) {
+        const std::size_t top = where.selection.folders ? file.path.find('/') : 0;
+        if (top == std::string::npos) continue;
+        for (const int id : where.trials.at(file.path.substr(0, top))) {
+          const std::string path = join_path(trials_.at(id).run, file.path.substr(top == 0 ? 0 : top + 1));
+          if (!filter_.holds(path)) continue;
+          tally_.add(file);
+          place(path, placement_of(path, trials_.at(id), replica.root() / file.path, file, kept));
+        }
+      }
+    }
+    edited_ = std::move(kept);
+  }
+
+  [[nodiscard]] protocol::SourceStatus status() const override {
+    std::string_view lack = trials_.empty()
+                                ? "no trials yet"
+                                : "no reported metrics, and no event files that this agent sees, yet";
+    if (!trials_.empty() && filter_.narrows()) lack = "no run that matches the patterns yet";
+    return status_from(tally_, outlook_, fmt::format("experiment {} has {}", experiment_id_, lack));
+  }
+
+  [[nodiscard]] bool has_events() const override { return tally_.has_events; }
+
+ private:
+  struct Trial {
+    std::string run;
+    std::string logs;
+    bool has_siblings = false;
+    protocol::Store store;
+    protocol::StoredFrom stored_from;
+    /// Zero while the stored file is not whole.
+    std::int64_t revision = 0;
+    std::uint64_t stored_id = 0;
+    std::int64_t stored_bytes = 0;
+  };
+  /// One trial's logs, or the folder that holds those of several.
+  struct Whereabouts {
+    /// By folder within it; the empty name is the whole.
+    std::map<std::string, std::vector<int>> trials;
+    Selection selection;
+    std::unique_ptr<Subscription> subscription;
+    std::uint64_t revision = 0;
+  };
+  using Edited = std::map<std::string, std::unique_ptr<EditedCopy>>;
+
+  [[nodiscard]] Path stored_file(int trial_id) const { return folder_ / fmt::format("trial-{}", trial_id); }
+
+  void fetch(const std::stop_token& stop) {
+    protocol::FeedRequest request{.experiment_id = experiment_id_};
+    for (const auto& [id, trial] : trials_) request.revisions[id] = trial.revision;
+    try {
+      fetch_(std::move(request), [this](const protocol::TrialUpdate& update) { apply(update); }, stop);
+      feed_problem_.clear();
+      fetched_at_ = answered_at_ = now();
+    } catch (const std::exception& error) {
+      feed_problem_ = fmt::format("cannot get the trials of experiment {}: {}", experiment_id_, error.what());
+    }
+    if (std::exchange(logs_moved_, false)) subscribe();
+  }
+
+  void apply(const protocol::TrialUpdate& update) {
+    Trial& trial = trials_[update.trial_id];
+    changed_ = true;
+    logs_moved_ = logs_moved_ || trial.logs != update.logs;
+    trial = {update.run,         update.logs, update.has_siblings, update.store,
+             update.stored_from, 0,           trial.stored_id,     update.replaces ? 0 : trial.stored_bytes};
+    if (!update.records.empty()) {
+      const Path file = stored_file(update.trial_id);
+      write_at(trial.stored_bytes == 0 ? create_readable(file) : open_file(file, O_WRONLY),
+               trial.stored_bytes, update.records);
+      if (trial.stored_bytes == 0) trial.stored_id = new_file_id();
+      trial.stored_bytes += std::ssize(update.records);
+    }
+    trial.revision = update.revision;
+  }
+
+  void subscribe() {
+    std::map<std::string, Whereabouts> wanted;
+    for (const auto& [id, trial] : trials_) {
+      if (trial.logs.empty()) continue;
+      // With a slash, so that a trial which points at such a folder itself has an entry of its own.
+      Whereabouts& place = wanted[trial.has_siblings ? std::string(folder_of(trial.logs)) + "/" : trial.logs];
+      const std::string folder(trial.has_siblings ? name_of(trial.logs) : "");
+      if (trial.has_siblings && place.trials.empty()) place.selection.folders.emplace();
+      if (trial.has_siblings) place.selection.folders->insert(folder);
+      place.trials[folder].push_back(id);
+    }
+    for (auto& [uri, place] : wanted) {
+      if (const auto known = places_.find(uri); known != places_.end()) {
+        place.subscription = std::move(known->second.subscription);
+        if (place.selection != known->second.selection) place.subscription->select(place.selection);
+        continue;
+      }
+      const Trial& first = trials_.at(place.trials.begin()->second.front());
+      const Origin origin{first.has_siblings ? std::string(folder_of(first.logs)) : uri, context_.rules,
+                          first.store};
+      place.subscription = context_.cache.subscribe(origin, place.selection, context_.changed);
+    }
+    places_ = std::move(wanted);
+  }
+
+  Placement placement_of(const std::string& path, const Trial& trial, const Path& source,
+                         const CachedFile& file, Edited& kept) {
+    if (file.id == 0 || !is_event_path(path)) return {source, file.id, file.bytes, file.busy};
+    std::unique_ptr<EditedCopy>& copy = kept[path] = std::move(edited_[path]);
+    if (!copy) copy = std::make_unique<EditedCopy>(folder_ / std::to_string(new_file_id()));
+    try {
+      copy->update(source, file, trial.stored_from);
+    } catch (const std::system_error& error) {
+      tally_.problems.push_back(
+          fmt::format("the agent cannot show {}: {}", quote(path), error.code().message()));
+      changed_ = true;
+    }
+    return {copy->file(), copy->id(), copy->bytes(), file.busy};
+  }
+
+  int experiment_id_;
+  Selection filter_;
+  ViewContext context_;
+  FetchFeed fetch_;
+  Path folder_;
+
+  std::map<int, Trial> trials_;
+  std::map<std::string, Whereabouts> places_;
+  Edited edited_;
+  Time fetched_at_;
+  Time answered_at_;
+  std::string feed_problem_;
+  bool logs_moved_ = false;
+  bool changed_ = false;
+  Outlook outlook_;
+  Tally tally_;
+};
+
+}  // namespace
+
+std::unique_ptr<View> make_experiment_view(const protocol::SourceSpec& source, const ViewContext& context,
+                                           FetchFeed fetch, Path folder) {
+  return std::make_unique<ExperimentView>(source, context, std::move(fetch), std::move(folder));
+}
+
+}  // namespace tbhub::agent

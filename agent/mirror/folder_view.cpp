@@ -1,0 +1,66 @@
+// A folder, a prefix in a store, or a glob over either: its files as they are.
+#include <fmt/format.h>
+
+#include "agent/mirror/status.hpp"
+#include "agent/mirror/view.hpp"
+#include "common/base/paths.hpp"
+
+namespace tbhub::agent {
+namespace {
+
+class FolderView final : public View {
+ public:
+  FolderView(const protocol::SourceSpec& source, const ViewContext& context)
+      : uri_(source.uri),
+        selection_{source.glob, source.include, source.exclude},
+        subscription_(
+            context.cache.subscribe({uri_, context.rules, source.store}, selection_, context.changed)) {}
+
+  void stir() override { subscription_->stir(); }
+
+  bool advance(const std::stop_token& /*stop*/) override {
+    outlook_ = {};
+    survey_ = outlook_.add(uri_, *subscription_, selection_);
+    const std::uint64_t revision = subscription_->replica().revision();
+    return std::exchange(revision_, revision) != revision;
+  }
+
+  void lay_out(const Place& place) override {
+    tally_ = {};
+    const Replica& replica = subscription_->replica();
+    for (const CachedFile& file : replica.files(selection_)) {
+      tally_.add(file);
+      place(file.path, {join_path(replica.root().native(), file.path), file.id, file.bytes, file.busy});
+    }
+  }
+
+  [[nodiscard]] protocol::SourceStatus status() const override {
+    return status_from(tally_, outlook_, why_empty());
+  }
+  [[nodiscard]] bool has_events() const override { return tally_.has_events; }
+
+ private:
+  [[nodiscard]] std::string why_empty() const {
+    if (!survey_.exists) return missing_message(uri_);
+    if (selection_.narrows()) return fmt::format("no run in {} matches the patterns yet", quote(uri_));
+    return fmt::format(
+        "{} {}", quote(uri_),
+        survey_.has_other_files ? "holds files, but none with tfevents in its name" : "holds no files yet");
+  }
+
+  std::string uri_;
+  Selection selection_;
+  std::unique_ptr<Subscription> subscription_;
+  std::uint64_t revision_ = 0;
+  Outlook outlook_;
+  Survey survey_;
+  Tally tally_;
+};
+
+}  // namespace
+
+std::unique_ptr<View> make_folder_view(const protocol::SourceSpec& source, const ViewContext& context) {
+  return std::make_unique<FolderView>(source, context);
+}
+
+}  // namespace tbhub::agent

@@ -1,0 +1,60 @@
+#include "agent/mirror/status.hpp"
+
+#include <fmt/format.h>
+
+#include "agent/sources/plugin_files.hpp"
+
+namespace tbhub::agent {
+
+using protocol::SourceState;
+
+void Tally::add(const CachedFile& file) {
+  files += file.id != 0 ? 1 : 0;
+  bytes += file.bytes;
+  ++source_files;
+  source_bytes += file.source_bytes;
+  has_event_files = has_event_files || is_event_path(file.path);
+  has_events = has_events || (is_event_path(file.path) && file.bytes > 0);
+  if (!file.problem.empty() && (problems.empty() || problems.back() != file.problem))
+    problems.push_back(file.problem);
+}
+
+Survey Outlook::add(const std::string& uri, const Subscription& subscription, const Selection& selection) {
+  const Poller::Standing standing = subscription.standing();
+  Survey survey = subscription.replica().survey();
+  served = served && (standing.served || standing.hangs);
+  requests += standing.requests;
+  synced_at_us = std::max(synced_at_us, survey.synced_at_us);
+  if (standing.hangs)
+    problems.push_back(fmt::format("{} does not answer; the board keeps what it has", quote(uri)));
+  for (const auto& [path, problem] : survey.problems) {
+    if (selection.may_hold(path)) problems.push_back(problem);
+  }
+  return survey;
+}
+
+protocol::SourceStatus status_from(const Tally& tally, const Outlook& outlook, std::string why_empty) {
+  protocol::SourceStatus status{.state = SourceState::Ok,
+                                .files = tally.files,
+                                .bytes = tally.bytes,
+                                .synced_at_us = outlook.synced_at_us,
+                                .requests = outlook.requests};
+  const std::size_t problems = outlook.problems.size() + tally.problems.size();
+  if (!outlook.served) {
+    status.state = SourceState::Syncing;
+    status.message = tally.source_files == 0
+                         ? "looking for event files"
+                         : fmt::format("copied {} of {}, in {} of {} files", format_size(tally.bytes),
+                                       format_size(tally.source_bytes), tally.files, tally.source_files);
+  } else if (problems > 0) {
+    status.state = SourceState::Error;
+    status.message = (outlook.problems.empty() ? tally.problems : outlook.problems).front();
+    if (problems > 1) status.message += fmt::format(" (and {} more problems)", problems - 1);
+  } else if (!tally.has_event_files) {
+    status.state = SourceState::Empty;
+    status.message = std::move(why_empty);
+  }
+  return status;
+}
+
+}  // namespace tbhub::agent

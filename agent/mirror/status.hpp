@@ -1,0 +1,36 @@
+#pragma once
+
+#include "agent/cache/cache.hpp"
+#include "common/protocol/messages.hpp"
+
+/// Why a source shows what it does.
+namespace tbhub::agent {
+
+/// The sum of the files that a board shows of a source.
+struct Tally {
+  std::int64_t files = 0;
+  std::int64_t bytes = 0;
+  std::int64_t source_files = 0;
+  std::int64_t source_bytes = 0;
+  bool has_event_files = false;
+  bool has_events = false;
+  Strings problems;
+
+  void add(const CachedFile& file);
+};
+
+/// The sum of how the folders and prefixes of a source stand.
+struct Outlook {
+  bool served = true;
+  std::int64_t requests = 0;
+  std::int64_t synced_at_us = 0;
+  Strings problems;
+
+  /// Returns the survey that it has added.
+  Survey add(const std::string& uri, const Subscription& subscription, const Selection& selection);
+};
+
+/// `why_empty` is the message if all is well but there is no event file.
+protocol::SourceStatus status_from(const Tally& tally, const Outlook& outlook, std::string why_empty);
+
+}  // namespace tbhub::agent

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <memory>
+
+#include "agent/paths/rules.hpp"
+#include "agent/sources/notifier.hpp"
+#include "agent/sources/reader.hpp"
+
+namespace tbhub::agent {
+
+/// `has_news` is called from the notifier's thread when a look is worth while. Without a notifier,
+/// changes are found by polling alone, as on a network filesystem.
+std::unique_ptr<SourceReader> make_local_reader(std::string folder, PathRules rules,
+                                                std::shared_ptr<Notifier> notifier,
+                                                std::function<void()> has_news);
+
+}  // namespace tbhub::agent

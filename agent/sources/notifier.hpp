@@ -1,0 +1,38 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <thread>
+
+#include "common/base/files.hpp"
+
+namespace tbhub::agent {
+
+/// The agent's one inotify instance. It is only a shortcut: a network filesystem sends no events, and
+/// a watch may be refused, so polling must find everything too.
+class Notifier {
+ public:
+  enum class Change : std::uint8_t { Written, Other, Overflow };
+  /// Runs on the notifier's thread, and must not block. `name` is empty for the watched thing itself.
+  using Listener = std::function<void(std::string_view name, Change change)>;
+
+  Notifier();
+  /// Watches a file or folder until the result is dropped, which must be before the notifier's end.
+  /// Null if it cannot.
+  std::shared_ptr<void> watch(const std::string& path, Listener listener);
+
+ private:
+  void run(const std::stop_token& stop);
+  void dispatch(std::string_view events);
+
+  Fd inotify_;
+  std::size_t max_watches_;
+  std::mutex mutex_;
+  /// Several paths may lead to one file, and so have one number.
+  std::multimap<int, Listener> listeners_;
+  std::jthread thread_;
+};
+
+}  // namespace tbhub::agent

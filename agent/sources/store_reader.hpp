@@ -1,0 +1,14 @@
+#pragma once
+
+#include <memory>
+
+#include "agent/sources/reader.hpp"
+#include "agent/stores/rclone.hpp"
+#include "common/protocol/store.hpp"
+
+namespace tbhub::agent {
+
+std::unique_ptr<SourceReader> make_store_reader(std::string uri, protocol::Store store,
+                                                std::shared_ptr<Rclone> rclone);
+
+}  // namespace tbhub::agent

@@ -1,0 +1,102 @@
+#include "agent/stores/bucket.hpp"
+
+#include <nlohmann/json.hpp>
+
+#include "agent/stores/dialects.hpp"
+#include "common/base/crypto.hpp"
+#include "common/base/paths.hpp"
+#include "common/http/url.hpp"
+
+namespace tbhub::agent {
+namespace {
+
+constexpr std::int64_t kKeysPerPage = 1000;
+/// rclone itself gives up on a store that falls silent; this is for one that trickles.
+constexpr Duration kTransferLimit = 6h;
+
+std::string error_text(const http::Response& response) {
+  const Json body = Json::parse(response.body, nullptr, false);
+  return body.is_object() ? body.value("error", "") : "a read was refused";
+}
+
+/// Takes each entry as it is parsed: a tree of them all would take ten times the memory.
+std::vector<ListedObject> objects_in(const std::string& body, const std::string& prefix) {
+  std::vector<ListedObject> objects;
+  const std::size_t skipped = prefix.empty() ? 0 : prefix.size() + 1;
+  std::ignore = Json::parse(body, [&](int depth, Json::parse_event_t event, const Json& entry) {
+    if (depth != 2 || event != Json::parse_event_t::object_end) return true;
+    const auto& path = entry.at("Path").get_ref<const std::string&>();
+    if (path.size() <= skipped) return false;
+    objects.push_back({.key = path.substr(skipped),
+                       .is_folder = entry.at("IsDir"),
+                       .size = entry.at("Size"),
+                       .modified_at = parse_time(entry.value("ModTime", "")).value_or(Time()),
+                       .hash = entry.contains("Hashes") ? entry["Hashes"].value("md5", "") : ""});
+    return false;
+  });
+  return objects;
+}
+
+}  // namespace
+
+Bucket::Bucket(std::shared_ptr<Rclone> rclone, protocol::Store store, std::string uri)
+    : rclone_(std::move(rclone)),
+      store_(std::move(store)),
+      uri_(std::move(uri)),
+      parts_(protocol::split_uri(uri_).value()) {}
+
+std::string Bucket::filesystem(const std::stop_token& stop) {
+  if (!store_.covers(uri_)) {
+    throw Error(Code::PermissionDenied, "{} is under none of the master's stores", quote(uri_));
+  }
+  return rclone_->remote_for(remote_definition(store_), stop) + ":" + parts_.bucket;
+}
+
+void Bucket::fail(const http::Response& response, const std::string& key) const {
+  throw explain_failure(error_text(response), store_, join_path(uri_, key));
+}
+
+ListReply Bucket::list(const ListRequest& request, const std::stop_token& stop) {
+  const Json group{{"group", random_uuid()}};
+  const Json arguments{{"fs", filesystem(stop)},
+                       {"remote", join_path(parts_.key, request.folder)},
+                       {"opt",
+                        {{"recurse", request.deep},
+                         {"filesOnly", request.deep},
+                         {"noMimeType", true},
+                         {"showHash", request.hashes},
+                         {"hashTypes", request.hashes ? Strings{"md5"} : Strings()}}},
+                       {"_filter", {{"IncludeRule", request.patterns}}},
+                       {"_group", group["group"]}};
+  ++requests_;
+  const http::Response response = rclone_->call("operations/list", arguments, {kTransferLimit, stop});
+  if (response.status != 200) fail(response, "");
+
+  ListReply reply{objects_in(response.body, parts_.key)};
+  reply.keys = parse_json(rclone_->call("core/stats", group, {.stop = stop}).body)
+                   .value("listed", std::ssize(reply.objects));
+  rclone_->call("core/stats-delete", group, {.stop = stop});
+  reply.pages = std::max<std::int64_t>(1, (reply.keys + kKeysPerPage - 1) / kKeysPerPage);
+  requests_ += reply.pages - 1;
+  return reply;
+}
+
+bool Bucket::read(const std::string& key, std::int64_t offset, std::int64_t length,
+                  const std::function<void(std::string_view)>& take, const std::stop_token& stop) {
+  const http::Request request{
+      .target = http::percent_encode(fmt::format("/[{}]/{}", filesystem(stop), join_path(parts_.key, key))),
+      .headers = {{"Range", fmt::format("bytes={}-{}", offset, offset + length - 1)}}};
+  requests_ += 2;  // rclone looks the object up first
+  const http::Response response = rclone_->send(request, {kTransferLimit, stop, take});
+  if (response.status == 206) return true;
+  if (error_text(response).ends_with("object not found")) return false;
+  fail(response, key);
+}
+
+void Bucket::delete_folder(const std::string& folder) {
+  const Json arguments{{"fs", filesystem({})}, {"remote", join_path(parts_.key, folder)}};
+  const http::Response response = rclone_->call("operations/purge", arguments, {.timeout = kTransferLimit});
+  if (response.status != 200) fail(response, folder);
+}
+
+}  // namespace tbhub::agent

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "common/base/text.hpp"
+
+namespace tbhub::protocol {
+
+/// How to reach the objects under a prefix. With no secret, the agent's own cloud identity is used.
+struct Store {
+  /// Such as `s3://logs/team`, or `s3://` for every bucket.
+  std::string prefix;
+  std::string endpoint;
+  std::string region;
+  /// Azure's.
+  std::string account;
+  bool anonymous = false;
+
+  // Secrets. They stay in memory, on the master and on the agents that need them.
+  std::string access_key;
+  /// Also a service account's key file, or an Azure account's key.
+  std::string secret_key;
+  std::string session_token;
+  std::string sas_url;
+  std::string connection_string;
+
+  [[nodiscard]] Strings secrets() const {
+    return {access_key, secret_key, session_token, sas_url, connection_string};
+  }
+  [[nodiscard]] bool covers(std::string_view uri) const;
+  bool operator==(const Store&) const = default;
+};
+
+/// The parts of `scheme://bucket/key`.
+struct ObjectUri {
+  std::string scheme;
+  std::string bucket;
+  std::string key;
+};
+/// Nothing for a path.
+std::optional<ObjectUri> split_uri(std::string_view uri);
+
+}  // namespace tbhub::protocol

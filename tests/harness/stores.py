@@ -1,0 +1,245 @@
+"""Object stores on loopback, and a relay that counts their requests and brings faults."""
+
+import contextlib
+import http.client
+import json
+import shutil
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+import urllib.parse
+import uuid
+from concurrent.futures import ThreadPoolExecutor
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import boto3
+import botocore.config
+
+from harness.api import Api
+from harness.system import ROOT, clean_environment, free_port, is_listening, wait_for
+
+MINIO = ROOT / "build/minio/bin/minio"
+ACCESS_KEY = "dummy-access-key"
+SECRET_KEY = "dummy-secret-key"
+# Buckets under this name are addressed by host, as OSS requires. Only the relay knows it.
+OSS_HOST = "oss.test"
+
+
+class Store:
+    def start(self, command, **variables):
+        self.folder = tempfile.mkdtemp(prefix="tbhub-store-")
+        self.process = subprocess.Popen(
+            command,
+            cwd=self.folder,
+            env=clean_environment(self.folder, **variables),
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+        )
+        wait_for(lambda: is_listening(self.port))
+
+    def close(self):
+        self.process.kill()
+        self.process.wait()
+        shutil.rmtree(self.folder)
+
+
+class S3(Store):
+    """MinIO, which checks signatures."""
+
+    scheme = "s3"
+
+    def __init__(self):
+        self.port = free_port()
+        self.url = f"http://127.0.0.1:{self.port}"
+        self.start(
+            [MINIO, "server", "data", "--address", f"127.0.0.1:{self.port}"],
+            MINIO_ROOT_USER=ACCESS_KEY,
+            MINIO_ROOT_PASSWORD=SECRET_KEY,
+            MINIO_DOMAIN=OSS_HOST,
+            MINIO_BROWSER="off",
+            MINIO_UPDATE="off",
+        )
+        wait_for(lambda: Api(self.url).raw("GET", "/minio/health/cluster").ok)
+        self.client = boto3.client(
+            "s3",
+            endpoint_url=self.url,
+            region_name="us-east-1",
+            aws_access_key_id=ACCESS_KEY,
+            aws_secret_access_key=SECRET_KEY,
+            config=botocore.config.Config(proxies={}),
+        )
+
+    def credentials(self):
+        return {"access_key": ACCESS_KEY, "secret_key": SECRET_KEY}
+
+    def create(self, bucket):
+        self.client.create_bucket(Bucket=bucket)
+
+    def put(self, bucket, key, content):
+        self.client.put_object(Bucket=bucket, Key=key, Body=content)
+
+    def delete(self, bucket, key):
+        self.client.delete_object(Bucket=bucket, Key=key)
+
+
+class Gcs(Store):
+    scheme = "gs"
+
+    def __init__(self):
+        self.port = free_port()
+        self.url = f"http://127.0.0.1:{self.port}"
+        options = ["--host", "127.0.0.1", "--port", str(self.port), "--in-memory"]
+        self.start([sys.executable, "-m", "gcp_storage_emulator", "start", *options])
+
+    def credentials(self):
+        return {"anonymous": True}
+
+    def call(self, method, path, **options):
+        Api(self.url).raw(method, path, **options).raise_for_status()
+
+    def create(self, bucket):
+        self.call("POST", "/storage/v1/b", json={"name": bucket})
+
+    def put(self, bucket, key, content):
+        self.call(
+            "POST",
+            f"/upload/storage/v1/b/{bucket}/o",
+            params={"uploadType": "media", "name": key},
+            headers={"Content-Type": "application/octet-stream"},
+            data=content,
+        )
+
+    def delete(self, bucket, key):
+        self.call("DELETE", f"/storage/v1/b/{bucket}/o/{urllib.parse.quote(key, safe='')}")
+
+
+def one_page(body, query):
+    """The GCS emulator lists everything at once; the real one has pages."""
+    listing = json.loads(body)
+    begin = int(query.get("pageToken", ["0"])[0])
+    end = begin + int(query["maxResults"][0])
+    if end < len(listing["items"]):
+        listing["nextPageToken"] = str(end)
+    return json.dumps({**listing, "items": listing["items"][begin:end]}).encode()
+
+
+class RelayHandler(BaseHTTPRequestHandler):
+    protocol_version = "HTTP/1.1"
+    disable_nagle_algorithm = True
+
+    def log_message(self, *_):
+        pass
+
+    def handle(self):
+        with contextlib.suppress(ConnectionError):
+            super().handle()
+
+    def reply(self, status, headers, body):
+        self.send_response_only(status)
+        for name, value in headers:
+            if name.lower() not in ("connection", "transfer-encoding", "content-length"):
+                self.send_header(name, value)
+        length = dict(headers).get("Content-Length", 0) if self.command == "HEAD" else len(body)
+        self.send_header("Content-Length", length)
+        self.end_headers()
+        if self.command != "HEAD":
+            self.wfile.write(body)
+
+    def answer(self):
+        relay = self.server
+        target = urllib.parse.urlsplit(self.path)
+        query = urllib.parse.parse_qs(target.query)
+        sent = self.rfile.read(int(self.headers["Content-Length"] or 0))
+        relay.answering.wait()
+        time.sleep(relay.latency)
+        fault = relay.fault(self) if callable(relay.fault) else relay.fault
+        if fault == "down":
+            self.close_connection = True
+            return
+        if fault:
+            status, code = fault
+            error = f"<Error><Code>{code}</Code><Message>no</Message></Error>".encode()
+            self.reply(status, [("x-ms-error-code", code)], error)
+            return
+        path = target._replace(scheme="", netloc="").geturl()
+        for stored, shown in relay.disguises.items():
+            path = path.replace(shown, stored)
+        with contextlib.closing(http.client.HTTPConnection("127.0.0.1", relay.upstream, timeout=60)) as store:
+            store.request(
+                self.command, path, sent, dict(self.headers)
+            )
+            response = store.getresponse()
+            body = response.read()
+        if "maxResults" in query and response.status == 200:
+            body = one_page(body, query)
+        if "json" in response.getheader("Content-Type", ""):
+            body = body.replace(
+                f"127.0.0.1:{relay.upstream}".encode(), f"127.0.0.1:{relay.server_port}".encode()
+            )
+            for stored, shown in relay.disguises.items():
+                body = body.replace(stored.encode(), shown.encode())
+        kind = "list" if {"max-keys", "maxResults"} & set(query) else "read"
+        relay.seen.append(
+            {"kind": kind, "target": self.path, "bytes": len(body), "host": self.headers["Host"]}
+        )
+        self.reply(response.status, response.getheaders(), body)
+
+    do_GET = do_HEAD = do_POST = do_PUT = do_DELETE = answer
+
+
+class Relay(ThreadingHTTPServer):
+    """`fault` is "down", a status with an error code, or a function of the request that gives either."""
+
+    request_queue_size = 128
+
+    def __init__(self, upstream):
+        super().__init__(("127.0.0.1", 0), RelayHandler)
+        self.upstream = upstream
+        self.url = f"http://127.0.0.1:{self.server_port}"
+        self.latency = 0
+        self.fault = None
+        self.seen = []
+        # For keys that real stores take and these do not: by a part of the stored key, what is shown.
+        self.disguises = {}
+        self.answering = threading.Event()
+        self.answering.set()
+        threading.Thread(target=self.serve_forever, args=[0.05], daemon=True).start()
+
+    def requests(self, kind):
+        return [request for request in self.seen if request["kind"] == kind]
+
+    def close(self):
+        self.answering.set()
+        self.shutdown()
+        self.socket.close()
+
+
+class Bucket:
+    """A new bucket. tbhub reaches it through the relay, and the test directly."""
+
+    def __init__(self, store):
+        self.store = store
+        self.name = "b" + uuid.uuid4().hex[:12]
+        self.uri = f"{store.scheme}://{self.name}"
+        store.create(self.name)
+        self.relay = Relay(store.port)
+        self.config = {"prefix": self.uri + "/", "endpoint_url": self.relay.url, **store.credentials()}
+
+    def put(self, key, content):
+        self.store.put(self.name, key, content)
+
+    def put_all(self, contents):
+        with ThreadPoolExecutor(4) as pool:
+            list(pool.map(self.put, contents, contents.values()))
+
+    def put_folder(self, folder):
+        files = [path for path in folder.rglob("*") if path.is_file()]
+        self.put_all({str(path.relative_to(folder)): path.read_bytes() for path in files})
+
+    def delete(self, key):
+        self.store.delete(self.name, key)
+
+    def close(self):
+        self.relay.close()

@@ -1,0 +1,94 @@
+#pragma once
+
+#include <fstream>
+
+#include "agent/cache/replica.hpp"
+#include "agent/mirror/tree.hpp"
+#include "agent/sources/local_reader.hpp"
+#include "common/base/paths.hpp"
+#include "common/events/records.hpp"
+#include "tests/unit/support.hpp"
+
+namespace tbhub::agent {
+
+inline std::string frame_record(std::string_view payload) {
+  std::string record;
+  events::append_record(record, payload);
+  return record;
+}
+
+inline void write(const Path& path, const std::string& bytes, std::ios::openmode mode = std::ios::trunc) {
+  create_directories(path.parent_path());
+  std::ofstream(path, mode | std::ios::binary) << bytes;
+}
+
+/// The content of each file under a folder.
+inline std::map<std::string, std::string> contents_of(const Path& folder) {
+  std::map<std::string, std::string> contents;
+  for (const auto& entry : std::filesystem::recursive_directory_iterator(folder)) {
+    if (entry.is_regular_file())
+      contents[entry.path().lexically_relative(folder)] = read_file(entry.path(), 16 * kMiB);
+  }
+  return contents;
+}
+
+/// From a folder to a board's tree, a pass at a time and with no thread of its own.
+struct Mirrored : TemporaryFolder {
+  Mirrored() {
+    create_directories(source);
+    create_directories(state);
+    restart();
+  }
+
+  void restart() {
+    replica.reset();
+    space.emplace(state / "cache", kGiB);
+    replica.emplace(source, "key", *space, [] {});
+    reader = make_local_reader(source, {{allowed}, state}, notifier, [] {});
+    tree.emplace(state / "tree", state / "draft");
+    effort = Effort::Thorough;
+  }
+
+  struct Result {
+    bool needs_reload = false;
+    std::string problems;
+  };
+
+  Result pass() {
+    while (replica->pass(*reader, std::exchange(effort, usual_effort), {selection}, {}).searching) continue;
+    Layout layout;
+    Strings problems;
+    for (const auto& entry : replica->survey().problems) problems.push_back(entry.second);
+    for (const CachedFile& file : replica->files(selection)) {
+      layout[file.path] = {replica->root() / file.path, file.id, file.bytes, file.busy};
+      if (!file.problem.empty()) problems.push_back(file.problem);
+    }
+    const Tree::Result arranged = tree->arrange(layout, {});
+    for (const auto& entry : arranged.problems) problems.push_back(entry.second);
+    return {arranged.needs_reload, join(problems, "\n")};
+  }
+
+  [[nodiscard]] std::string copy(const std::string& file) const {
+    return read_file(state / "tree" / file, 16 * kMiB);
+  }
+
+  [[nodiscard]] Strings files() const {
+    Strings found;
+    for (const auto& entry : contents_of(state / "tree")) found.push_back(entry.first);
+    return found;
+  }
+
+  Path allowed = path / "allowed";
+  Path source = allowed / "source";
+  Path state = allowed / "state";
+  Selection selection;
+  Effort effort = Effort::Thorough;
+  Effort usual_effort = Effort::Poll;
+  std::shared_ptr<Notifier> notifier;
+  std::optional<Space> space;
+  std::optional<Replica> replica;
+  std::unique_ptr<SourceReader> reader;
+  std::optional<Tree> tree;
+};
+
+}  // namespace tbhub::agent
