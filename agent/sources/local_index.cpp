@@ -5,6 +5,8 @@
 
 #include <array>
 
+#include <linux/magic.h>
+#include <sys/vfs.h>
 #include "agent/sources/path_map.hpp"
 #include "common/base/error.hpp"
 #include "common/base/paths.hpp"
@@ -28,13 +30,33 @@ Duration age_of(const timespec& time) {
                                               std::chrono::nanoseconds(time.tv_nsec));
 }
 
-FileVersion version_of(const struct stat& status) {
+FileVersion version_of(const struct stat& status, bool by_inode = true) {
   // File times move in ticks of the kernel, or on some filesystems in seconds.
   const Duration tick = status.st_ctim.tv_nsec == 0 ? 2000ms : 20ms;
-  return {
-      .size = status.st_size,
-      .stamp = fmt::format("{:x}:{:x}.{:x}", status.st_ino, status.st_ctim.tv_sec, status.st_ctim.tv_nsec),
-      .fresh = abs(age_of(status.st_ctim)) < tick};
+  const timespec& time = by_inode ? status.st_ctim : status.st_mtim;
+  return {.size = status.st_size,
+          .stamp = fmt::format("{:x}:{:x}.{:x}", by_inode ? status.st_ino : 0, time.tv_sec, time.tv_nsec),
+          .fresh = abs(age_of(time)) < tick};
+}
+
+/// A mounted bucket, for one, makes up its folders' times and its inode numbers.
+bool keeps_stamps(const Fd& folder) {
+  constexpr std::int64_t kZfs = 0x2fc12fc1;
+  constexpr std::int64_t kLustre = 0x0bd00bd0;
+  constexpr std::int64_t kGpfs = 0x47504653;
+  constexpr std::array<std::int64_t, 11> kKinds{EXT4_SUPER_MAGIC,
+                                                XFS_SUPER_MAGIC,
+                                                BTRFS_SUPER_MAGIC,
+                                                F2FS_SUPER_MAGIC,
+                                                TMPFS_MAGIC,
+                                                OVERLAYFS_SUPER_MAGIC,
+                                                NFS_SUPER_MAGIC,
+                                                CEPH_SUPER_MAGIC,
+                                                kZfs,
+                                                kLustre,
+                                                kGpfs};
+  struct statfs about{};
+  return fstatfs(folder.get(), &about) == 0 && contains(kKinds, about.f_type);
 }
 
 /// Such folders are searched last. Some people do keep logs in them.
@@ -100,7 +122,8 @@ void LocalIndex::check_file(const std::string& path) {
   }
   listing.problems.erase(path);
   const auto [known, is_new] = listing.files.try_emplace(path);
-  FileVersion version = version_of(status);
+  const auto folder = folders.find(std::string(folder_of(path)));
+  FileVersion version = version_of(status, folder != folders.end() && folder->second.inode != 0);
   if (is_new ? age_of(status.st_mtim) < kRecently : known->second.stamp != version.stamp)
     growing[path] = now();
   known->second = std::move(version);
@@ -164,17 +187,20 @@ void LocalIndex::read_folder(const std::string& path) {
   if (likely.contains(path) || folders.size() <= kAllWatchedFolders) folder.watch = watch_(path);
 
   const struct stat about = status_of(opened);
-  const std::pair identity(about.st_dev, about.st_ino);
-  if (std::exchange(folder.identity, identity) != identity) {
+  const ino_t inode = keeps_stamps(opened) ? about.st_ino : 0;
+  if (std::exchange(folder.inode, inode) != inode) {
     for (const std::string& child : keys_in(folders, path)) enqueue(child);
   }
-  if (const FileVersion version = version_of(about); !version.fresh) folder.stamp = version.stamp;
-  if (!repeats_an_ancestor(path)) take_entries(path, opened);
+  if (const FileVersion version = version_of(about); inode != 0 && !version.fresh)
+    folder.stamp = version.stamp;
+  const std::string real_path = real_path_of(opened);
+  folder.real_path_hash = std::hash<std::string>()(real_path);
+  if (!repeats_an_ancestor(path)) take_entries(path, real_path, opened);
   if (const Duration took = now() - began; took > 2ms)
     folder.rests_until = now() + std::min(took * kRestPerRead, kLongestRest);
 }
 
-void LocalIndex::take_entries(const std::string& path, const Fd& opened) {
+void LocalIndex::take_entries(const std::string& path, const std::string& real_path, const Fd& opened) {
   Folder& folder = folders.at(path);
   folder.has_other_files = false;
   std::set<std::string> missing;
@@ -182,7 +208,6 @@ void LocalIndex::take_entries(const std::string& path, const Fd& opened) {
        {keys_in(folders, path), keys_in(listing.files, path), keys_in(listing.problems, path)}) {
     std::ranges::move(keys, std::inserter(missing, missing.end()));
   }
-  const std::string real_path = real_path_of(opened);
   const bool whole = for_each_entry(opened, [&](std::string_view name, unsigned char type, ino_t inode) {
     const std::string child = join_path(path, name);
     const bool is_link = type == DT_LNK || type == DT_UNKNOWN;
@@ -192,7 +217,7 @@ void LocalIndex::take_entries(const std::string& path, const Fd& opened) {
       missing.erase(child);
       const auto known = folders.find(child);
       if (known == folders.end()) return add_folder(child);
-      if (known->second.identity.second != inode) enqueue(child);
+      if (type == DT_DIR && known->second.inode != 0 && known->second.inode != inode) enqueue(child);
     } else if (wish_.lists(child)) {
       missing.erase(child);
       if (folders.contains(child)) forget(child);
@@ -212,7 +237,7 @@ void LocalIndex::take_entries(const std::string& path, const Fd& opened) {
 bool LocalIndex::repeats_an_ancestor(const std::string& path) const {
   for (std::string_view above = path; !above.empty();) {
     above = folder_of(above);
-    if (folders.at(std::string(above)).identity == folders.at(path).identity) return true;
+    if (folders.at(std::string(above)).real_path_hash == folders.at(path).real_path_hash) return true;
   }
   return false;
 }

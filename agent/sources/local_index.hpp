@@ -18,7 +18,9 @@ class LocalIndex {
   struct Folder {
     /// Empty if it has to be read, whatever it looks like.
     std::string stamp;
-    std::pair<dev_t, ino_t> identity;
+    /// Zero on a filesystem whose stamps and inode numbers cannot be trusted.
+    ino_t inode = 0;
+    std::size_t real_path_hash = 0;
     /// A large folder that keeps changing is not read again before this.
     Time rests_until;
     bool has_other_files = false;
@@ -50,7 +52,7 @@ class LocalIndex {
   [[nodiscard]] std::string full(const std::string& path) const;
   [[nodiscard]] bool repeats_an_ancestor(const std::string& path) const;
   void read_folder(const std::string& path);
-  void take_entries(const std::string& path, const Fd& opened);
+  void take_entries(const std::string& path, const std::string& real_path, const Fd& opened);
   void add_folder(const std::string& path);
   void mark_likely(const std::string& folder);
   void forget(const std::string& path);

@@ -101,18 +101,27 @@ class LocalReader final : public SourceReader {
     std::erase_if(index_.growing,
                   [this](const auto& entry) { return polled_at_ - entry.second > kGrowingFor; });
 
-    std::set<std::string> files;
-    for (Strings turn : {take_turn(index_.growing, growing_turn_, kGrowingPerPoll),
-                         take_turn(index_.listing.files, file_turn_, budget)}) {
-      std::ranges::move(turn, std::inserter(files, files.end()));
+    const auto check_file = [this](const std::string& path) { index_.check_file(path); };
+    const auto check_folder = [this](const std::string& path) { index_.check_folder(path); };
+    check_in_turn(index_.growing, growing_turn_, kGrowingPerPoll, check_file);
+    check_in_turn(index_.likely, likely_turn_, budget, check_folder);
+    check_in_turn(index_.listing.files, file_turn_, budget, [&](const std::string& path) {
+      if (!index_.growing.contains(path)) check_file(path);
+    });
+    check_in_turn(index_.folders, folder_turn_, budget, [&](const std::string& path) {
+      if (!index_.likely.contains(path)) check_folder(path);
+    });
+  }
+
+  /// On a slow filesystem, time ends a turn before the count does.
+  template <class Map, class Check>
+  static void check_in_turn(const Map& map, std::string& cursor, std::size_t count, const Check& check) {
+    const Time end = now() + kSearchSlice;
+    for (const std::string& path : take_turn(map, cursor, count)) {
+      check(path);
+      cursor = path;
+      if (now() > end) break;
     }
-    std::set<std::string> folders{""};
-    for (Strings turn :
-         {take_turn(index_.likely, likely_turn_, budget), take_turn(index_.folders, folder_turn_, budget)}) {
-      std::ranges::move(turn, std::inserter(folders, folders.end()));
-    }
-    for (const std::string& path : files) index_.check_file(path);
-    for (const std::string& path : folders) index_.check_folder(path);
   }
 
   std::shared_ptr<void> watch(const std::string& path) {

@@ -152,11 +152,15 @@ class StoreReader final : public SourceReader {
       }
       likely.folders = std::move(folders);
     }
-    if (!search_failed_) listing_.problems.clear();
+    if (!search_failed_) listing_.problems.erase("");
   }
 
   void add(const ListedObject& object) {
     const std::string path = path_of_key(object.key);
+    if (path.empty()) {
+      listing_.problems[object.key] =
+          fmt::format("{} is left out, as no file can have that name", quote(join_path(uri_, object.key)));
+    }
     if (object.is_folder || object.size < 0 || !wish_.lists(path)) return;
     if (object.hash.empty() || object.size > kLargestCheapHash) hashes_are_cheap_ = false;
     const auto age =
@@ -184,7 +188,7 @@ class StoreReader final : public SourceReader {
   Bucket bucket_;
   Wish wish_;
   Listing listing_;
-  /// By path, the keys that are spelt otherwise.
+  /// By path, the keys that have doubled slashes.
   std::map<std::string, std::string> odd_keys_;
   bool hashes_are_cheap_ = true;
 

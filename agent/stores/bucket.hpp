@@ -10,7 +10,7 @@
 namespace tbhub::agent {
 
 struct ListedObject {
-  /// Relative to the bucket's prefix, as rclone spells it.
+  /// Relative to the URI.
   std::string key;
   bool is_folder = false;
   std::int64_t size = 0;

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <nlohmann/json.hpp>
+#include "common/base/paths.hpp"
 
 namespace tbhub::agent {
 namespace {
@@ -48,7 +49,9 @@ std::string without_secrets(std::string text, const protocol::Store& store) {
 Json remote_definition(const protocol::Store& store) {
   const std::string scheme = protocol::split_uri(store.prefix).value().scheme;
   const bool ambient = !store.anonymous && join(store.secrets(), "").empty();
-  std::map<std::string, std::string> options{{"env_auth", ambient ? "true" : "false"}, {"encoding", "Dot"}};
+  std::map<std::string, std::string> options{
+      {"env_auth", ambient ? "true" : "false"},  // rclone's own encoding, so that it translates no key.
+      {"encoding", "Slash,Dot,Ctl,Del"}};
   std::string type = "s3";
   if (scheme == "gs") {
     type = "google cloud storage";
@@ -91,30 +94,10 @@ Error explain_failure(std::string text, const protocol::Store& store, const std:
           quote(without_secrets(std::move(text), store))};
 }
 
-std::string path_of_key(std::string_view listed) {
-  constexpr std::string_view kQuote = "\u201b";
-  constexpr std::string_view kControlPictures = "\xe2\x90";
-  constexpr unsigned char kDeletePicture = 0xa1;
-  Strings parts;
-  for (std::string_view part : split(listed, '/')) {
-    std::string name;
-    while (!part.empty()) {
-      const auto last = static_cast<unsigned char>(part.size() < 3 ? 0 : part[2]);
-      if (part.starts_with(kQuote) && part.size() >= 2 * kQuote.size()) {
-        name += part.substr(kQuote.size(), kQuote.size());
-        part.remove_prefix(2 * kQuote.size());
-      } else if (part.starts_with(kControlPictures) &&
-                 ((last > 0x80 && last < 0xa0) || last == kDeletePicture)) {
-        name += static_cast<char>(last == kDeletePicture ? 0x7f : last - 0x80);
-        part.remove_prefix(3);
-      } else {
-        name += part.front() == '\0' ? '_' : part.front();
-        part.remove_prefix(1);
-      }
-    }
-    parts.push_back(name == "." ? "\uff0e" : name == ".." ? "\uff0e\uff0e" : name);
-  }
-  return join(parts, "/");
+std::string path_of_key(std::string_view key) {
+  const std::vector<std::string_view> parts = split(key, '/');
+  if (contains(parts, ".") || contains(parts, "..") || contains(key, '\0')) return "";
+  return normal_path(key).substr(1);
 }
 
 }  // namespace tbhub::agent

@@ -14,8 +14,7 @@ Json remote_definition(const protocol::Store& store);
 /// that other requests would meet too.
 Error explain_failure(std::string text, const protocol::Store& store, const std::string& uri);
 
-/// A key as a relative path that is safe to create. Undoes rclone's stand-ins for control characters,
-/// and keeps those for `.` and `..`.
-std::string path_of_key(std::string_view listed);
+/// A key as a relative path that is safe to create. Empty if it has `.` or `..` in it.
+std::string path_of_key(std::string_view key);
 
 }  // namespace tbhub::agent

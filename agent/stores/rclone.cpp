@@ -74,11 +74,12 @@ void Rclone::run_once(const std::stop_token& stop) {
        .shared = folder_.get(),
        .orphan_signal = SIGKILL});
   const std::stop_callback on_stop(stop, [&process] { process.signal(SIGKILL); });
-  const auto listens = [this] { return faccessat(folder_.get(), socket_name_.c_str(), F_OK, 0) == 0; };
-  for (const Time limit = now() + kStartLimit; !process.wait_for_exit(2ms) && !listens();) {
+
+  bool started = false;
+  for (const Time limit = now() + kStartLimit; !started && !process.wait_for_exit(2ms);) {
     if (now() > limit) process.signal(SIGKILL);
+    started = answers();
   }
-  const bool started = listens();
   if (started) set_state(true, "");
   while (!process.wait_for_exit(1h)) continue;
   const int code = process.reap().value_or(0);
@@ -88,6 +89,18 @@ void Rclone::run_once(const std::stop_token& stop) {
   }
   if (!stop.stop_requested()) log::warning("rclone ended with code {}; starting it again", code);
   set_state(false, "");
+}
+
+http::Address Rclone::address() const {
+  return {.socket_path = join_path(folder_.proc_path(), socket_name_)};
+}
+
+bool Rclone::answers() const {
+  try {
+    return http::fetch(address(), {.target = "/"}, {.timeout = kStartLimit}).status != 0;
+  } catch (const Error&) {
+    return false;
+  }
 }
 
 void Rclone::set_state(bool ready, std::string problem) {
@@ -106,7 +119,7 @@ http::Response Rclone::send(http::Request request, const http::FetchOptions& opt
   }
   request.headers.add("Authorization", "Basic " + base64("tbhub:" + password_));
   try {
-    return http::fetch({.socket_path = join_path(folder_.proc_path(), socket_name_)}, request, options);
+    return http::fetch(address(), request, options);
   } catch (const Error& error) {
     if (error.code() != Code::Unavailable) throw;
     throw Error(Code::Unavailable, "a transfer from the store broke off; it is tried again");

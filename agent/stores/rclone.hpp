@@ -28,6 +28,8 @@ class Rclone {
  private:
   void supervise(const std::stop_token& stop);
   void run_once(const std::stop_token& stop);
+  [[nodiscard]] http::Address address() const;
+  [[nodiscard]] bool answers() const;
   void set_state(bool ready, std::string problem);
 
   std::string program_;

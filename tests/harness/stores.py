@@ -1,5 +1,6 @@
 """Object stores on loopback, and a relay that counts their requests and brings faults."""
 
+import base64
 import contextlib
 import http.client
 import json
@@ -103,26 +104,35 @@ class Gcs(Store):
         self.call("POST", "/storage/v1/b", json={"name": bucket})
 
     def put(self, bucket, key, content):
+        # Unlike the plain form of upload, this one takes an empty object.
+        head = b"--part\r\nContent-Type: application/json\r\n\r\n" + json.dumps({"name": key}).encode()
+        data = (
+            b"\r\n--part\r\nContent-Type: application/x-binary\r\nContent-Transfer-Encoding: base64\r\n\r\n"
+        )
         self.call(
             "POST",
-            f"/upload/storage/v1/b/{bucket}/o",
-            params={"uploadType": "media", "name": key},
-            headers={"Content-Type": "application/octet-stream"},
-            data=content,
+            f"/upload/storage/v1/b/{bucket}/o?uploadType=multipart",
+            headers={"Content-Type": "multipart/related; boundary=part"},
+            data=head + data + base64.b64encode(content) + b"\r\n--part--",
         )
 
     def delete(self, bucket, key):
         self.call("DELETE", f"/storage/v1/b/{bucket}/o/{urllib.parse.quote(key, safe='')}")
 
 
-def one_page(body, query):
-    """The GCS emulator lists everything at once; the real one has pages."""
-    listing = json.loads(body)
-    begin = int(query.get("pageToken", ["0"])[0])
-    end = begin + int(query["maxResults"][0])
-    if end < len(listing["items"]):
-        listing["nextPageToken"] = str(end)
-    return json.dumps({**listing, "items": listing["items"][begin:end]}).encode()
+def as_gcs_would(body, query, url):
+    """The emulator lists everything at once, and does not escape names in its links."""
+    reply = json.loads(body)
+    if "maxResults" in query:
+        begin = int(query.get("pageToken", ["0"])[0])
+        end = begin + int(query["maxResults"][0])
+        if end < len(reply["items"]):
+            reply["nextPageToken"] = str(end)
+        reply["items"] = reply["items"][begin:end]
+    for item in reply.get("items", [reply]):
+        name = urllib.parse.quote(item["name"], safe="")
+        item["mediaLink"] = f"{url}/download/storage/v1/b/{item['bucket']}/o/{name}?alt=media"
+    return json.dumps(reply).encode()
 
 
 class RelayHandler(BaseHTTPRequestHandler):
@@ -164,20 +174,12 @@ class RelayHandler(BaseHTTPRequestHandler):
             self.reply(status, [("x-ms-error-code", code)], error)
             return
         path = target._replace(scheme="", netloc="").geturl()
-        for stored, shown in relay.disguises.items():
-            path = path.replace(shown, stored)
         with contextlib.closing(http.client.HTTPConnection("127.0.0.1", relay.upstream, timeout=60)) as store:
-            store.request(
-                self.command, path, sent, dict(self.headers)
-            )
+            store.request(self.command, path, sent, dict(self.headers))
             response = store.getresponse()
             body = response.read()
-        if "maxResults" in query and response.status == 200:
-            body = one_page(body, query)
-        if "json" in response.getheader("Content-Type", ""):
-            body = body.replace(
-                f"127.0.0.1:{relay.upstream}".encode(), f"127.0.0.1:{relay.server_port}".encode()
-            )
+        if path.startswith("/storage/v1/") and response.status == 200:
+            body = as_gcs_would(body, query, relay.url)
             for stored, shown in relay.disguises.items():
                 body = body.replace(stored.encode(), shown.encode())
         kind = "list" if {"max-keys", "maxResults"} & set(query) else "read"
@@ -201,7 +203,7 @@ class Relay(ThreadingHTTPServer):
         self.latency = 0
         self.fault = None
         self.seen = []
-        # For keys that real stores take and these do not: by a part of the stored key, what is shown.
+        # For keys that real stores take and these do not: by a part of the stored key, what is listed.
         self.disguises = {}
         self.answering = threading.Event()
         self.answering.set()

@@ -53,8 +53,8 @@ TEST_CASE("globs choose folders, and patterns runs") {
 }
 
 TEST_CASE("no key becomes a path that leads upward") {
-  CHECK(path_of_key("/a//../b/./c") == "a/\uff0e\uff0e/b/\uff0e/c");
-  CHECK(path_of_key("a\u2409b\u201b\u2409") == "a\tb\u2409");
+  CHECK(path_of_key("/a//..b/c") == "a/..b/c");
+  for (const char* key : {"../a", "a/../../b", "a/./b"}) CHECK(path_of_key(key).empty());
 }
 
 TEST_CASE("an unknown failure is told without secrets") {
