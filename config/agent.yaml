@@ -13,5 +13,7 @@ container_runtime: docker   # or process, for one trusted user
 shared_roots: [/srv/ml]
 local_roots: [/scratch]
 
+# cache_size: 20G          # for the copies of sources, in state_dir
+
 gateway:
   port: 8081                # the master must be able to reach it; 0, the default, takes any

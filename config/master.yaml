@@ -21,6 +21,13 @@ security:
   # Without agent_token and initial_user_password, the master makes them up, keeps them in its
   # state_dir and logs where.
 
+# The buckets that boards may show; see docs/stores.md. With no key, agents use their cloud identity.
+stores:
+  - prefix: s3://logs/
+    endpoint_url: https://minio.example.org
+    # access_key: tbhub
+    # secret_key_file: /etc/tbhub/minio-secret
+
 task_container_defaults:
   image: tbhub-tensorboard:latest   # what deploy/build-image builds
   memory: 4G                        # each board's limit
