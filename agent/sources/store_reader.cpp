@@ -82,7 +82,7 @@ class StoreReader final : public SourceReader {
     return bucket_.read(odd == odd_keys_.end() ? path : odd->second, offset, length, take, stop);
   }
 
-  [[nodiscard]] std::size_t parallel_reads() const override { return 16; }
+  [[nodiscard]] std::size_t parallel_reads() const override { return 32; }
   [[nodiscard]] std::int64_t requests() const override { return bucket_.requests(); }
 
  private:

@@ -18,9 +18,10 @@ constexpr std::string_view kCommit = R"(
   ), saved_tasks AS (
     INSERT INTO tasks SELECT * FROM jsonb_populate_recordset(NULL::tasks, $2)
     ON CONFLICT (id) DO UPDATE SET
-      sources = excluded.sources, config = excluded.config, last_activity = excluded.last_activity,
-      exit_reason = excluded.exit_reason, exit_message = excluded.exit_message, ended_at = excluded.ended_at,
-      crashes = excluded.crashes, raised_memory = excluded.raised_memory, log_count = excluded.log_count
+      sources = excluded.sources, config = excluded.config, fingerprint = excluded.fingerprint,
+      last_activity = excluded.last_activity, exit_reason = excluded.exit_reason, exit_message = excluded.exit_message,
+      ended_at = excluded.ended_at, crashes = excluded.crashes,
+      raised_memory = excluded.raised_memory, log_count = excluded.log_count
   ), saved_allocations AS (
     INSERT INTO allocations SELECT * FROM jsonb_populate_recordset(NULL::allocations, $3)
     ON CONFLICT (task_id, number) DO UPDATE SET

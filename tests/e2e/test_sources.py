@@ -52,6 +52,7 @@ def test_sources_are_added_filtered_and_removed_while_it_runs(cluster):
     cluster.start_master()
     board.act("restart")
     assert board.runs() == ["train"] and board.sources()[0]["exclude"] == ["ev*"]
+    assert start(cluster, "b", "--exclude", "ev*").id == board.id
 
 
 def test_changes_at_the_same_time_all_count(quick_cluster):
