@@ -101,7 +101,9 @@ void Mirror::update(const std::stop_token& stop) {
   }
   if (std::exchange(outdated_, false) || unsettled != unsettled_ || !arranged_.problems.empty()) {
     unsettled_ = std::move(unsettled);
-    arranged_ = tree_.arrange(lay_out(), unsettled_);
+    std::map<std::string, std::string> left_out;
+    arranged_ = tree_.arrange(joiner_.apply(lay_out(), left_out), unsettled_);
+    arranged_.problems.merge(left_out);
   }
 
   std::vector<protocol::SourceStatus> statuses;

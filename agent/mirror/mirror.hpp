@@ -3,6 +3,7 @@
 #include <condition_variable>
 #include <thread>
 
+#include "agent/mirror/joiner.hpp"
 #include "agent/mirror/view.hpp"
 
 namespace tbhub::agent {
@@ -59,6 +60,7 @@ class Mirror {
 
   // The thread's own.
   Tree tree_;
+  Joiner joiner_{scratch_, max_open_event_files()};
   PathRules rules_;
   std::vector<Shown> shown_;
   Strings unsettled_;

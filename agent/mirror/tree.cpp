@@ -20,8 +20,9 @@ Tree::Tree(Path root, Path draft) : root_(std::move(root)), draft_(std::move(dra
 Tree::Result Tree::arrange(const Layout& layout, const Strings& unsettled) {
   Result result;
   std::erase_if(shown_, [&](const auto& entry) {
-    if (layout.contains(entry.first) || contains(unsettled, "") || is_within_any(entry.first, unsettled))
-      return false;
+    const bool may_return =
+        entry.second.id == 0 && (contains(unsettled, "") || is_within_any(entry.first, unsettled));
+    if (layout.contains(entry.first) || may_return) return false;
     remove_file_and_empty_folders(root_, entry.first);
     result.needs_reload = true;
     return true;

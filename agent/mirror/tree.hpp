@@ -35,7 +35,8 @@ class Tree {
     /// By path.
     std::map<std::string, std::string> problems;
   };
-  /// Makes the tree match the layout. Under the `unsettled` folders, it removes nothing.
+  /// Makes the tree match the layout. Under the `unsettled` folders, it keeps the files from before a
+  /// restart.
   Result arrange(const Layout& layout, const Strings& unsettled);
 
  private:

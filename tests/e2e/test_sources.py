@@ -108,6 +108,16 @@ def test_the_cache_evicts_the_least_recently_used_and_names_its_limit(cluster):
     wait_for(lambda: crowded.scalars(".") == [1])
 
 
+def test_more_files_than_tensorboard_can_open(cluster):
+    cluster.add_agent(wrapper=["prlimit", "--nofile=400"])
+    for step in range(600):
+        write(cluster.logs / f"run/{FILE}.{step:03}", events([step], step))
+    board = cluster.api.launch(cluster.logs)
+    assert board.scalars("run") == list(range(600))
+    write(cluster.logs / f"run/{FILE}.600", events([600], 600))
+    wait_for(lambda: board.scalars("run") == list(range(601)))
+
+
 def test_a_full_disk_is_reported_and_corrupts_nothing(cluster):
     unshare = ["unshare", "--mount"] + ([] if os.geteuid() == 0 else ["--map-root-user"])
     if subprocess.run([*unshare, "true"]).returncode != 0:

@@ -113,8 +113,26 @@ TEST_CASE_METHOD(Mirrored, "a run's later files wait for the earlier ones") {
   layout[kFile] = {state / "one", 1, 19};
   CHECK_FALSE(tree->arrange(layout, {}).needs_reload);
   CHECK(files().size() == 3);
+  restart();
   tree->arrange({}, {"z"});
   CHECK(files() == Strings{"z/" + kFile});
+}
+
+TEST_CASE_METHOD(Mirrored, "more files than the loader can open are joined by run") {
+  const std::string joined = "run/events.out.tfevents.0.joined";
+  joiner.emplace(state, 3);
+  write(source / kFile, kOne);
+  write(source / (kFile + "1"), kTwo);
+  pass();
+  write(source / (kFile + "1"), kOne, std::ios::app);
+  write(source / (kFile + "2"), kTwo);
+  CHECK_FALSE(pass().needs_reload);
+  CHECK((files() == Strings{joined} && copy(joined) == kOne + kTwo + kOne + kTwo));
+  write(source / kFile, kOne, std::ios::app);
+  CHECK(pass().needs_reload);
+  CHECK(copy(joined) == kOne + kOne + kTwo + kOne + kTwo);
+  for (const char* run : {"x", "y", "z"}) write(source / run / kFile, kOne);
+  CHECK_THAT(pass().problems, says("shows only 3 runs"));
 }
 
 TEST_CASE_METHOD(Mirrored, "a poll's budget covers part of a large tree, and several polls all of it") {
