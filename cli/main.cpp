@@ -177,6 +177,8 @@ class CommandLine {
         .add_option("--idle-timeout", start_.idle_timeout,
                     "Sleep after this long without a request, such as 30m; 0 is never")
         ->type_name("TIME");
+    start.add_option("--max-runtime", start_.max_runtime, "End it once it has run this long, sleep aside")
+        ->type_name("TIME");
     start.add_option("--image", start_.image, "A container image that has TensorBoard")->type_name("IMAGE");
     start.add_option("--memory", start_.memory, "The memory limit, such as 8G")->type_name("SIZE");
     start.add_option("--pool", start_.pool, "The resource pool")->type_name("NAME");

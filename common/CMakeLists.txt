@@ -1,4 +1,4 @@
-tbhub_library(base LINKS spdlog::spdlog PkgConfig::sodium PkgConfig::yaml)
+tbhub_library(base LINKS spdlog::spdlog ${DEFLATE_LIBRARY} PkgConfig::sodium PkgConfig::yaml)
 target_link_libraries(common_base PUBLIC fmt::fmt nlohmann_json::nlohmann_json Threads::Threads)
 set_source_files_properties(base/version.cpp TARGET_DIRECTORY common_base
                             PROPERTIES COMPILE_DEFINITIONS TBHUB_VERSION="${PROJECT_VERSION}")

@@ -13,6 +13,7 @@ container_runtime: docker   # or process, for one trusted user
 shared_roots: [/srv/ml]
 local_roots: [/scratch]
 
+# warm_pool: 2             # containers that wait for a board, at about 80 MB each
 # cache_size: 20G          # for the copies of sources, in state_dir
 
 gateway:

@@ -12,6 +12,7 @@ db:
 # A board that gets no request for this long is stopped; its link starts it again. 0 means never.
 tensorboard_timeout: 5m
 # wake_on_request: true
+# untouched_tab_timeout: 12h   # a visible tab keeps its board awake for this long after the last input
 
 security:
   # Boards can show only what lies under these. With none, no board can be launched.

@@ -834,13 +834,14 @@ paths:
       summary: The board's TensorBoard, for any method and any path below
       description: >-
         A request wakes a sleeping board. While it starts, a page navigation gets a progress page, and any
-        other request is held for up to two minutes.
+        other request is held for up to two minutes. Paths under `_tbhub/` are the master's, for its scripts
+        in the page; a request for `_tbhub/heartbeat` counts as activity and is never held.
       responses:
         "303": {description: A navigation without a session goes to the login page}
         "308": {description: The slash after the ID was missing}
         "401": *error
         "404": *error
-        "410": {$ref: "#/components/responses/Error", description: The board was killed or has failed}
+        "410": {$ref: "#/components/responses/Error", description: "The board was killed, has failed or has expired"}
         default: {description: What TensorBoard answered}
   /font-roboto/{path}:
     parameters: [*path]
@@ -886,12 +887,22 @@ paths:
     post:
       summary: End the browser's session
       responses: *page
-  /static/style.css:
+  /static/{id}:
+    parameters: *id
     get:
-      summary: The pages' style sheet
+      summary: The style sheets and scripts of tbhub's own pages, by name
       security: []
       responses:
-        "200": {description: The style sheet, content: {text/css: {}}}
+        "200": {description: The file, content: {text/css: {}, text/javascript: {}}}
+        default: *error
+  /static/tensorboard/{path}:
+    parameters: [*path]
+    get:
+      summary: A script or font of TensorBoard's, as `HASH/NAME`, once a board's page has asked for it
+      security: []
+      responses:
+        "200": {description: The file, content: {text/javascript: {}, font/woff2: {}}}
+        default: *error
 
 components:
   securitySchemes:
@@ -943,6 +954,7 @@ components:
       properties:
         description: *text
         idle_timeout: {type: [string, number]}
+        max_runtime: {type: [string, number]}
         tensorboard_args: *texts
         environment:
           type: object
@@ -993,7 +1005,7 @@ components:
         waitReason: {type: string, description: Why it is queued.}
         asleep: {type: boolean, description: A request to its URL will start it.}
         exitStatus: {type: string, description: Determined's one-line form; empty until it has terminated.}
-        exitReason: {enum: ["", idle, killed, failed, out_of_memory]}
+        exitReason: {enum: ["", idle, killed, failed, out_of_memory, expired]}
         exitMessage: {type: string, description: The cause; after a failure also the last log lines.}
     Experiment:
       type: object
@@ -1070,7 +1082,7 @@ components:
         startTime: *time
         readyTime: *optionalTime
         endTime: *optionalTime
-        exitReason: {enum: ["", idle, killed, failed, out_of_memory, agent_lost, moved, restarted]}
+        exitReason: {enum: ["", idle, killed, failed, out_of_memory, agent_lost, moved, restarted, expired]}
         exitMessage: *text
     Agent:
       type: object

@@ -11,8 +11,9 @@ tbhub_library(control USES master/scheduler master/store common/http)
 tbhub_library(agents USES master/control)
 
 tbhub_library(web USES master/model common/http)
-tbhub_embed(master_web tbhub::master::web_files ${CMAKE_CURRENT_SOURCE_DIR}/web/style.css)
+file(GLOB web_files CONFIGURE_DEPENDS web/static/*)
+tbhub_embed(master_web tbhub::master::web_files ${web_files})
 
 tbhub_library(proxy USES master/agents master/auth master/web)
-tbhub_library(api USES common/events master/agents master/auth master/config master/web)
+tbhub_library(api USES common/events master/agents master/auth master/config master/proxy)
 tbhub_library(app USES master/api master/proxy)

@@ -73,7 +73,10 @@ struct Agent::Parts {
   }
 
   void receive(const protocol::MasterMessage& message) {
-    std::visit(Overloaded{[this](const protocol::Welcome& welcome) { join(welcome.cluster_id); },
+    std::visit(Overloaded{[this](const protocol::Welcome& welcome) {
+                            join(welcome.cluster_id);
+                            pool.keep(welcome.usual);
+                          },
                           [this](const protocol::Stat& stat) { inspector.handle(stat); },
                           [this](const protocol::DeleteFolder& deletion) { inspector.handle(deletion); },
                           [this](const auto& order) { runner.handle(order); }},
@@ -106,7 +109,8 @@ struct Agent::Parts {
   std::shared_ptr<SharedRclone> rclone =
       std::make_shared<SharedRclone>(config.rclone, config.state_dir / "rclone");
   Cache cache{config.state_dir / "cache", config.cache_bytes, rclone};
-  Runner runner{{*runtime, gateway, cache, config.state_dir,
+  WarmPool pool{*runtime, config.state_dir, config.warm_pool};
+  Runner runner{{*runtime, gateway, cache, pool, config.state_dir,
                  [this](const protocol::AgentMessage& message) { link.send(message); },
                  [this](const auto& request, const auto& take, const std::stop_token& stop) {
                    link.fetch_feed(request, take, stop);

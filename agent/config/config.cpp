@@ -49,7 +49,7 @@ std::string read_docker_socket(const Setting& setting, const std::string& usual)
 Config read_config(const Setting& document) {
   document.allow_keys({"master_host", "master_port", "agent_id", "resource_pool", "state_dir", "log",
                        "security", "container_runtime", "docker_socket", "python", "memory", "shared_roots",
-                       "local_roots", "gateway", "cache_size", "rclone"},
+                       "local_roots", "gateway", "cache_size", "rclone", "warm_pool"},
                       {"agent_reconnect_attempts",
                        "agent_reconnect_backoff",
                        "api_enabled",
@@ -90,6 +90,7 @@ Config read_config(const Setting& document) {
   config.python = read_program(document["python"]);
   config.rclone = read_program(document["rclone"]);
   config.cache_bytes = document["cache_size"].size(config.cache_bytes, kMiB);
+  config.warm_pool = document["warm_pool"].integer(config.warm_pool, 0, 64);
   config.memory_bytes = document["memory"].size(0, kMiB);
   config.shared_roots = document["shared_roots"].absolute_paths();
   if (document["shared_roots"].present() || document["local_roots"].present()) {

@@ -25,6 +25,8 @@ struct Config {
   std::int64_t cache_bytes = 20 * kGiB;
   /// Empty means the one that `deploy/setup` installed, or else the one in `PATH`.
   std::string rclone;
+  /// How many launchers wait for boards.
+  int warm_pool = 2;
   Strings shared_roots;
   Strings local_roots{"/"};
   http::Address gateway;

@@ -83,6 +83,8 @@ void LauncherChannel::load(const Strings& tensorboard_args) {
   state_ = State::Loading;
 }
 
+void LauncherChannel::rehearse() { send_message(launcher_, dump_json({{"op", "rehearse"}}), nullptr); }
+
 void LauncherChannel::reload() { send_message(launcher_, dump_json({{"op", "reload"}}), nullptr); }
 
 }  // namespace tbhub::agent

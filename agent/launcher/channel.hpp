@@ -22,6 +22,8 @@ class LauncherChannel {
   void receive();
   [[nodiscard]] State state() const { return state_; }
 
+  /// Has a waiting launcher use its time to go through a start once, so that the real one is quick.
+  void rehearse();
   void load(const Strings& tensorboard_args);
   void reload();
 

@@ -5,18 +5,23 @@ Usage: launcher.py CONTROL_FOLDER LOGDIR
 It dials control.sock in the control folder, again whenever the agent restarts, and says "waiting"
 or "serving". The agent answers "waiting" with {"op": "load", "args": [...]} and a listening socket,
 so the board needs neither a network nor a writable folder of the host. {"op": "reload"} starts a
-fresh loader, for changes that a running one would get wrong.
+fresh loader, for changes that a running one would get wrong. {"op": "rehearse"} tells a launcher
+that is kept warm to use the wait.
 """
 
 from __future__ import annotations
 
+import argparse
 import array
 import contextlib
+import functools
+import hashlib
 import io
 import json
 import logging
 import mimetypes
 import os
+import re
 import socket
 import subprocess
 import sys
@@ -24,6 +29,7 @@ import tempfile
 import threading
 import time
 import wsgiref.util
+import zipfile
 from typing import Any, Callable, NoReturn
 
 MAX_MESSAGE_BYTES = 256 * 1024
@@ -97,6 +103,72 @@ def watch_python_loader() -> threading.Event:
     return loaded
 
 
+class Assets:
+    """Serves TensorBoard's static files, all of which it would compress at every start.
+
+    In the page, scripts and fonts get names that hold their hash. The master keeps files of such names
+    for all boards, once it has checked the hash.
+    """
+
+    PREFIX = "_tbhub/assets/"
+    WORKER = "chart_worker.js"
+
+    def __init__(self) -> None:
+        from tensorboard import program
+
+        self._open = program.TensorBoard(plugins=[]).assets_zip_provider
+        with self._open() as file, zipfile.ZipFile(file) as archive:
+            self._names = set(archive.namelist())
+        self.shared_names = functools.lru_cache(maxsize=None)(self._shared_names)
+        # All that TensorBoard itself is given.
+        self.page_only = self._page_only()
+
+    def _read(self, *names: str) -> list[bytes]:
+        with self._open() as file, zipfile.ZipFile(file) as archive:
+            return [archive.read(name) for name in names]
+
+    def _shared_names(self) -> dict[str, str]:
+        names = [name for name in self._names if name in ("index.js", self.WORKER) or name.endswith(".woff2")]
+        hashes = [hashlib.blake2b(content, digest_size=32).hexdigest() for content in self._read(*names)]
+        return {name: f"{self.PREFIX}{digest}/{name}" for name, digest in zip(names, hashes)}
+
+    def _page_only(self) -> bytes:
+        small = io.BytesIO()
+        with zipfile.ZipFile(small, "w") as archive:
+            archive.writestr("index.html", self._read("index.html")[0])
+        return small.getvalue()
+
+    def with_shared_names(self, page: bytes) -> bytes:
+        def rename(match: re.Match[bytes]) -> bytes:
+            name = self.shared_names().get(match[1].decode())
+            return name.encode() if name else match[0]
+
+        page = re.sub(rb"/(font-roboto/[\w-]+\.woff2)", rename, page)
+        return re.sub(rb'(?<=src=")(index\.js)[^"]*', rename, page)
+
+    def serve(self, app: Any, environ: Any, start_response: Any) -> Any:
+        """Passes on to the application what is no static file."""
+        from tensorboard.backend import http_util
+        from werkzeug import wrappers
+
+        name = environ["PATH_INFO"][1:]
+        if name.startswith(self.PREFIX):
+            name = name[len(self.PREFIX) :].partition("/")[2]
+        elif name in ("", "index.html") and environ["REQUEST_METHOD"] == "GET":
+            response = wrappers.Response.from_app(app, environ)
+            response.set_data(self.with_shared_names(response.get_data()))
+            return response(environ, start_response)
+        if name == "index.html" or name not in self._names:
+            return app(environ, start_response)
+        if environ["PATH_INFO"] == f"/{self.WORKER}" and "_file_hash" in environ["QUERY_STRING"]:
+            # A worker must come from the page's own origin; what it imports need not.
+            content = f'importScripts("{self.shared_names()[name]}");'.encode()
+        else:
+            [content] = self._read(name)
+        media_type = mimetypes.guess_type(name)[0] or "application/octet-stream"
+        return http_util.Respond(wrappers.Request(environ), content, media_type)(environ, start_response)
+
+
 class DataServer:
     """TensorBoard's fast loader. TensorBoard could start it, but does not tell when it has loaded."""
 
@@ -150,11 +222,16 @@ class DataServer:
 class Instance:
     """One TensorBoard application with its loader. It has loaded the logs when the constructor returns."""
 
-    def __init__(self, plugins: list[Any], logdir: str, args: list[str]) -> None:
+    def __init__(self, plugins: list[Any], assets: Assets, logdir: str, args: list[str]) -> None:
         from tensorboard import program
 
         self._requests: set[object] = set()
-        board = program.TensorBoard(plugins=plugins, server_class=self._capture)
+        self._assets = assets
+        board = program.TensorBoard(
+            plugins=plugins,
+            assets_zip_provider=lambda: io.BytesIO(assets.page_only),
+            server_class=self._capture,
+        )
         self._configure(board, logdir, args)
         binary = data_server_binary(board.flags)
         self.data_server = DataServer(binary, board.flags) if binary else None
@@ -167,14 +244,16 @@ class Instance:
         loaded = self.data_server.loaded if self.data_server else watch_python_loader()
         board.launch()
         loaded.wait(None if self.data_server else SLOW_LOAD_SECONDS)
-        in_background(self._find_active_tabs)
 
-    def _find_active_tabs(self) -> None:
-        """The projector looks for its files only after it was first asked, too late for that page."""
-        environ = {"PATH_INFO": "/data/plugins_listing", "SCRIPT_NAME": "", "QUERY_STRING": ""}
+    def ask(self, path: str, query: str = "") -> None:
+        environ = {"PATH_INFO": path, "SCRIPT_NAME": "", "QUERY_STRING": query}
         wsgiref.util.setup_testing_defaults(environ)
         with contextlib.suppress(Exception):
             self(environ, lambda *_: None)
+
+    def find_active_tabs(self) -> None:
+        """The projector looks for its files only after it was first asked, too late for that page."""
+        self.ask("/data/plugins_listing")
 
     @staticmethod
     def _configure(board: Any, logdir: str, args: list[str]) -> None:
@@ -201,7 +280,7 @@ class Instance:
         request = object()
         self._requests.add(request)
         try:
-            return self._app(environ, start_response)
+            return self._assets.serve(self._app, environ, start_response)
         finally:
             self._requests.discard(request)
 
@@ -253,6 +332,7 @@ class Launcher:
         self._control = control
         self._logdir = logdir
         self._plugins = import_plugins()
+        self._assets = Assets()
         self._board: Board | None = None
 
     def run(self) -> None:
@@ -275,12 +355,34 @@ class Launcher:
             if message["op"] == "load":
                 self._load(message["args"], array.array("i", extras[0][2])[0])
                 agent.send(b"serving")
+            elif message["op"] == "rehearse":
+                self._rehearse()
             elif message["op"] == "reload" and self._board:
                 self._board.stale.set()
 
+    def _rehearse(self) -> None:
+        """Much of TensorBoard and gRPC is imported or set up only when it is first used."""
+        from werkzeug import serving  # noqa: F401
+
+        self._assets.shared_names()
+        with tempfile.TemporaryDirectory() as empty, contextlib.redirect_stdout(io.StringIO()):
+            # Without the fast loader, this would leave a thread behind.
+            if not data_server_binary(argparse.Namespace(load_fast="auto")):
+                return
+            trial = Instance(self._plugins, self._assets, empty, [])
+            for path in ("/", "/data/runs", "/data/plugin/scalars/tags"):
+                trial.ask(path)
+            if trial.data_server:
+                trial.data_server.stop()
+
+    def _instance_with(self, args: list[str]) -> Instance:
+        instance = Instance(self._plugins, self._assets, self._logdir, args)
+        in_background(instance.find_active_tabs)
+        return instance
+
     def _load(self, args: list[str], listener: int) -> None:
         try:
-            self._board = Board(lambda: Instance(self._plugins, self._logdir, args), listener)
+            self._board = Board(lambda: self._instance_with(args), listener)
         except Exception as error:
             logging.exception("TensorBoard could not start")
             fail(f"TensorBoard could not start: {error}")

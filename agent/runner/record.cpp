@@ -17,10 +17,12 @@ void save_record(const Path& folder, const Record& record) {
 }
 
 std::optional<Record> load_record(const Path& folder) {
+  if (!exists(folder / kFileName)) return std::nullopt;  // a warm container's
   try {
     const Json json = parse_json(read_file(folder / kFileName, 16 * kMiB));
     Record record{json.at("spec").get<protocol::AllocationSpec>(), json.at("started"), json.at("ready")};
     if (json.contains("exit")) record.exit = json["exit"].get<protocol::Exit>();
+    record.container_id = folder.filename();
     return record;
   } catch (const std::exception& error) {
     log::warning("{} is dropped: {}", folder.string(), error.what());

@@ -14,6 +14,8 @@ struct Record {
   bool started = false;
   bool ready = false;
   std::optional<protocol::Exit> exit;
+  /// Names its container and its folder: the spec's ID, or a warm container's.
+  std::string container_id;
 };
 
 /// It need not survive a power cut: the container would not either.

@@ -9,7 +9,8 @@ Runner::Runner(Host host) : host_(std::move(host)) {
   for (const auto& entry : std::filesystem::directory_iterator(host_.allocations())) {
     std::optional<Record> record = load_record(entry.path());
     if (record) {
-      supervisors_[entry.path().filename()] = std::make_unique<Supervisor>(host_, std::move(*record), true);
+      std::unique_ptr<Supervisor>& supervisor = supervisors_[record->spec.id];
+      supervisor = std::make_unique<Supervisor>(host_, std::move(*record));
     } else {
       std::filesystem::remove_all(entry.path());
     }
@@ -42,7 +43,7 @@ void Runner::handle(const protocol::Run& run) {
     known->refresh();  // word of news may have been lost with the last link
   } else {
     log::debug("starting allocation {}", id);
-    supervisors_[id] = std::make_unique<Supervisor>(host_, Record{run.spec}, false);
+    supervisors_[id] = std::make_unique<Supervisor>(host_, run.spec, host_.pool.take(run.spec));
   }
   supervisors_[id]->reporter().subscribe(run.logs_received);
 }
@@ -73,9 +74,13 @@ void Runner::handle(const protocol::Release& release) {
 void Runner::remove_orphans() {
   for (const std::string& id : host_.runtime.list()) {
     std::unique_lock lock(mutex_);
-    if (!protocol::is_valid_name(id) || find(id) != nullptr) continue;
+    const auto has_it = [&id](const auto& entry) {
+      return entry.second->container_id() == id && !entry.second->finished();
+    };
+    if (!protocol::is_valid_name(id) || host_.pool.holds(id) || std::ranges::any_of(supervisors_, has_it))
+      continue;
     lock.unlock();
-    log::warning("removing the container of allocation {}, of which this agent has no record", id);
+    log::info("removing the container {}, of which this agent has no record", id);
     host_.runtime.remove(id);
   }
 }

@@ -19,6 +19,10 @@ constexpr Duration kFirstPassPatience = 3s;
 constexpr Duration kRemoveRetryInterval = 1s;
 constexpr int kSignalCodes = 128;
 
+Mirror::Sources sources_of(const protocol::AllocationSpec& spec, const Host& host) {
+  return {spec.sources, {spec.allowed_paths, host.state_dir}};
+}
+
 Phase phase_of(const Record& record) {
   if (record.exit || !record.started)
     return Phase::Pulling;  // an end is told only once the container is gone
@@ -27,13 +31,23 @@ Phase phase_of(const Record& record) {
 
 }  // namespace
 
-Supervisor::Supervisor(const Host& host, Record record, bool adopted)
+Supervisor::Supervisor(const Host& host, Record record)
+    : Supervisor(host, std::move(record), std::nullopt, std::nullopt) {}
+
+Supervisor::Supervisor(const Host& host, const protocol::AllocationSpec& spec,
+                       std::optional<WarmContainer> warm)
+    : Supervisor(host, {.spec = spec, .started = warm.has_value(), .container_id = warm ? warm->id : spec.id},
+                 warm ? std::optional(std::move(warm->launcher)) : std::nullopt, sources_of(spec, host)) {}
+
+Supervisor::Supervisor(const Host& host, Record record, std::optional<LauncherChannel> launcher,
+                       std::optional<Mirror::Sources> sources)
     : host_(host),
       record_(std::move(record)),
-      folder_{host.allocations() / record_.spec.id},
+      folder_{host.allocations() / record_.container_id},
       reporter_(record_.spec.id, phase_of(record_), host.send),
-      wakeup_(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)) {
-  if (!adopted) show(record_.spec);
+      wakeup_(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)),
+      warm_launcher_(std::move(launcher)),
+      asked_(std::move(sources)) {
   record_.spec.sources.clear();
   // Before the link opens, since the master sends requests as soon as it does.
   if (record_.ready && !record_.exit) host_.gateway.add(record_.spec.id, folder_.board_socket());
@@ -48,7 +62,7 @@ Supervisor::~Supervisor() {
 
 void Supervisor::show(const protocol::AllocationSpec& spec) {
   const std::lock_guard lock(mutex_);
-  asked_ = {spec.sources, {spec.allowed_paths, host_.state_dir}};
+  asked_ = sources_of(spec, host_);
   wake();
 }
 
@@ -124,7 +138,10 @@ std::optional<Exit> Supervisor::run_container() {
   // The first pass runs while the image is pulled and Python starts.
   Mirror mirror(host_.cache, feed, folder_.logs(), folder_.root / "scratch", [this] { wake(); });
   pass_on_orders(mirror);
-  LauncherChannel launcher(folder_.control(), folder_.board_socket());
+  if (warm_launcher_)
+    reporter_.note(protocol::LogLevel::Info, "Starting in the container " + record_.container_id);
+  LauncherChannel launcher = warm_launcher_ ? std::move(*warm_launcher_)
+                                            : LauncherChannel(folder_.control(), folder_.board_socket());
   if (!record_.started) {
     host_.runtime.prepare(
         spec, [this](std::string_view line) { reporter_.note(protocol::LogLevel::Info, line); },
@@ -146,7 +163,7 @@ std::optional<Exit> Supervisor::watch(Mirror& mirror, LauncherChannel& launcher)
   const std::jthread follower([&](const std::stop_token& stop) {
     try {
       ending = host_.runtime.follow(
-          record_.spec.id, reporter_.last_output_time(),
+          record_.container_id, reporter_.last_output_time(),
           [this](Time time, std::string_view line) { reporter_.output(time, line); }, stop);
     } catch (const std::exception& error) {
       log::error("cannot follow allocation {}: {}", record_.spec.id, error.what());
@@ -214,7 +231,7 @@ Exit Supervisor::exit_of(const Ending& ending) const {
 bool Supervisor::remove_container() {
   while (true) {
     try {
-      host_.runtime.remove(record_.spec.id);
+      host_.runtime.remove(record_.container_id);
       return true;
     } catch (const std::exception& error) {
       log::warning("cannot remove allocation {} yet: {}", record_.spec.id, error.what());

@@ -8,6 +8,7 @@
 #include "agent/mirror/mirror.hpp"
 #include "agent/runner/record.hpp"
 #include "agent/runner/reporter.hpp"
+#include "agent/runner/warm_pool.hpp"
 #include "agent/runtime/runtime.hpp"
 
 namespace tbhub::agent {
@@ -17,6 +18,7 @@ struct Host {
   Runtime& runtime;
   Gateway& gateway;
   Cache& cache;
+  WarmPool& pool;
   Path state_dir;
   SendToMaster send;
   FetchFeed feed;
@@ -28,7 +30,10 @@ struct Host {
 /// Destroying it leaves the container running, for the next agent to adopt. No other call blocks.
 class Supervisor {
  public:
-  Supervisor(const Host& host, Record record, bool adopted);
+  /// Adopts an allocation.
+  Supervisor(const Host& host, Record record);
+  /// Starts one, in the warm container if there is one.
+  Supervisor(const Host& host, const protocol::AllocationSpec& spec, std::optional<WarmContainer> warm);
   ~Supervisor();
 
   Reporter& reporter() { return reporter_; }
@@ -38,10 +43,14 @@ class Supervisor {
   void stop();
   /// Stops it, and deletes its files.
   void release();
+  [[nodiscard]] const std::string& container_id() const { return record_.container_id; }
   [[nodiscard]] bool released() const { return released_; }
   [[nodiscard]] bool finished() const { return finished_; }
 
  private:
+  Supervisor(const Host& host, Record record, std::optional<LauncherChannel> launcher,
+             std::optional<Mirror::Sources> sources);
+
   void run();
   /// Nothing if the agent is leaving.
   std::optional<protocol::Exit> run_container();
@@ -61,6 +70,7 @@ class Supervisor {
   Fd wakeup_;
   /// Requested by both `stop` and the destructor.
   std::stop_source interrupt_;
+  std::optional<LauncherChannel> warm_launcher_;
   std::mutex mutex_;
   std::optional<Mirror::Sources> asked_;
   std::atomic<bool> has_news_ = false;

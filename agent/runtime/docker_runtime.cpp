@@ -142,6 +142,13 @@ class DockerRuntime final : public Runtime {
     docker_.remove("/containers/" + container.at("Id").get<std::string>() + "?force=1&v=1");
   }
 
+  bool is_outdated(const std::string& id) override {
+    const Json container = docker_.get("/containers/" + container_name(id) + "/json");
+    const Json image =
+        docker_.find("/images/" + container.at("Config").at("Image").get<std::string>() + "/json");
+    return image.is_null() || image.at("Id") != container.at("Image");
+  }
+
   Strings list() override {
     const Json filters{
         {"label", Strings{"tbhub.cluster=" + owner_.cluster_id(), "tbhub.agent=" + owner_.agent_id}}};

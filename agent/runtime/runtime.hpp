@@ -29,9 +29,9 @@ struct Ending {
   bool out_of_memory = false;
 };
 
-/// Runs launchers. A container is known only by its allocation's ID, so following one that an earlier
-/// agent started is all it takes to adopt it. Calls block, may come from many threads, and throw
-/// errors written for the board's owner; `Code::Unavailable` marks one that may pass.
+/// Runs launchers. A container is known only by the ID of the spec that it was started with, so following one
+/// that an earlier agent started is all it takes to adopt it. Calls block, may come from many threads, and
+/// throw errors written for the board's owner; `Code::Unavailable` marks one that may pass.
 class Runtime {
  public:
   using Progress = std::function<void(std::string_view line)>;
@@ -46,9 +46,11 @@ class Runtime {
   /// Passes on the output after `since` until the container ends. Gives nothing if asked to stop first.
   virtual std::optional<Ending> follow(const std::string& id, Time since, const Output& output,
                                        const std::stop_token& stop) = 0;
+  /// Whether the name of its image has come to mean another.
+  virtual bool is_outdated(const std::string& /*id*/) { return false; }
   /// Kills and deletes the container, if there is one.
   virtual void remove(const std::string& id) = 0;
-  /// The allocations that have a container, of this agent and cluster alone.
+  /// The IDs of the containers, of this agent and cluster alone.
   virtual Strings list() = 0;
 };
 
@@ -60,7 +62,7 @@ struct RuntimeOwner {
   std::string agent_id;
   /// Known once the master has been met, which is before any container starts.
   std::function<std::string()> cluster_id;
-  /// Holds one `AllocationFolder` for each allocation, named by its ID.
+  /// Holds one `AllocationFolder` for each container, named by its ID.
   Path allocations;
 };
 

@@ -42,6 +42,7 @@ struct StartOptions : SourceOptions {
   bool is_new = false;
   std::string description;
   std::string idle_timeout;
+  std::string max_runtime;
   std::string image;
   std::string memory;
   std::string pool;

@@ -25,6 +25,7 @@ Json config_of(const StartOptions& start) {
   if (!start.tensorboard_args.empty()) set_at(config, "tensorboard_args", start.tensorboard_args);
   for (const auto& [key, value] : {std::pair("description", start.description),
                                    {"idle_timeout", start.idle_timeout},
+                                   {"max_runtime", start.max_runtime},
                                    {"environment.image", start.image},
                                    {"resources.memory", start.memory},
                                    {"resources.resource_pool", start.pool},

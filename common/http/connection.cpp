@@ -85,11 +85,21 @@ class Exchange {
 
   Task<bool> pass_on(const Relay& plan) {
     const InFlight counted(connection_.loop);
-    const RelayResult result = co_await relay(connection_, parser_, request_, plan);
+    RelayResult result = co_await relay(connection_, parser_, request_, plan);
     close(connection_.upstream);
     connection_.awaiting_upstream = false;
     if (result.failure) co_return co_await send(*result.failure);
-    co_return result.reusable;
+    if (!result.captured) co_return result.reusable;
+    Inbox<Response> inbox(client_.get_executor());
+    plan.capture.run(std::move(*result.captured), inbox.sender());
+    const Response response = co_await answer_from(inbox);
+    co_return co_await send(response);
+  }
+
+  static Task<Response> answer_from(Inbox<Response>& inbox) {
+    std::optional<Response> response = co_await inbox.receive(kHandlerLimit);
+    if (response) co_return std::move(*response);
+    co_return error_response(Error(Code::DeadlineExceeded, "the request took too long; try again"));
   }
 
   Task<bool> handle(const Handle& plan) {
@@ -105,11 +115,9 @@ class Exchange {
     connection_.deadline = Time::max();
     Inbox<Response> inbox(client_.get_executor());
     plan.run(std::move(request_), inbox.sender());
-    std::optional<Response> response = co_await inbox.receive(kHandlerLimit);
-    if (!response)
-      response = error_response(Error(Code::DeadlineExceeded, "the request took too long; try again"));
-    if (response->stream) counted.reset();  // a shutdown need not wait for a stream
-    co_return co_await send(*response);
+    const Response response = co_await answer_from(inbox);
+    if (response.stream) counted.reset();  // a shutdown need not wait for a stream
+    co_return co_await send(response);
   }
 
   Task<ErrorCode> read_body(std::size_t max_bytes) {

@@ -66,10 +66,11 @@ class Loop {
 /// Serves requests until the connection ends.
 Task<> serve_connection(Loop& loop, Socket socket, std::string peer_address, const Router& router);
 
-/// Whether the connection can take another request, or an error to send in place of a response.
+/// Whether the connection can take another request, or a response that is still to be dealt with.
 struct RelayResult {
   bool reusable = false;
   std::optional<Response> failure;
+  std::optional<Response> captured;
 };
 Task<RelayResult> relay(Connection& connection, RequestParser& parser, Request& request, const Relay& plan);
 

@@ -101,6 +101,15 @@ bool Request::is_navigation() const {
                              headers.get("Accept").find("text/html") != std::string_view::npos);
 }
 
+bool Request::accepts_gzip() const {
+  return std::ranges::any_of(split(headers.get("Accept-Encoding"), ','), [](std::string_view coding) {
+    const std::size_t weight = coding.find('=');
+    const bool refused = weight != std::string_view::npos &&
+                         coding.find_first_of("123456789", weight) == std::string_view::npos;
+    return !refused && equal_ignoring_case(trim(coding.substr(0, coding.find(';'))), "gzip");
+  });
+}
+
 Response json_response(std::string body) {
   return {.headers = {{"Content-Type", "application/json"},
                       {"Cache-Control", "no-store"},

@@ -44,6 +44,7 @@ struct Request {
   void remove_cookie(std::string_view name);
   /// Whether a browser will show the reply as a page.
   [[nodiscard]] bool is_navigation() const;
+  [[nodiscard]] bool accepts_gzip() const;
 };
 
 /// A body that is made while it is sent. The next piece is asked for when the last has been written.

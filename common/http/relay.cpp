@@ -86,7 +86,11 @@ class Relaying {
     }
 
     RelayResult result;
-    if (!error) result.reusable = co_await send_response();
+    if (!error && is_captured()) {
+      error = co_await read_whole(result.captured.emplace());
+    } else if (!error) {
+      result.reusable = co_await send_response();
+    }
     if (upload_) {
       close(upstream_);
       ErrorCode ignored;
@@ -172,6 +176,33 @@ class Relaying {
     return head;
   }
 
+  [[nodiscard]] bool is_captured() const {
+    const auto length = response_->content_length();
+    return plan_.capture.run && response_->status == 200 && length && *length <= plan_.capture.max_body_bytes;
+  }
+
+  Task<ErrorCode> read_whole(Response& whole) {
+    whole.headers = std::move(response_->headers);
+    remove_hop_by_hop(whole.headers);
+    ErrorCode error;
+    while (!error && !response_->is_done()) {
+      std::string_view piece;
+      error = response_->parse_body(connection_.from_upstream, piece);
+      whole.body += piece;
+      if (!error && !response_->is_done())
+        error = co_await response_->read(upstream_, connection_.from_upstream);
+    }
+    if (!error) keep_upstream();
+    co_return error;
+  }
+
+  void keep_upstream() {
+    if (address_.socket_path.empty() && !upload_ && response_->keep_alive() &&
+        connection_.from_upstream.unread().empty()) {
+      connection_.loop.keep_idle(address_, std::move(upstream_));
+    }
+  }
+
   Task<bool> send_response() {
     ResponseParser& response = *response_;
     if (response.status == 101) {
@@ -196,9 +227,7 @@ class Relaying {
       if (error) co_return false;
     }
     note_progress(kStallLimit);
-    if (address_.socket_path.empty() && !upload_ && response.keep_alive() && buffer.unread().empty()) {
-      connection_.loop.keep_idle(address_, std::move(upstream_));
-    }
+    keep_upstream();
     co_return keep_alive;
   }
 

@@ -30,6 +30,13 @@ struct Upstream {
 /// When bytes last moved.
 using Activity = std::atomic<Time>;
 
+/// Takes a relayed response whole, to answer in its place.
+struct Capture {
+  std::size_t max_body_bytes = 0;
+  /// Runs on the I/O thread, and only for a 200 that states a length within the limit.
+  std::function<void(Response, Respond)> run;
+};
+
 /// Stream the request, as the router left it, to another server, and its response back. The response
 /// loses its `Set-Cookie`.
 struct Relay {
@@ -37,6 +44,7 @@ struct Relay {
   /// Goes in front of a `Location` that begins with a slash.
   std::string location_prefix;
   std::shared_ptr<Activity> activity;
+  Capture capture;
 };
 
 /// Wait, then ask the router again.

@@ -56,6 +56,8 @@ struct Mount {
   bool read_only = true;
   /// The operator's own, which need not lie in the allowed paths.
   bool trusted = false;
+
+  bool operator==(const Mount&) const = default;
 };
 
 struct AllocationSpec {
@@ -173,6 +175,8 @@ using AgentMessage = std::variant<Hello, Report, SourcesReport, Logs, StatReply>
 
 struct Welcome {
   std::string cluster_id;
+  /// What a board with no config of its own runs in, for the agent to keep warm.
+  AllocationSpec usual;
 };
 
 /// Start this allocation or, if it exists, give it these sources; and report on it.

@@ -66,7 +66,7 @@ http::Action Links::accept(const http::Request& request) {
 void Links::greet(const std::shared_ptr<Link>& link, protocol::Hello hello) {
   if (hello.info.gateway_host.empty()) hello.info.gateway_host = link->peer_address;
   log::info("agent {} connected from {}", link->agent_id, link->peer_address);
-  link->channel->send(protocol::encode(protocol::Welcome{cluster_id_}));
+  link->channel->send(protocol::encode(protocol::Welcome{cluster_id_, policy_.container_for({})}));
   // Under the lock, so that the control thread hears of connections in the order that they replace each
   // other.
   const std::lock_guard lock(mutex_);

@@ -6,6 +6,7 @@
 #include "master/agents/refresher.hpp"
 #include "master/auth/accounts.hpp"
 #include "master/config/config.hpp"
+#include "master/proxy/assets.hpp"
 
 namespace tbhub::master::api {
 
@@ -19,6 +20,7 @@ struct Services {
   Links& links;
   Locator& locator;
   Refresher& refresher;
+  Assets& assets;
   ConnectionPool& database;
   WorkerPool& workers;
 };

@@ -73,6 +73,7 @@ Json effective_config(const Board& board, const Policy& policy) {
   if (!config.agent_id.empty()) resources["agent"] = config.agent_id;
   return {{"description", board.description()},
           {"idle_timeout", format_duration(policy.idle_timeout(board))},
+          {"max_runtime", format_duration(config.max_runtime)},
           {"tensorboard_args", config.tensorboard_args},
           {"bind_mounts", mounts_object(policy.mounts(board))},
           {"environment",
@@ -110,6 +111,7 @@ Json master_config_object(const Config& config) {
           {"cluster_name", config.cluster_name},
           {"state_dir", config.state_dir.string()},
           {"tensorboard_timeout", policy.tensorboard_timeout / 1s},
+          {"untouched_tab_timeout", format_duration(policy.untouched_tab_timeout)},
           {"wake_on_request", policy.wake_on_request},
           {"db",
            {{"host", db.host},

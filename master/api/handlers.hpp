@@ -84,6 +84,7 @@ http::Response submit_logout(const Call& call);
 // site.cpp
 http::Response show_home_page(const Call& call);
 http::Response redirect_to_board(const Call& call);
-http::Response get_style_sheet(const Call& call);
+http::Response get_static_file(const Call& call);
+http::Response get_shared_asset(const Call& call);
 
 }  // namespace tbhub::master::api

@@ -18,9 +18,8 @@ Json end_time(const Board& board, const Policy& policy) {
 /// In Determined's words, where it has them.
 std::string exit_status(const Board& board) {
   if (!board.at_rest()) return "";
-  const bool clean = board.exit_reason == ExitReason::Idle || board.exit_reason == ExitReason::Killed;
-  return clean ? "allocation exited successfully"
-               : board.exit_message.substr(0, board.exit_message.find('\n'));
+  return !is_failure(board.exit_reason) ? "allocation exited successfully"
+                                        : board.exit_message.substr(0, board.exit_message.find('\n'));
 }
 
 }  // namespace

@@ -75,7 +75,8 @@ const std::vector<Route>& routes() {
       {"GET", "/login", Open, Worker, show_login_page},
       {"POST", "/login", Open, Password, submit_login_page},
       {"POST", "/logout", User, Worker, submit_logout},
-      {"GET", "/static/style.css", Open, Inline, get_style_sheet},
+      {"GET", "/static/{id}", Open, Inline, get_static_file},
+      {"GET", "/static/tensorboard/{path}", Open, Worker, get_shared_asset},
   };
   return table;
 }

@@ -18,6 +18,10 @@ http::Response redirect_to_board(const Call& call) {
       fmt::format("/proxy/{}/", http::percent_encode(call.parameter.substr(0, call.parameter.find('/')))));
 }
 
-http::Response get_style_sheet(const Call& /*call*/) { return web::style_sheet(); }
+http::Response get_static_file(const Call& call) { return web::static_file(call.parameter); }
+
+http::Response get_shared_asset(const Call& call) {
+  return call.master.assets.serve(call.parameter, call.request.accepts_gzip());
+}
 
 }  // namespace tbhub::master::api

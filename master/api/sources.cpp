@@ -14,12 +14,7 @@ constexpr int kMaxTries = 20;
 Json statuses_of(const Board& board) {
   Json list = Json::array();
   for (const Source& source : board.sources) {
-    const auto reported =
-        std::ranges::find(board.source_statuses, source.name, &protocol::SourceStatus::name);
-    protocol::SourceStatus status{.message = board.current().state == AllocationState::Running
-                                                 ? "looking for event files"
-                                                 : "it is read once the board runs"};
-    if (reported != board.source_statuses.end()) status = *reported;
+    const protocol::SourceStatus status = board.status_of(source);
     Json& object = list.emplace_back(source_object(source));
     object.update(
         {{"state", to_string(status.state)},

@@ -36,11 +36,12 @@ struct Master::Parts {
               cluster_id};
   std::optional<Locator> locator{std::in_place, links, control};
   Refresher refresher{links, control.directory()};
+  Assets assets;
   WorkerPool workers{kApiThreads, kMaxWaitingCalls};
-  api::Services services{config, cluster_id, random_uuid(), control,  accounts,
-                         links,  *locator,   refresher,     database, workers};
+  api::Services services{config,   cluster_id, random_uuid(), control,  accounts, links,
+                         *locator, refresher,  assets,        database, workers};
   api::Dispatcher dispatcher{services};
-  Proxy proxy{control, accounts, config.policy, refresher};
+  Proxy proxy{control, accounts, config.policy, refresher, assets};
 };
 
 Master::Master(Config config) : parts_(std::make_unique<Parts>(std::move(config))) {

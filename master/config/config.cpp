@@ -130,30 +130,31 @@ std::string read_external_url(const Setting& setting) {
 }  // namespace
 
 Config read_config(const Setting& document) {
-  document.allow_keys({"port", "listen_address", "external_url", "threads", "cluster_name", "state_dir", "db",
-                       "log", "security", "tensorboard_timeout", "wake_on_request", "task_container_defaults",
-                       "resource_manager", "resource_pools", "checkpoint_storage", "stores"},
-                      {"__internal",
-                       "additional_resource_managers",
-                       "cache",
-                       "config_file",
-                       "det_cloud",
-                       "enable_cors",
-                       "feature_switches",
-                       "integrations",
-                       "launch_error",
-                       "logging",
-                       "notebook_timeout",
-                       "observability",
-                       "oidc",
-                       "reserved_ports",
-                       "retention_policy",
-                       "root",
-                       "saml",
-                       "scim",
-                       "telemetry",
-                       "ui_customization",
-                       "webhooks"});
+  document.allow_keys(
+      {"port", "listen_address", "external_url", "threads", "cluster_name", "state_dir", "db", "log",
+       "security", "tensorboard_timeout", "untouched_tab_timeout", "wake_on_request",
+       "task_container_defaults", "resource_manager", "resource_pools", "checkpoint_storage", "stores"},
+      {"__internal",
+       "additional_resource_managers",
+       "cache",
+       "config_file",
+       "det_cloud",
+       "enable_cors",
+       "feature_switches",
+       "integrations",
+       "launch_error",
+       "logging",
+       "notebook_timeout",
+       "observability",
+       "oidc",
+       "reserved_ports",
+       "retention_policy",
+       "root",
+       "saml",
+       "scim",
+       "telemetry",
+       "ui_customization",
+       "webhooks"});
   const Setting security = document["security"];
   security.allow_keys({"agent_token", "agent_token_file", "initial_user_password",
                        "initial_user_password_file", "allowed_paths", "writable_paths", "allowed_images"},
@@ -173,6 +174,7 @@ Config read_config(const Setting& document) {
 
   Policy& policy = config.policy;
   policy.tensorboard_timeout = document["tensorboard_timeout"].duration(policy.tensorboard_timeout);
+  policy.untouched_tab_timeout = document["untouched_tab_timeout"].duration(policy.untouched_tab_timeout);
   policy.wake_on_request = document["wake_on_request"].boolean(policy.wake_on_request);
   policy.allowed_paths = security["allowed_paths"].absolute_paths();
   policy.allowed_images = security["allowed_images"].texts();

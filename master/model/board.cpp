@@ -9,8 +9,8 @@ namespace {
 
 constexpr std::array<std::string_view, 6> kStates{"QUEUED",  "PULLING",     "STARTING",
                                                   "RUNNING", "TERMINATING", "TERMINATED"};
-constexpr std::array<std::string_view, 8> kReasons{
-    "", "idle", "killed", "failed", "out_of_memory", "agent_lost", "moved", "restarted"};
+constexpr std::array<std::string_view, 9> kReasons{
+    "", "idle", "killed", "failed", "out_of_memory", "agent_lost", "moved", "restarted", "expired"};
 
 template <class Enum, class Names>
 Enum parse(const Names& names, std::string_view name) {
@@ -30,6 +30,13 @@ ExitReason parse_exit_reason(std::string_view name) { return parse<ExitReason>(k
 
 std::string task_of(std::string_view allocation_id) {
   return std::string(allocation_id.substr(0, allocation_id.find('.')));
+}
+
+protocol::SourceStatus Board::status_of(const Source& source) const {
+  const auto reported = std::ranges::find(source_statuses, source.name, &protocol::SourceStatus::name);
+  if (reported != source_statuses.end()) return *reported;
+  return {.message = current().state == AllocationState::Running ? "looking for event files"
+                                                                 : "it is read once the board runs"};
 }
 
 std::string Board::description() const {

@@ -51,6 +51,8 @@ struct Source {
 struct BoardConfig {
   std::string description;
   std::optional<Duration> idle_timeout;
+  /// Zero means no limit.
+  Duration max_runtime{};
   Strings tensorboard_args;
   std::string image;
   bool force_pull = false;
@@ -68,7 +70,22 @@ struct BoardConfig {
 enum class AllocationState : std::uint8_t { Queued, Pulling, Starting, Running, Terminating, Terminated };
 
 /// `Moved` and `Restarted` end an allocation, but never a board.
-enum class ExitReason : std::uint8_t { None, Idle, Killed, Failed, OutOfMemory, AgentLost, Moved, Restarted };
+enum class ExitReason : std::uint8_t {
+  None,
+  Idle,
+  Killed,
+  Failed,
+  OutOfMemory,
+  AgentLost,
+  Moved,
+  Restarted,
+  Expired
+};
+
+/// For the reasons that end a board.
+inline bool is_failure(ExitReason reason) {
+  return reason == ExitReason::Failed || reason == ExitReason::OutOfMemory;
+}
 
 /// The names that the API and the database use.
 std::string_view to_string(AllocationState state);
@@ -124,6 +141,8 @@ struct Board {
   int crashes = 0;
   /// The limit after an out-of-memory exit, or 0.
   std::int64_t raised_memory = 0;
+  /// How long its ended allocations have run since a person last started it.
+  Duration runtime{};
   std::int64_t log_count = 0;
   /// The latest, and before it any that are still stopping. Never empty.
   std::vector<Allocation> allocations;
@@ -133,10 +152,13 @@ struct Board {
   std::vector<protocol::SourceStatus> source_statuses;
   /// When this master first knew it to be running.
   Time watched_since;
+  /// The agent that has its sources cached.
+  std::string last_agent_id;
 
   [[nodiscard]] const Allocation& current() const { return allocations.back(); }
   Allocation& current() { return allocations.back(); }
   [[nodiscard]] bool at_rest() const { return current().state == AllocationState::Terminated; }
+  [[nodiscard]] protocol::SourceStatus status_of(const Source& source) const;
   /// The user's own, or else the sources.
   [[nodiscard]] std::string description() const;
 };

@@ -71,9 +71,9 @@ std::vector<protocol::Mount> read_board_mounts(const Setting& list, const Policy
 }  // namespace
 
 BoardConfig read_board_config(const Setting& config, const Policy& policy, Strings& notes) {
-  config.allow_keys(
-      {"description", "idle_timeout", "tensorboard_args", "environment", "resources", "bind_mounts"},
-      {"debug", "entrypoint", "notebook_idle_type", "pbs", "slurm", "work_dir"});
+  config.allow_keys({"description", "idle_timeout", "max_runtime", "tensorboard_args", "environment",
+                     "resources", "bind_mounts"},
+                    {"debug", "entrypoint", "notebook_idle_type", "pbs", "slurm", "work_dir"});
   const Setting environment = config["environment"];
   environment.allow_keys(
       {"image", "force_pull_image", "environment_variables"},
@@ -84,6 +84,7 @@ BoardConfig read_board_config(const Setting& config, const Policy& policy, Strin
   if (resources["slots"].integer(0, 0, 1000000) > 0) resources["slots"].ignore();
 
   BoardConfig result{.description = config["description"].text(),
+                     .max_runtime = config["max_runtime"].duration({}),
                      .tensorboard_args = read_tensorboard_args(config["tensorboard_args"]),
                      .image = read_image(environment["image"], ""),
                      .force_pull = environment["force_pull_image"].boolean(false),

@@ -105,6 +105,21 @@ std::int64_t Policy::memory_limit(const Board& board) const {
   return std::min(std::max(asked, board.raised_memory), defaults.max_memory);
 }
 
+protocol::AllocationSpec Policy::container_for(const Board& board) const {
+  return {.allowed_paths = allowed_paths,
+          .image = image(board),
+          .force_pull = board.config.force_pull || defaults.force_pull,
+          .tensorboard_args = board.config.tensorboard_args,
+          .environment = environment(board),
+          .mounts = mounts(board),
+          .writable_paths = writable_paths,
+          .memory_bytes = memory_limit(board),
+          .cpus = defaults.cpus,
+          .max_processes = defaults.max_processes,
+          .pull_timeout_ms = defaults.pull_timeout / 1ms,
+          .start_timeout_ms = defaults.start_timeout / 1ms};
+}
+
 std::int64_t Policy::memory_reservation(std::int64_t limit) const {
   const double scale = std::max(1.0, static_cast<double>(limit) / static_cast<double>(defaults.memory));
   return std::min(limit, static_cast<std::int64_t>(static_cast<double>(defaults.memory_reservation) * scale));

@@ -38,6 +38,8 @@ struct Storage {
 struct Policy {
   /// Zero means never.
   Duration tensorboard_timeout = 300s;
+  /// How long a visible tab that nobody touches keeps its board awake. Zero means for ever.
+  Duration untouched_tab_timeout = 12h;
   bool wake_on_request = true;
   Strings allowed_paths;
   /// Where boards may have writable mounts.
@@ -70,6 +72,8 @@ struct Policy {
   [[nodiscard]] Strings environment(const Board& board) const;
   [[nodiscard]] std::vector<protocol::Mount> mounts(const Board& board) const;
   [[nodiscard]] std::int64_t memory_limit(const Board& board) const;
+  /// All that an agent needs to start its container, but for IDs and sources.
+  [[nodiscard]] protocol::AllocationSpec container_for(const Board& board) const;
   /// What placement counts for a limit: the default's share of it.
   [[nodiscard]] std::int64_t memory_reservation(std::int64_t limit) const;
   /// Whether a request would start it.

@@ -50,6 +50,7 @@ void to_json(Json& json, const BoardConfig& config) {
   json = {{"pool", config.pool}, {"priority", config.priority}};
   if (!config.description.empty()) json["description"] = config.description;
   if (config.idle_timeout) json["idle_timeout_us"] = config.idle_timeout->count();
+  if (config.max_runtime > 0s) json["max_runtime_us"] = config.max_runtime.count();
   if (!config.tensorboard_args.empty()) json["tensorboard_args"] = config.tensorboard_args;
   if (!config.image.empty()) json["image"] = config.image;
   if (config.force_pull) json["force_pull"] = true;
@@ -62,6 +63,7 @@ void to_json(Json& json, const BoardConfig& config) {
 
 void from_json(const Json& json, BoardConfig& config) {
   config = {.description = json.value("description", ""),
+            .max_runtime = Duration(json.value("max_runtime_us", std::int64_t{0})),
             .tensorboard_args = json.value("tensorboard_args", Strings()),
             .image = json.value("image", ""),
             .force_pull = json.value("force_pull", false),

@@ -133,7 +133,7 @@ void Step::on(const event::FromAgent<protocol::Report>& report) {
     if (allocation->state == AllocationState::Running) {
       allocation->ready_at = board.watched_since = now_;
       log(board, protocol::LogLevel::Info, "Ready");
-      check_idle(board);
+      watch(board);
     }
   }
 }

@@ -1,5 +1,6 @@
 // How allocations begin and end, and what follows an end.
 
+#include <array>
 #include "common/base/error.hpp"
 #include "master/scheduler/step.hpp"
 
@@ -33,7 +34,7 @@ void Step::index(Board& board) {
   if (board.current().state == AllocationState::Running) {
     // The last requests before a crash may not have been saved, so the idle clock starts again.
     board.watched_since = now_;
-    check_idle(board);
+    watch(board);
   }
 }
 
@@ -46,6 +47,7 @@ void Step::log(Board& board, LogLevel level, std::string_view text) {
 }
 
 void Step::start_afresh(Board& board, std::string_view why) {
+  if (board.exit_reason != ExitReason::Idle) board.runtime = {};
   board.exit_reason = ExitReason::None;
   board.exit_message.clear();
   board.ended_at.reset();
@@ -56,6 +58,9 @@ void Step::start_afresh(Board& board, std::string_view why) {
 
 void Step::allocate(Board& board, Duration delay) {
   const int number = board.allocations.empty() ? 1 : board.current().number + 1;
+  // After a failure, another agent is as good a bet.
+  if (number > 1)
+    board.last_agent_id = is_failure(board.current().exit_reason) ? "" : board.current().agent_id;
   if (number > 1 && board.at_rest()) {
     outcome_.retired.push_back(std::move(board.current()));
     board.allocations.pop_back();
@@ -106,8 +111,8 @@ void Step::stop(Board& board, ExitReason reason, const std::string& message) {
 void Step::end_board(Board& board, ExitReason reason, const std::string& message) {
   board.exit_reason = reason;
   board.exit_message = message;
-  const bool failed = reason != ExitReason::Idle && reason != ExitReason::Killed;
-  log(board, failed ? LogLevel::Error : LogLevel::Info, fmt::format("Ended: {}", first_line(message)));
+  log(board, is_failure(reason) ? LogLevel::Error : LogLevel::Info,
+      fmt::format("Ended: {}", first_line(message)));
   stop(board, reason, message);
   if (board.at_rest()) board.ended_at = now_;
 }
@@ -125,6 +130,13 @@ void Step::terminate(Board& board, Allocation& allocation) {
   if (allocation.holds_slot()) free_slot(allocation);
   allocation.state = AllocationState::Terminated;
   allocation.ended_at = now_;
+  if (allocation.ready_at &&
+      !contains(std::array{ExitReason::Restarted, ExitReason::Killed, ExitReason::Expired},
+                allocation.exit_reason)) {
+    board.runtime += now_ - *allocation.ready_at;
+    // Its successor may be running already.
+    if (board.config.max_runtime > 0s) state_.reminders.insert({now_, Reminder::Kind::Expiry, board.id});
+  }
   outcome_.changed_boards.insert(board.id);
   if (&allocation != &board.current()) {
     outcome_.retired.push_back(allocation);
@@ -161,6 +173,22 @@ void Step::handle_exit(Board& board, const protocol::Exit& exit) {
   end_board(board, allocation.exit_reason, exit.message);
 }
 
+void Step::watch(Board& board) {
+  check_idle(board);
+  if (board.config.max_runtime > 0s) state_.reminders.insert({now_, Reminder::Kind::Expiry, board.id});
+}
+
+void Step::check_expiry(Board& board) {
+  if (board.current().state != AllocationState::Running) return;
+  const Time due = board.current().ready_at.value_or(now_) + board.config.max_runtime - board.runtime;
+  if (due > now_) {
+    state_.reminders.insert({due, Reminder::Kind::Expiry, board.id});
+  } else {
+    end_board(board, ExitReason::Expired,
+              "it has run for its max_runtime of " + format_duration(board.config.max_runtime));
+  }
+}
+
 void Step::check_idle(Board& board) {
   const Duration timeout = policy_.idle_timeout(board);
   if (board.current().state != AllocationState::Running || timeout == Duration::zero()) return;
@@ -187,7 +215,7 @@ void Step::on(const event::Reprieve& reprieve) {
     board.exit_reason = allocation.exit_reason = ExitReason::None;
     board.exit_message = allocation.exit_message = "";
     log(board, LogLevel::Info, "Kept after all: a request came before it was stopped");
-    check_idle(board);
+    watch(board);
   }
 }
 
@@ -209,6 +237,8 @@ void Step::on(const event::Tick& tick) {
       const Allocation& allocation = board->current();
       if (reminder.kind == Reminder::Kind::Idle) {
         check_idle(*board);
+      } else if (reminder.kind == Reminder::Kind::Expiry) {
+        check_expiry(*board);
       } else if (allocation.state == AllocationState::Queued && allocation.not_before <= now_ &&
                  still_allowed(*board)) {
         enqueue(*board);

@@ -15,8 +15,6 @@ QueueEntry entry_of(const Board& board) {
   return {board.config.priority, board.current().queued_at, board.id};
 }
 
-std::int64_t to_millis(Duration duration) { return duration / 1ms; }
-
 protocol::SourceSpec spec_of(const Source& source, const Policy& policy) {
   protocol::SourceSpec spec{source.name, source.uri,     source.experiment_id,
                             source.glob, source.include, source.exclude};
@@ -29,20 +27,10 @@ protocol::SourceSpec spec_of(const Source& source, const Policy& policy) {
 }
 
 protocol::AllocationSpec spec_of(const Board& board, const Allocation& allocation, const Policy& policy) {
-  protocol::AllocationSpec spec{.id = allocation.id(),
-                                .task_id = board.id,
-                                .allowed_paths = policy.allowed_paths,
-                                .image = policy.image(board),
-                                .force_pull = board.config.force_pull || policy.defaults.force_pull,
-                                .tensorboard_args = board.config.tensorboard_args,
-                                .environment = policy.environment(board),
-                                .mounts = policy.mounts(board),
-                                .writable_paths = policy.writable_paths,
-                                .memory_bytes = allocation.memory_limit,
-                                .cpus = policy.defaults.cpus,
-                                .max_processes = policy.defaults.max_processes,
-                                .pull_timeout_ms = to_millis(policy.defaults.pull_timeout),
-                                .start_timeout_ms = to_millis(policy.defaults.start_timeout)};
+  protocol::AllocationSpec spec = policy.container_for(board);
+  spec.id = allocation.id();
+  spec.task_id = board.id;
+  spec.memory_bytes = allocation.memory_limit;
   for (const Source& source : board.sources) spec.sources.push_back(spec_of(source, policy));
   return spec;
 }
@@ -86,15 +74,15 @@ void Step::place_in(const std::string& pool) {
     if (agent.connected && agent.enabled && agent.info.pool == pool && has_free_slot(agent, policy_))
       open.push_back(&agent);
   }
-  const auto rank = [this](const Agent* agent) {
+  const auto rank = [this](const Agent* agent, const Board& board) {
     const std::int64_t free = agent->info.memory_bytes - agent->reserved_memory;
-    return policy_.pack ? free : -free;
+    return std::pair(agent->id != board.last_agent_id, policy_.pack ? free : -free);
   };
   for (auto next = queue.begin(); next != queue.end() && !open.empty();) {
     Board& board = state_.boards.at((next++)->board_id);
     Agent* best = nullptr;
     for (Agent* agent : open) {
-      if ((best == nullptr || rank(agent) < rank(best)) && has_memory_for(*agent, board) &&
+      if ((best == nullptr || rank(agent, board) < rank(best, board)) && has_memory_for(*agent, board) &&
           suits(*agent, board)) {
         best = agent;
       }

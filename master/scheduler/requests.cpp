@@ -74,6 +74,7 @@ void Step::on(const event::Restart& restart) {
   policy_.require_allowed(board.sources, board.config);
   relocate(board, restart.locations);
   stop(board, ExitReason::Restarted, "restarted by " + restart.by);
+  board.runtime = {};
   start_afresh(board, "Restarted by " + restart.by);
 }
 

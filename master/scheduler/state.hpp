@@ -19,7 +19,7 @@ struct QueueEntry {
 
 /// A time at which to look at something again. It is checked when due, so none needs cancelling.
 struct Reminder {
-  enum class Kind : std::uint8_t { Idle, BackOff, AgentLost };
+  enum class Kind : std::uint8_t { Idle, Expiry, BackOff, AgentLost };
   Time due;
   Kind kind;
   std::string id;

@@ -74,6 +74,9 @@ class Step {
   void free_slot(const Allocation& allocation);
   void handle_exit(Board& board, const protocol::Exit& exit);
   void check_idle(Board& board);
+  void check_expiry(Board& board);
+  /// Sets the reminders of a board that is running.
+  void watch(Board& board);
 
   // placement.cpp
   void enqueue(Board& board);

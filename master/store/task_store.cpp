@@ -21,7 +21,8 @@ constexpr std::string_view kCommit = R"(
       sources = excluded.sources, config = excluded.config, fingerprint = excluded.fingerprint,
       last_activity = excluded.last_activity, exit_reason = excluded.exit_reason, exit_message = excluded.exit_message,
       ended_at = excluded.ended_at, crashes = excluded.crashes,
-      raised_memory = excluded.raised_memory, log_count = excluded.log_count
+      raised_memory = excluded.raised_memory, log_count = excluded.log_count,
+      runtime_us = excluded.runtime_us
   ), saved_allocations AS (
     INSERT INTO allocations SELECT * FROM jsonb_populate_recordset(NULL::allocations, $3)
     ON CONFLICT (task_id, number) DO UPDATE SET
@@ -50,6 +51,7 @@ Json row_of(const Board& board) {
           {"ended_at", time_column(board.ended_at)},
           {"crashes", board.crashes},
           {"raised_memory", board.raised_memory},
+          {"runtime_us", board.runtime.count()},
           {"log_count", board.log_count}};
 }
 
@@ -119,6 +121,7 @@ Board board_of(const Json& row) {
               .ended_at = read_optional_time(row["ended_at"]),
               .crashes = row["crashes"],
               .raised_memory = row["raised_memory"],
+              .runtime = Duration(row["runtime_us"].get<std::int64_t>()),
               .log_count = row["log_count"]};
   for (const Json& allocation : row["allocations"]) board.allocations.push_back(allocation_of(allocation));
   return board;

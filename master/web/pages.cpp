@@ -18,7 +18,7 @@ constexpr std::string_view kPageTemplate = R"(<!doctype html>
 <meta charset="utf-8">
 <meta name="viewport" content="width=device-width, initial-scale=1">
 <link rel="icon" href="data:,">
-<link rel="stylesheet" href="/static/style.css">
+<link rel="stylesheet" href="{3}">
 <title>{0} · tbhub</title>
 <main><a class="brand" href="/">tbhub</a><h1>{0}</h1>
 {1}
@@ -38,22 +38,22 @@ std::string escape(std::string_view text) {
   return html;
 }
 
+/// With a board, the page gets the script that waits for it.
 http::Response page(int status, std::string_view title, std::string_view body_html,
-                    std::string_view script = {}) {
-  std::string policy =
-      "default-src 'none'; style-src 'self'; img-src data:; form-action 'self'; frame-ancestors 'none'";
-  std::string script_html;
-  if (!script.empty()) {
-    const std::string nonce = random_secret();
-    policy += fmt::format("; script-src 'nonce-{}'", nonce);
-    script_html = fmt::format(R"(<script nonce="{}">{}</script>)", nonce, script);
-  }
+                    const Board* board = nullptr) {
+  const std::string_view policy =
+      "default-src 'none'; style-src 'self'; script-src 'self'; connect-src 'self'; img-src data:; "
+      "form-action 'self'; frame-ancestors 'none'";
+  const std::string script_html = board == nullptr
+                                      ? ""
+                                      : fmt::format(R"(<script src="{}" data-base="/proxy/{}/"></script>)",
+                                                    static_url("waiting.js"), board->id);
   return {.status = status,
           .headers = {{"Content-Type", "text/html; charset=utf-8"},
                       {"Cache-Control", "no-store"},
                       {"Referrer-Policy", "same-origin"},
-                      {"Content-Security-Policy", policy}},
-          .body = fmt::format(kPageTemplate, escape(title), body_html, script_html)};
+                      {"Content-Security-Policy", std::string(policy)}},
+          .body = fmt::format(kPageTemplate, escape(title), body_html, script_html, static_url("style.css"))};
 }
 
 std::string status_of(const Board& board, const Policy& policy) {
@@ -64,9 +64,19 @@ std::string status_of(const Board& board, const Policy& policy) {
 
 }  // namespace
 
-http::Response style_sheet() {
-  return {.headers = {{"Content-Type", "text/css; charset=utf-8"}, {"Cache-Control", "max-age=300"}},
-          .body = std::string(web_files().front().content)};
+http::Response static_file(std::string_view name) {
+  const std::vector<EmbeddedFile> files = web_files();
+  const auto file = std::ranges::find(files, name, &EmbeddedFile::name);
+  if (file == files.end()) throw Error(Code::NotFound, "there is no file {}", quote(name));
+  return {.headers = {{"Content-Type",
+                       name.ends_with(".js") ? "text/javascript; charset=utf-8" : "text/css; charset=utf-8"},
+                      {"Cache-Control", "max-age=86400"},
+                      {"X-Content-Type-Options", "nosniff"}},
+          .body = std::string(file->content)};
+}
+
+std::string static_url(std::string_view name) {
+  return fmt::format("/static/{}?{}", name, digest(static_file(name).body).substr(0, 12));
 }
 
 http::Response login_page(int status, std::string_view user_name, std::string_view problem) {
@@ -106,27 +116,34 @@ http::Response home_page(const User& user, const std::vector<const Board*>& boar
   return page(200, "Boards", body);
 }
 
-http::Response progress_page(const Board& board) {
+std::string progress_of(const Board& board) {
   const Allocation& allocation = board.current();
-  std::string step = "Loading the logs";
-  if (allocation.state == AllocationState::Queued) step = "Queued: " + board.wait_reason;
+  if (allocation.state == AllocationState::Queued) return fmt::format("Queued: {}.", board.wait_reason);
   if (allocation.state == AllocationState::Pulling)
-    step = "Preparing the image on agent " + allocation.agent_id;
+    return fmt::format("Getting its image ready on agent {}.", allocation.agent_id);
   if (allocation.state == AllocationState::Running)
-    step = "Waiting for agent " + allocation.agent_id + " to reconnect";
-  return page(
-      200, board.name + " is starting",
-      fmt::format(R"(<p role="status">{}.</p><p class="quiet">This page turns into the board by itself.</p>)",
-                  escape(step)),
-      // A meta refresh would only scroll, when the URL has a fragment.
-      "setTimeout(() => location.reload(), 300)");
+    return fmt::format("Waiting for agent {} to reconnect.", allocation.agent_id);
+  if (allocation.state != AllocationState::Starting) return "Waking.";
+  const auto syncing = std::ranges::find(board.source_statuses, protocol::SourceState::Syncing,
+                                         &protocol::SourceStatus::state);
+  return syncing == board.source_statuses.end() ? "Starting TensorBoard."
+                                                : fmt::format("Syncing the logs: {}.", syncing->message);
+}
+
+http::Response progress_page(const Board& board) {
+  return page(200, board.name + " is starting",
+              fmt::format(R"(<progress aria-label="Starting"></progress><p role="status">{}</p>
+<p class="quiet">This page turns into the board by itself.</p>)",
+                          escape(progress_of(board))),
+              &board);
 }
 
 http::Response ended_page(const Board& board) {
-  return page(
-      410, board.name + " has ended",
-      fmt::format("<pre>{}</pre><p>To start it again at this address, run <code>tbhub restart {}</code>.</p>",
-                  escape(board.exit_message), escape(board.name)));
+  return page(410, board.name + " has ended",
+              fmt::format(R"(<pre>{}</pre><p class="problem" role="status"></p>
+<button data-action="/api/v1/tensorboards/{}/restart">Start it again</button>)",
+                          escape(board.exit_message), board.id),
+              &board);
 }
 
 http::Response error_page(const Error& error) {

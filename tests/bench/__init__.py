@@ -42,8 +42,9 @@ def ask(port, path, token="", body=None):
         return json.load(response) if response.status == 200 else None
 
 
-def time_bare_tensorboard(logdir, is_done):
-    """Seconds from exec until `is_done(port)`, with TensorBoard's own defaults."""
+@contextlib.contextmanager
+def bare_tensorboard(logdir):
+    """With TensorBoard's own defaults. Yields its port at once."""
     port = free_port()
     command = [
         BOARD_PYTHON.with_name("tensorboard"),
@@ -54,10 +55,16 @@ def time_bare_tensorboard(logdir, is_done):
         "--port",
         str(port),
     ]
-    began = time.perf_counter()
     with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
         try:
-            wait_for(lambda: is_done(port), timeout=120, interval=0.005)
-            return time.perf_counter() - began
+            yield port
         finally:
             process.terminate()
+
+
+def time_bare_tensorboard(logdir, is_done):
+    """Seconds from exec until `is_done(port)`."""
+    began = time.perf_counter()
+    with bare_tensorboard(logdir) as port:
+        wait_for(lambda: is_done(port), timeout=120, interval=0.005)
+        return time.perf_counter() - began

@@ -1,52 +1,119 @@
-"""Launch to first scalar, beside bare tensorboard on the same logs."""
+"""Launch and wake to first scalar, beside bare tensorboard on the same logs."""
 
+import itertools
+import subprocess
 import time
 from statistics import median
 
 from bench import ask, running_cluster, time_bare_tensorboard, write_runs
 from harness import docker
 from harness.api import Board
-from harness.system import wait_for
+from harness.system import free_port, wait_for
 
-ROUNDS = 9
+ROUNDS = 7
 SERIES = "data/plugin/scalars/scalars?run=0&tag=loss"
+TAGS = "data/plugin/scalars/tags"
+NAMES = itertools.count()
 
 
-def time_tbhub(cluster, logdir, agent):
-    token = cluster.api.token
-    body = {"sources": [{"uri": str(logdir)}], "config": {"resources": {"agent": agent}}}
+def has_loaded(port, prefix, runs, token=""):
+    if runs > 3 and len(ask(port, prefix + TAGS, token) or ()) < runs:
+        return False
+    return ask(port, prefix + SERIES, token)
+
+
+def settle(cluster, warm):
+    """Until the pools are full and the machine is still."""
+    wait_for(
+        lambda: not cluster.containers() and len(cluster.warm_containers()) == warm, timeout=60, interval=0.5
+    )
+    time.sleep(3)
+
+
+def time_launch(cluster, logdir, runs, agent, **config):
+    # Under a new name, so that it is not cached.
+    link = cluster.logs / f"link{next(NAMES)}"
+    link.symlink_to(logdir)
+    body = {"sources": [{"uri": str(link)}], "config": {"resources": {"agent": agent}, **config}}
     began = time.perf_counter()
-    board = Board(cluster.api, ask(cluster.port, "/api/v1/tensorboards", token, body)["tensorboard"]["id"])
-    assert ask(cluster.port, board.path + SERIES, token)
-    took = time.perf_counter() - began
-    board.act("kill")
-    wait_for(lambda: not cluster.allocation_folders())
-    return took
+    board = Board(
+        cluster.api, ask(cluster.port, "/api/v1/tensorboards", cluster.api.token, body)["tensorboard"]["id"]
+    )
+    assert has_loaded(cluster.port, board.path, runs, cluster.api.token)
+    return board, time.perf_counter() - began
+
+
+def time_docker_run(logdir):
+    port = free_port()
+    command = ["tensorboard", "--logdir", "/logs", "--host", "127.0.0.1", "--port", str(port)]
+    name = f"tbhub-bench-{port}"
+    options = ["--rm", "--name", name, "--network", "host", "--volume", f"{logdir}:/logs:ro"]
+    began = time.perf_counter()
+    with subprocess.Popen(["docker", "run", *options, docker.IMAGE, *command], stderr=subprocess.DEVNULL):
+        try:
+            wait_for(lambda: ask(port, "/" + SERIES), timeout=60, interval=0.005)
+            return time.perf_counter() - began
+        finally:
+            docker.run("kill", name)
+
+
+def report(title, target, peer, times):
+    figures = [
+        f"{name} {median(values):.3f} s ({median(values) / median(peer):.2f}x)"
+        for name, values in times.items()
+    ]
+    print(f"{title}; the target is {target}x: peer {median(peer):.3f} s, " + ", ".join(figures), flush=True)
+
+
+def measure_warm(cluster, runtimes, runs, target):
+    logdir = write_runs(cluster.logs / f"warm{runs}", runs)
+    bare, launches, wakes = [], {name: [] for name in runtimes}, {name: [] for name in runtimes}
+    for _ in range(ROUNDS):
+        settle(cluster, len(runtimes))
+        bare.append(time_bare_tensorboard(logdir, lambda port: has_loaded(port, "/", runs)))
+        for runtime in runtimes:
+            settle(cluster, len(runtimes))
+            board, took = time_launch(cluster, logdir, runs, runtime, idle_timeout="500ms")
+            launches[runtime].append(took)
+            settle(cluster, len(runtimes))
+            began = time.perf_counter()
+            assert has_loaded(cluster.port, board.path, runs, cluster.api.token)
+            wakes[runtime].append(time.perf_counter() - began)
+    report(f"Warm launch, {runs} runs, beside bare tensorboard", target, bare, launches)
+    report(f"Warm wake, {runs} runs", target, bare, wakes)
+
+
+def measure_cold(cluster, runtime, title, target, time_peer):
+    logdir = write_runs(cluster.logs / f"cold-{runtime}", 3)
+    cluster.add_agent(f"cold-{runtime}", runtime)
+    peer, ours = [], []
+    for _ in range(ROUNDS):
+        peer.append(time_peer(logdir))
+        board, took = time_launch(cluster, logdir, 3, f"cold-{runtime}")
+        ours.append(took)
+        board.act("kill")
+        wait_for(lambda: not cluster.allocation_folders())
+    report(f"Cold launch, 3 runs, beside {title}", target, peer, {runtime: ours})
 
 
 def main():
-    runtimes = ["process"]
-    if docker.available():
-        docker.build_images()
-        runtimes.append("docker")
+    runtimes = ["process", "docker"] if docker.available() else ["process"]
+    print(f"To the first series of 1,000 points, median of {ROUNDS} interleaved rounds")
     with running_cluster() as cluster:
-        for runtime in runtimes:
-            cluster.add_agent(runtime, runtime)
-        print(
-            f"Launch to first scalar, median of {ROUNDS} interleaved rounds; the target is 1.5x for `process`"
+        measure_cold(
+            cluster,
+            "process",
+            "bare tensorboard",
+            1.5,
+            lambda logdir: time_bare_tensorboard(logdir, lambda port: ask(port, "/" + SERIES)),
         )
-        for runs in (3, 100, 1000):
-            logdir = write_runs(cluster.logs / str(runs), runs)
-            times = {name: [] for name in ["bare", *runtimes]}
-            for _ in range(ROUNDS):
-                times["bare"].append(time_bare_tensorboard(logdir, lambda port: ask(port, "/" + SERIES)))
-                for runtime in runtimes:
-                    times[runtime].append(time_tbhub(cluster, logdir, runtime))
-            bare = median(times["bare"])
-            figures = [
-                f"{name} {median(times[name]):.2f} s ({median(times[name]) / bare:.2f}x)" for name in runtimes
-            ]
-            print(f"{runs:5} runs of 1,000 points: bare {bare:.2f} s, " + ", ".join(figures), flush=True)
+        if docker.available():
+            docker.build_images()
+            measure_cold(cluster, "docker", "docker run", 1.1, time_docker_run)
+        for runtime in runtimes:
+            cluster.add_agent(runtime, runtime, warm_pool=1)
+        measure_warm(cluster, runtimes, 3, 0.2)
+        measure_warm(cluster, runtimes, 1000, 0.9)
 
 
 if __name__ == "__main__":

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import docker
+from harness import browser, docker
 from harness.cluster import Cluster
 from harness.postgres import Postgres
 from harness.stores import MINIO, S3, Bucket, Gcs
@@ -108,3 +108,9 @@ def quick_cluster(cluster):
     """With an agent whose boards start at once, for tests that are not about TensorBoard."""
     cluster.add_agent(python=str(STAND_IN_BOARD))
     return cluster
+
+
+@pytest.fixture
+def page():
+    with browser.new_page() as opened:
+        yield opened

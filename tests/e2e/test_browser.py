@@ -1,19 +1,14 @@
-"""Screenshots land in build/screenshots."""
-
 import os
 import re
-import shutil
 import signal
 import subprocess
 
-import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
-from harness.cluster import PASSWORD, launchers_under
+from harness.browser import failed_requests, log_in, screenshot
+from harness.cluster import launchers_under
 from harness.runs import write_everything, write_run
 from harness.system import ROOT, clean_environment, wait_for
-
-expect.set_options(timeout=30000)
 
 # What shows only once each tab has its data.
 TABS = {
@@ -30,35 +25,6 @@ TABS = {
     "hparams": "tf-hparams-table-view >> text=0.125",
     "mesh": "tf-mesh-loader canvas",
 }
-
-
-@pytest.fixture
-def page():
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(
-            executable_path=shutil.which("chromium"), args=["--enable-unsafe-swiftshader"]
-        )
-        opened = browser.new_page(viewport={"width": 1280, "height": 800})
-        opened.responses = []
-        opened.failures = []
-        opened.on("response", lambda response: opened.responses.append((response.status, response.url)))
-        opened.on("requestfailed", lambda request: opened.failures.append((request.failure, request.url)))
-        yield opened
-        browser.close()
-
-
-def screenshot(page, name):
-    page.screenshot(path=ROOT / f"build/screenshots/{name}.png")
-
-
-def failed_requests(page):
-    return page.failures + [response for response in page.responses if response[0] >= 400]
-
-
-def log_in(page, password=PASSWORD):
-    page.get_by_label("User name").fill("admin")
-    page.get_by_label("Password").fill(password)
-    page.get_by_role("button", name="Log in").click()
 
 
 def test_a_person_logs_in_and_sees_every_tab(cluster, runtime, page):
@@ -81,9 +47,7 @@ def test_a_person_logs_in_and_sees_every_tab(cluster, runtime, page):
     expect(page.get_by_role("tab", name="projector")).to_be_attached()
     screenshot(page, "projector")
     assert failed_requests(page) == []
-    assert any(
-        status == 200 and url.startswith(board["url"] + "font-roboto/") for status, url in page.responses
-    )
+    assert any(status == 200 and url.endswith(".woff2") for status, url in page.responses)
 
 
 def test_the_masters_own_pages(cluster, page):

@@ -59,3 +59,16 @@ def test_a_moving_response_is_activity(quick_cluster):
                 break
             time.sleep(0.05)  # a slow reader
     assert (clock["exitReason"], board["state"]) == ("idle", "STATE_RUNNING")
+
+
+def test_max_runtime_counts_across_sleep_and_a_master_restart(quick_cluster):
+    board = quick_cluster.api.launch(quick_cluster.logs, idle_timeout="2s", max_runtime="3s")
+    assert board.ended() == "idle"
+    quick_cluster.master.kill()
+    quick_cluster.start_master()
+    assert board.view("request").ok
+    assert board.ended() == "expired"
+    response = board.view("request")
+    assert response.status_code == 410 and "max_runtime of 3s" in response.text
+    board.act("restart")
+    assert board.ended() == "idle"

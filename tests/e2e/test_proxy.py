@@ -1,5 +1,6 @@
 """HTTP through the master and the gateway."""
 
+import hashlib
 import http.client
 import json
 import os
@@ -198,3 +199,23 @@ def test_malformed_http_is_refused_in_the_error_shape(board, wire, headers, body
     response, text = read_response(wire)
     assert (response.status, json.loads(text)["error"]["reason"]) == (status, "InvalidArgument")
     assert response.headers["Connection"] == "close"
+
+
+def test_a_board_cannot_change_what_another_boards_viewers_get(quick_cluster, board):
+    """The stand-in serves whatever `X-Content` says."""
+    other = quick_cluster.api.launch(quick_cluster.logs).running()
+    path = hashlib.blake2b(b"honest()", digest_size=32).hexdigest() + "/index.js"
+    shared = "/static/tensorboard/" + path
+
+    def ask(which, content):
+        return which.view("_tbhub/assets/" + path, headers={"X-Content": content})
+
+    assert ask(other, "forged()").text == "forged()"
+    assert quick_cluster.api.raw("GET", shared).status_code == 404
+    assert ask(board, "honest()").headers["Location"] == shared
+    assert ask(other, "forged()").headers["Location"] == shared
+    for coding in ("gzip", "identity", "gzip;q=0"):
+        response = quick_cluster.api.raw("GET", shared, headers={"Accept-Encoding": coding})
+        assert response.text == "honest()" and "immutable" in response.headers["Cache-Control"]
+        assert ("Content-Encoding" in response.headers) == (coding == "gzip")
+    assert quick_cluster.api.raw("GET", shared.replace(".js", ".html")).status_code == 404

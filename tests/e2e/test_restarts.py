@@ -9,7 +9,7 @@ import pytest
 
 from harness import docker
 from harness.api import Api, Board
-from harness.cluster import Service, containers_of, remove_containers, run_cli
+from harness.cluster import Service, all_containers, containers_of, remove_containers, run_cli
 from harness.runs import write_run
 from harness.system import BINARY, STAND_IN_BOARD, wait_for
 
@@ -160,7 +160,7 @@ def test_dev_survives_sigkill_and_stops_all_that_it_started(dev, folder):
 
     children = psutil.Process(dev.process.pid).children(recursive=True)
     dev.stop(signal.SIGINT)
-    assert containers_of(folder, dev.cluster_id) == {}
+    assert all_containers(folder, dev.cluster_id) == {}
     assert psutil.wait_procs(children, timeout=10)[1] == []
     assert not (dev.state / "dev.json").exists()
     dev.start()

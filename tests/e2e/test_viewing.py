@@ -109,3 +109,15 @@ def test_a_board_goes_to_the_agent_that_sees_its_path(cluster, two_agents):
     write_run(two_agents / "later/run", [5])
     wait_for(lambda: waiting["agentId"] == "b")
     wait_for(lambda: waiting.scalars("run") == [5])
+
+
+def test_the_page_is_compressed_and_static_files_keep_their_names(cluster):
+    cluster.add_agent()
+    board = cluster.api.launch(cluster.logs)
+    page = board.view()
+    assert (
+        page.headers["Content-Encoding"] == "gzip" and "script-src" in page.headers["Content-Security-Policy"]
+    )
+    assert page.text == board.view(headers={"Accept-Encoding": "identity"}).text
+    assert page.text.index("/static/board.js") < page.text.index("/index.js")
+    assert len(board.view("index.js").content) > 1_000_000 and "<svg" in board.view("icon_bundle.svg").text

@@ -1,4 +1,5 @@
 import contextlib
+import json
 import signal
 import subprocess
 
@@ -70,10 +71,19 @@ def launchers_under(folder):
     return found
 
 
-def containers_of(folder, cluster_id):
-    """What runs, or is left over, on either runtime: the process or container ID by allocation ID."""
+def all_containers(folder, cluster_id):
+    """What runs, or is left over, on either runtime: the process or container ID by tbhub's name for it."""
     processes = {name: process.pid for name, process in launchers_under(folder).items()}
     return {**processes, **docker.containers(cluster_id)}
+
+
+def containers_of(folder, cluster_id):
+    """The same by allocation ID, without the warm ones that have no board."""
+    found = all_containers(folder, cluster_id)
+    for record in folder.glob("**/allocations/warm-*/allocation.json"):
+        with contextlib.suppress(FileNotFoundError, KeyError):
+            found[json.loads(record.read_text())["spec"]["id"]] = found[record.parent.name]
+    return {name: container for name, container in found.items() if not name.startswith("warm-")}
 
 
 def remove_containers(folder, cluster_id):
@@ -141,6 +151,7 @@ class Cluster:
             "state_dir": f"state-{name}",
             "container_runtime": runtime,
             "python": str(BOARD_PYTHON),
+            "warm_pool": 0,
             "log": {"level": "debug"},
             "security": {"agent_token": AGENT_TOKEN},
         }
@@ -159,6 +170,13 @@ class Cluster:
 
     def containers(self):
         return containers_of(self.folder, self.id)
+
+    def warm_containers(self):
+        """Those that wait for a board."""
+        taken = self.containers().values()
+        return {
+            name: found for name, found in all_containers(self.folder, self.id).items() if found not in taken
+        }
 
     def allocation_folders(self):
         return [path.name for path in self.folder.glob("state-*/allocations/*")]

@@ -48,6 +48,9 @@ class Handler(BaseHTTPRequestHandler):
     def on_request(self):
         self.reply(json.dumps({"target": self.path, "headers": self.headers.items()}).encode())
 
+    def on__tbhub(self):
+        self.reply(self.headers["X-Content"].encode())
+
     def on_hops(self):
         hops = {
             "Set-Cookie": "auth=x",
@@ -110,7 +113,9 @@ if __name__ == "__main__":
     agent = socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET)
     agent.connect("control.sock")
     agent.send(b"waiting")
-    listener = socket.socket(fileno=socket.recv_fds(agent, 65536, 1)[1][0])
+    while not (descriptors := socket.recv_fds(agent, 65536, 1))[1]:
+        assert descriptors[0], "the agent has gone"
+    listener = socket.socket(fileno=descriptors[1][0])
     agent.send(b"serving")
     while True:
         threading.Thread(target=serve, args=[listener.accept()[0]], daemon=True).start()

@@ -203,4 +203,45 @@ TEST_CASE("a draining agent keeps its boards, a disabled one does not, and neith
   CHECK(cluster.state_of("2") == "PULLING");
 }
 
+TEST_CASE("a board expires when it has run for its max_runtime, sleep aside") {
+  Cluster cluster;
+  cluster.connect("a");
+  cluster.launch("1", {.idle_timeout = 60s, .max_runtime = 100s});
+  cluster.ready("1");
+  cluster.pass(60s);
+  cluster.exit("1");
+  cluster.pass(24h);
+  cluster.apply(event::Wake{"1"});
+  cluster.ready("1");
+  cluster.restart_master();
+  cluster.connect("a", {}, {"1.2"});
+  cluster.pass(40s - 1us);
+  CHECK(cluster.state_of("1") == "RUNNING");
+  cluster.pass(1us);
+  CHECK(cluster.board("1").exit_reason == ExitReason::Expired);
+
+  cluster.apply(event::Restart{"1", "admin"});
+  cluster.apply(event::FromAgent<protocol::Report>{"a", {"1.2", protocol::Phase::Exited}});
+  CHECK(cluster.board("1").runtime == 0s);
+}
+
+TEST_CASE("a board wakes on the agent that has its cache, if that has room") {
+  Cluster cluster({.pools = {{"default", {.max_boards_per_agent = 1}}}});
+  cluster.connect("small", {.memory_bytes = kGiB});
+  cluster.launch("1");
+  cluster.connect("large");
+  const auto sleep = [&cluster] {
+    cluster.ready("1");
+    cluster.pass(1h);
+    cluster.exit("1");
+  };
+  sleep();
+  cluster.apply(event::Wake{"1"});
+  CHECK(cluster.current("1").agent_id == "small");
+  sleep();
+  cluster.launch("2", {.agent_id = "small"});
+  cluster.apply(event::Wake{"1"});
+  CHECK(cluster.current("1").agent_id == "large");
+}
+
 }  // namespace tbhub::master

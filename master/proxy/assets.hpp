@@ -1,0 +1,53 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <mutex>
+
+#include "common/http/message.hpp"
+
+namespace tbhub::master {
+
+/// TensorBoard's scripts and fonts, compressed, under URLs that hold their hash and no board. The hash
+/// is worked out here, so whatever a board sends can only ever be found under its own.
+class Assets {
+ public:
+  static constexpr std::size_t kMaxFileBytes = std::size_t{16} * 1024 * 1024;
+
+  /// `HASH/NAME`. Its media type follows from the name, and is empty for one that is not shared.
+  struct Key {
+    explicit Key(std::string_view path);
+    [[nodiscard]] std::string url() const;
+
+    std::string hash;
+    std::string name;
+    std::string_view media_type;
+  };
+
+  explicit Assets(std::size_t max_bytes = std::size_t{64} * 1024 * 1024) : max_bytes_(max_bytes) {}
+
+  /// If it has the file, it keeps it long enough for a browser to come for it.
+  bool promise(const Key& key, Time time);
+  /// The same, after taking the file in. False if it does not fit its key, or there is no room. Blocks.
+  bool add(const Key& key, std::string_view content, Time time);
+  /// Blocks.
+  http::Response serve(std::string_view path, bool compressed);
+
+ private:
+  struct File {
+    std::shared_ptr<const std::string> compressed;
+    std::size_t size = 0;
+    Time promised_at;
+    /// While clients that take no gzip are reading it.
+    std::weak_ptr<const std::string> plain;
+  };
+
+  std::shared_ptr<const std::string> inflated(const Key& key, const File& file);
+
+  std::size_t max_bytes_;
+  std::mutex mutex_;
+  std::map<std::string, File> files_;
+  std::size_t bytes_ = 0;
+};
+
+}  // namespace tbhub::master
