@@ -10,3 +10,5 @@ tbhub_library(protocol USES common/base)
 tbhub_library(http USES common/base LINKS Boost::headers)
 target_compile_definitions(common_http PRIVATE BOOST_ASIO_NO_DEPRECATED BOOST_ASIO_SEPARATE_COMPILATION
                                                BOOST_BEAST_SEPARATE_COMPILATION)
+# A relayed request has this many coroutine frames at once, and so reuses them all.
+target_compile_definitions(common_http PRIVATE BOOST_ASIO_RECYCLING_ALLOCATOR_CACHE_SIZE=8)

@@ -32,7 +32,7 @@ struct Cache::Shared {
     return [this, origin](std::function<void()> has_news) {
       return origin.uri.starts_with('/')
                  ? make_local_reader(origin.uri, origin.rules, notifier, std::move(has_news))
-                 : make_store_reader(origin.uri, origin.store, rclone->get());
+                 : make_store_reader(origin.uri, origin.store, rclone);
     };
   }
 

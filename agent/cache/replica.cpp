@@ -4,6 +4,7 @@
 
 #include <thread>
 
+#include <unistd.h>
 #include "agent/cache/manifest.hpp"
 #include "agent/paths/deletion.hpp"
 #include "agent/sources/plugin_files.hpp"
@@ -72,7 +73,12 @@ Replica::Result Replica::pass(SourceReader& reader, Effort effort, std::vector<S
   Result result;
   Survey survey = this->survey();
   try {
-    if (!loaded_) load();
+    if (!loaded_) {
+      load();
+    } else if (effort == Effort::Thorough) {
+      for (auto& [path, entry] : entries_) forget_if_missing(path, entry);
+    }
+    if (space_.is_crowded()) drop([this](const std::string& path) { return !wish_.holds(path); });
     find_assets();
     const Listing& listing = reader.look(effort, wish_, stop);
     progress_();
@@ -80,7 +86,7 @@ Replica::Result Replica::pass(SourceReader& reader, Effort effort, std::vector<S
     survey = {listing.problems, listing.exists, listing.has_other_files,
               listing.problems.contains("") ? survey.synced_at_us : to_micros(now())};
     if (!listing.searching) drop_vanished(listing);
-    copy_all(reader, plan(listing, effort != Effort::News), stop);
+    copy_all(reader, plan(listing, effort != Effort::News, survey), stop);
     if (find_assets()) result = {.searching = true, .look_again = now()};
   } catch (const std::exception& error) {
     survey.problems[""] = error.what();  // the boards keep what they have
@@ -116,23 +122,15 @@ void Replica::drop_vanished(const Listing& listing) {
   });
 }
 
-void Replica::require_fit(const Listing& listing) {
-  std::int64_t wanted = 0;
-  for (const auto& [path, version] : listing.files) wanted += wish_.holds(path) ? version.size : 0;
-  // It gets nothing more, as it would only push out all the others.
-  if (wanted > space_.limit()) {
-    throw Error(
-        Code::ResourceExhausted,
-        "{} holds more logs than the agent's cache_size of {}; choose fewer runs, or have that raised",
-        quote(uri_), format_size(space_.limit()));
-  }
-  std::int64_t unwanted = 0;
-  for (const auto& [path, entry] : entries_) unwanted += wish_.holds(path) ? 0 : entry.copy.bytes;
-  if (wanted + unwanted > space_.limit())
-    drop([this](const std::string& path) { return !wish_.holds(path); });
+void Replica::forget_if_missing(const std::string& path, Entry& entry) {
+  if (entry.copy.id == 0 || access((root_ / path).c_str(), F_OK) == 0 || errno != ENOENT) return;
+  std::ignore = space_.claim(key_, -entry.copy.bytes);
+  const std::lock_guard lock(mutex_);
+  entry.copy = {};
+  ++revision_;
 }
 
-std::vector<Replica::Work> Replica::plan(const Listing& listing, bool retries) {
+std::vector<Replica::Work> Replica::plan(const Listing& listing, bool retries, Survey& survey) {
   std::vector<Work> work;
   for (const auto& [path, listed] : listing.files) {
     const auto known = entries_.find(path);
@@ -144,7 +142,15 @@ std::vector<Replica::Work> Replica::plan(const Listing& listing, bool retries) {
     if (wish_.holds(path)) work.push_back({&path, &listed, nullptr});
   }
   if (work.empty()) return work;
-  require_fit(listing);
+  Wish fitting;
+  for (const Selection& selection : wish_.selections) {
+    std::int64_t bytes = 0;
+    for (const auto& [path, version] : listing.files) bytes += selection.holds(path) ? version.size : 0;
+    // It would only push out all the others.
+    (bytes > space_.limit() ? survey.oversized : fitting.selections).push_back(selection);
+  }
+  survey.cache_bytes = space_.limit();
+  std::erase_if(work, [&fitting](const Work& item) { return !fitting.holds(*item.path); });
   const std::lock_guard lock(mutex_);
   for (Work& item : work) {
     item.entry = &entries_[*item.path];
@@ -180,6 +186,7 @@ void Replica::copy_all(SourceReader& reader, const std::vector<Work>& work, cons
 
 bool Replica::copy_one(SourceReader& reader, const Work& work, const Path& draft,
                        const std::stop_token& stop) {
+  forget_if_missing(*work.path, *work.entry);
   Copy copy = work.entry->copy;
   const auto publish = [&](std::optional<std::string> problem) {
     std::unique_lock lock(mutex_);

@@ -25,6 +25,9 @@ struct Survey {
   bool exists = true;
   bool has_other_files = false;
   std::int64_t synced_at_us = 0;
+  /// Those that are larger than the whole cache, and so get nothing more.
+  std::vector<Selection> oversized;
+  std::int64_t cache_bytes = 0;
 };
 
 /// The agent's copy of one source's logs, with the source's own names. One thread makes passes, and
@@ -71,8 +74,9 @@ class Replica {
   void load();
   void drop(const std::function<bool(const std::string&)>& is_over);
   void drop_vanished(const Listing& listing);
-  std::vector<Work> plan(const Listing& listing, bool retries);
-  void require_fit(const Listing& listing);
+  std::vector<Work> plan(const Listing& listing, bool retries, Survey& survey);
+  /// Somebody may have emptied the cache by hand.
+  void forget_if_missing(const std::string& path, Entry& entry);
   void copy_all(SourceReader& reader, const std::vector<Work>& work, const std::stop_token& stop);
   /// False if other files would fail the same way.
   bool copy_one(SourceReader& reader, const Work& work, const Path& draft, const std::stop_token& stop);

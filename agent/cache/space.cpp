@@ -15,6 +15,8 @@ namespace fs = std::filesystem;
 /// Present while a replica is not in use. Its time is that of the last use.
 constexpr std::string_view kSizeFile = "size";
 constexpr std::string_view kEvicted = ".evicted";
+/// Longer than the time between any replica's passes.
+constexpr Duration kCrowdedFor = 60s;
 
 std::int64_t bytes_under(const Path& folder) {
   std::uintmax_t bytes = 0;
@@ -69,7 +71,9 @@ void Space::close(const std::string& key) {
 bool Space::claim(const std::string& key, std::int64_t bytes) {
   std::unique_lock lock(mutex_);
   while (bytes > 0 && used_ + bytes > limit_) {
-    if (!evict_one(lock)) return false;
+    if (evict_one(lock)) continue;
+    crowded_until_ = now() + kCrowdedFor;
+    return false;
   }
   entries_.at(key).bytes += bytes;
   used_ += bytes;

@@ -3,7 +3,9 @@
 #include <map>
 #include <mutex>
 
+#include <atomic>
 #include "common/base/files.hpp"
+#include "common/base/time.hpp"
 
 namespace tbhub::agent {
 
@@ -21,6 +23,8 @@ class Space {
   void close(const std::string& key);
   /// Makes room for more bytes, or gives some back. False if the replicas in use leave no room.
   [[nodiscard]] bool claim(const std::string& key, std::int64_t bytes);
+  /// A claim has lately failed, so replicas should drop the files that no board wants.
+  [[nodiscard]] bool is_crowded() const { return now() < crowded_until_.load(); }
   /// Records what a replica really holds.
   void settle(const std::string& key, std::int64_t bytes);
   /// For when the disk fills up before the limit is reached. False if there is nothing to evict.
@@ -37,6 +41,7 @@ class Space {
 
   Path root_;
   std::int64_t limit_;
+  std::atomic<Time> crowded_until_;
   std::mutex mutex_;
   std::map<std::string, Entry> entries_;
   std::int64_t used_ = 0;

@@ -3,6 +3,7 @@
 
 #include "agent/mirror/status.hpp"
 #include "agent/mirror/view.hpp"
+#include "agent/sources/plugin_files.hpp"
 #include "common/base/paths.hpp"
 
 namespace tbhub::agent {
@@ -42,6 +43,8 @@ class FolderView final : public View {
  private:
   [[nodiscard]] std::string why_empty() const {
     if (!survey_.exists) return missing_message(uri_);
+    if (!uri_.starts_with('/') && is_event_path(uri_))
+      return fmt::format("{} looks like a file; name the prefix that holds it", quote(uri_));
     if (selection_.narrows()) return fmt::format("no run in {} matches the patterns yet", quote(uri_));
     return fmt::format(
         "{} {}", quote(uri_),

@@ -27,6 +27,11 @@ Survey Outlook::add(const std::string& uri, const Subscription& subscription, co
   synced_at_us = std::max(synced_at_us, survey.synced_at_us);
   if (standing.hangs)
     problems.push_back(fmt::format("{} does not answer; the board keeps what it has", quote(uri)));
+  if (contains(survey.oversized, selection)) {
+    problems.push_back(fmt::format(
+        "{} holds more logs than the agent's cache_size of {}; choose fewer runs, or have that raised",
+        quote(uri), format_size(survey.cache_bytes)));
+  }
   for (const auto& [path, problem] : survey.problems) {
     if (selection.may_hold(path)) problems.push_back(problem);
   }

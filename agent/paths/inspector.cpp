@@ -70,7 +70,7 @@ void Inspector::handle(const protocol::DeleteFolder& deletion) {
         [deletion, rclone = rclone_,
          rules = PathRules{deletion.allowed_paths, hidden_}](const std::string& /*path*/) {
           if (deletion.root.starts_with('/')) return delete_folder(deletion.root, deletion.folder, rules);
-          Bucket(rclone->get(), deletion.store, deletion.root).delete_folder(deletion.folder);
+          Bucket(rclone, deletion.store, deletion.root).delete_folder(deletion.folder);
           return protocol::PathStatus{protocol::PathState::Missing};
         });
 }

@@ -61,7 +61,8 @@ bool Selection::holds(std::string_view file) const {
 }
 
 bool Selection::may_hold(std::string_view folder) const {
-  return folder.empty() || (is_in_folders(*this, folder) && (glob.empty() || fit(glob, folder) != Fit::No));
+  return folder.empty() || (is_in_folders(*this, folder) && (glob.empty() || fit(glob, folder) != Fit::No) &&
+                            !matches_any(exclude, std::string(folder)));
 }
 
 bool Wish::lists(std::string_view file) const { return is_log_file(file) || assets.contains(file); }

@@ -43,7 +43,7 @@ Strings patterns_for(const Wish& wish) {
 
 class StoreReader final : public SourceReader {
  public:
-  StoreReader(std::string uri, protocol::Store store, std::shared_ptr<Rclone> rclone)
+  StoreReader(std::string uri, protocol::Store store, std::shared_ptr<SharedRclone> rclone)
       : uri_(uri), bucket_(std::move(rclone), std::move(store), std::move(uri)) {}
 
   const Listing& look(Effort effort, const Wish& wish, const std::stop_token& stop) override {
@@ -63,7 +63,7 @@ class StoreReader final : public SourceReader {
       const Duration patience = starts || listing_.searching ? kSearchPatience : 0s;
       if (search_.valid() && search_.wait_for(patience) == std::future_status::ready) {
         finish_search();
-      } else if (polls && !listing_.searching) {
+      } else if (polls && has_searched_) {
         list_likely_folders(quiet ? 1 : kFoldersPerPoll, stop);
       }
     } catch (const std::exception& error) {
@@ -116,6 +116,7 @@ class StoreReader final : public SourceReader {
     if (reply.objects.size() > kMaxSourceFiles)
       throw Error(Code::ResourceExhausted, "{}", too_many_files_message(uri_));
     search_failed_ = false;
+    has_searched_ = true;
     pages_ = reply.pages;
     listing_.problems.clear();
     listing_.has_other_files = reply.keys > 0;
@@ -197,6 +198,7 @@ class StoreReader final : public SourceReader {
   std::string newest_folder_;
   Time newest_at_;
 
+  bool has_searched_ = false;
   bool owes_search_ = false;
   bool search_failed_ = false;
   Time searched_at_;
@@ -209,7 +211,7 @@ class StoreReader final : public SourceReader {
 }  // namespace
 
 std::unique_ptr<SourceReader> make_store_reader(std::string uri, protocol::Store store,
-                                                std::shared_ptr<Rclone> rclone) {
+                                                std::shared_ptr<SharedRclone> rclone) {
   return std::make_unique<StoreReader>(std::move(uri), std::move(store), std::move(rclone));
 }
 

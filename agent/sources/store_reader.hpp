@@ -9,6 +9,6 @@
 namespace tbhub::agent {
 
 std::unique_ptr<SourceReader> make_store_reader(std::string uri, protocol::Store store,
-                                                std::shared_ptr<Rclone> rclone);
+                                                std::shared_ptr<SharedRclone> rclone);
 
 }  // namespace tbhub::agent

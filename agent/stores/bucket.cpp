@@ -39,21 +39,29 @@ std::vector<ListedObject> objects_in(const std::string& body, const std::string&
 
 }  // namespace
 
-Bucket::Bucket(std::shared_ptr<Rclone> rclone, protocol::Store store, std::string uri)
-    : rclone_(std::move(rclone)),
+Bucket::Bucket(std::shared_ptr<SharedRclone> rclone, protocol::Store store, std::string uri)
+    : shared_rclone_(std::move(rclone)),
       store_(std::move(store)),
       uri_(std::move(uri)),
       parts_(protocol::split_uri(uri_).value()) {}
 
-std::string Bucket::filesystem(const std::stop_token& stop) {
+Rclone& Bucket::rclone() {
+  const std::lock_guard lock(mutex_);
+  if (!rclone_) rclone_ = shared_rclone_->get();
+  return *rclone_;
+}
+
+std::string Bucket::filesystem(const std::stop_token& stop, std::string_view options) {
   if (!store_.covers(uri_)) {
     throw Error(Code::PermissionDenied, "{} is under none of the master's stores", quote(uri_));
   }
-  return rclone_->remote_for(remote_definition(store_), stop) + ":" + parts_.bucket;
+  return fmt::format("{}{}:{}", rclone().remote_for(remote_definition(store_), stop), options, parts_.bucket);
 }
 
-void Bucket::fail(const http::Response& response, const std::string& key) const {
-  throw explain_failure(error_text(response), store_, join_path(uri_, key));
+void Bucket::fail(const http::Response& response, const std::string& key) {
+  const Error error = explain_failure(error_text(response), store_, join_path(uri_, key));
+  if (error.code() == Code::Unauthenticated) rclone().reread_credentials();
+  throw Error(error);
 }
 
 ListReply Bucket::list(const ListRequest& request, const std::stop_token& stop) {
@@ -69,13 +77,13 @@ ListReply Bucket::list(const ListRequest& request, const std::stop_token& stop) 
                        {"_filter", {{"IncludeRule", request.patterns}}},
                        {"_group", group["group"]}};
   ++requests_;
-  const http::Response response = rclone_->call("operations/list", arguments, {kTransferLimit, stop});
+  const http::Response response = rclone().call("operations/list", arguments, {kTransferLimit, stop});
   if (response.status != 200) fail(response, "");
 
   ListReply reply{objects_in(response.body, parts_.key)};
-  reply.keys = parse_json(rclone_->call("core/stats", group, {.stop = stop}).body)
+  reply.keys = parse_json(rclone().call("core/stats", group, {.stop = stop}).body)
                    .value("listed", std::ssize(reply.objects));
-  rclone_->call("core/stats-delete", group, {.stop = stop});
+  rclone().call("core/stats-delete", group, {.stop = stop});
   reply.pages = std::max<std::int64_t>(1, (reply.keys + kKeysPerPage - 1) / kKeysPerPage);
   requests_ += reply.pages - 1;
   return reply;
@@ -83,11 +91,16 @@ ListReply Bucket::list(const ListRequest& request, const std::stop_token& stop) 
 
 bool Bucket::read(const std::string& key, std::int64_t offset, std::int64_t length,
                   const std::function<void(std::string_view)>& take, const std::stop_token& stop) {
+  // rclone's URLs take no line break, but its stand-in for one, if it is told to translate.
+  const std::string path = join_path(parts_.key, key);
+  std::string spelt;
+  for (const char c : path) spelt += c == '\n' ? "\u240a" : std::string(1, c);
   const http::Request request{
-      .target = http::percent_encode(fmt::format("/[{}]/{}", filesystem(stop), join_path(parts_.key, key))),
+      .target = http::percent_encode(
+          fmt::format("/[{}]/{}", filesystem(stop, spelt == path ? "" : ",encoding=None"), spelt)),
       .headers = {{"Range", fmt::format("bytes={}-{}", offset, offset + length - 1)}}};
   requests_ += 2;  // rclone looks the object up first
-  const http::Response response = rclone_->send(request, {kTransferLimit, stop, take});
+  const http::Response response = rclone().send(request, {kTransferLimit, stop, take});
   if (response.status == 206) return true;
   if (error_text(response).ends_with("object not found")) return false;
   fail(response, key);
@@ -95,7 +108,7 @@ bool Bucket::read(const std::string& key, std::int64_t offset, std::int64_t leng
 
 void Bucket::delete_folder(const std::string& folder) {
   const Json arguments{{"fs", filesystem({})}, {"remote", join_path(parts_.key, folder)}};
-  const http::Response response = rclone_->call("operations/purge", arguments, {.timeout = kTransferLimit});
+  const http::Response response = rclone().call("operations/purge", arguments, {.timeout = kTransferLimit});
   if (response.status != 200) fail(response, folder);
 }
 

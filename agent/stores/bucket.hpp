@@ -38,7 +38,7 @@ struct ListReply {
 /// the board's owner.
 class Bucket {
  public:
-  Bucket(std::shared_ptr<Rclone> rclone, protocol::Store store, std::string uri);
+  Bucket(std::shared_ptr<SharedRclone> rclone, protocol::Store store, std::string uri);
 
   ListReply list(const ListRequest& request, const std::stop_token& stop);
   /// False if there is no such object.
@@ -50,9 +50,12 @@ class Bucket {
   [[nodiscard]] std::int64_t requests() const { return requests_; }
 
  private:
-  std::string filesystem(const std::stop_token& stop);
-  [[noreturn]] void fail(const http::Response& response, const std::string& key) const;
+  Rclone& rclone();
+  std::string filesystem(const std::stop_token& stop, std::string_view options = "");
+  [[noreturn]] void fail(const http::Response& response, const std::string& key);
 
+  std::shared_ptr<SharedRclone> shared_rclone_;
+  std::mutex mutex_;
   std::shared_ptr<Rclone> rclone_;
   protocol::Store store_;
   std::string uri_;

@@ -17,6 +17,8 @@ namespace {
 
 constexpr Duration kStartLimit = 20s;
 constexpr Duration kRestartDelay = 1s;
+/// It costs every store its connections.
+constexpr Duration kRereadInterval = 3s;
 
 Path find_rclone(const std::string& configured) {
   const Path installed = beside_program("rclone/bin/rclone");
@@ -149,16 +151,25 @@ std::string Rclone::remote_for(const Json& definition, const std::stop_token& st
   return name;
 }
 
+void Rclone::reread_credentials() {
+  std::unique_lock lock(mutex_);
+  if (now() - reread_at_ < kRereadInterval) return;
+  reread_at_ = now();
+  lock.unlock();
+  call("fscache/clear", Json::object(), {});
+}
+
 SharedRclone::SharedRclone(std::string program, Path folder)
     : program_(std::move(program)), folder_(std::move(folder)) {
   std::filesystem::remove_all(folder_);
-  make_private_directory(folder_);
 }
 
 std::shared_ptr<Rclone> SharedRclone::get() {
   const std::lock_guard lock(mutex_);
   std::shared_ptr<Rclone> rclone = current_.lock();
-  if (!rclone) current_ = rclone = std::make_shared<Rclone>(program_, folder_);
+  if (rclone) return rclone;
+  make_private_directory(folder_);
+  current_ = rclone = std::make_shared<Rclone>(program_, folder_);
   return rclone;
 }
 

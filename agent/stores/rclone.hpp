@@ -24,6 +24,8 @@ class Rclone {
   http::Response call(const std::string& command, const Json& arguments, const http::FetchOptions& options);
   /// Tells it of a store, through the socket, and returns the name to use for that.
   std::string remote_for(const Json& definition, const std::stop_token& stop);
+  /// It keeps what it once read from a credentials file, also after that has been renewed.
+  void reread_credentials();
 
  private:
   void supervise(const std::stop_token& stop);
@@ -41,6 +43,7 @@ class Rclone {
   std::condition_variable_any changed_;
   bool ready_ = false;
   std::string problem_;
+  Time reread_at_;
   /// Held while a remote is defined. The others are those that the running process knows.
   std::mutex defining_;
   std::set<std::string> remotes_;

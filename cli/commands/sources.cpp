@@ -3,6 +3,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include <glob.h>
 #include "cli/client/settings.hpp"
 #include "cli/client/terminal.hpp"
 #include "cli/commands/commands.hpp"
@@ -16,6 +17,14 @@ bool exists(const std::string& path) {
   return std::filesystem::exists(path, error);
 }
 
+bool matches_anything(const std::string& pattern) {
+  glob_t found{};
+  const bool any =
+      glob(pattern.c_str(), GLOB_NOSORT, nullptr, &found) == 0;  // NOLINT(concurrency-mt-unsafe): one thread
+  globfree(&found);
+  return any;
+}
+
 /// Run folders have names like `fold[1]`, so what exists is no pattern.
 Json source_at(const std::string& place) {
   return {{"uri", absolute_uri(place)},
@@ -25,8 +34,8 @@ Json source_at(const std::string& place) {
 /// `NAME=URI` or a URI. Run folders often have names like `lr=0.1`, so what exists is a path.
 Json source_of(const std::string& argument) {
   const std::size_t equals = argument.find('=');
-  const bool named =
-      equals != std::string::npos && equals > 0 && equals < argument.find('/') && !exists(argument);
+  const bool named = equals != std::string::npos && equals > 0 && equals < argument.find('/') &&
+                     !exists(argument) && !matches_anything(argument);
   if (!named) return source_at(argument);
   Json source = source_at(argument.substr(equals + 1));
   source["name"] = argument.substr(0, equals);

@@ -20,7 +20,7 @@ Connection::Connection(Loop& owner, Socket accepted)
 Connection::~Connection() { loop.connections_.erase(position); }
 
 bool Loop::take_idle(const Address& address, Socket& socket) {
-  const auto found = idle_.find(address.authority());
+  const auto found = idle_.find(address);
   if (found == idle_.end() || found->second.empty()) return false;
   socket = std::move(found->second.back().socket);
   found->second.pop_back();
@@ -28,7 +28,7 @@ bool Loop::take_idle(const Address& address, Socket& socket) {
 }
 
 void Loop::keep_idle(const Address& address, Socket socket) {
-  std::vector<Idle>& kept = idle_[address.authority()];
+  std::vector<Idle>& kept = idle_[address];
   if (kept.size() < kMaxIdlePerUpstream) kept.push_back({std::move(socket), now()});
 }
 
@@ -48,7 +48,7 @@ void Loop::sweep() {
     close(connection->upstream);
     if (!connection->awaiting_upstream) close(connection->client);
   }
-  for (auto& [authority, kept] : idle_) {
+  for (auto& [address, kept] : idle_) {
     std::erase_if(kept, [time](const Idle& idle) { return time - idle.since > kUpstreamIdleLimit; });
   }
   std::erase_if(idle_, [](const auto& entry) { return entry.second.empty(); });

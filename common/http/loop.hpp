@@ -3,7 +3,7 @@
 // Private to this library: what the connections on one thread share.
 
 #include <list>
-#include <unordered_map>
+#include <map>
 
 #include "common/http/server.hpp"
 #include "common/http/wire.hpp"
@@ -60,7 +60,7 @@ class Loop {
   asio::io_context io_{1};
   Timer sweeper_;
   bool sweep_scheduled_ = false;
-  std::unordered_map<std::string, std::vector<Idle>> idle_;
+  std::map<Address, std::vector<Idle>> idle_;
 };
 
 /// Serves requests until the connection ends.

@@ -44,7 +44,7 @@ bool is_cookie_named(std::string_view pair, std::string_view name) {
 
 std::string_view Headers::get(std::string_view name) const {
   for (const Header& header : *this) {
-    if (equal_ignoring_case(header.name, name)) return header.value;
+    if (is_named(header, name)) return header.value;
   }
   return {};
 }
@@ -59,7 +59,7 @@ void Headers::set(std::string_view name, std::string_view value) {
 }
 
 void Headers::remove(std::string_view name) {
-  std::erase_if(*this, [name](const Header& header) { return equal_ignoring_case(header.name, name); });
+  std::erase_if(*this, [name](const Header& header) { return is_named(header, name); });
 }
 
 std::string_view Request::query() const {
@@ -75,7 +75,7 @@ std::string_view Request::bearer_token() const {
 
 std::string_view Request::cookie(std::string_view name) const {
   for (const Header& header : headers) {
-    if (!equal_ignoring_case(header.name, "Cookie")) continue;
+    if (!is_named(header, "Cookie")) continue;
     for (const std::string_view pair : split(header.value, ';')) {
       if (is_cookie_named(pair, name)) return trim(pair.substr(pair.find('=') + 1));
     }
@@ -86,7 +86,7 @@ std::string_view Request::cookie(std::string_view name) const {
 void Request::remove_cookie(std::string_view name) {
   Strings kept;
   for (const Header& header : headers) {
-    if (!equal_ignoring_case(header.name, "Cookie")) continue;
+    if (!is_named(header, "Cookie")) continue;
     for (const std::string_view pair : split(header.value, ';')) {
       if (!is_cookie_named(pair, name)) kept.emplace_back(trim(pair));
     }

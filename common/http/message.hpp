@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "common/base/error.hpp"
+#include "common/base/text.hpp"
 #include "common/base/time.hpp"
 
 namespace tbhub::http {
@@ -16,6 +17,11 @@ struct Header {
   std::string name;
   std::string value;
 };
+
+/// Inline, as most names differ in length, and the relay asks this a hundred times for each request.
+inline bool is_named(const Header& header, std::string_view name) {
+  return header.name.size() == name.size() && equal_ignoring_case(header.name, name);
+}
 
 /// Keeps order and repeats. Names match in any case.
 struct Headers : std::vector<Header> {

@@ -26,14 +26,14 @@ void remove_hop_by_hop(Headers& headers) {
                                                      "Set-Cookie"};
   Strings named;
   for (const Header& header : headers) {
-    if (!equal_ignoring_case(header.name, "Connection")) continue;
+    if (!is_named(header, "Connection")) continue;
     for (const std::string_view name : split(header.value, ',')) {
       // A client must not be able to strip what the router added.
-      if (!lower(trim(name)).starts_with("tbhub-")) named.emplace_back(trim(name));
+      if (!equal_ignoring_case(trim(name).substr(0, 6), "tbhub-")) named.emplace_back(trim(name));
     }
   }
   std::erase_if(headers, [&](const Header& header) {
-    const auto matches = [&](std::string_view name) { return equal_ignoring_case(header.name, name); };
+    const auto matches = [&](std::string_view name) { return is_named(header, name); };
     return std::ranges::any_of(kAlways, matches) || std::ranges::any_of(named, matches);
   });
 }
@@ -66,7 +66,8 @@ class Relaying {
         wants_upgrade_(parser.upgrade() && parser.is_done() && !request.headers.get("Upgrade").empty()) {}
 
   Task<RelayResult> run() {
-    ErrorCode error = co_await grant_continue(connection_, parser_, request_);
+    ErrorCode error;
+    if (!parser_.is_done()) error = co_await grant_continue(connection_, parser_, request_);
     std::string_view body;
     if (!error) error = parser_.parse_body(connection_.from_client, body);
     if (error) co_return failure(error);

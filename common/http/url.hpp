@@ -17,6 +17,7 @@ struct Address {
   /// As in a `Host` header.
   [[nodiscard]] std::string authority() const;
   [[nodiscard]] std::string url() const { return "http://" + authority(); }
+  auto operator<=>(const Address&) const = default;
 };
 
 /// Reads `http://host:port`, `host:port` or `host`. Throws `Error`.

@@ -3,11 +3,15 @@
 #include <boost/asio/write.hpp>
 #include <boost/beast/http/status.hpp>
 
+#include <sys/socket.h>
 #include <cstring>
 
 namespace tbhub::http {
 
 using ParseError = boost::beast::http::error;
+
+/// A head's first line comes with room for the rest.
+constexpr std::size_t kUsualHeadBytes = 768;
 
 asio::mutable_buffer ReadBuffer::room() {
   if (!bytes_) bytes_ = std::make_unique_for_overwrite<char[]>(kCapacity);
@@ -127,19 +131,29 @@ bool is_malformed(const ErrorCode& error) {
 }
 
 std::string request_line(std::string_view method, std::string_view target) {
-  return fmt::format("{} {} HTTP/1.1\r\n", method, target);
+  std::string head;
+  head.reserve(kUsualHeadBytes);
+  head.append(method).append(" ").append(target).append(" HTTP/1.1\r\n");
+  return head;
 }
 
 std::string status_line(int status) {
   const std::string_view reason = obsolete_reason(static_cast<boost::beast::http::status>(status));
-  return fmt::format("HTTP/1.1 {} {}\r\n", status, reason);
+  std::string head;
+  head.reserve(kUsualHeadBytes);
+  head.append("HTTP/1.1 ").append(std::to_string(status)).append(" ").append(reason).append("\r\n");
+  return head;
 }
 
 void append_header(std::string& head, std::string_view name, std::string_view value) {
-  head.append(name).append(": ").append(value);
-  std::replace_if(
-      head.end() - std::ssize(value), head.end(), [](char c) { return c == '\r' || c == '\n'; }, ' ');
-  head.append("\r\n");
+  const std::size_t start = head.size();
+  head.resize(start + name.size() + value.size() + 4);
+  char* out = std::ranges::copy(name, head.data() + start).out;
+  *out++ = ':';
+  *out++ = ' ';
+  out = std::ranges::transform(value, out, [](char c) { return c == '\r' || c == '\n' ? ' ' : c; }).out;
+  *out++ = '\r';
+  *out = '\n';
 }
 
 void append_headers(std::string& head, const Headers& headers) {
@@ -158,8 +172,21 @@ Frame::Frame(std::string head, std::string_view body, bool chunked, bool last)
 }
 
 Task<ErrorCode> Frame::write_to(Socket& socket) const {
-  const std::array<asio::const_buffer, 3> parts{asio::buffer(before_), asio::buffer(body_),
-                                                asio::buffer(after_)};
+  std::array<asio::const_buffer, 3> parts{asio::buffer(before_), asio::buffer(body_), asio::buffer(after_)};
+  // Most writes fit the socket at once, and then need no turn through the event loop.
+  std::array<iovec, 3> vectors{};
+  std::ranges::transform(parts, vectors.begin(), [](asio::const_buffer part) {
+    return iovec{const_cast<void*>(part.data()), part.size()};
+  });
+  const msghdr message{.msg_iov = vectors.data(), .msg_iovlen = vectors.size()};
+  auto sent = static_cast<std::size_t>(
+      std::max<ssize_t>(0, sendmsg(socket.native_handle(), &message, MSG_DONTWAIT | MSG_NOSIGNAL)));
+  for (asio::const_buffer& part : parts) {
+    const std::size_t done = std::min(sent, part.size());
+    part += done;
+    sent -= done;
+  }
+  if (asio::buffer_size(parts) == 0) co_return ErrorCode();
   const auto [error, count] = co_await asio::async_write(socket, parts, kAwait);
   co_return error;
 }

@@ -26,6 +26,7 @@ BoardPtr view_of(const State& state, const Board& board, const BoardPtr& previou
     view->gateway = std::make_shared<http::Upstream>(
         http::Upstream{.address = {.host = agent.info.gateway_host, .port = agent.info.gateway_port}});
     view->gateway_secret = agent.info.gateway_secret;
+    view->allocation_id = board.current().id();
   }
   return view;
 }

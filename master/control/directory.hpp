@@ -20,6 +20,7 @@ struct BoardView : Board {
   /// Set while it is running on a connected agent.
   std::shared_ptr<const http::Upstream> gateway;
   std::string gateway_secret;
+  std::string allocation_id;
 };
 
 using BoardPtr = std::shared_ptr<const BoardView>;

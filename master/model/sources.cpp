@@ -71,10 +71,22 @@ std::vector<Source> with_names(std::vector<Source> sources) {
     }
     return false;
   };
+  std::vector<std::size_t> counts(sources.size(), 1);
+  const auto can_grow = [&](std::size_t i) {
+    return sources[i].has_default_name && counts[i] < parts[i].size();
+  };
   for (std::size_t i = 0; i < sources.size(); ++i) {
-    std::size_t count = 1;
-    while (sources[i].has_default_name && count < parts[i].size() && is_taken(i, count)) ++count;
-    if (sources[i].has_default_name) sources[i].name = sources.size() == 1 ? "" : ending(parts[i], count);
+    while (can_grow(i) && is_taken(i, counts[i])) ++counts[i];
+    if (sources[i].has_default_name) sources[i].name = sources.size() == 1 ? "" : ending(parts[i], counts[i]);
+  }
+  for (std::size_t i = 0; i < sources.size(); ++i) {
+    // A name that lies within another would hide that source's runs there.
+    const auto collides = [&](const Source& other) {
+      return &other != &sources[i] && (is_within(other.name, sources[i].name) ||
+                                       (!other.has_default_name && is_within(sources[i].name, other.name)));
+    };
+    while (can_grow(i) && std::ranges::any_of(sources, collides))
+      sources[i].name = ending(parts[i], ++counts[i]);
     for (std::size_t j = 0; j < i; ++j) {
       if (sources[j].name != sources[i].name) continue;
       throw Error(Code::InvalidArgument, "{} and {} are both named {}; give each a name of its own",

@@ -38,7 +38,7 @@ http::Relay relay_to(const BoardView& board, http::Request& request) {
   request.remove_cookie(kSessionCookie);
   request.headers.remove("Forwarded");
   request.headers.set("X-Forwarded-For", request.peer_address);
-  request.headers.set(protocol::kAllocationHeader, board.current().id());
+  request.headers.set(protocol::kAllocationHeader, board.allocation_id);
   request.headers.set(protocol::kGatewaySecretHeader, board.gateway_secret);
   return {.upstream = board.gateway, .location_prefix = std::move(prefix), .activity = board.activity};
 }

@@ -119,6 +119,7 @@ def test_any_name_and_over_a_page_of_small_files(place):
         "tab\there",
         "\u2409\u201b\uff0f",
         "-rf",
+        "line\nbreak",
         "a:b,c",
     ]
     place.put_all(

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import signal
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
@@ -106,6 +107,36 @@ def test_the_cache_evicts_the_least_recently_used_and_names_its_limit(cluster):
     crowded.source_says("error", "running boards fill")
     board.act("kill")
     wait_for(lambda: crowded.scalars(".") == [1])
+
+
+def test_what_one_board_leaves_out_costs_another_nothing(cluster):
+    cluster.add_agent(cache_size="1M")
+    write(cluster.logs / "both/small" / FILE, events([1]))
+    write(cluster.logs / "both/big" / FILE, padding(800_000))
+    write(cluster.logs / "other" / FILE, padding(400_000) + events([5]))
+    (cluster.logs / "both/big/out").symlink_to("/etc")
+    modest = start(cluster, "both")
+    cluster.cli("sources", "add", modest.id, cluster.logs / "both", "--exclude", "big")
+    modest.source_says("ok")
+    other = start(cluster, "other")
+    wait_for(lambda: other.scalars(".") == [5])
+
+    write(cluster.logs / "both/big" / FILE, padding(2_000_000))
+    start(cluster, "both").source_says("error", "cache_size of 1 MiB")
+    write(cluster.logs / "both/small" / FILE, events([1, 2]))
+    wait_for(lambda: modest.scalars("small") == [1, 2])
+    modest.source_says("ok")
+
+
+def test_a_cache_that_was_emptied_by_hand_fills_again(cluster):
+    cluster.add_agent()
+    for run in ("lr=1", "lr=2", "other"):
+        write(cluster.logs / run / FILE, events([1]))
+    board = start(cluster, "lr=*")
+    shutil.rmtree(cluster.folder / "state-a/cache")
+    write(cluster.logs / "lr=1" / FILE, events([1, 2]))
+    wait_for(lambda: board.scalars("lr=1") == [1, 2])
+    assert start(cluster, "lr=*", "--new").runs() == ["lr=1", "lr=2"]
 
 
 def test_more_files_than_tensorboard_can_open(cluster):

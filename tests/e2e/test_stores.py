@@ -169,6 +169,20 @@ def test_each_bad_source_tells_its_cause_and_holds_up_no_other(make_cluster, s3,
     assert "REQUESTS" in table and "no such bucket" in table and "another-" not in table
 
 
+def test_a_renewed_credentials_file_is_read_again(make_cluster, s3, folder):
+    def save(secret):
+        (folder / "keys").write_text(f"[default]\naws_access_key_id={ACCESS_KEY}\naws_secret_access_key={secret}\n")
+
+    cluster = make_cluster(stores=[{"prefix": s3.uri, "endpoint_url": s3.relay.url}])
+    save("expired")
+    cluster.add_agent(variables={"AWS_SHARED_CREDENTIALS_FILE": folder / "keys"})
+    s3.put(FILE, events([1]))
+    board = cluster.api.launch(s3.uri)
+    board.source_says("error", "the key is wrong")
+    save(SECRET_KEY)
+    board.source_says("ok")
+
+
 def test_a_uri_outside_the_stores_is_refused(cluster, s3):
     for uri in ("s3://elsewhere/logs", f"{s3.uri}-2/logs", f"gs://{s3.name}"):
         status, message = cluster.api.refusal("POST", "/tensorboards", {"sources": [uri]})

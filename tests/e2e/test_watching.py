@@ -4,7 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 from harness.api import Api
-from harness.browser import CHART, bytes_to_open, give_session, log_in, screenshot
+from harness.browser import CHART, bytes_to_open, give_session, has_curve, log_in, screenshot
 from harness.runs import events, write_run
 from harness.system import wait_for
 
@@ -142,6 +142,9 @@ def test_a_progress_page_ends_in_the_cause_of_a_failure(cluster, page):
 
 
 def test_a_second_board_needs_no_script_again(cluster, page):
-    first, second = (cluster.api.launch(write_run(cluster.logs / name)).running() for name in "ab")
+    for run in "ab":
+        write_run(cluster.logs / run)
+    first, second = (cluster.api.launch(cluster.logs).running() for _ in range(2))
     assert bytes_to_open(page, first["url"]) > 1_500_000
     assert bytes_to_open(page, second["url"]) < 150_000
+    wait_for(lambda: has_curve(page))

@@ -1,8 +1,10 @@
 """Chromium. Screenshots land in build/screenshots."""
 
 import contextlib
+import io
 import shutil
 
+from PIL import Image
 from playwright.sync_api import expect, sync_playwright
 
 from harness.cluster import PASSWORD
@@ -25,6 +27,12 @@ def new_page():
         opened.on("requestfailed", lambda request: opened.failures.append((request.failure, request.url)))
         yield opened
         browser.close()
+
+
+def has_curve(page):
+    """A worker draws the curves, so only pixels tell. The second run's is cyan."""
+    picture = Image.open(io.BytesIO(page.locator(CHART).first.screenshot())).convert("RGB")
+    return (0x12, 0xB5, 0xCB) in {colour for _, colour in picture.getcolors(1 << 24)}
 
 
 def bytes_to_open(page, url):

@@ -29,6 +29,7 @@ TEST_CASE("sources are named by the shortest ending that tells them apart") {
   CHECK(names_of("[/m/a/logs, /m/b/logs, /m/c]") == Strings{"a/logs", "b/logs", "c"});
   CHECK(names_of("[/logs, /a/logs]") == Strings{"logs", "a/logs"});
   CHECK(names_of("[/m/a, {uri: /m/b, name: a}]") == Strings{"m/a", "a"});
+  CHECK(names_of("[/p/runs, /q/runs/a, /r/a]") == Strings{"p/runs", "runs/a", "r/a"});
 }
 
 TEST_CASE("stores and globs are named like paths") {
