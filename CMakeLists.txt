@@ -1,7 +1,7 @@
 cmake_minimum_required(VERSION 3.22)
 project(tbhub VERSION 0.1.0 LANGUAGES CXX)
 
-option(TBHUB_WERROR "Treat compiler warnings as errors" OFF)
+option(TBHUB_WERROR "Treat compiler warnings as errors" "$ENV{TBHUB_WERROR}")
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)

@@ -6,7 +6,7 @@ from pathlib import Path
 import psutil
 
 from bench import running_cluster, write_runs
-from harness.cluster import launchers_under
+from harness.system import wait_for
 
 SECONDS = 30
 
@@ -33,7 +33,7 @@ def report(title, groups):
 
 def main():
     with running_cluster() as cluster:
-        agent = cluster.add_agent()
+        agent = cluster.add_agent(warm_pool=2)
         groups = {
             "master": [psutil.Process(cluster.master.process.pid)],
             "agent": [psutil.Process(agent.process.pid)],
@@ -41,11 +41,14 @@ def main():
         print(
             f"Resident memory and share of one core over {SECONDS} s; the target is 30 MB and 0.5% for each"
         )
-        report("No boards", groups)
+        wait_for(lambda: len(cluster.warm_containers()) == 2)
+        time.sleep(5)  # for the second to finish starting
+        waiting = psutil.Process(next(iter(cluster.warm_containers().values())))
+        report("No boards", {**groups, "one warm launcher": [waiting]})
         logdir = write_runs(cluster.logs, 3)
         for _ in range(10):
             assert cluster.api.launch(logdir).view("index.js").ok
-        launcher = next(iter(launchers_under(cluster.folder).values()))
+        launcher = psutil.Process(next(iter(cluster.containers().values())))
         report(
             "Ten boards that nobody views", {**groups, "one TensorBoard": [launcher, *launcher.children()]}
         )

@@ -10,7 +10,7 @@ from harness import docker
 from harness.api import Board
 from harness.system import free_port, wait_for
 
-ROUNDS = 7
+ROUNDS = 5
 SERIES = "data/plugin/scalars/scalars?run=0&tag=loss"
 TAGS = "data/plugin/scalars/tags"
 NAMES = itertools.count()

@@ -1,8 +1,12 @@
 """What a viewer waits for and downloads, and how punctual the idle kill is."""
 
 import contextlib
+import http.client
+import json
 import os
+import random
 import select
+import socket
 import time
 from statistics import median
 
@@ -29,18 +33,30 @@ def measure_bytes(cluster, boards, ports):
 
 
 def measure_latency(cluster, board, port):
-    routes = {"direct": (port, "/" + SERIES), "tbhub": (cluster.port, board.path + SERIES, cluster.api.token)}
+    folder = os.open(cluster.folder / f"state-a/allocations/{board.id}.1", os.O_PATH)
+
+    def ask_the_socket():
+        with contextlib.closing(http.client.HTTPConnection("board")) as connection:
+            connection.sock = socket.socket(socket.AF_UNIX)
+            connection.sock.connect(f"/proc/self/fd/{folder}/board.sock")
+            connection.request("GET", "/" + SERIES)
+            return json.load(connection.getresponse())
+
+    routes = {
+        "tbhub": lambda: ask(cluster.port, board.path + SERIES, cluster.api.token),
+        "the same board's own socket": ask_the_socket,
+        "bare tensorboard": lambda: ask(port, "/" + SERIES),
+    }
     times = {name: [] for name in routes}
     for _ in range(300):
-        for name, route in routes.items():
+        for name in random.sample(list(routes), len(routes)):
             began = time.perf_counter()
-            assert len(ask(*route)) == 1000
+            assert len(routes[name]()) == 1000
             times[name].append(time.perf_counter() - began)
-    ours, direct = median(times["tbhub"]), median(times["direct"])
-    print(
-        f"A series of 1,000 points; the target is 1.15x: "
-        f"{ours * 1000:.1f} ms, direct {direct * 1000:.1f} ms ({ours / direct:.2f}x)"
-    )
+    ours = median(times.pop("tbhub"))
+    print(f"A series of 1,000 points through master and gateway; the target is 1.15x: {ours * 1000:.1f} ms")
+    for name, direct in times.items():
+        print(f"  {name}: {median(direct) * 1000:.1f} ms ({ours / median(direct):.2f}x)", flush=True)
 
 
 def measure_lateness():

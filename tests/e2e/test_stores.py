@@ -171,7 +171,9 @@ def test_each_bad_source_tells_its_cause_and_holds_up_no_other(make_cluster, s3,
 
 def test_a_renewed_credentials_file_is_read_again(make_cluster, s3, folder):
     def save(secret):
-        (folder / "keys").write_text(f"[default]\naws_access_key_id={ACCESS_KEY}\naws_secret_access_key={secret}\n")
+        (folder / "keys").write_text(
+            f"[default]\naws_access_key_id={ACCESS_KEY}\naws_secret_access_key={secret}\n"
+        )
 
     cluster = make_cluster(stores=[{"prefix": s3.uri, "endpoint_url": s3.relay.url}])
     save("expired")

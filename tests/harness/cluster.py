@@ -1,4 +1,5 @@
 import contextlib
+import glob
 import json
 import signal
 import subprocess
@@ -80,9 +81,12 @@ def all_containers(folder, cluster_id):
 def containers_of(folder, cluster_id):
     """The same by allocation ID, without the warm ones that have no board."""
     found = all_containers(folder, cluster_id)
-    for record in folder.glob("**/allocations/warm-*/allocation.json"):
-        with contextlib.suppress(FileNotFoundError, KeyError):
-            found[json.loads(record.read_text())["spec"]["id"]] = found[record.parent.name]
+    for name in list(found):
+        # The second is where `tbhub dev` has it.
+        for state in ("*", "*/agent"):
+            for record in glob.glob(f"{folder}/{state}/allocations/{name}/allocation.json"):
+                with contextlib.suppress(FileNotFoundError), open(record) as file:
+                    found[json.load(file)["spec"]["id"]] = found[name]
     return {name: container for name, container in found.items() if not name.startswith("warm-")}
 
 
