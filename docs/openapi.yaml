@@ -833,9 +833,9 @@ paths:
     get:
       summary: The board's TensorBoard, for any method and any path below
       description: >-
-        A request wakes a sleeping board. While it starts, a page navigation gets a progress page, and any
+        A request wakes a sleeping board. While it starts, a navigation to its page gets a progress page, and any
         other request is held for up to two minutes. Paths under `_tbhub/` are the master's, for its scripts
-        in the page; a request for `_tbhub/heartbeat` counts as activity and is never held.
+        in the page; a request for `_tbhub/heartbeat` counts as activity and is held for 0.4 s at most.
       responses:
         "303": {description: A navigation without a session goes to the login page}
         "308": {description: The slash after the ID was missing}

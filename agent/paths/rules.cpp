@@ -89,8 +89,8 @@ struct stat status_of(const Fd& file) {
   return status;
 }
 
-std::string missing_message(const std::string& folder) {
-  return fmt::format("{} does not exist yet; its runs will show when it does", quote(folder));
+std::string missing_message(const std::string& path) {
+  return fmt::format("{} does not exist yet; its runs will show when it does", quote(path));
 }
 
 }  // namespace tbhub::agent

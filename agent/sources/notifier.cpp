@@ -54,6 +54,7 @@ void Notifier::run(const std::stop_token& stop) {
   std::string buffer(std::size_t{256} * 1024, '\0');
   do {
     poll(watched.data(), watched.size(), -1);
+    // NOLINTNEXTLINE(clang-analyzer-unix.BlockInCriticalSection): `pause` has let go of its own lock
     const ssize_t count = read(inotify_.get(), buffer.data(), buffer.size());
     if (count > 0) dispatch({buffer.data(), static_cast<std::size_t>(count)});
   } while (pause(stop, kRest));

@@ -7,9 +7,9 @@
 /// For ordered maps and sets whose keys are relative paths. The top folder is the empty path.
 namespace tbhub::agent {
 
-inline const std::string& key_of(const std::string& key) { return key; }
+inline std::string_view key_of(const std::string& key) { return key; }
 template <class Value>
-const std::string& key_of(const std::pair<const std::string, Value>& entry) {
+std::string_view key_of(const std::pair<const std::string, Value>& entry) {
   return entry.first;
 }
 
@@ -22,12 +22,12 @@ Strings keys_in(const Map& map, const std::string& folder) {
   const std::string prefix = folder.empty() ? "" : folder + "/";
   Strings keys;
   for (auto next = map.upper_bound(prefix); next != map.end() && key_of(*next).starts_with(prefix);) {
-    const std::string& key = key_of(*next);
+    const std::string_view key = key_of(*next);
     if (const std::size_t slash = key.find('/', prefix.size()); slash == std::string::npos) {
-      keys.push_back(key);
+      keys.emplace_back(key);
       ++next;
     } else {
-      next = map.lower_bound(key.substr(0, slash) + kPastSlash);
+      next = map.lower_bound(std::string(key.substr(0, slash)) + kPastSlash);
     }
   }
   return keys;
@@ -47,7 +47,7 @@ Strings take_turn(const Map& map, std::string& cursor, std::size_t count) {
   Strings keys;
   for (auto next = map.upper_bound(cursor); keys.size() < std::min(count, map.size()); ++next) {
     if (next == map.end()) next = map.begin();
-    keys.push_back(key_of(*next));
+    keys.emplace_back(key_of(*next));
   }
   if (!keys.empty()) cursor = keys.back();
   return keys;

@@ -24,7 +24,7 @@ std::uint32_t masked_crc(std::string_view bytes) {
 template <class Number>
 Number load(std::string_view bytes) {
   Number number = 0;
-  std::memcpy(&number, bytes.data(), sizeof number);
+  std::memcpy(&number, &bytes.front(), sizeof number);
   return number;
 }
 

@@ -10,12 +10,16 @@ constexpr std::string_view kPrefix = "/proxy/";
 constexpr std::string_view kFontPrefix = "/font-roboto/";
 /// Most boards start within this, and then nobody needs to see a progress page.
 constexpr Duration kNavigationHoldLimit = 1s;
+/// Short, as a browser has only six connections for all its tabs.
+constexpr Duration kHeartbeatHoldLimit = 400ms;
 constexpr Duration kHoldLimit = 120s;
 /// Within a board. The launcher puts the second into TensorBoard's page.
 constexpr std::string_view kHeartbeatPath = "/_tbhub/heartbeat";
 constexpr std::string_view kAssetPrefix = "/_tbhub/assets/";
 constexpr std::size_t kMaxPageBytes = 4 * kMiB;
 constexpr int kMaxAssetsUnderWay = 8;
+
+bool is_page(std::string_view inner) { return inner == "/" || inner == "/index.html"; }
 
 /// The `/proxy/ID` at the front of a path.
 std::string_view board_prefix(std::string_view path) {
@@ -83,7 +87,7 @@ http::Action Proxy::route_to_board(http::Request& request) {
   } else if (board->exit_reason != ExitReason::None) {
     return ended(*board, request);
   }
-  return inner == kHeartbeatPath ? standing_of(*board, false, policy_) : wait_for(board, request);
+  return wait_for(board, inner, request);
 }
 
 http::Action Proxy::route_to_running(const BoardView& board, std::string_view inner, http::Request& request) {
@@ -92,7 +96,7 @@ http::Action Proxy::route_to_running(const BoardView& board, std::string_view in
     return standing_of(board, true, policy_);
   }
   if (request.method == "GET") {
-    if (inner == "/" || inner == "/index.html") return relay_page(board, request);
+    if (is_page(inner)) return relay_page(board, request);
     if (inner.starts_with(kAssetPrefix))
       return route_asset(board, Assets::Key(inner.substr(kAssetPrefix.size())), request);
   }
@@ -134,14 +138,20 @@ http::Capture Proxy::capture(std::size_t max_bytes, std::function<http::Response
           }};
 }
 
-http::Action Proxy::wait_for(const BoardPtr& board, const http::Request& request) const {
-  const bool navigation = request.is_navigation();
-  const Time until = request.received_at + (navigation ? kNavigationHoldLimit : kHoldLimit);
+http::Action Proxy::wait_for(const BoardPtr& board, std::string_view inner,
+                             const http::Request& request) const {
+  // Not a plugin's frame or a download, for which a progress page would be the wrong thing.
+  const bool navigation = request.is_navigation() && is_page(inner);
+  const bool heartbeat = inner == kHeartbeatPath;
+  const Time until = request.received_at + (heartbeat    ? kHeartbeatHoldLimit
+                                            : navigation ? kNavigationHoldLimit
+                                                         : kHoldLimit);
   if (now() < until) {
     return http::Hold{until, [&directory = control_.directory(), board](std::function<void()> wake) {
                         return directory.watch(board, std::move(wake));
                       }};
   }
+  if (heartbeat) return standing_of(*board, false, policy_);
   if (navigation) return web::progress_page(*board);
   throw Error(Code::Unavailable, "the board is not ready after {}; `tbhub logs {}` shows why",
               format_duration(kHoldLimit), board->name);

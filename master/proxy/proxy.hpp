@@ -26,7 +26,8 @@ class Proxy {
   http::Action route_asset(const BoardView& board, const Assets::Key& key, http::Request& request);
   /// Runs `finish` on a worker, as it hashes or compresses.
   http::Capture capture(std::size_t max_bytes, std::function<http::Response(http::Response)> finish);
-  [[nodiscard]] http::Action wait_for(const BoardPtr& board, const http::Request& request) const;
+  [[nodiscard]] http::Action wait_for(const BoardPtr& board, std::string_view inner,
+                                      const http::Request& request) const;
 
   Control& control_;
   const Accounts& accounts_;

@@ -75,6 +75,10 @@ void Step::on(const event::Restart& restart) {
   relocate(board, restart.locations);
   stop(board, ExitReason::Restarted, "restarted by " + restart.by);
   board.runtime = {};
+  // One that was already stopping must not be charged to the new start either.
+  for (Allocation& old : board.allocations) {
+    if (old.holds_slot() && old.exit_reason == ExitReason::Idle) old.exit_reason = ExitReason::Restarted;
+  }
   start_afresh(board, "Restarted by " + restart.by);
 }
 

@@ -16,7 +16,7 @@ from harness.system import BOARD_PYTHON, free_port, wait_for
 
 @contextlib.contextmanager
 def running_cluster(**config):
-    with contextlib.closing(Postgres()) as postgres, tempfile.TemporaryDirectory() as folder:
+    with contextlib.closing(Postgres(durable=True)) as postgres, tempfile.TemporaryDirectory() as folder:
         with contextlib.closing(
             Cluster(postgres, Path(folder).resolve(), log={"level": "info"}, **config)
         ) as cluster:

@@ -72,3 +72,14 @@ def test_max_runtime_counts_across_sleep_and_a_master_restart(quick_cluster):
     assert response.status_code == 410 and "max_runtime of 3s" in response.text
     board.act("restart")
     assert board.ended() == "idle"
+
+
+def test_a_download_is_held_where_the_page_would_show_progress(cluster):
+    board = cluster.api.launch(cluster.logs)
+    as_browser = {"headers": {"Accept": "text/html"}}
+    with ThreadPoolExecutor() as pool:
+        download = pool.submit(board.view, "request", **as_browser)
+        for _ in range(2):
+            assert "is starting" in board.view(**as_browser).text
+        cluster.add_agent(python=str(STAND_IN_BOARD))
+        assert download.result().json()["target"] == "/request"

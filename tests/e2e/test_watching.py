@@ -79,6 +79,23 @@ def test_an_untouched_tab_pauses_until_the_next_input(cluster, page):
     expect(page.get_by_role("status")).to_have_count(0)
 
 
+def test_a_tab_whose_board_must_queue_holds_back_its_refresh(cluster, page):
+    page.clock.install()
+    board = watch(cluster, page)
+    set_hidden(page, True)
+    cluster.api.post("/agents/a/disable")
+    assert board.ended() == "idle"
+    page.clock.fast_forward("01:00")
+    asked = []
+    page.on("request", lambda request: asked.append(request.url.removeprefix(board["url"])))
+    set_hidden(page, False)
+    expect(page.get_by_role("status")).to_contain_text("to be enabled")
+    assert set(asked) == {"_tbhub/heartbeat"}
+    before = refreshes(page)
+    cluster.api.post("/agents/a/enable")
+    wait_for(lambda: refreshes(page) > before)
+
+
 def test_a_viewers_choice_against_refreshing_stands(cluster, page):
     board = watch(cluster, page)
     page.locator("settings-button button").click()
@@ -142,9 +159,9 @@ def test_a_progress_page_ends_in_the_cause_of_a_failure(cluster, page):
 
 
 def test_a_second_board_needs_no_script_again(cluster, page):
-    for run in "ab":
-        write_run(cluster.logs / run)
+    write_run(cluster.logs / "a", [3, 2, 1])
+    write_run(cluster.logs / "b", [1, 2, 3])
     first, second = (cluster.api.launch(cluster.logs).running() for _ in range(2))
     assert bytes_to_open(page, first["url"]) > 1_500_000
     assert bytes_to_open(page, second["url"]) < 150_000
-    wait_for(lambda: has_curve(page))
+    wait_for(lambda: screenshot(page, "second-board") or has_curve(page))

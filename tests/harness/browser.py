@@ -32,7 +32,7 @@ def new_page():
 def has_curve(page):
     """A worker draws the curves, so only pixels tell. The second run's is cyan."""
     picture = Image.open(io.BytesIO(page.locator(CHART).first.screenshot())).convert("RGB")
-    return (0x12, 0xB5, 0xCB) in {colour for _, colour in picture.getcolors(1 << 24)}
+    return sum(count for count, (red, green, _) in picture.getcolors(1 << 24) if green - red > 100) > 50
 
 
 def bytes_to_open(page, url):

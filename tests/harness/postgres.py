@@ -14,7 +14,9 @@ PASSWORD = "database-secret"
 class Postgres:
     """A server on loopback that asks for a password."""
 
-    def __init__(self):
+    def __init__(self, durable=False):
+        # Syncing the files of a hundred test databases would take most of a minute at each stop.
+        self.settings = [] if durable else ["-c", "fsync=off"]
         self.programs = max(Path("/usr/lib/postgresql").glob("*/bin/initdb")).parent
         self.folder = Path(tempfile.mkdtemp(prefix="tbhub-postgres-"))
         self.port = free_port()
@@ -35,7 +37,7 @@ class Postgres:
     def start(self):
         command = [self.programs / "postgres", "-D", self.folder / "data", "-p", str(self.port), "-k", ""]
         self.process = subprocess.Popen(
-            [*command, "-h", "127.0.0.1"], stderr=subprocess.DEVNULL, **self.as_user
+            [*command, "-h", "127.0.0.1", *self.settings], stderr=subprocess.DEVNULL, **self.as_user
         )
         ready = [self.programs / "pg_isready", "-q", "-h", "127.0.0.1", "-p", str(self.port)]
         wait_for(lambda: subprocess.run(ready).returncode == 0)

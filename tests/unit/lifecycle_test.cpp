@@ -223,6 +223,12 @@ TEST_CASE("a board expires when it has run for its max_runtime, sleep aside") {
   cluster.apply(event::Restart{"1", "admin"});
   cluster.apply(event::FromAgent<protocol::Report>{"a", {"1.2", protocol::Phase::Exited}});
   CHECK(cluster.board("1").runtime == 0s);
+
+  cluster.ready("1");
+  cluster.pass(60s);
+  cluster.apply(event::Restart{"1", "admin"});
+  cluster.apply(event::FromAgent<protocol::Report>{"a", {"1.3", protocol::Phase::Exited}});
+  CHECK(cluster.board("1").runtime == 0s);
 }
 
 TEST_CASE("a board wakes on the agent that has its cache, if that has room") {

@@ -10,11 +10,15 @@
   const base = settings.base ?? "";
   const untouchedMs = Number(settings.untouchedMs) || Infinity;
   const EAGER_MS = 1000;
+  const ANSWER_MS = 15000;
+  const OURS = "tbhub";
   const INPUTS = ["keydown", "pointerdown", "pointermove", "wheel"];
 
   let heartbeatMs = Number(settings.heartbeatMs);
   let touchedAt = Date.now();
   let unattended = false;
+  let posing = false;
+  let beating = false;
   let timer = 0;
   /** @type {"unknown" | "empty" | "charts"} */
   let content = "unknown";
@@ -57,23 +61,41 @@
     }
   }
 
-  /** TensorBoard does not refresh a hidden tab and catches up when it is shown, so an unattended one poses as hidden. */
+  /**
+   * TensorBoard does not refresh a hidden tab and catches up when it is shown, so the tab poses as hidden
+   * while it is unattended or its board does not run. Held requests would take all six of the browser's
+   * connections, and with them the heartbeats of other boards.
+   * @param {boolean} wanted
+   */
+  function holdRefreshes(wanted) {
+    if (posing === wanted) return;
+    if (wanted) {
+      Reflect.defineProperty(document, "visibilityState", { configurable: true, value: "hidden" });
+    } else {
+      Reflect.deleteProperty(document, "visibilityState");
+      document.dispatchEvent(new CustomEvent("visibilitychange", { detail: OURS }));
+    }
+    posing = wanted;
+  }
+
+  const isHidden = () => document.hidden || (!posing && document.visibilityState === "hidden");
+
   function pause() {
     unattended = true;
-    Object.defineProperty(document, "visibilityState", { configurable: true, value: "hidden" });
+    holdRefreshes(true);
     tell("Paused, as nobody seems to be here. Move the pointer or press a key to go on.");
   }
 
-  function attend() {
+  function resume() {
     touchedAt = Date.now();
-    if (unattended) Reflect.deleteProperty(document, "visibilityState");
     unattended = false;
+    holdRefreshes(true);
+    void beat();
   }
 
   function onInput() {
-    const wasPaused = unattended;
-    attend();
-    if (wasPaused) document.dispatchEvent(new Event("visibilitychange"));
+    touchedAt = Date.now();
+    if (unattended) resume();
   }
 
   /** @param {Window} frame Plugins such as the projector have frames of their own. */
@@ -125,6 +147,7 @@
   async function takeIn(response) {
     if (response.status === 401) return tell("Your session has ended.", "Log in");
     const reply = await response.json();
+    holdRefreshes(!reply.running);
     if (!response.ok) return tell(reply.error.error.split("\n")[0], response.status === 410 ? "Details" : undefined);
     const standing = /** @type {Standing} */ (reply);
     heartbeatMs = standing.heartbeatMs;
@@ -133,34 +156,31 @@
     if (content !== "charts" && standing.running) void lookForCharts();
   }
 
-  /** @param {number} delay */
-  function beatIn(delay) {
-    clearTimeout(timer);
-    timer = setTimeout(beat, delay);
-  }
-
   async function beat() {
-    if (document.hidden || document.visibilityState === "hidden") return;
+    if (beating || isHidden()) return;
     if (Date.now() - touchedAt > untouchedMs) return pause();
     listenForInput(window);
-    // Before the request, so that one which hangs does not end the beat.
-    beatIn(heartbeatMs);
+    clearTimeout(timer);
+    beating = true;
     const began = Date.now();
+    const limit = new AbortController();
+    const deadline = setTimeout(() => limit.abort(), ANSWER_MS);
     try {
-      await takeIn(await fetch(base + "_tbhub/heartbeat", { method: "POST" }));
+      await takeIn(await fetch(base + "_tbhub/heartbeat", { method: "POST", signal: limit.signal }));
     } catch {
       tell("tbhub cannot be reached. Trying again.");
     }
-    const eager = content !== "charts" || (notice.isConnected && !notice.querySelector("button"));
-    if (eager) beatIn(Math.min(heartbeatMs, EAGER_MS) - (Date.now() - began));
+    clearTimeout(deadline);
+    beating = false;
+    const isFinal = notice.isConnected && notice.querySelector("button");
+    const eager = !isFinal && (content !== "charts" || notice.isConnected);
+    timer = setTimeout(beat, Math.min(heartbeatMs, eager ? EAGER_MS : Infinity) - (Date.now() - began));
   }
 
   refreshUnlessTurnedOff();
-  // Added before TensorBoard's own listener, which must find the tab attended again.
-  document.addEventListener("visibilitychange", () => {
-    if (document.hidden) return;
-    attend();
-    void beat();
+  // Added before TensorBoard's own listener, which must not refresh a board that may be asleep.
+  document.addEventListener("visibilitychange", (event) => {
+    if (!isHidden() && !(event instanceof CustomEvent && event.detail === OURS)) resume();
   });
   void beat();
 })();

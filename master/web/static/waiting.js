@@ -5,30 +5,23 @@
 
   const base = /** @type {HTMLScriptElement} */ (document.currentScript).dataset.base ?? "";
   const status = /** @type {HTMLElement} */ (document.querySelector("[role=status]"));
-  const PROGRESS_MS = 500;
+  const REST_MS = 100;
+  const RETRY_MS = 1000;
 
-  /** @param {number} milliseconds */
-  const pause = (milliseconds) => new Promise((resolve) => setTimeout(resolve, milliseconds));
-
-  /** The master holds this request, and answers the moment that the board runs or fails. */
+  /** The master holds a heartbeat for a moment, and answers the instant that the board runs or fails. */
   async function awaitBoard() {
-    for (;;) {
-      const response = await fetch(base + "data/logdir").catch(() => null);
-      if (response && ![502, 503, 504].includes(response.status)) return location.reload();
-      await pause(PROGRESS_MS);
+    let rest = REST_MS;
+    try {
+      const response = await fetch(base + "_tbhub/heartbeat", { method: "POST" });
+      const reply = await response.json();
+      if (reply.running || (!response.ok && response.status < 500)) return location.reload();
+      status.textContent = reply.step ?? reply.error.error;
+      if (!response.ok || document.hidden) rest = RETRY_MS;
+    } catch {
+      status.textContent = "tbhub cannot be reached. Trying again.";
+      rest = RETRY_MS;
     }
-  }
-
-  async function showProgress() {
-    for (;;) {
-      await pause(PROGRESS_MS);
-      try {
-        const reply = await (await fetch(base + "_tbhub/heartbeat", { method: "POST" })).json();
-        status.textContent = reply.step ?? reply.error.error;
-      } catch {
-        status.textContent = "tbhub cannot be reached. Trying again.";
-      }
-    }
+    setTimeout(awaitBoard, rest);
   }
 
   /** @param {HTMLButtonElement} button */
@@ -49,6 +42,5 @@
     button.onclick = () => restart(button);
   } else {
     void awaitBoard();
-    void showProgress();
   }
 })();
