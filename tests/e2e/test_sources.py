@@ -161,7 +161,8 @@ def test_a_full_disk_is_reported_and_corrupts_nothing(cluster):
     board = cluster.api.launch(cluster.logs).running()
     filler = Path(f"/proc/{agent.process.pid}/root{state}/filler")
     filler.write_bytes(bytes(7_000_000))
-    write(cluster.logs / FILE, events([1, 2]) + padding(3_000_000) + events([3], 2))
+    with (cluster.logs / FILE).open("ab") as file:
+        file.write(events([2], 1) + padding(3_000_000) + events([3], 2))
     board.source_says("error", "disk is full")
     assert board.scalars(".") in ([1], [1, 2])
     filler.unlink()
