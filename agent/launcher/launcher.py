@@ -304,10 +304,18 @@ class Board:
         self.stale = threading.Event()
         # The address only names the socket's family.
         address = "unix://" + os.path.join(tempfile.gettempdir(), "unused")
-        server = serving.make_server(address, 0, self._serve, threaded=True, fd=listener)
+        self._server = serving.make_server(address, 0, self._serve, threaded=True, fd=listener)
+        # So that its end waits for the requests under way.
+        self._server.daemon_threads = False
+        self._drained = threading.Event()
         os.close(listener)
-        in_background(server.serve_forever)
+        in_background(self._accept)
         in_background(self._reload_when_stale)
+
+    def _accept(self) -> None:
+        self._server.serve_forever()
+        self._server.server_close()
+        self._drained.set()
 
     def _serve(self, environ: Any, start_response: Any) -> Any:
         return self._instance(environ, start_response)
@@ -318,6 +326,9 @@ class Board:
             if not self._instance.data_server:
                 # The Python loader's thread cannot be stopped.
                 time.sleep(LEAST_REST_SECONDS)
+                # New requests wait in the socket's queue, which the agent keeps open.
+                self._server.shutdown()
+                self._drained.wait(DRAIN_SECONDS)
                 os.execv(sys.executable, [sys.executable, *sys.argv])
             began = time.monotonic()
             old, self._instance = self._instance, self._load()
