@@ -1,10 +1,9 @@
-// The command line. This is the only file that includes CLI11, which is slow to compile.
-
-#include <CLI/CLI.hpp>
+// The command line.
 
 #include "cli/client/terminal.hpp"
 #include "cli/commands/commands.hpp"
 #include "cli/commands/experiments.hpp"
+#include "cli/syntax.hpp"
 #include "common/base/version.hpp"
 
 namespace tbhub::cli {
@@ -12,11 +11,10 @@ namespace {
 
 constexpr int kFailed = 1;
 constexpr int kBadUsage = 2;
-constexpr const char* kBoardHelp = "A board's name, its ID, or the beginning of its ID";
 
-class CommandLine {
+class CommandLine : Syntax {
  public:
-  CommandLine() {
+  CommandLine(CLI::App& app, ClientOptions& client) : Syntax(app, client) {
     app_.set_version_flag("--version", "tbhub " + version());
     app_.require_subcommand(0, 1);
     app_.footer(
@@ -27,7 +25,7 @@ class CommandLine {
     add_board_commands();
     add_experiment_commands();
     add_trial_commands();
-    add_login();
+    access_ = add_access_commands(app_, client_);
     add_services();
   }
 
@@ -64,18 +62,6 @@ class CommandLine {
     for (const CLI::App* command : app_.get_subcommands({})) names.emplace_back(command->get_name());
     return fmt::format("tbhub: there is no command {}; did you mean '{}'?\nSee `tbhub --help`.", quote(first),
                        nearest(first, names));
-  }
-
-  void add_client_options(CLI::App& command) {
-    command.add_option("-m,--master", client_.master, "The master's address")->type_name("URL");
-    command.add_flag("--json", client_.json, "Print the API's object");
-  }
-
-  CLI::App& add_client_command(CLI::App& parent, const std::string& name, const std::string& summary,
-                               std::function<void()> action) {
-    CLI::App& command = *parent.add_subcommand(name, summary)->footer("")->callback(std::move(action));
-    add_client_options(command);
-    return command;
   }
 
   CLI::App& add_board_command(const std::string& name, const std::string& summary,
@@ -171,6 +157,8 @@ class CommandLine {
         ->type_name("KEY=VALUE")
         ->allow_extra_args(false);
     start.add_flag("--new", start_.is_new, "Make another board, even if one shows this already");
+    start.add_option("-w,--workspace", start_.workspace, "Let this workspace's members see it")
+        ->type_name("NAME");
     add_link_options(start, true);
     start.add_option("--description", start_.description, "What lists show in place of the paths");
     start
@@ -226,10 +214,6 @@ class CommandLine {
         ->required();
   }
 
-  static CLI::App& add_group(CLI::App& parent, const std::string& name, const std::string& summary) {
-    return *parent.add_subcommand(name, summary)->footer("")->require_subcommand(1);
-  }
-
   CLI::App& add_id_command(CLI::App& group, const std::string& name, const std::string& summary,
                            const std::string& noun, std::function<void()> action) {
     CLI::App& command = add_client_command(group, name, summary, std::move(action));
@@ -238,7 +222,7 @@ class CommandLine {
   }
 
   void add_experiment_commands() {
-    CLI::App& group = add_group(app_, "experiment", "Register and list experiments");
+    CLI::App& group = add_group("experiment", "Register and list experiments");
     CLI::App& create =
         add_client_command(group, "create", "Register an experiment, and print its ID", [this] {
           if (experiment_.name.empty() && experiment_.config_file.empty())
@@ -250,6 +234,8 @@ class CommandLine {
         .add_option("--storage", experiment_.storage,
                     "The folder or URI under which its trials write event files")
         ->type_name("PATH");
+    create.add_option("-w,--workspace", experiment_.workspace, "Let this workspace's members see it")
+        ->type_name("NAME");
     create.add_option("--description", experiment_.description, "What it is about");
     create.add_option("--label", experiment_.labels, "A label; may be repeated")->allow_extra_args(false);
     create.add_option("--config-file", experiment_.config_file, "Determined's experiment config")
@@ -265,7 +251,7 @@ class CommandLine {
   }
 
   void add_trial_commands() {
-    CLI::App& group = add_group(app_, "trial", "Register trials and report their metrics");
+    CLI::App& group = add_group("trial", "Register trials and report their metrics");
     CLI::App& create = add_id_command(group, "create", "Add a trial to an experiment, and print its ID",
                                       "experiment", [this] { create_trial(client_, id_, trial_); });
     create.add_option("--name", trial_.name, "What its run is called, after its ID");
@@ -289,15 +275,6 @@ class CommandLine {
         ->required();
     add_id_command(group, "logs", "Print what a detached script printed", "trial",
                    [this] { show_trial_logs(client_, id_); });
-  }
-
-  void add_login() {
-    CLI::App& login = add_client_command(app_, "login", "Log in to a master, and use it from now on",
-                                         [this] { log_in(client_, user_); });
-    login.add_option("url", client_.master, "The master's address")->type_name("URL");
-    login.add_option("-u,--user", user_, "The user's name; admin unless given")->type_name("NAME");
-    login.footer("The password is asked for, or read from standard input.");
-    app_.add_subcommand("logout", "End the saved login")->footer("")->callback([] { log_out(); });
   }
 
   void add_services() {
@@ -346,9 +323,7 @@ class CommandLine {
         ->required();
   }
 
-  CLI::App app_{"TensorBoards for a cluster: started on demand, stopped when idle, at links that last.",
-                "tbhub"};
-  ClientOptions client_;
+  std::shared_ptr<void> access_;
   StartOptions start_;
   LinkOptions link_;
   LogOptions log_;
@@ -362,7 +337,6 @@ class CommandLine {
   std::string board_;
   Strings boards_;
   std::string agent_;
-  std::string user_ = "admin";
   std::string config_file_;
   bool everyones_ = false;
 };
@@ -372,7 +346,10 @@ class CommandLine {
 
 int main(int count, char** arguments) {
   try {
-    return tbhub::cli::CommandLine().run({arguments + 1, arguments + count});
+    CLI::App app("TensorBoards for a cluster: started on demand, stopped when idle, at links that last.",
+                 "tbhub");
+    tbhub::cli::ClientOptions client;
+    return tbhub::cli::CommandLine(app, client).run({arguments + 1, arguments + count});
   } catch (const std::exception& error) {
     tbhub::cli::say(std::string("tbhub: ") + error.what());
     return tbhub::cli::kFailed;

@@ -7,7 +7,7 @@ tbhub_library(events USES common/base LINKS PkgConfig::isal)
 target_include_directories(common_events SYSTEM PRIVATE ${PROTOZERO_INCLUDE_DIR})
 tbhub_library(protocol USES common/base)
 
-tbhub_library(http USES common/base LINKS Boost::headers)
+tbhub_library(http USES common/base LINKS Boost::headers OpenSSL::SSL)
 target_compile_definitions(common_http PRIVATE BOOST_ASIO_NO_DEPRECATED BOOST_ASIO_SEPARATE_COMPILATION
                                                BOOST_BEAST_SEPARATE_COMPILATION)
 # A relayed request has this many coroutine frames at once, and so reuses them all.

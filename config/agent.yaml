@@ -5,6 +5,10 @@ master_port: 8080
 # The token comes from TBHUB_SECURITY_AGENT_TOKEN, or from `agent_token` or `agent_token_file`
 # under `security` here.
 
+# For a master with TLS; master_cert only if the system does not trust its certificate.
+# security:
+#   tls: {enabled: true, master_cert: /etc/tbhub/ca.crt}
+
 # agent_id: this machine's host name
 # resource_pool: default
 container_runtime: docker   # or process, for one trusted user

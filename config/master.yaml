@@ -1,7 +1,12 @@
 # A master. Every key is in docs/configuration.md; values that are commented out are the defaults.
 
 port: 8080
-# external_url: https://tbhub.example.org   # no default; set it behind a reverse proxy
+
+# These have no default. Set them before others use it; see docs/security.md.
+# external_url: https://tbhub.example.org
+# proxy:
+#   board_domain: boards.example.org   # each board on its own origin
+#   trusted_proxies: [127.0.0.1]       # if nginx or its like stands in front
 
 db:
   host: localhost
@@ -16,7 +21,11 @@ tensorboard_timeout: 5m
 
 security:
   # Boards can show only what lies under these. With none, no board can be launched.
-  allowed_paths: [/srv/ml]
+  allowed_paths:
+    - /srv/ml
+    - /home/{user}                                # each user their own
+    - {path: /srv/vision, workspaces: [vision]}   # only for boards in that workspace
+  # tls: {cert: /etc/tbhub/tls.crt, key: /etc/tbhub/tls.key}   # no default
   # The default image is always allowed.
   allowed_images: ["example.org/ml/*"]
   # Without agent_token and initial_user_password, the master makes them up, keeps them in its
@@ -28,6 +37,12 @@ stores:
     endpoint_url: https://minio.example.org
     # access_key: tbhub
     # secret_key_file: /etc/tbhub/minio-secret
+
+# On live boards; with none there is no limit. Single sign-on and the rest are in docs/access.md.
+quotas:
+  boards_per_user: 5
+# share_links: {enabled: true, max_lifetime: 90d}
+# audit: {retention: 365d}
 
 task_container_defaults:
   image: tbhub-tensorboard:latest   # what deploy/build-image builds

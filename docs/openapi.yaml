@@ -5,13 +5,17 @@ info:
   description: >-
     Determined's routes, objects and error shape, with tbhub's additions as extra fields and routes.
     Bodies are JSON whatever their Content-Type, null means absent, and success is always 200.
-    A board that the caller may not see is a 404. Every GET also answers HEAD.
+    What the caller may not see is a 404. Every GET also answers HEAD. `x-access` says who may call a route:
+    `open`, an `agent`, any `user`, an `admin`, or whoever is `viewer`, `editor` or `manager` (a workspace's admin)
+    of what the request names; `guest` adds the holders of a share link to the viewers.
+    A change that comes with the cookie needs a matching `Origin`.
   license: {name: Apache-2.0, identifier: Apache-2.0}
 security: [{bearer: []}, {cookie: []}]
 
 paths:
   /healthz:
     get:
+      x-access: open
       summary: Whether the master is alive
       security: []
       responses: &health
@@ -23,11 +27,13 @@ paths:
         default: &error {$ref: "#/components/responses/Error"}
   /readyz:
     get:
+      x-access: open
       summary: Whether the master can reach its database; 503 if not
       security: []
       responses: *health
   /info:
     get:
+      x-access: open
       summary: The cluster's identity
       security: []
       responses:
@@ -48,6 +54,7 @@ paths:
         default: *error
   /api/v1/master:
     get:
+      x-access: open
       summary: The cluster's identity
       security: []
       responses:
@@ -65,12 +72,14 @@ paths:
                   masterId: *text
                   clusterId: *text
                   clusterName: *text
+                  ssoProviders: {type: array, items: {type: object, properties: {name: *text, ssoUrl: *text, type: *text}}}
                   hasCustomLogo: &flag {type: boolean}
                   strictJobQueueControl: *flag
         default: *error
   /api/v1/master/config:
     get:
-      summary: The master's config as it takes effect, without secrets (admins)
+      x-access: admin
+      summary: The master's config as it takes effect, without secrets
       responses:
         "200":
           description: The config
@@ -86,6 +95,7 @@ paths:
 
   /api/v1/auth/login:
     post:
+      x-access: open
       summary: Open a session of seven days, and set the `auth` cookie
       security: []
       requestBody:
@@ -113,6 +123,7 @@ paths:
         default: *error
   /api/v1/auth/logout:
     post:
+      x-access: user
       summary: End this session
       responses: &done
         "200":
@@ -121,8 +132,9 @@ paths:
         default: *error
   /api/v1/auth/tickets:
     post:
+      x-access: user
       summary: Get a ticket that logs a browser in at `/login?ticket=...`
-      description: It ends with the session that asked for it, and when the master restarts.
+      description: It ends with the session that asked for it.
       requestBody:
         content:
           application/json:
@@ -143,8 +155,56 @@ paths:
                   ticket: *text
                   expiryTime: &time {type: string, format: date-time}
         default: *error
+  /api/v1/auth/device:
+    post:
+      x-access: open
+      summary: Begin the login of a terminal, whose user enters the code at the URL
+      security: []
+      responses:
+        "200":
+          description: The codes
+          content:
+            application/json:
+              schema:
+                type: object
+                additionalProperties: false
+                required: [deviceCode, userCode, url, expiryTime]
+                properties:
+                  deviceCode: *text
+                  userCode: *text
+                  url: *text
+                  expiryTime: *time
+        default: *error
+  /api/v1/auth/device/token:
+    post:
+      x-access: open
+      summary: Ask whether the code has been entered; 404 once it has expired or been collected
+      security: []
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [deviceCode]
+              properties:
+                deviceCode: *text
+      responses:
+        "200":
+          description: A session, unless it is pending
+          content:
+            application/json:
+              schema:
+                type: object
+                additionalProperties: false
+                required: [pending]
+                properties:
+                  pending: *flag
+                  token: *text
+                  user: *user
+        default: *error
   /api/v1/me:
     get:
+      x-access: user
       summary: The caller
       responses: &oneUser
         "200":
@@ -155,6 +215,7 @@ paths:
         default: *error
   /api/v1/users:
     get:
+      x-access: user
       summary: List users
       parameters:
         - {name: active, in: query, schema: *flag}
@@ -174,24 +235,36 @@ paths:
                   pagination: &pagination {$ref: "#/components/schemas/Pagination"}
         default: *error
     post:
-      summary: Add a user (admins)
+      x-access: admin
+      summary: Add a user
       requestBody:
         content:
           application/json:
             schema:
               type: object
-              required: [user, password]
+              required: [user]
               properties:
-                user: {type: object, properties: {username: *text, displayName: *text, admin: *flag, active: *flag}}
+                user:
+                  type: object
+                  properties:
+                    username: *text
+                    displayName: *text
+                    admin: *flag
+                    active: *flag
+                    remote: &remote {type: boolean, description: Uses single sign-on and has no password.}
+                    agentUserGroup: &account {$ref: "#/components/schemas/UnixAccount"}
+                    quota: &quota {$ref: "#/components/schemas/Quota"}
                 password: *text
                 isHashed: *flag
       responses: *oneUser
   /api/v1/users/{id}:
     parameters: &id [{name: id, in: path, required: true, schema: *text}]
     get:
+      x-access: user
       summary: Get a user
       responses: *oneUser
     patch:
+      x-access: user
       summary: Change a user; without being an admin, only one's own password and display name
       requestBody:
         content:
@@ -203,17 +276,72 @@ paths:
                 displayName: *text
                 admin: *flag
                 active: *flag
+                remote: *remote
+                agentUserGroup: *account
+                quota: *quota
                 password: *text
                 isHashed: *flag
       responses: *oneUser
   /api/v1/users/{id}/by-username:
     parameters: *id
     get:
+      x-access: user
       summary: Get a user by name
       responses: *oneUser
+  /api/v1/tokens:
+    post:
+      x-access: user
+      summary: Make an API token; for another user, as an admin
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              properties:
+                description: *text
+                lifespan: &lifespan {type: [string, number], description: Seconds or a duration such as 7d.}
+                userId: &integer {type: integer}
+      responses:
+        "200":
+          description: The token, which is not shown again
+          content:
+            application/json:
+              schema:
+                type: object
+                additionalProperties: false
+                required: [token, tokenId, tokenInfo]
+                properties:
+                  token: *text
+                  tokenId: *integer
+                  tokenInfo: &token {$ref: "#/components/schemas/Token"}
+        default: *error
+    get:
+      x-access: user
+      summary: List the caller's tokens, newest first; as an admin, another user's or all
+      parameters: [{name: userId, in: query, schema: *integer}, {name: all, in: query, schema: *flag}, *offset, *limit]
+      responses:
+        "200":
+          description: One page
+          content:
+            application/json:
+              schema:
+                type: object
+                additionalProperties: false
+                required: [tokenInfo, pagination]
+                properties:
+                  tokenInfo: {type: array, items: *token}
+                  pagination: *pagination
+        default: *error
+  /api/v1/tokens/{id}:
+    parameters: *id
+    delete:
+      x-access: user
+      summary: Revoke one's own token; as an admin, any
+      responses: *done
 
   /api/v1/tensorboards:
     post:
+      x-access: editor
       summary: Launch a board
       requestBody:
         content:
@@ -230,7 +358,8 @@ paths:
                 reuse:
                   type: boolean
                   description: Return the caller's board with these sources and config, if any, and start it if it has ended.
-                workspaceId: &integer {type: integer}
+                workspaceId: {type: integer, description: "Unless given, that of the experiments, or else the private one."}
+                workspace: {type: string, description: The same by name.}
                 experimentIds: &integers {type: array, items: *integer}
                 trialIds: *integers
                 top: &top
@@ -259,6 +388,7 @@ paths:
                   notes: {type: array, items: *text, description: Where the board differs from what was asked for.}
         default: *error
     get:
+      x-access: user
       summary: List boards, newest first
       parameters:
         - {name: users, in: query, schema: *texts}
@@ -281,6 +411,7 @@ paths:
   /api/v1/tensorboards/{id}:
     parameters: *id
     get:
+      x-access: viewer
       summary: Get a board and its effective config
       responses: &oneBoard
         "200":
@@ -294,21 +425,25 @@ paths:
                 properties: {tensorboard: *board, config: *config}
         default: *error
     delete:
+      x-access: editor
       summary: End a board and forget it, with its log
       responses: *done
   /api/v1/tensorboards/{id}/kill:
     parameters: *id
     post:
+      x-access: editor
       summary: End a board until it is restarted; doing it twice is harmless
       responses: *oneBoard
   /api/v1/tensorboards/{id}/restart:
     parameters: *id
     post:
+      x-access: editor
       summary: Give a board a new allocation, whatever its state
       responses: *started
   /api/v1/tensorboards/{id}/set_priority:
     parameters: *id
     post:
+      x-access: editor
       summary: Change a board's place in the queue
       requestBody:
         content:
@@ -319,9 +454,58 @@ paths:
               properties:
                 priority: {type: integer, minimum: 1, maximum: 99}
       responses: *oneBoard
+  /api/v1/tensorboards/{id}/shares:
+    parameters: *id
+    post:
+      x-access: editor
+      summary: Make a link that lets anybody view this board
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              properties:
+                description: *text
+                lifespan: *lifespan
+      responses:
+        "200":
+          description: The link, which is not shown again
+          content:
+            application/json:
+              schema:
+                type: object
+                additionalProperties: false
+                required: [share, url, key]
+                properties:
+                  share: &share {$ref: "#/components/schemas/Share"}
+                  url: *text
+                  key: {type: string, description: Works as a bearer token under the board's /proxy/ path.}
+        default: *error
+    get:
+      x-access: editor
+      summary: List the board's share links, newest first
+      responses:
+        "200":
+          description: Those in force
+          content:
+            application/json:
+              schema:
+                type: object
+                additionalProperties: false
+                required: [shares]
+                properties:
+                  shares: {type: array, items: *share}
+        default: *error
+  /api/v1/tensorboards/{id}/shares/{item}:
+    parameters: &item [{name: id, in: path, required: true, schema: *text}, {name: item, in: path, required: true, schema: *text}]
+    delete:
+      x-access: editor
+      summary: Revoke a share link
+      responses: *done
   /api/v1/tensorboards/{id}/sources:
     parameters: *id
     get:
+      x-access: viewer
       summary: What the board found in each source
       responses: &sources
         "200":
@@ -355,6 +539,7 @@ paths:
                         lastSync: &optionalTime {type: [string, "null"], format: date-time}
         default: *error
     post:
+      x-access: editor
       summary: Add sources; one that is there already takes the new name and patterns
       requestBody:
         content:
@@ -371,6 +556,7 @@ paths:
                 exclude: *patterns
       responses: *sources
     delete:
+      x-access: editor
       summary: Remove sources, but not the last
       parameters:
         - {name: source, in: query, required: true, description: "Names, URIs or experiments' IDs.", schema: *texts}
@@ -378,6 +564,7 @@ paths:
 
   /api/v1/experiments:
     post:
+      x-access: editor
       summary: Register an experiment
       requestBody: &experimentRequest
         content:
@@ -388,6 +575,7 @@ paths:
               properties:
                 config: {type: [string, object], description: "Determined's experiment config, as YAML text or a map."}
                 unmanaged: {const: true}
+                workspaceId: {type: integer, description: "Or `workspace` in the config, by name."}
       responses: &oneExperiment
         "200":
           description: The experiment
@@ -402,11 +590,13 @@ paths:
                   config: *object
         default: *error
     get:
+      x-access: user
       summary: List experiments
       parameters:
         - {name: users, in: query, schema: *texts}
         - {name: labels, in: query, schema: *texts}
         - {name: name, in: query, schema: *text}
+        - {name: workspaceId, in: query, schema: *integer}
         - {name: archived, in: query, description: None is., schema: *flag}
         - *offset
         - *limit
@@ -426,17 +616,20 @@ paths:
   /api/v1/experiments/by-external-id/{path}:
     parameters: [&path {name: path, in: path, required: true, description: May hold slashes., schema: *text}]
     put:
+      x-access: editor
       summary: Get the caller's experiment with this ID of their own, or register it
       requestBody: *experimentRequest
       responses: *oneExperiment
   /api/v1/experiments/{id}:
     parameters: *id
     get:
+      x-access: viewer
       summary: Get an experiment
       responses: *oneExperiment
   /api/v1/experiments/{id}/trials:
     parameters: *id
     get:
+      x-access: viewer
       summary: List an experiment's trials, oldest first
       parameters: [*offset, *limit]
       responses:
@@ -455,10 +648,12 @@ paths:
   /api/v1/experiments/{id}/tensorboard-files:
     parameters: *id
     delete:
+      x-access: editor
       summary: Delete the experiment's folder of event files; reported metrics are kept
       responses: *done
   /api/v1/trials:
     post:
+      x-access: editor
       summary: Add a trial to an experiment
       requestBody:
         content: {application/json: {schema: &trialRequest {$ref: "#/components/schemas/TrialRequest"}}}
@@ -475,6 +670,7 @@ paths:
                   trial: *trial
         default: *error
     put:
+      x-access: editor
       summary: Get the experiment's trial with this ID of the caller's own, or add it
       requestBody:
         content:
@@ -489,9 +685,11 @@ paths:
   /api/v1/trials/{id}:
     parameters: *id
     get:
+      x-access: viewer
       summary: Get a trial
       responses: *oneTrial
     patch:
+      x-access: editor
       summary: Set a trial's state; without one, a heartbeat
       requestBody:
         content:
@@ -504,6 +702,7 @@ paths:
   /api/v1/trials/{id}/start:
     parameters: *id
     post:
+      x-access: editor
       summary: Begin a run of a trial, the first or a resumed one
       requestBody:
         content:
@@ -529,6 +728,7 @@ paths:
   /api/v1/trials/{id}/metrics:
     parameters: *id
     post:
+      x-access: editor
       summary: Report metrics; see experiments.md for their names and steps
       requestBody:
         content:
@@ -552,6 +752,7 @@ paths:
   /api/v1/trials/{id}/progress:
     parameters: *id
     post:
+      x-access: editor
       summary: Report how far a trial has come
       requestBody:
         content:
@@ -564,11 +765,13 @@ paths:
   /api/v1/trials/{id}/runner/metadata:
     parameters: *id
     post:
+      x-access: editor
       summary: A script's status; it counts as a heartbeat and is not kept
       responses: *done
   /api/v1/trials/{id}/logs:
     parameters: *id
     get:
+      x-access: viewer
       summary: What a detached script printed, one JSON object to a line
       parameters: [&order {name: orderBy, in: query, schema: {enum: [ORDER_BY_ASC, ORDER_BY_DESC]}}, *limit]
       responses:
@@ -588,6 +791,7 @@ paths:
         default: *error
   /task-logs:
     post:
+      x-access: editor
       summary: Add lines to trials' logs
       requestBody:
         content:
@@ -598,6 +802,7 @@ paths:
       responses: *done
   /api/v1/runs/start:
     post:
+      x-access: editor
       summary: Say where a trial's run writes its event files
       requestBody:
         content:
@@ -612,6 +817,7 @@ paths:
   /api/v1/runs/{id}/metadata:
     parameters: *id
     get:
+      x-access: viewer
       summary: Get a trial's metadata
       responses: &metadata
         "200":
@@ -626,6 +832,7 @@ paths:
                   metadata: *object
         default: *error
     post:
+      x-access: editor
       summary: Replace a trial's metadata
       requestBody:
         content:
@@ -637,6 +844,7 @@ paths:
       responses: *metadata
   /api/v1/checkpoints:
     post:
+      x-access: editor
       summary: Report a checkpoint; only the latest one's ID and step are kept, for resuming
       requestBody:
         content:
@@ -652,6 +860,7 @@ paths:
 
   /api/v1/tasks:
     get:
+      x-access: user
       summary: The allocations that have not ended
       responses:
         "200":
@@ -682,6 +891,7 @@ paths:
   /api/v1/tasks/{id}:
     parameters: *id
     get:
+      x-access: viewer
       summary: A board's task, with every allocation, newest first
       responses:
         "200":
@@ -707,6 +917,7 @@ paths:
   /api/v1/tasks/{id}/logs:
     parameters: *id
     get:
+      x-access: viewer
       summary: A task's log, as a chunked stream of one JSON object to a line
       parameters:
         - {name: follow, in: query, description: Go on until the board ends or sleeps., schema: *flag}
@@ -748,6 +959,7 @@ paths:
 
   /api/v1/agents:
     get:
+      x-access: user
       summary: List agents, connected or not
       parameters: [*offset, *limit]
       responses:
@@ -766,17 +978,20 @@ paths:
   /api/v1/agents/{id}:
     parameters: *id
     delete:
-      summary: Forget a disconnected agent and its key (admins)
+      x-access: admin
+      summary: Forget a disconnected agent and its key
       responses: *done
   /api/v1/agents/{id}/enable:
     parameters: *id
     post:
-      summary: Let an agent take boards again (admins)
+      x-access: admin
+      summary: Let an agent take boards again
       responses: *done
   /api/v1/agents/{id}/disable:
     parameters: *id
     post:
-      summary: Give an agent no new boards, and put those that it has to sleep (admins)
+      x-access: admin
+      summary: Give an agent no new boards, and put those that it has to sleep
       requestBody:
         content:
           application/json:
@@ -787,6 +1002,7 @@ paths:
       responses: *done
   /agent-feed:
     post:
+      x-access: agent
       summary: An experiment's trials and metrics, for the agent that runs a board on it, by that agent's key
       security: []
       responses:
@@ -794,6 +1010,7 @@ paths:
         default: *error
   /agent-link:
     get:
+      x-access: agent
       summary: The agents' WebSocket, described in architecture.md
       security: []
       responses:
@@ -801,7 +1018,8 @@ paths:
         default: *error
   /api/v1/workspaces:
     get:
-      summary: List workspaces; there is one
+      x-access: user
+      summary: List the caller's workspaces
       parameters: [{name: nameCaseSensitive, in: query, schema: *text}, *offset, *limit]
       responses:
         "200":
@@ -816,36 +1034,144 @@ paths:
                   workspaces: {type: array, items: &workspace {$ref: "#/components/schemas/Workspace"}}
                   pagination: *pagination
         default: *error
-  /api/v1/workspaces/{id}:
-    parameters: *id
-    get:
-      summary: Get a workspace
-      responses:
+    post:
+      x-access: admin
+      summary: Add a workspace
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [name]
+              properties:
+                name: *text
+                quota: *quota
+      responses: &oneWorkspace
         "200":
           description: The workspace
           content:
             application/json:
               schema: {type: object, additionalProperties: false, required: [workspace], properties: {workspace: *workspace}}
         default: *error
+  /api/v1/workspaces/{id}:
+    parameters: *id
+    get:
+      x-access: viewer
+      summary: Get a workspace
+      responses: *oneWorkspace
+    patch:
+      x-access: admin
+      summary: Replace a workspace's quota
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              properties:
+                quota: *quota
+      responses: *oneWorkspace
+    delete:
+      x-access: admin
+      summary: Delete a workspace that holds no boards and no experiments
+      responses: *done
+  /api/v1/workspaces/{id}/members:
+    parameters: *id
+    get:
+      x-access: viewer
+      summary: List a workspace's members
+      responses: &members
+        "200":
+          description: The members
+          content:
+            application/json:
+              schema:
+                type: object
+                additionalProperties: false
+                required: [members]
+                properties:
+                  members: {type: array, items: {$ref: "#/components/schemas/Member"}}
+        default: *error
+  /api/v1/workspaces/{id}/members/{item}:
+    parameters: *item
+    put:
+      x-access: manager
+      summary: Give the user of that name a role
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [role]
+              properties:
+                role: &role {enum: [viewer, editor, admin]}
+      responses: *members
+    delete:
+      x-access: manager
+      summary: Remove the user of that name; their groups may bring them back at their next sign-on
+      responses: *members
+  /api/v1/quotas:
+    get:
+      x-access: user
+      summary: The quotas of the caller and their workspaces, with what is used; for an admin, all
+      responses:
+        "200":
+          description: The quotas
+          content:
+            application/json:
+              schema:
+                type: object
+                additionalProperties: false
+                required: [quotas]
+                properties:
+                  quotas: {type: array, items: {$ref: "#/components/schemas/QuotaUse"}}
+        default: *error
+  /api/v1/audit:
+    get:
+      x-access: admin
+      summary: The audit trail, newest first
+      parameters:
+        - {name: actor, in: query, schema: *text}
+        - {name: action, in: query, description: The beginning of an action., schema: *text}
+        - {name: beforeId, in: query, schema: *integer}
+        - {name: format, in: query, schema: {enum: [json, csv]}}
+        - *offset
+        - {name: limit, in: query, schema: {type: integer, default: 100, maximum: 10000}}
+      responses:
+        "200":
+          description: One page
+          content:
+            application/json:
+              schema:
+                type: object
+                additionalProperties: false
+                required: [entries, pagination]
+                properties:
+                  entries: {type: array, items: {$ref: "#/components/schemas/AuditEntry"}}
+                  pagination: *pagination
+            text/csv: {}
+        default: *error
 
   /proxy/{id}/{path}:
     parameters: [{name: id, in: path, required: true, schema: *text}, *path]
     get:
+      x-access: guest
       summary: The board's TensorBoard, for any method and any path below
       description: >-
         A request wakes a sleeping board. While it starts, a navigation to its page gets a progress page, and any
         other request is held for up to two minutes. Paths under `_tbhub/` are the master's, for its scripts
         in the page; a request for `_tbhub/heartbeat` counts as activity and is held for 0.4 s at most.
       responses:
-        "303": {description: A navigation without a session goes to the login page}
+        "303": {description: "A navigation goes to the login page, or with `proxy.board_domain` to the board's own host"}
         "308": {description: The slash after the ID was missing}
         "401": *error
         "404": *error
         "410": {$ref: "#/components/responses/Error", description: "The board was killed, has failed or has expired"}
+        "429": {$ref: "#/components/responses/Error", description: A quota keeps it from waking}
         default: {description: What TensorBoard answered}
   /font-roboto/{path}:
     parameters: [*path]
     get:
+      x-access: open
       summary: Sends TensorBoard's requests for fonts to the board that the Referer names
       security: []
       responses:
@@ -854,12 +1180,14 @@ paths:
   /det/interactive/{path}:
     parameters: [*path]
     get:
+      x-access: open
       summary: Where `det` sends the browser; the path begins with a board's ID
       security: []
       responses:
         "303": {description: To the board}
   /:
     get:
+      x-access: user
       summary: A page that lists the caller's boards
       responses: &page
         "200": {description: The page, content: {text/html: {}}}
@@ -869,11 +1197,13 @@ paths:
     parameters:
       - {name: redirect, in: query, description: A path on this master to go on to., schema: *text}
     get:
+      x-access: open
       summary: The login page
       security: []
       parameters: [{name: ticket, in: query, schema: *text}]
       responses: *page
     post:
+      x-access: open
       summary: The login page's form
       security: []
       requestBody:
@@ -885,11 +1215,48 @@ paths:
         default: {description: The page again with the cause, content: {text/html: {}}}
   /logout:
     post:
+      x-access: user
       summary: End the browser's session
       responses: *page
+  /oidc/sso:
+    get:
+      x-access: open
+      summary: Begin single sign-on
+      security: []
+      parameters: [{name: redirect, in: query, schema: *text}]
+      responses: &onward
+        "303": {description: Onward}
+        default: *error
+  /oidc/callback:
+    get:
+      x-access: open
+      summary: Where the identity provider sends the browser back
+      security: []
+      responses: *onward
+  /device:
+    get:
+      x-access: user
+      summary: The page that asks for a terminal's code
+      responses: *page
+    post:
+      x-access: user
+      summary: That page's form
+      requestBody:
+        content:
+          application/x-www-form-urlencoded:
+            schema: {type: object, properties: {code: *text}}
+      responses: *page
+  /share:
+    get:
+      x-access: open
+      summary: A share link, which leads to its board
+      security: []
+      parameters: [{name: board, in: query, schema: *text}, {name: key, in: query, schema: *text}]
+      responses: *onward
   /static/{id}:
     parameters: *id
     get:
+      x-access: open
       summary: The style sheets and scripts of tbhub's own pages, by name
       security: []
       responses:
@@ -898,6 +1265,7 @@ paths:
   /static/tensorboard/{path}:
     parameters: [*path]
     get:
+      x-access: open
       summary: A script or font of TensorBoard's, as `HASH/NAME`, once a board's page has asked for it
       security: []
       responses:
@@ -936,7 +1304,85 @@ components:
       type: object
       additionalProperties: false
       required: [id, username, admin, active]
-      properties: {id: *integer, username: *text, displayName: *text, admin: *flag, active: *flag, remote: *flag}
+      properties:
+        id: *integer
+        username: *text
+        displayName: *text
+        admin: *flag
+        active: *flag
+        remote: *remote
+        # These two only for admins and the user.
+        agentUserGroup: *account
+        quota: *quota
+    UnixAccount:
+      type: object
+      additionalProperties: false
+      properties:
+        agentUser: *text
+        agentGroup: *text
+        agentUid: *integer
+        agentGid: *integer
+    Quota:
+      type: object
+      additionalProperties: false
+      properties:
+        boards: {type: [integer, "null"], description: "Live boards. Null follows the master's config."}
+        memory: {type: [integer, string, "null"], description: The sum of their limits.}
+    QuotaUse:
+      type: object
+      additionalProperties: false
+      required: [kind, id, name, limit, used]
+      properties:
+        kind: {enum: [user, workspace]}
+        id: *integer
+        name: *text
+        limit: *quota
+        used: *quota
+    Token:
+      type: object
+      additionalProperties: false
+      required: [id, userId, username, description, createdAt, expiry, tokenType, revoked]
+      properties:
+        id: *integer
+        userId: *integer
+        username: *text
+        description: *text
+        createdAt: *time
+        expiry: *time
+        tokenType: *text
+        revoked: *flag
+    Share:
+      type: object
+      additionalProperties: false
+      required: [id, tensorboardId, username, description, createdAt, expiry]
+      properties:
+        id: *integer
+        tensorboardId: *text
+        username: *text
+        description: *text
+        createdAt: *time
+        expiry: *time
+    Member:
+      type: object
+      additionalProperties: false
+      required: [userId, username, role, roleFromGroups]
+      properties:
+        userId: *integer
+        username: *text
+        role: *role
+        roleFromGroups: {enum: ["", viewer, editor, admin]}
+    AuditEntry:
+      type: object
+      additionalProperties: false
+      required: [id, time, actor, address, action, target, detail]
+      properties:
+        id: *integer
+        time: *time
+        actor: *text
+        address: *text
+        action: *text
+        target: *text
+        detail: *text
     Source:
       type: object
       additionalProperties: false
@@ -995,6 +1441,8 @@ components:
         jobId: *text
         resourcePool: *text
         workspaceId: *integer
+        workspaceName: *text
+        role: *role
         serviceAddress: *text
         url: *text
         sources: {type: array, items: *source}
@@ -1031,6 +1479,8 @@ components:
         projectId: *integer
         projectOwnerId: *integer
         workspaceId: *integer
+        workspaceName: *text
+        role: *role
         searcherType: *text
         config: *object
         originalConfig: *text
@@ -1119,6 +1569,8 @@ components:
       properties:
         id: *integer
         name: *text
+        role: *role
+        quota: *quota
         archived: *flag
         immutable: *flag
         pinned: *flag

@@ -5,10 +5,10 @@ tbhub_library(store USES master/model LINKS PkgConfig::pq)
 file(GLOB migrations CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/migrations/*.sql)
 tbhub_embed(master_store tbhub::master::migration_files ${migrations})
 
-tbhub_library(config USES master/model master/store common/http)
-tbhub_library(auth USES master/store common/http)
+tbhub_library(auth USES master/store common/http LINKS PkgConfig::cjose)
+tbhub_library(config USES master/auth)
 tbhub_library(control USES master/scheduler master/store common/http)
-tbhub_library(agents USES master/control)
+tbhub_library(agents USES master/auth master/control)
 
 tbhub_library(web USES master/model common/http)
 file(GLOB web_files CONFIGURE_DEPENDS web/static/*)

@@ -38,6 +38,14 @@ Fd claim_state(Config& config) {
   return lock;
 }
 
+/// The master learns its fingerprint over the link, so nobody has to sign it.
+std::shared_ptr<const http::Certificate> gateway_certificate(const Config& config) {
+  if (!config.gateway.tls) return nullptr;
+  const Path file = config.state_dir / "gateway.pem";
+  http::ensure_self_signed(file);
+  return std::make_shared<http::Certificate>(file, file);
+}
+
 }  // namespace
 
 /// In the order that they depend on each other.
@@ -68,7 +76,8 @@ struct Agent::Parts {
                      .local_roots = config.local_roots,
                      .gateway_host = config.gateway_host,
                      .gateway_port = gateway.port(),
-                     .gateway_secret = gateway_secret},
+                     .gateway_secret = gateway_secret,
+                     .gateway_fingerprint = certificate ? certificate->fingerprint() : ""},
             .allocations = runner.begin_link()};
   }
 
@@ -105,7 +114,8 @@ struct Agent::Parts {
   Link link{config.master,
             {config.id, config.pool, config.token, read_or_create_secret(config.state_dir / "key")}};
   std::unique_ptr<Runtime> runtime = make_runtime();
-  Gateway gateway{config.gateway, gateway_secret};
+  std::shared_ptr<const http::Certificate> certificate = gateway_certificate(config);
+  Gateway gateway{config.gateway, gateway_secret, certificate};
   std::shared_ptr<SharedRclone> rclone =
       std::make_shared<SharedRclone>(config.rclone, config.state_dir / "rclone");
   Cache cache{config.state_dir / "cache", config.cache_bytes, rclone};

@@ -13,11 +13,13 @@ std::string digest_of(const Strings& parts) {
   return digest(join(parts, std::string_view("\0", 1))).substr(0, 32);
 }
 
-/// What may be read of a path depends on the rules, so a copy made under others is not used.
+/// What may be read of a path depends on the rules and the account, so a copy made under others is not used.
 std::string key_of(const Origin& origin) {
   Strings parts{origin.uri, origin.store.prefix, origin.store.endpoint, origin.store.account};
-  if (origin.uri.starts_with('/'))
-    parts.insert(parts.end(), origin.rules.allowed.begin(), origin.rules.allowed.end());
+  if (!origin.uri.starts_with('/')) return digest_of(parts);
+  parts.insert(parts.end(), origin.rules.allowed.begin(), origin.rules.allowed.end());
+  if (const protocol::UnixAccount& account = origin.rules.account; !account.empty())
+    parts.push_back(fmt::format("as {} {} {}", account.uid, account.gid, account.user));
   return digest_of(parts);
 }
 

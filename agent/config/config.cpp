@@ -8,18 +8,27 @@ namespace tbhub::agent {
 namespace {
 
 http::Address read_master(const Setting& document) {
+  const Setting tls = document["security"]["tls"];
+  tls.allow_keys({"enabled", "master_cert", "master_cert_name", "skip_verify"},
+                 {"client_cert", "client_key"});
   const Setting host = document["master_host"];
   const std::string name = host.required_text();
-  const int port = document["master_port"].integer(8080, 1, 65535);
-  if (std::ranges::count(name, ':') > 1 && name.find_first_of("/[") == std::string::npos)
-    return {name, port};  // IPv6
+  const bool encrypted = tls["enabled"].boolean(tls["master_cert"].present());
+  const int port = document["master_port"].integer(encrypted ? 8443 : 8080, 1, 65535);
+  const bool is_ipv6 = std::ranges::count(name, ':') > 1 && name.find_first_of("/[") == std::string::npos;
   http::Address address;
   try {
-    address = http::parse_address(name, port);
+    address = http::parse_address(is_ipv6 ? "[" + name + "]" : name, port);
   } catch (const Error& error) {
     host.fail(error.what());
   }
   if (document["master_port"].present()) address.port = port;
+  address.tls = address.tls || encrypted;
+  address.trust = {.ca_file = tls["master_cert"].file(),
+                   .server_name = tls["master_cert_name"].text(),
+                   .skip_verify = tls["skip_verify"].boolean(false)};
+  if (!address.trust.ca_file.empty() && !exists(Path(address.trust.ca_file)))
+    tls["master_cert"].fail("there is no such file");
   return address;
 }
 
@@ -74,9 +83,9 @@ Config read_config(const Setting& document) {
                        "tls_key",
                        "visible_gpus"});
   const Setting security = document["security"];
-  security.allow_keys({"agent_token", "agent_token_file"}, {"tls"});
+  security.allow_keys({"agent_token", "agent_token_file", "tls"});
   const Setting gateway = document["gateway"];
-  gateway.allow_keys({"listen_address", "port", "advertised_host"});
+  gateway.allow_keys({"listen_address", "port", "advertised_host", "tls"});
 
   Config config;
   config.master = read_master(document);
@@ -101,6 +110,7 @@ Config read_config(const Setting& document) {
   const bool local = config.gateway_host.empty() && config.master.host.starts_with("127.");
   config.gateway.host = gateway["listen_address"].text(local ? "127.0.0.1" : "");
   config.gateway.port = gateway["port"].integer(0, 0, 65535);
+  config.gateway.tls = gateway["tls"].boolean(config.master.tls);
   return config;
 }
 

@@ -9,8 +9,9 @@
 
 namespace tbhub::agent {
 
-Gateway::Gateway(const http::Address& address, std::string secret)
-    : secret_(std::move(secret)), server_(address, 1) {
+Gateway::Gateway(const http::Address& address, std::string secret,
+                 std::shared_ptr<const http::Certificate> certificate)
+    : secret_(std::move(secret)), server_(address, 1, std::move(certificate)) {
   server_.start([this](http::Request& request) { return route(request); });
 }
 

@@ -11,7 +11,8 @@ namespace tbhub::agent {
 /// and relays each to a board's unix socket.
 class Gateway {
  public:
-  Gateway(const http::Address& address, std::string secret);
+  Gateway(const http::Address& address, std::string secret,
+          std::shared_ptr<const http::Certificate> certificate);
 
   [[nodiscard]] int port() const { return server_.port(); }
   void add(const std::string& allocation_id, const Path& socket);

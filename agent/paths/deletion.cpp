@@ -42,6 +42,7 @@ protocol::PathStatus delete_folder(const std::string& root, const std::string& f
   const std::string path = join_path(root, folder);
   if (folder.empty() || normal_path(folder) != "/" + folder)
     return {PathState::Forbidden, forbidden_message(path)};
+  const ActingAs user(identity_of(rules.account));
   Fd parent;
   if (protocol::PathStatus status = open_folder(root, Judge(rules), parent);
       status.state != PathState::Folder)
@@ -59,8 +60,8 @@ protocol::PathStatus delete_folder(const std::string& root, const std::string& f
     delete_entry(parent, std::string(name_of(folder)), 0);
     return {PathState::Missing};
   } catch (const std::exception& error) {
-    return {PathState::Unreadable,
-            fmt::format("user ID {} could not delete all of {}: {}", geteuid(), quote(path), error.what())};
+    return {PathState::Unreadable, fmt::format("user ID {} could not delete all of {}: {}", acting_uid(),
+                                               quote(path), error.what())};
   }
 }
 

@@ -60,7 +60,7 @@ Inspector::~Inspector() {
 
 void Inspector::handle(const protocol::Stat& stat) {
   start(stat.request_id, stat.paths,
-        [rules = PathRules{stat.allowed_paths, hidden_}](const std::string& path) {
+        [rules = PathRules{stat.allowed_paths, hidden_, stat.account}](const std::string& path) {
           return check_path(path, rules);
         });
 }
@@ -68,7 +68,7 @@ void Inspector::handle(const protocol::Stat& stat) {
 void Inspector::handle(const protocol::DeleteFolder& deletion) {
   start(deletion.request_id, {deletion.root + "/" + deletion.folder + "/"},
         [deletion, rclone = rclone_,
-         rules = PathRules{deletion.allowed_paths, hidden_}](const std::string& /*path*/) {
+         rules = PathRules{deletion.allowed_paths, hidden_, deletion.account}](const std::string& /*path*/) {
           if (deletion.root.starts_with('/')) return delete_folder(deletion.root, deletion.folder, rules);
           Bucket(rclone, deletion.store, deletion.root).delete_folder(deletion.folder);
           return protocol::PathStatus{protocol::PathState::Missing};

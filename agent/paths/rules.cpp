@@ -13,8 +13,9 @@ using protocol::PathState;
 
 std::string resolved(const std::string& path) {
   std::error_code error;
-  const Path real = std::filesystem::canonical(path, error);
-  return error ? path : real.string();
+  const std::size_t untrusted = std::min(path.find(protocol::kUntrustedFrom), path.size());
+  const Path real = std::filesystem::canonical(path.substr(0, std::max<std::size_t>(untrusted, 1)), error);
+  return normal_path(error ? path : real.string() + path.substr(untrusted));
 }
 
 }  // namespace
@@ -43,6 +44,7 @@ protocol::PathStatus open_folder(const std::string& path, const Judge& judge, Fd
 }
 
 protocol::PathStatus check_path(const std::string& folder, const PathRules& rules) {
+  const ActingAs user(identity_of(rules.account));
   Fd opened;
   return open_folder(folder, Judge(rules), opened);
 }
@@ -50,6 +52,7 @@ protocol::PathStatus check_path(const std::string& folder, const PathRules& rule
 std::vector<protocol::Mount> resolve_mounts(const protocol::AllocationSpec& spec, const std::string& hidden) {
   std::vector<protocol::Mount> mounts = spec.mounts;
   for (protocol::Mount& mount : mounts) {
+    const ActingAs user(mount.trusted ? std::nullopt : identity_of(spec.account));
     const Fd found(open(mount.host_path.c_str(), O_PATH | O_CLOEXEC));
     if (!found) throw_errno("cannot mount " + quote(mount.host_path));
     const std::string real_path = real_path_of(found);
@@ -71,14 +74,15 @@ std::vector<protocol::Mount> resolve_mounts(const protocol::AllocationSpec& spec
 std::string real_path_of(const Fd& file) { return std::filesystem::read_symlink(file.proc_path()); }
 
 std::string unreadable_message(const std::string& path, int error) {
-  return fmt::format("user ID {} cannot read {}: {}{}", geteuid(), quote(path),
+  return fmt::format("user ID {} cannot read {}: {}{}", acting_uid(), quote(path),
                      std::generic_category().message(error),
                      error == EACCES ? "; give that user access" : "");
 }
 
 std::string forbidden_message(const std::string& path) {
-  return fmt::format("{} leads outside the master's security.allowed_paths, or into the agent's own files",
-                     quote(path));
+  return fmt::format(
+      "{} leads outside the security.allowed_paths that this board may use, or into the agent's own files",
+      quote(path));
 }
 
 bool is_gone(int error) { return error == ENOENT || error == ENOTDIR; }

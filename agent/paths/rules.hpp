@@ -2,6 +2,7 @@
 
 #include <sys/stat.h>
 
+#include "agent/paths/identity.hpp"
 #include "common/base/files.hpp"
 #include "common/protocol/messages.hpp"
 
@@ -14,6 +15,7 @@ struct PathRules {
   Strings allowed;
   /// The agent's own state, which holds other people's boards.
   std::string hidden;
+  protocol::UnixAccount account;
 
   bool operator==(const PathRules&) const = default;
 };

@@ -20,7 +20,7 @@ constexpr Duration kRemoveRetryInterval = 1s;
 constexpr int kSignalCodes = 128;
 
 Mirror::Sources sources_of(const protocol::AllocationSpec& spec, const Host& host) {
-  return {spec.sources, {spec.allowed_paths, host.state_dir}};
+  return {spec.sources, {spec.allowed_paths, host.state_dir, spec.account}};
 }
 
 Phase phase_of(const Record& record) {

@@ -20,6 +20,8 @@ constexpr Duration kGrowingFor = 10min;
 constexpr Duration kSearchSlice = 200ms;
 /// Nothing can watch a folder that is not there, and looking for it costs one call.
 constexpr Duration kMissingInterval = 1s;
+/// Then the account's groups are looked up again.
+constexpr Duration kIdentityLasts = 1min;
 constexpr std::size_t kMaxNews = 10000;
 constexpr std::int64_t kPieceBytes = 256 * kKiB;
 
@@ -36,6 +38,12 @@ class LocalReader final : public SourceReader {
     Listing& listing = index_.listing;
     // Anew each time: an allowed path may be mounted or made later.
     judge_ = Judge(rules_);
+    if (effort == Effort::Thorough || now() >= identity_due_) {
+      identity_due_ = {};
+      identity_ = identity_of(rules_.account);
+      identity_due_ = now() + kIdentityLasts;
+    }
+    const ActingAs user(identity_);
     std::unique_lock lock(mutex_);
     const std::set<std::string> news = std::exchange(news_, {});
     const bool thorough = std::exchange(overflowed_, false) || effort == Effort::Thorough;
@@ -71,16 +79,8 @@ class LocalReader final : public SourceReader {
 
   bool read(const std::string& path, std::int64_t offset, std::int64_t length, const Take& take,
             const std::stop_token& /*stop*/) override {
-    const std::string full = join_path(root_, path);
-    // O_PATH, because opening a pipe or a device for reading could hang or do harm.
-    const Fd found(open(full.c_str(), O_PATH | O_CLOEXEC));
-    if (!found && is_gone(errno)) return false;
-    if (!found) throw Error(Code::PermissionDenied, "{}", unreadable_message(full, errno));
-    if (!judge_.allows(real_path_of(found)))
-      throw Error(Code::PermissionDenied, "{}", forbidden_message(full));
-    if (!S_ISREG(status_of(found).st_mode)) return false;
-    const Fd file(open(found.proc_path().c_str(), O_RDONLY | O_CLOEXEC));
-    if (!file) throw Error(Code::PermissionDenied, "{}", unreadable_message(full, errno));
+    const Fd file = open_allowed(join_path(root_, path));
+    if (!file) return false;
     for (const std::int64_t end = offset + length; offset < end;) {
       const std::string piece =
           read_at(file, offset, static_cast<std::size_t>(std::min(kPieceBytes, end - offset)));
@@ -94,6 +94,21 @@ class LocalReader final : public SourceReader {
   [[nodiscard]] std::size_t parallel_reads() const override { return 4; }
 
  private:
+  /// Empty if it is gone, or no plain file.
+  [[nodiscard]] Fd open_allowed(const std::string& full) const {
+    const ActingAs user(identity_);
+    // O_PATH, because opening a pipe or a device for reading could hang or do harm.
+    const Fd found(open(full.c_str(), O_PATH | O_CLOEXEC));
+    if (!found && is_gone(errno)) return {};
+    if (!found) throw Error(Code::PermissionDenied, "{}", unreadable_message(full, errno));
+    if (!judge_.allows(real_path_of(found)))
+      throw Error(Code::PermissionDenied, "{}", forbidden_message(full));
+    if (!S_ISREG(status_of(found).st_mode)) return {};
+    Fd file(open(found.proc_path().c_str(), O_RDONLY | O_CLOEXEC));
+    if (!file) throw Error(Code::PermissionDenied, "{}", unreadable_message(full, errno));
+    return file;
+  }
+
   void poll() {
     const auto seconds = static_cast<std::size_t>(std::clamp<std::int64_t>((now() - polled_at_) / 1s, 1, 30));
     const std::size_t budget = seconds * kChecksPerSecond;
@@ -155,6 +170,8 @@ class LocalReader final : public SourceReader {
   std::string likely_turn_;
   std::string folder_turn_;
   Judge judge_;
+  std::optional<Identity> identity_;
+  Time identity_due_;
   Wish wish_;
   /// Last, so that its watches end first.
   LocalIndex index_{root_, judge_, wish_, [this](const std::string& path) { return watch(path); }};

@@ -28,9 +28,14 @@ Client::Client(const ClientOptions& options) : token_(trim(environment("TBHUB_TO
                 "no master is known; run `tbhub login URL`, set TBHUB_MASTER, or start `tbhub dev`");
   }
   address_ = http::parse_address(master.empty() ? known.front().url : master, kUsualPort);
+  std::string& trusted = address_.trust.ca_file;
+  trusted = options.cert_file.empty() ? environment("TBHUB_MASTER_CERT_FILE") : options.cert_file;
+  if (!trusted.empty()) trusted = std::filesystem::absolute(trusted);
   // A saved token goes only to the master that issued it.
   for (const Login& login : known) {
-    if (token_.empty() && login.url == url()) token_ = login.token;
+    if (http::parse_address(login.url, kUsualPort).url() != url()) continue;
+    if (token_.empty()) token_ = login.token;
+    if (trusted.empty()) trusted = login.cert_file;
   }
 }
 
@@ -44,7 +49,13 @@ http::Response Client::send(std::string method, const std::string& path, std::st
   return response;
 }
 
-Json Client::get(const std::string& path) const { return parse_json(send("GET", path, "", {}).body); }
+std::string Client::get_text(const std::string& path) const { return send("GET", path, "", {}).body; }
+
+Json Client::get(const std::string& path) const { return parse_json(get_text(path)); }
+
+Json Client::put(const std::string& path, const Json& body) const {
+  return parse_json(send("PUT", path, dump_json(body), {}).body);
+}
 
 Json Client::post(const std::string& path, const Json& body) const {
   return parse_json(send("POST", path, dump_json(body), {}).body);
@@ -104,6 +115,19 @@ std::string Client::board_id(const std::string& reference) const {
                 quote(reference), matches.size(), matches[0], matches[1]);
   }
   return matches.front();
+}
+
+int Client::user_id(const std::string& name) const {
+  return get(name.empty() ? "/me" : fmt::format("/users/{}/by-username", http::percent_encode(name)))
+      .at("user")
+      .at("id");
+}
+
+int Client::workspace_id(const std::string& name) const {
+  const Json found = get("/workspaces?nameCaseSensitive=" + http::percent_encode(name)).at("workspaces");
+  if (name.empty() || found.empty())
+    throw Error(Code::NotFound, "there is no workspace {}; `tbhub workspace list` shows yours", quote(name));
+  return found.at(0).at("id");
 }
 
 }  // namespace tbhub::cli

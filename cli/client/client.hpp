@@ -12,6 +12,7 @@ namespace tbhub::cli {
 struct ClientOptions {
   std::string master;
   bool json = false;
+  std::string cert_file;
 };
 
 Path saved_login_file();
@@ -26,8 +27,12 @@ class Client {
   explicit Client(const ClientOptions& options);
 
   [[nodiscard]] std::string url() const { return address_.url(); }
+  [[nodiscard]] const std::string& cert_file() const { return address_.trust.ca_file; }
+  /// For a reply that is not JSON.
+  [[nodiscard]] std::string get_text(const std::string& path) const;
   Json get(const std::string& path) const;
   Json post(const std::string& path, const Json& body) const;
+  Json put(const std::string& path, const Json& body) const;
   Json patch(const std::string& path, const Json& body) const;
   Json remove(const std::string& path) const;
   /// Passes on each line of a log until the log ends or `on_line` returns false.
@@ -39,6 +44,9 @@ class Client {
   [[nodiscard]] std::string owner_query(bool everyones) const;
   /// The ID of the board with this ID, name or beginning of an ID.
   [[nodiscard]] std::string board_id(const std::string& reference) const;
+  /// These give the ID of what has that name. No name means the user who is logged in.
+  [[nodiscard]] int user_id(const std::string& name) const;
+  [[nodiscard]] int workspace_id(const std::string& name) const;
 
  private:
   http::Response send(std::string method, const std::string& path, std::string body,

@@ -77,4 +77,16 @@ std::string plain_state(const Json& object) {
   return lower(state.substr(state.find('_') + 1));
 }
 
+std::string owner_of(const Json& object) {
+  const std::string owner = object.at("username");
+  return object.at("workspaceId") == 1
+             ? owner
+             : fmt::format("{} in {}", owner, object.at("workspaceName").get<std::string>());
+}
+
+std::string short_time(const Json& time) {
+  const std::string text = time.get<std::string>();
+  return fmt::format("{} {} UTC", text.substr(0, 10), text.substr(11, 5));
+}
+
 }  // namespace tbhub::cli

@@ -16,6 +16,10 @@ void say(std::string_view text);
 /// For tables: `5m ago`, and `running` for `STATE_RUNNING`.
 std::string age_of(const Json& time);
 std::string plain_state(const Json& object);
+/// With the workspace, unless the thing is private.
+std::string owner_of(const Json& object);
+/// To the minute.
+std::string short_time(const Json& time);
 
 /// Reads a line from standard input, without echo if it is a secret.
 std::string ask(std::string_view prompt, bool secret);

@@ -40,6 +40,7 @@ struct StartOptions : SourceOptions {
   Strings config_pairs;
   Strings tensorboard_args;
   bool is_new = false;
+  std::string workspace;
   std::string description;
   std::string idle_timeout;
   std::string max_runtime;
@@ -66,9 +67,6 @@ struct DevOptions {
 void run_master(const std::string& config_file);
 void run_agent(const std::string& config_file);
 void run_dev(const DevOptions& options);
-
-void log_in(const ClientOptions& options, const std::string& user);
-void log_out();
 
 void start_board(const ClientOptions& options, const StartOptions& start, const LinkOptions& link);
 void open_board(const ClientOptions& options, const std::string& board, const LinkOptions& link);

@@ -42,6 +42,7 @@ void create_experiment(const ClientOptions& options, const ExperimentOptions& ex
   }
   if (!experiment.name.empty()) set_at(config, "name", experiment.name);
   if (!experiment.description.empty()) set_at(config, "description", experiment.description);
+  if (!experiment.workspace.empty()) set_at(config, "workspace", experiment.workspace);
   if (!experiment.labels.empty()) set_at(config, "labels", experiment.labels);
   if (!experiment.storage.empty()) set_at(config, "checkpoint_storage", absolute_uri(experiment.storage));
   const Json reply = Client(options).post("/experiments", {{"config", config}, {"unmanaged", true}});
@@ -55,7 +56,7 @@ void list_experiments(const ClientOptions& options, bool everyones) {
   if (options.json) return print_json(reply);
   std::vector<Strings> rows{{"ID", "NAME", "OWNER", "STATE", "TRIALS", "STARTED", "LABELS"}};
   for (const Json& experiment : reply.at("experiments")) {
-    rows.push_back({text_of(experiment.at("id")), experiment.at("name"), experiment.at("username"),
+    rows.push_back({text_of(experiment.at("id")), experiment.at("name"), owner_of(experiment),
                     plain_state(experiment), text_of(experiment.at("numTrials")),
                     age_of(experiment.at("startTime")), join(experiment.at("labels").get<Strings>(), ",")});
   }

@@ -9,6 +9,7 @@ struct ExperimentOptions {
   std::string name;
   std::string config_file;
   std::string storage;
+  std::string workspace;
   std::string description;
   Strings labels;
 };

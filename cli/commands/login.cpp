@@ -1,18 +1,46 @@
 #include <nlohmann/json.hpp>
 
+#include <thread>
+
 #include "cli/client/terminal.hpp"
-#include "cli/commands/commands.hpp"
+#include "cli/commands/access.hpp"
 
 namespace tbhub::cli {
 
-void log_in(const ClientOptions& options, const std::string& user) {
-  const Client client(options);
+namespace {
 
+constexpr Duration kAskingInterval = 1s;
+
+Json log_in_by_password(const Client& client, const std::string& user) {
   const std::string password = ask(fmt::format("Password for {} at {}: ", user, client.url()), true);
-  const Json reply = client.post("/auth/login", {{"username", user}, {"password", password}});
+  return client.post("/auth/login", {{"username", user}, {"password", password}});
+}
+
+/// The master ends the wait, when the code expires.
+Json log_in_by_code(const Client& client) {
+  const Json begun = client.post("/auth/device", {});
+  say(fmt::format("In a browser on any machine, open {}\nand enter the code {}",
+                  begun.at("url").get<std::string>(), begun.at("userCode").get<std::string>()));
+  while (true) {
+    std::this_thread::sleep_for(kAskingInterval);
+    Json reply = client.post("/auth/device/token", {{"deviceCode", begun.at("deviceCode")}});
+    if (!reply.at("pending")) return reply;
+  }
+}
+
+}  // namespace
+
+void log_in(const ClientOptions& options, const std::string& user, bool by_code) {
+  const Client client(options);
+  const bool signs_on =
+      by_code || (user.empty() && !client.get("/master").value("ssoProviders", Json()).empty());
+  const Json reply =
+      signs_on ? log_in_by_code(client) : log_in_by_password(client, user.empty() ? "admin" : user);
   make_private_directory(saved_login_file().parent_path());
-  save_login(saved_login_file(), {client.url(), reply.at("token")});
-  options.json ? print_json(reply) : print(fmt::format("Logged in to {} as {}", client.url(), user));
+  save_login(saved_login_file(), {client.url(), reply.at("token"), client.cert_file()});
+  options.json ? print_json(reply)
+               : print(fmt::format("Logged in to {} as {}", client.url(),
+                                   reply.at("user").at("username").get<std::string>()));
 }
 
 void log_out() {

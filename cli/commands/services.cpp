@@ -20,10 +20,7 @@ constexpr Duration kDevSleepLimit = 15s;
 
 void warn_of_ignored_keys(const Setting& document) {
   const Strings& keys = document.ignored();
-  if (keys.empty()) return;
-  const bool tls = std::ranges::any_of(keys, [](const std::string& key) { return key.ends_with("tls"); });
-  log::warning("these keys of Determined's have no effect in tbhub: {}{}", join(keys, ", "),
-               tls ? "; traffic is NOT encrypted" : "");
+  if (!keys.empty()) log::warning("these keys of Determined's have no effect in tbhub: {}", join(keys, ", "));
 }
 
 /// Runs an agent on a thread. If it fails, the program is told to stop, and `finish` throws the cause.
@@ -76,6 +73,8 @@ agent::Config dev_agent(const DevOptions& options, const master::Config& master,
   agent::Config config =
       agent::read_config(Setting::from_yaml("{master_host: 127.0.0.1, agent_id: dev}", "tbhub dev"));
   config.master.port = port;
+  // The port is this very process's, so there is nobody else to find there.
+  config.master.tls = config.master.trust.skip_verify = !master.tls_cert.empty();
   config.token = master.agent_token;
   config.pool = master.policy.default_pool;
   config.state_dir = master.state_dir / "agent";
@@ -101,6 +100,8 @@ void run_agent(const std::string& config_file) {
   agent::Config config = agent::read_config(document);
   log::configure(config.log);
   warn_of_ignored_keys(document);
+  if (config.master.trust.skip_verify)
+    log::warning("security.tls.skip_verify lets anybody pose as the master; give master_cert in its place");
   prepare_service();
   AgentThread running(std::move(config));
   wait_for_stop_signal();
@@ -124,6 +125,10 @@ void run_dev(const DevOptions& options) {
   config.listen.host = "127.0.0.1";
   if (config.agent_token.empty()) config.agent_token = random_secret();
   if (document["security"]["allowed_paths"].items().empty()) config.policy.allowed_paths = {"/"};
+  if (!document["proxy"]["board_domain"].present()) {
+    config.site.board_domain = "boards.localhost";
+    config.site.board_domain_is_optional = true;
+  }
   if (document["stores"].items().empty()) {
     std::ranges::move(master::stores_from_environment(), std::back_inserter(config.policy.stores));
   }
@@ -135,8 +140,10 @@ void run_dev(const DevOptions& options) {
   bool stopping = false;
   while (!stopping && !running->has_connected_agent()) stopping = wait_for_stop_signal(5ms);
   if (!stopping) {
-    const Login login{http::Address{config.listen.host, running->port()}.url(),
-                      running->admin_token(previous ? previous->token : "")};
+    const Login login{
+        http::Address{.host = config.listen.host, .port = running->port(), .tls = !config.tls_cert.empty()}
+            .url(),
+        running->admin_token(previous ? previous->token : ""), config.tls_cert};
     state.announce(login);
     print(fmt::format(
         "tbhub is ready at {}\nIn another terminal, run `tbhub start PATH`. Ctrl-C stops everything.",

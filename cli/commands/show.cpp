@@ -24,7 +24,7 @@ void list_boards(const ClientOptions& options, bool everyones) {
   for (const Json& board : reply.at("tensorboards")) {
     std::string shows = board.at("description");
     if (has(board, "waitReason")) shows += fmt::format(" ({})", board.at("waitReason").get<std::string>());
-    rows.push_back({board.at("id").get<std::string>().substr(0, 8), board.at("name"), board.at("username"),
+    rows.push_back({board.at("id").get<std::string>().substr(0, 8), board.at("name"), owner_of(board),
                     state_of(board), !has(board, "exitReason") ? board.at("agentId") : "",
                     age_of(board.at("lastActivity")), shows});
   }

@@ -18,7 +18,7 @@ Json config_of(const StartOptions& start) {
   if (!start.config_file.empty()) {
     const Setting file = Setting::from_yaml_file(start.config_file);
     Strings notes;
-    master::read_board_config(file, {}, notes);  // here, where errors can name the line
+    master::read_board_config(file, {}, {}, notes);  // here, where errors can name the line
     config = file.to_json();
   }
   apply_pairs(config, start.config_pairs, "--config");
@@ -39,6 +39,7 @@ Json config_of(const StartOptions& start) {
 Json launch_request(const StartOptions& start) {
   Json request = sources_request(start);
   request.update({{"config", config_of(start)}, {"reuse", !start.is_new}});
+  if (!start.workspace.empty()) request["workspace"] = start.workspace;
   return request;
 }
 

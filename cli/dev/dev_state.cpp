@@ -24,14 +24,16 @@ Path pointer_file() { return user_state_directory() / "last-dev"; }
 }  // namespace
 
 void save_login(const Path& file, const Login& login) {
-  replace_file(file, dump_json({{"url", login.url}, {"token", login.token}}) + "\n", Durability::Cached);
+  Json json{{"url", login.url}, {"token", login.token}};
+  if (!login.cert_file.empty()) json["cert_file"] = login.cert_file;
+  replace_file(file, dump_json(json) + "\n", Durability::Cached);
 }
 
 std::optional<Login> load_login(const Path& file) {
   if (!exists(file)) return std::nullopt;
   const Json json = Json::parse(read_file(file), nullptr, false);
   if (!json.is_object()) return std::nullopt;
-  return Login{json.value("url", ""), json.value("token", "")};
+  return Login{json.value("url", ""), json.value("token", ""), json.value("cert_file", "")};
 }
 
 DevState::DevState(const Path& folder)

@@ -10,6 +10,8 @@ namespace tbhub::cli {
 struct Login {
   std::string url;
   std::string token;
+  /// A file of certificates to trust for that master.
+  std::string cert_file;
 };
 void save_login(const Path& file, const Login& login);
 /// Nothing if there is no such file.

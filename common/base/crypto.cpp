@@ -29,6 +29,13 @@ std::string hex_of(std::span<const unsigned char> bytes) {
   return text;
 }
 
+std::string base64_as(std::string_view bytes, int variant) {
+  std::string text(sodium_base64_encoded_len(bytes.size(), variant), '\0');
+  sodium_bin2base64(text.data(), text.size(), bytes_of(bytes), bytes.size(), variant);
+  text.pop_back();
+  return text;
+}
+
 }  // namespace
 
 std::string random_secret() {
@@ -56,11 +63,17 @@ std::string digest(std::string_view text) {
   return hex_of(hash);
 }
 
-std::string base64(std::string_view bytes) {
-  std::string text(sodium_base64_encoded_len(bytes.size(), sodium_base64_VARIANT_ORIGINAL), '\0');
-  sodium_bin2base64(text.data(), text.size(), bytes_of(bytes), bytes.size(), sodium_base64_VARIANT_ORIGINAL);
-  text.pop_back();
-  return text;
+std::string base64(std::string_view bytes) { return base64_as(bytes, sodium_base64_VARIANT_ORIGINAL); }
+
+std::string base64_url(std::string_view bytes) {
+  return base64_as(bytes, sodium_base64_VARIANT_URLSAFE_NO_PADDING);
+}
+
+std::string sha256(std::string_view text) {
+  initialise();
+  std::array<unsigned char, crypto_hash_sha256_BYTES> hash{};
+  crypto_hash_sha256(hash.data(), bytes_of(text), text.size());
+  return {hash.begin(), hash.end()};
 }
 
 std::string sha512_hex(std::string_view text) {

@@ -14,8 +14,12 @@ std::uint32_t random_below(std::uint32_t bound);
 /// BLAKE2b-256 in hex: the stored form of tokens and keys, which are too random to need a slow hash.
 std::string digest(std::string_view text);
 std::string sha512_hex(std::string_view text);
+/// The bytes, not hex.
+std::string sha256(std::string_view text);
 std::string hex(std::string_view bytes);
 std::string base64(std::string_view bytes);
+/// With the alphabet for URLs, and no padding.
+std::string base64_url(std::string_view bytes);
 /// Compares in a time that does not depend on where the two differ.
 bool secrets_equal(std::string_view a, std::string_view b);
 

@@ -8,12 +8,9 @@
 #include <boost/asio/awaitable.hpp>
 #include <boost/asio/basic_waitable_timer.hpp>
 #include <boost/asio/co_spawn.hpp>
-#include <boost/asio/generic/stream_protocol.hpp>
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/post.hpp>
 #include <boost/asio/use_awaitable.hpp>
-
-#include "common/http/url.hpp"
 
 namespace tbhub::http {
 
@@ -21,7 +18,6 @@ namespace asio = boost::asio;
 
 // A concrete executor: the type-erased default shows up in the relay's profile.
 using Executor = asio::io_context::executor_type;
-using Socket = asio::basic_stream_socket<asio::generic::stream_protocol, Executor>;
 using Timer = asio::basic_waitable_timer<std::chrono::steady_clock,
                                          asio::wait_traits<std::chrono::steady_clock>, Executor>;
 using ErrorCode = boost::system::error_code;
@@ -34,12 +30,6 @@ inline constexpr asio::as_tuple_t<asio::use_awaitable_t<Executor>> kAwait{};
 
 /// A completion handler for `co_spawn`, which would otherwise drop exceptions.
 void log_failure(const std::exception_ptr& failure);
-
-/// Closing the socket cancels the attempt.
-Task<ErrorCode> connect(Socket& socket, const Address& address);
-void close(Socket& socket);
-/// Whether the peer has closed its end. Does not block or consume anything.
-bool has_hung_up(Socket& socket);
 
 /// Runs a second coroutine beside the caller, which must `join` it before leaving the scope.
 class Sidecar {

@@ -6,7 +6,7 @@
 
 #include "common/base/error.hpp"
 #include "common/base/time.hpp"
-#include "common/http/asio.hpp"
+#include "common/http/socket.hpp"
 
 namespace tbhub::http {
 

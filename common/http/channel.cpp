@@ -11,6 +11,13 @@
 #include "common/http/loop.hpp"
 
 namespace tbhub::http {
+
+/// Beast calls this to end a WebSocket's connection.
+template <class Handler>
+void async_teardown(boost::beast::role_type role, Socket& socket, Handler&& handler) {
+  boost::beast::websocket::async_teardown(role, socket.next_layer(), std::forward<Handler>(handler));
+}
+
 namespace {
 
 namespace beast = boost::beast;
@@ -105,7 +112,7 @@ class Conversation {
       beast::flat_buffer buffer;
       const auto [error, count] = co_await stream.async_read(buffer, kAwait);
       if (error == beast::error::timeout) co_return "no heartbeat for " + format_duration(kSilenceLimit);
-      if (error == asio::error::eof) co_return "the peer closed the connection";
+      if (is_end_of_stream(error)) co_return "the peer closed the connection";
       if (error) co_return error.message();
       try {
         events.received({static_cast<const char*>(buffer.cdata().data()), count});
@@ -117,7 +124,7 @@ class Conversation {
 
   /// The only writer: overlapping writes would corrupt the stream.
   Task<> write_all() {
-    while (stream.next_layer().is_open()) {
+    while (stream.next_layer().next_layer().is_open()) {
       const std::optional<std::string> message = outbox_->take();
       if (message) {
         const auto [error, count] = co_await stream.async_write(asio::buffer(*message), kAwait);
@@ -140,7 +147,7 @@ Task<> dial(Conversation& conversation, const Address& address, const Request& r
   limit.async_wait([&stream](const ErrorCode& error) {
     if (!error) close(stream.next_layer());
   });
-  const ErrorCode connect_error = co_await connect(stream.next_layer(), address);
+  const ErrorCode connect_error = co_await stream.next_layer().connect(address);
   limit.cancel();
   if (connect_error) throw unreachable(address, connect_error);
 

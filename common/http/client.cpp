@@ -6,8 +6,6 @@
 namespace tbhub::http {
 namespace {
 
-constexpr std::size_t kMaxBodyBytes = std::size_t{256} * 1024 * 1024;
-
 std::string head_of(const Request& request, const Address& address) {
   std::string head = request_line(request.method, request.target);
   append_header(head, "Host", address.authority());
@@ -22,7 +20,7 @@ Task<> exchange(Socket& socket, const Address& address, const Request& request, 
   const Frame frame(head_of(request, address), request.body, false, true);
   ResponseParser parser;
   ReadBuffer buffer;
-  ErrorCode error = co_await connect(socket, address);
+  ErrorCode error = co_await socket.connect(address);
   if (!error) error = co_await frame.write_to(socket);
   if (!error) error = co_await parser.read_head(socket, buffer);
   response.status = parser.status;
@@ -35,7 +33,7 @@ Task<> exchange(Socket& socket, const Address& address, const Request& request, 
     } else {
       response.body += piece;
     }
-    if (response.body.size() > kMaxBodyBytes) error = boost::beast::http::error::body_limit;
+    if (response.body.size() > options.max_body_bytes) error = boost::beast::http::error::body_limit;
     if (!error && !parser.is_done()) error = co_await parser.read(socket, buffer);
   }
   if (error) throw unreachable(address, error);

@@ -16,6 +16,7 @@ struct FetchOptions {
   std::stop_token stop;
   /// Takes a successful response's body as it arrives, in place of `Response::body`.
   std::function<void(std::string_view)> on_body;
+  std::size_t max_body_bytes = 256 * kMiB;
 };
 
 Response fetch(const Address& address, const Request& request, const FetchOptions& options = {});

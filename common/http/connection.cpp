@@ -8,6 +8,7 @@ namespace {
 
 /// For the next request's head, counted from the end of the last response.
 constexpr Duration kKeepAliveLimit = 75s;
+constexpr Duration kHandshakeLimit = 10s;
 constexpr Duration kBodyLimit = 60s;
 constexpr Duration kHandlerLimit = 60s;
 constexpr Duration kWriteLimit = 120s;
@@ -35,6 +36,18 @@ class InFlight {
   std::atomic<int>& count_;
 };
 
+class Permitted {
+ public:
+  Permitted(Connection& connection, const Permit& permit) : connection_(connection) {
+    connection.permit = &permit;
+  }
+  Permitted(const Permitted&) = delete;
+  ~Permitted() { connection_.permit = nullptr; }
+
+ private:
+  Connection& connection_;
+};
+
 /// One request and its response. The steps return whether the connection can take another.
 class Exchange {
  public:
@@ -49,7 +62,8 @@ class Exchange {
                 .target = std::move(parser_.target),
                 .headers = std::move(parser_.headers),
                 .peer_address = peer_address,
-                .received_at = now()};
+                .received_at = now(),
+                .secure = client_.has_tls()};
 
     Action action = route(router);
     while (const auto* hold = std::get_if<Hold>(&action)) {
@@ -85,6 +99,7 @@ class Exchange {
 
   Task<bool> pass_on(const Relay& plan) {
     const InFlight counted(connection_.loop);
+    const Permitted permitted(connection_, plan.permit);
     RelayResult result = co_await relay(connection_, parser_, request_, plan);
     close(connection_.upstream);
     connection_.awaiting_upstream = false;
@@ -104,6 +119,7 @@ class Exchange {
 
   Task<bool> handle(const Handle& plan) {
     std::optional<InFlight> counted(connection_.loop);
+    const Permitted permitted(connection_, plan.permit);
     const ErrorCode error = co_await read_body(plan.max_body_bytes);
     if (error == boost::beast::http::error::body_limit) {
       const Response refusal = error_response(
@@ -192,15 +208,39 @@ class Exchange {
 
 /// Closing over unread input would reset the connection, and the client could lose our response.
 Task<> linger(Connection& connection) {
-  ErrorCode error;
-  connection.client.shutdown(Socket::shutdown_send, error);
   connection.allow(kLingerLimit);
+  co_await connection.client.finish();
   ReadBuffer& buffer = connection.from_client;
   buffer.consume(buffer.unread().size());
-  while (!error) {
-    const auto [read_error, count] = co_await connection.client.async_read_some(buffer.room(), kAwait);
+  for (ErrorCode error; !error;) {
+    const auto [read_error, count] =
+        co_await connection.client.next_layer().async_read_some(buffer.room(), kAwait);
     error = read_error;
   }
+}
+
+/// A client that speaks plain HTTP is told so in plain HTTP.
+Task<bool> shake_hands(Connection& connection, const Certificate& certificate) {
+  constexpr char kHandshakeRecord = 0x16;
+  connection.allow(kHandshakeLimit);
+  char first = 0;
+  const asio::mutable_buffer into(&first, 1);
+  const auto [peek_error, count] =
+      co_await connection.client.next_layer().async_receive(into, RawSocket::message_peek, kAwait);
+  if (peek_error) co_return false;
+  if (first != kHandshakeRecord) {
+    const Response refusal = error_response(Error(
+        Code::InvalidArgument, "this port speaks TLS; use https://, or for an agent, security.tls.enabled"));
+    const Frame frame(fmt::format("{}Connection: close\r\nContent-Length: {}\r\n\r\n", status_line(400),
+                                  refusal.body.size()),
+                      refusal.body, false, true);
+    co_await frame.write_to(connection.client);
+    co_await linger(connection);
+    co_return false;
+  }
+  const std::shared_ptr<asio::ssl::context> context = certificate.context();
+  const ErrorCode error = co_await connection.client.accept_tls(*context);
+  co_return !error;
 }
 
 }  // namespace
@@ -218,9 +258,12 @@ Task<ErrorCode> grant_continue(Connection& connection, const RequestParser& pars
   co_return co_await frame.write_to(connection.client);
 }
 
-Task<> serve_connection(Loop& loop, Socket socket, std::string peer_address, const Router& router) {
+Task<> serve_connection(Loop& loop, Socket socket, std::string peer_address, const Router& router,
+                        const Certificate* certificate) {
   Connection connection(loop, std::move(socket));
   bool reusable = true;
+  if (certificate != nullptr) reusable = co_await shake_hands(connection, *certificate);
+  if (!reusable) co_return;
   while (reusable) {
     Exchange exchange(connection);
     reusable = co_await exchange.run(peer_address, router);

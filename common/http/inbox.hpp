@@ -6,7 +6,7 @@
 #include <optional>
 
 #include "common/base/time.hpp"
-#include "common/http/asio.hpp"
+#include "common/http/socket.hpp"
 
 namespace tbhub::http {
 
@@ -32,9 +32,10 @@ class Inbox {
 
   /// Makes `receive` give up when the client does. Cancel the socket's operations afterwards.
   void watch(Socket& client) {
-    client.async_wait(Socket::wait_read, [shared = shared_, &client](const ErrorCode& error) {
-      if (!error && shared->timer != nullptr && has_hung_up(client)) shared->interrupt();
-    });
+    client.next_layer().async_wait(RawSocket::wait_read,
+                                   [shared = shared_, &client](const ErrorCode& /*error*/) {
+                                     if (shared->timer != nullptr && has_hung_up(client)) shared->interrupt();
+                                   });
   }
 
   Task<std::optional<Value>> receive(Duration limit) {

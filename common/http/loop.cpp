@@ -7,6 +7,16 @@ namespace {
 constexpr Duration kUpstreamIdleLimit = 30s;
 constexpr std::size_t kMaxIdlePerUpstream = 128;
 
+constexpr Duration kSweepInterval = 500ms;
+
+/// Drops what the kernel has yet to send, too.
+void cut_off(Connection& connection) {
+  ErrorCode ignored;
+  connection.client.next_layer().set_option(asio::socket_base::linger(true, 0), ignored);
+  close(connection.client);
+  close(connection.upstream);
+}
+
 }  // namespace
 
 Connection::Connection(Loop& owner, Socket accepted)
@@ -34,7 +44,7 @@ void Loop::keep_idle(const Address& address, Socket socket) {
 
 void Loop::schedule_sweep() {
   if (std::exchange(sweep_scheduled_, true)) return;
-  sweeper_.expires_after(1s);
+  sweeper_.expires_after(kSweepInterval);
   sweeper_.async_wait([this](const ErrorCode& error) {
     sweep_scheduled_ = false;
     if (!error) sweep();
@@ -44,6 +54,8 @@ void Loop::schedule_sweep() {
 void Loop::sweep() {
   const Time time = now();
   for (Connection* connection : connections_) {
+    if (connection->permit != nullptr && *connection->permit && !(*connection->permit)())
+      cut_off(*connection);
     if (connection->deadline > time) continue;
     close(connection->upstream);
     if (!connection->awaiting_upstream) close(connection->client);

@@ -29,6 +29,8 @@ struct Connection {
   Time deadline = Time::max();
   /// The deadline then closes only the upstream, so that the client can be told.
   bool awaiting_upstream = false;
+  /// That of the request under way.
+  const Permit* permit = nullptr;
   std::list<Connection*>::iterator position;
 };
 
@@ -64,7 +66,8 @@ class Loop {
 };
 
 /// Serves requests until the connection ends.
-Task<> serve_connection(Loop& loop, Socket socket, std::string peer_address, const Router& router);
+Task<> serve_connection(Loop& loop, Socket socket, std::string peer_address, const Router& router,
+                        const Certificate* certificate);
 
 /// Whether the connection can take another request, or a response that is still to be dealt with.
 struct RelayResult {

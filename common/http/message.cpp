@@ -36,9 +36,7 @@ const ErrorKind& kind_with(Field ErrorKind::* field, Field value) {
   return found == kErrorKinds.end() ? kErrorKinds.front() : *found;
 }
 
-bool is_cookie_named(std::string_view pair, std::string_view name) {
-  return trim(pair.substr(0, pair.find('='))) == name;
-}
+std::string_view cookie_name(std::string_view pair) { return trim(pair.substr(0, pair.find('='))); }
 
 }  // namespace
 
@@ -73,26 +71,31 @@ std::string_view Request::bearer_token() const {
                                                                        : "";
 }
 
-std::string_view Request::cookie(std::string_view name) const {
+std::vector<std::string_view> Request::cookies(std::string_view name) const {
+  std::vector<std::string_view> values;
   for (const Header& header : headers) {
     if (!is_named(header, "Cookie")) continue;
     for (const std::string_view pair : split(header.value, ';')) {
-      if (is_cookie_named(pair, name)) return trim(pair.substr(pair.find('=') + 1));
+      if (cookie_name(pair) == name) values.push_back(trim(pair.substr(pair.find('=') + 1)));
     }
   }
-  return {};
+  return values;
 }
 
-void Request::remove_cookie(std::string_view name) {
+void Request::remove_cookies(bool (*is_meant)(std::string_view name)) {
   Strings kept;
   for (const Header& header : headers) {
     if (!is_named(header, "Cookie")) continue;
     for (const std::string_view pair : split(header.value, ';')) {
-      if (!is_cookie_named(pair, name)) kept.emplace_back(trim(pair));
+      if (!is_meant(cookie_name(pair))) kept.emplace_back(trim(pair));
     }
   }
   headers.remove("Cookie");
   if (!kept.empty()) headers.add("Cookie", join(kept, "; "));
+}
+
+bool Request::is_from_browser() const {
+  return !headers.get("Sec-Fetch-Site").empty() || headers.get("User-Agent").starts_with("Mozilla/");
 }
 
 bool Request::is_navigation() const {

@@ -41,13 +41,18 @@ struct Request {
   std::string body;
   std::string peer_address;
   Time received_at;
+  /// The client came over TLS.
+  bool secure = false;
 
   [[nodiscard]] std::string_view path() const { return std::string_view(target).substr(0, target.find('?')); }
   /// What follows the `?`.
   [[nodiscard]] std::string_view query() const;
   [[nodiscard]] std::string_view bearer_token() const;
-  [[nodiscard]] std::string_view cookie(std::string_view name) const;
-  void remove_cookie(std::string_view name);
+  /// Several, if a page of a neighbouring host has set one of the same name.
+  [[nodiscard]] std::vector<std::string_view> cookies(std::string_view name) const;
+  void remove_cookies(bool (*is_meant)(std::string_view name));
+  /// No page can hide that.
+  [[nodiscard]] bool is_from_browser() const;
   /// Whether a browser will show the reply as a page.
   [[nodiscard]] bool is_navigation() const;
   [[nodiscard]] bool accepts_gzip() const;

@@ -12,7 +12,7 @@ constexpr Duration kSilentTunnelLimit = 1h;
 
 /// Removes the headers that describe one connection or the body's framing.
 void remove_hop_by_hop(Headers& headers) {
-  constexpr std::array<std::string_view, 12> kAlways{"Connection",
+  constexpr std::array<std::string_view, 11> kAlways{"Connection",
                                                      "Keep-Alive",
                                                      "Proxy-Authenticate",
                                                      "Proxy-Authorization",
@@ -22,8 +22,7 @@ void remove_hop_by_hop(Headers& headers) {
                                                      "Upgrade",
                                                      "Transfer-Encoding",
                                                      "Content-Length",
-                                                     "Expect",
-                                                     "Set-Cookie"};
+                                                     "Expect"};
   Strings named;
   for (const Header& header : headers) {
     if (!is_named(header, "Connection")) continue;
@@ -35,6 +34,24 @@ void remove_hop_by_hop(Headers& headers) {
   std::erase_if(headers, [&](const Header& header) {
     const auto matches = [&](std::string_view name) { return is_named(header, name); };
     return std::ranges::any_of(kAlways, matches) || std::ranges::any_of(named, matches);
+  });
+}
+
+/// Removes what would give a board a say over more than its own response.
+void remove_site_wide(Headers& headers) {
+  constexpr std::array<std::string_view, 9> kNames{"Set-Cookie",
+                                                   "Clear-Site-Data",
+                                                   "Strict-Transport-Security",
+                                                   "Alt-Svc",
+                                                   "Service-Worker-Allowed",
+                                                   "Access-Control-Allow-Credentials",
+                                                   "NEL",
+                                                   "Report-To",
+                                                   "WWW-Authenticate"};
+  std::erase_if(headers, [&](const Header& header) {
+    // nginx would serve any of its own locations in the response's place.
+    return equal_ignoring_case(std::string_view(header.name).substr(0, 8), "X-Accel-") ||
+           std::ranges::any_of(kNames, [&](std::string_view name) { return is_named(header, name); });
   });
 }
 
@@ -94,8 +111,7 @@ class Relaying {
     }
     if (upload_) {
       close(upstream_);
-      ErrorCode ignored;
-      client_.cancel(ignored);
+      client_.cancel();
       abandoned_ = true;
       co_await upload_->join();
     }
@@ -133,7 +149,7 @@ class Relaying {
     if (!connected) {
       close(upstream_);
       connection_.allow(kConnectLimit);
-      error = co_await connect(upstream_, address_);
+      error = co_await upstream_.connect(address_);
     }
     note_progress(kStallLimit);
     if (!error) error = co_await first.write_to(upstream_);
@@ -146,6 +162,11 @@ class Relaying {
       response_.emplace();  // an interim response
     }
     connection_.awaiting_upstream = false;
+    remove_site_wide(response_->headers);
+    if (plan_.response_headers != nullptr) {
+      response_->headers.insert(response_->headers.end(), plan_.response_headers->begin(),
+                                plan_.response_headers->end());
+    }
     co_return error;
   }
 
@@ -255,7 +276,7 @@ class Relaying {
       buffer.commit(count);
       error = read_error;
     }
-    to.shutdown(Socket::shutdown_send, error);
+    to.next_layer().shutdown(RawSocket::shutdown_send, error);
   }
 
   Connection& connection_;

@@ -49,7 +49,8 @@ struct Server::Parts {
         socket.set_option(asio::socket_base::keep_alive(true), error);
         ++connections;
         asio::co_spawn(loop.io(),
-                       serve_connection(loop, Socket(std::move(socket)), text_of(peer.address()), router),
+                       serve_connection(loop, Socket(RawSocket(std::move(socket))), text_of(peer.address()),
+                                        router, certificate.get()),
                        [this](const std::exception_ptr& failure) {
                          --connections;
                          log_failure(failure);
@@ -71,6 +72,7 @@ struct Server::Parts {
   }
 
   Router router;
+  std::shared_ptr<const Certificate> certificate;
   std::atomic<int> connections = 0;
   /// Destroyed first to last: the first holds the pending accept, whose socket belongs to another.
   std::list<Loop> loops;
@@ -79,7 +81,9 @@ struct Server::Parts {
   int port = 0;
 };
 
-Server::Server(const Address& address, int threads) : parts_(std::make_unique<Parts>(threads)) {
+Server::Server(const Address& address, int threads, std::shared_ptr<const Certificate> certificate)
+    : parts_(std::make_unique<Parts>(threads)) {
+  parts_->certificate = std::move(certificate);
   try {
     Tcp::endpoint endpoint(Tcp::v6(), static_cast<std::uint16_t>(address.port));
     ErrorCode no_ipv6;

@@ -6,6 +6,7 @@
 #include <variant>
 
 #include "common/base/files.hpp"
+#include "common/http/certificate.hpp"
 #include "common/http/channel.hpp"
 #include "common/http/message.hpp"
 #include "common/http/url.hpp"
@@ -15,10 +16,15 @@ namespace tbhub::http {
 /// Sends a request's response. Any thread may call it, also after the client has gone.
 using Respond = std::function<void(Response)>;
 
+/// Whether the client may still have its response. It is asked twice a second on the I/O thread, for as long
+/// as that lasts, and a no breaks the connection.
+using Permit = std::function<bool()>;
+
 /// Read the body, then call `run` on the I/O thread.
 struct Handle {
   std::size_t max_body_bytes = 0;
   std::function<void(Request, Respond)> run;
+  Permit permit;
 };
 
 struct Upstream {
@@ -38,13 +44,16 @@ struct Capture {
 };
 
 /// Stream the request, as the router left it, to another server, and its response back. The response
-/// loses its `Set-Cookie`.
+/// loses the headers that act on a whole site, such as `Set-Cookie`.
 struct Relay {
   std::shared_ptr<const Upstream> upstream;
   /// Goes in front of a `Location` that begins with a slash.
   std::string location_prefix;
   std::shared_ptr<Activity> activity;
   Capture capture;
+  Permit permit;
+  /// Added to the response. They outlive the server.
+  const Headers* response_headers = nullptr;
 };
 
 /// Wait, then ask the router again.
@@ -67,8 +76,9 @@ using Router = std::function<Action(Request&)>;
 /// An HTTP/1.1 server with one event loop on each thread.
 class Server {
  public:
-  /// Binds at once. An empty host takes every address, and port 0 any free port.
-  Server(const Address& address, int threads);
+  /// Binds at once. An empty host takes every address, and port 0 any free port. With a certificate,
+  /// it speaks only TLS.
+  Server(const Address& address, int threads, std::shared_ptr<const Certificate> certificate = nullptr);
   ~Server();
 
   [[nodiscard]] int port() const;

@@ -8,33 +8,43 @@ namespace tbhub::http {
 
 std::string Address::authority() const {
   if (!socket_path.empty()) return "localhost";
-  return host.find(':') == std::string::npos ? fmt::format("{}:{}", host, port)
-                                             : fmt::format("[{}]:{}", host, port);
+  const std::string name = contains(host, ':') ? "[" + host + "]" : host;
+  return port == (tls ? 443 : 80) ? name : fmt::format("{}:{}", name, port);
 }
 
 Address parse_address(std::string_view url, int default_port) {
   std::string_view rest = trim(url);
-  if (lower(rest).starts_with("https://")) {
-    throw Error(Code::InvalidArgument, "{}: tbhub does not speak TLS; give the master's http:// address",
-                quote(url));
-  }
-  if (lower(rest).starts_with("http://")) {
-    rest.remove_prefix(std::string_view("http://").size());
-    default_port = 80;
+  const bool tls = lower(rest).starts_with("https://");
+  if (tls || lower(rest).starts_with("http://")) {
+    rest.remove_prefix(rest.find('/') + 2);
+    default_port = tls ? 443 : 80;
   }
   if (rest.ends_with('/')) rest.remove_suffix(1);
-  std::optional<std::int64_t> port = default_port;
-  const std::size_t colon = rest.rfind(':');
-  if (colon != std::string_view::npos && !rest.ends_with(']')) {
-    port = parse_integer(rest.substr(colon + 1));
-    rest = rest.substr(0, colon);
-  }
-  if (rest.starts_with('[') && rest.ends_with(']')) rest = rest.substr(1, rest.size() - 2);
-  if (rest.empty() || rest.find_first_of("/ @?#") != std::string_view::npos || !port || *port < 1 ||
+  std::string_view host = host_of(rest);
+  const std::optional<std::int64_t> port =
+      host == rest ? default_port : parse_integer(rest.substr(host.size() + 1));
+  if (host.starts_with('[') && host.ends_with(']')) host = host.substr(1, host.size() - 2);
+  if (host.empty() || host.find_first_of("/ @?#") != std::string_view::npos || !port || *port < 1 ||
       *port > 65535) {
     throw Error(Code::InvalidArgument, "{} is not an address such as http://host:8080", quote(url));
   }
-  return {.host = std::string(rest), .port = static_cast<int>(*port)};
+  return {.host = std::string(host), .port = static_cast<int>(*port), .tls = tls};
+}
+
+Url parse_url(std::string_view url) {
+  if (!url.starts_with("http://") && !url.starts_with("https://"))
+    throw Error(Code::InvalidArgument, "{} is not a URL that begins with https://", quote(url));
+  const std::size_t path = std::min(url.find('/', url.find('/') + 2), url.size());
+  return {parse_address(url.substr(0, path), 0), path == url.size() ? "/" : std::string(url.substr(path))};
+}
+
+std::string_view host_of(std::string_view authority) {
+  return authority.ends_with(']') ? authority : authority.substr(0, authority.rfind(':'));
+}
+
+bool is_loopback(std::string_view host) {
+  return host == "localhost" || host.ends_with(".localhost") || host == "::1" || host == "[::1]" ||
+         (host.starts_with("127.") && host.find_first_not_of("0123456789.") == std::string_view::npos);
 }
 
 std::string percent_encode(std::string_view text) {

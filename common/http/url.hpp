@@ -8,20 +8,45 @@
 
 namespace tbhub::http {
 
+/// How a client knows a TLS server. With nothing set, the system's authorities must vouch for its host name.
+struct Trust {
+  /// Certificates to trust in place of the system's.
+  std::string ca_file;
+  /// The name to expect, if not the host's.
+  std::string server_name;
+  /// The one certificate to accept, whoever signed it.
+  std::string fingerprint;
+  bool skip_verify = false;
+  std::strong_ordering operator<=>(const Trust&) const = default;
+};
+
 /// Where a server listens: a host and port, or a unix socket.
 struct Address {
   std::string host;
   int port = 0;
   std::string socket_path;
+  bool tls = false;
+  Trust trust;
 
   /// As in a `Host` header.
   [[nodiscard]] std::string authority() const;
-  [[nodiscard]] std::string url() const { return "http://" + authority(); }
-  auto operator<=>(const Address&) const = default;
+  [[nodiscard]] std::string url() const { return (tls ? "https://" : "http://") + authority(); }
+  std::strong_ordering operator<=>(const Address&) const = default;
 };
 
-/// Reads `http://host:port`, `host:port` or `host`. Throws `Error`.
+/// Reads `http://host:port`, the same with `https`, `host:port` or `host`. Throws `Error`.
 Address parse_address(std::string_view url, int default_port);
+
+struct Url {
+  Address address;
+  std::string target;
+};
+/// For one with a scheme and a path. Throws `Error`.
+Url parse_url(std::string_view url);
+/// A `Host` header without its port.
+std::string_view host_of(std::string_view authority);
+/// Whether the host is this machine, by its name alone.
+bool is_loopback(std::string_view host);
 
 std::string percent_encode(std::string_view text);
 /// Throws `Error` on a broken escape or a NUL.

@@ -58,7 +58,7 @@ Task<ErrorCode> Parser<IsRequest>::read(Socket& socket, ReadBuffer& buffer) {
   if (room.size() == 0) co_return ParseError::buffer_overflow;
   auto [error, count] = co_await socket.async_read_some(room, kAwait);
   buffer.commit(count);
-  if (error == asio::error::eof && this->is_header_done() && this->need_eof()) {
+  if (is_end_of_stream(error) && this->is_header_done() && this->need_eof()) {
     error = {};
     this->put_eof(error);
   }
@@ -179,8 +179,10 @@ Task<ErrorCode> Frame::write_to(Socket& socket) const {
     return iovec{const_cast<void*>(part.data()), part.size()};
   });
   const msghdr message{.msg_iov = vectors.data(), .msg_iovlen = vectors.size()};
-  auto sent = static_cast<std::size_t>(
-      std::max<ssize_t>(0, sendmsg(socket.native_handle(), &message, MSG_DONTWAIT | MSG_NOSIGNAL)));
+  const ssize_t at_once =
+      socket.has_tls() ? 0
+                       : sendmsg(socket.next_layer().native_handle(), &message, MSG_DONTWAIT | MSG_NOSIGNAL);
+  auto sent = static_cast<std::size_t>(std::max<ssize_t>(0, at_once));
   for (asio::const_buffer& part : parts) {
     const std::size_t done = std::min(sent, part.size());
     part += done;

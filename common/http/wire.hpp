@@ -4,8 +4,8 @@
 
 #include <boost/beast/http/basic_parser.hpp>
 
-#include "common/http/asio.hpp"
 #include "common/http/message.hpp"
+#include "common/http/socket.hpp"
 
 namespace tbhub::http {
 

@@ -22,13 +22,15 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Store, prefix, endpoint, region,
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(SourceSpec, name, uri, experiment_id, glob, include, exclude,
                                                 store, feed_version)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Mount, host_path, container_path, read_only, trusted)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(UnixAccount, user, group, uid, gid)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(AllocationSpec, id, task_id, sources, allowed_paths, image,
                                                 force_pull, tensorboard_args, environment, mounts,
                                                 writable_paths, memory_bytes, cpus, max_processes,
-                                                pull_timeout_ms, start_timeout_ms)
+                                                pull_timeout_ms, start_timeout_ms, account)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Exit, cause, message)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(LogLine, time_us, level, text)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(AgentInfo, version, pool, runtime, memory_bytes, shared_roots,
-                                                local_roots, gateway_host, gateway_port, gateway_secret)
+                                                local_roots, gateway_host, gateway_port, gateway_secret,
+                                                gateway_fingerprint)
 
 }  // namespace tbhub::protocol

@@ -60,6 +60,20 @@ struct Mount {
   bool operator==(const Mount&) const = default;
 };
 
+/// A Unix account, by its name, its numbers or both. With neither, it is the agent's own.
+struct UnixAccount {
+  std::string user;
+  std::string group;
+  int uid = -1;
+  int gid = -1;
+
+  [[nodiscard]] bool empty() const { return user.empty() && uid < 0; }
+  bool operator==(const UnixAccount&) const = default;
+};
+
+/// In an allowed path, this stands before the part that a user may be able to replace with a link.
+constexpr std::string_view kUntrustedFrom = "/./";
+
 struct AllocationSpec {
   std::string id;
   std::string task_id;
@@ -77,6 +91,8 @@ struct AllocationSpec {
   int max_processes = 0;
   std::int64_t pull_timeout_ms = 0;
   std::int64_t start_timeout_ms = 0;
+  /// With whose rights its paths are read.
+  UnixAccount account;
 };
 
 enum class Phase : std::uint8_t { Pulling, Starting, Running, Exited };
@@ -129,6 +145,8 @@ struct AgentInfo {
   std::string gateway_host;
   int gateway_port = 0;
   std::string gateway_secret;
+  /// Of the gateway's certificate. Empty if it speaks no TLS.
+  std::string gateway_fingerprint;
 };
 
 enum class PathState : std::uint8_t { Missing, Folder, NotFolder, Unreadable, Forbidden };
@@ -200,6 +218,7 @@ struct Stat {
   std::int64_t request_id = 0;
   Strings paths;
   Strings allowed_paths;
+  UnixAccount account;
 };
 
 /// Delete `folder`, a relative path, under `root`. The `StatReply` says `Missing` once it is gone.
@@ -209,6 +228,7 @@ struct DeleteFolder {
   std::string folder;
   Strings allowed_paths;
   Store store;
+  UnixAccount account;
 };
 
 /// The feed has news for this allocation.

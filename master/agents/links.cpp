@@ -130,23 +130,27 @@ Links::Answers Links::ask(const Strings& agent_ids, const Ask& question_for, Dur
   return answers;
 }
 
-Links::Answers Links::stat(const std::map<std::string, Strings>& paths_by_agent, Duration limit) {
+Links::Answers Links::stat(const std::map<std::string, Strings>& paths_by_agent, protocol::Stat question,
+                           Duration limit) {
   Strings agent_ids;
   for (const auto& entry : paths_by_agent) agent_ids.push_back(entry.first);
-  const auto question = [&](const std::string& agent_id, std::int64_t id) {
-    return protocol::Stat{id, paths_by_agent.at(agent_id), policy_.allowed_paths};
+  const auto question_for = [&](const std::string& agent_id, std::int64_t id) {
+    question.request_id = id;
+    question.paths = paths_by_agent.at(agent_id);
+    return question;
   };
-  Answers answers = ask(agent_ids, question, limit);
+  Answers answers = ask(agent_ids, question_for, limit);
   std::erase_if(answers, [&](const auto& entry) {
     return entry.second.size() != paths_by_agent.at(entry.first).size();
   });
   return answers;
 }
 
-std::optional<protocol::PathStatus> Links::delete_folder(const std::string& agent_id, const std::string& root,
-                                                         const std::string& folder, Duration limit) {
+std::optional<protocol::PathStatus> Links::delete_folder(const std::string& agent_id,
+                                                         protocol::DeleteFolder order, Duration limit) {
   const auto question = [&](const std::string& /*agent_id*/, std::int64_t id) {
-    return protocol::DeleteFolder{id, root, folder, policy_.allowed_paths, policy_.store_for(root)};
+    order.request_id = id;
+    return order;
   };
   const std::vector<protocol::PathStatus> statuses = ask({agent_id}, question, limit)[agent_id];
   if (statuses.empty()) return std::nullopt;

@@ -18,13 +18,14 @@ class Links {
   /// Dropped if the agent is not connected; it is told again when it returns.
   void send(const std::string& agent_id, const protocol::MasterMessage& message);
 
-  /// Asks each agent about its paths. Blocks for up to `limit`, and leaves out those that did not answer.
+  /// Asks each agent the question with its own paths in it. Blocks for up to `limit`, and leaves out those
+  /// that did not answer.
   std::map<std::string, std::vector<protocol::PathStatus>> stat(
-      const std::map<std::string, Strings>& paths_by_agent, Duration limit);
+      const std::map<std::string, Strings>& paths_by_agent, protocol::Stat question, Duration limit);
 
   /// Blocks like `stat`, and gives nothing if the agent did not answer.
-  std::optional<protocol::PathStatus> delete_folder(const std::string& agent_id, const std::string& root,
-                                                    const std::string& folder, Duration limit);
+  std::optional<protocol::PathStatus> delete_folder(const std::string& agent_id, protocol::DeleteFolder order,
+                                                    Duration limit);
 
  private:
   struct Link;

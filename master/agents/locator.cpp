@@ -2,6 +2,7 @@
 
 #include "common/base/log.hpp"
 #include "common/base/pause.hpp"
+#include "master/model/allowance.hpp"
 #include "master/scheduler/fit.hpp"
 
 namespace tbhub::master {
@@ -48,8 +49,12 @@ void judge(const Source& source, const std::vector<Sighting>& sightings, Finding
 
 }  // namespace
 
-Locator::Locator(Links& links, Control& control)
-    : links_(links), control_(control), thread_([this](const std::stop_token& stop) {
+Locator::Locator(Links& links, Control& control, const Policy& policy, const Accounts& accounts)
+    : links_(links),
+      control_(control),
+      policy_(policy),
+      accounts_(accounts),
+      thread_([this](const std::stop_token& stop) {
         while (pause(stop, kLookAgainInterval)) look_again(stop);
       }) {}
 
@@ -71,7 +76,10 @@ std::map<std::string, Strings> Locator::questions_about(const Board& board) cons
 Findings Locator::locate(const Board& board) {
   const std::map<std::string, Strings> questions = questions_about(board);
   std::map<std::string, std::vector<Sighting>> sightings;
-  for (const auto& [agent_id, statuses] : links_.stat(questions, kAnswerLimit)) {
+  const Allowance allowance(policy_, accounts_.organisation(), board.ownership());
+  const protocol::Stat rights{.allowed_paths = allowance.reach(board.sources, board.config),
+                              .account = allowance.account()};
+  for (const auto& [agent_id, statuses] : links_.stat(questions, rights, kAnswerLimit)) {
     const AgentPtr agent = control_.directory().agent(agent_id);
     for (std::size_t i = 0; agent && i < statuses.size(); ++i) {
       sightings[questions.at(agent_id)[i]].push_back({agent, statuses[i]});

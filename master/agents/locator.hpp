@@ -1,6 +1,7 @@
 #pragma once
 
 #include "master/agents/links.hpp"
+#include "master/auth/accounts.hpp"
 
 namespace tbhub::master {
 
@@ -16,7 +17,7 @@ struct Findings {
 /// looking, because training may yet begin on any of them.
 class Locator {
  public:
-  Locator(Links& links, Control& control);
+  Locator(Links& links, Control& control, const Policy& policy, const Accounts& accounts);
 
   /// Blocks for a few seconds at most.
   Findings locate(const Board& board);
@@ -28,6 +29,8 @@ class Locator {
 
   Links& links_;
   Control& control_;
+  const Policy& policy_;
+  const Accounts& accounts_;
   std::jthread thread_;
 };
 

@@ -3,6 +3,7 @@
 #include "common/base/crypto.hpp"
 #include "master/api/config_objects.hpp"
 #include "master/api/handlers.hpp"
+#include "master/api/lookup.hpp"
 #include "master/api/objects.hpp"
 #include "master/api/selection.hpp"
 #include "master/model/launch.hpp"
@@ -17,7 +18,7 @@ Json described(const Call& call, const BoardView& board) {
 
 http::Response started(const Call& call, const Receipt& receipt, const Strings& warnings,
                        const Strings& notes = {}) {
-  Json body = described(call, *call.directory().board_for(*call.user, receipt.board_id));
+  Json body = described(call, *call.directory().board_for(call.caller, receipt.board_id));
   body["reused"] = receipt.reused;
   body["logOffset"] = receipt.log_offset;
   // Not `warnings`, which Determined's client reads as a list of its own enum.
@@ -26,14 +27,16 @@ http::Response started(const Call& call, const Receipt& receipt, const Strings& 
   return reply(body);
 }
 
-void refuse_unserved(const Setting& body) {
-  if (!body["files"].items().empty()) body["files"].fail("a board takes no uploaded files");
-  const int workspace = body["workspaceId"].integer(0, 0, std::numeric_limits<int>::max());
-  if (workspace > kDefaultWorkspaceId) throw Error(Code::NotFound, "there is no workspace {}", workspace);
+/// That of the board's experiments, if they share one where the user may launch. Otherwise it is private.
+int usual_workspace(const Call& call, const std::vector<Source>& sources) {
+  const Ownership first = sources.front().experiment;
+  const bool shared = std::ranges::all_of(
+      sources, [&](const Source& source) { return source.experiment.workspace_id == first.workspace_id; });
+  return shared && role_on(call.user(), first) >= Role::Editor ? first.workspace_id : kDefaultWorkspaceId;
 }
 
 /// A pinned board goes to its agent's pool.
-void settle_pool(const Call& call, BoardConfig& config) {
+void settle_pool(const Call& call, const Allowance& allowance, BoardConfig& config) {
   if (!config.agent_id.empty()) {
     const AgentPtr agent = call.directory().agent(config.agent_id);
     if (!agent)
@@ -45,11 +48,14 @@ void settle_pool(const Call& call, BoardConfig& config) {
     }
     config.pool = agent->info.pool;
   }
-  if (config.pool.empty()) config.pool = call.policy().default_pool;
+  if (!config.pool.empty()) return;
+  const Strings pools = allowance.pools();
+  const std::string& usual = call.policy().default_pool;
+  config.pool = pools.empty() || contains(pools, usual) ? usual : pools.front();
 }
 
 void settle_runtime(const Call& call, BoardConfig& config) {
-  config.needs_container = !call.user->admin && !config.environment.empty();
+  config.needs_container = !call.user().admin && !config.environment.empty();
   std::vector<AgentPtr> agents = call.directory().agents();
   std::erase_if(agents, [&](const AgentPtr& agent) { return !agent->is_candidate_for(config); });
   const auto is_process = [](const AgentPtr& agent) { return agent->info.runtime == "process"; };
@@ -59,9 +65,10 @@ void settle_runtime(const Call& call, BoardConfig& config) {
   }
 }
 
-void inherit_image(const Call& call, const std::string& image, BoardConfig& config, Strings& notes) {
+void inherit_image(const Allowance& allowance, const std::string& image, BoardConfig& config,
+                   Strings& notes) {
   if (!config.image.empty() || image.empty()) return;
-  if (call.policy().allows_image(image)) {
+  if (allowance.allows_image(image)) {
     config.image = image;
   } else {
     notes.push_back(
@@ -81,36 +88,42 @@ std::string unused_name(const Directory& directory) {
 http::Response launch_board(const Call& call) {
   const Setting body = call.body();
   body.allow_keys({"sources", "config", "reuse", "experimentIds", "trialIds", "top", "include", "exclude",
-                   "workspaceId", "files"});
-  refuse_unserved(body);
+                   "workspaceId", "workspace", "files"});
+  if (!body["files"].items().empty()) body["files"].fail("a board takes no uploaded files");
+  const std::optional<int> workspace = chosen_workspace(call, body["workspaceId"], body["workspace"]);
   Strings notes;
   Board board{.id = random_uuid(),
               .name = unused_name(call.directory()),
-              .owner_id = call.user->id,
-              .owner_name = call.user->name,
-
-              .config = read_board_config(body["config"], call.policy(), notes)};
+              .owner_id = call.user().id,
+              .owner_name = call.user().name,
+              .config = read_board_config(body["config"], call.policy(),
+                                          call.allowance({call.user().id}).writable_paths(), notes)};
   Selected selected = read_selection(call, body, board.config, notes);
   board.sources = add_sources({}, std::move(selected.sources));
-  inherit_image(call, selected.image, board.config, notes);
+  board.workspace_id = workspace.value_or(usual_workspace(call, board.sources));
+  const Allowance allowance = call.allowance(board.ownership());
+  inherit_image(allowance, selected.image, board.config, notes);
   const bool reuse = body["reuse"].boolean(false);
-  settle_pool(call, board.config);
+  settle_pool(call, allowance, board.config);
   settle_runtime(call, board.config);
   board.fingerprint = fingerprint_of(board);
 
   Findings findings = locate_allowed(call, board);
   for (Source& source : board.sources) source.location = findings.locations[source.uri];
-  return started(call, call.master.control.call(event::Launch{std::move(board), reuse}), findings.warnings,
-                 notes);
+  const Receipt receipt = call.master.control.call(event::Launch{board, reuse});
+  call.audit("board.launch", label_of(*call.directory().board_for(call.caller, receipt.board_id)),
+             uris_of(board.sources) + (receipt.reused ? " (reused)" : ""));
+  return started(call, receipt, findings.warnings, notes);
 }
 
 http::Response list_boards(const Call& call) {
   const http::Query query = call.query();
   const Strings users = query.all("users");
-  const bool other_workspace = query.count("workspaceId") > kDefaultWorkspaceId;
+  const std::int64_t workspace = query.count("workspaceId");
   std::vector<BoardPtr> boards = call.visible_boards();
   std::erase_if(boards, [&](const BoardPtr& board) {
-    return other_workspace || (!users.empty() && !contains(users, board->owner_name));
+    return (workspace != 0 && workspace != board->workspace_id) ||
+           (!users.empty() && !contains(users, board->owner_name));
   });
   const Page page(query, boards.size());
   Json list = Json::array();
@@ -121,16 +134,19 @@ http::Response list_boards(const Call& call) {
 http::Response get_board(const Call& call) { return reply(described(call, *call.board())); }
 
 http::Response kill_board(const Call& call) {
-  call.master.control.call(event::Kill{call.board()->id, call.user->name});
+  const BoardPtr board = call.board();
+  call.master.control.call(event::Kill{board->id, call.user().name});
+  call.audit("board.kill", label_of(*board));
   return reply({{"tensorboard", board_object(call, *call.board())}});
 }
 
 http::Response restart_board(const Call& call) {
   const BoardPtr board = call.board();
   const Findings findings = locate_allowed(call, *board);
-  return started(call,
-                 call.master.control.call(event::Restart{board->id, call.user->name, findings.locations}),
-                 findings.warnings);
+  const Receipt receipt =
+      call.master.control.call(event::Restart{board->id, call.user().name, findings.locations});
+  call.audit("board.restart", label_of(*board));
+  return started(call, receipt, findings.warnings);
 }
 
 http::Response set_priority(const Call& call) {
@@ -142,7 +158,9 @@ http::Response set_priority(const Call& call) {
 }
 
 http::Response delete_board(const Call& call) {
-  call.master.control.call(event::Delete{call.board()->id});
+  const BoardPtr board = call.board();
+  call.master.control.call(event::Delete{board->id});
+  call.audit("board.delete", label_of(*board));
   return empty_reply();
 }
 

@@ -2,6 +2,8 @@
 
 #include <nlohmann/json.hpp>
 
+#include "master/store/audit_store.hpp"
+
 namespace tbhub::master::api {
 
 Setting Call::body() const {
@@ -10,18 +12,39 @@ Setting Call::body() const {
 
 std::vector<BoardPtr> Call::visible_boards() const {
   std::vector<BoardPtr> boards = directory().boards();
-  std::erase_if(boards, [this](const BoardPtr& board) { return !may_access(*user, *board); });
+  std::erase_if(boards, [this](const BoardPtr& board) { return caller.role_on(*board) == Role::None; });
   std::ranges::sort(boards, [](const BoardPtr& a, const BoardPtr& b) {
     return std::tie(a->created_at, a->id) > std::tie(b->created_at, b->id);
   });
   return boards;
 }
 
-std::string Call::base_url() const {
-  if (!master.config.external_url.empty()) return master.config.external_url;
-  const std::string_view host = request.headers.get("Host");
-  return host.empty() ? "" : "http://" + std::string(host);
+BoardPtr Call::board() const {
+  BoardPtr found = directory().board_for(caller, parameter);
+  require_role(caller.role_on(*found), needed);
+  return found;
 }
+
+void Call::audit_as(std::string_view actor, std::string_view action, std::string_view target,
+                    std::string_view detail) const {
+  try {
+    AuditStore(master.database)
+        .add({0, now(), std::string(actor), request.peer_address, std::string(action), std::string(target),
+              std::string(detail)});
+  } catch (const Error& error) {
+    log::error("the audit trail misses {} of {} by {} at {}: {}", action, quote(target), quote(actor),
+               request.peer_address, error.what());
+  }
+}
+
+void require_role(Role held, Role needed) {
+  if (held >= needed) return;
+  throw Error(Code::PermissionDenied,
+              "this takes the role {} in the workspace, and yours is {}; ask its admin", to_string(needed),
+              to_string(held));
+}
+
+std::string label_of(const Board& board) { return fmt::format("{} ({})", board.name, board.id); }
 
 http::Response reply(const Json& body) { return http::json_response(dump_json(body) + "\n"); }
 

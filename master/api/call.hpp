@@ -4,8 +4,9 @@
 #include "common/base/worker_pool.hpp"
 #include "master/agents/locator.hpp"
 #include "master/agents/refresher.hpp"
-#include "master/auth/accounts.hpp"
+#include "master/auth/throttle.hpp"
 #include "master/config/config.hpp"
+#include "master/model/allowance.hpp"
 #include "master/proxy/assets.hpp"
 
 namespace tbhub::master::api {
@@ -17,6 +18,9 @@ struct Services {
   std::string master_id;
   Control& control;
   Accounts& accounts;
+  Credentials& credentials;
+  LoginThrottles& throttles;
+  IdentityProvider& provider;
   Links& links;
   Locator& locator;
   Refresher& refresher;
@@ -29,23 +33,42 @@ struct Services {
 struct Call {
   Services& master;
   http::Request request;
-  /// Null only on open routes.
-  UserPtr user;
-  /// What stood in the place of the pattern's `{...}`.
+  /// Nobody only on open routes, and never a guest.
+  Caller caller;
+  /// What the route's rule asks of the caller, on the board, experiment or workspace that it concerns.
+  Role needed = Role::Viewer;
+  /// What stood in the places of the pattern's first and second `{...}`.
   std::string parameter;
+  std::string item;
 
+  [[nodiscard]] const User& user() const { return *caller.user; }
   [[nodiscard]] const Directory& directory() const { return master.control.directory(); }
   [[nodiscard]] const Policy& policy() const { return master.config.policy; }
   [[nodiscard]] http::Query query() const { return http::Query(request.query()); }
   /// The JSON body. No body is an empty one.
   [[nodiscard]] Setting body() const;
-  /// The board that the path names, if the user may see it.
-  [[nodiscard]] BoardPtr board() const { return directory().board_for(*user, parameter); }
+  /// The board that the path names, if the user has the needed role.
+  [[nodiscard]] BoardPtr board() const;
   /// The boards that the user may see, newest first.
   [[nodiscard]] std::vector<BoardPtr> visible_boards() const;
   /// The master's address as this user knows it.
-  [[nodiscard]] std::string base_url() const;
+  [[nodiscard]] std::string base_url() const { return master.config.site.master_url(request); }
+  [[nodiscard]] Allowance allowance(Ownership ownership) const {
+    return {policy(), master.accounts.organisation(), ownership};
+  }
+
+  /// Records what was done. It never throws, because the deed stands either way.
+  void audit(std::string_view action, std::string_view target, std::string_view detail = "") const {
+    audit_as(user().name, action, target, detail);
+  }
+  void audit_as(std::string_view actor, std::string_view action, std::string_view target,
+                std::string_view detail) const;
 };
+
+/// For a thing that the user can see, and so may know of.
+void require_role(Role held, Role needed);
+/// As the audit trail names it.
+std::string label_of(const Board& board);
 
 http::Response reply(const Json& body);
 http::Response empty_reply();

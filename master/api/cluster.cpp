@@ -10,21 +10,6 @@ namespace {
 
 /// The release of Determined whose API this is. Its client warns about any other.
 constexpr std::string_view kApiVersion = "0.38.1";
-constexpr std::string_view kDefaultWorkspaceName = "Uncategorized";
-
-Json default_workspace() {
-  return {{"id", kDefaultWorkspaceId},
-          {"name", kDefaultWorkspaceName},
-          {"archived", false},
-          {"immutable", true},
-          {"pinned", false},
-          {"username", kAdminName},
-          {"userId", 1},
-          {"numProjects", 1},
-          {"numExperiments", 0},
-          {"state", "WORKSPACE_STATE_UNSPECIFIED"},
-          {"errorMessage", ""}};
-}
 
 }  // namespace
 
@@ -50,11 +35,19 @@ http::Response get_info(const Call& call) {
 }
 
 http::Response get_master(const Call& call) {
+  const OidcConfig& oidc = call.master.config.oidc;
+  Json providers = Json::array();
+  if (!oidc.issuer.empty())
+    providers.push_back({{"name", oidc.label},
+                         {"ssoUrl", call.base_url() + "/oidc/sso"},
+                         {"type", "OIDC"},
+                         {"alwaysRedirect", false}});
   return reply({{"version", kApiVersion},
                 {"tbhubVersion", version()},
                 {"clusterId", call.master.cluster_id},
                 {"masterId", call.master.master_id},
                 {"clusterName", call.master.config.cluster_name},
+                {"ssoProviders", providers},
                 {"hasCustomLogo", false},
                 {"strictJobQueueControl", false}});
 }
@@ -73,34 +66,23 @@ http::Response list_agents(const Call& call) {
 
 http::Response enable_agent(const Call& call) {
   call.master.control.call(event::SetAgentEnabled{call.parameter, true});
+  call.audit("agent.enable", call.parameter);
   return empty_reply();
 }
 
 http::Response disable_agent(const Call& call) {
   const Setting body = call.body();
   body.allow_keys({"drain"}, {"agentId"});
-  call.master.control.call(event::SetAgentEnabled{call.parameter, false, body["drain"].boolean(false)});
+  const bool drain = body["drain"].boolean(false);
+  call.master.control.call(event::SetAgentEnabled{call.parameter, false, drain});
+  call.audit(drain ? "agent.drain" : "agent.disable", call.parameter);
   return empty_reply();
 }
 
 http::Response forget_agent(const Call& call) {
   call.master.control.call(event::ForgetAgent{call.parameter});
+  call.audit("agent.forget", call.parameter);
   return empty_reply();
-}
-
-http::Response list_workspaces(const Call& call) {
-  const std::string name = call.query().get("nameCaseSensitive");
-  const Page page(call.query(), name.empty() || name == kDefaultWorkspaceName ? 1 : 0);
-  Json list = Json::array();
-  if (page.begin < page.end) list.push_back(default_workspace());
-  return reply({{"workspaces", list}, {"pagination", page.pagination()}});
-}
-
-http::Response get_workspace(const Call& call) {
-  if (parse_integer(call.parameter) != kDefaultWorkspaceId) {
-    throw Error(Code::NotFound, "there is no workspace {}", quote(call.parameter));
-  }
-  return reply({{"workspace", default_workspace()}});
 }
 
 }  // namespace tbhub::master::api

@@ -36,14 +36,36 @@ Json storage_object(const Storage& storage) {
           {"storage_path", inner == "." ? Json() : Json(inner)}};
 }
 
-Json stores_object(const std::vector<protocol::Store>& stores) {
+void add_limit(Json& object, const Limits& limits, const std::string& entry) {
+  if (limits.contains(entry)) object["workspaces"] = limits.at(entry);
+}
+
+Json limited_object(const Strings& entries, const char* key, const Limits& limits) {
   Json list = Json::array();
-  for (const protocol::Store& store : stores) {
+  for (const std::string& entry : entries)
+    add_limit(list.emplace_back(limits.contains(entry) ? Json{{key, entry}} : Json(entry)), limits, entry);
+  return list;
+}
+
+Json quotas_object(const Policy& policy) {
+  Json object = Json::object();
+  for (const auto& [holder, quota] :
+       {std::pair("user", policy.user_quota), {"workspace", policy.workspace_quota}}) {
+    if (quota.boards) object[fmt::format("boards_per_{}", holder)] = *quota.boards;
+    if (quota.memory) object[fmt::format("memory_per_{}", holder)] = format_size(*quota.memory);
+  }
+  return object;
+}
+
+Json stores_object(const Policy& policy) {
+  Json list = Json::array();
+  for (const protocol::Store& store : policy.stores) {
     const std::string_view identity = store.anonymous ? "none" : "the agent's cloud identity";
     list.push_back({{"prefix", store.prefix},
                     {"endpoint_url", store.endpoint},
                     {"region", store.region},
                     {"credentials", join(store.secrets(), "").empty() ? identity : kHidden}});
+    add_limit(list.back(), policy.store_limits, store.prefix);
   }
   return list;
 }
@@ -102,11 +124,12 @@ Json master_config_object(const Config& config) {
     pools.push_back({{"pool_name", name},
                      {"max_aux_containers_per_agent", pool.max_boards_per_agent},
                      {"agent_reconnect_wait", format_duration(pool.agent_reconnect_wait)}});
+    add_limit(pools.back(), policy.pool_limits, name);
   }
   const DatabaseConfig& db = config.db;
   return {{"port", config.listen.port},
           {"listen_address", config.listen.host},
-          {"external_url", config.external_url},
+          {"external_url", config.site.external_url},
           {"threads", config.threads},
           {"cluster_name", config.cluster_name},
           {"state_dir", config.state_dir.string()},
@@ -123,10 +146,22 @@ Json master_config_object(const Config& config) {
           {"security",
            {{"agent_token", kHidden},
             {"initial_user_password", kHidden},
-            {"allowed_paths", policy.allowed_paths},
+            {"tls", {{"cert", config.tls_cert.string()}, {"key", config.tls_key.string()}}},
+            {"allowed_paths", limited_object(policy.allowed_paths, "path", policy.path_limits)},
             {"writable_paths", policy.writable_paths},
-            {"allowed_images", policy.allowed_images}}},
-          {"stores", stores_object(policy.stores)},
+            {"allowed_images", limited_object(policy.allowed_images, "image", policy.image_limits)}}},
+          {"proxy", {{"board_domain", config.site.board_domain}}},
+          {"oidc",
+           {{"enabled", !config.oidc.issuer.empty()},
+            {"idp_sso_url", config.oidc.issuer},
+            {"client_id", config.oidc.client_id},
+            {"client_secret", kHidden}}},
+          {"quotas", quotas_object(policy)},
+          {"share_links",
+           {{"enabled", config.max_share_lifetime > 0s},
+            {"max_lifetime", format_duration(config.max_share_lifetime)}}},
+          {"audit", {{"retention", format_duration(config.audit_retention)}}},
+          {"stores", stores_object(policy)},
           {"checkpoint_storage", storage_object(policy.default_storage)},
           {"task_container_defaults", defaults_object(policy.defaults)},
           {"resource_pools", pools},

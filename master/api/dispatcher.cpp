@@ -1,24 +1,37 @@
 #include "master/api/dispatcher.hpp"
 
-#include "master/web/pages.hpp"
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "master/proxy/visit.hpp"
 
 namespace tbhub::master::api {
 namespace {
 
 constexpr std::size_t kMaxOpenBodyBytes = std::size_t{16} * 1024;
 
-/// The path's parameter, if it fits the pattern.
-std::optional<std::string_view> match(std::string_view pattern, std::string_view path) {
-  const std::size_t open = pattern.find('{');
-  if (open == std::string_view::npos)
-    return pattern == path ? std::optional<std::string_view>("") : std::nullopt;
-  const std::string_view before = pattern.substr(0, open);
-  const std::string_view after = pattern.substr(pattern.find('}') + 1);
-  if (path.size() <= before.size() + after.size() || !path.starts_with(before) || !path.ends_with(after))
-    return std::nullopt;
-  const std::string_view parameter = path.substr(before.size(), path.size() - before.size() - after.size());
-  if (contains(parameter, '/') && !pattern.ends_with("{path}")) return std::nullopt;
-  return parameter;
+constexpr int kHashingNiceness = 10;
+
+using Parameters = std::array<std::string_view, 2>;
+
+/// The path's parameters, if it fits the pattern.
+std::optional<Parameters> match(std::string_view pattern, std::string_view path) {
+  Parameters parameters;
+  for (std::string_view& parameter : parameters) {
+    const std::size_t open = pattern.find('{');
+    if (open == std::string_view::npos) break;
+    if (!path.starts_with(pattern.substr(0, open))) return std::nullopt;
+    parameter = path.substr(open, pattern.ends_with("{path}") ? path.size() : path.find('/', open) - open);
+    if (parameter.empty()) return std::nullopt;
+    path.remove_prefix(open + parameter.size());
+    pattern.remove_prefix(pattern.find('}') + 1);
+  }
+  return pattern == path ? std::optional(parameters) : std::nullopt;
+}
+
+Role role_for(Access access) {
+  if (access >= Access::Manager) return Role::Admin;
+  return access == Access::Editor ? Role::Editor : Role::Viewer;
 }
 
 http::Response failure(const Error& error, const http::Request& request) {
@@ -84,27 +97,46 @@ http::Action Dispatcher::admit(const http::Request& request) {
   const std::string_view method = request.method == "HEAD" ? std::string_view("GET") : request.method;
   Strings other_methods;
   for (const Route& route : routes()) {
-    const std::optional<std::string_view> parameter = match(route.pattern, path);
-    if (!parameter) continue;
+    const std::optional<Parameters> parameters = match(route.pattern, path);
+    if (!parameters) continue;
     if (route.method != method) {
       other_methods.emplace_back(route.method);
       continue;
     }
-    if (route.access == Access::Agent && !master_.links.authenticate(request)) {
-      throw Error(Code::Unauthenticated, "this route is for agents");
-    }
-    const UserPtr user = route.access < Access::User ? master_.accounts.authenticate(request)
-                                                     : master_.accounts.require_user(request);
-    if (route.access == Access::Admin && !user->admin)
-      throw Error(Code::PermissionDenied, "only an admin may do this");
-    if (method != "GET") require_same_origin(request, master_.config.external_url);
-    return http::Handle{route.access == Access::Open ? kMaxOpenBodyBytes : route.max_body_bytes,
-                        [this, &route, user, id = http::percent_decode(*parameter)](
-                            http::Request whole, const http::Respond& respond) {
-                          run(route, Call{master_, std::move(whole), user, id}, respond);
-                        }};
+    const Caller caller = authorise(route, request);
+    const std::string id = http::percent_decode((*parameters)[0]);
+    return http::Handle{
+        route.access == Access::Open ? kMaxOpenBodyBytes : route.max_body_bytes,
+        [this, &route, caller, id, item = http::percent_decode((*parameters)[1])](
+            http::Request whole, const http::Respond& respond) {
+          run(route, Call{master_, std::move(whole), caller, role_for(route.access), id, item}, respond);
+        },
+        route.access >= Access::User && method == "GET" ? permit_for(caller, id) : nullptr};
   }
   return no_route(request, other_methods);
+}
+
+Caller Dispatcher::authorise(const Route& route, const http::Request& request) const {
+  if (route.access == Access::Agent && !master_.links.authenticate(request))
+    throw Error(Code::Unauthenticated, "this route is for agents");
+  const bool needs_login = route.access >= Access::User;
+  Caller caller = caller_of(request, master_.config.site, master_.credentials);
+  if (needs_login && !caller.user) throw not_logged_in();
+  if (route.access == Access::Admin && !caller.user->admin)
+    throw Error(Code::PermissionDenied, "only an admin may do this");
+  if (route.method != "GET")
+    master_.config.site.require_same_origin(request, needs_login && caller.by_cookie);
+  return caller;
+}
+
+http::Permit Dispatcher::permit_for(const Caller& caller, const std::string& parameter) const {
+  return [this, caller, parameter] {
+    const Caller current = master_.credentials.refreshed(caller);
+    const BoardPtr board = master_.control.directory().board(parameter);
+    // One who never had the right gets a 404, which a broken connection would tell from a missing board's.
+    return current.user &&
+           (!board || current.role_on(*board) != Role::None || caller.role_on(*board) == Role::None);
+  };
 }
 
 void Dispatcher::run(const Route& route, Call call, const http::Respond& respond) {
@@ -113,11 +145,16 @@ void Dispatcher::run(const Route& route, Call call, const http::Respond& respond
     respond(answer(route, call));
     return;
   }
-  WorkerPool& pool = route.lane == Lane::Password ? password_workers_ : master_.workers;
-  if (!pool.submit([&route, queued = std::move(call), respond] { respond(answer(route, queued)); })) {
-    respond(
-        http::error_response(Error(Code::Unavailable, "the master is busy or stopping; try again shortly")));
-  }
+  WorkerPool& pool = route.lane == Lane::Password ? password_workers_
+                     : route.lane == Lane::SignOn ? sign_on_workers_
+                                                  : master_.workers;
+  const bool accepted = pool.submit([&route, queued = std::move(call), respond] {
+    // With few cores, hashing would otherwise take its share of them from the proxy.
+    if (route.lane == Lane::Password)
+      setpriority(PRIO_PROCESS, static_cast<id_t>(gettid()), kHashingNiceness);
+    respond(answer(route, queued));
+  });
+  if (!accepted) respond(http::error_response(master_busy()));
 }
 
 }  // namespace tbhub::master::api

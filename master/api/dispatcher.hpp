@@ -11,14 +11,22 @@ class Dispatcher {
 
   http::Action route(const http::Request& request);
   /// Finishes the logins in progress.
-  void stop() { password_workers_.stop(); }
+  void stop() {
+    password_workers_.stop();
+    sign_on_workers_.stop();
+  }
 
  private:
   http::Action admit(const http::Request& request);
+  /// Throws unless the route is for this caller. A role is checked when the handler looks its thing up.
+  [[nodiscard]] Caller authorise(const Route& route, const http::Request& request) const;
+  /// Ends a stream when its reader loses the right to it.
+  [[nodiscard]] http::Permit permit_for(const Caller& caller, const std::string& parameter) const;
   void run(const Route& route, Call call, const http::Respond& respond);
 
   Services& master_;
-  WorkerPool password_workers_{2, 64};
+  WorkerPool password_workers_{2, 1024};
+  WorkerPool sign_on_workers_{8, 256};
 };
 
 }  // namespace tbhub::master::api

@@ -10,14 +10,14 @@ namespace {
 constexpr std::size_t kMaxExternalIdBytes = 500;
 constexpr Duration kDeleteLimit = 50s;
 
-http::Response described(const Experiment& experiment) {
-  const Json object = experiment_object(experiment);
+http::Response described(const Call& call, const Experiment& experiment) {
+  const Json object = experiment_object(call, experiment);
   return reply({{"experiment", object}, {"config", object["config"]}});
 }
 
 http::Response add_experiment(const Call& call, const std::string& external_id) {
   const Setting body = call.body();
-  body.allow_keys({"config", "unmanaged"},
+  body.allow_keys({"config", "unmanaged", "workspaceId"},
                   {"activate", "modelDefinition", "parentId", "projectId", "template", "validateOnly"});
   if (!body["unmanaged"].boolean(true) || body["modelDefinition"].present()) {
     throw Error(Code::Unimplemented,
@@ -29,11 +29,13 @@ http::Response add_experiment(const Call& call, const std::string& external_id) 
   const Setting config =
       body["config"].is_map() ? body["config"] : Setting::from_yaml(body["config"].text(), "config");
   Experiment experiment = read_experiment(config, call.policy());
+  experiment.owner_id = call.user().id;
+  experiment.workspace_id =
+      chosen_workspace(call, body["workspaceId"], config["workspace"]).value_or(kDefaultWorkspaceId);
   if (!experiment.storage.root.empty())
-    call.policy().require_path(experiment.storage.root, "the checkpoint_storage");
-  experiment.owner_id = call.user->id;
+    call.allowance(experiment.ownership()).require_storage(experiment.storage.root);
   experiment.external_id = external_id;
-  return described(experiment_for(call, ExperimentStore(call.master.database).add(experiment)));
+  return described(call, experiment_for(call, ExperimentStore(call.master.database).add(experiment)));
 }
 
 /// Every agent that may have a disk of its own under the root, or one of those that share it.
@@ -58,21 +60,26 @@ http::Response create_experiment(const Call& call) { return add_experiment(call,
 http::Response put_experiment(const Call& call) { return add_experiment(call, call.parameter); }
 
 http::Response get_experiment(const Call& call) {
-  return described(experiment_for(call, id_from(call.parameter, "experiment")));
+  return described(call, experiment_for(call, id_from(call.parameter, "experiment")));
 }
 
 http::Response list_experiments(const Call& call) {
   const http::Query query = call.query();
-  const ExperimentFilter filter{.owner_id = call.user->admin ? 0 : call.user->id,
-                                .owner_names = query.all("users"),
-                                .labels = query.all("labels"),
-                                .name = query.get("name")};
+  ExperimentFilter filter{
+      .owner_names = query.all("users"), .labels = query.all("labels"), .name = query.get("name")};
+  const OrganisationPtr organisation = call.master.accounts.organisation();
+  const std::int64_t only = query.count("workspaceId");
+  for (const auto& [id, workspace] : organisation->workspaces) {
+    if (only != 0 && only != id) continue;
+    if (id == kDefaultWorkspaceId) filter.private_to = call.user().id;
+    if (role_on(call.user(), {.workspace_id = id}) != Role::None) filter.workspace_ids.push_back(id);
+  }
   Paged<Experiment> found;
   if (!query.flag("archived"))
     found = ExperimentStore(call.master.database)
                 .experiments(filter, query.count("offset"), query.count("limit"));
   Json list = Json::array();
-  for (const Experiment& experiment : found.rows) list.push_back(experiment_object(experiment));
+  for (const Experiment& experiment : found.rows) list.push_back(experiment_object(call, experiment));
   return reply({{"experiments", list}, {"pagination", Page(query, found.total).pagination()}});
 }
 
@@ -89,18 +96,29 @@ http::Response list_trials(const Call& call) {
 http::Response delete_event_files(const Call& call) {
   const Experiment experiment = experiment_for(call, id_from(call.parameter, "experiment"));
   const Time deadline = now() + kDeleteLimit;
+  const Allowance allowance = call.allowance(experiment.ownership());
+  const std::string folder = experiment_folder(call.master.cluster_id, experiment.id);
   for (const std::string& root : ExperimentStore(call.master.database).storage_roots(experiment)) {
-    call.policy().require_path(root, "the checkpoint_storage");
+    allowance.require_storage(root);
+    const std::string path = join_path(root, folder);
+    protocol::DeleteFolder order{.root = root,
+                                 .folder = folder,
+                                 .allowed_paths = allowance.reach({Source{.uri = root}}, {}),
+                                 .store = allowance.store_for(path, path),
+                                 .account = allowance.account()};
+    if (const std::string& usual = call.policy().default_storage.root; usual.starts_with('/'))
+      order.allowed_paths.push_back(usual);
     // One after another, because several agents may see the same folder.
     for (const std::string& agent : agents_for(call, root)) {
-      const std::optional<protocol::PathStatus> status = call.master.links.delete_folder(
-          agent, root, experiment_folder(call.master.cluster_id, experiment.id), deadline - now());
+      const std::optional<protocol::PathStatus> status =
+          call.master.links.delete_folder(agent, order, deadline - now());
       if (!status)
         throw Error(Code::FailedPrecondition, "agent {} has not finished deleting; try again", agent);
       if (status->state != protocol::PathState::Missing)
         throw Error(Code::FailedPrecondition, "on agent {}, {}", agent, status->message);
     }
   }
+  call.audit("experiment.delete_files", fmt::format("{} ({})", experiment.name, experiment.id));
   return empty_reply();
 }
 

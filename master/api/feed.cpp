@@ -33,8 +33,9 @@ void flatten(const Json& object, const std::string& prefix, events::Hyperparamet
 
 class Feed final : public http::BodyStream, public std::enable_shared_from_this<Feed> {
  public:
-  Feed(Services& master, const Source& source, protocol::FeedRequest request)
+  Feed(Services& master, Allowance allowance, const Source& source, protocol::FeedRequest request)
       : master_(master),
+        allowance_(std::move(allowance)),
         experiment_path_(source.experiment_path),
         revisions_(std::move(request.revisions)),
         trials_(ExperimentStore(master.database)
@@ -68,7 +69,7 @@ class Feed final : public http::BodyStream, public std::enable_shared_from_this<
                                  .logs = trial_path(trial, experiment_path_, master_.cluster_id),
                                  .has_siblings = trial.logs.empty(),
                                  .replaces = known == 0 && !previous_};
-    update.store = master_.config.policy.store_for(update.logs);
+    update.store = allowance_.store_for(update.logs, experiment_path_);
     for (const auto& [tag, series] : trial.series) update.stored_from[tag] = series.first_step;
     events::Hyperparameters hparams;
     if (update.replaces) flatten(parse_json(trial.hparams), "", hparams);
@@ -96,6 +97,8 @@ class Feed final : public http::BodyStream, public std::enable_shared_from_this<
   }
 
   Services& master_;
+  /// That of the board's owner.
+  Allowance allowance_;
   std::string experiment_path_;
   std::map<int, std::int64_t> revisions_;
   std::vector<Trial> trials_;
@@ -114,7 +117,8 @@ http::Response feed_agent(const Call& call) {
     for (const Source& source : board->sources) {
       if (source.experiment_id == 0 || source.experiment_id != request.experiment_id) continue;
       return {.headers = {{"Content-Type", "application/octet-stream"}},
-              .stream = std::make_shared<Feed>(call.master, source, std::move(request))};
+              .stream = std::make_shared<Feed>(call.master, call.allowance(board->ownership()), source,
+                                               std::move(request))};
     }
   }
   throw Error(Code::NotFound, "this agent runs no board on experiment {}", request.experiment_id);

@@ -69,8 +69,6 @@ http::Response list_agents(const Call& call);
 http::Response enable_agent(const Call& call);
 http::Response disable_agent(const Call& call);
 http::Response forget_agent(const Call& call);
-http::Response list_workspaces(const Call& call);
-http::Response get_workspace(const Call& call);
 
 // sessions.cpp
 http::Response log_in(const Call& call);
@@ -80,6 +78,43 @@ http::Response create_ticket(const Call& call);
 http::Response show_login_page(const Call& call);
 http::Response submit_login_page(const Call& call);
 http::Response submit_logout(const Call& call);
+
+// sign_on.cpp
+http::Response start_sign_on(const Call& call);
+http::Response finish_sign_on(const Call& call);
+
+// device_logins.cpp
+http::Response start_device_login(const Call& call);
+http::Response collect_device_login(const Call& call);
+http::Response show_device_page(const Call& call);
+http::Response submit_device_page(const Call& call);
+
+// tokens.cpp
+http::Response create_token(const Call& call);
+http::Response list_tokens(const Call& call);
+http::Response revoke_token(const Call& call);
+
+// shares.cpp
+http::Response create_share(const Call& call);
+http::Response list_shares(const Call& call);
+http::Response revoke_share(const Call& call);
+http::Response open_share(const Call& call);
+
+// workspaces.cpp
+http::Response create_workspace(const Call& call);
+http::Response list_workspaces(const Call& call);
+http::Response get_workspace(const Call& call);
+http::Response patch_workspace(const Call& call);
+http::Response delete_workspace(const Call& call);
+http::Response list_members(const Call& call);
+http::Response put_member(const Call& call);
+http::Response remove_member(const Call& call);
+
+// quotas.cpp
+http::Response list_quotas(const Call& call);
+
+// audit.cpp
+http::Response list_audit_entries(const Call& call);
 
 // site.cpp
 http::Response show_home_page(const Call& call);

@@ -3,6 +3,8 @@
 
 #include <nlohmann/json.hpp>
 
+#include "master/config/access.hpp"
+
 namespace tbhub::master::api {
 namespace {
 
@@ -22,11 +24,35 @@ std::string exit_status(const Board& board) {
                                         : board.exit_message.substr(0, board.exit_message.find('\n'));
 }
 
+std::string workspace_name(const Call& call, int id) {
+  const OrganisationPtr organisation = call.master.accounts.organisation();
+  const Workspace* workspace = organisation->workspace(id);
+  return workspace == nullptr ? "" : workspace->name;
+}
+
 }  // namespace
 
-Json user_object(const User& user) {
-  return {{"id", user.id},   {"username", user.name}, {"displayName", user.display_name},
-          {"remote", false}, {"admin", user.admin},   {"active", user.active}};
+Json user_object(const User& user, const User& reader) {
+  Json object{{"id", user.id},         {"username", user.name}, {"displayName", user.display_name},
+              {"remote", user.remote}, {"admin", user.admin},   {"active", user.active}};
+  if (!reader.admin && reader.id != user.id) return object;
+  object["quota"] = quota_object(user.quota);
+  const protocol::UnixAccount& account = user.account;
+  if (!account.user.empty()) object["agentUserGroup"]["agentUser"] = account.user;
+  if (!account.group.empty()) object["agentUserGroup"]["agentGroup"] = account.group;
+  if (account.uid >= 0) object["agentUserGroup"]["agentUid"] = account.uid;
+  if (account.gid >= 0) object["agentUserGroup"]["agentGid"] = account.gid;
+  return object;
+}
+
+Json quota_object(const Quota& quota) {
+  return {{"boards", quota.boards ? Json(*quota.boards) : Json()},
+          {"memory", quota.memory ? Json(*quota.memory) : Json()}};
+}
+
+Quota read_quota(const Setting& object) {
+  object.allow_keys({"boards", "memory"});
+  return master::read_quota(object["boards"], object["memory"]);
 }
 
 Json source_object(const Source& source) {
@@ -57,7 +83,9 @@ Json board_object(const Call& call, const BoardView& board) {
           {"userId", board.owner_id},
           {"jobId", board.id},
           {"resourcePool", board.config.pool},
-          {"workspaceId", kDefaultWorkspaceId},
+          {"workspaceId", board.workspace_id},
+          {"workspaceName", workspace_name(call, board.workspace_id)},
+          {"role", to_string(call.caller.role_on(board))},
           {"serviceAddress", address},
           {"url", call.base_url() + address},
           {"sources", sources},
@@ -99,7 +127,7 @@ Json agent_object(const Call& call, const Agent& agent) {
   Json containers = Json::object();
   for (const std::string& id : agent.allocation_ids) {
     const BoardPtr board = call.directory().board(task_of(id));
-    if (!board || !may_access(*call.user, *board)) continue;
+    if (!board || call.caller.role_on(*board) == Role::None) continue;
     // Determined's containers have no TERMINATING state.
     const AllocationState state =
         board->current().id() == id ? board->current().state : AllocationState::Running;
@@ -128,7 +156,7 @@ Json agent_object(const Call& call, const Agent& agent) {
           {"localRoots", info.local_roots}};
 }
 
-Json experiment_object(const Experiment& experiment) {
+Json experiment_object(const Call& call, const Experiment& experiment) {
   return {{"id", experiment.id},
           {"name", experiment.name},
           {"description", experiment.description},
@@ -147,7 +175,9 @@ Json experiment_object(const Experiment& experiment) {
           {"resourcePool", ""},
           {"projectId", 1},
           {"projectOwnerId", 1},
-          {"workspaceId", kDefaultWorkspaceId},
+          {"workspaceId", experiment.workspace_id},
+          {"workspaceName", workspace_name(call, experiment.workspace_id)},
+          {"role", to_string(role_on(call.user(), experiment.ownership()))},
           {"searcherType", "single"},
           {"config", experiment_config_object(experiment)},
           {"originalConfig", ""}};

@@ -6,14 +6,16 @@
 /// The API's objects: Determined's fields, and ours beside them.
 namespace tbhub::master::api {
 
-constexpr int kDefaultWorkspaceId = 1;
-
-Json user_object(const User& user);
+/// With what only the user and admins may see, if `reader` is one of those.
+Json user_object(const User& user, const User& reader);
+Json quota_object(const Quota& quota);
+/// Reads that.
+Quota read_quota(const Setting& object);
 Json source_object(const Source& source);
 Json board_object(const Call& call, const BoardView& board);
 Json task_object(const Board& board, const std::vector<Allocation>& allocations, const Policy& policy);
 Json agent_object(const Call& call, const Agent& agent);
-Json experiment_object(const Experiment& experiment);
+Json experiment_object(const Call& call, const Experiment& experiment);
 Json trial_object(const Call& call, const Experiment& experiment, const Trial& trial);
 
 }  // namespace tbhub::master::api

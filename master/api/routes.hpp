@@ -4,7 +4,18 @@
 
 namespace tbhub::master::api {
 
-enum class Access : std::uint8_t { Open, Agent, User, Admin };
+/// Who may call a route.
+enum class Access : std::uint8_t {
+  Open,
+  Agent,
+  /// Anybody who is logged in.
+  User,
+  // Those with that role on what the request names; a manager is a workspace's admin.
+  Viewer,
+  Editor,
+  Manager,
+  Admin,
+};
 
 /// Where a handler runs.
 enum class Lane : std::uint8_t {
@@ -13,11 +24,13 @@ enum class Lane : std::uint8_t {
   Worker,
   /// On threads of their own, so that a flood of logins delays nothing else.
   Password,
+  /// The same, for a slow identity provider.
+  SignOn,
 };
 
 struct Route {
   std::string_view method;
-  /// With at most one `{name}`, which matches one segment. `{path}` matches several.
+  /// With at most two `{name}`, which match one segment each. `{path}` matches several.
   std::string_view pattern;
   Access access;
   Lane lane;

@@ -61,8 +61,10 @@ std::vector<int> best_trials(const Call& call, const Setting& top, const Experim
 
 Source source_of(const Call& call, const Experiment& experiment, std::vector<int> trial_ids,
                  const BoardConfig& config) {
-  Source source{
-      .name = run_name(experiment), .experiment_id = experiment.id, .trial_ids = std::move(trial_ids)};
+  Source source{.name = run_name(experiment),
+                .experiment_id = experiment.id,
+                .trial_ids = std::move(trial_ids),
+                .experiment = experiment.ownership()};
   const Storage& storage = experiment.storage;
   if (!storage.root.empty()) {
     const std::string root = storage.type == "directory"
@@ -73,7 +75,7 @@ Source source_of(const Call& call, const Experiment& experiment, std::vector<int
   // The board goes where its first trial's files are, which is nearly always the experiment's folder.
   const std::vector<Trial> first =
       source.trial_ids.empty() ? ExperimentStore(call.master.database).trials_of(experiment.id, 0, 1).rows
-                               : trials_for(call, {source.trial_ids.front()});
+                               : trials_for(call, {source.trial_ids.front()}, Role::Viewer);
   const bool elsewhere = !first.empty() && !(first.front().logs + first.front().storage_root).empty();
   source.uri = elsewhere ? trial_path(first.front(), source.experiment_path, call.master.cluster_id)
                          : source.experiment_path;
@@ -90,10 +92,11 @@ Selected read_selection(const Call& call, const Setting& body, const BoardConfig
   if (body["top"].present() && chosen.empty()) body["top"].fail("name an experiment to rank the trials of");
   if (const std::vector<int> ids = read_ids(body["trialIds"], "trial", kMaxChosenTrials); !ids.empty()) {
     if (body["top"].present()) body["top"].fail("give either this or trialIds");
-    for (const Trial& trial : trials_for(call, ids)) chosen[trial.experiment_id].push_back(trial.id);
+    for (const Trial& trial : trials_for(call, ids, Role::Viewer))
+      chosen[trial.experiment_id].push_back(trial.id);
   }
   for (auto& [id, trial_ids] : chosen) {
-    const Experiment experiment = experiment_for(call, id);
+    const Experiment experiment = experiment_for(call, id, Role::Viewer);
     if (body["top"].present()) trial_ids = best_trials(call, body["top"], experiment, notes);
     selected.sources.push_back(source_of(call, experiment, std::move(trial_ids), config));
     selected.image = experiment.image;
@@ -107,10 +110,18 @@ Selected read_selection(const Call& call, const Setting& body, const BoardConfig
 }
 
 Findings locate_allowed(const Call& call, const Board& board) {
-  call.policy().require_allowed(board.sources, board.config);
+  call.allowance(board.ownership()).require_board(board.sources, board.config);
   Findings findings = call.master.locator.locate(board);
   if (findings.refusal) throw Error(*findings.refusal);
   return findings;
+}
+
+std::string uris_of(const std::vector<Source>& sources) {
+  Strings uris;
+  for (const Source& source : sources)
+    uris.push_back(source.experiment_id == 0 ? source.full_uri()
+                                             : fmt::format("experiment {}", source.experiment_id));
+  return join(uris, ", ");
 }
 
 }  // namespace tbhub::master::api

@@ -17,4 +17,7 @@ Selected read_selection(const Call& call, const Setting& body, const BoardConfig
 /// Checks the operator's rules, and only then asks agents where the board's paths are.
 Findings locate_allowed(const Call& call, const Board& board);
 
+/// For the audit trail.
+std::string uris_of(const std::vector<Source>& sources);
+
 }  // namespace tbhub::master::api

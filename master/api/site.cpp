@@ -8,7 +8,7 @@ http::Response show_home_page(const Call& call) {
   std::vector<const Board*> boards;
   boards.reserve(views.size());
   for (const BoardPtr& view : views) boards.push_back(view.get());
-  return web::home_page(*call.user, boards, call.policy());
+  return web::home_page(call.user(), boards, call.policy());
 }
 
 http::Response redirect_to_board(const Call& call) {

@@ -34,11 +34,23 @@ void change_sources(const Call& call, const std::function<std::vector<Source>(co
     const BoardPtr board = call.board();
     try {
       call.master.control.call(
-          event::SetSources{board->id, call.user->name, board->fingerprint, edit(*board)});
+          event::SetSources{board->id, call.user().name, board->fingerprint, edit(*board)});
       return;
     } catch (const Error& error) {
       if (error.code() != Code::AlreadyExists || tries == kMaxTries) throw;
     }
+  }
+}
+
+/// A board reads with its owner's rights, and a colleague must not borrow those.
+void require_own_right(const Call& call, const Board& added) {
+  if (added.owner_id == call.user().id || call.user().admin) return;
+  const Allowance own = call.allowance({call.user().id, added.workspace_id});
+  own.require_sources(added.sources);
+  if (own.account() != call.allowance(added.ownership()).account()) {
+    throw Error(
+        Code::PermissionDenied,
+        "this board reads with its owner's Unix account, so only they may add to it; start one of your own");
   }
 }
 
@@ -47,14 +59,17 @@ void change_sources(const Call& call, const std::function<std::vector<Source>(co
 http::Response get_sources(const Call& call) { return reply({{"sources", statuses_of(*call.board())}}); }
 
 http::Response add_board_sources(const Call& call) {
+  const BoardPtr target = call.board();
   const Setting body = call.body();
   body.allow_keys({"sources", "experimentIds", "trialIds", "top", "include", "exclude"});
   Strings notes;
-  Board added{.config = call.board()->config};
+  Board added{.owner_id = target->owner_id, .workspace_id = target->workspace_id, .config = target->config};
   added.sources = read_selection(call, body, added.config, notes).sources;
+  require_own_right(call, added);
   Findings findings = locate_allowed(call, added);
   for (Source& source : added.sources) source.location = findings.locations[source.uri];
   change_sources(call, [&added](const Board& board) { return add_sources(board.sources, added.sources); });
+  call.audit("board.add_sources", label_of(*target), uris_of(added.sources));
   return reply(
       {{"sources", statuses_of(*call.board())}, {"sourceWarnings", findings.warnings}, {"notes", notes}});
 }
@@ -64,6 +79,7 @@ http::Response remove_board_sources(const Call& call) {
   if (references.empty()) throw Error(Code::InvalidArgument, "say which to remove, as ?source=NAME");
   change_sources(call,
                  [&references](const Board& board) { return remove_sources(board.sources, references); });
+  call.audit("board.remove_sources", label_of(*call.board()), join(references, ", "));
   return get_sources(call);
 }
 

@@ -1,101 +1,124 @@
 #include <nlohmann/json.hpp>
 
+#include "common/base/crypto.hpp"
 #include "master/api/handlers.hpp"
+#include "master/api/lookup.hpp"
 #include "master/api/objects.hpp"
-#include "master/model/experiment.hpp"
+#include "master/model/launch.hpp"
 
 namespace tbhub::master::api {
 namespace {
 
-http::Response described(const User& user) { return reply({{"user", user_object(user)}}); }
+/// The fields that only an admin may set.
+constexpr std::array<std::string_view, 6> kAdminsFields{"username", "admin",          "active",
+                                                        "remote",   "agentUserGroup", "quota"};
 
-UserPtr user_by_id(const Call& call) {
-  for (const UserPtr& user : call.master.accounts.users()) {
-    if (user->id == parse_integer(call.parameter)) return user;
-  }
-  throw Error(Code::NotFound, "there is no user {}", quote(call.parameter));
+http::Response described(const Call& call, const User& user) {
+  return reply({{"user", user_object(user, call.user())}});
 }
 
-std::string read_user_name(const Setting& setting) {
-  std::string name = read_display_name(setting);
-  if (name.empty() || printable(name) != name || trim(name) != name || name.find('/') != std::string::npos) {
-    setting.fail("expected a printable name with no slash, and no space at either end");
-  }
-  return name;
-}
-
-std::string read_password(const Setting& body) {
+/// Empty if the request gives none.
+std::string hash_in(const Setting& body) {
+  if (!body["password"].present()) return "";
   const std::string password = body["password"].text();
-  if (password.empty()) body["password"].fail("every user needs one");
-  return body["isHashed"].boolean(false) ? password : prehash(password);
+  if (password.empty()) body["password"].fail("it may not be empty");
+  return hash_password(body["isHashed"].boolean(false) ? password : prehash(password));
 }
 
-void refuse_unsupported(const Setting& user) {
-  if (user["remote"].boolean(false))
-    user["remote"].fail("tbhub has no single sign-on; give the user a password");
-  if (user["agentUserGroup"].present())
-    user["agentUserGroup"].fail("users cannot be linked to Unix accounts");
+/// Sets the fields that are given, and a new password if `hash` holds one.
+void apply(const Setting& fields, const std::string& hash, User& user) {
+  if (fields["username"].present() || user.name.empty()) {
+    user.name = read_display_name(fields["username"]);
+    if (!is_valid_user_name(user.name))
+      fields["username"].fail(
+          "expected a printable name with no slash, no dot in front, and no space at either end");
+  }
+  if (fields["displayName"].present()) user.display_name = read_display_name(fields["displayName"]);
+  user.admin = fields["admin"].boolean(user.admin);
+  user.active = fields["active"].boolean(user.active);
+  if (fields["quota"].present()) user.quota = read_quota(fields["quota"]);
+  if (const Setting account = fields["agentUserGroup"]; account.present()) {
+    account.allow_keys({"agentUser", "agentGroup", "agentUid", "agentGid"});
+    user.account = read_account(account, "agent");
+  }
+  // Saying it again frees the name for whoever next signs on with it.
+  if (fields["remote"].present()) user.subject.clear();
+  user.remote = fields["remote"].boolean(user.remote);
+  if (user.remote && !hash.empty())
+    throw Error(Code::InvalidArgument, "password: {} uses single sign-on, and has none here",
+                quote(user.name));
+  if (user.remote || !hash.empty()) user.password_hash = hash;
+  if (!user.remote && user.password_hash.empty())
+    throw Error(Code::InvalidArgument, "password: every user needs one, or else single sign-on");
+}
+
+std::string summary_of(const Setting& fields, const std::string& hash) {
+  Strings parts;
+  for (const std::string_view name : kAdminsFields) {
+    if (fields[name].present())
+      parts.push_back(fmt::format("{} {}", name, dump_json(fields[name].to_json())));
+  }
+  if (fields["displayName"].present()) parts.emplace_back("display name");
+  if (!hash.empty()) parts.emplace_back("password");
+  return join(parts, ", ");
 }
 
 }  // namespace
 
 http::Response list_users(const Call& call) {
   const http::Query query = call.query();
-  std::vector<UserPtr> users = call.master.accounts.users();
-  if (!query.get("active").empty())
-    std::erase_if(users, [&](const UserPtr& user) { return user->active != query.flag("active"); });
+  const OrganisationPtr organisation = call.master.accounts.organisation();
+  std::vector<UserPtr> users;
+  for (const auto& [id, user] : organisation->users) {
+    if (query.get("active").empty() || user->active == query.flag("active")) users.push_back(user);
+  }
   const Page page(query, users.size());
   Json list = Json::array();
-  for (std::size_t i = page.begin; i < page.end; ++i) list.push_back(user_object(*users[i]));
+  for (std::size_t i = page.begin; i < page.end; ++i) list.push_back(user_object(*users[i], call.user()));
   return reply({{"users", list}, {"pagination", page.pagination()}});
 }
 
-http::Response get_user(const Call& call) { return described(*user_by_id(call)); }
+http::Response get_user(const Call& call) { return described(call, *user_with_id(call, call.parameter)); }
 
 http::Response get_user_by_name(const Call& call) {
-  const UserPtr user = call.master.accounts.find_user(call.parameter);
-  if (!user) throw Error(Code::NotFound, "there is no user {}", quote(call.parameter));
-  return described(*user);
+  return described(call, *user_named(call, call.parameter));
 }
 
 http::Response create_user(const Call& call) {
   const Setting body = call.body();
   body.allow_keys({"user", "password", "isHashed"});
-  const Setting user = body["user"];
-  user.allow_keys({"username", "displayName", "admin", "active", "remote", "agentUserGroup"});
-  refuse_unsupported(user);
-  return described(*call.master.accounts.add_user({.name = read_user_name(user["username"]),
-                                                   .display_name = read_display_name(user["displayName"]),
-                                                   .admin = user["admin"].boolean(false),
-                                                   .active = user["active"].boolean(true)},
-                                                  read_password(body)));
+  const Setting fields = body["user"];
+  fields.allow_keys({"username", "displayName", "admin", "active", "remote", "agentUserGroup", "quota"});
+  // For a remote user, `det` sends an empty one.
+  const std::string hash = body["password"].text().empty() ? "" : hash_in(body);
+  User user;
+  apply(fields, hash, user);
+  const UserPtr added = call.master.accounts.add_user(user);
+  call.audit("user.create", added->name, summary_of(fields, ""));
+  return described(call, *added);
 }
 
 http::Response patch_user(const Call& call) {
   const Setting body = call.body();
-  body.allow_keys(
-      {"password", "isHashed", "username", "displayName", "admin", "active", "remote", "agentUserGroup"});
-  refuse_unsupported(body);
-  const UserPtr target = user_by_id(call);
-  const bool own = target->id == call.user->id;
-  if (!call.user->admin &&
-      (!own || body["username"].present() || body["admin"].present() || body["active"].present())) {
+  body.allow_keys({"password", "isHashed", "username", "displayName", "admin", "active", "remote",
+                   "agentUserGroup", "quota"});
+  const UserPtr target = user_with_id(call, call.parameter);
+  const bool own = target->id == call.user().id;
+  const auto is_given = [&body](std::string_view name) { return body[name].present(); };
+  if (!call.user().admin && (!own || std::ranges::any_of(kAdminsFields, is_given)))
     throw Error(Code::PermissionDenied,
                 "you may change only your own password and display name; ask an admin");
-  }
-  if (own && call.user->admin && (!body["admin"].boolean(true) || !body["active"].boolean(true))) {
+  if (own && call.user().admin && (!body["admin"].boolean(true) || !body["active"].boolean(true)))
     throw Error(Code::FailedPrecondition,
                 "that could leave the cluster without an admin; have another admin do it");
-  }
-  UserChange change;
-  if (body["username"].present()) change.name = read_user_name(body["username"]);
-  if (body["displayName"].present()) change.display_name = read_display_name(body["displayName"]);
-  if (body["admin"].present()) change.admin = body["admin"].boolean(false);
-  if (body["active"].present()) change.active = body["active"].boolean(false);
-  if (body["password"].present()) change.prehashed_password = read_password(body);
-  const UserPtr changed = call.master.accounts.change_user(target->id, change, call.request);
-  if (change.name) call.master.control.call(event::OwnerRenamed{changed->id, changed->name});
-  return described(*changed);
+  const std::string hash = hash_in(body);
+  const UserPtr changed =
+      call.master.accounts.change_user(target->id, [&](User& user) { apply(body, hash, user); });
+  if (!changed->active || changed->password_hash != target->password_hash ||
+      changed->subject != target->subject)
+    call.master.credentials.revoke_of_user(changed->id, changed->active, call.caller.credential->digest);
+  call.audit("user.change", target->name, summary_of(body, hash));
+  return described(call, *changed);
 }
 
 }  // namespace tbhub::master::api

@@ -2,6 +2,7 @@
 
 #include "common/base/crypto.hpp"
 #include "master/api/dispatcher.hpp"
+#include "master/app/janitor.hpp"
 #include "master/proxy/proxy.hpp"
 
 namespace tbhub::master {
@@ -18,49 +19,87 @@ std::string secret_or_generated(const std::string& configured, const Path& file,
   return read_or_create_secret(file);
 }
 
+std::shared_ptr<const http::Certificate> certificate_of(const Config& config) {
+  return config.tls_cert.empty() ? nullptr
+                                 : std::make_shared<http::Certificate>(config.tls_cert, config.tls_key);
+}
+
+/// The first admin, and the workspaces that the identity provider's groups lead to.
+void found_organisation(const Config& config, Accounts& accounts) {
+  if (accounts.organisation()->users.empty()) {
+    const std::string password = secret_or_generated(
+        config.initial_user_password, config.state_dir / "admin-password", "initial_user_password");
+    accounts.add_user(
+        {.name = std::string(kAdminName), .admin = true, .password_hash = hash_password(prehash(password))});
+  }
+  for (const GroupRule& rule : config.oidc.groups) {
+    if (accounts.organisation()->workspace_named(rule.workspace) == nullptr)
+      accounts.save_workspace({.name = rule.workspace});
+  }
+}
+
+void warn_of_gaps(const Config& config) {
+  if (config.policy.allowed_paths.empty())
+    log::warning("security.allowed_paths is empty, so no board can be launched on a path");
+  const Site& site = config.site;
+  if (!site.board_domain.empty() && site.external_url.empty() &&
+      !http::is_loopback(http::host_of(site.board_domain)))
+    log::warning("without external_url, a bookmark of a board's own host cannot lead back to the login");
+}
+
 }  // namespace
 
 /// In the order that they depend on each other.
 struct Master::Parts {
   explicit Parts(Config given) : config(std::move(given)) {}
 
+  http::Action route(http::Request& request) {
+    http::believe_forwarded(request, config.trusted_proxies);
+    const std::string label = config.site.label_of(request);
+    if (label.empty())
+      return Proxy::serves(request.target) ? proxy.route_at_master(request) : dispatcher.route(request);
+    if (label != kStaticLabel) return proxy.route_at_own_host(request, label);
+    if (request.target.starts_with("/static/")) return dispatcher.route(request);
+    throw Error(Code::NotFound, "this host serves only the files that boards share");
+  }
+
   Config config;
-  http::Server server{config.listen, config.threads};
+  http::Server server{config.listen, config.threads, certificate_of(config)};
   StateStore store{config.db};
   std::string cluster_id = store.cluster_id();
   ConnectionPool database{config.db};
   Accounts accounts{database};
-  Control control{store, config.policy};
+  Credentials credentials{database, accounts};
+  LoginThrottles throttles;
+  IdentityProvider provider{config.oidc};
+  Control control{store, config.policy, accounts.organisation()};
   Links links{control, config.policy,
               secret_or_generated(config.agent_token, config.state_dir / "agent-token", "agent_token"),
               cluster_id};
-  std::optional<Locator> locator{std::in_place, links, control};
+  std::optional<Locator> locator{std::in_place, links, control, config.policy, accounts};
   Refresher refresher{links, control.directory()};
   Assets assets;
   WorkerPool workers{kApiThreads, kMaxWaitingCalls};
-  api::Services services{config,   cluster_id, random_uuid(), control,  accounts, links,
-                         *locator, refresher,  assets,        database, workers};
+  api::Services services{config,   cluster_id, random_uuid(), control,   accounts, credentials, throttles,
+                         provider, links,      *locator,      refresher, assets,   database,    workers};
   api::Dispatcher dispatcher{services};
-  Proxy proxy{control, accounts, config.policy, refresher, assets};
+  Doorway doorway{config.site, credentials, control.directory()};
+  Proxy proxy{control, doorway, config.site, config.policy, refresher, assets};
+  std::jthread janitor = start_janitor(credentials, database, config.audit_retention);
 };
 
 Master::Master(Config config) : parts_(std::make_unique<Parts>(std::move(config))) {
   Parts& parts = *parts_;
-  if (parts.accounts.users().empty()) {
-    const std::string password =
-        secret_or_generated(parts.config.initial_user_password, parts.config.state_dir / "admin-password",
-                            "initial_user_password");
-    parts.accounts.add_user({.name = std::string(kAdminName), .admin = true}, prehash(password));
-  }
-  if (parts.config.policy.allowed_paths.empty()) {
-    log::warning("security.allowed_paths is empty, so no board can be launched on a path");
-  }
+  parts.accounts.on_change([&parts](const OrganisationPtr& organisation) {
+    parts.control.post(event::OrganisationChanged{organisation});
+  });
+  found_organisation(parts.config, parts.accounts);
+  parts.credentials.cap(Credential::Kind::Share, parts.config.max_share_lifetime);
+  warn_of_gaps(parts.config);
   parts.control.start([&parts](const std::string& agent_id, const protocol::MasterMessage& message) {
     parts.links.send(agent_id, message);
   });
-  parts.server.start([&parts](http::Request& request) {
-    return Proxy::serves(request.target) ? parts.proxy.route(request) : parts.dispatcher.route(request);
-  });
+  parts.server.start([&parts](http::Request& request) { return parts.route(request); });
   log::info("the master listens on port {} of {}", port(),
             parts.config.listen.host.empty() ? "every address" : parts.config.listen.host);
 }
@@ -68,6 +107,7 @@ Master::Master(Config config) : parts_(std::make_unique<Parts>(std::move(config)
 Master::~Master() {
   // Callers before what they call.
   parts_->dispatcher.stop();
+  parts_->doorway.stop();
   parts_->workers.stop();
   parts_->locator.reset();
   parts_->server.stop();
@@ -83,13 +123,16 @@ bool Master::has_connected_agent() const {
 }
 
 std::string Master::admin_token(const std::string& previous) {
-  Accounts& accounts = parts_->accounts;
-  if (accounts.user_with_token(previous)) return previous;
-  const std::vector<UserPtr> users = accounts.users();
-  const auto admin =
-      std::ranges::find_if(users, [](const UserPtr& user) { return user->admin && user->active; });
-  if (admin == users.end()) throw Error(Code::FailedPrecondition, "the database has no active admin");
-  return accounts.open_session(**admin, std::chrono::years(10));
+  using Kind = Credential::Kind;
+  if (parts_->credentials.caller(previous, {Kind::Session, Kind::Token}).user) return previous;
+  const OrganisationPtr organisation = parts_->accounts.organisation();
+  for (const auto& [id, user] : organisation->users) {
+    if (!user->admin || !user->active) continue;
+    return parts_->credentials
+        .issue({.kind = Kind::Token, .user_id = id, .description = "tbhub dev"}, std::chrono::years(10))
+        .secret;
+  }
+  throw Error(Code::FailedPrecondition, "the database has no active admin");
 }
 
 void Master::put_boards_to_sleep(const std::string& why, Duration limit) {

@@ -1,82 +1,49 @@
 #pragma once
 
-#include <map>
-#include <memory>
+#include <functional>
 #include <mutex>
 #include <shared_mutex>
-#include <unordered_map>
 
-#include "common/http/message.hpp"
 #include "master/store/user_store.hpp"
 
 namespace tbhub::master {
 
-using UserPtr = std::shared_ptr<const User>;
-
 constexpr std::string_view kAdminName = "admin";
-constexpr std::string_view kSessionCookie = "auth";
-constexpr Duration kSessionLifetime = std::chrono::days(7);
 
 /// Determined's clients send this in place of the password, so it is what gets hashed and stored.
 std::string prehash(std::string_view password);
 
-struct UserChange {
-  std::optional<std::string> name;
-  std::optional<std::string> display_name;
-  std::optional<bool> admin;
-  std::optional<bool> active;
-  std::optional<std::string> prehashed_password;
-};
-
-/// Users and their sessions. Lookups come from memory and never block; changes go to the database first.
+/// Users and workspaces. Lookups come from memory and never block; changes go to the database first.
 class Accounts {
  public:
   explicit Accounts(ConnectionPool& pool);
 
-  /// The user whose token is in the request's `Authorization` header or, failing that, its cookie.
-  [[nodiscard]] UserPtr authenticate(const http::Request& request) const;
-  /// Throws where `authenticate` gives null.
-  [[nodiscard]] UserPtr require_user(const http::Request& request) const;
-  [[nodiscard]] UserPtr user_with_token(std::string_view token) const;
-  [[nodiscard]] UserPtr find_user(std::string_view name) const;
+  [[nodiscard]] OrganisationPtr organisation() const;
+  /// Null if there is none.
+  [[nodiscard]] UserPtr user(int id) const;
+  /// `changed` gets each new organisation, in order, before any other thread can see it. It must not block.
+  void on_change(std::function<void(const OrganisationPtr&)> changed) { changed_ = std::move(changed); }
 
-  /// By ID.
-  [[nodiscard]] std::vector<UserPtr> users() const;
+  UserPtr add_user(const User& user);
+  /// `edit` gets the user as they stand, and may throw.
+  UserPtr change_user(int id, const std::function<void(User&)>& edit);
+  /// Adds one whose ID is zero.
+  Workspace save_workspace(Workspace workspace);
+  void remove_workspace(int id);
 
-  UserPtr add_user(User user, std::string_view prehashed_password);
-  /// A new password or a deactivation ends the user's sessions, except that of `request`.
-  UserPtr change_user(int id, const UserChange& change, const http::Request& request);
   /// Slow by design. Throws unless the password is right and the user active.
   [[nodiscard]] UserPtr check_password(std::string_view name, std::string_view prehashed_password) const;
 
-  /// Returns the token.
-  std::string open_session(const User& user, Duration lifetime = kSessionLifetime);
-  void close_session(const http::Request& request);
-
-  /// A secret for a link that logs a browser in. It ends with the session that asked for it.
-  std::string issue_ticket(const http::Request& request, Duration lifetime, bool reusable);
-  UserPtr redeem_ticket(std::string_view ticket);
-
  private:
-  struct Ticket {
-    std::string session_digest;
-    Time expires_at;
-    bool reusable;
-  };
-  [[nodiscard]] UserPtr user_in_session(const std::string& token_digest) const;
-
-  void require_free_name(const User& user) const;
+  UserPtr save(User user);
+  void publish(const std::function<void(Organisation&)>& edit);
 
   UserStore store_;
-  /// Makes changes to users one at a time, without holding up lookups.
+  std::function<void(const OrganisationPtr&)> changed_;
+  /// Makes changes one at a time, without holding up lookups.
   std::mutex changing_;
   mutable std::shared_mutex mutex_;
-  std::map<int, UserPtr> users_;
-  std::unordered_map<std::string, Session> sessions_;
-  std::unordered_map<std::string, Ticket> tickets_;
+  OrganisationPtr organisation_ = std::make_shared<Organisation>();
 };
-
-/// Throws if a browser was made to send this request by a page of another origin.
-void require_same_origin(const http::Request& request, std::string_view external_url);
 
 }  // namespace tbhub::master

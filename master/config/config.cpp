@@ -3,6 +3,7 @@
 #include <thread>
 
 #include "common/base/paths.hpp"
+#include "master/config/access.hpp"
 #include "master/config/stores.hpp"
 #include "master/model/experiment.hpp"
 #include "master/model/launch.hpp"
@@ -57,11 +58,12 @@ void read_pools(const Setting& list, Policy& policy) {
   const std::vector<Setting> items = list.items();
   if (!items.empty()) policy.pools.clear();
   for (const Setting& item : items) {
-    item.allow_keys({"pool_name", "max_aux_containers_per_agent", "agent_reconnect_wait"},
+    item.allow_keys({"pool_name", "max_aux_containers_per_agent", "agent_reconnect_wait", "workspaces"},
                     {"agent_reattach_enabled", "description", "kubernetes_namespace",
                      "max_cpu_containers_per_agent", "provider", "scheduler", "task_container_defaults"});
     const std::string name = item["pool_name"].required_text();
     if (!protocol::is_valid_name(name)) item["pool_name"].fail(protocol::kNameRule);
+    read_limit(item, name, policy.pool_limits);
     const Pool usual;
     const Pool pool{item["max_aux_containers_per_agent"].integer(usual.max_boards_per_agent, 0, 1000000),
                     item["agent_reconnect_wait"].duration(usual.agent_reconnect_wait, 1s)};
@@ -108,63 +110,88 @@ void read_resource_manager(const Setting& section, Policy& policy) {
 
 void read_default_storage(const Setting& section, Policy& policy) {
   policy.default_storage = read_storage(section, policy.defaults.mounts);
-  // The operator chose it, and a config from Determined lists no allowed paths.
   const std::string& root = policy.default_storage.root;
-  if (root.starts_with('/')) {
-    if (!is_within_any(root, policy.allowed_paths)) policy.allowed_paths.push_back(root);
-  } else if (!root.empty() && !policy.store_for(root).covers(root)) {
-    policy.stores.push_back(store_of_storage(section, root));
+  if (root.empty() || root.starts_with('/')) return;
+  protocol::Store& best = policy.default_storage_store;
+  for (const protocol::Store& store : policy.stores) {
+    if (store.covers(root) && store.prefix.size() > best.prefix.size()) best = store;
   }
+  if (best.prefix.empty()) best = store_of_storage(section, root);
 }
 
-std::string read_external_url(const Setting& setting) {
-  std::string url = setting.text();
-  while (url.ends_with('/')) url.pop_back();
-  const bool has_scheme = url.starts_with("http://") || url.starts_with("https://");
-  if (!url.empty() && (!has_scheme || std::ranges::count(url, '/') != 2)) {
-    setting.fail("expected a scheme and a host with no path, such as https://tbhub.example.org");
-  }
-  return url;
+void read_lifetimes(const Setting& document, Config& config) {
+  const Setting shares = document["share_links"];
+  shares.allow_keys({"enabled", "max_lifetime"});
+  config.max_share_lifetime =
+      shares["enabled"].boolean(true) ? shares["max_lifetime"].duration(config.max_share_lifetime) : 0s;
+  const Setting token = document["security"]["token"];
+  token.allow_keys({"max_lifespan_days"}, {"default_lifespan_days"});
+  if (const int days = token["max_lifespan_days"].integer(-1, -1, 3650); days >= 0)
+    config.max_token_lifetime = std::chrono::days(days);
+  const Setting audit = document["audit"];
+  audit.allow_keys({"retention"});
+  config.audit_retention = audit["retention"].duration(config.audit_retention);
 }
 
 }  // namespace
 
 Config read_config(const Setting& document) {
-  document.allow_keys(
-      {"port", "listen_address", "external_url", "threads", "cluster_name", "state_dir", "db", "log",
-       "security", "tensorboard_timeout", "untouched_tab_timeout", "wake_on_request",
-       "task_container_defaults", "resource_manager", "resource_pools", "checkpoint_storage", "stores"},
-      {"__internal",
-       "additional_resource_managers",
-       "cache",
-       "config_file",
-       "det_cloud",
-       "enable_cors",
-       "feature_switches",
-       "integrations",
-       "launch_error",
-       "logging",
-       "notebook_timeout",
-       "observability",
-       "oidc",
-       "reserved_ports",
-       "retention_policy",
-       "root",
-       "saml",
-       "scim",
-       "telemetry",
-       "ui_customization",
-       "webhooks"});
+  document.allow_keys({"port",
+                       "listen_address",
+                       "external_url",
+                       "threads",
+                       "cluster_name",
+                       "state_dir",
+                       "db",
+                       "log",
+                       "security",
+                       "tensorboard_timeout",
+                       "untouched_tab_timeout",
+                       "wake_on_request",
+                       "task_container_defaults",
+                       "resource_manager",
+                       "resource_pools",
+                       "checkpoint_storage",
+                       "stores",
+                       "proxy",
+                       "oidc",
+                       "quotas",
+                       "share_links",
+                       "audit"},
+                      {"__internal",
+                       "additional_resource_managers",
+                       "cache",
+                       "config_file",
+                       "det_cloud",
+                       "enable_cors",
+                       "feature_switches",
+                       "integrations",
+                       "launch_error",
+                       "logging",
+                       "notebook_timeout",
+                       "observability",
+                       "reserved_ports",
+                       "retention_policy",
+                       "root",
+                       "saml",
+                       "scim",
+                       "telemetry",
+                       "ui_customization",
+                       "webhooks"});
   const Setting security = document["security"];
-  security.allow_keys({"agent_token", "agent_token_file", "initial_user_password",
-                       "initial_user_password_file", "allowed_paths", "writable_paths", "allowed_images"},
-                      {"authz", "default_task", "ssh", "tls", "token"});
+  security.allow_keys(
+      {"agent_token", "agent_token_file", "initial_user_password", "initial_user_password_file",
+       "allowed_paths", "writable_paths", "allowed_images", "tls", "token", "default_task"},
+      {"authz", "ssh"});
   Config config;
+  read_site(document, config);
+  read_lifetimes(document, config);
+  config.oidc = read_oidc(document["oidc"]);
   config.listen.host = document["listen_address"].text(config.listen.host);
-  config.listen.port = document["port"].integer(config.listen.port, 0, 65535);
+  config.listen.port =
+      document["port"].integer(config.tls_cert.empty() ? config.listen.port : 8443, 0, 65535);
   config.threads = document["threads"].integer(
       std::clamp(static_cast<int>(std::thread::hardware_concurrency()), 1, 4), 1, 256);
-  config.external_url = read_external_url(document["external_url"]);
   config.cluster_name = document["cluster_name"].text();
   config.state_dir = document["state_dir"].file(user_state_directory() / "master");
   config.db = read_database(document["db"]);
@@ -176,11 +203,12 @@ Config read_config(const Setting& document) {
   policy.tensorboard_timeout = document["tensorboard_timeout"].duration(policy.tensorboard_timeout);
   policy.untouched_tab_timeout = document["untouched_tab_timeout"].duration(policy.untouched_tab_timeout);
   policy.wake_on_request = document["wake_on_request"].boolean(policy.wake_on_request);
-  policy.allowed_paths = security["allowed_paths"].absolute_paths();
-  policy.allowed_images = security["allowed_images"].texts();
+  security["default_task"].allow_keys({"user", "group", "uid", "gid"});
+  policy.default_account = read_account(security["default_task"], "");
+  read_quotas(document["quotas"], policy);
   policy.defaults = read_defaults(document["task_container_defaults"]);
-  policy.writable_paths = security["writable_paths"].absolute_paths();
   policy.stores = read_stores(document["stores"]);
+  read_grants(document, policy);
   read_default_storage(document["checkpoint_storage"], policy);
   read_pools(document["resource_pools"], policy);
   read_resource_manager(document["resource_manager"], policy);

@@ -52,20 +52,22 @@ Store read_store(const Setting& item) {
               .account = item["account"].text(),
               .anonymous = item["anonymous"].boolean(false)};
   if (store.prefix.starts_with("gs:")) {
-    item.allow_keys(
-        {"prefix", "endpoint_url", "anonymous", "service_account_key", "service_account_key_file"});
+    item.allow_keys({"prefix", "workspaces", "endpoint_url", "anonymous", "service_account_key",
+                     "service_account_key_file"});
     store.secret_key = item.secret("service_account_key");
   } else if (store.prefix.starts_with("azure:")) {
-    item.allow_keys({"prefix", "endpoint_url", "anonymous", "account", "account_key", "account_key_file",
-                     "sas_url", "sas_url_file", "connection_string", "connection_string_file"});
+    item.allow_keys({"prefix", "workspaces", "endpoint_url", "anonymous", "account", "account_key",
+                     "account_key_file", "sas_url", "sas_url_file", "connection_string",
+                     "connection_string_file"});
     store.secret_key = item.secret("account_key");
     store.sas_url = item.secret("sas_url");
     store.connection_string = item.secret("connection_string");
     if (store.sas_url.empty() && store.connection_string.empty())
       std::ignore = item["account"].required_text();
   } else {
-    item.allow_keys({"prefix", "endpoint_url", "anonymous", "region", "access_key", "access_key_file",
-                     "secret_key", "secret_key_file", "session_token", "session_token_file"});
+    item.allow_keys({"prefix", "workspaces", "endpoint_url", "anonymous", "region", "access_key",
+                     "access_key_file", "secret_key", "secret_key_file", "session_token",
+                     "session_token_file"});
     std::ignore = item["prefix"].required_text();
     read_key_pair(item, store);
     store.session_token = item.secret("session_token");

@@ -23,8 +23,10 @@ Keys keys_of(const Map& map) {
 
 }  // namespace
 
-Control::Control(StateStore& store, const Policy& policy)
-    : store_(store), state_(scheduler::restore(policy, store.load_boards(), store.load_agents(), now())) {
+Control::Control(StateStore& store, const Policy& policy, OrganisationPtr organisation)
+    : store_(store),
+      state_(scheduler::restore(policy, std::move(organisation), store.load_boards(), store.load_agents(),
+                                now())) {
   directory_.publish(state_, keys_of(state_.boards), keys_of(state_.agents));
 }
 
@@ -53,7 +55,8 @@ void Control::require_writable() const {
 
 void Control::post(event::Event event, Done done) {
   const std::lock_guard lock(mutex_);
-  if (pending_.size() >= kMaxPendingEvents && !std::holds_alternative<event::AgentDisconnected>(event)) {
+  if (pending_.size() >= kMaxPendingEvents && !std::holds_alternative<event::AgentDisconnected>(event) &&
+      !std::holds_alternative<event::OrganisationChanged>(event)) {
     throw Error(Code::Unavailable, "the master has {} events waiting, its limit; try again shortly",
                 kMaxPendingEvents);
   }

@@ -19,13 +19,13 @@ class Control {
   /// Called on the control thread, with null or the reason why the event was refused.
   using Done = std::function<void(const Receipt& receipt, std::exception_ptr refusal)>;
 
-  Control(StateStore& store, const Policy& policy);
+  Control(StateStore& store, const Policy& policy, OrganisationPtr organisation);
   ~Control() { stop(); }
 
   void start(Send send);
   void stop();
 
-  /// Never blocks. Throws if the queue is full, except for an agent's disconnection.
+  /// Never blocks. Throws if the queue is full, except for news that is told only once.
   void post(event::Event event, Done done = {});
   /// Blocks until the event's changes are stored, and throws its refusal.
   Receipt call(event::Event event);

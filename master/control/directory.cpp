@@ -24,7 +24,10 @@ BoardPtr view_of(const State& state, const Board& board, const BoardPtr& previou
   const Agent& agent = state.agents.at(board.current().agent_id);
   if (agent.connected) {
     view->gateway = std::make_shared<http::Upstream>(
-        http::Upstream{.address = {.host = agent.info.gateway_host, .port = agent.info.gateway_port}});
+        http::Upstream{.address = {.host = agent.info.gateway_host,
+                                   .port = agent.info.gateway_port,
+                                   .tls = !agent.info.gateway_fingerprint.empty(),
+                                   .trust = {.fingerprint = agent.info.gateway_fingerprint}}});
     view->gateway_secret = agent.info.gateway_secret;
     view->allocation_id = board.current().id();
   }
@@ -38,9 +41,10 @@ BoardPtr Directory::board(const std::string& id) const {
   return find_in(boards_, id);
 }
 
-BoardPtr Directory::board_for(const User& user, const std::string& id) const {
+BoardPtr Directory::board_for(const Caller& caller, const std::string& id) const {
   BoardPtr found = board(id);
-  if (!found || !may_access(user, *found)) throw Error(Code::NotFound, "there is no board {}", quote(id));
+  if (!found || caller.role_on(*found) == Role::None)
+    throw Error(Code::NotFound, "there is no board {}", quote(id));
   return found;
 }
 

@@ -8,7 +8,7 @@
 #include <unordered_map>
 
 #include "common/http/server.hpp"
-#include "master/model/user.hpp"
+#include "master/model/credential.hpp"
 #include "master/scheduler/state.hpp"
 
 namespace tbhub::master {
@@ -33,7 +33,7 @@ class Directory {
   [[nodiscard]] BoardPtr board(const std::string& id) const;
   [[nodiscard]] AgentPtr agent(const std::string& id) const;
   /// Throws the same error for a board that does not exist and one that the user may not see.
-  [[nodiscard]] BoardPtr board_for(const User& user, const std::string& id) const;
+  [[nodiscard]] BoardPtr board_for(const Caller& caller, const std::string& id) const;
   /// In no order.
   [[nodiscard]] std::vector<BoardPtr> boards() const;
   /// By ID.

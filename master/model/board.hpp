@@ -5,9 +5,10 @@
 #include <string>
 #include <vector>
 
+#include "common/base/error.hpp"
 #include "common/base/paths.hpp"
 #include "common/base/time.hpp"
-#include "common/protocol/messages.hpp"
+#include "master/model/user.hpp"
 
 namespace tbhub::master {
 
@@ -41,6 +42,7 @@ struct Source {
   Strings exclude;
   /// Its name was made up, and changes with the other sources.
   bool has_default_name = false;
+  Ownership experiment;
 
   /// Whether the board's agent must see `uri`. Any agent can read a store.
   [[nodiscard]] bool is_path() const { return uri.starts_with('/'); }
@@ -127,6 +129,7 @@ struct Board {
   std::string name;
   int owner_id = 0;
   std::string owner_name;
+  int workspace_id = kDefaultWorkspaceId;
   std::vector<Source> sources;
   BoardConfig config;
   /// Equal for launches that ask for the same thing.
@@ -154,7 +157,11 @@ struct Board {
   Time watched_since;
   /// The agent that has its sources cached.
   std::string last_agent_id;
+  /// Why the last request could not wake it, and when that was.
+  std::optional<Error> wake_refusal;
+  Time wake_refused_at;
 
+  [[nodiscard]] Ownership ownership() const { return {owner_id, workspace_id}; }
   [[nodiscard]] const Allocation& current() const { return allocations.back(); }
   Allocation& current() { return allocations.back(); }
   [[nodiscard]] bool at_rest() const { return current().state == AllocationState::Terminated; }

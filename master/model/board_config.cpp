@@ -55,12 +55,12 @@ Strings read_tensorboard_args(const Setting& list) {
 }
 
 /// Determined's mounts are writable unless they say otherwise, and a board seldom needs that.
-std::vector<protocol::Mount> read_board_mounts(const Setting& list, const Policy& policy, Strings& notes) {
+std::vector<protocol::Mount> read_board_mounts(const Setting& list, Strings writable_paths, Strings& notes) {
+  for (std::string& path : writable_paths) path = normal_path(path);
   std::vector<protocol::Mount> mounts = read_mounts(list);
   const std::vector<Setting> items = list.items();
   for (std::size_t i = 0; i < mounts.size(); ++i) {
-    if (items[i]["read_only"].present() || is_within_any(mounts[i].host_path, policy.writable_paths))
-      continue;
+    if (items[i]["read_only"].present() || is_within_any(mounts[i].host_path, writable_paths)) continue;
     mounts[i].read_only = true;
     notes.push_back(fmt::format("{} is mounted read-only, as it is not in security.writable_paths",
                                 quote(mounts[i].host_path)));
@@ -70,7 +70,8 @@ std::vector<protocol::Mount> read_board_mounts(const Setting& list, const Policy
 
 }  // namespace
 
-BoardConfig read_board_config(const Setting& config, const Policy& policy, Strings& notes) {
+BoardConfig read_board_config(const Setting& config, const Policy& policy, const Strings& writable_paths,
+                              Strings& notes) {
   config.allow_keys({"description", "idle_timeout", "max_runtime", "tensorboard_args", "environment",
                      "resources", "bind_mounts"},
                     {"debug", "entrypoint", "notebook_idle_type", "pbs", "slurm", "work_dir"});
@@ -91,7 +92,7 @@ BoardConfig read_board_config(const Setting& config, const Policy& policy, Strin
                      .memory_bytes = resources["memory"].size(0, kLeastMemory),
                      .agent_id = resources["agent"].text(),
                      .environment = read_environment(environment["environment_variables"]),
-                     .mounts = read_board_mounts(config["bind_mounts"], policy, notes),
+                     .mounts = read_board_mounts(config["bind_mounts"], writable_paths, notes),
                      .pool = resources["resource_pool"].text(),
                      .priority = resources["priority"].integer(policy.default_priority, 1, 99)};
   if (config["idle_timeout"].present()) result.idle_timeout = config["idle_timeout"].duration({});

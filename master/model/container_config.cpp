@@ -67,6 +67,18 @@ std::vector<protocol::Mount> read_mounts(const Setting& list) {
   return mounts;
 }
 
+protocol::UnixAccount read_account(const Setting& map, const std::string& prefix) {
+  const int most = std::numeric_limits<int>::max();
+  protocol::UnixAccount account{map[prefix + "user"].text(), map[prefix + "group"].text(),
+                                map[prefix + "uid"].integer(-1, 0, most),
+                                map[prefix + "gid"].integer(-1, 0, most)};
+  if (!account.user.empty() && !is_valid_user_name(account.user))
+    map[prefix + "user"].fail("expected a Unix account's name");
+  if (!account.group.empty() && account.gid < 0) map[prefix + "group"].fail("give its number too");
+  if (account.empty() && account.gid >= 0) map.fail("name the account, or give its number");
+  return account;
+}
+
 Strings without_secrets(Strings variables) {
   for (std::string& variable : variables) {
     const std::size_t equals = variable.find('=');

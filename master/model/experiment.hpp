@@ -15,6 +15,7 @@ struct Experiment {
   int id = 0;
   int owner_id = 0;
   std::string owner_name;
+  int workspace_id = kDefaultWorkspaceId;
   /// Its owner's own name for it, by which a script finds it again.
   std::string external_id;
   std::string name;
@@ -31,13 +32,15 @@ struct Experiment {
   TrialState state = TrialState::Running;
   double progress = 0;
   std::optional<Time> ended_at;
+
+  [[nodiscard]] Ownership ownership() const { return {owner_id, workspace_id}; }
 };
 
 struct Trial {
   int id = 0;
   int experiment_id = 0;
   /// The experiment's.
-  int owner_id = 0;
+  Ownership ownership;
   std::string external_id;
   std::string task_id;
   std::string name;

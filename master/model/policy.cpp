@@ -1,7 +1,5 @@
 #include "master/model/policy.hpp"
 
-#include <fnmatch.h>
-
 #include "common/base/error.hpp"
 #include "common/base/paths.hpp"
 
@@ -18,62 +16,6 @@ void Policy::require_pool(const std::string& name) const {
   for (const auto& entry : pools) names.push_back(entry.first);
   throw Error(Code::InvalidArgument, "there is no resource pool {}; the master's pools are {}", quote(name),
               join(names, ", "));
-}
-
-protocol::Store Policy::store_for(std::string_view uri) const {
-  protocol::Store best;
-  for (const protocol::Store& store : stores) {
-    if (store.covers(uri) && store.prefix.size() > best.prefix.size()) best = store;
-  }
-  return best;
-}
-
-void Policy::require_path(const std::string& path, std::string_view role) const {
-  if (!path.starts_with('/')) {
-    if (store_for(path).covers(path)) return;
-    Strings prefixes;
-    for (const protocol::Store& store : stores) prefixes.push_back(store.prefix);
-    throw Error(Code::PermissionDenied, "{} {} is under none of the master's stores; {}", role, quote(path),
-                stores.empty() ? "its config lists none" : "they are " + join(prefixes, ", "));
-  }
-  if (is_within_any(path, allowed_paths)) return;
-  throw Error(Code::PermissionDenied, "{} {} is not allowed; the master's security.allowed_paths {}", role,
-              quote(path), allowed_paths.empty() ? "is empty" : "are " + join(allowed_paths, ", "));
-}
-
-bool Policy::allows_image(const std::string& name) const {
-  const auto matches = [&](const std::string& pattern) {
-    return fnmatch(pattern.c_str(), name.c_str(), 0) == 0;
-  };
-  return name == defaults.image || std::ranges::any_of(allowed_images, matches);
-}
-
-void Policy::require_allowed(const std::vector<Source>& sources, const BoardConfig& config) const {
-  require_pool(config.pool);
-  for (const Source& source : sources) {
-    if (!source.uri.empty()) require_path(source.uri, source.is_path() ? "the path" : "the URI");
-  }
-  for (const protocol::Mount& mount : config.mounts) {
-    require_path(mount.host_path, "the bind mount of");
-    if (!mount.read_only && !is_within_any(mount.host_path, writable_paths)) {
-      throw Error(Code::PermissionDenied,
-                  "{} is not in the master's security.writable_paths; mount it with read_only: true",
-                  quote(mount.host_path));
-    }
-  }
-  if (!config.image.empty() && !allows_image(config.image)) {
-    Strings images = allowed_images;
-    images.push_back(defaults.image);
-    throw Error(
-        Code::PermissionDenied,
-        "the image {} is not allowed; use {}, or have it added to the master's security.allowed_images",
-        quote(config.image), join(images, " or "));
-  }
-  if (config.memory_bytes > defaults.max_memory) {
-    throw Error(Code::InvalidArgument,
-                "{} of memory is over the master's task_container_defaults.max_memory, {}",
-                format_size(config.memory_bytes), format_size(defaults.max_memory));
-  }
 }
 
 Duration Policy::idle_timeout(const Board& board) const {
@@ -106,13 +48,11 @@ std::int64_t Policy::memory_limit(const Board& board) const {
 }
 
 protocol::AllocationSpec Policy::container_for(const Board& board) const {
-  return {.allowed_paths = allowed_paths,
-          .image = image(board),
+  return {.image = image(board),
           .force_pull = board.config.force_pull || defaults.force_pull,
           .tensorboard_args = board.config.tensorboard_args,
           .environment = environment(board),
           .mounts = mounts(board),
-          .writable_paths = writable_paths,
           .memory_bytes = memory_limit(board),
           .cpus = defaults.cpus,
           .max_processes = defaults.max_processes,

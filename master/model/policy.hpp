@@ -34,7 +34,13 @@ struct Storage {
   std::string root;
 };
 
-/// The operator's rules for boards.
+/// The names of the workspaces to which an entry of a list is limited. An entry that is not here is for all.
+using Limits = std::map<std::string, Strings>;
+
+/// Stands for the name of a board's owner, in a path or a store's prefix.
+constexpr std::string_view kUserPlaceholder = "{user}";
+
+/// The operator's rules for boards. `Allowance` works out what they allow to whom.
 struct Policy {
   /// Zero means never.
   Duration tensorboard_timeout = 300s;
@@ -46,7 +52,19 @@ struct Policy {
   Strings writable_paths;
   Strings allowed_images;
   std::vector<protocol::Store> stores;
+  Limits path_limits;
+  Limits image_limits;
+  Limits store_limits;
+  Limits pool_limits;
+  /// It need not be allowed: a board is let into the folders of its own experiments there.
   Storage default_storage;
+  protocol::Store default_storage_store;
+  /// For users who are linked to none.
+  protocol::UnixAccount default_account;
+  /// Each board has an origin of its own in the browser.
+  bool isolates_boards = false;
+  Quota user_quota;
+  Quota workspace_quota;
   ContainerDefaults defaults;
   std::map<std::string, Pool> pools{{"default", {}}};
   std::string default_pool = "default";
@@ -58,13 +76,6 @@ struct Policy {
   [[nodiscard]] Pool pool(const std::string& name) const;
   /// Throws, naming the pools, if there is no such pool.
   void require_pool(const std::string& name) const;
-  /// The one with the longest prefix that covers the URI, or an empty one.
-  [[nodiscard]] protocol::Store store_for(std::string_view uri) const;
-  /// Throws unless the path or URI is allowed. `role` names it in the message.
-  void require_path(const std::string& path, std::string_view role) const;
-  [[nodiscard]] bool allows_image(const std::string& name) const;
-  /// Throws if the operator does not allow these sources or this config.
-  void require_allowed(const std::vector<Source>& sources, const BoardConfig& config) const;
 
   [[nodiscard]] Duration idle_timeout(const Board& board) const;
   [[nodiscard]] std::string image(const Board& board) const;
@@ -72,7 +83,7 @@ struct Policy {
   [[nodiscard]] Strings environment(const Board& board) const;
   [[nodiscard]] std::vector<protocol::Mount> mounts(const Board& board) const;
   [[nodiscard]] std::int64_t memory_limit(const Board& board) const;
-  /// All that an agent needs to start its container, but for IDs and sources.
+  /// All that an agent needs to start its container, but for IDs, sources and rights.
   [[nodiscard]] protocol::AllocationSpec container_for(const Board& board) const;
   /// What placement counts for a limit: the default's share of it.
   [[nodiscard]] std::int64_t memory_reservation(std::int64_t limit) const;

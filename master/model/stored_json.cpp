@@ -29,7 +29,9 @@ void to_json(Json& json, const Source& source) {
   if (source.experiment_id == 0) return;
   json.update({{"experiment_id", source.experiment_id},
                {"trial_ids", source.trial_ids},
-               {"experiment_path", source.experiment_path}});
+               {"experiment_path", source.experiment_path},
+               {"experiment_owner_id", source.experiment.owner_id},
+               {"experiment_workspace_id", source.experiment.workspace_id}});
 }
 
 void from_json(const Json& json, Source& source) {
@@ -42,7 +44,9 @@ void from_json(const Json& json, Source& source) {
             .glob = json.value("glob", ""),
             .include = json.value("include", Strings()),
             .exclude = json.value("exclude", Strings()),
-            .has_default_name = json.value("has_default_name", false)};
+            .has_default_name = json.value("has_default_name", false),
+            .experiment = {json.value("experiment_owner_id", 0),
+                           json.value("experiment_workspace_id", kDefaultWorkspaceId)}};
 }
 
 void to_json(Json& json, const BoardConfig& config) {
@@ -85,7 +89,9 @@ std::string fingerprint_of(const Board& board) {
         Json::array({source.experiment_id == 0 ? Json(source.uri) : Json(source.experiment_id),
                      source.trial_ids, filters_of(source)});
   }
-  return digest(dump_json({{"owner", board.owner_id}, {"sources", sources}, {"config", board.config}}));
+  Json asked{{"owner", board.owner_id}, {"sources", sources}, {"config", board.config}};
+  if (board.workspace_id != kDefaultWorkspaceId) asked["workspace"] = board.workspace_id;
+  return digest(dump_json(asked));
 }
 
 }  // namespace tbhub::master

@@ -11,7 +11,7 @@ void from_json(const Json& json, Source& source);
 void to_json(Json& json, const BoardConfig& config);
 void from_json(const Json& json, BoardConfig& config);
 
-/// Equal for boards of one owner with the same sources, in any order, and the same config.
+/// Equal for boards of one owner and workspace with the same sources, in any order, and the same config.
 std::string fingerprint_of(const Board& board);
 
 }  // namespace tbhub::master

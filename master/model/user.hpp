@@ -1,10 +1,40 @@
 #pragma once
 
+#include <map>
+#include <memory>
+#include <optional>
 #include <string>
 
-#include "common/base/time.hpp"
+#include "common/protocol/messages.hpp"
 
 namespace tbhub::master {
+
+/// It has no members, so what lies in it is private to its owner.
+constexpr int kDefaultWorkspaceId = 1;
+
+/// Each may do all that those before it may.
+enum class Role : std::uint8_t { None, Viewer, Editor, Admin };
+std::string_view to_string(Role role);
+/// `None` for any other text.
+Role parse_role(std::string_view name);
+
+/// On live boards. What is absent has no limit.
+struct Quota {
+  std::optional<std::int64_t> boards;
+  std::optional<std::int64_t> memory;
+
+  [[nodiscard]] Quota or_else(const Quota& usual) const {
+    return {boards ? boards : usual.boards, memory ? memory : usual.memory};
+  }
+};
+
+struct Membership {
+  Role given = Role::None;
+  /// From the identity provider's groups, as of the last sign-on.
+  Role from_provider = Role::None;
+
+  [[nodiscard]] Role role() const { return std::max(given, from_provider); }
+};
 
 struct User {
   int id = 0;
@@ -12,19 +42,47 @@ struct User {
   std::string display_name;
   bool admin = false;
   bool active = true;
+  /// Signs on at the identity provider, and has no password here.
+  bool remote = false;
   std::string password_hash;
+  /// The provider's issuer and subject.
+  std::string subject;
+  protocol::UnixAccount account;
+  Quota quota;
+  /// By workspace.
+  std::map<int, Membership> memberships;
+};
+using UserPtr = std::shared_ptr<const User>;
+
+/// Whether a user's name is printable, and can stand for `{user}` in a path.
+bool is_valid_user_name(std::string_view name);
+
+struct Workspace {
+  int id = 0;
+  std::string name;
+  Quota quota;
 };
 
-struct Session {
-  std::string token_digest;
-  int user_id = 0;
-  Time expires_at;
+/// All users and workspaces. It never changes; a newer one takes its place.
+struct Organisation {
+  std::map<int, UserPtr> users;
+  std::map<int, Workspace> workspaces;
+
+  /// These give null if there is none.
+  [[nodiscard]] UserPtr user(int id) const;
+  [[nodiscard]] UserPtr user_named(std::string_view name) const;
+  [[nodiscard]] const Workspace* workspace(int id) const;
+  [[nodiscard]] const Workspace* workspace_named(std::string_view name) const;
+};
+using OrganisationPtr = std::shared_ptr<const Organisation>;
+
+/// Whose a board, an experiment or a trial is.
+struct Ownership {
+  int owner_id = 0;
+  int workspace_id = kDefaultWorkspaceId;
 };
 
 /// The one rule for the API, the proxy, logs and lists.
-template <class Owned>
-bool may_access(const User& user, const Owned& thing) {
-  return user.admin || user.id == thing.owner_id;
-}
+Role role_on(const User& user, Ownership thing);
 
 }  // namespace tbhub::master

@@ -6,7 +6,6 @@
 namespace tbhub::master {
 namespace {
 
-constexpr std::string_view kPrefix = "/proxy/";
 constexpr std::string_view kFontPrefix = "/font-roboto/";
 /// Most boards start within this, and then nobody needs to see a progress page.
 constexpr Duration kNavigationHoldLimit = 1s;
@@ -21,125 +20,172 @@ constexpr int kMaxAssetsUnderWay = 8;
 
 bool is_page(std::string_view inner) { return inner == "/" || inner == "/index.html"; }
 
-/// The `/proxy/ID` at the front of a path.
-std::string_view board_prefix(std::string_view path) {
-  return path.substr(0, path.find_first_of("/?", kPrefix.size()));
-}
-
 /// TensorBoard asks for its fonts at the root of the site, whatever its own path.
 http::Response redirect_font(const http::Request& request) {
   const std::string_view referer = request.headers.get("Referer");
-  const std::size_t start = referer.find(kPrefix);
+  const std::size_t start = referer.find(kProxyPrefix);
   if (start == std::string_view::npos) throw Error(Code::NotFound, "fonts are served only to a board's page");
-  return http::redirect(307, std::string(board_prefix(referer.substr(start))) + request.target);
+  const std::size_t end = referer.find_first_of("/?", start + kProxyPrefix.size());
+  return http::redirect(307, std::string(referer.substr(start, end - start)) + request.target);
 }
 
-http::Relay relay_to(const BoardView& board, http::Request& request) {
-  std::string prefix(board_prefix(request.target));
-  request.target.erase(0, prefix.size());
-  // A board runs code that its owner chose, so it never sees a viewer's credentials.
-  request.headers.remove("Authorization");
-  request.remove_cookie(kSessionCookie);
-  request.headers.remove("Forwarded");
-  request.headers.set("X-Forwarded-For", request.peer_address);
-  request.headers.set(protocol::kAllocationHeader, board.allocation_id);
-  request.headers.set(protocol::kGatewaySecretHeader, board.gateway_secret);
-  return {.upstream = board.gateway, .location_prefix = std::move(prefix), .activity = board.activity};
-}
-
-http::Response ended(const Board& board, const http::Request& request) {
-  if (request.is_navigation()) return web::ended_page(board);
-  return http::error_response(
-      Error(Code::FailedPrecondition, "the board has ended: {}\nStart it again with `tbhub restart {}`",
-            board.exit_message, board.name),
-      410);
+/// A board runs code that its owner chose, so it never sees a viewer's credentials, or claims that it might
+/// take for ours.
+void remove_private_headers(http::Request& request) {
+  request.remove_cookies(is_our_cookie);
+  std::erase_if(request.headers, [](const http::Header& header) {
+    constexpr std::string_view kForwarded = "X-Forwarded-";
+    return http::is_named(header, "Authorization") || http::is_named(header, "Forwarded") ||
+           equal_ignoring_case(std::string_view(header.name).substr(0, kForwarded.size()), kForwarded);
+  });
 }
 
 }  // namespace
 
 bool Proxy::serves(std::string_view path) {
-  return path.starts_with(kPrefix) || path.starts_with(kFontPrefix);
+  return path.starts_with(kProxyPrefix) || path.starts_with(kFontPrefix);
 }
 
-http::Action Proxy::route(http::Request& request) {
+http::Action Proxy::route_at_master(http::Request& request) {
   try {
     if (request.target.starts_with(kFontPrefix)) return redirect_font(request);
-    return route_to_board(request);
+    const Visit visit = doorway_.admit_at_master(request);
+    // Without the slash, the page's relative links would lead out of the board.
+    if (visit.prefix == request.path())
+      return http::redirect(308,
+                            fmt::format("{}/{}", visit.prefix, request.target.substr(visit.prefix.size())));
+    if (!doorway_.belongs_at_own_host(visit, request)) return route_to_board(visit, request);
+    if (has_ended(*visit.board)) return ended(visit, request);
+    return doorway_.hand_over(visit, request);
   } catch (const Error& error) {
     if (!request.is_navigation()) throw;
     return error.code() == Code::Unauthenticated ? web::redirect_to_login(request) : web::error_page(error);
   }
 }
 
-http::Action Proxy::route_to_board(http::Request& request) {
-  const UserPtr user = accounts_.require_user(request);
-  const std::string_view prefix = board_prefix(request.path());
-  const BoardPtr board = control_.directory().board_for(*user, std::string(prefix.substr(kPrefix.size())));
-  // Without the slash, the page's relative links would lead out of the board.
-  if (prefix == request.path())
-    return http::redirect(308, fmt::format("{}/{}", prefix, request.target.substr(prefix.size())));
-  const std::string_view inner = request.path().substr(prefix.size());
-  if (board->gateway) return route_to_running(*board, inner, request);
-  if (policy_.is_asleep(*board)) {
-    policy_.require_allowed(board->sources, board->config);
-    control_.require_writable();
-    control_.post(event::Wake{board->id});
-  } else if (board->exit_reason != ExitReason::None) {
-    return ended(*board, request);
+http::Action Proxy::route_at_own_host(http::Request& request, const std::string& board_id) {
+  try {
+    const std::string_view path = request.path();
+    if (path.starts_with(kOwnStaticPath)) return web::static_file(path.substr(kOwnStaticPath.size()));
+    if (path == kEntrancePath) return doorway_.receive(board_id);
+    return route_to_board(doorway_.admit_at_own_host(request, board_id), request);
+  } catch (const Error& error) {
+    if (!request.is_navigation()) throw;
+    return error.code() == Code::Unauthenticated ? doorway_.send_for_ticket(request, board_id)
+                                                 : web::error_page(error, doorway_.place_of(request, ""));
   }
-  return wait_for(board, inner, request);
 }
 
-http::Action Proxy::route_to_running(const BoardView& board, std::string_view inner, http::Request& request) {
+http::Action Proxy::route_to_board(const Visit& visit, http::Request& request) {
+  const std::string_view inner = request.path().substr(visit.prefix.size());
+  if (visit.board->gateway) return route_to_running(visit, inner, request);
+  if (has_ended(*visit.board)) return ended(visit, request);
+  if (policy_.is_asleep(*visit.board)) wake(visit, request);
+  return wait_for(visit, inner, request);
+}
+
+http::Action Proxy::route_to_running(const Visit& visit, std::string_view inner, http::Request& request) {
   if (inner == kHeartbeatPath) {
-    board.activity->store(now(), std::memory_order_relaxed);
-    return standing_of(board, true, policy_);
+    visit.board->activity->store(now(), std::memory_order_relaxed);
+    return standing_of(visit, true, policy_);
   }
+  // One would outlive the board, and see the tickets of its later visitors.
+  if (!request.headers.get("Service-Worker").empty())
+    throw Error(Code::PermissionDenied, "a board may not install a service worker");
   if (request.method == "GET") {
-    if (is_page(inner)) return relay_page(board, request);
+    if (is_page(inner)) return relay_page(visit, request);
     if (inner.starts_with(kAssetPrefix))
-      return route_asset(board, Assets::Key(inner.substr(kAssetPrefix.size())), request);
+      return route_asset(visit, Assets::Key(inner.substr(kAssetPrefix.size())), request);
   }
-  return relay_to(board, request);
+  return relay_to(visit, request);
 }
 
-http::Relay Proxy::relay_page(const BoardView& board, http::Request& request) {
-  refresher_.page_loaded(board.id);
-  const bool compress = request.accepts_gzip();
+http::Relay Proxy::relay_to(const Visit& visit, http::Request& request) const {
+  const BoardView& board = *visit.board;
+  request.target.erase(0, visit.prefix.size());
+  remove_private_headers(request);
+  request.headers.add("X-Forwarded-For", request.peer_address);
+  request.headers.set(protocol::kAllocationHeader, board.allocation_id);
+  request.headers.set(protocol::kGatewaySecretHeader, board.gateway_secret);
+  return {.upstream = board.gateway,
+          .location_prefix = visit.prefix,
+          .activity = board.activity,
+          .permit = doorway_.permit_for(visit),
+          .response_headers = visit.at_own_host() ? &isolating_headers_ : nullptr};
+}
+
+std::string Proxy::asset_origin(const Visit& visit, const http::Request& request) const {
+  return visit.at_own_host() ? site_.origin_of(kStaticLabel, request) : "";
+}
+
+http::Relay Proxy::relay_page(const Visit& visit, http::Request& request) {
+  refresher_.page_loaded(visit.board->id);
+  const PageAdditions additions{viewer_tags(*visit.board, policy_, doorway_.place_of(request, visit.prefix)),
+                                asset_origin(visit, request), request.accepts_gzip()};
   request.headers.remove("Accept-Encoding");
-  http::Relay relay = relay_to(board, request);
-  relay.capture = capture(kMaxPageBytes, [tags = viewer_tags(board, policy_), compress](http::Response page) {
-    return with_viewer_tags(std::move(page), tags, compress);
-  });
+  http::Relay relay = relay_to(visit, request);
+  relay.capture = capture(
+      kMaxPageBytes, [additions](http::Response page) { return with_additions(std::move(page), additions); });
   return relay;
 }
 
-http::Action Proxy::route_asset(const BoardView& board, const Assets::Key& key, http::Request& request) {
+http::Action Proxy::route_asset(const Visit& visit, const Assets::Key& key, http::Request& request) {
   if (key.media_type.empty()) throw Error(Code::NotFound, "only scripts and fonts are shared between boards");
-  if (assets_.promise(key, now())) return http::redirect(307, key.url());
+  const std::string shared_url = asset_origin(visit, request) + key.url();
+  if (assets_.promise(key, now())) return http::redirect(307, shared_url);
   const bool takes_it = asset_slots_.use_count() <= kMaxAssetsUnderWay;
   if (takes_it) request.headers.remove("Accept-Encoding");
-  http::Relay relay = relay_to(board, request);
+  http::Relay relay = relay_to(visit, request);
   if (!takes_it) return relay;
   // A file that cannot be shared still reaches this board's own viewer.
-  relay.capture = capture(Assets::kMaxFileBytes, [this, key, slot = asset_slots_](http::Response file) {
-    return assets_.add(key, file.body, now()) ? http::redirect(307, key.url()) : std::move(file);
-  });
+  relay.capture =
+      capture(Assets::kMaxFileBytes, [this, key, shared_url, slot = asset_slots_](http::Response file) {
+        return assets_.add(key, file.body, now()) ? http::redirect(307, shared_url) : std::move(file);
+      });
   return relay;
 }
 
 http::Capture Proxy::capture(std::size_t max_bytes, std::function<http::Response(http::Response)> finish) {
   return {max_bytes, [this, work = std::move(finish)](http::Response whole, const http::Respond& respond) {
-            if (workers_.submit(
+            if (!workers_.submit(
                     [work, respond, taken = std::move(whole)]() mutable { respond(work(std::move(taken))); }))
-              return;
-            respond(http::error_response(
-                Error(Code::Unavailable, "the master is busy or stopping; try again shortly")));
+              respond(http::error_response(master_busy()));
           }};
 }
 
-http::Action Proxy::wait_for(const BoardPtr& board, std::string_view inner,
-                             const http::Request& request) const {
+bool Proxy::has_ended(const Board& board) const {
+  return board.exit_reason != ExitReason::None && !policy_.is_asleep(board);
+}
+
+http::Response Proxy::ended(const Visit& visit, const http::Request& request) const {
+  const Board& board = *visit.board;
+  // The message may quote the board's log, which a share does not grant.
+  const std::string cause =
+      visit.caller.is_guest() ? std::string(to_string(board.exit_reason)) : board.exit_message;
+  if (!request.is_navigation()) {
+    return http::error_response(
+        Error(Code::FailedPrecondition, "the board has ended: {}\nStart it again with `tbhub restart {}`",
+              cause, board.name),
+        410);
+  }
+  // Only a page of the master's origin can start it again.
+  if (visit.at_own_host() && !site_.master_url(request).empty())
+    return doorway_.send_for_ticket(request, board.id);
+  return web::ended_page(board, cause, !visit.at_own_host() && visit.caller.role_on(board) >= Role::Editor,
+                         doorway_.place_of(request, visit.prefix));
+}
+
+void Proxy::wake(const Visit& visit, const http::Request& request) {
+  const Board& board = *visit.board;
+  if (board.wake_refusal && board.wake_refused_at >= request.received_at) {
+    throw Error(board.wake_refusal->code(), "the board is asleep, and cannot be woken: {}",
+                visit.caller.is_guest() ? "ask whoever shared it" : board.wake_refusal->what());
+  }
+  control_.require_writable();
+  control_.post(event::Wake{board.id});
+}
+
+http::Action Proxy::wait_for(const Visit& visit, std::string_view inner, const http::Request& request) const {
   // Not a plugin's frame or a download, for which a progress page would be the wrong thing.
   const bool navigation = request.is_navigation() && is_page(inner);
   const bool heartbeat = inner == kHeartbeatPath;
@@ -147,14 +193,16 @@ http::Action Proxy::wait_for(const BoardPtr& board, std::string_view inner,
                                             : navigation ? kNavigationHoldLimit
                                                          : kHoldLimit);
   if (now() < until) {
-    return http::Hold{until, [&directory = control_.directory(), board](std::function<void()> wake) {
+    return http::Hold{until,
+                      [&directory = control_.directory(), board = visit.board](std::function<void()> wake) {
                         return directory.watch(board, std::move(wake));
                       }};
   }
-  if (heartbeat) return standing_of(*board, false, policy_);
-  if (navigation) return web::progress_page(*board);
+  if (heartbeat) return standing_of(visit, false, policy_);
+  if (navigation)
+    return web::progress_page(*visit.board, progress_of(visit), doorway_.place_of(request, visit.prefix));
   throw Error(Code::Unavailable, "the board is not ready after {}; `tbhub logs {}` shows why",
-              format_duration(kHoldLimit), board->name);
+              format_duration(kHoldLimit), visit.board->name);
 }
 
 }  // namespace tbhub::master

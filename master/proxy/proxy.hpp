@@ -1,39 +1,55 @@
 #pragma once
 
-#include "common/base/worker_pool.hpp"
 #include "master/agents/refresher.hpp"
-#include "master/auth/accounts.hpp"
 #include "master/control/control.hpp"
 #include "master/proxy/assets.hpp"
+#include "master/proxy/doorway.hpp"
 
 namespace tbhub::master {
 
-/// Decides what becomes of a request for `/proxy/ID/...`. It reads only memory, so open boards
-/// outlive a database outage.
+/// Decides what becomes of a request for a board. It reads only memory, so open boards outlive a database
+/// outage.
 class Proxy {
  public:
-  Proxy(Control& control, const Accounts& accounts, const Policy& policy, Refresher& refresher,
+  Proxy(Control& control, Doorway& doorway, const Site& site, const Policy& policy, Refresher& refresher,
         Assets& assets)
-      : control_(control), accounts_(accounts), policy_(policy), refresher_(refresher), assets_(assets) {}
+      : control_(control),
+        doorway_(doorway),
+        site_(site),
+        policy_(policy),
+        refresher_(refresher),
+        assets_(assets) {}
 
+  /// At the master's own host.
   static bool serves(std::string_view path);
-  http::Action route(http::Request& request);
+  http::Action route_at_master(http::Request& request);
+  http::Action route_at_own_host(http::Request& request, const std::string& board_id);
 
  private:
-  http::Action route_to_board(http::Request& request);
-  http::Action route_to_running(const BoardView& board, std::string_view inner, http::Request& request);
-  http::Relay relay_page(const BoardView& board, http::Request& request);
-  http::Action route_asset(const BoardView& board, const Assets::Key& key, http::Request& request);
+  http::Action route_to_board(const Visit& visit, http::Request& request);
+  http::Action route_to_running(const Visit& visit, std::string_view inner, http::Request& request);
+  [[nodiscard]] http::Relay relay_to(const Visit& visit, http::Request& request) const;
+  http::Relay relay_page(const Visit& visit, http::Request& request);
+  http::Action route_asset(const Visit& visit, const Assets::Key& key, http::Request& request);
+  /// Empty where that is the page's own.
+  [[nodiscard]] std::string asset_origin(const Visit& visit, const http::Request& request) const;
   /// Runs `finish` on a worker, as it hashes or compresses.
   http::Capture capture(std::size_t max_bytes, std::function<http::Response(http::Response)> finish);
-  [[nodiscard]] http::Action wait_for(const BoardPtr& board, std::string_view inner,
+  [[nodiscard]] bool has_ended(const Board& board) const;
+  [[nodiscard]] http::Response ended(const Visit& visit, const http::Request& request) const;
+  void wake(const Visit& visit, const http::Request& request);
+  [[nodiscard]] http::Action wait_for(const Visit& visit, std::string_view inner,
                                       const http::Request& request) const;
 
   Control& control_;
-  const Accounts& accounts_;
+  Doorway& doorway_;
+  const Site& site_;
   const Policy& policy_;
   Refresher& refresher_;
   Assets& assets_;
+  /// For a board's own host: no other page may frame what it serves, or load it as a script or an image.
+  http::Headers isolating_headers_{{"Cross-Origin-Resource-Policy", "same-origin"},
+                                   {"Content-Security-Policy", "frame-ancestors 'self'"}};
   /// Its count of users is that of the files on their way into `assets_`.
   std::shared_ptr<int> asset_slots_ = std::make_shared<int>();
   WorkerPool workers_{2, 256};

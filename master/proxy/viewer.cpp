@@ -4,7 +4,6 @@
 
 #include "common/base/gzip.hpp"
 #include "common/base/json.hpp"
-#include "master/web/pages.hpp"
 
 namespace tbhub::master {
 namespace {
@@ -22,43 +21,74 @@ std::int64_t heartbeat_ms(const Board& board, const Policy& policy) {
          1ms;
 }
 
-}  // namespace
-
-std::string viewer_tags(const Board& board, const Policy& policy) {
-  static const std::string style = web::static_url("board.css");
-  static const std::string script = web::static_url("board.js");
-  return fmt::format(R"(<link rel="stylesheet" href="{}"><script src="{}" data-base="/proxy/{}/" )"
-                     R"(data-heartbeat-ms="{}" data-untouched-ms="{}"></script>)",
-                     style, script, board.id, heartbeat_ms(board, policy),
-                     policy.untouched_tab_timeout / 1ms);
+/// The content security policy, with one more origin for scripts and fonts.
+std::string allowing(std::string_view policy, const std::string& origin) {
+  Strings directives;
+  for (const std::string_view piece : split(policy, ';')) {
+    const std::string directive(trim(piece));
+    const bool widened = directive.starts_with("script-src ") || directive.starts_with("font-src ");
+    directives.push_back(widened ? fmt::format("{} {}", directive, origin) : directive);
+  }
+  return join(directives, ";");
 }
 
-http::Response with_viewer_tags(http::Response page, std::string_view tags, bool compress) {
+}  // namespace
+
+std::string viewer_tags(const Board& board, const Policy& policy, const web::Place& place) {
+  return fmt::format(R"(<link rel="stylesheet" href="{}"><script src="{}" data-base="{}" )"
+                     R"(data-heartbeat-ms="{}" data-untouched-ms="{}"></script>)",
+                     web::static_url("board.css", place), web::static_url("board.js", place),
+                     place.board_path, heartbeat_ms(board, policy), policy.untouched_tab_timeout / 1ms);
+}
+
+http::Response with_additions(http::Response page, const PageAdditions& additions) {
   const std::string_view encoding = page.headers.get("Content-Encoding");
   if (!page.headers.get("Content-Type").starts_with("text/html") ||
       !(encoding.empty() || encoding == "identity"))
     return page;
-  page.body.insert(std::min(page.body.find("<script"), page.body.size()), tags);
+  page.body.insert(std::min(page.body.find("<script"), page.body.size()), additions.tags);
+  for (http::Header& header : page.headers) {
+    if (!additions.asset_origin.empty() && http::is_named(header, "Content-Security-Policy"))
+      header.value = allowing(header.value, additions.asset_origin);
+  }
   page.headers.remove("Content-Encoding");
   page.headers.set("Vary", "Accept-Encoding");
-  if (compress) {
+  if (additions.compress) {
     page.body = gzip(page.body);
     page.headers.add("Content-Encoding", "gzip");
   }
   return page;
 }
 
-http::Response standing_of(const Board& board, bool running, const Policy& policy) {
+std::string progress_of(const Visit& visit) {
+  if (visit.caller.is_guest()) return "Starting TensorBoard.";
+  const Board& board = *visit.board;
+  const Allocation& allocation = board.current();
+  if (allocation.state == AllocationState::Queued) return fmt::format("Queued: {}.", board.wait_reason);
+  if (allocation.state == AllocationState::Pulling)
+    return fmt::format("Getting its image ready on agent {}.", allocation.agent_id);
+  if (allocation.state == AllocationState::Running)
+    return fmt::format("Waiting for agent {} to reconnect.", allocation.agent_id);
+  if (allocation.state != AllocationState::Starting) return "Waking.";
+  const auto syncing = std::ranges::find(board.source_statuses, protocol::SourceState::Syncing,
+                                         &protocol::SourceStatus::state);
+  return syncing == board.source_statuses.end() ? "Starting TensorBoard."
+                                                : fmt::format("Syncing the logs: {}.", syncing->message);
+}
+
+http::Response standing_of(const Visit& visit, bool running, const Policy& policy) {
+  const Board& board = *visit.board;
+  const bool guest = visit.caller.is_guest();
   Json sources = Json::array();
   for (const Source& source : board.sources) {
     const protocol::SourceStatus status = board.status_of(source);
     sources.push_back({{"name", source.name},
-                       {"uri", source.full_uri()},
+                       {"uri", guest ? "" : source.full_uri()},
                        {"state", to_string(status.state)},
-                       {"message", status.message}});
+                       {"message", guest ? "There is nothing to show from here yet." : status.message}});
   }
   return http::json_response(dump_json({{"running", running},
-                                        {"step", running ? "Ready." : web::progress_of(board)},
+                                        {"step", running ? "Ready." : progress_of(visit)},
                                         {"heartbeatMs", heartbeat_ms(board, policy)},
                                         {"sources", sources}}));
 }

@@ -1,17 +1,25 @@
 #pragma once
 
-#include "common/http/message.hpp"
-#include "master/model/policy.hpp"
+#include "master/proxy/visit.hpp"
 
-/// What the master adds for a person who has a board open.
+/// What the master adds for a person who has a board open. A guest is told nothing of paths or agents.
 namespace tbhub::master {
 
 /// The tags that bring `board.js` into a board's page.
-std::string viewer_tags(const Board& board, const Policy& policy);
-/// TensorBoard's page with those tags in it. What is no plain HTML stays as it is.
-http::Response with_viewer_tags(http::Response page, std::string_view tags, bool compress);
+std::string viewer_tags(const Board& board, const Policy& policy, const web::Place& place);
 
+struct PageAdditions {
+  std::string tags;
+  /// Where the page's scripts and fonts come from, if not from its own origin.
+  std::string asset_origin;
+  bool compress = false;
+};
+/// For TensorBoard's page. What is no plain HTML stays as it is.
+http::Response with_additions(http::Response page, const PageAdditions& additions);
+
+/// What a board that does not run is waiting for.
+std::string progress_of(const Visit& visit);
 /// The answer to a heartbeat.
-http::Response standing_of(const Board& board, bool running, const Policy& policy);
+http::Response standing_of(const Visit& visit, bool running, const Policy& policy);
 
 }  // namespace tbhub::master

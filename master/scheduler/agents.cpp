@@ -49,7 +49,7 @@ void Step::on(event::AgentConnected& connected) {
     if (allocation.active() && had_begun && !contains(connected.hello.allocations, id)) {
       handle_exit(board,
                   {protocol::ExitCause::Crashed, fmt::format("agent {} came back without it", agent.id)});
-    } else {
+    } else if (!allocation.active() || keeps_its_rights(board)) {  // the config may have changed
       instruct(board, allocation);
     }
   }

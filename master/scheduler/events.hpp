@@ -44,9 +44,9 @@ struct SetSources {
   std::vector<Source> sources;
 };
 
-struct OwnerRenamed {
-  int owner_id = 0;
-  std::string name;
+/// Boards that have lost a right that they need go to sleep.
+struct OrganisationChanged {
+  OrganisationPtr organisation;
 };
 
 /// A request came for a board that may be asleep.
@@ -104,7 +104,7 @@ struct Reprieve {
   Activity activity;
 };
 
-using Event = std::variant<Launch, Kill, Restart, Delete, SetPriority, SetSources, OwnerRenamed,
+using Event = std::variant<Launch, Kill, Restart, Delete, SetPriority, SetSources, OrganisationChanged,
                            SetAgentEnabled, Wake, SleepAll, Located, AgentConnected, AgentDisconnected,
                            ForgetAgent, FromAgent<protocol::Report>, FromAgent<protocol::SourcesReport>,
                            FromAgent<protocol::Logs>, Tick, Reprieve>;

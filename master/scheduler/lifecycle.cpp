@@ -22,6 +22,7 @@ std::string_view first_line(std::string_view text) { return text.substr(0, text.
 
 void Step::index(Board& board) {
   state_.boards_by_fingerprint.emplace(board.fingerprint, board.id);
+  set_live(board, board.exit_reason == ExitReason::None);
   for (const Allocation& allocation : board.allocations) {
     if (!allocation.holds_slot()) continue;
     Agent& agent = state_.agents.at(allocation.agent_id);
@@ -52,6 +53,8 @@ void Step::start_afresh(Board& board, std::string_view why) {
   board.exit_message.clear();
   board.ended_at.reset();
   board.crashes = 0;
+  board.wake_refusal.reset();
+  set_live(board, true);
   allocate(board, {});
   log(board, LogLevel::Info, why);
 }
@@ -85,7 +88,7 @@ void Step::allocate(Board& board, Duration delay) {
 
 bool Step::still_allowed(Board& board) {
   try {
-    policy_.require_allowed(board.sources, board.config);
+    allowance_of(board).require_board(board.sources, board.config);
     return true;
   } catch (const Error& error) {
     end_board(board, ExitReason::Failed, error.what());
@@ -111,6 +114,7 @@ void Step::stop(Board& board, ExitReason reason, const std::string& message) {
 void Step::end_board(Board& board, ExitReason reason, const std::string& message) {
   board.exit_reason = reason;
   board.exit_message = message;
+  set_live(board, false);
   log(board, is_failure(reason) ? LogLevel::Error : LogLevel::Info,
       fmt::format("Ended: {}", first_line(message)));
   stop(board, reason, message);
@@ -146,6 +150,16 @@ void Step::terminate(Board& board, Allocation& allocation) {
   }
 }
 
+bool Step::fits_quotas(Board& board, std::int64_t memory) {
+  try {
+    require_quotas(board, memory, false);
+    return true;
+  } catch (const Error& error) {
+    log(board, LogLevel::Warning, fmt::format("It cannot have more memory: {}", error.what()));
+    return false;
+  }
+}
+
 void Step::handle_exit(Board& board, const protocol::Exit& exit) {
   Allocation& allocation = board.current();
   const bool out_of_memory = exit.cause == ExitCause::OutOfMemory;
@@ -156,7 +170,7 @@ void Step::handle_exit(Board& board, const protocol::Exit& exit) {
 
   if (out_of_memory) {
     const std::int64_t doubled = std::min(2 * allocation.memory_limit, policy_.defaults.max_memory);
-    if (board.raised_memory == 0 && doubled > allocation.memory_limit) {
+    if (board.raised_memory == 0 && doubled > allocation.memory_limit && fits_quotas(board, doubled)) {
       board.raised_memory = doubled;
       log(board, LogLevel::Warning,
           fmt::format("{}; trying once more with {}", first_line(exit.message), format_size(doubled)));
@@ -214,6 +228,7 @@ void Step::on(const event::Reprieve& reprieve) {
     allocation.state = AllocationState::Running;
     board.exit_reason = allocation.exit_reason = ExitReason::None;
     board.exit_message = allocation.exit_message = "";
+    set_live(board, true);
     log(board, LogLevel::Info, "Kept after all: a request came before it was stopped");
     watch(board);
   }

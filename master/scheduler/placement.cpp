@@ -15,23 +15,28 @@ QueueEntry entry_of(const Board& board) {
   return {board.config.priority, board.current().queued_at, board.id};
 }
 
-protocol::SourceSpec spec_of(const Source& source, const Policy& policy) {
+protocol::SourceSpec spec_of(const Source& source, const Policy& policy, const Allowance& allowance) {
   protocol::SourceSpec spec{source.name, source.uri,     source.experiment_id,
                             source.glob, source.include, source.exclude};
   if (source.experiment_id == 0) {
-    spec.store = policy.store_for(source.uri);
+    spec.store = allowance.store_for(source.uri);
   } else {
-    spec.feed_version = digest(dump_json(Json::array({source.trial_ids, policy.stores})));
+    spec.feed_version = digest(dump_json(
+        Json::array({source.trial_ids, policy.stores, policy.default_storage_store, allowance.places()})));
   }
   return spec;
 }
 
-protocol::AllocationSpec spec_of(const Board& board, const Allocation& allocation, const Policy& policy) {
+protocol::AllocationSpec spec_of(const Board& board, const Allocation& allocation, const Policy& policy,
+                                 const Allowance& allowance) {
   protocol::AllocationSpec spec = policy.container_for(board);
   spec.id = allocation.id();
   spec.task_id = board.id;
   spec.memory_bytes = allocation.memory_limit;
-  for (const Source& source : board.sources) spec.sources.push_back(spec_of(source, policy));
+  spec.allowed_paths = allowance.reach(board.sources, board.config);
+  spec.writable_paths = allowance.writable_paths();
+  spec.account = allowance.account();
+  for (const Source& source : board.sources) spec.sources.push_back(spec_of(source, policy, allowance));
   return spec;
 }
 
@@ -112,7 +117,8 @@ void Step::assign(Board& board, Agent& agent) {
 void Step::instruct(const Board& board, const Allocation& allocation) {
   if (allocation.active()) {
     outcome_.messages.emplace_back(
-        allocation.agent_id, protocol::Run{spec_of(board, allocation, policy_), allocation.logs_received});
+        allocation.agent_id,
+        protocol::Run{spec_of(board, allocation, policy_, allowance_of(board)), allocation.logs_received});
   } else {
     outcome_.messages.emplace_back(allocation.agent_id,
                                    protocol::Stop{allocation.id(), allocation.logs_received});

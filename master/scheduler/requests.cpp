@@ -32,7 +32,7 @@ Board& Step::board_for_user(const std::string& id) {
 
 void Step::on(event::Launch& launch) {
   Board& wanted = launch.board;
-  policy_.require_allowed(wanted.sources, wanted.config);
+  allowance_of(wanted).require_board(wanted.sources, wanted.config);
 
   Board* same = nullptr;
   const auto rank = [](const Board& board) {
@@ -49,12 +49,14 @@ void Step::on(event::Launch& launch) {
       // Its link is about to be opened, so it must not go to sleep a moment from now.
       same->watched_since = now_;
     } else {
+      require_quotas(*same, policy_.memory_limit(*same), true);
       same->sources = std::move(wanted.sources);
       start_afresh(*same, "Started again by " + wanted.owner_name);
     }
     return;
   }
 
+  require_quotas(wanted, policy_.memory_limit(wanted), true);
   wanted.created_at = wanted.last_activity = now_;
   Board& board = state_.boards.emplace(wanted.id, std::move(wanted)).first->second;
   state_.boards_by_fingerprint.emplace(board.fingerprint, board.id);
@@ -71,7 +73,7 @@ void Step::on(const event::Kill& kill) {
 
 void Step::on(const event::Restart& restart) {
   Board& board = board_for_user(restart.board_id);
-  policy_.require_allowed(board.sources, board.config);
+  require_may_run(board, restart.by == board.owner_name);
   relocate(board, restart.locations);
   stop(board, ExitReason::Restarted, "restarted by " + restart.by);
   board.runtime = {};
@@ -89,6 +91,7 @@ void Step::on(const event::Delete& deletion) {
     if (allocation.holds_slot()) free_slot(allocation);
   }
   forget_fingerprint(board);
+  set_live(board, false);
   outcome_.changed_boards.insert(board.id);
   state_.boards.erase(deletion.board_id);
 }
@@ -113,7 +116,7 @@ void Step::on(event::SetSources& change) {
   if (board.fingerprint != change.fingerprint) {
     throw Error(Code::AlreadyExists, "the board's sources were changed at the same time; try again");
   }
-  policy_.require_allowed(change.sources, board.config);
+  allowance_of(board).require_board(change.sources, board.config);
   Board changed = board;
   changed.sources = std::move(change.sources);
   const Allocation& allocation = board.current();
@@ -146,18 +149,18 @@ void Step::move_to_its_logs(Board& board) {
   allocate(board, {});
 }
 
-void Step::on(const event::OwnerRenamed& renamed) {
-  for (auto& [id, board] : state_.boards) {
-    if (board.owner_id != renamed.owner_id) continue;
-    board.owner_name = renamed.name;
-    outcome_.touched_boards.insert(id);
-  }
-}
-
 void Step::on(const event::Wake& wake) {
   Board& board = board_for_user(wake.board_id);
   if (!policy_.is_asleep(board)) return;
-  policy_.require_allowed(board.sources, board.config);
+  try {
+    require_may_run(board, false);
+  } catch (const Error& error) {
+    // On the board, because any number of requests wait for this one answer.
+    board.wake_refusal = error;
+    board.wake_refused_at = now_;
+    outcome_.touched_boards.insert(board.id);
+    return;
+  }
   start_afresh(board, "Woken by a request");
 }
 

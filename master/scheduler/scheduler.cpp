@@ -4,8 +4,9 @@
 
 namespace tbhub::master::scheduler {
 
-State restore(Policy policy, std::vector<Board> boards, std::vector<Agent> agents, Time now) {
-  State state{.policy = std::move(policy)};
+State restore(Policy policy, OrganisationPtr organisation, std::vector<Board> boards,
+              std::vector<Agent> agents, Time now) {
+  State state{.policy = std::move(policy), .organisation = std::move(organisation)};
   for (Agent& agent : agents) {
     agent.disconnected_at = now;
     const Duration wait = state.policy.pool(agent.info.pool).agent_reconnect_wait;

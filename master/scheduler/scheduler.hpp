@@ -8,7 +8,8 @@
 namespace tbhub::master::scheduler {
 
 /// The state of a master that starts at `now` with these stored rows.
-State restore(Policy policy, std::vector<Board> boards, std::vector<Agent> agents, Time now);
+State restore(Policy policy, OrganisationPtr organisation, std::vector<Board> boards,
+              std::vector<Agent> agents, Time now);
 
 /// Updates the state and adds to the outcome. A refusal is an `Error`, and changes neither.
 Receipt apply(State& state, event::Event event, Time now, Outcome& outcome);

@@ -28,6 +28,7 @@ struct Reminder {
 
 struct State {
   Policy policy;
+  OrganisationPtr organisation;
   std::unordered_map<std::string, Board> boards;
   std::map<std::string, Agent> agents;
 
@@ -35,6 +36,9 @@ struct State {
   std::map<std::string, std::set<QueueEntry>> queues;
   std::set<Reminder> reminders;
   std::unordered_multimap<std::string, std::string> boards_by_fingerprint;
+  /// The boards that are meant to run, by owner and by workspace.
+  std::map<int, std::set<std::string>> live_by_owner;
+  std::map<int, std::set<std::string>> live_by_workspace;
 };
 
 /// What a series of events did. The caller stores the changes first, and only then acts.

@@ -2,6 +2,7 @@
 
 // Private to the scheduler.
 
+#include "master/model/allowance.hpp"
 #include "master/scheduler/events.hpp"
 #include "master/scheduler/state.hpp"
 
@@ -20,10 +21,12 @@ class Step {
   void on(const event::Delete& deletion);
   void on(const event::SetPriority& change);
   void on(event::SetSources& change);
-  void on(const event::OwnerRenamed& renamed);
   void on(const event::Wake& wake);
   void on(const event::SleepAll& sleep);
   void on(const event::Located& located);
+
+  // rights.cpp
+  void on(const event::OrganisationChanged& change);
 
   // agents.cpp
   void on(event::AgentConnected& connected);
@@ -53,6 +56,15 @@ class Step {
   void forget_fingerprint(const Board& board);
   void move_to_its_logs(Board& board);
 
+  // rights.cpp
+  [[nodiscard]] Allowance allowance_of(const Board& board) const;
+  /// Throws unless the board is allowed, and fits its quotas beside the others.
+  void require_may_run(const Board& board, bool owner_asks) const;
+  void require_quotas(const Board& board, std::int64_t memory, bool owner_asks) const;
+  void set_live(const Board& board, bool live);
+  /// Puts a live board to sleep, and returns false, if it is no longer allowed.
+  bool keeps_its_rights(Board& board);
+
   // agents.cpp
   /// The allocation, if it is on that agent and has not ended.
   Allocation* find_allocation(const std::string& agent_id, const std::string& allocation_id);
@@ -72,6 +84,7 @@ class Step {
   /// Records that an allocation is gone. References to the board's allocations become invalid.
   void terminate(Board& board, Allocation& allocation);
   void free_slot(const Allocation& allocation);
+  bool fits_quotas(Board& board, std::int64_t memory);
   void handle_exit(Board& board, const protocol::Exit& exit);
   void check_idle(Board& board);
   void check_expiry(Board& board);

@@ -23,6 +23,12 @@ struct DatabaseConfig {
   std::string ssl_root_cert;
 };
 
+template <class Row>
+struct Paged {
+  std::vector<Row> rows;
+  std::size_t total = 0;
+};
+
 /// One connection. Every call blocks, within a deadline. A failure that waiting may cure is an `Error`
 /// with `Code::Unavailable`, and a broken uniqueness rule one with `Code::AlreadyExists`.
 class Connection {

@@ -15,7 +15,7 @@ constexpr std::string_view kTrialState =
     "END";
 
 constexpr std::string_view kExperimentFilter = R"(
-    ($1 = 0 OR e.owner_id = $1) AND ($2::jsonb = '[]' OR $2 ? u.name) AND e.labels @> $3
+    (e.workspace_id = ANY ($5) OR (e.workspace_id = 1 AND e.owner_id = $1)) AND ($2::jsonb = '[]' OR $2 ? u.name) AND e.labels @> $3
     AND strpos(lower(e.name), lower($4)) > 0)";
 
 /// An experiment is running while any trial is, and has failed only if none completed.
@@ -32,8 +32,6 @@ std::string select_experiments(std::string_view condition) {
                      kTrialState, condition);
 }
 
-std::string text_or_empty(const Json& column) { return column.is_null() ? "" : column.get<std::string>(); }
-
 TrialState state_in(const Json& row) {
   return parse_trial_state(row["state"].get<std::string>()).value_or(TrialState::Error);
 }
@@ -43,6 +41,7 @@ Experiment experiment_of(const Json& row) {
       .id = row["id"],
       .owner_id = row["owner_id"],
       .owner_name = row["owner_name"],
+      .workspace_id = row["workspace_id"],
       .external_id = text_or_empty(row["external_id"]),
       .name = row["name"],
       .description = row["description"],
@@ -61,7 +60,7 @@ Experiment experiment_of(const Json& row) {
 Trial trial_of(const Json& row) {
   return {.id = row["id"],
           .experiment_id = row["experiment_id"],
-          .owner_id = row["owner_id"],
+          .ownership = {row["owner_id"], row["workspace_id"]},
           .external_id = text_or_empty(row["external_id"]),
           .task_id = row["task_id"],
           .name = row["name"],
@@ -100,14 +99,14 @@ int ExperimentStore::add(const Experiment& experiment) {
   return pool_
       .query(R"(
       INSERT INTO experiments (owner_id, external_id, name, description, labels, storage, storage_root, image,
-                               searcher_metric, smaller_is_better)
-      VALUES ($1, nullif($2, ''), $3, $4, $5, $6, $7, $8, $9, $10)
+                               searcher_metric, smaller_is_better, workspace_id)
+      VALUES ($1, nullif($2, ''), $3, $4, $5, $6, $7, $8, $9, $10, $11)
       ON CONFLICT (owner_id, external_id) DO UPDATE SET external_id = excluded.external_id RETURNING id)",
              {owner, experiment.external_id, experiment.name, experiment.description,
               parameter(experiment.labels),
               parameter({{"type", experiment.storage.type}, {"path", experiment.storage.path}}),
               experiment.storage.root, experiment.image, experiment.searcher_metric,
-              parameter(experiment.smaller_is_better)})
+              parameter(experiment.smaller_is_better), std::to_string(experiment.workspace_id)})
       .at(0);
 }
 
@@ -134,8 +133,8 @@ std::optional<Experiment> ExperimentStore::experiment(int id) {
 
 Paged<Experiment> ExperimentStore::experiments(const ExperimentFilter& filter, std::int64_t offset,
                                                std::int64_t limit) {
-  Strings parameters{std::to_string(filter.owner_id), parameter(filter.owner_names), parameter(filter.labels),
-                     printable(filter.name)};
+  Strings parameters{std::to_string(filter.private_to), parameter(filter.owner_names),
+                     parameter(filter.labels), printable(filter.name), array_parameter(filter.workspace_ids)};
   Paged<Experiment> page;
   page.total =
       pool_
@@ -145,7 +144,7 @@ Paged<Experiment> ExperimentStore::experiments(const ExperimentFilter& filter, s
           .at(0);
   parameters.insert(parameters.end(), {std::to_string(offset), std::to_string(limit)});
   const std::string condition =
-      fmt::format("{} ORDER BY e.id OFFSET $5 LIMIT nullif($6::bigint, 0)", kExperimentFilter);
+      fmt::format("{} ORDER BY e.id OFFSET $6 LIMIT nullif($7::bigint, 0)", kExperimentFilter);
   for (const Json& row : pool_.query(select_experiments(condition), parameters))
     page.rows.push_back(experiment_of(row));
   return page;
@@ -165,7 +164,7 @@ Strings ExperimentStore::storage_roots(const Experiment& experiment) {
 std::vector<Trial> ExperimentStore::select_trials(std::string_view condition, const Strings& parameters) {
   std::vector<Trial> found;
   for (const Json& row : pool_.query(fmt::format(R"(
-      SELECT to_jsonb(t) || jsonb_build_object('owner_id', e.owner_id, 'state', {})
+      SELECT to_jsonb(t) || jsonb_build_object('owner_id', e.owner_id, 'workspace_id', e.workspace_id, 'state', {})
       FROM trials t JOIN experiments e ON e.id = t.experiment_id WHERE {})",
                                                  kTrialState, condition),
                                      parameters)) {

@@ -5,15 +5,10 @@
 
 namespace tbhub::master {
 
-template <class Row>
-struct Paged {
-  std::vector<Row> rows;
-  std::size_t total = 0;
-};
-
 struct ExperimentFilter {
-  /// Zero means anyone's.
-  int owner_id = 0;
+  /// What lies in these, and what is private to this user.
+  std::vector<int> workspace_ids;
+  int private_to = 0;
   /// Empty lists and names let all pass.
   Strings owner_names;
   Strings labels;

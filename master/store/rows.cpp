@@ -15,6 +15,8 @@ void blank_nuls(Json& value) {
 
 }  // namespace
 
+std::string text_or_empty(const Json& column) { return column.is_null() ? "" : column.get<std::string>(); }
+
 Json time_column(const std::optional<Time>& time) { return time ? Json(format_time(*time)) : Json(); }
 
 Time read_time(const Json& column) {

@@ -10,6 +10,7 @@
 
 namespace tbhub::master {
 
+std::string text_or_empty(const Json& column);
 Json time_column(const std::optional<Time>& time);
 Time read_time(const Json& column);
 std::optional<Time> read_optional_time(const Json& column);

@@ -1,54 +1,113 @@
 #include "master/store/user_store.hpp"
 
-#include <nlohmann/json.hpp>
+#include <fmt/core.h>
 
+#include "common/protocol/json.hpp"
 #include "master/store/rows.hpp"
 
 namespace tbhub::master {
+namespace {
 
-std::vector<User> UserStore::load_users() {
+std::string quota_column(const Quota& quota) {
+  Json column = Json::object();
+  if (quota.boards) column["boards"] = *quota.boards;
+  if (quota.memory) column["memory"] = *quota.memory;
+  return parameter(column);
+}
+
+Quota read_quota(const Json& column) {
+  Quota quota;
+  if (column.contains("boards")) quota.boards = column["boards"].get<std::int64_t>();
+  if (column.contains("memory")) quota.memory = column["memory"].get<std::int64_t>();
+  return quota;
+}
+
+Json member_rows(const User& user) {
+  Json rows = Json::array();
+  for (const auto& [id, membership] : user.memberships) {
+    for (const bool from_provider : {false, true}) {
+      const Role role = from_provider ? membership.from_provider : membership.given;
+      if (role != Role::None)
+        rows.push_back({{"workspace_id", id}, {"from_provider", from_provider}, {"role", to_string(role)}});
+    }
+  }
+  return rows;
+}
+
+}  // namespace
+
+std::vector<User> UserStore::load_users(int only_id) {
   std::vector<User> users;
-  for (const Json& row : pool_.query("SELECT to_jsonb(u) FROM users u")) {
-    users.push_back(
-        {row["id"], row["name"], row["display_name"], row["admin"], row["active"], row["password_hash"]});
+  for (const Json& row : pool_.query(R"(
+      SELECT to_jsonb(u) || jsonb_build_object('members', ARRAY(SELECT m FROM members m WHERE user_id = u.id))
+      FROM users u WHERE $1 IN (0, id))",
+                                     {std::to_string(only_id)})) {
+    User& user = users.emplace_back(User{.id = row["id"],
+                                         .name = row["name"],
+                                         .display_name = row["display_name"],
+                                         .admin = row["admin"],
+                                         .active = row["active"],
+                                         .remote = row["remote"],
+                                         .password_hash = row["password_hash"],
+                                         .subject = text_or_empty(row["subject"]),
+                                         .account = row["unix_account"].get<protocol::UnixAccount>(),
+                                         .quota = read_quota(row["quota"])});
+    for (const Json& member : row["members"]) {
+      Membership& membership = user.memberships[member["workspace_id"]];
+      (member["from_provider"] ? membership.from_provider : membership.given) =
+          parse_role(member["role"].get<std::string>());
+    }
   }
   return users;
 }
 
-int UserStore::add_user(const User& user) {
-  return pool_
-      .query(
-          R"(INSERT INTO users (name, display_name, admin, active, password_hash)
-                        VALUES ($1, $2, $3, $4, $5) RETURNING id)",
-          {user.name, user.display_name, parameter(user.admin), parameter(user.active), user.password_hash})
-      .at(0);
+std::vector<Workspace> UserStore::load_workspaces() {
+  std::vector<Workspace> workspaces;
+  for (const Json& row : pool_.query("SELECT to_jsonb(w) FROM workspaces w"))
+    workspaces.push_back({row["id"], row["name"], read_quota(row["quota"])});
+  return workspaces;
 }
 
-void UserStore::update_user(const User& user, const std::optional<std::string>& kept_session) {
-  pool_.query(
-      R"(WITH ended AS (DELETE FROM sessions WHERE $7 AND user_id = $1 AND token_digest <> $8)
-                 UPDATE users SET name = $2, display_name = $3, admin = $4, active = $5, password_hash = $6
-                 WHERE id = $1)",
-      {std::to_string(user.id), user.name, user.display_name, parameter(user.admin), parameter(user.active),
-       user.password_hash, parameter(kept_session.has_value()), kept_session.value_or("")});
+int UserStore::save(const User& user) {
+  constexpr std::string_view kColumns =
+      "(name, display_name, admin, active, remote, password_hash, subject, unix_account, quota)";
+  constexpr std::string_view kValues = "($1, $2, $3, $4, $5, $6, nullif($7, ''), $8, $9)";
+  const std::string sql =
+      user.id == 0
+          ? fmt::format("INSERT INTO users {} VALUES {} RETURNING id", kColumns, kValues)
+          : fmt::format("UPDATE users SET {} = {} WHERE id = {} RETURNING id", kColumns, kValues, user.id);
+  int id = 0;
+  pool_.transaction([&](Connection& connection) {
+    id = connection
+             .query(sql, {user.name, user.display_name, parameter(user.admin), parameter(user.active),
+                          parameter(user.remote), user.password_hash, user.subject, parameter(user.account),
+                          quota_column(user.quota)})
+             .at(0);
+    connection.query("DELETE FROM members WHERE user_id = $1", {std::to_string(id)});
+    connection.query(R"(
+        INSERT INTO members SELECT $1, workspace_id, from_provider, role
+        FROM jsonb_populate_recordset(NULL::members, $2) WHERE workspace_id IN (SELECT id FROM workspaces))",
+                     {std::to_string(id), parameter(member_rows(user))});
+  });
+  return id;
 }
 
-std::vector<Session> UserStore::load_sessions() {
-  std::vector<Session> sessions;
-  for (const Json& row : pool_.query("SELECT to_jsonb(s) FROM sessions s WHERE expires_at > now()")) {
-    sessions.push_back({row["token_digest"], row["user_id"], read_time(row["expires_at"])});
-  }
-  return sessions;
+int UserStore::save(const Workspace& workspace) {
+  const std::string sql =
+      workspace.id == 0
+          ? "INSERT INTO workspaces (name, quota) VALUES ($1, $2) RETURNING id"
+          : fmt::format("UPDATE workspaces SET name = $1, quota = $2 WHERE id = {} RETURNING id",
+                        workspace.id);
+  return pool_.query(sql, {workspace.name, quota_column(workspace.quota)}).at(0);
 }
 
-void UserStore::add_session(const Session& session) {
-  pool_.query(R"(WITH expired AS (DELETE FROM sessions WHERE expires_at < now())
-                 INSERT INTO sessions (token_digest, user_id, expires_at) VALUES ($1, $2, $3))",
-              {session.token_digest, std::to_string(session.user_id), format_time(session.expires_at)});
-}
-
-void UserStore::remove_session(const std::string& token_digest) {
-  pool_.query("DELETE FROM sessions WHERE token_digest = $1", {token_digest});
+bool UserStore::remove_workspace(int id) {
+  return !pool_
+              .query(R"(
+      DELETE FROM workspaces WHERE id = $1 AND NOT EXISTS (SELECT FROM experiments WHERE workspace_id = $1)
+      RETURNING id)",
+                     {std::to_string(id)})
+              .empty();
 }
 
 }  // namespace tbhub::master

@@ -5,19 +5,20 @@
 
 namespace tbhub::master {
 
+/// Users, workspaces and who is in which.
 class UserStore {
  public:
   explicit UserStore(ConnectionPool& pool) : pool_(pool) {}
 
-  std::vector<User> load_users();
-  /// Returns the new user's ID.
-  int add_user(const User& user);
-  /// With a `kept_session`, it ends all the user's others.
-  void update_user(const User& user, const std::optional<std::string>& kept_session);
-  std::vector<Session> load_sessions();
-  /// Also deletes the sessions that have expired.
-  void add_session(const Session& session);
-  void remove_session(const std::string& token_digest);
+  /// Zero means all.
+  std::vector<User> load_users(int only_id = 0);
+  std::vector<Workspace> load_workspaces();
+
+  /// With its memberships. Both add one whose ID is zero, and return the ID.
+  int save(const User& user);
+  int save(const Workspace& workspace);
+  /// False if it holds experiments.
+  bool remove_workspace(int id);
 
  private:
   ConnectionPool& pool_;

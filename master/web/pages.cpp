@@ -20,7 +20,7 @@ constexpr std::string_view kPageTemplate = R"(<!doctype html>
 <link rel="icon" href="data:,">
 <link rel="stylesheet" href="{3}">
 <title>{0} · tbhub</title>
-<main><a class="brand" href="/">tbhub</a><h1>{0}</h1>
+<main><a class="brand" href="{4}">tbhub</a><h1>{0}</h1>
 {1}
 </main>{2}
 </html>
@@ -38,22 +38,27 @@ std::string escape(std::string_view text) {
   return html;
 }
 
-/// With a board, the page gets the script that waits for it.
-http::Response page(int status, std::string_view title, std::string_view body_html,
-                    const Board* board = nullptr) {
+http::Response page(int status, std::string_view title, std::string_view body_html, const Place& place = {},
+                    std::string_view script = "") {
+  // No `form-action`, which would also stop a login from leading on to a board's own host.
   const std::string_view policy =
       "default-src 'none'; style-src 'self'; script-src 'self'; connect-src 'self'; img-src data:; "
-      "form-action 'self'; frame-ancestors 'none'";
-  const std::string script_html = board == nullptr
+      "base-uri 'none'; frame-ancestors 'none'";
+  const std::string script_html = script.empty()
                                       ? ""
-                                      : fmt::format(R"(<script src="{}" data-base="/proxy/{}/"></script>)",
-                                                    static_url("waiting.js"), board->id);
+                                      : fmt::format(R"(<script src="{}" data-base="{}"></script>)",
+                                                    static_url(script, place), escape(place.board_path));
   return {.status = status,
           .headers = {{"Content-Type", "text/html; charset=utf-8"},
                       {"Cache-Control", "no-store"},
                       {"Referrer-Policy", "same-origin"},
                       {"Content-Security-Policy", std::string(policy)}},
-          .body = fmt::format(kPageTemplate, escape(title), body_html, script_html, static_url("style.css"))};
+          .body = fmt::format(kPageTemplate, escape(title), body_html, script_html,
+                              static_url("style.css", place), escape(place.home))};
+}
+
+std::string alert(std::string_view problem) {
+  return problem.empty() ? "" : fmt::format(R"(<p class="problem" role="alert">{}</p>)", escape(problem));
 }
 
 std::string status_of(const Board& board, const Policy& policy) {
@@ -75,20 +80,47 @@ http::Response static_file(std::string_view name) {
           .body = std::string(file->content)};
 }
 
-std::string static_url(std::string_view name) {
-  return fmt::format("/static/{}?{}", name, digest(static_file(name).body).substr(0, 12));
+std::string static_url(std::string_view name, const Place& place) {
+  static const std::string edition = [] {
+    std::string all;
+    for (const EmbeddedFile& file : web_files()) all += file.content;
+    return digest(all).substr(0, 12);
+  }();
+  return fmt::format("{}{}?{}", place.static_path, name, edition);
 }
 
-http::Response login_page(int status, std::string_view user_name, std::string_view problem) {
-  const std::string alert =
-      problem.empty() ? "" : fmt::format(R"(<p class="problem" role="alert">{}</p>)", escape(problem));
-  return page(status, "Log in",
-              fmt::format(R"({}<form method="post">
-<label>User name<input name="username" value="{}" autocomplete="username" autocapitalize="none" required autofocus></label>
+http::Response login_page(int status, const LoginForm& form) {
+  const std::string sign_on =
+      form.provider.empty()
+          ? ""
+          : fmt::format(
+                R"(<a class="button" id="sign-on" href="/oidc/sso">Log in with {}</a><p class="quiet or">or with a password</p>)",
+                escape(form.provider));
+  return page(
+      status, "Log in",
+      fmt::format(R"({}{}<form method="post">
+<label>User name<input name="username" value="{}" autocomplete="username" autocapitalize="none" required{}></label>
 <label>Password<input name="password" type="password" autocomplete="current-password"></label>
 <button>Log in</button>
 </form>)",
-                          alert, escape(user_name)));
+                  alert(form.problem), sign_on, escape(form.user_name), sign_on.empty() ? " autofocus" : ""),
+      {}, sign_on.empty() ? "" : "login.js");
+}
+
+http::Response device_page(int status, const User& user, std::string_view problem) {
+  return page(status, "Log a terminal in",
+              fmt::format(R"({}<p>Enter the code that <code>tbhub login</code> shows in your own terminal.
+Whoever has that terminal can then act as <b>{}</b>, so never enter a code that somebody sent you.</p>
+<form method="post">
+<label>Code<input name="code" autocomplete="off" autocapitalize="characters" spellcheck="false" required autofocus></label>
+<button>Log the terminal in</button>
+</form>)",
+                          alert(problem), escape(user.name)));
+}
+
+http::Response device_confirmed_page(const User& user) {
+  return page(200, "The terminal is logged in",
+              fmt::format("<p>It now acts as <b>{}</b>. You can close this tab.</p>", escape(user.name)));
 }
 
 http::Response redirect_to_login(const http::Request& request) {
@@ -116,41 +148,29 @@ http::Response home_page(const User& user, const std::vector<const Board*>& boar
   return page(200, "Boards", body);
 }
 
-std::string progress_of(const Board& board) {
-  const Allocation& allocation = board.current();
-  if (allocation.state == AllocationState::Queued) return fmt::format("Queued: {}.", board.wait_reason);
-  if (allocation.state == AllocationState::Pulling)
-    return fmt::format("Getting its image ready on agent {}.", allocation.agent_id);
-  if (allocation.state == AllocationState::Running)
-    return fmt::format("Waiting for agent {} to reconnect.", allocation.agent_id);
-  if (allocation.state != AllocationState::Starting) return "Waking.";
-  const auto syncing = std::ranges::find(board.source_statuses, protocol::SourceState::Syncing,
-                                         &protocol::SourceStatus::state);
-  return syncing == board.source_statuses.end() ? "Starting TensorBoard."
-                                                : fmt::format("Syncing the logs: {}.", syncing->message);
-}
-
-http::Response progress_page(const Board& board) {
+http::Response progress_page(const Board& board, std::string_view step, const Place& place) {
   return page(200, board.name + " is starting",
               fmt::format(R"(<progress aria-label="Starting"></progress><p role="status">{}</p>
 <p class="quiet">This page turns into the board by itself.</p>)",
-                          escape(progress_of(board))),
-              &board);
+                          escape(step)),
+              place, "waiting.js");
 }
 
-http::Response ended_page(const Board& board) {
-  return page(410, board.name + " has ended",
-              fmt::format(R"(<pre>{}</pre><p class="problem" role="status"></p>
+http::Response ended_page(const Board& board, std::string_view cause, bool may_restart, const Place& place) {
+  const std::string remedy = may_restart ? fmt::format(R"(<p class="problem" role="status"></p>
 <button data-action="/api/v1/tensorboards/{}/restart">Start it again</button>)",
-                          escape(board.exit_message), board.id),
-              &board);
+                                                       board.id)
+                                         : "<p>Its owner can start it again, at this same link.</p>";
+  return page(410, board.name + " has ended", fmt::format("<pre>{}</pre>{}", escape(cause), remedy), place,
+              may_restart ? "waiting.js" : "");
 }
 
-http::Response error_page(const Error& error) {
+http::Response error_page(const Error& error, const Place& place) {
   const int status = http::error_response(error).status;
   return page(status, status == 404 ? "Not found" : "That did not work",
-              fmt::format(R"(<p class="problem">{}</p><p><a href="/">See your boards</a></p>)",
-                          escape(error.what())));
+              fmt::format(R"(<p class="problem">{}</p><p><a href="{}">See your boards</a></p>)",
+                          escape(error.what()), escape(place.home)),
+              place);
 }
 
 }  // namespace tbhub::master::web

@@ -7,19 +7,35 @@
 /// The pages that the master itself shows. All text in them is escaped.
 namespace tbhub::master::web {
 
+/// Where a page is shown: at the master's origin, or at a board's own.
+struct Place {
+  /// The path of the board that it concerns.
+  std::string board_path;
+  std::string_view static_path = "/static/";
+  std::string home = "/";
+};
+
 /// A style sheet or script of ours. Throws if there is none of that name.
 http::Response static_file(std::string_view name);
 /// With its content's hash, so that browsers can keep it.
-std::string static_url(std::string_view name);
+std::string static_url(std::string_view name, const Place& place = {});
+
+struct LoginForm {
+  /// The identity provider's label, if there is one.
+  std::string provider;
+  std::string user_name;
+  std::string problem;
+};
 /// Posts to its own URL, so that the query and the fragment survive the login.
-http::Response login_page(int status, std::string_view user_name, std::string_view problem);
+http::Response login_page(int status, const LoginForm& form);
+/// Asks for the code that a terminal shows.
+http::Response device_page(int status, const User& user, std::string_view problem);
+http::Response device_confirmed_page(const User& user);
 http::Response redirect_to_login(const http::Request& request);
 http::Response home_page(const User& user, const std::vector<const Board*>& boards, const Policy& policy);
-/// What a board that does not run is waiting for.
-std::string progress_of(const Board& board);
 /// Turns into the board by itself.
-http::Response progress_page(const Board& board);
-http::Response ended_page(const Board& board);
-http::Response error_page(const Error& error);
+http::Response progress_page(const Board& board, std::string_view step, const Place& place);
+http::Response ended_page(const Board& board, std::string_view cause, bool may_restart, const Place& place);
+http::Response error_page(const Error& error, const Place& place = {});
 
 }  // namespace tbhub::master::web

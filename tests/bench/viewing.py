@@ -30,6 +30,17 @@ def measure_bytes(cluster, boards, ports):
         f"  a second; the target is 0.1x: {ours[1]:,}, bare {bare[1]:,} ({ours[1] / bare[1]:.3f}x)",
         flush=True,
     )
+    measure_bytes_at_own_hosts(cluster, boards, bare[1])
+
+
+def measure_bytes_at_own_hosts(cluster, boards, bare):
+    cluster.master.stop()
+    cluster.start_master(proxy={"board_domain": "boards.localhost"})
+    with new_page() as page:
+        give_session(page, cluster)
+        second = [bytes_to_open(page, board["url"]) for board in boards][1]
+        assert ".boards.localhost" in page.url
+    print(f"  the same with proxy.board_domain: {second:,} ({second / bare:.3f}x)", flush=True)
 
 
 def measure_latency(cluster, board, port):

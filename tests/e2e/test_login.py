@@ -45,7 +45,7 @@ def test_sessions_end_at_logout_and_at_their_time(quick_cluster, postgres):
     other.post("/auth/logout")
     assert other.raw("GET", board.path).status_code == 401
     cluster.master.stop()
-    postgres.sql(cluster.config["db"]["name"], "UPDATE sessions SET expires_at = now()")
+    postgres.sql(cluster.config["db"]["name"], "UPDATE credentials SET expires_at = now()")
     cluster.start_master()
     assert cluster.api.refusal("GET", "/me")[0] == 401
 

@@ -10,6 +10,10 @@ from harness.system import ROOT, wait_for
 OPENAPI = yaml.safe_load((ROOT / "docs/openapi.yaml").read_text())
 
 
+def fits(pattern, path):
+    return re.fullmatch(re.sub(r"\{\w+\}", "[^/]+", pattern.replace("{path}", ".+")), path)
+
+
 def check_against_openapi(response):
     path = response.request.path_url.partition("?")[0]
     described = OPENAPI["components"]["responses"]["Error"]
@@ -18,7 +22,7 @@ def check_against_openapi(response):
         [described] = [
             item[method]["responses"]["200"]
             for pattern, item in OPENAPI["paths"].items()
-            if method in item and re.fullmatch(pattern.replace("{path}", ".+").replace("{id}", "[^/]+"), path)
+            if method in item and fits(pattern, path)
         ]
     schema = {**described["content"]["application/json"]["schema"], "components": OPENAPI["components"]}
     for line in response.text.splitlines():
@@ -28,14 +32,16 @@ def check_against_openapi(response):
 class Api:
     """A client that holds every reply to docs/openapi.yaml."""
 
-    def __init__(self, url, token=None):
+    def __init__(self, url, token=None, ca=None):
         self.url = url
+        self.ca = ca
         self.token = token
         self.headers = {"Authorization": f"Bearer {token}"} if token else {}
 
     def raw(self, method, path, headers=None, **options):
         with requests.Session() as session:
             session.trust_env = False
+            session.verify = str(self.ca) if self.ca else True
             headers = {**self.headers, **(headers or {})}
             return session.request(
                 method, self.url + path, headers=headers, allow_redirects=False, timeout=60, **options
@@ -62,21 +68,33 @@ class Api:
         return response.status_code, response.json()["error"]["error"]
 
     def log_in(self, username, password):
-        return Api(self.url, self.post("/auth/login", {"username": username, "password": password})["token"])
+        token = self.post("/auth/login", {"username": username, "password": password})["token"]
+        return Api(self.url, token, self.ca)
 
-    def launch(self, *paths, **config):
-        reply = self.post(
-            "/tensorboards", {"sources": [{"uri": str(path)} for path in paths], "config": config}
-        )
+    def launch(self, *paths, workspace=None, **config):
+        sources = [{"uri": str(path)} for path in paths]
+        reply = self.post("/tensorboards", {"sources": sources, "config": config, "workspace": workspace})
         return Board(self, reply["tensorboard"]["id"], reply["sourceWarnings"])
 
     def launch_on(self, **request):
         reply = self.post("/tensorboards", request)
         return Board(self, reply["tensorboard"]["id"], reply["sourceWarnings"] + reply["notes"])
 
-    def add_user(self, name):
-        self.post("/users", {"user": {"username": name}, "password": "their-secret"})
-        return self.log_in(name, "their-secret")
+    def add_user(self, name, **fields):
+        added = self.post("/users", {"user": {"username": name, **fields}, "password": "their-secret"})
+        user = self.log_in(name, "their-secret")
+        user.id = added["user"]["id"]
+        return user
+
+    def add_workspace(self, name, **roles):
+        workspace = self.post("/workspaces", {"name": name})["workspace"]["id"]
+        for user, role in roles.items():
+            self.call("PUT", f"/workspaces/{workspace}/members/{user}", {"role": role})
+        return workspace
+
+    def audit(self, query=""):
+        """Oldest first."""
+        return self.get(f"/audit?{query}")["entries"][::-1]
 
     def experiment(self, name="mnist", **config):
         return self.post("/experiments", {"config": {"name": name, **config}})["experiment"]["id"]
@@ -115,6 +133,12 @@ class Board:
 
     def act(self, action):
         return self.api.post(f"/tensorboards/{self.id}/{action}")
+
+    def share(self, **request):
+        return self.api.post(f"/tensorboards/{self.id}/shares", request)
+
+    def seen_by(self, api):
+        return Board(api, self.id)
 
     def task(self):
         return self.api.get(f"/tasks/{self.id}")["task"]

@@ -15,12 +15,12 @@ CHART = "scalar-card-component line-chart"
 
 
 @contextlib.contextmanager
-def new_page():
+def new_page(**options):
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(
             executable_path=shutil.which("chromium"), args=["--enable-unsafe-swiftshader"]
         )
-        opened = browser.new_context(viewport={"width": 1280, "height": 800}).new_page()
+        opened = browser.new_context(**{"viewport": {"width": 1280, "height": 800}, **options}).new_page()
         opened.responses = []
         opened.failures = []
         opened.on("response", lambda response: opened.responses.append((response.status, response.url)))
@@ -65,7 +65,7 @@ def failed_requests(page):
     return page.failures + [response for response in page.responses if response[0] >= 400]
 
 
-def log_in(page, password=PASSWORD):
-    page.get_by_label("User name").fill("admin")
+def log_in(page, password=PASSWORD, user="admin"):
+    page.get_by_label("User name").fill(user)
     page.get_by_label("Password").fill(password)
-    page.get_by_role("button", name="Log in").click()
+    page.get_by_role("button", name="Log in", exact=True).click()

@@ -101,12 +101,12 @@ def remove_containers(folder, cluster_id):
 class Cluster:
     """A master on a database of its own, and the agents that a test adds."""
 
-    def __init__(self, postgres, folder, password=PASSWORD, **config):
+    def __init__(self, postgres, folder, password=PASSWORD, ca=None, port=None, **config):
         self.folder = folder
         self.logs = folder / "logs"
         self.logs.mkdir(exist_ok=True)
-        self.port = free_port()
-        self.url = f"http://127.0.0.1:{self.port}"
+        self.port = port or free_port()
+        self.url = f"https://localhost:{self.port}" if ca else f"http://127.0.0.1:{self.port}"
         usual = {
             "port": self.port,
             "listen_address": "127.0.0.1",
@@ -126,8 +126,8 @@ class Cluster:
             folder, "master", [BINARY, "master", "--config", self.write_config("master", self.config)]
         )
         self.wait_for_master()
-        self.id = Api(self.url).get("/master")["clusterId"]
-        self.api = Api(self.url).log_in(
+        self.id = Api(self.url, ca=ca).get("/master")["clusterId"]
+        self.api = Api(self.url, ca=ca).log_in(
             "admin", password or (folder / "master/admin-password").read_text().strip()
         )
 

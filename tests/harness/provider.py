@@ -4,15 +4,15 @@ import contextlib
 import json
 import sqlite3
 import subprocess
-from pathlib import Path
 from urllib.parse import parse_qs, urlsplit
 
 import requests
 
-from harness.system import clean_environment, free_port, is_listening, wait_for
+from harness.system import ROOT, clean_environment, free_port, is_listening, wait_for
 
-SCHEMA = Path("/usr/share/dbconfig-common/data/glewlwyd/install/sqlite3")
-MODULES = "/usr/lib/glewlwyd"
+UNPACKED = ROOT / "build/glewlwyd/usr"
+SCHEMA = UNPACKED / "share/dbconfig-common/data/glewlwyd/install/sqlite3"
+MODULES = UNPACKED / "lib/glewlwyd"
 # The account that the schema creates.
 ADMIN = ("admin", "password")
 PASSWORD = "provider-secret"
@@ -83,7 +83,7 @@ class Provider:
         (folder / "provider.conf").write_text(self.config(folder))
         with self.log_file.open("a") as log:
             self.process = subprocess.Popen(
-                ["glewlwyd", f"--config-file={folder}/provider.conf"],
+                [UNPACKED / "bin/glewlwyd", f"--config-file={folder}/provider.conf"],
                 stdout=log,
                 stderr=log,
                 env=clean_environment(folder),

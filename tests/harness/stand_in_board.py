@@ -1,6 +1,7 @@
 #!/usr/bin/python3
 """Takes the place of an agent's `python`, to speak the HTTP that TensorBoard never does."""
 
+import collections
 import contextlib
 import json
 import os
@@ -11,6 +12,7 @@ from http.server import BaseHTTPRequestHandler
 
 PIECE = b"x" * 65536
 progress = {"sent": 0}
+seen = collections.deque(maxlen=1000)
 
 
 class Handler(BaseHTTPRequestHandler):
@@ -41,12 +43,35 @@ class Handler(BaseHTTPRequestHandler):
             yield piece
 
     def answer(self):
-        getattr(self, "on_" + self.path.partition("?")[0].split("/")[1])()
+        seen.append(f"{self.requestline}\n{self.headers}")
+        handler = getattr(self, "on_" + self.path.partition("?")[0].split("/")[1], None)
+        handler() if handler else self.reply(b"", 404)
 
     do_GET = do_HEAD = do_POST = answer
 
     def on_request(self):
         self.reply(json.dumps({"target": self.path, "headers": self.headers.items()}).encode())
+
+    def on_(self):
+        self.reply(
+            b"<!doctype html><title>stand-in</title><h1>A board</h1>", headers={"Content-Type": "text/html"}
+        )
+
+    def on_script(self):
+        """As open to other origins as a board can make itself."""
+        headers = {
+            "Content-Type": "text/javascript",
+            "Access-Control-Allow-Origin": self.headers["Origin"] or "*",
+            "Access-Control-Allow-Credentials": "true",
+            "Service-Worker-Allowed": "/",
+        }
+        self.reply(b"self.loot = 'curves';", headers=headers)
+
+    def on_data(self):
+        self.reply(b'{"scalars": {"enabled": true}}')
+
+    def on_seen(self):
+        self.reply(json.dumps(list(seen)).encode())
 
     def on__tbhub(self):
         self.reply(self.headers["X-Content"].encode())

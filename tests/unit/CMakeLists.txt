@@ -6,4 +6,4 @@ endif()
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_executable(unit_tests EXCLUDE_FROM_ALL ${sources})
-target_link_libraries(unit_tests PRIVATE agent_app master_app Catch2::Catch2 PkgConfig::yaml)
+target_link_libraries(unit_tests PRIVATE agent_app master_app Catch2::Catch2 PkgConfig::cjose PkgConfig::yaml)

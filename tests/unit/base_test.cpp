@@ -63,13 +63,13 @@ TEST_CASE("addresses") {
   CHECK(http::parse_address("hub", 8080).url() == "http://hub:8080");
   CHECK(http::parse_address("[::1]:81", 1).host == "::1");
   CHECK_THROWS_WITH(http::parse_address("hub:99999", 1), says("not an address"));
-  CHECK_THROWS_WITH(http::parse_address("https://hub", 1), says("TLS"));
+  CHECK(http::parse_address("https://hub", 1) == http::Address{.host = "hub", .port = 443, .tls = true});
 }
 
 TEST_CASE("removing a cookie keeps the others") {
   http::Request request{.headers = {{"cookie", "a=1; auth=secret"}, {"Cookie", "auth =again;oauth=2"}}};
-  CHECK(request.cookie("auth") == "secret");
-  request.remove_cookie("auth");
+  CHECK(request.cookies("auth") == std::vector<std::string_view>{"secret", "again"});
+  request.remove_cookies([](std::string_view name) { return name == "auth"; });
   CHECK(request.headers.size() == 1);
   CHECK(request.headers.get("Cookie") == "a=1; oauth=2");
 }

@@ -8,8 +8,10 @@ namespace tbhub::master {
 /// The scheduler with a clock that the test moves.
 struct Cluster {
   explicit Cluster(Policy policy = {}) {
-    policy.allowed_paths = {"/"};
-    state = scheduler::restore(std::move(policy), {}, {}, time);
+    if (policy.allowed_paths.empty()) policy.allowed_paths = {"/"};
+    const Organisation organisation{
+        .users = {{0, std::make_shared<User>(User{.name = "admin", .admin = true})}}};
+    state = scheduler::restore(std::move(policy), std::make_shared<Organisation>(organisation), {}, {}, time);
   }
 
   Receipt apply(event::Event event) {
@@ -55,7 +57,7 @@ struct Cluster {
     agents.reserve(state.agents.size());
     for (const auto& [id, board] : state.boards) boards.push_back(board);
     for (const auto& [id, agent] : state.agents) agents.push_back({id, agent.key_digest, agent.info});
-    state = scheduler::restore(state.policy, std::move(boards), std::move(agents), time);
+    state = scheduler::restore(state.policy, state.organisation, std::move(boards), std::move(agents), time);
   }
 
   [[nodiscard]] const Board& board(const std::string& id) const { return state.boards.at(id); }

@@ -16,7 +16,7 @@ agent::Config agent_config(const std::string& yaml) {
 
 TEST_CASE("the example configs load") {
   const master::Config master = master::read_config(Setting::from_yaml_file("config/master.yaml"));
-  CHECK(master.policy.allowed_paths == Strings{"/srv/ml"});
+  CHECK(master.policy.allowed_paths == Strings{"/srv/ml", "/home/{user}", "/srv/vision"});
   CHECK(master.policy.tensorboard_timeout == master_config("").policy.tensorboard_timeout);
   CHECK(master.policy.defaults.memory == 4 * kGiB);
   CHECK(agent::read_config(Setting::from_yaml_file("config/agent.yaml")).local_roots == Strings{"/scratch"});
@@ -90,13 +90,14 @@ task_container_defaults: {shm_size_bytes: 4294967296, image: {cpu: a, gpu: b}}
 )",
                                               "m.yaml");
   const master::Config config = master::read_config(document);
-  CHECK(config.policy.allowed_paths == Strings{"/nfs/det"});
+  CHECK(config.policy.default_storage.root == "/nfs/det");
   CHECK(config.policy.default_priority == 50);
   CHECK_THAT(document.ignored(),
              Catch::Matchers::UnorderedEquals(
                  Strings{"checkpoint_storage.save_trial_best", "telemetry", "resource_manager.type",
                          "resource_manager.scheduler.type", "task_container_defaults.shm_size_bytes"}));
-  CHECK(master_config("checkpoint_storage: {type: s3, bucket: b}").policy.stores.at(0).prefix == "s3://b");
+  CHECK(master_config("checkpoint_storage: {type: s3, bucket: b}").policy.default_storage_store.prefix ==
+        "s3://b");
   CHECK_THROWS_WITH(master_config("telemetri: {}"), says("did you mean 'telemetry'?"));
   CHECK_THROWS_WITH(master_config("checkpoint_storage: {type: shared_fs, host_path: /a, storage_path: ../b}"),
                     says("inside host_path"));

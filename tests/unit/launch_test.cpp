@@ -1,4 +1,5 @@
 #include "master/model/launch.hpp"
+#include "master/model/allowance.hpp"
 #include "master/model/stored_json.hpp"
 #include "tests/unit/support.hpp"
 
@@ -17,7 +18,7 @@ Strings names_of(const std::string& yaml) {
 
 BoardConfig config_of(const std::string& yaml) {
   Strings notes;
-  return read_board_config(Setting::from_yaml(yaml, ""), {.writable_paths = {"/srv/ml/out"}}, notes);
+  return read_board_config(Setting::from_yaml(yaml, ""), {}, {"/srv/ml/out"}, notes);
 }
 
 }  // namespace
@@ -74,11 +75,14 @@ TEST_CASE("no spelling of a flag changes TensorBoard's logdir or address") {
 TEST_CASE("the operator's lists hold") {
   const Policy policy{.allowed_paths = {"/srv/ml"},
                       .writable_paths = {"/srv/ml/out"},
-                      .allowed_images = {"example.org/ml/*"}};
+                      .allowed_images = {"example.org/ml/*"},
+                      .isolates_boards = true};
+  const Allowance allowance(
+      policy, std::make_shared<Organisation>(Organisation{{{0, std::make_shared<User>()}}}), {});
   const auto check = [&](const std::string& sources, const std::string& yaml) {
     BoardConfig config = config_of(yaml);
     config.pool = "default";
-    policy.require_allowed(sources_of(sources), config);
+    allowance.require_board(sources_of(sources), config);
   };
   CHECK_NOTHROW(check("[/srv/ml/a]", "environment: {image: 'example.org/ml/tb:1'}"));
   CHECK_NOTHROW(check("[/srv/ml]", "environment: {image: {cpu: 'tbhub-tensorboard:latest'}}"));

@@ -66,7 +66,10 @@ TEST_CASE("rights are checked again at a wake and a restart") {
   RunningBoard cluster;
   cluster.pass(300s);
   cluster.state.policy.allowed_paths = {"/other"};
-  CHECK_THROWS_WITH(cluster.apply(event::Wake{"1"}), says("not allowed"));
+  cluster.apply(event::Wake{"1"});
+  CHECK(cluster.board("1").exit_reason == ExitReason::Idle);
+  CHECK_THAT(cluster.board("1").wake_refusal.value_or(Error(Code::Internal, "none")).what(),
+             says("not allowed"));
   CHECK_THROWS_WITH(cluster.apply(event::Restart{"1", "admin"}), says("not allowed"));
   CHECK(cluster.outcome.changed_boards.empty());
 }

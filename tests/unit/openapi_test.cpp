@@ -1,4 +1,5 @@
-// The end-to-end tests check each reply against the file's schemas.
+// The end-to-end tests check each reply against the file's schemas, and try each route as every kind of
+// caller.
 
 #include <yaml-cpp/yaml.h>
 
@@ -7,20 +8,23 @@
 
 namespace tbhub::master::api {
 
-TEST_CASE("docs/openapi.yaml has the server's routes and no others, and knows which are open") {
-  Strings served{"GET " + std::string(protocol::kLinkPath) + " open", "GET /proxy/{id}/{path}",
+TEST_CASE("docs/openapi.yaml has the server's routes and no others, each with the server's rule of access") {
+  const Strings rules{"open", "agent", "user", "viewer", "editor", "manager", "admin"};
+  Strings served{"GET " + std::string(protocol::kLinkPath) + " agent", "GET /proxy/{id}/{path} guest",
                  "GET /font-roboto/{path} open"};
-  for (const Route& route : routes()) {
-    served.push_back(
-        fmt::format("{} {}{}", route.method, route.pattern, route.access < Access::User ? " open" : ""));
-  }
+  for (const Route& route : routes())
+    served.push_back(fmt::format("{} {} {}", route.method, route.pattern,
+                                 rules.at(static_cast<std::size_t>(route.access))));
   Strings described;
   const YAML::Node document = YAML::LoadFile("docs/openapi.yaml");
   for (const auto& path : document["paths"]) {
     for (const auto& operation : path.second) {
       if (operation.first.Scalar() == "parameters") continue;
-      described.push_back(fmt::format("{} {}{}", upper(operation.first.Scalar()), path.first.Scalar(),
-                                      operation.second["security"] ? " open" : ""));
+      const std::string rule = operation.second["x-access"].as<std::string>("(no x-access)");
+      described.push_back(
+          fmt::format("{} {} {}", upper(operation.first.Scalar()), path.first.Scalar(), rule));
+      INFO(described.back());
+      CHECK(operation.second["security"].IsDefined() == (rule == "open" || rule == "agent"));
     }
   }
   CHECK_THAT(described, Catch::Matchers::UnorderedEquals(served));

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <optional>
+
+#include "common/protocol/messages.hpp"
+
+namespace tbhub::agent {
+
+struct Identity {
+  uid_t uid = 0;
+  gid_t gid = 0;
+  std::vector<gid_t> groups;
+};
+
+/// With the groups that a login would have. Nothing for the agent's own account. It may block on a directory
+/// service, and throws if the account is unknown here, or the agent cannot act as it.
+std::optional<Identity> identity_of(const protocol::UnixAccount& account);
+
+/// While it lives, this thread opens files with another's rights. Other threads keep their own.
+class ActingAs {
+ public:
+  explicit ActingAs(const std::optional<Identity>& identity);
+  ActingAs(const ActingAs&) = delete;
+  ~ActingAs() { restore(); }
+
+ private:
+  void restore() const;
+  std::optional<Identity> own_;
+};
+
+/// The user ID with which this thread opens files.
+uid_t acting_uid();
+
+}  // namespace tbhub::agent

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <array>
+
+#include "common/http/message.hpp"
+
+namespace tbhub::http {
+
+/// An IP address, or a range such as `10.0.0.0/8`.
+class Network {
+ public:
+  static std::optional<Network> parse(std::string_view text);
+  [[nodiscard]] bool contains(std::string_view address) const;
+
+ private:
+  /// IPv4 as it is mapped into IPv6.
+  std::array<std::uint8_t, 16> bytes_{};
+  std::size_t bits_ = 0;
+};
+
+/// What one party is likely to hold alone: an IPv4 address, or the /64 of an IPv6 address.
+std::string party_of(const std::string& address);
+
+/// If the request comes from one of the proxies, takes the client's address, scheme and host from its
+/// headers. A second call changes nothing.
+void believe_forwarded(Request& request, const std::vector<Network>& proxies);
+
+}  // namespace tbhub::http

@@ -1,0 +1,88 @@
+// Named API tokens, in the shapes of Determined's access tokens.
+
+#include <nlohmann/json.hpp>
+
+#include "master/api/handlers.hpp"
+#include "master/api/lookup.hpp"
+
+namespace tbhub::master::api {
+namespace {
+
+constexpr Duration kUsualLifetime = std::chrono::days(30);
+constexpr std::size_t kMaxTokensPerUser = 100;
+
+/// Zero means everybody's.
+std::vector<CredentialPtr> tokens_of(const Call& call, int user_id) {
+  return call.master.credentials.select([user_id](const Credential& credential) {
+    return credential.kind == Credential::Kind::Token && (user_id == 0 || credential.user_id == user_id);
+  });
+}
+
+UserPtr holder_for(const Call& call, const std::string& user_id) {
+  UserPtr user = user_id.empty() ? call.caller.user : user_with_id(call, user_id);
+  if (user->id != call.user().id && !call.user().admin)
+    throw Error(Code::PermissionDenied, "only an admin may manage another user's tokens");
+  return user;
+}
+
+Json token_object(const Call& call, const Credential& token) {
+  return {{"id", token.id},
+          {"userId", token.user_id},
+          {"username", call.master.accounts.user(token.user_id)->name},
+          {"description", token.description},
+          {"createdAt", format_time(token.created_at)},
+          {"expiry", format_time(token.expires_at)},
+          {"tokenType", "TOKEN_TYPE_ACCESS_TOKEN"},
+          {"revoked", false}};
+}
+
+std::string label_of(const Credential& token) { return fmt::format("{} ({})", token.description, token.id); }
+
+}  // namespace
+
+http::Response create_token(const Call& call) {
+  const Setting body = call.body();
+  body.allow_keys({"userId", "description", "lifespan"});
+  const UserPtr user = holder_for(call, body["userId"].text());
+  const Duration most = call.master.config.max_token_lifetime;
+  if (most == 0s)
+    throw Error(Code::PermissionDenied, "the master's security.token.max_lifespan_days allows no tokens");
+  const Duration lifetime = body["lifespan"].duration(std::min(kUsualLifetime, most), 1s);
+  if (lifetime > most)
+    body["lifespan"].fail(
+        fmt::format("the master's security.token.max_lifespan_days allows {}", format_duration(most)));
+  if (!user->active) throw Error(Code::FailedPrecondition, "{} is not active", quote(user->name));
+  if (tokens_of(call, user->id).size() >= kMaxTokensPerUser)
+    throw Error(Code::ResourceExhausted, "a user may have {} tokens; revoke one first", kMaxTokensPerUser);
+  const auto [secret, token] =
+      call.master.credentials.issue({.kind = Credential::Kind::Token,
+                                     .user_id = user->id,
+                                     .description = read_display_name(body["description"])},
+                                    lifetime);
+  call.audit("token.create", label_of(*token),
+             fmt::format("for {}, {}", user->name, format_duration(lifetime)));
+  return reply({{"token", secret}, {"tokenId", token->id}, {"tokenInfo", token_object(call, *token)}});
+}
+
+http::Response list_tokens(const Call& call) {
+  const http::Query query = call.query();
+  const bool everyones = query.flag("all") && call.user().admin;
+  const std::vector<CredentialPtr> tokens =
+      tokens_of(call, everyones ? 0 : holder_for(call, query.get("userId"))->id);
+  const Page page(query, tokens.size());
+  Json list = Json::array();
+  for (std::size_t i = page.begin; i < page.end; ++i) list.push_back(token_object(call, *tokens[i]));
+  return reply({{"tokenInfo", list}, {"pagination", page.pagination()}});
+}
+
+http::Response revoke_token(const Call& call) {
+  for (const CredentialPtr& token : tokens_of(call, call.user().admin ? 0 : call.user().id)) {
+    if (token->id != parse_integer(call.parameter)) continue;
+    call.master.credentials.revoke(*token);
+    call.audit("token.revoke", label_of(*token), "of " + call.master.accounts.user(token->user_id)->name);
+    return empty_reply();
+  }
+  throw Error(Code::NotFound, "there is no token {}; `tbhub token list` shows yours", quote(call.parameter));
+}
+
+}  // namespace tbhub::master::api

@@ -1,0 +1,124 @@
+#include "master/auth/credentials.hpp"
+
+#include "common/base/crypto.hpp"
+
+namespace tbhub::master {
+namespace {
+
+using Kind = Credential::Kind;
+
+/// Of a user's sessions, and of the tickets or passes that stand for one credential. Past it, the oldest end.
+constexpr int kMaxOfAKind = 1000;
+
+}  // namespace
+
+Credentials::Credentials(ConnectionPool& pool, const Accounts& accounts) : store_(pool), accounts_(accounts) {
+  for (const Credential& credential : store_.load())
+    by_digest_[credential.digest] = std::make_shared<Credential>(credential);
+}
+
+CredentialPtr Credentials::find(const std::string& secret_digest) const {
+  const std::shared_lock lock(mutex_);
+  const auto found = by_digest_.find(secret_digest);
+  return found == by_digest_.end() || found->second->expires_at <= now() ? nullptr : found->second;
+}
+
+Caller Credentials::caller_with(CredentialPtr credential) const {
+  UserPtr user = credential ? accounts_.user(credential->user_id) : nullptr;
+  return user && user->active ? Caller{std::move(user), std::move(credential)} : Caller{};
+}
+
+Caller Credentials::caller(std::string_view secret, Kinds kinds, std::string_view board_id) const {
+  CredentialPtr found = find(digest(secret));
+  if (!found || !contains(kinds, found->kind) || !(found->board_id.empty() || found->board_id == board_id))
+    return {};
+  return caller_with(found->parent_digest.empty() ? std::move(found) : find(found->parent_digest));
+}
+
+Caller Credentials::refreshed(const Caller& caller) const {
+  return caller_with(find(caller.credential->digest));
+}
+
+std::vector<CredentialPtr> Credentials::select(
+    const std::function<bool(const Credential&)>& is_wanted) const {
+  std::vector<CredentialPtr> found;
+  const Time time = now();
+  const std::shared_lock lock(mutex_);
+  for (const auto& [secret_digest, credential] : by_digest_) {
+    if (credential->expires_at > time && is_wanted(*credential)) found.push_back(credential);
+  }
+  std::ranges::sort(found, std::greater(), &Credential::id);
+  return found;
+}
+
+Credentials::Issued Credentials::issue(Credential credential, Duration lifetime) {
+  Issued issued{random_secret()};
+  credential.digest = digest(issued.secret);
+  credential.created_at = now();
+  credential.expires_at = credential.created_at + lifetime;
+  // Tokens and shares are counted by those who ask for them, as none may end unnoticed.
+  if (credential.kind != Kind::Token && credential.kind != Kind::Share)
+    forget(store_.remove_surplus(credential, kMaxOfAKind - 1));
+  credential.id = store_.add(credential);
+  issued.credential = std::make_shared<Credential>(std::move(credential));
+  const std::lock_guard lock(mutex_);
+  by_digest_[issued.credential->digest] = issued.credential;
+  return issued;
+}
+
+std::string Credentials::issue_for(const Caller& caller, Kind kind, Duration lifetime,
+                                   const std::string& board_id) {
+  return issue({.kind = kind,
+                .user_id = caller.user->id,
+                .board_id = board_id,
+                .parent_digest = caller.credential->digest},
+               std::min(lifetime, caller.credential->expires_at - now()))
+      .secret;
+}
+
+std::string Credentials::open_session(const User& user, Duration lifetime) {
+  return issue({.user_id = user.id}, lifetime).secret;
+}
+
+Caller Credentials::redeem(std::string_view secret, Kind kind, std::string_view board_id) {
+  Caller found = caller(secret, {kind}, board_id);
+  if (!found.user) return {};
+  const Strings removed = store_.remove(digest(secret));
+  forget(removed);
+  return removed.empty() ? Caller{} : found;
+}
+
+void Credentials::revoke(const Credential& credential) {
+  store_.remove(credential.digest);
+  forget({credential.digest});
+}
+
+void Credentials::revoke_of_user(int user_id, bool only_sessions, const std::string& kept_digest) {
+  forget(store_.remove_of_user(user_id, only_sessions, kept_digest));
+}
+
+void Credentials::forget(const Strings& digests) {
+  const std::lock_guard lock(mutex_);
+  for (const std::string& one : digests) by_digest_.erase(one);
+}
+
+void Credentials::drop_expired() {
+  store_.remove_expired();
+  const std::lock_guard lock(mutex_);
+  std::erase_if(by_digest_, [this, time = now()](const auto& entry) {
+    const std::string& parent = entry.second->parent_digest;
+    return entry.second->expires_at <= time || !(parent.empty() || by_digest_.contains(parent));
+  });
+}
+
+void Credentials::cap(Kind kind, Duration lifetime) {
+  const std::lock_guard lock(mutex_);
+  for (auto& [secret_digest, credential] : by_digest_) {
+    if (credential->kind != kind || credential->expires_at <= credential->created_at + lifetime) continue;
+    const auto shortened = std::make_shared<Credential>(*credential);
+    shortened->expires_at = credential->created_at + lifetime;
+    credential = shortened;
+  }
+}
+
+}  // namespace tbhub::master

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <unordered_map>
+
+#include "master/auth/accounts.hpp"
+#include "master/store/credential_store.hpp"
+
+namespace tbhub::master {
+
+constexpr Duration kSessionLifetime = std::chrono::days(7);
+
+/// Sessions, tokens, share links and tickets. Lookups come from memory and never block; changes go to the
+/// database first.
+class Credentials {
+ public:
+  using Kinds = std::initializer_list<Credential::Kind>;
+  struct Issued {
+    std::string secret;
+    CredentialPtr credential;
+  };
+
+  Credentials(ConnectionPool& pool, const Accounts& accounts);
+
+  /// Whom a secret of one of those kinds stands for, or nobody. One that is good for a single board counts
+  /// only if that is `board_id`.
+  [[nodiscard]] Caller caller(std::string_view secret, Kinds kinds, std::string_view board_id = {}) const;
+  /// The same caller with the rights that they have now, or nobody.
+  [[nodiscard]] Caller refreshed(const Caller& caller) const;
+  /// Newest first.
+  [[nodiscard]] std::vector<CredentialPtr> select(
+      const std::function<bool(const Credential&)>& is_wanted) const;
+
+  /// Fills in the digest, the ID and the times.
+  Issued issue(Credential credential, Duration lifetime);
+  /// One that stands for the caller's own.
+  std::string issue_for(const Caller& caller, Credential::Kind kind, Duration lifetime,
+                        const std::string& board_id = "");
+  std::string open_session(const User& user, Duration lifetime = kSessionLifetime);
+  /// Like `caller`, but of all who try, only one gets somebody.
+  Caller redeem(std::string_view secret, Credential::Kind kind, std::string_view board_id = {});
+  void revoke(const Credential& credential);
+  void revoke_of_user(int user_id, bool only_sessions, const std::string& kept_digest);
+  void drop_expired();
+  /// Ends those of a kind sooner that would last longer than this in all. Nothing is stored, so a later
+  /// master with a higher limit knows them as they were.
+  void cap(Credential::Kind kind, Duration lifetime);
+
+ private:
+  /// Null unless it is in force.
+  [[nodiscard]] CredentialPtr find(const std::string& secret_digest) const;
+  [[nodiscard]] Caller caller_with(CredentialPtr credential) const;
+  void forget(const Strings& digests);
+
+  CredentialStore store_;
+  const Accounts& accounts_;
+  mutable std::shared_mutex mutex_;
+  std::unordered_map<std::string, CredentialPtr> by_digest_;
+};
+
+}  // namespace tbhub::master

@@ -1,0 +1,172 @@
+#include "master/config/access.hpp"
+
+#include "master/model/allowance.hpp"
+
+namespace tbhub::master {
+namespace {
+
+std::string read_base_url(const Setting& setting) {
+  std::string url = setting.text();
+  while (url.ends_with('/')) url.pop_back();
+  return url;
+}
+
+std::string read_external_url(const Setting& setting) {
+  std::string url = lower(read_base_url(setting));
+  const bool has_scheme = url.starts_with("http://") || url.starts_with("https://");
+  if (!url.empty() && (!has_scheme || std::ranges::count(url, '/') != 2)) {
+    setting.fail("expected a scheme and a host with no path, such as https://tbhub.example.org");
+  }
+  return url;
+}
+
+std::string read_board_domain(const Setting& setting) {
+  std::string domain = lower(setting.text());
+  if (domain.starts_with("*.")) domain.erase(0, 2);
+  const std::string_view host = http::host_of(domain);
+  const bool is_name =
+      host.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789.-") == std::string::npos &&
+      host.find_first_not_of("0123456789.") != std::string::npos && !host.starts_with('.') &&
+      !host.ends_with('.');
+  if (!domain.empty() && (!is_name || (host != domain && !parse_integer(domain.substr(host.size() + 1))))) {
+    setting.fail("expected a domain name with no scheme, such as boards.example.org");
+  }
+  return domain;
+}
+
+/// Items are values, or maps that hold one under `key` beside its workspaces.
+Strings read_limited(const Setting& list, std::string_view key, Limits& limits,
+                     std::string (*read)(const Setting&)) {
+  Strings entries;
+  for (const Setting& item : list.items()) {
+    if (item.is_map()) item.allow_keys({key, "workspaces"});
+    const std::string entry = read(item.is_map() ? item[key] : item);
+    if (contains(entries, entry) && (item.is_map() || limits.contains(entry)))
+      item.fail("this is listed twice; keep one");
+    entries.push_back(entry);
+    read_limit(item, entry, limits);
+  }
+  return entries;
+}
+
+std::string read_path(const Setting& setting) {
+  std::ignore = setting.required_text();
+  std::string path = setting.absolute_paths().front();
+  const std::size_t at = lower(path).find(kUserPlaceholder);
+  if (at != std::string::npos) path.replace(at, kUserPlaceholder.size(), kUserPlaceholder);
+  return path;
+}
+
+/// A board shows all that lies under its source, so a limit inside a wider entry would hold nobody back.
+void require_no_hollow_limit(const Strings& entries, const Limits& limits, const Setting& list) {
+  const auto is_for_more = [&limits](const std::string& outer, const std::string& inner) {
+    if (!limits.contains(inner)) return false;
+    return !limits.contains(outer) || std::ranges::any_of(limits.at(outer), [&](const std::string& name) {
+      return !contains(limits.at(inner), name);
+    });
+  };
+  for (const std::string& inner : entries) {
+    for (const std::string& outer : entries) {
+      if (inner == outer || !protocol::Store{.prefix = outer}.covers(inner)) continue;
+      const bool opens_homes =
+          fixed_part(inner) != inner && fixed_part(outer) == outer && !limits.contains(outer);
+      if (opens_homes || is_for_more(outer, inner)) {
+        list.fail(fmt::format(
+            "{} lies in {}, which opens it to more people; list that one's other parts in its place",
+            quote(inner), quote(outer)));
+      }
+    }
+  }
+}
+
+}  // namespace
+
+void read_limit(const Setting& item, const std::string& entry, Limits& limits) {
+  if (item.is_map() && item["workspaces"].present()) limits[entry] = item["workspaces"].texts();
+}
+
+void read_site(const Setting& document, Config& config) {
+  const Setting tls = document["security"]["tls"];
+  tls.allow_keys({"cert", "key"});
+  config.tls_cert = tls["cert"].file();
+  config.tls_key = tls["key"].file();
+  if (config.tls_cert.empty() != config.tls_key.empty()) tls.fail("give both cert and key");
+
+  const Setting proxy = document["proxy"];
+  proxy.allow_keys({"board_domain", "trusted_proxies"});
+  config.site = {read_external_url(document["external_url"]), read_board_domain(proxy["board_domain"])};
+  config.policy.isolates_boards = !config.site.board_domain.empty();
+  for (const Setting& item : proxy["trusted_proxies"].items()) {
+    const std::optional<http::Network> network = http::Network::parse(item.text());
+    if (!network) item.fail("expected an IP address, or a range such as 10.0.0.0/8");
+    config.trusted_proxies.push_back(*network);
+  }
+}
+
+OidcConfig read_oidc(const Setting& section) {
+  section.allow_keys(
+      {"enabled", "provider", "idp_sso_url", "client_id", "client_secret", "client_secret_file", "ca_file",
+       "scopes", "authentication_claim", "display_name_attribute_name", "groups_attribute_name",
+       "auto_provision_users", "groups", "admin_groups"},
+      {"idp_recipient_url", "scim_authentication_attribute", "always_redirect", "exclude_groups_scope"});
+  if (!section["enabled"].boolean(section.present())) return {};
+  std::ignore = section["idp_sso_url"].required_text();
+  OidcConfig config{
+      .issuer = read_base_url(section["idp_sso_url"]),
+      .label = section["provider"].text("single sign-on"),
+      .client_id = section["client_id"].required_text(),
+      .client_secret = section.secret("client_secret"),
+      .ca_file = section["ca_file"].file(),
+      .scopes = section["scopes"].present() ? section["scopes"].texts() : Strings{"profile", "email"},
+      .name_claim = section["authentication_claim"].text("email"),
+      .display_name_claim = section["display_name_attribute_name"].text("name"),
+      .groups_claim = section["groups_attribute_name"].text("groups"),
+      .adds_users = section["auto_provision_users"].boolean(true),
+      .admin_groups = section["admin_groups"].texts()};
+  if (!contains(config.scopes, "openid")) config.scopes.insert(config.scopes.begin(), "openid");
+  http::Address provider;
+  try {
+    provider = http::parse_url(config.issuer).address;
+  } catch (const Error& error) {
+    section["idp_sso_url"].fail(error.what());
+  }
+  if (!provider.tls && !http::is_loopback(provider.host))
+    section["idp_sso_url"].fail("it must begin with https://");
+  for (const Setting& item : section["groups"].items()) {
+    item.allow_keys({"group", "workspace", "role"});
+    config.groups.push_back({item["group"].required_text(), item["workspace"].required_text(),
+                             parse_role(item["role"].choice({"viewer", "editor", "admin"}, "viewer"))});
+  }
+  return config;
+}
+
+Quota read_quota(const Setting& boards, const Setting& memory) {
+  Quota quota;
+  if (boards.present()) quota.boards = boards.integer(0, 0, 1000000);
+  if (memory.present()) quota.memory = memory.size(0, 0);
+  return quota;
+}
+
+void read_quotas(const Setting& section, Policy& policy) {
+  section.allow_keys({"boards_per_user", "memory_per_user", "boards_per_workspace", "memory_per_workspace"});
+  policy.user_quota = read_quota(section["boards_per_user"], section["memory_per_user"]);
+  policy.workspace_quota = read_quota(section["boards_per_workspace"], section["memory_per_workspace"]);
+}
+
+void read_grants(const Setting& document, Policy& policy) {
+  const Setting security = document["security"];
+  policy.allowed_paths = read_limited(security["allowed_paths"], "path", policy.path_limits, read_path);
+  policy.allowed_images = read_limited(security["allowed_images"], "image", policy.image_limits,
+                                       [](const Setting& image) { return image.required_text(); });
+  for (const Setting& item : security["writable_paths"].items())
+    policy.writable_paths.push_back(read_path(item));
+  require_no_hollow_limit(policy.allowed_paths, policy.path_limits, security["allowed_paths"]);
+
+  const std::vector<Setting> items = document["stores"].items();
+  Strings prefixes;
+  for (std::size_t i = 0; i < items.size(); ++i)
+    read_limit(items[i], prefixes.emplace_back(policy.stores[i].prefix), policy.store_limits);
+  require_no_hollow_limit(prefixes, policy.store_limits, document["stores"]);
+}
+
+}  // namespace tbhub::master

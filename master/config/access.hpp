@@ -1,0 +1,18 @@
+#pragma once
+
+#include "master/config/config.hpp"
+
+/// The parts of the master's config that say who gets in, and what they may use.
+namespace tbhub::master {
+
+/// TLS, the addresses that browsers see, and the proxies in front.
+void read_site(const Setting& document, Config& config);
+OidcConfig read_oidc(const Setting& section);
+Quota read_quota(const Setting& boards, const Setting& memory);
+void read_quotas(const Setting& section, Policy& policy);
+/// Allowed paths and images, after the stores have been read.
+void read_grants(const Setting& document, Policy& policy);
+/// Notes the `workspaces` of a list's item, if it has any.
+void read_limit(const Setting& item, const std::string& entry, Limits& limits);
+
+}  // namespace tbhub::master

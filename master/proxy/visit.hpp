@@ -1,0 +1,24 @@
+#pragma once
+
+#include "master/control/directory.hpp"
+#include "master/web/pages.hpp"
+
+namespace tbhub::master {
+
+constexpr std::string_view kProxyPrefix = "/proxy/";
+
+inline Error master_busy() {
+  return {Code::Unavailable, "the master is busy or stopping; try again shortly"};
+}
+
+/// A request for a board, from somebody who may see it.
+struct Visit {
+  Caller caller;
+  BoardPtr board;
+  /// What stands before the board's own paths: `/proxy/ID`, or nothing at its own host.
+  std::string prefix;
+
+  [[nodiscard]] bool at_own_host() const { return prefix.empty(); }
+};
+
+}  // namespace tbhub::master

@@ -1,0 +1,119 @@
+// Whether a board may run: the operator's rules, and the quotas.
+
+#include "master/scheduler/step.hpp"
+
+namespace tbhub::master::scheduler {
+namespace {
+
+constexpr std::size_t kMaxNamedBoards = 10;
+
+/// A quota, and the boards that count against it.
+struct Budget {
+  std::string holder;
+  std::string_view key_ending;
+  Quota quota;
+  std::vector<const Board*> boards;
+};
+
+/// Names only what those who can see `board` can see too, unless its owner asks.
+std::string names_in(const Budget& budget, const Board& board, bool owner_asks, bool with_memory) {
+  Strings names;
+  for (const Board* other : budget.boards) {
+    const bool may_name =
+        owner_asks || board.workspace_id == kDefaultWorkspaceId || other->workspace_id == board.workspace_id;
+    if (!may_name || names.size() == kMaxNamedBoards) continue;
+    names.push_back(fmt::format("{} ({}{})", other->name, other->id,
+                                with_memory ? ", " + format_size(other->current().memory_limit) : ""));
+  }
+  if (const std::size_t rest = budget.boards.size() - names.size(); rest > 0)
+    names.push_back(fmt::format("{} other{}", rest, rest == 1 ? "" : "s"));
+  return names.empty()
+             ? "ask an admin to raise it"
+             : fmt::format("it is filled by {}; kill one, or wait until one sleeps", join(names, ", "));
+}
+
+void require_room(const Budget& budget, const Board& board, std::int64_t memory, bool owner_asks) {
+  const auto& [most_boards, most_memory] = budget.quota;
+  if (most_boards && std::ssize(budget.boards) >= *most_boards) {
+    throw Error(Code::ResourceExhausted, "the quota of {} is {} live board{} (boards_per_{}); {}",
+                budget.holder, *most_boards, *most_boards == 1 ? "" : "s", budget.key_ending,
+                names_in(budget, board, owner_asks, false));
+  }
+  std::int64_t total = memory;
+  for (const Board* other : budget.boards) total += other->current().memory_limit;
+  if (most_memory && total > *most_memory) {
+    throw Error(
+        Code::ResourceExhausted,
+        "the quota of {} is {} of memory (memory_per_{}), and this board needs {}; {}", budget.holder,
+        format_size(*most_memory), budget.key_ending, format_size(memory),
+        memory > *most_memory ? "ask for less with --memory" : names_in(budget, board, owner_asks, true));
+  }
+}
+
+}  // namespace
+
+Allowance Step::allowance_of(const Board& board) const {
+  return {policy_, state_.organisation, board.ownership()};
+}
+
+void Step::require_may_run(const Board& board, bool owner_asks) const {
+  allowance_of(board).require_board(board.sources, board.config);
+  require_quotas(board, policy_.memory_limit(board), owner_asks);
+}
+
+void Step::require_quotas(const Board& board, std::int64_t memory, bool owner_asks) const {
+  const auto require = [&](Budget budget, const std::set<std::string>& live) {
+    if (!budget.quota.boards && !budget.quota.memory) return;
+    for (const std::string& id : live) {
+      if (id != board.id) budget.boards.push_back(&state_.boards.at(id));
+    }
+    require_room(budget, board, memory, owner_asks);
+  };
+  const User& owner = *state_.organisation->users.at(board.owner_id);
+  require({"user " + quote(owner.name), "user", owner.quota.or_else(policy_.user_quota)},
+          state_.live_by_owner[owner.id]);
+  const Workspace* workspace = state_.organisation->workspace(board.workspace_id);
+  if (workspace == nullptr || workspace->id == kDefaultWorkspaceId) return;
+  require(
+      {"workspace " + quote(workspace->name), "workspace", workspace->quota.or_else(policy_.workspace_quota)},
+      state_.live_by_workspace[workspace->id]);
+}
+
+void Step::set_live(const Board& board, bool live) {
+  for (std::set<std::string>* ids :
+       {&state_.live_by_owner[board.owner_id], &state_.live_by_workspace[board.workspace_id]}) {
+    if (live) {
+      ids->insert(board.id);
+    } else {
+      ids->erase(board.id);
+    }
+  }
+}
+
+bool Step::keeps_its_rights(Board& board) {
+  try {
+    allowance_of(board).require_board(board.sources, board.config);
+    return true;
+  } catch (const Error& error) {
+    end_board(board, ExitReason::Idle, error.what());
+    return false;
+  }
+}
+
+void Step::on(const event::OrganisationChanged& change) {
+  const OrganisationPtr before = std::exchange(state_.organisation, change.organisation);
+  for (auto& [id, board] : state_.boards) {
+    const UserPtr owner = change.organisation->user(board.owner_id);
+    const UserPtr old = before->user(board.owner_id);
+    if (owner == old) continue;
+    board.owner_name = owner->name;
+    outcome_.touched_boards.insert(id);
+    if (board.exit_reason != ExitReason::None || !keeps_its_rights(board)) continue;
+    if (owner->account != old->account ||
+        (owner->name != old->name &&
+         allowance_of(board).places() != Allowance(policy_, before, board.ownership()).places()))
+      end_board(board, ExitReason::Idle, "its owner's rights have changed");
+  }
+}
+
+}  // namespace tbhub::master::scheduler
