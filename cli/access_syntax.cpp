@@ -67,7 +67,8 @@ class AccessSyntax : Syntax {
       list_tokens(client_, everyones_);
     }).add_flag("-a,--all", everyones_, "List every user's (admins)");
     add_client_command(group, "revoke", "End a token", [this] { revoke_token(client_, id_); })
-        .add_option("id", id_, "The token's ID")
+        .add_option("id", id_, "The token's ID, as `tbhub token list` shows it")
+        ->check(CLI::Number)
         ->required();
   }
 

@@ -318,7 +318,13 @@ paths:
     get:
       x-access: user
       summary: List the caller's tokens, newest first; as an admin, another user's or all
-      parameters: [{name: userId, in: query, schema: *integer}, {name: all, in: query, schema: *flag}, *offset, *limit]
+      parameters:
+        - {name: userId, in: query, schema: *integer}
+        - {name: username, in: query, schema: *text}
+        - {name: tokenIds, in: query, schema: {type: array, items: *integer}}
+        - {name: all, in: query, schema: *flag}
+        - *offset
+        - *limit
       responses:
         "200":
           description: One page
@@ -338,6 +344,15 @@ paths:
       x-access: user
       summary: Revoke one's own token; as an admin, any
       responses: *done
+    patch:
+      x-access: user
+      summary: The same, as `det` asks for it
+      requestBody: {content: {application/json: {schema: {type: object, properties: {setRevoked: {const: true}}}}}}
+      responses:
+        "200":
+          description: The token
+          content: {application/json: {schema: {type: object, properties: {tokenInfo: *token}}}}
+        default: *error
 
   /api/v1/tensorboards:
     post:
@@ -354,7 +369,7 @@ paths:
                   type: array
                   maxItems: 256
                   items: {oneOf: [*text, &source {$ref: "#/components/schemas/Source"}]}
-                config: &config {$ref: "#/components/schemas/BoardConfig"}
+                config: {oneOf: [&config {$ref: "#/components/schemas/BoardConfig"}, {type: string, description: The same in YAML.}]}
                 reuse:
                   type: boolean
                   description: Return the caller's board with these sources and config, if any, and start it if it has ended.
@@ -391,6 +406,16 @@ paths:
       x-access: user
       summary: List boards, newest first
       parameters:
+        - &follow
+          name: follow
+          in: query
+          description: >-
+            The reply becomes a stream of JSON lines, each with the master's `time`, and with the usual reply as
+            `result` at first and whenever that has changed. A line comes at least every 5 s. An `error` line ends it.
+          schema: *flag
+        - {name: status, in: query, description: The queued ones come in the queue's order., schema: {enum: [live, queued, asleep, ended, failed]}}
+        - {name: search, in: query, description: "Words that must all be in its ID, name, owner, description or sources.", schema: *text}
+        - {name: agentId, in: query, schema: *text}
         - {name: users, in: query, schema: *texts}
         - {name: workspaceId, in: query, schema: *integer}
         - *offset
@@ -412,7 +437,8 @@ paths:
     parameters: *id
     get:
       x-access: viewer
-      summary: Get a board and its effective config
+      summary: Get a board, its effective config and how its sources stand
+      parameters: [*follow]
       responses: &oneBoard
         "200":
           description: The board
@@ -422,7 +448,10 @@ paths:
                 type: object
                 additionalProperties: false
                 required: [tensorboard]
-                properties: {tensorboard: *board, config: *config}
+                properties:
+                  tensorboard: *board
+                  config: *config
+                  sources: &statuses {type: array, items: {$ref: "#/components/schemas/SourceStatus"}}
         default: *error
     delete:
       x-access: editor
@@ -454,6 +483,31 @@ paths:
               properties:
                 priority: {type: integer, minimum: 1, maximum: 99}
       responses: *oneBoard
+  /api/v1/tensorboards/{id}/usage:
+    parameters: *id
+    get:
+      x-access: viewer
+      summary: What the board's container uses now
+      responses:
+        "200":
+          description: Null unless it runs and its agent answered
+          content:
+            application/json:
+              schema:
+                type: object
+                additionalProperties: false
+                required: [usage]
+                properties:
+                  usage:
+                    type: [object, "null"]
+                    properties:
+                      allocationId: *text
+                      time: *time
+                      memory: *integer
+                      memoryLimit: *integer
+                      cpuSeconds: {type: number, description: Since the container started.}
+                      cpuLimit: {type: number}
+        default: *error
   /api/v1/tensorboards/{id}/shares:
     parameters: *id
     post:
@@ -519,24 +573,7 @@ paths:
                 properties:
                   sourceWarnings: *texts
                   notes: *texts
-                  sources:
-                    type: array
-                    items:
-                      type: object
-                      additionalProperties: false
-                      required: [name, uri, state, message, files, bytes, requests, lastSync]
-                      properties:
-                        name: *text
-                        uri: *text
-                        glob: *flag
-                        include: *texts
-                        exclude: *texts
-                        state: {enum: [syncing, ok, empty, error]}
-                        message: {type: string, description: The cause of `empty` or `error`; the progress of `syncing`.}
-                        files: *integer
-                        bytes: *integer
-                        requests: {type: integer, description: Made to object stores for all the agent's boards on this source.}
-                        lastSync: &optionalTime {type: [string, "null"], format: date-time}
+                  sources: *statuses
         default: *error
     post:
       x-access: editor
@@ -561,6 +598,48 @@ paths:
       parameters:
         - {name: source, in: query, required: true, description: "Names, URIs or experiments' IDs.", schema: *texts}
       responses: *sources
+
+  /api/v1/places:
+    get:
+      x-access: user
+      summary: The folders, store prefixes and pools that the caller may name, in a workspace or privately
+      parameters: [&workspaceId {name: workspaceId, in: query, schema: *integer}]
+      responses:
+        "200":
+          description: Them
+          content:
+            application/json:
+              schema:
+                type: object
+                additionalProperties: false
+                required: [places, pools]
+                properties:
+                  places: *texts
+                  pools: *texts
+        default: *error
+  /api/v1/folders:
+    get:
+      x-access: user
+      summary: The folders in such a place, or below one
+      parameters:
+        - {name: uri, in: query, required: true, schema: *text}
+        - {name: beginning, in: query, description: Only names that begin with this., schema: *text}
+        - *workspaceId
+      responses:
+        "200":
+          description: The first 500 by name
+          content:
+            application/json:
+              schema:
+                type: object
+                additionalProperties: false
+                required: [folders, hasEventFiles, partial, problem]
+                properties:
+                  folders: *texts
+                  hasEventFiles: *flag
+                  partial: *flag
+                  problem: {type: string, description: Why it could not be listed.}
+        default: *error
 
   /api/v1/experiments:
     post:
@@ -597,6 +676,7 @@ paths:
         - {name: labels, in: query, schema: *texts}
         - {name: name, in: query, schema: *text}
         - {name: workspaceId, in: query, schema: *integer}
+        - &orderBy {name: orderBy, in: query, schema: {enum: [asc, desc]}}
         - {name: archived, in: query, description: None is., schema: *flag}
         - *offset
         - *limit
@@ -630,8 +710,13 @@ paths:
     parameters: *id
     get:
       x-access: viewer
-      summary: List an experiment's trials, oldest first
-      parameters: [*offset, *limit]
+      summary: List an experiment's trials, oldest first unless sorted
+      parameters:
+        - {name: sort, in: query, description: "id, name, state, steps, hparams.NAME or metrics.NAME.", schema: *text}
+        - *orderBy
+        - {name: curve, in: query, description: A metric whose outline each trial gets., schema: *text}
+        - *offset
+        - *limit
       responses:
         "200":
           description: One page
@@ -744,7 +829,7 @@ paths:
                   properties:
                     trialRunId: *integer
                     stepsCompleted: *integer
-                    reportTime: *optionalTime
+                    reportTime: &optionalTime {type: [string, "null"], format: date-time}
                     metrics:
                       type: object
                       properties: {avgMetrics: *object, batchMetrics: {type: array, items: *object}}
@@ -961,7 +1046,7 @@ paths:
     get:
       x-access: user
       summary: List agents, connected or not
-      parameters: [*offset, *limit]
+      parameters: [*follow, *offset, *limit]
       responses:
         "200":
           description: One page
@@ -1188,11 +1273,17 @@ paths:
   /:
     get:
       x-access: user
-      summary: A page that lists the caller's boards
+      summary: The web UI
       responses: &page
         "200": {description: The page, content: {text/html: {}}}
         "303": {description: To the login page or onward from it}
         default: *error
+  /ui/{path}:
+    parameters: [*path]
+    get:
+      x-access: user
+      summary: The web UI's other views
+      responses: *page
   /login:
     parameters:
       - {name: redirect, in: query, description: A path on this master to go on to., schema: *text}
@@ -1253,11 +1344,11 @@ paths:
       security: []
       parameters: [{name: board, in: query, schema: *text}, {name: key, in: query, schema: *text}]
       responses: *onward
-  /static/{id}:
-    parameters: *id
+  /static/{path}:
+    parameters: [*path]
     get:
       x-access: open
-      summary: The style sheets and scripts of tbhub's own pages, by name
+      summary: The style sheets and scripts of tbhub's own pages, as `EDITION/NAME`
       security: []
       responses:
         "200": {description: The file, content: {text/css: {}, text/javascript: {}}}
@@ -1294,6 +1385,7 @@ components:
                   code: {type: integer, description: The gRPC status code.}
                   reason: {type: string, description: The code's name.}
                   error: {type: string, minLength: 1}
+                  field: {type: string, description: The part of a launch or an experiment that is at fault.}
   schemas:
     Pagination:
       type: object
@@ -1393,6 +1485,22 @@ components:
         include: *texts
         exclude: *texts
         name: {type: string, description: The folder that its runs show under.}
+    SourceStatus:
+      type: object
+      additionalProperties: false
+      required: [name, uri, state, message, files, bytes, requests, lastSync]
+      properties:
+        name: *text
+        uri: *text
+        glob: *flag
+        include: *texts
+        exclude: *texts
+        state: {enum: [syncing, ok, empty, error]}
+        message: {type: string, description: The cause of `empty` or `error`; the progress of `syncing`.}
+        files: *integer
+        bytes: *integer
+        requests: {type: integer, description: Made to object stores for all the agent's boards on this source.}
+        lastSync: *optionalTime
     BoardConfig:
       description: See "A board's config" in configuration.md.
       type: object
@@ -1450,6 +1558,8 @@ components:
         trialIds: *integers
         agentId: {type: string, description: Of the latest allocation; empty while queued.}
         lastActivity: *time
+        sleepTime: {type: [string, "null"], format: date-time, description: When it will sleep unless it is used.}
+        priority: *integer
         waitReason: {type: string, description: Why it is queued.}
         asleep: {type: boolean, description: A request to its URL will start it.}
         exitStatus: {type: string, description: Determined's one-line form; empty until it has terminated.}
@@ -1472,6 +1582,7 @@ components:
         endTime: *optionalTime
         progress: {type: number}
         numTrials: *integer
+        storageRoot: {type: string, description: The path or URI that its checkpoint_storage comes to.}
         archived: *flag
         unmanaged: *flag
         jobId: *text
@@ -1512,6 +1623,7 @@ components:
         restarts: *integer
         totalBatchesProcessed: *integer
         logs: {type: string, description: Where its event files are read from.}
+        curve: {type: array, items: {type: array}, description: Up to 40 pairs of a step and a value.}
         latestMetrics:
           type: object
           additionalProperties:

@@ -13,6 +13,8 @@ tbhub_library(agents USES master/auth master/control)
 tbhub_library(web USES master/model common/http)
 file(GLOB web_files CONFIGURE_DEPENDS web/static/*)
 tbhub_embed(master_web tbhub::master::web_files ${web_files})
+file(GLOB ui_files CONFIGURE_DEPENDS web/ui/*)
+tbhub_embed(master_web tbhub::master::ui_files ${ui_files})
 
 tbhub_library(proxy USES master/agents master/auth master/web)
 tbhub_library(api USES common/events master/agents master/auth master/config master/proxy)

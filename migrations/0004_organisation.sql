@@ -26,6 +26,8 @@ CREATE TABLE members (
 ALTER TABLE tasks ADD COLUMN workspace_id integer NOT NULL DEFAULT 1;
 ALTER TABLE experiments ADD COLUMN workspace_id integer NOT NULL DEFAULT 1 REFERENCES workspaces;
 CREATE INDEX ON experiments (workspace_id);
+-- Who named its logs or its storage_root, and so with whose rights they are read. Null means the experiment's owner.
+ALTER TABLE trials ADD COLUMN placed_by integer REFERENCES users;
 
 ALTER TABLE sessions RENAME TO credentials;
 ALTER TABLE credentials
@@ -45,7 +47,7 @@ CREATE TABLE device_logins (
     user_code text NOT NULL UNIQUE,
     address text NOT NULL,
     expires_at timestamptz NOT NULL,
-    user_id integer REFERENCES users ON DELETE CASCADE
+    confirmed_with text REFERENCES credentials ON DELETE CASCADE
 );
 
 CREATE TABLE audit (

@@ -88,8 +88,18 @@ struct Agent::Parts {
                           },
                           [this](const protocol::Stat& stat) { inspector.handle(stat); },
                           [this](const protocol::DeleteFolder& deletion) { inspector.handle(deletion); },
+                          [this](const protocol::Browse& browse) { inspector.handle(browse); },
+                          [this](const protocol::Measure& question) { measure(question); },
                           [this](const auto& order) { runner.handle(order); }},
                message);
+  }
+
+  /// With too many waiting, the master's own deadline answers.
+  void measure(const protocol::Measure& question) {
+    std::ignore = measurers.submit([this, question] {
+      link.send(
+          protocol::Answer{.request_id = question.request_id, .usage = runner.usage(question.allocation_id)});
+    });
   }
 
   void join(const std::string& cluster) {
@@ -125,9 +135,9 @@ struct Agent::Parts {
                  [this](const auto& request, const auto& take, const std::stop_token& stop) {
                    link.fetch_feed(request, take, stop);
                  }}};
-  Inspector inspector{config.state_dir, rclone,
-                      [this](const protocol::StatReply& reply) { link.send(reply); }};
+  Inspector inspector{config.state_dir, rclone, [this](const protocol::Answer& reply) { link.send(reply); }};
   WorkerPool chores{1, 1};
+  WorkerPool measurers{2, 32};
 };
 
 Agent::Agent(Config config) : parts_(std::make_unique<Parts>(std::move(config))) {

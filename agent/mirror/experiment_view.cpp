@@ -92,6 +92,7 @@ class ExperimentView final : public View {
     std::string logs;
     bool has_siblings = false;
     protocol::Store store;
+    PathRules rules;
     protocol::StoredFrom stored_from;
     /// Zero while the stored file is not whole.
     std::int64_t revision = 0;
@@ -127,8 +128,15 @@ class ExperimentView final : public View {
     Trial& trial = trials_[update.trial_id];
     changed_ = true;
     logs_moved_ = logs_moved_ || trial.logs != update.logs;
-    trial = {update.run,         update.logs, update.has_siblings, update.store,
-             update.stored_from, 0,           trial.stored_id,     update.replaces ? 0 : trial.stored_bytes};
+    trial = {update.run,
+             update.logs,
+             update.has_siblings,
+             update.store,
+             {update.allowed_paths, context_.rules.hidden, update.account},
+             update.stored_from,
+             0,
+             trial.stored_id,
+             update.replaces ? 0 : trial.stored_bytes};
     if (!update.records.empty()) {
       const Path file = stored_file(update.trial_id);
       write_at(trial.stored_bytes == 0 ? create_readable(file) : open_file(file, O_WRONLY),
@@ -157,7 +165,7 @@ class ExperimentView final : public View {
         continue;
       }
       const Trial& first = trials_.at(place.trials.begin()->second.front());
-      const Origin origin{first.has_siblings ? std::string(folder_of(first.logs)) : uri, context_.rules,
+      const Origin origin{first.has_siblings ? std::string(folder_of(first.logs)) : uri, first.rules,
                           first.store};
       place.subscription = context_.cache.subscribe(origin, place.selection, context_.changed);
     }

@@ -6,9 +6,11 @@
 #include <mutex>
 #include <thread>
 
+#include "agent/paths/browsing.hpp"
 #include "agent/paths/deletion.hpp"
 #include "agent/stores/bucket.hpp"
 #include "common/base/log.hpp"
+#include "common/base/paths.hpp"
 #include "common/base/time.hpp"
 
 namespace tbhub::agent {
@@ -44,11 +46,11 @@ struct Inspector::Shared {
 
   std::mutex mutex;
   std::multimap<std::string, Time> looks;
-  std::function<void(const protocol::StatReply&)> reply;
+  std::function<void(const protocol::Answer&)> reply;
 };
 
 Inspector::Inspector(std::string hidden, std::shared_ptr<SharedRclone> rclone,
-                     std::function<void(const protocol::StatReply&)> reply)
+                     std::function<void(const protocol::Answer&)> reply)
     : hidden_(std::move(hidden)), rclone_(std::move(rclone)), shared_(std::make_shared<Shared>()) {
   shared_->reply = std::move(reply);
 }
@@ -75,6 +77,17 @@ void Inspector::handle(const protocol::DeleteFolder& deletion) {
         });
 }
 
+void Inspector::handle(const protocol::Browse& browse) {
+  // Under a name of its own, so that a long listing does not make a launch on that path look hung.
+  start(browse.request_id, {join_path(browse.uri, "*")},
+        [browse, rclone = rclone_,
+         rules = PathRules{browse.allowed_paths, hidden_, browse.account}](const std::string& /*path*/) {
+          if (browse.uri.starts_with('/')) return browse_folder(browse.uri, browse.beginning, rules);
+          Bucket bucket(rclone, browse.store, browse.uri);
+          return browse_bucket(bucket, browse.beginning);
+        });
+}
+
 void Inspector::start(std::int64_t request_id, Strings paths,
                       std::function<protocol::PathStatus(const std::string&)> look) {
   if (const std::lock_guard lock(shared_->mutex); shared_->looks.size() >= kMaxLooks) {
@@ -82,7 +95,7 @@ void Inspector::start(std::int64_t request_id, Strings paths,
     return;
   }
   std::thread([shared = shared_, request_id, asked = std::move(paths), how = std::move(look)] {
-    protocol::StatReply reply{request_id};
+    protocol::Answer reply{request_id};
     for (const std::string& path : asked) reply.paths.push_back(shared->look_at(path, how));
     const std::lock_guard lock(shared->mutex);
     if (shared->reply) shared->reply(reply);

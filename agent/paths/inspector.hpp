@@ -14,11 +14,12 @@ class Inspector {
  public:
   /// `reply` is never called after the inspector's end.
   Inspector(std::string hidden, std::shared_ptr<SharedRclone> rclone,
-            std::function<void(const protocol::StatReply&)> reply);
+            std::function<void(const protocol::Answer&)> reply);
   Inspector(const Inspector&) = delete;
   ~Inspector();
 
-  /// Neither blocks.
+  /// None blocks.
+  void handle(const protocol::Browse& browse);
   void handle(const protocol::Stat& stat);
   void handle(const protocol::DeleteFolder& deletion);
 

@@ -71,6 +71,20 @@ void Runner::handle(const protocol::Release& release) {
   }
 }
 
+protocol::Usage Runner::usage(const std::string& allocation_id) {
+  std::unique_lock lock(mutex_);
+  const Supervisor* supervisor = find(allocation_id);
+  if (supervisor == nullptr) return {};
+  const std::string container_id = supervisor->container_id();
+  lock.unlock();
+  try {
+    return host_.runtime.usage(container_id);
+  } catch (const std::exception& error) {
+    log::debug("cannot measure {}: {}", allocation_id, error.what());
+    return {};
+  }
+}
+
 void Runner::remove_orphans() {
   for (const std::string& id : host_.runtime.list()) {
     std::unique_lock lock(mutex_);

@@ -6,7 +6,7 @@
 
 namespace tbhub::agent {
 
-/// All of an agent's allocations. Any thread may call it, and only `remove_orphans` blocks.
+/// All of an agent's allocations. Any thread may call it, and only `remove_orphans` and `usage` block.
 class Runner {
  public:
   /// Adopts what the state directory records.
@@ -19,6 +19,7 @@ class Runner {
   void handle(const protocol::Stop& stop);
   void handle(const protocol::Release& release);
 
+  protocol::Usage usage(const std::string& allocation_id);
   /// Removes our containers that no record accounts for.
   void remove_orphans();
 

@@ -149,6 +149,18 @@ class DockerRuntime final : public Runtime {
     return image.is_null() || image.at("Id") != container.at("Image");
   }
 
+  protocol::Usage usage(const std::string& id) override {
+    const Json stats = docker_.get("/containers/" + container_name(id) + "/stats?stream=false&one-shot=true");
+    const auto number = [&stats](const char* path) {
+      return stats.value(Json::json_pointer(path), std::int64_t{0});
+    };
+    // As `docker stats` does, under either version of cgroups: without the cache that the kernel can take
+    // back.
+    const std::int64_t cache = std::max(number("/memory_stats/stats/inactive_file"),
+                                        number("/memory_stats/stats/total_inactive_file"));
+    return {number("/memory_stats/usage") - cache, number("/cpu_stats/cpu_usage/total_usage") / 1000};
+  }
+
   Strings list() override {
     const Json filters{
         {"label", Strings{"tbhub.cluster=" + owner_.cluster_id(), "tbhub.agent=" + owner_.agent_id}}};

@@ -46,6 +46,26 @@ Strings board_environment(const protocol::AllocationSpec& spec, const Path& temp
                             {"TMPDIR=" + temporary.string(), "CUDA_VISIBLE_DEVICES="});
 }
 
+/// A launcher leads a session, which also holds its data server.
+protocol::Usage usage_of_session(pid_t leader) {
+  // Counted from the field after the command's name, in proc(5).
+  constexpr std::size_t kFirstTime = 11;
+  constexpr std::size_t kLastTime = 14;
+  constexpr std::size_t kResidentPages = 21;
+  protocol::Usage usage;
+  for (const auto& entry : std::filesystem::directory_iterator("/proc")) {
+    const std::optional<std::int64_t> pid = parse_integer(entry.path().filename().string());
+    if (!pid || getsid(static_cast<pid_t>(*pid)) != leader) continue;
+    const std::string line = read_file(entry.path() / "stat");
+    const std::vector<std::string_view> fields =
+        split(std::string_view(line).substr(line.rfind(')') + 1), ' ');
+    usage.memory_bytes += parse_integer(fields.at(kResidentPages)).value_or(0) * sysconf(_SC_PAGESIZE);
+    for (std::size_t i = kFirstTime; i <= kLastTime; ++i)
+      usage.cpu_us += parse_integer(fields.at(i)).value_or(0) * (1s / 1us) / sysconf(_SC_CLK_TCK);
+  }
+  return usage;
+}
+
 class ProcessRuntime final : public Runtime {
  public:
   ProcessRuntime(RuntimeOwner owner, Path python) : owner_(std::move(owner)), python_(std::move(python)) {
@@ -112,6 +132,11 @@ class ProcessRuntime final : public Runtime {
     std::ignore = launcher->process.reap();
     const std::lock_guard lock(mutex_);
     launchers_.erase(id);
+  }
+
+  protocol::Usage usage(const std::string& id) override {
+    const std::shared_ptr<const Launcher> launcher = find(id);
+    return launcher ? usage_of_session(launcher->process.id()) : protocol::Usage();
   }
 
   Strings list() override {

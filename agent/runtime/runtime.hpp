@@ -48,6 +48,7 @@ class Runtime {
                                        const std::stop_token& stop) = 0;
   /// Whether the name of its image has come to mean another.
   virtual bool is_outdated(const std::string& /*id*/) { return false; }
+  virtual protocol::Usage usage(const std::string& id) = 0;
   /// Kills and deletes the container, if there is one.
   virtual void remove(const std::string& id) = 0;
   /// The IDs of the containers, of this agent and cluster alone.

@@ -10,6 +10,8 @@ namespace {
 
 Json request_of(const SecretOptions& secret) {
   Json request{{"description", secret.description}};
+  if (parse_integer(secret.lifespan))
+    throw Error(Code::InvalidArgument, "--for {0}: give a unit, as in {0}d or {0}h", secret.lifespan);
   if (!secret.lifespan.empty()) request["lifespan"] = secret.lifespan;
   return request;
 }

@@ -18,6 +18,9 @@ std::string ask_new_password(const std::string& name) {
 Json account_of(const std::string& text) {
   if (text.empty()) return Json::object();
   const std::size_t colon = text.find(':');
+  if (colon != std::string::npos &&
+      !(parse_integer(text.substr(0, colon)) && parse_integer(text.substr(colon + 1))))
+    throw Error(Code::InvalidArgument, "--unix-account {}: give a name alone, or two numbers", quote(text));
   if (colon != std::string::npos)
     return {{"agentUid", text.substr(0, colon)}, {"agentGid", text.substr(colon + 1)}};
   return {{parse_integer(text) ? "agentUid" : "agentUser", text}};

@@ -94,7 +94,11 @@ void set_quota(const ClientOptions& options, const QuotaOptions& quota) {
   const std::string path = quota.user.empty() ? path_of(client, quota.workspace)
                                               : fmt::format("/users/{}", client.user_id(quota.user));
   const Json reply = client.patch(path, {{"quota", limits}});
-  options.json ? print_json(reply) : print("Set the quota of " + quota.user + quota.workspace);
+  options.json ? print_json(reply)
+               : print(fmt::format("The quota of {}{}: boards {}, memory {}", quota.user, quota.workspace,
+                                   quota.boards.empty() ? "as configured" : quota.boards,
+                                   quota.memory.empty() ? "as configured"
+                                                        : format_size(parse_size(quota.memory).value_or(0))));
 }
 
 }  // namespace tbhub::cli

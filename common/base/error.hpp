@@ -33,9 +33,25 @@ class Error : public std::runtime_error {
 
   [[nodiscard]] Code code() const { return code_; }
 
+  /// The field of a request that it concerns, or null.
+  [[nodiscard]] const char* field() const { return field_; }
+  void blame(const char* field) { field_ = field; }
+
  private:
   Code code_;
+  const char* field_ = nullptr;
 };
+
+/// Runs `work`, and lays what it throws at that field's door, unless one is named already.
+template <class Work>
+auto about(const char* field, const Work& work) {
+  try {
+    return work();
+  } catch (Error& error) {
+    if (error.field() == nullptr && error.code() != Code::Unavailable) error.blame(field);
+    throw;
+  }
+}
 
 /// Throws `std::system_error` for the current `errno`.
 [[noreturn]] void throw_errno(const std::string& doing);

@@ -137,7 +137,7 @@ Process Process::spawn(const Command& command) {
 std::optional<Process> Process::attach(pid_t pid) {
   Fd descriptor(static_cast<int>(syscall(SYS_pidfd_open, pid, 0)));
   if (!descriptor) return std::nullopt;
-  return Process(std::move(descriptor));
+  return Process(pid, std::move(descriptor));
 }
 
 void Process::signal(int number) const {

@@ -51,6 +51,8 @@ class Process {
   static Process spawn(const Command& command);
   static std::optional<Process> attach(pid_t pid);
 
+  /// Only for looking: once the process has ended, another may get the number.
+  [[nodiscard]] pid_t id() const { return id_; }
   void signal(int number) const;
   [[nodiscard]] bool wait_for_exit(Duration limit) const;
   /// Collects an ended child's exit code, or 128 plus its signal. Absent for any other process.
@@ -59,7 +61,8 @@ class Process {
   [[nodiscard]] const Fd& descriptor() const { return descriptor_; }
 
  private:
-  explicit Process(Fd descriptor) : descriptor_(std::move(descriptor)) {}
+  Process(pid_t id, Fd descriptor) : id_(id), descriptor_(std::move(descriptor)) {}
+  pid_t id_;
   Fd descriptor_;
 };
 

@@ -85,6 +85,7 @@ std::optional<Duration> parse_duration(std::string_view text) {
 std::string format_duration(Duration duration) {
   const std::chrono::hh_mm_ss parts(std::chrono::duration_cast<std::chrono::milliseconds>(duration));
   std::string text;
+  if (duration > 24h && duration % 24h == 0s) return fmt::format("{}d", duration / 24h);
   if (parts.hours().count() > 0) text += fmt::format("{}h", parts.hours().count());
   if (parts.minutes().count() > 0) text += fmt::format("{}m", parts.minutes().count());
   const auto millis = (parts.seconds() + parts.subseconds()).count();

@@ -127,9 +127,10 @@ Response redirect(int status, std::string_view location) {
 Response error_response(const Error& error, int status) {
   const ErrorKind& kind = kind_with(&ErrorKind::code, error.code());
   Response response =
-      json_response(fmt::format(R"({{"error":{{"code":{},"reason":"{}","error":{}}}}})"
+      json_response(fmt::format(R"({{"error":{{"code":{},"reason":"{}","error":{}{}}}}})"
                                 "\n",
-                                static_cast<int>(kind.code), kind.reason, json_string(error.what())));
+                                static_cast<int>(kind.code), kind.reason, json_string(error.what()),
+                                error.field() == nullptr ? "" : R"(,"field":)" + json_string(error.field())));
   response.status = status == 0 ? kind.status : status;
   return response;
 }

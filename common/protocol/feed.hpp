@@ -4,7 +4,7 @@
 #include <map>
 
 #include "common/base/text.hpp"
-#include "common/protocol/store.hpp"
+#include "common/protocol/messages.hpp"
 
 /// How an agent gets an experiment's trials, and their stored metrics as event files. It posts a
 /// `FeedRequest`, and the master streams `TrialUpdate`s for the trials that have changed.
@@ -33,7 +33,10 @@ struct TrialUpdate {
   std::string logs;
   /// `logs` lies beside those of the experiment's other trials, so one search finds them all.
   bool has_siblings = false;
+  /// The rights with which `logs` is read, which are not the board's.
   Store store;
+  Strings allowed_paths;
+  UnixAccount account;
   StoredFrom stored_from;
   /// `records` begin a new file.
   bool replaces = false;

@@ -23,12 +23,14 @@ NLOHMANN_JSON_SERIALIZE_ENUM(PathState, {{PathState::Missing, "missing"},
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(SourceStatus, state, message, files, bytes, synced_at_us,
                                                 requests, name)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(PathStatus, state, message)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(PathStatus, state, message, folders, has_event_files,
+                                                is_partial)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Usage, memory_bytes, cpu_us)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Hello, info, allocations)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Report, allocation_id, phase, exit)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(SourcesReport, allocation_id, sources)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Logs, allocation_id, offset, lines)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(StatReply, request_id, paths)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Answer, request_id, paths, usage)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Welcome, cluster_id, usual)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Run, spec, logs_received)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Stop, allocation_id, logs_received)
@@ -37,15 +39,18 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Stat, request_id, paths, allowed
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(DeleteFolder, request_id, root, folder, allowed_paths, store,
                                                 account)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Refresh, allocation_id)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Browse, request_id, uri, beginning, allowed_paths, store,
+                                                account)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Measure, request_id, allocation_id)
 
 namespace {
 
 /// A message's `type`, in the order of its variant.
 template <class Message>
 using TypeNames = std::array<std::string_view, std::variant_size_v<Message>>;
-constexpr TypeNames<AgentMessage> kAgentTypes{"hello", "report", "sources", "logs", "stat_reply"};
-constexpr TypeNames<MasterMessage> kMasterTypes{"welcome", "run",           "stop",   "release",
-                                                "stat",    "delete_folder", "refresh"};
+constexpr TypeNames<AgentMessage> kAgentTypes{"hello", "report", "sources", "logs", "answer"};
+constexpr TypeNames<MasterMessage> kMasterTypes{"welcome",       "run",     "stop",   "release", "stat",
+                                                "delete_folder", "refresh", "browse", "measure"};
 
 template <class Message>
 std::string encode_as(const Message& message, const TypeNames<Message>& names) {

@@ -154,6 +154,17 @@ enum class PathState : std::uint8_t { Missing, Folder, NotFolder, Unreadable, Fo
 struct PathStatus {
   PathState state = PathState::Missing;
   std::string message;
+  // For a `Browse`.
+  Strings folders;
+  bool has_event_files = false;
+  bool is_partial = false;
+};
+
+struct Usage {
+  /// Zero if it could not be measured.
+  std::int64_t memory_bytes = 0;
+  /// Since the container started.
+  std::int64_t cpu_us = 0;
 };
 
 // From an agent.
@@ -182,12 +193,14 @@ struct Logs {
   std::vector<LogLine> lines;
 };
 
-struct StatReply {
+/// To a message that has a `request_id`.
+struct Answer {
   std::int64_t request_id = 0;
   std::vector<PathStatus> paths;
+  Usage usage;
 };
 
-using AgentMessage = std::variant<Hello, Report, SourcesReport, Logs, StatReply>;
+using AgentMessage = std::variant<Hello, Report, SourcesReport, Logs, Answer>;
 
 // From the master.
 
@@ -221,7 +234,7 @@ struct Stat {
   UnixAccount account;
 };
 
-/// Delete `folder`, a relative path, under `root`. The `StatReply` says `Missing` once it is gone.
+/// Delete `folder`, a relative path, under `root`. The `Answer` says `Missing` once it is gone.
 struct DeleteFolder {
   std::int64_t request_id = 0;
   std::string root;
@@ -231,12 +244,29 @@ struct DeleteFolder {
   UnixAccount account;
 };
 
+/// Name the folders in a folder or under a store's prefix.
+struct Browse {
+  std::int64_t request_id = 0;
+  std::string uri;
+  /// Only those whose names begin with this.
+  std::string beginning;
+  Strings allowed_paths;
+  Store store;
+  UnixAccount account;
+};
+constexpr std::size_t kMaxBrowsedFolders = 500;
+
+struct Measure {
+  std::int64_t request_id = 0;
+  std::string allocation_id;
+};
+
 /// The feed has news for this allocation.
 struct Refresh {
   std::string allocation_id;
 };
 
-using MasterMessage = std::variant<Welcome, Run, Stop, Release, Stat, DeleteFolder, Refresh>;
+using MasterMessage = std::variant<Welcome, Run, Stop, Release, Stat, DeleteFolder, Refresh, Browse, Measure>;
 
 std::string encode(const AgentMessage& message);
 std::string encode(const MasterMessage& message);

@@ -81,11 +81,11 @@ void Links::greet(const std::shared_ptr<Link>& link, protocol::Hello hello) {
 void Links::receive(const std::shared_ptr<Link>& link, std::string_view text) {
   protocol::AgentMessage message = protocol::decode_agent_message(text);
   std::visit(Overloaded{[&](protocol::Hello& hello) { greet(link, std::move(hello)); },
-                        [&](protocol::StatReply& reply) {
+                        [&](protocol::Answer& reply) {
                           const std::lock_guard lock(mutex_);
                           const auto found = questions_.find(reply.request_id);
                           if (found == questions_.end() || found->second.agent_id != link->agent_id) return;
-                          found->second.answer.set_value(std::move(reply.paths));
+                          found->second.answer.set_value(std::move(reply));
                           questions_.erase(found);
                         },
                         [&]<class Report>(Report& report) {
@@ -110,14 +110,19 @@ void Links::send(const std::string& agent_id, const protocol::MasterMessage& mes
     found->second->channel->send(std::move(text));
 }
 
-Links::Answers Links::ask(const Strings& agent_ids, const Ask& question_for, Duration limit) {
-  std::map<std::string, std::pair<std::int64_t, std::future<std::vector<protocol::PathStatus>>>> asked;
-  for (const std::string& agent_id : agent_ids) {
+Links::Answers Links::ask(std::map<std::string, protocol::MasterMessage> questions, Duration limit) {
+  std::map<std::string, std::pair<std::int64_t, std::future<protocol::Answer>>> asked;
+  for (auto& [agent_id, question] : questions) {
     std::unique_lock lock(mutex_);
     const std::int64_t id = ++last_question_;
     asked[agent_id] = {id, questions_.emplace(id, Question{agent_id}).first->second.answer.get_future()};
     lock.unlock();
-    send(agent_id, question_for(agent_id, id));
+    std::visit(
+        [id](auto& message) {
+          if constexpr (requires { message.request_id; }) message.request_id = id;
+        },
+        question);
+    send(agent_id, question);
   }
   const auto deadline = std::chrono::steady_clock::now() + limit;
   Answers answers;
@@ -128,33 +133,6 @@ Links::Answers Links::ask(const Strings& agent_ids, const Ask& question_for, Dur
     questions_.erase(id);
   }
   return answers;
-}
-
-Links::Answers Links::stat(const std::map<std::string, Strings>& paths_by_agent, protocol::Stat question,
-                           Duration limit) {
-  Strings agent_ids;
-  for (const auto& entry : paths_by_agent) agent_ids.push_back(entry.first);
-  const auto question_for = [&](const std::string& agent_id, std::int64_t id) {
-    question.request_id = id;
-    question.paths = paths_by_agent.at(agent_id);
-    return question;
-  };
-  Answers answers = ask(agent_ids, question_for, limit);
-  std::erase_if(answers, [&](const auto& entry) {
-    return entry.second.size() != paths_by_agent.at(entry.first).size();
-  });
-  return answers;
-}
-
-std::optional<protocol::PathStatus> Links::delete_folder(const std::string& agent_id,
-                                                         protocol::DeleteFolder order, Duration limit) {
-  const auto question = [&](const std::string& /*agent_id*/, std::int64_t id) {
-    order.request_id = id;
-    return order;
-  };
-  const std::vector<protocol::PathStatus> statuses = ask({agent_id}, question, limit)[agent_id];
-  if (statuses.empty()) return std::nullopt;
-  return statuses.front();
 }
 
 }  // namespace tbhub::master

@@ -18,25 +18,18 @@ class Links {
   /// Dropped if the agent is not connected; it is told again when it returns.
   void send(const std::string& agent_id, const protocol::MasterMessage& message);
 
-  /// Asks each agent the question with its own paths in it. Blocks for up to `limit`, and leaves out those
-  /// that did not answer.
-  std::map<std::string, std::vector<protocol::PathStatus>> stat(
-      const std::map<std::string, Strings>& paths_by_agent, protocol::Stat question, Duration limit);
-
-  /// Blocks like `stat`, and gives nothing if the agent did not answer.
-  std::optional<protocol::PathStatus> delete_folder(const std::string& agent_id, protocol::DeleteFolder order,
-                                                    Duration limit);
+  using Answers = std::map<std::string, protocol::Answer>;
+  /// By agent. Each message must have a `request_id`, which is filled in here. Blocks for up to `limit`, and
+  /// leaves out the agents that did not answer.
+  Answers ask(std::map<std::string, protocol::MasterMessage> questions, Duration limit);
 
  private:
   struct Link;
-  using Answers = std::map<std::string, std::vector<protocol::PathStatus>>;
-  using Ask = std::function<protocol::MasterMessage(const std::string& agent_id, std::int64_t request_id)>;
   struct Question {
     std::string agent_id;
-    std::promise<std::vector<protocol::PathStatus>> answer;
+    std::promise<protocol::Answer> answer;
   };
 
-  Answers ask(const Strings& agent_ids, const Ask& question_for, Duration limit);
   void receive(const std::shared_ptr<Link>& link, std::string_view text);
   void greet(const std::shared_ptr<Link>& link, protocol::Hello hello);
   void drop(const std::shared_ptr<Link>& link, const std::string& reason);

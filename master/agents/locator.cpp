@@ -36,7 +36,11 @@ void judge(const Source& source, const std::vector<Sighting>& sightings, Finding
   // The states are in order of how much they tell.
   const auto& [agent, status] =
       *std::ranges::max_element(sightings, {}, [](const Sighting& s) { return s.status.state; });
-  if (status.state == PathState::Forbidden) {
+  if (source.experiment_id != 0 && source.experiment.workspace_id != kDefaultWorkspaceId &&
+      status.state != PathState::Missing) {
+    // One member's bad trial must not keep the others from the experiment.
+    findings.warnings.push_back(status.message);
+  } else if (status.state == PathState::Forbidden) {
     findings.refusal = Error(Code::PermissionDenied, "{}", status.message);
   } else if (status.state == PathState::NotFolder) {
     findings.refusal = Error(Code::InvalidArgument, "{}", status.message);
@@ -74,15 +78,26 @@ std::map<std::string, Strings> Locator::questions_about(const Board& board) cons
 }
 
 Findings Locator::locate(const Board& board) {
-  const std::map<std::string, Strings> questions = questions_about(board);
+  const Allowance own(policy_, accounts_.organisation(), board.ownership());
+  std::map<std::pair<int, int>, Board> by_reader;
+  for (const Source& source : board.sources)
+    by_reader.try_emplace({source.placed_by, source.experiment.workspace_id}, Board{.config = board.config})
+        .first->second.sources.push_back(source);
   std::map<std::string, std::vector<Sighting>> sightings;
-  const Allowance allowance(policy_, accounts_.organisation(), board.ownership());
-  const protocol::Stat rights{.allowed_paths = allowance.reach(board.sources, board.config),
-                              .account = allowance.account()};
-  for (const auto& [agent_id, statuses] : links_.stat(questions, rights, kAnswerLimit)) {
-    const AgentPtr agent = control_.directory().agent(agent_id);
-    for (std::size_t i = 0; agent && i < statuses.size(); ++i) {
-      sightings[questions.at(agent_id)[i]].push_back({agent, statuses[i]});
+  const Time deadline = now() + 2 * kAnswerLimit;
+  for (const auto& [reader, part] : by_reader) {
+    const Allowance allowance = own.for_source(part.sources.front());
+    const Strings reach = allowance.reach(part.sources, part.config);
+    const std::map<std::string, Strings> questions = questions_about(part);
+    std::map<std::string, protocol::MasterMessage> messages;
+    for (const auto& [agent_id, paths] : questions)
+      messages[agent_id] = protocol::Stat{0, paths, reach, allowance.account()};
+    for (const auto& [agent_id, answer] :
+         links_.ask(std::move(messages), std::min(kAnswerLimit, deadline - now()))) {
+      const AgentPtr agent = control_.directory().agent(agent_id);
+      const Strings& paths = questions.at(agent_id);
+      if (!agent || answer.paths.size() != paths.size()) continue;
+      for (std::size_t i = 0; i < paths.size(); ++i) sightings[paths[i]].push_back({agent, answer.paths[i]});
     }
   }
   Findings findings;

@@ -27,6 +27,11 @@ http::Response started(const Call& call, const Receipt& receipt, const Strings& 
   return reply(body);
 }
 
+BoardConfig read_config(const Call& call, const Setting& body, Strings& notes) {
+  return read_board_config(map_or_yaml(body["config"]), call.policy(),
+                           call.allowance({call.user().id}).writable_paths(), notes);
+}
+
 /// That of the board's experiments, if they share one where the user may launch. Otherwise it is private.
 int usual_workspace(const Call& call, const std::vector<Source>& sources) {
   const Ownership first = sources.front().experiment;
@@ -90,22 +95,24 @@ http::Response launch_board(const Call& call) {
   body.allow_keys({"sources", "config", "reuse", "experimentIds", "trialIds", "top", "include", "exclude",
                    "workspaceId", "workspace", "files"});
   if (!body["files"].items().empty()) body["files"].fail("a board takes no uploaded files");
-  const std::optional<int> workspace = chosen_workspace(call, body["workspaceId"], body["workspace"]);
+  const std::optional<int> workspace =
+      about("workspaceId", [&] { return chosen_workspace(call, body["workspaceId"], body["workspace"]); });
   Strings notes;
   Board board{.id = random_uuid(),
               .name = unused_name(call.directory()),
               .owner_id = call.user().id,
               .owner_name = call.user().name,
-              .config = read_board_config(body["config"], call.policy(),
-                                          call.allowance({call.user().id}).writable_paths(), notes)};
-  Selected selected = read_selection(call, body, board.config, notes);
-  board.sources = add_sources({}, std::move(selected.sources));
+              .config = about("config", [&] { return read_config(call, body, notes); })};
+  Selected selected = about("sources", [&] { return read_selection(call, body, board.config, notes); });
+  board.sources = about("sources", [&] { return add_sources({}, std::move(selected.sources)); });
   board.workspace_id = workspace.value_or(usual_workspace(call, board.sources));
   const Allowance allowance = call.allowance(board.ownership());
   inherit_image(allowance, selected.image, board.config, notes);
   const bool reuse = body["reuse"].boolean(false);
-  settle_pool(call, allowance, board.config);
-  settle_runtime(call, board.config);
+  about("config", [&] {
+    settle_pool(call, allowance, board.config);
+    settle_runtime(call, board.config);
+  });
   board.fingerprint = fingerprint_of(board);
 
   Findings findings = locate_allowed(call, board);
@@ -116,22 +123,12 @@ http::Response launch_board(const Call& call) {
   return started(call, receipt, findings.warnings, notes);
 }
 
-http::Response list_boards(const Call& call) {
-  const http::Query query = call.query();
-  const Strings users = query.all("users");
-  const std::int64_t workspace = query.count("workspaceId");
-  std::vector<BoardPtr> boards = call.visible_boards();
-  std::erase_if(boards, [&](const BoardPtr& board) {
-    return (workspace != 0 && workspace != board->workspace_id) ||
-           (!users.empty() && !contains(users, board->owner_name));
-  });
-  const Page page(query, boards.size());
-  Json list = Json::array();
-  for (std::size_t i = page.begin; i < page.end; ++i) list.push_back(board_object(call, *boards[i]));
-  return reply({{"tensorboards", std::move(list)}, {"pagination", page.pagination()}});
+http::Response get_board(const Call& call) {
+  const BoardPtr board = call.board();
+  Json body = described(call, *board);
+  body["sources"] = source_statuses(*board);
+  return reply(body);
 }
-
-http::Response get_board(const Call& call) { return reply(described(call, *call.board())); }
 
 http::Response kill_board(const Call& call) {
   const BoardPtr board = call.board();

@@ -13,9 +13,6 @@ Setting Call::body() const {
 std::vector<BoardPtr> Call::visible_boards() const {
   std::vector<BoardPtr> boards = directory().boards();
   std::erase_if(boards, [this](const BoardPtr& board) { return caller.role_on(*board) == Role::None; });
-  std::ranges::sort(boards, [](const BoardPtr& a, const BoardPtr& b) {
-    return std::tie(a->created_at, a->id) > std::tie(b->created_at, b->id);
-  });
   return boards;
 }
 
@@ -45,6 +42,10 @@ void require_role(Role held, Role needed) {
 }
 
 std::string label_of(const Board& board) { return fmt::format("{} ({})", board.name, board.id); }
+
+Setting map_or_yaml(const Setting& config) {
+  return config.is_map() || !config.present() ? config : Setting::from_yaml(config.text(), "config");
+}
 
 http::Response reply(const Json& body) { return http::json_response(dump_json(body) + "\n"); }
 

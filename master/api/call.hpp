@@ -49,7 +49,7 @@ struct Call {
   [[nodiscard]] Setting body() const;
   /// The board that the path names, if the user has the needed role.
   [[nodiscard]] BoardPtr board() const;
-  /// The boards that the user may see, newest first.
+  /// The boards that the user may see, in no order.
   [[nodiscard]] std::vector<BoardPtr> visible_boards() const;
   /// The master's address as this user knows it.
   [[nodiscard]] std::string base_url() const { return master.config.site.master_url(request); }
@@ -69,6 +69,9 @@ struct Call {
 void require_role(Role held, Role needed);
 /// As the audit trail names it.
 std::string label_of(const Board& board);
+
+/// A request's `config`, which may also be given as YAML text.
+Setting map_or_yaml(const Setting& config);
 
 http::Response reply(const Json& body);
 http::Response empty_reply();

@@ -40,13 +40,14 @@ http::Response start_device_login(const Call& call) {
 http::Response collect_device_login(const Call& call) {
   const Setting body = call.body();
   body.allow_keys({"deviceCode"});
-  const std::optional<int> id =
+  const std::optional<std::string> confirmer =
       DeviceLoginStore(call.master.database).collect(digest(body["deviceCode"].required_text()));
-  if (id == 0) return reply({{"pending", true}});
-  const UserPtr user = id ? call.master.accounts.user(*id) : nullptr;
+  if (confirmer == "") return reply({{"pending", true}});
+  const CredentialPtr voucher = call.master.credentials.find(confirmer.value_or(""));
+  const UserPtr user = voucher ? call.master.accounts.user(voucher->user_id) : nullptr;
   if (!user || !user->active) throw Error(Code::NotFound, "the code has expired; run `tbhub login` again");
   return reply({{"pending", false},
-                {"token", open_session(call, *user, "code")},
+                {"token", open_session(call, *user, "code", voucher.get())},
                 {"user", user_object(*user, *user)}});
 }
 
@@ -58,7 +59,7 @@ http::Response submit_device_page(const Call& call) {
     call.master.throttles.by_name_and_address.charge(key, now());
     const std::optional<std::string> address =
         DeviceLoginStore(call.master.database)
-            .confirm(letters_of(http::Query(call.request.body).get("code")), call.user().id);
+            .confirm(letters_of(http::Query(call.request.body).get("code")), *call.caller.credential);
     if (!address)
       throw Error(Code::NotFound, "No terminal waits with that code. Check it, or run tbhub login again.");
     call.master.throttles.by_name_and_address.refund(key);

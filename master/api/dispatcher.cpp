@@ -39,18 +39,6 @@ http::Response failure(const Error& error, const http::Request& request) {
   return error.code() == Code::Unauthenticated ? web::redirect_to_login(request) : web::error_page(error);
 }
 
-http::Response answer(const Route& route, const Call& call) {
-  try {
-    return route.handler(call);
-  } catch (const Error& error) {
-    if (error.code() == Code::Internal) log::error("{} {}: {}", route.method, route.pattern, error.what());
-    return failure(error, call.request);
-  } catch (const std::exception& error) {
-    log::error("{} {}: {}", route.method, route.pattern, error.what());
-    return failure(Error(Code::Internal, "the master failed; its log has the cause"), call.request);
-  }
-}
-
 /// Whether the path lies in a part of Determined's API or web UI.
 bool is_determineds(std::string_view path) {
   constexpr std::string_view kParts =
@@ -139,16 +127,33 @@ http::Permit Dispatcher::permit_for(const Caller& caller, const std::string& par
   };
 }
 
+WorkerPool& Dispatcher::pool_of(Lane lane) {
+  if (lane == Lane::Password) return password_workers_;
+  if (lane == Lane::SignOn) return sign_on_workers_;
+  return lane == Lane::Asking ? asking_workers_ : master_.workers;
+}
+
+http::Response Dispatcher::answer(const Route& route, const Call& call) {
+  try {
+    if (route.lane == Lane::Live && call.query().flag("follow"))
+      return followers_.follow(call, route.handler);
+    return route.handler(call);
+  } catch (const Error& error) {
+    if (error.code() == Code::Internal) log::error("{} {}: {}", route.method, route.pattern, error.what());
+    return failure(error, call.request);
+  } catch (const std::exception& error) {
+    log::error("{} {}: {}", route.method, route.pattern, error.what());
+    return failure(Error(Code::Internal, "the master failed; its log has the cause"), call.request);
+  }
+}
+
 void Dispatcher::run(const Route& route, Call call, const http::Respond& respond) {
   log::debug("{} {} from {}", route.method, call.request.path(), call.request.peer_address);
   if (route.lane == Lane::Inline) {
     respond(answer(route, call));
     return;
   }
-  WorkerPool& pool = route.lane == Lane::Password ? password_workers_
-                     : route.lane == Lane::SignOn ? sign_on_workers_
-                                                  : master_.workers;
-  const bool accepted = pool.submit([&route, queued = std::move(call), respond] {
+  const bool accepted = pool_of(route.lane).submit([this, &route, queued = std::move(call), respond] {
     // With few cores, hashing would otherwise take its share of them from the proxy.
     if (route.lane == Lane::Password)
       setpriority(PRIO_PROCESS, static_cast<id_t>(gettid()), kHashingNiceness);

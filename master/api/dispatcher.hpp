@@ -1,5 +1,6 @@
 #pragma once
 
+#include "master/api/following.hpp"
 #include "master/api/routes.hpp"
 
 namespace tbhub::master::api {
@@ -10,10 +11,11 @@ class Dispatcher {
   explicit Dispatcher(Services& master) : master_(master) {}
 
   http::Action route(const http::Request& request);
-  /// Finishes the logins in progress.
+  /// Finishes the calls in its own lanes.
   void stop() {
     password_workers_.stop();
     sign_on_workers_.stop();
+    asking_workers_.stop();
   }
 
  private:
@@ -22,11 +24,15 @@ class Dispatcher {
   [[nodiscard]] Caller authorise(const Route& route, const http::Request& request) const;
   /// Ends a stream when its reader loses the right to it.
   [[nodiscard]] http::Permit permit_for(const Caller& caller, const std::string& parameter) const;
+  WorkerPool& pool_of(Lane lane);
+  http::Response answer(const Route& route, const Call& call);
   void run(const Route& route, Call call, const http::Respond& respond);
 
   Services& master_;
   WorkerPool password_workers_{2, 1024};
   WorkerPool sign_on_workers_{8, 256};
+  WorkerPool asking_workers_{16, 256};
+  Followers followers_{master_};
 };
 
 }  // namespace tbhub::master::api

@@ -3,12 +3,45 @@
 #include "master/api/handlers.hpp"
 #include "master/api/lookup.hpp"
 #include "master/api/objects.hpp"
+#include "master/store/metric_store.hpp"
 
 namespace tbhub::master::api {
 namespace {
 
 constexpr std::size_t kMaxExternalIdBytes = 500;
 constexpr Duration kDeleteLimit = 50s;
+
+constexpr int kCurvePoints = 40;
+
+bool is_descending(const http::Query& query) { return upper(query.get("orderBy")).ends_with("DESC"); }
+
+std::string tag_of(std::string_view metric) { return std::string(kMetricPrefix) + printable(metric); }
+
+TrialOrder read_order(const http::Query& query) {
+  using enum TrialOrder::By;
+  const std::string sort = query.get("sort");
+  const std::string_view key = std::string_view(sort).substr(sort.find('.') + 1);
+  if (sort.starts_with("hparams.")) return {Hyperparameter, printable(key), is_descending(query)};
+  if (sort.starts_with("metrics.")) return {Metric, tag_of(key), is_descending(query)};
+  const std::map<std::string, TrialOrder::By> plain{
+      {"", Id}, {"id", Id}, {"name", Name}, {"state", State}, {"steps", Steps}};
+  if (!plain.contains(sort))
+    throw Error(Code::InvalidArgument,
+                "sort: expected id, name, state, steps, hparams.NAME or metrics.NAME, not {}", quote(sort));
+  return {plain.at(sort), "", is_descending(query)};
+}
+
+void add_curves(const Call& call, const std::string& metric, Json& trials) {
+  std::vector<int> ids;
+  for (const Json& trial : trials) ids.push_back(trial.at("id"));
+  std::map<int, Points> outlines =
+      MetricStore(call.master.database).outlines(ids, tag_of(metric), kCurvePoints);
+  for (Json& trial : trials) {
+    Json& curve = trial["curve"] = Json::array();
+    for (const Point& point : outlines[trial.at("id")])
+      curve.push_back(Json::array({point.step, number_json(point.value)}));
+  }
+}
 
 http::Response described(const Call& call, const Experiment& experiment) {
   const Json object = experiment_object(call, experiment);
@@ -26,31 +59,23 @@ http::Response add_experiment(const Call& call, const std::string& external_id) 
   if (external_id.size() > kMaxExternalIdBytes || printable(external_id) != external_id) {
     throw Error(Code::InvalidArgument, "an external ID takes up to {} printable bytes", kMaxExternalIdBytes);
   }
-  const Setting config =
-      body["config"].is_map() ? body["config"] : Setting::from_yaml(body["config"].text(), "config");
+  const Setting config = map_or_yaml(body["config"]);
   Experiment experiment = read_experiment(config, call.policy());
   experiment.owner_id = call.user().id;
   experiment.workspace_id =
       chosen_workspace(call, body["workspaceId"], config["workspace"]).value_or(kDefaultWorkspaceId);
   if (!experiment.storage.root.empty())
-    call.allowance(experiment.ownership()).require_storage(experiment.storage.root);
+    about("checkpoint_storage",
+          [&] { call.allowance(experiment.ownership()).require_storage(experiment.storage.root); });
   experiment.external_id = external_id;
-  return described(call, experiment_for(call, ExperimentStore(call.master.database).add(experiment)));
-}
-
-/// Every agent that may have a disk of its own under the root, or one of those that share it.
-Strings agents_for(const Call& call, const std::string& root) {
-  Strings ids;
-  bool shared = false;
-  for (const AgentPtr& agent : call.directory().agents()) {
-    if (agent->connected && !root.starts_with('/')) return {agent->id};
-    if (agent->connected && agent->covers(root) && (!agent->shares(root) || !std::exchange(shared, true)))
-      ids.push_back(agent->id);
-  }
-  if (ids.empty())
-    throw Error(Code::FailedPrecondition, "no connected agent sees {}, so nothing was deleted there",
-                quote(root));
-  return ids;
+  ExperimentStore store(call.master.database);
+  const int id = store.add(experiment);
+  if (const std::optional<Experiment> stored = store.experiment(id);
+      stored && role_on(call.user(), stored->ownership()) == Role::None)
+    throw Error(Code::AlreadyExists,
+                "your experiment {} lies in a workspace that you have left; use another external ID",
+                quote(external_id));
+  return described(call, experiment_for(call, id));
 }
 
 }  // namespace
@@ -65,8 +90,10 @@ http::Response get_experiment(const Call& call) {
 
 http::Response list_experiments(const Call& call) {
   const http::Query query = call.query();
-  ExperimentFilter filter{
-      .owner_names = query.all("users"), .labels = query.all("labels"), .name = query.get("name")};
+  ExperimentFilter filter{.owner_names = query.all("users"),
+                          .labels = query.all("labels"),
+                          .name = query.get("name"),
+                          .newest_first = is_descending(query)};
   const OrganisationPtr organisation = call.master.accounts.organisation();
   const std::int64_t only = query.count("workspaceId");
   for (const auto& [id, workspace] : organisation->workspaces) {
@@ -86,10 +113,12 @@ http::Response list_experiments(const Call& call) {
 http::Response list_trials(const Call& call) {
   const Experiment experiment = experiment_for(call, id_from(call.parameter, "experiment"));
   const http::Query query = call.query();
-  const Paged<Trial> found = ExperimentStore(call.master.database)
-                                 .trials_of(experiment.id, query.count("offset"), query.count("limit"));
+  const Paged<Trial> found =
+      ExperimentStore(call.master.database)
+          .trials_of(experiment.id, query.count("offset"), query.count("limit"), read_order(query));
   Json list = Json::array();
   for (const Trial& trial : found.rows) list.push_back(trial_object(call, experiment, trial));
+  if (const std::string metric = query.get("curve"); !metric.empty()) add_curves(call, metric, list);
   return reply({{"trials", list}, {"pagination", Page(query, found.total).pagination()}});
 }
 
@@ -108,14 +137,18 @@ http::Response delete_event_files(const Call& call) {
                                  .account = allowance.account()};
     if (const std::string& usual = call.policy().default_storage.root; usual.starts_with('/'))
       order.allowed_paths.push_back(usual);
+    const Strings agents = call.directory().agents_with(root);
+    if (agents.empty())
+      throw Error(Code::FailedPrecondition, "no connected agent sees {}, so nothing was deleted there",
+                  quote(root));
     // One after another, because several agents may see the same folder.
-    for (const std::string& agent : agents_for(call, root)) {
-      const std::optional<protocol::PathStatus> status =
-          call.master.links.delete_folder(agent, order, deadline - now());
-      if (!status)
+    for (const std::string& agent : agents) {
+      const std::vector<protocol::PathStatus> statuses =
+          call.master.links.ask({{agent, order}}, deadline - now())[agent].paths;
+      if (statuses.empty())
         throw Error(Code::FailedPrecondition, "agent {} has not finished deleting; try again", agent);
-      if (status->state != protocol::PathState::Missing)
-        throw Error(Code::FailedPrecondition, "on agent {}, {}", agent, status->message);
+      if (statuses.front().state != protocol::PathState::Missing)
+        throw Error(Code::FailedPrecondition, "on agent {}, {}", agent, statuses.front().message);
     }
   }
   call.audit("experiment.delete_files", fmt::format("{} ({})", experiment.name, experiment.id));

@@ -33,9 +33,9 @@ void flatten(const Json& object, const std::string& prefix, events::Hyperparamet
 
 class Feed final : public http::BodyStream, public std::enable_shared_from_this<Feed> {
  public:
-  Feed(Services& master, Allowance allowance, const Source& source, protocol::FeedRequest request)
+  Feed(Services& master, const Source& source, protocol::FeedRequest request)
       : master_(master),
-        allowance_(std::move(allowance)),
+
         experiment_path_(source.experiment_path),
         revisions_(std::move(request.revisions)),
         trials_(ExperimentStore(master.database)
@@ -60,6 +60,16 @@ class Feed final : public http::BodyStream, public std::enable_shared_from_this<
     return piece;
   }
 
+  void grant(const Trial& trial, protocol::TrialUpdate& update) const {
+    const Allowance allowance(master_.config.policy, master_.accounts.organisation(),
+                              {trial.placed_by, trial.ownership.workspace_id});
+    const std::string folder(update.has_siblings ? folder_of(folder_of(update.logs)) : experiment_path_);
+    update.store = allowance.store_for(update.logs, folder);
+    update.allowed_paths = allowance.reach(
+        {Source{.uri = update.has_siblings ? folder : update.logs, .experiment_path = folder}}, {});
+    update.account = allowance.account();
+  }
+
   protocol::TrialUpdate next_update() {
     const Trial& trial = trials_[position_];
     std::int64_t known = revisions_[trial.id];
@@ -69,7 +79,7 @@ class Feed final : public http::BodyStream, public std::enable_shared_from_this<
                                  .logs = trial_path(trial, experiment_path_, master_.cluster_id),
                                  .has_siblings = trial.logs.empty(),
                                  .replaces = known == 0 && !previous_};
-    update.store = allowance_.store_for(update.logs, experiment_path_);
+    if (!update.logs.empty()) grant(trial, update);
     for (const auto& [tag, series] : trial.series) update.stored_from[tag] = series.first_step;
     events::Hyperparameters hparams;
     if (update.replaces) flatten(parse_json(trial.hparams), "", hparams);
@@ -97,8 +107,6 @@ class Feed final : public http::BodyStream, public std::enable_shared_from_this<
   }
 
   Services& master_;
-  /// That of the board's owner.
-  Allowance allowance_;
   std::string experiment_path_;
   std::map<int, std::int64_t> revisions_;
   std::vector<Trial> trials_;
@@ -117,8 +125,7 @@ http::Response feed_agent(const Call& call) {
     for (const Source& source : board->sources) {
       if (source.experiment_id == 0 || source.experiment_id != request.experiment_id) continue;
       return {.headers = {{"Content-Type", "application/octet-stream"}},
-              .stream = std::make_shared<Feed>(call.master, call.allowance(board->ownership()), source,
-                                               std::move(request))};
+              .stream = std::make_shared<Feed>(call.master, source, std::move(request))};
     }
   }
   throw Error(Code::NotFound, "this agent runs no board on experiment {}", request.experiment_id);

@@ -6,12 +6,18 @@ namespace tbhub::master::api {
 
 // boards.cpp
 http::Response launch_board(const Call& call);
-http::Response list_boards(const Call& call);
 http::Response get_board(const Call& call);
 http::Response kill_board(const Call& call);
 http::Response restart_board(const Call& call);
 http::Response set_priority(const Call& call);
 http::Response delete_board(const Call& call);
+
+// board_list.cpp
+http::Response list_boards(const Call& call);
+
+// places.cpp
+http::Response list_places(const Call& call);
+http::Response list_folders(const Call& call);
 
 // sources.cpp
 http::Response get_sources(const Call& call);
@@ -55,6 +61,7 @@ http::Response patch_user(const Call& call);
 // tasks.cpp
 http::Response list_tasks(const Call& call);
 http::Response get_task(const Call& call);
+http::Response get_usage(const Call& call);
 
 // logs.cpp
 http::Response get_task_logs(const Call& call);
@@ -92,6 +99,7 @@ http::Response submit_device_page(const Call& call);
 // tokens.cpp
 http::Response create_token(const Call& call);
 http::Response list_tokens(const Call& call);
+http::Response patch_token(const Call& call);
 http::Response revoke_token(const Call& call);
 
 // shares.cpp
@@ -117,7 +125,7 @@ http::Response list_quotas(const Call& call);
 http::Response list_audit_entries(const Call& call);
 
 // site.cpp
-http::Response show_home_page(const Call& call);
+http::Response show_application(const Call& call);
 http::Response redirect_to_board(const Call& call);
 http::Response get_static_file(const Call& call);
 http::Response get_shared_asset(const Call& call);

@@ -24,6 +24,12 @@ std::string exit_status(const Board& board) {
                                         : board.exit_message.substr(0, board.exit_message.find('\n'));
 }
 
+std::optional<Time> sleep_time(const BoardView& board, const Policy& policy) {
+  const Duration timeout = policy.idle_timeout(board);
+  if (board.current().state != AllocationState::Running || timeout == 0s) return std::nullopt;
+  return std::max({board.last_activity, board.watched_since, board.activity->load()}) + timeout;
+}
+
 std::string workspace_name(const Call& call, int id) {
   const OrganisationPtr organisation = call.master.accounts.organisation();
   const Workspace* workspace = organisation->workspace(id);
@@ -63,6 +69,23 @@ Json source_object(const Source& source) {
   return object;
 }
 
+Json source_statuses(const Board& board) {
+  Json list = Json::array();
+  for (const Source& source : board.sources) {
+    const protocol::SourceStatus status = board.status_of(source);
+    Json& object = list.emplace_back(source_object(source));
+    object.update(
+        {{"state", to_string(status.state)},
+         {"message", status.message},
+         {"files", status.files},
+         {"bytes", status.bytes},
+         {"requests", status.requests},
+         {"lastSync",
+          status.synced_at_us == 0 ? Json() : Json(format_time(from_micros(status.synced_at_us)))}});
+  }
+  return list;
+}
+
 Json board_object(const Call& call, const BoardView& board) {
   const std::string address = "/proxy/" + board.id + "/";
   Json sources = Json::array();
@@ -93,6 +116,8 @@ Json board_object(const Call& call, const BoardView& board) {
           {"trialIds", trial_ids},
           {"agentId", board.current().agent_id},
           {"lastActivity", format_time(std::max(board.last_activity, board.activity->load()))},
+          {"sleepTime", time_or_null(sleep_time(board, call.policy()))},
+          {"priority", board.config.priority},
           {"waitReason", board.wait_reason},
           {"asleep", call.policy().is_asleep(board)},
           {"exitStatus", exit_status(board)},
@@ -169,6 +194,7 @@ Json experiment_object(const Call& call, const Experiment& experiment) {
           {"endTime", time_or_null(experiment.ended_at)},
           {"progress", experiment.progress},
           {"numTrials", experiment.trial_count},
+          {"storageRoot", experiment.storage.root},
           {"archived", false},
           {"unmanaged", true},
           {"jobId", ""},

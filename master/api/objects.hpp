@@ -12,6 +12,7 @@ Json quota_object(const Quota& quota);
 /// Reads that.
 Quota read_quota(const Setting& object);
 Json source_object(const Source& source);
+Json source_statuses(const Board& board);
 Json board_object(const Call& call, const BoardView& board);
 Json task_object(const Board& board, const std::vector<Allocation>& allocations, const Policy& policy);
 Json agent_object(const Call& call, const Agent& agent);

@@ -22,16 +22,18 @@ Json standing(std::string_view kind, int id, const std::string& name, const Quot
 }  // namespace
 
 http::Response list_quotas(const Call& call) {
+  const OrganisationPtr organisation = call.master.accounts.organisation();
   std::map<int, Use> by_user;
   std::map<int, Use> by_workspace;
   for (const BoardPtr& board : call.directory().boards()) {
     if (board->exit_reason != ExitReason::None) continue;
-    for (Use* use : {&by_user[board->owner_id], &by_workspace[board->workspace_id]}) {
+    const UserPtr owner = organisation->user(board->owner_id);
+    const bool is_theirs = owner && role_on(*owner, board->ownership()) != Role::None;
+    for (Use* use : {&by_user[is_theirs ? owner->id : 0], &by_workspace[board->workspace_id]}) {
       ++use->boards;
       use->memory += board->current().memory_limit;
     }
   }
-  const OrganisationPtr organisation = call.master.accounts.organisation();
   Json list = Json::array();
   for (const auto& [id, user] : organisation->users) {
     if (call.user().admin || id == call.user().id)

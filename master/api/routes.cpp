@@ -22,6 +22,7 @@ const std::vector<Route>& routes() {
       {"POST", "/api/v1/auth/device/token", Open, Worker, collect_device_login},
       {"POST", "/api/v1/tokens", User, Worker, create_token},
       {"GET", "/api/v1/tokens", User, Worker, list_tokens},
+      {"PATCH", "/api/v1/tokens/{id}", User, Worker, patch_token},
       {"DELETE", "/api/v1/tokens/{id}", User, Worker, revoke_token},
       {"GET", "/api/v1/me", User, Inline, get_me},
       {"GET", "/api/v1/users", User, Worker, list_users},
@@ -31,8 +32,8 @@ const std::vector<Route>& routes() {
       {"GET", "/api/v1/users/{id}/by-username", User, Worker, get_user_by_name},
 
       {"POST", "/api/v1/tensorboards", Editor, Worker, launch_board},
-      {"GET", "/api/v1/tensorboards", User, Worker, list_boards},
-      {"GET", "/api/v1/tensorboards/{id}", Viewer, Inline, get_board},
+      {"GET", "/api/v1/tensorboards", User, Live, list_boards},
+      {"GET", "/api/v1/tensorboards/{id}", Viewer, Live, get_board},
       {"DELETE", "/api/v1/tensorboards/{id}", Editor, Worker, delete_board},
       {"GET", "/api/v1/tensorboards/{id}/sources", Viewer, Inline, get_sources},
       {"POST", "/api/v1/tensorboards/{id}/sources", Editor, Worker, add_board_sources},
@@ -40,16 +41,19 @@ const std::vector<Route>& routes() {
       {"POST", "/api/v1/tensorboards/{id}/kill", Editor, Worker, kill_board},
       {"POST", "/api/v1/tensorboards/{id}/restart", Editor, Worker, restart_board},
       {"POST", "/api/v1/tensorboards/{id}/set_priority", Editor, Worker, set_priority},
+      {"GET", "/api/v1/tensorboards/{id}/usage", Viewer, Asking, get_usage},
       {"POST", "/api/v1/tensorboards/{id}/shares", Editor, Worker, create_share},
       {"GET", "/api/v1/tensorboards/{id}/shares", Editor, Worker, list_shares},
       {"DELETE", "/api/v1/tensorboards/{id}/shares/{item}", Editor, Worker, revoke_share},
+      {"GET", "/api/v1/places", User, Worker, list_places},
+      {"GET", "/api/v1/folders", User, Asking, list_folders},
 
       {"POST", "/api/v1/experiments", Editor, Worker, create_experiment},
       {"PUT", "/api/v1/experiments/by-external-id/{path}", Editor, Worker, put_experiment},
       {"GET", "/api/v1/experiments", User, Worker, list_experiments},
       {"GET", "/api/v1/experiments/{id}", Viewer, Worker, get_experiment},
       {"GET", "/api/v1/experiments/{id}/trials", Viewer, Worker, list_trials},
-      {"DELETE", "/api/v1/experiments/{id}/tensorboard-files", Editor, Worker, delete_event_files},
+      {"DELETE", "/api/v1/experiments/{id}/tensorboard-files", Editor, Asking, delete_event_files},
 
       {"POST", "/api/v1/trials", Editor, Worker, create_trial},
       {"PUT", "/api/v1/trials", Editor, Worker, put_trial},
@@ -71,7 +75,7 @@ const std::vector<Route>& routes() {
       {"GET", "/api/v1/tasks/{id}", Viewer, Worker, get_task},
       {"GET", "/api/v1/tasks/{id}/logs", Viewer, Worker, get_task_logs},
 
-      {"GET", "/api/v1/agents", User, Worker, list_agents},
+      {"GET", "/api/v1/agents", User, Live, list_agents},
       {"DELETE", "/api/v1/agents/{id}", Admin, Worker, forget_agent},
       {"POST", "/api/v1/agents/{id}/enable", Admin, Worker, enable_agent},
       {"POST", "/api/v1/agents/{id}/disable", Admin, Worker, disable_agent},
@@ -87,7 +91,8 @@ const std::vector<Route>& routes() {
       {"GET", "/api/v1/quotas", User, Worker, list_quotas},
       {"GET", "/api/v1/audit", Admin, Worker, list_audit_entries},
 
-      {"GET", "/", User, Worker, show_home_page},
+      {"GET", "/", User, Inline, show_application},
+      {"GET", "/ui/{path}", User, Inline, show_application},
       {"GET", "/det/interactive/{path}", Open, Inline, redirect_to_board},
       {"GET", "/login", Open, Worker, show_login_page},
       {"POST", "/login", Open, Password, submit_login_page},
@@ -97,8 +102,8 @@ const std::vector<Route>& routes() {
       {"GET", "/device", User, Inline, show_device_page},
       {"POST", "/device", User, Worker, submit_device_page},
       {"GET", "/share", Open, Inline, open_share},
-      {"GET", "/static/{id}", Open, Inline, get_static_file},
       {"GET", "/static/tensorboard/{path}", Open, Worker, get_shared_asset},
+      {"GET", "/static/{path}", Open, Inline, get_static_file},
   };
   return table;
 }

@@ -22,7 +22,11 @@ enum class Lane : std::uint8_t {
   /// On the I/O thread: it must be quick, and never block.
   Inline,
   Worker,
-  /// On threads of their own, so that a flood of logins delays nothing else.
+  /// The same, and with `follow=true` the answer is sent again whenever it changes.
+  Live,
+  /// On threads of their own, as they wait for an agent's answer.
+  Asking,
+  /// The same, so that a flood of logins delays nothing else.
   Password,
   /// The same, for a slow identity provider.
   SignOn,

@@ -79,24 +79,30 @@ Source source_of(const Call& call, const Experiment& experiment, std::vector<int
   const bool elsewhere = !first.empty() && !(first.front().logs + first.front().storage_root).empty();
   source.uri = elsewhere ? trial_path(first.front(), source.experiment_path, call.master.cluster_id)
                          : source.experiment_path;
+  source.placed_by = elsewhere ? first.front().placed_by : experiment.owner_id;
   return source;
 }
 
 }  // namespace
 
 Selected read_selection(const Call& call, const Setting& body, const BoardConfig& config, Strings& notes) {
-  Selected selected{read_sources(body["sources"])};
+  Selected selected{about("sources", [&] { return read_sources(body["sources"]); })};
   // No trials means all, now and later. Naming some narrows their experiment to those.
   std::map<int, std::vector<int>> chosen;
-  for (const int id : read_ids(body["experimentIds"], "experiment", kMaxSources)) chosen[id];
+  for (const int id :
+       about("experimentIds", [&] { return read_ids(body["experimentIds"], "experiment", kMaxSources); }))
+    chosen[id];
   if (body["top"].present() && chosen.empty()) body["top"].fail("name an experiment to rank the trials of");
-  if (const std::vector<int> ids = read_ids(body["trialIds"], "trial", kMaxChosenTrials); !ids.empty()) {
+  if (const std::vector<int> ids =
+          about("trialIds", [&] { return read_ids(body["trialIds"], "trial", kMaxChosenTrials); });
+      !ids.empty()) {
     if (body["top"].present()) body["top"].fail("give either this or trialIds");
-    for (const Trial& trial : trials_for(call, ids, Role::Viewer))
+    for (const Trial& trial : about("trialIds", [&] { return trials_for(call, ids, Role::Viewer); }))
       chosen[trial.experiment_id].push_back(trial.id);
   }
   for (auto& [id, trial_ids] : chosen) {
-    const Experiment experiment = experiment_for(call, id, Role::Viewer);
+    const Experiment experiment =
+        about("experimentIds", [&, wanted = id] { return experiment_for(call, wanted, Role::Viewer); });
     if (body["top"].present()) trial_ids = best_trials(call, body["top"], experiment, notes);
     selected.sources.push_back(source_of(call, experiment, std::move(trial_ids), config));
     selected.image = experiment.image;
@@ -110,9 +116,14 @@ Selected read_selection(const Call& call, const Setting& body, const BoardConfig
 }
 
 Findings locate_allowed(const Call& call, const Board& board) {
-  call.allowance(board.ownership()).require_board(board.sources, board.config);
+  const Allowance allowance = call.allowance(board.ownership());
+  about("sources", [&] { allowance.require_sources(board.sources); });
+  about("config", [&] { allowance.require_board(board.sources, board.config); });
   Findings findings = call.master.locator.locate(board);
-  if (findings.refusal) throw Error(*findings.refusal);
+  if (findings.refusal) {
+    findings.refusal->blame("sources");
+    throw Error(*findings.refusal);
+  }
   return findings;
 }
 

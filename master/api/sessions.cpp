@@ -71,8 +71,11 @@ void close_session(const Call& call) {
 
 }  // namespace
 
-std::string open_session(const Call& call, const User& user, std::string_view method) {
-  std::string token = call.master.credentials.open_session(user);
+std::string open_session(const Call& call, const User& user, std::string_view method,
+                         const Credential* voucher) {
+  Credentials& credentials = call.master.credentials;
+  std::string token =
+      voucher == nullptr ? credentials.open_session(user) : credentials.derive_session(*voucher);
   call.audit_as(user.name, "login", method, "");
   return token;
 }
@@ -122,7 +125,8 @@ http::Response show_login_page(const Call& call) {
     return web::login_page(200, login_form(call, "", problem));
   }
   if (!call.caller.user)
-    return with_session_cookie(call, onward(call), open_session(call, *holder.user, "link"));
+    return with_session_cookie(call, onward(call),
+                               open_session(call, *holder.user, "link", holder.credential.get()));
   // Or any page, a board's too, could swap the session for its author's by leading the browser here.
   if (call.user().id != holder.user->id) {
     throw Error(Code::FailedPrecondition, "this link logs in as {}, but you are {}; log out first to use it",

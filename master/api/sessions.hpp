@@ -6,7 +6,8 @@
 namespace tbhub::master::api {
 
 /// Opens a session, records that in the audit trail, and returns its token.
-std::string open_session(const Call& call, const User& user, std::string_view method);
+std::string open_session(const Call& call, const User& user, std::string_view method,
+                         const Credential* voucher = nullptr);
 /// An empty token clears the cookie.
 http::Response with_session_cookie(const Call& call, http::Response response, std::string_view token);
 

@@ -11,23 +11,6 @@ namespace {
 
 constexpr int kMaxTries = 20;
 
-Json statuses_of(const Board& board) {
-  Json list = Json::array();
-  for (const Source& source : board.sources) {
-    const protocol::SourceStatus status = board.status_of(source);
-    Json& object = list.emplace_back(source_object(source));
-    object.update(
-        {{"state", to_string(status.state)},
-         {"message", status.message},
-         {"files", status.files},
-         {"bytes", status.bytes},
-         {"requests", status.requests},
-         {"lastSync",
-          status.synced_at_us == 0 ? Json() : Json(format_time(from_micros(status.synced_at_us)))}});
-  }
-  return list;
-}
-
 /// `edit` works on the board as it stands, and is called again if another request got in first.
 void change_sources(const Call& call, const std::function<std::vector<Source>(const Board&)>& edit) {
   for (int tries = 1;; ++tries) {
@@ -47,7 +30,9 @@ void require_own_right(const Call& call, const Board& added) {
   if (added.owner_id == call.user().id || call.user().admin) return;
   const Allowance own = call.allowance({call.user().id, added.workspace_id});
   own.require_sources(added.sources);
-  if (own.account() != call.allowance(added.ownership()).account()) {
+  const auto is_read_as_owner = [](const Source& source) { return source.experiment_id == 0; };
+  if (own.account() != call.allowance(added.ownership()).account() &&
+      std::ranges::any_of(added.sources, is_read_as_owner)) {
     throw Error(
         Code::PermissionDenied,
         "this board reads with its owner's Unix account, so only they may add to it; start one of your own");
@@ -56,7 +41,7 @@ void require_own_right(const Call& call, const Board& added) {
 
 }  // namespace
 
-http::Response get_sources(const Call& call) { return reply({{"sources", statuses_of(*call.board())}}); }
+http::Response get_sources(const Call& call) { return reply({{"sources", source_statuses(*call.board())}}); }
 
 http::Response add_board_sources(const Call& call) {
   const BoardPtr target = call.board();
@@ -71,7 +56,7 @@ http::Response add_board_sources(const Call& call) {
   change_sources(call, [&added](const Board& board) { return add_sources(board.sources, added.sources); });
   call.audit("board.add_sources", label_of(*target), uris_of(added.sources));
   return reply(
-      {{"sources", statuses_of(*call.board())}, {"sourceWarnings", findings.warnings}, {"notes", notes}});
+      {{"sources", source_statuses(*call.board())}, {"sourceWarnings", findings.warnings}, {"notes", notes}});
 }
 
 http::Response remove_board_sources(const Call& call) {

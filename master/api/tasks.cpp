@@ -4,6 +4,11 @@
 #include "master/api/objects.hpp"
 
 namespace tbhub::master::api {
+namespace {
+
+constexpr Duration kMeasureLimit = 3s;
+
+}  // namespace
 
 http::Response list_tasks(const Call& call) {
   Json summaries = Json::object();
@@ -36,6 +41,25 @@ http::Response get_task(const Call& call) {
     }
   }
   return reply({{"task", task_object(*board, allocations, call.policy())}});
+}
+
+http::Response get_usage(const Call& call) {
+  const BoardPtr board = call.board();
+  const Allocation& allocation = board->current();
+  protocol::Usage usage;
+  if (board->gateway) {
+    const protocol::Measure question{.allocation_id = allocation.id()};
+    usage =
+        call.master.links.ask({{allocation.agent_id, question}}, kMeasureLimit)[allocation.agent_id].usage;
+  }
+  if (usage.memory_bytes <= 0) return reply({{"usage", nullptr}});
+  return reply({{"usage",
+                 {{"allocationId", allocation.id()},
+                  {"time", format_time(now())},
+                  {"memory", usage.memory_bytes},
+                  {"memoryLimit", allocation.memory_limit},
+                  {"cpuSeconds", static_cast<double>(usage.cpu_us) / 1e6},
+                  {"cpuLimit", call.policy().defaults.cpus}}}});
 }
 
 }  // namespace tbhub::master::api

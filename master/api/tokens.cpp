@@ -38,6 +38,16 @@ Json token_object(const Call& call, const Credential& token) {
 
 std::string label_of(const Credential& token) { return fmt::format("{} ({})", token.description, token.id); }
 
+CredentialPtr revoke(const Call& call) {
+  for (const CredentialPtr& token : tokens_of(call, call.user().admin ? 0 : call.user().id)) {
+    if (token->id != parse_integer(call.parameter)) continue;
+    call.master.credentials.revoke(*token);
+    call.audit("token.revoke", label_of(*token), "of " + call.master.accounts.user(token->user_id)->name);
+    return token;
+  }
+  throw Error(Code::NotFound, "there is no token {}; `tbhub token list` shows yours", quote(call.parameter));
+}
+
 }  // namespace
 
 http::Response create_token(const Call& call) {
@@ -66,9 +76,15 @@ http::Response create_token(const Call& call) {
 
 http::Response list_tokens(const Call& call) {
   const http::Query query = call.query();
-  const bool everyones = query.flag("all") && call.user().admin;
-  const std::vector<CredentialPtr> tokens =
-      tokens_of(call, everyones ? 0 : holder_for(call, query.get("userId"))->id);
+  const Strings ids = query.all("tokenIds");
+  const std::string name = query.get("username");
+  const UserPtr holder =
+      holder_for(call, name.empty() ? query.get("userId") : std::to_string(user_named(call, name)->id));
+  std::vector<CredentialPtr> tokens =
+      tokens_of(call, (query.flag("all") || !ids.empty()) && call.user().admin ? 0 : holder->id);
+  std::erase_if(tokens, [&ids](const CredentialPtr& token) {
+    return !ids.empty() && !contains(ids, std::to_string(token->id));
+  });
   const Page page(query, tokens.size());
   Json list = Json::array();
   for (std::size_t i = page.begin; i < page.end; ++i) list.push_back(token_object(call, *tokens[i]));
@@ -76,13 +92,18 @@ http::Response list_tokens(const Call& call) {
 }
 
 http::Response revoke_token(const Call& call) {
-  for (const CredentialPtr& token : tokens_of(call, call.user().admin ? 0 : call.user().id)) {
-    if (token->id != parse_integer(call.parameter)) continue;
-    call.master.credentials.revoke(*token);
-    call.audit("token.revoke", label_of(*token), "of " + call.master.accounts.user(token->user_id)->name);
-    return empty_reply();
-  }
-  throw Error(Code::NotFound, "there is no token {}; `tbhub token list` shows yours", quote(call.parameter));
+  revoke(call);
+  return empty_reply();
+}
+
+http::Response patch_token(const Call& call) {
+  const Setting body = call.body();
+  body.allow_keys({"setRevoked", "description"}, {"tokenId"});
+  if (body["description"].present() || !body["setRevoked"].boolean(false))
+    throw Error(Code::Unimplemented, "a token can be revoked, but not changed; make another");
+  Json token = token_object(call, *revoke(call));
+  token["revoked"] = true;
+  return reply({{"tokenInfo", token}});
 }
 
 }  // namespace tbhub::master::api

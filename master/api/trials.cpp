@@ -48,7 +48,10 @@ http::Response add_trial(const Call& call, const Setting& request, const std::st
               .hparams = dump_json(read_object(request["hparams"]))};
   if (!request["logs"].text().empty()) {
     trial.logs = read_uri(request["logs"]);
-    call.allowance({call.user().id, experiment.workspace_id}).require_path(trial.logs, "the path");
+    trial.placed_by = call.user().id;
+    about("logs", [&] {
+      call.allowance({call.user().id, experiment.workspace_id}).require_path(trial.logs, "the path");
+    });
   }
   trial.state =
       read_state(request["state"]).value_or(trial.logs.empty() ? TrialState::Running : TrialState::Completed);
@@ -99,7 +102,7 @@ http::Response prepare_run(const Call& call) {
   const bool differs = storage.root != usual.root &&
                        (storage.path.empty() || storage.type != usual.type || storage.path != usual.path);
   if (differs) call.allowance({call.user().id, trial.ownership.workspace_id}).require_storage(storage.root);
-  store_of(call).set_storage_root(trial.id, differs ? storage.root : "");
+  store_of(call).set_storage_root(trial.id, differs ? storage.root : "", call.user().id);
   call.master.refresher.experiment_changed(trial.experiment_id);
   return empty_reply();
 }

@@ -52,6 +52,11 @@ void apply(const Setting& fields, const std::string& hash, User& user) {
     throw Error(Code::InvalidArgument, "password: every user needs one, or else single sign-on");
 }
 
+void require_provider_for(const Call& call, const Setting& remote) {
+  if (remote.boolean(false) && call.master.config.oidc.issuer.empty())
+    remote.fail("this master has no single sign-on; give the user a password");
+}
+
 std::string summary_of(const Setting& fields, const std::string& hash) {
   Strings parts;
   for (const std::string_view name : kAdminsFields) {
@@ -89,6 +94,7 @@ http::Response create_user(const Call& call) {
   body.allow_keys({"user", "password", "isHashed"});
   const Setting fields = body["user"];
   fields.allow_keys({"username", "displayName", "admin", "active", "remote", "agentUserGroup", "quota"});
+  require_provider_for(call, fields["remote"]);
   // For a remote user, `det` sends an empty one.
   const std::string hash = body["password"].text().empty() ? "" : hash_in(body);
   User user;
@@ -108,9 +114,11 @@ http::Response patch_user(const Call& call) {
   if (!call.user().admin && (!own || std::ranges::any_of(kAdminsFields, is_given)))
     throw Error(Code::PermissionDenied,
                 "you may change only your own password and display name; ask an admin");
-  if (own && call.user().admin && (!body["admin"].boolean(true) || !body["active"].boolean(true)))
+  if (own && call.user().admin &&
+      (!body["admin"].boolean(true) || !body["active"].boolean(true) || body["remote"].boolean(false)))
     throw Error(Code::FailedPrecondition,
                 "that could leave the cluster without an admin; have another admin do it");
+  require_provider_for(call, body["remote"]);
   const std::string hash = hash_in(body);
   const UserPtr changed =
       call.master.accounts.change_user(target->id, [&](User& user) { apply(body, hash, user); });

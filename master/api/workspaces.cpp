@@ -59,7 +59,11 @@ http::Response members_of(const Call& call, const Workspace& workspace) {
 
 http::Response create_workspace(const Call& call) {
   const Setting body = call.body();
-  body.allow_keys({"name", "quota"});
+  body.allow_keys({"name", "quota"},
+                  {"agentUserGroup", "checkpointStorageConfig", "defaultAuxPool", "defaultComputePool"});
+  if (!body.ignored().empty())
+    throw Error(Code::Unimplemented, "a workspace has no {}; limit places and pools in the master's config",
+                join(body.ignored(), " or "));
   const std::string name = read_display_name(body["name"]);
   if (name.empty() || printable(name) != name || trim(name) != name)
     body["name"].fail("expected a printable name with no space at either end");

@@ -20,7 +20,9 @@ Credentials::Credentials(ConnectionPool& pool, const Accounts& accounts) : store
 CredentialPtr Credentials::find(const std::string& secret_digest) const {
   const std::shared_lock lock(mutex_);
   const auto found = by_digest_.find(secret_digest);
-  return found == by_digest_.end() || found->second->expires_at <= now() ? nullptr : found->second;
+  if (found == by_digest_.end() || found->second->expires_at <= now()) return nullptr;
+  const std::string& parent = found->second->parent_digest;
+  return parent.empty() || by_digest_.contains(parent) ? found->second : nullptr;
 }
 
 Caller Credentials::caller_with(CredentialPtr credential) const {
@@ -32,7 +34,8 @@ Caller Credentials::caller(std::string_view secret, Kinds kinds, std::string_vie
   CredentialPtr found = find(digest(secret));
   if (!found || !contains(kinds, found->kind) || !(found->board_id.empty() || found->board_id == board_id))
     return {};
-  return caller_with(found->parent_digest.empty() ? std::move(found) : find(found->parent_digest));
+  const bool stands_for_parent = !found->parent_digest.empty() && found->kind != Kind::Session;
+  return caller_with(stands_for_parent ? find(found->parent_digest) : std::move(found));
 }
 
 Caller Credentials::refreshed(const Caller& caller) const {
@@ -76,8 +79,16 @@ std::string Credentials::issue_for(const Caller& caller, Kind kind, Duration lif
       .secret;
 }
 
-std::string Credentials::open_session(const User& user, Duration lifetime) {
-  return issue({.user_id = user.id}, lifetime).secret;
+std::string Credentials::open_session(const User& user) {
+  return issue({.user_id = user.id}, kSessionLifetime).secret;
+}
+
+std::string Credentials::derive_session(const Credential& voucher) {
+  const CredentialPtr root = find(voucher.parent_digest.empty() ? voucher.digest : voucher.parent_digest);
+  if (!root) throw Error(Code::Unauthenticated, "the session behind this has ended");
+  return issue({.user_id = root->user_id, .parent_digest = root->kind == Kind::Token ? root->digest : ""},
+               std::min(kSessionLifetime, voucher.expires_at - now()))
+      .secret;
 }
 
 Caller Credentials::redeem(std::string_view secret, Kind kind, std::string_view board_id) {

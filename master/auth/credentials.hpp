@@ -26,6 +26,8 @@ class Credentials {
   [[nodiscard]] Caller caller(std::string_view secret, Kinds kinds, std::string_view board_id = {}) const;
   /// The same caller with the rights that they have now, or nobody.
   [[nodiscard]] Caller refreshed(const Caller& caller) const;
+  /// Null unless it is in force.
+  [[nodiscard]] CredentialPtr find(const std::string& secret_digest) const;
   /// Newest first.
   [[nodiscard]] std::vector<CredentialPtr> select(
       const std::function<bool(const Credential&)>& is_wanted) const;
@@ -35,7 +37,10 @@ class Credentials {
   /// One that stands for the caller's own.
   std::string issue_for(const Caller& caller, Credential::Kind kind, Duration lifetime,
                         const std::string& board_id = "");
-  std::string open_session(const User& user, Duration lifetime = kSessionLifetime);
+  std::string open_session(const User& user);
+  /// For a login by a link or a code. It lasts no longer than what vouched for it, and if a token is behind
+  /// that, it ends with the token.
+  std::string derive_session(const Credential& voucher);
   /// Like `caller`, but of all who try, only one gets somebody.
   Caller redeem(std::string_view secret, Credential::Kind kind, std::string_view board_id = {});
   void revoke(const Credential& credential);
@@ -46,8 +51,6 @@ class Credentials {
   void cap(Credential::Kind kind, Duration lifetime);
 
  private:
-  /// Null unless it is in force.
-  [[nodiscard]] CredentialPtr find(const std::string& secret_digest) const;
   [[nodiscard]] Caller caller_with(CredentialPtr credential) const;
   void forget(const Strings& digests);
 

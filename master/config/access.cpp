@@ -1,5 +1,7 @@
 #include "master/config/access.hpp"
 
+#include <fnmatch.h>
+
 #include "master/model/allowance.hpp"
 
 namespace tbhub::master {
@@ -58,7 +60,8 @@ std::string read_path(const Setting& setting) {
 }
 
 /// A board shows all that lies under its source, so a limit inside a wider entry would hold nobody back.
-void require_no_hollow_limit(const Strings& entries, const Limits& limits, const Setting& list) {
+void require_no_hollow_limit(const Strings& entries, const Limits& limits, const Setting& list,
+                             bool are_patterns = false) {
   const auto is_for_more = [&limits](const std::string& outer, const std::string& inner) {
     if (!limits.contains(inner)) return false;
     return !limits.contains(outer) || std::ranges::any_of(limits.at(outer), [&](const std::string& name) {
@@ -67,7 +70,9 @@ void require_no_hollow_limit(const Strings& entries, const Limits& limits, const
   };
   for (const std::string& inner : entries) {
     for (const std::string& outer : entries) {
-      if (inner == outer || !protocol::Store{.prefix = outer}.covers(inner)) continue;
+      const bool holds = are_patterns ? fnmatch(outer.c_str(), inner.c_str(), 0) == 0
+                                      : protocol::Store{.prefix = outer}.covers(inner);
+      if (inner == outer || !holds) continue;
       const bool opens_homes =
           fixed_part(inner) != inner && fixed_part(outer) == outer && !limits.contains(outer);
       if (opens_homes || is_for_more(outer, inner)) {
@@ -161,6 +166,7 @@ void read_grants(const Setting& document, Policy& policy) {
   for (const Setting& item : security["writable_paths"].items())
     policy.writable_paths.push_back(read_path(item));
   require_no_hollow_limit(policy.allowed_paths, policy.path_limits, security["allowed_paths"]);
+  require_no_hollow_limit(policy.allowed_images, policy.image_limits, security["allowed_images"], true);
 
   const std::vector<Setting> items = document["stores"].items();
   Strings prefixes;

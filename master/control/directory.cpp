@@ -63,6 +63,17 @@ std::vector<AgentPtr> Directory::agents() const {
   return values_of(agents_);
 }
 
+Strings Directory::agents_with(const std::string& uri) const {
+  Strings ids;
+  bool shared = false;
+  for (const AgentPtr& agent : agents()) {
+    if (agent->connected && !uri.starts_with('/')) return {agent->id};
+    if (agent->connected && agent->covers(uri) && (!agent->shares(uri) || !std::exchange(shared, true)))
+      ids.push_back(agent->id);
+  }
+  return ids;
+}
+
 bool Directory::has_board_named(const std::string& name) const {
   const std::shared_lock lock(mutex_);
   return names_.contains(name);
@@ -128,6 +139,7 @@ void Directory::publish(const State& state, const std::set<std::string>& board_i
     publish_board(state, id);
     notify(id);
   }
+  if (!board_ids.empty() || !agent_ids.empty()) ++version_;
 }
 
 }  // namespace tbhub::master

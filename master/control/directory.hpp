@@ -38,6 +38,10 @@ class Directory {
   [[nodiscard]] std::vector<BoardPtr> boards() const;
   /// By ID.
   [[nodiscard]] std::vector<AgentPtr> agents() const;
+  /// Those to ask about a path or a URI: each that may have it on a disk of its own, and one that shares it.
+  [[nodiscard]] Strings agents_with(const std::string& uri) const;
+  /// Rises with each change.
+  [[nodiscard]] std::uint64_t version() const { return version_; }
   [[nodiscard]] bool has_board_named(const std::string& name) const;
 
   /// Calls `changed`, which must not block, whenever the board is no longer `seen`, until the result is
@@ -61,6 +65,7 @@ class Directory {
   mutable std::shared_mutex mutex_;
   std::unordered_map<std::string, BoardPtr> boards_;
   std::multiset<std::string> names_;
+  std::atomic<std::uint64_t> version_ = 0;
   std::map<std::string, AgentPtr> agents_;
   /// Shared with the subscriptions, which may outlive the directory.
   std::shared_ptr<Watchers> watchers_ = std::make_shared<Watchers>();

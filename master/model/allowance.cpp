@@ -124,7 +124,7 @@ void Allowance::require_experiment(const Source& source) const {
   // The second is a source that was stored without its experiment's owner.
   if ((home == workspace_id_ && home != kDefaultWorkspaceId) || source.experiment.owner_id == 0) return;
   if (role_on(*user_, source.experiment) == Role::None) {
-    throw Error(Code::PermissionDenied, "{} may no longer see experiment {}", quote(user_->name),
+    throw Error(Code::PermissionDenied, "the board's owner {} may not see experiment {}", quote(user_->name),
                 source.experiment_id);
   }
   if (home != kDefaultWorkspaceId && workspace_id_ != kDefaultWorkspaceId) {
@@ -134,13 +134,19 @@ void Allowance::require_experiment(const Source& source) const {
   }
 }
 
+Allowance Allowance::for_source(const Source& source) const {
+  return source.placed_by == 0
+             ? *this
+             : Allowance(policy_, organisation_, {source.placed_by, source.experiment.workspace_id});
+}
+
 void Allowance::require_sources(const std::vector<Source>& sources) const {
   for (const Source& source : sources) {
     if (source.experiment_id != 0) require_experiment(source);
     const bool is_own_folder =
         is_in_default_storage(source.experiment_path) && is_within(source.uri, source.experiment_path);
     if (!source.uri.empty() && !is_own_folder)
-      require_path(source.uri, source.is_path() ? "the path" : "the URI");
+      for_source(source).require_path(source.uri, source.is_path() ? "the path" : "the URI");
   }
 }
 
@@ -180,9 +186,37 @@ void Allowance::require_container(const BoardConfig& config) const {
   }
 }
 
-void Allowance::require_board(const std::vector<Source>& sources, const BoardConfig& config) const {
+bool Allowance::is_privilege(const std::string& entry) const {
+  return is_personal(entry) || !user_->account.empty();
+}
+
+void Allowance::require_standing(const std::vector<Source>& sources, const BoardConfig& config) const {
   if (!user_->active)
     throw Error(Code::PermissionDenied, "its owner {} has been deactivated", quote(user_->name));
+  if (workspace_id_ != kDefaultWorkspaceId && organisation_->workspace(workspace_id_) == nullptr)
+    throw Error(Code::NotFound, "its workspace has been deleted");
+  if (!user_->admin && !config.environment.empty() && !config.needs_container) {
+    throw Error(Code::PermissionDenied,
+                "its environment was set by {} as an admin, which they no longer are; launch it anew",
+                quote(user_->name));
+  }
+  if (role_on(*user_, {user_->id, workspace_id_}) != Role::None) return;
+  Strings entries = policy_.allowed_paths;
+  for (const protocol::Store& store : policy_.stores) entries.push_back(store.prefix);
+  for (const std::string& entry : entries) {
+    const auto lies_there = [&](const Source& source) {
+      return source.experiment_id == 0 && protocol::Store{.prefix = personal(entry)}.covers(source.uri);
+    };
+    if (is_privilege(entry) && (!config.mounts.empty() || std::ranges::any_of(sources, lies_there))) {
+      throw Error(Code::PermissionDenied,
+                  "it reads with the own rights of {}, who has left the workspace; launch it anew",
+                  quote(user_->name));
+    }
+  }
+}
+
+void Allowance::require_board(const std::vector<Source>& sources, const BoardConfig& config) const {
+  require_standing(sources, config);
   policy_.require_pool(config.pool);
   if (!admits(policy_.pool_limits, config.pool)) {
     throw Error(Code::PermissionDenied, "the resource pool {} is not allowed{}; choose another with --pool",
@@ -206,7 +240,7 @@ Strings Allowance::reach(const std::vector<Source>& sources, const BoardConfig& 
   for (const std::string& entry : policy_.allowed_paths) {
     if (!admits(policy_.path_limits, entry)) continue;
     const std::string root = personal(entry);
-    if (!is_personal(entry) || workspace_id_ == kDefaultWorkspaceId) {
+    if (!is_privilege(entry) || workspace_id_ == kDefaultWorkspaceId) {
       roots.push_back(marked(fixed_part(entry), root));
       continue;
     }

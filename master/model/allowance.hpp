@@ -17,6 +17,10 @@ class Allowance {
   void require_sources(const std::vector<Source>& sources) const;
   void require_board(const std::vector<Source>& sources, const BoardConfig& config) const;
 
+  /// That by which a source is read: this one, or for an experiment, that of whoever named its place. So
+  /// nobody can point a colleague's board at what only the colleague may read.
+  [[nodiscard]] Allowance for_source(const Source& source) const;
+
   [[nodiscard]] bool allows_image(const std::string& name) const;
   /// The folders and prefixes that may be named.
   [[nodiscard]] Strings places() const;
@@ -38,6 +42,9 @@ class Allowance {
   /// A remark that names another of the user's workspaces, if `allows` holds there.
   template <class Test>
   [[nodiscard]] std::string elsewhere(const Test& allows) const;
+  void require_standing(const std::vector<Source>& sources, const BoardConfig& config) const;
+  /// Whether an entry of the operator's gives this user more than it gives their colleagues.
+  [[nodiscard]] bool is_privilege(const std::string& entry) const;
   void require_experiment(const Source& source) const;
   void require_container(const BoardConfig& config) const;
 

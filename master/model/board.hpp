@@ -43,6 +43,8 @@ struct Source {
   /// Its name was made up, and changes with the other sources.
   bool has_default_name = false;
   Ownership experiment;
+  /// With whose rights an experiment's `uri` is read.
+  int placed_by = 0;
 
   /// Whether the board's agent must see `uri`. Any agent can read a store.
   [[nodiscard]] bool is_path() const { return uri.starts_with('/'); }

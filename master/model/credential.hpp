@@ -27,7 +27,7 @@ struct Credential {
   std::string description;
   /// Set if it is good for one board only.
   std::string board_id;
-  /// The credential that it stands for, and ends with.
+  /// The credential that it ends with. A ticket or a pass also stands for that one.
   std::string parent_digest;
   Time created_at;
   Time expires_at;

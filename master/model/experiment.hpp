@@ -54,6 +54,8 @@ struct Trial {
   std::string logs;
   /// Set if it writes under another root than its experiment.
   std::string storage_root;
+  /// Who named one of those two, or else the experiment's owner. Its files are read with their rights.
+  int placed_by = 0;
   /// How often it was started.
   int run_id = 0;
   double progress = 0;

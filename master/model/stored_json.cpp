@@ -31,7 +31,8 @@ void to_json(Json& json, const Source& source) {
                {"trial_ids", source.trial_ids},
                {"experiment_path", source.experiment_path},
                {"experiment_owner_id", source.experiment.owner_id},
-               {"experiment_workspace_id", source.experiment.workspace_id}});
+               {"experiment_workspace_id", source.experiment.workspace_id},
+               {"placed_by", source.placed_by}});
 }
 
 void from_json(const Json& json, Source& source) {
@@ -46,7 +47,8 @@ void from_json(const Json& json, Source& source) {
             .exclude = json.value("exclude", Strings()),
             .has_default_name = json.value("has_default_name", false),
             .experiment = {json.value("experiment_owner_id", 0),
-                           json.value("experiment_workspace_id", kDefaultWorkspaceId)}};
+                           json.value("experiment_workspace_id", kDefaultWorkspaceId)},
+            .placed_by = json.value("placed_by", 0)};
 }
 
 void to_json(Json& json, const BoardConfig& config) {

@@ -66,7 +66,8 @@ http::Action Proxy::route_at_master(http::Request& request) {
 http::Action Proxy::route_at_own_host(http::Request& request, const std::string& board_id) {
   try {
     const std::string_view path = request.path();
-    if (path.starts_with(kOwnStaticPath)) return web::static_file(path.substr(kOwnStaticPath.size()));
+    if (path.starts_with(kOwnStaticPath))
+      return web::static_file(path.substr(kOwnStaticPath.size()), request.accepts_gzip());
     if (path == kEntrancePath) return doorway_.receive(board_id);
     return route_to_board(doorway_.admit_at_own_host(request, board_id), request);
   } catch (const Error& error) {

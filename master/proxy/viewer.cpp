@@ -82,10 +82,12 @@ http::Response standing_of(const Visit& visit, bool running, const Policy& polic
   Json sources = Json::array();
   for (const Source& source : board.sources) {
     const protocol::SourceStatus status = board.status_of(source);
-    sources.push_back({{"name", source.name},
-                       {"uri", guest ? "" : source.full_uri()},
-                       {"state", to_string(status.state)},
-                       {"message", guest ? "There is nothing to show from here yet." : status.message}});
+    sources.push_back(
+        {{"name", source.name},
+         {"uri", guest ? "" : source.full_uri()},
+         {"state", to_string(status.state)},
+         {"message",
+          guest && !status.message.empty() ? "There is nothing to show from here yet." : status.message}});
   }
   return http::json_response(dump_json({{"running", running},
                                         {"step", running ? "Ready." : progress_of(visit)},

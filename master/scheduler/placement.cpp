@@ -21,8 +21,9 @@ protocol::SourceSpec spec_of(const Source& source, const Policy& policy, const A
   if (source.experiment_id == 0) {
     spec.store = allowance.store_for(source.uri);
   } else {
-    spec.feed_version = digest(dump_json(
-        Json::array({source.trial_ids, policy.stores, policy.default_storage_store, allowance.places()})));
+    spec.feed_version =
+        digest(dump_json(Json::array({source.trial_ids, policy.stores, policy.default_storage_store,
+                                      allowance.for_source(source).places(), policy.allowed_paths})));
   }
   return spec;
 }
@@ -33,7 +34,10 @@ protocol::AllocationSpec spec_of(const Board& board, const Allocation& allocatio
   spec.id = allocation.id();
   spec.task_id = board.id;
   spec.memory_bytes = allocation.memory_limit;
-  spec.allowed_paths = allowance.reach(board.sources, board.config);
+  std::vector<Source> own = board.sources;
+  std::erase_if(own,
+                [](const Source& source) { return source.experiment_id != 0; });  // the feed has their rules
+  spec.allowed_paths = allowance.reach(own, board.config);
   spec.writable_paths = allowance.writable_paths();
   spec.account = allowance.account();
   for (const Source& source : board.sources) spec.sources.push_back(spec_of(source, policy, allowance));

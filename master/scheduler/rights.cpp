@@ -62,21 +62,23 @@ void Step::require_may_run(const Board& board, bool owner_asks) const {
 }
 
 void Step::require_quotas(const Board& board, std::int64_t memory, bool owner_asks) const {
-  const auto require = [&](Budget budget, const std::set<std::string>& live) {
-    if (!budget.quota.boards && !budget.quota.memory) return;
+  const auto require = [&](Budget budget, const std::set<std::string>& live, const auto& counts) {
+    if ((!budget.quota.boards && !budget.quota.memory) || !counts(board)) return;
     for (const std::string& id : live) {
-      if (id != board.id) budget.boards.push_back(&state_.boards.at(id));
+      if (id != board.id && counts(state_.boards.at(id))) budget.boards.push_back(&state_.boards.at(id));
     }
     require_room(budget, board, memory, owner_asks);
   };
   const User& owner = *state_.organisation->users.at(board.owner_id);
+  // Not those in a workspace that the owner has left, which they could not kill.
   require({"user " + quote(owner.name), "user", owner.quota.or_else(policy_.user_quota)},
-          state_.live_by_owner[owner.id]);
+          state_.live_by_owner[owner.id],
+          [&owner](const Board& other) { return role_on(owner, other.ownership()) != Role::None; });
   const Workspace* workspace = state_.organisation->workspace(board.workspace_id);
   if (workspace == nullptr || workspace->id == kDefaultWorkspaceId) return;
   require(
       {"workspace " + quote(workspace->name), "workspace", workspace->quota.or_else(policy_.workspace_quota)},
-      state_.live_by_workspace[workspace->id]);
+      state_.live_by_workspace[workspace->id], [](const Board& /*other*/) { return true; });
 }
 
 void Step::set_live(const Board& board, bool live) {

@@ -87,22 +87,23 @@ void DeviceLoginStore::add(const std::string& device_digest, const std::string& 
               {device_digest, user_code, address, format_time(expires_at)});
 }
 
-std::optional<std::string> DeviceLoginStore::confirm(const std::string& user_code, int user_id) {
+std::optional<std::string> DeviceLoginStore::confirm(const std::string& user_code, const Credential& with) {
   const std::vector<Json> rows = pool_.query(R"(
-      UPDATE device_logins SET user_id = $2 WHERE user_code = $1 AND user_id IS NULL AND expires_at > $3
+      UPDATE device_logins SET confirmed_with = $2 WHERE user_code = $1 AND confirmed_with IS NULL AND expires_at > $3
       RETURNING to_jsonb(address))",
-                                             {user_code, std::to_string(user_id), format_time(now())});
+                                             {user_code, with.digest, format_time(now())});
   return rows.empty() ? std::nullopt : std::optional(rows.front().get<std::string>());
 }
 
-std::optional<int> DeviceLoginStore::collect(const std::string& device_digest) {
+std::optional<std::string> DeviceLoginStore::collect(const std::string& device_digest) {
   const std::vector<Json> rows = pool_.query(R"(
       WITH taken AS (
-        DELETE FROM device_logins WHERE device_digest = $1 AND expires_at > $2 AND user_id IS NOT NULL RETURNING user_id)
-      SELECT user_id FROM taken UNION ALL
-      SELECT 0 FROM device_logins WHERE device_digest = $1 AND expires_at > $2 AND user_id IS NULL)",
+        DELETE FROM device_logins WHERE device_digest = $1 AND expires_at > $2 AND confirmed_with IS NOT NULL
+        RETURNING confirmed_with)
+      SELECT to_jsonb(confirmed_with) FROM taken UNION ALL
+      SELECT '""' FROM device_logins WHERE device_digest = $1 AND expires_at > $2 AND confirmed_with IS NULL)",
                                              {device_digest, format_time(now())});
-  return rows.empty() ? std::nullopt : std::optional(rows.front().get<int>());
+  return rows.empty() ? std::nullopt : std::optional(rows.front().get<std::string>());
 }
 
 }  // namespace tbhub::master

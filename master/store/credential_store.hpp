@@ -33,9 +33,10 @@ class DeviceLoginStore {
   void add(const std::string& device_digest, const std::string& user_code, const std::string& address,
            Time expires_at);
   /// Returns the terminal's address, or nothing if no terminal waits with that code.
-  std::optional<std::string> confirm(const std::string& user_code, int user_id);
-  /// The user who confirmed it, once only; zero while it waits; nothing if it is unknown.
-  std::optional<int> collect(const std::string& device_digest);
+  std::optional<std::string> confirm(const std::string& user_code, const Credential& with);
+  /// The digest of the credential that confirmed it, once only; empty while it waits; nothing if it is
+  /// unknown.
+  std::optional<std::string> collect(const std::string& device_digest);
 
  private:
   ConnectionPool& pool_;

@@ -32,6 +32,18 @@ std::string select_experiments(std::string_view condition) {
                      kTrialState, condition);
 }
 
+/// The order's key is `$4`.
+std::string_view sort_key(TrialOrder::By by) {
+  constexpr std::array<std::string_view, 6> kKeys{
+      "t.id",
+      "t.name",
+      kTrialState,
+      "t.steps_completed",
+      "nullif(coalesce(t.hparams -> $4::text, t.hparams #> string_to_array($4, '.')), 'null')",
+      "nullif((t.series -> $4::text ->> 'last_value')::float8, 'NaN')"};
+  return kKeys.at(static_cast<std::size_t>(by));
+}
+
 TrialState state_in(const Json& row) {
   return parse_trial_state(row["state"].get<std::string>()).value_or(TrialState::Error);
 }
@@ -70,6 +82,7 @@ Trial trial_of(const Json& row) {
           .state = state_in(row),
           .logs = row["logs"],
           .storage_root = row["storage_root"],
+          .placed_by = row[row["placed_by"].is_null() ? "owner_id" : "placed_by"],
           .run_id = row["run_id"],
           .progress = row["progress"],
           .checkpoint = row["checkpoint"],
@@ -117,11 +130,12 @@ int ExperimentStore::add(const Trial& trial) {
   if (!known.empty()) return known.front();
   return pool_
       .query(R"(
-      INSERT INTO trials (experiment_id, external_id, task_id, name, labels, hparams, state, logs, ended_at)
-      VALUES ($1, nullif($2, ''), $3, $4, $5, $6, $7::text, $8, CASE WHEN $7 <> 'RUNNING' THEN now() END)
+      INSERT INTO trials (experiment_id, external_id, task_id, name, labels, hparams, state, logs, placed_by, ended_at)
+      VALUES ($1, nullif($2, ''), $3, $4, $5, $6, $7::text, $8, nullif($9, 0), CASE WHEN $7 <> 'RUNNING' THEN now() END)
       ON CONFLICT (experiment_id, external_id) DO UPDATE SET external_id = excluded.external_id RETURNING id)",
              {experiment, trial.external_id, trial.task_id, trial.name, parameter(trial.labels),
-              parameter(Json::parse(trial.hparams)), std::string(to_string(trial.state)), trial.logs})
+              parameter(Json::parse(trial.hparams)), std::string(to_string(trial.state)), trial.logs,
+              std::to_string(trial.placed_by)})
       .at(0);
 }
 
@@ -143,10 +157,11 @@ Paged<Experiment> ExperimentStore::experiments(const ExperimentFilter& filter, s
                  parameters)
           .at(0);
   parameters.insert(parameters.end(), {std::to_string(offset), std::to_string(limit)});
-  const std::string condition =
-      fmt::format("{} ORDER BY e.id OFFSET $6 LIMIT nullif($7::bigint, 0)", kExperimentFilter);
+  const std::string condition = fmt::format("{} ORDER BY e.id {} OFFSET $6 LIMIT nullif($7::bigint, 0)",
+                                            kExperimentFilter, filter.newest_first ? "DESC" : "");
   for (const Json& row : pool_.query(select_experiments(condition), parameters))
     page.rows.push_back(experiment_of(row));
+  if (filter.newest_first) std::ranges::reverse(page.rows);
   return page;
 }
 
@@ -181,10 +196,16 @@ std::optional<Trial> ExperimentStore::trial_of_task(const std::string& task_id) 
   return first_of(select_trials("t.task_id = $1", {task_id}));
 }
 
-Paged<Trial> ExperimentStore::trials_of(int experiment_id, std::int64_t offset, std::int64_t limit) {
+Paged<Trial> ExperimentStore::trials_of(int experiment_id, std::int64_t offset, std::int64_t limit,
+                                        const TrialOrder& order) {
   const std::string id = std::to_string(experiment_id);
-  return {select_trials("e.id = $1 ORDER BY t.id OFFSET $2 LIMIT nullif($3::bigint, 0)",
-                        {id, std::to_string(offset), std::to_string(limit)}),
+  const std::string ordering =
+      fmt::format("ORDER BY {} {} NULLS LAST, t.id", sort_key(order.by), order.descending ? "DESC" : "");
+  // The page is chosen first, so that only its rows are turned into JSON.
+  return {select_trials(fmt::format(R"(t.id IN (
+              SELECT t.id FROM trials t WHERE experiment_id = $1 AND $4::text IS NOT NULL {0} OFFSET $2 LIMIT nullif($3::bigint, 0)) {0})",
+                                    ordering),
+                        {id, std::to_string(offset), std::to_string(limit), order.key}),
           pool_.query("SELECT count(*) FROM trials WHERE experiment_id = $1", {id}).at(0)};
 }
 
@@ -226,10 +247,12 @@ void ExperimentStore::set_checkpoint(int id, const std::string& uuid, std::int64
               {std::to_string(id), uuid, std::to_string(steps)});
 }
 
-void ExperimentStore::set_storage_root(int id, const std::string& root) {
-  pool_.query(
-      "UPDATE trials SET storage_root = $2, revision = revision + 1 WHERE id = $1 AND storage_root <> $2",
-      {std::to_string(id), root});
+void ExperimentStore::set_storage_root(int id, const std::string& root, int user_id) {
+  pool_.query(R"(
+      UPDATE trials SET storage_root = $2, revision = revision + 1,
+                        placed_by = CASE WHEN logs <> '' THEN placed_by WHEN $2 <> '' THEN $3::integer END
+      WHERE id = $1 AND storage_root <> $2)",
+              {std::to_string(id), root, std::to_string(user_id)});
 }
 
 void ExperimentStore::set_metadata(int id, const Json& metadata) {

@@ -13,6 +13,16 @@ struct ExperimentFilter {
   Strings owner_names;
   Strings labels;
   std::string name;
+  bool newest_first = false;
+};
+
+/// Trials that lack the value come last either way.
+struct TrialOrder {
+  enum class By : std::uint8_t { Id, Name, State, Steps, Hyperparameter, Metric };
+  By by = By::Id;
+  /// A hyperparameter's name, with dots if it is nested, or a metric's tag.
+  std::string key;
+  bool descending = false;
 };
 
 struct TrialLogLine {
@@ -39,7 +49,8 @@ class ExperimentStore {
   /// Those that exist, by ID.
   std::vector<Trial> trials(const std::vector<int>& ids);
   std::optional<Trial> trial_of_task(const std::string& task_id);
-  Paged<Trial> trials_of(int experiment_id, std::int64_t offset, std::int64_t limit);
+  Paged<Trial> trials_of(int experiment_id, std::int64_t offset, std::int64_t limit,
+                         const TrialOrder& order = {});
   /// The experiment's trials, or those of them in `only`, whose revision is not the one given.
   std::vector<Trial> changed_trials(int experiment_id, const std::vector<int>& only,
                                     const std::map<int, std::int64_t>& revisions);
@@ -50,7 +61,7 @@ class ExperimentStore {
   void set_state(int id, std::optional<TrialState> state);
   void set_progress(int id, double progress);
   void set_checkpoint(int id, const std::string& uuid, std::int64_t steps);
-  void set_storage_root(int id, const std::string& root);
+  void set_storage_root(int id, const std::string& root, int user_id);
   void set_metadata(int id, const Json& metadata);
 
   /// A trial keeps its newest lines.

@@ -171,6 +171,27 @@ std::vector<MetricChunk> MetricStore::chunks(int trial_id, std::int64_t after_re
   return page;
 }
 
+std::map<int, Points> MetricStore::outlines(const std::vector<int>& trial_ids, const std::string& tag,
+                                            int count) {
+  std::map<int, Points> found;
+  // `later` counts the series' points from a chunk's first on. Strides are reckoned from the end, and the
+  // first point is added.
+  for (const Strings& row : pool_.query_bytes(R"(
+      SELECT trial_id::text, substring(points FROM i::integer * 32 + 1 FOR 32)
+      FROM (SELECT trial_id, first_step, points, length(points) / 32 AS size,
+                   sum(length(points) / 32) OVER (PARTITION BY trial_id ORDER BY first_step DESC) AS later,
+                   sum(length(points) / 32) OVER (PARTITION BY trial_id) AS total
+            FROM metric_chunks WHERE trial_id = ANY ($1) AND tag = $2) chunk,
+           LATERAL (SELECT (total + $3 - 2) / ($3 - 1) AS stride) step,
+           LATERAL (SELECT generate_series((later - 1) % stride, size - 1, stride) AS i
+                    UNION SELECT 0 WHERE later = total) picked
+      ORDER BY trial_id, first_step, i)",
+                                              {array_parameter(trial_ids), tag, std::to_string(count)})) {
+    found[std::stoi(row[0])].push_back(points_in(row[1]).at(0));
+  }
+  return found;
+}
+
 Strings MetricStore::tags(int experiment_id) {
   const std::vector<Json> rows = pool_.query(
       "SELECT DISTINCT to_jsonb(tag) FROM trials, jsonb_object_keys(series) tag WHERE experiment_id = $1 "

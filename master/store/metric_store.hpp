@@ -21,6 +21,10 @@ class MetricStore {
   /// A page of the chunks that changed after a revision, by tag and step, beginning after `previous`.
   std::vector<MetricChunk> chunks(int trial_id, std::int64_t after_revision, const MetricChunk* previous);
 
+  /// For each of the trials that has the series, up to `count` points spread evenly over it, its last among
+  /// them.
+  std::map<int, Points> outlines(const std::vector<int>& trial_ids, const std::string& tag, int count);
+
   /// The tags that any trial of the experiment has.
   Strings tags(int experiment_id);
   /// By the best value that each has reached, best first.

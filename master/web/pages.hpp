@@ -2,7 +2,7 @@
 
 #include "common/http/message.hpp"
 #include "master/model/policy.hpp"
-#include "master/model/user.hpp"
+#include "master/web/files.hpp"
 
 /// The pages that the master itself shows. All text in them is escaped.
 namespace tbhub::master::web {
@@ -15,9 +15,6 @@ struct Place {
   std::string home = "/";
 };
 
-/// A style sheet or script of ours. Throws if there is none of that name.
-http::Response static_file(std::string_view name);
-/// With its content's hash, so that browsers can keep it.
 std::string static_url(std::string_view name, const Place& place = {});
 
 struct LoginForm {
@@ -32,7 +29,8 @@ http::Response login_page(int status, const LoginForm& form);
 http::Response device_page(int status, const User& user, std::string_view problem);
 http::Response device_confirmed_page(const User& user);
 http::Response redirect_to_login(const http::Request& request);
-http::Response home_page(const User& user, const std::vector<const Board*>& boards, const Policy& policy);
+/// The web UI, which draws itself from the API.
+http::Response application_page();
 /// Turns into the board by itself.
 http::Response progress_page(const Board& board, std::string_view step, const Place& place);
 http::Response ended_page(const Board& board, std::string_view cause, bool may_restart, const Place& place);

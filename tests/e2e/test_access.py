@@ -79,7 +79,7 @@ def on(parameters=lambda world: [], body=lambda world: None):
 
 def own_token(world, caller):
     made = caller.request("POST", "/tokens")
-    return [made.json()["tokenId"] if made.ok else 0], None, ""
+    return [made.json()["tokenId"] if made.ok else 0], {"setRevoked": True}, ""
 
 
 def workspace(world):
@@ -99,9 +99,10 @@ METRICS = {"group": "training", "metrics": {"stepsCompleted": 1, "metrics": {"av
 SAMPLES = {
     "GET /api/v1/users/{id}": on(lambda world: [1]),
     "GET /api/v1/users/{id}/by-username": on(lambda world: ["admin"]),
-    "POST /api/v1/users": on(body=lambda world: {"user": {"username": world.name(), "remote": True}}),
+    "POST /api/v1/users": on(body=lambda world: {"user": {"username": world.name()}, "password": "p"}),
     "PATCH /api/v1/users/{id}": lambda world, caller: ([getattr(caller, "id", 1)], {"displayName": "x"}, ""),
     "DELETE /api/v1/tokens/{id}": own_token,
+    "PATCH /api/v1/tokens/{id}": own_token,
     "POST /api/v1/tensorboards": on(
         body=lambda world: {
             "sources": [world.logs],
@@ -124,6 +125,9 @@ SAMPLES = {
     "DELETE /api/v1/tensorboards/{id}/shares/{item}": on(
         lambda world: [world.board.id, world.board.share()["share"]["id"]]
     ),
+    "GET /api/v1/tensorboards/{id}/usage": on_board(),
+    "GET /api/v1/folders": lambda world, _: ([], None, f"?uri={world.logs}"),
+    "GET /ui/{path}": on(lambda world: ["launch"]),
     "GET /api/v1/tasks/{id}": on_board(),
     "GET /api/v1/tasks/{id}/logs": on_board(),
     "GET /proxy/{id}/{path}": on(lambda world: [world.board.id, "request"]),
@@ -201,7 +205,7 @@ def test_the_open_routes_are_only_those_of_logging_in_and_of_static_files():
         *("/healthz", "/readyz", "/info", "/api/v1/master"),
         *("/api/v1/auth/login", "/api/v1/auth/device", "/api/v1/auth/device/token"),
         *("/login", "/oidc/sso", "/oidc/callback", "/share", "/det/interactive/{path}"),
-        *("/static/{id}", "/static/tensorboard/{path}", "/font-roboto/{path}"),
+        *("/static/{path}", "/static/tensorboard/{path}", "/font-roboto/{path}"),
     }
 
 

@@ -199,7 +199,7 @@ def test_names_stay_text_in_pages_headers_logs_and_csv(quick_cluster):
     name = """=1+1,"<img src=x onerror='alert(1)'>"""
     broken = name + "\r\nSet-Cookie: forged=1\nforged line"
     for path, body in (
-        ("/users", {"user": {"username": broken, "remote": True}}),
+        ("/users", {"user": {"username": broken}, "password": "p"}),
         ("/workspaces", {"name": broken}),
     ):
         assert admin.refusal("POST", path, body)[0] == 400
@@ -227,3 +227,22 @@ def test_names_stay_text_in_pages_headers_logs_and_csv(quick_cluster):
     rows = list(csv.DictReader(io.StringIO(cluster.cli("audit", "--csv").stdout)))
     assert len(rows) == len(admin.audit())
     assert {row["actor"] for row in rows} == {"", "admin", "'" + name}
+
+
+def test_a_session_from_a_link_or_a_code_ends_with_the_token_behind_it(cluster):
+    made = cluster.api.post("/tokens")
+    token, nobody = Api(cluster.url, made["token"]), Api(cluster.url)
+    ticket = token.post("/auth/tickets")["ticket"]
+    linked = Api(cluster.url, nobody.raw("GET", f"/login?ticket={ticket}").cookies["auth"])
+    device = nobody.post("/auth/device")
+    assert linked.raw("POST", "/device", data={"code": device["userCode"]}).ok
+    coded = Api(cluster.url, nobody.post("/auth/device/token", {"deviceCode": device["deviceCode"]})["token"])
+    assert linked.get("/me") == coded.get("/me")
+    cluster.api.call("DELETE", f"/tokens/{made['tokenId']}")
+    assert [api.request("GET", "/me").status_code for api in (linked, coded)] == [401, 401]
+
+
+def test_an_admin_cannot_lock_themselves_out(cluster):
+    for arguments in (["edit", "admin", "--sso"], ["edit", "admin", "--no-admin"], ["deactivate", "admin"]):
+        assert "without an admin" in cluster.cli("user", *arguments).stderr
+    assert "no single sign-on" in cluster.cli("user", "create", "ada", "--sso").stderr

@@ -59,7 +59,6 @@ def test_the_masters_own_pages(cluster, page):
     screenshot(page, "login-refused")
     log_in(page)
     expect(page.get_by_text("<script>alert(1)</script> & friends")).to_be_visible()
-    screenshot(page, "home")
 
     page.goto(board["url"] + "#scalars")
     expect(page.get_by_role("status")).to_contain_text("waiting for an agent")
@@ -72,7 +71,7 @@ def test_the_masters_own_pages(cluster, page):
     expect(page.get_by_text("killed by admin")).to_be_visible()
     page.emulate_media(color_scheme="dark")
     screenshot(page, "ended")
-    page.goto(cluster.url)
+    page.goto(cluster.url + "/ui/account")
     page.get_by_role("button", name="Log out").click()
     expect(page.get_by_label("Password")).to_be_visible()
 

@@ -2,6 +2,7 @@
 
 import subprocess
 
+import psutil
 import pytest
 
 from harness.api import Api, Board
@@ -68,7 +69,9 @@ def fresh_charts(folder, contents):
             bare.path = "/"
             return charts(bare)
         finally:
-            process.terminate()
+            # Not SIGTERM, which it does not always obey.
+            for member in [*psutil.Process(process.pid).children(), process]:
+                member.kill()
 
 
 def test_every_kind_of_change(place):

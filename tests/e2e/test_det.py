@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from harness.api import Board
+from harness.api import Api, Board
 from harness.determined import PROGRAMS, Determined
 from harness.runs import write_run
 from harness.system import STAND_IN_BOARD, wait_for
@@ -39,6 +39,16 @@ def test_users(cluster, det):
     assert cluster.api.log_in("ada", "Third-secret-3").get("/me")["user"]["admin"] is False
     assert det.attempt("user", "create", "eve", "--password", "First-secret-1").returncode == 1
     assert det.attempt("master", "config").returncode == 1
+
+
+def test_tokens_and_workspaces(cluster, det):
+    token = det("token", "create", "--description", "nightly").split()[-1]
+    script = Api(cluster.url, token)
+    assert "nightly" in det("token", "list")
+    det("token", "revoke", script.get("/tokens")["tokenInfo"][0]["id"])
+    assert script.refusal("GET", "/me")[0] == 401
+    det("workspace", "create", "vision")
+    assert "vision" in det("workspace", "list")
 
 
 def test_a_board_from_start_to_kill(cluster, det):

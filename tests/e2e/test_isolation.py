@@ -29,14 +29,17 @@ MISCHIEF = """async ({master, other, otherId, token}) => {
     if (self.loot) got.push(`ran ${url}`);
     delete self.loot;
   }
-  for (const url of [`${master}/api/v1/tensorboards/${otherId}/kill`, `${master}/logout`, `${other}/request?posted`]) {
+  const kill = `${master}/api/v1/tensorboards/${otherId}/kill`;
+  for (const url of [kill, `${master}/logout`, `${other}/request?posted`]) {
     await fetch(url, {method: "POST", mode: "no-cors", credentials: "include"}).catch(() => {});
   }
   await settled(Object.assign(document.createElement("iframe"), {src: `${other}/request?framed`}));
   await navigator.serviceWorker.register("/script").then(() => got.push("service worker"), () => {});
   if (document.cookie) got.push(document.cookie);
   for (const name of ["auth", "__Host-auth"]) {
-    for (const domain of ["", "; Domain=boards.localhost"]) document.cookie = `${name}=${token}; Path=/; Secure${domain}`;
+    for (const domain of ["", "; Domain=boards.localhost"]) {
+      document.cookie = `${name}=${token}; Path=/; Secure${domain}`;
+    }
   }
   await fetch("/hops");
   return got;

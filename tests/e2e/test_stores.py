@@ -283,7 +283,9 @@ def test_paths_work_without_rclone(make_cluster, s3):
 
 def test_determineds_s3_and_mixed_storage(make_cluster, s3):
     storage = {"type": "s3", "bucket": s3.name, "prefix": "/det/", **s3.store.credentials()}
-    cluster = make_cluster(checkpoint_storage={**storage, "endpoint_url": s3.relay.url})
+    reach = {**s3.store.credentials(), "endpoint_url": s3.relay.url}
+    stores = [{"prefix": f"{s3.uri}/det/old", **reach}]
+    cluster = make_cluster(checkpoint_storage={**storage, **reach}, stores=stores)
     cluster.add_agent()
     det = Determined(cluster).log_in()
     config = {"name": "cloud", "checkpoint_storage": {**storage, "endpoint_url": s3.store.url}}

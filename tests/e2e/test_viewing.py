@@ -119,5 +119,5 @@ def test_the_page_is_compressed_and_static_files_keep_their_names(cluster):
         page.headers["Content-Encoding"] == "gzip" and "script-src" in page.headers["Content-Security-Policy"]
     )
     assert page.text == board.view(headers={"Accept-Encoding": "identity"}).text
-    assert page.text.index("/static/board.js") < page.text.index("/index.js")
+    assert page.text.index("/board.js") < page.text.index("/index.js")
     assert len(board.view("index.js").content) > 1_000_000 and "<svg" in board.view("icon_bundle.svg").text

@@ -196,3 +196,57 @@ def test_a_workspaces_memory_is_shared_by_its_members(cluster):
     first.act("kill")
     bob.launch(cluster.logs, workspace="lab")
     assert ada.refusal("POST", f"/tensorboards/{first.id}/restart")[0] == 429
+
+
+def test_a_trial_is_read_with_the_rights_of_whoever_named_its_folder(make_cluster, folder):
+    paths = [f"{folder}/home/{{user}}", {"path": f"{folder}/lab", "workspaces": ["lab"]}]
+    cluster = make_cluster(security={"allowed_paths": paths})
+    cluster.add_agent()
+    ada, bob, eve = (cluster.api.add_user(name) for name in ("ada", "bob", "eve"))
+    cluster.api.add_workspace("lab", ada="editor", bob="editor", eve="viewer")
+    write_run(folder / "home/ada/secret")
+    experiment = ada.experiment("e", workspace="lab", checkpoint_storage=f"{folder}/lab")
+    bob.trial(experiment, logs=str(write_run(folder / "home/bob/a")))
+    ada.trial(experiment, logs=str(write_run(folder / "home/ada/b")))
+    write_run(ada.trial(experiment)["logs"])
+    (folder / "home/bob/link").symlink_to(folder / "home/ada")
+    bob.trial(experiment, logs=f"{folder}/home/bob/link")
+    (folder / "home/ada/b/planted").symlink_to(folder / "home/ada/secret")
+    for user, workspace in ((ada, "Uncategorized"), (ada, "lab"), (eve, None)):
+        board = user.launch_on(experimentIds=[experiment], workspace=workspace).running()
+        assert board.runs() == ["e-1/trial-1", "e-1/trial-2", "e-1/trial-3"]
+
+
+@needs_root
+def test_a_colleague_cannot_borrow_a_unix_account_by_a_trial_or_a_link(cluster, folder):
+    cluster.add_agent()
+    folder.chmod(0o755)
+    ada, bob = (
+        cluster.api.add_user(name, agentUserGroup={"agentUid": uid, "agentGid": uid})
+        for name, uid in (("ada", 61001), ("bob", 61002))
+    )
+    cluster.api.add_workspace("lab", ada="editor", bob="editor")
+    secret, shared = write_run(cluster.logs / "secret"), write_run(cluster.logs / "shared")
+    os.chown(secret, 61001, 61001)
+    secret.chmod(0o700)
+    (shared / "planted").symlink_to(secret)
+    experiment = ada.experiment("e", workspace="lab")
+    ada.trial(experiment, logs=str(shared))
+    bob.trial(experiment, logs=str(secret))
+    assert ada.launch_on(experimentIds=[experiment]).running().runs() == ["e-1/trial-1"]
+    assert ada.launch(shared, workspace="lab").running().runs() == ["."]
+    assert ada.launch(shared).running().runs() == [".", "planted"]
+
+
+def test_whoever_leaves_takes_their_own_folders_along_and_stops_paying(make_cluster, folder):
+    paths = [f"{folder}/home/{{user}}", f"{folder}/all"]
+    cluster = make_cluster(security={"allowed_paths": paths}, quotas={"boards_per_user": 2})
+    ada = cluster.api.add_user("ada")
+    workspace = cluster.api.add_workspace("lab", ada="editor")
+    own, common = (
+        ada.launch(folder / path, workspace="lab").seen_by(cluster.api) for path in ("home/ada", "all")
+    )
+    cluster.api.call("DELETE", f"/workspaces/{workspace}/members/ada")
+    assert own.ended() == "idle" and "has left the workspace" in own.view().text
+    assert common["exitReason"] == ""
+    assert len([ada.launch(folder / "all") for _ in range(2)]) == len(ada.boards()) == 2

@@ -1,3 +1,4 @@
+import contextlib
 import json
 import re
 
@@ -106,6 +107,13 @@ class Api:
         metrics = {"avgMetrics": averages, "batchMetrics": batches}
         outer = {"trialRunId": run, "stepsCompleted": steps, "metrics": metrics}
         self.post(f"/trials/{trial['id']}/metrics", {"group": group, "metrics": outer})
+
+    @contextlib.contextmanager
+    def follow(self, path):
+        """Yields the lines that have a result or an error."""
+        with self.raw("GET", f"/api/v1{path}", params={"follow": "true"}, stream=True) as response:
+            assert response.status_code == 200, response.text
+            yield (line for line in map(json.loads, response.iter_lines(None)) if list(line) != ["time"])
 
     def boards(self):
         return self.get("/tensorboards")["tensorboards"]

@@ -23,16 +23,27 @@ def new_page(**options):
         opened = browser.new_context(**{"viewport": {"width": 1280, "height": 800}, **options}).new_page()
         opened.responses = []
         opened.failures = []
+        opened.errors = []
+        opened.on("pageerror", lambda error: opened.errors.append(error.stack))
+        opened.on("console", lambda line: line.type == "error" and opened.errors.append(line.text))
         opened.on("response", lambda response: opened.responses.append((response.status, response.url)))
         opened.on("requestfailed", lambda request: opened.failures.append((request.failure, request.url)))
         yield opened
         browser.close()
 
 
-def has_curve(page):
-    """A worker draws the curves, so only pixels tell. The second run's is cyan."""
+def is_cyan(red, green, _blue):
+    return green - red > 100
+
+
+def is_slate(red, _green, blue):
+    return red < 130 and 20 < blue - red < 50
+
+
+def has_curve(page, has_colour=is_cyan):
+    """A worker draws the curves, so only pixels tell. The first run's is slate, and the second's cyan."""
     picture = Image.open(io.BytesIO(page.locator(CHART).first.screenshot())).convert("RGB")
-    return sum(count for count, (red, green, _) in picture.getcolors(1 << 24) if green - red > 100) > 50
+    return sum(count for count, colour in picture.getcolors(1 << 24) if has_colour(*colour)) > 50
 
 
 def bytes_to_open(page, url):
@@ -53,8 +64,8 @@ def bytes_to_open(page, url):
     return sum(sizes)
 
 
-def give_session(page, cluster):
-    page.context.add_cookies([{"name": "auth", "value": cluster.api.token, "url": cluster.url}])
+def give_session(page, cluster, user=None):
+    page.context.add_cookies([{"name": "auth", "value": (user or cluster.api).token, "url": cluster.url}])
 
 
 def screenshot(page, name):

@@ -22,6 +22,8 @@ TEST_CASE("a limit that would hold nobody back stops the start") {
                                   "[{path: /a, workspaces: [x, y]}, {path: /a/b, workspaces: x}]"}) {
     CHECK_THROWS_WITH(config_of("security: {allowed_paths: " + paths + "}"), says("opens it to more people"));
   }
+  CHECK_THROWS_WITH(config_of("security: {allowed_images: ['x/*', {image: 'x/lab/*', workspaces: lab}]}"),
+                    says("opens it to more people"));
   CHECK_NOTHROW(config_of("security: {allowed_paths: [{path: /a, workspaces: x}, /a/public]}"));
 }
 

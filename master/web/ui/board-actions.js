@@ -1,0 +1,136 @@
+// What can be done to boards, one or several at a time.
+import { call } from "./api.js";
+import { confirm, copyText, formDialog, reveal, toast } from "./dialogs.js";
+import { h } from "./dom.js";
+import { counted, plainState } from "./format.js";
+import { field, input } from "./forms.js";
+import { badge, button } from "./widgets.js";
+
+/** @typedef {import("./types.js").Board} Board */
+
+/** @param {Board} board */
+export const hasEnded = (board) => Boolean(board.exitReason) && !board.asleep;
+/** @param {Board} board */
+export const stateBadge = (board) => badge(board.asleep ? "asleep" : plainState(board.exitReason || board.state));
+/** @param {Board[]} boards */
+const named = (boards) => (boards.length === 1 ? boards[0].name : counted(boards.length, "board"));
+
+/**
+ * Goes on after a failure, and then tells of all.
+ * @param {Board[]} boards
+ * @param {string} done
+ * @param {(board: Board) => Promise<unknown>} action
+ */
+async function forEach(boards, done, action) {
+  const failures = [];
+  for (const board of boards) {
+    try {
+      await action(board);
+    } catch (error) {
+      failures.push(`${board.name}: ${/** @type {Error} */ (error).message}`);
+    }
+  }
+  if (!failures.length) return toast(`${done} ${named(boards)}.`);
+  const rest = failures.length > 3 ? [`and ${failures.length - 3} more`] : [];
+  toast([`${done} ${boards.length - failures.length} of ${boards.length}.`, ...failures.slice(0, 3), ...rest].join("\n"), true);
+}
+
+/** @param {Board} board @param {string} action */
+const post = (board, action) => call("POST", `/tensorboards/${board.id}/${action}`);
+
+/** @param {Board[]} boards */
+const restart = (boards) => forEach(boards, "Restarted", (board) => post(board, "restart"));
+
+/** @param {Board[]} boards */
+const kill = (boards) =>
+  confirm(`Kill ${named(boards)}?`, "A killed board's link stops working until it is restarted. The runs are not touched.", "Kill", () =>
+    forEach(boards, "Killed", (board) => post(board, "kill")),
+  );
+
+/** @param {Board[]} boards */
+const remove = (boards) =>
+  confirm(`Delete ${named(boards)}?`, "A deleted board's link, share links and log are gone for good. The runs are not touched.", "Delete", () =>
+    forEach(boards, "Deleted", (board) => call("DELETE", `/tensorboards/${board.id}`)),
+  );
+
+/** @param {Board[]} boards */
+async function copyLinks(boards) {
+  if (await copyText(boards.map(({ url }) => url).join("\n"))) return toast(`Copied the link of ${named(boards)}.`);
+  reveal("Links", "They work for those who may see the board.", boards.map(({ name, url }) => [name, url]));
+}
+
+/** @param {Board[]} boards */
+function openAll(boards) {
+  // A board's page is not to be trusted with a handle on this one, but only a handle tells if the tab was blocked.
+  const blocked = boards.filter(({ url }) => {
+    const tab = open();
+    if (tab) Object.assign(tab, { opener: null }).location.href = url;
+    return !tab;
+  });
+  if (blocked.length) toast(["The browser blocked a new tab. Open ", blocked.map((board) => [openLink(board, board.name), " "]).flat()], true);
+}
+
+/** @param {Board} board @param {string} label @param {import("./dom.js").Attributes} [attributes] */
+const openLink = (board, label, attributes) => h("a", { href: board.url, target: "_blank", rel: "noopener", ...attributes }, label);
+
+/**
+ * Tells `document` of each new link, by a `shared` event.
+ * @param {Board[]} boards
+ */
+export function share(boards) {
+  /** @type {Map<string, [string, string]>} Kept over a failure midway, so that another try makes none twice. */
+  const links = new Map();
+  const fields = [
+    h("p", {}, "Anybody with the link can view the board, without an account, and do nothing else."),
+    field("Works for", input("lifespan", { placeholder: "7d" }), "Such as 12h or 30d. Empty means 7 days, or the most that is allowed."),
+    field("Name", input("description", { placeholder: "Whom it is for" })),
+  ];
+  formDialog(`Share ${named(boards)}`, fields, "Create link", async ({ lifespan, description }) => {
+    for (const board of boards.filter(({ id }) => !links.has(id))) {
+      const { url } = await call("POST", `/tensorboards/${board.id}/shares`, { lifespan: lifespan || null, description });
+      links.set(board.id, [`Link to ${board.name}`, url]);
+    }
+    document.dispatchEvent(new Event("shared"));
+    setTimeout(() => reveal("Share link", "Copy it now; it is not shown again. The board's page lists and revokes links.", [...links.values()]));
+  });
+}
+
+/**
+ * Launches, or finds the board that shows this already, and opens it in a new tab.
+ * @param {object} request
+ * @returns {Promise<Board>}
+ */
+export async function openTensorBoard(request) {
+  const { tensorboard, reused, sourceWarnings, notes } = await call("POST", "/tensorboards", { reuse: true, ...request });
+  const remarks = [...sourceWarnings, ...notes].map((remark) => `\n${remark}`);
+  const link = h("a", { href: `/ui/boards/${tensorboard.id}` }, tensorboard.name);
+  toast([link, reused ? " already shows this, and opens in a new tab." : " opens in a new tab.", ...remarks]);
+  openAll([tensorboard]);
+  return tensorboard;
+}
+
+/**
+ * The actions that apply to any of the boards.
+ * @param {Board[]} boards
+ * @param {"row" | "page" | "tray"} place A row has room for only the usual ones.
+ */
+export function actionsFor(boards, place) {
+  const viewable = boards.filter((board) => !hasEnded(board));
+  const editable = boards.filter(({ role }) => role !== "viewer");
+  const killable = editable.filter((board) => !hasEnded(board));
+  const brief = place === "row";
+  /** @param {string} label */
+  const naming = (label) => ({ "aria-label": brief && `${label} ${boards[0].name}` });
+  /** @param {string} label @param {Board[]} some @param {(boards: Board[]) => unknown} action @param {string} [style] */
+  const offer = (label, some, action, style) => some.length > 0 && button(label, () => action(some), { class: style, ...naming(label) });
+  return [
+    place === "tray"
+      ? offer("Open", viewable, openAll)
+      : viewable.map((board) => openLink(board, brief ? "Open" : "Open TensorBoard", { class: brief ? "button" : "button primary", ...naming("Open") }))[0],
+    offer("Copy link", brief ? viewable : boards, copyLinks),
+    offer("Share", brief ? killable : editable, share),
+    offer("Restart", brief ? editable.filter(hasEnded) : editable, restart),
+    offer("Kill", killable, kill, "danger"),
+    offer("Delete", brief ? editable.filter(hasEnded) : editable, remove, "danger"),
+  ];
+}

@@ -1,0 +1,60 @@
+// The trials and experiments that are ticked. They stay so from one experiment's page to the next.
+import { openTensorBoard } from "./board-actions.js";
+import { attempt, tray } from "./dialogs.js";
+import { draw, h } from "./dom.js";
+import { counted } from "./format.js";
+import { kept } from "./kept.js";
+import { button } from "./widgets.js";
+
+/** @typedef {{id: number, experimentId?: number}} Tickable A trial, or with no `experimentId`, an experiment. */
+
+/** @param {Tickable} thing */
+const keyOf = ({ id, experimentId }) => (experimentId ? `trial ${id}` : `experiment ${id}`);
+
+/**
+ * Returns what a table needs for its ticks.
+ * @param {import("./router.js").View} view
+ * @param {() => void} redraw
+ */
+export function comparison(view, redraw) {
+  const stored = kept(view.me, "comparison", /** @type {Tickable[]} */ ([]));
+  const ticked = new Map(stored.value.map((thing) => [keyOf(thing), thing]));
+
+  /** @param {Tickable[]} things @param {boolean} on */
+  function set(things, on) {
+    for (const { id, experimentId } of things) {
+      if (on) ticked.set(keyOf({ id, experimentId }), { id, experimentId });
+      else ticked.delete(keyOf({ id, experimentId }));
+    }
+    stored.save([...ticked.values()]);
+    show();
+    redraw();
+  }
+
+  function show() {
+    const all = [...ticked.values()];
+    const experimentIds = all.filter((thing) => !thing.experimentId).map(({ id }) => id);
+    // Naming a trial would narrow its experiment to that one.
+    const trials = all.filter(({ experimentId }) => experimentId && !experimentIds.includes(experimentId));
+    const homes = new Set(trials.map(({ experimentId }) => experimentId)).size;
+    const words = [
+      experimentIds.length > 0 && counted(experimentIds.length, "experiment"),
+      trials.length > 0 && counted(trials.length, "trial") + (homes > 1 ? ` of ${homes} experiments` : ""),
+    ];
+    const compare = () => attempt(() => openTensorBoard({ experimentIds, trialIds: trials.map(({ id }) => id) }));
+    draw(
+      tray,
+      all.length > 0 &&
+        h(
+          "section",
+          { class: "row tray", "aria-label": "Comparison" },
+          h("b", {}, words.filter(Boolean).join(" and ")),
+          button("Compare in TensorBoard", compare, { class: "primary" }),
+          button("Clear", () => set(all, false)),
+        ),
+    );
+  }
+
+  show();
+  return { set, has: (/** @type {Tickable} */ thing) => ticked.has(keyOf(thing)) };
+}

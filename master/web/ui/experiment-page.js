@@ -1,0 +1,148 @@
+import { call, get, poll, query } from "./api.js";
+import { openTensorBoard } from "./board-actions.js";
+import { comparison } from "./comparison.js";
+import { attempt, formDialog } from "./dialogs.js";
+import { draw, h, svg } from "./dom.js";
+import { experimentBadge, REFRESH_MS } from "./experiments.js";
+import { ago, counted, ownerText, plainState, scalar } from "./format.js";
+import { field, input } from "./forms.js";
+import { placePicker } from "./places.js";
+import { pageOf, pager, table } from "./table.js";
+import { badge, button, empty, failure, filter, loading } from "./widgets.js";
+
+/** @typedef {import("./types.js").Experiment} Experiment */
+/** @typedef {import("./types.js").Trial} Trial */
+/** @typedef {import("./router.js").View} View */
+/** @typedef {{experiment: Experiment, trials: Trial[], pagination: import("./types.js").Pagination, curve: string}} Loaded */
+
+/** Of each kind. */
+const MAX_COLUMNS = 12;
+
+/**
+ * Nested maps become dotted names.
+ * @param {object} map
+ * @returns {[string, unknown][]}
+ */
+const flatten = (map, prefix = "") =>
+  Object.entries(map).flatMap(([name, value]) =>
+    value && typeof value === "object" && !Array.isArray(value) ? flatten(value, `${prefix}${name}.`) : [[prefix + name, value]],
+  );
+
+/** @param {Trial[]} trials */
+const metricsOf = (trials) => [...new Set(trials.flatMap(({ latestMetrics }) => Object.keys(latestMetrics)))].sort();
+
+/** @param {Trial} trial @param {string} metric */
+function sparkline({ curve = [] }, metric) {
+  const points = curve.flatMap(([step, value]) => (typeof value === "number" ? [{ step, value }] : []));
+  if (!points.length) return "";
+  const values = points.map(({ value }) => value);
+  const [low, high, first, last] = [Math.min(...values), Math.max(...values), points[0], points[points.length - 1]];
+  const places = points.map(({ step, value }) => {
+    const x = (step - first.step) / (last.step - first.step || 1);
+    return `${(120 * x).toFixed(1)},${(high > low ? (28 * (high - value)) / (high - low) : 14).toFixed(1)}`;
+  });
+  const label = `${metric} from ${scalar(first.value)} to ${scalar(last.value)}`;
+  return svg("svg", { class: "curve", viewBox: "0 0 120 28", role: "img", "aria-label": label }, svg("title", {}, label), svg("path", { d: `M${places[0]}L${places.join(" ")}` }));
+}
+
+/**
+ * Hyperparameters that differ between the trials come first, and the column that is sorted by always shows.
+ * @param {Loaded} loaded
+ * @param {string} sort
+ * @returns {import("./table.js").Column<Trial>[]}
+ */
+function columnsFor({ trials, curve }, sort) {
+  const hparams = new Map(trials.map((trial) => [trial, new Map(flatten(trial.hparams))]));
+  const maps = [...hparams.values()];
+  const varies = (/** @type {string} */ name) => Number(new Set(maps.map((map) => scalar(map.get(name)))).size > 1);
+  const names = [...new Set(maps.flatMap((map) => [...map.keys()]))].sort((a, b) => varies(b) - varies(a) || a.localeCompare(b));
+  /** @param {string[]} all @param {string} prefix */
+  const shown = (all, prefix) => [...new Set([...all.slice(0, MAX_COLUMNS), ...(sort.startsWith(prefix) ? [sort.slice(prefix.length)] : [])])];
+  /** @param {string} title @param {string} prefix @param {(trial: Trial) => unknown} read */
+  const valueColumn = (title, prefix, read) => ({
+    title,
+    sort: prefix + title,
+    style: trials.some((trial) => typeof read(trial) === "number") ? "number" : "",
+    cell: (/** @type {Trial} */ trial) => h("span", { class: typeof read(trial) !== "number" && "short", title: String(JSON.stringify(read(trial)) ?? "") }, scalar(read(trial))),
+  });
+  return [
+    { title: "ID", sort: "id", style: "number", cell: ({ id }) => id },
+    { title: "Name", sort: "name", cell: ({ name }) => h("b", { class: "short", title: name }, name) },
+    { title: "State", sort: "state", cell: ({ state }) => badge(plainState(state)) },
+    ...(curve ? [{ title: `${curve} by step`, cell: (/** @type {Trial} */ trial) => sparkline(trial, curve) }] : []),
+    ...shown(metricsOf(trials), "metrics.").map((name) => valueColumn(name, "metrics.", (trial) => trial.latestMetrics[name]?.value)),
+    { title: "Steps", sort: "steps", style: "number", cell: (trial) => trial.totalBatchesProcessed.toLocaleString("en") },
+    ...shown(names, "hparams.").map((name) => valueColumn(name, "hparams.", (trial) => hparams.get(trial)?.get(name))),
+  ];
+}
+
+/** @param {Experiment} experiment @param {Trial[]} trials */
+function usualCurve(experiment, trials) {
+  const metrics = metricsOf(trials);
+  const searched = experiment.config.searcher.metric;
+  return [`val_${searched}`, searched, "loss"].find((name) => metrics.includes(name)) ?? metrics[0] ?? "";
+}
+
+/** @param {Experiment} experiment @param {() => void} done */
+function addTrial(experiment, done) {
+  const logs = input("logs", { required: true });
+  const fields = [
+    field("Name", input("name")),
+    field("Folder of event files", logs, "The logs of a run that exists already.", placePicker(logs, () => experiment.workspaceId)),
+  ];
+  formDialog("Add a trial", fields, "Add trial", ({ name }) => call("POST", "/trials", { experimentId: experiment.id, name, logs: logs.value.trim() }).then(done));
+}
+
+/** @param {View} view */
+export function experimentView(view) {
+  view.title = "Experiment";
+  const title = h("h1", { tabindex: -1 }, "Experiment");
+  const [state, actions, about, list] = [h("span"), h("div", { class: "row" }), h("div", { class: "head" }), h("div", {}, loading())];
+  let redraw = () => {};
+  let refresh = () => {};
+  let usual = "";
+  const ticks = { ...comparison(view, () => redraw()), name: (/** @type {Trial} */ { id, name }) => name || `trial ${id}` };
+
+  /** @returns {Promise<Loaded>} */
+  async function load() {
+    const path = `/experiments/${view.id}`;
+    const curve = view.get("curve") || usual;
+    const fields = { sort: view.get("sort"), orderBy: view.get("order"), curve, ...pageOf(view) };
+    const [{ experiment }, page] = await Promise.all([get(path), get(`${path}/trials${query(fields)}`)]);
+    usual ||= usualCurve(experiment, page.trials);
+    return !curve && usual ? load() : { experiment, ...page, curve };
+  }
+
+  /** @param {Loaded} loaded */
+  function show(loaded) {
+    redraw = () => show(loaded);
+    const { experiment, trials, curve } = loaded;
+    view.title = title.textContent = experiment.name;
+    const adder = () => experiment.role !== "viewer" && button("Add a trial", () => addTrial(experiment, refresh));
+    draw(state, experimentBadge(experiment));
+    draw(actions, button("Open TensorBoard", () => attempt(() => openTensorBoard({ experimentIds: [experiment.id] })), { class: "primary" }), adder());
+    const others = metricsOf(trials).filter((name) => name !== usual);
+    draw(
+      about,
+      h(
+        "div",
+        { class: "text" },
+        h("p", {}, experiment.description),
+        h("p", { class: "quiet" }, `Experiment ${experiment.id} · ${counted(experiment.numTrials, "trial")} · ${ownerText(experiment)} · created `, ago(experiment.startTime)),
+        experiment.storageRoot && h("p", { class: "quiet" }, `Output under ${experiment.storageRoot}`),
+      ),
+      others.length > 0 && curve && filter(view, "curve", "Metric of the curves", [usual, ...others].map((name) => [name === usual ? "" : name, `Curves of ${name}`])),
+    );
+    const footer = pager(view, loaded.pagination);
+    const advice = ["A training script adds its own with Determined's ", h("code", {}, "core_v2"), ", or with ", h("code", {}, `tbhub trial create ${experiment.id}`), ". You can also add a folder of logs."];
+    draw(
+      list,
+      trials.length
+        ? table({ label: "Trials", rows: trials, key: ({ id }) => id, columns: columnsFor(loaded, view.get("sort")), ticks, sortedBy: view, footer })
+        : empty("No trials yet", advice, adder()),
+    );
+  }
+
+  view.withQuery((signal) => (refresh = poll(load, REFRESH_MS, signal, show, (error) => draw(list, failure(error)))));
+  return [h("a", { class: "crumb", href: "/ui/experiments" }, "Experiments"), h("div", { class: "head" }, h("div", { class: "row" }, title, state), actions), about, list];
+}

@@ -1,0 +1,68 @@
+/** @typedef {import("./types.js").User} User */
+
+/** One visit to an address. Its filters live in the query, so each state of it has a link. */
+export class View {
+  #changed = new EventTarget();
+
+  /**
+   * @param {User} me
+   * @param {string} id What stands in the path.
+   * @param {AbortSignal} signal Tells when the user has gone elsewhere.
+   */
+  constructor(me, id, signal) {
+    this.me = me;
+    this.id = id;
+    this.signal = signal;
+  }
+
+  /** @param {string} text */
+  set title(text) {
+    document.title = `${text} · tbhub`;
+  }
+
+  /** @param {string} name */
+  get(name) {
+    return new URLSearchParams(location.search).get(name) ?? "";
+  }
+
+  /**
+   * Unless it is among the changes, the page goes back to the first.
+   * @param {Record<string, string | number>} changes
+   */
+  set(changes, replace = false) {
+    const url = new URL(location.href);
+    for (const [name, value] of Object.entries({ page: "", ...changes })) {
+      if (value === "") url.searchParams.delete(name);
+      else url.searchParams.set(name, String(value));
+    }
+    history[replace ? "replaceState" : "pushState"](null, "", url);
+    this.#changed.dispatchEvent(new Event("change"));
+  }
+
+  /** @param {(signal: AbortSignal) => void} load Runs now, and again after each `set`, which ends the run before. */
+  withQuery(load) {
+    let run = new AbortController();
+    this.signal.addEventListener("abort", () => run.abort());
+    this.#changed.addEventListener("change", () => {
+      run.abort();
+      run = new AbortController();
+      if (!this.signal.aborted) load(run.signal);
+    });
+    load(run.signal);
+  }
+}
+
+/** @param {string} path */
+export function navigate(path) {
+  history.pushState(null, "", path);
+  dispatchEvent(new PopStateEvent("popstate"));
+  scrollTo(0, 0);
+}
+
+addEventListener("click", (event) => {
+  const link = event.target instanceof Element && event.target.closest("a");
+  if (!link || event.ctrlKey || event.metaKey || event.shiftKey || event.altKey || link.target || link.hash) return;
+  if (link.origin !== location.origin || !(link.pathname === "/" || link.pathname.startsWith("/ui/"))) return;
+  event.preventDefault();
+  navigate(link.href);
+});

@@ -1,0 +1,51 @@
+// The parts of the API's objects that the UI reads; docs/openapi.yaml has them whole.
+
+/** @typedef {"viewer" | "editor" | "admin"} Role */
+/** @typedef {{startIndex: number, endIndex: number, total: number}} Pagination */
+/** @typedef {{boards: number | null, memory: number | null}} Quota */
+/** @typedef {{kind: string, id: number, name: string, limit: Quota, used: {boards: number, memory: number}}} QuotaUse */
+/**
+ * @typedef {{id: number, username: string, displayName: string, admin: boolean, active: boolean, remote: boolean,
+ *   quota: Quota, agentUserGroup?: {agentUser?: string, agentUid?: number, agentGid?: number}}} User
+ */
+/** @typedef {{id: number, name: string, role: Role, immutable: boolean, quota: Quota}} Workspace */
+/** @typedef {{username: string, role: Role, roleFromGroups: string}} Member */
+/** @typedef {{id: number, username: string, description: string, createdAt: string, expiry: string}} Secret */
+/** @typedef {{username: string, workspaceId: number, workspaceName: string, role: Role}} Owned */
+/**
+ * @typedef {Owned & {id: string, name: string, description: string, state: string, url: string, agentId: string,
+ *   resourcePool: string, priority: number, startTime: string, lastActivity: string, sleepTime: string | null,
+ *   waitReason: string, asleep: boolean, exitReason: string, exitMessage: string, experimentIds: number[],
+ *   sources: {uri: string}[]}} Board
+ */
+/**
+ * @typedef {{name: string, uri: string, state: string, message: string, files: number, bytes: number,
+ *   lastSync: string | null}} SourceStatus
+ */
+/**
+ * @typedef {{agentId: string, startTime: string, readyTime: string | null, endTime: string | null,
+ *   exitReason: string, exitMessage: string}} Allocation
+ */
+/**
+ * @typedef {{allocationId: string, time: string, memory: number, memoryLimit: number, cpuSeconds: number,
+ *   cpuLimit: number}} Usage
+ */
+/**
+ * @typedef {Owned & {id: number, name: string, description: string, labels: string[], state: string,
+ *   numTrials: number, startTime: string, storageRoot: string, config: {searcher: {metric: string}}}} Experiment
+ */
+/**
+ * @typedef {{id: number, experimentId: number, name: string, state: string, totalBatchesProcessed: number,
+ *   hparams: Record<string, unknown>, latestMetrics: Record<string, {value: number | string}>,
+ *   curve?: [number, number | string][]}} Trial
+ */
+/**
+ * @typedef {{id: string, connected: boolean, enabled: boolean, draining: boolean, resourcePools: string[],
+ *   runtime: string, boards: number, maxBoards: number, memory: number, reservedMemory: number,
+ *   sharedRoots: string[], localRoots: string[]}} Agent
+ */
+/**
+ * @typedef {{id: number, time: string, actor: string, address: string, action: string, target: string,
+ *   detail: string}} AuditEntry
+ */
+export {};
