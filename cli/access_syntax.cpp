@@ -43,7 +43,7 @@ class AccessSyntax : Syntax {
   void add_login() {
     CLI::App& login = add_client_command(app_, "login", "Log in to a master, and use it from now on",
                                          [this] { log_in(client_, name_, by_code_); });
-    login.add_option("url", client_.master, "The master's address")->type_name("URL");
+    login.add_option("url", client_.master, "The master's address, or several with commas")->type_name("URL");
     login.add_option("-u,--user", name_, "Log in with this user's password")->type_name("NAME");
     login.add_flag("--sso", by_code_, "Log in by a link and a code, in a browser on any machine")
         ->excludes("--user");

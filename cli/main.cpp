@@ -310,7 +310,7 @@ class CommandLine : Syntax {
     const std::map<std::string, std::string> switches{
         {"enable", "Let an agent take boards again"},
         {"disable", "Give an agent no new boards, and put those that it has to sleep"},
-        {"drain", "Give an agent no new boards, and let those that it has run until idle"}};
+        {"drain", "Give an agent no new boards, and move those that it has to other agents"}};
     for (const auto& [action, summary] : switches) {
       add_client_command(agent, action, summary,
                          [this, name = action] { switch_agent(client_, agent_, name); })

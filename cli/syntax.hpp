@@ -15,7 +15,8 @@ class Syntax {
   Syntax(CLI::App& app, ClientOptions& client) : app_(app), client_(client) {}
 
   void add_client_options(CLI::App& command) {
-    command.add_option("-m,--master", client_.master, "The master's address")->type_name("URL");
+    command.add_option("-m,--master", client_.master, "The master's address, or several with commas")
+        ->type_name("URL");
     command.add_flag("--json", client_.json, "Print the API's object");
   }
 

@@ -1,6 +1,6 @@
 # An agent. Every key is in docs/configuration.md; values that are commented out are the defaults.
 
-master_host: 127.0.0.1
+master_host: 127.0.0.1      # or several: [m1.example.org, m2.example.org]
 master_port: 8080
 # The token comes from TBHUB_SECURITY_AGENT_TOKEN, or from `agent_token` or `agent_token_file`
 # under `security` here.

@@ -44,6 +44,11 @@ quotas:
 # share_links: {enabled: true, max_lifetime: 90d}
 # audit: {retention: 365d}
 
+# With none, both are kept for ever. Sleeping boards always are.
+retention:
+  logs: 30d
+  dead_boards: 90d
+
 task_container_defaults:
   image: tbhub-tensorboard:latest   # what deploy/build-image builds
   memory: 4G                        # each board's limit

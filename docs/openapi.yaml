@@ -18,7 +18,7 @@ paths:
       x-access: open
       summary: Whether the master is alive
       security: []
-      responses: &health
+      responses:
         "200":
           description: It is
           content:
@@ -28,9 +28,19 @@ paths:
   /readyz:
     get:
       x-access: open
-      summary: Whether the master can reach its database; 503 if not
+      summary: Whether the master can reach its database and is not stopping; 503 if not
       security: []
-      responses: *health
+      responses:
+        "200":
+          description: It is ready
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [status, role]
+                additionalProperties: false
+                properties: {status: {const: ok}, role: {enum: [leader, follower]}}
+        default: *error
   /info:
     get:
       x-access: open
@@ -358,6 +368,13 @@ paths:
     post:
       x-access: editor
       summary: Launch a board
+      parameters:
+        - name: Idempotency-Key
+          in: header
+          description: >-
+            While the board exists, the same user's repeat of this request returns it, whatever has become of it.
+            The key with another body is a 409.
+          schema: *text
       requestBody:
         content:
           application/json:
@@ -1083,7 +1100,7 @@ paths:
             schema:
               type: object
               properties:
-                drain: {type: boolean, description: Let its boards run until they are idle.}
+                drain: {type: boolean, description: "Move its boards as other agents have room, where disabling puts them to sleep."}
       responses: *done
   /agent-feed:
     post:
@@ -1136,7 +1153,7 @@ paths:
           description: The workspace
           content:
             application/json:
-              schema: {type: object, additionalProperties: false, required: [workspace], properties: {workspace: *workspace}}
+              schema: {type: object, additionalProperties: false, required: [workspace], properties: {workspace: *workspace, namespaceBindings: {type: object, description: Empty; `det` needs it.}}}
         default: *error
   /api/v1/workspaces/{id}:
     parameters: *id

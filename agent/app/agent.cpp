@@ -77,7 +77,8 @@ struct Agent::Parts {
                      .gateway_host = config.gateway_host,
                      .gateway_port = gateway.port(),
                      .gateway_secret = gateway_secret,
-                     .gateway_fingerprint = certificate ? certificate->fingerprint() : ""},
+                     .gateway_fingerprint = certificate ? certificate->fingerprint() : "",
+                     .revision = protocol::kRevision},
             .allocations = runner.begin_link()};
   }
 
@@ -121,7 +122,7 @@ struct Agent::Parts {
   std::string cluster_id = exists(cluster_file()) ? read_secret_file(cluster_file()) : "";
   /// Kept, so that the master reaches a restarted agent even while it cannot store the news.
   std::string gateway_secret = read_or_create_secret(config.state_dir / "gateway-secret");
-  Link link{config.master,
+  Link link{config.masters,
             {config.id, config.pool, config.token, read_or_create_secret(config.state_dir / "key")}};
   std::unique_ptr<Runtime> runtime = make_runtime();
   std::shared_ptr<const http::Certificate> certificate = gateway_certificate(config);
@@ -150,7 +151,8 @@ Agent::~Agent() = default;
 void Agent::run(const std::stop_token& stop) {
   Parts& parts = *parts_;
   parts.link.run({.hello = [&parts] { return parts.hello(); },
-                  .receive = [&parts](const protocol::MasterMessage& message) { parts.receive(message); }},
+                  .receive = [&parts](const protocol::MasterMessage& message) { parts.receive(message); },
+                  .lost = [&parts] { parts.gateway.reopen_all(); }},
                  stop);
 }
 

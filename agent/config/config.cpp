@@ -7,12 +7,11 @@
 namespace tbhub::agent {
 namespace {
 
-http::Address read_master(const Setting& document) {
+http::Address read_master(const Setting& document, const Setting& host, const std::string& name,
+                          bool is_alone) {
   const Setting tls = document["security"]["tls"];
   tls.allow_keys({"enabled", "master_cert", "master_cert_name", "skip_verify"},
                  {"client_cert", "client_key"});
-  const Setting host = document["master_host"];
-  const std::string name = host.required_text();
   const bool encrypted = tls["enabled"].boolean(tls["master_cert"].present());
   const int port = document["master_port"].integer(encrypted ? 8443 : 8080, 1, 65535);
   const bool is_ipv6 = std::ranges::count(name, ':') > 1 && name.find_first_of("/[") == std::string::npos;
@@ -22,7 +21,7 @@ http::Address read_master(const Setting& document) {
   } catch (const Error& error) {
     host.fail(error.what());
   }
-  if (document["master_port"].present()) address.port = port;
+  if (document["master_port"].present() && is_alone) address.port = port;
   address.tls = address.tls || encrypted;
   address.trust = {.ca_file = tls["master_cert"].file(),
                    .server_name = tls["master_cert_name"].text(),
@@ -30,6 +29,22 @@ http::Address read_master(const Setting& document) {
   if (!address.trust.ca_file.empty() && !exists(Path(address.trust.ca_file)))
     tls["master_cert"].fail("there is no such file");
   return address;
+}
+
+/// A list, or text with commas.
+std::vector<http::Address> read_masters(const Setting& document) {
+  const Setting hosts = document["master_host"];
+  Strings names;
+  for (const Setting& item : hosts.items()) {
+    const std::string text = item.required_text();
+    for (const std::string_view name : split(text, ',')) names.emplace_back(trim(name));
+  }
+  if (!hosts.present()) std::ignore = hosts.required_text();
+  if (names.empty()) hosts.fail("name at least one master");
+  std::vector<http::Address> masters;
+  for (const std::string& name : names)
+    masters.push_back(read_master(document, hosts, name, names.size() == 1));
+  return masters;
 }
 
 std::string read_name(const Setting& setting, const std::string& fallback) {
@@ -88,7 +103,7 @@ Config read_config(const Setting& document) {
   gateway.allow_keys({"listen_address", "port", "advertised_host", "tls"});
 
   Config config;
-  config.master = read_master(document);
+  config.masters = read_masters(document);
   config.id = read_name(document["agent_id"], host_name());
   config.token = security.secret("agent_token");
   config.pool = read_name(document["resource_pool"], config.pool);
@@ -107,10 +122,13 @@ Config read_config(const Setting& document) {
   }
   config.gateway_host = gateway["advertised_host"].text();
   // A master on this machine needs no port that the network can reach.
-  const bool local = config.gateway_host.empty() && config.master.host.starts_with("127.");
+  const bool local =
+      config.gateway_host.empty() && std::ranges::all_of(config.masters, [](const http::Address& master) {
+        return master.host.starts_with("127.");
+      });
   config.gateway.host = gateway["listen_address"].text(local ? "127.0.0.1" : "");
   config.gateway.port = gateway["port"].integer(0, 0, 65535);
-  config.gateway.tls = gateway["tls"].boolean(config.master.tls);
+  config.gateway.tls = gateway["tls"].boolean(config.masters.front().tls);
   return config;
 }
 

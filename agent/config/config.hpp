@@ -8,7 +8,8 @@
 namespace tbhub::agent {
 
 struct Config {
-  http::Address master;
+  /// Never empty.
+  std::vector<http::Address> masters;
   std::string id;
   std::string token;
   std::string pool = "default";

@@ -4,26 +4,40 @@
 #include <unordered_map>
 
 #include "common/http/server.hpp"
+#include "common/protocol/messages.hpp"
 
 namespace tbhub::agent {
 
-/// The agent's one port. It takes requests only from the master, so nobody walks around the login,
-/// and relays each to a board's unix socket.
+/// The agent's one port. It takes requests only from masters, so nobody walks around the login, and relays
+/// each to a board's unix socket. That makes it the one place that sees all of a board's activity.
 class Gateway {
  public:
   Gateway(const http::Address& address, std::string secret,
           std::shared_ptr<const http::Certificate> certificate);
+  ~Gateway();
 
   [[nodiscard]] int port() const { return server_.port(); }
   void add(const std::string& allocation_id, const Path& socket);
-  void remove(const std::string& allocation_id);
+  /// The result expires when the last of its requests has ended.
+  std::weak_ptr<const void> remove(const std::string& allocation_id);
+
+  /// Nothing if the allocation does not serve.
+  std::optional<protocol::Idleness> close_if_idle(const protocol::CloseIfIdle& order);
+  void reopen(const std::string& allocation_id);
+  void reopen_all();
 
  private:
+  struct Entrance {
+    std::shared_ptr<const http::Upstream> upstream;
+    std::shared_ptr<http::Activity> activity;
+    bool is_closed = false;
+  };
+
   http::Action route(http::Request& request) const;
 
   std::string secret_;
   mutable std::shared_mutex mutex_;
-  std::unordered_map<std::string, std::shared_ptr<const http::Upstream>> boards_;
+  std::unordered_map<std::string, Entrance> boards_;
   http::Server server_;
 };
 

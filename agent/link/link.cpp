@@ -21,46 +21,62 @@ Duration with_jitter(Duration delay) { return delay * (50 + random_below(51)) / 
 
 }  // namespace
 
-Link::Link(http::Address master, const Credentials& credentials) : master_(std::move(master)) {
+Link::Link(std::vector<http::Address> masters, const Credentials& credentials)
+    : masters_(std::move(masters)) {
   request_.target = protocol::kLinkPath;
   request_.headers.add("Authorization", "Bearer " + credentials.token);
   request_.headers.add(protocol::kVersionHeader, std::to_string(protocol::kVersion));
   request_.headers.add(protocol::kAgentIdHeader, credentials.agent_id);
   request_.headers.add(protocol::kAgentKeyHeader, credentials.key);
+  request_.headers.add(protocol::kInstanceHeader, random_uuid());
   request_.headers.add(protocol::kPoolHeader, credentials.pool);
 }
 
 void Link::run(const Handlers& handlers, const std::stop_token& stop) {
   bool ever_accepted = false;
   Duration delay = kFirstRetry;
-  std::string last_problem;
+  Strings last_problems(masters_.size());
   const auto note_problem = [&](const std::string& problem) {
-    if (!stop.stop_requested() && std::exchange(last_problem, problem) != problem)
+    if (!stop.stop_requested() && std::exchange(last_problems[turn_], problem) != problem)
       log::warning("{}; trying again", problem);
   };
   const http::ChannelEvents events{
       .opened =
           [&](std::shared_ptr<http::Channel> channel) {
-            log::info("connected to the master at {}", master_.url());
+            log::info("connected to the master at {}", masters_[turn_].url());
             ever_accepted = true;
-            last_problem.clear();
+            std::ranges::fill(last_problems, "");
             channel->send(protocol::encode(handlers.hello()));
             set_channel(std::move(channel));
           },
-      .received = [&](std::string_view text) { handlers.receive(protocol::decode_master_message(text)); },
+      .received =
+          [&](std::string_view text) {
+            const protocol::MasterMessage message = protocol::decode_master_message(text);
+            if (const auto* welcome = std::get_if<protocol::Welcome>(&message)) require_latest(*welcome);
+            handlers.receive(message);
+          },
       .closed = [&](const std::string& reason) { note_problem("lost the master: " + reason); }};
   do {
     const Time dialled = now();
     try {
-      http::dial_channel(master_, request_, events, stop);
+      http::dial_channel(masters_[turn_], request_, events, stop);
     } catch (const Error& error) {
       if (!ever_accepted && is_refusal(error))
         throw Error(error.code(), "the master refused this agent: {}", error.what());
       note_problem(error.what());
     }
     set_channel(nullptr);
+    handlers.lost();
+    turn_ = (turn_ + 1) % masters_.size();
     delay = now() - dialled > kLongestRetry ? kFirstRetry : std::min(2 * delay, kLongestRetry);
   } while (pause(stop, with_jitter(delay)));
+}
+
+void Link::require_latest(const protocol::Welcome& welcome) {
+  // Zero is a release that has no epochs, and runs only alone.
+  if (welcome.epoch != 0 && welcome.epoch < epoch_)
+    throw Error(Code::FailedPrecondition, "another master has taken its place as the leader");
+  epoch_ = welcome.epoch;
 }
 
 void Link::set_channel(std::shared_ptr<http::Channel> channel) {
@@ -79,7 +95,7 @@ void Link::fetch_feed(const protocol::FeedRequest& request,
                       const std::stop_token& stop) const {
   protocol::FeedDecoder decoder;
   const http::Response response =
-      http::fetch(master_,
+      http::fetch(masters_[turn_],
                   {.method = "POST",
                    .target = std::string(protocol::kFeedPath),
                    .headers = request_.headers,

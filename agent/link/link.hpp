@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <mutex>
 #include <stop_token>
 
@@ -16,16 +17,17 @@ struct Credentials {
   std::string key;
 };
 
-/// The agent's WebSocket to the master.
+/// The agent's WebSocket to the leading master. Any master leads there.
 class Link {
  public:
-  /// Both run on the link's thread, and must not block.
+  /// All run on the link's thread, and must not block.
   struct Handlers {
     std::function<protocol::Hello()> hello;
     std::function<void(const protocol::MasterMessage&)> receive;
+    std::function<void()> lost;
   };
 
-  Link(http::Address master, const Credentials& credentials);
+  Link(std::vector<http::Address> masters, const Credentials& credentials);
 
   /// Dials, and dials again for ever, until asked to stop. Throws if the master refuses this agent before
   /// it has ever accepted it: that is a mistake in the config, which waiting would not mend.
@@ -41,7 +43,12 @@ class Link {
  private:
   void set_channel(std::shared_ptr<http::Channel> channel);
 
-  http::Address master_;
+  /// Throws if a later leader has spoken already.
+  void require_latest(const protocol::Welcome& welcome);
+
+  std::vector<http::Address> masters_;
+  std::atomic<std::size_t> turn_ = 0;
+  std::int64_t epoch_ = 0;
   http::Request request_;
   std::mutex mutex_;
   std::shared_ptr<http::Channel> channel_;

@@ -11,6 +11,7 @@ namespace {
 using protocol::LogLevel;
 
 constexpr std::int64_t kMaxBytes = 4 * kMiB;
+constexpr int kMaxLinesPerSecond = 2000;
 constexpr std::size_t kTailLines = 15;
 
 }  // namespace
@@ -41,7 +42,11 @@ void Journal::add_output(Time time, std::string_view text) {
   if (text.ends_with('\r')) text.remove_suffix(1);
   protocol::LogLine line{to_micros(time), level, printable(text)};
   remember_output(line);
-  append(std::move(line), true);
+  if (time - second_began_ >= 1s) std::tie(second_began_, lines_this_second_) = std::pair(time, 0);
+  if (++lines_this_second_ <= kMaxLinesPerSecond) append(std::move(line), true);
+  if (lines_this_second_ == kMaxLinesPerSecond + 1)
+    add_note(LogLevel::Warning,
+             fmt::format("Over {} lines in a second; the rest are dropped", kMaxLinesPerSecond));
 }
 
 void Journal::remember_output(const protocol::LogLine& line) {

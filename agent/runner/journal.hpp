@@ -37,6 +37,8 @@ class Journal {
   std::deque<std::string> tail_;
   Time last_output_time_;
   std::string last_error_;
+  Time second_began_;
+  int lines_this_second_ = 0;
 };
 
 }  // namespace tbhub::agent

@@ -57,7 +57,7 @@ void Runner::handle(const protocol::Stop& stop) {
   const std::lock_guard lock(mutex_);
   if (Supervisor* supervisor = find(stop.allocation_id)) {
     supervisor->reporter().subscribe(stop.logs_received);
-    supervisor->stop();
+    supervisor->stop(stop.is_patient);
   } else {
     host_.send(protocol::Report{stop.allocation_id, protocol::Phase::Exited});
   }
@@ -69,6 +69,11 @@ void Runner::handle(const protocol::Release& release) {
     supervisor->reporter().unsubscribe();
     supervisor->release();
   }
+}
+
+void Runner::handle(const protocol::CloseIfIdle& order) const {
+  if (const std::optional<protocol::Idleness> answer = host_.gateway.close_if_idle(order))
+    host_.send(*answer);
 }
 
 protocol::Usage Runner::usage(const std::string& allocation_id) {

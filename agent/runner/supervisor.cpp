@@ -17,6 +17,7 @@ using protocol::Phase;
 /// A first pass that takes longer is shown as far as it has come.
 constexpr Duration kFirstPassPatience = 3s;
 constexpr Duration kRemoveRetryInterval = 1s;
+constexpr Duration kPatience = 30s;
 constexpr int kSignalCodes = 128;
 
 Mirror::Sources sources_of(const protocol::AllocationSpec& spec, const Host& host) {
@@ -27,6 +28,14 @@ Phase phase_of(const Record& record) {
   if (record.exit || !record.started)
     return Phase::Pulling;  // an end is told only once the container is gone
   return record.ready ? Phase::Running : Phase::Starting;
+}
+
+/// Whether another try, or another agent, may fare better. A system's error is this machine's, like a full
+/// disk.
+bool may_pass(const std::exception& error) {
+  const auto* ours = dynamic_cast<const Error*>(&error);
+  return ours == nullptr ? dynamic_cast<const std::system_error*>(&error) != nullptr
+                         : ours->code() == Code::Unavailable;
 }
 
 }  // namespace
@@ -76,7 +85,8 @@ void Supervisor::refresh() {
   wake();
 }
 
-void Supervisor::stop() {
+void Supervisor::stop(bool patient) {
+  patient_ = patient;
   stopping_ = true;
   interrupt_.request_stop();
   wake();
@@ -84,7 +94,7 @@ void Supervisor::stop() {
 
 void Supervisor::release() {
   released_ = true;
-  stop();
+  stop(false);
 }
 
 void Supervisor::wake() const { eventfd_write(wakeup_.get(), 1); }
@@ -106,13 +116,12 @@ void Supervisor::run() {
     if (!record_.exit) record_.exit = run_container();
     if (record_.exit) save_record(folder_.root, record_);
   } catch (const std::exception& error) {
-    const auto* ours = dynamic_cast<const Error*>(&error);
-    const bool may_pass = record_.ready || (ours != nullptr && ours->code() == Code::Unavailable);
     // An interrupted pull ends with an error that is nobody's fault.
     if (!record_.exit && (stopping_ || !leaving_))
-      record_.exit = {may_pass ? ExitCause::Crashed : ExitCause::StartFailed, error.what()};
+      record_.exit = {record_.ready || may_pass(error) ? ExitCause::Crashed : ExitCause::StartFailed,
+                      error.what()};
   }
-  host_.gateway.remove(id);
+  close_to_requests();
   if (!record_.exit || !remove_container()) return;
   log::debug("allocation {} has ended", id);
   reporter_.set_phase(Phase::Exited, *record_.exit);
@@ -226,6 +235,12 @@ Exit Supervisor::exit_of(const Ending& ending) const {
              : fmt::format("TensorBoard exited with code {}", *ending.code);
   return {record_.ready || killed ? ExitCause::Crashed : ExitCause::StartFailed,
           reporter_.explain(cause, true)};
+}
+
+void Supervisor::close_to_requests() {
+  const std::weak_ptr<const void> in_flight = host_.gateway.remove(record_.spec.id);
+  const Time limit = now() + kPatience;
+  while (patient_ && !leaving_ && !in_flight.expired() && now() < limit) wait(now() + 20ms);
 }
 
 bool Supervisor::remove_container() {

@@ -40,7 +40,8 @@ class Supervisor {
   /// An adopted allocation reads no source before this, as its record holds no credentials.
   void show(const protocol::AllocationSpec& spec);
   void refresh();
-  void stop();
+  /// If patient, it lets the requests in flight finish first.
+  void stop(bool patient);
   /// Stops it, and deletes its files.
   void release();
   [[nodiscard]] const std::string& container_id() const { return record_.container_id; }
@@ -59,6 +60,7 @@ class Supervisor {
   /// Returns when to look again if nothing happens.
   Time direct(Mirror& mirror, LauncherChannel& launcher, Time began);
   [[nodiscard]] protocol::Exit exit_of(const Ending& ending) const;
+  void close_to_requests();
   bool remove_container();
   void wake() const;
   void wait(Time until, int descriptor = -1) const;
@@ -75,6 +77,7 @@ class Supervisor {
   std::optional<Mirror::Sources> asked_;
   std::atomic<bool> has_news_ = false;
   std::atomic<bool> stopping_ = false;
+  std::atomic<bool> patient_ = false;
   std::atomic<bool> leaving_ = false;
   std::atomic<bool> released_ = false;
   std::atomic<bool> finished_ = false;

@@ -58,6 +58,8 @@ http::Response DockerEngine::call(std::string method, const std::string& path, s
   throw Error(code, "{}", error.is_object() ? error.value("message", "") : response.body);
 }
 
+void DockerEngine::ping() const { call("GET", "/_ping", "", {}); }
+
 Json DockerEngine::get(const std::string& path) const {
   return parse_json(call("GET", path, "", {.timeout = kCallLimit}).body);
 }

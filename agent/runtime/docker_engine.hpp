@@ -12,6 +12,7 @@ class DockerEngine {
  public:
   explicit DockerEngine(const std::string& socket);
 
+  void ping() const;
   Json get(const std::string& path) const;
   /// Null if there is no such thing.
   Json find(const std::string& path) const;

@@ -74,6 +74,7 @@ class DockerRuntime final : public Runtime {
 
   void prepare(const protocol::AllocationSpec& spec, const Progress& progress,
                const std::stop_token& stop) override {
+    await_daemon(progress, spec.start_timeout_ms * 1ms, stop);
     const bool present = !docker_.find("/images/" + spec.image + "/json").is_null();
     const bool is_default = spec.image == protocol::kDefaultImage;
     if (present && (is_default || !spec.force_pull)) return;
@@ -173,6 +174,21 @@ class DockerRuntime final : public Runtime {
   }
 
  private:
+  /// A restart of Docker may well outlast all of a board's tries.
+  void await_daemon(const Progress& progress, Duration limit, const std::stop_token& stop) const {
+    const Time deadline = now() + limit;
+    for (bool first = true;; first = false) {
+      try {
+        docker_.ping();
+        return;
+      } catch (const Error& error) {
+        if (first) progress(fmt::format("Waiting for Docker on agent {}: {}", owner_.agent_id, error.what()));
+        if (now() >= deadline || !pause(stop, 250ms))
+          throw Error(Code::Unavailable, "Docker is not running on agent {}; start it", owner_.agent_id);
+      }
+    }
+  }
+
   /// Docker mounts by name, and a user could have put a link there since the path was judged. Only root
   /// can see what the container got; any other agent looks at the name again.
   void require_mounted(const protocol::AllocationSpec& spec,

@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "cli/client/terminal.hpp"
+#include "common/base/crypto.hpp"
 #include "common/base/process.hpp"
 
 namespace tbhub::cli {
@@ -10,6 +11,7 @@ namespace {
 
 constexpr int kUsualPort = 8080;
 constexpr std::size_t kUuidLength = 36;
+constexpr Duration kProbeLimit = 2s;
 
 }  // namespace
 
@@ -27,26 +29,61 @@ Client::Client(const ClientOptions& options) : token_(trim(environment("TBHUB_TO
     throw Error(Code::FailedPrecondition,
                 "no master is known; run `tbhub login URL`, set TBHUB_MASTER, or start `tbhub dev`");
   }
-  address_ = http::parse_address(master.empty() ? known.front().url : master, kUsualPort);
-  std::string& trusted = address_.trust.ca_file;
-  trusted = options.cert_file.empty() ? environment("TBHUB_MASTER_CERT_FILE") : options.cert_file;
+  masters_ = http::parse_addresses(master.empty() ? known.front().url : master, kUsualPort);
+  std::string trusted = options.cert_file.empty() ? environment("TBHUB_MASTER_CERT_FILE") : options.cert_file;
   if (!trusted.empty()) trusted = std::filesystem::absolute(trusted);
-  // A saved token goes only to the master that issued it.
+  // A saved token goes only to the masters that it was saved for.
   for (const Login& login : known) {
-    if (http::parse_address(login.url, kUsualPort).url() != url()) continue;
+    const std::vector<http::Address> theirs = http::parse_addresses(login.url, kUsualPort);
+    if (!std::ranges::all_of(masters_, [&theirs](const http::Address& one) { return contains(theirs, one); }))
+      continue;
     if (token_.empty()) token_ = login.token;
     if (trusted.empty()) trusted = login.cert_file;
   }
+  for (http::Address& address : masters_) address.trust.ca_file = trusted;
+}
+
+std::string Client::url() const {
+  Strings urls;
+  for (const http::Address& address : masters_) urls.push_back(address.url());
+  return join(urls, ",");
+}
+
+const http::Address& Client::find_master() const {
+  if (masters_.size() == 1) return masters_.front();
+  const http::Address* answering = nullptr;
+  Strings problems;
+  for (const http::Address& address : masters_) {
+    try {
+      if (http::fetch(address, {.target = "/readyz"}, {kProbeLimit}).status == 200) return address;
+      if (answering == nullptr) answering = &address;
+    } catch (const Error& error) {
+      problems.emplace_back(error.what());
+    }
+  }
+  if (answering == nullptr) throw Error(Code::Unavailable, "{}", join(problems, "; "));
+  return *answering;
 }
 
 http::Response Client::send(std::string method, const std::string& path, std::string body,
-                            const http::FetchOptions& options) const {
+                            const http::FetchOptions& options, const std::string& idempotency_key) const {
   http::Request request{.method = std::move(method), .target = "/api/v1" + path, .body = std::move(body)};
   request.headers.add("Authorization", "Bearer " + token_);
   request.headers.add("Content-Type", "application/json");
-  http::Response response = http::fetch(address_, request, options);
-  if (response.status != 200) throw http::error_of(response);
-  return response;
+  if (!idempotency_key.empty()) request.headers.add("Idempotency-Key", idempotency_key);
+  const bool is_repeatable = !idempotency_key.empty() || (request.method == "GET" && !options.on_body);
+  for (std::size_t tries = 1;; ++tries) {
+    if (chosen_ == nullptr) chosen_ = &find_master();
+    try {
+      http::Response response = http::fetch(*chosen_, request, options);
+      if (response.status != 200) throw http::error_of(response);
+      return response;
+    } catch (const Error& error) {
+      if (error.code() != Code::Unavailable) throw;
+      chosen_ = nullptr;
+      if (!is_repeatable || tries == masters_.size()) throw;
+    }
+  }
 }
 
 std::string Client::get_text(const std::string& path) const { return send("GET", path, "", {}).body; }
@@ -59,6 +96,10 @@ Json Client::put(const std::string& path, const Json& body) const {
 
 Json Client::post(const std::string& path, const Json& body) const {
   return parse_json(send("POST", path, dump_json(body), {}).body);
+}
+
+Json Client::post_once(const std::string& path, const Json& body) const {
+  return parse_json(send("POST", path, dump_json(body), {}, random_uuid()).body);
 }
 
 Json Client::patch(const std::string& path, const Json& body) const {

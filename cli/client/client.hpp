@@ -23,15 +23,18 @@ bool has(const Json& object, const char* field);
 class Client {
  public:
   /// Takes the master from `--master`, `TBHUB_MASTER`, the saved login or a running `tbhub dev`, in that
-  /// order.
+  /// order. Each may name several, with commas.
   explicit Client(const ClientOptions& options);
 
-  [[nodiscard]] std::string url() const { return address_.url(); }
-  [[nodiscard]] const std::string& cert_file() const { return address_.trust.ca_file; }
+  /// Of all its masters.
+  [[nodiscard]] std::string url() const;
+  [[nodiscard]] const std::string& cert_file() const { return masters_.front().trust.ca_file; }
   /// For a reply that is not JSON.
   [[nodiscard]] std::string get_text(const std::string& path) const;
   Json get(const std::string& path) const;
   Json post(const std::string& path, const Json& body) const;
+  /// For a route that takes an `Idempotency-Key`: it is sent again if the answer is lost.
+  Json post_once(const std::string& path, const Json& body) const;
   Json put(const std::string& path, const Json& body) const;
   Json patch(const std::string& path, const Json& body) const;
   Json remove(const std::string& path) const;
@@ -50,9 +53,12 @@ class Client {
 
  private:
   http::Response send(std::string method, const std::string& path, std::string body,
-                      const http::FetchOptions& options) const;
+                      const http::FetchOptions& options, const std::string& idempotency_key = "") const;
+  /// The first that is ready, or else the first that answers.
+  [[nodiscard]] const http::Address& find_master() const;
 
-  http::Address address_;
+  std::vector<http::Address> masters_;
+  mutable const http::Address* chosen_ = nullptr;
   std::string token_;
 };
 

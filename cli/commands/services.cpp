@@ -72,9 +72,10 @@ std::unique_ptr<master::Master> start_on_first_free(master::Config config, const
 agent::Config dev_agent(const DevOptions& options, const master::Config& master, int port) {
   agent::Config config =
       agent::read_config(Setting::from_yaml("{master_host: 127.0.0.1, agent_id: dev}", "tbhub dev"));
-  config.master.port = port;
+  http::Address& address = config.masters.front();
+  address.port = port;
   // The port is this very process's, so there is nobody else to find there.
-  config.master.tls = config.master.trust.skip_verify = !master.tls_cert.empty();
+  address.tls = address.trust.skip_verify = !master.tls_cert.empty();
   config.token = master.agent_token;
   config.pool = master.policy.default_pool;
   config.state_dir = master.state_dir / "agent";
@@ -100,7 +101,7 @@ void run_agent(const std::string& config_file) {
   agent::Config config = agent::read_config(document);
   log::configure(config.log);
   warn_of_ignored_keys(document);
-  if (config.master.trust.skip_verify)
+  if (config.masters.front().trust.skip_verify)
     log::warning("security.tls.skip_verify lets anybody pose as the master; give master_cert in its place");
   prepare_service();
   AgentThread running(std::move(config));

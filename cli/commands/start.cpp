@@ -115,7 +115,7 @@ void see_through(const Client& client, const ClientOptions& options, Json reply,
 
 void start_board(const ClientOptions& options, const StartOptions& start, const LinkOptions& link) {
   const Client client(options);
-  see_through(client, options, client.post("/tensorboards", launch_request(start)), link);
+  see_through(client, options, client.post_once("/tensorboards", launch_request(start)), link);
 }
 
 void restart_board(const ClientOptions& options, const std::string& board, const LinkOptions& link) {

@@ -26,7 +26,8 @@ using WebSocket = websocket::stream<Socket, false>;
 
 constexpr std::size_t kMaxMessageBytes = std::size_t{16} * 1024 * 1024;
 constexpr std::size_t kMaxUnsentBytes = std::size_t{64} * 1024 * 1024;
-constexpr Duration kSilenceLimit = 10s;
+constexpr Duration kSilenceLimit = 8s;
+constexpr Duration kDialLimit = 3s;
 
 /// The side of a channel that other threads hold.
 class Outbox final : public Channel, public std::enable_shared_from_this<Outbox> {
@@ -88,7 +89,7 @@ class Conversation {
  public:
   explicit Conversation(Socket socket) : stream(std::move(socket)), wake_(stream.get_executor()) {
     stream.set_option(websocket::stream_base::timeout{
-        .handshake_timeout = kSilenceLimit, .idle_timeout = kSilenceLimit, .keep_alive_pings = true});
+        .handshake_timeout = kDialLimit, .idle_timeout = kSilenceLimit, .keep_alive_pings = true});
     stream.read_message_max(kMaxMessageBytes);
   }
   Conversation(const Conversation&) = delete;
@@ -143,7 +144,7 @@ class Conversation {
 Task<> dial(Conversation& conversation, const Address& address, const Request& request,
             const ChannelEvents& events) {
   WebSocket& stream = conversation.stream;
-  Timer limit(stream.get_executor(), kSilenceLimit);
+  Timer limit(stream.get_executor(), kDialLimit);
   limit.async_wait([&stream](const ErrorCode& error) {
     if (!error) close(stream.next_layer());
   });

@@ -7,7 +7,7 @@
 namespace tbhub::http {
 
 /// A WebSocket that carries text messages. Any thread may use it, also after it has closed.
-/// Pings go both ways, and a peer that is silent for 10 s is cut off.
+/// Pings go both ways, and a peer that is silent for 8 s is cut off.
 class Channel {
  public:
   virtual ~Channel() = default;

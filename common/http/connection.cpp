@@ -14,6 +14,10 @@ constexpr Duration kHandlerLimit = 60s;
 constexpr Duration kWriteLimit = 120s;
 constexpr Duration kSilentStreamLimit = 24h;
 constexpr Duration kLingerLimit = 2s;
+constexpr Duration kLongestHold = 1s;
+constexpr Duration kRetryPause = 100ms;
+constexpr int kMaxHeld = 4096;
+constexpr std::size_t kMaxKeptBodyBytes = 64 * kKiB;
 
 Response refusal_of(const ErrorCode& error) {
   if (error == boost::beast::http::error::header_limit) {
@@ -25,16 +29,6 @@ Response refusal_of(const ErrorCode& error) {
   return error_response(
       Error(Code::InvalidArgument, "the request is not valid HTTP/1.1: {}", error.message()));
 }
-
-class InFlight {
- public:
-  explicit InFlight(Loop& loop) : count_(loop.requests_in_flight) { ++count_; }
-  InFlight(const InFlight&) = delete;
-  ~InFlight() { --count_; }
-
- private:
-  std::atomic<int>& count_;
-};
 
 class Permitted {
  public:
@@ -65,22 +59,35 @@ class Exchange {
                 .received_at = now(),
                 .secure = client_.has_tls()};
 
-    Action action = route(router);
-    while (const auto* hold = std::get_if<Hold>(&action)) {
-      co_await wait(*hold);
-      if (has_hung_up(client_)) co_return false;
-      action = route(router);
+    connection_.in_flight.emplace(connection_.loop.load.in_flight);
+    std::optional<bool> reusable;
+    while (!reusable) {
+      Action action = route(router);
+      if (auto* plan = std::get_if<Relay>(&action)) {
+        reusable = co_await pass_on(*plan);
+      } else {
+        reusable = co_await carry_out(action);
+      }
     }
-    if (const auto* plan = std::get_if<Relay>(&action)) co_return co_await pass_on(*plan);
+    connection_.in_flight.reset();
+    co_return *reusable;
+  }
+
+ private:
+  /// Nothing means that the router is to be asked again.
+  using Progress = Task<std::optional<bool>>;
+
+  Progress carry_out(const Action& action) {
+    if (const auto* plan = std::get_if<Hold>(&action)) co_return co_await wait(*plan);
     if (const auto* plan = std::get_if<Handle>(&action)) co_return co_await handle(*plan);
     if (const auto* plan = std::get_if<OpenChannel>(&action)) {
+      connection_.in_flight.reset();
       co_await accept_channel(std::move(client_), request_, plan->events);
       co_return false;
     }
     co_return co_await send(std::get<Response>(action));
   }
 
- private:
   Action route(const Router& router) {
     try {
       return router(request_);
@@ -89,20 +96,44 @@ class Exchange {
     }
   }
 
-  Task<> wait(const Hold& hold) {
+  Progress wait(const Hold& hold) {
+    if (connection_.loop.load.held >= kMaxHeld) {
+      const Response refusal = error_response(Error(
+          Code::Unavailable, "the server has {} requests waiting, its limit; try again shortly", kMaxHeld));
+      co_return co_await send(refusal);
+    }
+    const Counted counted(connection_.loop.load.held);
+    connection_.deadline = Time::max();
     Inbox<bool> inbox(client_.get_executor());
-    const std::shared_ptr<void> subscription = hold.subscribe([send = inbox.sender()] { send(true); });
+    std::shared_ptr<void> subscription;
+    if (hold.subscribe) subscription = hold.subscribe([send = inbox.sender()] { send(true); });
     inbox.watch(client_);
-    co_await inbox.receive(hold.until - now());
+    const Duration limit = std::min(hold.until - now(), kLongestHold);
+    co_await inbox.receive(limit);
     client_.cancel();
+    if (has_hung_up(client_)) co_return false;
+    co_return std::nullopt;
   }
 
-  Task<bool> pass_on(const Relay& plan) {
-    const InFlight counted(connection_.loop);
+  Progress try_again(Retry& retry) {
+    request_.target = std::move(retry.target);
+    request_.headers = std::move(retry.headers);
+    const Hold pause{request_.failed_at ? now() + kRetryPause : now()};
+    request_.failed_at = request_.failed_at.value_or(now());
+    co_return co_await wait(pause);
+  }
+
+  Progress pass_on(Relay& plan) {
     const Permitted permitted(connection_, plan.permit);
+    if (plan.retry && !parser_.is_done() &&
+        parser_.content_length().value_or(kMaxKeptBodyBytes + 1) <= kMaxKeptBodyBytes) {
+      const ErrorCode error = co_await read_body(kMaxKeptBodyBytes);
+      if (error) co_return co_await refuse(error);
+    }
     RelayResult result = co_await relay(connection_, parser_, request_, plan);
     close(connection_.upstream);
     connection_.awaiting_upstream = false;
+    if (result.may_retry) co_return co_await try_again(*plan.retry);
     if (result.failure) co_return co_await send(*result.failure);
     if (!result.captured) co_return result.reusable;
     Inbox<Response> inbox(client_.get_executor());
@@ -118,7 +149,6 @@ class Exchange {
   }
 
   Task<bool> handle(const Handle& plan) {
-    std::optional<InFlight> counted(connection_.loop);
     const Permitted permitted(connection_, plan.permit);
     const ErrorCode error = co_await read_body(plan.max_body_bytes);
     if (error == boost::beast::http::error::body_limit) {
@@ -132,7 +162,7 @@ class Exchange {
     Inbox<Response> inbox(client_.get_executor());
     plan.run(std::move(request_), inbox.sender());
     const Response response = co_await answer_from(inbox);
-    if (response.stream) counted.reset();  // a shutdown need not wait for a stream
+    if (response.stream) connection_.in_flight.reset();  // a shutdown need not wait for a stream
     co_return co_await send(response);
   }
 
@@ -166,7 +196,8 @@ class Exchange {
 
   Task<bool> send(const Response& response) {
     const bool chunked = response.stream && parser_.version >= 11;
-    const bool keep_alive = skip_body() && parser_.keep_alive() && (chunked || !response.stream);
+    const bool keep_alive = skip_body() && parser_.keep_alive() && (chunked || !response.stream) &&
+                            !connection_.loop.load.draining;
     std::string head = status_line(response.status);
     append_headers(head, response.headers);
     if (chunked) append_header(head, "Transfer-Encoding", "chunked");
@@ -244,6 +275,12 @@ Task<bool> shake_hands(Connection& connection, const Certificate& certificate) {
 }
 
 }  // namespace
+
+Response untouched(const Error& why) {
+  Response response = error_response(why);
+  response.headers.add(kUntouchedHeader, "true");
+  return response;
+}
 
 void finish_head(std::string& head, const RequestParser& request, bool keep_alive) {
   if (!keep_alive) append_header(head, "Connection", "close");

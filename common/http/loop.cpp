@@ -17,6 +17,14 @@ void cut_off(Connection& connection) {
   close(connection.upstream);
 }
 
+/// A board's response that has begun is left to finish. A peer's may be a stream that would never end.
+bool is_abandoned(const Connection& connection, Time time) {
+  const Relay* relay = connection.relay;
+  if (relay == nullptr || !relay->retry || !relay->retry->is_superseded) return false;
+  return (connection.awaiting_upstream || relay->to_peer) && time - connection.moved_at >= kSweepInterval &&
+         relay->retry->is_superseded();
+}
+
 }  // namespace
 
 Connection::Connection(Loop& owner, Socket accepted)
@@ -56,7 +64,7 @@ void Loop::sweep() {
   for (Connection* connection : connections_) {
     if (connection->permit != nullptr && *connection->permit && !(*connection->permit)())
       cut_off(*connection);
-    if (connection->deadline > time) continue;
+    if (connection->deadline > time && !is_abandoned(*connection, time)) continue;
     close(connection->upstream);
     if (!connection->awaiting_upstream) close(connection->client);
   }

@@ -12,6 +12,23 @@ namespace tbhub::http {
 
 class Loop;
 
+/// What the loops of one server share.
+struct Load {
+  std::atomic<int> in_flight = 0;
+  std::atomic<int> held = 0;
+  std::atomic<bool> draining = false;
+};
+
+class Counted {
+ public:
+  explicit Counted(std::atomic<int>& count) : count_(count) { ++count_; }
+  Counted(const Counted&) = delete;
+  ~Counted() { --count_; }
+
+ private:
+  std::atomic<int>& count_;
+};
+
 /// A client's connection, and the upstream's while a request is relayed.
 struct Connection {
   Connection(Loop& owner, Socket accepted);
@@ -29,22 +46,24 @@ struct Connection {
   Time deadline = Time::max();
   /// The deadline then closes only the upstream, so that the client can be told.
   bool awaiting_upstream = false;
-  /// That of the request under way.
+  // Of the request under way.
   const Permit* permit = nullptr;
+  const Relay* relay = nullptr;
+  Time moved_at;
+  std::optional<Counted> in_flight;
   std::list<Connection*>::iterator position;
 };
 
 class Loop {
  public:
-  Loop() : sweeper_(io_.get_executor()) {}
+  explicit Loop(Load& shared) : load(shared), sweeper_(io_.get_executor()) {}
 
   asio::io_context& io() { return io_; }
   /// Moves a kept-alive connection to this server into `socket`, if there is one.
   bool take_idle(const Address& address, Socket& socket);
   void keep_idle(const Address& address, Socket socket);
 
-  /// Read by other threads.
-  std::atomic<int> requests_in_flight = 0;
+  Load& load;
 
  private:
   friend Connection;
@@ -74,7 +93,10 @@ struct RelayResult {
   bool reusable = false;
   std::optional<Response> failure;
   std::optional<Response> captured;
+  /// In place of sending the failure.
+  bool may_retry = false;
 };
+/// What has been read of the body already is in `request`.
 Task<RelayResult> relay(Connection& connection, RequestParser& parser, Request& request, const Relay& plan);
 
 Task<> accept_channel(Socket socket, const Request& request, const ChannelEvents& events);

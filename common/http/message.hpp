@@ -43,6 +43,8 @@ struct Request {
   Time received_at;
   /// The client came over TLS.
   bool secure = false;
+  /// When a relay of it first failed, if one has.
+  std::optional<Time> failed_at;
 
   [[nodiscard]] std::string_view path() const { return std::string_view(target).substr(0, target.find('?')); }
   /// What follows the `?`.

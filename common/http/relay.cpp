@@ -1,5 +1,7 @@
 // The reverse proxy, for the master and the gateway alike.
 
+#include <netinet/tcp.h>
+
 #include "common/http/loop.hpp"
 
 namespace tbhub::http {
@@ -9,6 +11,15 @@ constexpr Duration kConnectLimit = 5s;
 /// TensorBoard can take minutes over a chart of thousands of runs.
 constexpr Duration kStallLimit = 10min;
 constexpr Duration kSilentTunnelLimit = 1h;
+/// For what was sent to be acknowledged. Left alone, the kernel takes a quarter of an hour over a partition.
+constexpr int kUnacknowledgedMs = 10000;
+
+/// Unlike bad HTTP or a certificate that is not trusted.
+bool may_pass(const ErrorCode& error) {
+  return is_end_of_stream(error) || error == boost::beast::http::error::end_of_stream ||
+         error.category() == asio::error::get_system_category() ||
+         error.category() == asio::error::get_netdb_category();
+}
 
 /// Removes the headers that describe one connection or the body's framing.
 void remove_hop_by_hop(Headers& headers) {
@@ -80,13 +91,19 @@ class Relaying {
         request_(request),
         plan_(plan),
         address_(plan.upstream->address),
-        wants_upgrade_(parser.upgrade() && parser.is_done() && !request.headers.get("Upgrade").empty()) {}
+        wants_upgrade_(parser.upgrade() && parser.is_done() && !request.headers.get("Upgrade").empty()),
+        can_retry_(plan.retry && parser.is_done() && !parser.chunked() &&
+                   request.body.size() == parser.content_length().value_or(0)) {
+    if (can_retry_ || plan.to_peer) connection_.relay = &plan;
+  }
+  Relaying(const Relaying&) = delete;
+  ~Relaying() { connection_.relay = nullptr; }
 
   Task<RelayResult> run() {
     ErrorCode error;
     if (!parser_.is_done()) error = co_await grant_continue(connection_, parser_, request_);
-    std::string_view body;
-    if (!error) error = parser_.parse_body(connection_.from_client, body);
+    std::string_view body = request_.body;
+    if (!error && !parser_.is_done()) error = parser_.parse_body(connection_.from_client, body);
     if (error) co_return failure(error);
     std::string head = request_line(request_.method, request_.target);
     append_relayed(head, request_.headers, parser_, wants_upgrade_, parser_.chunked());
@@ -104,6 +121,8 @@ class Relaying {
     }
 
     RelayResult result;
+    result.may_retry = can_retry_ && deserves_retry(error);
+    if (result.may_retry) co_return result;
     if (!error && is_captured()) {
       error = co_await read_whole(result.captured.emplace());
     } else if (!error) {
@@ -120,10 +139,26 @@ class Relaying {
   }
 
  private:
+  [[nodiscard]] bool deserves_retry(const ErrorCode& error) const {
+    const bool is_repeatable = plan_.retry->is_repeatable;
+    // A unix socket is reset only over what was never read.
+    const bool was_read =
+        was_sent_ && (address_.socket_path.empty() || error != asio::error::connection_reset);
+    if (error) return may_pass(error) && !response_->got_some() && (is_repeatable || !was_read);
+    return response_->status == 503 &&
+           ((plan_.to_peer && is_repeatable) || !response_->headers.get(kUntouchedHeader).empty());
+  }
+
   RelayResult failure(const ErrorCode& error) const {
     if (is_malformed(error) && !(response_ && response_->got_some())) {
       return {.failure = error_response(Error(
                   Code::InvalidArgument, "the request's body is not valid HTTP/1.1: {}", error.message()))};
+    }
+    if (plan_.to_peer) {
+      return {.failure = error_response(
+                  Error(Code::Unavailable,
+                        "no answer from the leading master at {}: {}; see if the request took effect",
+                        address_.authority(), error.message()))};
     }
     if (error == asio::error::operation_aborted) {
       return {.failure = error_response(Error(Code::DeadlineExceeded, "the board did not answer in time"))};
@@ -136,6 +171,7 @@ class Relaying {
 
   void note_progress(Duration next_limit) {
     const Time time = now();
+    connection_.moved_at = time;
     connection_.deadline = time + next_limit;
     if (plan_.activity) plan_.activity->store(time, std::memory_order_relaxed);
   }
@@ -148,9 +184,15 @@ class Relaying {
     ErrorCode error;
     if (!connected) {
       close(upstream_);
+      connection_.moved_at = now();
       connection_.allow(kConnectLimit);
       error = co_await upstream_.connect(address_);
+      if (!error && address_.socket_path.empty()) {
+        setsockopt(upstream_.next_layer().native_handle(), IPPROTO_TCP, TCP_USER_TIMEOUT, &kUnacknowledgedMs,
+                   sizeof kUnacknowledgedMs);
+      }
     }
+    was_sent_ = was_sent_ || !error;
     note_progress(kStallLimit);
     if (!error) error = co_await first.write_to(upstream_);
     // The rest of the body flows while we listen, because a server may answer before it has read it all.
@@ -162,7 +204,7 @@ class Relaying {
       response_.emplace();  // an interim response
     }
     connection_.awaiting_upstream = false;
-    remove_site_wide(response_->headers);
+    if (!plan_.to_peer) remove_site_wide(response_->headers);
     if (plan_.response_headers != nullptr) {
       response_->headers.insert(response_->headers.end(), plan_.response_headers->begin(),
                                 plan_.response_headers->end());
@@ -227,13 +269,15 @@ class Relaying {
 
   Task<bool> send_response() {
     ResponseParser& response = *response_;
+    const bool open_ended = !response.is_done() && !response.content_length();
+    if (response.status == 101 || (open_ended && plan_.to_peer)) connection_.in_flight.reset();
     if (response.status == 101) {
       co_await tunnel();
       co_return false;
     }
-    const bool open_ended = !response.is_done() && !response.content_length();
     const bool chunked = open_ended && parser_.version >= 11;
-    const bool keep_alive = parser_.is_done() && parser_.keep_alive() && (chunked || !open_ended);
+    const bool keep_alive = parser_.is_done() && parser_.keep_alive() && (chunked || !open_ended) &&
+                            !connection_.loop.load.draining;
     std::string head = response_head(false, chunked);
     finish_head(head, parser_, keep_alive);
 
@@ -287,6 +331,8 @@ class Relaying {
   const Relay& plan_;
   const Address& address_;
   bool wants_upgrade_;
+  bool can_retry_;
+  bool was_sent_ = false;
   std::optional<ResponseParser> response_;
   std::optional<Sidecar> upload_;
   ErrorCode upload_error_;

@@ -15,7 +15,6 @@ namespace {
 using Tcp = asio::ip::tcp;
 
 constexpr int kMaxConnections = 10000;
-constexpr Duration kDrainLimit = 2s;
 
 std::string text_of(const asio::ip::address& address) {
   if (address.is_v6() && address.to_v6().is_v4_mapped()) {
@@ -24,11 +23,17 @@ std::string text_of(const asio::ip::address& address) {
   return address.to_string();
 }
 
+std::list<Loop> make_loops(int count, Load& load) {
+  std::list<Loop> loops;
+  while (std::ssize(loops) < count) loops.emplace_back(load);
+  return loops;
+}
+
 }  // namespace
 
 struct Server::Parts {
   explicit Parts(int thread_count)
-      : loops(static_cast<std::size_t>(thread_count)), acceptor(loops.front().io().get_executor()) {}
+      : loops(make_loops(thread_count, load)), acceptor(loops.front().io().get_executor()) {}
 
   Task<> accept_all() {
     for (auto turn = loops.begin(); acceptor.is_open(); ++turn) {
@@ -67,10 +72,7 @@ struct Server::Parts {
     send(socket, response.data(), response.size(), MSG_DONTWAIT | MSG_NOSIGNAL);
   }
 
-  [[nodiscard]] bool busy() const {
-    return std::ranges::any_of(loops, [](const Loop& loop) { return loop.requests_in_flight > 0; });
-  }
-
+  Load load;
   Router router;
   std::shared_ptr<const Certificate> certificate;
   std::atomic<int> connections = 0;
@@ -125,11 +127,17 @@ void Server::start(Router router) {
   }
 }
 
+void Server::drain(Duration limit) {
+  parts_->load.draining = true;
+  asio::post(parts_->acceptor.get_executor(), [&acceptor = parts_->acceptor] { acceptor.close(); });
+  const Time deadline = now() + limit;
+  do {
+    std::this_thread::sleep_for(5ms);
+  } while (parts_->load.in_flight > 0 && now() < deadline);
+}
+
 void Server::stop() {
   if (!parts_) return;
-  asio::post(parts_->acceptor.get_executor(), [this] { parts_->acceptor.close(); });
-  const Time limit = now() + kDrainLimit;
-  while (parts_->busy() && now() < limit) std::this_thread::sleep_for(5ms);
   for (Loop& loop : parts_->loops) loop.io().stop();
   for (std::thread& thread : parts_->threads) thread.join();
   parts_.reset();

@@ -43,6 +43,22 @@ struct Capture {
   std::function<void(Response, Respond)> run;
 };
 
+/// Marks a response whose sender has done nothing with the request, so that another may be tried.
+constexpr std::string_view kUntouchedHeader = "Tbhub-Untouched";
+Response untouched(const Error& why);
+
+/// If the upstream fails before it has answered, the router is asked again. That takes a request whose body
+/// is small enough to be kept.
+struct Retry {
+  /// As they were before the router changed them.
+  std::string target;
+  Headers headers;
+  /// Whether it may be sent again when the upstream may have acted on it.
+  bool is_repeatable = false;
+  /// Asked twice a second. A yes gives up on an upstream that is silent.
+  std::function<bool()> is_superseded;
+};
+
 /// Stream the request, as the router left it, to another server, and its response back. The response
 /// loses the headers that act on a whole site, such as `Set-Cookie`.
 struct Relay {
@@ -54,12 +70,15 @@ struct Relay {
   Permit permit;
   /// Added to the response. They outlive the server.
   const Headers* response_headers = nullptr;
+  std::optional<Retry> retry;
+  /// The upstream is a server like this one. Its headers all stay, and its 503 counts as a failure.
+  bool to_peer = false;
 };
 
-/// Wait, then ask the router again.
+/// Wait, then ask the router again. That also happens once a second meanwhile.
 struct Hold {
   Time until;
-  /// Arranges a call of `wake` that ends the wait early. The result is dropped when the wait is over.
+  /// If given, it arranges a call of `wake` that ends the wait early. The result is dropped after the wait.
   std::function<std::shared_ptr<void>(std::function<void()> wake)> subscribe;
 };
 
@@ -83,7 +102,10 @@ class Server {
 
   [[nodiscard]] int port() const;
   void start(Router router);
-  /// Stops accepting, gives requests in flight a moment to finish, and closes all connections.
+  /// Stops accepting, ends each connection after its next response, and waits up to `limit` for the requests
+  /// in flight. Endless streams do not count.
+  void drain(Duration limit);
+  /// Closes all connections.
   void stop();
 
  private:

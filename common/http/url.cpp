@@ -31,6 +31,14 @@ Address parse_address(std::string_view url, int default_port) {
   return {.host = std::string(host), .port = static_cast<int>(*port), .tls = tls};
 }
 
+std::vector<Address> parse_addresses(std::string_view urls, int default_port) {
+  std::vector<Address> addresses;
+  for (const std::string_view url : split(urls, ','))
+    addresses.push_back(parse_address(trim(url), default_port));
+  if (addresses.empty()) addresses.push_back(parse_address(urls, default_port));  // which says what is wrong
+  return addresses;
+}
+
 Url parse_url(std::string_view url) {
   if (!url.starts_with("http://") && !url.starts_with("https://"))
     throw Error(Code::InvalidArgument, "{} is not a URL that begins with https://", quote(url));

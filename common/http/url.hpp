@@ -36,6 +36,8 @@ struct Address {
 
 /// Reads `http://host:port`, the same with `https`, `host:port` or `host`. Throws `Error`.
 Address parse_address(std::string_view url, int default_port);
+/// The same for several, with commas between them.
+std::vector<Address> parse_addresses(std::string_view urls, int default_port);
 
 struct Url {
   Address address;

@@ -31,6 +31,6 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Exit, cause, message)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(LogLine, time_us, level, text)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(AgentInfo, version, pool, runtime, memory_bytes, shared_roots,
                                                 local_roots, gateway_host, gateway_port, gateway_secret,
-                                                gateway_fingerprint)
+                                                gateway_fingerprint, revision)
 
 }  // namespace tbhub::protocol

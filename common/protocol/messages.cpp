@@ -31,9 +31,10 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Report, allocation_id, phase, ex
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(SourcesReport, allocation_id, sources)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Logs, allocation_id, offset, lines)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Answer, request_id, paths, usage)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Welcome, cluster_id, usual)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Idleness, allocation_id, idle_us, is_closed)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Welcome, cluster_id, usual, epoch)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Run, spec, logs_received)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Stop, allocation_id, logs_received)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Stop, allocation_id, logs_received, is_patient)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Release, allocation_id)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Stat, request_id, paths, allowed_paths, account)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(DeleteFolder, request_id, root, folder, allowed_paths, store,
@@ -42,15 +43,18 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Refresh, allocation_id)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Browse, request_id, uri, beginning, allowed_paths, store,
                                                 account)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Measure, request_id, allocation_id)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(CloseIfIdle, allocation_id, idle_us)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Reopen, allocation_id)
 
 namespace {
 
 /// A message's `type`, in the order of its variant.
 template <class Message>
 using TypeNames = std::array<std::string_view, std::variant_size_v<Message>>;
-constexpr TypeNames<AgentMessage> kAgentTypes{"hello", "report", "sources", "logs", "answer"};
-constexpr TypeNames<MasterMessage> kMasterTypes{"welcome",       "run",     "stop",   "release", "stat",
-                                                "delete_folder", "refresh", "browse", "measure"};
+constexpr TypeNames<AgentMessage> kAgentTypes{"hello", "report", "sources", "logs", "answer", "idleness"};
+constexpr TypeNames<MasterMessage> kMasterTypes{"welcome", "run",           "stop",    "release",
+                                                "stat",    "delete_folder", "refresh", "browse",
+                                                "measure", "close_if_idle", "reopen"};
 
 template <class Message>
 std::string encode_as(const Message& message, const TypeNames<Message>& names) {
@@ -80,6 +84,10 @@ bool is_valid_name(std::string_view name) {
 std::string_view to_string(SourceState state) {
   constexpr std::array<std::string_view, 4> kNames{"syncing", "ok", "empty", "error"};
   return kNames.at(static_cast<std::size_t>(state));
+}
+
+int revision_of(const MasterMessage& message) {
+  return message.index() >= MasterMessage(Browse{}).index() ? 1 : 0;
 }
 
 std::string encode(const AgentMessage& message) { return encode_as(message, kAgentTypes); }

@@ -15,14 +15,20 @@ namespace tbhub::protocol {
 
 /// Changes only when an old peer would misread a message; unknown fields are ignored.
 constexpr int kVersion = 1;
+/// Rises when an agent learns new messages. A master sends an agent only those of its revision.
+constexpr int kRevision = 1;
 
 constexpr std::string_view kLinkPath = "/agent-link";
 constexpr std::string_view kVersionHeader = "Tbhub-Protocol";
 constexpr std::string_view kAgentIdHeader = "Tbhub-Agent-Id";
 constexpr std::string_view kAgentKeyHeader = "Tbhub-Agent-Key";
+/// New with each start of an agent, which tells a copy of it from its own next connection.
+constexpr std::string_view kInstanceHeader = "Tbhub-Agent-Instance";
 constexpr std::string_view kPoolHeader = "Tbhub-Pool";
 constexpr std::string_view kGatewaySecretHeader = "Tbhub-Gateway-Secret";
 constexpr std::string_view kAllocationHeader = "Tbhub-Allocation";
+/// Within a board. The gateway counts a request for it as activity, and answers it itself.
+constexpr std::string_view kHeartbeatPath = "/_tbhub/heartbeat";
 
 /// What `deploy/build-image` builds. It is never pulled: the name is ours in no registry.
 constexpr std::string_view kDefaultImage = "tbhub-tensorboard:latest";
@@ -147,6 +153,10 @@ struct AgentInfo {
   std::string gateway_secret;
   /// Of the gateway's certificate. Empty if it speaks no TLS.
   std::string gateway_fingerprint;
+  int revision = 0;
+
+  /// Whether its gateway knows when a board was last used, through whichever master.
+  [[nodiscard]] bool tracks_activity() const { return revision >= 1; }
 };
 
 enum class PathState : std::uint8_t { Missing, Folder, NotFolder, Unreadable, Forbidden };
@@ -200,7 +210,14 @@ struct Answer {
   Usage usage;
 };
 
-using AgentMessage = std::variant<Hello, Report, SourcesReport, Logs, Answer>;
+/// The answer to a `CloseIfIdle`.
+struct Idleness {
+  std::string allocation_id;
+  std::int64_t idle_us = 0;
+  bool is_closed = false;
+};
+
+using AgentMessage = std::variant<Hello, Report, SourcesReport, Logs, Answer, Idleness>;
 
 // From the master.
 
@@ -208,6 +225,8 @@ struct Welcome {
   std::string cluster_id;
   /// What a board with no config of its own runs in, for the agent to keep warm.
   AllocationSpec usual;
+  /// Higher for each later leader. An agent does not go back to a lower one.
+  std::int64_t epoch = 0;
 };
 
 /// Start this allocation or, if it exists, give it these sources; and report on it.
@@ -220,6 +239,8 @@ struct Run {
 struct Stop {
   std::string allocation_id;
   std::int64_t logs_received = 0;
+  /// Let its requests in flight finish first.
+  bool is_patient = false;
 };
 
 /// End this allocation and forget it.
@@ -266,7 +287,21 @@ struct Refresh {
   std::string allocation_id;
 };
 
-using MasterMessage = std::variant<Welcome, Run, Stop, Release, Stat, DeleteFolder, Refresh, Browse, Measure>;
+/// If nobody has used the allocation for this long, turn its requests away until a `Reopen` or the link's
+/// end. So none can slip in between the decision to cull a board and the cull.
+struct CloseIfIdle {
+  std::string allocation_id;
+  std::int64_t idle_us = 0;
+};
+
+struct Reopen {
+  std::string allocation_id;
+};
+
+using MasterMessage = std::variant<Welcome, Run, Stop, Release, Stat, DeleteFolder, Refresh, Browse, Measure,
+                                   CloseIfIdle, Reopen>;
+/// The least `AgentInfo::revision` that knows it.
+int revision_of(const MasterMessage& message);
 
 std::string encode(const AgentMessage& message);
 std::string encode(const MasterMessage& message);

@@ -10,6 +10,8 @@ struct Links::Link {
   std::string agent_id;
   std::string key_digest;
   std::string peer_address;
+  std::string instance;
+  int revision = 0;
   std::shared_ptr<http::Channel> channel;
 };
 
@@ -28,6 +30,7 @@ AgentPtr Links::authenticate(const http::Request& request) const {
 }
 
 http::Action Links::accept(const http::Request& request) {
+  control_.standing().require_writable();
   const std::string id(request.headers.get(protocol::kAgentIdHeader));
   const std::string_view key = request.headers.get(protocol::kAgentKeyHeader);
 
@@ -56,20 +59,38 @@ http::Action Links::accept(const http::Request& request) {
   }
   policy_.require_pool(std::string(request.headers.get(protocol::kPoolHeader)));
 
-  const auto link = std::make_shared<Link>(Link{id, digest(key), request.peer_address});
+  const auto link = std::make_shared<Link>(Link{id, digest(key), request.peer_address,
+                                                std::string(request.headers.get(protocol::kInstanceHeader))});
+  {
+    const std::lock_guard lock(mutex_);
+    require_no_twin(*link);
+  }
   return http::OpenChannel{
       {.opened = [link](std::shared_ptr<http::Channel> channel) { link->channel = std::move(channel); },
        .received = [this, link](std::string_view text) { receive(link, text); },
        .closed = [this, link](const std::string& reason) { drop(link, reason); }}};
 }
 
+void Links::require_no_twin(const Link& link) const {
+  const auto found = links_.find(link.agent_id);
+  if (found == links_.end() || found->second->instance == link.instance) return;
+  throw Error(
+      Code::AlreadyExists,
+      "agent {} is connected already, from {}; if this is a copy of it, give it an agent_id and an empty "
+      "state_dir of its own",
+      link.agent_id, found->second->peer_address);
+}
+
 void Links::greet(const std::shared_ptr<Link>& link, protocol::Hello hello) {
   if (hello.info.gateway_host.empty()) hello.info.gateway_host = link->peer_address;
   log::info("agent {} connected from {}", link->agent_id, link->peer_address);
-  link->channel->send(protocol::encode(protocol::Welcome{cluster_id_, policy_.container_for({})}));
+  link->channel->send(protocol::encode(
+      protocol::Welcome{cluster_id_, policy_.container_for({}), control_.standing().epoch()}));
   // Under the lock, so that the control thread hears of connections in the order that they replace each
   // other.
   const std::lock_guard lock(mutex_);
+  require_no_twin(*link);
+  link->revision = hello.info.revision;
   control_.post(event::AgentConnected{link->agent_id, link->key_digest, std::move(hello)},
                 [link](const Receipt& /*receipt*/, const std::exception_ptr& refusal) {
                   if (refusal) link->channel->close("its registration was refused");
@@ -89,9 +110,22 @@ void Links::receive(const std::shared_ptr<Link>& link, std::string_view text) {
                           questions_.erase(found);
                         },
                         [&]<class Report>(Report& report) {
-                          control_.post(event::FromAgent<Report>{link->agent_id, std::move(report)});
+                          if (is_current(link))
+                            control_.post(event::FromAgent<Report>{link->agent_id, std::move(report)});
                         }},
              message);
+}
+
+bool Links::is_current(const std::shared_ptr<Link>& link) {
+  const std::lock_guard lock(mutex_);
+  const auto found = links_.find(link->agent_id);
+  return found != links_.end() && found->second == link;
+}
+
+void Links::close_all() {
+  const std::lock_guard lock(mutex_);
+  for (const auto& [id, link] : std::exchange(links_, {}))
+    link->channel->close("this master no longer leads");
 }
 
 void Links::drop(const std::shared_ptr<Link>& link, const std::string& reason) {
@@ -100,13 +134,14 @@ void Links::drop(const std::shared_ptr<Link>& link, const std::string& reason) {
   if (found == links_.end() || found->second != link) return;
   log::warning("agent {} disconnected: {}", link->agent_id, reason);
   links_.erase(found);
-  control_.post(event::AgentDisconnected{link->agent_id});
+  control_.tell(event::AgentDisconnected{link->agent_id});
 }
 
 void Links::send(const std::string& agent_id, const protocol::MasterMessage& message) {
   std::string text = protocol::encode(message);
   const std::lock_guard lock(mutex_);
-  if (const auto found = links_.find(agent_id); found != links_.end())
+  if (const auto found = links_.find(agent_id);
+      found != links_.end() && found->second->revision >= revision_of(message))
     found->second->channel->send(std::move(text));
 }
 

@@ -17,6 +17,8 @@ class Links {
   [[nodiscard]] AgentPtr authenticate(const http::Request& request) const;
   /// Dropped if the agent is not connected; it is told again when it returns.
   void send(const std::string& agent_id, const protocol::MasterMessage& message);
+  /// So that the agents look for the next leader.
+  void close_all();
 
   using Answers = std::map<std::string, protocol::Answer>;
   /// By agent. Each message must have a `request_id`, which is filled in here. Blocks for up to `limit`, and
@@ -31,6 +33,9 @@ class Links {
   };
 
   void receive(const std::shared_ptr<Link>& link, std::string_view text);
+  bool is_current(const std::shared_ptr<Link>& link);
+  /// With the lock held. Two copies of an agent would take turns for ever, each ending the other's boards.
+  void require_no_twin(const Link& link) const;
   void greet(const std::shared_ptr<Link>& link, protocol::Hello hello);
   void drop(const std::shared_ptr<Link>& link, const std::string& reason);
 

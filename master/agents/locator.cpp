@@ -106,12 +106,18 @@ Findings Locator::locate(const Board& board) {
 }
 
 void Locator::look_again(const std::stop_token& stop) {
+  if (control_.standing().epoch() == 0) return;
+  std::set<std::string> draining;
+  for (const AgentPtr& agent : control_.directory().agents()) {
+    if (agent->draining) draining.insert(agent->id);
+  }
   for (const BoardPtr& board : control_.directory().boards()) {
     const bool all_found = std::ranges::all_of(
         board->sources, [](const Source& source) { return !source.is_path() || source.location.found(); });
     const bool queued = board->current().state == AllocationState::Queued;
-    // A board whose agents have all gone may find its paths on one that has come since.
-    if (!board->current().active() || (all_found && !(queued && lacks_agent(*board)))) continue;
+    const bool must_move = queued || draining.contains(board->current().agent_id);
+    // A board whose agents have all gone, or are going, may find its paths on one that has come since.
+    if (!board->current().active() || (all_found && !(must_move && lacks_agent(*board)))) continue;
     if (stop.stop_requested()) return;
     Findings findings = locate(*board);
     const bool news = std::ranges::any_of(board->sources, [&](const Source& source) {
@@ -128,7 +134,7 @@ void Locator::look_again(const std::stop_token& stop) {
 
 bool Locator::lacks_agent(const Board& board) const {
   return std::ranges::none_of(control_.directory().agents(), [&board](const AgentPtr& agent) {
-    return agent->connected && scheduler::suits(*agent, board);
+    return agent->connected && agent->enabled && scheduler::suits(*agent, board);
   });
 }
 

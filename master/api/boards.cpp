@@ -8,6 +8,7 @@
 #include "master/api/selection.hpp"
 #include "master/model/launch.hpp"
 #include "master/model/stored_json.hpp"
+#include "master/proxy/forwarder.hpp"
 
 namespace tbhub::master::api {
 namespace {
@@ -114,6 +115,10 @@ http::Response launch_board(const Call& call) {
     settle_runtime(call, board.config);
   });
   board.fingerprint = fingerprint_of(board);
+  if (const std::string_view key = call.request.headers.get(kIdempotencyHeader); !key.empty()) {
+    board.launch_key = digest(fmt::format("{} {}", board.owner_id, key));
+    board.launch_digest = digest(dump_json(body.to_json()));
+  }
 
   Findings findings = locate_allowed(call, board);
   for (Source& source : board.sources) source.location = findings.locations[source.uri];

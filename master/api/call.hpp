@@ -27,6 +27,7 @@ struct Services {
   Assets& assets;
   ConnectionPool& database;
   WorkerPool& workers;
+  std::atomic<bool> is_stopping = false;
 };
 
 /// One request, as its handler sees it.

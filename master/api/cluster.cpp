@@ -16,14 +16,15 @@ constexpr std::string_view kApiVersion = "0.38.1";
 http::Response get_health(const Call& /*call*/) { return reply({{"status", "ok"}}); }
 
 http::Response get_readiness(const Call& call) {
+  if (call.master.is_stopping) throw Error(Code::Unavailable, "the master is stopping");
   try {
     call.master.database.query("SELECT 1");
   } catch (const Error&) {
     // Anyone may ask, and the cause would name the database's host and user.
     throw Error(Code::Unavailable, "the database is not available");
   }
-  call.master.control.require_writable();
-  return get_health(call);
+  return reply(
+      {{"status", "ok"}, {"role", call.master.control.standing().epoch() == 0 ? "follower" : "leader"}});
 }
 
 http::Response get_info(const Call& call) {

@@ -92,6 +92,7 @@ http::Action Dispatcher::admit(const http::Request& request) {
       continue;
     }
     const Caller caller = authorise(route, request);
+    if (method != "GET" && route.access != Access::Agent) master_.control.standing().require_writable();
     const std::string id = http::percent_decode((*parameters)[0]);
     return http::Handle{
         route.access == Access::Open ? kMaxOpenBodyBytes : route.max_body_bytes,

@@ -1,6 +1,7 @@
 #include <nlohmann/json.hpp>
 
 #include "master/api/handlers.hpp"
+#include "master/store/task_history.hpp"
 
 namespace tbhub::master::api {
 namespace {

@@ -26,7 +26,7 @@ std::string exit_status(const Board& board) {
 
 std::optional<Time> sleep_time(const BoardView& board, const Policy& policy) {
   const Duration timeout = policy.idle_timeout(board);
-  if (board.current().state != AllocationState::Running || timeout == 0s) return std::nullopt;
+  if (board.routed() == nullptr || timeout == 0s) return std::nullopt;
   return std::max({board.last_activity, board.watched_since, board.activity->load()}) + timeout;
 }
 
@@ -87,6 +87,7 @@ Json source_statuses(const Board& board) {
 }
 
 Json board_object(const Call& call, const BoardView& board) {
+  const Allocation* routed = board.routed();
   const std::string address = "/proxy/" + board.id + "/";
   Json sources = Json::array();
   std::vector<int> experiment_ids;
@@ -99,7 +100,7 @@ Json board_object(const Call& call, const BoardView& board) {
   return {{"id", board.id},
           {"name", board.name},
           {"description", board.description()},
-          {"state", state_name(board.current().state)},
+          {"state", state_name(routed == nullptr ? board.current().state : AllocationState::Running)},
           {"startTime", format_time(board.created_at)},
           {"endTime", end_time(board, call.policy())},
           {"username", board.owner_name},
@@ -114,7 +115,7 @@ Json board_object(const Call& call, const BoardView& board) {
           {"sources", sources},
           {"experimentIds", experiment_ids},
           {"trialIds", trial_ids},
-          {"agentId", board.current().agent_id},
+          {"agentId", (routed == nullptr ? board.current() : *routed).agent_id},
           {"lastActivity", format_time(std::max(board.last_activity, board.activity->load()))},
           {"sleepTime", time_or_null(sleep_time(board, call.policy()))},
           {"priority", board.config.priority},

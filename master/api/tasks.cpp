@@ -2,6 +2,7 @@
 
 #include "master/api/handlers.hpp"
 #include "master/api/objects.hpp"
+#include "master/store/task_history.hpp"
 
 namespace tbhub::master::api {
 namespace {
@@ -45,7 +46,7 @@ http::Response get_task(const Call& call) {
 
 http::Response get_usage(const Call& call) {
   const BoardPtr board = call.board();
-  const Allocation& allocation = board->current();
+  const Allocation& allocation = board->gateway ? *board->routed() : board->current();
   protocol::Usage usage;
   if (board->gateway) {
     const protocol::Measure question{.allocation_id = allocation.id()};

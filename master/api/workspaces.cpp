@@ -70,7 +70,7 @@ http::Response create_workspace(const Call& call) {
   const Workspace workspace =
       call.master.accounts.save_workspace({.name = name, .quota = read_quota(body["quota"])});
   call.audit("workspace.create", workspace.name);
-  return described(call, workspace);
+  return reply({{"workspace", workspace_object(call, workspace)}, {"namespaceBindings", Json::object()}});
 }
 
 http::Response list_workspaces(const Call& call) {

@@ -3,6 +3,7 @@
 #include "common/base/log.hpp"
 #include "common/base/pause.hpp"
 #include "master/store/audit_store.hpp"
+#include "master/store/task_history.hpp"
 
 namespace tbhub::master {
 namespace {
@@ -10,24 +11,39 @@ namespace {
 constexpr Duration kShortestInterval = 1s;
 constexpr Duration kLongestInterval = 10min;
 
+struct Chore {
+  /// Zero means for ever.
+  Duration retention;
+  /// Deletes some of what is older, and returns whether there may be more.
+  std::function<bool(Time before)> prune;
+};
+
 }  // namespace
 
-std::jthread start_janitor(Credentials& credentials, ConnectionPool& database, Duration audit_retention) {
-  const bool prunes = audit_retention > 0s;
-  const Duration interval =
-      prunes ? std::clamp(audit_retention, kShortestInterval, kLongestInterval) : kLongestInterval;
-  return std::jthread(
-      [&credentials, &database, audit_retention, prunes, interval](const std::stop_token& stop) {
-        do {
-          try {
-            credentials.drop_expired();
-            for (bool more = prunes; more && !stop.stop_requested();)
-              more = AuditStore(database).prune(now() - audit_retention);
-          } catch (const Error& error) {
-            log::warning("cannot delete what has expired: {}", error.what());
-          }
-        } while (pause(stop, interval));
-      });
+std::jthread start_janitor(const Config& config, Credentials& credentials, ConnectionPool& database,
+                           Control& control) {
+  std::vector<Chore> chores{
+      {config.audit_retention, [&database](Time before) { return AuditStore(database).prune(before); }},
+      {config.log_retention, [&database](Time before) { return TaskHistory(database).prune(before); }},
+      {config.dead_board_retention,
+       [&control](Time before) { return control.call(event::Prune{before}).has_more; }}};
+  std::erase_if(chores, [](const Chore& chore) { return chore.retention == 0s; });
+  Duration interval = kLongestInterval;
+  for (const Chore& chore : chores) interval = std::clamp(chore.retention, kShortestInterval, interval);
+  return std::jthread([&credentials, &control, chores, interval](const std::stop_token& stop) {
+    for (Time due; pause(stop, kShortestInterval);) {
+      if (now() < due || control.standing().epoch() == 0) continue;
+      due = now() + interval;
+      try {
+        credentials.drop_expired();
+        for (const Chore& chore : chores) {
+          for (bool more = true; more && !stop.stop_requested();) more = chore.prune(now() - chore.retention);
+        }
+      } catch (const Error& error) {
+        log::warning("cannot delete what has expired: {}", error.what());
+      }
+    }
+  });
 }
 
 }  // namespace tbhub::master

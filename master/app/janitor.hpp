@@ -3,10 +3,13 @@
 #include <thread>
 
 #include "master/auth/credentials.hpp"
+#include "master/config/config.hpp"
+#include "master/control/control.hpp"
 
 namespace tbhub::master {
 
-/// A thread that deletes what has expired: credentials, and audit entries older than their retention.
-std::jthread start_janitor(Credentials& credentials, ConnectionPool& database, Duration audit_retention);
+/// Deletes expired credentials, and what is past its retention, until the thread is stopped.
+std::jthread start_janitor(const Config& config, Credentials& credentials, ConnectionPool& database,
+                           Control& control);
 
 }  // namespace tbhub::master

@@ -3,6 +3,7 @@
 #include "common/base/crypto.hpp"
 #include "master/api/dispatcher.hpp"
 #include "master/app/janitor.hpp"
+#include "master/proxy/forwarder.hpp"
 #include "master/proxy/proxy.hpp"
 
 namespace tbhub::master {
@@ -10,6 +11,9 @@ namespace {
 
 constexpr std::size_t kApiThreads = 16;
 constexpr std::size_t kMaxWaitingCalls = 4096;
+constexpr Duration kDoubtLimit = 1s;
+constexpr Duration kLeaderDrainLimit = 2s;
+constexpr Duration kDrainLimit = 10s;
 
 /// The configured secret, or one kept in a file: the log may say where a secret is, never what.
 std::string secret_or_generated(const std::string& configured, const Path& file, std::string_view key) {
@@ -26,15 +30,21 @@ std::shared_ptr<const http::Certificate> certificate_of(const Config& config) {
 
 /// The first admin, and the workspaces that the identity provider's groups lead to.
 void found_organisation(const Config& config, Accounts& accounts) {
-  if (accounts.organisation()->users.empty()) {
-    const std::string password = secret_or_generated(
-        config.initial_user_password, config.state_dir / "admin-password", "initial_user_password");
-    accounts.add_user(
-        {.name = std::string(kAdminName), .admin = true, .password_hash = hash_password(prehash(password))});
-  }
-  for (const GroupRule& rule : config.oidc.groups) {
-    if (accounts.organisation()->workspace_named(rule.workspace) == nullptr)
-      accounts.save_workspace({.name = rule.workspace});
+  try {
+    if (accounts.organisation()->users.empty()) {
+      const std::string password = secret_or_generated(
+          config.initial_user_password, config.state_dir / "admin-password", "initial_user_password");
+      accounts.add_user({.name = std::string(kAdminName),
+                         .admin = true,
+                         .password_hash = hash_password(prehash(password))});
+    }
+    for (const GroupRule& rule : config.oidc.groups) {
+      if (accounts.organisation()->workspace_named(rule.workspace) == nullptr)
+        accounts.save_workspace({.name = rule.workspace});
+    }
+  } catch (const Error& error) {
+    if (error.code() != Code::AlreadyExists) throw;
+    log::debug("another master is starting too: {}", error.what());
   }
 }
 
@@ -52,10 +62,23 @@ void warn_of_gaps(const Config& config) {
 /// In the order that they depend on each other.
 struct Master::Parts {
   explicit Parts(Config given) : config(std::move(given)) {}
+  Parts(const Parts&) = delete;
+  ~Parts() { control.stop(); }  // before the links, which it calls
 
   http::Action route(http::Request& request) {
+    if (!forwarder.receive(request))
+      return http::untouched(Error(Code::Unavailable, "this master does not lead; try again shortly"));
     http::believe_forwarded(request, config.trusted_proxies);
     const std::string label = config.site.label_of(request);
+    if (label.empty() && (request.path() == "/healthz" || request.path() == "/readyz"))
+      return dispatcher.route(request);
+    // Right after a pause, it would let in whoever was shut out meanwhile.
+    if (standing.is_in_doubt(request.received_at) && now() < request.received_at + kDoubtLimit)
+      return http::Hold{now() + 10ms};
+    if (standing.epoch() == 0) {
+      if (std::optional<http::Relay> relay = proxy.route_directly(request, label)) return std::move(*relay);
+      if (std::optional<http::Action> action = forwarder.route(request)) return std::move(*action);
+    }
     if (label.empty())
       return Proxy::serves(request.target) ? proxy.route_at_master(request) : dispatcher.route(request);
     if (label != kStaticLabel) return proxy.route_at_own_host(request, label);
@@ -63,16 +86,32 @@ struct Master::Parts {
     throw Error(Code::NotFound, "this host serves only the files that boards share");
   }
 
+  [[nodiscard]] Peer self() const {
+    const std::string& bound = config.listen.host;
+    const bool is_on_all = bound.empty() || bound == "0.0.0.0" || bound == "::";
+    const std::string& usual = is_on_all ? store.local_address() : bound;
+    return {config.advertised_host.empty() ? usual : config.advertised_host, port,
+            certificate ? certificate->fingerprint() : "", peer_secret};
+  }
+
   Config config;
-  http::Server server{config.listen, config.threads, certificate_of(config)};
+  std::shared_ptr<const http::Certificate> certificate = certificate_of(config);
+  http::Server server{config.listen, config.threads, certificate};
+  int port = server.port();
+  std::string peer_secret = random_secret();
   StateStore store{config.db};
   std::string cluster_id = store.cluster_id();
-  ConnectionPool database{config.db};
+  Standing standing;
+  ConnectionPool database{config.db, [this] { return standing.has_database(); }};
   Accounts accounts{database};
-  Credentials credentials{database, accounts};
+  Credentials credentials{database, accounts, config.max_share_lifetime};
   LoginThrottles throttles;
   IdentityProvider provider{config.oidc};
-  Control control{store, config.policy, accounts.organisation()};
+  Control control{store,
+                  standing,
+                  config.policy,
+                  {[this](const Strings& ids) { accounts.reload(ids); },
+                   [this](const Strings& digests) { credentials.reload(digests); }}};
   Links links{control, config.policy,
               secret_or_generated(config.agent_token, config.state_dir / "agent-token", "agent_token"),
               cluster_id};
@@ -85,37 +124,47 @@ struct Master::Parts {
   api::Dispatcher dispatcher{services};
   Doorway doorway{config.site, credentials, control.directory()};
   Proxy proxy{control, doorway, config.site, config.policy, refresher, assets};
-  std::jthread janitor = start_janitor(credentials, database, config.audit_retention);
+  Forwarder forwarder{standing, peer_secret};
+  std::jthread janitor = start_janitor(config, credentials, database, control);
 };
 
 Master::Master(Config config) : parts_(std::make_unique<Parts>(std::move(config))) {
   Parts& parts = *parts_;
   parts.accounts.on_change([&parts](const OrganisationPtr& organisation) {
-    parts.control.post(event::OrganisationChanged{organisation});
+    parts.control.tell(event::OrganisationChanged{organisation});
   });
-  found_organisation(parts.config, parts.accounts);
-  parts.credentials.cap(Credential::Kind::Share, parts.config.max_share_lifetime);
   warn_of_gaps(parts.config);
-  parts.control.start([&parts](const std::string& agent_id, const protocol::MasterMessage& message) {
-    parts.links.send(agent_id, message);
-  });
+  parts.control.start(
+      {.self = [&parts] { return parts.self(); },
+       .send = [&parts](const std::string& agent_id,
+                        const protocol::MasterMessage& message) { parts.links.send(agent_id, message); },
+       .stepped_down = [&parts] { parts.links.close_all(); }});
+  found_organisation(parts.config, parts.accounts);
   parts.server.start([&parts](http::Request& request) { return parts.route(request); });
   log::info("the master listens on port {} of {}", port(),
             parts.config.listen.host.empty() ? "every address" : parts.config.listen.host);
 }
 
 Master::~Master() {
+  parts_->services.is_stopping = true;
+  std::this_thread::sleep_for(parts_->config.shutdown_delay);
+  // Nobody else can reach a leader that has stopped accepting, so it hands over before long responses are
+  // done.
+  parts_->server.drain(kLeaderDrainLimit);
+  parts_->control.resign();
+  parts_->forwarder.note_resigned();
+  parts_->server.drain(kDrainLimit);
   // Callers before what they call.
+  parts_->control.stop();
   parts_->dispatcher.stop();
   parts_->doorway.stop();
   parts_->workers.stop();
   parts_->locator.reset();
   parts_->server.stop();
-  parts_->control.stop();
   log::info("the master has stopped");
 }
 
-int Master::port() const { return parts_->server.port(); }
+int Master::port() const { return parts_->port; }
 
 bool Master::has_connected_agent() const {
   return std::ranges::any_of(parts_->control.directory().agents(),

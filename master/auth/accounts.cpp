@@ -9,10 +9,19 @@ std::string prehash(std::string_view password) {
   return password.empty() ? "" : sha512_hex("GubPEmmotfiK9TMD6Zdw" + std::string(password));
 }
 
-Accounts::Accounts(ConnectionPool& pool) : store_(pool) {
-  publish([this](Organisation& all) {
-    for (const User& user : store_.load_users()) all.users[user.id] = std::make_shared<User>(user);
-    for (const Workspace& workspace : store_.load_workspaces()) all.workspaces[workspace.id] = workspace;
+void Accounts::reload(const Strings& user_ids) {
+  const std::lock_guard one_at_a_time(changing_);
+  const std::vector<User> users = store_.load_users(user_ids);
+  const std::vector<Workspace> workspaces = store_.load_workspaces();
+  publish([&](Organisation& all) {
+    for (const User& user : users) {
+      UserPtr& known = all.users[user.id];
+      // The scheduler looks again at the boards of a user who is replaced.
+      if (!known || known->version != user.version || known->memberships.size() != user.memberships.size())
+        known = std::make_shared<User>(user);
+    }
+    all.workspaces.clear();
+    for (const Workspace& workspace : workspaces) all.workspaces[workspace.id] = workspace;
   });
 }
 
@@ -39,6 +48,7 @@ UserPtr Accounts::save(User user) {
   if (holder && holder->id != user.id)
     throw Error(Code::AlreadyExists, "there is already a user {}", quote(user.name));
   std::erase_if(user.memberships, [](const auto& entry) { return entry.second.role() == Role::None; });
+  ++user.version;
   user.id = store_.save(user);
   UserPtr saved = std::make_shared<User>(std::move(user));
   publish([&saved](Organisation& all) { all.users[saved->id] = saved; });

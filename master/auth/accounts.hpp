@@ -16,7 +16,10 @@ std::string prehash(std::string_view password);
 /// Users and workspaces. Lookups come from memory and never block; changes go to the database first.
 class Accounts {
  public:
-  explicit Accounts(ConnectionPool& pool);
+  explicit Accounts(ConnectionPool& pool) : store_(pool) {}
+
+  /// Reads the workspaces again, and these users or, with no IDs, all.
+  void reload(const Strings& user_ids);
 
   [[nodiscard]] OrganisationPtr organisation() const;
   /// Null if there is none.

@@ -12,9 +12,17 @@ constexpr int kMaxOfAKind = 1000;
 
 }  // namespace
 
-Credentials::Credentials(ConnectionPool& pool, const Accounts& accounts) : store_(pool), accounts_(accounts) {
-  for (const Credential& credential : store_.load())
+void Credentials::reload(const Strings& digests) {
+  const std::lock_guard alone(changing_);
+  std::vector<Credential> stored = store_.load(digests);
+  const std::lock_guard lock(mutex_);
+  if (digests.empty()) by_digest_.clear();
+  for (const std::string& one : digests) by_digest_.erase(one);
+  for (Credential& credential : stored) {
+    if (credential.kind == Kind::Share)
+      credential.expires_at = std::min(credential.expires_at, credential.created_at + max_share_lifetime_);
     by_digest_[credential.digest] = std::make_shared<Credential>(credential);
+  }
 }
 
 CredentialPtr Credentials::find(const std::string& secret_digest) const {
@@ -55,6 +63,7 @@ std::vector<CredentialPtr> Credentials::select(
 }
 
 Credentials::Issued Credentials::issue(Credential credential, Duration lifetime) {
+  const std::shared_lock changing(changing_);
   Issued issued{random_secret()};
   credential.digest = digest(issued.secret);
   credential.created_at = now();
@@ -94,17 +103,20 @@ std::string Credentials::derive_session(const Credential& voucher) {
 Caller Credentials::redeem(std::string_view secret, Kind kind, std::string_view board_id) {
   Caller found = caller(secret, {kind}, board_id);
   if (!found.user) return {};
+  const std::shared_lock changing(changing_);
   const Strings removed = store_.remove(digest(secret));
   forget(removed);
   return removed.empty() ? Caller{} : found;
 }
 
 void Credentials::revoke(const Credential& credential) {
+  const std::shared_lock changing(changing_);
   store_.remove(credential.digest);
   forget({credential.digest});
 }
 
 void Credentials::revoke_of_user(int user_id, bool only_sessions, const std::string& kept_digest) {
+  const std::shared_lock changing(changing_);
   forget(store_.remove_of_user(user_id, only_sessions, kept_digest));
 }
 
@@ -120,16 +132,6 @@ void Credentials::drop_expired() {
     const std::string& parent = entry.second->parent_digest;
     return entry.second->expires_at <= time || !(parent.empty() || by_digest_.contains(parent));
   });
-}
-
-void Credentials::cap(Kind kind, Duration lifetime) {
-  const std::lock_guard lock(mutex_);
-  for (auto& [secret_digest, credential] : by_digest_) {
-    if (credential->kind != kind || credential->expires_at <= credential->created_at + lifetime) continue;
-    const auto shortened = std::make_shared<Credential>(*credential);
-    shortened->expires_at = credential->created_at + lifetime;
-    credential = shortened;
-  }
 }
 
 }  // namespace tbhub::master

@@ -19,7 +19,12 @@ class Credentials {
     CredentialPtr credential;
   };
 
-  Credentials(ConnectionPool& pool, const Accounts& accounts);
+  /// Share links end sooner than stored if they would last longer than that in all.
+  Credentials(ConnectionPool& pool, const Accounts& accounts, Duration max_share_lifetime)
+      : store_(pool), accounts_(accounts), max_share_lifetime_(max_share_lifetime) {}
+
+  /// Reads these again or, with no digests, all.
+  void reload(const Strings& digests);
 
   /// Whom a secret of one of those kinds stands for, or nobody. One that is good for a single board counts
   /// only if that is `board_id`.
@@ -46,9 +51,6 @@ class Credentials {
   void revoke(const Credential& credential);
   void revoke_of_user(int user_id, bool only_sessions, const std::string& kept_digest);
   void drop_expired();
-  /// Ends those of a kind sooner that would last longer than this in all. Nothing is stored, so a later
-  /// master with a higher limit knows them as they were.
-  void cap(Credential::Kind kind, Duration lifetime);
 
  private:
   [[nodiscard]] Caller caller_with(CredentialPtr credential) const;
@@ -56,6 +58,9 @@ class Credentials {
 
   CredentialStore store_;
   const Accounts& accounts_;
+  Duration max_share_lifetime_;
+  /// Shared by changes and held alone by a reload, so that neither undoes the other.
+  std::shared_mutex changing_;
   mutable std::shared_mutex mutex_;
   std::unordered_map<std::string, CredentialPtr> by_digest_;
 };

@@ -131,6 +131,10 @@ void read_lifetimes(const Setting& document, Config& config) {
   const Setting audit = document["audit"];
   audit.allow_keys({"retention"});
   config.audit_retention = audit["retention"].duration(config.audit_retention);
+  const Setting retention = document["retention"];
+  retention.allow_keys({"logs", "dead_boards"});
+  config.log_retention = retention["logs"].duration(config.log_retention);
+  config.dead_board_retention = retention["dead_boards"].duration(config.dead_board_retention);
 }
 
 }  // namespace
@@ -138,6 +142,9 @@ void read_lifetimes(const Setting& document, Config& config) {
 Config read_config(const Setting& document) {
   document.allow_keys({"port",
                        "listen_address",
+                       "advertised_host",
+                       "shutdown_delay",
+                       "retention",
                        "external_url",
                        "threads",
                        "cluster_name",
@@ -190,6 +197,8 @@ Config read_config(const Setting& document) {
   config.listen.host = document["listen_address"].text(config.listen.host);
   config.listen.port =
       document["port"].integer(config.tls_cert.empty() ? config.listen.port : 8443, 0, 65535);
+  config.advertised_host = document["advertised_host"].text();
+  config.shutdown_delay = document["shutdown_delay"].duration(config.shutdown_delay);
   config.threads = document["threads"].integer(
       std::clamp(static_cast<int>(std::thread::hardware_concurrency()), 1, 4), 1, 256);
   config.cluster_name = document["cluster_name"].text();

@@ -13,6 +13,10 @@ namespace tbhub::master {
 
 struct Config {
   http::Address listen{.port = 8080};
+  /// Where other masters reach this one. Empty means to work it out.
+  std::string advertised_host;
+  /// How long it goes on serving after `/readyz` has begun to say no.
+  Duration shutdown_delay{};
   int threads = 2;
   /// Both are empty without TLS.
   Path tls_cert;
@@ -30,8 +34,10 @@ struct Config {
   /// Zero forbids them.
   Duration max_share_lifetime = std::chrono::days(90);
   Duration max_token_lifetime = std::chrono::days(3650);
-  /// Zero means for ever.
+  // For these, zero means for ever.
   Duration audit_retention = std::chrono::days(365);
+  Duration log_retention{};
+  Duration dead_board_retention{};
   Policy policy;
 };
 

@@ -4,123 +4,208 @@
 
 #include "common/base/log.hpp"
 #include "common/base/pause.hpp"
+#include "master/scheduler/election.hpp"
 #include "master/scheduler/scheduler.hpp"
 
 namespace tbhub::master {
 namespace {
 
-constexpr std::size_t kMaxPendingEvents = 50000;
+constexpr std::size_t kMaxWaitingEvents = 50000;
+/// So that a commit stays far shorter than the lease.
+constexpr std::size_t kMaxRowsPerCommit = 2000;
 constexpr Duration kCallLimit = 15s;
 constexpr Duration kActivitySaveInterval = 15s;
-constexpr Duration kCommitRetryInterval = 250ms;
+constexpr Duration kLeaseCheckInterval = 200ms;
+/// Between a follower's reads, however fast notices come.
+constexpr Duration kFollowerRest = 10ms;
+constexpr Duration kReconnectInterval = 250ms;
 
-template <class Keys = std::set<std::string>, class Map>
-Keys keys_of(const Map& map) {
-  Keys keys;
-  for (const auto& entry : map) keys.insert(keys.end(), entry.first);
-  return keys;
+Error unconfirmed() {
+  return {Code::Unavailable, "the database did not confirm the change; see if it took effect, or try again"};
 }
 
 }  // namespace
 
-Control::Control(StateStore& store, const Policy& policy, OrganisationPtr organisation)
-    : store_(store),
-      state_(scheduler::restore(policy, std::move(organisation), store.load_boards(), store.load_agents(),
-                                now())) {
-  directory_.publish(state_, keys_of(state_.boards), keys_of(state_.agents));
-}
-
-void Control::start(Send send) {
-  send_ = std::move(send);
+void Control::start(Hooks hooks) {
+  hooks_ = std::move(hooks);
+  replica_.start_over();
   thread_ = std::jthread([this](const std::stop_token& stop) {
     try {
       run(stop);
     } catch (const std::exception& error) {
-      // Memory is ahead of the database and cannot catch up. A new master starts from what was stored.
       log::error("the master cannot go on: {}", error.what());
       std::_Exit(1);
     }
   });
 }
 
-void Control::stop() {
-  thread_ = {};
-  writable_ = false;
-}
-
-void Control::require_writable() const {
-  if (!writable_)
-    throw Error(Code::Unavailable, "the master cannot write to its database; try again shortly");
+void Control::resign() {
+  const std::lock_guard lock(mutex_);
+  has_resigned_ = true;
+  arrived_.notify_one();
 }
 
 void Control::post(event::Event event, Done done) {
   const std::lock_guard lock(mutex_);
-  if (pending_.size() >= kMaxPendingEvents && !std::holds_alternative<event::AgentDisconnected>(event) &&
-      !std::holds_alternative<event::OrganisationChanged>(event)) {
+  if (standing_.epoch() == 0) standing_.require_writable();
+  if (waiting_.size() >= kMaxWaitingEvents) {
     throw Error(Code::Unavailable, "the master has {} events waiting, its limit; try again shortly",
-                kMaxPendingEvents);
+                kMaxWaitingEvents);
   }
-  pending_.push_back({std::move(event), std::move(done)});
+  waiting_.push_back({std::move(event), std::move(done)});
+  arrived_.notify_one();
+}
+
+void Control::tell(event::Event event) {
+  const std::lock_guard lock(mutex_);
+  if (const auto* change = std::get_if<event::OrganisationChanged>(&event))
+    organisation_ = change->organisation;
+  if (standing_.epoch() == 0) return;
+  waiting_.push_back({std::move(event)});
   arrived_.notify_one();
 }
 
 Receipt Control::call(event::Event event) {
-  require_writable();
+  standing_.require_writable();
   const auto promise = std::make_shared<std::promise<Receipt>>();
   std::future<Receipt> result = promise->get_future();
   post(std::move(event), [promise](const Receipt& receipt, const std::exception_ptr& refusal) {
     refusal ? promise->set_exception(refusal) : promise->set_value(receipt);
   });
-  for (const Time limit = now() + kCallLimit; result.wait_for(1s) != std::future_status::ready;) {
-    if (writable_ && now() < limit) continue;
-    throw Error(Code::Unavailable,
-                "the database did not confirm the change; it takes effect when the database is back");
+  for (const Time limit = now() + kCallLimit; result.wait_for(250ms) != std::future_status::ready;) {
+    if (!standing_.has_database() || now() >= limit) throw unconfirmed();
   }
   return result.get();
 }
 
 void Control::run(const std::stop_token& stop) {
-  Time next_save = now() + kActivitySaveInterval;
-  for (bool last = false; !last;) {
-    std::unique_lock lock(mutex_);
-    const Time due = std::min(next_save, scheduler::next_due(state_));
-    arrived_.wait_for(lock, stop, due - now(), [this] { return !pending_.empty(); });
-    std::vector<Pending> batch = std::exchange(pending_, {});
-    lock.unlock();
-    last = stop.stop_requested();
-    const bool save_activity = last || now() >= next_save;
-    if (save_activity) next_save = now() + kActivitySaveInterval;
-    process(std::move(batch), save_activity, stop);
+  Time failed_at;
+  for (bool is_in_step = true; !stop.stop_requested(); is_in_step = false) {
+    try {
+      if (!is_in_step) replica_.start_over();
+      if (const std::optional<std::int64_t> epoch = follow(stop)) lead(*epoch, stop);
+      step_down();
+    } catch (const Error& error) {
+      if (error.code() != Code::Unavailable) throw;
+      step_down();
+      // One failure may be only this connection's, as after a pause, and is no reason to serve from old
+      // knowledge.
+      if (now() - std::exchange(failed_at, now()) > 2 * kLeaseTime) {
+        log::warning("{}; connecting again", error.what());
+        continue;
+      }
+      if (standing_.note_failure()) log::error("{}; open boards keep serving", error.what());
+      pause(stop, kReconnectInterval);
+    }
   }
 }
 
-void Control::process(std::vector<Pending> batch, bool save_activity, const std::stop_token& stop) {
-  Outcome outcome;
-  for (Pending& pending : batch) {
+std::optional<std::int64_t> Control::follow(const std::stop_token& stop) {
+  scheduler::Election election;
+  for (std::int64_t followed = 0; !stop.stop_requested();) {
+    const Time asked_at = now();
+    const Lease lease = store_.lease();
+    const bool is_open = election.is_open(lease, now());
+    standing_.set_leader(is_open ? nullptr : &lease.holder);
+    replica_.catch_up(asked_at);
+    if (is_open && !has_resigned_) {
+      if (const std::optional<std::int64_t> epoch = store_.take_lease(lease, hooks_.self())) return epoch;
+    } else if (!is_open && std::exchange(followed, lease.epoch) != lease.epoch) {
+      log::info("following the master at {}:{}", lease.holder.host, lease.holder.port);
+    }
+    pause(stop, kFollowerRest);
+    store_.await_notices(kLeaseCheckInterval);
+  }
+  return std::nullopt;
+}
+
+State Control::take_office(std::int64_t epoch) {
+  replica_.catch_up(now());
+  std::vector<Board> boards;
+  std::vector<Agent> agents;
+  for (const BoardPtr& view : directory_.boards()) boards.push_back(static_cast<const Board&>(*view));
+  for (const AgentPtr& agent : directory_.agents()) agents.push_back(*agent);
+  std::unique_lock lock(mutex_);
+  const OrganisationPtr organisation = organisation_;
+  standing_.set_epoch(epoch);
+  lock.unlock();
+  log::info("this master leads, in epoch {}", epoch);
+  State state = scheduler::restore(policy_, organisation, std::move(boards), std::move(agents), now());
+  for (const auto& [id, agent] : state.agents) directory_.put(agent);
+  for (const auto& [id, board] : state.boards) {
+    if (!board.at_rest()) directory_.put(board);
+  }
+  return state;
+}
+
+void Control::lead(std::int64_t epoch, const std::stop_token& stop) {
+  State state = take_office(epoch);
+  Time next_beat = now();
+  Time next_save = now() + kActivitySaveInterval;
+  for (bool last = false; !last;) {
+    std::unique_lock lock(mutex_);
+    arrived_.wait_for(lock, stop, std::min(next_beat, scheduler::next_due(state)) - now(),
+                      [this] { return !waiting_.empty() || has_resigned_; });
+    lock.unlock();
+    last = stop.stop_requested() || has_resigned_;
+
+    Outcome outcome;
+    apply_waiting(state, outcome);
+    const Time time = now();
+    Strings watched = scheduler::idle_candidates(state, time);
+    if (last || time >= next_save) {
+      next_save = time + kActivitySaveInterval;
+      for (const auto& [id, agent] : state.agents) {
+        for (const std::string& allocation_id : agent.allocation_ids)
+          watched.push_back(task_of(allocation_id));
+      }
+    }
+    scheduler::apply(state, event::Tick{activity_of(state, watched)}, time, outcome);
+
+    // Even with nothing to store, only a commit shows that it still has the right to answer.
+    const Changes changes = scheduler::changes_of(state, outcome);
+    const bool speaks = !outcome.messages.empty() ||
+                        std::ranges::any_of(applied_, [](const Pending& one) { return bool(one.done); });
+    const bool commits = speaks || !changes.empty() || time >= next_beat;
+    if (commits && !store_.commit(epoch, hooks_.self(), changes)) {
+      log::warning("another master has taken over");
+      return;
+    }
+    act_on(state, outcome);
+    if (!commits) continue;
+    next_beat = time + kBeatInterval;
+    replica_.catch_up(time);
+  }
+}
+
+void Control::apply_waiting(State& state, Outcome& outcome) {
+  while (std::max(applied_.size(), outcome.changed_boards.size() + outcome.logs.size()) < kMaxRowsPerCommit) {
+    std::unique_lock lock(mutex_);
+    if (waiting_.empty()) return;
+    Pending& pending = applied_.emplace_back(std::move(waiting_.front()));
+    waiting_.pop_front();
+    lock.unlock();
     try {
-      pending.receipt = scheduler::apply(state_, std::move(pending.event), now(), outcome);
+      pending.receipt = scheduler::apply(state, std::move(pending.event), now(), outcome);
     } catch (const Error&) {
       pending.refusal = std::current_exception();
     }
   }
-  const Time time = now();
-  const Strings may_idle = scheduler::idle_candidates(state_, time);
-  scheduler::apply(state_,
-                   event::Tick{activity_of(save_activity ? keys_of<Strings>(state_.boards) : may_idle)}, time,
-                   outcome);
-  if (!commit(outcome, stop)) return;
-  // A commit takes as long as a database outage, and meanwhile the boards have kept serving.
-  if (event::Reprieve late{activity_of(may_idle)}; !late.activity.empty()) {
-    scheduler::apply(state_, std::move(late), now(), outcome);
-    if (!commit(outcome, stop)) return;
-  }
-  if (save_activity) keep_lock();
+}
 
-  outcome.touched_boards.merge(outcome.changed_boards);
+void Control::act_on(const State& state, Outcome& outcome) {
   outcome.touched_agents.merge(outcome.changed_agents);
-  directory_.publish(state_, outcome.touched_boards, outcome.touched_agents);
-  for (const auto& [agent_id, message] : outcome.messages) send_(agent_id, message);
-  for (const Pending& pending : batch) {
+  for (const std::string& id : outcome.touched_agents) {
+    const auto found = state.agents.find(id);
+    found == state.agents.end() ? directory_.remove_agent(id) : directory_.put(found->second);
+  }
+  outcome.touched_boards.merge(outcome.changed_boards);
+  for (const std::string& id : outcome.touched_boards) {
+    const auto found = state.boards.find(id);
+    found == state.boards.end() ? directory_.remove_board(id) : directory_.put(found->second);
+  }
+  for (const auto& [agent_id, message] : outcome.messages) hooks_.send(agent_id, message);
+  for (const Pending& pending : std::exchange(applied_, {})) {
     if (pending.done) pending.done(pending.receipt, pending.refusal);
   }
   for (const TaskLog& entry : outcome.logs) {
@@ -128,39 +213,29 @@ void Control::process(std::vector<Pending> batch, bool save_activity, const std:
   }
 }
 
-event::Activity Control::activity_of(const Strings& board_ids) const {
+void Control::step_down() {
+  store_.disconnect();
+  std::unique_lock lock(mutex_);
+  if (standing_.epoch() == 0) return;
+  standing_.set_epoch(0);
+  std::ranges::move(std::exchange(waiting_, {}), std::back_inserter(applied_));
+  lock.unlock();
+  log::info("this master no longer leads");
+  hooks_.stepped_down();
+  for (const Pending& pending : std::exchange(applied_, {})) {
+    if (pending.done) pending.done({}, std::make_exception_ptr(unconfirmed()));
+  }
+}
+
+event::Activity Control::activity_of(const State& state, const Strings& board_ids) const {
   event::Activity seen;
   for (const std::string& id : board_ids) {
     const BoardPtr view = directory_.board(id);
-    const auto board = state_.boards.find(id);
-    if (!view || board == state_.boards.end()) continue;
+    const auto board = state.boards.find(id);
+    if (!view || board == state.boards.end()) continue;
     if (const Time time = *view->activity; time > board->second.last_activity) seen.emplace_back(id, time);
   }
   return seen;
-}
-
-void Control::keep_lock() {
-  try {
-    store_.keep_lock();
-  } catch (const Error& error) {
-    if (error.code() != Code::Unavailable) throw;
-  }
-}
-
-bool Control::commit(const Outcome& outcome, const std::stop_token& stop) {
-  const Changes changes = scheduler::changes_of(state_, outcome);
-  while (!changes.empty()) {
-    try {
-      store_.commit(changes);
-      if (!writable_.exchange(true)) log::info("the database is back");
-      break;
-    } catch (const Error& error) {
-      if (error.code() != Code::Unavailable) throw;
-      if (writable_.exchange(false)) log::error("{}; open boards keep serving", error.what());
-      if (!pause(stop, kCommitRetryInterval)) return false;
-    }
-  }
-  return true;
 }
 
 }  // namespace tbhub::master

@@ -1,38 +1,51 @@
 #pragma once
 
-#include <atomic>
 #include <condition_variable>
+#include <deque>
 #include <exception>
 #include <thread>
 
-#include "master/control/directory.hpp"
+#include "master/control/replica.hpp"
 #include "master/scheduler/events.hpp"
-#include "master/store/task_store.hpp"
+#include "master/scheduler/state.hpp"
 
 namespace tbhub::master {
 
-/// The one thread that owns the scheduler's state. It takes events in groups, commits what they
-/// changed, and only then publishes, tells agents and replies.
+/// The one thread that follows the leader or is the leader. As that, it takes events in groups, commits what
+/// they changed, and only then publishes, tells agents and replies. Whatever goes wrong, it recovers in one
+/// way: it stops leading, and reads everything again.
 class Control {
  public:
-  using Send = std::function<void(const std::string& agent_id, const protocol::MasterMessage& message)>;
+  struct Hooks {
+    std::function<Peer()> self;
+    std::function<void(const std::string& agent_id, const protocol::MasterMessage& message)> send;
+    std::function<void()> stepped_down;
+  };
   /// Called on the control thread, with null or the reason why the event was refused.
   using Done = std::function<void(const Receipt& receipt, std::exception_ptr refusal)>;
 
-  Control(StateStore& store, const Policy& policy, OrganisationPtr organisation);
+  Control(StateStore& store, Standing& standing, const Policy& policy, Replica::Reloads reloads)
+      : store_(store),
+        standing_(standing),
+        policy_(policy),
+        replica_(store, directory_, standing, std::move(reloads)) {}
   ~Control() { stop(); }
 
-  void start(Send send);
-  void stop();
+  /// Returns once everything has been read.
+  void start(Hooks hooks);
+  /// Lets another master lead, and only follows from then on.
+  void resign();
+  void stop() { thread_ = {}; }
 
-  /// Never blocks. Throws if the queue is full, except for news that is told only once.
+  /// Never blocks. Throws if this master does not lead or the queue is full.
   void post(event::Event event, Done done = {});
+  /// For news that is told only once. A later leader knows it in another way.
+  void tell(event::Event event);
   /// Blocks until the event's changes are stored, and throws its refusal.
   Receipt call(event::Event event);
-  /// Throws while changes cannot be stored.
-  void require_writable() const;
 
   [[nodiscard]] const Directory& directory() const { return directory_; }
+  [[nodiscard]] const Standing& standing() const { return standing_; }
 
  private:
   struct Pending {
@@ -43,20 +56,29 @@ class Control {
   };
 
   void run(const std::stop_token& stop);
-  void process(std::vector<Pending> batch, bool save_activity, const std::stop_token& stop);
+  /// Returns the epoch that it has won, or nothing when it is to stop.
+  std::optional<std::int64_t> follow(const std::stop_token& stop);
+  State take_office(std::int64_t epoch);
+  void lead(std::int64_t epoch, const std::stop_token& stop);
+  void step_down();
+  /// Applies waiting events, and moves them to `applied_`.
+  void apply_waiting(State& state, Outcome& outcome);
+  void act_on(const State& state, Outcome& outcome);
   /// What the scheduler has not heard of yet.
-  [[nodiscard]] event::Activity activity_of(const Strings& board_ids) const;
-  void keep_lock();
-  bool commit(const Outcome& outcome, const std::stop_token& stop);
+  [[nodiscard]] event::Activity activity_of(const State& state, const Strings& board_ids) const;
 
   StateStore& store_;
-  State state_;
+  Standing& standing_;
+  const Policy& policy_;
   Directory directory_;
-  Send send_;
+  Replica replica_;
+  Hooks hooks_;
+  std::vector<Pending> applied_;
+  std::atomic<bool> has_resigned_ = false;
   std::mutex mutex_;
   std::condition_variable_any arrived_;
-  std::vector<Pending> pending_;
-  std::atomic<bool> writable_ = true;
+  std::deque<Pending> waiting_;
+  OrganisationPtr organisation_;
   std::jthread thread_;
 };
 

@@ -17,21 +17,15 @@ std::vector<typename Map::mapped_type> values_of(const Map& map) {
   return values;
 }
 
-BoardPtr view_of(const State& state, const Board& board, const BoardPtr& previous) {
-  auto view = std::make_shared<BoardView>(BoardView{board});
-  view->activity = previous ? previous->activity : std::make_shared<http::Activity>(board.last_activity);
-  if (board.current().state != AllocationState::Running) return view;
-  const Agent& agent = state.agents.at(board.current().agent_id);
-  if (agent.connected) {
-    view->gateway = std::make_shared<http::Upstream>(
-        http::Upstream{.address = {.host = agent.info.gateway_host,
-                                   .port = agent.info.gateway_port,
-                                   .tls = !agent.info.gateway_fingerprint.empty(),
-                                   .trust = {.fingerprint = agent.info.gateway_fingerprint}}});
-    view->gateway_secret = agent.info.gateway_secret;
-    view->allocation_id = board.current().id();
-  }
-  return view;
+void lead_to_gateway(BoardView& view, const protocol::AgentInfo& agent) {
+  view.gateway = std::make_shared<http::Upstream>(
+      http::Upstream{.address = {.host = agent.gateway_host,
+                                 .port = agent.gateway_port,
+                                 .tls = !agent.gateway_fingerprint.empty(),
+                                 .trust = {.fingerprint = agent.gateway_fingerprint}}});
+  view.gateway_secret = agent.gateway_secret;
+  view.allocation_id = view.routed()->id();
+  view.gateway_tracks_activity = agent.tracks_activity();
 }
 
 }  // namespace
@@ -110,36 +104,45 @@ void Directory::notify(const std::string& board_id) const {
   }
 }
 
-void Directory::publish_board(const State& state, const std::string& id) {
-  const BoardPtr previous = board(id);
-  const auto found = state.boards.find(id);
-  const BoardPtr view = found == state.boards.end() ? nullptr : view_of(state, found->second, previous);
+void Directory::put(const Agent& agent) {
+  AgentPtr copy = std::make_shared<Agent>(agent);
   const std::lock_guard lock(mutex_);
-  if (view) {
-    if (!previous) names_.insert(view->name);
-    boards_[id] = view;
-  } else if (previous) {
-    names_.erase(names_.find(previous->name));
-    boards_.erase(id);
-  }
+  agents_[agent.id].swap(copy);
+  ++version_;
 }
 
-void Directory::publish(const State& state, const std::set<std::string>& board_ids,
-                        const std::set<std::string>& agent_ids) {
-  for (const std::string& id : agent_ids) {
-    const auto found = state.agents.find(id);
+void Directory::remove_agent(const std::string& id) {
+  const std::lock_guard lock(mutex_);
+  agents_.erase(id);
+  ++version_;
+}
+
+void Directory::put(Board board) {
+  const auto view = std::make_shared<BoardView>(BoardView{std::move(board)});
+  const BoardPtr previous = this->board(view->id);
+  view->activity =
+      previous ? previous->activity : std::make_shared<http::Activity>(std::min(view->last_activity, now()));
+  const AgentPtr host = view->routed() == nullptr ? nullptr : agent(view->routed()->agent_id);
+  if (host && host->reachable) lead_to_gateway(*view, host->info);
+  {
     const std::lock_guard lock(mutex_);
-    if (found == state.agents.end()) {
-      agents_.erase(id);
-    } else {
-      agents_[id] = std::make_shared<Agent>(found->second);
-    }
+    if (!previous) names_.insert(view->name);
+    boards_[view->id] = view;
+    ++version_;
   }
-  for (const std::string& id : board_ids) {
-    publish_board(state, id);
-    notify(id);
+  notify(view->id);
+}
+
+void Directory::remove_board(const std::string& id) {
+  const BoardPtr previous = board(id);
+  if (!previous) return;
+  {
+    const std::lock_guard lock(mutex_);
+    names_.erase(names_.find(previous->name));
+    boards_.erase(id);
+    ++version_;
   }
-  if (!board_ids.empty() || !agent_ids.empty()) ++version_;
+  notify(id);
 }
 
 }  // namespace tbhub::master

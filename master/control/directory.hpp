@@ -8,8 +8,8 @@
 #include <unordered_map>
 
 #include "common/http/server.hpp"
+#include "master/model/agent.hpp"
 #include "master/model/credential.hpp"
-#include "master/scheduler/state.hpp"
 
 namespace tbhub::master {
 
@@ -17,10 +17,11 @@ namespace tbhub::master {
 struct BoardView : Board {
   /// The same for all views of one board.
   std::shared_ptr<http::Activity> activity;
-  /// Set while it is running on a connected agent.
+  /// Set while an allocation is routed, on an agent that can be reached.
   std::shared_ptr<const http::Upstream> gateway;
   std::string gateway_secret;
   std::string allocation_id;
+  bool gateway_tracks_activity = false;
 };
 
 using BoardPtr = std::shared_ptr<const BoardView>;
@@ -48,9 +49,11 @@ class Directory {
   /// dropped.
   [[nodiscard]] std::shared_ptr<void> watch(const BoardPtr& seen, std::function<void()> changed) const;
 
-  /// Only the control thread publishes.
-  void publish(const State& state, const std::set<std::string>& board_ids,
-               const std::set<std::string>& agent_ids);
+  // Only the control thread changes it. A board takes its gateway from its agent as that stands.
+  void put(const Agent& agent);
+  void put(Board board);
+  void remove_agent(const std::string& id);
+  void remove_board(const std::string& id);
 
  private:
   using Watcher = std::function<void()>;
@@ -59,7 +62,6 @@ class Directory {
     std::unordered_map<std::string, std::list<std::weak_ptr<Watcher>>> by_board;
   };
 
-  void publish_board(const State& state, const std::string& id);
   void notify(const std::string& board_id) const;
 
   mutable std::shared_mutex mutex_;

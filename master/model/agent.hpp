@@ -15,9 +15,11 @@ struct Agent {
   /// With `gateway_host` filled in.
   protocol::AgentInfo info;
   Time registered_at;
-  /// A disabled agent gets no new boards. While it drains, those that it has run on.
+  /// A disabled agent gets no new boards. While it drains, those that it has move to others.
   bool enabled = true;
   bool draining = false;
+  /// From when it connects until its link breaks. Unlike the link, that outlasts a change of leader.
+  bool reachable = false;
 
   // Not stored.
   bool connected = false;

@@ -32,6 +32,13 @@ std::string task_of(std::string_view allocation_id) {
   return std::string(allocation_id.substr(0, allocation_id.find('.')));
 }
 
+const Allocation* Board::routed() const {
+  const auto found = std::ranges::find_if(allocations, [](const Allocation& allocation) {
+    return allocation.hands_over || allocation.state == AllocationState::Running;
+  });
+  return found == allocations.end() ? nullptr : &*found;
+}
+
 protocol::SourceStatus Board::status_of(const Source& source) const {
   const auto reported = std::ranges::find(source_statuses, source.name, &protocol::SourceStatus::name);
   if (reported != source_statuses.end()) return *reported;

@@ -114,6 +114,8 @@ struct Allocation {
   std::string exit_message;
   /// How many log lines have come from the agent.
   std::int64_t logs_received = 0;
+  /// It is terminating, but serves until its successor does.
+  bool hands_over = false;
 
   [[nodiscard]] std::string id() const { return task_id + "." + std::to_string(number); }
   [[nodiscard]] bool holds_slot() const {
@@ -136,6 +138,9 @@ struct Board {
   BoardConfig config;
   /// Equal for launches that ask for the same thing.
   std::string fingerprint;
+  /// Digests of the launch's `Idempotency-Key`, if it had one, and of its body.
+  std::string launch_key;
+  std::string launch_digest;
   Time created_at;
   Time last_activity;
   /// `None` while it is meant to run, and `Idle` while it sleeps.
@@ -159,6 +164,8 @@ struct Board {
   Time watched_since;
   /// The agent that has its sources cached.
   std::string last_agent_id;
+  /// The agent on which it has just failed.
+  std::string failed_agent_id;
   /// Why the last request could not wake it, and when that was.
   std::optional<Error> wake_refusal;
   Time wake_refused_at;
@@ -166,6 +173,8 @@ struct Board {
   [[nodiscard]] Ownership ownership() const { return {owner_id, workspace_id}; }
   [[nodiscard]] const Allocation& current() const { return allocations.back(); }
   Allocation& current() { return allocations.back(); }
+  /// The one that requests go to, or null.
+  [[nodiscard]] const Allocation* routed() const;
   [[nodiscard]] bool at_rest() const { return current().state == AllocationState::Terminated; }
   [[nodiscard]] protocol::SourceStatus status_of(const Source& source) const;
   /// The user's own, or else the sources.

@@ -5,7 +5,7 @@
 
 namespace tbhub::master {
 
-/// What one transaction writes. Writing it twice is the same as writing it once.
+/// What one transaction writes.
 struct Changes {
   /// With their allocations.
   std::vector<const Board*> boards;

@@ -49,6 +49,8 @@ struct User {
   std::string subject;
   protocol::UnixAccount account;
   Quota quota;
+  /// Counts its saves.
+  std::int64_t version = 0;
   /// By workspace.
   std::map<int, Membership> memberships;
 };

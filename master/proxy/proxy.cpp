@@ -1,5 +1,6 @@
 #include "master/proxy/proxy.hpp"
 
+#include "common/base/log.hpp"
 #include "master/proxy/viewer.hpp"
 #include "master/web/pages.hpp"
 
@@ -12,13 +13,23 @@ constexpr Duration kNavigationHoldLimit = 1s;
 /// Short, as a browser has only six connections for all its tabs.
 constexpr Duration kHeartbeatHoldLimit = 400ms;
 constexpr Duration kHoldLimit = 120s;
-/// Within a board. The launcher puts the second into TensorBoard's page.
-constexpr std::string_view kHeartbeatPath = "/_tbhub/heartbeat";
+/// Within a board. The launcher puts it into TensorBoard's page.
 constexpr std::string_view kAssetPrefix = "/_tbhub/assets/";
+constexpr std::string_view kOwnPrefix = "/_tbhub/";
 constexpr std::size_t kMaxPageBytes = 4 * kMiB;
 constexpr int kMaxAssetsUnderWay = 8;
 
 bool is_page(std::string_view inner) { return inner == "/" || inner == "/index.html"; }
+
+/// Not a plugin's frame or a download, for which a progress page would be the wrong thing.
+bool shows_progress(std::string_view inner, const http::Request& request) {
+  return is_page(inner) && request.is_navigation();
+}
+
+Time held_until(std::string_view inner, const http::Request& request) {
+  if (inner == protocol::kHeartbeatPath) return request.received_at + kHeartbeatHoldLimit;
+  return request.received_at + (shows_progress(inner, request) ? kNavigationHoldLimit : kHoldLimit);
+}
 
 /// TensorBoard asks for its fonts at the root of the site, whatever its own path.
 http::Response redirect_font(const http::Request& request) {
@@ -77,18 +88,43 @@ http::Action Proxy::route_at_own_host(http::Request& request, const std::string&
   }
 }
 
+std::optional<http::Relay> Proxy::route_directly(http::Request& request, const std::string& board_id) const {
+  if (request.failed_at || (board_id.empty() && !request.target.starts_with(kProxyPrefix)))
+    return std::nullopt;
+  try {
+    const Visit visit =
+        board_id.empty() ? doorway_.admit_at_master(request) : doorway_.admit_at_own_host(request, board_id);
+    const std::string_view inner = request.path().substr(visit.prefix.size());
+    const bool is_plain = !inner.empty() && !is_page(inner) && !inner.starts_with(kOwnPrefix) &&
+                          request.headers.get("Service-Worker").empty();
+    if (is_plain && visit.board->gateway_tracks_activity &&
+        (visit.at_own_host() || !doorway_.belongs_at_own_host(visit, request)))
+      return relay_to(visit, request);
+  } catch (const Error& error) {
+    log::debug("the leader may know better: {}", error.what());
+  }
+  return std::nullopt;
+}
+
 http::Action Proxy::route_to_board(const Visit& visit, http::Request& request) {
   const std::string_view inner = request.path().substr(visit.prefix.size());
-  if (visit.board->gateway) return route_to_running(visit, inner, request);
+  const bool is_given_up = request.failed_at && now() >= held_until(inner, request);
+  if (visit.board->gateway && !is_given_up) return route_to_running(visit, inner, request);
   if (has_ended(*visit.board)) return ended(visit, request);
   if (policy_.is_asleep(*visit.board)) wake(visit, request);
   return wait_for(visit, inner, request);
 }
 
 http::Action Proxy::route_to_running(const Visit& visit, std::string_view inner, http::Request& request) {
-  if (inner == kHeartbeatPath) {
+  if (inner == protocol::kHeartbeatPath) {
     visit.board->activity->store(now(), std::memory_order_relaxed);
-    return standing_of(visit, true, policy_);
+    const http::Response standing = standing_of(visit, true, policy_);
+    if (!visit.board->gateway_tracks_activity) return standing;
+    http::Relay relay = relay_to(visit, request);
+    relay.capture.run = [standing](const http::Response& /*empty*/, const http::Respond& respond) {
+      respond(standing);
+    };
+    return relay;
   }
   // One would outlive the board, and see the tickets of its later visitors.
   if (!request.headers.get("Service-Worker").empty())
@@ -103,6 +139,11 @@ http::Action Proxy::route_to_running(const Visit& visit, std::string_view inner,
 
 http::Relay Proxy::relay_to(const Visit& visit, http::Request& request) const {
   const BoardView& board = *visit.board;
+  // A board changes nothing, so any request may be sent again.
+  http::Retry retry{request.target, request.headers, true, [this, seen = visit.board] {
+                      const BoardPtr latest = control_.directory().board(seen->id);
+                      return !latest || latest->allocation_id != seen->allocation_id;
+                    }};
   request.target.erase(0, visit.prefix.size());
   remove_private_headers(request);
   request.headers.add("X-Forwarded-For", request.peer_address);
@@ -112,7 +153,8 @@ http::Relay Proxy::relay_to(const Visit& visit, http::Request& request) const {
           .location_prefix = visit.prefix,
           .activity = board.activity,
           .permit = doorway_.permit_for(visit),
-          .response_headers = visit.at_own_host() ? &isolating_headers_ : nullptr};
+          .response_headers = visit.at_own_host() ? &isolating_headers_ : nullptr,
+          .retry = std::move(retry)};
 }
 
 std::string Proxy::asset_origin(const Visit& visit, const http::Request& request) const {
@@ -123,8 +165,8 @@ http::Relay Proxy::relay_page(const Visit& visit, http::Request& request) {
   refresher_.page_loaded(visit.board->id);
   const PageAdditions additions{viewer_tags(*visit.board, policy_, doorway_.place_of(request, visit.prefix)),
                                 asset_origin(visit, request), request.accepts_gzip()};
-  request.headers.remove("Accept-Encoding");
   http::Relay relay = relay_to(visit, request);
+  request.headers.remove("Accept-Encoding");
   relay.capture = capture(
       kMaxPageBytes, [additions](http::Response page) { return with_additions(std::move(page), additions); });
   return relay;
@@ -134,10 +176,9 @@ http::Action Proxy::route_asset(const Visit& visit, const Assets::Key& key, http
   if (key.media_type.empty()) throw Error(Code::NotFound, "only scripts and fonts are shared between boards");
   const std::string shared_url = asset_origin(visit, request) + key.url();
   if (assets_.promise(key, now())) return http::redirect(307, shared_url);
-  const bool takes_it = asset_slots_.use_count() <= kMaxAssetsUnderWay;
-  if (takes_it) request.headers.remove("Accept-Encoding");
   http::Relay relay = relay_to(visit, request);
-  if (!takes_it) return relay;
+  if (asset_slots_.use_count() > kMaxAssetsUnderWay) return relay;
+  request.headers.remove("Accept-Encoding");
   // A file that cannot be shared still reaches this board's own viewer.
   relay.capture =
       capture(Assets::kMaxFileBytes, [this, key, shared_url, slot = asset_slots_](http::Response file) {
@@ -182,26 +223,28 @@ void Proxy::wake(const Visit& visit, const http::Request& request) {
     throw Error(board.wake_refusal->code(), "the board is asleep, and cannot be woken: {}",
                 visit.caller.is_guest() ? "ask whoever shared it" : board.wake_refusal->what());
   }
-  control_.require_writable();
+  control_.standing().require_writable();
   control_.post(event::Wake{board.id});
 }
 
 http::Action Proxy::wait_for(const Visit& visit, std::string_view inner, const http::Request& request) const {
-  // Not a plugin's frame or a download, for which a progress page would be the wrong thing.
-  const bool navigation = request.is_navigation() && is_page(inner);
-  const bool heartbeat = inner == kHeartbeatPath;
-  const Time until = request.received_at + (heartbeat    ? kHeartbeatHoldLimit
-                                            : navigation ? kNavigationHoldLimit
-                                                         : kHoldLimit);
-  if (now() < until) {
+  // Somebody is watching, though its gateway cannot tell.
+  if (visit.board->routed() != nullptr) visit.board->activity->store(now(), std::memory_order_relaxed);
+  if (const Time until = held_until(inner, request); now() < until) {
     return http::Hold{until,
                       [&directory = control_.directory(), board = visit.board](std::function<void()> wake) {
                         return directory.watch(board, std::move(wake));
                       }};
   }
-  if (heartbeat) return standing_of(visit, false, policy_);
-  if (navigation)
+  if (inner == protocol::kHeartbeatPath) return standing_of(visit, false, policy_);
+  if (shows_progress(inner, request))
     return web::progress_page(*visit.board, progress_of(visit), doorway_.place_of(request, visit.prefix));
+  if (visit.board->gateway) {
+    throw Error(Code::Unavailable,
+                "the board's agent has not answered at {} for {}; see its gateway settings",
+                visit.caller.is_guest() ? "its address" : visit.board->gateway->address.authority(),
+                format_duration(kHoldLimit));
+  }
   throw Error(Code::Unavailable, "the board is not ready after {}; `tbhub logs {}` shows why",
               format_duration(kHoldLimit), visit.board->name);
 }

@@ -24,6 +24,9 @@ class Proxy {
   static bool serves(std::string_view path);
   http::Action route_at_master(http::Request& request);
   http::Action route_at_own_host(http::Request& request, const std::string& board_id);
+  /// For a follower: the relay for a plain request to a running board. Nothing for any other, which is the
+  /// leader's to answer, as is one that this master would refuse. `board_id` is that of a board's own host.
+  std::optional<http::Relay> route_directly(http::Request& request, const std::string& board_id) const;
 
  private:
   http::Action route_to_board(const Visit& visit, http::Request& request);

@@ -63,12 +63,12 @@ http::Response with_additions(http::Response page, const PageAdditions& addition
 std::string progress_of(const Visit& visit) {
   if (visit.caller.is_guest()) return "Starting TensorBoard.";
   const Board& board = *visit.board;
+  if (board.routed() != nullptr)
+    return fmt::format("Waiting for agent {} to answer.", board.routed()->agent_id);
   const Allocation& allocation = board.current();
   if (allocation.state == AllocationState::Queued) return fmt::format("Queued: {}.", board.wait_reason);
   if (allocation.state == AllocationState::Pulling)
     return fmt::format("Getting its image ready on agent {}.", allocation.agent_id);
-  if (allocation.state == AllocationState::Running)
-    return fmt::format("Waiting for agent {} to reconnect.", allocation.agent_id);
   if (allocation.state != AllocationState::Starting) return "Waking.";
   const auto syncing = std::ranges::find(board.source_statuses, protocol::SourceState::Syncing,
                                          &protocol::SourceStatus::state);

@@ -1,5 +1,7 @@
 // What agents report, and what their coming and going means.
 
+#include <utility>
+
 #include "common/base/error.hpp"
 #include "master/scheduler/step.hpp"
 
@@ -35,7 +37,7 @@ void Step::on(event::AgentConnected& connected) {
     throw Error(Code::PermissionDenied, "another agent has just enrolled as {}", agent.id);
   }
   agent.info = std::move(connected.hello.info);
-  agent.connected = true;
+  agent.connected = agent.reachable = true;
   outcome_.changed_agents.insert(agent.id);
 
   for (const std::string& id : connected.hello.allocations) {
@@ -46,30 +48,36 @@ void Step::on(event::AgentConnected& connected) {
     const Allocation& allocation = *find_allocation(agent.id, id);
     outcome_.touched_boards.insert(board.id);
     const bool had_begun = allocation.state != AllocationState::Pulling;
-    if (allocation.active() && had_begun && !contains(connected.hello.allocations, id)) {
+    const bool is_gone = had_begun && !contains(connected.hello.allocations, id);
+    if (allocation.active() && is_gone) {
       handle_exit(board,
                   {protocol::ExitCause::Crashed, fmt::format("agent {} came back without it", agent.id)});
-    } else if (!allocation.active() || keeps_its_rights(board)) {  // the config may have changed
+    } else if (allocation.hands_over && is_gone) {
+      end_handover(board);
+    } else if (!(allocation.active() || allocation.hands_over) ||
+               keeps_its_rights(board)) {  // the config may have changed
       instruct(board, allocation);
     }
   }
   reconsider(agent.info.pool);
+  drain(agent);
 }
 
 void Step::on(const event::AgentDisconnected& disconnected) {
   const auto found = state_.agents.find(disconnected.agent_id);
   if (found == state_.agents.end() || !found->second.connected) return;
   Agent& agent = found->second;
-  agent.connected = false;
+  agent.connected = agent.reachable = false;
   agent.disconnected_at = now_;
   state_.reminders.insert(
       {now_ + policy_.pool(agent.info.pool).agent_reconnect_wait, Reminder::Kind::AgentLost, agent.id});
-  outcome_.touched_agents.insert(agent.id);
+  outcome_.changed_agents.insert(agent.id);
   for (const std::string& id : agent.allocation_ids) outcome_.touched_boards.insert(task_of(id));
   reconsider(agent.info.pool);
 }
 
 void Step::lose(Agent& agent) {
+  if (std::exchange(agent.reachable, false)) outcome_.changed_agents.insert(agent.id);
   for (const std::string& id : std::set(agent.allocation_ids)) {
     Board& board = state_.boards.at(task_of(id));
     Allocation& allocation = *find_allocation(agent.id, id);
@@ -105,11 +113,14 @@ void Step::on(const event::SetAgentEnabled& change) {
   agent.draining = !change.enabled && change.drain;
   outcome_.changed_agents.insert(agent.id);
   reconsider(agent.info.pool);
+  drain(agent);
   if (agent.enabled || agent.draining) return;
   for (const std::string& id : agent.allocation_ids) {
-    if (!find_allocation(agent.id, id)->active()) continue;
-    end_board(state_.boards.at(task_of(id)), ExitReason::Idle,
-              fmt::format("agent {} was disabled", agent.id));
+    Board& board = state_.boards.at(task_of(id));
+    const Allocation& allocation = *find_allocation(agent.id, id);
+    if (allocation.hands_over) end_handover(board);
+    if (allocation.active())
+      end_board(board, ExitReason::Idle, fmt::format("agent {} was disabled", agent.id));
   }
 }
 
@@ -133,6 +144,7 @@ void Step::on(const event::FromAgent<protocol::Report>& report) {
     if (allocation->state == AllocationState::Running) {
       allocation->ready_at = board.watched_since = now_;
       log(board, protocol::LogLevel::Info, "Ready");
+      end_handover(board);
       watch(board);
     }
   }

@@ -31,6 +31,11 @@ struct Delete {
   std::string board_id;
 };
 
+/// Deletes some of the boards that had ended before then, and that no request would wake.
+struct Prune {
+  Time before;
+};
+
 struct SetPriority {
   std::string board_id;
   int priority = 0;
@@ -94,19 +99,14 @@ struct FromAgent {
 /// When boards were last used.
 using Activity = std::vector<std::pair<std::string, Time>>;
 
-/// Time has passed. `activity` must cover every board in `scheduler::idle_candidates`.
+/// Time has passed. `activity` is what this master has seen, at least of `scheduler::idle_candidates`.
 struct Tick {
   Activity activity;
 };
 
-/// Activity since a `Tick` whose outcome has not been acted on yet. It takes idle kills back.
-struct Reprieve {
-  Activity activity;
-};
-
-using Event = std::variant<Launch, Kill, Restart, Delete, SetPriority, SetSources, OrganisationChanged,
+using Event = std::variant<Launch, Kill, Restart, Delete, Prune, SetPriority, SetSources, OrganisationChanged,
                            SetAgentEnabled, Wake, SleepAll, Located, AgentConnected, AgentDisconnected,
                            ForgetAgent, FromAgent<protocol::Report>, FromAgent<protocol::SourcesReport>,
-                           FromAgent<protocol::Logs>, Tick, Reprieve>;
+                           FromAgent<protocol::Logs>, FromAgent<protocol::Idleness>, Tick>;
 
 }  // namespace tbhub::master::event

@@ -10,11 +10,11 @@ namespace {
 using protocol::ExitCause;
 using protocol::LogLevel;
 
-constexpr std::string_view kIdleMessage = "idle for ";
 constexpr int kMaxRestartsAfterCrash = 3;
 constexpr Duration kFirstBackOff = 1s;
 /// After a run this long, earlier crashes no longer count.
 constexpr Duration kSteadyRun = 10min;
+constexpr Duration kMoveRetry = 1min;
 
 std::string_view first_line(std::string_view text) { return text.substr(0, text.find('\n')); }
 
@@ -22,6 +22,8 @@ std::string_view first_line(std::string_view text) { return text.substr(0, text.
 
 void Step::index(Board& board) {
   state_.boards_by_fingerprint.emplace(board.fingerprint, board.id);
+  if (!board.launch_key.empty()) state_.boards_by_launch_key[board.launch_key] = board.id;
+  if (const UserPtr owner = state_.organisation->user(board.owner_id)) board.owner_name = owner->name;
   set_live(board, board.exit_reason == ExitReason::None);
   for (const Allocation& allocation : board.allocations) {
     if (!allocation.holds_slot()) continue;
@@ -29,11 +31,14 @@ void Step::index(Board& board) {
     agent.allocation_ids.insert(allocation.id());
     agent.reserved_memory += allocation.memory_reservation;
   }
+  // The last leader's clock may have been ahead of this one's.
+  board.last_activity = std::min(board.last_activity, now_);
   if (board.current().state == AllocationState::Queued) {
+    board.current().not_before = std::min(board.current().not_before, now_ + kMoveRetry);
     state_.reminders.insert({board.current().not_before, Reminder::Kind::BackOff, board.id});
   }
-  if (board.current().state == AllocationState::Running) {
-    // The last requests before a crash may not have been saved, so the idle clock starts again.
+  if (board.routed() != nullptr) {
+    // Its viewers may have been shut out for as long as there was no leader, so the idle clock starts again.
     board.watched_since = now_;
     watch(board);
   }
@@ -61,9 +66,11 @@ void Step::start_afresh(Board& board, std::string_view why) {
 
 void Step::allocate(Board& board, Duration delay) {
   const int number = board.allocations.empty() ? 1 : board.current().number + 1;
-  // After a failure, another agent is as good a bet.
-  if (number > 1)
-    board.last_agent_id = is_failure(board.current().exit_reason) ? "" : board.current().agent_id;
+  if (number > 1) {
+    const bool failed = is_failure(board.current().exit_reason);
+    board.last_agent_id = failed ? "" : board.current().agent_id;
+    board.failed_agent_id = failed ? board.current().agent_id : "";
+  }
   if (number > 1 && board.at_rest()) {
     outcome_.retired.push_back(std::move(board.current()));
     board.allocations.pop_back();
@@ -117,6 +124,7 @@ void Step::end_board(Board& board, ExitReason reason, const std::string& message
   set_live(board, false);
   log(board, is_failure(reason) ? LogLevel::Error : LogLevel::Info,
       fmt::format("Ended: {}", first_line(message)));
+  end_handover(board);
   stop(board, reason, message);
   if (board.at_rest()) board.ended_at = now_;
 }
@@ -133,6 +141,7 @@ void Step::free_slot(const Allocation& allocation) {
 void Step::terminate(Board& board, Allocation& allocation) {
   if (allocation.holds_slot()) free_slot(allocation);
   allocation.state = AllocationState::Terminated;
+  allocation.hands_over = false;
   allocation.ended_at = now_;
   if (allocation.ready_at &&
       !contains(std::array{ExitReason::Restarted, ExitReason::Killed, ExitReason::Expired},
@@ -168,6 +177,13 @@ void Step::handle_exit(Board& board, const protocol::Exit& exit) {
   if (allocation.ready_at && now_ - *allocation.ready_at >= kSteadyRun) board.crashes = 0;
   terminate(board, allocation);
 
+  if (board.routed() != nullptr) {
+    log(board, LogLevel::Warning,
+        fmt::format("It cannot move: {}; trying again in {}", first_line(exit.message),
+                    format_duration(kMoveRetry)));
+    allocate(board, kMoveRetry);
+    return;
+  }
   if (out_of_memory) {
     const std::int64_t doubled = std::min(2 * allocation.memory_limit, policy_.defaults.max_memory);
     if (board.raised_memory == 0 && doubled > allocation.memory_limit && fits_quotas(board, doubled)) {
@@ -187,50 +203,28 @@ void Step::handle_exit(Board& board, const protocol::Exit& exit) {
   end_board(board, allocation.exit_reason, exit.message);
 }
 
-void Step::watch(Board& board) {
-  check_idle(board);
-  if (board.config.max_runtime > 0s) state_.reminders.insert({now_, Reminder::Kind::Expiry, board.id});
-}
-
-void Step::check_expiry(Board& board) {
-  if (board.current().state != AllocationState::Running) return;
-  const Time due = board.current().ready_at.value_or(now_) + board.config.max_runtime - board.runtime;
-  if (due > now_) {
-    state_.reminders.insert({due, Reminder::Kind::Expiry, board.id});
-  } else {
-    end_board(board, ExitReason::Expired,
-              "it has run for its max_runtime of " + format_duration(board.config.max_runtime));
-  }
-}
-
-void Step::check_idle(Board& board) {
-  const Duration timeout = policy_.idle_timeout(board);
-  if (board.current().state != AllocationState::Running || timeout == Duration::zero()) return;
-  const Time due = std::max(board.last_activity, board.watched_since) + timeout;
-  if (due > now_) {
-    state_.reminders.insert({due, Reminder::Kind::Idle, board.id});
-  } else {
-    end_board(board, ExitReason::Idle, std::string(kIdleMessage) + format_duration(timeout));
-  }
-}
-
-void Step::on(const event::Reprieve& reprieve) {
-  for (const auto& [id, time] : reprieve.activity) {
-    Board& board = state_.boards.at(id);
-    board.last_activity = time;
-    Allocation& allocation = board.current();
-    if (board.exit_reason != ExitReason::Idle || !board.exit_message.starts_with(kIdleMessage)) continue;
-    const auto is_its_stop = [&allocation](const auto& entry) {
-      const auto* order = std::get_if<protocol::Stop>(&entry.second);
-      return order != nullptr && order->allocation_id == allocation.id();
-    };
-    if (std::erase_if(outcome_.messages, is_its_stop) == 0) continue;
-    allocation.state = AllocationState::Running;
-    board.exit_reason = allocation.exit_reason = ExitReason::None;
-    board.exit_message = allocation.exit_message = "";
-    set_live(board, true);
-    log(board, LogLevel::Info, "Kept after all: a request came before it was stopped");
-    watch(board);
+void Step::remind(const Reminder& reminder) {
+  using enum Reminder::Kind;
+  if (reminder.kind == AgentLost || reminder.kind == Drain) {
+    const auto found = state_.agents.find(reminder.id);
+    if (found == state_.agents.end()) return;
+    Agent& agent = found->second;
+    if (reminder.kind == Drain) {
+      drain(agent);
+    } else if (!agent.connected &&
+               now_ - agent.disconnected_at >= policy_.pool(agent.info.pool).agent_reconnect_wait) {
+      lose(agent);
+    }
+  } else if (Board* board = find_board(reminder.id)) {
+    const Allocation& allocation = board->current();
+    if (reminder.kind == Idle) {
+      check_idle(*board);
+    } else if (reminder.kind == Expiry) {
+      check_expiry(*board);
+    } else if (allocation.state == AllocationState::Queued && allocation.not_before <= now_ &&
+               still_allowed(*board)) {
+      enqueue(*board);
+    }
   }
 }
 
@@ -241,25 +235,8 @@ void Step::on(const event::Tick& tick) {
     board->last_activity = time;
     outcome_.changed_boards.insert(id);
   }
-  while (!state_.reminders.empty() && state_.reminders.begin()->due <= now_) {
-    const Reminder reminder = std::move(state_.reminders.extract(state_.reminders.begin()).value());
-    if (reminder.kind == Reminder::Kind::AgentLost) {
-      const auto found = state_.agents.find(reminder.id);
-      if (found == state_.agents.end() || found->second.connected) continue;
-      Agent& agent = found->second;
-      if (now_ - agent.disconnected_at >= policy_.pool(agent.info.pool).agent_reconnect_wait) lose(agent);
-    } else if (Board* board = find_board(reminder.id)) {
-      const Allocation& allocation = board->current();
-      if (reminder.kind == Reminder::Kind::Idle) {
-        check_idle(*board);
-      } else if (reminder.kind == Reminder::Kind::Expiry) {
-        check_expiry(*board);
-      } else if (allocation.state == AllocationState::Queued && allocation.not_before <= now_ &&
-                 still_allowed(*board)) {
-        enqueue(*board);
-      }
-    }
-  }
+  while (!state_.reminders.empty() && state_.reminders.begin()->due <= now_)
+    remind(state_.reminders.extract(state_.reminders.begin()).value());
 }
 
 }  // namespace tbhub::master::scheduler

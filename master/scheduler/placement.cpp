@@ -85,7 +85,8 @@ void Step::place_in(const std::string& pool) {
   }
   const auto rank = [this](const Agent* agent, const Board& board) {
     const std::int64_t free = agent->info.memory_bytes - agent->reserved_memory;
-    return std::pair(agent->id != board.last_agent_id, policy_.pack ? free : -free);
+    return std::tuple(agent->id == board.failed_agent_id, agent->id != board.last_agent_id,
+                      policy_.pack ? free : -free);
   };
   for (auto next = queue.begin(); next != queue.end() && !open.empty();) {
     Board& board = state_.boards.at((next++)->board_id);
@@ -119,13 +120,15 @@ void Step::assign(Board& board, Agent& agent) {
 }
 
 void Step::instruct(const Board& board, const Allocation& allocation) {
-  if (allocation.active()) {
+  if (allocation.active() || allocation.hands_over) {
     outcome_.messages.emplace_back(
         allocation.agent_id,
         protocol::Run{spec_of(board, allocation, policy_, allowance_of(board)), allocation.logs_received});
   } else {
-    outcome_.messages.emplace_back(allocation.agent_id,
-                                   protocol::Stop{allocation.id(), allocation.logs_received});
+    outcome_.messages.emplace_back(
+        allocation.agent_id,
+        protocol::Stop{allocation.id(), allocation.logs_received,
+                       allocation.exit_reason == ExitReason::Moved && board.exit_reason == ExitReason::None});
   }
 }
 

@@ -9,6 +9,8 @@ namespace tbhub::master::scheduler {
 
 namespace {
 
+constexpr std::size_t kMaxPrunedAtOnce = 500;
+
 void relocate(Board& board, const Locations& locations) {
   for (Source& source : board.sources) {
     const auto entry = locations.find(source.uri);
@@ -30,8 +32,21 @@ Board& Step::board_for_user(const std::string& id) {
   return *board;
 }
 
+bool Step::is_repeat(const Board& wanted) {
+  const auto found = state_.boards_by_launch_key.find(wanted.launch_key);
+  if (found == state_.boards_by_launch_key.end()) return false;
+  const Board& board = state_.boards.at(found->second);
+  if (board.launch_digest != wanted.launch_digest) {
+    throw Error(Code::AlreadyExists,
+                "this Idempotency-Key has launched {} from another request; use a new key", board.name);
+  }
+  receipt = {.board_id = board.id};
+  return true;
+}
+
 void Step::on(event::Launch& launch) {
   Board& wanted = launch.board;
+  if (is_repeat(wanted)) return;
   allowance_of(wanted).require_board(wanted.sources, wanted.config);
 
   Board* same = nullptr;
@@ -60,6 +75,7 @@ void Step::on(event::Launch& launch) {
   wanted.created_at = wanted.last_activity = now_;
   Board& board = state_.boards.emplace(wanted.id, std::move(wanted)).first->second;
   state_.boards_by_fingerprint.emplace(board.fingerprint, board.id);
+  if (!board.launch_key.empty()) state_.boards_by_launch_key[board.launch_key] = board.id;
   start_afresh(board, "Launched by " + board.owner_name);
   receipt = {.board_id = board.id};
 }
@@ -75,6 +91,7 @@ void Step::on(const event::Restart& restart) {
   Board& board = board_for_user(restart.board_id);
   require_may_run(board, restart.by == board.owner_name);
   relocate(board, restart.locations);
+  end_handover(board);
   stop(board, ExitReason::Restarted, "restarted by " + restart.by);
   board.runtime = {};
   // One that was already stopping must not be charged to the new start either.
@@ -91,9 +108,21 @@ void Step::on(const event::Delete& deletion) {
     if (allocation.holds_slot()) free_slot(allocation);
   }
   forget_fingerprint(board);
+  state_.boards_by_launch_key.erase(board.launch_key);
+  boards_to_explain_.erase(board.id);
   set_live(board, false);
   outcome_.changed_boards.insert(board.id);
   state_.boards.erase(deletion.board_id);
+}
+
+void Step::on(const event::Prune& prune) {
+  Strings dead;
+  for (const auto& [id, board] : state_.boards) {
+    if (board.ended_at && *board.ended_at < prune.before && !policy_.is_asleep(board)) dead.push_back(id);
+    if (dead.size() == kMaxPrunedAtOnce) break;
+  }
+  for (const std::string& id : dead) on(event::Delete{id});
+  receipt = {.has_more = dead.size() == kMaxPrunedAtOnce};
 }
 
 void Step::on(const event::SetPriority& change) {
@@ -134,6 +163,7 @@ void Step::on(event::SetSources& change) {
   board.sources = std::move(changed.sources);
   state_.boards_by_fingerprint.emplace(board.fingerprint, board.id);
   log(board, protocol::LogLevel::Info, "Sources changed by " + change.by);
+  end_handover(board);
   if (stays) {
     instruct(board, allocation);
   } else if (placed) {

@@ -8,6 +8,7 @@ State restore(Policy policy, OrganisationPtr organisation, std::vector<Board> bo
               std::vector<Agent> agents, Time now) {
   State state{.policy = std::move(policy), .organisation = std::move(organisation)};
   for (Agent& agent : agents) {
+    agent.connected = false;
     agent.disconnected_at = now;
     const Duration wait = state.policy.pool(agent.info.pool).agent_reconnect_wait;
     state.reminders.insert({now + wait, Reminder::Kind::AgentLost, agent.id});

@@ -19,7 +19,7 @@ struct QueueEntry {
 
 /// A time at which to look at something again. It is checked when due, so none needs cancelling.
 struct Reminder {
-  enum class Kind : std::uint8_t { Idle, Expiry, BackOff, AgentLost };
+  enum class Kind : std::uint8_t { Idle, Expiry, BackOff, AgentLost, Drain };
   Time due;
   Kind kind;
   std::string id;
@@ -36,6 +36,7 @@ struct State {
   std::map<std::string, std::set<QueueEntry>> queues;
   std::set<Reminder> reminders;
   std::unordered_multimap<std::string, std::string> boards_by_fingerprint;
+  std::unordered_map<std::string, std::string> boards_by_launch_key;
   /// The boards that are meant to run, by owner and by workspace.
   std::map<int, std::set<std::string>> live_by_owner;
   std::map<int, std::set<std::string>> live_by_workspace;
@@ -59,6 +60,8 @@ struct Outcome {
 struct Receipt {
   std::string board_id;
   bool reused = false;
+  /// A `Prune` has left some for the next.
+  bool has_more = false;
   /// How many lines the board's log had before the event.
   std::int64_t log_offset = 0;
 };

@@ -19,6 +19,7 @@ class Step {
   void on(const event::Kill& kill);
   void on(const event::Restart& restart);
   void on(const event::Delete& deletion);
+  void on(const event::Prune& prune);
   void on(const event::SetPriority& change);
   void on(event::SetSources& change);
   void on(const event::Wake& wake);
@@ -37,9 +38,11 @@ class Step {
   void on(event::FromAgent<protocol::SourcesReport>& report);
   void on(event::FromAgent<protocol::Logs>& logs);
 
+  // culling.cpp
+  void on(const event::FromAgent<protocol::Idleness>& idleness);
+
   // lifecycle.cpp
   void on(const event::Tick& tick);
-  void on(const event::Reprieve& reprieve);
   /// Rebuilds what is derived from a stored board.
   void index(Board& board);
 
@@ -53,6 +56,8 @@ class Step {
   // requests.cpp
   Board& board_for_user(const std::string& id);
   Board* find_board(const std::string& id);
+  /// Whether the launch has been made before. It throws if its key was used for another.
+  bool is_repeat(const Board& wanted);
   void forget_fingerprint(const Board& board);
   void move_to_its_logs(Board& board);
 
@@ -86,10 +91,22 @@ class Step {
   void free_slot(const Allocation& allocation);
   bool fits_quotas(Board& board, std::int64_t memory);
   void handle_exit(Board& board, const protocol::Exit& exit);
-  void check_idle(Board& board);
-  void check_expiry(Board& board);
+  void remind(const Reminder& reminder);
+
+  // culling.cpp
   /// Sets the reminders of a board that is running.
   void watch(Board& board);
+  /// When it will have been idle for long enough, as far as this master knows.
+  [[nodiscard]] Time idle_deadline(const Board& board) const;
+  void check_idle(Board& board);
+  void cull(Board& board);
+  void check_expiry(Board& board);
+
+  // draining.cpp
+  /// Begins to move those of its boards that another agent has room for.
+  void drain(Agent& agent);
+  /// Stops the allocation that serves in its successor's place, if there is one.
+  void end_handover(Board& board);
 
   // placement.cpp
   void enqueue(Board& board);

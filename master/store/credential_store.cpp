@@ -27,11 +27,11 @@ Strings delete_where(ConnectionPool& pool, std::string_view condition, const Str
 
 }  // namespace
 
-std::vector<Credential> CredentialStore::load(const std::string& only_digest) {
+std::vector<Credential> CredentialStore::load(const Strings& digests) {
   std::vector<Credential> all;
-  for (const Json& row : pool_.query(
-           "SELECT to_jsonb(c) FROM credentials c WHERE expires_at > $2 AND ($1 = '' OR token_digest = $1)",
-           {only_digest, format_time(now())})) {
+  for (const Json& row : pool_.query("SELECT to_jsonb(c) FROM credentials c WHERE expires_at > $2 AND "
+                                     "($1::text[] = '{}' OR token_digest = ANY ($1))",
+                                     {array_parameter(digests), format_time(now())})) {
     const auto* kind = std::ranges::find(kKinds, row["kind"].get<std::string>());
     if (kind == kKinds.end()) continue;  // a later release's
     all.push_back({.digest = row["token_digest"],

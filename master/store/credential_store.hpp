@@ -9,8 +9,8 @@ class CredentialStore {
  public:
   explicit CredentialStore(ConnectionPool& pool) : pool_(pool) {}
 
-  /// Those that have not expired: all, or the one with this digest.
-  std::vector<Credential> load(const std::string& only_digest = "");
+  /// Those that have not expired: all, or those with these digests.
+  std::vector<Credential> load(const Strings& digests);
   /// Returns its ID.
   std::int64_t add(const Credential& credential);
 

@@ -1,8 +1,11 @@
 #include "master/store/database.hpp"
 
 #include <libpq-fe.h>
+#include <netdb.h>
 #include <poll.h>
 #include <nlohmann/json.hpp>
+
+#include <array>
 
 #include "common/base/error.hpp"
 #include "common/base/log.hpp"
@@ -10,7 +13,10 @@
 namespace tbhub::master {
 namespace {
 
-using Result = std::unique_ptr<PGresult, decltype(&PQclear)>;
+/// Above the server's `statement_timeout`, for a server that is frozen and so cannot enforce it.
+constexpr Duration kAnswerLimit = 35s;
+constexpr Duration kLeastPatience = 1s;
+constexpr int kPatienceIntervalMs = 250;
 
 std::string one_line(std::string_view message) {
   Strings lines;
@@ -18,10 +24,9 @@ std::string one_line(std::string_view message) {
   return join(lines, " ");
 }
 
-Result checked(PGconn* connection, PGresult* raw) {
-  Result result(raw, PQclear);
+void require_success(PGconn* connection, const PGresult* raw) {
   const ExecStatusType status = PQresultStatus(raw);
-  if (status == PGRES_COMMAND_OK || status == PGRES_TUPLES_OK) return result;
+  if (status == PGRES_COMMAND_OK || status == PGRES_TUPLES_OK) return;
   const char* state_field = PQresultErrorField(raw, PG_DIAG_SQLSTATE);
   // The rest of the server's message can quote the statement's parameters.
   const char* primary = PQresultErrorField(raw, PG_DIAG_MESSAGE_PRIMARY);
@@ -34,18 +39,15 @@ Result checked(PGconn* connection, PGresult* raw) {
   throw Error(Code::Unavailable, "the database is not available: {}", cause);
 }
 
-Result run(PGconn* connection, const std::string& sql, const Strings& parameters, bool binary) {
-  std::vector<const char*> values;
-  for (const std::string& parameter : parameters) values.push_back(parameter.c_str());
-  return checked(connection, PQexecParams(connection, sql.c_str(), static_cast<int>(values.size()), nullptr,
-                                          values.data(), nullptr, nullptr, binary ? 1 : 0));
-}
-
 }  // namespace
+
+struct Connection::Result : std::unique_ptr<PGresult, decltype(&PQclear)> {
+  explicit Result(PGresult* raw) : unique_ptr(raw, PQclear) {}
+};
 
 void Connection::Closer::operator()(pg_conn* connection) const { PQfinish(connection); }
 
-Connection::Connection(const DatabaseConfig& config) {
+Connection::Connection(const DatabaseConfig& config, Patience patience) : patience_(std::move(patience)) {
   const std::vector<std::pair<const char*, std::string>> settings{{"host", config.host},
                                                                   {"port", std::to_string(config.port)},
                                                                   {"dbname", config.name},
@@ -55,7 +57,7 @@ Connection::Connection(const DatabaseConfig& config) {
                                                                   {"sslrootcert", config.ssl_root_cert},
                                                                   {"application_name", "tbhub"},
                                                                   {"client_encoding", "UTF8"},
-                                                                  {"connect_timeout", "5"},
+                                                                  {"connect_timeout", "3"},
                                                                   {"tcp_user_timeout", "10000"},
                                                                   {"keepalives_idle", "5"},
                                                                   {"keepalives_interval", "2"}};
@@ -75,14 +77,53 @@ Connection::Connection(const DatabaseConfig& config) {
   PQsetNoticeProcessor(
       connection_.get(), [](void* /*context*/, const char* text) { log::debug("database: {}", trim(text)); },
       nullptr);
-  // The keep-alives free the master's lock soon after its machine dies.
+  PQsetnonblocking(connection_.get(), 1);
+  // The last four free the locks of a master that is frozen, or whose machine has died.
   execute(
       "SET statement_timeout = '30s'; SET timezone = 'UTC'; SET jit = off; SET tcp_keepalives_idle = 5;"
-      "SET tcp_keepalives_interval = 2; SET tcp_keepalives_count = 3");
+      "SET tcp_keepalives_interval = 2; SET tcp_keepalives_count = 3;"
+      "SET idle_in_transaction_session_timeout = '10s'");
+}
+
+void Connection::await_socket(short events, Time began) {
+  pollfd socket{.fd = PQsocket(connection_.get()), .events = events};
+  while (poll(&socket, 1, kPatienceIntervalMs) <= 0) {
+    const Duration waited = now() - began;
+    if (!patience_ || patience_(waited)) continue;
+    connection_.reset();
+    throw Error(Code::Unavailable, "the database is not available: no answer for {}",
+                format_duration(waited));
+  }
+  PQconsumeInput(connection_.get());
+}
+
+Connection::Result Connection::await_result(bool was_sent) {
+  PGconn* connection = connection_.get();
+  const Time began = now();
+  const auto is_alive = [connection] { return PQstatus(connection) == CONNECTION_OK; };
+  while (was_sent && is_alive() && PQflush(connection) == 1) await_socket(POLLIN | POLLOUT, began);
+  Result last(nullptr);
+  // After a failure, the server runs no further statement, so the last result is the one that counts.
+  while (was_sent) {
+    while (is_alive() && PQisBusy(connection) == 1) await_socket(POLLIN, began);
+    Result next(PQgetResult(connection));
+    if (!next) break;
+    last = std::move(next);
+    if (!is_alive()) break;
+  }
+  require_success(connection, last.get());
+  return last;
+}
+
+Connection::Result Connection::run(const std::string& sql, const Strings& parameters, bool binary) {
+  std::vector<const char*> values;
+  for (const std::string& parameter : parameters) values.push_back(parameter.c_str());
+  return await_result(PQsendQueryParams(connection_.get(), sql.c_str(), static_cast<int>(values.size()),
+                                        nullptr, values.data(), nullptr, nullptr, binary ? 1 : 0) == 1);
 }
 
 std::vector<Strings> Connection::query_bytes(const std::string& sql, const Strings& parameters) {
-  const Result result = run(connection_.get(), sql, parameters, true);
+  const Result result = run(sql, parameters, true);
   std::vector<Strings> rows;
   for (int row = 0; row < PQntuples(result.get()); ++row) {
     Strings& columns = rows.emplace_back();
@@ -95,7 +136,7 @@ std::vector<Strings> Connection::query_bytes(const std::string& sql, const Strin
 }
 
 std::vector<Json> Connection::query(const std::string& sql, const Strings& parameters) {
-  const Result result = run(connection_.get(), sql, parameters, false);
+  const Result result = run(sql, parameters, false);
   std::vector<Json> rows(static_cast<std::size_t>(PQntuples(result.get())));
   for (std::size_t row = 0; row < rows.size(); ++row) {
     rows[row] = Json::parse(PQgetvalue(result.get(), static_cast<int>(row), 0));
@@ -104,16 +145,42 @@ std::vector<Json> Connection::query(const std::string& sql, const Strings& param
 }
 
 void Connection::execute(const std::string& sql) {
-  checked(connection_.get(), PQexec(connection_.get(), sql.c_str()));
+  await_result(PQsendQuery(connection_.get(), sql.c_str()) == 1);
 }
 
 bool Connection::is_open() const {
-  // An idle connection has nothing to read but the server's goodbye.
+  // An idle connection that listens to nothing has nothing to read but the server's goodbye.
   pollfd socket{.fd = PQsocket(connection_.get()), .events = POLLIN};
   return PQstatus(connection_.get()) == CONNECTION_OK && poll(&socket, 1, 0) == 0;
 }
 
+Strings Connection::take_notifications() {
+  Strings payloads;
+  while (PGnotify* notification = PQnotifies(connection_.get())) {
+    payloads.emplace_back(notification->extra);
+    PQfreemem(notification);
+  }
+  return payloads;
+}
+
+void Connection::await_notification(Duration limit) const {
+  pollfd socket{.fd = PQsocket(connection_.get()), .events = POLLIN};
+  poll(&socket, 1, static_cast<int>(limit / 1ms));
+}
+
+std::string Connection::local_address() const {
+  sockaddr_storage storage{};
+  auto* address = reinterpret_cast<sockaddr*>(&storage);
+  socklen_t size = sizeof storage;
+  std::array<char, NI_MAXHOST> text{};
+  const bool has_one = getsockname(PQsocket(connection_.get()), address, &size) == 0 &&
+                       storage.ss_family != AF_UNIX &&
+                       getnameinfo(address, size, text.data(), text.size(), nullptr, 0, NI_NUMERICHOST) == 0;
+  return has_one ? text.data() : "127.0.0.1";
+}
+
 Connection ConnectionPool::take() {
+  if (!is_up_()) throw Error(Code::Unavailable, "the database is not available; try again shortly");
   {
     const std::lock_guard lock(mutex_);
     while (!idle_.empty()) {
@@ -122,7 +189,9 @@ Connection ConnectionPool::take() {
       if (connection.is_open()) return connection;
     }
   }
-  return Connection(config_);
+  return Connection(config_, [this](Duration waited) {
+    return waited < kLeastPatience || (waited < kAnswerLimit && is_up_());
+  });
 }
 
 void ConnectionPool::with_connection(const std::function<void(Connection&)>& work) {

@@ -8,6 +8,7 @@
 
 #include "common/base/json.hpp"
 #include "common/base/text.hpp"
+#include "common/base/time.hpp"
 
 struct pg_conn;
 
@@ -33,7 +34,10 @@ struct Paged {
 /// with `Code::Unavailable`, and a broken uniqueness rule one with `Code::AlreadyExists`.
 class Connection {
  public:
-  explicit Connection(const DatabaseConfig& config);
+  /// Asked four times a second while the server is silent. A no ends the call, and the connection with it.
+  using Patience = std::function<bool(Duration waited)>;
+
+  explicit Connection(const DatabaseConfig& config, Patience patience = {});
 
   /// Runs a statement whose rows, if any, each hold one JSON value.
   std::vector<Json> query(const std::string& sql, const Strings& parameters = {});
@@ -44,17 +48,32 @@ class Connection {
   /// Notices, without a round trip, that the server has closed the connection.
   [[nodiscard]] bool is_open() const;
 
+  /// The payloads of the notifications that have come.
+  Strings take_notifications();
+  /// Returns early if one may have come.
+  void await_notification(Duration limit) const;
+  /// This machine's IP address, on the way to the server.
+  [[nodiscard]] std::string local_address() const;
+
  private:
+  struct Result;
+  Result run(const std::string& sql, const Strings& parameters, bool binary);
+  Result await_result(bool was_sent);
+  void await_socket(short events, Time began);
+
   struct Closer {
     void operator()(pg_conn* connection) const;
   };
   std::unique_ptr<pg_conn, Closer> connection_;
+  Patience patience_;
 };
 
 /// Connections for any thread. It grows to the number of threads that use it at once.
 class ConnectionPool {
  public:
-  explicit ConnectionPool(DatabaseConfig config) : config_(std::move(config)) {}
+  /// While `is_up` says no, calls fail at once, where each would otherwise wait to find out.
+  ConnectionPool(DatabaseConfig config, std::function<bool()> is_up)
+      : config_(std::move(config)), is_up_(std::move(is_up)) {}
   std::vector<Json> query(const std::string& sql, const Strings& parameters = {});
   std::vector<Strings> query_bytes(const std::string& sql, const Strings& parameters);
   /// Commits unless `work` throws.
@@ -66,6 +85,7 @@ class ConnectionPool {
   void with_connection(const std::function<void(Connection&)>& work);
 
   DatabaseConfig config_;
+  std::function<bool()> is_up_;
   std::mutex mutex_;
   std::vector<Connection> idle_;
 };

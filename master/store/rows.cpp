@@ -42,6 +42,10 @@ std::string array_parameter(const std::vector<int>& numbers) {
   return text;
 }
 
+std::string array_parameter(const Strings& names) {
+  return names.empty() ? "{}" : "{\"" + join(names, "\",\"") + "\"}";
+}
+
 Json series_column(const std::map<std::string, Series>& all) {
   Json column = Json::object();
   for (const auto& [tag, series] : all) {

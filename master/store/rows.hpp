@@ -17,6 +17,8 @@ std::optional<Time> read_optional_time(const Json& column);
 /// JSON text that PostgreSQL accepts, which has no way to store a NUL.
 std::string parameter(Json value);
 std::string array_parameter(const std::vector<int>& numbers);
+/// For names and digests, which need no escapes.
+std::string array_parameter(const Strings& names);
 
 Json series_column(const std::map<std::string, Series>& all);
 std::map<std::string, Series> read_series(const Json& column);

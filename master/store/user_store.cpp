@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "common/base/error.hpp"
 #include "common/protocol/json.hpp"
 #include "master/store/rows.hpp"
 
@@ -36,12 +37,12 @@ Json member_rows(const User& user) {
 
 }  // namespace
 
-std::vector<User> UserStore::load_users(int only_id) {
+std::vector<User> UserStore::load_users(const Strings& ids) {
   std::vector<User> users;
   for (const Json& row : pool_.query(R"(
       SELECT to_jsonb(u) || jsonb_build_object('members', ARRAY(SELECT m FROM members m WHERE user_id = u.id))
-      FROM users u WHERE $1 IN (0, id))",
-                                     {std::to_string(only_id)})) {
+      FROM users u WHERE $1::integer[] = '{}' OR id = ANY ($1))",
+                                     {array_parameter(ids)})) {
     User& user = users.emplace_back(User{.id = row["id"],
                                          .name = row["name"],
                                          .display_name = row["display_name"],
@@ -51,7 +52,8 @@ std::vector<User> UserStore::load_users(int only_id) {
                                          .password_hash = row["password_hash"],
                                          .subject = text_or_empty(row["subject"]),
                                          .account = row["unix_account"].get<protocol::UnixAccount>(),
-                                         .quota = read_quota(row["quota"])});
+                                         .quota = read_quota(row["quota"]),
+                                         .version = row["version"]});
     for (const Json& member : row["members"]) {
       Membership& membership = user.memberships[member["workspace_id"]];
       (member["from_provider"] ? membership.from_provider : membership.given) =
@@ -70,19 +72,20 @@ std::vector<Workspace> UserStore::load_workspaces() {
 
 int UserStore::save(const User& user) {
   constexpr std::string_view kColumns =
-      "(name, display_name, admin, active, remote, password_hash, subject, unix_account, quota)";
-  constexpr std::string_view kValues = "($1, $2, $3, $4, $5, $6, nullif($7, ''), $8, $9)";
+      "(name, display_name, admin, active, remote, password_hash, subject, unix_account, quota, version)";
+  constexpr std::string_view kValues = "($1, $2, $3, $4, $5, $6, nullif($7, ''), $8, $9, $10)";
   const std::string sql =
-      user.id == 0
-          ? fmt::format("INSERT INTO users {} VALUES {} RETURNING id", kColumns, kValues)
-          : fmt::format("UPDATE users SET {} = {} WHERE id = {} RETURNING id", kColumns, kValues, user.id);
+      user.id == 0 ? fmt::format("INSERT INTO users {} VALUES {} RETURNING id", kColumns, kValues)
+                   : fmt::format("UPDATE users SET {} = {} WHERE id = {} AND version + 1 = $10 RETURNING id",
+                                 kColumns, kValues, user.id);
   int id = 0;
   pool_.transaction([&](Connection& connection) {
-    id = connection
-             .query(sql, {user.name, user.display_name, parameter(user.admin), parameter(user.active),
-                          parameter(user.remote), user.password_hash, user.subject, parameter(user.account),
-                          quota_column(user.quota)})
-             .at(0);
+    const std::vector<Json> saved = connection.query(
+        sql, {user.name, user.display_name, parameter(user.admin), parameter(user.active),
+              parameter(user.remote), user.password_hash, user.subject, parameter(user.account),
+              quota_column(user.quota), std::to_string(user.version)});
+    if (saved.empty()) throw Error(Code::Unavailable, "this user has just been changed elsewhere; try again");
+    id = saved.front();
     connection.query("DELETE FROM members WHERE user_id = $1", {std::to_string(id)});
     connection.query(R"(
         INSERT INTO members SELECT $1, workspace_id, from_provider, role

@@ -10,11 +10,12 @@ class UserStore {
  public:
   explicit UserStore(ConnectionPool& pool) : pool_(pool) {}
 
-  /// Zero means all.
-  std::vector<User> load_users(int only_id = 0);
+  /// With no IDs, all.
+  std::vector<User> load_users(const Strings& ids);
   std::vector<Workspace> load_workspaces();
 
-  /// With its memberships. Both add one whose ID is zero, and return the ID.
+  /// With its memberships. Both add one whose ID is zero, and return the ID. A user must be one version
+  /// ahead of the stored one.
   int save(const User& user);
   int save(const Workspace& workspace);
   /// False if it holds experiments.

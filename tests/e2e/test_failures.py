@@ -7,9 +7,9 @@ import shutil
 import psutil
 import pytest
 
-from harness.cluster import AGENT_TOKEN, PASSWORD, Service, launchers_under, run_cli
+from harness.cluster import AGENT_TOKEN, PASSWORD, launchers_under, run_cli
 from harness.runs import write_run
-from harness.system import BINARY, STAND_IN_BOARD, free_port, wait_for
+from harness.system import BINARY, STAND_IN_BOARD, wait_for
 
 
 def test_bad_tensorboard_args_fail_the_board(cluster, runtime):
@@ -75,12 +75,7 @@ def test_a_wrong_config_stops_the_start(folder, program):
     assert f"{folder}/bad.yaml:3: log: unknown key 'levle'; did you mean 'level'?" in result.stderr
 
 
-def test_a_second_master_and_a_newer_schema_are_refused(cluster, postgres):
-    config = cluster.write_config("second", {**cluster.config, "port": free_port()})
-    assert (
-        "another master"
-        in Service(cluster.folder, "second", [BINARY, "master", "--config", config]).failure()
-    )
+def test_a_newer_schema_is_refused(cluster, postgres):
     cluster.master.stop()
     postgres.sql(cluster.config["db"]["name"], "INSERT INTO schema_migrations (version) VALUES (999)")
     cluster.master.start()

@@ -101,22 +101,6 @@ def test_a_silent_agents_board_moves_and_the_stale_one_is_removed(make_cluster):
     wait_for(lambda: list(cluster.containers()) == [f"{board.id}.2"])
 
 
-def test_boards_serve_through_a_database_outage(quick_cluster, postgres):
-    api = quick_cluster.api
-    board = api.launch(quick_cluster.logs).running()
-    postgres.stop()
-    try:
-        assert board.view("request").ok
-        assert api.raw("GET", "/healthz").ok
-        assert api.raw("GET", "/readyz").status_code == 503
-        assert api.refusal("POST", f"/tensorboards/{board.id}/restart")[0] == 503
-        assert board.view("request").ok
-    finally:
-        postgres.start()
-    wait_for(lambda: api.raw("GET", "/readyz").ok)
-    assert api.launch(quick_cluster.logs).view("request").ok
-
-
 class Dev(Service):
     def __init__(self, folder, runtime):
         # Longer than a socket's address can be.

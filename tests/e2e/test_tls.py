@@ -105,7 +105,7 @@ def test_behind_nginx_as_the_manual_has_it(make_cluster, authority, folder):
     for name in "ab":
         write_run(cluster.logs / name)
     with nginx(folder, port, site), browser.new_page(ignore_https_errors=True) as page:
-        cluster.add_agent(master_port=port, security=trusting(authority)["security"])
+        cluster.add_agent(master_host="127.0.0.1", master_port=port, security=trusting(authority)["security"])
         board = Api(url, cluster.api.token, authority.cert).launch(cluster.logs).running()
         assert board["url"] == url + board.path
         page.goto(board["url"])

@@ -83,8 +83,8 @@ def test_a_tab_whose_board_must_queue_holds_back_its_refresh(cluster, page):
     page.clock.install()
     board = watch(cluster, page)
     set_hidden(page, True)
-    cluster.api.post("/agents/a/disable")
     assert board.ended() == "idle"
+    cluster.api.post("/agents/a/disable")
     page.clock.fast_forward("01:00")
     asked = []
     page.on("request", lambda request: asked.append(request.url.removeprefix(board["url"])))

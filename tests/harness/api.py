@@ -39,13 +39,13 @@ class Api:
         self.token = token
         self.headers = {"Authorization": f"Bearer {token}"} if token else {}
 
-    def raw(self, method, path, headers=None, **options):
+    def raw(self, method, path, headers=None, timeout=60, **options):
         with requests.Session() as session:
             session.trust_env = False
             session.verify = str(self.ca) if self.ca else True
             headers = {**self.headers, **(headers or {})}
             return session.request(
-                method, self.url + path, headers=headers, allow_redirects=False, timeout=60, **options
+                method, self.url + path, headers=headers, allow_redirects=False, timeout=timeout, **options
             )
 
     def request(self, method, path, body=None, **options):

@@ -9,6 +9,7 @@ import yaml
 
 from harness import docker
 from harness.api import Api
+from harness.network import LOOPBACK
 from harness.system import BINARY, BOARD_PYTHON, clean_environment, free_port, is_listening, wait_for
 
 PASSWORD = "admin-secret"
@@ -58,6 +59,23 @@ class Service:
         return self.log()
 
 
+class Master(Service):
+    def __init__(self, cluster, name, node, config):
+        self.node = node
+        self.port = config["port"]
+        self.url = f"https://localhost:{self.port}" if cluster.ca else f"http://{node.address}:{self.port}"
+        self.api = Api(self.url, ca=cluster.ca)
+        file = cluster.write_config(name, config)
+        super().__init__(cluster.folder, name, [*node.wrapper, BINARY, "master", "--config", file])
+
+    def wait(self):
+        wait_for(lambda: self.alive() and is_listening(self.port, self.node.address))
+
+    def role(self):
+        """Nothing while it is not ready."""
+        return self.api.raw("GET", "/readyz").json().get("role")
+
+
 def launchers_under(folder):
     """The process runtime's boards, by allocation ID."""
     found = {}
@@ -101,15 +119,15 @@ def remove_containers(folder, cluster_id):
 class Cluster:
     """A master on a database of its own, and the agents that a test adds."""
 
-    def __init__(self, postgres, folder, password=PASSWORD, ca=None, port=None, **config):
+    def __init__(self, postgres, folder, password=PASSWORD, ca=None, port=None, node=LOOPBACK, **config):
         self.folder = folder
+        self.ca = ca
         self.logs = folder / "logs"
         self.logs.mkdir(exist_ok=True)
         self.port = port or free_port()
-        self.url = f"https://localhost:{self.port}" if ca else f"http://127.0.0.1:{self.port}"
         usual = {
             "port": self.port,
-            "listen_address": "127.0.0.1",
+            "listen_address": node.address,
             "db": postgres.new_database(),
             "state_dir": "master",
             "log": {"level": "debug"},
@@ -122,12 +140,12 @@ class Cluster:
         }
         self.config = merged(usual, config)
         self.agents = {}
-        self.master = Service(
-            folder, "master", [BINARY, "master", "--config", self.write_config("master", self.config)]
-        )
+        self.master = Master(self, "master", node, self.config)
+        self.masters = [self.master]
+        self.url = self.master.url
         self.wait_for_master()
         self.id = Api(self.url, ca=ca).get("/master")["clusterId"]
-        self.api = Api(self.url, ca=ca).log_in(
+        self.api = self.master.api = self.master.api.log_in(
             "admin", password or (folder / "master/admin-password").read_text().strip()
         )
 
@@ -137,7 +155,16 @@ class Cluster:
         return path
 
     def wait_for_master(self):
-        wait_for(lambda: self.master.alive() and is_listening(self.port))
+        self.master.wait()
+
+    def add_master(self, node=LOOPBACK, **changes):
+        """Agents that start later know of it."""
+        config = merged(self.config, {"port": free_port(), "listen_address": node.address, **changes})
+        master = Master(self, f"master{len(self.masters) + 1}", node, config)
+        master.api = Api(master.url, self.api.token, self.ca)
+        self.masters.append(master)
+        master.wait()
+        return master
 
     def start_master(self, **changes):
         self.config = merged(self.config, changes)
@@ -149,8 +176,7 @@ class Cluster:
         self, name, runtime="process", wrapper=(), binary=BINARY, user=None, variables=None, **config
     ):
         usual = {
-            "master_host": "127.0.0.1",
-            "master_port": self.port,
+            "master_host": [f"{master.node.address}:{master.port}" for master in self.masters],
             "agent_id": name,
             "state_dir": f"state-{name}",
             "container_runtime": runtime,
@@ -194,7 +220,7 @@ class Cluster:
     def close(self):
         with contextlib.ExitStack() as steps:
             steps.callback(remove_containers, self.folder, self.id)
-            for service in [self.master, *self.agents.values()]:
+            for service in [*self.masters, *self.agents.values()]:
                 steps.callback(service.stop)
 
 

@@ -30,6 +30,10 @@ def available():
     return shutil.which("docker") is not None and succeeds("version")
 
 
+def socket_path():
+    return os.environ.get("DOCKER_HOST", "/var/run/docker.sock").removeprefix("unix://")
+
+
 def build_images():
     """The base has no Python, so deploy/build-image has to install that too."""
     if not succeeds("image", "inspect", BASE_IMAGE):

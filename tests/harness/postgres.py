@@ -1,3 +1,4 @@
+import contextlib
 import os
 import shutil
 import signal
@@ -6,19 +7,23 @@ import tempfile
 import uuid
 from pathlib import Path
 
+import psutil
+
+from harness.network import LOOPBACK
 from harness.system import free_port, wait_for
 
 PASSWORD = "database-secret"
 
 
 class Postgres:
-    """A server on loopback that asks for a password."""
+    """A server that asks for a password, on loopback unless it is given a node of a network."""
 
-    def __init__(self, durable=False):
+    def __init__(self, durable=False, node=LOOPBACK, parent=None):
+        self.node = node
         # Syncing the files of a hundred test databases would take most of a minute at each stop.
         self.settings = [] if durable else ["-c", "fsync=off"]
         self.programs = max(Path("/usr/lib/postgresql").glob("*/bin/initdb")).parent
-        self.folder = Path(tempfile.mkdtemp(prefix="tbhub-postgres-"))
+        self.folder = Path(tempfile.mkdtemp(prefix="tbhub-postgres-", dir=parent))
         self.port = free_port()
         self.as_user = {"user": "postgres", "cwd": "/"} if os.geteuid() == 0 else {}
         (self.folder / "password").write_text(PASSWORD)
@@ -32,15 +37,40 @@ class Postgres:
         ]
         command = [self.programs / "initdb", self.folder / "data", "--encoding=UTF8", "--locale=C", *options]
         subprocess.run(command, check=True, capture_output=True, **self.as_user)
+        with (self.folder / "data/pg_hba.conf").open("a") as rules:
+            rules.write("host all all samenet scram-sha-256\n")
         self.start()
 
     def start(self):
         command = [self.programs / "postgres", "-D", self.folder / "data", "-p", str(self.port), "-k", ""]
+        as_user = {} if self.node.wrapper else self.as_user
+        wrapper = self.node.wrapper and [
+            *self.node.wrapper,
+            "setpriv",
+            "--reuid=postgres",
+            "--regid=postgres",
+            "--clear-groups",
+        ]
         self.process = subprocess.Popen(
-            [*command, "-h", "127.0.0.1", *self.settings], stderr=subprocess.DEVNULL, **self.as_user
+            [*wrapper, *command, "-h", self.node.address, *self.settings],
+            stderr=subprocess.DEVNULL,
+            **as_user,
         )
-        ready = [self.programs / "pg_isready", "-q", "-h", "127.0.0.1", "-p", str(self.port)]
-        wait_for(lambda: subprocess.run(ready).returncode == 0)
+        wait_for(self.is_ready)
+
+    def is_ready(self):
+        command = [self.programs / "pg_isready", "-q", "-h", self.node.address, "-p", str(self.port)]
+        return subprocess.run(command).returncode == 0
+
+    def signal_all(self, number):
+        """Returns the processes."""
+        server = psutil.Process(self.process.pid)
+        server.suspend()  # so that it starts no more
+        processes = [*server.children(), server]
+        for process in processes:
+            with contextlib.suppress(psutil.NoSuchProcess):
+                process.send_signal(number)
+        return processes
 
     def stop(self):
         self.process.send_signal(signal.SIGINT)
@@ -54,7 +84,7 @@ class Postgres:
         command = [
             self.programs / program,
             "-h",
-            "127.0.0.1",
+            self.node.address,
             "-p",
             str(self.port),
             "-U",
@@ -75,4 +105,10 @@ class Postgres:
         """Returns a master's `db` section."""
         name = "test_" + uuid.uuid4().hex
         self.sql("postgres", f"CREATE DATABASE {name}")
-        return {"host": "127.0.0.1", "port": self.port, "name": name, "user": "tbhub", "password": PASSWORD}
+        return {
+            "host": self.node.address,
+            "port": self.port,
+            "name": name,
+            "user": "tbhub",
+            "password": PASSWORD,
+        }

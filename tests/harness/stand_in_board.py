@@ -8,6 +8,7 @@ import os
 import socket
 import sys
 import threading
+import time
 from http.server import BaseHTTPRequestHandler
 
 PIECE = b"x" * 65536
@@ -117,6 +118,14 @@ class Handler(BaseHTTPRequestHandler):
         for _ in range(16384):
             self.wfile.write(PIECE)
             progress["sent"] += len(PIECE)
+
+    def on_gate(self):
+        """Answers once the file in the query is there."""
+        file = self.path.partition("?")[2]
+        open(file + ".reached", "w").close()
+        while not os.path.exists(file):
+            time.sleep(0.01)
+        self.reply(b"passed")
 
     def on_progress(self):
         self.reply(json.dumps(progress).encode())

@@ -30,9 +30,13 @@ def free_port():
         return probe.getsockname()[1]
 
 
-def is_listening(port):
+def is_listening(port, host="127.0.0.1"):
     with socket.socket() as probe:
-        return probe.connect_ex(("127.0.0.1", port)) == 0
+        return probe.connect_ex((host, port)) == 0
+
+
+def sanitizer_options():
+    return {name: value for name, value in os.environ.items() if name.endswith("SAN_OPTIONS")}
 
 
 def clean_environment(home, **extra):
@@ -40,6 +44,7 @@ def clean_environment(home, **extra):
     kept = {name: os.environ[name] for name in ("PATH", "DOCKER_HOST") if name in os.environ}
     return {
         **kept,
+        **sanitizer_options(),
         "HOME": str(home),
         "AWS_EC2_METADATA_DISABLED": "true",
         **{name: str(value) for name, value in extra.items()},

@@ -20,6 +20,7 @@ struct Cluster {
   }
 
   void connect(const std::string& id, protocol::AgentInfo info = {}, Strings allocations = {}) {
+    info.revision = protocol::kRevision;
     if (info.pool.empty()) info.pool = "default";
     if (info.memory_bytes == 0) info.memory_bytes = 64 * kGiB;
     if (info.shared_roots.empty() && info.local_roots.empty()) info.local_roots = {"/"};
@@ -44,9 +45,17 @@ struct Cluster {
   }
   void kill(const std::string& id) { apply(event::Kill{id, "admin"}); }
 
+  /// No other master has seen any activity.
   void pass(Duration duration, event::Tick tick = {}) {
     time += duration;
     apply(std::move(tick));
+    for (const auto& order : sent<protocol::CloseIfIdle>())
+      answer(order.allocation_id, Duration(order.idle_us), true);
+  }
+
+  void answer(const std::string& allocation_id, Duration idle, bool is_closed) {
+    apply(event::FromAgent<protocol::Idleness>{current(task_of(allocation_id)).agent_id,
+                                               {allocation_id, idle.count(), is_closed}});
   }
 
   /// As a new master would find things in the database.
@@ -56,7 +65,8 @@ struct Cluster {
     boards.reserve(state.boards.size());
     agents.reserve(state.agents.size());
     for (const auto& [id, board] : state.boards) boards.push_back(board);
-    for (const auto& [id, agent] : state.agents) agents.push_back({id, agent.key_digest, agent.info});
+    for (const auto& [id, agent] : state.agents)
+      agents.push_back({id, agent.key_digest, agent.info, {}, agent.enabled, agent.draining});
     state = scheduler::restore(state.policy, state.organisation, std::move(boards), std::move(agents), time);
   }
 

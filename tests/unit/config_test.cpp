@@ -76,7 +76,9 @@ TEST_CASE("a secret may lie in a file beside the config") {
 TEST_CASE("an agent sees every path until it lists some") {
   CHECK(agent_config("master_host: m").local_roots == Strings{"/"});
   CHECK(agent_config("{master_host: m, shared_roots: /nfs}").local_roots.empty());
-  CHECK(agent_config("master_host: http://m:9000").master.url() == "http://m:9000");
+  CHECK(agent_config("master_host: http://m:9000").masters.at(0).url() == "http://m:9000");
+  CHECK(agent_config("{master_host: [m, 'n:1, o'], master_port: 2}").masters.at(1).url() == "http://n:1");
+  CHECK(agent_config("{master_host: [m, 'n:1, o'], master_port: 2}").masters.at(2).url() == "http://o:2");
   CHECK_THROWS_WITH(agent_config("agent_id: a"), says("master_host: a value is required"));
   CHECK_THROWS_WITH(agent_config("{master_host: m, agent_id: ../x}"), says("agent_id: '../x' will not do"));
 }
@@ -101,8 +103,9 @@ task_container_defaults: {shm_size_bytes: 4294967296, image: {cpu: a, gpu: b}}
   CHECK_THROWS_WITH(master_config("telemetri: {}"), says("did you mean 'telemetry'?"));
   CHECK_THROWS_WITH(master_config("checkpoint_storage: {type: shared_fs, host_path: /a, storage_path: ../b}"),
                     says("inside host_path"));
-  CHECK(agent_config("{master_host: m, slot_type: auto, security: {tls: {enabled: false}}}").master.host ==
-        "m");
+  CHECK(agent_config("{master_host: m, slot_type: auto, security: {tls: {enabled: false}}}")
+            .masters.at(0)
+            .host == "m");
 }
 
 }  // namespace tbhub

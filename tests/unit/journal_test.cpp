@@ -25,6 +25,15 @@ TEST_CASE("a journal's lines keep their places across a crash") {
   CHECK(journal.last_output_time() == from_micros(5));
 }
 
+TEST_CASE("a flood of lines is thinned out, and the journal says so") {
+  Journal journal;
+  for (int i = 0; i < 5000; ++i) journal.add_output(from_micros(i), "x");
+  REQUIRE(journal.lines().size() == 2001);
+  CHECK_THAT(journal.lines().back().text, says("the rest are dropped"));
+  journal.add_output(from_micros(1000000), "calm again");
+  CHECK(journal.lines().back().text == "calm again");
+}
+
 TEST_CASE("a full journal says so, and still knows the last lines") {
   Journal journal;
   for (int i = 0; i < 2000; ++i) journal.add_output(now(), std::string(4000, 'x'));

@@ -176,15 +176,59 @@ TEST_CASE("repeated log lines are stored once, and only from the board's own age
   CHECK(send("b", 3) == 0);
 }
 
-TEST_CASE("a request that comes while an idle kill waits for the database takes it back") {
+TEST_CASE("a board is culled only once its gateway has closed it") {
   RunningBoard cluster;
-  cluster.pass(300s);
-  scheduler::apply(cluster.state, event::Reprieve{{{"1", cluster.time + 1s}}}, cluster.time + 2s,
-                   cluster.outcome);
+  cluster.time += 300s;
+  cluster.apply(event::Tick{});
+  REQUIRE(cluster.sent<protocol::CloseIfIdle>().size() == 1);
   CHECK(cluster.state_of("1") == "RUNNING");
-  CHECK(cluster.board("1").exit_reason == ExitReason::None);
+
+  SECTION("silence postpones it") {
+    cluster.time += 1h;
+    cluster.apply(event::Tick{});
+    CHECK(cluster.sent<protocol::CloseIfIdle>().size() == 1);
+    CHECK(cluster.state_of("1") == "RUNNING");
+  }
+  SECTION("activity through another master counts") {
+    cluster.answer("1.1", 100s, false);
+    cluster.pass(199s);
+    CHECK(cluster.state_of("1") == "RUNNING");
+    cluster.pass(1s);
+    CHECK(cluster.board("1").exit_reason == ExitReason::Idle);
+  }
+  SECTION("one that was asked for meanwhile is reopened") {
+    cluster.launch("2", {}, {.uri = "/logs"}, true);
+    cluster.answer("1.1", 300s, true);
+    CHECK(cluster.sent<protocol::Reopen>().size() == 1);
+    CHECK(cluster.state_of("1") == "RUNNING");
+  }
+}
+
+TEST_CASE("a leader whose clock was ahead does not keep idle boards running") {
+  RunningBoard cluster;
+  cluster.time -= 1h;
+  cluster.restart_master();
+  cluster.connect("a", {}, {"1.1"});
+  cluster.pass(300s);
+  CHECK(cluster.board("1").exit_reason == ExitReason::Idle);
+}
+
+TEST_CASE("a board that moves off a draining agent is served there until the next is ready") {
+  RunningBoard cluster;
+  cluster.apply(event::SetAgentEnabled{"a", false, true});
+  cluster.connect("b");
+  cluster.pass(1s);
+  CHECK(cluster.current("1").agent_id == "b");
+  cluster.exit("1", ExitCause::StartFailed);
+  cluster.restart_master();
+  cluster.connect("a", {}, {"1.1"});
   CHECK(cluster.sent<protocol::Stop>().empty());
-  CHECK(scheduler::next_due(cluster.state) == cluster.time + 301s);
+  cluster.connect("b");
+  cluster.pass(1min);
+  CHECK(cluster.board("1").routed()->id() == "1.1");
+  cluster.ready("1");
+  CHECK(cluster.board("1").routed()->id() == "1.3");
+  CHECK(cluster.sent<protocol::Stop>().at(0).is_patient);
 }
 
 TEST_CASE("a board that is no longer allowed does not come back after a crash") {
@@ -195,7 +239,7 @@ TEST_CASE("a board that is no longer allowed does not come back after a crash") 
   CHECK_THAT(cluster.board("1").exit_message, says("not allowed"));
 }
 
-TEST_CASE("a draining agent keeps its boards, a disabled one does not, and neither takes more") {
+TEST_CASE("a draining agent keeps boards that cannot move, a disabled one does not, and neither takes more") {
   const bool drain = GENERATE(true, false);
   RunningBoard cluster;
   cluster.apply(event::SetAgentEnabled{"a", false, drain});

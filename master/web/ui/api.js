@@ -53,7 +53,7 @@ export function query(fields) {
 
 function unreachable() {
   connection.onReachable(false);
-  return new ApiError("tbhub cannot be reached. Try again when the connection is back.", 0);
+  return new ApiError("The master cannot be reached. Try again when the connection is back.", 0);
 }
 
 /**
@@ -63,7 +63,7 @@ function unreachable() {
  */
 export async function send(path, init) {
   const response = await fetch(`/api/v1${path}`, init).catch(() => null);
-  if (!response && init?.signal?.aborted) throw new ApiError("tbhub did not answer in time.", 0);
+  if (!response && init?.signal?.aborted) throw new ApiError("The master did not answer in time.", 0);
   // What is not JSON comes from a proxy in front.
   if (!response?.headers.get("Content-Type")?.includes("json")) throw unreachable();
   connection.onReachable(true);

@@ -21,7 +21,7 @@ function actionsOn({ id, enabled, draining, connected, boards }) {
   const path = `/agents/${id}`;
   /** @param {string} label @param {() => unknown} action */
   const offer = (label, action, style = "") => button(label, action, { "aria-label": `${label} ${id}`, class: style });
-  const drain = () => call("POST", `${path}/disable`, { drain: true }).then(() => toast(`${id} takes no new boards.`));
+  const drain = () => call("POST", `${path}/disable`, { drain: true }).then(() => toast(`${id} takes no new boards, and its own move as others have room.`));
   return [
     enabled ? offer("Drain", () => attempt(drain)) : offer("Enable", () => attempt(() => call("POST", `${path}/enable`))),
     connected &&

@@ -2,34 +2,10 @@
 
 #include <optional>
 
-#include "master/model/changes.hpp"
+#include "master/model/board.hpp"
 #include "master/store/database.hpp"
 
 namespace tbhub::master {
-
-/// The scheduler's durable state, for one thread. It holds the lock that keeps a second master out.
-class StateStore {
- public:
-  /// Takes the lock, and brings the schema up to date.
-  explicit StateStore(DatabaseConfig config);
-
-  std::string cluster_id();
-  std::vector<Board> load_boards();
-  std::vector<Agent> load_agents();
-  /// All or nothing. After a failure, whose outcome may be unknown, call it again with the same changes.
-  void commit(const Changes& changes);
-
-  /// Takes the lock again if the database has dropped it.
-  void keep_lock() { connection(); }
-
- private:
-  Connection& connection();
-
-  DatabaseConfig config_;
-  std::optional<Connection> connection_;
-  /// Names the server process that last held the lock for us.
-  std::string backend_;
-};
 
 struct LogFilter {
   Strings agent_ids;
@@ -57,6 +33,8 @@ class TaskHistory {
   /// Newest first.
   std::vector<Allocation> allocations(const std::string& task_id);
   std::vector<TaskLog> logs(const std::string& task_id, const LogFilter& filter, const LogRange& range);
+  /// Deletes some of the log lines and past allocations from before then. Returns whether it found any.
+  bool prune(Time before);
 
  private:
   ConnectionPool& pool_;

@@ -1,0 +1,119 @@
+#include "master/store/task_rows.hpp"
+
+#include "common/protocol/json.hpp"
+#include "master/model/stored_json.hpp"
+#include "master/store/rows.hpp"
+
+namespace tbhub::master {
+
+Json row_of(const Board& board) {
+  return {{"id", board.id},
+          {"kind", "tensorboard"},
+          {"name", board.name},
+          {"owner_id", board.owner_id},
+          {"workspace_id", board.workspace_id},
+          {"sources", board.sources},
+          {"config", board.config},
+          {"fingerprint", board.fingerprint},
+          {"launch_key", board.launch_key},
+          {"launch_digest", board.launch_digest},
+          {"created_at", format_time(board.created_at)},
+          {"last_activity", format_time(board.last_activity)},
+          {"exit_reason", to_string(board.exit_reason)},
+          {"exit_message", board.exit_message},
+          {"ended_at", time_column(board.ended_at)},
+          {"crashes", board.crashes},
+          {"raised_memory", board.raised_memory},
+          {"runtime_us", board.runtime.count()},
+          {"log_count", board.log_count}};
+}
+
+Json row_of(const Allocation& allocation) {
+  return {{"task_id", allocation.task_id},
+          {"number", allocation.number},
+          {"state", to_string(allocation.state)},
+          {"agent_id", allocation.agent_id},
+          {"memory_limit", allocation.memory_limit},
+          {"memory_reservation", allocation.memory_reservation},
+          {"queued_at", format_time(allocation.queued_at)},
+          {"not_before", format_time(allocation.not_before)},
+          {"ready_at", time_column(allocation.ready_at)},
+          {"ended_at", time_column(allocation.ended_at)},
+          {"exit_reason", to_string(allocation.exit_reason)},
+          {"exit_message", allocation.exit_message},
+          {"logs_received", allocation.logs_received},
+          {"hands_over", allocation.hands_over}};
+}
+
+Json row_of(const TaskLog& log) {
+  return {{"task_id", log.task_id},
+          {"number", log.number},
+          {"allocation", log.allocation},
+          {"agent_id", log.agent_id},
+          {"time", format_time(from_micros(log.line.time_us))},
+          {"level", log.line.level},
+          {"text", log.line.text}};
+}
+
+Json row_of(const Agent& agent) {
+  return {{"id", agent.id},
+          {"key_digest", agent.key_digest},
+          {"info", agent.info},
+          {"enabled", agent.enabled},
+          {"draining", agent.draining},
+          {"reachable", agent.reachable},
+          {"registered_at", format_time(agent.registered_at)}};
+}
+
+Allocation allocation_of(const Json& row) {
+  return {.task_id = row["task_id"],
+          .number = row["number"],
+          .state = parse_allocation_state(row["state"].get<std::string>()),
+          .agent_id = row["agent_id"],
+          .memory_limit = row["memory_limit"],
+          .memory_reservation = row["memory_reservation"],
+          .queued_at = read_time(row["queued_at"]),
+          .not_before = read_time(row["not_before"]),
+          .ready_at = read_optional_time(row["ready_at"]),
+          .ended_at = read_optional_time(row["ended_at"]),
+          .exit_reason = parse_exit_reason(row["exit_reason"].get<std::string>()),
+          .exit_message = row["exit_message"],
+          .logs_received = row["logs_received"],
+          .hands_over = row["hands_over"]};
+}
+
+Board board_of(const Json& row) {
+  Board board{.id = row["id"],
+              .name = row["name"],
+              .owner_id = row["owner_id"],
+              .owner_name = row["owner_name"],
+              .workspace_id = row["workspace_id"],
+              .sources = row["sources"].get<std::vector<Source>>(),
+              .config = row["config"].get<BoardConfig>(),
+              .fingerprint = row["fingerprint"],
+              .launch_key = row["launch_key"],
+              .launch_digest = row["launch_digest"],
+              .created_at = read_time(row["created_at"]),
+              .last_activity = read_time(row["last_activity"]),
+              .exit_reason = parse_exit_reason(row["exit_reason"].get<std::string>()),
+              .exit_message = row["exit_message"],
+              .ended_at = read_optional_time(row["ended_at"]),
+              .crashes = row["crashes"],
+              .raised_memory = row["raised_memory"],
+              .runtime = Duration(row["runtime_us"].get<std::int64_t>()),
+              .log_count = row["log_count"]};
+  for (const Json& allocation : row["allocations"]) board.allocations.push_back(allocation_of(allocation));
+  return board;
+}
+
+Agent agent_of(const Json& row) {
+  return {.id = row["id"],
+          .key_digest = row["key_digest"],
+          .info = row["info"].get<protocol::AgentInfo>(),
+          .registered_at = read_time(row["registered_at"]),
+          .enabled = row["enabled"],
+          .draining = row["draining"],
+          .reachable = row["reachable"]};
+}
+
+}  // namespace tbhub::master

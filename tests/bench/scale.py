@@ -1,0 +1,200 @@
+"""10,000 boards on 500 simulated agents beside 1,000 on 50, and then many real TensorBoards on one agent."""
+
+import contextlib
+import http.client
+import json
+import subprocess
+import sys
+import tempfile
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from urllib.parse import urlsplit
+
+import psutil
+
+from bench import running_cluster
+from harness.api import Board
+from harness.cluster import Cluster
+from harness.network import Network
+from harness.postgres import Postgres
+from harness.runs import write_run
+from harness.system import wait_for
+from harness.traffic import Traffic
+
+CLIENTS = 32
+BOARDS_PER_AGENT = 20
+REST_SECONDS = 30
+REAL_BOARDS = 50
+CYCLES = 1000
+
+
+def in_parallel(api, requests):
+    """Returns the bodies. Each client keeps its connection."""
+
+    def send(share):
+        with contextlib.closing(
+            http.client.HTTPConnection(urlsplit(api.url).netloc, timeout=60)
+        ) as connection:
+            bodies = []
+            for method, path, body in share:
+                connection.request(method, path, body and json.dumps(body).encode(), api.headers)
+                response = connection.getresponse()
+                bodies.append(response.read())
+                assert response.status == 200, bodies[-1]
+            return bodies
+
+    with ThreadPoolExecutor(CLIENTS) as pool:
+        return [
+            body for share in pool.map(send, [requests[i::CLIENTS] for i in range(CLIENTS)]) for body in share
+        ]
+
+
+def cpu_seconds(service):
+    return sum(psutil.Process(service.process.pid).cpu_times()[:2])
+
+
+def megabytes(service):
+    return psutil.Process(service.process.pid).memory_info().rss / 2**20
+
+
+def connected(api):
+    return sum(agent["connected"] for agent in json.loads(api.raw("GET", "/api/v1/agents").text)["agents"])
+
+
+@contextlib.contextmanager
+def simulated_site(agents):
+    with contextlib.ExitStack() as stack:
+        network = stack.enter_context(contextlib.closing(Network()))
+        postgres = stack.enter_context(contextlib.closing(Postgres(durable=True, node=network.outside)))
+        folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        cluster = Cluster(
+            postgres, folder, node=network.add_node(), log={"level": "info"}, tensorboard_timeout="1h"
+        )
+        stack.callback(cluster.close)
+        cluster.network = network
+        cluster.add_master(network.add_node())
+        arguments = [str(agents), network.outside.address, *(master.url for master in cluster.masters)]
+        simulator = stack.enter_context(
+            subprocess.Popen([sys.executable, "-m", "harness.simulated_agents", *arguments])
+        )
+        stack.callback(simulator.kill)
+        wait_for(lambda: connected(cluster.api) == agents, interval=0.5)
+        yield cluster
+
+
+def fill(cluster, count):
+    """Returns the boards' IDs, and what each cost the leader."""
+    master = cluster.master
+    launches = [("POST", "/api/v1/tensorboards", {"sources": [f"{cluster.logs}/{n}"]}) for n in range(count)]
+    cpu, memory, began = cpu_seconds(master), megabytes(master), time.perf_counter()
+    ids = [json.loads(body)["tensorboard"]["id"] for body in in_parallel(cluster.api, launches)]
+    for board in ids[-CLIENTS:]:
+        Board(cluster.api, board).running()
+    rate, launching = count / (time.perf_counter() - began), cpu_seconds(master) - cpu
+    time.sleep(REST_SECONDS)
+    resting = (cpu_seconds(master) - cpu - launching) / REST_SECONDS
+    print(
+        f"{count:,} boards: {rate:,.0f} launches a second (target 500); at rest {megabytes(master):.0f} MB (200) and "
+        f"{resting:.1%} CPU (5%); the follower {megabytes(cluster.masters[1]):.0f} MB",
+        flush=True,
+    )
+    costs = {"CPU to launch": launching, "CPU at rest": resting, "memory": megabytes(master) - memory}
+    return ids, {name: cost / count for name, cost in costs.items()}
+
+
+def time_failover(cluster, ids, name, target, fault):
+    leader, survivor = sorted(cluster.masters, key=lambda master: master.role() != "leader")
+    api = survivor.api
+    agents = connected(api)
+    actions = [
+        lambda: api.raw("GET", f"/proxy/{ids[0]}/data/runs").status_code,
+        lambda: api.raw("POST", "/api/v1/tensorboards", json={"sources": [str(cluster.logs)]}).status_code,
+    ]
+    with Traffic(*actions, interval=0.05).running() as traffic:
+        began = time.perf_counter()
+        fault(leader)
+        api.raw("POST", f"/api/v1/tensorboards/{ids.pop()}/kill").raise_for_status()
+        writable = time.perf_counter() - began
+        wait_for(lambda: connected(api) == agents, interval=0.25)
+        whole = time.perf_counter() - began
+    print(
+        f"After a {name}: a write is stored in {writable:.2f} s (target {target}), all agents are back in "
+        f"{whole:.1f} s; the survivor's answers were {dict(traffic.outcomes)}",
+        flush=True,
+    )
+    return leader
+
+
+def time_restart(cluster, ids):
+    for master in cluster.masters:
+        master.kill()
+    began = time.perf_counter()
+    cluster.master.start()
+    cluster.master.wait()
+    assert Board(cluster.api, ids[-1]).view("data/runs").ok
+    serving = time.perf_counter() - began
+    in_parallel(cluster.api, [("GET", f"/proxy/{board}/data/runs", None) for board in ids])
+    print(
+        f"A lone master that was killed serves again in {serving:.2f} s (target 3), and has answered for each board "
+        f"by {time.perf_counter() - began:.1f} s; it has {megabytes(cluster.master):.0f} MB",
+        flush=True,
+    )
+
+
+def measure_simulated():
+    with simulated_site(1000 // BOARDS_PER_AGENT) as cluster:
+        _, small = fill(cluster, 1000)
+    with simulated_site(10_000 // BOARDS_PER_AGENT) as cluster:
+        ids, large = fill(cluster, 10_000)
+        ratios = ", ".join(f"{name} {large[name] / small[name]:.2f}x" for name in small)
+        print(f"Cost for each board beside that at 1,000; the target is 1.5x: {ratios}", flush=True)
+        crashed = time_failover(cluster, ids, "crash", 2, lambda leader: leader.kill())
+        crashed.start()
+        crashed.wait()
+        wait_for(crashed.role)
+        network = cluster.network
+        time_failover(cluster, ids, "partition", 10, lambda leader: network.cut(leader.node, network.nodes))
+        network.heal()
+        time_restart(cluster, ids)
+
+
+def footprint(cluster):
+    services = {"master": cluster.master, "agent": cluster.agents["a"]}
+    return "; ".join(
+        f"{name} {megabytes(service):.1f} MB, {psutil.Process(service.process.pid).num_fds()} descriptors"
+        for name, service in services.items()
+    )
+
+
+def measure_real():
+    with running_cluster() as cluster:
+        cluster.add_agent()
+        runs = [write_run(cluster.logs / str(number), [number]) for number in range(REAL_BOARDS)]
+        began = time.perf_counter()
+        boards = [cluster.api.launch(run) for run in runs]
+        assert [board.scalars(".") for board in boards] == [[number] for number in range(REAL_BOARDS)]
+        print(
+            f"{REAL_BOARDS} TensorBoards serve after {time.perf_counter() - began:.0f} s: {footprint(cluster)}",
+            flush=True,
+        )
+        for board in boards:
+            cluster.api.call("DELETE", f"/tensorboards/{board.id}")
+
+        def cycle(number):
+            board = cluster.api.launch(runs[number % REAL_BOARDS], idle_timeout="200ms")
+            with cluster.api.follow(f"/tensorboards/{board.id}") as lines:
+                assert any(line["result"]["tensorboard"]["exitReason"] == "idle" for line in lines)
+            assert board.scalars(".") == [number % REAL_BOARDS]
+            cluster.api.call("DELETE", f"/tensorboards/{board.id}")
+
+        with ThreadPoolExecutor(4) as pool:
+            for done in range(CYCLES // 5, CYCLES + 1, CYCLES // 5):
+                list(pool.map(cycle, range(CYCLES // 5)))
+                wait_for(lambda: not cluster.allocation_folders())
+                print(f"After {done:,} cycles of launch, cull and wake: {footprint(cluster)}", flush=True)
+
+
+if __name__ == "__main__":
+    measure_simulated()
+    measure_real()

@@ -1,0 +1,184 @@
+"""Several masters on one database."""
+
+import signal
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+import requests
+from playwright.sync_api import expect
+
+from harness.api import Api
+from harness.browser import CHART, failed_requests, log_in
+from harness.cluster import PASSWORD
+from harness.runs import write_run
+from harness.system import STAND_IN_BOARD, is_listening, wait_for
+from harness.traffic import Traffic
+
+
+@pytest.fixture
+def pair(cluster):
+    """The first master leads."""
+    cluster.follower = cluster.add_master()
+    cluster.add_agent(python=str(STAND_IN_BOARD))
+    assert [master.role() for master in cluster.masters] == ["leader", "follower"]
+    return cluster
+
+
+def viewing(board):
+    return lambda: board.view("request").status_code
+
+
+def test_a_follower_serves_everything_and_sees_its_own_writes(pair):
+    api = Api(pair.follower.url).log_in("admin", PASSWORD)
+    for _ in range(10):
+        board = api.launch(pair.logs)
+        assert board["url"].startswith(pair.follower.url)
+        assert board.view("request", "POST", data="x" * 100_000).ok
+        board.act("kill")
+        wait_for(lambda board=board: board.view("request").status_code == 410)
+        board.act("restart")
+        assert board.view("request").ok
+    assert "Peer" not in board.view("seen").text
+    forged = {"Tbhub-Peer-Secret": "guess", "Tbhub-Peer-Client": "https 10.1.1.1"}
+    assert pair.api.raw("GET", "/api/v1/me", forged).status_code == 503
+
+    with board.view("flood", stream=True) as response, pytest.raises(requests.RequestException):
+        Api(pair.url, api.token).post("/auth/logout")
+        for _ in response.iter_content(4096):
+            pass
+    assert board.view("request").status_code == 401
+
+
+def test_a_browser_needs_only_a_follower(make_cluster, page):
+    cluster = make_cluster(proxy={"board_domain": "boards.localhost"})
+    follower = cluster.add_master()
+    cluster.add_agent(master_host=follower.url)
+    page.goto(follower.api.launch(write_run(cluster.logs / "run")).running()["url"])
+    log_in(page)
+    expect(page.locator(CHART).first).to_be_attached()
+    assert f".boards.localhost:{follower.port}/" in page.url
+    assert failed_requests(page) == []
+
+
+def test_activity_through_a_follower_counts(pair):
+    watched = pair.follower.api.launch(pair.logs, idle_timeout="2s").running()
+    with Traffic(viewing(watched), interval=0.2).running():
+        assert pair.api.launch(pair.logs, idle_timeout="5s").ended() == "idle"
+    assert len(watched.allocations()) == 1
+    assert watched.ended() == "idle"
+    assert watched.view("request").ok
+
+
+@pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGTERM, signal.SIGSTOP], ids=lambda how: how.name)
+def test_no_request_fails_at_the_follower_when_the_leader_goes(pair, how):
+    api = pair.follower.api
+    board = api.launch(pair.logs, idle_timeout="3s").running()
+    made = []
+
+    def launch_and_kill():
+        made.append(api.launch(pair.logs))
+        made[-1].act("kill")
+        return 200
+
+    with Traffic(viewing(board), launch_and_kill, interval=0.05).running() as traffic:
+        pair.master.process.send_signal(how)
+        wait_for(lambda: pair.follower.role() == "leader")
+        assert api.launch(pair.logs).view("request").ok
+    assert set(traffic.outcomes) == {200}
+    assert len(api.boards()) == len(made) + 2
+    assert len(board.allocations()) == 1
+    if how != signal.SIGSTOP:
+        pair.master.process.wait(30)
+
+
+def test_a_leader_that_wakes_from_a_pause_does_no_harm(pair, postgres):
+    api = pair.follower.api
+    ada = pair.api.add_user("ada")
+    killed, watched = (api.launch(pair.logs, idle_timeout="4s").running() for _ in range(2))
+    with Traffic(viewing(watched), interval=0.1).running(), ThreadPoolExecutor() as pool:
+        pair.master.process.send_signal(signal.SIGSTOP)
+        wait_for(lambda: pair.follower.role() == "leader")
+        killed.act("kill")
+        api.call("PATCH", f"/users/{ada.id}", {"active": False})
+        late = pool.submit(ada.refusal, "POST", "/tokens", {})
+        assert killed.ended() == "killed"
+        pair.master.process.send_signal(signal.SIGCONT)
+        assert late.result()[0] == 401
+        wait_for(lambda: pair.master.role() == "follower")
+        assert killed.seen_by(pair.api).view("request").status_code == 410
+        assert list(pair.containers()) == [f"{watched.id}.1"]
+
+
+def test_the_store_refuses_a_leader_whose_epoch_is_over(quick_cluster, postgres):
+    board = quick_cluster.api.launch(quick_cluster.logs).running()
+    database = quick_cluster.config["db"]["name"]
+    quick_cluster.master.process.send_signal(signal.SIGSTOP)
+    postgres.sql(database, "UPDATE lease SET epoch = epoch + 1; UPDATE tasks SET name = 'as-stored'")
+    quick_cluster.master.process.send_signal(signal.SIGCONT)
+    wait_for(lambda: board["name"] == "as-stored")
+    assert "another master has taken over" in quick_cluster.master.log()
+
+
+def test_a_master_that_is_told_to_stop_finishes_its_requests(pair):
+    slow = pair.add_master(shutdown_delay="2s")
+    board = slow.api.launch(pair.logs).running()
+    gate = pair.folder / "gate"
+    with ThreadPoolExecutor() as pool:
+        under_way = pool.submit(board.view, f"gate?{gate}")
+        wait_for(gate.with_suffix(".reached").exists)
+        slow.process.terminate()
+        wait_for(lambda: slow.role() is None)
+        assert board.view("request").ok
+        wait_for(lambda: not is_listening(slow.port))
+        gate.touch()
+        assert under_way.result().text == "passed"
+    assert slow.process.wait(30) == 0
+
+
+def test_the_command_takes_a_list_of_masters(pair):
+    both = ",".join(master.url for master in pair.masters)
+    assert pair.cli("login", both, "--user", "admin", environment={}, input=PASSWORD + "\n").returncode == 0
+    pair.master.kill()
+    started = pair.cli("start", pair.logs, environment={})
+    assert pair.follower.url in started.stdout, started.stderr
+    pair.follower.kill()
+    problem = pair.cli("list", environment={}).stderr
+    assert all(master.url in problem for master in pair.masters)
+
+
+def test_a_launch_with_a_key_is_made_once(quick_cluster):
+    api, ada = quick_cluster.api, quick_cluster.api.add_user("ada")
+
+    def launch(user, folder="a"):
+        body = {"sources": [f"{quick_cluster.logs}/{folder}"]}
+        return user.request("POST", "/tensorboards", body, headers={"Idempotency-Key": "nightly-7"}).json()
+
+    with ThreadPoolExecutor(8) as pool:
+        [board] = {reply["tensorboard"]["id"] for reply in pool.map(launch, [api] * 8)}
+    api.post(f"/tensorboards/{board}/kill")
+    quick_cluster.master.kill()
+    quick_cluster.start_master()
+    assert (launch(api)["tensorboard"]["id"], launch(api)["tensorboard"]["exitReason"]) == (board, "killed")
+    assert "use a new key" in launch(api, "b")["error"]["error"]
+    assert launch(ada)["tensorboard"]["id"] != board
+
+
+@pytest.mark.parametrize("fault", ["stopped", "frozen"])
+def test_boards_serve_through_a_database_outage(pair, postgres, fault):
+    board = pair.api.launch(pair.logs, idle_timeout="3s").running()
+    with Traffic(*(viewing(board.seen_by(master.api)) for master in pair.masters)).running() as traffic:
+        postgres.stop() if fault == "stopped" else postgres.signal_all(signal.SIGSTOP)
+        try:
+            for master in pair.masters:
+                assert master.api.refusal("POST", "/tensorboards", {"sources": [str(pair.logs)]})[0] == 503
+                assert master.api.refusal("POST", "/experiments", {"config": {"name": "x"}})[0] == 503
+                assert master.role() is None
+                assert master.api.raw("GET", "/healthz").ok
+                assert board.seen_by(master.api)["state"] == "STATE_RUNNING"
+            traffic.flows()
+        finally:
+            postgres.start() if fault == "stopped" else postgres.signal_all(signal.SIGCONT)
+        wait_for(lambda: {master.role() for master in pair.masters} == {"leader", "follower"})
+        assert pair.api.launch(pair.logs).view("request").ok
+    assert set(traffic.outcomes) == {200}
+    assert len(board.allocations()) == 1

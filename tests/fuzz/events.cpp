@@ -1,0 +1,22 @@
+// Event files, and the events in them.
+
+#include "common/events/records.hpp"
+#include "common/events/summaries.hpp"
+#include "tests/fuzz/fuzz.hpp"
+
+namespace tbhub {
+
+void fuzz(std::string_view input) {
+  const events::Scan scan = events::scan_records(input);
+  expect(scan.whole_bytes <= events::scan_records(input, events::Check::Lengths).whole_bytes);
+  expect(events::scan_records(input.substr(0, scan.whole_bytes)).whole_bytes == scan.whole_bytes);
+
+  // No fuzzer guesses a checksum, so the input is also tried as a payload.
+  std::string records(input.substr(0, scan.whole_bytes));
+  events::append_record(records, input);
+  const std::size_t size = records.size();
+  events::hide_points(records, [](std::string_view /*tag*/, std::int64_t step) { return step % 2 == 0; });
+  expect(records.size() == size && events::scan_records(records).whole_bytes == size);
+}
+
+}  // namespace tbhub

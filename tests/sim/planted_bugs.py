@@ -1,0 +1,65 @@
+"""Shows that the simulation finds bugs: each is planted in a copy of a source file, and linked in."""
+
+import json
+import shlex
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+BUILD = ROOT / "build/release"
+BUGS = {
+    "a cull goes by the leader's own activity alone": (
+        "culling.cpp",
+        "agent.info.tracks_activity()",
+        "false",
+    ),
+    "a returning agent keeps its stale containers": (
+        "agents.cpp",
+        "!agent.allocation_ids.contains(id)",
+        "false",
+    ),
+    "a request wakes a killed board": (
+        "requests.cpp",
+        "!policy_.is_asleep(board)) return;",
+        "board.exit_reason == ExitReason::None) return;",
+    ),
+    "a move leaves the old allocation routed": (
+        "agents.cpp",
+        '"Ready");\n      end_handover(board);',
+        '"Ready");',
+    ),
+    "a new leader forgets idempotency keys": ("lifecycle.cpp", "!board.launch_key.empty()", "false"),
+}
+
+
+def build_with(folder, name, right, wrong):
+    source = ROOT / "master/scheduler" / name
+    text = source.read_text()
+    assert text.count(right) == 1, f"{name} no longer has {right!r} once"
+    (folder / name).write_text(text.replace(right, wrong))
+    commands = json.loads((BUILD / "compile_commands.json").read_text())
+    [entry] = [entry for entry in commands if entry["file"] == str(source)]
+    compiler = shlex.split(entry["command"].partition(" -o ")[0])
+    subprocess.run([*compiler, "-w", "-c", folder / name, "-o", folder / "bug.o"], check=True)
+    steps = subprocess.check_output(["ninja", "-t", "commands", "-s", "simulation"], cwd=BUILD, text=True)
+    linking = steps.replace(" -o simulation ", f" {folder}/bug.o -o {folder}/simulation ")
+    subprocess.run(linking, shell=True, cwd=BUILD, check=True)
+    return folder / "simulation"
+
+
+def main():
+    missed = 0
+    for bug, edit in BUGS.items():
+        with tempfile.TemporaryDirectory() as folder:
+            result = subprocess.run(
+                [build_with(Path(folder), *edit), "0", "1000"], capture_output=True, text=True
+            )
+        print(f"{bug}\n  {result.stdout.splitlines()[0]}", flush=True)
+        missed += result.returncode != 1
+    return missed
+
+
+if __name__ == "__main__":
+    sys.exit(main())
