@@ -62,10 +62,11 @@ void settle_pool(const Call& call, const Allowance& allowance, BoardConfig& conf
 
 void settle_runtime(const Call& call, BoardConfig& config) {
   config.needs_container = !call.user().admin && !config.environment.empty();
+  if (!config.needs_container) return;
   std::vector<AgentPtr> agents = call.directory().agents();
   std::erase_if(agents, [&](const AgentPtr& agent) { return !agent->is_candidate_for(config); });
   const auto is_process = [](const AgentPtr& agent) { return agent->info.runtime == "process"; };
-  if (config.needs_container && !agents.empty() && std::ranges::all_of(agents, is_process)) {
+  if (!agents.empty() && std::ranges::all_of(agents, is_process)) {
     throw Error(Code::PermissionDenied,
                 "only an admin may set environment variables on agents with the process runtime");
   }

@@ -17,7 +17,7 @@ constexpr Duration kCallLimit = 15s;
 constexpr Duration kActivitySaveInterval = 15s;
 constexpr Duration kLeaseCheckInterval = 200ms;
 /// Between a follower's reads, however fast notices come.
-constexpr Duration kFollowerRest = 10ms;
+constexpr Duration kFollowerRest = 50ms;
 constexpr Duration kReconnectInterval = 250ms;
 
 Error unconfirmed() {

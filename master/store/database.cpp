@@ -39,6 +39,12 @@ void require_success(PGconn* connection, const PGresult* raw) {
   throw Error(Code::Unavailable, "the database is not available: {}", cause);
 }
 
+std::vector<const char*> pointers_to(const Strings& parameters) {
+  std::vector<const char*> values;
+  for (const std::string& parameter : parameters) values.push_back(parameter.c_str());
+  return values;
+}
+
 }  // namespace
 
 struct Connection::Result : std::unique_ptr<PGresult, decltype(&PQclear)> {
@@ -116,8 +122,7 @@ Connection::Result Connection::await_result(bool was_sent) {
 }
 
 Connection::Result Connection::run(const std::string& sql, const Strings& parameters, bool binary) {
-  std::vector<const char*> values;
-  for (const std::string& parameter : parameters) values.push_back(parameter.c_str());
+  const std::vector<const char*> values = pointers_to(parameters);
   return await_result(PQsendQueryParams(connection_.get(), sql.c_str(), static_cast<int>(values.size()),
                                         nullptr, values.data(), nullptr, nullptr, binary ? 1 : 0) == 1);
 }
@@ -142,6 +147,18 @@ std::vector<Json> Connection::query(const std::string& sql, const Strings& param
     rows[row] = Json::parse(PQgetvalue(result.get(), static_cast<int>(row), 0));
   }
   return rows;
+}
+
+int Connection::run_prepared(const std::string& name, std::string_view sql, const Strings& parameters) {
+  if (!contains(prepared_, name)) {
+    await_result(PQsendPrepare(connection_.get(), name.c_str(), std::string(sql).c_str(), 0, nullptr) == 1);
+    prepared_.push_back(name);
+  }
+  const std::vector<const char*> values = pointers_to(parameters);
+  return PQntuples(
+      await_result(PQsendQueryPrepared(connection_.get(), name.c_str(), static_cast<int>(values.size()),
+                                       values.data(), nullptr, nullptr, 0) == 1)
+          .get());
 }
 
 void Connection::execute(const std::string& sql) {

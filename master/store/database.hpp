@@ -43,6 +43,9 @@ class Connection {
   std::vector<Json> query(const std::string& sql, const Strings& parameters = {});
   /// For `text` and `bytea` columns, which come as their own bytes.
   std::vector<Strings> query_bytes(const std::string& sql, const Strings& parameters);
+  /// For a statement that costs more to plan than to run: it is planned once under that name. Returns how
+  /// many rows it gave.
+  int run_prepared(const std::string& name, std::string_view sql, const Strings& parameters);
   /// Runs several statements, which take no parameters.
   void execute(const std::string& sql);
   /// Notices, without a round trip, that the server has closed the connection.
@@ -66,6 +69,7 @@ class Connection {
   };
   std::unique_ptr<pg_conn, Closer> connection_;
   Patience patience_;
+  Strings prepared_;
 };
 
 /// Connections for any thread. It grows to the number of threads that use it at once.

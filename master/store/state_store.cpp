@@ -160,13 +160,15 @@ std::optional<std::int64_t> StateStore::take_lease(const Lease& seen, const Peer
       SELECT epoch FROM taken, pg_notify('tbhub_state', 'lease'))",
                                                      {unmoved[0], unmoved[1], parameter(self)});
   if (taken.empty()) return std::nullopt;
-  connection_->execute("UNLISTEN tbhub_state");
+  // A plan is kept, so it must not be one that suits only the tables of a new cluster.
+  connection_->execute(
+      "UNLISTEN tbhub_state; SET plan_cache_mode = force_generic_plan; SET enable_seqscan = off");
   return taken.front();
 }
 
 bool StateStore::commit(std::int64_t epoch, const Peer& self, const Changes& changes) {
   if (changes.empty())
-    return !connection_->query(std::string(kBeat), {std::to_string(epoch), parameter(self)}).empty();
+    return connection_->run_prepared("beat", kBeat, {std::to_string(epoch), parameter(self)}) == 1;
   Json agents = Json::array();
   Json tasks = Json::array();
   Json allocations = Json::array();
@@ -178,13 +180,11 @@ bool StateStore::commit(std::int64_t epoch, const Peer& self, const Changes& cha
   }
   for (const Allocation& allocation : changes.retired) allocations.push_back(row_of(allocation));
   for (const TaskLog& log : changes.logs) logs.push_back(row_of(log));
-  return !connection_
-              ->query(
-                  std::string(kCommit),
-                  {std::to_string(epoch), parameter(self), parameter(std::move(agents)),
-                   parameter(std::move(tasks)), parameter(std::move(allocations)), parameter(std::move(logs)),
-                   parameter(changes.deleted_boards), parameter(changes.deleted_agents)})
-              .empty();
+  return connection_->run_prepared(
+             "commit", kCommit,
+             {std::to_string(epoch), parameter(self), parameter(std::move(agents)),
+              parameter(std::move(tasks)), parameter(std::move(allocations)), parameter(std::move(logs)),
+              parameter(changes.deleted_boards), parameter(changes.deleted_agents)}) == 1;
 }
 
 }  // namespace tbhub::master

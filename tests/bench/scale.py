@@ -1,8 +1,9 @@
 """10,000 boards on 500 simulated agents beside 1,000 on 50, and then many real TensorBoards on one agent."""
 
+import asyncio
 import contextlib
-import http.client
 import json
+import re
 import subprocess
 import sys
 import tempfile
@@ -29,25 +30,24 @@ REAL_BOARDS = 50
 CYCLES = 1000
 
 
-def in_parallel(api, requests):
-    """Returns the bodies. Each client keeps its connection."""
+async def send_all(api, requests):
+    """Returns the bodies. A light client, as it shares the cores with what it measures."""
+    address = urlsplit(api.url)
+    waiting = iter(requests)
+    bodies = []
 
-    def send(share):
-        with contextlib.closing(
-            http.client.HTTPConnection(urlsplit(api.url).netloc, timeout=60)
-        ) as connection:
-            bodies = []
-            for method, path, body in share:
-                connection.request(method, path, body and json.dumps(body).encode(), api.headers)
-                response = connection.getresponse()
-                bodies.append(response.read())
-                assert response.status == 200, bodies[-1]
-            return bodies
+    async def client():
+        reader, writer = await asyncio.open_connection(address.hostname, address.port)
+        for line, body in waiting:
+            head = f"{line} HTTP/1.1\r\nAuthorization: Bearer {api.token}\r\nContent-Length: {len(body)}"
+            writer.write(f"{head}\r\n\r\n{body}".encode())
+            answer = await reader.readuntil(b"\r\n\r\n")
+            bodies.append(await reader.readexactly(int(re.search(rb"Content-Length: (\d+)", answer)[1])))
+            assert answer.startswith(b"HTTP/1.1 200"), bodies[-1]
+        writer.close()
 
-    with ThreadPoolExecutor(CLIENTS) as pool:
-        return [
-            body for share in pool.map(send, [requests[i::CLIENTS] for i in range(CLIENTS)]) for body in share
-        ]
+    await asyncio.gather(*(client() for _ in range(CLIENTS)))
+    return bodies
 
 
 def cpu_seconds(service):
@@ -86,17 +86,18 @@ def simulated_site(agents):
 def fill(cluster, count):
     """Returns the boards' IDs, and what each cost the leader."""
     master = cluster.master
-    launches = [("POST", "/api/v1/tensorboards", {"sources": [f"{cluster.logs}/{n}"]}) for n in range(count)]
+    bodies = [json.dumps({"sources": [f"{cluster.logs}/{number}"]}) for number in range(count)]
+    launches = [("POST /api/v1/tensorboards", body) for body in bodies]
     cpu, memory, began = cpu_seconds(master), megabytes(master), time.perf_counter()
-    ids = [json.loads(body)["tensorboard"]["id"] for body in in_parallel(cluster.api, launches)]
-    for board in ids[-CLIENTS:]:
-        Board(cluster.api, board).running()
+    ids = [json.loads(body)["tensorboard"]["id"] for body in asyncio.run(send_all(cluster.api, launches))]
+    assert Board(cluster.api, ids[-1]).view("data/runs").ok
     rate, launching = count / (time.perf_counter() - began), cpu_seconds(master) - cpu
     time.sleep(REST_SECONDS)
     resting = (cpu_seconds(master) - cpu - launching) / REST_SECONDS
     print(
-        f"{count:,} boards: {rate:,.0f} launches a second (target 500); at rest {megabytes(master):.0f} MB (200) and "
-        f"{resting:.1%} CPU (5%); the follower {megabytes(cluster.masters[1]):.0f} MB",
+        f"{count:,} boards: {rate:,.0f} launches a second (target 500); "
+        f"at rest {megabytes(master):.0f} MB (200) and {resting:.1%} CPU (5%); "
+        f"the follower {megabytes(cluster.masters[1]):.0f} MB",
         flush=True,
     )
     costs = {"CPU to launch": launching, "CPU at rest": resting, "memory": megabytes(master) - memory}
@@ -134,10 +135,11 @@ def time_restart(cluster, ids):
     cluster.master.wait()
     assert Board(cluster.api, ids[-1]).view("data/runs").ok
     serving = time.perf_counter() - began
-    in_parallel(cluster.api, [("GET", f"/proxy/{board}/data/runs", None) for board in ids])
+    asyncio.run(send_all(cluster.api, [(f"GET /proxy/{board}/data/runs", "") for board in ids]))
     print(
-        f"A lone master that was killed serves again in {serving:.2f} s (target 3), and has answered for each board "
-        f"by {time.perf_counter() - began:.1f} s; it has {megabytes(cluster.master):.0f} MB",
+        f"A lone master that was killed serves again in {serving:.2f} s (target 3), "
+        f"and has answered for each board by {time.perf_counter() - began:.1f} s; "
+        f"it has {megabytes(cluster.master):.0f} MB",
         flush=True,
     )
 
@@ -175,7 +177,7 @@ def measure_real():
         boards = [cluster.api.launch(run) for run in runs]
         assert [board.scalars(".") for board in boards] == [[number] for number in range(REAL_BOARDS)]
         print(
-            f"{REAL_BOARDS} TensorBoards serve after {time.perf_counter() - began:.0f} s: {footprint(cluster)}",
+            f"{REAL_BOARDS} boards serve after {time.perf_counter() - began:.0f} s: {footprint(cluster)}",
             flush=True,
         )
         for board in boards:

@@ -1,4 +1,7 @@
-"""Agents that speak the real protocol and run nothing. Arguments: how many, their address, and the masters' URLs."""
+"""Agents that speak the real protocol and run nothing.
+
+Usage: simulated_agents.py COUNT OWN_ADDRESS MASTER_URL...
+"""
 
 import asyncio
 import contextlib
