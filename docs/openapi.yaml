@@ -28,7 +28,7 @@ paths:
   /readyz:
     get:
       x-access: open
-      summary: Whether the master can reach its database and is not stopping; 503 if not
+      summary: Whether the master can reach its database and the leader, and is not stopping; 503 if not
       security: []
       responses:
         "200":
@@ -731,6 +731,7 @@ paths:
       parameters:
         - {name: sort, in: query, description: "id, name, state, steps, hparams.NAME or metrics.NAME.", schema: *text}
         - *orderBy
+        - {name: metricNames, in: query, description: Also name the metrics of all its trials., schema: *flag}
         - {name: curve, in: query, description: A metric whose outline each trial gets., schema: *text}
         - *offset
         - *limit
@@ -744,6 +745,7 @@ paths:
                 additionalProperties: false
                 required: [trials, pagination]
                 properties:
+                  metricNames: *texts
                   trials: {type: array, items: &trial {$ref: "#/components/schemas/Trial"}}
                   pagination: *pagination
         default: *error
@@ -1295,6 +1297,11 @@ paths:
         "200": {description: The page, content: {text/html: {}}}
         "303": {description: To the login page or onward from it}
         default: *error
+  /ui:
+    get:
+      x-access: user
+      summary: The same
+      responses: *page
   /ui/{path}:
     parameters: [*path]
     get:

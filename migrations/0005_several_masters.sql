@@ -13,9 +13,7 @@ INSERT INTO lease DEFAULT VALUES;
 
 ALTER TABLE agents ADD COLUMN reachable boolean NOT NULL DEFAULT false;
 ALTER TABLE allocations ADD COLUMN hands_over boolean NOT NULL DEFAULT false;
-ALTER TABLE tasks
-    ADD COLUMN launch_key text NOT NULL DEFAULT '',
-    ADD COLUMN launch_digest text NOT NULL DEFAULT '';
+ALTER TABLE tasks ADD COLUMN launch_keys jsonb NOT NULL DEFAULT '[]';
 CREATE INDEX ON task_logs USING brin (time);
 
 -- A user is saved whole, so a save from an older copy must fail.

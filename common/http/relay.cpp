@@ -100,8 +100,17 @@ class Relaying {
   ~Relaying() { connection_.relay = nullptr; }
 
   Task<RelayResult> run() {
+    // A kept connection may have been closed meanwhile. A safe request is simply sent again;
+    // for any other, look first.
+    const bool repeatable = parser_.is_done() && (request_.method == "GET" || request_.method == "HEAD");
+    const bool kept = address_.socket_path.empty() && connection_.loop.take_idle(address_, upstream_) &&
+                      (repeatable || !has_hung_up(upstream_));
+    // Before any more of the body is read, so that a request of any size can still go elsewhere.
     ErrorCode error;
-    if (!parser_.is_done()) error = co_await grant_continue(connection_, parser_, request_);
+    if (!kept) error = co_await connect();
+    if (error && plan_.retry && may_pass(error)) co_return RelayResult{.may_retry = true};
+
+    if (!error && !parser_.is_done()) error = co_await grant_continue(connection_, parser_, request_);
     std::string_view body = request_.body;
     if (!error && !parser_.is_done()) error = parser_.parse_body(connection_.from_client, body);
     if (error) co_return failure(error);
@@ -110,14 +119,10 @@ class Relaying {
     head += "\r\n";
     const Frame first(std::move(head), body, parser_.chunked(), parser_.is_done());
 
-    // A kept connection may have been closed meanwhile. A safe request is simply sent again;
-    // for any other, look first.
-    const bool repeatable = parser_.is_done() && (request_.method == "GET" || request_.method == "HEAD");
-    const bool kept = address_.socket_path.empty() && connection_.loop.take_idle(address_, upstream_) &&
-                      (repeatable || !has_hung_up(upstream_));
-    error = co_await exchange_heads(first, kept);
+    error = co_await exchange_heads(first);
     if (error && kept && repeatable && !response_->got_some() && error != asio::error::operation_aborted) {
-      error = co_await exchange_heads(first, false);
+      error = co_await connect();
+      if (!error) error = co_await exchange_heads(first);
     }
 
     RelayResult result;
@@ -142,11 +147,11 @@ class Relaying {
   [[nodiscard]] bool deserves_retry(const ErrorCode& error) const {
     const bool is_repeatable = plan_.retry->is_repeatable;
     // A unix socket is reset only over what was never read.
-    const bool was_read =
-        was_sent_ && (address_.socket_path.empty() || error != asio::error::connection_reset);
+    const bool was_read = address_.socket_path.empty() || error != asio::error::connection_reset;
     if (error) return may_pass(error) && !response_->got_some() && (is_repeatable || !was_read);
     return response_->status == 503 &&
-           ((plan_.to_peer && is_repeatable) || !response_->headers.get(kUntouchedHeader).empty());
+           ((is_repeatable && !response_->headers.get(kUnsettledHeader).empty()) ||
+            !response_->headers.get(kUntouchedHeader).empty());
   }
 
   RelayResult failure(const ErrorCode& error) const {
@@ -176,25 +181,25 @@ class Relaying {
     if (plan_.activity) plan_.activity->store(time, std::memory_order_relaxed);
   }
 
-  Task<ErrorCode> exchange_heads(const Frame& first, bool connected) {
+  Task<ErrorCode> connect() {
+    close(upstream_);
+    connection_.awaiting_upstream = true;
+    note_progress(kConnectLimit);
+    const ErrorCode error = co_await upstream_.connect(address_);
+    if (!error && address_.socket_path.empty()) {
+      setsockopt(upstream_.next_layer().native_handle(), IPPROTO_TCP, TCP_USER_TIMEOUT, &kUnacknowledgedMs,
+                 sizeof kUnacknowledgedMs);
+    }
+    co_return error;
+  }
+
+  Task<ErrorCode> exchange_heads(const Frame& first) {
     connection_.awaiting_upstream = true;
     ReadBuffer& buffer = connection_.from_upstream;
     buffer.consume(buffer.unread().size());
     response_.emplace();
-    ErrorCode error;
-    if (!connected) {
-      close(upstream_);
-      connection_.moved_at = now();
-      connection_.allow(kConnectLimit);
-      error = co_await upstream_.connect(address_);
-      if (!error && address_.socket_path.empty()) {
-        setsockopt(upstream_.next_layer().native_handle(), IPPROTO_TCP, TCP_USER_TIMEOUT, &kUnacknowledgedMs,
-                   sizeof kUnacknowledgedMs);
-      }
-    }
-    was_sent_ = was_sent_ || !error;
     note_progress(kStallLimit);
-    if (!error) error = co_await first.write_to(upstream_);
+    ErrorCode error = co_await first.write_to(upstream_);
     // The rest of the body flows while we listen, because a server may answer before it has read it all.
     if (!error && !parser_.is_done()) upload_.emplace(client_.get_executor(), upload());
     while (!error) {
@@ -332,7 +337,6 @@ class Relaying {
   const Address& address_;
   bool wants_upgrade_;
   bool can_retry_;
-  bool was_sent_ = false;
   std::optional<ResponseParser> response_;
   std::optional<Sidecar> upload_;
   ErrorCode upload_error_;

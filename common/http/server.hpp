@@ -46,6 +46,8 @@ struct Capture {
 /// Marks a response whose sender has done nothing with the request, so that another may be tried.
 constexpr std::string_view kUntouchedHeader = "Tbhub-Untouched";
 Response untouched(const Error& why);
+/// The same if it may have done something.
+constexpr std::string_view kUnsettledHeader = "Tbhub-Unsettled";
 
 /// If the upstream fails before it has answered, the router is asked again. That takes a request whose body
 /// is small enough to be kept.
@@ -71,7 +73,7 @@ struct Relay {
   /// Added to the response. They outlive the server.
   const Headers* response_headers = nullptr;
   std::optional<Retry> retry;
-  /// The upstream is a server like this one. Its headers all stay, and its 503 counts as a failure.
+  /// The upstream is a server like this one. Its headers all stay.
   bool to_peer = false;
 };
 

@@ -38,7 +38,9 @@ http::Action Links::accept(const http::Request& request) {
   // does not let one agent pose as another.
   if (!authenticate(request)) {
     if (!secrets_equal(digest(request.bearer_token()), digest(agent_token_))) {
-      throw Error(Code::Unauthenticated, "wrong agent token; security.agent_token must match the master's");
+      throw Error(Code::Unauthenticated,
+                  "wrong agent token; security.agent_token must match the master's, which must be set if "
+                  "there are several");
     }
     if (control_.directory().agent(id)) {
       throw Error(

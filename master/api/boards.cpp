@@ -8,7 +8,7 @@
 #include "master/api/selection.hpp"
 #include "master/model/launch.hpp"
 #include "master/model/stored_json.hpp"
-#include "master/proxy/forwarder.hpp"
+#include "master/store/task_history.hpp"
 
 namespace tbhub::master::api {
 namespace {
@@ -117,8 +117,8 @@ http::Response launch_board(const Call& call) {
   });
   board.fingerprint = fingerprint_of(board);
   if (const std::string_view key = call.request.headers.get(kIdempotencyHeader); !key.empty()) {
-    board.launch_key = digest(fmt::format("{} {}", board.owner_id, key));
-    board.launch_digest = digest(dump_json(body.to_json()));
+    board.launch_keys = {
+        {digest(fmt::format("{} {}", board.owner_id, key)), digest(dump_json(body.to_json()))}};
   }
 
   Findings findings = locate_allowed(call, board);
@@ -162,6 +162,7 @@ http::Response set_priority(const Call& call) {
 
 http::Response delete_board(const Call& call) {
   const BoardPtr board = call.board();
+  TaskHistory(call.master.database).clear_logs({board->id});
   call.master.control.call(event::Delete{board->id});
   call.audit("board.delete", label_of(*board));
   return empty_reply();

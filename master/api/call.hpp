@@ -8,6 +8,7 @@
 #include "master/config/config.hpp"
 #include "master/model/allowance.hpp"
 #include "master/proxy/assets.hpp"
+#include "master/proxy/forwarder.hpp"
 
 namespace tbhub::master::api {
 
@@ -27,6 +28,7 @@ struct Services {
   Assets& assets;
   ConnectionPool& database;
   WorkerPool& workers;
+  const Forwarder& forwarder;
   std::atomic<bool> is_stopping = false;
 };
 

@@ -17,6 +17,8 @@ http::Response get_health(const Call& /*call*/) { return reply({{"status", "ok"}
 
 http::Response get_readiness(const Call& call) {
   if (call.master.is_stopping) throw Error(Code::Unavailable, "the master is stopping");
+  if (call.master.forwarder.is_stranded())
+    throw Error(Code::Unavailable, "the leading master cannot be reached");
   try {
     call.master.database.query("SELECT 1");
   } catch (const Error&) {

@@ -119,7 +119,13 @@ http::Response list_trials(const Call& call) {
   Json list = Json::array();
   for (const Trial& trial : found.rows) list.push_back(trial_object(call, experiment, trial));
   if (const std::string metric = query.get("curve"); !metric.empty()) add_curves(call, metric, list);
-  return reply({{"trials", list}, {"pagination", Page(query, found.total).pagination()}});
+  Json body{{"trials", list}, {"pagination", Page(query, found.total).pagination()}};
+  if (query.flag("metricNames")) {
+    Json& names = body["metricNames"] = Json::array();
+    for (const std::string& tag : MetricStore(call.master.database).tags(experiment.id))
+      names.push_back(tag.substr(kMetricPrefix.size()));
+  }
+  return reply(body);
 }
 
 http::Response delete_event_files(const Call& call) {

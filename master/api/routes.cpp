@@ -92,6 +92,7 @@ const std::vector<Route>& routes() {
       {"GET", "/api/v1/audit", Admin, Worker, list_audit_entries},
 
       {"GET", "/", User, Inline, show_application},
+      {"GET", "/ui", User, Inline, show_application},
       {"GET", "/ui/{path}", User, Inline, show_application},
       {"GET", "/det/interactive/{path}", Open, Inline, redirect_to_board},
       {"GET", "/login", Open, Worker, show_login_page},

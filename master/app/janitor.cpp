@@ -10,6 +10,7 @@ namespace {
 
 constexpr Duration kShortestInterval = 1s;
 constexpr Duration kLongestInterval = 10min;
+constexpr std::size_t kBoardsAtOnce = 200;
 
 struct Chore {
   /// Zero means for ever.
@@ -17,6 +18,17 @@ struct Chore {
   /// Deletes some of what is older, and returns whether there may be more.
   std::function<bool(Time before)> prune;
 };
+
+bool prune_boards(const Policy& policy, ConnectionPool& database, Control& control, Time before) {
+  Strings dead;
+  for (const BoardPtr& board : control.directory().boards()) {
+    if (dead.size() < kBoardsAtOnce && policy.was_dead_before(*board, before)) dead.push_back(board->id);
+  }
+  if (dead.empty()) return false;
+  TaskHistory(database).clear_logs(dead);
+  control.call(event::Prune{dead, before});
+  return true;
+}
 
 }  // namespace
 
@@ -26,7 +38,7 @@ std::jthread start_janitor(const Config& config, Credentials& credentials, Conne
       {config.audit_retention, [&database](Time before) { return AuditStore(database).prune(before); }},
       {config.log_retention, [&database](Time before) { return TaskHistory(database).prune(before); }},
       {config.dead_board_retention,
-       [&control](Time before) { return control.call(event::Prune{before}).has_more; }}};
+       [&](Time before) { return prune_boards(config.policy, database, control, before); }}};
   std::erase_if(chores, [](const Chore& chore) { return chore.retention == 0s; });
   Duration interval = kLongestInterval;
   for (const Chore& chore : chores) interval = std::clamp(chore.retention, kShortestInterval, interval);

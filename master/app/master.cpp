@@ -65,6 +65,24 @@ struct Master::Parts {
   Parts(const Parts&) = delete;
   ~Parts() { control.stop(); }  // before the links, which it calls
 
+  http::Action answer(http::Request& request) {
+    try {
+      http::Action action = route(request);
+      if (auto* response = std::get_if<http::Response>(&action))
+        return forwarder.marked(std::move(*response));
+      if (auto* handle = std::get_if<http::Handle>(&action)) {
+        handle->run = [this, run = std::move(handle->run)](http::Request whole,
+                                                           const http::Respond& respond) {
+          run(std::move(whole),
+              [this, respond](http::Response response) { respond(forwarder.marked(std::move(response))); });
+        };
+      }
+      return action;
+    } catch (const Error& error) {
+      return forwarder.marked(http::error_response(error));
+    }
+  }
+
   http::Action route(http::Request& request) {
     if (!forwarder.receive(request))
       return http::untouched(Error(Code::Unavailable, "this master does not lead; try again shortly"));
@@ -76,7 +94,9 @@ struct Master::Parts {
     if (standing.is_in_doubt(request.received_at) && now() < request.received_at + kDoubtLimit)
       return http::Hold{now() + 10ms};
     if (standing.epoch() == 0) {
-      if (std::optional<http::Relay> relay = proxy.route_directly(request, label)) return std::move(*relay);
+      if (forwarder.knows_best()) {
+        if (std::optional<http::Relay> relay = proxy.route_directly(request, label)) return std::move(*relay);
+      }
       if (std::optional<http::Action> action = forwarder.route(request)) return std::move(*action);
     }
     if (label.empty())
@@ -102,6 +122,7 @@ struct Master::Parts {
   StateStore store{config.db};
   std::string cluster_id = store.cluster_id();
   Standing standing;
+  Forwarder forwarder{standing, peer_secret};
   ConnectionPool database{config.db, [this] { return standing.has_database(); }};
   Accounts accounts{database};
   Credentials credentials{database, accounts, config.max_share_lifetime};
@@ -119,12 +140,12 @@ struct Master::Parts {
   Refresher refresher{links, control.directory()};
   Assets assets;
   WorkerPool workers{kApiThreads, kMaxWaitingCalls};
-  api::Services services{config,   cluster_id, random_uuid(), control,   accounts, credentials, throttles,
-                         provider, links,      *locator,      refresher, assets,   database,    workers};
+  api::Services services{config,      cluster_id, random_uuid(), control, accounts,
+                         credentials, throttles,  provider,      links,   *locator,
+                         refresher,   assets,     database,      workers, forwarder};
   api::Dispatcher dispatcher{services};
   Doorway doorway{config.site, credentials, control.directory()};
   Proxy proxy{control, doorway, config.site, config.policy, refresher, assets};
-  Forwarder forwarder{standing, peer_secret};
   std::jthread janitor = start_janitor(config, credentials, database, control);
 };
 
@@ -140,7 +161,7 @@ Master::Master(Config config) : parts_(std::make_unique<Parts>(std::move(config)
                         const protocol::MasterMessage& message) { parts.links.send(agent_id, message); },
        .stepped_down = [&parts] { parts.links.close_all(); }});
   found_organisation(parts.config, parts.accounts);
-  parts.server.start([&parts](http::Request& request) { return parts.route(request); });
+  parts.server.start([&parts](http::Request& request) { return parts.answer(request); });
   log::info("the master listens on port {} of {}", port(),
             parts.config.listen.host.empty() ? "every address" : parts.config.listen.host);
 }

@@ -140,7 +140,7 @@ Person IdentityProvider::identify(const std::string& code, const std::string& se
       provider.contains("userinfo_endpoint")) {
     Json more = ask(config_, provider.at("userinfo_endpoint"),
                     {.headers = {{"Authorization", "Bearer " + tokens.value("access_token", "")}}});
-    if (more.value("sub", "") != claims.at("sub"))
+    if (claims.at("sub") != more.value("sub", Json()))
       throw Error(Code::PermissionDenied, "the identity provider named two different people");
     more.update(claims);
     claims = std::move(more);

@@ -19,6 +19,8 @@ constexpr Duration kLeaseCheckInterval = 200ms;
 /// Between a follower's reads, however fast notices come.
 constexpr Duration kFollowerRest = 50ms;
 constexpr Duration kReconnectInterval = 250ms;
+/// For a database that can be read but keeps failing, as with a full disk.
+constexpr Duration kReloadInterval = 2s;
 
 Error unconfirmed() {
   return {Code::Unavailable, "the database did not confirm the change; see if it took effect, or try again"};
@@ -81,8 +83,10 @@ Receipt Control::call(event::Event event) {
 void Control::run(const std::stop_token& stop) {
   Time failed_at;
   for (bool is_in_step = true; !stop.stop_requested(); is_in_step = false) {
+    Duration rest = kReconnectInterval;
     try {
       if (!is_in_step) replica_.start_over();
+      rest = kReloadInterval;
       if (const std::optional<std::int64_t> epoch = follow(stop)) lead(*epoch, stop);
       step_down();
     } catch (const Error& error) {
@@ -95,7 +99,7 @@ void Control::run(const std::stop_token& stop) {
         continue;
       }
       if (standing_.note_failure()) log::error("{}; open boards keep serving", error.what());
-      pause(stop, kReconnectInterval);
+      pause(stop, rest);
     }
   }
 }

@@ -128,6 +128,13 @@ struct Allocation {
 /// The task ID at the front of an allocation's ID.
 std::string task_of(std::string_view allocation_id);
 
+/// Digests of an `Idempotency-Key` with its user, and of the body that it came with.
+struct LaunchKey {
+  std::string key;
+  std::string body;
+  bool reused = false;
+};
+
 struct Board {
   std::string id;
   std::string name;
@@ -138,9 +145,8 @@ struct Board {
   BoardConfig config;
   /// Equal for launches that ask for the same thing.
   std::string fingerprint;
-  /// Digests of the launch's `Idempotency-Key`, if it had one, and of its body.
-  std::string launch_key;
-  std::string launch_digest;
+  /// Of the launch that made it and the latest that reused it, where they had one.
+  std::vector<LaunchKey> launch_keys;
   Time created_at;
   Time last_activity;
   /// `None` while it is meant to run, and `Idle` while it sleeps.

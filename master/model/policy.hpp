@@ -87,6 +87,9 @@ struct Policy {
   [[nodiscard]] protocol::AllocationSpec container_for(const Board& board) const;
   /// What placement counts for a limit: the default's share of it.
   [[nodiscard]] std::int64_t memory_reservation(std::int64_t limit) const;
+  [[nodiscard]] bool was_dead_before(const Board& board, Time time) const {
+    return board.ended_at && *board.ended_at < time && !is_asleep(board);
+  }
   /// Whether a request would start it.
   [[nodiscard]] bool is_asleep(const Board& board) const {
     return wake_on_request && board.exit_reason == ExitReason::Idle;

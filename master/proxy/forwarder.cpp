@@ -1,6 +1,9 @@
 #include "master/proxy/forwarder.hpp"
 
 #include "common/base/crypto.hpp"
+#include "common/base/log.hpp"
+#include "common/base/pause.hpp"
+#include "common/http/client.hpp"
 #include "master/proxy/visit.hpp"
 
 namespace tbhub::master {
@@ -13,6 +16,27 @@ constexpr std::string_view kClientHeader = "Tbhub-Peer-Client";
 constexpr Duration kLeaderWait = 15s;
 constexpr Duration kSuccessorWait = 1500ms;
 constexpr Duration kLookAgainInterval = 25ms;
+
+constexpr Duration kProbeInterval = 500ms;
+constexpr Duration kProbeLimit = 2s;
+
+http::Address address_of(const Peer& peer) {
+  return {.host = peer.host,
+          .port = peer.port,
+          .tls = !peer.fingerprint.empty(),
+          .trust = {.fingerprint = peer.fingerprint}};
+}
+
+/// Empty if it answers, as the leader.
+std::string trouble_reaching(const Peer& leader, const std::stop_token& stop) {
+  try {
+    const http::Request probe{.target = "/healthz", .headers = {{std::string(kSecretHeader), leader.secret}}};
+    const bool leads = http::fetch(address_of(leader), probe, {kProbeLimit, stop}).status == 200;
+    return leads ? "" : fmt::format("what answers at {} is not the leader", address_of(leader).url());
+  } catch (const Error& error) {
+    return error.what();
+  }
+}
 
 bool is_launch(const http::Request& request) {
   return request.method == "POST" && request.path() == "/api/v1/tensorboards";
@@ -33,6 +57,33 @@ bool is_repeatable(const http::Request& request) {
 
 }  // namespace
 
+Forwarder::Forwarder(const Standing& standing, std::string own_secret)
+    : standing_(standing),
+      secret_(std::move(own_secret)),
+      watcher_([this](const std::stop_token& stop) { watch_leader(stop); }) {}
+
+void Forwarder::watch_leader(const std::stop_token& stop) {
+  std::shared_ptr<const Peer> watched;
+  for (Time untroubled_at; pause(stop, kProbeInterval);) {
+    const std::shared_ptr<const Peer> leader = standing_.leader();
+    const std::string trouble = leader ? trouble_reaching(*leader, stop) : "";
+    reaches_leader_ = leader && trouble.empty();
+    if (std::exchange(watched, leader) != leader || trouble.empty() || !standing_.has_database())
+      untroubled_at = now();
+    // One that has died would have been replaced by now.
+    const bool is_stranded = now() - untroubled_at > kLeaseTime + kBeatInterval;
+    if (!is_stranded_.exchange(is_stranded) && is_stranded)
+      log::error("cannot reach the leading master: {}; if that is the wrong address, set its advertised_host",
+                 trouble);
+  }
+}
+
+http::Response Forwarder::marked(http::Response response) const {
+  if (response.status == 503 && (standing_.epoch() == 0 || !standing_.has_database()))
+    response.headers.add(http::kUnsettledHeader, "true");
+  return response;
+}
+
 bool Forwarder::receive(http::Request& request) const {
   const std::string_view secret = request.headers.get(kSecretHeader);
   if (secret.empty()) return true;
@@ -48,10 +99,9 @@ bool Forwarder::receive(http::Request& request) const {
 
 std::optional<http::Action> Forwarder::route(http::Request& request) const {
   const Time time = now();
-  const bool has_database = standing_.has_database();
   const std::shared_ptr<const Peer> leader = standing_.leader();
   // Without the database, no new leader would be heard of.
-  if (!has_database && (!leader || request.failed_at)) return std::nullopt;
+  if (standing_.has_database() ? leader && is_stranded_ : !reaches_leader_) return std::nullopt;
   if (leader && time < request.failed_at.value_or(time) + kLeaderWait) return relay_to(leader, request);
   if (resigned_at_.load() < time - kSuccessorWait) throw master_busy();
   if (time < request.failed_at.value_or(request.received_at) + kLeaderWait)
@@ -62,20 +112,15 @@ std::optional<http::Action> Forwarder::route(http::Request& request) const {
 http::Relay Forwarder::relay_to(const std::shared_ptr<const Peer>& leader, http::Request& request) const {
   if (is_launch(request) && request.headers.get(kIdempotencyHeader).empty())
     request.headers.add(kIdempotencyHeader, random_uuid());
-  http::Retry retry{request.target, request.headers, is_repeatable(request), [this, leader, began = now()] {
+  http::Retry retry{request.target, request.headers, is_repeatable(request), [this, leader] {
                       const std::shared_ptr<const Peer> latest = standing_.leader();
-                      // Without the database, only a request's age can tell of a leader that is cut off.
-                      return !latest || latest->secret != leader->secret ||
-                             (!standing_.has_database() && now() - began > kSuccessorWait);
+                      return !latest || latest->secret != leader->secret || is_stranded_ ||
+                             (!standing_.has_database() && !reaches_leader_);
                     }};
   request.headers.set(kSecretHeader, leader->secret);
   request.headers.set(kClientHeader,
                       fmt::format("{} {}", request.secure ? "https" : "http", request.peer_address));
-  return {.upstream = std::make_shared<http::Upstream>(
-              http::Upstream{.address = {.host = leader->host,
-                                         .port = leader->port,
-                                         .tls = !leader->fingerprint.empty(),
-                                         .trust = {.fingerprint = leader->fingerprint}}}),
+  return {.upstream = std::make_shared<http::Upstream>(http::Upstream{address_of(*leader)}),
           .retry = std::move(retry),
           .to_peer = true};
 }

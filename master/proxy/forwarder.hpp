@@ -1,5 +1,7 @@
 #pragma once
 
+#include <thread>
+
 #include "common/http/server.hpp"
 #include "master/control/standing.hpp"
 
@@ -10,22 +12,36 @@ constexpr std::string_view kIdempotencyHeader = "Idempotency-Key";
 /// Takes a follower's requests to the leader, and holds them while that is being replaced.
 class Forwarder {
  public:
-  Forwarder(const Standing& standing, std::string own_secret)
-      : standing_(standing), secret_(std::move(own_secret)) {}
+  Forwarder(const Standing& standing, std::string own_secret);
+
+  // In the leader.
 
   /// Gives a forwarded request its client's address. False if it was meant for a leader that this is not.
   bool receive(http::Request& request) const;
+  /// Marks a refusal that comes of losing the lead, so that a follower tries the next leader.
+  [[nodiscard]] http::Response marked(http::Response response) const;
+
+  // In a follower.
+
+  /// Whether this master's knowledge is as good as any that it can get.
+  [[nodiscard]] bool knows_best() const { return standing_.has_database() || !reaches_leader_; }
   /// Nothing if there is no leader to wait for, and this master must do what it can alone.
   std::optional<http::Action> route(http::Request& request) const;
+  /// A leader has gone on leading for a while, but cannot be reached from here.
+  [[nodiscard]] bool is_stranded() const { return is_stranded_; }
   /// From then on it waits only briefly for a leader.
   void note_resigned() { resigned_at_ = now(); }
 
  private:
   [[nodiscard]] http::Relay relay_to(const std::shared_ptr<const Peer>& leader, http::Request& request) const;
+  void watch_leader(const std::stop_token& stop);
 
   const Standing& standing_;
   std::string secret_;
+  std::atomic<bool> reaches_leader_ = false;
+  std::atomic<bool> is_stranded_ = false;
   std::atomic<Time> resigned_at_ = Time::max();
+  std::jthread watcher_;
 };
 
 }  // namespace tbhub::master

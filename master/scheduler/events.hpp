@@ -31,8 +31,9 @@ struct Delete {
   std::string board_id;
 };
 
-/// Deletes some of the boards that had ended before then, and that no request would wake.
+/// Deletes those of the boards that have been dead since before then.
 struct Prune {
+  Strings board_ids;
   Time before;
 };
 

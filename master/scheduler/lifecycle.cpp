@@ -22,7 +22,7 @@ std::string_view first_line(std::string_view text) { return text.substr(0, text.
 
 void Step::index(Board& board) {
   state_.boards_by_fingerprint.emplace(board.fingerprint, board.id);
-  if (!board.launch_key.empty()) state_.boards_by_launch_key[board.launch_key] = board.id;
+  for (const LaunchKey& one : board.launch_keys) state_.boards_by_launch_key[one.key] = board.id;
   if (const UserPtr owner = state_.organisation->user(board.owner_id)) board.owner_name = owner->name;
   set_live(board, board.exit_reason == ExitReason::None);
   for (const Allocation& allocation : board.allocations) {

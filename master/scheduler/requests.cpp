@@ -9,7 +9,7 @@ namespace tbhub::master::scheduler {
 
 namespace {
 
-constexpr std::size_t kMaxPrunedAtOnce = 500;
+constexpr std::size_t kMaxLaunchKeys = 20;
 
 void relocate(Board& board, const Locations& locations) {
   for (Source& source : board.sources) {
@@ -32,21 +32,33 @@ Board& Step::board_for_user(const std::string& id) {
   return *board;
 }
 
-bool Step::is_repeat(const Board& wanted) {
-  const auto found = state_.boards_by_launch_key.find(wanted.launch_key);
+bool Step::is_repeat(const LaunchKey& asked) {
+  const auto found = state_.boards_by_launch_key.find(asked.key);
   if (found == state_.boards_by_launch_key.end()) return false;
   const Board& board = state_.boards.at(found->second);
-  if (board.launch_digest != wanted.launch_digest) {
+  const LaunchKey& known = *std::ranges::find(board.launch_keys, asked.key, &LaunchKey::key);
+  if (known.body != asked.body) {
     throw Error(Code::AlreadyExists,
                 "this Idempotency-Key has launched {} from another request; use a new key", board.name);
   }
-  receipt = {.board_id = board.id};
+  receipt = {.board_id = board.id, .reused = known.reused};
   return true;
+}
+
+void Step::note_reuse(Board& board, const LaunchKey& asked) {
+  std::vector<LaunchKey>& keys = board.launch_keys;
+  if (keys.size() == kMaxLaunchKeys) {
+    state_.boards_by_launch_key.erase(keys[1].key);
+    keys.erase(keys.begin() + 1);
+  }
+  keys.push_back({asked.key, asked.body, true});
+  state_.boards_by_launch_key[asked.key] = board.id;
+  outcome_.changed_boards.insert(board.id);
 }
 
 void Step::on(event::Launch& launch) {
   Board& wanted = launch.board;
-  if (is_repeat(wanted)) return;
+  if (!wanted.launch_keys.empty() && is_repeat(wanted.launch_keys.front())) return;
   allowance_of(wanted).require_board(wanted.sources, wanted.config);
 
   Board* same = nullptr;
@@ -68,6 +80,7 @@ void Step::on(event::Launch& launch) {
       same->sources = std::move(wanted.sources);
       start_afresh(*same, "Started again by " + wanted.owner_name);
     }
+    for (const LaunchKey& asked : wanted.launch_keys) note_reuse(*same, asked);
     return;
   }
 
@@ -75,7 +88,7 @@ void Step::on(event::Launch& launch) {
   wanted.created_at = wanted.last_activity = now_;
   Board& board = state_.boards.emplace(wanted.id, std::move(wanted)).first->second;
   state_.boards_by_fingerprint.emplace(board.fingerprint, board.id);
-  if (!board.launch_key.empty()) state_.boards_by_launch_key[board.launch_key] = board.id;
+  for (const LaunchKey& one : board.launch_keys) state_.boards_by_launch_key[one.key] = board.id;
   start_afresh(board, "Launched by " + board.owner_name);
   receipt = {.board_id = board.id};
 }
@@ -108,7 +121,7 @@ void Step::on(const event::Delete& deletion) {
     if (allocation.holds_slot()) free_slot(allocation);
   }
   forget_fingerprint(board);
-  state_.boards_by_launch_key.erase(board.launch_key);
+  for (const LaunchKey& one : board.launch_keys) state_.boards_by_launch_key.erase(one.key);
   boards_to_explain_.erase(board.id);
   set_live(board, false);
   outcome_.changed_boards.insert(board.id);
@@ -116,13 +129,10 @@ void Step::on(const event::Delete& deletion) {
 }
 
 void Step::on(const event::Prune& prune) {
-  Strings dead;
-  for (const auto& [id, board] : state_.boards) {
-    if (board.ended_at && *board.ended_at < prune.before && !policy_.is_asleep(board)) dead.push_back(id);
-    if (dead.size() == kMaxPrunedAtOnce) break;
+  for (const std::string& id : prune.board_ids) {
+    const Board* board = find_board(id);
+    if (board != nullptr && policy_.was_dead_before(*board, prune.before)) on(event::Delete{id});
   }
-  for (const std::string& id : dead) on(event::Delete{id});
-  receipt = {.has_more = dead.size() == kMaxPrunedAtOnce};
 }
 
 void Step::on(const event::SetPriority& change) {

@@ -60,8 +60,6 @@ struct Outcome {
 struct Receipt {
   std::string board_id;
   bool reused = false;
-  /// A `Prune` has left some for the next.
-  bool has_more = false;
   /// How many lines the board's log had before the event.
   std::int64_t log_offset = 0;
 };

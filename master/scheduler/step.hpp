@@ -57,7 +57,8 @@ class Step {
   Board& board_for_user(const std::string& id);
   Board* find_board(const std::string& id);
   /// Whether the launch has been made before. It throws if its key was used for another.
-  bool is_repeat(const Board& wanted);
+  bool is_repeat(const LaunchKey& asked);
+  void note_reuse(Board& board, const LaunchKey& asked);
   void forget_fingerprint(const Board& board);
   void move_to_its_logs(Board& board);
 

@@ -63,6 +63,7 @@ Connection::Connection(const DatabaseConfig& config, Patience patience) : patien
                                                                   {"sslrootcert", config.ssl_root_cert},
                                                                   {"application_name", "tbhub"},
                                                                   {"client_encoding", "UTF8"},
+                                                                  {"target_session_attrs", "read-write"},
                                                                   {"connect_timeout", "3"},
                                                                   {"tcp_user_timeout", "10000"},
                                                                   {"keepalives_idle", "5"},

@@ -33,7 +33,7 @@ constexpr std::string_view kCommit = R"(
       last_activity = excluded.last_activity, exit_reason = excluded.exit_reason, exit_message = excluded.exit_message,
       ended_at = excluded.ended_at, crashes = excluded.crashes,
       raised_memory = excluded.raised_memory, log_count = excluded.log_count,
-      runtime_us = excluded.runtime_us
+      runtime_us = excluded.runtime_us, launch_keys = excluded.launch_keys
     RETURNING id
   ), saved_allocations AS (
     INSERT INTO allocations SELECT r.* FROM fence, jsonb_populate_recordset(NULL::allocations, $5) r
@@ -58,9 +58,8 @@ constexpr std::string_view kBeat = R"(
   UPDATE lease SET beat = beat + 1, holder = $2 WHERE epoch = $1
   RETURNING to_jsonb(set_config('synchronous_commit', 'off', true)))";
 
-constexpr std::string_view kHolder =
-    "FROM pg_stat_get_activity(backend_pid) a WHERE a.pid = backend_pid AND a.backend_start = "
-    "lease.backend_start";
+constexpr std::string_view kHolder = "FROM pg_stat_get_activity(backend_pid) a WHERE a.pid = backend_pid";
+constexpr std::string_view kSameStart = "a.backend_start = lease.backend_start";
 
 }  // namespace
 
@@ -133,23 +132,22 @@ std::vector<Agent> StateStore::load_agents(const Strings& ids) {
 }
 
 Lease StateStore::lease() {
-  const Json row =
-      connection_
-          ->query(fmt::format(
-              "SELECT to_jsonb(lease) || jsonb_build_object('is_held', EXISTS (SELECT {})) FROM lease",
-              kHolder))
-          .at(0);
+  // When another role's session began is hidden.
+  const std::string sql = fmt::format(
+      "SELECT to_jsonb(lease) || jsonb_build_object('is_held', EXISTS (SELECT {} AND ({}) IS NOT false)) "
+      "FROM lease",
+      kHolder, kSameStart);
+  const Json row = connection_->query(sql).at(0);
   return {row["epoch"], row["beat"], row["is_held"], row["holder"].get<Peer>()};
 }
 
 std::optional<std::int64_t> StateStore::take_lease(const Lease& seen, const Peer& self) {
   const Strings unmoved{std::to_string(seen.epoch), std::to_string(seen.beat)};
   // A holder that was cut off in the middle of a write may still have the row locked.
-  connection_->query(
-      fmt::format(
-          "SELECT (SELECT count(pg_terminate_backend(a.pid)) {}) FROM lease WHERE epoch = $1 AND beat = $2",
-          kHolder),
-      unmoved);
+  connection_->query(fmt::format("SELECT (SELECT count(pg_terminate_backend(a.pid)) {} AND {}) FROM lease "
+                                 "WHERE epoch = $1 AND beat = $2",
+                                 kHolder, kSameStart),
+                     unmoved);
   // With the time in it, the epoch rises even over a restore from a backup. A session gets its own
   // notification after all earlier ones, and before its answer.
   const std::vector<Json> taken = connection_->query(R"(

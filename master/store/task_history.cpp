@@ -41,6 +41,19 @@ std::vector<TaskLog> TaskHistory::logs(const std::string& task_id, const LogFilt
   return logs;
 }
 
+void TaskHistory::clear_logs(const Strings& task_ids) {
+  for (bool more = true; more;) {
+    more = pool_
+               .query(R"(
+      WITH lines AS (
+        DELETE FROM task_logs WHERE ctid = ANY (ARRAY(SELECT ctid FROM task_logs WHERE task_id = ANY ($1) LIMIT 50000))
+        RETURNING 1)
+      SELECT to_jsonb(count(*) = 50000) FROM lines)",
+                      {array_parameter(task_ids)})
+               .at(0);
+  }
+}
+
 bool TaskHistory::prune(Time before) {
   return pool_
       .query(R"(

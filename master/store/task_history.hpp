@@ -33,6 +33,8 @@ class TaskHistory {
   /// Newest first.
   std::vector<Allocation> allocations(const std::string& task_id);
   std::vector<TaskLog> logs(const std::string& task_id, const LogFilter& filter, const LogRange& range);
+  /// In batches. Left to a deletion of their boards, long logs would hold up the scheduler for too long.
+  void clear_logs(const Strings& task_ids);
   /// Deletes some of the log lines and past allocations from before then. Returns whether it found any.
   bool prune(Time before);
 

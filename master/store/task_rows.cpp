@@ -6,6 +6,8 @@
 
 namespace tbhub::master {
 
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(LaunchKey, key, body, reused)
+
 Json row_of(const Board& board) {
   return {{"id", board.id},
           {"kind", "tensorboard"},
@@ -15,8 +17,7 @@ Json row_of(const Board& board) {
           {"sources", board.sources},
           {"config", board.config},
           {"fingerprint", board.fingerprint},
-          {"launch_key", board.launch_key},
-          {"launch_digest", board.launch_digest},
+          {"launch_keys", board.launch_keys},
           {"created_at", format_time(board.created_at)},
           {"last_activity", format_time(board.last_activity)},
           {"exit_reason", to_string(board.exit_reason)},
@@ -91,8 +92,7 @@ Board board_of(const Json& row) {
               .sources = row["sources"].get<std::vector<Source>>(),
               .config = row["config"].get<BoardConfig>(),
               .fingerprint = row["fingerprint"],
-              .launch_key = row["launch_key"],
-              .launch_digest = row["launch_digest"],
+              .launch_keys = row["launch_keys"].get<std::vector<LaunchKey>>(),
               .created_at = read_time(row["created_at"]),
               .last_activity = read_time(row["last_activity"]),
               .exit_reason = parse_exit_reason(row["exit_reason"].get<std::string>()),

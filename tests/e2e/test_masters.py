@@ -11,7 +11,8 @@ from harness.api import Api
 from harness.browser import CHART, failed_requests, log_in
 from harness.cluster import PASSWORD
 from harness.runs import write_run
-from harness.system import STAND_IN_BOARD, is_listening, wait_for
+from harness.system import STAND_IN_BOARD, free_port, is_listening, wait_for
+from harness.tls import Authority
 from harness.traffic import Traffic
 
 
@@ -161,6 +162,69 @@ def test_a_launch_with_a_key_is_made_once(quick_cluster):
     assert (launch(api)["tensorboard"]["id"], launch(api)["tensorboard"]["exitReason"]) == (board, "killed")
     assert "use a new key" in launch(api, "b")["error"]["error"]
     assert launch(ada)["tensorboard"]["id"] != board
+
+    reusing = {
+        "json": {"sources": [f"{quick_cluster.logs}/a"], "reuse": True},
+        "headers": {"Idempotency-Key": "8"},
+    }
+    assert api.raw("POST", "/api/v1/tensorboards", **reusing).json()["reused"]
+    api.post(f"/tensorboards/{board}/kill")
+    assert api.raw("POST", "/api/v1/tensorboards", **reusing).json()["tensorboard"]["exitReason"] == "killed"
+
+
+def test_a_follower_that_alone_has_lost_the_database_asks_the_leader(quick_cluster, postgres):
+    database, role = quick_cluster.config["db"]["name"], f"role{quick_cluster.port}"
+    postgres.sql(database, f"CREATE ROLE {role} LOGIN PASSWORD 'x'; GRANT ALL ON SCHEMA public TO {role}")
+    postgres.sql(database, f"GRANT ALL ON ALL TABLES IN SCHEMA public TO {role}")
+    follower = quick_cluster.add_master(db={"user": role, "password": "x"})
+    session = follower.api.log_in("admin", PASSWORD)
+    board = session.launch(quick_cluster.logs).running()
+    assert follower.role() == "follower"
+
+    postgres.sql(database, f"ALTER ROLE {role} NOLOGIN")
+    postgres.sql(database, f"SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE usename = '{role}'")
+    wait_for(lambda: "open boards keep serving" in follower.log())
+    wait_for(lambda: session.request("POST", f"/tensorboards/{board.id}/restart").ok)
+    assert board.view("request").ok
+    session.post("/auth/logout")
+    assert board.view("request").status_code == 401
+
+
+def test_a_follower_that_cannot_reach_the_leader_says_so(make_cluster):
+    cluster = make_cluster(advertised_host="127.0.0.2")
+    follower = cluster.add_master()
+    wait_for(lambda: follower.role() is None)
+    assert "127.0.0.2" in follower.log().partition("cannot reach the leading master")[2]
+    assert follower.api.boards() == []
+    assert follower.api.refusal("POST", "/tokens", {})[0] == 503
+
+
+def test_a_large_write_waits_for_the_next_leader(pair):
+    api = pair.follower.api
+    trial = api.trial(api.experiment())
+    pair.master.kill()
+    api.report(trial, 20000, [{"loss": step} for step in range(20000)])
+    assert api.get(f"/trials/{trial['id']}")["trial"]["latestMetrics"]["loss"]["value"] == 19999
+
+
+def test_the_leaders_refusal_is_passed_on_once(make_cluster):
+    cluster = make_cluster(oidc={"idp_sso_url": f"http://127.0.0.1:{free_port()}", "client_id": "tbhub"})
+    assert cluster.add_master().api.raw("GET", "/oidc/sso").status_code == 503
+    assert cluster.master.log().count("GET /oidc/sso") == 1
+
+
+def test_masters_pass_requests_on_over_tls(make_cluster, folder):
+    authority = Authority(folder)
+    cluster = make_cluster(ca=authority.cert, security={"tls": authority.issue()})
+    follower = cluster.add_master()
+    cluster.add_agent(
+        master_host=follower.url,
+        python=str(STAND_IN_BOARD),
+        security={"tls": {"master_cert": str(authority.cert)}},
+    )
+    board = follower.api.launch(cluster.logs).running()
+    assert board["url"].startswith(follower.url)
+    assert board.view("request").ok
 
 
 @pytest.mark.parametrize("fault", ["stopped", "frozen"])

@@ -206,6 +206,45 @@ def test_trials_are_sorted_and_ticked_across_experiments(quick_cluster, ui):
     assert wait_for(api.boards)[0]["trialIds"] == [2, 3]
 
 
+def test_numbers_are_not_rounded_away_and_no_metric_is_out_of_reach(quick_cluster, ui):
+    api = quick_cluster.api
+    experiment = api.experiment()
+    for _ in range(50):
+        api.trial(experiment)
+    trial = api.trial(experiment, name="odd", hparams={"eps": 0.999999})
+    api.report(trial, 3, [{"loss": loss} for loss in (-1e308, 1e308, "NaN")])
+    api.report(trial, 3, **{f"m{index:02}": 123456.7 for index in range(14)}, zeta=0.999996)
+    ui.goto(f"{quick_cluster.url}/ui/experiments/{experiment}")
+    expect(ui.get_by_text("leaves out 4 metrics")).to_be_visible()
+    press(ui, "Next")
+    expect(row(ui, "odd").locator(".diverged")).to_be_visible()
+    ui.get_by_label("Metric of the curves").select_option("zeta")
+    for text in ("0.999996", "123456.7", "0.999999"):
+        expect(row(ui, "odd").get_by_role("cell", name=text, exact=True).first).to_be_attached()
+
+
+def test_the_form_and_the_button_launch_an_experiment_in_its_workspace(quick_cluster, ui):
+    api = quick_cluster.api
+    api.add_workspace("vision")
+    api.experiment("wide", workspace="vision")
+    go(ui, "New board")
+    ui.get_by_role("combobox", name="Experiments").fill("wide")
+    ui.keyboard.press("Enter")
+    expect(ui.get_by_role("region", name="Overview")).to_contain_text("admin in vision")
+    page = ui.url
+    for _ in range(3):
+        other = ui.context.new_page()
+        other.goto(page)
+        expect(other.get_by_role("region", name="Timeline")).to_contain_text("Launched")
+    press(ui, "Share")
+    ui.get_by_label("Works for").fill("7")
+    press(ui, "Create link")
+    expect(ui.get_by_text("Add a unit, as in 7d")).to_be_visible()
+    ui.goto(f"{quick_cluster.url}/ui/experiments/1")
+    press(ui, "Open TensorBoard")
+    expect(ui.get_by_text("already shows this")).to_be_visible()
+
+
 def test_a_form_outlives_a_lost_master_and_an_ended_session(quick_cluster, ui):
     session = quick_cluster.api.log_in("admin", PASSWORD)
     give_session(ui, quick_cluster, session)

@@ -117,6 +117,10 @@ class Site:
     @contextlib.contextmanager
     def database_full(self):
         with filled(self.database_disk):
+            # Its log has room set aside, which a quiet cluster would take hours to use up.
+            with contextlib.suppress(AssertionError):
+                for _ in range(16):
+                    self.postgres.sql("postgres", "SELECT txid_current(), pg_switch_wal()")
             yield
         wait_for(lambda: self.postgres.process.poll() is not None or self.postgres.is_ready())
         if self.postgres.process.poll() is not None:

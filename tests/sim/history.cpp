@@ -91,7 +91,7 @@ class History {
         const Board board{.id = fmt::format("board{}", ++launches_),
                           .sources = {{.uri = "/logs"}},
                           .config = {.pool = "default"},
-                          .launch_key = user.key};
+                          .launch_keys = {{user.key}}};
         request(user, event::Launch{board},
                 [&user](const Receipt& receipt) { user.board_id = receipt.board_id; });
       } else if (world_.one_in(30)) {
@@ -158,8 +158,8 @@ class History {
       }
     }
     for (const auto& [id, other] : store_.boards)
-      require(id == after.id || other.launch_key != after.launch_key, "a repeated launch makes one board",
-              id);
+      require(id == after.id || other.launch_keys.front().key != after.launch_keys.front().key,
+              "a repeated launch makes one board", id);
     check_users();
   }
 

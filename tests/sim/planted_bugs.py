@@ -30,7 +30,11 @@ BUGS = {
         '"Ready");\n      end_handover(board);',
         '"Ready");',
     ),
-    "a new leader forgets idempotency keys": ("lifecycle.cpp", "!board.launch_key.empty()", "false"),
+    "a new leader forgets idempotency keys": (
+        "lifecycle.cpp",
+        "state_.boards_by_launch_key[one.key] = board.id",
+        "{}",
+    ),
 }
 
 

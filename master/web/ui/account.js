@@ -1,8 +1,8 @@
-import { call } from "./api.js";
+import { call, send } from "./api.js";
 import { attempt, confirm, formDialog, reveal, toast } from "./dialogs.js";
 import { h } from "./dom.js";
 import { ago, until } from "./format.js";
-import { field, form, input } from "./forms.js";
+import { field, form, input, withUnit } from "./forms.js";
 import { panel } from "./people.js";
 import { button, card, heading } from "./widgets.js";
 
@@ -34,8 +34,8 @@ function tokensCard(view) {
       field("Name", input("description", { required: true, placeholder: "What it is for" })),
       field("Works for", input("lifespan", { placeholder: "30d" }), "Such as 12h or 90d. Empty means 30 days, or the most that is allowed."),
     ];
-    formDialog("New token", fields, "Create token", async ({ description, lifespan }) => {
-      const { token } = await call("POST", "/tokens", { description, lifespan: lifespan || null });
+    formDialog("New token", fields, "Create token", async (values) => {
+      const { token } = await call("POST", "/tokens", { description: values.description, lifespan: withUnit(values, "lifespan", "d") });
       list.refresh();
       setTimeout(() => reveal("Your token", "Copy it now; it is not shown again. Use it as TBHUB_TOKEN, or as a bearer token.", [["Token", token]]));
     });
@@ -62,7 +62,8 @@ function tokensCard(view) {
 export function accountView(view) {
   view.title = "Account";
   const { me } = view;
-  const logOut = () => attempt(() => call("POST", "/auth/logout").then(() => location.assign("/login")));
+  const endSession = () => send("/auth/logout", { method: "POST" }).catch((error) => error.status === 401 || Promise.reject(error));
+  const logOut = () => attempt(() => endSession().then(() => location.assign("/login")));
   return [
     heading(me.displayName || me.username, button("Log out", logOut)),
     h(

@@ -182,7 +182,8 @@ export function follow(path, signal, onAnswer, onError) {
 }
 
 /**
- * Gives a board's newest log lines, and then each new one, through sleeps and lost connections.
+ * Gives a board's newest log lines, and then each new one. It asks each second, so that a view holds only one
+ * of the browser's connections.
  * @param {string} id
  * @param {number} tail
  * @param {AbortSignal} signal
@@ -192,7 +193,7 @@ export function followLog(id, tail, signal, onLines) {
   let offset = "";
   /** @param {AbortSignal} round */
   async function work(round) {
-    await readLines(`/tasks/${id}/logs${query({ follow: true, offset, tail })}`, round, (lines) => {
+    await readLines(`/tasks/${id}/logs${query({ offset, tail })}`, round, (lines) => {
       offset = lines.at(-1)?.result.id ?? offset;
       onLines(lines.map((line) => line.result));
     });

@@ -3,7 +3,7 @@ import { call } from "./api.js";
 import { confirm, copyText, formDialog, reveal, toast } from "./dialogs.js";
 import { h } from "./dom.js";
 import { counted, plainState } from "./format.js";
-import { field, input } from "./forms.js";
+import { field, input, withUnit } from "./forms.js";
 import { badge, button } from "./widgets.js";
 
 /** @typedef {import("./types.js").Board} Board */
@@ -85,9 +85,10 @@ export function share(boards) {
     field("Works for", input("lifespan", { placeholder: "7d" }), "Such as 12h or 30d. Empty means 7 days, or the most that is allowed."),
     field("Name", input("description", { placeholder: "Whom it is for" })),
   ];
-  formDialog(`Share ${named(boards)}`, fields, "Create link", async ({ lifespan, description }) => {
+  formDialog(`Share ${named(boards)}`, fields, "Create link", async (values) => {
+    const request = { lifespan: withUnit(values, "lifespan", "d"), description: values.description };
     for (const board of boards.filter(({ id }) => !links.has(id))) {
-      const { url } = await call("POST", `/tensorboards/${board.id}/shares`, { lifespan: lifespan || null, description });
+      const { url } = await call("POST", `/tensorboards/${board.id}/shares`, request);
       links.set(board.id, [`Link to ${board.name}`, url]);
     }
     document.dispatchEvent(new Event("shared"));

@@ -53,6 +53,7 @@ function nothingFound(view) {
     view.get("who") ? "No boards yet" : "You have no boards yet",
     ["Name a folder or a bucket of logs, or tick trials of an ", h("a", { href: "/ui/experiments" }, "experiment"), ". From a terminal: ", h("code", {}, "tbhub start PATH")],
     launchLink(),
+    !view.get("who") && h("a", { href: "/?who=all" }, "See the boards that others share with you"),
   );
 }
 
@@ -64,7 +65,7 @@ export function workspaceFilter(view) {
   const place = h("select", { hidden: true });
   get("/workspaces").then(({ workspaces }) => {
     /** @type {[number, string][]} */
-    const choices = workspaces.map((/** @type {import("./types.js").Workspace} */ { id, name }) => [id, id === 1 ? "Private" : name]);
+    const choices = workspaces.map((/** @type {import("./types.js").Workspace} */ { id, name }) => [id, id === 1 ? "Private" : `In ${name}`]);
     if (choices.length > 1) place.replaceWith(filter(view, "workspace", "Workspace", [["", "Any workspace"], ...choices]));
   }, () => {});
   return place;

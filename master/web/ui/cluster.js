@@ -1,4 +1,4 @@
-import { call, follow, query } from "./api.js";
+import { call, follow, get, poll, query } from "./api.js";
 import { boardLink } from "./boards.js";
 import { attempt, confirm, toast } from "./dialogs.js";
 import { draw, h } from "./dom.js";
@@ -8,6 +8,8 @@ import { badge, button, empty, failure, gauge, heading, loading } from "./widget
 
 /** @typedef {import("./types.js").Agent} Agent */
 /** @typedef {import("./types.js").Board} Board */
+
+const QUEUE_MS = 1000;
 
 /** @param {Agent} agent */
 function stateOf({ connected, draining, enabled, boards }) {
@@ -77,6 +79,7 @@ export function clusterView(view) {
   }
 
   follow("/agents?", view.signal, showAgents, (error) => draw(agents, failure(error)));
-  view.withQuery((signal) => follow(`/tensorboards${query({ status: "queued", ...pageOf(view) })}`, signal, showQueue, (error) => draw(queue, failure(error))));
+  const loadQueue = () => get(`/tensorboards${query({ status: "queued", ...pageOf(view) })}`);
+  view.withQuery((signal) => poll(loadQueue, QUEUE_MS, signal, showQueue, (error) => draw(queue, failure(error))));
   return [heading("Cluster"), h("h2", {}, "Agents"), agents, h("h2", {}, "Queue"), queue];
 }

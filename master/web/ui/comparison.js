@@ -23,6 +23,7 @@ export function comparison(view, redraw) {
   /** @param {Tickable[]} things @param {boolean} on */
   function set(things, on) {
     for (const { id, experimentId } of things) {
+      if (on && experimentId) ticked.delete(keyOf({ id: experimentId }));
       if (on) ticked.set(keyOf({ id, experimentId }), { id, experimentId });
       else ticked.delete(keyOf({ id, experimentId }));
     }

@@ -90,5 +90,8 @@ export function draw(parent, ...content) {
   wanted.forEach((node, index) => {
     if (parent.childNodes[index] !== node) parent.insertBefore(node, parent.childNodes[index] ?? null);
   });
-  if (hadFocus instanceof HTMLElement && hadFocus !== document.activeElement) hadFocus.focus({ preventScroll: true });
+  if (!(hadFocus instanceof HTMLElement) || hadFocus === document.activeElement) return;
+  // What has gone hands the focus to a neighbour.
+  const heir = hadFocus.isConnected ? hadFocus : parent.querySelector("a, button");
+  if (heir instanceof HTMLElement) heir.focus({ preventScroll: true });
 }

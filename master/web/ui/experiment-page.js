@@ -4,16 +4,16 @@ import { comparison } from "./comparison.js";
 import { attempt, formDialog } from "./dialogs.js";
 import { draw, h, svg } from "./dom.js";
 import { experimentBadge, REFRESH_MS } from "./experiments.js";
-import { ago, counted, ownerText, plainState, scalar } from "./format.js";
+import { ago, counted, exact, ownerText, plainState, scalar } from "./format.js";
 import { field, input } from "./forms.js";
 import { placePicker } from "./places.js";
 import { pageOf, pager, table } from "./table.js";
-import { badge, button, empty, failure, filter, loading } from "./widgets.js";
+import { badge, button, empty, failure, loading } from "./widgets.js";
 
 /** @typedef {import("./types.js").Experiment} Experiment */
 /** @typedef {import("./types.js").Trial} Trial */
 /** @typedef {import("./router.js").View} View */
-/** @typedef {{experiment: Experiment, trials: Trial[], pagination: import("./types.js").Pagination, curve: string}} Loaded */
+/** @typedef {{experiment: Experiment, trials: Trial[], pagination: import("./types.js").Pagination, metricNames: string[], curve: string}} Loaded */
 
 /** Of each kind. */
 const MAX_COLUMNS = 12;
@@ -28,33 +28,42 @@ const flatten = (map, prefix = "") =>
     value && typeof value === "object" && !Array.isArray(value) ? flatten(value, `${prefix}${name}.`) : [[prefix + name, value]],
   );
 
-/** @param {Trial[]} trials */
-const metricsOf = (trials) => [...new Set(trials.flatMap(({ latestMetrics }) => Object.keys(latestMetrics)))].sort();
-
-/** @param {Trial} trial @param {string} metric */
+/**
+ * A cross marks where the metric first was NaN or infinite.
+ * @param {Trial} trial
+ * @param {string} metric
+ */
 function sparkline({ curve = [] }, metric) {
+  if (!curve.length) return "";
   const points = curve.flatMap(([step, value]) => (typeof value === "number" ? [{ step, value }] : []));
-  if (!points.length) return "";
-  const values = points.map(({ value }) => value);
-  const [low, high, first, last] = [Math.min(...values), Math.max(...values), points[0], points[points.length - 1]];
-  const places = points.map(({ step, value }) => {
-    const x = (step - first.step) / (last.step - first.step || 1);
-    return `${(120 * x).toFixed(1)},${(high > low ? (28 * (high - value)) / (high - low) : 14).toFixed(1)}`;
-  });
-  const label = `${metric} from ${scalar(first.value)} to ${scalar(last.value)}`;
-  return svg("svg", { class: "curve", viewBox: "0 0 120 28", role: "img", "aria-label": label }, svg("title", {}, label), svg("path", { d: `M${places[0]}L${places.join(" ")}` }));
+  const values = points.map(({ value }) => value / 2); // so that no difference overflows
+  const [low, high, first, last] = [Math.min(...values), Math.max(...values), curve[0], curve[curve.length - 1]];
+  const across = (/** @type {number} */ step) => (120 * ((step - first[0]) / (last[0] - first[0] || 1))).toFixed(1);
+  const places = points.map(({ step }, index) => `${across(step)},${(high > low ? 28 * ((high - values[index]) / (high - low)) : 14).toFixed(1)}`);
+  const diverged = curve.find(([, value]) => typeof value !== "number");
+  const label = `${metric} from ${scalar(first[1])} to ${scalar(last[1])}`;
+  return svg(
+    "svg",
+    { class: "curve", viewBox: "0 0 120 28", role: "img", "aria-label": label },
+    svg("title", {}, label),
+    places.length > 0 && svg("path", { d: `M${places[0]}L${places.join(" ")}` }),
+    diverged && svg("path", { class: "diverged", d: `M${across(diverged[0])},10m-4,0l8,8m0,-8l-8,8` }),
+  );
 }
 
 /**
- * Hyperparameters that differ between the trials come first, and the column that is sorted by always shows.
+ * The curve's metric and validation's come first, as do hyperparameters that differ between the trials. The column
+ * that is sorted by always shows.
  * @param {Loaded} loaded
  * @param {string} sort
  * @returns {import("./table.js").Column<Trial>[]}
  */
-function columnsFor({ trials, curve }, sort) {
+function columnsFor({ trials, metricNames, curve }, sort) {
+  const weight = (/** @type {string} */ name) => (name === curve ? 2 : Number(name.startsWith("val_")));
+  const metrics = [...metricNames].sort((a, b) => weight(b) - weight(a));
   const hparams = new Map(trials.map((trial) => [trial, new Map(flatten(trial.hparams))]));
   const maps = [...hparams.values()];
-  const varies = (/** @type {string} */ name) => Number(new Set(maps.map((map) => scalar(map.get(name)))).size > 1);
+  const varies = (/** @type {string} */ name) => Number(new Set(maps.map((map) => exact(map.get(name)))).size > 1);
   const names = [...new Set(maps.flatMap((map) => [...map.keys()]))].sort((a, b) => varies(b) - varies(a) || a.localeCompare(b));
   /** @param {string[]} all @param {string} prefix */
   const shown = (all, prefix) => [...new Set([...all.slice(0, MAX_COLUMNS), ...(sort.startsWith(prefix) ? [sort.slice(prefix.length)] : [])])];
@@ -63,22 +72,21 @@ function columnsFor({ trials, curve }, sort) {
     title,
     sort: prefix + title,
     style: trials.some((trial) => typeof read(trial) === "number") ? "number" : "",
-    cell: (/** @type {Trial} */ trial) => h("span", { class: typeof read(trial) !== "number" && "short", title: String(JSON.stringify(read(trial)) ?? "") }, scalar(read(trial))),
+    cell: (/** @type {Trial} */ trial) => h("span", { class: typeof read(trial) !== "number" && "short", title: String(JSON.stringify(read(trial)) ?? "") }, (prefix === "metrics." ? scalar : exact)(read(trial))),
   });
   return [
     { title: "ID", sort: "id", style: "number", cell: ({ id }) => id },
     { title: "Name", sort: "name", cell: ({ name }) => h("b", { class: "short", title: name }, name) },
     { title: "State", sort: "state", cell: ({ state }) => badge(plainState(state)) },
     ...(curve ? [{ title: `${curve} by step`, cell: (/** @type {Trial} */ trial) => sparkline(trial, curve) }] : []),
-    ...shown(metricsOf(trials), "metrics.").map((name) => valueColumn(name, "metrics.", (trial) => trial.latestMetrics[name]?.value)),
+    ...shown(metrics, "metrics.").map((name) => valueColumn(name, "metrics.", (trial) => trial.latestMetrics[name]?.value)),
     { title: "Steps", sort: "steps", style: "number", cell: (trial) => trial.totalBatchesProcessed.toLocaleString("en") },
     ...shown(names, "hparams.").map((name) => valueColumn(name, "hparams.", (trial) => hparams.get(trial)?.get(name))),
   ];
 }
 
-/** @param {Experiment} experiment @param {Trial[]} trials */
-function usualCurve(experiment, trials) {
-  const metrics = metricsOf(trials);
+/** @param {Experiment} experiment @param {string[]} metrics */
+function usualCurve(experiment, metrics) {
   const searched = experiment.config.searcher.metric;
   return [`val_${searched}`, searched, "loss"].find((name) => metrics.includes(name)) ?? metrics[0] ?? "";
 }
@@ -107,21 +115,23 @@ export function experimentView(view) {
   async function load() {
     const path = `/experiments/${view.id}`;
     const curve = view.get("curve") || usual;
-    const fields = { sort: view.get("sort"), orderBy: view.get("order"), curve, ...pageOf(view) };
+    const fields = { sort: view.get("sort"), orderBy: view.get("order"), curve, metricNames: true, ...pageOf(view) };
     const [{ experiment }, page] = await Promise.all([get(path), get(`${path}/trials${query(fields)}`)]);
-    usual ||= usualCurve(experiment, page.trials);
+    usual ||= usualCurve(experiment, page.metricNames);
     return !curve && usual ? load() : { experiment, ...page, curve };
   }
 
   /** @param {Loaded} loaded */
   function show(loaded) {
     redraw = () => show(loaded);
-    const { experiment, trials, curve } = loaded;
+    const { experiment, trials, metricNames, curve } = loaded;
     view.title = title.textContent = experiment.name;
     const adder = () => experiment.role !== "viewer" && button("Add a trial", () => addTrial(experiment, refresh));
     draw(state, experimentBadge(experiment));
     draw(actions, button("Open TensorBoard", () => attempt(() => openTensorBoard({ experimentIds: [experiment.id] })), { class: "primary" }), adder());
-    const others = metricsOf(trials).filter((name) => name !== usual);
+    const choices = [...new Set([usual, curve, ...metricNames])].map((name) => h("option", { value: name, selected: name === curve }, `Curves of ${name}`));
+    const choose = (/** @type {{target: HTMLSelectElement}} */ { target }) => view.set({ curve: target.value, page: view.get("page") });
+    const unshown = metricNames.length - MAX_COLUMNS;
     draw(
       about,
       h(
@@ -131,7 +141,8 @@ export function experimentView(view) {
         h("p", { class: "quiet" }, `Experiment ${experiment.id} · ${counted(experiment.numTrials, "trial")} · ${ownerText(experiment)} · created `, ago(experiment.startTime)),
         experiment.storageRoot && h("p", { class: "quiet" }, `Output under ${experiment.storageRoot}`),
       ),
-      others.length > 0 && curve && filter(view, "curve", "Metric of the curves", [usual, ...others].map((name) => [name === usual ? "" : name, `Curves of ${name}`])),
+      choices.length > 1 && curve && h("select", { "aria-label": "Metric of the curves", onchange: choose }, choices),
+      unshown > 0 && h("p", { class: "quiet small" }, `The table leaves out ${counted(unshown, "metric")}. Choose one's curves to see its column.`),
     );
     const footer = pager(view, loaded.pagination);
     const advice = ["A training script adds its own with Determined's ", h("code", {}, "core_v2"), ", or with ", h("code", {}, `tbhub trial create ${experiment.id}`), ". You can also add a folder of logs."];

@@ -60,8 +60,9 @@ function nothingFound(view) {
   if (view.get("search") || view.get("workspace")) {
     return empty("No experiment matches", "Change the search or the filters.", button("Show all experiments", () => navigate("/ui/experiments?who=all")));
   }
+  const others = !view.get("who") && h("a", { href: "/ui/experiments?who=all" }, "See the experiments that others share with you");
   const title = view.get("who") ? "No experiments yet" : "You have no experiments yet";
-  return empty(title, "An experiment gathers trials, so that you can sort them by their metrics and compare the best.", createButton());
+  return empty(title, "An experiment gathers trials, so that you can sort them by their metrics and compare the best.", createButton(), others);
 }
 
 /** @param {View} view */

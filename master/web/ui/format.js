@@ -25,11 +25,15 @@ export function span(ms) {
   return seconds < 172800 ? `${Math.round(seconds / 3600)} h` : `${Math.round(seconds / 86400)} days`;
 }
 
-/** @param {unknown} value A metric or a hyperparameter. */
+/** @param {unknown} value */
+export const exact = (value) => (typeof value === "string" ? value : (JSON.stringify(value) ?? ""));
+
+/** @param {unknown} value A metric. Rounding never takes a whole digit, or makes 0.999996 look like 1. */
 export function scalar(value) {
-  if (typeof value !== "number") return typeof value === "string" ? value : (JSON.stringify(value) ?? "");
-  if (Number.isInteger(value)) return String(value);
-  return Math.abs(value) < 1e-4 ? Number(value.toPrecision(3)).toExponential() : String(Number(value.toPrecision(4)));
+  if (typeof value !== "number" || Number.isInteger(value)) return exact(value);
+  if (Math.abs(value) < 1e-4) return Number(value.toPrecision(3)).toExponential();
+  const rounded = Number(Math.abs(value) >= 1e4 ? value.toFixed(1) : value.toPrecision(5));
+  return String(Number.isInteger(rounded) ? Number(value.toPrecision(9)) : rounded);
 }
 
 /** @param {string} time */

@@ -30,7 +30,29 @@ export function field(label, control, hint, around) {
 }
 
 /** @param {string} name @param {import("./dom.js").Attributes} [attributes] */
-export const input = (name, attributes) => h("input", { name, autocomplete: "off", autocapitalize: "none", spellcheck: "false", ...attributes });
+export const input = (name, attributes) => h("input", { name, autocomplete: "off", autocapitalize: "none", spellcheck: "false", pattern: attributes?.required && ".*\\S.*", ...attributes });
+
+/**
+ * A bare number would be taken for seconds or bytes, which nobody means in a form. Empty becomes null.
+ * @param {Values} values
+ * @param {string} name
+ * @param {string} unit
+ */
+export function withUnit(values, name, unit) {
+  const text = values[name].trim();
+  if (Number(text) > 0) throw new Error(`${name}: add a unit, as in ${text}${unit}`);
+  return text || null;
+}
+
+/**
+ * For a call that can be refused with that status only over one field.
+ * @param {string} name
+ * @param {number} status
+ * @returns {(error: ApiError) => never}
+ */
+export const blame = (name, status) => (error) => {
+  throw error.status === status ? new ApiError(error.message, status, name) : error;
+};
 
 /** @param {string} name @param {[string | number, string][]} choices @param {string | number} [chosen] */
 export const select = (name, choices, chosen = "") => h("select", { name }, options(choices, chosen));
@@ -90,4 +112,4 @@ export function form(fields, buttons, submit) {
 
 /** @param {import("./types.js").Workspace[]} workspaces @param {string | number} [chosen] */
 export const workspaceChoice = (workspaces, chosen) =>
-  select("workspaceId", workspaces.filter(({ role }) => role !== "viewer").map(({ id, name }) => [id, id === 1 ? "Private" : name]), chosen);
+  select("workspaceId", workspaces.filter(({ role }) => role !== "viewer").map(({ id, name }) => [id, id === 1 ? "Private" : `Workspace ${name}`]), chosen);

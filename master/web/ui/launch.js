@@ -26,6 +26,16 @@ function sourceOf(text) {
 /** @param {string} text */
 const idsIn = (text) => text.split(/[\s,]+/).filter(Boolean);
 
+/** @param {string} text IDs, or the whole name of one experiment. */
+async function experimentsIn(text) {
+  if (/^[\d\s,]*$/.test(text)) return idsIn(text);
+  /** @type {{experiments: import("./types.js").Experiment[]}} */
+  const { experiments } = await get(`/experiments${query({ name: text.trim(), limit: 100 })}`);
+  const named = experiments.filter(({ name }) => name === text.trim());
+  if (named.length !== 1) throw new Error(`experimentIds: ${named.length ? "several have" : "none has"} this name; pick one from the list`);
+  return [String(named[0].id)];
+}
+
 /** @type {import("./picker.js").Suggest} */
 async function suggestExperiments(typed) {
   const { experiments } = await get(`/experiments${query({ name: typed.trim(), orderBy: "desc", limit: 20 })}`);
@@ -41,6 +51,7 @@ function launchForm(view, workspaces) {
   const draft = kept(view.me, "launch", /** @type {Draft} */ ({ values: {}, sources: [], experiments: [] }));
   const { values } = draft.value;
   const workspace = workspaceChoice(workspaces, values.workspaceId);
+  if (workspace.length > 1) workspace.prepend(h("option", { value: "", selected: !values.workspaceId }, "The experiments', or else private"));
 
   const path = input("sources", { value: values.sources, placeholder: "/srv/ml/runs or s3://bucket/prefix" });
   const sources = new Chips(draft.value.sources, "Chosen folders", path);
@@ -80,9 +91,9 @@ function launchForm(view, workspaces) {
     const uris = [...sources.items.map(({ value }) => value), given.sources.trim()].filter(Boolean);
     const request = {
       sources: uris.map(sourceOf),
-      experimentIds: [...experiments.items.map(({ value }) => value), ...idsIn(given.experimentIds)],
+      experimentIds: [...experiments.items.map(({ value }) => value), ...(await experimentsIn(given.experimentIds))],
       trialIds: idsIn(given.trialIds),
-      workspaceId: given.workspaceId,
+      workspaceId: given.workspaceId || null,
       config: given.config,
       reuse: !given.fresh,
     };

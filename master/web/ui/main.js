@@ -21,7 +21,7 @@ import { workspacesView, workspaceView } from "./workspaces.js";
 
 /** @type {[RegExp, string, Render][]} Each with the link in the header that it lies under. */
 const ROUTES = [
-  [/^\/$/, "/", boardsView],
+  [/^\/(?:ui)?$/, "/", boardsView],
   [/^\/ui\/launch$/, "/", launchView],
   [/^\/ui\/boards\/([\w-]+)$/, "/", boardView],
   [/^\/ui\/experiments$/, "/ui/experiments", experimentsView],
@@ -66,6 +66,17 @@ function show(me) {
   draw(main, render(new View(me, pattern.exec(path)?.[1] ?? "", visit.signal)));
 }
 
+/** @param {number} top The browser gives up before the rows have come. */
+function restoreScroll(top) {
+  const growth = new ResizeObserver(() => {
+    if (document.documentElement.scrollHeight < top + innerHeight - 1) return;
+    scrollTo(0, top);
+    growth.disconnect();
+  });
+  if (top) growth.observe(main);
+  visit.signal.addEventListener("abort", () => growth.disconnect());
+}
+
 async function start() {
   const skip = h("a", { class: "skip button", href: "#view" }, "Skip to the content");
   skip.onclick = (event) => {
@@ -80,6 +91,7 @@ async function start() {
   addEventListener("popstate", () => {
     show(me);
     main.querySelector("h1")?.focus({ preventScroll: true });
+    restoreScroll(history.state?.scrollY ?? 0);
   });
   show(me);
 }

@@ -2,7 +2,7 @@ import { call, get } from "./api.js";
 import { attempt, formDialog } from "./dialogs.js";
 import { h } from "./dom.js";
 import { sentence, size } from "./format.js";
-import { field, input } from "./forms.js";
+import { field, input, withUnit } from "./forms.js";
 import { panel, peopleHeading, searched } from "./people.js";
 import { table } from "./table.js";
 import { button, empty, gauge, searchBox } from "./widgets.js";
@@ -15,7 +15,7 @@ import { button, empty, gauge, searchBox } from "./widgets.js";
  */
 function exactSize(bytes) {
   if (!bytes) return bytes;
-  return bytes % 2 ** 30 === 0 ? `${bytes / 2 ** 30}G` : bytes % 2 ** 20 === 0 ? `${bytes / 2 ** 20}M` : bytes;
+  return bytes % 2 ** 30 === 0 ? `${bytes / 2 ** 30}G` : bytes % 2 ** 20 === 0 ? `${bytes / 2 ** 20}M` : `${bytes}B`;
 }
 
 /** @param {QuotaUse} use @param {() => void} done */
@@ -27,8 +27,8 @@ async function edit({ kind, id, name }, done) {
     field("Live boards", input("boards", { inputmode: "numeric", value: quota.boards })),
     field("Memory", input("memory", { value: exactSize(quota.memory) }), "The sum of their limits, such as 32G."),
   ];
-  formDialog(`Quota of ${name}`, fields, "Save", ({ boards, memory }) =>
-    call("PATCH", path, { quota: { boards: boards.trim() || null, memory: memory.trim() || null } }).then(done),
+  formDialog(`Quota of ${name}`, fields, "Save", async (values) =>
+    call("PATCH", path, { quota: { boards: values.boards.trim() || null, memory: withUnit(values, "memory", "G") } }).then(done),
   );
 }
 

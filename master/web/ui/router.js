@@ -54,6 +54,7 @@ export class View {
 
 /** @param {string} path */
 export function navigate(path) {
+  history.replaceState({ scrollY }, "");
   history.pushState(null, "", path);
   dispatchEvent(new PopStateEvent("popstate"));
   scrollTo(0, 0);

@@ -11,6 +11,12 @@ import { button } from "./widgets.js";
 
 export const PAGE_SIZE = 50;
 
+/** @param {Event} event Enter on a tick skips the rows between it and the actions on what is ticked. */
+function toTray(event) {
+  event.preventDefault();
+  /** @type {HTMLElement | null} */ (document.querySelector(".tray button"))?.focus();
+}
+
 /**
  * The API's `offset` and `limit` for the view's page.
  * @param {View} view
@@ -24,7 +30,7 @@ export function pager(view, { startIndex, endIndex, total }) {
   const page = Math.floor(startIndex / PAGE_SIZE) + 1;
   // Not `disabled`, which would take the focus away on the last page.
   const step = (/** @type {string} */ label, /** @type {number} */ to) =>
-    button(label, () => to >= 1 && to <= last && view.set({ page: to }), { "aria-disabled": String(to < 1 || to > last) });
+    button(label, () => to >= 1 && to <= last && (view.set({ page: to }), scrollTo(0, 0)), { "aria-disabled": String(to < 1 || to > last) });
   const [first, end, all] = [startIndex + 1, endIndex, total].map((number) => number.toLocaleString("en"));
   return (
     last > 1 &&
@@ -72,6 +78,7 @@ export function table({ label, rows, key, columns, ticks, sortedBy, footer }) {
         checked: some.every(ticks.has),
         indeterminate: some.some(ticks.has) && !some.every(ticks.has),
         onchange: (event) => ticks.set(some, event.target.checked),
+        onkeydown: (event) => event.key === "Enter" && toTray(event),
       }),
     );
   /** @param {T} row */

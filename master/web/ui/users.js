@@ -1,7 +1,7 @@
 import { call } from "./api.js";
 import { attempt, confirm, formDialog } from "./dialogs.js";
 import { h } from "./dom.js";
-import { checkbox, field, input } from "./forms.js";
+import { blame, checkbox, field, input } from "./forms.js";
 import { panel, peopleHeading, searched } from "./people.js";
 import { table } from "./table.js";
 import { badge, button, empty, searchBox } from "./widgets.js";
@@ -42,7 +42,7 @@ function edit(user, done) {
       agentUserGroup: account === accountText(user) ? null : accountOf(account),
     };
     const password = values.password || null;
-    await (user ? call("PATCH", `/users/${user.id}`, { ...changes, password }) : call("POST", "/users", { user: changes, password }));
+    await (user ? call("PATCH", `/users/${user.id}`, { ...changes, password }) : call("POST", "/users", { user: changes, password })).catch(blame("username", 409));
     done();
   });
 }
@@ -57,7 +57,7 @@ export function usersView(view) {
     const verb = active ? "Deactivate" : "Activate";
     return [
       id !== view.me.id && button(verb, active ? deactivate : () => attempt(turn), { class: active && "danger", "aria-label": `${verb} ${username}` }),
-      button("Edit", () => edit(user, list.refresh), { "aria-label": `Edit ${username}` }),
+      button("Edit", () => edit(user, id === view.me.id ? () => location.reload() : list.refresh), { "aria-label": `Edit ${username}` }),
     ];
   }
   /** @type {import("./table.js").Column<User>[]} */

@@ -12,6 +12,8 @@ const TONES = {
   bad: ["failed", "out of memory", "error", "disconnected"],
 };
 
+const slow = new WeakSet();
+
 /** @param {string} state */
 export function badge(state) {
   const tone = Object.keys(TONES).find((name) => TONES[name].includes(state)) ?? "";
@@ -23,7 +25,15 @@ export function badge(state) {
  * @param {(event: MouseEvent) => unknown} onclick
  * @param {import("./dom.js").Attributes} [attributes]
  */
-export const button = (label, onclick, attributes) => h("button", { type: "button", onclick, "data-key": label, ...attributes }, label);
+export function button(label, onclick, attributes) {
+  /** @param {MouseEvent} event What waits for the master is not done again by a double click. */
+  function once(event) {
+    const element = /** @type {HTMLElement} */ (event.currentTarget);
+    if (event.detail > 1 && slow.has(element)) return;
+    if (onclick(event) instanceof Promise) slow.add(element);
+  }
+  return h("button", { type: "button", onclick: once, "data-key": label, ...attributes }, label);
+}
 
 /** @param {Content} title @param {...Content} actions */
 export const heading = (title, ...actions) =>

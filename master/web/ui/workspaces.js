@@ -2,7 +2,7 @@ import { call, get, poll, query } from "./api.js";
 import { attempt, confirm, formDialog } from "./dialogs.js";
 import { draw, h } from "./dom.js";
 import { sentence } from "./format.js";
-import { field, input, select } from "./forms.js";
+import { blame, field, input, select } from "./forms.js";
 import { panel, peopleHeading } from "./people.js";
 import { withCompletion } from "./picker.js";
 import { navigate } from "./router.js";
@@ -22,7 +22,7 @@ const ROLES = [
 
 function create() {
   formDialog("New workspace", field("Name", input("name", { required: true })), "Create", async ({ name }) => {
-    navigate(`/ui/workspaces/${(await call("POST", "/workspaces", { name })).workspace.id}`);
+    navigate(`/ui/workspaces/${(await call("POST", "/workspaces", { name }).catch(blame("name", 409))).workspace.id}`);
   });
 }
 
@@ -64,6 +64,8 @@ export function workspaceView(view) {
   const path = `/workspaces/${view.id}`;
   const title = h("h1", { tabindex: -1 }, "Workspace");
   const [actions, list] = [h("div", { class: "row" }), h("div", {}, loading())];
+  /** @type {string[]} */
+  let known = [];
   /** @param {string} name */
   const memberPath = (name) => `${path}/members/${encodeURIComponent(name)}`;
 
@@ -72,9 +74,11 @@ export function workspaceView(view) {
     const name = input("username", { required: true, value: member?.username });
     const picker = h("div", { class: "picker" }, name, withCompletion(name, suggestUsers, ({ value }) => (name.value = value)));
     const fields = [!member && field("User", name, "", picker), field("Role", select("role", ROLES, member?.role ?? "editor"))];
-    formDialog(member ? `Change the role of ${member.username}` : "Add a member", fields, "Save", ({ role }) =>
-      call("PUT", memberPath(name.value.trim()), { role }).then(refresh),
-    );
+    formDialog(member ? `Change the role of ${member.username}` : "Add a member", fields, "Save", async ({ role }) => {
+      if (!member && known.includes(name.value.trim())) throw new Error("username: they are a member already; change their role in the list");
+      await call("PUT", memberPath(name.value.trim()), { role }).catch(blame("username", 404));
+      refresh();
+    });
   }
 
   /** @param {Member} member */
@@ -86,6 +90,7 @@ export function workspaceView(view) {
   /** @param {[{workspace: Workspace}, {members: Member[]}]} answers */
   function show([{ workspace }, { members }]) {
     view.title = title.textContent = workspace.name;
+    known = members.map(({ username }) => username);
     const manages = workspace.role === "admin" && !workspace.immutable;
     const adder = () => manages && button("Add a member", () => edit(), { class: "primary" });
     const remove = () =>
