@@ -1327,7 +1327,9 @@ paths:
             schema: {type: object, properties: {username: *text, password: *text}}
       responses:
         "303": {description: Logged in}
-        default: {description: The page again with the cause, content: {text/html: {}}}
+        default: &formRefused
+          description: The page again with the cause, or an error if the form cannot be read
+          content: {text/html: {}, application/json: {}}
   /logout:
     post:
       x-access: user
@@ -1360,7 +1362,9 @@ paths:
         content:
           application/x-www-form-urlencoded:
             schema: {type: object, properties: {code: *text}}
-      responses: *page
+      responses:
+        "200": {description: The terminal is logged in, content: {text/html: {}}}
+        default: *formRefused
   /share:
     get:
       x-access: open

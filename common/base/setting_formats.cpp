@@ -1,7 +1,11 @@
 // Turns YAML and JSON into the tree that `Setting` reads.
 
+#include <yaml-cpp/eventhandler.h>
 #include <yaml-cpp/yaml.h>
 #include <nlohmann/json.hpp>
+
+#include <sstream>
+#include <utility>
 
 #include "common/base/error.hpp"
 #include "common/base/files.hpp"
@@ -104,6 +108,34 @@ std::string advice_for(const std::string& text, int line) {
   return "; check the indentation and quotes near this line";
 }
 
+/// At a comma outside any list, yaml-cpp finds empty documents without end, until memory runs out.
+class ProgressCheck final : public YAML::EventHandler {
+ public:
+  static void run(const std::string& text) {
+    std::istringstream stream(text);
+    YAML::Parser parser(stream);
+    for (ProgressCheck check; parser.HandleNextDocument(check);) continue;
+  }
+
+ private:
+  void OnDocumentStart(const YAML::Mark& mark) override {
+    if (std::exchange(position_, mark.pos) == mark.pos)
+      throw YAML::ParserException(mark, "a stray character, such as a comma");
+  }
+  void OnDocumentEnd() override {}
+  void OnNull(const YAML::Mark&, YAML::anchor_t) override {}
+  void OnAlias(const YAML::Mark&, YAML::anchor_t) override {}
+  void OnScalar(const YAML::Mark&, const std::string&, YAML::anchor_t, const std::string&) override {}
+  void OnSequenceStart(const YAML::Mark&, const std::string&, YAML::anchor_t,
+                       YAML::EmitterStyle::value) override {}
+  void OnSequenceEnd() override {}
+  void OnMapStart(const YAML::Mark&, const std::string&, YAML::anchor_t, YAML::EmitterStyle::value) override {
+  }
+  void OnMapEnd() override {}
+
+  int position_ = -1;
+};
+
 }  // namespace
 
 Setting Setting::from_yaml_file(const std::filesystem::path& file) {
@@ -115,6 +147,7 @@ Setting Setting::from_yaml_file(const std::filesystem::path& file) {
 Setting Setting::from_yaml(const std::string& text, const std::string& file_name) {
   std::vector<YAML::Node> documents;
   try {
+    ProgressCheck::run(text);
     for (const YAML::Node& document : YAML::LoadAll(text)) {
       if (!document.IsNull()) documents.push_back(document);
     }

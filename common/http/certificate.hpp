@@ -7,7 +7,7 @@
 #include "common/base/files.hpp"
 
 namespace boost::asio::ssl {
-class context;
+class context;  // NOLINT(readability-identifier-naming)
 }
 
 namespace tbhub::http {

@@ -36,17 +36,16 @@ void judge(const Source& source, const std::vector<Sighting>& sightings, Finding
   // The states are in order of how much they tell.
   const auto& [agent, status] =
       *std::ranges::max_element(sightings, {}, [](const Sighting& s) { return s.status.state; });
-  if (source.experiment_id != 0 && source.experiment.workspace_id != kDefaultWorkspaceId &&
-      status.state != PathState::Missing) {
-    // One member's bad trial must not keep the others from the experiment.
-    findings.warnings.push_back(status.message);
-  } else if (status.state == PathState::Forbidden) {
+  // One member's bad trial must not keep the others from the experiment.
+  const bool may_refuse = source.experiment_id == 0 || source.experiment.workspace_id == kDefaultWorkspaceId;
+  if (may_refuse && status.state == PathState::Forbidden) {
     findings.refusal = Error(Code::PermissionDenied, "{}", status.message);
-  } else if (status.state == PathState::NotFolder) {
+  } else if (may_refuse && status.state == PathState::NotFolder) {
     findings.refusal = Error(Code::InvalidArgument, "{}", status.message);
   } else if (status.state == PathState::Unreadable) {
     findings.warnings.push_back(fmt::format("on agent {}, {}", agent->id, status.message));
-  } else if (source.experiment_id == 0) {  // an experiment may well have only stored metrics
+  } else if (status.state != PathState::Missing || source.experiment_id == 0) {
+    // An experiment may well have only stored metrics.
     findings.warnings.push_back(status.message);
   }
 }

@@ -118,7 +118,7 @@ http::Action Proxy::route_to_board(const Visit& visit, http::Request& request) {
 http::Action Proxy::route_to_running(const Visit& visit, std::string_view inner, http::Request& request) {
   if (inner == protocol::kHeartbeatPath) {
     visit.board->activity->store(now(), std::memory_order_relaxed);
-    const http::Response standing = standing_of(visit, true, policy_);
+    http::Response standing = standing_of(visit, true, policy_);
     if (!visit.board->gateway_tracks_activity) return standing;
     http::Relay relay = relay_to(visit, request);
     relay.capture.run = [standing](const http::Response& /*empty*/, const http::Respond& respond) {

@@ -28,6 +28,7 @@ TEST_CASE("a wrong config names the file, line and key") {
        "m.yaml:2: unknown key 'tensorbord_timeout'; did you mean 'tensorboard_timeout'?"},
       {"timeout: 5", "did you mean 'tensorboard_timeout'?"},
       {"db:\n  host: x\n  pasword: y", "m.yaml:3: db: unknown key 'pasword'; did you mean 'password'?"},
+      {"{port: 80},", "m.yaml:1: not valid YAML (a stray character, such as a comma)"},
       {"\nport: 70000", "m.yaml:2: port: expected a whole number from 0 to 65535, not '70000'"},
       {"port: 1\nPort: 2", "m.yaml:2: the key 'Port' is given twice"},
       {"tensorboard_timeout: soon", "m.yaml:1: tensorboard_timeout: expected seconds, or a duration"},
