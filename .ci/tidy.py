@@ -1,5 +1,8 @@
 """Runs clang-tidy on every C++ file of a finished build, except those that passed before unchanged.
 
+Most of its time goes into library headers, so files are joined into batches that read those once.
+The files of a batch that fails are checked one by one, and only that counts.
+
 Usage: tidy.py CLANG_TIDY BUILD_FOLDER
 """
 
@@ -7,15 +10,35 @@ import functools
 import hashlib
 import json
 import os
+import re
+import shlex
 import subprocess
 import sys
+import tempfile
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 PASSES = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "tbhub" / "tidy"
 # Holds no code of ours.
 SKIPPED = ROOT / "common/http/boost_sources.cpp"
+BATCH_SIZE = 10
+# What a line at the margin declares, unless it is a member.
+DECLARED = re.compile(
+    r"^(?!namespace|TEST_CASE|using namespace)\w[^({=\n]*?[ *&](\w+) ?(?:final )?(?:[({=]|: )", re.M
+)
+
+
+@dataclass
+class Source:
+    path: Path
+    flags: tuple[str, ...]
+    stamp: Path
+
+    @functools.cached_property
+    def names(self) -> set[str]:
+        return set(DECLARED.findall(self.path.read_text()))
 
 
 def output_of(*command: str | Path) -> str:
@@ -38,31 +61,72 @@ def read_includes(build: Path) -> dict[Path, list[Path]]:
     return includes
 
 
-def check(tidy: str, build: Path, source: Path, inputs: list[str]) -> bool:
-    stamp = PASSES / hashlib.sha256("\n".join(inputs).encode()).hexdigest()
-    if stamp.exists():
+def unchecked_sources(tidy: str, build: Path) -> list[Source]:
+    settings = [output_of(tidy, "--version"), digest_of(ROOT / ".clang-tidy")]
+    includes = read_includes(build)
+    sources = []
+    for entry in json.loads((build / "compile_commands.json").read_text()):
+        path = Path(entry["file"]).resolve()
+        if path != SKIPPED and not path.is_relative_to(build):
+            inputs = [*settings, entry["command"].replace(str(ROOT), ""), *map(digest_of, includes[path])]
+            flags = shlex.split(entry["command"].partition(" -o ")[0])[1:]
+            stamp = PASSES / hashlib.sha256("\n".join(inputs).encode()).hexdigest()
+            sources.append(Source(path, tuple(flags), stamp))
+    return [source for source in sources if not source.stamp.exists()]
+
+
+def batches_of(sources: list[Source]) -> list[list[Source]]:
+    def may_join(one: Source, other: Source) -> bool:
+        return (one.flags, one.path.parent) == (
+            other.flags,
+            other.path.parent,
+        ) and not one.names & other.names
+
+    batches: list[list[Source]] = []
+    for source in sources:
+        fitting = (
+            batch
+            for batch in batches
+            if len(batch) < BATCH_SIZE and all(may_join(source, other) for other in batch)
+        )
+        if batch := next(fitting, None):
+            batch.append(source)
+        else:
+            batches.append([source])
+    return sorted(batches, key=len, reverse=True)
+
+
+def check(tidy: str, build: Path, batch: list[Source]) -> bool:
+    nearest = next(
+        folder / ".clang-tidy" for folder in batch[0].path.parents if (folder / ".clang-tidy").exists()
+    )
+    with tempfile.NamedTemporaryFile("w", suffix=".cpp", dir=build) as joined:
+        joined.write("".join(f'#line 1 "{source.path}"\n{source.path.read_text()}' for source in batch))
+        joined.flush()
+        file = joined.name if len(batch) > 1 else str(batch[0].path)
+        command = [tidy, "--quiet", f"--config-file={nearest}", file, "--", *batch[0].flags]
+        result = subprocess.run(command, capture_output=True, text=True, cwd=build)
+    if result.returncode == 0:
+        for source in batch:
+            source.stamp.touch()
         return True
-    result = subprocess.run([tidy, "--quiet", "-p", build, source], capture_output=True, text=True)
-    if result.returncode != 0:
+    if len(batch) == 1:
         print(result.stdout or result.stderr, flush=True)
         return False
-    stamp.touch()
-    return True
+    print(
+        f"Checking {len(batch)} files of {batch[0].path.parent} apart, after: {result.stdout[:200]}",
+        flush=True,
+    )
+    outcomes = [check(tidy, build, [source]) for source in batch]
+    return all(outcomes)
 
 
 def main(tidy: str, build: Path) -> int:
     PASSES.mkdir(parents=True, exist_ok=True)
-    settings = [output_of(tidy, "--version"), digest_of(ROOT / ".clang-tidy")]
-    includes = read_includes(build)
     with ThreadPoolExecutor(os.cpu_count()) as pool:
-        checks = []
-        for entry in json.loads((build / "compile_commands.json").read_text()):
-            source = Path(entry["file"]).resolve()
-            if source != SKIPPED and not source.is_relative_to(build):
-                command = entry["command"].replace(str(ROOT), "")
-                inputs = [*settings, command, *map(digest_of, includes[source])]
-                checks.append(pool.submit(check, tidy, build, source, inputs))
-    return 0 if all(done.result() for done in checks) else 1
+        batches = batches_of(unchecked_sources(tidy, build))
+        outcomes = list(pool.map(functools.partial(check, tidy, build), batches))
+    return 0 if all(outcomes) else 1
 
 
 if __name__ == "__main__":
