@@ -82,8 +82,10 @@ def batches_of(sources: list[Source]) -> list[list[Source]]:
             other.path.parent,
         ) and not one.names & other.names
 
+    # A macro would reach into the files after it, or come too late for a header.
+    alone = [source for source in sources if "#define" in source.path.read_text()]
     batches: list[list[Source]] = []
-    for source in sources:
+    for source in (source for source in sources if source not in alone):
         fitting = (
             batch
             for batch in batches
@@ -93,7 +95,7 @@ def batches_of(sources: list[Source]) -> list[list[Source]]:
             batch.append(source)
         else:
             batches.append([source])
-    return sorted(batches, key=len, reverse=True)
+    return sorted(batches, key=len, reverse=True) + [[source] for source in alone]
 
 
 def check(tidy: str, build: Path, batch: list[Source]) -> bool:

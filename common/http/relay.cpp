@@ -21,22 +21,34 @@ bool may_pass(const ErrorCode& error) {
          error.category() == asio::error::get_netdb_category();
 }
 
+/// Most headers are ruled out by their length alone.
+template <const auto& Names>
+bool is_among(const Header& header) {
+  constexpr std::uint64_t kLengths = [] {
+    std::uint64_t lengths = 0;
+    for (const std::string_view name : Names) lengths |= std::uint64_t{1} << name.size();
+    return lengths;
+  }();
+  return (kLengths >> (header.name.size() % 64) & 1) != 0 &&
+         std::ranges::any_of(Names, [&header](std::string_view name) { return is_named(header, name); });
+}
+
 /// Removes the headers that describe one connection or the body's framing.
 void remove_hop_by_hop(Headers& headers) {
-  constexpr std::array<std::string_view, 11> kAlways{"Connection",
-                                                     "Keep-Alive",
-                                                     "Proxy-Authenticate",
-                                                     "Proxy-Authorization",
-                                                     "Proxy-Connection",
-                                                     "TE",
-                                                     "Trailer",
-                                                     "Upgrade",
-                                                     "Transfer-Encoding",
-                                                     "Content-Length",
-                                                     "Expect"};
+  static constexpr std::array<std::string_view, 11> kAlways{"Connection",
+                                                            "Keep-Alive",
+                                                            "Proxy-Authenticate",
+                                                            "Proxy-Authorization",
+                                                            "Proxy-Connection",
+                                                            "TE",
+                                                            "Trailer",
+                                                            "Upgrade",
+                                                            "Transfer-Encoding",
+                                                            "Content-Length",
+                                                            "Expect"};
   Strings named;
   for (const Header& header : headers) {
-    if (!is_named(header, "Connection")) continue;
+    if (!is_named(header, "Connection") || header.value == "keep-alive") continue;
     for (const std::string_view name : split(header.value, ',')) {
       // A client must not be able to strip what the router added.
       if (!equal_ignoring_case(trim(name).substr(0, 6), "tbhub-")) named.emplace_back(trim(name));
@@ -44,25 +56,26 @@ void remove_hop_by_hop(Headers& headers) {
   }
   std::erase_if(headers, [&](const Header& header) {
     const auto matches = [&](std::string_view name) { return is_named(header, name); };
-    return std::ranges::any_of(kAlways, matches) || std::ranges::any_of(named, matches);
+    return is_among<kAlways>(header) || std::ranges::any_of(named, matches);
   });
 }
 
 /// Removes what would give a board a say over more than its own response.
 void remove_site_wide(Headers& headers) {
-  constexpr std::array<std::string_view, 9> kNames{"Set-Cookie",
-                                                   "Clear-Site-Data",
-                                                   "Strict-Transport-Security",
-                                                   "Alt-Svc",
-                                                   "Service-Worker-Allowed",
-                                                   "Access-Control-Allow-Credentials",
-                                                   "NEL",
-                                                   "Report-To",
-                                                   "WWW-Authenticate"};
+  static constexpr std::array<std::string_view, 9> kNames{"Set-Cookie",
+                                                          "Clear-Site-Data",
+                                                          "Strict-Transport-Security",
+                                                          "Alt-Svc",
+                                                          "Service-Worker-Allowed",
+                                                          "Access-Control-Allow-Credentials",
+                                                          "NEL",
+                                                          "Report-To",
+                                                          "WWW-Authenticate"};
   std::erase_if(headers, [&](const Header& header) {
     // nginx would serve any of its own locations in the response's place.
-    return equal_ignoring_case(std::string_view(header.name).substr(0, 8), "X-Accel-") ||
-           std::ranges::any_of(kNames, [&](std::string_view name) { return is_named(header, name); });
+    return (header.name[1] == '-' &&
+            equal_ignoring_case(std::string_view(header.name).substr(0, 8), "X-Accel-")) ||
+           is_among<kNames>(header);
   });
 }
 

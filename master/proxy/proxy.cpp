@@ -42,13 +42,16 @@ http::Response redirect_font(const http::Request& request) {
 
 /// A board runs code that its owner chose, so it never sees a viewer's credentials, or claims that it might
 /// take for ours.
-void remove_private_headers(http::Request& request) {
-  request.remove_cookies(is_our_cookie);
-  std::erase_if(request.headers, [](const http::Header& header) {
-    constexpr std::string_view kForwarded = "X-Forwarded-";
+http::Headers without_private(const http::Headers& headers) {
+  constexpr std::string_view kForwarded = "X-Forwarded-";
+  http::Headers kept;
+  kept.reserve(headers.size() + 3);
+  std::ranges::remove_copy_if(headers, std::back_inserter(kept), [kForwarded](const http::Header& header) {
     return http::is_named(header, "Authorization") || http::is_named(header, "Forwarded") ||
-           equal_ignoring_case(std::string_view(header.name).substr(0, kForwarded.size()), kForwarded);
+           (header.name.size() >= kForwarded.size() &&
+            equal_ignoring_case(std::string_view(header.name).substr(0, kForwarded.size()), kForwarded));
   });
+  return kept;
 }
 
 }  // namespace
@@ -140,12 +143,13 @@ http::Action Proxy::route_to_running(const Visit& visit, std::string_view inner,
 http::Relay Proxy::relay_to(const Visit& visit, http::Request& request) const {
   const BoardView& board = *visit.board;
   // A board changes nothing, so any request may be sent again.
-  http::Retry retry{request.target, request.headers, true, [this, seen = visit.board] {
+  http::Retry retry{std::move(request.target), std::move(request.headers), true, [this, seen = visit.board] {
                       const BoardPtr latest = control_.directory().board(seen->id);
                       return !latest || latest->allocation_id != seen->allocation_id;
                     }};
-  request.target.erase(0, visit.prefix.size());
-  remove_private_headers(request);
+  request.target = retry.target.substr(visit.prefix.size());
+  request.headers = without_private(retry.headers);
+  request.remove_cookies(is_our_cookie);
   request.headers.add("X-Forwarded-For", request.peer_address);
   request.headers.set(protocol::kAllocationHeader, board.allocation_id);
   request.headers.set(protocol::kGatewaySecretHeader, board.gateway_secret);

@@ -15,8 +15,8 @@ inline void expect(bool holds) {
 
 }  // namespace tbhub
 
-// NOLINTNEXTLINE(readability-identifier-naming, misc-definitions-in-headers): libFuzzer's entry, once in each
-// program
+// libFuzzer's entry, which each program has once.
+// NOLINTNEXTLINE(readability-identifier-naming, misc-definitions-in-headers)
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   tbhub::fuzz({reinterpret_cast<const char*>(data), size});
   return 0;

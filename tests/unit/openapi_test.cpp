@@ -20,7 +20,7 @@ TEST_CASE("docs/openapi.yaml has the server's routes and no others, each with th
   for (const auto& path : document["paths"]) {
     for (const auto& operation : path.second) {
       if (operation.first.Scalar() == "parameters") continue;
-      const std::string rule = operation.second["x-access"].as<std::string>("(no x-access)");
+      const auto rule = operation.second["x-access"].as<std::string>("(no x-access)");
       described.push_back(
           fmt::format("{} {} {}", upper(operation.first.Scalar()), path.first.Scalar(), rule));
       INFO(described.back());
