@@ -169,7 +169,7 @@ class DockerWithoutImages(http.server.BaseHTTPRequestHandler):
     """This machine's own daemon may have the default image."""
 
     def do_GET(self):
-        known = self.path == "/version" or "/containers/json" in self.path
+        known = self.path.endswith(("/version", "/_ping")) or "/containers/json" in self.path
         self.send_response_only(200 if known else 404)
         self.end_headers()
         self.wfile.write(b'{"ApiVersion": "1.41"}' if self.path == "/version" else b"[]")
