@@ -128,8 +128,9 @@ def test_a_ticket_works_once_and_a_pass_for_one_board(make_cluster):
 def test_tensorboard_works_at_its_own_host_for_users_and_guests(make_cluster, page):
     cluster = make_cluster(proxy={"board_domain": DOMAIN})
     cluster.add_agent()
-    for name in "ab":
-        write_run(cluster.logs / name)
+    # Of two equal curves, either may hide the other.
+    write_run(cluster.logs / "a", [3, 2, 1])
+    write_run(cluster.logs / "b", [1, 2, 3])
     first, second = (cluster.api.launch(cluster.logs).running() for _ in range(2))
     problems = []
     page.on("console", lambda message: "Content Security" in message.text and problems.append(message.text))
