@@ -11,6 +11,17 @@ void blank_nuls(Json& value) {
   if (value.is_string()) std::ranges::replace(value.get_ref<std::string&>(), '\0', ' ');
   if (!value.is_structured()) return;
   for (Json& child : value) blank_nuls(child);
+  if (!value.is_object()) return;
+  auto& members = value.get_ref<Json::object_t&>();
+  for (auto member = members.begin(); member != members.end();) {
+    if (member->first.find('\0') == std::string::npos) {
+      ++member;
+      continue;
+    }
+    auto node = members.extract(member++);
+    std::ranges::replace(node.key(), '\0', ' ');
+    members.insert(std::move(node));
+  }
 }
 
 }  // namespace

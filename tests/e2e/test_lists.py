@@ -126,3 +126,8 @@ def test_the_web_uis_files_are_small_and_locked_down(cluster):
     assert {file.name for file in (ROOT / "master/web/ui").iterdir()} - set(sent) == {"types.js"}
     assert gzip.decompress(sent["main.js"]) == (ROOT / "master/web/ui/main.js").read_bytes()
     assert sum(map(len, sent.values())) < 150_000
+
+
+def test_a_nul_in_a_key_is_stored_as_a_space(cluster):
+    trial = cluster.api.trial(cluster.api.experiment(), hparams={"a\0b": {"c\0": 1}})
+    assert trial["hparams"] == {"a b": {"c ": 1}}
