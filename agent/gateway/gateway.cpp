@@ -11,6 +11,10 @@ namespace {
 
 constexpr Duration kDrainLimit = 2s;
 
+http::Response board_stopped() {
+  return http::untouched(Error(Code::Unavailable, "the board has just stopped; try again"));
+}
+
 }  // namespace
 
 Gateway::Gateway(const http::Address& address, std::string secret,
@@ -56,6 +60,8 @@ void Gateway::reopen_all() {
 }
 
 http::Action Gateway::route(http::Request& request) const {
+  // The master tries again, so nothing of the request is kept here.
+  if (request.failed_at) return board_stopped();
   if (!secrets_equal(request.headers.get(protocol::kGatewaySecretHeader), secret_)) {
     throw Error(Code::PermissionDenied, "this port is for the tbhub master; open the board's link instead");
   }
@@ -64,16 +70,12 @@ http::Action Gateway::route(http::Request& request) const {
   request.headers.remove(protocol::kAllocationHeader);
   const std::shared_lock lock(mutex_);
   const auto found = boards_.find(allocation_id);
-  if (found == boards_.end() || found->second.is_closed || request.failed_at)
-    return http::untouched(Error(Code::Unavailable, "the board has just stopped; try again"));
+  if (found == boards_.end() || found->second.is_closed) return board_stopped();
   const Entrance& entrance = found->second;
   entrance.activity->store(now(), std::memory_order_relaxed);
   if (request.path() == protocol::kHeartbeatPath) return http::Response{};
   // A request that the board may have died of is not sent again.
-  return http::Relay{
-      .upstream = entrance.upstream,
-      .activity = entrance.activity,
-      .retry = http::Retry{request.target, {{std::string(protocol::kGatewaySecretHeader), secret_}}}};
+  return http::Relay{.upstream = entrance.upstream, .activity = entrance.activity, .retry = http::Retry{}};
 }
 
 }  // namespace tbhub::agent

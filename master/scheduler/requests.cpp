@@ -122,7 +122,6 @@ void Step::on(const event::Delete& deletion) {
   }
   forget_fingerprint(board);
   for (const LaunchKey& one : board.launch_keys) state_.boards_by_launch_key.erase(one.key);
-  boards_to_explain_.erase(board.id);
   set_live(board, false);
   outcome_.changed_boards.insert(board.id);
   state_.boards.erase(deletion.board_id);
