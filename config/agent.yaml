@@ -20,5 +20,8 @@ local_roots: [/scratch]
 # warm_pool: 2             # containers that wait for a board, at about 80 MB each
 # cache_size: 20G          # for the copies of sources, in state_dir
 
+# For training jobs; these have other defaults. `cpus: 0` takes none.
+# jobs: {cpus: 32, gpus: [0, 1]}
+
 gateway:
   port: 8081                # the master must be able to reach it; 0, the default, takes any

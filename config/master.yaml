@@ -38,6 +38,11 @@ stores:
     # access_key: tbhub
     # secret_key_file: /etc/tbhub/minio-secret
 
+# Training jobs run users' code with a network; see docs/jobs.md.
+jobs:
+  enabled: false
+  output: /srv/ml/out/{user}   # for experiments that name no storage
+
 # On live boards; with none there is no limit. Single sign-on and the rest are in docs/access.md.
 quotas:
   boards_per_user: 5

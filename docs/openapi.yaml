@@ -8,6 +8,7 @@ info:
     What the caller may not see is a 404. Every GET also answers HEAD. `x-access` says who may call a route:
     `open`, an `agent`, any `user`, an `admin`, or whoever is `viewer`, `editor` or `manager` (a workspace's admin)
     of what the request names; `guest` adds the holders of a share link to the viewers.
+    The routes under `/v1` are Vertex AI's, with Google's objects and error shape.
     A change that comes with the cookie needs a matching `Origin`.
   license: {name: Apache-2.0, identifier: Apache-2.0}
 security: [{bearer: []}, {cookie: []}]
@@ -369,10 +370,11 @@ paths:
       x-access: editor
       summary: Launch a board
       parameters:
-        - name: Idempotency-Key
+        - &idempotencyKey
+          name: Idempotency-Key
           in: header
           description: >-
-            While the board exists, the same user's repeat of this request returns it, whatever has become of it.
+            While what it made exists, the same user's repeat of this request returns it, whatever has become of it.
             The key with another body is a 409.
           schema: *text
       requestBody:
@@ -755,6 +757,252 @@ paths:
       x-access: editor
       summary: Delete the experiment's folder of event files; reported metrics are kept
       responses: *done
+  /api/v1/experiments/{id}/tensorboard:
+    parameters: *id
+    post:
+      x-access: viewer
+      summary: Start, wake or find the experiment's one board, which is its owner's
+      responses: *started
+  /experiments/{id}/tensorboard:
+    parameters: *id
+    get:
+      x-access: viewer
+      summary: The same, as a link for a browser
+      responses:
+        "303": {description: To the board}
+        default: *error
+
+  /api/v1/jobs:
+    post:
+      x-access: editor
+      summary: Submit a training job, as a trial of an experiment
+      parameters: [*idempotencyKey]
+      requestBody:
+        content: {application/json: {schema: {$ref: "#/components/schemas/JobRequest"}}}
+      responses: &oneJob
+        "200":
+          description: The job
+          content:
+            application/json:
+              schema:
+                type: object
+                additionalProperties: false
+                required: [job]
+                properties:
+                  job: &job {$ref: "#/components/schemas/Job"}
+        default: *error
+    get:
+      x-access: user
+      summary: List the jobs that the caller may see, newest first
+      parameters:
+        - {name: users, in: query, schema: *texts}
+        - {name: experimentId, in: query, schema: *integer}
+        - {name: workspaceId, in: query, schema: *integer}
+        - {name: status, in: query, schema: {enum: [live, ended, queued, running, succeeded, failed, cancelled]}}
+        - {name: search, in: query, description: "A part of the ID, name, owner or experiment's name.", schema: *text}
+        - *offset
+        - *limit
+        - *follow
+      responses:
+        "200":
+          description: One page
+          content:
+            application/json:
+              schema:
+                type: object
+                additionalProperties: false
+                required: [jobs, pagination, enabled]
+                properties:
+                  jobs: {type: array, items: *job}
+                  pagination: *pagination
+                  enabled: {type: boolean, description: Whether the master takes jobs.}
+        default: *error
+  /api/v1/jobs/{id}:
+    parameters: *id
+    get:
+      x-access: viewer
+      summary: Get a job; its log is that of the task with its ID
+      parameters: [*follow]
+      responses: *oneJob
+    delete:
+      x-access: editor
+      summary: Forget an ended job and its log; its trial and its files are kept
+      responses: *done
+  /api/v1/jobs/{id}/cancel:
+    parameters: *id
+    post:
+      x-access: editor
+      summary: End a job; one that has ended stays as it is
+      responses: *oneJob
+
+  /v1/projects/{project}/locations/{location}/tensorboards:
+    parameters: &parent
+      - &project {name: project, in: path, required: true, schema: *text}
+      - &location {name: location, in: path, required: true, schema: *text}
+    post:
+      x-access: editor
+      summary: Vertex AI's; a tensorboard is an experiment here
+      requestBody: {content: {application/json: {schema: {$ref: "#/components/schemas/VertexTensorboard"}}}}
+      responses: &operation
+        "200":
+          description: An operation that is done
+          content: {application/json: {schema: {$ref: "#/components/schemas/VertexOperation"}}}
+        default: &googleError {$ref: "#/components/responses/GoogleError"}
+    get:
+      x-access: user
+      summary: List the experiments that the caller may see, whatever the project and location
+      parameters: &paging
+        - {name: filter, in: query, description: "Comparisons joined by AND.", schema: *text}
+        - {name: orderBy, in: query, schema: *text}
+        - {name: pageSize, in: query, description: "100 unless given, and at most 1000.", schema: *integer}
+        - {name: pageToken, in: query, schema: *text}
+      responses:
+        "200":
+          description: One page
+          content: {application/json: {schema: {type: object, properties: {tensorboards: {type: array, items: {$ref: "#/components/schemas/VertexTensorboard"}}, nextPageToken: *text}}}}
+        default: *googleError
+  /v1/projects/{project}/locations/{location}/tensorboards/{id}:
+    parameters: &named [*project, *location, &namedId {name: id, in: path, required: true, schema: *text}]
+    get:
+      x-access: viewer
+      summary: Get a tensorboard
+      responses:
+        "200":
+          description: It
+          content: {application/json: {schema: {$ref: "#/components/schemas/VertexTensorboard"}}}
+        default: *googleError
+    delete:
+      x-access: manager
+      summary: Delete it with its trials and ended jobs, as its owner or its workspace's admin; files are kept
+      responses: *operation
+  /v1/projects/{project}/locations/{location}/tensorboards/{id}/operations/{item}:
+    parameters: &namedItem [*project, *location, *namedId, {name: item, in: path, required: true, schema: *text}]
+    get:
+      x-access: viewer
+      summary: The operation that made a tensorboard
+      responses: *operation
+  /v1/projects/{project}/locations/{location}/operations/{id}:
+    parameters: *named
+    get:
+      x-access: user
+      summary: The operation that deleted something
+      responses: *operation
+  /v1/projects/{project}/locations/{location}/tensorboards/{id}/experiments:
+    parameters: *named
+    post:
+      x-access: editor
+      summary: Add an experiment to a tensorboard; it is a trial here
+      parameters: [{name: tensorboardExperimentId, in: query, required: true, schema: *text}]
+      requestBody: {content: {application/json: {schema: {$ref: "#/components/schemas/VertexExperiment"}}}}
+      responses: &vertexExperiment
+        "200":
+          description: It
+          content: {application/json: {schema: {$ref: "#/components/schemas/VertexExperiment"}}}
+        default: *googleError
+    get:
+      x-access: viewer
+      summary: List them; a job's has the job's ID
+      parameters: *paging
+      responses:
+        "200":
+          description: One page
+          content: {application/json: {schema: {type: object, properties: {tensorboardExperiments: {type: array, items: {$ref: "#/components/schemas/VertexExperiment"}}, nextPageToken: *text}}}}
+        default: *googleError
+  /v1/projects/{project}/locations/{location}/tensorboards/{id}/experiments/{item}:
+    parameters: *namedItem
+    get:
+      x-access: viewer
+      summary: Get one
+      responses: *vertexExperiment
+    delete:
+      x-access: editor
+      summary: Delete one, with its job if that has ended
+      responses: *operation
+  /v1/projects/{project}/locations/{location}/tensorboards/{id}/experiments/{item}/runs:
+    parameters: *namedItem
+    get:
+      x-access: viewer
+      summary: Always empty; runs are read from the board
+      responses: &googleDone
+        "200":
+          description: Nothing
+          content: {application/json: {schema: {type: object, additionalProperties: false}}}
+        default: *googleError
+  /v1/projects/{project}/locations/{location}/customJobs:
+    parameters: *parent
+    post:
+      x-access: editor
+      summary: Submit a custom job
+      parameters: [*idempotencyKey]
+      requestBody: {content: {application/json: {schema: {$ref: "#/components/schemas/VertexCustomJob"}}}}
+      responses: &customJob
+        "200":
+          description: It
+          content: {application/json: {schema: {$ref: "#/components/schemas/VertexCustomJob"}}}
+        default: *googleError
+    get:
+      x-access: user
+      summary: List the custom jobs of this project and location
+      parameters: *paging
+      responses:
+        "200":
+          description: One page
+          content: {application/json: {schema: {type: object, properties: {customJobs: {type: array, items: {$ref: "#/components/schemas/VertexCustomJob"}}, nextPageToken: *text}}}}
+        default: *googleError
+  /v1/projects/{project}/locations/{location}/customJobs/{id}:
+    parameters: *named
+    get:
+      x-access: viewer
+      summary: Get one
+      responses: *customJob
+    delete:
+      x-access: editor
+      summary: Forget one that has ended
+      responses: *operation
+  /v1/projects/{project}/locations/{location}/customJobs/{id}:cancel:
+    parameters: *named
+    post:
+      x-access: editor
+      summary: End one
+      responses: *googleDone
+  /v1/projects/{project}/locations/{location}/trainingPipelines:
+    parameters: *parent
+    post:
+      x-access: editor
+      summary: Submit a training pipeline
+      parameters: [*idempotencyKey]
+      requestBody: {content: {application/json: {schema: {$ref: "#/components/schemas/VertexTrainingPipeline"}}}}
+      responses: &pipeline
+        "200":
+          description: It
+          content: {application/json: {schema: {$ref: "#/components/schemas/VertexTrainingPipeline"}}}
+        default: *googleError
+    get:
+      x-access: user
+      summary: List the training pipelines of this project and location
+      parameters: *paging
+      responses:
+        "200":
+          description: One page
+          content: {application/json: {schema: {type: object, properties: {trainingPipelines: {type: array, items: {$ref: "#/components/schemas/VertexTrainingPipeline"}}, nextPageToken: *text}}}}
+        default: *googleError
+  /v1/projects/{project}/locations/{location}/trainingPipelines/{id}:
+    parameters: *named
+    get:
+      x-access: viewer
+      summary: Get one
+      responses: *pipeline
+    delete:
+      x-access: editor
+      summary: Forget one that has ended
+      responses: *operation
+  /v1/projects/{project}/locations/{location}/trainingPipelines/{id}:cancel:
+    parameters: *named
+    post:
+      x-access: editor
+      summary: End one
+      responses: *googleDone
+
   /api/v1/trials:
     post:
       x-access: editor
@@ -1024,12 +1272,13 @@ paths:
       x-access: viewer
       summary: A task's log, as a chunked stream of one JSON object to a line
       parameters:
-        - {name: follow, in: query, description: Go on until the board ends or sleeps., schema: *flag}
+        - {name: follow, in: query, description: Go on until the task ends or sleeps., schema: *flag}
         - *order
         - {name: tail, in: query, description: Begin this many lines before the end., schema: *integer}
         - *offset
         - *limit
         - {name: agentIds, in: query, schema: *texts}
+        - {name: rankIds, in: query, description: Ranks of a job., schema: *integers}
         - {name: containerIds, in: query, description: Allocation IDs., schema: *texts}
         - {name: sources, in: query, schema: {type: array, items: &logSource {enum: [master, agent]}}}
         - {name: levels, in: query, schema: {type: array, items: &level {enum: [LOG_LEVEL_INFO, LOG_LEVEL_WARNING, LOG_LEVEL_ERROR]}}}
@@ -1054,6 +1303,7 @@ paths:
                       taskId: *text
                       allocationId: *text
                       agentId: *text
+                      rankId: {type: integer, description: For what a job's rank or its agent said.}
                       source: *logSource
                       timestamp: *time
                       level: *level
@@ -1414,6 +1664,20 @@ components:
                   reason: {type: string, description: The code's name.}
                   error: {type: string, minLength: 1}
                   field: {type: string, description: The part of a launch or an experiment that is at fault.}
+    GoogleError:
+      description: The same in Google's shape, on the routes under /v1
+      content:
+        application/json:
+          schema:
+            type: object
+            additionalProperties: false
+            required: [error]
+            properties:
+              error:
+                type: object
+                additionalProperties: false
+                required: [code, message, status]
+                properties: {code: {type: integer, description: The HTTP status.}, message: *text, status: *text}
   schemas:
     Pagination:
       type: object
@@ -1610,6 +1874,7 @@ components:
         endTime: *optionalTime
         progress: {type: number}
         numTrials: *integer
+        tensorboardUrl: {type: string, description: A link that starts or wakes its one board.}
         storageRoot: {type: string, description: The path or URI that its checkpoint_storage comes to.}
         archived: *flag
         unmanaged: *flag
@@ -1644,6 +1909,7 @@ components:
         name: *text
         labels: *texts
         externalTrialId: *text
+        jobId: {type: string, description: Empty unless it stands for a job.}
         state: *trialState
         startTime: *time
         endTime: *optionalTime
@@ -1672,7 +1938,7 @@ components:
         startTime: *time
         readyTime: *optionalTime
         endTime: *optionalTime
-        exitReason: {enum: ["", idle, killed, failed, out_of_memory, agent_lost, moved, restarted, expired]}
+        exitReason: {enum: ["", idle, killed, failed, out_of_memory, agent_lost, moved, restarted, expired, completed]}
         exitMessage: *text
     Agent:
       type: object
@@ -1700,6 +1966,16 @@ components:
         maxBoards: *integer
         memory: *integer
         reservedMemory: *integer
+        jobs:
+          type: object
+          additionalProperties: false
+          properties:
+            ranks: *integer
+            cpus: {type: number}
+            reservedCpus: {type: number}
+            gpus: *integer
+            reservedGpus: *integer
+            adminsOnly: {type: boolean, description: It cannot confine jobs.}
         sharedRoots: *texts
         localRoots: *texts
     Workspace:
@@ -1720,3 +1996,130 @@ components:
         numExperiments: *integer
         state: *text
         errorMessage: *text
+    JobRequest:
+      description: See jobs.md. It needs an experiment, and a command or a module.
+      type: object
+      additionalProperties: false
+      properties:
+        experiment: {type: string, description: "The name of one that the caller may edit, or of a new one."}
+        experimentId: *integer
+        workspace: *text
+        workspaceId: *integer
+        name: *text
+        labels: *texts
+        params: *object
+        command: {type: array, items: *text, description: "The program and its arguments; with `module`, only arguments."}
+        module: *text
+        packages: *texts
+        image: *text
+        environment: {type: array, items: *text, description: NAME=value pairs.}
+        workDir: *text
+        mounts: {type: array, items: *text, description: Folders that it may read.}
+        output: *text
+        logs: *text
+        serviceAccount: *text
+        replicas: {type: integer, minimum: 1, maximum: 256}
+        cpus: {type: number}
+        memory: {type: [string, integer]}
+        gpus: *integer
+        timeout: {type: [string, number]}
+        resourcePool: *text
+        agent: *text
+        priority: {type: integer, minimum: 1, maximum: 99}
+    Job:
+      type: object
+      additionalProperties: false
+      required: [id, name, state, username, experimentId, trialId, tensorboardUrl, ranks, submitTime, exitCode, exitReason]
+      properties:
+        id: {type: string, format: uuid}
+        name: *text
+        state: {enum: [STATE_QUEUED, STATE_STARTING, STATE_RUNNING, STATE_STOPPING, STATE_SUCCEEDED, STATE_FAILED, STATE_CANCELLED]}
+        username: *text
+        userId: *integer
+        workspaceId: *integer
+        workspaceName: *text
+        role: *role
+        experimentId: *integer
+        experimentName: *text
+        trialId: *integer
+        tensorboardUrl: *text
+        params: *object
+        command: *texts
+        image: *text
+        environment: {type: array, items: *text, description: With the values of secrets hidden.}
+        workDir: *text
+        mounts: *texts
+        output: *text
+        logs: {type: string, description: Where its event files are.}
+        serviceAccount: *text
+        resourcePool: *text
+        priority: *integer
+        timeout: {type: integer, description: In seconds; 0 is none.}
+        ranks:
+          type: array
+          items:
+            type: object
+            additionalProperties: false
+            properties:
+              rank: *integer
+              state: *state
+              agentId: *text
+              cpus: {type: number}
+              memory: *integer
+              gpus: *integer
+              gpuIds: *texts
+              exitReason: &jobEnd {enum: ["", completed, killed, failed, out_of_memory, agent_lost, expired]}
+        submitTime: *time
+        startTime: *optionalTime
+        endTime: *optionalTime
+        waitReason: *text
+        exitCode: {type: [integer, "null"], description: Of the command that decided its end.}
+        exitReason: *jobEnd
+        exitMessage: {type: string, description: The cause; after a failure also the last log lines.}
+    VertexOperation:
+      type: object
+      required: [name, done, response]
+      properties: {name: *text, done: {const: true}, response: *object}
+    VertexTensorboard:
+      type: object
+      properties:
+        name: *text
+        displayName: *text
+        description: *text
+        labels: &labelMap {type: object, additionalProperties: *text}
+        isDefault: *flag
+        runCount: *integer
+        createTime: *time
+        updateTime: *time
+    VertexExperiment:
+      type: object
+      properties: {name: *text, displayName: *text, description: *text, labels: *labelMap, source: *text, createTime: *time, updateTime: *time}
+    VertexCustomJob:
+      description: See vertex.md for the fields of its spec.
+      type: object
+      properties:
+        name: *text
+        displayName: *text
+        labels: *labelMap
+        jobSpec: *object
+        state: *text
+        error: &googleStatus {type: object, properties: {code: *integer, message: *text}}
+        createTime: *time
+        startTime: *time
+        endTime: *time
+        updateTime: *time
+    VertexTrainingPipeline:
+      type: object
+      properties:
+        name: *text
+        displayName: *text
+        labels: *labelMap
+        trainingTaskDefinition: *text
+        trainingTaskInputs: *object
+        trainingTaskMetadata: {type: object, properties: {backingCustomJob: *text}}
+        state: *text
+        error: *googleStatus
+        createTime: *time
+        startTime: *time
+        endTime: *time
+        updateTime: *time

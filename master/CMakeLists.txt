@@ -17,5 +17,6 @@ file(GLOB ui_files CONFIGURE_DEPENDS web/ui/*)
 tbhub_embed(master_web tbhub::master::ui_files ${ui_files})
 
 tbhub_library(proxy USES master/agents master/auth master/web)
-tbhub_library(api USES common/events master/agents master/auth master/config master/proxy)
+tbhub_library(vertex USES master/model common/http)
+tbhub_library(api USES common/events master/agents master/auth master/config master/proxy master/vertex)
 tbhub_library(app USES master/api master/proxy)

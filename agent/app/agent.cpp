@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include "agent/jobs/job_runner.hpp"
 #include "agent/link/link.hpp"
 #include "agent/paths/inspector.hpp"
 #include "agent/runner/runner.hpp"
@@ -16,11 +17,13 @@ namespace {
 /// Under another ID or runtime, the agent would not find its containers, and they would run for ever.
 void require_same_identity(const Config& config) {
   const Path file = config.state_dir / "identity";
-  const Path allocations = config.state_dir / "allocations";
+  const auto has_any = [&config](const char* name) {
+    return exists(config.state_dir / name) && !is_empty(config.state_dir / name);
+  };
   const std::string identity = fmt::format("agent {} with the {} runtime", config.id, config.runtime);
-  if (exists(file) && exists(allocations) && !is_empty(allocations) && read_file(file) != identity) {
+  if (exists(file) && (has_any("allocations") || has_any("jobs")) && read_file(file) != identity) {
     throw Error(Code::FailedPrecondition,
-                "{} holds boards of {}; start it that way and kill them, before you change either",
+                "{} holds boards or jobs of {}; start it that way and kill them, before you change either",
                 config.state_dir.string(), read_file(file));
   }
   replace_file(file, identity, Durability::Synced);
@@ -52,22 +55,33 @@ std::shared_ptr<const http::Certificate> gateway_certificate(const Config& confi
 struct Agent::Parts {
   explicit Parts(Config given) : config(std::move(given)) {}
 
+  RuntimeOwner owner_of(const char* folder) {
+    return {.agent_id = config.id,
+            .cluster_id =
+                [this] {
+                  const std::lock_guard held(mutex);
+                  return cluster_id;
+                },
+            .allocations = config.state_dir / folder};
+  }
+
   std::unique_ptr<Runtime> make_runtime() {
-    RuntimeOwner owner{.agent_id = config.id,
-                       .cluster_id =
-                           [this] {
-                             const std::lock_guard held(mutex);
-                             return cluster_id;
-                           },
-                       .allocations = config.state_dir / "allocations"};
-    return config.runtime == "docker" ? make_docker_runtime(std::move(owner), config.docker_socket)
-                                      : make_process_runtime(std::move(owner), config.python);
+    return config.runtime == "docker" ? make_docker_runtime(owner_of("allocations"), config.docker_socket)
+                                      : make_process_runtime(owner_of("allocations"), config.python);
+  }
+
+  std::unique_ptr<JobRuntime> make_job_runtime() {
+    return config.runtime == "docker"
+               ? make_docker_jobs(owner_of("jobs"), config.docker_socket, config.jobs.network)
+               : make_process_jobs(owner_of("jobs"), config.python);
   }
 
   [[nodiscard]] Path cluster_file() const { return config.state_dir / "cluster-id"; }
 
   protocol::Hello hello() {
     const std::int64_t machine_memory = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
+    Strings held = runner.begin_link();
+    std::ranges::move(jobs.begin_link(), std::back_inserter(held));
     return {.info = {.version = version(),
                      .pool = config.pool,
                      .runtime = config.runtime,
@@ -78,8 +92,10 @@ struct Agent::Parts {
                      .gateway_port = gateway.port(),
                      .gateway_secret = gateway_secret,
                      .gateway_fingerprint = certificate ? certificate->fingerprint() : "",
-                     .revision = protocol::kRevision},
-            .allocations = runner.begin_link()};
+                     .revision = protocol::kRevision,
+                     .jobs = {config.jobs.cpus, config.jobs.gpus, job_runtime->is_confining(),
+                              config.jobs.network}},
+            .allocations = held};
   }
 
   void receive(const protocol::MasterMessage& message) {
@@ -91,6 +107,11 @@ struct Agent::Parts {
                           [this](const protocol::DeleteFolder& deletion) { inspector.handle(deletion); },
                           [this](const protocol::Browse& browse) { inspector.handle(browse); },
                           [this](const protocol::Measure& question) { measure(question); },
+                          [this](const protocol::RunJob& order) { jobs.handle(order); },
+                          [this](const protocol::Release& release) {
+                            runner.handle(release);
+                            jobs.handle(release);
+                          },
                           [this](const auto& order) { runner.handle(order); }},
                message);
   }
@@ -111,7 +132,7 @@ struct Agent::Parts {
     // One that is already waiting will do the same.
     std::ignore = chores.submit([this, cluster] {
       replace_file(cluster_file(), cluster + "\n", Durability::Cached);
-      runner.remove_orphans();
+      runner.remove_orphans([this](const std::string& id) { return jobs.holds(id); });
     });
   }
 
@@ -136,6 +157,9 @@ struct Agent::Parts {
                  [this](const auto& request, const auto& take, const std::stop_token& stop) {
                    link.fetch_feed(request, take, stop);
                  }}};
+  std::unique_ptr<JobRuntime> job_runtime = make_job_runtime();
+  JobRunner jobs{{*job_runtime, rclone, config.state_dir, config.masters, config.jobs.disk_bytes,
+                  [this](const protocol::AgentMessage& message) { link.send(message); }}};
   Inspector inspector{config.state_dir, rclone, [this](const protocol::Answer& reply) { link.send(reply); }};
   WorkerPool chores{1, 1};
   WorkerPool measurers{2, 32};

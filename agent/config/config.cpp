@@ -1,5 +1,7 @@
 #include "agent/config/config.hpp"
 
+#include <thread>
+
 #include "common/base/error.hpp"
 #include "common/base/process.hpp"
 #include "common/protocol/messages.hpp"
@@ -68,12 +70,33 @@ std::string read_docker_socket(const Setting& setting, const std::string& usual)
   return socket;
 }
 
+JobSettings read_jobs(const Setting& section) {
+  // A limit is no reservation, and few jobs keep all their CPUs busy.
+  constexpr int kCpusPerCore = 4;
+  section.allow_keys({"cpus", "gpus", "network", "disk"});
+  JobSettings jobs{
+      .cpus = section["cpus"].number(kCpusPerCore * std::thread::hardware_concurrency(), 0, 1000000)};
+  for (const Setting& item : section["gpus"].items()) {
+    const std::string text = item.required_text();
+    for (const std::string_view part : split(text, ',')) {
+      const std::string gpu(trim(part));
+      if (!protocol::is_valid_name(gpu))
+        item.fail("expected the index or the UUID of a GPU, as `nvidia-smi -L` shows them");
+      if (contains(jobs.gpus, gpu)) item.fail(fmt::format("GPU {} is listed twice", gpu));
+      jobs.gpus.push_back(gpu);
+    }
+  }
+  if (section["network"].present()) jobs.network = read_name(section["network"], "");
+  jobs.disk_bytes = section["disk"].size(jobs.disk_bytes, kMiB);
+  return jobs;
+}
+
 }  // namespace
 
 Config read_config(const Setting& document) {
   document.allow_keys({"master_host", "master_port", "agent_id", "resource_pool", "state_dir", "log",
                        "security", "container_runtime", "docker_socket", "python", "memory", "shared_roots",
-                       "local_roots", "gateway", "cache_size", "rclone", "warm_pool"},
+                       "local_roots", "gateway", "cache_size", "rclone", "warm_pool", "jobs"},
                       {"agent_reconnect_attempts",
                        "agent_reconnect_backoff",
                        "api_enabled",
@@ -116,6 +139,9 @@ Config read_config(const Setting& document) {
   config.cache_bytes = document["cache_size"].size(config.cache_bytes, kMiB);
   config.warm_pool = document["warm_pool"].integer(config.warm_pool, 0, 64);
   config.memory_bytes = document["memory"].size(0, kMiB);
+  config.jobs = read_jobs(document["jobs"]);
+  if (!config.jobs.network.empty() && config.runtime != "docker")
+    document["jobs"]["network"].fail("this needs the docker runtime");
   config.shared_roots = document["shared_roots"].absolute_paths();
   if (document["shared_roots"].present() || document["local_roots"].present()) {
     config.local_roots = document["local_roots"].absolute_paths();

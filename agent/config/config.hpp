@@ -7,6 +7,14 @@
 
 namespace tbhub::agent {
 
+struct JobSettings {
+  /// What the ranks' limits may add up to. Zero means that it takes no jobs.
+  double cpus = 0;
+  Strings gpus;
+  std::string network;
+  std::int64_t disk_bytes = 100 * kGiB;
+};
+
 struct Config {
   /// Never empty.
   std::vector<http::Address> masters;
@@ -28,6 +36,7 @@ struct Config {
   std::string rclone;
   /// How many launchers wait for boards.
   int warm_pool = 2;
+  JobSettings jobs;
   Strings shared_roots;
   Strings local_roots{"/"};
   http::Address gateway;

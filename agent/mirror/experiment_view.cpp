@@ -33,7 +33,13 @@ class ExperimentView final : public View {
 
   void stir() override {
     fetched_at_ = {};
-    for (auto& [uri, place] : places_) place.subscription->stir();
+    // An experiment's one running job must not keep the places of a hundred ended ones busy.
+    const auto may_change = [this](const auto& folder) {
+      return std::ranges::any_of(folder.second, [this](int id) { return !trials_.at(id).is_final; });
+    };
+    for (auto& [uri, place] : places_) {
+      if (std::ranges::any_of(place.trials, may_change)) place.subscription->stir();
+    }
   }
 
   bool advance(const std::stop_token& stop) override {
@@ -91,6 +97,7 @@ class ExperimentView final : public View {
     std::string run;
     std::string logs;
     bool has_siblings = false;
+    bool is_final = false;
     protocol::Store store;
     PathRules rules;
     protocol::StoredFrom stored_from;
@@ -128,15 +135,11 @@ class ExperimentView final : public View {
     Trial& trial = trials_[update.trial_id];
     changed_ = true;
     logs_moved_ = logs_moved_ || trial.logs != update.logs;
-    trial = {update.run,
-             update.logs,
-             update.has_siblings,
-             update.store,
-             {update.allowed_paths, context_.rules.hidden, update.account},
-             update.stored_from,
-             0,
-             trial.stored_id,
-             update.replaces ? 0 : trial.stored_bytes};
+    trial = {update.run,          update.logs,
+             update.has_siblings, update.is_final,
+             update.store,        {update.allowed_paths, context_.rules.hidden, update.account},
+             update.stored_from,  0,
+             trial.stored_id,     update.replaces ? 0 : trial.stored_bytes};
     if (!update.records.empty()) {
       const Path file = stored_file(update.trial_id);
       write_at(trial.stored_bytes == 0 ? create_readable(file) : open_file(file, O_WRONLY),

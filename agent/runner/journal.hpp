@@ -8,10 +8,20 @@
 
 namespace tbhub::agent {
 
+struct JournalRules {
+  std::int64_t max_bytes = 4 * kMiB;
+  int max_lines_per_second = 2000;
+  /// The launcher begins a line with its level. A job's lines stay as they are.
+  bool strips_levels = true;
+};
+constexpr JournalRules kJobJournal{32 * kMiB, 20000, false};
+
 /// An allocation's log. It is kept on disk so that, after a restart, each line still has the position by
 /// which the master tells a repeat. Not safe for concurrent use.
 class Journal {
  public:
+  explicit Journal(JournalRules rules = {}) : rules_(rules) {}
+
   /// Takes up the lines that the file has, and adds to it from now on.
   void attach(const Path& file);
 
@@ -31,6 +41,7 @@ class Journal {
   void append(protocol::LogLine line, bool is_output);
   void store(protocol::LogLine line, bool is_output);
 
+  JournalRules rules_;
   Fd file_;
   std::int64_t bytes_ = 0;
   std::vector<protocol::LogLine> lines_;

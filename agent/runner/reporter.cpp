@@ -69,6 +69,11 @@ void Reporter::set_phase(protocol::Phase phase, protocol::Exit exit) {
   if (lines_sent_) send_(report_);
 }
 
+void Reporter::set_port(int port) {
+  const std::lock_guard lock(mutex_);
+  report_.port = port;
+}
+
 void Reporter::set_sources(std::vector<SourceStatus> sources) {
   const std::lock_guard lock(mutex_);
   if (std::ranges::equal(sources, sources_, same_but_for_time) &&

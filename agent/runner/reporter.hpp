@@ -14,8 +14,8 @@ using SendToMaster = std::function<void(const protocol::AgentMessage&)>;
 /// Any thread may call it.
 class Reporter {
  public:
-  Reporter(std::string allocation_id, protocol::Phase phase, SendToMaster send)
-      : report_{std::move(allocation_id), phase}, send_(std::move(send)) {}
+  Reporter(std::string allocation_id, protocol::Phase phase, SendToMaster send, JournalRules rules = {})
+      : journal_(rules), report_{std::move(allocation_id), phase}, send_(std::move(send)) {}
 
   void attach_journal(const Path& file);
   /// Sends everything after the lines that the master has, and from then on each change.
@@ -26,6 +26,8 @@ class Reporter {
   void note(protocol::LogLevel level, std::string_view text);
   void output(Time time, std::string_view text);
   void set_phase(protocol::Phase phase, protocol::Exit exit = {});
+  /// It goes out with the next phase.
+  void set_port(int port);
   void set_sources(std::vector<protocol::SourceStatus> sources);
 
   [[nodiscard]] Time last_output_time() const;

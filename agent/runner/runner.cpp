@@ -90,13 +90,14 @@ protocol::Usage Runner::usage(const std::string& allocation_id) {
   }
 }
 
-void Runner::remove_orphans() {
+void Runner::remove_orphans(const std::function<bool(const std::string&)>& is_rank) {
   for (const std::string& id : host_.runtime.list()) {
     std::unique_lock lock(mutex_);
     const auto has_it = [&id](const auto& entry) {
       return entry.second->container_id() == id && !entry.second->finished();
     };
-    if (!protocol::is_valid_name(id) || host_.pool.holds(id) || std::ranges::any_of(supervisors_, has_it))
+    if (!protocol::is_valid_name(id) || host_.pool.holds(id) || is_rank(id) ||
+        std::ranges::any_of(supervisors_, has_it))
       continue;
     lock.unlock();
     log::info("removing the container {}, of which this agent has no record", id);

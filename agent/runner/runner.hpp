@@ -22,8 +22,8 @@ class Runner {
   void handle(const protocol::Reopen& order) const { host_.gateway.reopen(order.allocation_id); }
 
   protocol::Usage usage(const std::string& allocation_id);
-  /// Removes our containers that no record accounts for.
-  void remove_orphans();
+  /// Removes our containers that no record accounts for, and that are no job's.
+  void remove_orphans(const std::function<bool(const std::string&)>& is_rank);
 
  private:
   Supervisor* find(const std::string& id);

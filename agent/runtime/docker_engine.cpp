@@ -73,6 +73,13 @@ Json DockerEngine::find(const std::string& path) const {
   }
 }
 
+Json DockerEngine::labelled(const std::string& path, const Json& labels) const {
+  Strings pairs;
+  for (auto label = labels.begin(); label != labels.end(); ++label)
+    pairs.push_back(label.key() + "=" + label->get<std::string>());
+  return get(path + "filters=" + http::percent_encode(dump_json({{"label", pairs}})));
+}
+
 void DockerEngine::post(const std::string& path, const Json& body) const {
   call("POST", path, body.is_null() ? "" : dump_json(body), {.timeout = kCallLimit});
 }

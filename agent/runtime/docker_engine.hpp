@@ -16,6 +16,8 @@ class DockerEngine {
   Json get(const std::string& path) const;
   /// Null if there is no such thing.
   Json find(const std::string& path) const;
+  /// What a list's path, which ends in `?` or `&`, has with all these labels.
+  Json labelled(const std::string& path, const Json& labels) const;
   void post(const std::string& path, const Json& body) const;
   void remove(const std::string& path) const;
 

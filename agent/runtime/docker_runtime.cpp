@@ -1,13 +1,14 @@
-#include <sys/resource.h>
-#include <unistd.h>
-#include <nlohmann/json.hpp>
+#include "agent/runtime/docker_runtime.hpp"
 
 #include <fcntl.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include <nlohmann/json.hpp>
 #include <thread>
 
 #include "agent/launcher/channel.hpp"
 #include "agent/paths/rules.hpp"
-#include "agent/runtime/docker_engine.hpp"
 #include "common/base/log.hpp"
 #include "common/base/pause.hpp"
 
@@ -22,20 +23,13 @@ constexpr rlim_t kMaxOpenFiles = 524288;
 
 std::string container_name(const std::string& allocation_id) { return "tbhub-" + allocation_id; }
 
-Json mounts_of(const protocol::AllocationSpec& spec, const AllocationFolder& folder) {
-  std::vector<protocol::Mount> mounts = spec.mounts;
-  mounts.push_back({folder.control(), std::string(kControlMount)});
-  mounts.push_back({folder.logs(), std::string(kLogsMount)});
-  Json list = Json::array();
-  for (const protocol::Mount& mount : mounts) {
-    // Mounts below a read-only one would stay writable.
-    list.push_back({{"Type", "bind"},
-                    {"Source", mount.host_path},
-                    {"Target", mount.container_path},
-                    {"ReadOnly", mount.read_only},
-                    {"BindOptions", {{"NonRecursive", !mount.trusted}}}});
-  }
-  return list;
+Json bind_of(const protocol::Mount& mount) {
+  // Mounts below a read-only one would stay writable.
+  return {{"Type", "bind"},
+          {"Source", mount.host_path},
+          {"Target", mount.container_path},
+          {"ReadOnly", mount.read_only},
+          {"BindOptions", {{"NonRecursive", !mount.trusted}}}};
 }
 
 /// The file that a path with no links in it names. Throws if it has come to have one.
@@ -47,11 +41,13 @@ std::pair<dev_t, ino_t> identity_of(const std::string& real_path) {
   return {status.st_dev, status.st_ino};
 }
 
-Json host_config(const protocol::AllocationSpec& spec, const AllocationFolder& folder) {
+Json host_config(const protocol::AllocationSpec& spec) {
   // The loader keeps every event file open. Docker may not be allowed more than the agent is.
   rlimit files{};
   getrlimit(RLIMIT_NOFILE, &files);
   const rlim_t open_files = std::min(files.rlim_max, kMaxOpenFiles);
+  Json mounts = Json::array();
+  for (const protocol::Mount& mount : spec.mounts) mounts.push_back(bind_of(mount));
   return {{"NetworkMode", "none"},
           {"ReadonlyRootfs", true},
           {"CapDrop", Strings{"ALL"}},
@@ -64,191 +60,196 @@ Json host_config(const protocol::AllocationSpec& spec, const AllocationFolder& f
           {"PidsLimit", spec.max_processes},
           {"Ulimits", Json::array({{{"Name", "nofile"}, {"Soft", open_files}, {"Hard", open_files}}})},
           {"Tmpfs", {{"/tmp", "rw,nosuid,nodev,mode=1777,size=512m"}}},
-          {"Mounts", mounts_of(spec, folder)},
+          {"Mounts", mounts},
           {"LogConfig", {{"Type", "json-file"}, {"Config", {{"max-size", "10m"}, {"max-file", "2"}}}}}};
 }
 
-class DockerRuntime final : public Runtime {
- public:
-  DockerRuntime(RuntimeOwner owner, const std::string& socket) : owner_(std::move(owner)), docker_(socket) {}
-
-  void prepare(const protocol::AllocationSpec& spec, const Progress& progress,
-               const std::stop_token& stop) override {
-    await_daemon(progress, spec.start_timeout_ms * 1ms, stop);
-    const bool present = !docker_.find("/images/" + spec.image + "/json").is_null();
-    const bool is_default = spec.image == protocol::kDefaultImage;
-    if (present && (is_default || !spec.force_pull)) return;
-    if (is_default) {
-      throw Error(Code::NotFound, "agent {} lacks the image {}; run deploy/build-image there",
-                  owner_.agent_id, spec.image);
-    }
-    progress("Pulling " + spec.image);
-    try {
-      docker_.pull(spec.image, progress, spec.pull_timeout_ms * 1ms, stop);
-    } catch (const Error& error) {
-      throw Error(Code::NotFound,
-                  "cannot pull {}: {}; check its name, or build it on agent {} with deploy/build-image",
-                  spec.image, error.what(), owner_.agent_id);
-    }
-  }
-
-  void start(const protocol::AllocationSpec& spec) override {
-    const std::string name = container_name(spec.id);
-    std::vector<std::pair<dev_t, ino_t>> judged;
-    judged.reserve(spec.mounts.size());
-    for (const protocol::Mount& mount : spec.mounts) judged.push_back(identity_of(mount.host_path));
-    try {
-      create(spec);
-      docker_.post("/containers/" + name + "/start", nullptr);
-      require_mounted(spec, judged);
-    } catch (const Error& error) {
-      const bool no_python =
-          std::string_view(error.what()).find("executable file not found") != std::string_view::npos;
-      if (!no_python) throw Error(error.code(), "Docker could not start it: {}", error.what());
-      throw Error(Code::FailedPrecondition,
-                  "the image {} has no python3, and so no TensorBoard; deploy/build-image adds both",
-                  spec.image);
-    }
-  }
-
-  std::optional<Ending> follow(const std::string& id, Time since, const Output& output,
-                               const std::stop_token& stop) override {
-    const std::string name = container_name(id);
-    const Output remembering = [&](Time time, std::string_view line) {
-      since = time;
-      output(time, line);
-    };
-    for (Duration retry = 10ms; !stop.stop_requested(); retry = std::min<Duration>(2 * retry, 2s)) {
-      try {
-        docker_.follow_logs(name, since, remembering, stop);
-      } catch (const Error& error) {
-        log::debug("following {}: {}", name, error.what());
-      }
-      try {
-        if (stop.stop_requested()) break;
-        if (std::optional<Ending> ending = ending_of(name)) return ending;
-      } catch (const Error& error) {
-        log::warning("cannot watch {}: {}", name, error.what());
-      }
-      pause(stop, retry);
-    }
-    return std::nullopt;
-  }
-
-  void remove(const std::string& id) override {
-    const Json container = docker_.find("/containers/" + container_name(id) + "/json");
-    if (container.is_null()) return;
-    const Json& labels = container.at("Config").at("Labels");
-    if (!labels.is_object() || labels.value("tbhub.agent", "") != owner_.agent_id) return;
-    docker_.remove("/containers/" + container.at("Id").get<std::string>() + "?force=1&v=1");
-  }
-
-  bool is_outdated(const std::string& id) override {
-    const Json container = docker_.get("/containers/" + container_name(id) + "/json");
-    const Json image =
-        docker_.find("/images/" + container.at("Config").at("Image").get<std::string>() + "/json");
-    return image.is_null() || image.at("Id") != container.at("Image");
-  }
-
-  protocol::Usage usage(const std::string& id) override {
-    const Json stats = docker_.get("/containers/" + container_name(id) + "/stats?stream=false&one-shot=true");
-    const auto number = [&stats](const char* path) {
-      return stats.value(Json::json_pointer(path), std::int64_t{0});
-    };
-    // As `docker stats` does, under either version of cgroups: without the cache that the kernel can take
-    // back.
-    const std::int64_t cache = std::max(number("/memory_stats/stats/inactive_file"),
-                                        number("/memory_stats/stats/total_inactive_file"));
-    return {number("/memory_stats/usage") - cache, number("/cpu_stats/cpu_usage/total_usage") / 1000};
-  }
-
-  Strings list() override {
-    const Json filters{
-        {"label", Strings{"tbhub.cluster=" + owner_.cluster_id(), "tbhub.agent=" + owner_.agent_id}}};
-    Strings ids;
-    for (const Json& container :
-         docker_.get("/containers/json?all=1&filters=" + http::percent_encode(dump_json(filters)))) {
-      ids.push_back(container.at("Labels").value("tbhub.allocation", ""));
-    }
-    return ids;
-  }
-
- private:
-  /// A restart of Docker may well outlast all of a board's tries.
-  void await_daemon(const Progress& progress, Duration limit, const std::stop_token& stop) const {
-    const Time deadline = now() + limit;
-    for (bool first = true;; first = false) {
-      try {
-        docker_.ping();
-        return;
-      } catch (const Error& error) {
-        if (first) progress(fmt::format("Waiting for Docker on agent {}: {}", owner_.agent_id, error.what()));
-        if (now() >= deadline || !pause(stop, 250ms))
-          throw Error(Code::Unavailable, "Docker is not running on agent {}; start it", owner_.agent_id);
-      }
-    }
-  }
-
-  /// Docker mounts by name, and a user could have put a link there since the path was judged. Only root
-  /// can see what the container got; any other agent looks at the name again.
-  void require_mounted(const protocol::AllocationSpec& spec,
-                       const std::vector<std::pair<dev_t, ino_t>>& judged) const {
-    if (spec.mounts.empty()) return;
-    const int pid = docker_.get("/containers/" + container_name(spec.id) + "/json").at("State").at("Pid");
-    for (std::size_t i = 0; i < judged.size(); ++i) {
-      const protocol::Mount& mount = spec.mounts[i];
-      struct stat inside{};
-      const bool seen = stat(fmt::format("/proc/{}/root{}", pid, mount.container_path).c_str(), &inside) == 0;
-      if ((seen ? std::pair(inside.st_dev, inside.st_ino) : identity_of(mount.host_path)) != judged[i]) {
-        throw Error(Code::PermissionDenied, "{} changed while it was being mounted", quote(mount.host_path));
-      }
-    }
-  }
-
-  void create(const protocol::AllocationSpec& spec) {
-    const std::string launcher = fmt::format("{}/{}", kControlMount, kLauncherName);
-    const Json container{
-        {"Image", spec.image},
-        {"User", kNobody},
-        {"Entrypoint", Strings{"python3", launcher}},
-        {"Cmd", Json::array({kControlMount, kLogsMount})},
-        {"WorkingDir", "/tmp"},
-        // `void` keeps GPUs out even where NVIDIA's runtime is Docker's default.
-        {"Env", merged_environment({"HOME=/tmp", "OPENBLAS_NUM_THREADS=1", "PYTHONUTF8=1"}, spec.environment,
-                                   {"NVIDIA_VISIBLE_DEVICES=void", "CUDA_VISIBLE_DEVICES=", "TMPDIR=/tmp"})},
-        {"Healthcheck", {{"Test", Strings{"NONE"}}}},
-        {"Labels",
-         {{"tbhub.cluster", owner_.cluster_id()},
-          {"tbhub.agent", owner_.agent_id},
-          {"tbhub.task", spec.task_id},
-          {"tbhub.allocation", spec.id}}},
-        {"HostConfig", host_config(spec, {owner_.allocations / spec.id})}};
-    // A killed agent's request may still be making a container of this name.
-    for (int tries_left = 50;; --tries_left) {
-      try {
-        docker_.post("/containers/create?name=" + container_name(spec.id), container);
-        return;
-      } catch (const Error& error) {
-        if (error.code() != Code::AlreadyExists || tries_left == 0) throw;
-      }
-      remove(spec.id);
-      std::this_thread::sleep_for(100ms);
-    }
-  }
-
-  [[nodiscard]] std::optional<Ending> ending_of(const std::string& name) const {
-    const Json container = docker_.find("/containers/" + name + "/json");
-    if (container.is_null()) return Ending{};
-    const Json& state = container.at("State");
-    if (state.at("Running")) return std::nullopt;
-    return Ending{state.at("ExitCode").get<int>(), state.at("OOMKilled")};
-  }
-
-  RuntimeOwner owner_;
-  DockerEngine docker_;
-};
-
 }  // namespace
+
+std::string DockerRuntime::path_of(const std::string& id) { return "/containers/" + container_name(id); }
+
+Json DockerRuntime::labels() const {
+  return {{"tbhub.cluster", owner_.cluster_id()}, {"tbhub.agent", owner_.agent_id}};
+}
+
+Json DockerRuntime::container_for(const protocol::AllocationSpec& spec) const {
+  Json all_labels = labels();
+  all_labels.update({{"tbhub.task", spec.task_id}, {"tbhub.allocation", spec.id}});
+  return {{"Image", spec.image},
+          {"User", kNobody},
+          {"Healthcheck", {{"Test", Strings{"NONE"}}}},
+          {"Labels", all_labels},
+          {"HostConfig", host_config(spec)}};
+}
+
+void DockerRuntime::prepare(const protocol::AllocationSpec& spec, const Progress& progress,
+                            const std::stop_token& stop) {
+  await_daemon(progress, spec.start_timeout_ms * 1ms, stop);
+  const bool present = !docker_.find("/images/" + spec.image + "/json").is_null();
+  const bool is_default = spec.image == protocol::kDefaultImage;
+  if (present && (is_default || !spec.force_pull)) return;
+  if (is_default) {
+    throw Error(Code::NotFound, "agent {} lacks the image {}; run deploy/build-image there", owner_.agent_id,
+                spec.image);
+  }
+  progress("Pulling " + spec.image);
+  try {
+    docker_.pull(spec.image, progress, spec.pull_timeout_ms * 1ms, stop);
+  } catch (const Error& error) {
+    throw Error(Code::NotFound,
+                "cannot pull {}: {}; check its name, or build it on agent {} with deploy/build-image",
+                spec.image, error.what(), owner_.agent_id);
+  }
+}
+
+void DockerRuntime::start(const protocol::AllocationSpec& spec) {
+  const AllocationFolder folder{owner_.allocations / spec.id};
+  Json container = container_for(spec);
+  container["HostConfig"]["Mounts"].push_back(bind_of({folder.control(), std::string(kControlMount)}));
+  container["HostConfig"]["Mounts"].push_back(bind_of({folder.logs(), std::string(kLogsMount)}));
+  container.update(
+      {{"Entrypoint", Strings{"python3", fmt::format("{}/{}", kControlMount, kLauncherName)}},
+       {"Cmd", Json::array({kControlMount, kLogsMount})},
+       {"WorkingDir", "/tmp"},
+       // `void` keeps GPUs out even where NVIDIA's runtime is Docker's default.
+       {"Env", merged_environment({"HOME=/tmp", "OPENBLAS_NUM_THREADS=1", "PYTHONUTF8=1"}, spec.environment,
+                                  {"NVIDIA_VISIBLE_DEVICES=void", "CUDA_VISIBLE_DEVICES=", "TMPDIR=/tmp"})}});
+  try {
+    run(spec, container, [] {});
+  } catch (const Error& error) {
+    if (std::string_view(error.what()).find("executable file not found") == std::string_view::npos) throw;
+    throw Error(Code::FailedPrecondition,
+                "the image {} has no python3, and so no TensorBoard; deploy/build-image adds both",
+                spec.image);
+  }
+}
+
+void DockerRuntime::run(const protocol::AllocationSpec& spec, const Json& container,
+                        const std::function<void()>& before_start) {
+  FileIdentities judged;
+  judged.reserve(spec.mounts.size());
+  for (const protocol::Mount& mount : spec.mounts) judged.push_back(identity_of(mount.host_path));
+  try {
+    create(spec.id, container);
+    before_start();
+    docker_.post(path_of(spec.id) + "/start", nullptr);
+    require_mounted(spec, judged);
+  } catch (const Error& error) {
+    throw Error(error.code(), "Docker could not start it: {}", error.what());
+  }
+}
+
+std::optional<Ending> DockerRuntime::follow(const std::string& id, Time since, const Output& output,
+                                            const std::stop_token& stop) {
+  const std::string name = container_name(id);
+  const Output remembering = [&](Time time, std::string_view line) {
+    since = time;
+    output(time, line);
+  };
+  for (Duration retry = 10ms; !stop.stop_requested(); retry = std::min<Duration>(2 * retry, 2s)) {
+    try {
+      docker_.follow_logs(name, since, remembering, stop);
+    } catch (const Error& error) {
+      log::debug("following {}: {}", name, error.what());
+    }
+    try {
+      if (stop.stop_requested()) break;
+      if (std::optional<Ending> ending = ending_of(id)) return ending;
+    } catch (const Error& error) {
+      log::warning("cannot watch {}: {}", name, error.what());
+    }
+    pause(stop, retry);
+  }
+  return std::nullopt;
+}
+
+void DockerRuntime::remove(const std::string& id) {
+  const Json container = docker_.find(path_of(id) + "/json");
+  if (container.is_null()) return;
+  const Json& its_labels = container.at("Config").at("Labels");
+  if (!its_labels.is_object() || its_labels.value("tbhub.agent", "") != owner_.agent_id) return;
+  docker_.remove("/containers/" + container.at("Id").get<std::string>() + "?force=1&v=1");
+}
+
+bool DockerRuntime::is_outdated(const std::string& id) {
+  const Json container = docker_.get(path_of(id) + "/json");
+  const Json image =
+      docker_.find("/images/" + container.at("Config").at("Image").get<std::string>() + "/json");
+  return image.is_null() || image.at("Id") != container.at("Image");
+}
+
+protocol::Usage DockerRuntime::usage(const std::string& id) {
+  const Json stats = docker_.get(path_of(id) + "/stats?stream=false&one-shot=true");
+  const auto number = [&stats](const char* path) {
+    return stats.value(Json::json_pointer(path), std::int64_t{0});
+  };
+  // As `docker stats` does, under either version of cgroups: without the cache that the kernel can take back.
+  const std::int64_t cache = std::max(number("/memory_stats/stats/inactive_file"),
+                                      number("/memory_stats/stats/total_inactive_file"));
+  return {number("/memory_stats/usage") - cache, number("/cpu_stats/cpu_usage/total_usage") / 1000};
+}
+
+Strings DockerRuntime::list() {
+  Strings ids;
+  for (const Json& container : docker_.labelled("/containers/json?all=1&", labels()))
+    ids.push_back(container.at("Labels").value("tbhub.allocation", ""));
+  return ids;
+}
+
+/// A restart of Docker may well outlast all of a board's tries.
+void DockerRuntime::await_daemon(const Progress& progress, Duration limit,
+                                 const std::stop_token& stop) const {
+  const Time deadline = now() + limit;
+  for (bool first = true;; first = false) {
+    try {
+      docker_.ping();
+      return;
+    } catch (const Error& error) {
+      if (first) progress(fmt::format("Waiting for Docker on agent {}: {}", owner_.agent_id, error.what()));
+      if (now() >= deadline || !pause(stop, 250ms))
+        throw Error(Code::Unavailable, "Docker is not running on agent {}; start it", owner_.agent_id);
+    }
+  }
+}
+
+/// Docker mounts by name, and a user could have put a link there since the path was judged. Only root
+/// can see what the container got; any other agent looks at the name again.
+void DockerRuntime::require_mounted(const protocol::AllocationSpec& spec,
+                                    const FileIdentities& judged) const {
+  if (spec.mounts.empty()) return;
+  const int pid = docker_.get(path_of(spec.id) + "/json").at("State").at("Pid");
+  for (std::size_t i = 0; i < judged.size(); ++i) {
+    const protocol::Mount& mount = spec.mounts[i];
+    struct stat inside{};
+    const bool seen = stat(fmt::format("/proc/{}/root{}", pid, mount.container_path).c_str(), &inside) == 0;
+    if ((seen ? std::pair(inside.st_dev, inside.st_ino) : identity_of(mount.host_path)) != judged[i]) {
+      throw Error(Code::PermissionDenied, "{} changed while it was being mounted", quote(mount.host_path));
+    }
+  }
+}
+
+void DockerRuntime::create(const std::string& id, const Json& container) {
+  // A killed agent's request may still be making a container of this name.
+  for (int tries_left = 50;; --tries_left) {
+    try {
+      docker_.post("/containers/create?name=" + container_name(id), container);
+      return;
+    } catch (const Error& error) {
+      if (error.code() != Code::AlreadyExists || tries_left == 0) throw;
+    }
+    remove(id);
+    std::this_thread::sleep_for(100ms);
+  }
+}
+
+std::optional<Ending> DockerRuntime::ending_of(const std::string& id) const {
+  const Json container = docker_.find(path_of(id) + "/json");
+  if (container.is_null()) return Ending{};
+  const Json& state = container.at("State");
+  if (state.at("Running")) return std::nullopt;
+  if (state.at("Status") == "created") return Ending{};
+  return Ending{state.at("ExitCode").get<int>(), state.at("OOMKilled")};
+}
 
 std::unique_ptr<Runtime> make_docker_runtime(RuntimeOwner owner, const std::string& socket) {
   try {

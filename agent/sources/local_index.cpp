@@ -137,7 +137,7 @@ void LocalIndex::check_folder(const std::string& path) {
   struct stat status{};
   const bool unchanged = !folder.stamp.empty() && stat(full(path).c_str(), &status) == 0 &&
                          version_of(status).stamp == folder.stamp;
-  if (unchanged || (now() < folder.rests_until && !listing.searching)) return;
+  if (unchanged || (clock_() < folder.rests_until && !listing.searching)) return;
   if (!folder.stamp.empty()) mark_likely(path);
   read_folder(path);
 }
@@ -170,7 +170,7 @@ bool LocalIndex::work_off_one() {
 }
 
 void LocalIndex::read_folder(const std::string& path) {
-  const Time began = now();
+  const Time began = clock_();
   Fd opened;
   const protocol::PathStatus status = open_folder(full(path), judge_, opened);
   if (path.empty()) listing.exists = status.state != PathState::Missing;
@@ -196,8 +196,8 @@ void LocalIndex::read_folder(const std::string& path) {
   const std::string real_path = real_path_of(opened);
   folder.real_path_hash = std::hash<std::string>()(real_path);
   if (!repeats_an_ancestor(path)) take_entries(path, real_path, opened);
-  if (const Duration took = now() - began; took > 2ms)
-    folder.rests_until = now() + std::min(took * kRestPerRead, kLongestRest);
+  if (const Duration took = clock_() - began; took > 2ms)
+    folder.rests_until = clock_() + std::min(took * kRestPerRead, kLongestRest);
 }
 
 void LocalIndex::take_entries(const std::string& path, const std::string& real_path, const Fd& opened) {

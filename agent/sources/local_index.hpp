@@ -27,8 +27,8 @@ class LocalIndex {
     std::shared_ptr<void> watch;
   };
 
-  LocalIndex(std::string root, const Judge& judge, const Wish& wish, Watch watch)
-      : root_(std::move(root)), judge_(judge), wish_(wish), watch_(std::move(watch)) {}
+  LocalIndex(std::string root, const Judge& judge, const Wish& wish, Watch watch, Time (*clock)())
+      : root_(std::move(root)), judge_(judge), wish_(wish), watch_(std::move(watch)), clock_(clock) {}
 
   void check_file(const std::string& path);
   /// Reads the folder if it has changed. New folders in it go into the queue.
@@ -62,6 +62,7 @@ class LocalIndex {
   const Judge& judge_;
   const Wish& wish_;
   Watch watch_;
+  Time (*clock_)();
   /// A folder's watch does not cover the targets of its links.
   std::map<std::string, std::shared_ptr<void>> link_watches_;
   std::deque<std::string> sooner_;

@@ -28,11 +28,12 @@ constexpr std::int64_t kPieceBytes = 256 * kKiB;
 class LocalReader final : public SourceReader {
  public:
   LocalReader(std::string root, PathRules rules, std::shared_ptr<Notifier> notifier,
-              std::function<void()> has_news)
+              std::function<void()> has_news, Time (*clock)())
       : root_(std::move(root)),
         rules_(std::move(rules)),
         notifier_(std::move(notifier)),
-        has_news_(std::move(has_news)) {}
+        has_news_(std::move(has_news)),
+        index_(root_, judge_, wish_, [this](const std::string& path) { return watch(path); }, clock) {}
 
   const Listing& look(Effort effort, const Wish& wish, const std::stop_token& stop) override {
     Listing& listing = index_.listing;
@@ -174,16 +175,16 @@ class LocalReader final : public SourceReader {
   Time identity_due_;
   Wish wish_;
   /// Last, so that its watches end first.
-  LocalIndex index_{root_, judge_, wish_, [this](const std::string& path) { return watch(path); }};
+  LocalIndex index_;
 };
 
 }  // namespace
 
 std::unique_ptr<SourceReader> make_local_reader(std::string folder, PathRules rules,
                                                 std::shared_ptr<Notifier> notifier,
-                                                std::function<void()> has_news) {
+                                                std::function<void()> has_news, Time (*clock)()) {
   return std::make_unique<LocalReader>(std::move(folder), std::move(rules), std::move(notifier),
-                                       std::move(has_news));
+                                       std::move(has_news), clock);
 }
 
 }  // namespace tbhub::agent

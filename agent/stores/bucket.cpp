@@ -1,5 +1,7 @@
 #include "agent/stores/bucket.hpp"
 
+#include <unistd.h>
+
 #include <nlohmann/json.hpp>
 
 #include "agent/stores/dialects.hpp"
@@ -104,6 +106,20 @@ bool Bucket::read(const std::string& key, std::int64_t offset, std::int64_t leng
   if (response.status == 206) return true;
   if (error_text(response).ends_with("object not found")) return false;
   fail(response, key);
+}
+
+void Bucket::write(const std::string& key, const Fd& file, const std::stop_token& stop) {
+  // By its descriptor, since a job could replace any name with a link. Credentials need only let it put
+  // objects.
+  const Json arguments{
+      {"srcFs", fmt::format(":local,copy_links,no_check_updated:/proc/{}/fd", getpid())},
+      {"srcRemote", std::to_string(file.get())},
+      {"dstFs", filesystem(stop, ",no_check_bucket,no_check_container,no_head,bucket_policy_only")},
+      {"dstRemote", join_path(parts_.key, key)},
+      {"_config", {{"NoCheckDest", true}, {"IgnoreChecksum", true}, {"IgnoreSize", true}}}};
+  ++requests_;
+  const http::Response response = rclone().call("operations/copyfile", arguments, {kTransferLimit, stop});
+  if (response.status != 200) fail(response, key);
 }
 
 void Bucket::delete_folder(const std::string& folder) {

@@ -44,8 +44,11 @@ class Bucket {
   /// False if there is no such object.
   bool read(const std::string& key, std::int64_t offset, std::int64_t length,
             const std::function<void(std::string_view)>& take, const std::stop_token& stop);
+  /// Stores what the file holds now.
+  void write(const std::string& key, const Fd& file, const std::stop_token& stop);
   void delete_folder(const std::string& folder);
 
+  [[nodiscard]] const std::string& uri() const { return uri_; }
   /// How many requests the store has got.
   [[nodiscard]] std::int64_t requests() const { return requests_; }
 

@@ -26,7 +26,8 @@ constexpr std::array<Cause, 6> kCauses{{
      "there is no such bucket; check its name"},
     {"AccessDenied|Forbidden|Error "
      "403|AuthorizationPermissionMismatch|AuthorizationFailure|NoAuthenticationInformation",
-     Code::PermissionDenied, "no permission; let the store's credentials list and read it"},
+     Code::PermissionDenied,
+     "no permission; let the store's credentials list and read it, and write a job's output"},
     {"SlowDown|ServerBusy|StatusCode: 503|StatusCode: 429|Error 503|Error 429|rate limit token",
      Code::Unavailable, "the store is throttling or overloaded; it is tried again"},
     {"connection refused|no such host|no route to host|network is unreachable|connection reset|i/o timeout|"

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <sys/file.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -49,6 +50,13 @@ void write_at(const Fd& file, std::int64_t offset, std::string_view bytes) {
       offset += count;
     }
   }
+}
+
+Fd memory_file(std::string_view content) {
+  Fd file(memfd_create("tbhub", MFD_CLOEXEC));
+  if (!file) throw_errno("cannot make a file in memory");
+  write_at(file, 0, content);
+  return file;
 }
 
 std::string read_file(const Path& path, std::size_t max_bytes) {

@@ -39,6 +39,9 @@ Fd open_file(const Path& path, int flags, mode_t mode = 0600);
 std::string read_at(const Fd& file, std::int64_t offset, std::size_t length);
 void write_at(const Fd& file, std::int64_t offset, std::string_view bytes);
 
+/// A file that is only in memory.
+Fd memory_file(std::string_view content);
+
 std::string read_file(const Path& path, std::size_t max_bytes = std::size_t{1024} * 1024);
 /// The content without a byte order mark or the white space around it.
 std::string read_secret_file(const Path& path);

@@ -20,6 +20,7 @@ std::string lower(std::string_view text);
 std::string upper(std::string_view text);
 bool equal_ignoring_case(std::string_view a, std::string_view b);
 std::string_view trim(std::string_view text);
+inline std::string_view first_line(std::string_view text) { return text.substr(0, text.find('\n')); }
 /// The pieces between separators, without empty ones.
 std::vector<std::string_view> split(std::string_view text, char separator);
 std::string join(const Strings& parts, std::string_view separator);

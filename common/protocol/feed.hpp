@@ -33,6 +33,8 @@ struct TrialUpdate {
   std::string logs;
   /// `logs` lies beside those of the experiment's other trials, so one search finds them all.
   bool has_siblings = false;
+  /// Its job is over, so its files will not change.
+  bool is_final = false;
   /// The rights with which `logs` is read, which are not the board's.
   Store store;
   Strings allowed_paths;

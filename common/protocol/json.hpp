@@ -11,7 +11,8 @@ namespace tbhub::protocol {
 NLOHMANN_JSON_SERIALIZE_ENUM(ExitCause, {{ExitCause::Crashed, "crashed"},
                                          {ExitCause::Stopped, "stopped"},
                                          {ExitCause::StartFailed, "start_failed"},
-                                         {ExitCause::OutOfMemory, "out_of_memory"}})
+                                         {ExitCause::OutOfMemory, "out_of_memory"},
+                                         {ExitCause::Finished, "finished"}})
 NLOHMANN_JSON_SERIALIZE_ENUM(LogLevel, {{LogLevel::Info, "info"},
                                         {LogLevel::Warning, "warning"},
                                         {LogLevel::Error, "error"}})
@@ -27,10 +28,11 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(AllocationSpec, id, task_id, sou
                                                 force_pull, tensorboard_args, environment, mounts,
                                                 writable_paths, memory_bytes, cpus, max_processes,
                                                 pull_timeout_ms, start_timeout_ms, account)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Exit, cause, message)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Exit, cause, message, code)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(JobCapacity, cpus, gpus, is_confining, network)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(LogLine, time_us, level, text)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(AgentInfo, version, pool, runtime, memory_bytes, shared_roots,
                                                 local_roots, gateway_host, gateway_port, gateway_secret,
-                                                gateway_fingerprint, revision)
+                                                gateway_fingerprint, revision, jobs)
 
 }  // namespace tbhub::protocol

@@ -27,7 +27,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(PathStatus, state, message, fold
                                                 is_partial)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Usage, memory_bytes, cpu_us)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Hello, info, allocations)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Report, allocation_id, phase, exit)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Report, allocation_id, phase, exit, port)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(SourcesReport, allocation_id, sources)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Logs, allocation_id, offset, lines)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Answer, request_id, paths, usage)
@@ -46,6 +46,16 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Measure, request_id, allocation_
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(CloseIfIdle, allocation_id, idle_us)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Reopen, allocation_id)
 
+NLOHMANN_JSON_SERIALIZE_ENUM(RunJob::Step, {{RunJob::Step::Prepare, "prepare"},
+                                            {RunJob::Step::Start, "start"},
+                                            {RunJob::Step::Stop, "stop"}})
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Destination, root, folder, store)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Package, uri, store)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Peer, group, host, port)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(RankSpec, rank, peers, command, arguments, module, packages,
+                                                work_dir, gpus, output, logs, writes_to_store, endpoints)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(RunJob, step, container, rank, logs_received)
+
 namespace {
 
 /// A message's `type`, in the order of its variant.
@@ -54,7 +64,7 @@ using TypeNames = std::array<std::string_view, std::variant_size_v<Message>>;
 constexpr TypeNames<AgentMessage> kAgentTypes{"hello", "report", "sources", "logs", "answer", "idleness"};
 constexpr TypeNames<MasterMessage> kMasterTypes{"welcome", "run",           "stop",    "release",
                                                 "stat",    "delete_folder", "refresh", "browse",
-                                                "measure", "close_if_idle", "reopen"};
+                                                "measure", "close_if_idle", "reopen",  "run_job"};
 
 template <class Message>
 std::string encode_as(const Message& message, const TypeNames<Message>& names) {
@@ -87,6 +97,7 @@ std::string_view to_string(SourceState state) {
 }
 
 int revision_of(const MasterMessage& message) {
+  if (std::holds_alternative<RunJob>(message)) return 2;
   return message.index() >= MasterMessage(Browse{}).index() ? 1 : 0;
 }
 

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "common/base/text.hpp"
+#include "common/protocol/job.hpp"
 #include "common/protocol/store.hpp"
 
 /// What the master and an agent say to each other. No message needs to arrive exactly once: after
@@ -16,7 +17,7 @@ namespace tbhub::protocol {
 /// Changes only when an old peer would misread a message; unknown fields are ignored.
 constexpr int kVersion = 1;
 /// Rises when an agent learns new messages. A master sends an agent only those of its revision.
-constexpr int kRevision = 1;
+constexpr int kRevision = 2;
 
 constexpr std::string_view kLinkPath = "/agent-link";
 constexpr std::string_view kVersionHeader = "Tbhub-Protocol";
@@ -109,11 +110,15 @@ enum class ExitCause : std::uint8_t {
   StartFailed,
   Crashed,
   OutOfMemory,
+  /// A job's command succeeded.
+  Finished,
 };
 
 struct Exit {
   ExitCause cause = ExitCause::Stopped;
   std::string message;
+  /// Of a job's command, or -1.
+  int code = -1;
 };
 
 enum class SourceState : std::uint8_t { Syncing, Ok, Empty, Error };
@@ -154,6 +159,7 @@ struct AgentInfo {
   /// Of the gateway's certificate. Empty if it speaks no TLS.
   std::string gateway_fingerprint;
   int revision = 0;
+  JobCapacity jobs;
 
   /// Whether its gateway knows when a board was last used, through whichever master.
   [[nodiscard]] bool tracks_activity() const { return revision >= 1; }
@@ -187,8 +193,11 @@ struct Hello {
 
 struct Report {
   std::string allocation_id;
+  /// A job's rank is `Starting` while it is prepared, and waits for the word to start.
   Phase phase = Phase::Pulling;
   Exit exit;
+  /// Where that rank's peers will reach it.
+  int port = 0;
 };
 
 struct SourcesReport {
@@ -298,8 +307,19 @@ struct Reopen {
   std::string allocation_id;
 };
 
+/// Take one rank of a job this far, and report on it. Only `Prepare` begins an allocation, and the master
+/// says `Start` only once it has stored that the agent holds it. So an agent that has lost its record runs
+/// nothing twice.
+struct RunJob {
+  enum class Step : std::uint8_t { Prepare, Start, Stop };
+  Step step = Step::Prepare;
+  AllocationSpec container;
+  RankSpec rank;
+  std::int64_t logs_received = 0;
+};
+
 using MasterMessage = std::variant<Welcome, Run, Stop, Release, Stat, DeleteFolder, Refresh, Browse, Measure,
-                                   CloseIfIdle, Reopen>;
+                                   CloseIfIdle, Reopen, RunJob>;
 /// The least `AgentInfo::revision` that knows it.
 int revision_of(const MasterMessage& message);
 

@@ -7,6 +7,8 @@ namespace {
 
 /// However fast reports come, a board fetches them this often at most.
 constexpr Duration kLeastInterval = 250ms;
+/// A running job may write at any time, and an agent polls briskly for twice as long after each word.
+constexpr Duration kJobInterval = 5s;
 
 }  // namespace
 
@@ -24,12 +26,22 @@ void Refresher::page_loaded(const std::string& board_id) {
 }
 
 void Refresher::run(const std::stop_token& stop) {
+  Time jobs_seen_at = now();
   do {
     std::unique_lock lock(mutex_);
-    arrived_.wait(lock, stop, [this] { return !changed_.empty() || !loaded_.empty(); });
-    const std::set<int> changed = std::exchange(changed_, {});
+    arrived_.wait_for(lock, stop, jobs_seen_at + kJobInterval - now(),
+                      [this] { return !changed_.empty() || !loaded_.empty(); });
+    std::set<int> changed = std::exchange(changed_, {});
     const std::set<std::string> loaded = std::exchange(loaded_, {});
     lock.unlock();
+    if (const Time time = now(); time >= jobs_seen_at + kJobInterval) {
+      for (const JobPtr& job : directory_.jobs()) {
+        if (job->state() != JobState::Queued && job->ended_at.value_or(time) > jobs_seen_at - kJobInterval)
+          changed.insert(job->spec->experiment_id);
+      }
+      jobs_seen_at = time;
+    }
+    if (changed.empty() && loaded.empty()) continue;
     for (const BoardPtr& board : directory_.boards()) {
       const Allocation& allocation = board->current();
       const bool shows = std::ranges::any_of(

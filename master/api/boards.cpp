@@ -1,8 +1,8 @@
 #include <nlohmann/json.hpp>
 
-#include "common/base/crypto.hpp"
 #include "master/api/config_objects.hpp"
 #include "master/api/handlers.hpp"
+#include "master/api/launching.hpp"
 #include "master/api/lookup.hpp"
 #include "master/api/objects.hpp"
 #include "master/api/selection.hpp"
@@ -41,25 +41,6 @@ int usual_workspace(const Call& call, const std::vector<Source>& sources) {
   return shared && role_on(call.user(), first) >= Role::Editor ? first.workspace_id : kDefaultWorkspaceId;
 }
 
-/// A pinned board goes to its agent's pool.
-void settle_pool(const Call& call, const Allowance& allowance, BoardConfig& config) {
-  if (!config.agent_id.empty()) {
-    const AgentPtr agent = call.directory().agent(config.agent_id);
-    if (!agent)
-      throw Error(Code::NotFound, "there is no agent {}; `tbhub agent list` shows them",
-                  quote(config.agent_id));
-    if (!config.pool.empty() && config.pool != agent->info.pool) {
-      throw Error(Code::InvalidArgument, "agent {} is in pool {}, not {}", agent->id, agent->info.pool,
-                  quote(config.pool));
-    }
-    config.pool = agent->info.pool;
-  }
-  if (!config.pool.empty()) return;
-  const Strings pools = allowance.pools();
-  const std::string& usual = call.policy().default_pool;
-  config.pool = pools.empty() || contains(pools, usual) ? usual : pools.front();
-}
-
 void settle_runtime(const Call& call, BoardConfig& config) {
   config.needs_container = !call.user().admin && !config.environment.empty();
   if (!config.needs_container) return;
@@ -83,14 +64,33 @@ void inherit_image(const Allowance& allowance, const std::string& image, BoardCo
   }
 }
 
-std::string unused_name(const Directory& directory) {
-  for (int attempt = 0;; ++attempt) {
-    std::string name = random_board_name(attempt);
-    if (!directory.has_board_named(name)) return name;
-  }
+/// Starts the experiment's one board, which is its owner's, unless it runs.
+Receipt open_board_of(const Call& call, const Experiment& experiment) {
+  Board board = new_board(call, *call.master.accounts.user(experiment.owner_id));
+  board.workspace_id = experiment.workspace_id;
+  board.config.priority = call.policy().default_priority;
+  board.sources = add_sources({}, {source_of(call, experiment, {}, board.config)});
+  const Allowance allowance = call.allowance(board.ownership());
+  Strings notes;
+  inherit_image(allowance, experiment.image, board.config, notes);
+  board.config.pool = settle_pool(call, allowance, "", "");
+  board.fingerprint = fingerprint_of(board);
+  board.sources.front().location = locate_allowed(call, board).locations[board.sources.front().uri];
+  const Receipt receipt = call.master.control.call(event::Launch{board, true});
+  if (!receipt.reused) call.audit("board.launch", label_of(board), uris_of(board.sources));
+  return receipt;
 }
 
 }  // namespace
+
+http::Response open_experiment_board(const Call& call) {
+  return started(call, open_board_of(call, experiment_for(call, id_from(call.parameter, "experiment"))), {});
+}
+
+http::Response visit_experiment_board(const Call& call) {
+  const Receipt receipt = open_board_of(call, experiment_for(call, id_from(call.parameter, "experiment")));
+  return http::redirect(303, fmt::format("/proxy/{}/", receipt.board_id));
+}
 
 http::Response launch_board(const Call& call) {
   const Setting body = call.body();
@@ -100,11 +100,8 @@ http::Response launch_board(const Call& call) {
   const std::optional<int> workspace =
       about("workspaceId", [&] { return chosen_workspace(call, body["workspaceId"], body["workspace"]); });
   Strings notes;
-  Board board{.id = random_uuid(),
-              .name = unused_name(call.directory()),
-              .owner_id = call.user().id,
-              .owner_name = call.user().name,
-              .config = about("config", [&] { return read_config(call, body, notes); })};
+  Board board = new_board(call, call.user());
+  board.config = about("config", [&] { return read_config(call, body, notes); });
   Selected selected = about("sources", [&] { return read_selection(call, body, board.config, notes); });
   board.sources = about("sources", [&] { return add_sources({}, std::move(selected.sources)); });
   board.workspace_id = workspace.value_or(usual_workspace(call, board.sources));
@@ -112,14 +109,11 @@ http::Response launch_board(const Call& call) {
   inherit_image(allowance, selected.image, board.config, notes);
   const bool reuse = body["reuse"].boolean(false);
   about("config", [&] {
-    settle_pool(call, allowance, board.config);
+    board.config.pool = settle_pool(call, allowance, board.config.pool, board.config.agent_id);
     settle_runtime(call, board.config);
   });
   board.fingerprint = fingerprint_of(board);
-  if (const std::string_view key = call.request.headers.get(kIdempotencyHeader); !key.empty()) {
-    board.launch_keys = {
-        {digest(fmt::format("{} {}", board.owner_id, key)), digest(dump_json(body.to_json()))}};
-  }
+  board.launch_keys = launch_keys_of(call, body);
 
   Findings findings = locate_allowed(call, board);
   for (Source& source : board.sources) source.location = findings.locations[source.uri];

@@ -41,7 +41,7 @@ void require_role(Role held, Role needed) {
               to_string(held));
 }
 
-std::string label_of(const Board& board) { return fmt::format("{} ({})", board.name, board.id); }
+std::string label_of(const Task& task) { return fmt::format("{} ({})", task.name, task.id); }
 
 Setting map_or_yaml(const Setting& config) {
   return config.is_map() || !config.present() ? config : Setting::from_yaml(config.text(), "config");

@@ -71,7 +71,7 @@ struct Call {
 /// For a thing that the user can see, and so may know of.
 void require_role(Role held, Role needed);
 /// As the audit trail names it.
-std::string label_of(const Board& board);
+std::string label_of(const Task& task);
 
 /// A request's `config`, which may also be given as YAML text.
 Setting map_or_yaml(const Setting& config);

@@ -54,20 +54,39 @@ Json quotas_object(const Policy& policy) {
     if (quota.boards) object[fmt::format("boards_per_{}", holder)] = *quota.boards;
     if (quota.memory) object[fmt::format("memory_per_{}", holder)] = format_size(*quota.memory);
   }
+  for (const auto& [holder, quota] :
+       {std::pair("user", policy.jobs.user_quota), {"workspace", policy.jobs.workspace_quota}}) {
+    if (quota.jobs) object[fmt::format("jobs_per_{}", holder)] = *quota.jobs;
+    if (quota.gpus) object[fmt::format("gpus_per_{}", holder)] = *quota.gpus;
+  }
   return object;
 }
 
-Json stores_object(const Policy& policy) {
+Json stores_object(const std::vector<protocol::Store>& stores, const Limits& limits) {
   Json list = Json::array();
-  for (const protocol::Store& store : policy.stores) {
+  for (const protocol::Store& store : stores) {
     const std::string_view identity = store.anonymous ? "none" : "the agent's cloud identity";
     list.push_back({{"prefix", store.prefix},
                     {"endpoint_url", store.endpoint},
                     {"region", store.region},
                     {"credentials", join(store.secrets(), "").empty() ? identity : kHidden}});
-    add_limit(list.back(), policy.store_limits, store.prefix);
+    add_limit(list.back(), limits, store.prefix);
   }
   return list;
+}
+
+Json jobs_object(const JobRules& rules) {
+  Json accounts = Json::array();
+  for (const ServiceAccount& account : rules.service_accounts) {
+    accounts.push_back({{"name", account.name},
+                        {"users", account.users},
+                        {"workspaces", account.workspaces},
+                        {"stores", stores_object(account.stores, {})}});
+  }
+  return {{"enabled", rules.enabled},
+          {"output", rules.output},
+          {"max_runtime", format_duration(rules.max_runtime)},
+          {"service_accounts", accounts}};
 }
 
 Json defaults_object(const ContainerDefaults& defaults) {
@@ -162,10 +181,12 @@ Json master_config_object(const Config& config) {
           {"audit", {{"retention", format_duration(config.audit_retention)}}},
           {"retention",
            {{"logs", format_duration(config.log_retention)},
-            {"dead_boards", format_duration(config.dead_board_retention)}}},
+            {"dead_boards", format_duration(config.dead_board_retention)},
+            {"jobs", format_duration(config.job_retention)}}},
           {"advertised_host", config.advertised_host},
           {"shutdown_delay", format_duration(config.shutdown_delay)},
-          {"stores", stores_object(policy)},
+          {"stores", stores_object(policy.stores, policy.store_limits)},
+          {"jobs", jobs_object(policy.jobs)},
           {"checkpoint_storage", storage_object(policy.default_storage)},
           {"task_container_defaults", defaults_object(policy.defaults)},
           {"resource_pools", pools},

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "master/proxy/visit.hpp"
+#include "master/vertex/errors.hpp"
 
 namespace tbhub::master::api {
 namespace {
@@ -14,17 +15,20 @@ constexpr int kHashingNiceness = 10;
 
 using Parameters = std::array<std::string_view, 2>;
 
-/// The path's parameters, if it fits the pattern.
+/// The path's parameters, if it fits the pattern. Vertex AI's project and location are not among them.
 std::optional<Parameters> match(std::string_view pattern, std::string_view path) {
   Parameters parameters;
-  for (std::string_view& parameter : parameters) {
-    const std::size_t open = pattern.find('{');
-    if (open == std::string_view::npos) break;
+  std::size_t count = 0;
+  for (std::size_t open = 0; (open = pattern.find('{')) != std::string_view::npos;) {
     if (!path.starts_with(pattern.substr(0, open))) return std::nullopt;
-    parameter = path.substr(open, pattern.ends_with("{path}") ? path.size() : path.find('/', open) - open);
-    if (parameter.empty()) return std::nullopt;
-    path.remove_prefix(open + parameter.size());
-    pattern.remove_prefix(pattern.find('}') + 1);
+    const std::string_view name = pattern.substr(open + 1, pattern.find('}') - open - 1);
+    pattern.remove_prefix(open + name.size() + 2);
+    const std::size_t end =
+        name == "path" ? path.size() : path.find_first_of(pattern.starts_with(':') ? "/:" : "/", open);
+    const std::string_view value = path.substr(open, end - open);
+    if (value.empty()) return std::nullopt;
+    path.remove_prefix(open + value.size());
+    if (name != "project" && name != "location") parameters.at(count++) = value;
   }
   return pattern == path ? std::optional(parameters) : std::nullopt;
 }
@@ -34,7 +38,10 @@ Role role_for(Access access) {
   return access == Access::Editor ? Role::Editor : Role::Viewer;
 }
 
+bool is_vertex(std::string_view path) { return path.starts_with("/v1/") || path.starts_with("/v1beta1/"); }
+
 http::Response failure(const Error& error, const http::Request& request) {
+  if (is_vertex(request.path())) return vertex::error_response(error);
   if (!request.is_navigation() || request.path().starts_with("/api/")) return http::error_response(error);
   return error.code() == Code::Unauthenticated ? web::redirect_to_login(request) : web::error_page(error);
 }
@@ -53,6 +60,12 @@ bool is_determineds(std::string_view path) {
 }
 
 http::Response no_route(const http::Request& request, const Strings& other_methods) {
+  if (is_vertex(request.path())) {
+    throw Error(Code::Unimplemented,
+                "tbhub does not serve {} {}; of Vertex AI's v1 API it has tensorboards with their "
+                "experiments, customJobs and trainingPipelines",
+                printable(request.method), printable(request.path()));
+  }
   if (other_methods.empty() && is_determineds(request.path())) {
     throw Error(Code::Unimplemented,
                 "tbhub does not serve {} {}; of Determined's API it has TensorBoards and detached mode",
@@ -121,10 +134,10 @@ Caller Dispatcher::authorise(const Route& route, const http::Request& request) c
 http::Permit Dispatcher::permit_for(const Caller& caller, const std::string& parameter) const {
   return [this, caller, parameter] {
     const Caller current = master_.credentials.refreshed(caller);
-    const BoardPtr board = master_.control.directory().board(parameter);
+    const TaskPtr task = master_.control.directory().task(parameter);
     // One who never had the right gets a 404, which a broken connection would tell from a missing board's.
-    return current.user &&
-           (!board || current.role_on(*board) != Role::None || caller.role_on(*board) == Role::None);
+    return current.user && (!task || role_on(*current.user, task->ownership()) != Role::None ||
+                            role_on(*caller.user, task->ownership()) == Role::None);
   };
 }
 
@@ -154,13 +167,14 @@ void Dispatcher::run(const Route& route, Call call, const http::Respond& respond
     respond(answer(route, call));
     return;
   }
+  const http::Request head{.target = call.request.target};
   const bool accepted = pool_of(route.lane).submit([this, &route, queued = std::move(call), respond] {
     // With few cores, hashing would otherwise take its share of them from the proxy.
     if (route.lane == Lane::Password)
       setpriority(PRIO_PROCESS, static_cast<id_t>(gettid()), kHashingNiceness);
     respond(answer(route, queued));
   });
-  if (!accepted) respond(http::error_response(master_busy()));
+  if (!accepted) respond(failure(master_busy(), head));
 }
 
 }  // namespace tbhub::master::api

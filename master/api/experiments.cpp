@@ -90,17 +90,11 @@ http::Response get_experiment(const Call& call) {
 
 http::Response list_experiments(const Call& call) {
   const http::Query query = call.query();
-  ExperimentFilter filter{.owner_names = query.all("users"),
-                          .labels = query.all("labels"),
-                          .name = query.get("name"),
-                          .newest_first = is_descending(query)};
-  const OrganisationPtr organisation = call.master.accounts.organisation();
-  const std::int64_t only = query.count("workspaceId");
-  for (const auto& [id, workspace] : organisation->workspaces) {
-    if (only != 0 && only != id) continue;
-    if (id == kDefaultWorkspaceId) filter.private_to = call.user().id;
-    if (role_on(call.user(), {.workspace_id = id}) != Role::None) filter.workspace_ids.push_back(id);
-  }
+  ExperimentFilter filter = visible_experiments(call, query.count("workspaceId"));
+  filter.owner_names = query.all("users");
+  filter.labels = query.all("labels");
+  filter.name = query.get("name");
+  filter.newest_first = is_descending(query);
   Paged<Experiment> found;
   if (!query.flag("archived"))
     found = ExperimentStore(call.master.database)

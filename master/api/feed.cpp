@@ -78,6 +78,7 @@ class Feed final : public http::BodyStream, public std::enable_shared_from_this<
                                  .run = run_name(trial),
                                  .logs = trial_path(trial, experiment_path_, master_.cluster_id),
                                  .has_siblings = trial.logs.empty(),
+                                 .is_final = trial.is_job() && trial.ended_at.has_value(),
                                  .replaces = known == 0 && !previous_};
     if (!update.logs.empty()) grant(trial, update);
     for (const auto& [tag, series] : trial.series) update.stored_from[tag] = series.first_step;

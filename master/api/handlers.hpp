@@ -11,6 +11,35 @@ http::Response kill_board(const Call& call);
 http::Response restart_board(const Call& call);
 http::Response set_priority(const Call& call);
 http::Response delete_board(const Call& call);
+http::Response open_experiment_board(const Call& call);
+http::Response visit_experiment_board(const Call& call);
+
+// jobs.cpp
+http::Response submit_job(const Call& call);
+http::Response list_jobs(const Call& call);
+http::Response get_job(const Call& call);
+http::Response cancel_job(const Call& call);
+http::Response delete_job(const Call& call);
+
+// vertex_jobs.cpp
+http::Response create_vertex_job(const Call& call);
+http::Response list_vertex_jobs(const Call& call);
+http::Response get_vertex_job(const Call& call);
+http::Response cancel_vertex_job(const Call& call);
+http::Response delete_vertex_job(const Call& call);
+
+// vertex_tensorboards.cpp
+http::Response create_vertex_tensorboard(const Call& call);
+http::Response list_vertex_tensorboards(const Call& call);
+http::Response get_vertex_tensorboard(const Call& call);
+http::Response delete_vertex_tensorboard(const Call& call);
+http::Response get_vertex_creation(const Call& call);
+http::Response get_vertex_deletion(const Call& call);
+http::Response create_vertex_experiment(const Call& call);
+http::Response list_vertex_experiments(const Call& call);
+http::Response get_vertex_experiment(const Call& call);
+http::Response delete_vertex_experiment(const Call& call);
+http::Response list_vertex_runs(const Call& call);
 
 // board_list.cpp
 http::Response list_boards(const Call& call);

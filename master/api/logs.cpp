@@ -1,6 +1,7 @@
 #include <nlohmann/json.hpp>
 
 #include "master/api/handlers.hpp"
+#include "master/api/lookup.hpp"
 #include "master/store/task_history.hpp"
 
 namespace tbhub::master::api {
@@ -9,21 +10,21 @@ namespace {
 constexpr std::int64_t kLinesPerPiece = 500;
 constexpr std::array<std::string_view, 3> kLevelNames{"INFO", "WARNING", "ERROR"};
 
-std::string line_of(const TaskLog& entry) {
+std::string line_of(const TaskLog& entry, bool is_of_job) {
   const std::string time = format_time(from_micros(entry.line.time_us));
   const std::string_view level = kLevelNames.at(static_cast<std::size_t>(entry.line.level));
   const std::string text = printable(entry.line.text);
-  const Json result{
-      {"id", std::to_string(entry.number)},
-      {"taskId", entry.task_id},
-      {"allocationId", fmt::format("{}.{}", entry.task_id, entry.allocation)},
-      {"agentId", entry.agent_id},
-      {"source", entry.agent_id.empty() ? "master" : "agent"},
-      {"timestamp", time},
-      {"level", fmt::format("LOG_LEVEL_{}", level)},
-      {"log", text + "\n"},
-      {"message", fmt::format("[{}Z] {} || {}: {}\n", time.substr(0, time.find('.')),
-                              entry.agent_id.empty() ? "master" : entry.agent_id, level, text)}};
+  Json result{{"id", std::to_string(entry.number)},
+              {"taskId", entry.task_id},
+              {"allocationId", fmt::format("{}.{}", entry.task_id, entry.allocation)},
+              {"agentId", entry.agent_id},
+              {"source", entry.agent_id.empty() ? "master" : "agent"},
+              {"timestamp", time},
+              {"level", fmt::format("LOG_LEVEL_{}", level)},
+              {"log", text + "\n"},
+              {"message", fmt::format("[{}Z] {} || {}: {}\n", time.substr(0, time.find('.')),
+                                      entry.agent_id.empty() ? "master" : entry.agent_id, level, text)}};
+  if (is_of_job && !entry.agent_id.empty()) result["rankId"] = entry.allocation - 1;
   return dump_json({{"result", result}}) + "\n";
 }
 
@@ -37,7 +38,7 @@ std::optional<Time> read_time(const http::Query& query, std::string_view name) {
   return time;
 }
 
-LogFilter read_filter(const http::Query& query) {
+LogFilter read_filter(const http::Query& query, const std::string& task_id) {
   LogFilter filter{.agent_ids = query.all("agentIds"),
                    .allocation_ids = query.all("containerIds"),
                    .sources = query.all("sources"),
@@ -45,21 +46,25 @@ LogFilter read_filter(const http::Query& query) {
                    .after = read_time(query, "timestampAfter")};
   for (const std::string& name : query.all("levels"))
     filter.levels.push_back(lower(name.substr(name.rfind('_') + 1)));
+  for (const std::string& rank : query.all("rankIds"))
+    filter.allocation_ids.push_back(fmt::format(
+        "{}.{}", task_id, std::min<std::int64_t>(parse_integer(rank).value_or(-1), kMaxRanks) + 1));
   return filter;
 }
 
 /// Sends a task's log a page at a time. While it follows, it holds no thread and no connection.
 class LogStream final : public http::BodyStream, public std::enable_shared_from_this<LogStream> {
  public:
-  LogStream(const Call& call, const Board& board) : master_(call.master), board_id_(board.id) {
+  LogStream(const Call& call, const Task& task)
+      : master_(call.master), task_id_(task.id), is_job_(call.directory().job(task.id)) {
     const http::Query query = call.query();
-    filter_ = read_filter(query);
+    filter_ = read_filter(query, task.id);
     follow_ = query.flag("follow");
     range_ = {.above = query.count("offset"),
-              .through = board.log_count,
+              .through = task.log_count,
               .newest_first = upper(query.get("orderBy")).ends_with("DESC")};
     if (const std::int64_t tail = query.count("tail"); tail > 0)
-      range_.above = std::max(range_.above, board.log_count - tail);
+      range_.above = std::max(range_.above, task.log_count - tail);
     if (const std::int64_t limit = query.count("limit"); limit > 0) remaining_ = limit;
     // `det` reverses these lines, so it shows nothing until the stream ends.
     if (range_.newest_first) follow_ = false;
@@ -86,7 +91,7 @@ class LogStream final : public http::BodyStream, public std::enable_shared_from_
     try {
       piece = read_or_watch();
     } catch (const Error& error) {
-      log::warning("cannot read the log of {}: {}", board_id_, error.what());
+      log::warning("cannot read the log of {}: {}", task_id_, error.what());
       piece = {.failed = true};
     }
     const std::lock_guard held(mutex_);
@@ -95,15 +100,17 @@ class LogStream final : public http::BodyStream, public std::enable_shared_from_
 
   std::optional<Piece> read_or_watch() {
     subscription_.reset();
-    const BoardPtr board = master_.control.directory().board(board_id_);
-    if (!board) return Piece{.last = true};
-    if (follow_) range_.through = board->log_count;
+    const TaskPtr task = master_.control.directory().task(task_id_);
+    if (!task) return Piece{.last = true};
+    if (follow_) range_.through = task->log_count;
+    const bool has_ended =
+        is_job_ ? task->ended_at.has_value() : task->allocations.back().state == AllocationState::Terminated;
     Piece piece = read_page();
-    piece.last = remaining_ == 0 || (range_.above >= range_.through && (!follow_ || board->at_rest()));
+    piece.last = remaining_ == 0 || (range_.above >= range_.through && (!follow_ || has_ended));
     if (piece.last || !piece.bytes.empty()) return piece;
     // Only the first change schedules a read, so that each piece that is asked for is read once.
     subscription_ = master_.control.directory().watch(
-        board, [weak = weak_from_this(), fired = std::make_shared<std::atomic<bool>>(false)] {
+        task, [weak = weak_from_this(), fired = std::make_shared<std::atomic<bool>>(false)] {
           const std::shared_ptr<LogStream> self = weak.lock();
           if (!self || fired->exchange(true)) return;
           const std::lock_guard lock(self->mutex_);
@@ -116,8 +123,8 @@ class LogStream final : public http::BodyStream, public std::enable_shared_from_
     Piece piece;
     if (range_.above >= range_.through) return piece;
     range_.limit = std::min(remaining_, kLinesPerPiece);
-    const std::vector<TaskLog> lines = TaskHistory(master_.database).logs(board_id_, filter_, range_);
-    for (const TaskLog& line : lines) piece.bytes += line_of(line);
+    const std::vector<TaskLog> lines = TaskHistory(master_.database).logs(task_id_, filter_, range_);
+    for (const TaskLog& line : lines) piece.bytes += line_of(line, is_job_);
     remaining_ -= std::ssize(lines);
     if (std::ssize(lines) < range_.limit) {
       range_.above = range_.through;
@@ -130,7 +137,8 @@ class LogStream final : public http::BodyStream, public std::enable_shared_from_
   }
 
   Services& master_;
-  std::string board_id_;
+  std::string task_id_;
+  bool is_job_;
   LogFilter filter_;
   bool follow_ = false;
   /// Guards `deliver_`, and is never held for long.
@@ -147,7 +155,7 @@ class LogStream final : public http::BodyStream, public std::enable_shared_from_
 
 http::Response get_task_logs(const Call& call) {
   http::Response response = http::json_response("");
-  response.stream = std::make_shared<LogStream>(call, *call.board());
+  response.stream = std::make_shared<LogStream>(call, *task_for(call));
   return response;
 }
 

@@ -26,6 +26,25 @@ Experiment experiment_for(const Call& call, int id, std::optional<Role> needed) 
   return std::move(*experiment);
 }
 
+Experiment tensorboard_for(const Call& call, const std::string& id) {
+  std::optional<Experiment> experiment =
+      ExperimentStore(call.master.database).experiment(id_from(id, "tensorboard"));
+  if (!experiment || !is_open_to(call, experiment->ownership()))
+    throw Error(Code::NotFound, "there is no tensorboard {}", quote(id));
+  return std::move(*experiment);
+}
+
+ExperimentFilter visible_experiments(const Call& call, std::int64_t workspace_id) {
+  ExperimentFilter filter;
+  const OrganisationPtr organisation = call.master.accounts.organisation();
+  for (const auto& [id, workspace] : organisation->workspaces) {
+    if (workspace_id != 0 && workspace_id != id) continue;
+    if (id == kDefaultWorkspaceId) filter.private_to = call.user().id;
+    if (role_on(call.user(), {.workspace_id = id}) != Role::None) filter.workspace_ids.push_back(id);
+  }
+  return filter;
+}
+
 std::vector<Trial> trials_for(const Call& call, const std::vector<int>& ids, std::optional<Role> needed) {
   std::vector<Trial> trials = ExperimentStore(call.master.database).trials(ids);
   for (const int id : ids) {
@@ -43,6 +62,27 @@ Trial trial_of_task(const Call& call, const std::string& task_id) {
   if (!trial || !is_open_to(call, trial->ownership))
     throw Error(Code::NotFound, "no trial has the task ID {}", quote(task_id));
   return std::move(*trial);
+}
+
+JobPtr job_for(const Call& call, const std::string& id) {
+  JobPtr job = call.directory().job(id);
+  if (!job || !is_open_to(call, job->ownership()))
+    throw Error(Code::NotFound, "there is no job {}", quote(id));
+  return job;
+}
+
+TaskPtr task_for(const Call& call) {
+  const JobPtr job = call.directory().job(call.parameter);
+  return job && is_open_to(call, job->ownership()) ? TaskPtr(job) : call.board();
+}
+
+std::vector<JobPtr> visible_jobs(const Call& call) {
+  std::vector<JobPtr> jobs = call.directory().jobs();
+  std::erase_if(jobs,
+                [&call](const JobPtr& job) { return role_on(call.user(), job->ownership()) == Role::None; });
+  std::ranges::sort(jobs, std::greater(),
+                    [](const JobPtr& job) { return std::tie(job->created_at, job->id); });
+  return jobs;
 }
 
 Workspace workspace_for(const Call& call, int id) {

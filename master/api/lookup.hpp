@@ -10,10 +10,20 @@ namespace tbhub::master::api {
 /// `noun` names the kind of thing in the error.
 int id_from(std::string_view text, std::string_view noun);
 Experiment experiment_for(const Call& call, int id, std::optional<Role> needed = {});
+/// An experiment, by Vertex AI's name for it.
+Experiment tensorboard_for(const Call& call, const std::string& id);
+/// Lets pass what the user may see, in that workspace or with 0 in any.
+ExperimentFilter visible_experiments(const Call& call, std::int64_t workspace_id);
 std::vector<Trial> trials_for(const Call& call, const std::vector<int>& ids, std::optional<Role> needed = {});
 /// The trial that the path names.
 Trial trial_for(const Call& call);
 Trial trial_of_task(const Call& call, const std::string& task_id);
+
+JobPtr job_for(const Call& call, const std::string& id);
+/// The board or the job that the path names.
+TaskPtr task_for(const Call& call);
+/// Those that the user may see, newest first.
+std::vector<JobPtr> visible_jobs(const Call& call);
 
 Workspace workspace_for(const Call& call, int id);
 /// The one that a request chooses for a new board or experiment, by its ID or its name.

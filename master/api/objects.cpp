@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include "master/config/access.hpp"
+#include "master/model/launch.hpp"
 
 namespace tbhub::master::api {
 namespace {
@@ -126,13 +127,66 @@ Json board_object(const Call& call, const BoardView& board) {
           {"exitMessage", board.exit_message}};
 }
 
-Json task_object(const Board& board, const std::vector<Allocation>& allocations, const Policy& policy) {
+Json job_object(const Call& call, const Job& job) {
+  const JobSpec& spec = *job.spec;
+  Json ranks = Json::array();
+  for (const Allocation& rank : job.allocations) {
+    const Replicas& size = spec.replicas_of(rank_of(rank));
+    ranks.push_back({{"rank", rank_of(rank)},
+                     {"state", state_name(rank.state)},
+                     {"agentId", rank.agent_id},
+                     {"cpus", size.cpus},
+                     {"memory", size.memory_bytes},
+                     {"gpus", size.gpus},
+                     {"gpuIds", rank.gpus},
+                     {"exitReason", to_string(rank.exit_reason)}});
+  }
+  const Replicas& first = spec.replicas_of(0);
+  Strings command = first.module.empty() ? first.command : Strings{"python3", "-m", first.module};
+  command.insert(command.end(), first.arguments.begin(), first.arguments.end());
+  return {
+      {"id", job.id},
+      {"name", job.name},
+      {"state", fmt::format("STATE_{}", to_string(job.state()))},
+      {"username", job.owner_name},
+      {"userId", job.owner_id},
+      {"workspaceId", job.workspace_id},
+      {"workspaceName", workspace_name(call, job.workspace_id)},
+      {"role", to_string(role_on(call.user(), job.ownership()))},
+      {"experimentId", spec.experiment_id},
+      {"experimentName", spec.experiment_name},
+      {"trialId", spec.trial_id},
+      {"tensorboardUrl", fmt::format("{}/experiments/{}/tensorboard", call.base_url(), spec.experiment_id)},
+      {"params", Json::parse(spec.params)},
+      {"command", command},
+      {"image", first.image.empty() ? call.policy().defaults.image : first.image},
+      {"environment", without_secrets(first.environment)},
+      {"workDir", spec.work_dir},
+      {"mounts", spec.mounts},
+      {"output", spec.output.uri()},
+      {"logs", spec.logs.uri()},
+      {"serviceAccount", spec.service_account},
+      {"resourcePool", spec.pool},
+      {"priority", spec.priority},
+      {"timeout", spec.timeout / 1s},
+      {"ranks", ranks},
+      {"submitTime", format_time(job.created_at)},
+      {"startTime", time_or_null(job.started_at())},
+      {"endTime", time_or_null(job.ended_at)},
+      {"waitReason", job.wait_reason},
+      {"exitCode", job.exit_code < 0 ? Json() : Json(job.exit_code)},
+      {"exitReason", to_string(job.exit_reason)},
+      {"exitMessage", job.exit_message}};
+}
+
+Json task_object(const Call& call, const Task& task, const std::vector<Allocation>& allocations) {
+  const BoardPtr board = call.directory().board(task.id);
   Json list = Json::array();
   for (const Allocation& allocation : allocations) {
-    list.push_back({{"taskId", board.id},
+    list.push_back({{"taskId", task.id},
                     {"allocationId", allocation.id()},
                     {"state", state_name(allocation.state)},
-                    {"slots", 0},
+                    {"slots", allocation.gpus.size()},
                     {"isReady", allocation.state == AllocationState::Running},
                     {"agentId", allocation.agent_id},
                     {"memoryLimit", allocation.memory_limit},
@@ -142,10 +196,10 @@ Json task_object(const Board& board, const std::vector<Allocation>& allocations,
                     {"exitReason", to_string(allocation.exit_reason)},
                     {"exitMessage", allocation.exit_message}});
   }
-  return {{"taskId", board.id},
-          {"taskType", "TASK_TYPE_TENSORBOARD"},
-          {"startTime", format_time(board.created_at)},
-          {"endTime", end_time(board, policy)},
+  return {{"taskId", task.id},
+          {"taskType", board ? "TASK_TYPE_TENSORBOARD" : "TASK_TYPE_TRIAL"},
+          {"startTime", format_time(task.created_at)},
+          {"endTime", board ? end_time(*board, call.policy()) : time_or_null(task.ended_at)},
           {"allocations", list}};
 }
 
@@ -178,6 +232,13 @@ Json agent_object(const Call& call, const Agent& agent) {
           {"maxBoards", call.policy().pool(info.pool).max_boards_per_agent},
           {"memory", info.memory_bytes},
           {"reservedMemory", agent.reserved_memory},
+          {"jobs",
+           {{"ranks", agent.rank_ids.size()},
+            {"cpus", info.jobs.cpus},
+            {"reservedCpus", static_cast<double>(agent.reserved_millicpus) / 1000},
+            {"gpus", info.jobs.gpus.size()},
+            {"reservedGpus", agent.reserved_gpus.size()},
+            {"adminsOnly", !info.jobs.is_confining}}},
           {"sharedRoots", info.shared_roots},
           {"localRoots", info.local_roots}};
 }
@@ -195,6 +256,7 @@ Json experiment_object(const Call& call, const Experiment& experiment) {
           {"endTime", time_or_null(experiment.ended_at)},
           {"progress", experiment.progress},
           {"numTrials", experiment.trial_count},
+          {"tensorboardUrl", fmt::format("{}/experiments/{}/tensorboard", call.base_url(), experiment.id)},
           {"storageRoot", experiment.storage.root},
           {"archived", false},
           {"unmanaged", true},
@@ -222,6 +284,7 @@ Json trial_object(const Call& call, const Experiment& experiment, const Trial& t
   return {{"id", trial.id},
           {"experimentId", trial.experiment_id},
           {"taskId", trial.task_id},
+          {"jobId", call.directory().job(trial.task_id) ? trial.task_id : ""},
           {"name", trial.name},
           {"labels", trial.labels},
           {"externalTrialId", trial.external_id},

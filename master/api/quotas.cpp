@@ -34,6 +34,11 @@ http::Response list_quotas(const Call& call) {
       use->memory += board->current().memory_limit;
     }
   }
+  for (const JobPtr& job : call.directory().jobs()) {
+    if (job->ended_at) continue;
+    for (Use* use : {&by_user[job->owner_id], &by_workspace[job->workspace_id]})
+      use->memory += job->spec->total_memory();
+  }
   Json list = Json::array();
   for (const auto& [id, user] : organisation->users) {
     if (call.user().admin || id == call.user().id)

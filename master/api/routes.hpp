@@ -34,7 +34,8 @@ enum class Lane : std::uint8_t {
 
 struct Route {
   std::string_view method;
-  /// With at most two `{name}`, which match one segment each. `{path}` matches several.
+  /// With at most two `{name}` besides `{project}` and `{location}`, which match one segment each. `{path}`
+  /// matches several.
   std::string_view pattern;
   Access access;
   Lane lane;

@@ -59,6 +59,8 @@ std::vector<int> best_trials(const Call& call, const Setting& top, const Experim
   return ids;
 }
 
+}  // namespace
+
 Source source_of(const Call& call, const Experiment& experiment, std::vector<int> trial_ids,
                  const BoardConfig& config) {
   Source source{.name = run_name(experiment),
@@ -82,8 +84,6 @@ Source source_of(const Call& call, const Experiment& experiment, std::vector<int
   source.placed_by = elsewhere ? first.front().placed_by : experiment.owner_id;
   return source;
 }
-
-}  // namespace
 
 Selected read_selection(const Call& call, const Setting& body, const BoardConfig& config, Strings& notes) {
   Selected selected{about("sources", [&] { return read_sources(body["sources"]); })};

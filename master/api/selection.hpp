@@ -1,6 +1,7 @@
 #pragma once
 
 #include "master/api/call.hpp"
+#include "master/model/experiment.hpp"
 
 namespace tbhub::master::api {
 
@@ -13,6 +14,10 @@ struct Selected {
 /// The sources, experiments and trials that a request names; at least one. Tells `notes` what the
 /// user should know about the choices made.
 Selected read_selection(const Call& call, const Setting& body, const BoardConfig& config, Strings& notes);
+
+/// No trials means all, now and later.
+Source source_of(const Call& call, const Experiment& experiment, std::vector<int> trial_ids,
+                 const BoardConfig& config);
 
 /// Checks the operator's rules, and only then asks agents where the board's paths are.
 Findings locate_allowed(const Call& call, const Board& board);

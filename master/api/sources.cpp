@@ -48,7 +48,7 @@ http::Response add_board_sources(const Call& call) {
   const Setting body = call.body();
   body.allow_keys({"sources", "experimentIds", "trialIds", "top", "include", "exclude"});
   Strings notes;
-  Board added{.owner_id = target->owner_id, .workspace_id = target->workspace_id, .config = target->config};
+  Board added = *target;
   added.sources = read_selection(call, body, added.config, notes).sources;
   require_own_right(call, added);
   Findings findings = locate_allowed(call, added);

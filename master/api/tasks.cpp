@@ -1,6 +1,7 @@
 #include <nlohmann/json.hpp>
 
 #include "master/api/handlers.hpp"
+#include "master/api/lookup.hpp"
 #include "master/api/objects.hpp"
 #include "master/store/task_history.hpp"
 
@@ -33,6 +34,8 @@ http::Response list_tasks(const Call& call) {
 }
 
 http::Response get_task(const Call& call) {
+  if (const TaskPtr task = task_for(call); !call.directory().board(task->id))
+    return reply({{"task", task_object(call, *task, task->allocations)}});
   const BoardPtr board = call.board();
   // Memory has the newest, so that the task agrees with the board; the database has those before.
   std::vector<Allocation> allocations{board->current()};
@@ -41,7 +44,7 @@ http::Response get_task(const Call& call) {
       if (stored.number < board->current().number) allocations.push_back(std::move(stored));
     }
   }
-  return reply({{"task", task_object(*board, allocations, call.policy())}});
+  return reply({{"task", task_object(call, *board, allocations)}});
 }
 
 http::Response get_usage(const Call& call) {

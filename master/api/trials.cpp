@@ -12,7 +12,6 @@
 namespace tbhub::master::api {
 namespace {
 
-constexpr std::size_t kMaxObjectBytes = 64 * kKiB;
 constexpr std::size_t kMaxLogLineBytes = 4 * kKiB;
 
 ExperimentStore store_of(const Call& call) { return ExperimentStore(call.master.database); }
@@ -20,14 +19,6 @@ ExperimentStore store_of(const Call& call) { return ExperimentStore(call.master.
 http::Response described(const Call& call, int trial_id) {
   const Trial trial = trials_for(call, {trial_id}).front();
   return reply({{"trial", trial_object(call, experiment_for(call, trial.experiment_id), trial)}});
-}
-
-Json read_object(const Setting& setting) {
-  if (setting.present() && !setting.is_map()) setting.fail("expected a map");
-  Json object = setting.present() ? setting.to_json() : Json::object();
-  if (dump_json(object).size() > kMaxObjectBytes)
-    setting.fail(fmt::format("keep it under {}", format_size(kMaxObjectBytes)));
-  return object;
 }
 
 std::optional<TrialState> read_state(const Setting& setting) {

@@ -10,7 +10,7 @@ namespace {
 
 constexpr Duration kShortestInterval = 1s;
 constexpr Duration kLongestInterval = 10min;
-constexpr std::size_t kBoardsAtOnce = 200;
+constexpr std::size_t kTasksAtOnce = 200;
 
 struct Chore {
   /// Zero means for ever.
@@ -22,11 +22,22 @@ struct Chore {
 bool prune_boards(const Policy& policy, ConnectionPool& database, Control& control, Time before) {
   Strings dead;
   for (const BoardPtr& board : control.directory().boards()) {
-    if (dead.size() < kBoardsAtOnce && policy.was_dead_before(*board, before)) dead.push_back(board->id);
+    if (dead.size() < kTasksAtOnce && policy.was_dead_before(*board, before)) dead.push_back(board->id);
   }
   if (dead.empty()) return false;
   TaskHistory(database).clear_logs(dead);
   control.call(event::Prune{dead, before});
+  return true;
+}
+
+bool prune_jobs(ConnectionPool& database, Control& control, Time before) {
+  Strings old;
+  for (const JobPtr& job : control.directory().jobs()) {
+    if (old.size() < kTasksAtOnce && job->ended_at.value_or(before) < before) old.push_back(job->id);
+  }
+  if (old.empty()) return false;
+  TaskHistory(database).clear_logs(old);
+  control.call(event::DeleteJobs{old});
   return true;
 }
 
@@ -37,6 +48,7 @@ std::jthread start_janitor(const Config& config, Credentials& credentials, Conne
   std::vector<Chore> chores{
       {config.audit_retention, [&database](Time before) { return AuditStore(database).prune(before); }},
       {config.log_retention, [&database](Time before) { return TaskHistory(database).prune(before); }},
+      {config.job_retention, [&](Time before) { return prune_jobs(database, control, before); }},
       {config.dead_board_retention,
        [&](Time before) { return prune_boards(config.policy, database, control, before); }}};
   std::erase_if(chores, [](const Chore& chore) { return chore.retention == 0s; });

@@ -209,7 +209,11 @@ void Master::put_boards_to_sleep(const std::string& why, Duration limit) {
   const Time deadline = now() + limit;
   parts_->control.call(event::SleepAll{why});
   const auto at_rest = [](const BoardPtr& board) { return board->at_rest(); };
-  while (!std::ranges::all_of(parts_->control.directory().boards(), at_rest) && now() < deadline) {
+  const auto has_ended = [](const JobPtr& job) { return job->ended_at.has_value(); };
+  const Directory& directory = parts_->control.directory();
+  while (!(std::ranges::all_of(directory.boards(), at_rest) &&
+           std::ranges::all_of(directory.jobs(), has_ended)) &&
+         now() < deadline) {
     std::this_thread::sleep_for(10ms);
   }
 }

@@ -153,7 +153,8 @@ Quota read_quota(const Setting& boards, const Setting& memory) {
 }
 
 void read_quotas(const Setting& section, Policy& policy) {
-  section.allow_keys({"boards_per_user", "memory_per_user", "boards_per_workspace", "memory_per_workspace"});
+  section.allow_keys({"boards_per_user", "memory_per_user", "boards_per_workspace", "memory_per_workspace",
+                      "jobs_per_user", "gpus_per_user", "jobs_per_workspace", "gpus_per_workspace"});
   policy.user_quota = read_quota(section["boards_per_user"], section["memory_per_user"]);
   policy.workspace_quota = read_quota(section["boards_per_workspace"], section["memory_per_workspace"]);
 }

@@ -4,6 +4,7 @@
 
 #include "common/base/paths.hpp"
 #include "master/config/access.hpp"
+#include "master/config/jobs.hpp"
 #include "master/config/stores.hpp"
 #include "master/model/experiment.hpp"
 #include "master/model/launch.hpp"
@@ -132,9 +133,10 @@ void read_lifetimes(const Setting& document, Config& config) {
   audit.allow_keys({"retention"});
   config.audit_retention = audit["retention"].duration(config.audit_retention);
   const Setting retention = document["retention"];
-  retention.allow_keys({"logs", "dead_boards"});
+  retention.allow_keys({"logs", "dead_boards", "jobs"});
   config.log_retention = retention["logs"].duration(config.log_retention);
   config.dead_board_retention = retention["dead_boards"].duration(config.dead_board_retention);
+  config.job_retention = retention["jobs"].duration(config.job_retention);
 }
 
 }  // namespace
@@ -163,6 +165,7 @@ Config read_config(const Setting& document) {
                        "proxy",
                        "oidc",
                        "quotas",
+                       "jobs",
                        "share_links",
                        "audit"},
                       {"__internal",
@@ -215,6 +218,7 @@ Config read_config(const Setting& document) {
   security["default_task"].allow_keys({"user", "group", "uid", "gid"});
   policy.default_account = read_account(security["default_task"], "");
   read_quotas(document["quotas"], policy);
+  policy.jobs = read_job_rules(document["jobs"], document["quotas"]);
   policy.defaults = read_defaults(document["task_container_defaults"]);
   policy.stores = read_stores(document["stores"]);
   read_grants(document, policy);

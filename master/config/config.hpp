@@ -38,6 +38,7 @@ struct Config {
   Duration audit_retention = std::chrono::days(365);
   Duration log_retention{};
   Duration dead_board_retention{};
+  Duration job_retention{};
   Policy policy;
 };
 

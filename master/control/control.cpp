@@ -126,15 +126,18 @@ std::optional<std::int64_t> Control::follow(const std::stop_token& stop) {
 State Control::take_office(std::int64_t epoch) {
   replica_.catch_up(now());
   std::vector<Board> boards;
+  std::vector<Job> jobs;
   std::vector<Agent> agents;
   for (const BoardPtr& view : directory_.boards()) boards.push_back(static_cast<const Board&>(*view));
+  for (const JobPtr& job : directory_.jobs()) jobs.push_back(*job);
   for (const AgentPtr& agent : directory_.agents()) agents.push_back(*agent);
   std::unique_lock lock(mutex_);
   const OrganisationPtr organisation = organisation_;
   standing_.set_epoch(epoch);
   lock.unlock();
   log::info("this master leads, in epoch {}", epoch);
-  State state = scheduler::restore(policy_, organisation, std::move(boards), std::move(agents), now());
+  State state =
+      scheduler::restore(policy_, organisation, std::move(boards), std::move(agents), now(), std::move(jobs));
   for (const auto& [id, agent] : state.agents) directory_.put(agent);
   for (const auto& [id, board] : state.boards) {
     if (!board.at_rest()) directory_.put(board);
@@ -183,7 +186,7 @@ void Control::lead(std::int64_t epoch, const std::stop_token& stop) {
 }
 
 void Control::apply_waiting(State& state, Outcome& outcome) {
-  while (std::max(applied_.size(), outcome.changed_boards.size() + outcome.logs.size()) < kMaxRowsPerCommit) {
+  while (std::max(applied_.size(), outcome.changed_tasks.size() + outcome.logs.size()) < kMaxRowsPerCommit) {
     std::unique_lock lock(mutex_);
     if (waiting_.empty()) return;
     Pending& pending = applied_.emplace_back(std::move(waiting_.front()));
@@ -203,17 +206,23 @@ void Control::act_on(const State& state, Outcome& outcome) {
     const auto found = state.agents.find(id);
     found == state.agents.end() ? directory_.remove_agent(id) : directory_.put(found->second);
   }
-  outcome.touched_boards.merge(outcome.changed_boards);
-  for (const std::string& id : outcome.touched_boards) {
-    const auto found = state.boards.find(id);
-    found == state.boards.end() ? directory_.remove_board(id) : directory_.put(found->second);
+  outcome.touched_tasks.merge(outcome.changed_tasks);
+  for (const std::string& id : outcome.touched_tasks) {
+    if (const auto board = state.boards.find(id); board != state.boards.end()) {
+      directory_.put(board->second);
+    } else {
+      const auto job = state.jobs.find(id);
+      job == state.jobs.end() ? directory_.remove_task(id) : directory_.put(job->second);
+    }
   }
   for (const auto& [agent_id, message] : outcome.messages) hooks_.send(agent_id, message);
   for (const Pending& pending : std::exchange(applied_, {})) {
     if (pending.done) pending.done(pending.receipt, pending.refusal);
   }
   for (const TaskLog& entry : outcome.logs) {
-    if (entry.agent_id.empty()) log::info("board {}: {}", entry.task_id, entry.line.text);
+    if (entry.agent_id.empty())
+      log::info("{} {}: {}", state.jobs.contains(entry.task_id) ? "job" : "board", entry.task_id,
+                entry.line.text);
   }
 }
 

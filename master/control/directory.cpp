@@ -42,6 +42,21 @@ BoardPtr Directory::board_for(const Caller& caller, const std::string& id) const
   return found;
 }
 
+JobPtr Directory::job(const std::string& id) const {
+  const std::shared_lock lock(mutex_);
+  return find_in(jobs_, id);
+}
+
+TaskPtr Directory::task(const std::string& id) const {
+  const TaskPtr found = board(id);
+  return found ? found : job(id);
+}
+
+std::vector<JobPtr> Directory::jobs() const {
+  const std::shared_lock lock(mutex_);
+  return values_of(jobs_);
+}
+
 AgentPtr Directory::agent(const std::string& id) const {
   const std::shared_lock lock(mutex_);
   return find_in(agents_, id);
@@ -73,30 +88,30 @@ bool Directory::has_board_named(const std::string& name) const {
   return names_.contains(name);
 }
 
-std::shared_ptr<void> Directory::watch(const BoardPtr& seen, std::function<void()> changed) const {
+std::shared_ptr<void> Directory::watch(const TaskPtr& seen, std::function<void()> changed) const {
   std::unique_lock lock(watchers_->mutex);
-  auto& list = watchers_->by_board[seen->id];
+  auto& list = watchers_->by_task[seen->id];
   const auto position = list.emplace(list.end());
   const std::shared_ptr<Watcher> watcher(
       new Watcher(std::move(changed)), [watchers = watchers_, id = seen->id, position](const Watcher* ended) {
         const std::unique_ptr<const Watcher> owned(ended);  // destroyed after the lock is released
         const std::lock_guard held(watchers->mutex);
-        const auto entry = watchers->by_board.find(id);
+        const auto entry = watchers->by_task.find(id);
         entry->second.erase(position);
-        if (entry->second.empty()) watchers->by_board.erase(entry);
+        if (entry->second.empty()) watchers->by_task.erase(entry);
       });
   *position = watcher;
   lock.unlock();
-  if (board(seen->id) != seen) (*watcher)();
+  if (task(seen->id) != seen) (*watcher)();
   return watcher;
 }
 
-void Directory::notify(const std::string& board_id) const {
+void Directory::notify(const std::string& task_id) const {
   std::vector<std::shared_ptr<Watcher>> waiting;
   {
     const std::lock_guard lock(watchers_->mutex);
-    const auto found = watchers_->by_board.find(board_id);
-    if (found == watchers_->by_board.end()) return;
+    const auto found = watchers_->by_task.find(task_id);
+    if (found == watchers_->by_task.end()) return;
     for (const auto& watcher : found->second) waiting.push_back(watcher.lock());
   }
   for (const auto& watcher : waiting) {
@@ -133,13 +148,23 @@ void Directory::put(Board board) {
   notify(view->id);
 }
 
-void Directory::remove_board(const std::string& id) {
-  const BoardPtr previous = board(id);
-  if (!previous) return;
+void Directory::put(Job job) {
+  const auto view = std::make_shared<Job>(std::move(job));
   {
     const std::lock_guard lock(mutex_);
-    names_.erase(names_.find(previous->name));
+    jobs_[view->id] = view;
+    ++version_;
+  }
+  notify(view->id);
+}
+
+void Directory::remove_task(const std::string& id) {
+  const BoardPtr previous = board(id);
+  {
+    const std::lock_guard lock(mutex_);
+    if (previous) names_.erase(names_.find(previous->name));
     boards_.erase(id);
+    jobs_.erase(id);
     ++version_;
   }
   notify(id);

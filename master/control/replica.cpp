@@ -28,7 +28,7 @@ void Replica::start_over() {
   reloads_.accounts({});
   reloads_.credentials({});
   reload_agents({});
-  reload_boards({});
+  reload_tasks({});
   note_answer();
   standing_.note_caught_up(began);
 }
@@ -40,7 +40,7 @@ void Replica::catch_up(Time asked_at) {
     reloads_.accounts(notices.workspaces ? Strings() : notices.users);
   if (!notices.credentials.empty()) reloads_.credentials(notices.credentials);
   if (!notices.agents.empty()) reload_agents(notices.agents);
-  if (!notices.boards.empty()) reload_boards(notices.boards);
+  if (!notices.tasks.empty()) reload_tasks(notices.tasks);
   standing_.note_caught_up(asked_at);
 }
 
@@ -59,13 +59,17 @@ void Replica::reload_agents(const Strings& ids) {
   }
 }
 
-void Replica::reload_boards(const Strings& ids) {
+void Replica::reload_tasks(const Strings& ids) {
   std::set<std::string> gone = expected(ids, [this] { return directory_.boards(); });
-  for (Board& board : store_.load_boards(ids)) {
-    gone.erase(board.id);
-    directory_.put(std::move(board));
-  }
-  for (const std::string& id : gone) directory_.remove_board(id);
+  gone.merge(expected(ids, [this] { return directory_.jobs(); }));
+  Tasks tasks = store_.load_tasks(ids);
+  const auto put = [&](auto& task) {
+    gone.erase(task.id);
+    directory_.put(std::move(task));
+  };
+  std::ranges::for_each(tasks.boards, put);
+  std::ranges::for_each(tasks.jobs, put);
+  for (const std::string& id : gone) directory_.remove_task(id);
 }
 
 }  // namespace tbhub::master

@@ -26,7 +26,7 @@ class Replica {
  private:
   void note_answer();
   void reload_agents(const Strings& ids);
-  void reload_boards(const Strings& ids);
+  void reload_tasks(const Strings& ids);
 
   StateStore& store_;
   Directory& directory_;

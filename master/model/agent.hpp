@@ -25,7 +25,12 @@ struct Agent {
   bool connected = false;
   Time disconnected_at;
   std::set<std::string> allocation_ids;
+  /// By boards and jobs.
   std::int64_t reserved_memory = 0;
+  /// Jobs' allocations, which are not among the above, and what they take.
+  std::set<std::string> rank_ids;
+  std::int64_t reserved_millicpus = 0;
+  std::set<std::string> reserved_gpus;
 
   [[nodiscard]] bool is_candidate_for(const BoardConfig& config) const {
     return info.pool == config.pool && (config.agent_id.empty() || config.agent_id == id);

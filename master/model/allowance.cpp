@@ -150,6 +150,27 @@ void Allowance::require_sources(const std::vector<Source>& sources) const {
   }
 }
 
+void Allowance::require_image(const std::string& image) const {
+  if (image.empty() || allows_image(image)) return;
+  Strings images = policy_.allowed_images;
+  std::erase_if(images,
+                [this](const std::string& pattern) { return !admits(policy_.image_limits, pattern); });
+  images.push_back(policy_.defaults.image);
+  throw Error(
+      Code::PermissionDenied,
+      "the image {} is not allowed{}; use {}, or have it added to the master's security.allowed_images",
+      quote(image), elsewhere([&](const Allowance& other) { return other.allows_image(image); }),
+      join(images, " or "));
+}
+
+void Allowance::require_pool(const std::string& pool) const {
+  policy_.require_pool(pool);
+  if (!admits(policy_.pool_limits, pool)) {
+    throw Error(Code::PermissionDenied, "the resource pool {} is not allowed{}; choose another with --pool",
+                pool, elsewhere([&](const Allowance& other) { return contains(other.pools(), pool); }));
+  }
+}
+
 void Allowance::require_container(const BoardConfig& config) const {
   if (!policy_.isolates_boards && !user_->admin && !(config.environment.empty() && config.mounts.empty())) {
     throw Error(Code::PermissionDenied,
@@ -167,18 +188,7 @@ void Allowance::require_container(const BoardConfig& config) const {
                   quote(mount.host_path));
     }
   }
-  if (!config.image.empty() && !allows_image(config.image)) {
-    Strings images = policy_.allowed_images;
-    std::erase_if(images,
-                  [this](const std::string& pattern) { return !admits(policy_.image_limits, pattern); });
-    images.push_back(policy_.defaults.image);
-    throw Error(
-        Code::PermissionDenied,
-        "the image {} is not allowed{}; use {}, or have it added to the master's security.allowed_images",
-        quote(config.image),
-        elsewhere([&](const Allowance& other) { return other.allows_image(config.image); }),
-        join(images, " or "));
-  }
+  require_image(config.image);
   if (config.memory_bytes > policy_.defaults.max_memory) {
     throw Error(Code::InvalidArgument,
                 "{} of memory is over the master's task_container_defaults.max_memory, {}",
@@ -217,12 +227,7 @@ void Allowance::require_standing(const std::vector<Source>& sources, const Board
 
 void Allowance::require_board(const std::vector<Source>& sources, const BoardConfig& config) const {
   require_standing(sources, config);
-  policy_.require_pool(config.pool);
-  if (!admits(policy_.pool_limits, config.pool)) {
-    throw Error(Code::PermissionDenied, "the resource pool {} is not allowed{}; choose another with --pool",
-                config.pool,
-                elsewhere([&](const Allowance& other) { return contains(other.pools(), config.pool); }));
-  }
+  require_pool(config.pool);
   require_sources(sources);
   require_container(config);
 }

@@ -16,6 +16,8 @@ class Allowance {
   void require_storage(const std::string& root) const;
   void require_sources(const std::vector<Source>& sources) const;
   void require_board(const std::vector<Source>& sources, const BoardConfig& config) const;
+  void require_jobs_enabled() const;
+  void require_job(const JobSpec& job) const;
 
   /// That by which a source is read: this one, or for an experiment, that of whoever named its place. So
   /// nobody can point a colleague's board at what only the colleague may read.
@@ -34,9 +36,17 @@ class Allowance {
   [[nodiscard]] Strings writable_paths() const;
   [[nodiscard]] protocol::UnixAccount account() const;
 
+  /// Null for no name. Throws unless the user may take it on.
+  [[nodiscard]] const ServiceAccount* service_account(const std::string& name) const;
+  /// With which a job's agent reads or writes there. Empty for a path, or what is not allowed.
+  [[nodiscard]] protocol::Store store_for(const JobSpec& job, const std::string& uri) const;
+  /// Where an agent may go for a job, in the protocol's form.
+  [[nodiscard]] Strings reach(const JobSpec& job) const;
+  /// An entry of the operator's, with this user's name in it.
+  [[nodiscard]] std::string personal(std::string entry) const;
+
  private:
   [[nodiscard]] bool admits(const Limits& limits, const std::string& entry) const;
-  [[nodiscard]] std::string personal(std::string entry) const;
   [[nodiscard]] bool covers(const std::string& path) const;
   [[nodiscard]] bool is_in_default_storage(std::string_view path) const;
   /// A remark that names another of the user's workspaces, if `allows` holds there.
@@ -47,6 +57,9 @@ class Allowance {
   [[nodiscard]] bool is_privilege(const std::string& entry) const;
   void require_experiment(const Source& source) const;
   void require_container(const BoardConfig& config) const;
+  void require_image(const std::string& image) const;
+  void require_pool(const std::string& pool) const;
+  void require_destination(const JobSpec& job, const JobPlace& place) const;
 
   const Policy& policy_;
   OrganisationPtr organisation_;

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "master/model/agent.hpp"
-#include "master/model/board.hpp"
+#include "master/model/job.hpp"
 
 namespace tbhub::master {
 
@@ -9,15 +9,17 @@ namespace tbhub::master {
 struct Changes {
   /// With their allocations.
   std::vector<const Board*> boards;
+  std::vector<const Job*> jobs;
   /// Ended allocations that their boards no longer hold.
   std::vector<Allocation> retired;
   std::vector<TaskLog> logs;
   std::vector<const Agent*> agents;
-  Strings deleted_boards;
+  Strings deleted_tasks;
   Strings deleted_agents;
 
   [[nodiscard]] bool empty() const {
-    return boards.empty() && agents.empty() && deleted_boards.empty() && deleted_agents.empty();
+    return boards.empty() && jobs.empty() && agents.empty() && deleted_tasks.empty() &&
+           deleted_agents.empty();
   }
 };
 

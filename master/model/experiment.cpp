@@ -1,6 +1,7 @@
 #include "master/model/experiment.hpp"
 
 #include <array>
+#include <nlohmann/json.hpp>
 
 #include "common/base/error.hpp"
 #include "common/base/paths.hpp"
@@ -11,6 +12,7 @@ namespace {
 
 constexpr std::array<std::string_view, 4> kStates{"RUNNING", "COMPLETED", "ERROR", "CANCELED"};
 constexpr std::size_t kMaxNameBytes = 200;
+constexpr std::size_t kMaxObjectBytes = 64 * kKiB;
 constexpr std::size_t kMaxLabels = 100;
 constexpr std::size_t kMaxDescriptionBytes = 10000;
 
@@ -108,6 +110,14 @@ Strings read_labels(const Setting& list) {
   return labels;
 }
 
+Json read_object(const Setting& setting) {
+  if (setting.present() && !setting.is_map()) setting.fail("expected a map");
+  Json object = setting.present() ? setting.to_json() : Json::object();
+  if (dump_json(object).size() > kMaxObjectBytes)
+    setting.fail(fmt::format("keep it under {}", format_size(kMaxObjectBytes)));
+  return object;
+}
+
 Experiment read_experiment(const Setting& config, const Policy& policy) {
   config.allow_keys({"name", "description", "labels", "checkpoint_storage", "bind_mounts", "environment",
                      "searcher", "workspace"},
@@ -173,6 +183,7 @@ std::string run_name(const Experiment& experiment) {
 }
 
 std::string run_name(const Trial& trial) {
+  if (trial.is_job()) return fmt::format("{}-{}", folder_name(trial.name), trial.task_id);
   return fmt::format("trial-{}{}{}", trial.id, trial.name.empty() ? "" : "-", folder_name(trial.name));
 }
 

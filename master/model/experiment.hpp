@@ -67,6 +67,9 @@ struct Trial {
   std::int64_t revision = 0;
   std::int64_t rewritten_at = 0;
   std::map<std::string, Series> series;
+
+  /// Whether it is, or was, that of the job with its task ID. Other trials have Determined's form there.
+  [[nodiscard]] bool is_job() const { return !contains(task_id, '.'); }
 };
 
 /// Reads Determined's experiment config. What only its own scheduler would use is passed over.
@@ -79,13 +82,15 @@ std::optional<std::string> host_path_of(const std::string& container_path,
                                         const std::vector<protocol::Mount>& mounts);
 std::string read_display_name(const Setting& setting);
 Strings read_labels(const Setting& list);
+/// A map of the user's own, such as hyperparameters.
+Json read_object(const Setting& setting);
 
 /// Determined's layout, under a storage root.
 std::string experiment_folder(const std::string& cluster_id, int experiment_id);
 /// Where a trial's event files lie, if anywhere. `experiment_path` is its experiment's folder.
 std::string trial_path(const Trial& trial, const std::string& experiment_path, const std::string& cluster_id);
 
-/// The parts of a run's name, such as `mnist-7` and `trial-9-baseline`.
+/// The parts of a run's name, such as `mnist-7` and `trial-9-baseline`. A job's has its name and ID.
 std::string run_name(const Experiment& experiment);
 std::string run_name(const Trial& trial);
 

@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "master/model/board.hpp"
+#include "master/model/job.hpp"
 
 namespace tbhub::master {
 
@@ -40,7 +40,37 @@ using Limits = std::map<std::string, Strings>;
 /// Stands for the name of a board's owner, in a path or a store's prefix.
 constexpr std::string_view kUserPlaceholder = "{user}";
 
-/// The operator's rules for boards. `Allowance` works out what they allow to whom.
+/// An identity that a job may take on.
+struct ServiceAccount {
+  /// May be a pattern.
+  std::string name;
+  /// Who may use it: these users, and jobs in these workspaces. With neither, everybody.
+  Strings users;
+  Strings workspaces;
+  /// The job gets their credentials. With none, the agent writes for it with those of the master's stores.
+  std::vector<protocol::Store> stores;
+};
+
+/// On jobs that have not ended. What is absent has no limit.
+struct JobQuota {
+  std::optional<std::int64_t> jobs;
+  std::optional<std::int64_t> gpus;
+};
+
+struct JobRules {
+  bool enabled = false;
+  /// The storage of an experiment that a job begins, unless the job names one.
+  std::string output;
+  /// Zero means no limit.
+  Duration max_runtime{};
+  std::vector<ServiceAccount> service_accounts;
+  /// For `tbhub dev`: a job may take any allowed folder for its output, writable or not.
+  bool writes_anywhere = false;
+  JobQuota user_quota;
+  JobQuota workspace_quota;
+};
+
+/// The operator's rules for boards and jobs. `Allowance` works out what they allow to whom.
 struct Policy {
   /// Zero means never.
   Duration tensorboard_timeout = 300s;
@@ -65,6 +95,7 @@ struct Policy {
   bool isolates_boards = false;
   Quota user_quota;
   Quota workspace_quota;
+  JobRules jobs;
   ContainerDefaults defaults;
   std::map<std::string, Pool> pools{{"default", {}}};
   std::string default_pool = "default";

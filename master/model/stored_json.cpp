@@ -84,6 +84,54 @@ void from_json(const Json& json, BoardConfig& config) {
     config.idle_timeout = Duration(json["idle_timeout_us"].get<std::int64_t>());
 }
 
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Replicas, count, image, command, arguments, module, packages,
+                                                environment, cpus, memory_bytes, gpus)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(JobPlace, root, folder)
+
+void to_json(Json& json, const JobSpec& spec) {
+  json = {{"experiment_id", spec.experiment_id},
+          {"experiment_name", spec.experiment_name},
+          {"trial_id", spec.trial_id},
+          {"params", spec.params},
+          {"groups", spec.groups},
+          {"pool", spec.pool},
+          {"agent_id", spec.agent_id},
+          {"priority", spec.priority},
+          {"output", spec.output},
+          {"logs", spec.logs},
+          {"inherits_storage", spec.inherits_storage},
+          {"service_account", spec.service_account},
+          {"mounts", spec.mounts},
+          {"work_dir", spec.work_dir},
+          {"paths", spec.paths},
+          {"needs_confinement", spec.needs_confinement},
+          {"vertex_parent", spec.vertex_parent},
+          {"vertex_view", spec.vertex_view},
+          {"timeout_us", spec.timeout.count()}};
+}
+
+void from_json(const Json& json, JobSpec& spec) {
+  json.at("experiment_id").get_to(spec.experiment_id);
+  json.at("experiment_name").get_to(spec.experiment_name);
+  json.at("trial_id").get_to(spec.trial_id);
+  json.at("params").get_to(spec.params);
+  json.at("groups").get_to(spec.groups);
+  json.at("pool").get_to(spec.pool);
+  json.at("agent_id").get_to(spec.agent_id);
+  json.at("priority").get_to(spec.priority);
+  json.at("output").get_to(spec.output);
+  json.at("logs").get_to(spec.logs);
+  json.at("inherits_storage").get_to(spec.inherits_storage);
+  json.at("service_account").get_to(spec.service_account);
+  json.at("mounts").get_to(spec.mounts);
+  json.at("work_dir").get_to(spec.work_dir);
+  json.at("paths").get_to(spec.paths);
+  json.at("needs_confinement").get_to(spec.needs_confinement);
+  json.at("vertex_parent").get_to(spec.vertex_parent);
+  json.at("vertex_view").get_to(spec.vertex_view);
+  spec.timeout = Duration(json.at("timeout_us").get<std::int64_t>());
+}
+
 std::string fingerprint_of(const Board& board) {
   Json sources = Json::object();
   for (const Source& source : board.sources) {

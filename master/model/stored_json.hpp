@@ -1,15 +1,18 @@
 #pragma once
 
 #include "common/base/json.hpp"
-#include "master/model/board.hpp"
+#include "master/model/job.hpp"
 
-/// The form in which the database holds a board's sources and config. Later releases must read it.
+/// The form in which the database holds a board's sources and config, and a job's spec. Later releases must
+/// read it.
 namespace tbhub::master {
 
 void to_json(Json& json, const Source& source);
 void from_json(const Json& json, Source& source);
 void to_json(Json& json, const BoardConfig& config);
 void from_json(const Json& json, BoardConfig& config);
+void to_json(Json& json, const JobSpec& spec);
+void from_json(const Json& json, JobSpec& spec);
 
 /// Equal for boards of one owner and workspace with the same sources, in any order, and the same config.
 std::string fingerprint_of(const Board& board);

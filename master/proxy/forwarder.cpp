@@ -39,20 +39,24 @@ std::string trouble_reaching(const Peer& leader, const std::stop_token& stop) {
 }
 
 bool is_launch(const http::Request& request) {
-  return request.method == "POST" && request.path() == "/api/v1/tensorboards";
+  const std::string_view path = request.path();
+  return request.method == "POST" && (path == "/api/v1/tensorboards" || path == "/api/v1/jobs" ||
+                                      path.ends_with("/customJobs") || path.ends_with("/trainingPipelines"));
 }
 
 /// Whether doing it twice comes to the same as doing it once.
 bool is_repeatable(const http::Request& request) {
   constexpr std::string_view kActions =
-      "kill restart set_priority enable disable login tickets metrics progress metadata checkpoints "
+      "kill cancel tensorboard restart set_priority enable disable login tickets metrics progress metadata "
+      "checkpoints "
       "agent-feed";
   const std::string_view path = request.path();
   if (request.method != "POST")
     return request.method == "GET" || request.method == "HEAD" || request.method == "PUT";
   const bool is_for_board =
       path.starts_with(kProxyPrefix) || path.starts_with("/data/") || path.starts_with("/experiment/");
-  return is_for_board || is_launch(request) || contains(split(kActions, ' '), name_of(path));
+  return is_for_board || is_launch(request) || path.ends_with(":cancel") ||
+         contains(split(kActions, ' '), name_of(path));
 }
 
 }  // namespace

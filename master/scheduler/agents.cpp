@@ -40,13 +40,15 @@ void Step::on(event::AgentConnected& connected) {
   agent.connected = agent.reachable = true;
   outcome_.changed_agents.insert(agent.id);
 
+  rejoin_ranks(agent, connected.hello.allocations);
   for (const std::string& id : connected.hello.allocations) {
-    if (!agent.allocation_ids.contains(id)) outcome_.messages.emplace_back(agent.id, protocol::Release{id});
+    if (!agent.allocation_ids.contains(id) && !agent.rank_ids.contains(id))
+      outcome_.messages.emplace_back(agent.id, protocol::Release{id});
   }
   for (const std::string& id : std::set(agent.allocation_ids)) {
     Board& board = state_.boards.at(task_of(id));
     const Allocation& allocation = *find_allocation(agent.id, id);
-    outcome_.touched_boards.insert(board.id);
+    outcome_.touched_tasks.insert(board.id);
     const bool had_begun = allocation.state != AllocationState::Pulling;
     const bool is_gone = had_begun && !contains(connected.hello.allocations, id);
     if (allocation.active() && is_gone) {
@@ -72,12 +74,13 @@ void Step::on(const event::AgentDisconnected& disconnected) {
   state_.reminders.insert(
       {now_ + policy_.pool(agent.info.pool).agent_reconnect_wait, Reminder::Kind::AgentLost, agent.id});
   outcome_.changed_agents.insert(agent.id);
-  for (const std::string& id : agent.allocation_ids) outcome_.touched_boards.insert(task_of(id));
+  for (const std::string& id : agent.allocation_ids) outcome_.touched_tasks.insert(task_of(id));
   reconsider(agent.info.pool);
 }
 
 void Step::lose(Agent& agent) {
   if (std::exchange(agent.reachable, false)) outcome_.changed_agents.insert(agent.id);
+  lose_ranks(agent);
   for (const std::string& id : std::set(agent.allocation_ids)) {
     Board& board = state_.boards.at(task_of(id));
     Allocation& allocation = *find_allocation(agent.id, id);
@@ -126,6 +129,8 @@ void Step::on(const event::SetAgentEnabled& change) {
 
 void Step::on(const event::FromAgent<protocol::Report>& report) {
   const protocol::Report& message = report.message;
+  if (Allocation* rank = find_rank(report.agent_id, message.allocation_id))
+    return hear_of_rank(*rank, message);
   Allocation* allocation = find_allocation(report.agent_id, message.allocation_id);
   if (allocation == nullptr) {
     outcome_.messages.emplace_back(report.agent_id, protocol::Release{message.allocation_id});
@@ -140,7 +145,7 @@ void Step::on(const event::FromAgent<protocol::Report>& report) {
     }
   } else if (state_in(message.phase) > allocation->state) {
     allocation->state = state_in(message.phase);
-    outcome_.changed_boards.insert(board.id);
+    outcome_.changed_tasks.insert(board.id);
     if (allocation->state == AllocationState::Running) {
       allocation->ready_at = board.watched_since = now_;
       log(board, protocol::LogLevel::Info, "Ready");
@@ -154,20 +159,21 @@ void Step::on(event::FromAgent<protocol::SourcesReport>& report) {
   const Allocation* allocation = find_allocation(report.agent_id, report.message.allocation_id);
   if (allocation == nullptr || !allocation->active()) return;
   state_.boards.at(allocation->task_id).source_statuses = std::move(report.message.sources);
-  outcome_.touched_boards.insert(allocation->task_id);
+  outcome_.touched_tasks.insert(allocation->task_id);
 }
 
 void Step::on(event::FromAgent<protocol::Logs>& logs) {
   Allocation* allocation = find_allocation(logs.agent_id, logs.message.allocation_id);
+  if (allocation == nullptr) allocation = find_rank(logs.agent_id, logs.message.allocation_id);
   if (allocation == nullptr) return;
-  Board& board = state_.boards.at(allocation->task_id);
+  Task* job = find_job(allocation->task_id);
+  Task& task = job == nullptr ? state_.boards.at(allocation->task_id) : *job;
   std::int64_t position = logs.message.offset;
   for (protocol::LogLine& line : logs.message.lines) {
     if (++position <= allocation->logs_received) continue;
     allocation->logs_received = position;
-    outcome_.logs.push_back(
-        {board.id, ++board.log_count, allocation->number, logs.agent_id, std::move(line)});
-    outcome_.changed_boards.insert(board.id);
+    outcome_.logs.push_back({task.id, ++task.log_count, allocation->number, logs.agent_id, std::move(line)});
+    outcome_.changed_tasks.insert(task.id);
   }
 }
 

@@ -51,7 +51,7 @@ void Step::on(const event::FromAgent<protocol::Idleness>& idleness) {
   } else {
     const Duration idle = std::clamp(Duration(answer.idle_us), {}, policy_.idle_timeout(board));
     board.last_activity = std::max(board.last_activity, now_ - idle);
-    outcome_.changed_boards.insert(board.id);
+    outcome_.changed_tasks.insert(board.id);
   }
   check_idle(board);
 }

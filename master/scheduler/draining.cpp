@@ -42,7 +42,7 @@ void Step::drain(Agent& agent) {
 void Step::end_handover(Board& board) {
   for (Allocation& allocation : board.allocations) {
     if (!std::exchange(allocation.hands_over, false)) continue;
-    outcome_.changed_boards.insert(board.id);
+    outcome_.changed_tasks.insert(board.id);
     instruct(board, allocation);
   }
 }

@@ -4,7 +4,7 @@
 #include <variant>
 
 #include "master/model/agent.hpp"
-#include "master/model/board.hpp"
+#include "master/model/job.hpp"
 
 /// Everything that can happen to the scheduler.
 namespace tbhub::master::event {
@@ -60,6 +60,24 @@ struct Wake {
   std::string board_id;
 };
 
+struct Submit {
+  /// Without allocations. One whose ID is known has been submitted before.
+  Job job;
+  /// Only say whether it would be taken.
+  bool is_trial_run = false;
+};
+
+struct Cancel {
+  std::string job_id;
+  std::string by;
+};
+
+/// Refused unless all of them have ended.
+struct DeleteJobs {
+  Strings job_ids;
+};
+
+/// It also cancels every job.
 struct SleepAll {
   std::string why;
 };
@@ -105,9 +123,10 @@ struct Tick {
   Activity activity;
 };
 
-using Event = std::variant<Launch, Kill, Restart, Delete, Prune, SetPriority, SetSources, OrganisationChanged,
-                           SetAgentEnabled, Wake, SleepAll, Located, AgentConnected, AgentDisconnected,
-                           ForgetAgent, FromAgent<protocol::Report>, FromAgent<protocol::SourcesReport>,
-                           FromAgent<protocol::Logs>, FromAgent<protocol::Idleness>, Tick>;
+using Event =
+    std::variant<Launch, Kill, Restart, Delete, Prune, SetPriority, SetSources, OrganisationChanged,
+                 SetAgentEnabled, Wake, SleepAll, Located, AgentConnected, AgentDisconnected, ForgetAgent,
+                 FromAgent<protocol::Report>, FromAgent<protocol::SourcesReport>, FromAgent<protocol::Logs>,
+                 FromAgent<protocol::Idleness>, Submit, Cancel, DeleteJobs, Tick>;
 
 }  // namespace tbhub::master::event

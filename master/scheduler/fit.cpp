@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 namespace tbhub::master::scheduler {
-namespace {
 
 bool sees(const Agent& agent, const Source& source) {
   const Location& location = source.location;
@@ -11,6 +10,8 @@ bool sees(const Agent& agent, const Source& source) {
   if (location.shared && agent.shares(source.uri)) return true;
   return agent.covers(source.uri) && (!location.found() || contains(location.agents, agent.id));
 }
+
+namespace {
 
 bool is_safe_for(const Agent& agent, const Board& board) {
   return !board.config.needs_container || agent.info.runtime != "process";

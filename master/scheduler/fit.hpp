@@ -5,6 +5,7 @@
 /// Which agent suits which board.
 namespace tbhub::master::scheduler {
 
+bool sees(const Agent& agent, const Source& source);
 /// Whether the agent could ever run the board: its pool, its pin, its paths and its size.
 bool suits(const Agent& agent, const Board& board);
 bool has_free_slot(const Agent& agent, const Policy& policy);

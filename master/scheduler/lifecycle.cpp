@@ -16,8 +16,6 @@ constexpr Duration kFirstBackOff = 1s;
 constexpr Duration kSteadyRun = 10min;
 constexpr Duration kMoveRetry = 1min;
 
-std::string_view first_line(std::string_view text) { return text.substr(0, text.find('\n')); }
-
 }  // namespace
 
 void Step::index(Board& board) {
@@ -44,12 +42,12 @@ void Step::index(Board& board) {
   }
 }
 
-void Step::log(Board& board, LogLevel level, std::string_view text) {
-  outcome_.logs.push_back({.task_id = board.id,
-                           .number = ++board.log_count,
-                           .allocation = board.current().number,
+void Step::log(Task& task, LogLevel level, std::string_view text) {
+  outcome_.logs.push_back({.task_id = task.id,
+                           .number = ++task.log_count,
+                           .allocation = task.allocations.back().number,
                            .line = {to_micros(now_), level, printable(text)}});
-  outcome_.changed_boards.insert(board.id);
+  outcome_.changed_tasks.insert(task.id);
 }
 
 void Step::start_afresh(Board& board, std::string_view why) {
@@ -83,7 +81,7 @@ void Step::allocate(Board& board, Duration delay) {
                                .queued_at = now_,
                                .not_before = now_ + delay});
   board.source_statuses.clear();
-  outcome_.changed_boards.insert(board.id);
+  outcome_.changed_tasks.insert(board.id);
   if (!still_allowed(board)) return;
   if (delay == Duration::zero()) {
     enqueue(board);
@@ -108,7 +106,7 @@ void Step::stop(Board& board, ExitReason reason, const std::string& message) {
   if (!allocation.active()) return;
   allocation.exit_reason = reason;
   allocation.exit_message = message;
-  outcome_.changed_boards.insert(board.id);
+  outcome_.changed_tasks.insert(board.id);
   if (allocation.state == AllocationState::Queued) {
     dequeue(board);
     terminate(board, allocation);
@@ -150,7 +148,7 @@ void Step::terminate(Board& board, Allocation& allocation) {
     // Its successor may be running already.
     if (board.config.max_runtime > 0s) state_.reminders.insert({now_, Reminder::Kind::Expiry, board.id});
   }
-  outcome_.changed_boards.insert(board.id);
+  outcome_.changed_tasks.insert(board.id);
   if (&allocation != &board.current()) {
     outcome_.retired.push_back(allocation);
     board.allocations.erase(board.allocations.begin() + (&allocation - board.allocations.data()));
@@ -215,6 +213,8 @@ void Step::remind(const Reminder& reminder) {
                now_ - agent.disconnected_at >= policy_.pool(agent.info.pool).agent_reconnect_wait) {
       lose(agent);
     }
+  } else if (Job* job = find_job(reminder.id)) {
+    check_deadline(*job);
   } else if (Board* board = find_board(reminder.id)) {
     const Allocation& allocation = board->current();
     if (reminder.kind == Idle) {
@@ -233,7 +233,7 @@ void Step::on(const event::Tick& tick) {
     Board* board = find_board(id);
     if (board == nullptr || time <= board->last_activity) continue;
     board->last_activity = time;
-    outcome_.changed_boards.insert(id);
+    outcome_.changed_tasks.insert(id);
   }
   while (!state_.reminders.empty() && state_.reminders.begin()->due <= now_)
     remind(state_.reminders.extract(state_.reminders.begin()).value());

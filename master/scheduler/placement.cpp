@@ -61,11 +61,17 @@ void Step::dequeue(Board& board) {
 
 void Step::reconsider(const std::string& pool) {
   pools_to_place_.insert(pool);
-  for (const QueueEntry& entry : state_.queues[pool]) boards_to_explain_.insert(entry.board_id);
+  for (const QueueEntry& entry : state_.queues[pool]) boards_to_explain_.insert(entry.task_id);
+  for (const QueueEntry& entry : state_.job_queues[pool]) jobs_to_explain_.insert(entry.task_id);
 }
 
 void Step::place_waiting() {
-  for (const std::string& pool : std::exchange(pools_to_place_, {})) place_in(pool);
+  // Boards go first: they are small, and somebody is waiting to look at them.
+  for (const std::string& pool : std::exchange(pools_to_place_, {})) {
+    place_in(pool);
+    place_jobs_in(pool);
+  }
+  explain_jobs();
   for (const std::string& id : boards_to_explain_) {
     Board& board = state_.boards.at(id);
     std::string reason = wait_reason(state_, board);
@@ -89,7 +95,7 @@ void Step::place_in(const std::string& pool) {
                       policy_.pack ? free : -free);
   };
   for (auto next = queue.begin(); next != queue.end() && !open.empty();) {
-    Board& board = state_.boards.at((next++)->board_id);
+    Board& board = state_.boards.at((next++)->task_id);
     Agent* best = nullptr;
     for (Agent* agent : open) {
       if ((best == nullptr || rank(agent, board) < rank(best, board)) && has_memory_for(*agent, board) &&

@@ -53,7 +53,7 @@ void Step::note_reuse(Board& board, const LaunchKey& asked) {
   }
   keys.push_back({asked.key, asked.body, true});
   state_.boards_by_launch_key[asked.key] = board.id;
-  outcome_.changed_boards.insert(board.id);
+  outcome_.changed_tasks.insert(board.id);
 }
 
 void Step::on(event::Launch& launch) {
@@ -123,7 +123,7 @@ void Step::on(const event::Delete& deletion) {
   forget_fingerprint(board);
   for (const LaunchKey& one : board.launch_keys) state_.boards_by_launch_key.erase(one.key);
   set_live(board, false);
-  outcome_.changed_boards.insert(board.id);
+  outcome_.changed_tasks.insert(board.id);
   state_.boards.erase(deletion.board_id);
 }
 
@@ -197,7 +197,7 @@ void Step::on(const event::Wake& wake) {
     // On the board, because any number of requests wait for this one answer.
     board.wake_refusal = error;
     board.wake_refused_at = now_;
-    outcome_.touched_boards.insert(board.id);
+    outcome_.touched_tasks.insert(board.id);
     return;
   }
   start_afresh(board, "Woken by a request");
@@ -207,6 +207,7 @@ void Step::on(const event::SleepAll& sleep) {
   for (auto& [id, board] : state_.boards) {
     if (board.exit_reason == ExitReason::None) end_board(board, ExitReason::Idle, sleep.why);
   }
+  for (auto& [id, job] : state_.jobs) end_job(job, ExitReason::Killed, sleep.why);
 }
 
 void Step::on(const event::Located& located) {
@@ -222,7 +223,7 @@ void Step::on(const event::Located& located) {
     board.sources = before;
     return;
   }
-  outcome_.changed_boards.insert(board.id);
+  outcome_.changed_tasks.insert(board.id);
   if (queued) {
     if (allocation.not_before <= now_) enqueue(board);
   } else if (!suits(state_.agents.at(allocation.agent_id), board)) {

@@ -1,4 +1,4 @@
-// Whether a board may run: the operator's rules, and the quotas.
+// Whether a task may run: the operator's rules, and the quotas.
 
 #include "master/scheduler/step.hpp"
 
@@ -12,6 +12,7 @@ struct Budget {
   std::string holder;
   std::string_view key_ending;
   Quota quota;
+  std::int64_t memory_of_jobs = 0;
   std::vector<const Board*> boards;
 };
 
@@ -27,6 +28,8 @@ std::string names_in(const Budget& budget, const Board& board, bool owner_asks, 
   }
   if (const std::size_t rest = budget.boards.size() - names.size(); rest > 0)
     names.push_back(fmt::format("{} other{}", rest, rest == 1 ? "" : "s"));
+  if (with_memory && budget.memory_of_jobs > 0)
+    names.push_back("jobs that take " + format_size(budget.memory_of_jobs));
   return names.empty()
              ? "ask an admin to raise it"
              : fmt::format("it is filled by {}; kill one, or wait until one sleeps", join(names, ", "));
@@ -39,7 +42,7 @@ void require_room(const Budget& budget, const Board& board, std::int64_t memory,
                 budget.holder, *most_boards, *most_boards == 1 ? "" : "s", budget.key_ending,
                 names_in(budget, board, owner_asks, false));
   }
-  std::int64_t total = memory;
+  std::int64_t total = memory + budget.memory_of_jobs;
   for (const Board* other : budget.boards) total += other->current().memory_limit;
   if (most_memory && total > *most_memory) {
     throw Error(
@@ -62,23 +65,72 @@ void Step::require_may_run(const Board& board, bool owner_asks) const {
 }
 
 void Step::require_quotas(const Board& board, std::int64_t memory, bool owner_asks) const {
-  const auto require = [&](Budget budget, const std::set<std::string>& live, const auto& counts) {
+  const auto require = [&](Budget budget, const std::set<std::string>& live,
+                           const std::set<std::string>& jobs, const auto& counts) {
     if ((!budget.quota.boards && !budget.quota.memory) || !counts(board)) return;
     for (const std::string& id : live) {
       if (id != board.id && counts(state_.boards.at(id))) budget.boards.push_back(&state_.boards.at(id));
     }
+    budget.memory_of_jobs = memory_of_jobs(jobs);
     require_room(budget, board, memory, owner_asks);
   };
   const User& owner = *state_.organisation->users.at(board.owner_id);
   // Not those in a workspace that the owner has left, which they could not kill.
   require({"user " + quote(owner.name), "user", owner.quota.or_else(policy_.user_quota)},
-          state_.live_by_owner[owner.id],
+          state_.live_by_owner[owner.id], state_.jobs_by_owner[owner.id],
           [&owner](const Board& other) { return role_on(owner, other.ownership()) != Role::None; });
   const Workspace* workspace = state_.organisation->workspace(board.workspace_id);
   if (workspace == nullptr || workspace->id == kDefaultWorkspaceId) return;
   require(
       {"workspace " + quote(workspace->name), "workspace", workspace->quota.or_else(policy_.workspace_quota)},
-      state_.live_by_workspace[workspace->id], [](const Board& /*other*/) { return true; });
+      state_.live_by_workspace[workspace->id], state_.jobs_by_workspace[workspace->id],
+      [](const Board& /*other*/) { return true; });
+}
+
+std::int64_t Step::memory_of_jobs(const std::set<std::string>& ids) const {
+  std::int64_t total = 0;
+  for (const std::string& id : ids) total += state_.jobs.at(id).spec->total_memory();
+  return total;
+}
+
+void Step::require_quotas(const Job& job) const {
+  const auto require = [&](const std::string& holder, std::string_view kind, const JobQuota& most,
+                           std::optional<std::int64_t> most_memory, const std::set<std::string>& jobs,
+                           const std::set<std::string>& boards) {
+    constexpr std::string_view kAdvice = "cancel a job, wait until one ends, or ask an admin to raise it";
+    if (most.jobs && std::ssize(jobs) >= *most.jobs) {
+      throw Error(Code::ResourceExhausted, "the quota of {0} {1} is {2} job{3} at a time (jobs_per_{0}); {4}",
+                  kind, quote(holder), *most.jobs, *most.jobs == 1 ? "" : "s", kAdvice);
+    }
+    if (most.gpus) {
+      std::int64_t taken = 0;
+      for (const std::string& id : jobs) taken += state_.jobs.at(id).spec->total_gpus();
+      if (taken + job.spec->total_gpus() > *most.gpus) {
+        throw Error(Code::ResourceExhausted,
+                    "the quota of {0} {1} is {2} GPUs (gpus_per_{0}), of which {3} are taken, and this job "
+                    "needs {4}; {5}",
+                    kind, quote(holder), *most.gpus, taken, job.spec->total_gpus(), kAdvice);
+      }
+    }
+    if (!most_memory) return;
+    std::int64_t taken = memory_of_jobs(jobs);
+    for (const std::string& id : boards) taken += state_.boards.at(id).current().memory_limit;
+    if (taken + job.spec->total_memory() > *most_memory) {
+      throw Error(Code::ResourceExhausted,
+                  "the quota of {0} {1} is {2} of memory (memory_per_{0}), of which boards and jobs take "
+                  "{3}, and this job needs {4}; ask for less, {5}",
+                  kind, quote(holder), format_size(*most_memory), format_size(taken),
+                  format_size(job.spec->total_memory()), kAdvice);
+    }
+  };
+  const User& owner = *state_.organisation->users.at(job.owner_id);
+  require(owner.name, "user", policy_.jobs.user_quota, owner.quota.or_else(policy_.user_quota).memory,
+          state_.jobs_by_owner[owner.id], state_.live_by_owner[owner.id]);
+  const Workspace* workspace = state_.organisation->workspace(job.workspace_id);
+  if (workspace == nullptr || workspace->id == kDefaultWorkspaceId) return;
+  require(workspace->name, "workspace", policy_.jobs.workspace_quota,
+          workspace->quota.or_else(policy_.workspace_quota).memory, state_.jobs_by_workspace[workspace->id],
+          state_.live_by_workspace[workspace->id]);
 }
 
 void Step::set_live(const Board& board, bool live) {
@@ -102,14 +154,32 @@ bool Step::keeps_its_rights(Board& board) {
   }
 }
 
+bool Step::keeps_its_rights(Job& job) {
+  try {
+    Allowance(policy_, state_.organisation, job.ownership()).require_job(*job.spec);
+    return true;
+  } catch (const Error& error) {
+    end_job(job, ExitReason::Failed, error.what());
+    return false;
+  }
+}
+
 void Step::on(const event::OrganisationChanged& change) {
   const OrganisationPtr before = std::exchange(state_.organisation, change.organisation);
+  for (auto& [id, job] : state_.jobs) {
+    const UserPtr owner = change.organisation->user(job.owner_id);
+    if (owner == before->user(job.owner_id)) continue;
+    job.owner_name = owner->name;
+    outcome_.touched_tasks.insert(id);
+    // Hours of training are not thrown away for a lesser change. One that waits is checked when it is placed.
+    if (!owner->active) end_job(job, ExitReason::Killed, "its owner has been deactivated");
+  }
   for (auto& [id, board] : state_.boards) {
     const UserPtr owner = change.organisation->user(board.owner_id);
     const UserPtr old = before->user(board.owner_id);
     if (owner == old) continue;
     board.owner_name = owner->name;
-    outcome_.touched_boards.insert(id);
+    outcome_.touched_tasks.insert(id);
     if (board.exit_reason != ExitReason::None || !keeps_its_rights(board)) continue;
     if (owner->account != old->account ||
         (owner->name != old->name &&

@@ -5,7 +5,7 @@
 namespace tbhub::master::scheduler {
 
 State restore(Policy policy, OrganisationPtr organisation, std::vector<Board> boards,
-              std::vector<Agent> agents, Time now) {
+              std::vector<Agent> agents, Time now, std::vector<Job> jobs) {
   State state{.policy = std::move(policy), .organisation = std::move(organisation)};
   for (Agent& agent : agents) {
     agent.connected = false;
@@ -17,6 +17,7 @@ State restore(Policy policy, OrganisationPtr organisation, std::vector<Board> bo
   Outcome unused;
   Step step(state, now, unused);
   for (Board& board : boards) step.index(state.boards.emplace(board.id, std::move(board)).first->second);
+  for (Job& job : jobs) step.index(state.jobs.emplace(job.id, std::move(job)).first->second);
   return state;
 }
 
@@ -42,11 +43,13 @@ Strings idle_candidates(const State& state, Time now) {
 
 Changes changes_of(const State& state, const Outcome& outcome) {
   Changes changes;
-  for (const std::string& id : outcome.changed_boards) {
+  for (const std::string& id : outcome.changed_tasks) {
     if (const auto found = state.boards.find(id); found != state.boards.end()) {
       changes.boards.push_back(&found->second);
+    } else if (const auto job = state.jobs.find(id); job != state.jobs.end()) {
+      changes.jobs.push_back(&job->second);
     } else {
-      changes.deleted_boards.push_back(id);
+      changes.deleted_tasks.push_back(id);
     }
   }
   for (const std::string& id : outcome.changed_agents) {
@@ -56,9 +59,11 @@ Changes changes_of(const State& state, const Outcome& outcome) {
       changes.deleted_agents.push_back(id);
     }
   }
-  const auto has_board = [&state](const auto& row) { return state.boards.contains(row.task_id); };
-  std::ranges::copy_if(outcome.retired, std::back_inserter(changes.retired), has_board);
-  std::ranges::copy_if(outcome.logs, std::back_inserter(changes.logs), has_board);
+  const auto has_task = [&state](const auto& row) {
+    return state.boards.contains(row.task_id) || state.jobs.contains(row.task_id);
+  };
+  std::ranges::copy_if(outcome.retired, std::back_inserter(changes.retired), has_task);
+  std::ranges::copy_if(outcome.logs, std::back_inserter(changes.logs), has_task);
   return changes;
 }
 

@@ -4,12 +4,13 @@
 #include "master/scheduler/events.hpp"
 #include "master/scheduler/state.hpp"
 
-/// Every decision about boards and agents, as functions of state, event and time. No clock, socket or SQL.
+/// Every decision about boards, jobs and agents, as functions of state, event and time. No clock, socket or
+/// SQL.
 namespace tbhub::master::scheduler {
 
 /// The state of a master that starts at `now` with these stored rows.
 State restore(Policy policy, OrganisationPtr organisation, std::vector<Board> boards,
-              std::vector<Agent> agents, Time now);
+              std::vector<Agent> agents, Time now, std::vector<Job> jobs = {});
 
 /// Updates the state and adds to the outcome. A refusal is an `Error`, and changes neither.
 Receipt apply(State& state, event::Event event, Time now, Outcome& outcome);

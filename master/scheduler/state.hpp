@@ -9,17 +9,17 @@
 
 namespace tbhub::master {
 
-/// A queued board's place in line.
+/// A queued task's place in line.
 struct QueueEntry {
   int priority;
   Time queued_at;
-  std::string board_id;
+  std::string task_id;
   std::strong_ordering operator<=>(const QueueEntry&) const = default;
 };
 
 /// A time at which to look at something again. It is checked when due, so none needs cancelling.
 struct Reminder {
-  enum class Kind : std::uint8_t { Idle, Expiry, BackOff, AgentLost, Drain };
+  enum class Kind : std::uint8_t { Idle, Expiry, BackOff, AgentLost, Drain, JobDeadline };
   Time due;
   Kind kind;
   std::string id;
@@ -30,25 +30,30 @@ struct State {
   Policy policy;
   OrganisationPtr organisation;
   std::unordered_map<std::string, Board> boards;
+  std::unordered_map<std::string, Job> jobs;
   std::map<std::string, Agent> agents;
 
   // Derived from the above, so that an event need not look at every board.
   std::map<std::string, std::set<QueueEntry>> queues;
+  std::map<std::string, std::set<QueueEntry>> job_queues;
   std::set<Reminder> reminders;
   std::unordered_multimap<std::string, std::string> boards_by_fingerprint;
   std::unordered_map<std::string, std::string> boards_by_launch_key;
   /// The boards that are meant to run, by owner and by workspace.
   std::map<int, std::set<std::string>> live_by_owner;
   std::map<int, std::set<std::string>> live_by_workspace;
+  /// The jobs that have not ended, likewise.
+  std::map<int, std::set<std::string>> jobs_by_owner;
+  std::map<int, std::set<std::string>> jobs_by_workspace;
 };
 
 /// What a series of events did. The caller stores the changes first, and only then acts.
 struct Outcome {
   /// To store, or to delete if the state no longer has them.
-  std::set<std::string> changed_boards;
+  std::set<std::string> changed_tasks;
   std::set<std::string> changed_agents;
   /// Changed only in what is not stored.
-  std::set<std::string> touched_boards;
+  std::set<std::string> touched_tasks;
   std::set<std::string> touched_agents;
   std::vector<Allocation> retired;
   std::vector<TaskLog> logs;

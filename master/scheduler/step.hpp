@@ -38,6 +38,13 @@ class Step {
   void on(event::FromAgent<protocol::SourcesReport>& report);
   void on(event::FromAgent<protocol::Logs>& logs);
 
+  // jobs.cpp
+  void on(event::Submit& submit);
+  void on(const event::Cancel& cancel);
+  void on(const event::DeleteJobs& deletion);
+  /// Rebuilds what is derived from a stored job.
+  void index(Job& job);
+
   // culling.cpp
   void on(const event::FromAgent<protocol::Idleness>& idleness);
 
@@ -67,9 +74,14 @@ class Step {
   /// Throws unless the board is allowed, and fits its quotas beside the others.
   void require_may_run(const Board& board, bool owner_asks) const;
   void require_quotas(const Board& board, std::int64_t memory, bool owner_asks) const;
+  void require_quotas(const Job& job) const;
+  /// What the jobs with these IDs may take of it.
+  [[nodiscard]] std::int64_t memory_of_jobs(const std::set<std::string>& ids) const;
   void set_live(const Board& board, bool live);
   /// Puts a live board to sleep, and returns false, if it is no longer allowed.
   bool keeps_its_rights(Board& board);
+  /// Fails the job in that case.
+  bool keeps_its_rights(Job& job);
 
   // agents.cpp
   /// The allocation, if it is on that agent and has not ended.
@@ -78,7 +90,7 @@ class Step {
   void lose(Agent& agent);
 
   // lifecycle.cpp
-  void log(Board& board, protocol::LogLevel level, std::string_view text);
+  void log(Task& task, protocol::LogLevel level, std::string_view text);
   /// Begins a new allocation on a person's behalf, with past failures forgiven.
   void start_afresh(Board& board, std::string_view why);
   void allocate(Board& board, Duration delay);
@@ -119,12 +131,36 @@ class Step {
   /// After the pool's agents changed, so may have the reasons why its boards wait.
   void reconsider(const std::string& pool);
 
+  // jobs.cpp
+  Job* find_job(const std::string& id);
+  /// The rank, if it is on that agent and has not ended.
+  Allocation* find_rank(const std::string& agent_id, const std::string& allocation_id);
+  void hear_of_rank(Allocation& rank, const protocol::Report& report);
+  void handle_exit(Job& job, Allocation& rank, const protocol::Exit& exit);
+  /// Compares the ranks that an agent should have with those that it holds.
+  void rejoin_ranks(const Agent& agent, const Strings& held);
+  void lose_ranks(const Agent& agent);
+  void check_deadline(Job& job);
+  /// Decides its end, unless that is decided, and stops its ranks.
+  void end_job(Job& job, ExitReason reason, const std::string& message);
+  void end_rank(Job& job, Allocation& rank);
+
+  // job_placement.cpp
+  void enqueue(const Job& job);
+  void dequeue(Job& job);
+  void place_jobs_in(const std::string& pool);
+  void explain_jobs();
+  void reserve(const Job& job, const Allocation& rank);
+  void give_back(const Job& job, const Allocation& rank);
+  void instruct(const Job& job, const Allocation& rank);
+
   State& state_;
   const Policy& policy_;
   Time now_;
   Outcome& outcome_;
   std::set<std::string> pools_to_place_;
   std::set<std::string> boards_to_explain_;
+  std::set<std::string> jobs_to_explain_;
 };
 
 }  // namespace tbhub::master::scheduler

@@ -145,6 +145,24 @@ std::optional<Experiment> ExperimentStore::experiment(int id) {
   return row ? std::optional(experiment_of(*row)) : std::nullopt;
 }
 
+std::vector<Experiment> ExperimentStore::named(const std::string& name, int user_id, int workspace_id) {
+  std::vector<Experiment> found;
+  for (const Json& row :
+       pool_.query(select_experiments(
+                       "e.name = $1 AND $3::integer IN (0, e.workspace_id) AND ($3 > 1 OR e.owner_id = $2)"),
+                   {name, std::to_string(user_id), std::to_string(workspace_id)}))
+    found.push_back(experiment_of(row));
+  return found;
+}
+
+void ExperimentStore::remove_experiment(int id) {
+  pool_.query("DELETE FROM experiments WHERE id = $1", {std::to_string(id)});
+}
+
+void ExperimentStore::remove_trial(int id) {
+  pool_.query("DELETE FROM trials WHERE id = $1", {std::to_string(id)});
+}
+
 Paged<Experiment> ExperimentStore::experiments(const ExperimentFilter& filter, std::int64_t offset,
                                                std::int64_t limit) {
   Strings parameters{std::to_string(filter.private_to), parameter(filter.owner_names),
@@ -194,6 +212,12 @@ std::vector<Trial> ExperimentStore::trials(const std::vector<int>& ids) {
 
 std::optional<Trial> ExperimentStore::trial_of_task(const std::string& task_id) {
   return first_of(select_trials("t.task_id = $1", {task_id}));
+}
+
+std::optional<Trial> ExperimentStore::trial_with_external_id(int experiment_id,
+                                                             const std::string& external_id) {
+  return first_of(
+      select_trials("e.id = $1 AND t.external_id = $2", {std::to_string(experiment_id), external_id}));
 }
 
 Paged<Trial> ExperimentStore::trials_of(int experiment_id, std::int64_t offset, std::int64_t limit,

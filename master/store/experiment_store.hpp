@@ -41,7 +41,13 @@ class ExperimentStore {
   int add(const Experiment& experiment);
   int add(const Trial& trial);
 
+  /// With its trials and their metrics.
+  void remove_experiment(int id);
+  void remove_trial(int id);
+
   std::optional<Experiment> experiment(int id);
+  /// Those with just this name, oldest first: in a shared workspace, or else those that the user owns.
+  std::vector<Experiment> named(const std::string& name, int user_id, int workspace_id);
   Paged<Experiment> experiments(const ExperimentFilter& filter, std::int64_t offset, std::int64_t limit);
   /// The experiment's own root first, and then any that only its trials use.
   Strings storage_roots(const Experiment& experiment);
@@ -49,6 +55,7 @@ class ExperimentStore {
   /// Those that exist, by ID.
   std::vector<Trial> trials(const std::vector<int>& ids);
   std::optional<Trial> trial_of_task(const std::string& task_id);
+  std::optional<Trial> trial_with_external_id(int experiment_id, const std::string& external_id);
   Paged<Trial> trials_of(int experiment_id, std::int64_t offset, std::int64_t limit,
                          const TrialOrder& order = {});
   /// The experiment's trials, or those of them in `only`, whose revision is not the one given.

@@ -33,14 +33,19 @@ constexpr std::string_view kCommit = R"(
       last_activity = excluded.last_activity, exit_reason = excluded.exit_reason, exit_message = excluded.exit_message,
       ended_at = excluded.ended_at, crashes = excluded.crashes,
       raised_memory = excluded.raised_memory, log_count = excluded.log_count,
-      runtime_us = excluded.runtime_us, launch_keys = excluded.launch_keys
-    RETURNING id
+      runtime_us = excluded.runtime_us, launch_keys = excluded.launch_keys, job_state = excluded.job_state
+    RETURNING id, kind, exit_reason, ended_at
+  ), ended_trials AS (
+    UPDATE trials SET ended_at = s.ended_at, revision = revision + 1,
+      state = CASE s.exit_reason WHEN 'completed' THEN 'COMPLETED' WHEN 'killed' THEN 'CANCELED' ELSE 'ERROR' END,
+      progress = CASE s.exit_reason WHEN 'completed' THEN 1 ELSE progress END
+    FROM saved_tasks s WHERE s.kind = 'job' AND s.ended_at IS NOT NULL AND trials.task_id = s.id::text
   ), saved_allocations AS (
     INSERT INTO allocations SELECT r.* FROM fence, jsonb_populate_recordset(NULL::allocations, $5) r
     ON CONFLICT (task_id, number) DO UPDATE SET
       state = excluded.state, agent_id = excluded.agent_id, ready_at = excluded.ready_at,
       ended_at = excluded.ended_at, exit_reason = excluded.exit_reason, exit_message = excluded.exit_message,
-      logs_received = excluded.logs_received, hands_over = excluded.hands_over
+      logs_received = excluded.logs_received, hands_over = excluded.hands_over, rank_state = excluded.rank_state
   ), saved_logs AS (
     INSERT INTO task_logs SELECT r.* FROM fence, jsonb_populate_recordset(NULL::task_logs, $6) r ON CONFLICT DO NOTHING
   ), deleted_tasks AS (
@@ -49,7 +54,7 @@ constexpr std::string_view kCommit = R"(
     DELETE FROM agents USING fence WHERE id = ANY (ARRAY(SELECT jsonb_array_elements_text($8))) RETURNING id
   )
   SELECT (SELECT count(pg_notify('tbhub_state', notice)) FROM (
-    SELECT 'tasks ' || id FROM (TABLE saved_tasks UNION ALL TABLE deleted_tasks) t UNION ALL
+    SELECT 'tasks ' || id FROM (SELECT id FROM saved_tasks UNION ALL TABLE deleted_tasks) t UNION ALL
     SELECT 'agents ' || id FROM (TABLE saved_agents UNION ALL TABLE deleted_agents) a) n (notice))
   FROM fence)";
 
@@ -95,7 +100,7 @@ Notices StateStore::take_notices() {
   for (const std::string& payload : std::set(payloads.begin(), payloads.end())) {
     const std::string table = payload.substr(0, payload.find(' '));
     const std::string key = payload.substr(std::min(table.size() + 1, payload.size()));
-    if (table == "tasks") notices.boards.push_back(key);
+    if (table == "tasks") notices.tasks.push_back(key);
     if (table == "agents") notices.agents.push_back(key);
     if (table == "users") notices.users.push_back(key);
     if (table == "workspaces") notices.workspaces = true;
@@ -104,22 +109,23 @@ Notices StateStore::take_notices() {
   return notices;
 }
 
-std::vector<Board> StateStore::load_boards(const Strings& ids) {
+Tasks StateStore::load_tasks(const Strings& ids) {
   answer_limit_ = ids.empty() ? kLoadLimit : kLeaseTime;
-  std::vector<Board> boards;
+  Tasks tasks;
   // A row at a time, as parsed JSON takes many times the room of its text.
   for (const Strings& row : connection_->query_bytes(R"(
       SELECT row_to_json(b)::text FROM (
         SELECT t.*, u.name AS owner_name, (
           SELECT json_agg(a ORDER BY a.number) FROM allocations a
-          WHERE a.task_id = t.id AND (a.state <> 'TERMINATED'
+          WHERE a.task_id = t.id AND (a.state <> 'TERMINATED' OR t.kind = 'job'
             OR a.number = (SELECT max(number) FROM allocations WHERE task_id = t.id))) AS allocations
         FROM tasks t JOIN users u ON u.id = t.owner_id WHERE $1::uuid[] = '{}' OR t.id = ANY ($1)) b)",
                                                      {array_parameter(ids)})) {
-    boards.push_back(board_of(Json::parse(row.at(0))));
+    const Json task = Json::parse(row.at(0));
+    task["kind"] == "job" ? tasks.jobs.push_back(job_of(task)) : tasks.boards.push_back(board_of(task));
   }
   answer_limit_ = kLeaseTime;
-  return boards;
+  return tasks;
 }
 
 std::vector<Agent> StateStore::load_agents(const Strings& ids) {
@@ -172,17 +178,19 @@ bool StateStore::commit(std::int64_t epoch, const Peer& self, const Changes& cha
   Json allocations = Json::array();
   Json logs = Json::array();
   for (const Agent* agent : changes.agents) agents.push_back(row_of(*agent));
-  for (const Board* board : changes.boards) {
-    tasks.push_back(row_of(*board));
-    for (const Allocation& allocation : board->allocations) allocations.push_back(row_of(allocation));
-  }
+  const auto add = [&](const auto* task) {
+    tasks.push_back(row_of(*task));
+    for (const Allocation& allocation : task->allocations) allocations.push_back(row_of(allocation));
+  };
+  std::ranges::for_each(changes.boards, add);
+  std::ranges::for_each(changes.jobs, add);
   for (const Allocation& allocation : changes.retired) allocations.push_back(row_of(allocation));
   for (const TaskLog& log : changes.logs) logs.push_back(row_of(log));
   return connection_->run_prepared(
              "commit", kCommit,
              {std::to_string(epoch), parameter(self), parameter(std::move(agents)),
               parameter(std::move(tasks)), parameter(std::move(allocations)), parameter(std::move(logs)),
-              parameter(changes.deleted_boards), parameter(changes.deleted_agents)}) == 1;
+              parameter(changes.deleted_tasks), parameter(changes.deleted_agents)}) == 1;
 }
 
 }  // namespace tbhub::master

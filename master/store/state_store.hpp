@@ -10,11 +10,16 @@ namespace tbhub::master {
 
 /// The keys of rows that have changed, or gone.
 struct Notices {
-  Strings boards;
+  Strings tasks;
   Strings agents;
   Strings users;
   bool workspaces = false;
   Strings credentials;
+};
+
+struct Tasks {
+  std::vector<Board> boards;
+  std::vector<Job> jobs;
 };
 
 /// The scheduler's durable state and the lease, over one connection and for one thread. After a failure,
@@ -37,12 +42,12 @@ class StateStore {
   void await_notices(Duration limit) const { connection_->await_notification(limit); }
 
   /// With no IDs, all.
-  std::vector<Board> load_boards(const Strings& ids);
+  Tasks load_tasks(const Strings& ids);
   std::vector<Agent> load_agents(const Strings& ids);
 
   Lease lease();
   /// Returns the new epoch, or nothing if the lease has moved since it was seen. With it come the notices of
-  /// all that earlier leaders wrote, and no later ones of boards or agents.
+  /// all that earlier leaders wrote, and no later ones of tasks or agents.
   std::optional<std::int64_t> take_lease(const Lease& seen, const Peer& self);
   /// All or nothing. False if the epoch is over.
   bool commit(std::int64_t epoch, const Peer& self, const Changes& changes);

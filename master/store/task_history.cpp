@@ -62,7 +62,7 @@ bool TaskHistory::prune(Time before) {
         RETURNING 1
       ), ended AS (
         DELETE FROM allocations WHERE ctid = ANY (ARRAY(
-          SELECT ctid FROM allocations a WHERE ended_at < $1
+          SELECT ctid FROM allocations a WHERE ended_at < $1 AND (SELECT kind FROM tasks WHERE id = a.task_id) <> 'job'
             AND EXISTS (SELECT FROM allocations WHERE task_id = a.task_id AND number > a.number) LIMIT 10000))
         RETURNING 1)
       SELECT to_jsonb(EXISTS (SELECT FROM lines) OR EXISTS (SELECT FROM ended)))",

@@ -8,29 +8,62 @@ namespace tbhub::master {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(LaunchKey, key, body, reused)
 
+namespace {
+
+Json task_row(const Task& task) {
+  return {{"id", task.id},
+          {"name", task.name},
+          {"owner_id", task.owner_id},
+          {"workspace_id", task.workspace_id},
+          {"launch_keys", task.launch_keys},
+          {"created_at", format_time(task.created_at)},
+          {"exit_reason", to_string(task.exit_reason)},
+          {"exit_message", task.exit_message},
+          {"ended_at", time_column(task.ended_at)},
+          {"log_count", task.log_count}};
+}
+
+Task task_in(const Json& row) {
+  Task task{.id = row["id"],
+            .name = row["name"],
+            .owner_id = row["owner_id"],
+            .owner_name = row["owner_name"],
+            .workspace_id = row["workspace_id"],
+            .launch_keys = row["launch_keys"].get<std::vector<LaunchKey>>(),
+            .created_at = read_time(row["created_at"]),
+            .exit_reason = parse_exit_reason(row["exit_reason"].get<std::string>()),
+            .exit_message = row["exit_message"],
+            .ended_at = read_optional_time(row["ended_at"]),
+            .log_count = row["log_count"]};
+  for (const Json& allocation : row["allocations"]) task.allocations.push_back(allocation_of(allocation));
+  return task;
+}
+
+}  // namespace
+
 Json row_of(const Board& board) {
-  return {{"id", board.id},
-          {"kind", "tensorboard"},
-          {"name", board.name},
-          {"owner_id", board.owner_id},
-          {"workspace_id", board.workspace_id},
-          {"sources", board.sources},
-          {"config", board.config},
-          {"fingerprint", board.fingerprint},
-          {"launch_keys", board.launch_keys},
-          {"created_at", format_time(board.created_at)},
-          {"last_activity", format_time(board.last_activity)},
-          {"exit_reason", to_string(board.exit_reason)},
-          {"exit_message", board.exit_message},
-          {"ended_at", time_column(board.ended_at)},
-          {"crashes", board.crashes},
-          {"raised_memory", board.raised_memory},
-          {"runtime_us", board.runtime.count()},
-          {"log_count", board.log_count}};
+  Json row = task_row(board);
+  row.update({{"kind", "tensorboard"},
+              {"sources", board.sources},
+              {"config", board.config},
+              {"fingerprint", board.fingerprint},
+              {"last_activity", format_time(board.last_activity)},
+              {"crashes", board.crashes},
+              {"raised_memory", board.raised_memory},
+              {"runtime_us", board.runtime.count()}});
+  return row;
+}
+
+Json row_of(const Job& job) {
+  Json row = row_of(Board{job});
+  row.update({{"kind", "job"}, {"config", *job.spec}, {"job_state", {{"exit_code", job.exit_code}}}});
+  return row;
 }
 
 Json row_of(const Allocation& allocation) {
+  const bool is_rank = allocation.port != 0 || !allocation.gpus.empty();
   return {{"task_id", allocation.task_id},
+          {"rank_state", is_rank ? Json{{"gpus", allocation.gpus}, {"port", allocation.port}} : Json()},
           {"number", allocation.number},
           {"state", to_string(allocation.state)},
           {"agent_id", allocation.agent_id},
@@ -67,6 +100,7 @@ Json row_of(const Agent& agent) {
 }
 
 Allocation allocation_of(const Json& row) {
+  const Json rank = row["rank_state"].is_null() ? Json::object() : row["rank_state"];
   return {.task_id = row["task_id"],
           .number = row["number"],
           .state = parse_allocation_state(row["state"].get<std::string>()),
@@ -80,30 +114,23 @@ Allocation allocation_of(const Json& row) {
           .exit_reason = parse_exit_reason(row["exit_reason"].get<std::string>()),
           .exit_message = row["exit_message"],
           .logs_received = row["logs_received"],
-          .hands_over = row["hands_over"]};
+          .hands_over = row["hands_over"],
+          .gpus = rank.value("gpus", Strings()),
+          .port = rank.value("port", 0)};
 }
 
 Board board_of(const Json& row) {
-  Board board{.id = row["id"],
-              .name = row["name"],
-              .owner_id = row["owner_id"],
-              .owner_name = row["owner_name"],
-              .workspace_id = row["workspace_id"],
-              .sources = row["sources"].get<std::vector<Source>>(),
-              .config = row["config"].get<BoardConfig>(),
-              .fingerprint = row["fingerprint"],
-              .launch_keys = row["launch_keys"].get<std::vector<LaunchKey>>(),
-              .created_at = read_time(row["created_at"]),
-              .last_activity = read_time(row["last_activity"]),
-              .exit_reason = parse_exit_reason(row["exit_reason"].get<std::string>()),
-              .exit_message = row["exit_message"],
-              .ended_at = read_optional_time(row["ended_at"]),
-              .crashes = row["crashes"],
-              .raised_memory = row["raised_memory"],
-              .runtime = Duration(row["runtime_us"].get<std::int64_t>()),
-              .log_count = row["log_count"]};
-  for (const Json& allocation : row["allocations"]) board.allocations.push_back(allocation_of(allocation));
+  Board board{task_in(row), row["sources"].get<std::vector<Source>>(), row["config"].get<BoardConfig>(),
+              row["fingerprint"], read_time(row["last_activity"])};
+  board.crashes = row["crashes"];
+  board.raised_memory = row["raised_memory"];
+  board.runtime = Duration(row["runtime_us"].get<std::int64_t>());
   return board;
+}
+
+Job job_of(const Json& row) {
+  return {task_in(row), std::make_shared<JobSpec>(row["config"].get<JobSpec>()),
+          row["job_state"]["exit_code"]};
 }
 
 Agent agent_of(const Json& row) {

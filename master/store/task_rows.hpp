@@ -4,17 +4,20 @@
 
 #include "common/base/json.hpp"
 #include "master/model/agent.hpp"
+#include "master/model/job.hpp"
 
 namespace tbhub::master {
 
 Json row_of(const Board& board);
+Json row_of(const Job& job);
 Json row_of(const Allocation& allocation);
 Json row_of(const TaskLog& log);
 Json row_of(const Agent& agent);
 
 Allocation allocation_of(const Json& row);
-/// The row also has `owner_name` and `allocations`.
+/// These rows also have `owner_name` and `allocations`.
 Board board_of(const Json& row);
+Job job_of(const Json& row);
 Agent agent_of(const Json& row);
 
 }  // namespace tbhub::master

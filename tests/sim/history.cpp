@@ -88,10 +88,9 @@ class History {
     for (Client& user : users_) {
       if (user.is_waiting) continue;
       if (user.board_id.empty()) {
-        const Board board{.id = fmt::format("board{}", ++launches_),
-                          .sources = {{.uri = "/logs"}},
-                          .config = {.pool = "default"},
-                          .launch_keys = {{user.key}}};
+        const Board board{{.id = fmt::format("board{}", ++launches_), .launch_keys = {{user.key}}},
+                          {{.uri = "/logs"}},
+                          {.pool = "default"}};
         request(user, event::Launch{board},
                 [&user](const Receipt& receipt) { user.board_id = receipt.board_id; });
       } else if (world_.one_in(30)) {

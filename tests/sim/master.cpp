@@ -131,7 +131,7 @@ void MasterModel::begin_round() {
                        term = term_, is_answered] {
     const bool is_stored = store_.commit(epoch, rows);
     if (term != term_) return;
-    if (is_stored && !(outcome_.changed_boards.empty() && applied_.empty())) check_state();
+    if (is_stored && !(outcome_.changed_tasks.empty() && applied_.empty())) check_state();
     if (is_answered) later(world_.latency(), [this, is_stored] { is_stored ? finish_round() : step_down(); });
   });
 }

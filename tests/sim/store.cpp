@@ -11,7 +11,7 @@ using namespace master;
 Rows::Rows(const Changes& changes)
     : allocations(changes.retired),
       logs(changes.logs),
-      deleted_boards(changes.deleted_boards),
+      deleted_tasks(changes.deleted_tasks),
       deleted_agents(changes.deleted_agents) {
   for (const Board* board : changes.boards) {
     Board& row = boards.emplace_back(*board);
@@ -35,7 +35,7 @@ std::optional<std::int64_t> Store::take_lease(const Lease& seen, int holder) {
 bool Store::commit(std::int64_t epoch, const Rows& rows) {
   if (epoch != lease.epoch) return false;
   ++lease.beat;
-  if (!rows.boards.empty() || !rows.agents.empty() || !rows.deleted_boards.empty()) ++version;
+  if (!rows.boards.empty() || !rows.agents.empty() || !rows.deleted_tasks.empty()) ++version;
   for (const Agent& agent : rows.agents) agents[agent.id] = agent;
   std::set<std::string> written;
   for (const Allocation& allocation : rows.allocations) {
@@ -51,7 +51,7 @@ bool Store::commit(std::int64_t epoch, const Rows& rows) {
     const std::string id = fmt::format("{}.{}", log.task_id, log.allocation);
     require(log.line.time_us == ++last_lines[id], "no log line is lost or repeated", id);
   }
-  for (const std::string& id : rows.deleted_boards) {
+  for (const std::string& id : rows.deleted_tasks) {
     boards.erase(id);
     allocations.erase(id);
   }

@@ -15,7 +15,7 @@ struct Rows {
   std::vector<master::Allocation> allocations;
   std::vector<master::TaskLog> logs;
   std::vector<master::Agent> agents;
-  Strings deleted_boards;
+  Strings deleted_tasks;
   Strings deleted_agents;
 };
 

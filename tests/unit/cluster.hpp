@@ -31,8 +31,7 @@ struct Cluster {
                  bool reuse = false) {
     if (config.pool.empty()) config.pool = "default";
     time += 1us;
-    return apply(event::Launch{
-        {.id = id, .sources = {source}, .config = std::move(config), .fingerprint = source.uri}, reuse});
+    return apply(event::Launch{{{.id = id}, {source}, std::move(config), source.uri}, reuse});
   }
 
   void report(const std::string& id, protocol::Phase phase, protocol::Exit exit = {}) {
@@ -62,12 +61,16 @@ struct Cluster {
   void restart_master() {
     std::vector<Board> boards;
     std::vector<Agent> agents;
+    std::vector<Job> jobs;
+    jobs.reserve(state.jobs.size());
+    for (const auto& [id, job] : state.jobs) jobs.push_back(job);
     boards.reserve(state.boards.size());
     agents.reserve(state.agents.size());
     for (const auto& [id, board] : state.boards) boards.push_back(board);
     for (const auto& [id, agent] : state.agents)
       agents.push_back({id, agent.key_digest, agent.info, {}, agent.enabled, agent.draining});
-    state = scheduler::restore(state.policy, state.organisation, std::move(boards), std::move(agents), time);
+    state = scheduler::restore(state.policy, state.organisation, std::move(boards), std::move(agents), time,
+                               std::move(jobs));
   }
 
   [[nodiscard]] const Board& board(const std::string& id) const { return state.boards.at(id); }

@@ -106,7 +106,7 @@ TEST_CASE("the operator's lists hold") {
 }
 
 TEST_CASE("a fingerprint follows the owner, sources and config") {
-  const Board board{.owner_id = 1, .sources = sources_of("[/a, /b]")};
+  const Board board{{.owner_id = 1}, sources_of("[/a, /b]")};
   CHECK(fingerprint_of(board) ==
         fingerprint_of({.id = "x", .owner_id = 1, .sources = sources_of("[/b/, /a]")}));
   CHECK(fingerprint_of(board) != fingerprint_of({.owner_id = 2, .sources = board.sources}));

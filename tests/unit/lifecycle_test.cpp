@@ -71,7 +71,7 @@ TEST_CASE("rights are checked again at a wake and a restart") {
   CHECK_THAT(cluster.board("1").wake_refusal.value_or(Error(Code::Internal, "none")).what(),
              says("not allowed"));
   CHECK_THROWS_WITH(cluster.apply(event::Restart{"1", "admin"}), says("not allowed"));
-  CHECK(cluster.outcome.changed_boards.empty());
+  CHECK(cluster.outcome.changed_tasks.empty());
 }
 
 TEST_CASE("the end of an old allocation does not end its successor") {

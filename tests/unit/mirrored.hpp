@@ -45,7 +45,8 @@ struct Mirrored : TemporaryFolder {
     replica.reset();
     space.emplace(state / "cache", kGiB);
     replica.emplace(source, "key", *space, [] {});
-    reader = make_local_reader(source, {{allowed}, state}, notifier, [] {});
+    // With a clock that stands still, a busy machine makes no folder count as slow.
+    reader = make_local_reader(source, {{allowed}, state}, notifier, [] {}, [] { return Time(); });
     tree.emplace(state / "tree", state / "draft");
     effort = Effort::Thorough;
   }

@@ -1,0 +1,22 @@
+#pragma once
+
+#include "agent/job_runtime/job_runtime.hpp"
+#include "agent/runner/reporter.hpp"
+#include "agent/stores/rclone.hpp"
+
+namespace tbhub::agent {
+
+/// What all the ranks on an agent share.
+struct JobHost {
+  JobRuntime& runtime;
+  std::shared_ptr<SharedRclone> rclone;
+  Path state_dir;
+  std::vector<http::Address> masters;
+  /// The most that a rank may have waiting in the state directory for a store.
+  std::int64_t disk_bytes = 0;
+  SendToMaster send;
+
+  [[nodiscard]] Path ranks() const { return state_dir / "jobs"; }
+};
+
+}  // namespace tbhub::agent

@@ -1,0 +1,142 @@
+#include "agent/jobs/rank_files.hpp"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "agent/paths/creation.hpp"
+#include "common/base/embedded.hpp"
+#include "common/base/error.hpp"
+
+namespace tbhub::agent {
+
+std::vector<EmbeddedFile> job_files();
+
+namespace {
+
+constexpr uid_t kNobody = 65534;
+constexpr std::int64_t kMaxPackageBytes = 2 * kGiB;
+constexpr mode_t kReadable = 0644;
+
+}  // namespace
+
+Identity job_user(const protocol::UnixAccount& account) {
+  const Identity user = identity_of(account).value_or(geteuid() == 0 ? Identity{kNobody, kNobody}
+                                                                     : Identity{geteuid(), getegid()});
+  if (user.uid == 0)
+    throw Error(Code::PermissionDenied,
+                "a job never runs as root; have an admin link its owner to another Unix account");
+  return user;
+}
+
+protocol::Destination logs_of(const protocol::RankSpec& rank) {
+  protocol::Destination logs = rank.logs;
+  if (rank.rank > 0) logs.folder = join_path(logs.folder, fmt::format("rank-{}", rank.rank));
+  return logs;
+}
+
+Fd RankFiles::open_place(const protocol::Destination& place, const std::string& name) const {
+  const protocol::AllocationSpec& spec = order_.container;
+  const Identity user = job_user(spec.account);
+  if (!place.is_path()) {
+    make_private_directory(folder_ / "files");
+    return make_subfolder(open_file(folder_ / "files", O_PATH), name, user);
+  }
+  // A folder that its user named may hold anything, so it takes the right to write there.
+  return make_job_folder(place.root, place.folder,
+                         {order_.rank.output.folder.empty() ? spec.writable_paths : spec.allowed_paths,
+                          host_.state_dir, spec.account},
+                         user);
+}
+
+std::string RankFiles::fetch(const protocol::Package& package, std::size_t index,
+                             const std::stop_token& stop) const {
+  const std::string name(name_of(package.uri));
+  std::string path = fmt::format("package-{}/{}", index, name);
+  make_readable_directory(folder_ / "control" / folder_of(path));
+  const Fd file = open_file(folder_ / "control" / path, O_WRONLY | O_CREAT | O_TRUNC);
+  fchmod(file.get(), kReadable);
+  std::int64_t size = 0;
+  const auto take = [&](std::string_view bytes) {
+    write_at(file, size, bytes);
+    size += std::ssize(bytes);
+  };
+  if (!Bucket(host_.rclone, package.store, std::string(folder_of(package.uri)))
+           .read(name, 0, kMaxPackageBytes + 1, take, stop))
+    throw Error(Code::NotFound, "there is no package {}; stage it first", quote(package.uri));
+  if (size > kMaxPackageBytes)
+    throw Error(Code::InvalidArgument, "the package {} is over {}; keep data out of it", quote(package.uri),
+                format_size(kMaxPackageBytes));
+  return path;
+}
+
+void RankFiles::fill_control() const {
+  const Path control = folder_ / "control";
+  make_readable_directory(control);
+  for (const EmbeddedFile& file : job_files())
+    replace_file(control / file.name, file.content, Durability::Cached, kReadable);
+  const protocol::Store& store = order_.rank.output.store;
+  if (order_.rank.writes_to_store && store.prefix.starts_with("gs:") && !store.secret_key.empty())
+    replace_file(control / kGoogleKeyName, store.secret_key, Durability::Cached, kReadable);
+}
+
+RankPaths RankFiles::prepare(const std::stop_token& stop) const {
+  const protocol::RankSpec& rank = order_.rank;
+  protocol::AllocationSpec spec = order_.container;
+  for (const protocol::Package& package : rank.packages) {
+    if (package.uri.starts_with('/')) spec.mounts.push_back({package.uri, package.uri});
+  }
+  RankPaths paths{.mounts = resolve_mounts(spec, host_.state_dir)};
+  const auto show = [&](const std::string& real_path, std::string inside, bool read_only) {
+    std::erase_if(paths.mounts,
+                  [&inside](const protocol::Mount& mount) { return mount.container_path == inside; });
+    paths.mounts.push_back({real_path, inside, read_only});
+    return host_.runtime.has_containers() ? inside : real_path;
+  };
+  const auto show_place = [&](const protocol::Destination& place, const Fd& folder, const std::string& name) {
+    // Where Vertex AI mounts buckets.
+    if (place.root.starts_with("gs://"))
+      show(real_path_of(folder), normal_path("/gcs/" + place.uri().substr(place.root.find('/'))), false);
+    return show(real_path_of(folder), place.is_path() ? place.uri() : "/tbhub/" + name, false);
+  };
+
+  const Fd output = open_place(rank.output, "output");
+  paths.output = show_place(rank.output, output, "output");
+  for (const char* name : {"model", "checkpoints"}) {
+    const Identity user = job_user(spec.account);
+    const ActingAs owner(rank.output.is_path() ? identity_of(spec.account) : std::nullopt);
+    make_subfolder(output, name, user);
+  }
+  // Whichever rank comes first, the job's user must get the folder above the ranks' own.
+  if (rank.rank > 0 && rank.logs.is_path()) std::ignore = open_place(rank.logs, "logs");
+  const Fd logs = open_place(logs_of(rank), "logs");
+  paths.logs = show_place(logs_of(rank), logs, "logs");
+  show(real_path_of(logs), std::string(kJobLogsMount), false);
+
+  fill_control();
+  paths.control = show(folder_ / "control", "/tbhub/control", true);
+  for (const protocol::Package& package : rank.packages)
+    paths.packages.push_back(package.uri.starts_with('/')
+                                 ? package.uri
+                                 : join_path(paths.control, fetch(package, paths.packages.size(), stop)));
+  return paths;
+}
+
+std::vector<Uploader::Target> RankFiles::upload_targets() const {
+  std::vector<Uploader::Target> targets;
+  for (const auto& [place, name] :
+       {std::pair(logs_of(order_.rank), "logs"), {order_.rank.output, "output"}}) {
+    if (!place.is_path())
+      targets.push_back(
+          {folder_ / "files" / name, std::make_shared<Bucket>(host_.rclone, place.store, place.uri())});
+  }
+  return targets;
+}
+
+Path RankFiles::set_aside() const {
+  Path kept = host_.state_dir / "unsent" / folder_.filename();
+  make_private_directory(kept.parent_path());
+  std::filesystem::rename(folder_ / "files", kept);
+  return kept;
+}
+
+}  // namespace tbhub::agent

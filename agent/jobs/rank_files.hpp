@@ -1,0 +1,50 @@
+#pragma once
+
+#include "agent/jobs/host.hpp"
+#include "agent/uploads/uploader.hpp"
+
+namespace tbhub::agent {
+
+/// Where a rank finds its files.
+struct RankPaths {
+  std::string output;
+  std::string logs;
+  /// What the agent gives it to read.
+  std::string control;
+  Strings packages;
+  std::vector<protocol::Mount> mounts;
+};
+
+constexpr std::string_view kInstallerName = "install_and_run.py";
+constexpr std::string_view kGoogleKeyName = "google-key.json";
+
+/// The account that its owner is linked to; else nobody, for an agent that is root; else the agent's own.
+Identity job_user(const protocol::UnixAccount& account);
+/// The job's logs, or for any rank but the first a folder in them.
+protocol::Destination logs_of(const protocol::RankSpec& rank);
+
+/// A rank's folders. A path is written in place. What is for a store lies in the rank's own folder, to be
+/// uploaded.
+class RankFiles {
+ public:
+  RankFiles(const JobHost& host, Path folder, protocol::RunJob order)
+      : host_(host), folder_(std::move(folder)), order_(std::move(order)) {}
+
+  /// Makes them, and fetches the packages. It may be repeated.
+  [[nodiscard]] RankPaths prepare(const std::stop_token& stop) const;
+  [[nodiscard]] std::vector<Uploader::Target> upload_targets() const;
+  /// Moves what is for a store out of the rank's folder, and returns its new place.
+  [[nodiscard]] Path set_aside() const;
+
+ private:
+  [[nodiscard]] Fd open_place(const protocol::Destination& place, const std::string& name) const;
+  [[nodiscard]] std::string fetch(const protocol::Package& package, std::size_t index,
+                                  const std::stop_token& stop) const;
+  void fill_control() const;
+
+  const JobHost& host_;
+  Path folder_;
+  protocol::RunJob order_;
+};
+
+}  // namespace tbhub::agent

@@ -1,0 +1,35 @@
+#include "agent/jobs/rank_record.hpp"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "common/base/log.hpp"
+#include "common/protocol/json.hpp"
+
+namespace tbhub::agent {
+namespace {
+
+constexpr std::string_view kFileName = "rank.json";
+
+}  // namespace
+
+void save_rank_record(const Path& folder, const RankRecord& record, Durability durability) {
+  Json json{{"port", record.port}, {"started", record.started}};
+  if (record.exit) json["exit"] = *record.exit;
+  replace_file(folder / kFileName, dump_json(json), durability);
+  if (durability == Durability::Synced) fsync(open_file(folder, O_RDONLY).get());
+}
+
+std::optional<RankRecord> load_rank_record(const Path& folder) {
+  try {
+    const Json json = parse_json(read_file(folder / kFileName));
+    RankRecord record{json.at("port"), json.at("started")};
+    if (json.contains("exit")) record.exit = json["exit"].get<protocol::Exit>();
+    return record;
+  } catch (const std::exception& error) {
+    log::warning("{} has no whole record: {}", folder.string(), error.what());
+    return std::nullopt;
+  }
+}
+
+}  // namespace tbhub::agent

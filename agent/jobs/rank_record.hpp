@@ -1,0 +1,23 @@
+#pragma once
+
+#include <optional>
+
+#include "common/base/files.hpp"
+#include "common/protocol/messages.hpp"
+
+namespace tbhub::agent {
+
+/// What a restarted agent must know of a rank, besides the order that the master repeats. Later releases must
+/// read it.
+struct RankRecord {
+  int port = 0;
+  /// Its command may have begun.
+  bool started = false;
+  std::optional<protocol::Exit> exit;
+};
+
+void save_rank_record(const Path& folder, const RankRecord& record, Durability durability);
+/// Nothing if the folder has no whole record.
+std::optional<RankRecord> load_rank_record(const Path& folder);
+
+}  // namespace tbhub::agent

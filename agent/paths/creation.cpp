@@ -1,0 +1,65 @@
+#include "agent/paths/creation.hpp"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "common/base/error.hpp"
+#include "common/base/paths.hpp"
+
+namespace tbhub::agent {
+namespace {
+
+constexpr mode_t kUsualMode = 0755;
+constexpr mode_t kModeBits = 07777;
+
+Fd enter(const Fd& parent, const std::string& name, mode_t mode, const Identity* owner) {
+  const bool is_new = mkdirat(parent.get(), name.c_str(), mode) == 0;
+  const int refusal = errno;
+  Fd folder(openat(parent.get(), name.c_str(), O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC));
+  if (!folder) {
+    const int cause = errno == ENOENT ? refusal : errno;
+    throw Error(Code::FailedPrecondition, "user ID {} cannot make the folder {}: {}; choose another output",
+                acting_uid(), quote(join_path(real_path_of(parent), name)),
+                cause == ENOTDIR || cause == ELOOP ? "a link or a file has that name"
+                                                   : std::generic_category().message(cause));
+  }
+  // Some filesystems know neither owners nor modes.
+  if (is_new) fchmod(folder.get(), mode | (status_of(folder).st_mode & S_ISGID));
+  if (is_new && owner != nullptr && owner->uid != acting_uid())
+    std::ignore = fchown(folder.get(), owner->uid, owner->gid);
+  return folder;
+}
+
+}  // namespace
+
+Fd make_subfolder(const Fd& parent, const std::string& name, const Identity& owner) {
+  return enter(parent, name, kUsualMode, &owner);
+}
+
+Fd make_job_folder(const std::string& root, const std::string& folder, const PathRules& rules,
+                   const Identity& owner) {
+  const ActingAs user(identity_of(rules.account));
+  std::string_view existing = root;
+  Fd current;
+  while (!(current = Fd(open(fmt::format("{}/", existing).c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC)))) {
+    if (errno != ENOENT) throw Error(Code::PermissionDenied, "{}", unreadable_message(root, errno));
+    existing = folder_of(existing);
+  }
+  const std::string missing = join_path(root.substr(existing.size()), folder);
+  const Judge judge(rules);
+  const std::string real_path = normal_path(real_path_of(current) + "/" + missing);
+  const std::vector<std::string_view> parts = split(missing, '/');
+  if (!judge.allows(real_path) || contains(parts, ".."))
+    throw Error(Code::PermissionDenied, "{} leads outside the paths that this job may write to",
+                quote(join_path(root, folder)));
+  // Whoever may write to the root must be able to put their jobs beside this one.
+  const mode_t shared_mode = status_of(current).st_mode & kModeBits;
+  for (std::size_t i = 0; i < parts.size(); ++i) {
+    const std::string name(parts[i]);
+    current = i + 1 == parts.size() ? make_subfolder(current, name, owner)
+                                    : enter(current, name, shared_mode, nullptr);
+  }
+  return current;
+}
+
+}  // namespace tbhub::agent

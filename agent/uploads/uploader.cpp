@@ -1,0 +1,88 @@
+#include "agent/uploads/uploader.hpp"
+
+#include "common/base/error.hpp"
+#include "common/base/paths.hpp"
+#include "common/base/pause.hpp"
+#include "common/events/records.hpp"
+
+namespace tbhub::agent {
+namespace {
+
+/// Google Cloud Storage takes one write a second to an object.
+constexpr Duration kInterval = 1s;
+constexpr Duration kLongestRest = 30s;
+
+}  // namespace
+
+Uploader::Uploader(std::vector<Target> targets, Warn warn)
+    : targets_(std::move(targets)), warn_(std::move(warn)) {
+  if (targets_.empty()) return;
+  for (Lane* lane : {&events_, &others_})
+    threads_.emplace_back([this, lane](const std::stop_token& stop) { work(*lane, stop); });
+}
+
+void Uploader::work(Lane& lane, const std::stop_token& stop) {
+  for (Duration rest = kInterval; pause(stop, rest);) {
+    const bool was_well = !lane.problem;
+    const Time began = now();
+    pass(lane, false, stop);
+    if (lane.problem && was_well && !stop.stop_requested()) warn_("Cannot upload yet: " + lane.problem->text);
+    rest = std::clamp(now() - began, kInterval, kLongestRest);
+  }
+}
+
+std::optional<Uploader::Problem> Uploader::finish(const std::stop_token& stop) {
+  threads_.clear();
+  for (Lane* lane : {&events_, &others_}) pass(*lane, true, stop);
+  return events_.problem ? events_.problem : others_.problem;
+}
+
+void Uploader::pass(Lane& lane, bool is_last, const std::stop_token& stop) {
+  std::map<std::string, Progress> files;
+  std::int64_t bytes = 0;
+  bool is_store_down = false;
+  lane.problem.reset();
+  for (const Target& target : targets_) {
+    const bool is_whole = walk_files(target.folder, [&](const FoundFile& found) {
+      // Capped, so that sparse files cannot make the sum overflow.
+      bytes += std::min<std::int64_t>(found.status.st_size, 64 * kKiB * kGiB);
+      if (events::is_event_file(found.name) != lane.takes_events) return;
+      const std::string path = target.folder / found.path;
+      Progress& progress = files[path] = lane.files[path];
+      const Version version{found.status.st_ino, found.status.st_size, found.status.st_mtim.tv_sec,
+                            found.status.st_mtim.tv_nsec};
+      if (found.status.st_ino != std::get<0>(progress.seen) || found.status.st_size < progress.parts.offset())
+        progress.parts = EventParts();
+      // Any other file is left alone while it is being written.
+      const bool is_still = std::exchange(progress.seen, version) == version;
+      if (progress.sent == version || is_store_down || !(is_still || is_last || lane.takes_events)) return;
+      try {
+        send(found, progress, lane.takes_events, *target.bucket, stop);
+      } catch (const Error& error) {
+        lane.problem = {error.what(),
+                        error.code() == Code::Unavailable || error.code() == Code::DeadlineExceeded};
+        is_store_down = error.code() != Code::FailedPrecondition || stop.stop_requested();
+      } catch (const std::system_error& error) {
+        lane.problem = Problem{error.what()};
+      }
+    });
+    if (!is_whole && !has_told_of_limits_.exchange(true))
+      warn_(fmt::format("Only {} files, up to {} folders deep, are uploaded to {}; pack them into archives",
+                        kMaxJobFiles, kMaxJobFolderDepth, target.bucket->uri()));
+  }
+  lane.files = std::move(files);
+  if (lane.takes_events) bytes_ = bytes;
+}
+
+void Uploader::send(const FoundFile& found, Progress& progress, bool in_parts, Bucket& bucket,
+                    const std::stop_token& stop) {
+  const Fd file = found.open();
+  if (!file) return;
+  const auto send_part = [&](const std::string& suffix, std::string_view records) {
+    bucket.write(found.path + suffix, memory_file(records), stop);
+  };
+  if (!in_parts || !progress.parts.send_news(file, send_part)) bucket.write(found.path, file, stop);
+  progress.sent = progress.seen;
+}
+
+}  // namespace tbhub::agent

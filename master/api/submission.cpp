@@ -1,0 +1,158 @@
+#include "master/api/submission.hpp"
+
+#include <nlohmann/json.hpp>
+
+#include "common/base/crypto.hpp"
+#include "master/api/launching.hpp"
+#include "master/api/lookup.hpp"
+#include "master/model/launch.hpp"
+#include "master/store/task_history.hpp"
+
+namespace tbhub::master::api {
+namespace {
+
+/// A repeated request comes to the same ID, and so to the same job and trial.
+std::string id_for(const std::vector<LaunchKey>& keys) {
+  if (keys.empty()) return random_uuid();
+  const std::string& hex = keys.front().key;
+  return fmt::format("{}-{}-8{}-8{}-{}", hex.substr(0, 8), hex.substr(8, 4), hex.substr(12, 3),
+                     hex.substr(15, 3), hex.substr(18, 12));
+}
+
+std::string unused_name(const Directory& directory) {
+  const std::vector<JobPtr> jobs = directory.jobs();
+  for (int attempt = 0;; ++attempt) {
+    std::string name = random_board_name(attempt);
+    if (std::ranges::count(jobs, name, &Job::name) == 0) return name;
+  }
+}
+
+/// Inherited logs lie in Determined's layout, where a board finds those of all trials with one listing.
+JobPlace inherited_logs(const Call& call, const JobSpec& spec) {
+  return {spec.output.root,
+          fmt::format("{}/trial/{}", experiment_folder(call.master.cluster_id, spec.experiment_id),
+                      spec.trial_id)};
+}
+
+void settle_places(const Call& call, const Allowance& allowance, const std::string& id, JobRequest& request,
+                   Experiment& experiment) {
+  JobSpec& spec = request.spec;
+  const bool is_new = experiment.id == 0;
+  std::string root = request.output.empty() ? experiment.storage.root : request.output;
+  if (root.empty()) root = allowance.personal(call.policy().jobs.output);
+  if (root.empty()) root = call.policy().default_storage.root;
+  if (root.empty()) {
+    throw Error(Code::InvalidArgument,
+                "the experiment {} has no output path yet; give one with --output, a folder or a store's URI",
+                quote(experiment.name));
+  }
+  if (is_new && !request.is_output_exact) experiment.storage = read_storage(Setting::from_json(root), {});
+  spec.output = {root, request.is_output_exact ? "" : "jobs/" + id};
+  spec.inherits_storage = root == experiment.storage.root && !request.is_output_exact && request.logs.empty();
+  spec.logs = spec.inherits_storage ? inherited_logs(call, spec)
+                                    : JobPlace{root, join_path(spec.output.folder, "logs")};
+  if (!request.logs.empty()) spec.logs = {request.logs, id};
+}
+
+void locate_paths(const Call& call, const Job& job, JobSpec& spec) {
+  std::set<std::string> paths(spec.mounts.begin(), spec.mounts.end());
+  paths.insert({spec.output.root, spec.logs.root});
+  for (const Replicas& group : spec.groups) {
+    for (const std::string& package : group.packages) paths.emplace(folder_of(package));
+  }
+  Board seeker{job, {}, {.agent_id = spec.agent_id, .pool = spec.pool}};
+  for (const std::string& path : paths) {
+    if (path.starts_with('/'))
+      seeker.sources.push_back(
+          {.uri = path, .experiment_path = spec.inherits_storage && path == spec.output.root ? path : ""});
+  }
+  Findings findings = call.master.locator.locate(seeker);
+  if (findings.refusal) throw Error(*findings.refusal);
+  for (Source& source : seeker.sources) source.location = findings.locations[source.uri];
+  spec.paths = std::move(seeker.sources);
+}
+
+}  // namespace
+
+Experiment experiment_named(const Call& call, const std::string& name, std::optional<int> workspace_id) {
+  std::vector<Experiment> found =
+      ExperimentStore(call.master.database).named(name, call.user().id, workspace_id.value_or(0));
+  std::erase_if(
+      found, [&call](const Experiment& one) { return role_on(call.user(), one.ownership()) < Role::Editor; });
+  if (!found.empty()) return found.back();
+  const int home = workspace_id.value_or(kDefaultWorkspaceId);
+  // By the external ID, two first jobs at once come to one experiment.
+  return {.owner_id = call.user().id,
+          .workspace_id = home,
+          .external_id = fmt::format("jobs/{}/{}", home, printable(name)),
+          .name = name};
+}
+
+JobPtr submit(const Call& call, JobRequest request, Experiment experiment, const Setting& body) {
+  const std::vector<LaunchKey> keys = launch_keys_of(call, body);
+  Job job{{.id = id_for(keys),
+           .name = request.name.empty() ? unused_name(call.directory()) : request.name,
+           .owner_id = call.user().id,
+           .owner_name = call.user().name,
+           .workspace_id = experiment.workspace_id,
+           .launch_keys = keys}};
+  const Allowance allowance = call.allowance(job.ownership());
+  JobSpec& spec = request.spec;
+  spec.experiment_name = experiment.name;
+  spec.needs_confinement = !call.user().admin;
+  spec.pool = settle_pool(call, allowance, spec.pool, spec.agent_id);
+  allowance.require_jobs_enabled();
+  settle_places(call, allowance, job.id, request, experiment);
+  allowance.require_job(spec);
+  locate_paths(call, job, spec);
+  // So that a refusal leaves no experiment behind.
+  job.spec = std::make_shared<JobSpec>(spec);
+  if (call.master.control.call(event::Submit{job, true}).reused) return job_for(call, job.id);
+
+  ExperimentStore store(call.master.database);
+  spec.experiment_id = experiment.id != 0 ? experiment.id : store.add(experiment);
+  if (experiment.id == 0 && spec.inherits_storage &&
+      experiment_for(call, spec.experiment_id).storage.root != spec.output.root)
+    spec.inherits_storage = false;  // another first job has given it other storage
+  spec.trial_id = store.add(Trial{.experiment_id = spec.experiment_id,
+                                  .external_id = job.id,
+                                  .task_id = job.id,
+                                  .name = job.name,
+                                  .labels = request.labels,
+                                  .hparams = spec.params,
+                                  .logs = spec.inherits_storage ? "" : spec.logs.uri(),
+                                  .placed_by = spec.inherits_storage ? 0 : job.owner_id});
+  if (spec.inherits_storage) spec.logs = inherited_logs(call, spec);
+  job.spec = std::make_shared<JobSpec>(spec);
+  try {
+    call.master.control.call(event::Submit{job});
+  } catch (const Error& error) {
+    if (error.code() != Code::Unavailable && error.code() != Code::AlreadyExists)
+      store.remove_trial(spec.trial_id);
+    throw;
+  }
+  call.master.refresher.experiment_changed(spec.experiment_id);
+  call.audit("job.submit", label_of(job),
+             fmt::format("experiment {}{}", spec.experiment_id,
+                         spec.service_account.empty() ? "" : " as " + spec.service_account));
+  return job_for(call, job.id);
+}
+
+void cancel(const Call& call, const Job& job) {
+  call.master.control.call(event::Cancel{job.id, call.user().name});
+  call.audit("job.cancel", label_of(job));
+}
+
+void forget(const Call& call, const std::vector<JobPtr>& jobs) {
+  Strings ids;
+  for (const JobPtr& job : jobs) {
+    if (!job->ended_at)
+      throw Error(Code::FailedPrecondition, "the job {} has not ended; cancel it first", quote(job->name));
+    ids.push_back(job->id);
+  }
+  TaskHistory(call.master.database).clear_logs(ids);
+  call.master.control.call(event::DeleteJobs{ids});
+  for (const JobPtr& job : jobs) call.audit("job.delete", label_of(*job));
+}
+
+}  // namespace tbhub::master::api

@@ -1,0 +1,25 @@
+#include "master/vertex/errors.hpp"
+
+#include <nlohmann/json.hpp>
+
+#include "common/base/json.hpp"
+
+namespace tbhub::master::vertex {
+
+http::Response error_response(const Error& error) {
+  http::Response response = http::error_response(error);
+  // Our `NotFound` is its `NOT_FOUND`.
+  const std::string reason = parse_json(response.body).at("error").at("reason");
+  std::string status;
+  for (const char letter : reason) {
+    if (letter >= 'A' && letter <= 'Z' && !status.empty()) status += '_';
+    status += letter;
+  }
+  response.body =
+      dump_json(
+          {{"error", {{"code", response.status}, {"message", error.what()}, {"status", upper(status)}}}}) +
+      "\n";
+  return response;
+}
+
+}  // namespace tbhub::master::vertex
