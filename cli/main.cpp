@@ -23,6 +23,7 @@ class CommandLine : Syntax {
     add_client_options(app_);
     add_start();
     add_board_commands();
+    jobs_ = add_job_commands(app_, client_, after_dashes_);
     add_experiment_commands();
     add_trial_commands();
     access_ = add_access_commands(app_, client_);
@@ -31,8 +32,8 @@ class CommandLine : Syntax {
 
   int run(Strings arguments) {
     if (const auto dashes = std::ranges::find(arguments, "--");
-        dashes != arguments.end() && contains(arguments, "start")) {
-      start_.tensorboard_args.assign(dashes + 1, arguments.end());
+        dashes != arguments.end() && (contains(arguments, "start") || contains(arguments, "run"))) {
+      after_dashes_.assign(dashes + 1, arguments.end());
       arguments.erase(dashes, arguments.end());
     }
     const std::string first = arguments.empty() ? "" : arguments.front();
@@ -52,10 +53,16 @@ class CommandLine : Syntax {
  private:
   std::string usage_problem(const CLI::ParseError& error, const std::string& first) {
     if (!app_.get_subcommands().empty()) {
-      const std::string& command = app_.get_subcommands().front()->get_name();
-      const bool stray_flag = command == "start" && error.get_name() == "ExtrasError";
-      return fmt::format("tbhub: {}\n{}See `tbhub {} --help`.", error.what(),
-                         stray_flag ? "TensorBoard's own flags go after --. " : "", command);
+      const CLI::App& outer = *app_.get_subcommands().front();
+      std::string command = outer.get_name();
+      if (command == "job" && !outer.get_subcommands().empty())
+        command += " " + outer.get_subcommands().front()->get_name();
+      std::string hint;
+      if (error.get_name() == "ExtrasError" && command == "start")
+        hint = "TensorBoard's own flags go after --. ";
+      if (error.get_name() == "ExtrasError" && command == "job run")
+        hint = "The job's command goes after --. ";
+      return fmt::format("tbhub: {}\n{}See `tbhub {} --help`.", error.what(), hint, command);
     }
     if (first.starts_with('-')) return fmt::format("tbhub: {}\nSee `tbhub --help`.", error.what());
     std::vector<std::string_view> names;
@@ -149,6 +156,7 @@ class CommandLine : Syntax {
     CLI::App& start = add_client_command(
         app_, "start", "Show folders, experiments or trials in a TensorBoard, and print its link", [this] {
           require_sources();
+          start_.tensorboard_args = after_dashes_;
           start_board(client_, start_, link_);
         });
     add_source_options(start);
@@ -288,7 +296,7 @@ class CommandLine : Syntax {
            "The last run's, 8080 or any free port unless given")
         ->check(CLI::Range(0, 65535).description(""));
     dev.add_option("--config", dev_.config_file, "A master's config")->type_name("FILE");
-    dev.add_option("--runtime", dev_.runtime, "How boards run; process unless given")
+    dev.add_option("--runtime", dev_.runtime, "How boards and jobs run; process unless given")
         ->check(CLI::IsMember({"docker", "process"}));
     dev.add_option("--python", dev_.python, "A Python that has TensorBoard, for the process runtime")
         ->type_name("PATH");
@@ -308,7 +316,7 @@ class CommandLine : Syntax {
     });
     add_client_command(agent, "list", "List the agents", [this] { list_agents(client_); });
     const std::map<std::string, std::string> switches{
-        {"enable", "Let an agent take boards again"},
+        {"enable", "Let an agent take boards and jobs again"},
         {"disable", "Give an agent no new boards, and put those that it has to sleep"},
         {"drain", "Give an agent no new boards, and move those that it has to other agents"}};
     for (const auto& [action, summary] : switches) {
@@ -323,7 +331,9 @@ class CommandLine : Syntax {
         ->required();
   }
 
+  Strings after_dashes_;
   std::shared_ptr<void> access_;
+  std::shared_ptr<void> jobs_;
   StartOptions start_;
   LinkOptions link_;
   LogOptions log_;

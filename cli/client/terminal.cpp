@@ -77,6 +77,19 @@ std::string plain_state(const Json& object) {
   return lower(state.substr(state.find('_') + 1));
 }
 
+std::string text_of(const Json& value) {
+  if (value.is_number_float()) return fmt::format("{:.6g}", value.get<double>());
+  return value.is_string() ? value.get<std::string>() : dump_json(value);
+}
+
+std::string pairs_of(const Json& object, const char* field) {
+  Strings pairs;
+  for (auto entry = object.begin(); entry != object.end(); ++entry) {
+    pairs.push_back(entry.key() + "=" + text_of(field == nullptr ? *entry : entry->at(field)));
+  }
+  return join(pairs, " ");
+}
+
 std::string owner_of(const Json& object) {
   const std::string owner = object.at("username");
   return object.at("workspaceId") == 1

@@ -18,6 +18,9 @@ std::string age_of(const Json& time);
 std::string plain_state(const Json& object);
 /// With the workspace, unless the thing is private.
 std::string owner_of(const Json& object);
+std::string text_of(const Json& value);
+/// `key=value` for each entry, or for this field of each.
+std::string pairs_of(const Json& object, const char* field = nullptr);
 /// To the minute.
 std::string short_time(const Json& time);
 

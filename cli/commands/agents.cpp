@@ -9,8 +9,19 @@ namespace {
 
 std::string state_of(const Json& agent) {
   if (!agent.at("connected")) return "disconnected";
-  if (agent.at("draining")) return agent.at("boards") == 0 ? "drained" : "draining";
+  if (agent.at("draining"))
+    return agent.at("boards") == 0 && agent.at("jobs").at("ranks") == 0 ? "drained" : "draining";
   return agent.at("enabled") ? "connected" : "disabled";
+}
+
+std::string jobs_of(const Json& jobs) {
+  if (jobs.at("cpus") == 0) return "none";
+  const std::string gpus =
+      jobs.at("gpus") == 0
+          ? ""
+          : fmt::format(", {} of {} GPUs", text_of(jobs.at("reservedGpus")), text_of(jobs.at("gpus")));
+  return fmt::format("{} of {} CPUs{}{}", text_of(jobs.at("reservedCpus")), text_of(jobs.at("cpus")), gpus,
+                     jobs.at("adminsOnly") ? " (admins)" : "");
 }
 
 }  // namespace
@@ -18,7 +29,7 @@ std::string state_of(const Json& agent) {
 void list_agents(const ClientOptions& options) {
   const Json reply = Client(options).get("/agents");
   if (options.json) return print_json(reply);
-  std::vector<Strings> rows{{"ID", "STATE", "POOL", "RUNTIME", "BOARDS", "RESERVED", "ROOTS"}};
+  std::vector<Strings> rows{{"ID", "STATE", "POOL", "RUNTIME", "BOARDS", "RESERVED", "JOBS", "ROOTS"}};
   for (const Json& agent : reply.at("agents")) {
     auto roots = agent.at("localRoots").get<Strings>();
     for (const Json& root : agent.at("sharedRoots")) roots.push_back(root.get<std::string>() + " (shared)");
@@ -26,7 +37,7 @@ void list_agents(const ClientOptions& options) {
         {agent.at("id"), state_of(agent), agent.at("resourcePools").at(0), agent.at("runtime"),
          fmt::format("{} of {}", agent.at("boards").get<int>(), agent.at("maxBoards").get<int>()),
          fmt::format("{} of {}", format_size(agent.at("reservedMemory")), format_size(agent.at("memory"))),
-         join(roots, ", ")});
+         jobs_of(agent.at("jobs")), join(roots, ", ")});
   }
   rows.size() > 1 ? print_table(rows) : say("No agents yet. Start one with `tbhub agent --config FILE`.");
 }

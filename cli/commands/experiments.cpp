@@ -11,19 +11,6 @@
 namespace tbhub::cli {
 namespace {
 
-std::string text_of(const Json& value) {
-  if (value.is_number_float()) return fmt::format("{:.6g}", value.get<double>());
-  return value.is_string() ? value.get<std::string>() : dump_json(value);
-}
-
-std::string pairs_of(const Json& object, const char* field = nullptr) {
-  Strings pairs;
-  for (auto entry = object.begin(); entry != object.end(); ++entry) {
-    pairs.push_back(entry.key() + "=" + text_of(field == nullptr ? *entry : entry->at(field)));
-  }
-  return join(pairs, " ");
-}
-
 /// Prints only the ID, for a script to keep.
 void announce(const ClientOptions& options, const Json& reply, const char* noun, const std::string& hint) {
   if (options.json) return print_json(reply);

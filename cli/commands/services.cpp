@@ -69,6 +69,18 @@ std::unique_ptr<master::Master> start_on_first_free(master::Config config, const
   }
 }
 
+/// Whatever the config does not say otherwise, jobs just run.
+void allow_dev_jobs(const Setting& document, const Path& state_dir, master::Policy& policy) {
+  master::JobRules& jobs = policy.jobs;
+  jobs.enabled = document["jobs"]["enabled"].boolean(true);
+  if (!jobs.enabled) return;
+  if (jobs.service_accounts.empty()) jobs.service_accounts.push_back({.name = "*"});
+  jobs.writes_anywhere = !document["security"]["writable_paths"].present();
+  if (!jobs.output.empty() || !policy.default_storage.root.empty()) return;
+  jobs.output = state_dir / "outputs";
+  if (!is_within_any(jobs.output, policy.allowed_paths)) policy.allowed_paths.push_back(jobs.output);
+}
+
 agent::Config dev_agent(const DevOptions& options, const master::Config& master, int port) {
   agent::Config config =
       agent::read_config(Setting::from_yaml("{master_host: 127.0.0.1, agent_id: dev}", "tbhub dev"));
@@ -107,7 +119,8 @@ void run_agent(const std::string& config_file) {
   AgentThread running(std::move(config));
   wait_for_stop_signal();
   running.finish();
-  log::info("the agent is stopping; its boards keep running, and it adopts them when it starts again");
+  log::info(
+      "the agent is stopping; its boards and jobs keep running, and it adopts them when it starts again");
 }
 
 void run_dev(const DevOptions& options) {
@@ -126,6 +139,7 @@ void run_dev(const DevOptions& options) {
   config.listen.host = "127.0.0.1";
   if (config.agent_token.empty()) config.agent_token = random_secret();
   if (document["security"]["allowed_paths"].items().empty()) config.policy.allowed_paths = {"/"};
+  allow_dev_jobs(document, state.folder(), config.policy);
   if (!document["proxy"]["board_domain"].present()) {
     config.site.board_domain = "boards.localhost";
     config.site.board_domain_is_optional = true;
