@@ -182,12 +182,12 @@ export function follow(path, signal, onAnswer, onError) {
 }
 
 /**
- * Gives a board's newest log lines, and then each new one. It asks each second, so that a view holds only one
+ * Gives a task's newest log lines, and then each new one. It asks each second, so that a view holds only one
  * of the browser's connections.
  * @param {string} id
  * @param {number} tail
  * @param {AbortSignal} signal
- * @param {(lines: {id: string, timestamp: string, level: string, log: string}[]) => void} onLines
+ * @param {(lines: {id: string, timestamp: string, level: string, log: string, rankId?: number}[]) => void} onLines
  */
 export function followLog(id, tail, signal, onLines) {
   let offset = "";

@@ -101,8 +101,8 @@ export function share(boards) {
  * @param {object} request
  * @returns {Promise<Board>}
  */
-export async function openTensorBoard(request) {
-  const { tensorboard, reused, sourceWarnings, notes } = await call("POST", "/tensorboards", { reuse: true, ...request });
+export async function openTensorBoard(request, path = "/tensorboards") {
+  const { tensorboard, reused, sourceWarnings, notes } = await call("POST", path, { reuse: true, ...request });
   const remarks = [...sourceWarnings, ...notes].map((remark) => `\n${remark}`);
   const link = h("a", { href: `/ui/boards/${tensorboard.id}` }, tensorboard.name);
   toast([link, reused ? " already shows this, and opens in a new tab." : " opens in a new tab.", ...remarks]);
@@ -135,3 +135,7 @@ export function actionsFor(boards, place) {
     offer("Delete", brief ? editable.filter(hasEnded) : editable, remove, "danger"),
   ];
 }
+
+/** @param {number} id Of the experiment whose one board it starts, wakes or finds. */
+export const experimentBoardButton = (id) =>
+  button("Open TensorBoard", () => attempt(() => openTensorBoard({}, `/experiments/${id}/tensorboard`)), { class: "primary" });

@@ -1,15 +1,15 @@
-import { call, follow, followLog, get, poll } from "./api.js";
+import { call, follow, get, poll } from "./api.js";
 import { actionsFor, hasEnded, share, stateBadge } from "./board-actions.js";
 import { attempt } from "./dialogs.js";
 import { draw, h } from "./dom.js";
 import { ago, counted, fullTime, ownerText, plainState, sentence, size, span, until, yaml } from "./format.js";
+import { logPanel } from "./log-panel.js";
 import { badge, button, card, empty, facts, failure, gauge, loading, notice } from "./widgets.js";
 
 /** @typedef {import("./types.js").Board} Board */
 /** @typedef {import("./types.js").Usage} Usage */
 /** @typedef {import("./router.js").View} View */
 
-const MAX_LOG_LINES = 1000;
 const MAX_EVENTS = 12;
 const USAGE_MS = 2000;
 const SHARES_MS = 30000;
@@ -48,21 +48,6 @@ function timeline(allocations) {
     h("li", {}, h("b", {}, what), " ", detail, h("p", { class: "quiet small" }, fullTime(time ?? ""))),
   );
   return [h("ol", { class: "timeline" }, items), events.length > MAX_EVENTS && h("p", { class: "quiet small" }, `And ${events.length - MAX_EVENTS} earlier.`)];
-}
-
-/** @param {View} view */
-function logPanel(view) {
-  const lines = h("pre", { class: "log", role: "log", tabindex: 0, "aria-label": "Log lines", "aria-live": "off" });
-  followLog(view.id, MAX_LOG_LINES, view.signal, (fresh) => {
-    const atEnd = lines.scrollHeight - lines.scrollTop - lines.clientHeight < 40;
-    for (const { timestamp, level, log } of fresh) {
-      const time = h("time", { title: fullTime(timestamp) }, new Date(timestamp).toLocaleTimeString("en-GB"));
-      lines.append(h("div", { class: level === "LOG_LEVEL_ERROR" && "problem" }, time, " ", log));
-    }
-    while (lines.childElementCount > MAX_LOG_LINES) lines.firstChild?.remove();
-    if (atEnd) requestAnimationFrame(() => (lines.scrollTop = lines.scrollHeight));
-  });
-  return lines;
 }
 
 /** @param {Usage | null} usage @param {Usage | null} before */

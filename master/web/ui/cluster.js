@@ -12,9 +12,9 @@ import { badge, button, empty, failure, gauge, heading, loading } from "./widget
 const QUEUE_MS = 1000;
 
 /** @param {Agent} agent */
-function stateOf({ connected, draining, enabled, boards }) {
+function stateOf({ connected, draining, enabled, boards, jobs }) {
   if (!connected) return "disconnected";
-  if (draining) return boards ? "draining" : "drained";
+  if (draining) return boards || jobs.ranks ? "draining" : "drained";
   return enabled ? "connected" : "disabled";
 }
 
@@ -47,6 +47,7 @@ const AGENT_COLUMNS = [
   { title: "State", cell: (agent) => badge(stateOf(agent)) },
   { title: "Pool", cell: ({ resourcePools }) => resourcePools[0] },
   { title: "Boards", cell: ({ boards, maxBoards }) => gauge("Boards", boards, maxBoards, String) },
+  { title: "Jobs", cell: ({ jobs }) => [counted(jobs.ranks, "rank"), jobs.gpus > 0 && h("span", { class: "short quiet small" }, `${jobs.reservedGpus} of ${counted(jobs.gpus, "GPU")}`)] },
   { title: "Reserved", cell: ({ reservedMemory, memory }) => gauge("Reserved memory", reservedMemory, memory, size) },
 ];
 

@@ -1,7 +1,7 @@
 import { call, get, poll, query } from "./api.js";
-import { openTensorBoard } from "./board-actions.js";
+import { experimentBoardButton } from "./board-actions.js";
 import { comparison } from "./comparison.js";
-import { attempt, formDialog } from "./dialogs.js";
+import { formDialog } from "./dialogs.js";
 import { draw, h, svg } from "./dom.js";
 import { experimentBadge, REFRESH_MS } from "./experiments.js";
 import { ago, counted, exact, ownerText, plainState, scalar } from "./format.js";
@@ -76,7 +76,7 @@ function columnsFor({ trials, metricNames, curve }, sort) {
   });
   return [
     { title: "ID", sort: "id", style: "number", cell: ({ id }) => id },
-    { title: "Name", sort: "name", cell: ({ name }) => h("b", { class: "short", title: name }, name) },
+    { title: "Name", sort: "name", cell: ({ name, jobId }) => h(jobId ? "a" : "b", { class: "short", title: name, href: jobId ? `/ui/jobs/${jobId}` : null }, name) },
     { title: "State", sort: "state", cell: ({ state }) => badge(plainState(state)) },
     ...(curve ? [{ title: `${curve} by step`, cell: (/** @type {Trial} */ trial) => sparkline(trial, curve) }] : []),
     ...shown(metrics, "metrics.").map((name) => valueColumn(name, "metrics.", (trial) => trial.latestMetrics[name]?.value)),
@@ -127,8 +127,9 @@ export function experimentView(view) {
     const { experiment, trials, metricNames, curve } = loaded;
     view.title = title.textContent = experiment.name;
     const adder = () => experiment.role !== "viewer" && button("Add a trial", () => addTrial(experiment, refresh));
+    const hasJobs = trials.some(({ jobId }) => jobId);
     draw(state, experimentBadge(experiment));
-    draw(actions, button("Open TensorBoard", () => attempt(() => openTensorBoard({ experimentIds: [experiment.id] })), { class: "primary" }), adder());
+    draw(actions, experimentBoardButton(experiment.id), hasJobs && h("a", { class: "button", href: `/ui/jobs${query({ who: "all", experiment: experiment.id })}` }, "Its jobs"), adder());
     const choices = [...new Set([usual, curve, ...metricNames])].map((name) => h("option", { value: name, selected: name === curve }, `Curves of ${name}`));
     const choose = (/** @type {{target: HTMLSelectElement}} */ { target }) => view.set({ curve: target.value, page: view.get("page") });
     const unshown = metricNames.length - MAX_COLUMNS;

@@ -9,6 +9,9 @@ import { dock, tray } from "./dialogs.js";
 import { draw, h } from "./dom.js";
 import { experimentView } from "./experiment-page.js";
 import { experimentsView } from "./experiments.js";
+import { jobFormView } from "./job-form.js";
+import { jobView } from "./job-page.js";
+import { jobsView } from "./jobs.js";
 import { launchView } from "./launch.js";
 import { quotasView } from "./quotas.js";
 import { View } from "./router.js";
@@ -26,6 +29,9 @@ const ROUTES = [
   [/^\/ui\/boards\/([\w-]+)$/, "/", boardView],
   [/^\/ui\/experiments$/, "/ui/experiments", experimentsView],
   [/^\/ui\/experiments\/(\d+)$/, "/ui/experiments", experimentView],
+  [/^\/ui\/jobs$/, "/ui/jobs", jobsView],
+  [/^\/ui\/jobs\/new$/, "/ui/jobs", jobFormView],
+  [/^\/ui\/jobs\/([\w-]+)$/, "/ui/jobs", jobView],
   [/^\/ui\/cluster$/, "/ui/cluster", clusterView],
   [/^\/ui\/workspaces$/, "/ui/workspaces", workspacesView],
   [/^\/ui\/workspaces\/(\d+)$/, "/ui/workspaces", workspaceView],
@@ -34,7 +40,7 @@ const ROUTES = [
   [/^\/ui\/audit$/, "/ui/workspaces", auditView],
   [/^\/ui\/account$/, "/ui/account", accountView],
 ];
-const SECTIONS = { "/": "Boards", "/ui/experiments": "Experiments", "/ui/cluster": "Cluster", "/ui/workspaces": "People" };
+const SECTIONS = { "/": "Boards", "/ui/experiments": "Experiments", "/ui/jobs": "Jobs", "/ui/cluster": "Cluster", "/ui/workspaces": "People" };
 
 const bar = h("div", { class: "bar" });
 const main = h("main", { id: "view" });

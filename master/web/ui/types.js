@@ -35,14 +35,22 @@
  *   numTrials: number, startTime: string, storageRoot: string, config: {searcher: {metric: string}}}} Experiment
  */
 /**
- * @typedef {{id: number, experimentId: number, name: string, state: string, totalBatchesProcessed: number,
+ * @typedef {{id: number, experimentId: number, jobId: string, name: string, state: string, totalBatchesProcessed: number,
  *   hparams: Record<string, unknown>, latestMetrics: Record<string, {value: number | string}>,
  *   curve?: [number, number | string][]}} Trial
  */
 /**
  * @typedef {{id: string, connected: boolean, enabled: boolean, draining: boolean, resourcePools: string[],
  *   runtime: string, boards: number, maxBoards: number, memory: number, reservedMemory: number,
- *   sharedRoots: string[], localRoots: string[]}} Agent
+ *   sharedRoots: string[], localRoots: string[], jobs: {ranks: number, gpus: number, reservedGpus: number}}} Agent
+ */
+/** @typedef {{rank: number, state: string, agentId: string, cpus: number, memory: number, gpuIds: string[], exitReason: string}} Rank */
+/**
+ * @typedef {Owned & {id: string, name: string, state: string, experimentId: number, experimentName: string,
+ *   params: Record<string, unknown>, command: string[], image: string, workDir: string, output: string, logs: string,
+ *   serviceAccount: string, resourcePool: string, timeout: number, ranks: Rank[], submitTime: string,
+ *   startTime: string | null, endTime: string | null, waitReason: string, exitCode: number | null,
+ *   exitMessage: string}} Job
  */
 /**
  * @typedef {{id: number, time: string, actor: string, address: string, action: string, target: string,

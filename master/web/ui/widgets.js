@@ -7,8 +7,8 @@ import { sentence } from "./format.js";
 
 /** @type {Record<string, string[]>} */
 const TONES = {
-  good: ["running", "ok", "completed", "connected", "active"],
-  busy: ["queued", "pulling", "starting", "terminating", "syncing", "draining"],
+  good: ["running", "ok", "completed", "succeeded", "connected", "active"],
+  busy: ["queued", "pulling", "starting", "stopping", "terminating", "syncing", "draining"],
   bad: ["failed", "out of memory", "error", "disconnected"],
 };
 

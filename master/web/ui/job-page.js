@@ -1,0 +1,83 @@
+import { follow } from "./api.js";
+import { experimentBoardButton } from "./board-actions.js";
+import { draw, h } from "./dom.js";
+import { ago, ownerText, plainState, size, span } from "./format.js";
+import { endingButton, experimentLink, paramsOf, runtimeOf } from "./jobs.js";
+import { logPanel } from "./log-panel.js";
+import { navigate } from "./router.js";
+import { table } from "./table.js";
+import { badge, card, empty, facts, failure, loading, notice } from "./widgets.js";
+
+/** @typedef {import("./types.js").Job} Job */
+
+/** @param {string[]} command As a shell would take it. */
+const commandLine = (command) => command.map((word) => (/^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`)).join(" ");
+
+/** @param {import("./types.js").Rank} rank */
+const stateOf = ({ state, exitReason }) => (state === "STATE_TERMINATED" ? exitReason.replace("killed", "stopped") : state);
+
+/** @type {import("./table.js").Column<import("./types.js").Rank>[]} */
+const RANK_COLUMNS = [
+  { title: "Rank", cell: ({ rank }) => rank },
+  { title: "State", cell: (rank) => badge(plainState(stateOf(rank))) },
+  { title: "Agent", cell: ({ agentId }) => agentId },
+  { title: "Limits", cell: ({ cpus, memory, gpuIds }) => `${cpus} CPU, ${size(memory)}${gpuIds.length ? `, GPU ${gpuIds.join(" and ")}` : ""}` },
+];
+
+/** @param {Job} job */
+const overview = (job) =>
+  facts({
+    Experiment: experimentLink(job),
+    Parameters: paramsOf(job),
+    Owner: ownerText(job),
+    ID: job.id,
+    Submitted: ago(job.submitTime),
+    Started: !job.endTime && job.startTime && ago(job.startTime),
+    "Ran for": job.endTime && runtimeOf(job),
+    "Time limit": job.timeout > 0 && span(job.timeout * 1000),
+    "Exit code": job.exitCode !== null && String(job.exitCode),
+  });
+
+/** @param {Job} job */
+const setup = (job) => [
+  job.command.length > 0 && h("pre", {}, commandLine(job.command)),
+  facts({ Image: job.image, Folder: job.workDir, Output: job.output, "Event files": job.logs, "Service account": job.serviceAccount, Pool: job.resourcePool }),
+];
+
+/** @param {import("./router.js").View} view */
+export function jobView(view) {
+  view.title = "Job";
+  const title = h("h1", { tabindex: -1 }, "Job");
+  const [state, actions] = [h("span"), h("div", { class: "row" })];
+  const remark = h("div", { class: "stack" }, loading());
+  const [log, ranks, about, how] = Array.from({ length: 4 }, () => h("div", { class: "stack" }));
+  const body = h(
+    "div",
+    { class: "columns", hidden: true },
+    h("div", { class: "stack" }, card("Log", null, log), card("Ranks", null, ranks)),
+    h("div", { class: "stack" }, card("Overview", null, about), card("What it runs", null, how)),
+  );
+
+  /** @param {{job: Job}} answer */
+  function show({ job }) {
+    view.title = title.textContent = job.name;
+    body.hidden = false;
+    if (!log.firstChild) log.append(logPanel(view, job.ranks.length > 1));
+    draw(state, badge(plainState(job.state)));
+    draw(actions, experimentBoardButton(job.experimentId), endingButton(job, () => navigate("/ui/jobs")));
+    const reason = job.waitReason || job.exitMessage.split("\n")[0];
+    draw(remark, reason && notice(`${reason}.`, job.state === "STATE_FAILED"));
+    draw(ranks, table({ label: "Ranks", rows: job.ranks, key: ({ rank }) => rank, columns: RANK_COLUMNS }));
+    draw(about, overview(job));
+    draw(how, setup(job));
+  }
+
+  follow(`/jobs/${view.id}?`, view.signal, show, (error) => {
+    body.hidden = true;
+    draw(state);
+    draw(actions);
+    const gone = empty("There is no such job", "It was deleted, or it is not shared with you.", h("a", { href: "/ui/jobs" }, "Go to the jobs"));
+    draw(remark, error.status === 404 ? gone : failure(error));
+  });
+  return [h("a", { class: "crumb", href: "/ui/jobs" }, "Jobs"), h("div", { class: "head" }, h("div", { class: "row" }, title, state), actions), remark, body];
+}
