@@ -1,6 +1,7 @@
 """What the benchmarks share."""
 
 import contextlib
+import functools
 import http.client
 import json
 import subprocess
@@ -9,6 +10,7 @@ import time
 from pathlib import Path
 
 from harness.cluster import Cluster
+from harness.jobs import job_cluster
 from harness.postgres import Postgres
 from harness.runs import link_run, write_run
 from harness.system import BOARD_PYTHON, free_port, wait_for
@@ -20,6 +22,15 @@ def running_cluster(**config):
         with contextlib.closing(
             Cluster(postgres, Path(folder).resolve(), log={"level": "info"}, **config)
         ) as cluster:
+            yield cluster
+
+
+@contextlib.contextmanager
+def running_job_cluster(**config):
+    with contextlib.closing(Postgres(durable=True)) as postgres, tempfile.TemporaryDirectory() as name:
+        folder = Path(name).resolve()
+        make = functools.partial(Cluster, postgres, folder, log={"level": "info"})
+        with contextlib.closing(job_cluster(make, folder, **config)) as cluster:
             yield cluster
 
 

@@ -1,4 +1,5 @@
 import contextlib
+import functools
 import os
 import shutil
 import tempfile
@@ -8,6 +9,7 @@ import pytest
 
 from harness import browser, docker
 from harness.cluster import Cluster
+from harness.jobs import job_cluster
 from harness.postgres import Postgres
 from harness.stores import MINIO, S3, Bucket, Gcs
 from harness.system import RCLONE, STAND_IN_BOARD
@@ -108,6 +110,11 @@ def quick_cluster(cluster):
     """With an agent whose boards start at once, for tests that are not about TensorBoard."""
     cluster.add_agent(python=str(STAND_IN_BOARD))
     return cluster
+
+
+@pytest.fixture
+def make_job_cluster(make_cluster, folder):
+    return functools.partial(job_cluster, make_cluster, folder)
 
 
 @pytest.fixture

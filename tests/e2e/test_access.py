@@ -8,6 +8,8 @@ import itertools
 import pytest
 
 from harness.api import OPENAPI, Api
+from harness.docker import IMAGE
+from harness.jobs import Job, submit
 from harness.system import STAND_IN_BOARD
 
 ROUTES = {
@@ -18,6 +20,8 @@ ROUTES = {
 }
 CALLERS = ["nobody", "guest", "stranger", "viewer", "editor", "manager", "admin"]
 OK = 200
+VERTEX = "/v1/projects/{project}/locations/{location}"
+CUSTOM_TASK = "gs://google-cloud-aiplatform/schema/trainingjob/definition/custom_task_1.0.0.yaml"
 # What each of CALLERS gets.
 OUTCOMES = {
     "agent": [401] * 7,
@@ -44,6 +48,7 @@ class World:
         self.board = self.new_board().running()
         self.experiment = self.owner.experiment(workspace="lab")
         self.trial = self.owner.trial(self.experiment)
+        self.job = self.new_job()
         guest = Api(cluster.url, self.board.share()["key"])
         self.callers = {**users, "nobody": Api(cluster.url), "guest": guest, "admin": admin}
         self.cluster = cluster
@@ -55,6 +60,28 @@ class World:
         # Such a board waits in the queue, and costs nothing.
         config = {"resources": {"resource_pool": "empty"}} if hasattr(self, "board") else {}
         return self.owner.launch(self.logs, self.logs + "/b", workspace="lab", **config)
+
+    def new_job(self):
+        """One that has ended."""
+        return submit(self.owner, "true", workspace="lab", resourcePool="empty").cancel().id
+
+    def vertex_request(self, collection):
+        container = {"imageUri": IMAGE, "command": ["true"]}
+        spec = {
+            "workerPoolSpecs": [{"containerSpec": container}],
+            "baseOutputDirectory": {"outputUriPrefix": self.logs},
+            "serviceAccount": "trainer",
+            "tensorboard": f"projects/p/locations/l/tensorboards/{self.experiment}",
+        }
+        if collection == "customJobs":
+            return {"displayName": "job", "jobSpec": spec}
+        return {"displayName": "job", "trainingTaskDefinition": CUSTOM_TASK, "trainingTaskInputs": spec}
+
+    def new_vertex_job(self):
+        """It is in both collections, and has ended."""
+        request = self.vertex_request("trainingPipelines")
+        made = self.owner.raw("POST", "/v1/projects/p/locations/l/trainingPipelines", json=request).json()
+        return Job(self.owner, made["name"].rpartition("/")[2]).cancel().id
 
     def new_member(self):
         self.admin.call("PUT", f"/workspaces/{self.workspace}/members/spare", {"role": "viewer"})
@@ -92,6 +119,14 @@ def experiment(world):
 
 def new_experiment(world):
     return {"config": {"name": "e", "workspace": "lab"}}
+
+
+def vertex_job(world):
+    return [world.new_vertex_job()]
+
+
+def vertex_experiment(world):
+    return [world.experiment, world.new_vertex_job()]
 
 
 METRICS = {"group": "training", "metrics": {"stepsCompleted": 1, "metrics": {"avgMetrics": {"loss": 1}}}}
@@ -136,6 +171,38 @@ SAMPLES = {
     "GET /api/v1/experiments/{id}": on(experiment),
     "GET /api/v1/experiments/{id}/trials": on(experiment),
     "DELETE /api/v1/experiments/{id}/tensorboard-files": on(experiment),
+    "POST /api/v1/experiments/{id}/tensorboard": on(experiment),
+    "GET /experiments/{id}/tensorboard": on(experiment),
+    "POST /api/v1/jobs": on(
+        body=lambda world: {"experimentId": world.experiment, "command": ["true"], "resourcePool": "empty"}
+    ),
+    "GET /api/v1/jobs/{id}": on(lambda world: [world.job]),
+    "POST /api/v1/jobs/{id}/cancel": on(lambda world: [world.job]),
+    "DELETE /api/v1/jobs/{id}": on(lambda world: [world.new_job()]),
+    f"POST {VERTEX}/tensorboards": on(body=lambda world: {"displayName": "t", "labels": {"workspace": "lab"}}),
+    f"GET {VERTEX}/tensorboards/{{id}}": on(experiment),
+    f"DELETE {VERTEX}/tensorboards/{{id}}": on(lambda world: [world.owner.experiment(workspace="lab")]),
+    f"GET {VERTEX}/tensorboards/{{id}}/operations/{{item}}": on(lambda world: [world.experiment, "creation"]),
+    f"GET {VERTEX}/operations/{{id}}": on(lambda world: ["deletion"]),
+    f"POST {VERTEX}/tensorboards/{{id}}/experiments": lambda world, _: (
+        experiment(world),
+        {},
+        f"?tensorboardExperimentId={world.name()}",
+    ),
+    f"GET {VERTEX}/tensorboards/{{id}}/experiments": on(experiment),
+    f"GET {VERTEX}/tensorboards/{{id}}/experiments/{{item}}": on(vertex_experiment),
+    f"DELETE {VERTEX}/tensorboards/{{id}}/experiments/{{item}}": on(vertex_experiment),
+    f"GET {VERTEX}/tensorboards/{{id}}/experiments/{{item}}/runs": on(vertex_experiment),
+    **{
+        route: sample
+        for name in ("customJobs", "trainingPipelines")
+        for route, sample in {
+            f"POST {VERTEX}/{name}": on(body=lambda world, name=name: world.vertex_request(name)),
+            f"GET {VERTEX}/{name}/{{id}}": on(vertex_job),
+            f"POST {VERTEX}/{name}/{{id}}:cancel": on(vertex_job),
+            f"DELETE {VERTEX}/{name}/{{id}}": on(vertex_job),
+        }.items()
+    },
     "POST /api/v1/trials": on(body=lambda world: {"experimentId": world.experiment}),
     "PUT /api/v1/trials": on(
         body=lambda world: {"createTrialRequest": {"experimentId": world.experiment}, "externalTrialId": "t"}
@@ -166,14 +233,19 @@ SAMPLES = {
     "DELETE /api/v1/workspaces/{id}/members/{item}": on(lambda world: [world.workspace, world.new_member()]),
 }
 # Their answer to somebody who is let in.
-SUCCESSES = {"POST /logout": 303, "POST /device": 404}
+SUCCESSES = {"POST /logout": 303, "POST /device": 404, "GET /experiments/{id}/tensorboard": 303}
+
+
+class Placeholders(dict):
+    def __missing__(self, name):
+        return f"{{{name}}}"
 
 
 def attempt(world, route, name):
     caller = world.callers[name]
     if route.endswith("/logout") and name in CALLERS[2:]:
         caller = Api(caller.url, caller.post("/tokens")["token"])
-    method, path = route.split()
+    method, path = route.format_map(Placeholders(project="p", location="l")).split()
     assert route in SAMPLES or "{" not in path, f"add a sample of {route}"
     parameters, body, query = SAMPLES.get(route, on())(world, caller)
     for parameter in parameters:
@@ -183,8 +255,12 @@ def attempt(world, route, name):
 
 
 @pytest.fixture
-def world(make_cluster):
-    cluster = make_cluster(resource_pools=[{"pool_name": name} for name in ("default", "empty", "other")])
+def world(make_job_cluster, folder):
+    cluster = make_job_cluster(
+        resource_pools=[{"pool_name": name} for name in ("default", "empty", "other")],
+        jobs={"service_accounts": ["trainer"]},
+        security={"writable_paths": [str(folder / "logs")]},
+    )
     cluster.add_agent(python=str(STAND_IN_BOARD))
     cluster.api.add_user("spare")
     return World(cluster)

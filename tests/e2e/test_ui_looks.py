@@ -1,33 +1,14 @@
 """Every view of the web UI, empty and full, light and dark, wide and narrow. See build/screenshots."""
 
 import math
-import re
 
 from playwright.sync_api import expect
 
-from harness.browser import give_session, screenshot
+from harness.browser import give_session, look_at, screenshot
 from harness.runs import write_run
-from harness.system import ROOT
 
-VIEWS = ["launch", "experiments", "cluster", "workspaces", "quotas", "users", "audit", "account", "nowhere"]
-NAMELESS_CONTROL = re.compile(
-    r"- (button|link|textbox|searchbox|combobox|checkbox|progressbar)(:| \[|$)", re.M
-)
+VIEWS = ["launch", "experiments", "jobs", "cluster", "workspaces", "quotas", "users", "audit", "account", "nowhere"]
 MARKUP = "<img src=x onerror=alert(1)> & 'co'"
-
-
-def look_at(page, url, name):
-    page.goto(url)
-    expect(page.get_by_role("heading", level=1)).to_be_visible()
-    expect(page.get_by_text(re.compile("^(Loading|Measuring)…"))).to_have_count(0)
-    for width in (1280, 375):
-        page.set_viewport_size({"width": width, "height": 800})
-        assert page.evaluate("document.documentElement.scrollWidth") <= width, name
-        for scheme in ("light", "dark"):
-            page.emulate_media(color_scheme=scheme)
-            page.screenshot(path=ROOT / f"build/screenshots/ui/{name}-{width}-{scheme}.png", full_page=True)
-    assert not NAMELESS_CONTROL.search(page.locator("body").aria_snapshot()), name
-    assert page.locator("img").count() == 0, name
 
 
 def add_sweep(api):

@@ -17,7 +17,7 @@ def fits(pattern, path):
 
 def check_against_openapi(response):
     path = response.request.path_url.partition("?")[0]
-    described = OPENAPI["components"]["responses"]["Error"]
+    described = OPENAPI["components"]["responses"]["GoogleError" if path.startswith("/v1/") else "Error"]
     if response.status_code == 200:
         method = response.request.method.lower()
         [described] = [

@@ -2,6 +2,7 @@
 
 import contextlib
 import io
+import re
 import shutil
 
 from PIL import Image
@@ -12,6 +13,9 @@ from harness.system import ROOT
 
 expect.set_options(timeout=30000)
 CHART = "scalar-card-component line-chart"
+NAMELESS_CONTROL = re.compile(
+    r"- (button|link|textbox|searchbox|combobox|checkbox|progressbar)(:| \[|$)", re.M
+)
 
 
 @contextlib.contextmanager
@@ -70,6 +74,20 @@ def give_session(page, cluster, user=None):
 
 def screenshot(page, name):
     page.screenshot(path=ROOT / f"build/screenshots/{name}.png")
+
+
+def look_at(page, url, name):
+    page.goto(url)
+    expect(page.get_by_role("heading", level=1)).to_be_visible()
+    expect(page.get_by_text(re.compile("^(Loading|Measuring)…"))).to_have_count(0)
+    for width in (1280, 375):
+        page.set_viewport_size({"width": width, "height": 800})
+        assert page.evaluate("document.documentElement.scrollWidth") <= width, name
+        for scheme in ("light", "dark"):
+            page.emulate_media(color_scheme=scheme)
+            page.screenshot(path=ROOT / f"build/screenshots/ui/{name}-{width}-{scheme}.png", full_page=True)
+    assert not NAMELESS_CONTROL.search(page.locator("body").aria_snapshot()), name
+    assert page.locator("img").count() == 0, name
 
 
 def failed_requests(page):

@@ -90,9 +90,19 @@ def launchers_under(folder):
     return found
 
 
+def keepers_under(folder):
+    """The same for its ranks of jobs."""
+    commands = {process: process.info["cmdline"] or [] for process in psutil.process_iter(["cmdline"])}
+    return {
+        command[-1].split("/")[-1]: process
+        for process, command in commands.items()
+        if len(command) > 2 and command[-2].endswith("/keeper.py") and command[-1].startswith(f"{folder}/")
+    }
+
+
 def all_containers(folder, cluster_id):
     """What runs, or is left over, on either runtime: the process or container ID by tbhub's name for it."""
-    processes = {name: process.pid for name, process in launchers_under(folder).items()}
+    processes = {name: process.pid for name, process in {**launchers_under(folder), **keepers_under(folder)}.items()}
     return {**processes, **docker.containers(cluster_id)}
 
 
@@ -112,8 +122,15 @@ def remove_containers(folder, cluster_id):
     for process in launchers_under(folder).values():
         with contextlib.suppress(psutil.NoSuchProcess):
             process.kill()
+    for process in keepers_under(folder).values():
+        with contextlib.suppress(psutil.NoSuchProcess):
+            process.send_signal(signal.SIGUSR1)
+            wait_for(lambda process=process: process.status() == psutil.STATUS_ZOMBIE)
     for container in docker.containers(cluster_id).values():
         subprocess.run(["docker", "rm", "--force", container], capture_output=True)
+    for network in docker.networks(cluster_id):
+        subprocess.run(["docker", "network", "rm", network], capture_output=True)
+        subprocess.run(["sh", "-c", '/usr/sbin/nft delete table inet "$0"', network], capture_output=True)
 
 
 class Cluster:

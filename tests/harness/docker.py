@@ -61,5 +61,24 @@ def containers(cluster_id):
     return dict(line.split() for line in listing.splitlines())
 
 
+def networks(cluster_id):
+    if not available():
+        return []
+    return run("network", "ls", "--filter", f"label=tbhub.cluster={cluster_id}", "--format", "{{.Name}}").split()
+
+
+def image_with(*packages):
+    """The boards' image with more Python packages."""
+    tag = "tbhub-test-trainer:" + hashlib.sha256(" ".join([IMAGE, *packages]).encode()).hexdigest()[:12]
+    if not succeeds("image", "inspect", tag):
+        with tempfile.TemporaryDirectory() as context:
+            shutil.copy(os.environ.get("PIP_CERT", "/etc/ssl/certs/ca-certificates.crt"), f"{context}/ca.pem")
+            install = f"pip install --no-cache-dir --cert /ca.pem {' '.join(packages)}"
+            recipe = f"FROM {IMAGE}\nARG PIP_INDEX_URL\nCOPY ca.pem /\nRUN {install}\n"
+            options = ["--network", "host", "--force-rm", "--build-arg", "PIP_INDEX_URL", "--tag", tag]
+            run("build", *options, "--file", "-", context, input=recipe)
+    return tag
+
+
 def inspect(container):
     return json.loads(run("inspect", container))[0]

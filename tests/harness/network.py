@@ -22,10 +22,10 @@ def ip(namespace, *arguments):
 
 
 class Network:
-    def __init__(self):
+    def __init__(self, prefix=None):
         self.name = "tb" + uuid.uuid4().hex[:8]
         # A range that is set aside for tests.
-        self.prefix = f"198.18.{random.randrange(256)}"
+        self.prefix = prefix or f"198.18.{random.randrange(256)}"
         self.nodes = []
         self.cuts = []
         # In a namespace of its own, the switch is out of reach of Docker's firewall rules.

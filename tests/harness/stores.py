@@ -81,6 +81,10 @@ class S3(Store):
     def put(self, bucket, key, content):
         self.client.put_object(Bucket=bucket, Key=key, Body=content)
 
+    def contents(self, bucket):
+        keys = [entry["Key"] for entry in self.client.list_objects_v2(Bucket=bucket).get("Contents", [])]
+        return {key: self.client.get_object(Bucket=bucket, Key=key)["Body"].read() for key in keys}
+
     def delete(self, bucket, key):
         self.client.delete_object(Bucket=bucket, Key=key)
 
@@ -157,11 +161,20 @@ class RelayHandler(BaseHTTPRequestHandler):
         if self.command != "HEAD":
             self.wfile.write(body)
 
+    def read_body(self):
+        if self.headers["Transfer-Encoding"] != "chunked":
+            return self.rfile.read(int(self.headers["Content-Length"] or 0))
+        del self.headers["Transfer-Encoding"]
+        chunks = []
+        while not chunks or chunks[-1]:
+            chunks.append(self.rfile.read(int(self.rfile.readline(), 16) + 2)[:-2])
+        return b"".join(chunks)
+
     def answer(self):
         relay = self.server
         target = urllib.parse.urlsplit(self.path)
         query = urllib.parse.parse_qs(target.query)
-        sent = self.rfile.read(int(self.headers["Content-Length"] or 0))
+        sent = self.read_body()
         relay.answering.wait()
         time.sleep(relay.latency)
         fault = relay.fault(self) if callable(relay.fault) else relay.fault
@@ -239,6 +252,9 @@ class Bucket:
     def put_folder(self, folder):
         files = [path for path in folder.rglob("*") if path.is_file()]
         self.put_all({str(path.relative_to(folder)): path.read_bytes() for path in files})
+
+    def contents(self):
+        return self.store.contents(self.name)
 
     def delete(self, key):
         self.store.delete(self.name, key)
