@@ -17,6 +17,8 @@ struct RankContainer {
   Identity user;
   /// The master and the stores.
   std::vector<http::Address> services;
+  /// A folder to put before those of whatever `PYTHONPATH` it would have, or empty.
+  std::string python_path;
 };
 
 /// Runs the ranks of jobs, as `Runtime` runs boards and by the same rules.
@@ -43,6 +45,8 @@ class JobRuntime {
   virtual void remove(const std::string& id) = 0;
 };
 
+/// The rank's variables between these two sets.
+Strings environment_of(const RankContainer& container, const Strings& usual, const Strings& fixed);
 /// The name of a rank in its container's network.
 std::string rank_host_name(const std::string& task_id, int rank);
 /// The name by which a container reaches what the agent reaches as `host`.

@@ -21,6 +21,7 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 LOGS = "/tmp/tensorboard"
+SHARED_MEMORY = "/dev/shm"
 MAX_LINE_BYTES = 16384
 MAX_OUTPUT_BYTES = 64 << 20
 CLONE_NEWNS, CLONE_NEWUSER = 0x20000, 0x10000000
@@ -36,8 +37,8 @@ def check(result: int) -> None:
         raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
 
 
-def mount(source: str, target: str, flags: int, kind: bytes | None = None) -> None:
-    options = b"mode=755" if kind else None
+def mount(source: str, target: str, flags: int, tmpfs_mode: str = "") -> None:
+    kind, options = (b"tmpfs", f"mode={tmpfs_mode}".encode()) if tmpfs_mode else (None, None)
     check(libc.mount(os.fsencode(source), os.fsencode(target), kind, ctypes.c_ulong(flags), options))
 
 
@@ -68,11 +69,14 @@ def arrange_mounts(order: dict[str, Any]) -> None:
             if not parent.exists():
                 parent.mkdir()
             elif is_closed(parent, order):
-                mount("none", str(parent), 0, b"tmpfs")
+                mount("none", str(parent), 0, "755")
                 covered.append(parent)
         if set(covered) & set(path.parents) and not path.exists():
             path.mkdir() if stat.S_ISDIR(os.fstat(descriptor).st_mode) else path.touch()
             mount(f"/proc/self/fd/{descriptor}", str(path), MS_BIND | MS_REC)
+    # MindSpore's profiler gives its shared memory the same name in every job.
+    if not any(Path(SHARED_MEMORY) in (path, *path.parents) for path in opened):
+        mount("none", SHARED_MEMORY, 0, "1777")
     with contextlib.suppress(FileExistsError):
         os.mkdir(LOGS)
     target = os.open(LOGS, os.O_DIRECTORY | os.O_NOFOLLOW)

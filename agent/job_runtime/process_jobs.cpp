@@ -114,7 +114,7 @@ class ProcessJobs final : public JobRuntime {
     Strings usual = inherited_environment();
     usual.push_back(fmt::format("PATH={}:{}", python_.parent_path().string(), environment("PATH")));
     Json order{{"command", command},
-               {"environment", merged_environment(usual, container.spec.environment,
+               {"environment", environment_of(container, usual,
                                                   {"CUDA_VISIBLE_DEVICES=" + join(rank.gpus, ",")})},
                {"work_dir", rank.work_dir},
                {"uid", container.user.uid},

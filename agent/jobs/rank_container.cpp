@@ -4,6 +4,8 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
+#include "agent/profiling/hooks.hpp"
+
 namespace tbhub::agent {
 namespace {
 
@@ -113,6 +115,10 @@ RankContainer container_of(const protocol::RunJob& order, const RankPaths& paths
                 "TBHUB_MASTER=" + join(urls, ",")};
   add(usual, peer_variables(order, has_containers));
   if (order.rank.writes_to_store) add(usual, store_variables(order.rank.output.store, paths, has_containers));
+  if (!paths.hook_sockets.empty()) {
+    container.python_path = join_path(paths.control, kHooksName);
+    std::ranges::move(hook_variables(container.python_path, paths.hook_sockets), std::back_inserter(usual));
+  }
   Strings fixed;
   add(fixed, folder_variables(order.rank, paths));
   container.spec.environment = merged_environment(usual, order.container.environment, fixed);

@@ -4,6 +4,9 @@
 #include <unistd.h>
 
 #include "agent/paths/creation.hpp"
+#include "agent/profiling/hook_socket.hpp"
+#include "agent/profiling/hooks.hpp"
+#include "common/base/crypto.hpp"
 #include "common/base/embedded.hpp"
 #include "common/base/error.hpp"
 
@@ -16,6 +19,21 @@ namespace {
 constexpr uid_t kNobody = 65534;
 constexpr std::int64_t kMaxPackageBytes = 2 * kGiB;
 constexpr mode_t kReadable = 0644;
+
+std::optional<Identity> if_root(const Identity& user) { return geteuid() == 0 ? std::optional(user) : std::nullopt; }
+
+Fd make_subfolders(const Fd& top, std::string_view path, const Identity& owner) {
+  Fd folder(fcntl(top.get(), F_DUPFD_CLOEXEC, 0));
+  for (const std::string_view name : split(path, '/')) folder = make_subfolder(folder, std::string(name), owner);
+  return folder;
+}
+
+Fd create_file(const Fd& folder, const std::string& name) {
+  Fd file(openat(folder.get(), name.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, kReadable));
+  if (!file) throw_errno("cannot write in " + quote(real_path_of(folder)));
+  fchmod(file.get(), kReadable);
+  return file;
+}
 
 }  // namespace
 
@@ -36,16 +54,16 @@ protocol::Destination logs_of(const protocol::RankSpec& rank) {
 
 Fd RankFiles::open_place(const protocol::Destination& place, const std::string& name) const {
   const protocol::AllocationSpec& spec = order_.container;
-  const Identity user = job_user(spec.account);
+  const Identity owner = user();
   if (!place.is_path()) {
     make_private_directory(folder_ / "files");
-    return make_subfolder(open_file(folder_ / "files", O_PATH), name, user);
+    return make_subfolder(open_file(folder_ / "files", O_PATH), name, owner);
   }
   // A folder that its user named may hold anything, so it takes the right to write there.
   return make_job_folder(place.root, place.folder,
                          {order_.rank.output.folder.empty() ? spec.writable_paths : spec.allowed_paths,
                           host_.state_dir, spec.account},
-                         user);
+owner);
 }
 
 std::string RankFiles::fetch(const protocol::Package& package, std::size_t index,
@@ -74,6 +92,7 @@ void RankFiles::fill_control() const {
   make_readable_directory(control);
   for (const EmbeddedFile& file : job_files())
     replace_file(control / file.name, file.content, Durability::Cached, kReadable);
+  if (has_hooks()) write_hooks(control / kHooksName);
   const protocol::Store& store = order_.rank.output.store;
   if (order_.rank.writes_to_store && store.prefix.starts_with("gs:") && !store.secret_key.empty())
     replace_file(control / kGoogleKeyName, store.secret_key, Durability::Cached, kReadable);
@@ -102,18 +121,22 @@ RankPaths RankFiles::prepare(const std::stop_token& stop) const {
   const Fd output = open_place(rank.output, "output");
   paths.output = show_place(rank.output, output, "output");
   for (const char* name : {"model", "checkpoints"}) {
-    const Identity user = job_user(spec.account);
-    const ActingAs owner(rank.output.is_path() ? identity_of(spec.account) : std::nullopt);
-    make_subfolder(output, name, user);
+    const Identity owner = user();
+    const ActingAs acting(rank.output.is_path() ? identity_of(spec.account) : std::nullopt);
+    make_subfolder(output, name, owner);
   }
   // Whichever rank comes first, the job's user must get the folder above the ranks' own.
   if (rank.rank > 0 && rank.logs.is_path()) std::ignore = open_place(rank.logs, "logs");
-  const Fd logs = open_place(logs_of(rank), "logs");
+  const Fd logs = open_logs();
   paths.logs = show_place(logs_of(rank), logs, "logs");
   show(real_path_of(logs), std::string(kJobLogsMount), false);
 
   fill_control();
   paths.control = show(folder_ / "control", "/tbhub/control", true);
+  if (has_hooks()) {
+    paths.hook_sockets = short_name_of(hook_folder());
+    show(make_hook_folder(), paths.hook_sockets, false);
+  }
   for (const protocol::Package& package : rank.packages)
     paths.packages.push_back(package.uri.starts_with('/')
                                  ? package.uri
@@ -130,6 +153,44 @@ std::vector<Uploader::Target> RankFiles::upload_targets() const {
           {folder_ / "files" / name, std::make_shared<Bucket>(host_.rclone, place.store, place.uri())});
   }
   return targets;
+}
+
+Path RankFiles::make_hook_folder() const {
+  make_subfolder(open_file(folder_, O_PATH), hook_folder().filename(), user());
+  return hook_folder();
+}
+
+Fd RankFiles::create_in(const Fd& top, const std::string& path) const {
+  const Identity owner = user();
+  const ActingAs acting(if_root(owner));
+  return create_file(make_subfolders(top, folder_of(path), owner), std::string(name_of(path)));
+}
+
+std::int64_t RankFiles::add_to_logs(const std::string& path, const std::function<void(const Fd&)>& fill,
+                                    const std::stop_token& stop) const {
+  const protocol::Destination& logs = order_.rank.logs;
+  if (!logs.is_path()) {
+    const Fd file = open_file(folder_ / "outgoing", O_RDWR | O_CREAT | O_TRUNC);
+    std::filesystem::remove(folder_ / "outgoing");
+    fill(file);
+    Bucket(host_.rclone, logs.store, logs.uri()).write(path, file, stop);
+    return status_of(file).st_size;
+  }
+  const Identity owner = user();
+  const Fd top = open_place(logs, "logs");
+  const ActingAs acting(if_root(owner));
+  const Fd folder = make_subfolders(top, folder_of(path), owner);
+  const std::string draft = "." + random_uuid();
+  const Fd file = create_file(folder, draft);
+  try {
+    fill(file);
+    if (renameat(folder.get(), draft.c_str(), folder.get(), std::string(name_of(path)).c_str()) != 0)
+      throw_errno("cannot write " + quote(path));
+  } catch (...) {
+    unlinkat(folder.get(), draft.c_str(), 0);
+    throw;
+  }
+  return status_of(file).st_size;
 }
 
 Path RankFiles::set_aside() const {

@@ -11,11 +11,14 @@ struct RankPaths {
   std::string logs;
   /// What the agent gives it to read.
   std::string control;
+  /// Empty if it is not to be traced.
+  std::string hook_sockets;
   Strings packages;
   std::vector<protocol::Mount> mounts;
 };
 
 constexpr std::string_view kInstallerName = "install_and_run.py";
+constexpr std::string_view kHooksName = "hooks";
 constexpr std::string_view kGoogleKeyName = "google-key.json";
 
 /// The account that its owner is linked to; else nobody, for an agent that is root; else the agent's own.
@@ -35,6 +38,24 @@ class RankFiles {
   [[nodiscard]] std::vector<Uploader::Target> upload_targets() const;
   /// Moves what is for a store out of the rank's folder, and returns its new place.
   [[nodiscard]] Path set_aside() const;
+
+  [[nodiscard]] const Path& folder() const { return folder_; }
+  [[nodiscard]] const protocol::RunJob& order() const { return order_; }
+  [[nodiscard]] Identity user() const { return job_user(order_.container.account); }
+
+  [[nodiscard]] bool has_hooks() const { return !contains(order_.container.environment, "TBHUB_PROFILING=off"); }
+  /// Where its trainers have their sockets, and leave their traces.
+  [[nodiscard]] Path hook_folder() const { return hook_folder_in(folder_); }
+  [[nodiscard]] static Path hook_folder_in(const Path& folder) { return folder / "hook"; }
+  [[nodiscard]] Path make_hook_folder() const;
+
+  /// The rank's own.
+  [[nodiscard]] Fd open_logs() const { return open_place(logs_of(order_.rank), "logs"); }
+  /// Makes a new file, and the folders that lead to it, as the job's user. It follows no link.
+  [[nodiscard]] Fd create_in(const Fd& top, const std::string& path) const;
+  /// Puts a file in the logs of the whole job, where it appears once it is whole. Returns its size.
+  std::int64_t add_to_logs(const std::string& path, const std::function<void(const Fd&)>& fill,
+                           const std::stop_token& stop) const;
 
  private:
   [[nodiscard]] Fd open_place(const protocol::Destination& place, const std::string& name) const;

@@ -10,6 +10,7 @@ namespace tbhub::agent {
 namespace {
 
 constexpr std::string_view kFileName = "rank.json";
+constexpr std::string_view kCaptureFileName = "capture.json";
 
 }  // namespace
 
@@ -28,6 +29,20 @@ std::optional<RankRecord> load_rank_record(const Path& folder) {
     return record;
   } catch (const std::exception& error) {
     log::warning("{} has no whole record: {}", folder.string(), error.what());
+    return std::nullopt;
+  }
+}
+
+void save_capture_record(const Path& folder, const CaptureRecord& record) {
+  const Json json{{"id", record.id}, {"deadline_us", to_micros(record.deadline)}, {"result", record.result}};
+  replace_file(folder / kCaptureFileName, dump_json(json), Durability::Cached);
+}
+
+std::optional<CaptureRecord> load_capture_record(const Path& folder) {
+  try {
+    const Json json = parse_json(read_file(folder / kCaptureFileName));
+    return CaptureRecord{json.at("id"), from_micros(json.at("deadline_us")), json.at("result")};
+  } catch (const std::exception&) {
     return std::nullopt;
   }
 }

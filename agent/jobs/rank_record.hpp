@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "common/base/files.hpp"
+#include "common/base/time.hpp"
 #include "common/protocol/messages.hpp"
 
 namespace tbhub::agent {
@@ -19,5 +20,15 @@ struct RankRecord {
 void save_rank_record(const Path& folder, const RankRecord& record, Durability durability);
 /// Nothing if the folder has no whole record.
 std::optional<RankRecord> load_rank_record(const Path& folder);
+
+/// The last capture that a rank took part in.
+struct CaptureRecord {
+  int id = 0;
+  Time deadline;
+  protocol::RankCapture result;
+};
+
+void save_capture_record(const Path& folder, const CaptureRecord& record);
+std::optional<CaptureRecord> load_capture_record(const Path& folder);
 
 }  // namespace tbhub::agent

@@ -57,11 +57,29 @@ RankSupervisor::~RankSupervisor() {
 }
 
 void RankSupervisor::obey(const protocol::RunJob& order) {
-  tell([&order](News& news) {
+  tell([this, &order](News& news) {
     news.order = std::make_shared<protocol::RunJob>(order);
     news.is_stopping = news.is_stopping || order.step == Step::Stop;
+    pass_on_order();
   });
   if (order.step == Step::Stop) interrupt_.request_stop();
+}
+
+void RankSupervisor::pass_on_order() {
+  if (profiler_ != nullptr) profiler_->obey(news_.order->capture);
+  if (monitor_ != nullptr) monitor_->set_on(news_.order->is_monitored);
+}
+
+void RankSupervisor::attach(RankProfiler* profiler, RankMonitor* monitor) {
+  const std::lock_guard lock(mutex_);
+  profiler_ = profiler;
+  monitor_ = monitor;
+  pass_on_order();
+}
+
+std::optional<protocol::RankSample> RankSupervisor::sample() const {
+  const std::lock_guard lock(mutex_);
+  return monitor_ == nullptr ? std::nullopt : std::optional(monitor_->sample());
 }
 
 void RankSupervisor::release() {
@@ -98,6 +116,7 @@ void RankSupervisor::run() {
   const News first = await([](const News& news) { return news.order || news.is_released; });
   if (first.is_leaving || !(first.order ? see_through(*first.order) : remove_container())) return;
   if (!await([](const News& news) { return news.is_released; }).is_released) return;
+  forget_short_name(RankFiles::hook_folder_in(folder_));
   std::error_code error;
   std::filesystem::remove_all(folder_, error);
   if (error) log::warning("cannot delete {}: {}", folder_.string(), error.message());
@@ -112,9 +131,11 @@ bool RankSupervisor::see_through(const protocol::RunJob& order) {
     make_private_directory(folder_);
     reporter_.attach_journal(folder_ / "log.jsonl");
     if (!record_.exit) {
+      RankProfiler profiler(host_, files, reporter_);
       const bool has_begun = record_.started && !host_.runtime.is_unstarted(id_);
       if (has_begun || start(files)) {
-        record_.exit = watch(order, uploader);
+        record_.exit = watch(files, uploader, profiler);
+        if (record_.exit) profiler.finish(departure_.get_token());
       } else if (news().is_stopping) {
         record_.exit = Exit{};
       }
@@ -160,7 +181,12 @@ bool RankSupervisor::start(const RankFiles& files) {
   return true;
 }
 
-std::optional<Exit> RankSupervisor::watch(const protocol::RunJob& order, const Uploader& uploader) {
+std::optional<Exit> RankSupervisor::watch(const RankFiles& files, const Uploader& uploader, RankProfiler& profiler) {
+  const protocol::RunJob& order = files.order();
+  RankMonitor monitor(host_, files, profiler, reporter_);
+  attach(&profiler, &monitor);
+  const auto detach = [](RankSupervisor* self) { self->attach(nullptr, nullptr); };
+  const std::unique_ptr<RankSupervisor, decltype(detach)> attachment(this, detach);
   reporter_.set_phase(Phase::Running);
   std::optional<Ending> ending;
   const std::jthread follower([&](const std::stop_token& stop) {
@@ -175,7 +201,7 @@ std::optional<Exit> RankSupervisor::watch(const protocol::RunJob& order, const U
     tell([](News& news) { news.has_ended = true; });
   });
 
-  const auto is_too_large = [&] { return uploader.bytes() > host_.disk_bytes; };
+  const auto is_too_large = [&] { return std::max(uploader.bytes(), profiler.bytes()) > host_.disk_bytes; };
   News latest;
   while (!latest.has_ended && !latest.is_stopping && !latest.is_leaving && !is_too_large())
     latest = await([](const News& news) { return news.has_ended || news.is_stopping; }, kRetryInterval);

@@ -3,7 +3,7 @@
 #include <condition_variable>
 #include <thread>
 
-#include "agent/jobs/rank_files.hpp"
+#include "agent/jobs/rank_monitor.hpp"
 #include "agent/jobs/rank_record.hpp"
 
 namespace tbhub::agent {
@@ -20,6 +20,8 @@ class RankSupervisor {
   void obey(const protocol::RunJob& order);
   /// Stops it, and deletes its files once they are uploaded.
   void release();
+  /// Nothing unless it runs.
+  [[nodiscard]] std::optional<protocol::RankSample> sample() const;
   [[nodiscard]] bool released() const;
   [[nodiscard]] bool finished() const { return finished_; }
 
@@ -44,7 +46,11 @@ class RankSupervisor {
   /// Returns whether it was started.
   bool start(const RankFiles& files);
   /// Nothing if the agent is leaving.
-  std::optional<protocol::Exit> watch(const protocol::RunJob& order, const Uploader& uploader);
+  std::optional<protocol::Exit> watch(const RankFiles& files, const Uploader& uploader, RankProfiler& profiler);
+  /// From then on these hear each order. Null ends that.
+  void attach(RankProfiler* profiler, RankMonitor* monitor);
+  /// With the mutex held.
+  void pass_on_order();
   void signal(bool is_polite);
   [[nodiscard]] protocol::Exit exit_of(const Ending& ending, const protocol::RunJob& order) const;
   bool remove_container();
@@ -58,6 +64,8 @@ class RankSupervisor {
   mutable std::mutex mutex_;
   mutable std::condition_variable changed_;
   News news_;
+  RankProfiler* profiler_ = nullptr;
+  RankMonitor* monitor_ = nullptr;
   /// Ends its preparation.
   std::stop_source interrupt_;
   std::stop_source departure_;

@@ -8,6 +8,7 @@
 
 #include "agent/paths/browsing.hpp"
 #include "agent/paths/deletion.hpp"
+#include "agent/paths/reading.hpp"
 #include "agent/stores/bucket.hpp"
 #include "common/base/log.hpp"
 #include "common/base/paths.hpp"
@@ -85,6 +86,15 @@ void Inspector::handle(const protocol::Browse& browse) {
           if (browse.uri.starts_with('/')) return browse_folder(browse.uri, browse.beginning, rules);
           Bucket bucket(rclone, browse.store, browse.uri);
           return browse_bucket(bucket, browse.beginning);
+        });
+}
+
+void Inspector::handle(const protocol::ReadFile& question) {
+  start(question.request_id, {fmt::format("{}@{}", join_path(question.root, question.path), question.request_id)},
+        [question, rclone = rclone_, rules = PathRules{question.allowed_paths, hidden_, question.account}](const std::string& /*path*/) {
+          if (question.root.starts_with('/')) return read_piece(question, rules);
+          Bucket bucket(rclone, question.store, question.root);
+          return read_piece(question, bucket);
         });
 }
 

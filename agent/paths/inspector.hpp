@@ -22,6 +22,7 @@ class Inspector {
   void handle(const protocol::Browse& browse);
   void handle(const protocol::Stat& stat);
   void handle(const protocol::DeleteFolder& deletion);
+  void handle(const protocol::ReadFile& question);
 
  private:
   struct Shared;

@@ -30,6 +30,7 @@ void Reporter::subscribe(std::int64_t logs_received) {
   lines_sent_ = static_cast<std::size_t>(logs_received);
   send_new_lines();
   if (!sources_.empty()) send_(protocol::SourcesReport{report_.allocation_id, sources_});
+  if (capture_.capture_id > 0) send_(capture_);
   send_(report_);
 }
 
@@ -95,6 +96,12 @@ void Reporter::set_sources(std::vector<SourceStatus> sources) {
   sources_sent_at_ = now();
   send_new_lines();
   if (lines_sent_) send_(protocol::SourcesReport{report_.allocation_id, sources_});
+}
+
+void Reporter::set_capture(int id, const protocol::RankCapture& result) {
+  const std::lock_guard lock(mutex_);
+  capture_ = {report_.allocation_id, id, result};
+  if (lines_sent_) send_(capture_);
 }
 
 Time Reporter::last_output_time() const {

@@ -29,6 +29,7 @@ class Reporter {
   /// It goes out with the next phase.
   void set_port(int port);
   void set_sources(std::vector<protocol::SourceStatus> sources);
+  void set_capture(int id, const protocol::RankCapture& result);
 
   [[nodiscard]] Time last_output_time() const;
   /// The launcher's own last error or else `fallback`, and then the container's last lines.
@@ -41,6 +42,7 @@ class Reporter {
   Journal journal_;
   protocol::Report report_;
   std::vector<protocol::SourceStatus> sources_;
+  protocol::CaptureReport capture_;
   Time sources_sent_at_;
   Time progress_noted_at_ = now();
   /// Absent while not subscribed.

@@ -186,7 +186,17 @@ protocol::Usage DockerRuntime::usage(const std::string& id) {
   // As `docker stats` does, under either version of cgroups: without the cache that the kernel can take back.
   const std::int64_t cache = std::max(number("/memory_stats/stats/inactive_file"),
                                       number("/memory_stats/stats/total_inactive_file"));
-  return {number("/memory_stats/usage") - cache, number("/cpu_stats/cpu_usage/total_usage") / 1000};
+  protocol::Usage usage{number("/memory_stats/usage") - cache, number("/cpu_stats/cpu_usage/total_usage") / 1000};
+  for (const Json& entry : stats.value(Json::json_pointer("/blkio_stats/io_service_bytes_recursive"), Json())) {
+    const std::string operation = lower(entry.value("op", ""));
+    if (operation == "read") usage.read_bytes += entry.value("value", std::int64_t{0});
+    if (operation == "write") usage.written_bytes += entry.value("value", std::int64_t{0});
+  }
+  for (const Json& network : stats.value("networks", Json())) {
+    usage.received_bytes += network.value("rx_bytes", std::int64_t{0});
+    usage.sent_bytes += network.value("tx_bytes", std::int64_t{0});
+  }
+  return usage;
 }
 
 Strings DockerRuntime::list() {

@@ -44,8 +44,7 @@ void Uploader::pass(Lane& lane, bool is_last, const std::stop_token& stop) {
   lane.problem.reset();
   for (const Target& target : targets_) {
     const bool is_whole = walk_files(target.folder, [&](const FoundFile& found) {
-      // Capped, so that sparse files cannot make the sum overflow.
-      bytes += std::min<std::int64_t>(found.status.st_size, 64 * kKiB * kGiB);
+      bytes += found.counted_bytes();
       if (events::is_event_file(found.name) != lane.takes_events) return;
       const std::string path = target.folder / found.path;
       Progress& progress = files[path] = lane.files[path];

@@ -5,6 +5,7 @@
 #include <functional>
 
 #include "common/base/files.hpp"
+#include "common/base/text.hpp"
 
 namespace tbhub::agent {
 
@@ -18,6 +19,8 @@ struct FoundFile {
   std::string name;
   struct stat status;
 
+  /// Its size, capped so that sparse files cannot make a sum overflow.
+  [[nodiscard]] std::int64_t counted_bytes() const { return std::min<std::int64_t>(status.st_size, 64 * kKiB * kGiB); }
   /// Empty if it is no plain file any more.
   [[nodiscard]] Fd open() const;
 };

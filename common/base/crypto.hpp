@@ -18,6 +18,8 @@ std::string sha512_hex(std::string_view text);
 std::string sha256(std::string_view text);
 std::string hex(std::string_view bytes);
 std::string base64(std::string_view bytes);
+/// Throws unless that made it.
+std::string from_base64(std::string_view text);
 /// With the alphabet for URLs, and no padding.
 std::string base64_url(std::string_view bytes);
 /// Compares in a time that does not depend on where the two differ.

@@ -78,7 +78,39 @@ std::vector<std::size_t> hidden_in(std::string_view payload, const HidesPoint& h
   return keys;
 }
 
+std::optional<Moment> moment_of(std::string_view payload) {
+  Moment moment;
+  bool is_summary = false;
+  try {
+    for (pbf_reader event(payload.data(), payload.size()); event.next();) {
+      if (event.tag() == kEventStep && event.wire_type() == pbf_wire_type::varint) {
+        moment.step = event.get_int64();
+      } else if (event.tag() == kEventTime && event.wire_type() == pbf_wire_type::fixed64) {
+        moment.time = event.get_double();
+      } else {
+        is_summary = is_summary || event.tag() == kEventSummary;
+        event.skip();
+      }
+    }
+  } catch (const protozero::exception&) {
+    return std::nullopt;
+  }
+  return is_summary ? std::optional(moment) : std::nullopt;
+}
+
 }  // namespace
+
+std::optional<Moment> latest_step(std::string_view tail) {
+  while (tail.size() > kHeaderBytes && scan_records(tail, Check::Lengths).whole_bytes == 0) tail.remove_prefix(1);
+  std::string records(tail.substr(0, scan_records(tail).whole_bytes));
+  std::optional<Moment> latest;
+  edit_records(records, [&latest](std::string_view payload) {
+    if (const std::optional<Moment> moment = moment_of(payload); moment && (!latest || moment->step > latest->step))
+      latest = moment;
+    return std::string();
+  });
+  return latest;
+}
 
 void append_scalar(std::string& file, std::string_view tag, std::int64_t step, double time, double value) {
   append_summary(file, tag, step, time,

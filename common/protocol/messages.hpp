@@ -8,6 +8,7 @@
 
 #include "common/base/text.hpp"
 #include "common/protocol/job.hpp"
+#include "common/protocol/profiling.hpp"
 #include "common/protocol/store.hpp"
 
 /// What the master and an agent say to each other. No message needs to arrive exactly once: after
@@ -174,13 +175,19 @@ struct PathStatus {
   Strings folders;
   bool has_event_files = false;
   bool is_partial = false;
+  /// For a `ReadFile`, in base64.
+  std::string content;
 };
 
 struct Usage {
   /// Zero if it could not be measured.
   std::int64_t memory_bytes = 0;
-  /// Since the container started.
+  // Since the container started.
   std::int64_t cpu_us = 0;
+  std::int64_t read_bytes = 0;
+  std::int64_t written_bytes = 0;
+  std::int64_t received_bytes = 0;
+  std::int64_t sent_bytes = 0;
 };
 
 // From an agent.
@@ -217,6 +224,7 @@ struct Answer {
   std::int64_t request_id = 0;
   std::vector<PathStatus> paths;
   Usage usage;
+  std::vector<RankSample> samples;
 };
 
 /// The answer to a `CloseIfIdle`.
@@ -226,7 +234,13 @@ struct Idleness {
   bool is_closed = false;
 };
 
-using AgentMessage = std::variant<Hello, Report, SourcesReport, Logs, Answer, Idleness>;
+struct CaptureReport {
+  std::string allocation_id;
+  int capture_id = 0;
+  RankCapture result;
+};
+
+using AgentMessage = std::variant<Hello, Report, SourcesReport, Logs, Answer, Idleness, CaptureReport>;
 
 // From the master.
 
@@ -316,10 +330,33 @@ struct RunJob {
   AllocationSpec container;
   RankSpec rank;
   std::int64_t logs_received = 0;
+  /// The one that is open for this rank.
+  CaptureOrder capture;
+  bool is_monitored = false;
+  /// From which the monitor counts its time.
+  std::int64_t submitted_at_us = 0;
+};
+
+/// Tell how this job's ranks are doing.
+struct SampleJob {
+  std::int64_t request_id = 0;
+  std::string job_id;
+};
+
+/// Send a part of the file `path`, a relative one, under `root`. The `Answer` says `NotFolder` if it is there.
+struct ReadFile {
+  std::int64_t request_id = 0;
+  std::string root;
+  std::string path;
+  std::int64_t offset = 0;
+  std::int64_t length = 0;
+  Strings allowed_paths;
+  Store store;
+  UnixAccount account;
 };
 
 using MasterMessage = std::variant<Welcome, Run, Stop, Release, Stat, DeleteFolder, Refresh, Browse, Measure,
-                                   CloseIfIdle, Reopen, RunJob>;
+                                   CloseIfIdle, Reopen, RunJob, SampleJob, ReadFile>;
 /// The least `AgentInfo::revision` that knows it.
 int revision_of(const MasterMessage& message);
 

@@ -28,6 +28,8 @@ struct Services {
   Assets& assets;
   ConnectionPool& database;
   WorkerPool& workers;
+  /// For downloads, which wait for agents.
+  WorkerPool& readers;
   const Forwarder& forwarder;
   std::atomic<bool> is_stopping = false;
 };

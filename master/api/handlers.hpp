@@ -21,6 +21,17 @@ http::Response get_job(const Call& call);
 http::Response cancel_job(const Call& call);
 http::Response delete_job(const Call& call);
 
+// captures.cpp
+http::Response start_capture(const Call& call);
+http::Response list_captures(const Call& call);
+http::Response get_capture(const Call& call);
+http::Response cancel_capture(const Call& call);
+http::Response get_monitor(const Call& call);
+http::Response set_monitor(const Call& call);
+
+// traces.cpp
+http::Response download_trace(const Call& call);
+
 // vertex_jobs.cpp
 http::Response create_vertex_job(const Call& call);
 http::Response list_vertex_jobs(const Call& call);

@@ -71,6 +71,13 @@ JobPtr job_for(const Call& call, const std::string& id) {
   return job;
 }
 
+const Capture& capture_of(const Job& job, std::string_view id) {
+  const std::int64_t number = parse_integer(id).value_or(0);
+  if (number < 1 || number > std::ssize(job.captures))
+    throw Error(Code::NotFound, "the job {} has no capture {}", quote(job.name), quote(id));
+  return job.captures[static_cast<std::size_t>(number - 1)];
+}
+
 TaskPtr task_for(const Call& call) {
   const JobPtr job = call.directory().job(call.parameter);
   return job && is_open_to(call, job->ownership()) ? TaskPtr(job) : call.board();

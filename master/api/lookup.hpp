@@ -20,6 +20,8 @@ Trial trial_for(const Call& call);
 Trial trial_of_task(const Call& call, const std::string& task_id);
 
 JobPtr job_for(const Call& call, const std::string& id);
+/// `id` is as the path has it.
+const Capture& capture_of(const Job& job, std::string_view id);
 /// The board or the job that the path names.
 TaskPtr task_for(const Call& call);
 /// Those that the user may see, newest first.

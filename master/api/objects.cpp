@@ -9,7 +9,6 @@
 namespace tbhub::master::api {
 namespace {
 
-Json time_or_null(const std::optional<Time>& time) { return time ? Json(format_time(*time)) : Json(); }
 
 std::string state_name(AllocationState state) { return fmt::format("STATE_{}", to_string(state)); }
 
@@ -38,6 +37,8 @@ std::string workspace_name(const Call& call, int id) {
 }
 
 }  // namespace
+
+Json time_or_null(const std::optional<Time>& time) { return time ? Json(format_time(*time)) : Json(); }
 
 Json user_object(const User& user, const User& reader) {
   Json object{{"id", user.id},         {"username", user.name}, {"displayName", user.display_name},
@@ -170,6 +171,7 @@ Json job_object(const Call& call, const Job& job) {
       {"priority", spec.priority},
       {"timeout", spec.timeout / 1s},
       {"ranks", ranks},
+      {"monitored", job.is_monitored},
       {"submitTime", format_time(job.created_at)},
       {"startTime", time_or_null(job.started_at())},
       {"endTime", time_or_null(job.ended_at)},

@@ -6,6 +6,7 @@
 /// The API's objects: Determined's fields, and ours beside them.
 namespace tbhub::master::api {
 
+Json time_or_null(const std::optional<Time>& time);
 /// With what only the user and admins may see, if `reader` is one of those.
 Json user_object(const User& user, const User& reader);
 Json quota_object(const Quota& quota);

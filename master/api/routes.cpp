@@ -62,6 +62,13 @@ const std::vector<Route>& routes() {
       {"GET", "/api/v1/jobs/{id}", Viewer, Live, get_job},
       {"POST", "/api/v1/jobs/{id}/cancel", Editor, Worker, cancel_job},
       {"DELETE", "/api/v1/jobs/{id}", Editor, Worker, delete_job},
+      {"POST", "/api/v1/jobs/{id}/captures", Editor, Asking, start_capture},
+      {"GET", "/api/v1/jobs/{id}/captures", Viewer, Live, list_captures},
+      {"GET", "/api/v1/jobs/{id}/captures/{capture}", Viewer, Live, get_capture},
+      {"POST", "/api/v1/jobs/{id}/captures/{capture}/cancel", Editor, Worker, cancel_capture},
+      {"GET", "/api/v1/jobs/{id}/traces/{path}", Viewer, Asking, download_trace},
+      {"GET", "/api/v1/jobs/{id}/monitor", Viewer, Asking, get_monitor},
+      {"PUT", "/api/v1/jobs/{id}/monitor", Editor, Worker, set_monitor},
 
       {"POST", "/v1/projects/{project}/locations/{location}/tensorboards", Editor, Worker,
        create_vertex_tensorboard},

@@ -9,6 +9,7 @@
 namespace tbhub::master {
 namespace {
 
+constexpr std::size_t kDownloadThreads = 8;
 constexpr std::size_t kApiThreads = 16;
 constexpr std::size_t kMaxWaitingCalls = 4096;
 constexpr Duration kDoubtLimit = 1s;
@@ -140,9 +141,10 @@ struct Master::Parts {
   Refresher refresher{links, control.directory()};
   Assets assets;
   WorkerPool workers{kApiThreads, kMaxWaitingCalls};
+  WorkerPool readers{kDownloadThreads, kMaxWaitingCalls};
   api::Services services{config,      cluster_id, random_uuid(), control, accounts,
                          credentials, throttles,  provider,      links,   *locator,
-                         refresher,   assets,     database,      workers, forwarder};
+                         refresher,   assets,     database,      workers, readers, forwarder};
   api::Dispatcher dispatcher{services};
   Doorway doorway{config.site, credentials, control.directory()};
   Proxy proxy{control, doorway, config.site, config.policy, refresher, assets};
@@ -180,6 +182,7 @@ Master::~Master() {
   parts_->dispatcher.stop();
   parts_->doorway.stop();
   parts_->workers.stop();
+  parts_->readers.stop();
   parts_->locator.reset();
   parts_->server.stop();
   log::info("the master has stopped");

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "master/model/board.hpp"
+#include "master/model/capture.hpp"
 
 namespace tbhub::master {
 
@@ -78,6 +79,9 @@ struct Job : Task {
   std::shared_ptr<const JobSpec> spec;
   /// Of the command that decided its end, or -1.
   int exit_code = -1;
+  /// Capture N is the Nth. Only the last can be open.
+  std::vector<Capture> captures;
+  bool is_monitored = false;
 
   [[nodiscard]] JobState state() const;
   /// When its first rank began to run.

@@ -132,6 +132,22 @@ void from_json(const Json& json, JobSpec& spec) {
   spec.timeout = Duration(json.at("timeout_us").get<std::int64_t>());
 }
 
+void to_json(Json& json, const Capture& capture) {
+  json = {{"order", capture.order},
+          {"by", capture.by},
+          {"created_at_us", to_micros(capture.created_at)},
+          {"ranks", capture.ranks}};
+  if (capture.ended_at) json["ended_at_us"] = to_micros(*capture.ended_at);
+}
+
+void from_json(const Json& json, Capture& capture) {
+  json.at("order").get_to(capture.order);
+  json.at("by").get_to(capture.by);
+  json.at("ranks").get_to(capture.ranks);
+  capture.created_at = from_micros(json.at("created_at_us"));
+  if (json.contains("ended_at_us")) capture.ended_at = from_micros(json["ended_at_us"]);
+}
+
 std::string fingerprint_of(const Board& board) {
   Json sources = Json::object();
   for (const Source& source : board.sources) {

@@ -77,6 +77,23 @@ struct DeleteJobs {
   Strings job_ids;
 };
 
+struct StartCapture {
+  std::string job_id;
+  /// With no ranks, it is of all that still run.
+  Capture capture;
+};
+
+struct CancelCapture {
+  std::string job_id;
+  int capture_id = 0;
+  std::string by;
+};
+
+struct SetMonitored {
+  std::string job_id;
+  bool is_on = false;
+};
+
 /// It also cancels every job.
 struct SleepAll {
   std::string why;
@@ -127,6 +144,6 @@ using Event =
     std::variant<Launch, Kill, Restart, Delete, Prune, SetPriority, SetSources, OrganisationChanged,
                  SetAgentEnabled, Wake, SleepAll, Located, AgentConnected, AgentDisconnected, ForgetAgent,
                  FromAgent<protocol::Report>, FromAgent<protocol::SourcesReport>, FromAgent<protocol::Logs>,
-                 FromAgent<protocol::Idleness>, Submit, Cancel, DeleteJobs, Tick>;
+                 FromAgent<protocol::Idleness>, Submit, Cancel, DeleteJobs, StartCapture, CancelCapture, SetMonitored, FromAgent<protocol::CaptureReport>, Tick>;
 
 }  // namespace tbhub::master::event

@@ -103,7 +103,11 @@ protocol::RunJob order_for(const State& state, const Job& job, const Allocation&
                                   .output = {spec.output.root, spec.output.folder},
                                   .logs = {spec.logs.root, spec.logs.folder},
                                   .endpoints = endpoints_of(state.policy)},
-                         .logs_received = rank.logs_received};
+                         .logs_received = rank.logs_received,
+                         .is_monitored = job.is_monitored,
+                         .submitted_at_us = to_micros(job.created_at)};
+  if (!job.captures.empty() && job.captures.back().open_part(rank_of(rank)) != nullptr)
+    order.capture = job.captures.back().order;
   protocol::AllocationSpec& container = order.container;
   container.id = rank.id();
   container.task_id = job.id;

@@ -47,6 +47,12 @@ Job* Step::find_job(const std::string& id) {
   return found == state_.jobs.end() ? nullptr : &found->second;
 }
 
+Job& Step::job_for_user(const std::string& id) {
+  Job* job = find_job(id);
+  if (job == nullptr) throw Error(Code::NotFound, "there is no job {}", quote(id));
+  return *job;
+}
+
 Allocation* Step::find_rank(const std::string& agent_id, const std::string& allocation_id) {
   Job* job = find_job(task_of(allocation_id));
   Allocation* rank = job == nullptr ? nullptr : rank_with_id(*job, allocation_id);
@@ -96,9 +102,7 @@ void Step::on(event::Submit& submit) {
 }
 
 void Step::on(const event::Cancel& cancel) {
-  Job* job = find_job(cancel.job_id);
-  if (job == nullptr) throw Error(Code::NotFound, "there is no job {}", quote(cancel.job_id));
-  end_job(*job, ExitReason::Killed, "cancelled by " + cancel.by);
+  end_job(job_for_user(cancel.job_id), ExitReason::Killed, "cancelled by " + cancel.by);
 }
 
 void Step::on(const event::DeleteJobs& deletion) {
@@ -218,6 +222,7 @@ void Step::end_rank(Job& job, Allocation& rank) {
   if (rank.holds_slot()) give_back(job, rank);
   rank.state = AllocationState::Terminated;
   if (!rank.ended_at) rank.ended_at = now_;
+  settle(job, {rank_of(rank), protocol::CaptureState::Failed, "the rank ended before its trace was finished"});
   outcome_.changed_tasks.insert(job.id);
   const auto has_ended = [](const Allocation& one) { return one.ended_at.has_value(); };
   if (job.exit_reason == ExitReason::None || !std::ranges::all_of(job.allocations, has_ended)) return;

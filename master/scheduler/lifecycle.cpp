@@ -214,6 +214,7 @@ void Step::remind(const Reminder& reminder) {
       lose(agent);
     }
   } else if (Job* job = find_job(reminder.id)) {
+    check_capture(*job);
     check_deadline(*job);
   } else if (Board* board = find_board(reminder.id)) {
     const Allocation& allocation = board->current();

@@ -67,6 +67,7 @@ struct Receipt {
   bool reused = false;
   /// How many lines the board's log had before the event.
   std::int64_t log_offset = 0;
+  int capture_id = 0;
 };
 
 }  // namespace tbhub::master

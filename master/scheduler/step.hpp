@@ -45,6 +45,12 @@ class Step {
   /// Rebuilds what is derived from a stored job.
   void index(Job& job);
 
+  // captures.cpp
+  void on(event::StartCapture& start);
+  void on(const event::CancelCapture& cancel);
+  void on(const event::SetMonitored& change);
+  void on(const event::FromAgent<protocol::CaptureReport>& report);
+
   // culling.cpp
   void on(const event::FromAgent<protocol::Idleness>& idleness);
 
@@ -133,6 +139,7 @@ class Step {
 
   // jobs.cpp
   Job* find_job(const std::string& id);
+  Job& job_for_user(const std::string& id);
   /// The rank, if it is on that agent and has not ended.
   Allocation* find_rank(const std::string& agent_id, const std::string& allocation_id);
   void hear_of_rank(Allocation& rank, const protocol::Report& report);
@@ -144,6 +151,13 @@ class Step {
   /// Decides its end, unless that is decided, and stops its ranks.
   void end_job(Job& job, ExitReason reason, const std::string& message);
   void end_rank(Job& job, Allocation& rank);
+
+  // captures.cpp
+  /// Records a rank's news of the open capture, unless its part is settled.
+  void settle(Job& job, const protocol::RankCapture& result);
+  /// Fails the parts that are open.
+  void close_capture(Job& job, const std::string& why);
+  void check_capture(Job& job);
 
   // job_placement.cpp
   void enqueue(const Job& job);

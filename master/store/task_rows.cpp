@@ -56,7 +56,7 @@ Json row_of(const Board& board) {
 
 Json row_of(const Job& job) {
   Json row = row_of(Board{job});
-  row.update({{"kind", "job"}, {"config", *job.spec}, {"job_state", {{"exit_code", job.exit_code}}}});
+  row.update({{"kind", "job"}, {"config", *job.spec}, {"job_state", {{"exit_code", job.exit_code}, {"captures", job.captures}, {"is_monitored", job.is_monitored}}}});
   return row;
 }
 
@@ -129,8 +129,9 @@ Board board_of(const Json& row) {
 }
 
 Job job_of(const Json& row) {
-  return {task_in(row), std::make_shared<JobSpec>(row["config"].get<JobSpec>()),
-          row["job_state"]["exit_code"]};
+  const Json& state = row["job_state"];
+  return {task_in(row), std::make_shared<JobSpec>(row["config"].get<JobSpec>()), state["exit_code"],
+          state.value("captures", std::vector<Capture>()), state.value("is_monitored", false)};
 }
 
 Agent agent_of(const Json& row) {

@@ -1,0 +1,68 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+/// The parts of messages that concern the tracing and the monitoring of a job.
+namespace tbhub::protocol {
+
+/// One trace of a job's next steps, on each of some ranks.
+struct CaptureOrder {
+  /// From 1, within its job. Zero means that there is none.
+  int id = 0;
+  /// One of these two is zero.
+  int steps = 0;
+  std::int64_t duration_us = 0;
+  /// Tracing begins once this many steps are done, or with zero as soon as it can.
+  std::int64_t start_step = 0;
+  /// The master chose that step, so that all ranks trace the same ones. A rank that misses it takes its next.
+  bool is_start_loose = false;
+  bool shapes = false;
+  bool stacks = false;
+  std::int64_t timeout_us = 0;
+};
+
+enum class CaptureState : std::uint8_t { Waiting, Tracing, Done, Failed };
+
+struct TraceFile {
+  std::string name;
+  std::int64_t bytes = 0;
+
+  bool operator==(const TraceFile&) const = default;
+};
+
+/// One rank's part in a capture.
+struct RankCapture {
+  int rank = 0;
+  CaptureState state = CaptureState::Waiting;
+  std::string message;
+  /// One for each of its processes that trains.
+  std::vector<TraceFile> traces;
+
+  [[nodiscard]] bool is_open() const { return state < CaptureState::Done; }
+  bool operator==(const RankCapture&) const = default;
+};
+
+/// Where a capture's traces lie, within the job's logs.
+inline std::string capture_folder(int id) { return "profile/" + std::to_string(id); }
+
+/// How a rank is doing now.
+struct RankSample {
+  int rank = 0;
+  /// How many it has done, or -1.
+  std::int64_t step = -1;
+  /// Zero if it is not known.
+  double step_seconds = 0;
+  /// The rest is measured only while the job is monitored.
+  bool is_measured = false;
+  double cpus = 0;
+  std::int64_t memory_bytes = 0;
+  // In bytes a second.
+  double read_rate = 0;
+  double write_rate = 0;
+  double receive_rate = 0;
+  double send_rate = 0;
+};
+
+}  // namespace tbhub::protocol

@@ -1,0 +1,97 @@
+// The download of a trace. The master sees no storage, so an agent reads it, a piece at a time.
+
+#include "common/base/crypto.hpp"
+#include "master/api/handlers.hpp"
+#include "master/api/lookup.hpp"
+
+namespace tbhub::master::api {
+namespace {
+
+constexpr std::int64_t kPieceBytes = kMiB;
+constexpr Duration kPieceLimit = 30s;
+
+class TraceStream final : public http::BodyStream, public std::enable_shared_from_this<TraceStream> {
+ public:
+  /// It reads the first piece, so that a refusal can still be an error with its cause.
+  TraceStream(Services& master, std::string agent_id, protocol::ReadFile order, std::int64_t bytes)
+      : master_(master), agent_id_(std::move(agent_id)), order_(std::move(order)), bytes_(bytes), first_(read()) {}
+
+  void next(std::function<void(Piece)> deliver) override {
+    if (first_) return deliver(*std::exchange(first_, std::nullopt));
+    const bool is_taken = master_.readers.submit([self = shared_from_this(), deliver] {
+      try {
+        deliver(self->read());
+      } catch (const Error& error) {
+        log::warning("the download of {} broke off: {}", quote(self->order_.path), error.what());
+        deliver({.failed = true});
+      }
+    });
+    if (!is_taken) deliver({.failed = true});
+  }
+
+ private:
+  Piece read() {
+    order_.length = std::min(kPieceBytes, bytes_ - order_.offset);
+    const std::vector<protocol::PathStatus> answers =
+        master_.links.ask({{agent_id_, order_}}, kPieceLimit)[agent_id_].paths;
+    if (answers.empty()) throw Error(Code::Unavailable, "agent {} did not send the trace; try again", agent_id_);
+    const std::string where = quote(join_path(order_.root, order_.path));
+    if (answers.front().state == protocol::PathState::Missing)
+      throw Error(Code::NotFound, "the trace {} has been deleted", where);
+    if (answers.front().state != protocol::PathState::NotFolder)
+      throw Error(Code::FailedPrecondition, "on agent {}, {}", agent_id_, answers.front().message);
+    std::string piece = from_base64(answers.front().content);
+    if (std::ssize(piece) != order_.length)
+      throw Error(Code::FailedPrecondition, "the trace {} has been cut short since it was stored", where);
+    order_.offset += order_.length;
+    return {std::move(piece), order_.offset == bytes_};
+  }
+
+  Services& master_;
+  std::string agent_id_;
+  protocol::ReadFile order_;
+  std::int64_t bytes_;
+  std::optional<Piece> first_;
+};
+
+/// The one that wrote it, or else any that sees the same files.
+std::string reader_of(const Call& call, const std::string& writer_id, const std::string& uri) {
+  const AgentPtr writer = call.directory().agent(writer_id);
+  if (writer && writer->connected) return writer_id;
+  for (const AgentPtr& agent : call.directory().agents()) {
+    if (agent->connected && agent->info.revision >= protocol::revision_of(protocol::ReadFile{}) &&
+        (!uri.starts_with('/') || agent->shares(uri)))
+      return agent->id;
+  }
+  throw Error(Code::FailedPrecondition, "no connected agent sees {}; try again when agent {} is back", quote(uri),
+              writer_id);
+}
+
+}  // namespace
+
+http::Response download_trace(const Call& call) {
+  const JobPtr job = job_for(call, call.parameter);
+  const JobSpec& spec = *job->spec;
+  const Capture& capture = capture_of(*job, folder_of(call.item));
+  const Allowance allowance = call.allowance(job->ownership());
+  for (const protocol::RankCapture& part : capture.ranks) {
+    const auto trace = std::ranges::find(part.traces, name_of(call.item), &protocol::TraceFile::name);
+    if (trace == part.traces.end()) continue;
+    const std::string& writer = job->allocations.at(static_cast<std::size_t>(part.rank)).agent_id;
+    protocol::ReadFile order{
+        .root = spec.logs.root,
+        .path = join_path(join_path(spec.logs.folder, protocol::capture_folder(capture.order.id)), trace->name),
+        .allowed_paths = allowance.reach(spec),
+        .store = allowance.store_for(spec, spec.logs.uri()),
+        .account = allowance.account()};
+    http::Response response{.stream = std::make_shared<TraceStream>(
+                                call.master, reader_of(call, writer, spec.logs.uri()), std::move(order), trace->bytes)};
+    response.headers.add("Content-Type", "application/gzip");
+    response.headers.add("Content-Disposition",
+                         fmt::format(R"(attachment; filename="capture-{}-{}")", capture.order.id, trace->name));
+    return response;
+  }
+  throw Error(Code::NotFound, "capture {} has no trace {}", capture.order.id, quote(name_of(call.item)));
+}
+
+}  // namespace tbhub::master::api
