@@ -32,6 +32,8 @@ import wsgiref.util
 import zipfile
 from typing import Any, Callable, NoReturn
 
+import profiler_tab
+
 MAX_MESSAGE_BYTES = 256 * 1024
 REDIAL_SECONDS = 0.2
 # A reload costs as much as a start, so a source that always needs one gets a tenth of the time.
@@ -70,7 +72,7 @@ def import_plugins() -> list[Any]:
     mimetypes.add_type("text/javascript", ".js")
     mimetypes.add_type("font/woff2", ".woff2")
     print(f"TensorBoard {version.VERSION}", flush=True)
-    return list(default.get_plugins())
+    return profiler_tab.all_plugins()
 
 
 def data_server_binary(flags: Any) -> str | None:

@@ -28,12 +28,16 @@ std::string unquoted(std::string_view text) {
   return value;
 }
 
+bool is_in_profile_plugin(std::string_view path) {
+  return path.starts_with("plugins/profile/") || path.find("/plugins/profile/") != std::string_view::npos;
+}
+
 }  // namespace
 
 bool is_projector_config(std::string_view path) { return name_of(path) == "projector_config.pbtxt"; }
 
 bool is_profile_file(std::string_view path) {
-  return path.starts_with("plugins/profile/") || path.find("/plugins/profile/") != std::string_view::npos;
+  return is_in_profile_plugin(path) || path.ends_with(".pt.trace.json") || path.ends_with(".pt.trace.json.gz");
 }
 
 bool is_event_path(std::string_view path) { return events::is_event_file(name_of(path)); }
@@ -44,7 +48,7 @@ bool is_log_file(std::string_view path) {
 
 std::string run_of(std::string_view path) {
   const std::string_view folder =
-      folder_of(is_profile_file(path) ? path.substr(0, path.rfind("plugins/profile/")) : path);
+      folder_of(is_in_profile_plugin(path) ? path.substr(0, path.rfind("plugins/profile/")) : path);
   return folder.empty() ? "." : std::string(folder);
 }
 
