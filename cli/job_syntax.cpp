@@ -1,4 +1,4 @@
-#include "cli/commands/jobs.hpp"
+#include "cli/commands/profiling.hpp"
 #include "cli/syntax.hpp"
 
 namespace tbhub::cli {
@@ -32,9 +32,35 @@ class JobSyntax : Syntax {
                        [this] { delete_jobs(client_, references_); })
         .add_option("job", references_, "Names or IDs")
         ->required();
+    add_profile();
+    add_job_command(app_, "monitor", "Measure the step time, CPU, memory and I/O of a job's ranks",
+                    [this] { monitor_job(client_, reference_, state_); })
+        .add_option("state", state_, "Without it, print the latest measures")
+        ->transform(CLI::IsMember({"on", "off"}, CLI::ignore_case));
   }
 
  private:
+  void add_profile() {
+    CLI::App& command = add_job_command(app_, "profile", "Trace the next steps of a running job",
+                                        [this] { profile_job(client_, reference_, profile_, ranks_); });
+    const auto one = [&](const char* flag, const char* key, const char* type, const char* help) {
+      return command.add_option(flag, profile_.plain[key], help)->type_name(type);
+    };
+    one("--steps", "steps", "N", "How many steps; 5 unless given");
+    one("--duration", "duration", "TIME", "Or for how long, such as 2s");
+    one("--start-step", "startStep", "N", "Begin once this many steps are done");
+    add_ranks(command);
+    command.add_flag("--shapes", profile_.shapes, "Record the shapes of operators' inputs");
+    command.add_flag("--stacks", profile_.stacks, "Record Python's stacks");
+    one("--timeout", "timeout", "TIME", "When to give up; 10m, or 6h with --start-step");
+    command.add_flag("-d,--detach", profile_.detach, "Print the capture's number, and do not wait");
+    CLI::App& others = *command.add_option_group("In place of a new capture")->require_option(0, 1);
+    others.add_flag("--list", profile_.list, "List the job's captures");
+    others.add_flag("--cancel", profile_.cancel, "Give up the one that is under way");
+    others.add_option("--download", profile_.download, "Save this one's traces in the current folder")
+        ->type_name("N")->check(CLI::PositiveNumber);
+  }
+
   CLI::App& add_job_command(CLI::App& parent, const std::string& name, const std::string& summary,
                             std::function<void()> action) {
     CLI::App& command = add_client_command(parent, name, summary, std::move(action));
@@ -96,6 +122,8 @@ class JobSyntax : Syntax {
   }
 
   JobOptions job_;
+  ProfileOptions profile_;
+  std::string state_;
   JobFilter filter_;
   LogOptions log_;
   std::string reference_;

@@ -37,7 +37,7 @@ class Syntax {
 
 /// Adds `login`, `user`, `token`, `share` and their like. The result must live until they have run.
 std::shared_ptr<void> add_access_commands(CLI::App& app, ClientOptions& client);
-/// The same for `job`. `after_dashes` is read only when one of them runs.
+/// The same for `job`, `profile` and `monitor`. `after_dashes` is read only when one of them runs.
 std::shared_ptr<void> add_job_commands(CLI::App& app, ClientOptions& client, const Strings& after_dashes);
 
 }  // namespace tbhub::cli

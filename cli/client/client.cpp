@@ -88,6 +88,10 @@ http::Response Client::send(std::string method, const std::string& path, std::st
 
 std::string Client::get_text(const std::string& path) const { return send("GET", path, "", {}).body; }
 
+void Client::download(const std::string& path, const std::function<void(std::string_view)>& take) const {
+  send("GET", path, "", {.timeout = {}, .on_body = take});
+}
+
 Json Client::get(const std::string& path) const { return parse_json(get_text(path)); }
 
 Json Client::put(const std::string& path, const Json& body) const {

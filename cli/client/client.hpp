@@ -31,6 +31,8 @@ class Client {
   [[nodiscard]] const std::string& cert_file() const { return masters_.front().trust.ca_file; }
   /// For a reply that is not JSON.
   [[nodiscard]] std::string get_text(const std::string& path) const;
+  /// Passes on a long reply as it arrives.
+  void download(const std::string& path, const std::function<void(std::string_view)>& take) const;
   Json get(const std::string& path) const;
   Json post(const std::string& path, const Json& body) const;
   /// For a route that takes an `Idempotency-Key`: it is sent again if the answer is lost.

@@ -2,6 +2,7 @@ import { follow } from "./api.js";
 import { experimentBoardButton } from "./board-actions.js";
 import { draw, h } from "./dom.js";
 import { ago, ownerText, plainState, size, span } from "./format.js";
+import { monitorCard, tracesCard } from "./job-profiling.js";
 import { endingButton, experimentLink, paramsOf, runtimeOf } from "./jobs.js";
 import { logPanel } from "./log-panel.js";
 import { navigate } from "./router.js";
@@ -51,18 +52,20 @@ export function jobView(view) {
   const [state, actions] = [h("span"), h("div", { class: "row" })];
   const remark = h("div", { class: "stack" }, loading());
   const [log, ranks, about, how] = Array.from({ length: 4 }, () => h("div", { class: "stack" }));
-  const body = h(
-    "div",
-    { class: "columns", hidden: true },
-    h("div", { class: "stack" }, card("Log", null, log), card("Ranks", null, ranks)),
-    h("div", { class: "stack" }, card("Overview", null, about), card("What it runs", null, how)),
-  );
+  const main = h("div", { class: "stack" }, card("Log", null, log), card("Ranks", null, ranks));
+  const body = h("div", { class: "columns", hidden: true }, main, h("div", { class: "stack" }, card("Overview", null, about), card("What it runs", null, how)));
+  /** @type {Job} */
+  let latest;
 
   /** @param {{job: Job}} answer */
   function show({ job }) {
     view.title = title.textContent = job.name;
     body.hidden = false;
-    if (!log.firstChild) log.append(logPanel(view, job.ranks.length > 1));
+    latest = job;
+    if (!log.firstChild) {
+      log.append(logPanel(view, job.ranks.length > 1));
+      main.append(monitorCard(view, () => latest), tracesCard(view, () => latest));
+    }
     draw(state, badge(plainState(job.state)));
     draw(actions, experimentBoardButton(job.experimentId), endingButton(job, () => navigate("/ui/jobs")));
     const reason = job.waitReason || job.exitMessage.split("\n")[0];

@@ -50,7 +50,17 @@
  *   params: Record<string, unknown>, command: string[], image: string, workDir: string, output: string, logs: string,
  *   serviceAccount: string, resourcePool: string, timeout: number, ranks: Rank[], submitTime: string,
  *   startTime: string | null, endTime: string | null, waitReason: string, exitCode: number | null,
- *   exitMessage: string}} Job
+ *   exitMessage: string, tensorboardUrl: string}} Job
+ */
+/**
+ * @typedef {{id: number, state: string, steps: number | null, duration: number | null, startStep: number | null,
+ *   startTime: string, endTime: string | null, ranks: {rank: number, state: string, message: string,
+ *   traces: {name: string, bytes: number, path: string}[]}[]}} Capture
+ */
+/**
+ * @typedef {{enabled: boolean, slowest: {rank: number, ratio: number} | null, ranks: {rank: number,
+ *   step: number | null, stepSeconds: number | null, cpus: number, memory: number, readRate: number,
+ *   writeRate: number, receiveRate: number, sendRate: number}[]}} Monitor
  */
 /**
  * @typedef {{id: number, time: string, actor: string, address: string, action: string, target: string,
