@@ -3,6 +3,7 @@
 The routes and their rules come from docs/openapi.yaml, which a unit test holds to the server's route table.
 """
 
+import functools
 import itertools
 
 import pytest
@@ -10,6 +11,7 @@ import pytest
 from harness.api import OPENAPI, Api
 from harness.docker import IMAGE
 from harness.jobs import Job, submit
+from harness.profiling import Capture, small_client
 from harness.system import STAND_IN_BOARD
 
 ROUTES = {
@@ -64,6 +66,20 @@ class World:
     def new_job(self):
         """One that has ended."""
         return submit(self.owner, "true", workspace="lab", resourcePool="empty").cancel().id
+
+    @functools.cached_property
+    def traced(self):
+        """A running job whose first capture has a trace."""
+        self.cluster.add_agent("trainer", resource_pool="jobs")
+        job = small_client(self.cluster, "--seconds", 0.1, workspace="lab", resourcePool="jobs")
+        Capture(job, steps=1).succeeded()
+        return job.id
+
+    def untraced(self):
+        """The same, with no capture under way."""
+        last = self.admin.get(f"/jobs/{self.traced}/captures")["captures"][-1]["id"]
+        self.admin.post(f"/jobs/{self.traced}/captures/{last}/cancel")
+        return self.traced
 
     def vertex_request(self, collection):
         container = {"imageUri": IMAGE, "command": ["true"]}
@@ -179,6 +195,13 @@ SAMPLES = {
     "GET /api/v1/jobs/{id}": on(lambda world: [world.job]),
     "POST /api/v1/jobs/{id}/cancel": on(lambda world: [world.job]),
     "DELETE /api/v1/jobs/{id}": on(lambda world: [world.new_job()]),
+    "POST /api/v1/jobs/{id}/captures": on(lambda world: [world.untraced()], lambda world: {"startStep": 10**8}),
+    "GET /api/v1/jobs/{id}/captures": on(lambda world: [world.job]),
+    "GET /api/v1/jobs/{id}/captures/{capture}": on(lambda world: [world.traced, 1]),
+    "POST /api/v1/jobs/{id}/captures/{capture}/cancel": on(lambda world: [world.traced, 1]),
+    "GET /api/v1/jobs/{id}/traces/{path}": on(lambda world: [world.traced, "1/rank-0.pt.trace.json.gz"]),
+    "GET /api/v1/jobs/{id}/monitor": on(lambda world: [world.job]),
+    "PUT /api/v1/jobs/{id}/monitor": on(lambda world: [world.job], lambda world: {"enabled": False}),
     f"POST {VERTEX}/tensorboards": on(body=lambda world: {"displayName": "t", "labels": {"workspace": "lab"}}),
     f"GET {VERTEX}/tensorboards/{{id}}": on(experiment),
     f"DELETE {VERTEX}/tensorboards/{{id}}": on(lambda world: [world.owner.experiment(workspace="lab")]),
@@ -257,7 +280,7 @@ def attempt(world, route, name):
 @pytest.fixture
 def world(make_job_cluster, folder):
     cluster = make_job_cluster(
-        resource_pools=[{"pool_name": name} for name in ("default", "empty", "other")],
+        resource_pools=[{"pool_name": name} for name in ("default", "empty", "other", "jobs")],
         jobs={"service_accounts": ["trainer"]},
         security={"writable_paths": [str(folder / "logs")]},
     )

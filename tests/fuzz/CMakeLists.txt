@@ -13,6 +13,7 @@ foreach(source IN LISTS sources)
 endforeach()
 
 target_link_libraries(fuzz_config PRIVATE agent_config master_config)
+target_link_libraries(fuzz_datagrams PRIVATE agent_profiling)
 target_link_libraries(fuzz_events PRIVATE common_events)
 target_link_libraries(fuzz_link PRIVATE common_protocol)
 target_link_libraries(fuzz_http PRIVATE common_http Boost::headers OpenSSL::SSL)

@@ -133,6 +133,25 @@ TEST_CASE_METHOD(JobCluster, "a lost agent fails the whole job") {
   CHECK(state.agents.at("a").reserved_millicpus == 0);
 }
 
+TEST_CASE_METHOD(JobCluster, "a capture ends by its deadline though its agent says nothing, and their count is limited") {
+  add("a", 1);
+  submit("job", 1);
+  run("job");
+  const event::StartCapture start{"job", {.order = {.steps = 1, .timeout_us = Duration(1min).count()}}};
+  apply(start);
+  CHECK(sent<protocol::RunJob>().at(0).capture.id == 1);
+  restart_master();
+  add("a", 1, {}, {"job.1"});
+  pass(2min);
+  CHECK(job("job").captures.at(0).state() == "FAILED");
+  CHECK(sent<protocol::RunJob>().at(0).capture.id == 0);
+  for (int id = 2; id < static_cast<int>(kMaxCaptures) + 2; ++id) {
+    apply(start);
+    apply(event::FromAgent<protocol::CaptureReport>{"a", {"job.1", id, {0, protocol::CaptureState::Done}}});
+  }
+  CHECK_THROWS_WITH(apply(start), says("limit of 32"));
+}
+
 TEST_CASE_METHOD(JobCluster, "only a job from Vertex AI ends with its first rank") {
   add("a", 4);
   submit("ours", 2);
