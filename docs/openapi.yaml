@@ -834,6 +834,81 @@ paths:
       x-access: editor
       summary: End a job; one that has ended stays as it is
       responses: *oneJob
+  /api/v1/jobs/{id}/captures:
+    parameters: *id
+    post:
+      x-access: editor
+      summary: Trace a running job's next steps; the reply does not wait for them
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              properties:
+                steps: {type: integer, minimum: 1, maximum: 200, default: 5}
+                duration: {type: [string, number], description: "In place of `steps`, such as `2s`; at most 30 s."}
+                startStep: {type: integer, minimum: 1, description: Begin once this many steps are done.}
+                ranks: {type: array, items: *integer, description: "All that still run, unless given."}
+                shapes: {type: boolean}
+                stacks: {type: boolean}
+                timeout: {type: [string, number], description: "10m, or 6h with `startStep`; at most 24h."}
+      responses: &oneCapture
+        "200":
+          description: The capture
+          content:
+            application/json:
+              schema: {type: object, required: [capture], properties: {capture: &capture {$ref: "#/components/schemas/Capture"}}}
+        default: *error
+    get:
+      x-access: viewer
+      summary: List a job's captures, oldest first
+      parameters: [*follow]
+      responses:
+        "200":
+          description: All of them
+          content: {application/json: {schema: {type: object, required: [captures], properties: {captures: {type: array, items: *capture}}}}}
+        default: *error
+  /api/v1/jobs/{id}/captures/{capture}:
+    parameters: &captureId [&jobId {name: id, in: path, required: true, schema: *text}, {name: capture, in: path, required: true, schema: *integer}]
+    get:
+      x-access: viewer
+      summary: Get a capture
+      parameters: [*follow]
+      responses: *oneCapture
+  /api/v1/jobs/{id}/captures/{capture}/cancel:
+    parameters: *captureId
+    post:
+      x-access: editor
+      summary: Give up a capture; the ranks that have finished keep their traces
+      responses: *oneCapture
+  /api/v1/jobs/{id}/traces/{path}:
+    parameters: [*jobId, *path]
+    get:
+      x-access: viewer
+      summary: Download a trace, by the `path` that its capture gives
+      responses:
+        "200": {description: "Chrome's trace format, compressed", content: {application/gzip: {}}}
+        default: *error
+  /api/v1/jobs/{id}/monitor:
+    parameters: *id
+    get:
+      x-access: viewer
+      summary: The latest measures of a monitored job's running ranks
+      responses: &monitor
+        "200":
+          description: Whether it is monitored, and the measures
+          content: {application/json: {schema: {$ref: "#/components/schemas/Monitor"}}}
+        default: *error
+    put:
+      x-access: editor
+      summary: Turn a job's monitoring on or off
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {type: object, additionalProperties: false, required: [enabled], properties: {enabled: {type: boolean}}}
+      responses: *monitor
 
   /v1/projects/{project}/locations/{location}/tensorboards:
     parameters: &parent
@@ -2069,6 +2144,7 @@ components:
               gpus: *integer
               gpuIds: *texts
               exitReason: &jobEnd {enum: ["", completed, killed, failed, out_of_memory, agent_lost, expired]}
+        monitored: {type: boolean}
         submitTime: *time
         startTime: *optionalTime
         endTime: *optionalTime
@@ -2076,6 +2152,65 @@ components:
         exitCode: {type: [integer, "null"], description: Of the command that decided its end.}
         exitReason: *jobEnd
         exitMessage: {type: string, description: The cause; after a failure also the last log lines.}
+    Capture:
+      type: object
+      additionalProperties: false
+      required: [id, jobId, state, endTime, ranks]
+      properties:
+        id: {type: integer, description: "From 1, within its job."}
+        jobId: *text
+        state: {enum: [STATE_RUNNING, STATE_SUCCEEDED, STATE_PARTIAL, STATE_FAILED]}
+        username: *text
+        steps: {type: [integer, "null"]}
+        duration: {type: [number, "null"], description: In seconds.}
+        startStep: {type: [integer, "null"]}
+        shapes: {type: boolean}
+        stacks: {type: boolean}
+        folder: {type: string, description: Where its traces are stored.}
+        startTime: *time
+        deadline: *time
+        endTime: *optionalTime
+        ranks:
+          type: array
+          items:
+            type: object
+            additionalProperties: false
+            properties:
+              rank: *integer
+              state: {enum: [STATE_WAITING, STATE_TRACING, STATE_SUCCEEDED, STATE_FAILED]}
+              message: *text
+              traces:
+                type: array
+                items:
+                  type: object
+                  additionalProperties: false
+                  properties: {name: *text, bytes: *integer, path: {type: string, description: Under `/api/v1`.}}
+    Monitor:
+      type: object
+      additionalProperties: false
+      required: [enabled, ranks, slowest]
+      properties:
+        enabled: {type: boolean}
+        ranks:
+          type: array
+          items:
+            type: object
+            additionalProperties: false
+            properties:
+              rank: *integer
+              step: {type: [integer, "null"]}
+              stepSeconds: {type: [number, "null"]}
+              cpus: {type: number}
+              memory: *integer
+              readRate: &rate {type: number, description: In bytes a second.}
+              writeRate: *rate
+              receiveRate: *rate
+              sendRate: *rate
+        slowest:
+          type: [object, "null"]
+          properties:
+            rank: *integer
+            ratio: {type: number, description: Its step time over the median of the others'.}
     VertexOperation:
       type: object
       required: [name, done, response]
