@@ -1,0 +1,26 @@
+# shellcheck shell=bash
+# Shared by the scripts that package the program.
+# shellcheck source=deploy/common.sh
+source "$(dirname "${BASH_SOURCE[0]}")/../common.sh"
+
+program=$(realpath --canonicalize-missing "${TBHUB_BINARY:-$root/build/release/tbhub}")
+
+# Builds the program, unless TBHUB_BINARY names one.
+require_program() {
+  [[ -n ${TBHUB_BINARY:-} ]] || "$root/deploy/setup"
+  [[ -x $program ]] || die "there is no program at $program"
+  install_packages binutils dpkg-dev
+}
+
+strip_to() { strip --remove-section=.comment --remove-section=.note -o "$1" "$program"; }
+
+# Prints the packages that the program needs, as a Depends field has them.
+dependencies() (
+  folder=$(mktemp -d)
+  trap 'rm -rf "$folder"' EXIT
+  # dpkg-shlibdeps insists on a source package around it.
+  mkdir "$folder/debian"
+  touch "$folder/debian/control"
+  cd "$folder" || exit
+  dpkg-shlibdeps -O --warnings=0 "$program" | sed -n 's/^shlibs:Depends=/ca-certificates, /p'
+)
