@@ -58,7 +58,8 @@ class JobSyntax : Syntax {
     others.add_flag("--list", profile_.list, "List the job's captures");
     others.add_flag("--cancel", profile_.cancel, "Give up the one that is under way");
     others.add_option("--download", profile_.download, "Save this one's traces in the current folder")
-        ->type_name("N")->check(CLI::PositiveNumber);
+        ->type_name("N")
+        ->check(CLI::PositiveNumber);
   }
 
   CLI::App& add_job_command(CLI::App& parent, const std::string& name, const std::string& summary,

@@ -108,8 +108,8 @@ struct Agent::Parts {
                           [this](const protocol::Browse& browse) { inspector.handle(browse); },
                           [this](const protocol::Measure& question) { measure(question); },
                           [this](const protocol::RunJob& order) { jobs.handle(order); },
-[this](const protocol::SampleJob& question) { jobs.handle(question); },
-[this](const protocol::ReadFile& question) { inspector.handle(question); },
+                          [this](const protocol::SampleJob& question) { jobs.handle(question); },
+                          [this](const protocol::ReadFile& question) { inspector.handle(question); },
                           [this](const protocol::Release& release) {
                             runner.handle(release);
                             jobs.handle(release);

@@ -77,10 +77,13 @@ class DockerJobs final : public JobRuntime {
     if (!rank.command.empty()) body["Entrypoint"] = rank.command;
     if (!rank.arguments.empty()) body["Cmd"] = rank.arguments;
     body["User"] = fmt::format("{}:{}", container.user.uid, container.user.gid);
-    Strings usual = image.is_object() && image.contains("Env") && image["Env"].is_array() ? image["Env"].get<Strings>() : Strings();
+    Strings usual = image.is_object() && image.contains("Env") && image["Env"].is_array()
+                        ? image["Env"].get<Strings>()
+                        : Strings();
     usual.emplace_back("HOME=/tmp");
     // `void` keeps GPUs out even where NVIDIA's runtime is Docker's default.
-    body["Env"] = environment_of(container, usual, {"NVIDIA_VISIBLE_DEVICES=" + (rank.gpus.empty() ? "void" : join(rank.gpus, ","))});
+    body["Env"] = environment_of(
+        container, usual, {"NVIDIA_VISIBLE_DEVICES=" + (rank.gpus.empty() ? "void" : join(rank.gpus, ","))});
   }
 
   static void add_resources(Json& host, const RankContainer& container) {

@@ -113,14 +113,14 @@ class ProcessJobs final : public JobRuntime {
     command.insert(command.end(), rank.arguments.begin(), rank.arguments.end());
     Strings usual = inherited_environment();
     usual.push_back(fmt::format("PATH={}:{}", python_.parent_path().string(), environment("PATH")));
-    Json order{{"command", command},
-               {"environment", environment_of(container, usual,
-                                                  {"CUDA_VISIBLE_DEVICES=" + join(rank.gpus, ",")})},
-               {"work_dir", rank.work_dir},
-               {"uid", container.user.uid},
-               {"gid", container.user.gid},
-               {"groups", container.user.groups},
-               {"paths", Strings{python_.parent_path().parent_path()}}};
+    Json order{
+        {"command", command},
+        {"environment", environment_of(container, usual, {"CUDA_VISIBLE_DEVICES=" + join(rank.gpus, ",")})},
+        {"work_dir", rank.work_dir},
+        {"uid", container.user.uid},
+        {"gid", container.user.gid},
+        {"groups", container.user.groups},
+        {"paths", Strings{python_.parent_path().parent_path()}}};
     for (const protocol::Mount& mount : container.spec.mounts) {
       order["paths"].push_back(mount.host_path);
       if (mount.container_path == kJobLogsMount) order["logs"] = mount.host_path;

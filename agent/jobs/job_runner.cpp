@@ -68,8 +68,10 @@ void JobRunner::handle(const protocol::SampleJob& question) {
   const std::string prefix = question.job_id + ".";
   protocol::Answer answer{question.request_id};
   const std::lock_guard lock(mutex_);
-  for (auto rank = supervisors_.lower_bound(prefix); rank != supervisors_.end() && rank->first.starts_with(prefix); ++rank) {
-    if (const std::optional<protocol::RankSample> sample = rank->second->sample()) answer.samples.push_back(*sample);
+  for (auto rank = supervisors_.lower_bound(prefix);
+       rank != supervisors_.end() && rank->first.starts_with(prefix); ++rank) {
+    if (const std::optional<protocol::RankSample> sample = rank->second->sample())
+      answer.samples.push_back(*sample);
   }
   host_.send(answer);
 }

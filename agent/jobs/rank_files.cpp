@@ -20,11 +20,14 @@ constexpr uid_t kNobody = 65534;
 constexpr std::int64_t kMaxPackageBytes = 2 * kGiB;
 constexpr mode_t kReadable = 0644;
 
-std::optional<Identity> if_root(const Identity& user) { return geteuid() == 0 ? std::optional(user) : std::nullopt; }
+std::optional<Identity> if_root(const Identity& user) {
+  return geteuid() == 0 ? std::optional(user) : std::nullopt;
+}
 
 Fd make_subfolders(const Fd& top, std::string_view path, const Identity& owner) {
   Fd folder(fcntl(top.get(), F_DUPFD_CLOEXEC, 0));
-  for (const std::string_view name : split(path, '/')) folder = make_subfolder(folder, std::string(name), owner);
+  for (const std::string_view name : split(path, '/'))
+    folder = make_subfolder(folder, std::string(name), owner);
   return folder;
 }
 
@@ -63,7 +66,7 @@ Fd RankFiles::open_place(const protocol::Destination& place, const std::string& 
   return make_job_folder(place.root, place.folder,
                          {order_.rank.output.folder.empty() ? spec.writable_paths : spec.allowed_paths,
                           host_.state_dir, spec.account},
-owner);
+                         owner);
 }
 
 std::string RankFiles::fetch(const protocol::Package& package, std::size_t index,

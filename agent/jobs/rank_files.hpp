@@ -43,7 +43,9 @@ class RankFiles {
   [[nodiscard]] const protocol::RunJob& order() const { return order_; }
   [[nodiscard]] Identity user() const { return job_user(order_.container.account); }
 
-  [[nodiscard]] bool has_hooks() const { return !contains(order_.container.environment, "TBHUB_PROFILING=off"); }
+  [[nodiscard]] bool has_hooks() const {
+    return !contains(order_.container.environment, "TBHUB_PROFILING=off");
+  }
   /// Where its trainers have their sockets, and leave their traces.
   [[nodiscard]] Path hook_folder() const { return hook_folder_in(folder_); }
   [[nodiscard]] static Path hook_folder_in(const Path& folder) { return folder / "hook"; }

@@ -21,8 +21,12 @@ void add_pace(protocol::RankSample& sample, const StepPace& pace, Time time) {
 
 }  // namespace
 
-RankMonitor::RankMonitor(const JobHost& host, const RankFiles& files, const RankProfiler& profiler, Reporter& reporter)
-    : host_(host), files_(files), profiler_(profiler), reporter_(reporter),
+RankMonitor::RankMonitor(const JobHost& host, const RankFiles& files, const RankProfiler& profiler,
+                         Reporter& reporter)
+    : host_(host),
+      files_(files),
+      profiler_(profiler),
+      reporter_(reporter),
       thread_([this](const std::stop_token& stop) { work(stop); }) {}
 
 void RankMonitor::set_on(bool is_on) {
@@ -66,7 +70,8 @@ void RankMonitor::measure_while_on(const std::stop_token& stop) {
   const protocol::RunJob& order = files_.order();
   const Fd logs = files_.open_logs();
   if (!file_) {
-    file_ = files_.create_in(logs, fmt::format("{}/events.out.tfevents.{}.tbhub", kMonitorFolder, to_micros(now())));
+    file_ = files_.create_in(
+        logs, fmt::format("{}/events.out.tfevents.{}.tbhub", kMonitorFolder, to_micros(now())));
   }
   StepPace logged;
   protocol::Usage before = host_.runtime.usage(order.container.id);
@@ -76,7 +81,8 @@ void RankMonitor::measure_while_on(const std::stop_token& stop) {
     const protocol::Usage after = host_.runtime.usage(order.container.id);
     const Time time = now();
     if (after.memory_bytes == 0) continue;
-    protocol::RankSample measured = sample_between(std::exchange(before, after), after, time - std::exchange(before_at, time));
+    protocol::RankSample measured =
+        sample_between(std::exchange(before, after), after, time - std::exchange(before_at, time));
     if (const StepPace pace = profiler_.pace(); pace.steps() > 0) {
       add_pace(measured, pace, time);
     } else {
@@ -85,7 +91,8 @@ void RankMonitor::measure_while_on(const std::stop_token& stop) {
       measured.step = logged.steps();
       measured.step_seconds = logged.seconds();
     }
-    write_at(file_, status_of(file_).st_size, as_scalars(measured, (time - from_micros(order.submitted_at_us)) / 1s, time));
+    write_at(file_, status_of(file_).st_size,
+             as_scalars(measured, (time - from_micros(order.submitted_at_us)) / 1s, time));
     const std::lock_guard lock(mutex_);
     latest_ = measured;
     took = std::min(now() - began, kInterval);

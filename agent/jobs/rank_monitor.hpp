@@ -4,8 +4,8 @@
 
 namespace tbhub::agent {
 
-/// While it is on, measures a rank on a thread of its own and writes the scalars among the rank's logs. No call
-/// blocks.
+/// While it is on, measures a rank on a thread of its own and writes the scalars among the rank's logs. No
+/// call blocks.
 class RankMonitor {
  public:
   RankMonitor(const JobHost& host, const RankFiles& files, const RankProfiler& profiler, Reporter& reporter);

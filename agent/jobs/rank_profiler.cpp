@@ -93,7 +93,8 @@ void RankProfiler::begin(const protocol::CaptureOrder& order) {
   result_ = {};
   if (!socket_) throw Error(Code::FailedPrecondition, "it has no profiler hook: {}", trouble_);
   times_ = {.heard_at = now(), .deadline = now() + Duration(order.timeout_us)};
-  if (const std::optional<CaptureRecord> record = load_capture_record(files_.folder()); record && record->id == id_) {
+  if (const std::optional<CaptureRecord> record = load_capture_record(files_.folder());
+      record && record->id == id_) {
     times_.deadline = record->deadline;
     if (!record->result.is_open()) return report(record->result);
   } else {
@@ -102,8 +103,9 @@ void RankProfiler::begin(const protocol::CaptureOrder& order) {
   }
   make_subfolder(open_file(files_.hook_folder(), O_PATH), folder_name(id_), files_.user());
   is_open_ = true;
-  socket_->with_trainers(
-      [&](Trainers& trainers) { trainers.arm(order, short_name_of(files_.hook_folder()) / folder_name(id_)); });
+  socket_->with_trainers([&](Trainers& trainers) {
+    trainers.arm(order, short_name_of(files_.hook_folder()) / folder_name(id_));
+  });
 }
 
 void RankProfiler::refuse_if_short_of_memory() const {
@@ -128,16 +130,19 @@ void RankProfiler::look(bool has_rank_ended, const std::stop_token& stop) {
   times_.has_rank_ended = has_rank_ended;
   protocol::RankCapture result = judge_capture(found, outlook, times_, time);
   if (result.state == CaptureState::Done) {
-    for (const auto& [name, trace] : found.finished) result.traces.push_back(store(trace, result.traces.size(), stop));
+    for (const auto& [name, trace] : found.finished)
+      result.traces.push_back(store(trace, result.traces.size(), stop));
   }
   report(std::move(result));
 }
 
-protocol::TraceFile RankProfiler::store(const Fd& trace, std::size_t index, const std::stop_token& stop) const {
+protocol::TraceFile RankProfiler::store(const Fd& trace, std::size_t index,
+                                        const std::stop_token& stop) const {
   const std::string name = fmt::format("rank-{}{}.pt.trace.json.gz", files_.order().rank.rank,
                                        index == 0 ? "" : fmt::format("-process-{}", index));
   const std::int64_t bytes = files_.add_to_logs(
-      join_path(protocol::capture_folder(id_), name), [&](const Fd& file) { compress_trace(trace, file, stop); }, stop);
+      join_path(protocol::capture_folder(id_), name),
+      [&](const Fd& file) { compress_trace(trace, file, stop); }, stop);
   return {name, bytes};
 }
 

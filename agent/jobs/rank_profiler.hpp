@@ -27,7 +27,8 @@ class RankProfiler {
   void begin(const protocol::CaptureOrder& order);
   void refuse_if_short_of_memory() const;
   void look(bool has_rank_ended, const std::stop_token& stop);
-  [[nodiscard]] protocol::TraceFile store(const Fd& trace, std::size_t index, const std::stop_token& stop) const;
+  [[nodiscard]] protocol::TraceFile store(const Fd& trace, std::size_t index,
+                                          const std::stop_token& stop) const;
   void report(protocol::RankCapture result);
   void close();
   void tidy();

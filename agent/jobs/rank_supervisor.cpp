@@ -181,7 +181,8 @@ bool RankSupervisor::start(const RankFiles& files) {
   return true;
 }
 
-std::optional<Exit> RankSupervisor::watch(const RankFiles& files, const Uploader& uploader, RankProfiler& profiler) {
+std::optional<Exit> RankSupervisor::watch(const RankFiles& files, const Uploader& uploader,
+                                          RankProfiler& profiler) {
   const protocol::RunJob& order = files.order();
   RankMonitor monitor(host_, files, profiler, reporter_);
   attach(&profiler, &monitor);

@@ -46,7 +46,8 @@ class RankSupervisor {
   /// Returns whether it was started.
   bool start(const RankFiles& files);
   /// Nothing if the agent is leaving.
-  std::optional<protocol::Exit> watch(const RankFiles& files, const Uploader& uploader, RankProfiler& profiler);
+  std::optional<protocol::Exit> watch(const RankFiles& files, const Uploader& uploader,
+                                      RankProfiler& profiler);
   /// From then on these hear each order. Null ends that.
   void attach(RankProfiler* profiler, RankMonitor* monitor);
   /// With the mutex held.

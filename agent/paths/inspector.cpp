@@ -90,8 +90,10 @@ void Inspector::handle(const protocol::Browse& browse) {
 }
 
 void Inspector::handle(const protocol::ReadFile& question) {
-  start(question.request_id, {fmt::format("{}@{}", join_path(question.root, question.path), question.request_id)},
-        [question, rclone = rclone_, rules = PathRules{question.allowed_paths, hidden_, question.account}](const std::string& /*path*/) {
+  start(question.request_id,
+        {fmt::format("{}@{}", join_path(question.root, question.path), question.request_id)},
+        [question, rclone = rclone_,
+         rules = PathRules{question.allowed_paths, hidden_, question.account}](const std::string& /*path*/) {
           if (question.root.starts_with('/')) return read_piece(question, rules);
           Bucket bucket(rclone, question.store, question.root);
           return read_piece(question, bucket);

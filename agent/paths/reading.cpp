@@ -15,7 +15,8 @@ protocol::PathStatus read_piece(const protocol::ReadFile& question, const PathRu
   const ActingAs user(identity_of(rules.account));
   Fd current(open(question.root.c_str(), O_PATH | O_CLOEXEC));
   for (const std::string_view name : split(question.path, '/')) {
-    if (current) current = Fd(openat(current.get(), std::string(name).c_str(), O_PATH | O_NOFOLLOW | O_CLOEXEC));
+    if (current)
+      current = Fd(openat(current.get(), std::string(name).c_str(), O_PATH | O_NOFOLLOW | O_CLOEXEC));
   }
   if (!current && errno == ENOENT) return {PathState::Missing};
   if (!current) return {PathState::Unreadable, unreadable_message(path, errno)};
@@ -30,7 +31,8 @@ protocol::PathStatus read_piece(const protocol::ReadFile& question, const PathRu
 
 protocol::PathStatus read_piece(const protocol::ReadFile& question, Bucket& bucket) {
   std::string piece;
-  if (!bucket.read(question.path, question.offset, question.length, [&piece](std::string_view bytes) { piece += bytes; }, {}))
+  if (!bucket.read(question.path, question.offset, question.length,
+                   [&piece](std::string_view bytes) { piece += bytes; }, {}))
     return {PathState::Missing};
   return {.state = PathState::NotFolder, .content = base64(piece)};
 }

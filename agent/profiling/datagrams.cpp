@@ -77,12 +77,14 @@ std::string reply_to(const Datagram& question, std::string_view config) {
 }
 
 std::string kineto_config(const protocol::CaptureOrder& order, std::int64_t start, std::string_view folder) {
-  std::string config =
-      fmt::format("ACTIVITIES_LOG_FILE={}/{}.pt.trace.json\nPROFILE_REPORT_INPUT_SHAPES={}\nPROFILE_WITH_STACK={}\n",
-                  folder, kTraceStem, order.shapes, order.stacks);
+  std::string config = fmt::format(
+      "ACTIVITIES_LOG_FILE={}/{}.pt.trace.json\nPROFILE_REPORT_INPUT_SHAPES={}\nPROFILE_WITH_STACK={}\n",
+      folder, kTraceStem, order.shapes, order.stacks);
   if (order.steps == 0) {
-    return config + fmt::format("PROFILE_START_TIME=0\nACTIVITIES_WARMUP_PERIOD_SECS=0\nACTIVITIES_DURATION_MSECS={}\n",
-                                Duration(order.duration_us) / 1ms);
+    return config +
+           fmt::format(
+               "PROFILE_START_TIME=0\nACTIVITIES_WARMUP_PERIOD_SECS=0\nACTIVITIES_DURATION_MSECS={}\n",
+               Duration(order.duration_us) / 1ms);
   }
   config += start > 1 ? fmt::format("PROFILE_START_ITERATION={}\n", start - 1)
                       : "PROFILE_START_ITERATION=0\nPROFILE_START_ITERATION_ROUNDUP=1\n";
@@ -100,8 +102,8 @@ std::string mindspore_config(const protocol::CaptureOrder& order, std::int64_t s
 int writer_of_trace(std::string_view name) {
   name = name.substr(0, name.find('.'));
   if (!name.starts_with(kTraceStem) || name.size() <= kTraceStem.size()) return 0;
-  return static_cast<int>(
-      std::max<std::int64_t>(count_in(name.substr(kTraceStem.size() + 1), std::numeric_limits<int>::max()), 0));
+  return static_cast<int>(std::max<std::int64_t>(
+      count_in(name.substr(kTraceStem.size() + 1), std::numeric_limits<int>::max()), 0));
 }
 
 }  // namespace tbhub::agent

@@ -9,8 +9,8 @@
 
 namespace tbhub::agent {
 
-/// The name by which both the agent and the rank reach that folder. Kineto gives up on a reply from any other,
-/// and has room for only 54 bytes.
+/// The name by which both the agent and the rank reach that folder. Kineto gives up on a reply from any
+/// other, and has room for only 54 bytes.
 Path short_name_of(const Path& hook_folder);
 /// Deletes the link of that name.
 void forget_short_name(const Path& hook_folder);

@@ -11,7 +11,8 @@ void write_hooks(const Path& folder) {
   make_readable_directory(folder);
   for (const EmbeddedFile& file : hook_files())
     replace_file(folder / file.name, file.content, Durability::Cached, kReadable);
-  replace_file(folder / "kineto.conf", "ON_DEMAND_CONFIG_UPDATE_INTERVAL_SECS=1\n", Durability::Cached, kReadable);
+  replace_file(folder / "kineto.conf", "ON_DEMAND_CONFIG_UPDATE_INTERVAL_SECS=1\n", Durability::Cached,
+               kReadable);
 }
 
 Strings hook_variables(const std::string& hooks, const std::string& socket_folder) {

@@ -18,11 +18,13 @@ using Seconds = std::chrono::duration<double>;
 
 }  // namespace
 
-protocol::RankSample sample_between(const protocol::Usage& before, const protocol::Usage& after, Duration span) {
+protocol::RankSample sample_between(const protocol::Usage& before, const protocol::Usage& after,
+                                    Duration span) {
   using protocol::Usage;
   // A sum over processes falls when one of them ends.
   const auto rate = [&](std::int64_t Usage::* count) {
-    return static_cast<double>(std::max<std::int64_t>(after.*count - before.*count, 0)) / Seconds(span).count();
+    return static_cast<double>(std::max<std::int64_t>(after.*count - before.*count, 0)) /
+           Seconds(span).count();
   };
   return {.is_measured = true,
           .cpus = rate(&Usage::cpu_us) / 1e6,
@@ -54,13 +56,14 @@ void note_logged_step(StepPace& pace, const Fd& logs, Time time) {
   struct stat newest_status{};
   walk_files(logs.proc_path(), [&](const FoundFile& file) {
     const bool is_anothers = file.path.starts_with("rank-") || is_within(file.path, kMonitorFolder);
-    if (!events::is_event_file(file.name) || is_anothers || file.status.st_mtime < newest_status.st_mtime) return;
+    if (!events::is_event_file(file.name) || is_anothers || file.status.st_mtime < newest_status.st_mtime)
+      return;
     newest = file.open();
     newest_status = file.status;
   });
   if (!newest) return;
-  const std::optional<events::Moment> moment =
-      events::latest_step(read_at(newest, std::max<std::int64_t>(newest_status.st_size - kTailBytes, 0), kTailBytes));
+  const std::optional<events::Moment> moment = events::latest_step(
+      read_at(newest, std::max<std::int64_t>(newest_status.st_size - kTailBytes, 0), kTailBytes));
   if (moment && moment->step >= 0 && moment->time > 0 && moment->time < kLastTime)
     pace.note(moment->step, Duration(std::llround(moment->time * 1e6)), time);
 }

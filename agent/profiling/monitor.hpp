@@ -11,7 +11,8 @@ namespace tbhub::agent {
 constexpr std::string_view kMonitorFolder = "system";
 
 /// The rates between two readings.
-protocol::RankSample sample_between(const protocol::Usage& before, const protocol::Usage& after, Duration span);
+protocol::RankSample sample_between(const protocol::Usage& before, const protocol::Usage& after,
+                                    Duration span);
 /// As event records. `step` is their place on the charts.
 std::string as_scalars(const protocol::RankSample& sample, std::int64_t step, Time time);
 /// For a rank with no hook: notes the last step in its newest event file.

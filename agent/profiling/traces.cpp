@@ -18,7 +18,8 @@ constexpr Duration kHookPatience = 20s;
 constexpr Duration kDraftPatience = 10s;
 
 std::string too_large() {
-  return fmt::format("a trace is over {}; ask for fewer steps, or for no stacks", format_size(kMaxTraceBytes));
+  return fmt::format("a trace is over {}; ask for fewer steps, or for no stacks",
+                     format_size(kMaxTraceBytes));
 }
 
 }  // namespace
@@ -53,10 +54,11 @@ protocol::RankCapture judge_capture(const FoundTraces& found, const Trainers::Ou
     const std::size_t owed = std::max(outlook.expected, found.finished.size() + found.drafts);
     if (found.finished.size() == owed) return verdict(CaptureState::Done);
     if (is_over || (found.finished.size() >= outlook.expected && time - times.grown_at > kDraftPatience))
-      return verdict(CaptureState::Done,
-                     fmt::format("only {} of its {} processes finished a trace", found.finished.size(), owed));
+      return verdict(CaptureState::Done, fmt::format("only {} of its {} processes finished a trace",
+                                                     found.finished.size(), owed));
   }
-  if (times.has_rank_ended) return verdict(CaptureState::Failed, "the rank ended before its trace was finished");
+  if (times.has_rank_ended)
+    return verdict(CaptureState::Failed, "the rank ended before its trace was finished");
   if (outlook.is_hopeless) return verdict(CaptureState::Failed, outlook.remark);
   if (outlook.expected == 0 && !outlook.is_tracing && (is_over || time - times.heard_at > kHookPatience)) {
     return verdict(CaptureState::Failed,
@@ -65,8 +67,8 @@ protocol::RankCapture judge_capture(const FoundTraces& found, const Trainers::Ou
   }
   if (is_over) {
     const std::string what = outlook.is_tracing ? "still tracing" : outlook.remark;
-    return verdict(CaptureState::Failed,
-                   what.empty() ? "its time ran out before it began to trace" : "its time ran out while it was " + what);
+    return verdict(CaptureState::Failed, what.empty() ? "its time ran out before it began to trace"
+                                                      : "its time ran out while it was " + what);
   }
   return verdict(outlook.is_tracing ? CaptureState::Tracing : CaptureState::Waiting, outlook.remark);
 }

@@ -24,7 +24,8 @@ constexpr double kMostLeadSteps = 1e9;
 bool is_recent(const std::optional<Time>& seen, Time time) { return seen && time - *seen < kGoneAfter; }
 
 std::int64_t steps_in(double seconds, const StepPace& pace, double most) {
-  return pace.seconds() == 0 ? 1 : static_cast<std::int64_t>(std::min(std::ceil(seconds / pace.seconds()), most));
+  return pace.seconds() == 0 ? 1
+                             : static_cast<std::int64_t>(std::min(std::ceil(seconds / pace.seconds()), most));
 }
 
 }  // namespace
@@ -104,7 +105,8 @@ std::string Trainers::config_for(Capture& capture, const MindSporePoll& poll, Ti
   // As a callback, it numbers steps from one.
   if (trainer->counter == Counter::MindSporeCallback) ++start;
   const std::int64_t steps =
-      order.steps > 0 ? order.steps : steps_in(static_cast<double>(order.duration_us) / 1e6, pace, kMostTimedSteps);
+      order.steps > 0 ? order.steps
+                      : steps_in(static_cast<double>(order.duration_us) / 1e6, pace, kMostTimedSteps);
   capture.window_end = start + steps;
   return capture.window = mindspore_config(order, start, steps, capture.folder);
 }
@@ -165,8 +167,8 @@ Trainers::Outlook Trainers::outlook(Time time) const {
   const protocol::CaptureOrder& order = capture_->order;
   if (capture_->is_past) {
     outlook.is_hopeless = true;
-    outlook.remark = fmt::format("step {} is past: it has done about {}; name a later one, or none", order.start_step,
-                                 pace().likely_steps(time));
+    outlook.remark = fmt::format("step {} is past: it has done about {}; name a later one, or none",
+                                 order.start_step, pace().likely_steps(time));
   } else if (order.start_step > 0 && !order.is_start_loose) {
     outlook.remark = fmt::format("waiting for step {}", order.start_step);
   } else if (pace().steps() <= 0 && order.steps > 0) {

@@ -186,8 +186,10 @@ protocol::Usage DockerRuntime::usage(const std::string& id) {
   // As `docker stats` does, under either version of cgroups: without the cache that the kernel can take back.
   const std::int64_t cache = std::max(number("/memory_stats/stats/inactive_file"),
                                       number("/memory_stats/stats/total_inactive_file"));
-  protocol::Usage usage{number("/memory_stats/usage") - cache, number("/cpu_stats/cpu_usage/total_usage") / 1000};
-  for (const Json& entry : stats.value(Json::json_pointer("/blkio_stats/io_service_bytes_recursive"), Json())) {
+  protocol::Usage usage{number("/memory_stats/usage") - cache,
+                        number("/cpu_stats/cpu_usage/total_usage") / 1000};
+  for (const Json& entry :
+       stats.value(Json::json_pointer("/blkio_stats/io_service_bytes_recursive"), Json())) {
     const std::string operation = lower(entry.value("op", ""));
     if (operation == "read") usage.read_bytes += entry.value("value", std::int64_t{0});
     if (operation == "write") usage.written_bytes += entry.value("value", std::int64_t{0});

@@ -37,7 +37,8 @@ bool is_in_profile_plugin(std::string_view path) {
 bool is_projector_config(std::string_view path) { return name_of(path) == "projector_config.pbtxt"; }
 
 bool is_profile_file(std::string_view path) {
-  return is_in_profile_plugin(path) || path.ends_with(".pt.trace.json") || path.ends_with(".pt.trace.json.gz");
+  return is_in_profile_plugin(path) || path.ends_with(".pt.trace.json") ||
+         path.ends_with(".pt.trace.json.gz");
 }
 
 bool is_event_path(std::string_view path) { return events::is_event_file(name_of(path)); }

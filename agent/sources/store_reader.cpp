@@ -27,7 +27,8 @@ constexpr std::int64_t kLargestCheapHash = 200 * kMiB;
 
 Strings patterns_for(const Wish& wish) {
   // The first must fit any folder, or rclone would list folder by folder.
-  Strings patterns{"*tfevents*", "projector_config.pbtxt", "plugins/profile/**", "*.pt.trace.json", "*.pt.trace.json.gz"};
+  Strings patterns{"*tfevents*", "projector_config.pbtxt", "plugins/profile/**", "*.pt.trace.json",
+                   "*.pt.trace.json.gz"};
   std::set<std::string> names;
   for (const std::string& asset : wish.assets) {
     std::string escaped;

@@ -20,7 +20,9 @@ struct FoundFile {
   struct stat status;
 
   /// Its size, capped so that sparse files cannot make a sum overflow.
-  [[nodiscard]] std::int64_t counted_bytes() const { return std::min<std::int64_t>(status.st_size, 64 * kKiB * kGiB); }
+  [[nodiscard]] std::int64_t counted_bytes() const {
+    return std::min<std::int64_t>(status.st_size, 64 * kKiB * kGiB);
+  }
   /// Empty if it is no plain file any more.
   [[nodiscard]] Fd open() const;
 };

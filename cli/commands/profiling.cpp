@@ -63,11 +63,13 @@ void start(const Client& client, const ClientOptions& options, const Json& job, 
   if (profile.detach) return options.json ? print_json({{"capture", capture}}) : print(id);
   capture = await_end(client, path_of(job, "captures/" + id));
   if (options.json) print_json({{"capture", capture}});
-  if (capture.at("state") == "STATE_FAILED") throw Error(Code::FailedPrecondition, "capture {} has no trace", id);
+  if (capture.at("state") == "STATE_FAILED")
+    throw Error(Code::FailedPrecondition, "capture {} has no trace", id);
   say(fmt::format("For Perfetto: tbhub profile {} --download {}\nIn the board's PYTORCH_PROFILER tab:",
                   text_of(job.at("id")).substr(0, text_of(job.at("id")).find('-')), id));
   if (!options.json) print(text_of(job.at("tensorboardUrl")) + "#pytorch_profiler");
-  if (capture.at("state") == "STATE_PARTIAL") throw Error(Code::FailedPrecondition, "capture {} lacks some ranks", id);
+  if (capture.at("state") == "STATE_PARTIAL")
+    throw Error(Code::FailedPrecondition, "capture {} lacks some ranks", id);
 }
 
 void list(const Client& client, const ClientOptions& options, const Json& job) {
@@ -77,8 +79,8 @@ void list(const Client& client, const ClientOptions& options, const Json& job) {
   for (const Json& capture : reply.at("captures")) {
     Strings parts;
     for (const Json& part : capture.at("ranks")) parts.push_back(news_of(part));
-    rows.push_back({text_of(capture.at("id")), plain_state(capture), extent_of(capture), capture.at("username"),
-                    age_of(capture.at("startTime")), join(parts, "; ")});
+    rows.push_back({text_of(capture.at("id")), plain_state(capture), extent_of(capture),
+                    capture.at("username"), age_of(capture.at("startTime")), join(parts, "; ")});
   }
   rows.size() > 1 ? print_table(rows) : say("No captures yet. Ask for one with `tbhub profile JOB`.");
 }
@@ -115,8 +117,8 @@ void download(const Client& client, const Json& job, int id, const std::vector<i
   for (const Json& part : capture.at("ranks")) {
     if (!ranks.empty() && !contains(ranks, part.at("rank").get<int>())) continue;
     for (const Json& trace : part.at("traces")) {
-      const std::string name = fmt::format("{}-capture-{}-{}", name_of(job_id.substr(0, job_id.find('-'))), id,
-                                           name_of(text_of(trace.at("name"))));
+      const std::string name = fmt::format("{}-capture-{}-{}", name_of(job_id.substr(0, job_id.find('-'))),
+                                           id, name_of(text_of(trace.at("name"))));
       save(client, trace.at("path"), name);
       print(name);
       has_any = true;
@@ -126,7 +128,9 @@ void download(const Client& client, const Json& job, int id, const std::vector<i
 }
 
 std::string rates_of(const Json& rank, const char* in, const char* out) {
-  const auto rate = [&rank](const char* key) { return format_size(static_cast<std::int64_t>(rank.at(key).get<double>())); };
+  const auto rate = [&rank](const char* key) {
+    return format_size(static_cast<std::int64_t>(rank.at(key).get<double>()));
+  };
   return fmt::format("{}/s, {}/s", rate(in), rate(out));
 }
 
@@ -149,8 +153,10 @@ void monitor_job(const ClientOptions& options, const std::string& reference, con
   const Json reply = state.empty() ? client.get(path) : client.put(path, {{"enabled", state == "on"}});
   if (options.json) return print_json(reply);
   if (!reply.at("enabled").get<bool>()) return print("Monitoring is off");
-  if (!state.empty()) return print("Monitoring is on. The scalars under system/ are in " + text_of(job.at("tensorboardUrl")));
-  std::vector<Strings> rows{{"RANK", "STEP", "STEP TIME", "CPUS", "MEMORY", "DISK IN, OUT", "NETWORK IN, OUT"}};
+  if (!state.empty())
+    return print("Monitoring is on. The scalars under system/ are in " + text_of(job.at("tensorboardUrl")));
+  std::vector<Strings> rows{
+      {"RANK", "STEP", "STEP TIME", "CPUS", "MEMORY", "DISK IN, OUT", "NETWORK IN, OUT"}};
   for (const Json& rank : reply.at("ranks")) {
     const Json& seconds = rank.at("stepSeconds");
     rows.push_back({text_of(rank.at("rank")), rank.at("step").is_null() ? "" : text_of(rank.at("step")),
@@ -160,8 +166,8 @@ void monitor_job(const ClientOptions& options, const std::string& reference, con
   }
   rows.size() > 1 ? print_table(rows) : print("Monitoring is on, and no running rank has been measured yet");
   if (const Json& slowest = reply.at("slowest"); !slowest.is_null())
-    say(fmt::format("Rank {} is the slowest, at {:.2f} times the others' step time", text_of(slowest.at("rank")),
-                    slowest.at("ratio").get<double>()));
+    say(fmt::format("Rank {} is the slowest, at {:.2f} times the others' step time",
+                    text_of(slowest.at("rank")), slowest.at("ratio").get<double>()));
 }
 
 }  // namespace tbhub::cli

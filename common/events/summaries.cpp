@@ -101,11 +101,13 @@ std::optional<Moment> moment_of(std::string_view payload) {
 }  // namespace
 
 std::optional<Moment> latest_step(std::string_view tail) {
-  while (tail.size() > kHeaderBytes && scan_records(tail, Check::Lengths).whole_bytes == 0) tail.remove_prefix(1);
+  while (tail.size() > kHeaderBytes && scan_records(tail, Check::Lengths).whole_bytes == 0)
+    tail.remove_prefix(1);
   std::string records(tail.substr(0, scan_records(tail).whole_bytes));
   std::optional<Moment> latest;
   edit_records(records, [&latest](std::string_view payload) {
-    if (const std::optional<Moment> moment = moment_of(payload); moment && (!latest || moment->step > latest->step))
+    if (const std::optional<Moment> moment = moment_of(payload);
+        moment && (!latest || moment->step > latest->step))
       latest = moment;
     return std::string();
   });

@@ -39,7 +39,8 @@ NLOHMANN_JSON_SERIALIZE_ENUM(CaptureState, {{CaptureState::Failed, "failed"},
                                             {CaptureState::Waiting, "waiting"},
                                             {CaptureState::Tracing, "tracing"},
                                             {CaptureState::Done, "done"}})
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(CaptureOrder, id, steps, duration_us, start_step, is_start_loose, shapes, stacks, timeout_us)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(CaptureOrder, id, steps, duration_us, start_step,
+                                                is_start_loose, shapes, stacks, timeout_us)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(TraceFile, name, bytes)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(RankCapture, rank, state, message, traces)
 

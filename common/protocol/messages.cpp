@@ -25,8 +25,10 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(SourceStatus, state, message, fi
                                                 requests, name)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(PathStatus, state, message, folders, has_event_files,
                                                 is_partial, content)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Usage, memory_bytes, cpu_us, read_bytes, written_bytes, received_bytes, sent_bytes)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(RankSample, rank, step, step_seconds, is_measured, cpus, memory_bytes, read_rate, write_rate, receive_rate, send_rate)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Usage, memory_bytes, cpu_us, read_bytes, written_bytes,
+                                                received_bytes, sent_bytes)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(RankSample, rank, step, step_seconds, is_measured, cpus,
+                                                memory_bytes, read_rate, write_rate, receive_rate, send_rate)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Hello, info, allocations)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Report, allocation_id, phase, exit, port)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(SourcesReport, allocation_id, sources)
@@ -55,20 +57,23 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Package, uri, store)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Peer, group, host, port)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(RankSpec, rank, peers, command, arguments, module, packages,
                                                 work_dir, gpus, output, logs, writes_to_store, endpoints)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(RunJob, step, container, rank, logs_received, capture, is_monitored, submitted_at_us)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(RunJob, step, container, rank, logs_received, capture,
+                                                is_monitored, submitted_at_us)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(CaptureReport, allocation_id, capture_id, result)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(SampleJob, request_id, job_id)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(ReadFile, request_id, root, path, offset, length, allowed_paths, store, account)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(ReadFile, request_id, root, path, offset, length,
+                                                allowed_paths, store, account)
 
 namespace {
 
 /// A message's `type`, in the order of its variant.
 template <class Message>
 using TypeNames = std::array<std::string_view, std::variant_size_v<Message>>;
-constexpr TypeNames<AgentMessage> kAgentTypes{"hello", "report", "sources", "logs", "answer", "idleness", "capture"};
-constexpr TypeNames<MasterMessage> kMasterTypes{"welcome", "run",           "stop",    "release",
-                                                "stat",    "delete_folder", "refresh", "browse",
-                                                "measure", "close_if_idle", "reopen",  "run_job", "sample_job", "read_file"};
+constexpr TypeNames<AgentMessage> kAgentTypes{"hello",  "report",   "sources", "logs",
+                                              "answer", "idleness", "capture"};
+constexpr TypeNames<MasterMessage> kMasterTypes{
+    "welcome", "run",     "stop",          "release", "stat",    "delete_folder", "refresh",
+    "browse",  "measure", "close_if_idle", "reopen",  "run_job", "sample_job",    "read_file"};
 
 template <class Message>
 std::string encode_as(const Message& message, const TypeNames<Message>& names) {

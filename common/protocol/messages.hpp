@@ -343,7 +343,8 @@ struct SampleJob {
   std::string job_id;
 };
 
-/// Send a part of the file `path`, a relative one, under `root`. The `Answer` says `NotFolder` if it is there.
+/// Send a part of the file `path`, a relative one, under `root`. The `Answer` says `NotFolder` if it is
+/// there.
 struct ReadFile {
   std::int64_t request_id = 0;
   std::string root;

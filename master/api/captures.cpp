@@ -55,7 +55,8 @@ http::Response described(const Call& call, std::string_view id) {
 std::vector<RankSample> samples_of(const Call& call, const Job& job) {
   std::map<std::string, protocol::MasterMessage> questions;
   for (const Allocation& rank : job.allocations) {
-    if (rank.state == AllocationState::Running) questions[rank.agent_id] = protocol::SampleJob{.job_id = job.id};
+    if (rank.state == AllocationState::Running)
+      questions[rank.agent_id] = protocol::SampleJob{.job_id = job.id};
   }
   std::vector<RankSample> samples;
   for (const auto& [agent, answer] : call.master.links.ask(std::move(questions), kSampleLimit))
@@ -114,13 +115,15 @@ http::Response get_capture(const Call& call) { return described(call, call.item)
 
 http::Response cancel_capture(const Call& call) {
   const JobPtr job = job_for(call, call.parameter);
-  call.master.control.call(event::CancelCapture{job->id, capture_of(*job, call.item).order.id, call.user().name});
+  call.master.control.call(
+      event::CancelCapture{job->id, capture_of(*job, call.item).order.id, call.user().name});
   return described(call, call.item);
 }
 
 http::Response get_monitor(const Call& call) {
   const JobPtr job = job_for(call, call.parameter);
-  return monitor_reply(job->is_monitored, job->is_monitored ? samples_of(call, *job) : std::vector<RankSample>());
+  return monitor_reply(job->is_monitored,
+                       job->is_monitored ? samples_of(call, *job) : std::vector<RankSample>());
 }
 
 http::Response set_monitor(const Call& call) {

@@ -9,7 +9,6 @@
 namespace tbhub::master::api {
 namespace {
 
-
 std::string state_name(AllocationState state) { return fmt::format("STATE_{}", to_string(state)); }
 
 /// A sleeping board has not ended: `det` would refuse to open it.

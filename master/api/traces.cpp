@@ -14,7 +14,11 @@ class TraceStream final : public http::BodyStream, public std::enable_shared_fro
  public:
   /// It reads the first piece, so that a refusal can still be an error with its cause.
   TraceStream(Services& master, std::string agent_id, protocol::ReadFile order, std::int64_t bytes)
-      : master_(master), agent_id_(std::move(agent_id)), order_(std::move(order)), bytes_(bytes), first_(read()) {}
+      : master_(master),
+        agent_id_(std::move(agent_id)),
+        order_(std::move(order)),
+        bytes_(bytes),
+        first_(read()) {}
 
   void next(std::function<void(Piece)> deliver) override {
     if (first_) return deliver(*std::exchange(first_, std::nullopt));
@@ -34,7 +38,8 @@ class TraceStream final : public http::BodyStream, public std::enable_shared_fro
     order_.length = std::min(kPieceBytes, bytes_ - order_.offset);
     const std::vector<protocol::PathStatus> answers =
         master_.links.ask({{agent_id_, order_}}, kPieceLimit)[agent_id_].paths;
-    if (answers.empty()) throw Error(Code::Unavailable, "agent {} did not send the trace; try again", agent_id_);
+    if (answers.empty())
+      throw Error(Code::Unavailable, "agent {} did not send the trace; try again", agent_id_);
     const std::string where = quote(join_path(order_.root, order_.path));
     if (answers.front().state == protocol::PathState::Missing)
       throw Error(Code::NotFound, "the trace {} has been deleted", where);
@@ -63,8 +68,8 @@ std::string reader_of(const Call& call, const std::string& writer_id, const std:
         (!uri.starts_with('/') || agent->shares(uri)))
       return agent->id;
   }
-  throw Error(Code::FailedPrecondition, "no connected agent sees {}; try again when agent {} is back", quote(uri),
-              writer_id);
+  throw Error(Code::FailedPrecondition, "no connected agent sees {}; try again when agent {} is back",
+              quote(uri), writer_id);
 }
 
 }  // namespace
@@ -80,15 +85,17 @@ http::Response download_trace(const Call& call) {
     const std::string& writer = job->allocations.at(static_cast<std::size_t>(part.rank)).agent_id;
     protocol::ReadFile order{
         .root = spec.logs.root,
-        .path = join_path(join_path(spec.logs.folder, protocol::capture_folder(capture.order.id)), trace->name),
+        .path =
+            join_path(join_path(spec.logs.folder, protocol::capture_folder(capture.order.id)), trace->name),
         .allowed_paths = allowance.reach(spec),
         .store = allowance.store_for(spec, spec.logs.uri()),
         .account = allowance.account()};
-    http::Response response{.stream = std::make_shared<TraceStream>(
-                                call.master, reader_of(call, writer, spec.logs.uri()), std::move(order), trace->bytes)};
+    http::Response response{.stream = std::make_shared<TraceStream>(call.master,
+                                                                    reader_of(call, writer, spec.logs.uri()),
+                                                                    std::move(order), trace->bytes)};
     response.headers.add("Content-Type", "application/gzip");
-    response.headers.add("Content-Disposition",
-                         fmt::format(R"(attachment; filename="capture-{}-{}")", capture.order.id, trace->name));
+    response.headers.add("Content-Disposition", fmt::format(R"(attachment; filename="capture-{}-{}")",
+                                                            capture.order.id, trace->name));
     return response;
   }
   throw Error(Code::NotFound, "capture {} has no trace {}", capture.order.id, quote(name_of(call.item)));

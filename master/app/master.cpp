@@ -142,9 +142,9 @@ struct Master::Parts {
   Assets assets;
   WorkerPool workers{kApiThreads, kMaxWaitingCalls};
   WorkerPool readers{kDownloadThreads, kMaxWaitingCalls};
-  api::Services services{config,      cluster_id, random_uuid(), control, accounts,
-                         credentials, throttles,  provider,      links,   *locator,
-                         refresher,   assets,     database,      workers, readers, forwarder};
+  api::Services services{config,    cluster_id, random_uuid(), control,  accounts,  credentials,
+                         throttles, provider,   links,         *locator, refresher, assets,
+                         database,  workers,    readers,       forwarder};
   api::Dispatcher dispatcher{services};
   Doorway doorway{config.site, credentials, control.directory()};
   Proxy proxy{control, doorway, config.site, config.policy, refresher, assets};

@@ -49,15 +49,17 @@ Capture read_capture_request(const Setting& body, int ranks) {
   body.allow_keys({"steps", "duration", "startStep", "ranks", "shapes", "stacks", "timeout"});
   const bool is_timed = body["duration"].present();
   if (is_timed && body["steps"].present()) body["duration"].fail("give either this or steps");
-  if (is_timed && body["startStep"].present()) body["startStep"].fail("it goes with steps, not with a duration");
+  if (is_timed && body["startStep"].present())
+    body["startStep"].fail("it goes with steps, not with a duration");
   const Duration usual_timeout = body["startStep"].present() ? kUsualTimeoutWithStart : kUsualTimeout;
   Capture capture{
-      .order = {.steps = is_timed ? 0 : body["steps"].integer(kUsualSteps, 1, kMaxSteps),
-                .duration_us = is_timed ? duration_up_to(body["duration"], {}, 10ms, kMaxDuration).count() : 0,
-                .start_step = body["startStep"].integer(0, 1, kMaxStep),
-                .shapes = body["shapes"].boolean(false),
-                .stacks = body["stacks"].boolean(false),
-                .timeout_us = duration_up_to(body["timeout"], usual_timeout, 1s, kMaxTimeout).count()}};
+      .order = {
+          .steps = is_timed ? 0 : body["steps"].integer(kUsualSteps, 1, kMaxSteps),
+          .duration_us = is_timed ? duration_up_to(body["duration"], {}, 10ms, kMaxDuration).count() : 0,
+          .start_step = body["startStep"].integer(0, 1, kMaxStep),
+          .shapes = body["shapes"].boolean(false),
+          .stacks = body["stacks"].boolean(false),
+          .timeout_us = duration_up_to(body["timeout"], usual_timeout, 1s, kMaxTimeout).count()}};
   std::set<int> named;
   for (const Setting& rank : body["ranks"].items()) named.insert(rank.integer(0, 0, ranks - 1));
   for (const int rank : named) capture.ranks.push_back({rank});
@@ -77,7 +79,8 @@ std::optional<Straggler> slowest_of(std::vector<RankSample> samples) {
   std::erase_if(samples, [](const RankSample& sample) { return sample.step_seconds <= 0; });
   if (samples.size() < 2) return std::nullopt;
   std::ranges::sort(samples, {}, &RankSample::step_seconds);
-  return Straggler{samples.back().rank, samples.back().step_seconds / samples[(samples.size() - 1) / 2].step_seconds};
+  return Straggler{samples.back().rank,
+                   samples.back().step_seconds / samples[(samples.size() - 1) / 2].step_seconds};
 }
 
 }  // namespace tbhub::master

@@ -3,8 +3,8 @@
 #include "common/base/json.hpp"
 #include "master/model/job.hpp"
 
-/// The form in which the database holds a board's sources and config, and a job's spec and captures. Later releases must
-/// read it.
+/// The form in which the database holds a board's sources and config, and a job's spec and captures. Later
+/// releases must read it.
 namespace tbhub::master {
 
 void to_json(Json& json, const Source& source);

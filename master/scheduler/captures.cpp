@@ -35,8 +35,9 @@ void Step::on(event::StartCapture& start) {
   const auto has_traces = [](const Capture& one) { return one.state() != "FAILED"; };
   if (std::cmp_greater_equal(std::ranges::count_if(job.captures, has_traces), kMaxCaptures) ||
       job.captures.size() >= 2 * kMaxCaptures)
-    throw Error(Code::ResourceExhausted, "{} has reached a job's limit of {} captures with traces, or {} in all",
-                quote(job.name), kMaxCaptures, 2 * kMaxCaptures);
+    throw Error(Code::ResourceExhausted,
+                "{} has reached a job's limit of {} captures with traces, or {} in all", quote(job.name),
+                kMaxCaptures, 2 * kMaxCaptures);
   for (const RankCapture& part : capture.ranks) {
     if (!allocation_of(job, part).active())
       throw Error(Code::FailedPrecondition, "rank {} has ended; name other ranks", part.rank);
@@ -91,7 +92,8 @@ void Step::settle(Job& job, const RankCapture& result) {
   capture->ended_at = now_;
   log(job, LogLevel::Info,
       fmt::format("Capture {} has traces of {} of its {} ranks", capture->order.id,
-                  std::ranges::count(capture->ranks, CaptureState::Done, &RankCapture::state), capture->ranks.size()));
+                  std::ranges::count(capture->ranks, CaptureState::Done, &RankCapture::state),
+                  capture->ranks.size()));
 }
 
 void Step::close_capture(Job& job, const std::string& why) {

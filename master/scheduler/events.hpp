@@ -144,6 +144,7 @@ using Event =
     std::variant<Launch, Kill, Restart, Delete, Prune, SetPriority, SetSources, OrganisationChanged,
                  SetAgentEnabled, Wake, SleepAll, Located, AgentConnected, AgentDisconnected, ForgetAgent,
                  FromAgent<protocol::Report>, FromAgent<protocol::SourcesReport>, FromAgent<protocol::Logs>,
-                 FromAgent<protocol::Idleness>, Submit, Cancel, DeleteJobs, StartCapture, CancelCapture, SetMonitored, FromAgent<protocol::CaptureReport>, Tick>;
+                 FromAgent<protocol::Idleness>, Submit, Cancel, DeleteJobs, StartCapture, CancelCapture,
+                 SetMonitored, FromAgent<protocol::CaptureReport>, Tick>;
 
 }  // namespace tbhub::master::event

@@ -222,7 +222,8 @@ void Step::end_rank(Job& job, Allocation& rank) {
   if (rank.holds_slot()) give_back(job, rank);
   rank.state = AllocationState::Terminated;
   if (!rank.ended_at) rank.ended_at = now_;
-  settle(job, {rank_of(rank), protocol::CaptureState::Failed, "the rank ended before its trace was finished"});
+  settle(job,
+         {rank_of(rank), protocol::CaptureState::Failed, "the rank ended before its trace was finished"});
   outcome_.changed_tasks.insert(job.id);
   const auto has_ended = [](const Allocation& one) { return one.ended_at.has_value(); };
   if (job.exit_reason == ExitReason::None || !std::ranges::all_of(job.allocations, has_ended)) return;

@@ -56,7 +56,11 @@ Json row_of(const Board& board) {
 
 Json row_of(const Job& job) {
   Json row = row_of(Board{job});
-  row.update({{"kind", "job"}, {"config", *job.spec}, {"job_state", {{"exit_code", job.exit_code}, {"captures", job.captures}, {"is_monitored", job.is_monitored}}}});
+  row.update(
+      {{"kind", "job"},
+       {"config", *job.spec},
+       {"job_state",
+        {{"exit_code", job.exit_code}, {"captures", job.captures}, {"is_monitored", job.is_monitored}}}});
   return row;
 }
 

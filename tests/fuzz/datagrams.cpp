@@ -8,7 +8,8 @@ namespace tbhub {
 
 void fuzz(std::string_view input) {
   agent::Trainers trainers;
-  trainers.arm({.id = 1, .steps = 3, .start_step = static_cast<std::int64_t>(input.size() % 4) * 100}, "/tmp/x");
+  trainers.arm({.id = 1, .steps = 3, .start_step = static_cast<std::int64_t>(input.size() % 4) * 100},
+               "/tmp/x");
   Time time;
   for (const std::string_view bytes : split(input, '|')) {
     time += 700ms;

@@ -133,7 +133,8 @@ TEST_CASE_METHOD(JobCluster, "a lost agent fails the whole job") {
   CHECK(state.agents.at("a").reserved_millicpus == 0);
 }
 
-TEST_CASE_METHOD(JobCluster, "a capture ends by its deadline though its agent says nothing, and their count is limited") {
+TEST_CASE_METHOD(JobCluster,
+                 "a capture ends by its deadline though its agent says nothing, and their count is limited") {
   add("a", 1);
   submit("job", 1);
   run("job");

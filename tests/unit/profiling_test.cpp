@@ -57,7 +57,8 @@ TEST_CASE_METHOD(Rank, "a far start step is held back, and a past one fails unle
   CHECK_THAT(told(1), Contains("PROFILE_START_ITERATION=0\n"));
 }
 
-TEST_CASE_METHOD(Rank, "a window that MindSpore missed is followed by another, and a cancelled one is replaced") {
+TEST_CASE_METHOD(Rank,
+                 "a window that MindSpore missed is followed by another, and a cancelled one is replaced") {
   step(1, 1, Counter::MindSpore);
   step(1, 11, Counter::MindSpore);
   trainers.arm({.id = 1, .duration_us = 1'000'000}, "/d");
