@@ -1,5 +1,5 @@
 tbhub_library(config USES common/http common/protocol)
-tbhub_library(stores USES common/http common/protocol)
+tbhub_library(stores USES common/http common/metrics common/protocol)
 tbhub_library(paths USES agent/stores common/events)
 tbhub_library(sources USES agent/paths)
 tbhub_library(cache USES agent/sources)
@@ -22,5 +22,7 @@ tbhub_embed(agent_profiling tbhub::agent::hook_files ${hooks})
 tbhub_library(jobs USES agent/job_runtime agent/profiling agent/runner)
 tbhub_embed(agent_jobs tbhub::agent::job_files ${CMAKE_CURRENT_SOURCE_DIR}/jobs/install_and_run.py)
 
+tbhub_library(kubernetes USES agent/config agent/runner)
+
 tbhub_library(link USES common/http common/protocol)
-tbhub_library(app USES agent/config agent/jobs agent/link)
+tbhub_library(app USES agent/jobs agent/kubernetes agent/link)

@@ -3,6 +3,7 @@
 #include "cli/client/terminal.hpp"
 #include "cli/commands/commands.hpp"
 #include "cli/commands/experiments.hpp"
+#include "cli/doctor/doctor.hpp"
 #include "cli/syntax.hpp"
 #include "common/base/version.hpp"
 
@@ -31,6 +32,7 @@ class CommandLine : Syntax {
   }
 
   int run(Strings arguments) {
+    if (describe_self(app_, arguments)) return 0;
     if (const auto dashes = std::ranges::find(arguments, "--");
         dashes != arguments.end() && (contains(arguments, "start") || contains(arguments, "run"))) {
       after_dashes_.assign(dashes + 1, arguments.end());
@@ -306,6 +308,17 @@ class CommandLine : Syntax {
     });
     master.add_option("--config", config_file_, "Its YAML config")->type_name("FILE")->required();
 
+    CLI::App& doctor =
+        add_client_command(app_, "doctor", "Check an installation, and say how to fix what is wrong",
+                           [this] { run_doctor(client_, doctor_); });
+    doctor.add_option("--master-config", doctor_.master_config, "/etc/tbhub/master.yaml unless given")
+        ->type_name("FILE");
+    doctor.add_option("--agent-config", doctor_.agent_config, "/etc/tbhub/agent.yaml unless given")
+        ->type_name("FILE");
+    CLI::App& sidecar = *app_.add_subcommand("sidecar")->group("");
+    sidecar.add_flag("--prepare");
+    sidecar.callback([&sidecar] { run_sidecar(sidecar.count("--prepare") > 0); });
+
     CLI::App& agent =
         *app_.add_subcommand("agent", "Run an agent, or manage the cluster's agents")->footer("");
     agent.add_option("--config", config_file_, "Run an agent with this YAML config")->type_name("FILE");
@@ -338,6 +351,7 @@ class CommandLine : Syntax {
   LinkOptions link_;
   LogOptions log_;
   DevOptions dev_;
+  DoctorOptions doctor_;
   ExperimentOptions experiment_;
   TrialOptions trial_;
   ReportOptions report_;

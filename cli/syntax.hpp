@@ -40,4 +40,8 @@ std::shared_ptr<void> add_access_commands(CLI::App& app, ClientOptions& client);
 /// The same for `job`, `profile` and `monitor`. `after_dashes` is read only when one of them runs.
 std::shared_ptr<void> add_job_commands(CLI::App& app, ClientOptions& client, const Strings& after_dashes);
 
+/// Answers `__complete WORD...`, for the shells' completion scripts, and `__manual`. Returns whether it was
+/// one.
+bool describe_self(const CLI::App& app, const Strings& arguments);
+
 }  // namespace tbhub::cli

@@ -6,6 +6,7 @@ set_source_files_properties(base/version.cpp TARGET_DIRECTORY common_base
 tbhub_library(events USES common/base LINKS PkgConfig::isal)
 target_include_directories(common_events SYSTEM PRIVATE ${PROTOZERO_INCLUDE_DIR})
 tbhub_library(protocol USES common/base)
+tbhub_library(metrics USES common/base LINKS PkgConfig::prometheus)
 
 tbhub_library(http USES common/base LINKS Boost::headers OpenSSL::SSL)
 target_compile_definitions(common_http PRIVATE BOOST_ASIO_NO_DEPRECATED BOOST_ASIO_SEPARATE_COMPILATION

@@ -23,5 +23,7 @@ local_roots: [/scratch]
 # For training jobs; these have other defaults. `cpus: 0` takes none.
 # jobs: {cpus: 32, gpus: [0, 1]}
 
+# metrics: {port: 8082}    # for Prometheus; off unless set
+
 gateway:
   port: 8081                # the master must be able to reach it; 0, the default, takes any

@@ -26,6 +26,14 @@ paths:
             application/json:
               schema: {type: object, required: [status], additionalProperties: false, properties: {status: {const: ok}}}
         default: &error {$ref: "#/components/responses/Error"}
+  /metrics:
+    get:
+      x-access: open
+      summary: This master's figures for Prometheus; with `security.metrics_token`, for the bearer of that
+      security: []
+      responses:
+        "200": {description: In Prometheus's text format, content: {text/plain: {}}}
+        "401": {$ref: "#/components/responses/Error"}
   /readyz:
     get:
       x-access: open
@@ -1738,6 +1746,7 @@ components:
                   code: {type: integer, description: The gRPC status code.}
                   reason: {type: string, description: The code's name.}
                   error: {type: string, minLength: 1}
+                  requestId: {type: string, description: "As in the X-Request-Id header, and in the master's log."}
                   field: {type: string, description: The part of a launch or an experiment that is at fault.}
     GoogleError:
       description: The same in Google's shape, on the routes under /v1
@@ -2036,7 +2045,10 @@ components:
             type: object
             properties: {id: *text, state: {enum: [STATE_PULLING, STATE_STARTING, STATE_RUNNING]}}
         connected: *flag
-        runtime: {enum: [docker, process]}
+        runtime: {enum: [docker, process, kubernetes]}
+        gatewayPort: {type: integer, description: "0 on Kubernetes, where each board has its own."}
+        gatewayTls: *flag
+        clockOffset: {type: number, description: "How many seconds its clock was ahead of the master's when it connected."}
         boards: *integer
         maxBoards: *integer
         memory: *integer

@@ -7,7 +7,7 @@ tbhub_embed(master_store tbhub::master::migration_files ${migrations})
 
 tbhub_library(auth USES master/store common/http LINKS PkgConfig::cjose)
 tbhub_library(config USES master/auth)
-tbhub_library(control USES master/scheduler master/store common/http)
+tbhub_library(control USES master/scheduler master/store common/http common/metrics)
 tbhub_library(agents USES master/auth master/control)
 
 tbhub_library(web USES master/model common/http)

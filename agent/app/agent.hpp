@@ -21,4 +21,7 @@ class Agent {
   std::unique_ptr<Parts> parts_;
 };
 
+/// Makes the folders of a pod that its board's container mounts, before that starts.
+void prepare_pod();
+
 }  // namespace tbhub::agent

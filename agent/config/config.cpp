@@ -1,5 +1,6 @@
 #include "agent/config/config.hpp"
 
+#include <nlohmann/json.hpp>
 #include <thread>
 
 #include "common/base/error.hpp"
@@ -8,6 +9,8 @@
 
 namespace tbhub::agent {
 namespace {
+
+constexpr std::size_t kLeastKeyBytes = 16;
 
 http::Address read_master(const Setting& document, const Setting& host, const std::string& name,
                           bool is_alone) {
@@ -91,12 +94,60 @@ JobSettings read_jobs(const Setting& section) {
   return jobs;
 }
 
+std::string read_pod_template(const Setting& pod) {
+  pod.allow_keys({"metadata", "spec"}, {"apiVersion", "kind"});
+  pod["metadata"].allow_keys({"labels", "annotations"});
+  for (const char* key : {"containers", "initContainers", "volumes"}) {
+    if (pod["spec"][key].present())
+      pod["spec"][key].fail("these are tbhub's own; for a claim, use kubernetes.volumes");
+  }
+  Json json{{"spec", pod["spec"].present() ? pod["spec"].to_json() : Json::object()}};
+  for (const char* key : {"labels", "annotations"}) {
+    if (pod["metadata"][key].present()) json["metadata"][key] = pod["metadata"][key].to_json();
+  }
+  return dump_json(json);
+}
+
+void read_kubernetes(const Setting& document, Config& config) {
+  const Setting section = document["kubernetes"];
+  section.allow_keys(
+      {"kubeconfig", "context", "namespace", "sidecar_image", "sidecar_memory", "volumes", "pod_template"});
+  if (config.runtime != "kubernetes") {
+    if (section.present()) section.fail("this needs container_runtime: kubernetes");
+    return;
+  }
+  KubernetesSettings& settings = config.kubernetes;
+  settings.kubeconfig = section["kubeconfig"].file();
+  settings.context = section["context"].text();
+  if (section["namespace"].present()) settings.name_space = read_name(section["namespace"], "");
+  settings.sidecar_image = section["sidecar_image"].required_text();
+  settings.sidecar_memory = section["sidecar_memory"].size(settings.sidecar_memory, kMiB);
+  settings.pod_template = read_pod_template(section["pod_template"]);
+  for (const char* key : {"shared_roots", "local_roots", "jobs"}) {
+    if (document[key].present())
+      document[key].fail("a Kubernetes agent runs no jobs, and its roots are kubernetes.volumes");
+  }
+  config.local_roots.clear();
+  for (const Setting& volume : section["volumes"].items()) {
+    volume.allow_keys({"claim", "path"});
+    const Strings paths = volume["path"].absolute_paths();
+    if (paths.size() != 1 || paths.front() == "/" || contains(config.shared_roots, paths.front()))
+      volume["path"].fail("give each claim one folder of its own, such as /srv/ml");
+    settings.volumes.push_back({volume["claim"].required_text(), paths.front()});
+    config.shared_roots.push_back(paths.front());
+  }
+  if (config.gateway_host.empty() || config.gateway.port == 0)
+    document["gateway"].fail("pods dial the agent, so give its advertised_host and port");
+}
+
 }  // namespace
 
 Config read_config(const Setting& document) {
-  document.allow_keys({"master_host", "master_port", "agent_id", "resource_pool", "state_dir", "log",
-                       "security", "container_runtime", "docker_socket", "python", "memory", "shared_roots",
-                       "local_roots", "gateway", "cache_size", "rclone", "warm_pool", "jobs"},
+  document.allow_keys({"master_host",   "master_port", "agent_id",   "resource_pool",
+                       "state_dir",     "log",         "security",   "container_runtime",
+                       "docker_socket", "python",      "memory",     "shared_roots",
+                       "local_roots",   "gateway",     "cache_size", "rclone",
+                       "warm_pool",     "jobs",        "kubernetes", "metrics"},
                       {"agent_reconnect_attempts",
                        "agent_reconnect_backoff",
                        "api_enabled",
@@ -121,7 +172,7 @@ Config read_config(const Setting& document) {
                        "tls_key",
                        "visible_gpus"});
   const Setting security = document["security"];
-  security.allow_keys({"agent_token", "agent_token_file", "tls"});
+  security.allow_keys({"agent_token", "agent_token_file", "agent_key", "agent_key_file", "tls"});
   const Setting gateway = document["gateway"];
   gateway.allow_keys({"listen_address", "port", "advertised_host", "tls"});
 
@@ -129,10 +180,13 @@ Config read_config(const Setting& document) {
   config.masters = read_masters(document);
   config.id = read_name(document["agent_id"], host_name());
   config.token = security.secret("agent_token");
+  config.key = security.secret("agent_key");
+  if (!config.key.empty() && config.key.size() < kLeastKeyBytes)
+    security["agent_key"].fail(fmt::format("give at least {} random characters", kLeastKeyBytes));
   config.pool = read_name(document["resource_pool"], config.pool);
   config.state_dir = document["state_dir"].file(user_state_directory() / ("agent-" + config.id));
   config.log = log::read_options(document["log"]);
-  config.runtime = document["container_runtime"].choice({"docker", "process"}, config.runtime);
+  config.runtime = document["container_runtime"].choice({"docker", "process", "kubernetes"}, config.runtime);
   config.docker_socket = read_docker_socket(document["docker_socket"], config.docker_socket);
   config.python = read_program(document["python"]);
   config.rclone = read_program(document["rclone"]);
@@ -155,6 +209,12 @@ Config read_config(const Setting& document) {
   config.gateway.host = gateway["listen_address"].text(local ? "127.0.0.1" : "");
   config.gateway.port = gateway["port"].integer(0, 0, 65535);
   config.gateway.tls = gateway["tls"].boolean(config.masters.front().tls);
+  read_kubernetes(document, config);
+  const Setting metrics = document["metrics"];
+  metrics.allow_keys({"listen_address", "port"});
+  if (metrics.present() && !metrics["port"].present()) metrics["port"].fail("give the port to serve them on");
+  if (metrics.present())
+    config.metrics = {.host = metrics["listen_address"].text(), .port = metrics["port"].integer(0, 1, 65535)};
   return config;
 }
 

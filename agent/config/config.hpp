@@ -1,5 +1,7 @@
 #pragma once
 
+#include <optional>
+
 #include "common/base/files.hpp"
 #include "common/base/log.hpp"
 #include "common/base/setting.hpp"
@@ -15,15 +17,36 @@ struct JobSettings {
   std::int64_t disk_bytes = 100 * kGiB;
 };
 
+/// A volume claim, and the path by which users name its files.
+struct ClaimMount {
+  std::string claim;
+  std::string path;
+};
+
+struct KubernetesSettings {
+  /// Empty means the credentials of the pod that the agent runs in.
+  Path kubeconfig;
+  std::string context;
+  /// Empty means that of the credentials.
+  std::string name_space;
+  std::string sidecar_image;
+  std::int64_t sidecar_memory = 512 * kMiB;
+  std::vector<ClaimMount> volumes;
+  /// As JSON.
+  std::string pod_template = "{}";
+};
+
 struct Config {
   /// Never empty.
   std::vector<http::Address> masters;
   std::string id;
   std::string token;
+  /// By which the master knows it once it has enrolled. Empty means the one in the state directory.
+  std::string key;
   std::string pool = "default";
   Path state_dir;
   log::Options log;
-  /// `docker` or `process`.
+  /// `docker`, `process` or `kubernetes`.
   std::string runtime = "docker";
   std::string docker_socket = "/var/run/docker.sock";
   /// For the process runtime. Empty means the one that `deploy/setup` made, or else `python3`.
@@ -37,6 +60,8 @@ struct Config {
   /// How many launchers wait for boards.
   int warm_pool = 2;
   JobSettings jobs;
+  KubernetesSettings kubernetes;
+  std::optional<http::Address> metrics;
   Strings shared_roots;
   Strings local_roots{"/"};
   http::Address gateway;

@@ -8,6 +8,9 @@ namespace tbhub::agent {
 /// The launcher's file, in the control folder.
 constexpr std::string_view kLauncherName = "launcher.py";
 
+/// If the control folder has a pipe of this name, the launcher prints to it.
+constexpr std::string_view kOutputPipeName = "output";
+
 /// The agent's end of the conversation that `launcher.py` describes. No call blocks.
 class LauncherChannel {
  public:

@@ -401,5 +401,14 @@ class Launcher:
             fail(f"TensorBoard could not start: {error}")
 
 
+def print_to_pipe(control: str) -> None:
+    """In a pod, that is how the sidecar gets the log. This waits for it to listen."""
+    with contextlib.suppress(FileNotFoundError):
+        pipe = os.open(os.path.join(control, "output"), os.O_WRONLY)
+        os.dup2(pipe, 1)
+        os.dup2(pipe, 2)
+
+
 if __name__ == "__main__":
+    print_to_pipe(sys.argv[1])
     Launcher(sys.argv[1], sys.argv[2]).run()

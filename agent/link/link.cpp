@@ -90,6 +90,18 @@ void Link::send(const protocol::AgentMessage& message) {
   if (channel_) channel_->send(std::move(text));
 }
 
+bool Link::is_up() const {
+  const std::lock_guard lock(mutex_);
+  return channel_ != nullptr;
+}
+
+const http::Address& Link::adopt_request(http::Request& request) const {
+  const http::Address& master = masters_[turn_];
+  for (const http::Header& header : request_.headers) request.headers.set(header.name, header.value);
+  request.headers.set("Host", master.authority());
+  return master;
+}
+
 void Link::fetch_feed(const protocol::FeedRequest& request,
                       const std::function<void(const protocol::TrialUpdate&)>& take,
                       const std::stop_token& stop) const {

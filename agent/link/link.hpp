@@ -39,6 +39,9 @@ class Link {
   void fetch_feed(const protocol::FeedRequest& request,
                   const std::function<void(const protocol::TrialUpdate&)>& take,
                   const std::stop_token& stop) const;
+  /// Makes a request for the feed this agent's own, and returns where to send it.
+  const http::Address& adopt_request(http::Request& request) const;
+  [[nodiscard]] bool is_up() const;
 
  private:
   void set_channel(std::shared_ptr<http::Channel> channel);
@@ -50,7 +53,7 @@ class Link {
   std::atomic<std::size_t> turn_ = 0;
   std::int64_t epoch_ = 0;
   http::Request request_;
-  std::mutex mutex_;
+  mutable std::mutex mutex_;
   std::shared_ptr<http::Channel> channel_;
 };
 

@@ -4,7 +4,7 @@
 
 namespace tbhub::agent {
 
-Runner::Runner(Host host) : host_(std::move(host)) {
+Runner::Runner(Host host, WarmPool& pool) : host_(std::move(host)), pool_(pool) {
   make_private_directory(host_.allocations());
   for (const auto& entry : std::filesystem::directory_iterator(host_.allocations())) {
     std::optional<Record> record = load_record(entry.path());
@@ -43,7 +43,7 @@ void Runner::handle(const protocol::Run& run) {
     known->refresh();  // word of news may have been lost with the last link
   } else {
     log::debug("starting allocation {}", id);
-    supervisors_[id] = std::make_unique<Supervisor>(host_, run.spec, host_.pool.take(run.spec));
+    supervisors_[id] = std::make_unique<Supervisor>(host_, run.spec, pool_.take(run.spec));
   }
   supervisors_[id]->reporter().subscribe(run.logs_received);
 }
@@ -96,7 +96,7 @@ void Runner::remove_orphans(const std::function<bool(const std::string&)>& is_ra
     const auto has_it = [&id](const auto& entry) {
       return entry.second->container_id() == id && !entry.second->finished();
     };
-    if (!protocol::is_valid_name(id) || host_.pool.holds(id) || is_rank(id) ||
+    if (!protocol::is_valid_name(id) || pool_.holds(id) || is_rank(id) ||
         std::ranges::any_of(supervisors_, has_it))
       continue;
     lock.unlock();

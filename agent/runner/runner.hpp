@@ -10,7 +10,7 @@ namespace tbhub::agent {
 class Runner {
  public:
   /// Adopts what the state directory records.
-  explicit Runner(Host host);
+  Runner(Host host, WarmPool& pool);
 
   /// Begins a new link: returns the allocations held, and reports on none until the master asks.
   Strings begin_link();
@@ -29,6 +29,7 @@ class Runner {
   Supervisor* find(const std::string& id);
 
   Host host_;
+  WarmPool& pool_;
   std::mutex mutex_;
   std::map<std::string, std::unique_ptr<Supervisor>> supervisors_;
 };

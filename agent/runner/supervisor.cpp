@@ -147,7 +147,7 @@ std::optional<Exit> Supervisor::run_container() {
   // The first pass runs while the image is pulled and Python starts.
   Mirror mirror(host_.cache, feed, folder_.logs(), folder_.root / "scratch", [this] { wake(); });
   pass_on_orders(mirror);
-  if (warm_launcher_)
+  if (warm_launcher_ && record_.container_id.starts_with("warm-"))
     reporter_.note(protocol::LogLevel::Info, "Starting in the container " + record_.container_id);
   LauncherChannel launcher = warm_launcher_ ? std::move(*warm_launcher_)
                                             : LauncherChannel(folder_.control(), folder_.board_socket());

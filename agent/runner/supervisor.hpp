@@ -18,7 +18,6 @@ struct Host {
   Runtime& runtime;
   Gateway& gateway;
   Cache& cache;
-  WarmPool& pool;
   Path state_dir;
   SendToMaster send;
   FetchFeed feed;

@@ -15,8 +15,6 @@
 namespace tbhub::agent {
 namespace {
 
-constexpr std::string_view kControlMount = "/tbhub/control";
-constexpr std::string_view kLogsMount = "/tbhub/logs";
 constexpr std::string_view kNobody = "65534:65534";
 constexpr std::int64_t kCpuPeriodMicros = 100000;
 constexpr rlim_t kMaxOpenFiles = 524288;
@@ -107,13 +105,10 @@ void DockerRuntime::start(const protocol::AllocationSpec& spec) {
   Json container = container_for(spec);
   container["HostConfig"]["Mounts"].push_back(bind_of({folder.control(), std::string(kControlMount)}));
   container["HostConfig"]["Mounts"].push_back(bind_of({folder.logs(), std::string(kLogsMount)}));
-  container.update(
-      {{"Entrypoint", Strings{"python3", fmt::format("{}/{}", kControlMount, kLauncherName)}},
-       {"Cmd", Json::array({kControlMount, kLogsMount})},
-       {"WorkingDir", "/tmp"},
-       // `void` keeps GPUs out even where NVIDIA's runtime is Docker's default.
-       {"Env", merged_environment({"HOME=/tmp", "OPENBLAS_NUM_THREADS=1", "PYTHONUTF8=1"}, spec.environment,
-                                  {"NVIDIA_VISIBLE_DEVICES=void", "CUDA_VISIBLE_DEVICES=", "TMPDIR=/tmp"})}});
+  container.update({{"Entrypoint", Strings{"python3", fmt::format("{}/{}", kControlMount, kLauncherName)}},
+                    {"Cmd", Json::array({kControlMount, kLogsMount})},
+                    {"WorkingDir", "/tmp"},
+                    {"Env", container_environment(spec)}});
   try {
     run(spec, container, [] {});
   } catch (const Error& error) {

@@ -49,9 +49,9 @@ class ProcessRuntime final : public Runtime {
     const AllocationFolder folder{owner_.allocations / spec.id};
     const Path temporary = folder.root / "tmp";
     make_private_directory(temporary);
-    if (mkfifo(output_of(spec.id).c_str(), 0600) != 0 && errno != EEXIST) throw_errno("cannot make a pipe");
+    if (mkfifo(pipe_of(spec.id).c_str(), 0600) != 0 && errno != EEXIST) throw_errno("cannot make a pipe");
     // The board holds a reading end too, so its writes do not fail while no agent runs.
-    const Fd writing_end = open_file(output_of(spec.id), O_RDWR);
+    const Fd writing_end = open_file(pipe_of(spec.id), O_RDWR);
     Fd output = open_output(spec.id);
     Process process = Process::spawn(
         {.arguments = {python_, folder.control() / kLauncherName, folder.control(), folder.logs()},
@@ -116,9 +116,9 @@ class ProcessRuntime final : public Runtime {
     Fd output;
   };
 
-  [[nodiscard]] Path output_of(const std::string& id) const { return owner_.allocations / id / "output"; }
+  [[nodiscard]] Path pipe_of(const std::string& id) const { return owner_.allocations / id / "output"; }
   [[nodiscard]] Fd open_output(const std::string& id) const {
-    return Fd(open(output_of(id).c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC));
+    return Fd(open(pipe_of(id).c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC));
   }
 
   std::shared_ptr<const Launcher> find(const std::string& id) {

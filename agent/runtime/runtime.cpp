@@ -15,4 +15,10 @@ Strings merged_environment(const Strings& usual, const Strings& asked, const Str
   return variables;
 }
 
+Strings container_environment(const protocol::AllocationSpec& spec) {
+  // `void` keeps GPUs out even where NVIDIA's runtime is the default.
+  return merged_environment({"HOME=/tmp", "OPENBLAS_NUM_THREADS=1", "PYTHONUTF8=1"}, spec.environment,
+                            {"NVIDIA_VISIBLE_DEVICES=void", "CUDA_VISIBLE_DEVICES=", "TMPDIR=/tmp"});
+}
+
 }  // namespace tbhub::agent

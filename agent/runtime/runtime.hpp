@@ -13,6 +13,10 @@ namespace tbhub::agent {
 
 constexpr std::size_t kMaxOutputLineBytes = 4096;
 
+/// Where a board's container finds its two folders.
+constexpr std::string_view kControlMount = "/tbhub/control";
+constexpr std::string_view kLogsMount = "/tbhub/logs";
+
 /// An allocation's files on the host.
 struct AllocationFolder {
   Path root;
@@ -57,6 +61,9 @@ class Runtime {
 
 /// The variables, with only the last of each name.
 Strings merged_environment(const Strings& usual, const Strings& asked, const Strings& fixed);
+
+/// A board's in a container, whose scratch folder is `/tmp`.
+Strings container_environment(const protocol::AllocationSpec& spec);
 
 /// What a runtime knows of its agent.
 struct RuntimeOwner {

@@ -8,6 +8,7 @@
 #include "common/base/crypto.hpp"
 #include "common/base/paths.hpp"
 #include "common/http/url.hpp"
+#include "common/metrics/metrics.hpp"
 
 namespace tbhub::agent {
 namespace {
@@ -40,6 +41,16 @@ std::vector<ListedObject> objects_in(const std::string& body, const std::string&
 }
 
 }  // namespace
+
+void count_store_requests(std::int64_t count) {
+  static const metrics::Counter counter("agent_store_requests_total", "Requests to object stores.");
+  counter.add(count);
+}
+
+void Bucket::count(std::int64_t requests) {
+  requests_ += requests;
+  count_store_requests(requests);
+}
 
 Bucket::Bucket(std::shared_ptr<SharedRclone> rclone, protocol::Store store, std::string uri)
     : shared_rclone_(std::move(rclone)),
@@ -78,7 +89,7 @@ ListReply Bucket::list(const ListRequest& request, const std::stop_token& stop) 
                          {"hashTypes", request.hashes ? Strings{"md5"} : Strings()}}},
                        {"_filter", {{"IncludeRule", request.patterns}}},
                        {"_group", group["group"]}};
-  ++requests_;
+  count(1);
   const http::Response response = rclone().call("operations/list", arguments, {kTransferLimit, stop});
   if (response.status != 200) fail(response, "");
 
@@ -87,7 +98,7 @@ ListReply Bucket::list(const ListRequest& request, const std::stop_token& stop) 
                    .value("listed", std::ssize(reply.objects));
   rclone().call("core/stats-delete", group, {.stop = stop});
   reply.pages = std::max<std::int64_t>(1, (reply.keys + kKeysPerPage - 1) / kKeysPerPage);
-  requests_ += reply.pages - 1;
+  count(reply.pages - 1);
   return reply;
 }
 
@@ -101,7 +112,7 @@ bool Bucket::read(const std::string& key, std::int64_t offset, std::int64_t leng
       .target = http::percent_encode(
           fmt::format("/[{}]/{}", filesystem(stop, spelt == path ? "" : ",encoding=None"), spelt)),
       .headers = {{"Range", fmt::format("bytes={}-{}", offset, offset + length - 1)}}};
-  requests_ += 2;  // rclone looks the object up first
+  count(2);  // rclone looks the object up first
   const http::Response response = rclone().send(request, {kTransferLimit, stop, take});
   if (response.status == 206) return true;
   if (error_text(response).ends_with("object not found")) return false;
@@ -117,7 +128,7 @@ void Bucket::write(const std::string& key, const Fd& file, const std::stop_token
       {"dstFs", filesystem(stop, ",no_check_bucket,no_check_container,no_head,bucket_policy_only")},
       {"dstRemote", join_path(parts_.key, key)},
       {"_config", {{"NoCheckDest", true}, {"IgnoreChecksum", true}, {"IgnoreSize", true}}}};
-  ++requests_;
+  count(1);
   const http::Response response = rclone().call("operations/copyfile", arguments, {kTransferLimit, stop});
   if (response.status != 200) fail(response, key);
 }

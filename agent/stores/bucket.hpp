@@ -34,6 +34,9 @@ struct ListReply {
   std::int64_t pages = 1;
 };
 
+/// Adds to the agent's metric.
+void count_store_requests(std::int64_t count);
+
 /// The objects under one URI. Calls block, may come from many threads, and throw errors written for
 /// the board's owner.
 class Bucket {
@@ -53,6 +56,7 @@ class Bucket {
   [[nodiscard]] std::int64_t requests() const { return requests_; }
 
  private:
+  void count(std::int64_t requests);
   Rclone& rclone();
   std::string filesystem(const std::stop_token& stop, std::string_view options = "");
   [[noreturn]] void fail(const http::Response& response, const std::string& key);

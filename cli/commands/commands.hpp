@@ -66,7 +66,8 @@ struct DevOptions {
 
 void run_master(const std::string& config_file);
 void run_agent(const std::string& config_file);
-void run_dev(const DevOptions& options);
+void run_sidecar(bool only_prepare);
+void run_dev(DevOptions options);
 
 void start_board(const ClientOptions& options, const StartOptions& start, const LinkOptions& link);
 void open_board(const ClientOptions& options, const std::string& board, const LinkOptions& link);

@@ -3,12 +3,15 @@
 #include <unistd.h>
 
 #include <csignal>
+#include <nlohmann/json.hpp>
 #include <thread>
 
 #include "agent/app/agent.hpp"
+#include "agent/kubernetes/pod_spec.hpp"
 #include "cli/client/terminal.hpp"
 #include "cli/commands/commands.hpp"
 #include "cli/dev/postgres.hpp"
+#include "cli/dev/python.hpp"
 #include "common/base/crypto.hpp"
 #include "master/app/master.hpp"
 #include "master/config/stores.hpp"
@@ -21,6 +24,40 @@ constexpr Duration kDevSleepLimit = 15s;
 void warn_of_ignored_keys(const Setting& document) {
   const Strings& keys = document.ignored();
   if (!keys.empty()) log::warning("these keys of Determined's have no effect in tbhub: {}", join(keys, ", "));
+}
+
+/// The keys, and those of `security`, that differ and are not among `reloaded`.
+Strings changed_keys(const Setting& before, const Setting& after, std::string_view reloaded) {
+  const auto is_reloaded = [reloaded](const std::string& key) {
+    return std::ranges::any_of(split(reloaded, ' '),
+                               [&key](std::string_view one) { return Setting::same_key(key, one); });
+  };
+  std::set<std::string> keys;
+  for (const Json& change : Json::diff(before.to_json(), after.to_json())) {
+    const std::string path = change.at("path");
+    const std::vector<std::string_view> parts = split(path, '/');
+    if (parts.empty()) continue;
+    const bool is_inner = parts.size() > 1 && Setting::same_key(parts[0], "security");
+    const std::string key = is_inner ? fmt::format("security.{}", parts[1]) : std::string(parts[0]);
+    if (!is_reloaded(key)) keys.insert(key);
+  }
+  return {keys.begin(), keys.end()};
+}
+
+/// Until it is told to stop, gives `take_up` the config file anew at each SIGHUP.
+void serve(const std::string& file, const Setting& first, std::string_view reloaded,
+           const std::function<void(const Setting&)>& take_up) {
+  wait_for_stop_signal([&] {
+    try {
+      const Setting document = Setting::from_yaml_file(file);
+      const Strings others = changed_keys(first, document, reloaded);
+      take_up(document);
+      if (!others.empty()) log::warning("these changes need a restart: {}", join(others, ", "));
+      log::info("the config has been reloaded");
+    } catch (const std::exception& error) {
+      log::error("the config stays as it was: {}", error.what());
+    }
+  });
 }
 
 /// Runs an agent on a thread. If it fails, the program is told to stop, and `finish` throws the cause.
@@ -104,8 +141,16 @@ void run_master(const std::string& config_file) {
   log::configure(config.log);
   warn_of_ignored_keys(document);
   prepare_service();
-  const master::Master running(std::move(config));
-  wait_for_stop_signal();
+  master::Master running(std::move(config));
+  constexpr std::string_view kReloaded =
+      "log tensorboard_timeout untouched_tab_timeout wake_on_request quotas jobs stores checkpoint_storage "
+      "task_container_defaults "
+      "security.allowed_paths security.writable_paths security.allowed_images security.default_task";
+  serve(config_file, document, kReloaded, [&running](const Setting& changed) {
+    master::Config fresh = master::read_config(changed);
+    log::configure(fresh.log);
+    running.reload(std::move(fresh.policy));
+  });
 }
 
 void run_agent(const std::string& config_file) {
@@ -117,13 +162,23 @@ void run_agent(const std::string& config_file) {
     log::warning("security.tls.skip_verify lets anybody pose as the master; give master_cert in its place");
   prepare_service();
   AgentThread running(std::move(config));
-  wait_for_stop_signal();
+  serve(config_file, document, "log",
+        [](const Setting& changed) { log::configure(agent::read_config(changed).log); });
   running.finish();
   log::info(
       "the agent is stopping; its boards and jobs keep running, and it adopts them when it starts again");
 }
 
-void run_dev(const DevOptions& options) {
+void run_sidecar(bool only_prepare) {
+  if (only_prepare) return agent::prepare_pod();
+  log::configure({});
+  prepare_service();
+  AgentThread running(agent::kubernetes::sidecar_config());
+  wait_for_stop_signal();
+  running.finish();
+}
+
+void run_dev(DevOptions options) {
   const Setting document =
       options.config_file.empty() ? Setting::from_yaml("", "") : Setting::from_yaml_file(options.config_file);
   master::Config config = master::read_config(document);
@@ -133,6 +188,8 @@ void run_dev(const DevOptions& options) {
   prepare_service();
 
   const DevState state(options.state_dir);
+  if (options.runtime == "process" && options.python.empty())
+    options.python = python_with_tensorboard(state.folder() / "venv");
   const PrivatePostgres postgres(state.folder());
   config.db = postgres.config();
   config.state_dir = state.folder();

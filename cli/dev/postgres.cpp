@@ -29,7 +29,8 @@ Path find_programs(const Path& data) {
   }
   const Path initdb = find_program("initdb");
   if (initdb.empty())
-    throw Error(Code::FailedPrecondition, "PostgreSQL's server is not installed; run deploy/setup");
+    throw Error(Code::FailedPrecondition,
+                "PostgreSQL's server is not installed; install Debian's postgresql");
   return std::filesystem::canonical(initdb).parent_path();
 }
 

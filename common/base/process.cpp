@@ -162,6 +162,7 @@ std::optional<int> Process::reap() const {
 void prepare_service() {
   sigset_t blocked = stop_signals();
   sigaddset(&blocked, SIGPIPE);
+  sigaddset(&blocked, SIGHUP);  // a blocked one is delivered even under nohup
   pthread_sigmask(SIG_BLOCK, &blocked, nullptr);
 
   rlimit files{};
@@ -179,9 +180,26 @@ bool wait_for_stop_signal(Duration limit) {
   return sigtimedwait(&signals, nullptr, &timeout) > 0;
 }
 
-void wait_for_stop_signal() {
-  while (!wait_for_stop_signal(24h)) {
-  }
+void wait_for_stop_signal(const std::function<void()>& reload) {
+  sigset_t signals = stop_signals();
+  if (reload) sigaddset(&signals, SIGHUP);
+  for (int number = 0; sigwait(&signals, &number) == 0 && number == SIGHUP && reload;) reload();
+}
+
+std::string output_of(Command command, Duration limit) {
+  const Fd output = memory_file("");
+  command.output = output.get();
+  command.orphan_signal = SIGKILL;
+  const Process process = Process::spawn(command);
+  const bool has_ended = process.wait_for_exit(limit);
+  if (!has_ended) process.signal(SIGKILL);
+  const bool has_failed = !process.wait_for_exit(1s) || process.reap() != 0;
+  std::string printed = read_at(output, 0, kMiB);
+  if (!has_failed) return printed;
+  const std::string_view text = trim(printed);
+  throw Error(Code::FailedPrecondition, "{} {}", command.arguments.front(),
+              has_ended ? fmt::format("failed: {}", text.substr(text.rfind('\n') + 1))
+                        : "took over " + format_duration(limit));
 }
 
 }  // namespace tbhub

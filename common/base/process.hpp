@@ -2,6 +2,7 @@
 
 #include <sys/types.h>
 
+#include <functional>
 #include <optional>
 #include <string>
 
@@ -70,6 +71,11 @@ class Process {
 void prepare_service();
 /// Whether SIGINT, SIGTERM or SIGHUP came within the limit. Needs `prepare_service`.
 bool wait_for_stop_signal(Duration limit);
-void wait_for_stop_signal();
+/// With `reload`, SIGHUP calls that and stops nothing.
+void wait_for_stop_signal(const std::function<void()>& reload = {});
+
+/// Runs a command to its end, and returns what it printed. Throws if it fails, or takes longer than the
+/// limit.
+std::string output_of(Command command, Duration limit);
 
 }  // namespace tbhub

@@ -15,6 +15,9 @@ using namespace std::chrono_literals;
 /// system's time therefore cannot make a board look idle.
 Time now();
 
+/// The system's clock as it is set at this moment.
+inline Time system_time() { return std::chrono::floor<Duration>(std::chrono::system_clock::now()); }
+
 inline std::int64_t to_micros(Time time) { return time.time_since_epoch().count(); }
 inline Time from_micros(std::int64_t micros) { return Time(Duration(micros)); }
 

@@ -15,6 +15,28 @@ constexpr Duration kCheckInterval = 1s;
 /// Clients know it by its fingerprint, so its dates do not count.
 constexpr int kSelfSignedDays = 36500;
 
+using Key = std::unique_ptr<EVP_PKEY, decltype(&EVP_PKEY_free)>;
+
+void write_self_signed(const Path& file, const Key& key, const EVP_MD* hash) {
+  const std::unique_ptr<X509, decltype(&X509_free)> owned(X509_new(), X509_free);
+  const std::unique_ptr<BIO, decltype(&BIO_free)> pem(BIO_new(BIO_s_mem()), BIO_free);
+  X509* made = owned.get();
+  const bool done =
+      key && owned && pem &&
+      X509_NAME_add_entry_by_txt(X509_get_subject_name(made), "CN", MBSTRING_ASC,
+                                 reinterpret_cast<const unsigned char*>("tbhub gateway"), -1, -1, 0) == 1 &&
+      X509_set_issuer_name(made, X509_get_subject_name(made)) == 1 &&
+      ASN1_TIME_adj(X509_getm_notBefore(made), 0, 0, 0) != nullptr &&
+      ASN1_TIME_adj(X509_getm_notAfter(made), 0, kSelfSignedDays, 0) != nullptr &&
+      X509_set_pubkey(made, key.get()) == 1 && X509_sign(made, key.get(), hash) > 0 &&
+      PEM_write_bio_X509(pem.get(), made) == 1 &&
+      PEM_write_bio_PrivateKey(pem.get(), key.get(), nullptr, nullptr, 0, nullptr, nullptr) == 1;
+  if (!done) throw Error(Code::Internal, "OpenSSL could not make a certificate");
+  char* bytes = nullptr;
+  const auto size = static_cast<std::size_t>(BIO_get_mem_data(pem.get(), &bytes));
+  replace_file(file, {bytes, size}, Durability::Synced);
+}
+
 }  // namespace
 
 Certificate::Certificate(Path chain_file, Path key_file)
@@ -68,26 +90,20 @@ void Certificate::watch(const std::stop_token& stop) {
 }
 
 void ensure_self_signed(const Path& file) {
-  if (exists(file)) return;
-  const std::unique_ptr<EVP_PKEY, decltype(&EVP_PKEY_free)> key(
-      EVP_PKEY_Q_keygen(nullptr, nullptr, "EC", "P-256"), EVP_PKEY_free);
-  const std::unique_ptr<X509, decltype(&X509_free)> owned(X509_new(), X509_free);
-  const std::unique_ptr<BIO, decltype(&BIO_free)> pem(BIO_new(BIO_s_mem()), BIO_free);
-  X509* made = owned.get();
-  const bool done =
-      key && owned && pem &&
-      X509_NAME_add_entry_by_txt(X509_get_subject_name(made), "CN", MBSTRING_ASC,
-                                 reinterpret_cast<const unsigned char*>("tbhub gateway"), -1, -1, 0) == 1 &&
-      X509_set_issuer_name(made, X509_get_subject_name(made)) == 1 &&
-      X509_gmtime_adj(X509_getm_notBefore(made), 0) != nullptr &&
-      X509_time_adj_ex(X509_getm_notAfter(made), kSelfSignedDays, 0, nullptr) != nullptr &&
-      X509_set_pubkey(made, key.get()) == 1 && X509_sign(made, key.get(), EVP_sha256()) > 0 &&
-      PEM_write_bio_X509(pem.get(), made) == 1 &&
-      PEM_write_bio_PrivateKey(pem.get(), key.get(), nullptr, nullptr, 0, nullptr, nullptr) == 1;
-  if (!done) throw Error(Code::Internal, "OpenSSL could not make a certificate");
-  char* bytes = nullptr;
-  const auto size = static_cast<std::size_t>(BIO_get_mem_data(pem.get(), &bytes));
-  replace_file(file, {bytes, size}, Durability::Synced);
+  if (!exists(file))
+    write_self_signed(file, Key(EVP_PKEY_Q_keygen(nullptr, nullptr, "EC", "P-256"), EVP_PKEY_free),
+                      EVP_sha256());
+}
+
+void derive_self_signed(const Path& file, std::string_view secret) {
+  // Ed25519 signs without chance.
+  const std::string seed = sha256("certificate " + std::string(secret));
+  write_self_signed(
+      file,
+      Key(EVP_PKEY_new_raw_private_key(EVP_PKEY_ED25519, nullptr,
+                                       reinterpret_cast<const unsigned char*>(seed.data()), seed.size()),
+          EVP_PKEY_free),
+      nullptr);
 }
 
 }  // namespace tbhub::http

@@ -37,5 +37,7 @@ class Certificate {
 
 /// Unless the file exists, fills it with a new key and a certificate that is signed with that key.
 void ensure_self_signed(const Path& file);
+/// Fills it with the one such pair that follows from the secret.
+void derive_self_signed(const Path& file, std::string_view secret);
 
 }  // namespace tbhub::http

@@ -1,5 +1,6 @@
 // One client connection: read a head, ask the router, carry out its answer.
 
+#include "common/base/log.hpp"
 #include "common/http/inbox.hpp"
 #include "common/http/loop.hpp"
 
@@ -160,7 +161,12 @@ class Exchange {
 
     connection_.deadline = Time::max();
     Inbox<Response> inbox(client_.get_executor());
-    plan.run(std::move(request_), inbox.sender());
+    Request outline{.method = request_.method,
+                    .target = request_.target,
+                    .headers = {{std::string(kRequestIdHeader), request_.identify()}},
+                    .received_at = request_.received_at,
+                    .observer = request_.observer};
+    plan.run(std::exchange(request_, std::move(outline)), inbox.sender());
     const Response response = co_await answer_from(inbox);
     if (response.stream) connection_.in_flight.reset();  // a shutdown need not wait for a stream
     co_return co_await send(response);
@@ -194,18 +200,33 @@ class Exchange {
     return !malformed_ && !parser_.parse_body(connection_.from_client, ignored) && parser_.is_done();
   }
 
+  void record(const Response& response, const std::string& id) const {
+    if (request_.observer != nullptr) request_.observer(response.status, now() - request_.received_at);
+    if (response.status < 400) return;
+    const bool is_routine =
+        response.status == 401 || response.status == 404 || !response.headers.get(kUntouchedHeader).empty();
+    log::write(is_routine ? log::Level::Debug : log::Level::Info,
+               fmt::format("request {}: {} {} got {}", id, quote(request_.method), quote(request_.path()),
+                           response.status));
+  }
+
   Task<bool> send(const Response& response) {
+    const std::string id = request_.identify();
+    record(response, id);
+    const std::string refusal = response.status < 400 ? "" : with_request_id(response.body, id);
+    const std::string_view body = response.status < 400 ? response.body : refusal;
     const bool chunked = response.stream && parser_.version >= 11;
     const bool keep_alive = skip_body() && parser_.keep_alive() && (chunked || !response.stream) &&
                             !connection_.loop.load.draining;
     std::string head = status_line(response.status);
     append_headers(head, response.headers);
+    append_header(head, kRequestIdHeader, id);
     if (chunked) append_header(head, "Transfer-Encoding", "chunked");
-    if (!response.stream) append_header(head, "Content-Length", std::to_string(response.body.size()));
+    if (!response.stream) append_header(head, "Content-Length", std::to_string(body.size()));
     finish_head(head, parser_, keep_alive);
 
     const bool has_body = parser_.method != "HEAD";
-    const Frame frame(std::move(head), has_body ? std::string_view(response.body) : "", false, false);
+    const Frame frame(std::move(head), has_body ? body : "", false, false);
     connection_.allow(kWriteLimit);
     const ErrorCode error = co_await frame.write_to(client_);
     if (error) co_return false;

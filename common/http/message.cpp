@@ -4,6 +4,7 @@
 
 #include <array>
 
+#include "common/base/crypto.hpp"
 #include "common/base/json.hpp"
 #include "common/base/text.hpp"
 
@@ -135,10 +136,33 @@ Response error_response(const Error& error, int status) {
   return response;
 }
 
+std::string Request::identify() {
+  constexpr std::size_t kMaxIdBytes = 64;
+  constexpr std::size_t kOwnIdBytes = 16;
+  const std::string_view given = headers.get(kRequestIdHeader);
+  const auto is_plain = [](unsigned char c) {
+    return std::isalnum(c) != 0 || c == '-' || c == '_' || c == '.';
+  };
+  if (given.empty() || given.size() > kMaxIdBytes || !std::ranges::all_of(given, is_plain))
+    headers.set(kRequestIdHeader, digest(random_uuid()).substr(0, kOwnIdBytes));
+  return std::string(headers.get(kRequestIdHeader));
+}
+
+std::string with_request_id(std::string body, std::string_view id) {
+  constexpr std::string_view kEnd = "}}\n";
+  if (body.starts_with(R"({"error":{"code":)") && body.ends_with(kEnd) &&
+      body.find(R"(,"reason":")") != std::string::npos)
+    body.insert(body.size() - kEnd.size(), fmt::format(R"(,"requestId":"{}")", id));
+  return body;
+}
+
 Error error_of(const Response& response) {
   const Code code = kind_with(&ErrorKind::status, response.status).code;
   try {
-    return {code, "{}", parse_json(response.body).at("error").at("error").get<std::string>()};
+    const Json error = parse_json(response.body).at("error");
+    // The cause is only in the server's log.
+    const std::string id = code == Code::Internal ? error.value("requestId", "") : "";
+    return {code, "{}{}", error.at("error").get<std::string>(), id.empty() ? "" : " (request " + id + ")"};
   } catch (const std::exception&) {
     return {code, "the server answered {} with {}; is it a tbhub master?", response.status,
             quote(trim(response.body))};

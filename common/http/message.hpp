@@ -33,6 +33,9 @@ struct Headers : std::vector<Header> {
   void remove(std::string_view name);
 };
 
+/// Names a request in its response and in the log. A client or a proxy in front may choose it.
+constexpr std::string_view kRequestIdHeader = "X-Request-Id";
+
 struct Request {
   std::string method = "GET";
   std::string target;
@@ -45,6 +48,8 @@ struct Request {
   bool secure = false;
   /// When a relay of it first failed, if one has.
   std::optional<Time> failed_at;
+  /// A router may set it. It is told of the response once its head is known.
+  void (*observer)(int status, Duration taken) = nullptr;
 
   [[nodiscard]] std::string_view path() const { return std::string_view(target).substr(0, target.find('?')); }
   /// What follows the `?`.
@@ -58,6 +63,8 @@ struct Request {
   /// Whether a browser will show the reply as a page.
   [[nodiscard]] bool is_navigation() const;
   [[nodiscard]] bool accepts_gzip() const;
+  /// Gives it an ID, unless it came with a plain one, and returns that.
+  std::string identify();
 };
 
 /// A body that is made while it is sent. The next piece is asked for when the last has been written.
@@ -85,6 +92,8 @@ Response json_response(std::string body);
 Response redirect(int status, std::string_view location);
 /// The API's error shape. Without a status, the code decides it.
 Response error_response(const Error& error, int status = 0);
+/// The body with the request's ID in it, if that made it.
+std::string with_request_id(std::string body, std::string_view id);
 /// The error that a response stands for.
 Error error_of(const Response& response);
 

@@ -144,6 +144,7 @@ class Relaying {
     if (!error && is_captured()) {
       error = co_await read_whole(result.captured.emplace());
     } else if (!error) {
+      if (request_.observer != nullptr) request_.observer(response_->status, now() - request_.received_at);
       result.reusable = co_await send_response();
     }
     if (upload_) {

@@ -103,6 +103,12 @@ Task<ErrorCode> Socket::connect_tls(const Address& address) {
   const Trust& trust = address.trust;
   tls_ = std::make_unique<asio::ssl::stream<RawSocket>>(std::move(plain_), *client_context(trust));
   SSL* session = tls_->native_handle();
+  if (!trust.client_cert_file.empty() &&
+      (SSL_use_certificate_chain_file(session, trust.client_cert_file.c_str()) != 1 ||
+       SSL_use_PrivateKey_file(session, trust.client_key_file.c_str(), SSL_FILETYPE_PEM) != 1)) {
+    throw Error(Code::InvalidArgument, "{} and {} are not a PEM certificate and its key",
+                trust.client_cert_file, trust.client_key_file);
+  }
   const std::string name = trust.server_name.empty() ? address.host : trust.server_name;
   if (X509_VERIFY_PARAM_set1_ip_asc(SSL_get0_param(session), name.c_str()) != 1) {
     SSL_set_tlsext_host_name(session, name.c_str());

@@ -17,6 +17,9 @@ struct Trust {
   /// The one certificate to accept, whoever signed it.
   std::string fingerprint;
   bool skip_verify = false;
+  /// PEM files, for a server that asks who the client is.
+  std::string client_cert_file;
+  std::string client_key_file;
   std::strong_ordering operator<=>(const Trust&) const = default;
 };
 

@@ -27,13 +27,14 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(UnixAccount, user, group, uid, g
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(AllocationSpec, id, task_id, sources, allowed_paths, image,
                                                 force_pull, tensorboard_args, environment, mounts,
                                                 writable_paths, memory_bytes, cpus, max_processes,
-                                                pull_timeout_ms, start_timeout_ms, account)
+                                                pull_timeout_ms, start_timeout_ms, account, reserved_bytes)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(GatewayAddress, host, port, secret, fingerprint)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Exit, cause, message, code)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(JobCapacity, cpus, gpus, is_confining, network)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(LogLine, time_us, level, text)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(AgentInfo, version, pool, runtime, memory_bytes, shared_roots,
                                                 local_roots, gateway_host, gateway_port, gateway_secret,
-                                                gateway_fingerprint, revision, jobs)
+                                                gateway_fingerprint, revision, jobs, clock_offset_us)
 
 NLOHMANN_JSON_SERIALIZE_ENUM(CaptureState, {{CaptureState::Failed, "failed"},
                                             {CaptureState::Waiting, "waiting"},

@@ -29,8 +29,9 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Usage, memory_bytes, cpu_us, rea
                                                 received_bytes, sent_bytes)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(RankSample, rank, step, step_seconds, is_measured, cpus,
                                                 memory_bytes, read_rate, write_rate, receive_rate, send_rate)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Hello, info, allocations)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Report, allocation_id, phase, exit, port)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Hello, info, allocations, sent_at_us)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Report, allocation_id, phase, exit, port, gateway)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Ended, code, out_of_memory)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(SourcesReport, allocation_id, sources)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Logs, allocation_id, offset, lines)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Answer, request_id, paths, usage, samples)
@@ -72,8 +73,8 @@ using TypeNames = std::array<std::string_view, std::variant_size_v<Message>>;
 constexpr TypeNames<AgentMessage> kAgentTypes{"hello",  "report",   "sources", "logs",
                                               "answer", "idleness", "capture"};
 constexpr TypeNames<MasterMessage> kMasterTypes{
-    "welcome", "run",     "stop",          "release", "stat",    "delete_folder", "refresh",
-    "browse",  "measure", "close_if_idle", "reopen",  "run_job", "sample_job",    "read_file"};
+    "welcome", "run",           "stop",   "release", "stat",       "delete_folder", "refresh", "browse",
+    "measure", "close_if_idle", "reopen", "run_job", "sample_job", "read_file",     "ended"};
 
 template <class Message>
 std::string encode_as(const Message& message, const TypeNames<Message>& names) {

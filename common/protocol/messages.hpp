@@ -101,6 +101,8 @@ struct AllocationSpec {
   std::int64_t start_timeout_ms = 0;
   /// With whose rights its paths are read.
   UnixAccount account;
+  /// What placement counts of its limit.
+  std::int64_t reserved_bytes = 0;
 };
 
 enum class Phase : std::uint8_t { Pulling, Starting, Running, Exited };
@@ -145,6 +147,16 @@ struct LogLine {
   std::string text;
 };
 
+/// How masters reach a board.
+struct GatewayAddress {
+  std::string host;
+  /// Zero means that there is none.
+  int port = 0;
+  std::string secret;
+  /// Of its certificate. Empty if it speaks no TLS.
+  std::string fingerprint;
+};
+
 struct AgentInfo {
   std::string version;
   std::string pool;
@@ -161,6 +173,8 @@ struct AgentInfo {
   std::string gateway_fingerprint;
   int revision = 0;
   JobCapacity jobs;
+  /// How far its clock was ahead of the master's when it connected. The master works that out.
+  std::int64_t clock_offset_us = 0;
 
   /// Whether its gateway knows when a board was last used, through whichever master.
   [[nodiscard]] bool tracks_activity() const { return revision >= 1; }
@@ -196,6 +210,7 @@ struct Hello {
   AgentInfo info;
   /// Every allocation that the agent holds, running or ended.
   Strings allocations;
+  std::int64_t sent_at_us = 0;
 };
 
 struct Report {
@@ -205,6 +220,8 @@ struct Report {
   Exit exit;
   /// Where that rank's peers will reach it.
   int port = 0;
+  /// If the allocation has one of its own, in place of its agent's.
+  GatewayAddress gateway;
 };
 
 struct SourcesReport {
@@ -356,8 +373,14 @@ struct ReadFile {
   UnixAccount account;
 };
 
+/// From a Kubernetes agent to a pod's sidecar, whose master it is: the board's container has ended.
+struct Ended {
+  int code = 0;
+  bool out_of_memory = false;
+};
+
 using MasterMessage = std::variant<Welcome, Run, Stop, Release, Stat, DeleteFolder, Refresh, Browse, Measure,
-                                   CloseIfIdle, Reopen, RunJob, SampleJob, ReadFile>;
+                                   CloseIfIdle, Reopen, RunJob, SampleJob, ReadFile, Ended>;
 /// The least `AgentInfo::revision` that knows it.
 int revision_of(const MasterMessage& message);
 

@@ -15,7 +15,7 @@ struct Links::Link {
   std::shared_ptr<http::Channel> channel;
 };
 
-Links::Links(Control& control, const Policy& policy, std::string agent_token, std::string cluster_id)
+Links::Links(Control& control, const LivePolicy& policy, std::string agent_token, std::string cluster_id)
     : control_(control),
       policy_(policy),
       agent_token_(std::move(agent_token)),
@@ -59,7 +59,7 @@ http::Action Links::accept(const http::Request& request) {
                 "the agent speaks protocol {} and the master {}; run one release on both", quote(version),
                 protocol::kVersion);
   }
-  policy_.require_pool(std::string(request.headers.get(protocol::kPoolHeader)));
+  policy_->require_pool(std::string(request.headers.get(protocol::kPoolHeader)));
 
   const auto link = std::make_shared<Link>(Link{id, digest(key), request.peer_address,
                                                 std::string(request.headers.get(protocol::kInstanceHeader))});
@@ -85,9 +85,10 @@ void Links::require_no_twin(const Link& link) const {
 
 void Links::greet(const std::shared_ptr<Link>& link, protocol::Hello hello) {
   if (hello.info.gateway_host.empty()) hello.info.gateway_host = link->peer_address;
+  if (hello.sent_at_us > 0) hello.info.clock_offset_us = hello.sent_at_us - to_micros(system_time());
   log::info("agent {} connected from {}", link->agent_id, link->peer_address);
   link->channel->send(protocol::encode(
-      protocol::Welcome{cluster_id_, policy_.container_for({}), control_.standing().epoch()}));
+      protocol::Welcome{cluster_id_, policy_->container_for({}), control_.standing().epoch()}));
   // Under the lock, so that the control thread hears of connections in the order that they replace each
   // other.
   const std::lock_guard lock(mutex_);

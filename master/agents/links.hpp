@@ -9,7 +9,7 @@ namespace tbhub::master {
 /// The agents' WebSockets: who may connect, and the passing of messages to and from the control thread.
 class Links {
  public:
-  Links(Control& control, const Policy& policy, std::string agent_token, std::string cluster_id);
+  Links(Control& control, const LivePolicy& policy, std::string agent_token, std::string cluster_id);
 
   /// Answers an agent's request to open its link.
   http::Action accept(const http::Request& request);
@@ -40,7 +40,7 @@ class Links {
   void drop(const std::shared_ptr<Link>& link, const std::string& reason);
 
   Control& control_;
-  const Policy& policy_;
+  const LivePolicy& policy_;
   std::string agent_token_;
   std::string cluster_id_;
   std::mutex mutex_;

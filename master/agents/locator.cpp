@@ -52,7 +52,7 @@ void judge(const Source& source, const std::vector<Sighting>& sightings, Finding
 
 }  // namespace
 
-Locator::Locator(Links& links, Control& control, const Policy& policy, const Accounts& accounts)
+Locator::Locator(Links& links, Control& control, const LivePolicy& policy, const Accounts& accounts)
     : links_(links),
       control_(control),
       policy_(policy),
@@ -77,7 +77,7 @@ std::map<std::string, Strings> Locator::questions_about(const Board& board) cons
 }
 
 Findings Locator::locate(const Board& board) {
-  const Allowance own(policy_, accounts_.organisation(), board.ownership());
+  const Allowance own(*policy_, accounts_.organisation(), board.ownership());
   std::map<std::pair<int, int>, Board> by_reader;
   for (const Source& source : board.sources)
     by_reader.try_emplace({source.placed_by, source.experiment.workspace_id}, Board{.config = board.config})

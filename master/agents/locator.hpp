@@ -17,7 +17,7 @@ struct Findings {
 /// looking, because training may yet begin on any of them.
 class Locator {
  public:
-  Locator(Links& links, Control& control, const Policy& policy, const Accounts& accounts);
+  Locator(Links& links, Control& control, const LivePolicy& policy, const Accounts& accounts);
 
   /// Blocks for a few seconds at most.
   Findings locate(const Board& board);
@@ -29,7 +29,7 @@ class Locator {
 
   Links& links_;
   Control& control_;
-  const Policy& policy_;
+  const LivePolicy& policy_;
   const Accounts& accounts_;
   std::jthread thread_;
 };

@@ -14,7 +14,9 @@ namespace tbhub::master::api {
 
 /// The parts of the master that handlers use.
 struct Services {
+  /// As it was at the start.
   const Config& config;
+  const LivePolicy& policy;
   std::string cluster_id;
   std::string master_id;
   Control& control;
@@ -48,7 +50,7 @@ struct Call {
 
   [[nodiscard]] const User& user() const { return *caller.user; }
   [[nodiscard]] const Directory& directory() const { return master.control.directory(); }
-  [[nodiscard]] const Policy& policy() const { return master.config.policy; }
+  [[nodiscard]] const Policy& policy() const { return *master.policy; }
   [[nodiscard]] http::Query query() const { return http::Query(request.query()); }
   /// The JSON body. No body is an empty one.
   [[nodiscard]] Setting body() const;

@@ -56,7 +56,7 @@ http::Response get_master(const Call& call) {
 }
 
 http::Response get_master_config(const Call& call) {
-  return reply({{"config", master_config_object(call.master.config)}});
+  return reply({{"config", master_config_object(call.master.config, call.policy())}});
 }
 
 http::Response list_agents(const Call& call) {

@@ -136,8 +136,7 @@ Json experiment_config_object(const Experiment& experiment) {
   return config;
 }
 
-Json master_config_object(const Config& config) {
-  const Policy& policy = config.policy;
+Json master_config_object(const Config& config, const Policy& policy) {
   Json pools = Json::array();
   for (const auto& [name, pool] : policy.pools) {
     pools.push_back({{"pool_name", name},

@@ -8,6 +8,6 @@ namespace tbhub::master::api {
 
 Json effective_config(const Board& board, const Policy& policy);
 Json experiment_config_object(const Experiment& experiment);
-Json master_config_object(const Config& config);
+Json master_config_object(const Config& config, const Policy& policy);
 
 }  // namespace tbhub::master::api

@@ -46,6 +46,11 @@ http::Response failure(const Error& error, const http::Request& request) {
   return error.code() == Code::Unauthenticated ? web::redirect_to_login(request) : web::error_page(error);
 }
 
+void log_failure(const Route& route, const Call& call, const std::exception& error) {
+  log::error("request {}: {} {}: {}", call.request.headers.get(http::kRequestIdHeader), route.method,
+             route.pattern, error.what());
+}
+
 /// Whether the path lies in a part of Determined's API or web UI.
 bool is_determineds(std::string_view path) {
   constexpr std::string_view kParts =
@@ -153,16 +158,17 @@ http::Response Dispatcher::answer(const Route& route, const Call& call) {
       return followers_.follow(call, route.handler);
     return route.handler(call);
   } catch (const Error& error) {
-    if (error.code() == Code::Internal) log::error("{} {}: {}", route.method, route.pattern, error.what());
+    if (error.code() == Code::Internal) log_failure(route, call, error);
     return failure(error, call.request);
   } catch (const std::exception& error) {
-    log::error("{} {}: {}", route.method, route.pattern, error.what());
+    log_failure(route, call, error);
     return failure(Error(Code::Internal, "the master failed; its log has the cause"), call.request);
   }
 }
 
 void Dispatcher::run(const Route& route, Call call, const http::Respond& respond) {
-  log::debug("{} {} from {}", route.method, call.request.path(), call.request.peer_address);
+  log::debug("request {}: {} {} from {}", call.request.headers.get(http::kRequestIdHeader), route.method,
+             call.request.path(), call.request.peer_address);
   if (route.lane == Lane::Inline) {
     respond(answer(route, call));
     return;

@@ -61,7 +61,7 @@ class Feed final : public http::BodyStream, public std::enable_shared_from_this<
   }
 
   void grant(const Trial& trial, protocol::TrialUpdate& update) const {
-    const Allowance allowance(master_.config.policy, master_.accounts.organisation(),
+    const Allowance allowance(*master_.policy, master_.accounts.organisation(),
                               {trial.placed_by, trial.ownership.workspace_id});
     const std::string folder(update.has_siblings ? folder_of(folder_of(update.logs)) : experiment_path_);
     update.store = allowance.store_for(update.logs, folder);
@@ -122,7 +122,10 @@ http::Response feed_agent(const Call& call) {
   protocol::FeedRequest request = protocol::decode_feed_request(call.request.body);
   const BoardPtr board = call.directory().board(task_of(request.allocation_id));
   const AgentPtr agent = call.master.links.authenticate(call.request);
-  if (board && agent && agent->allocation_ids.contains(request.allocation_id)) {
+  // A Kubernetes agent passes on its pods' requests, and says whose each is.
+  const std::string_view asker = call.request.headers.get(protocol::kAllocationHeader);
+  if (board && agent && (asker.empty() || asker == request.allocation_id) &&
+      agent->allocation_ids.contains(request.allocation_id)) {
     for (const Source& source : board->sources) {
       if (source.experiment_id == 0 || source.experiment_id != request.experiment_id) continue;
       return {.headers = {{"Content-Type", "application/octet-stream"}},

@@ -170,4 +170,7 @@ http::Response redirect_to_board(const Call& call);
 http::Response get_static_file(const Call& call);
 http::Response get_shared_asset(const Call& call);
 
+// monitoring.cpp
+http::Response get_metrics(const Call& call);
+
 }  // namespace tbhub::master::api

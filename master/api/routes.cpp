@@ -11,6 +11,7 @@ const std::vector<Route>& routes() {
   static const std::vector<Route> table{
       {"GET", "/healthz", Open, Inline, get_health},
       {"GET", "/readyz", Open, Worker, get_readiness},
+      {"GET", "/metrics", Open, Worker, get_metrics},
       {"GET", "/info", Open, Inline, get_info},
       {"GET", "/api/v1/master", Open, Inline, get_master},
       {"GET", "/api/v1/master/config", Admin, Inline, get_master_config},

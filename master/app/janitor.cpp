@@ -43,14 +43,14 @@ bool prune_jobs(ConnectionPool& database, Control& control, Time before) {
 
 }  // namespace
 
-std::jthread start_janitor(const Config& config, Credentials& credentials, ConnectionPool& database,
-                           Control& control) {
+std::jthread start_janitor(const Config& config, const LivePolicy& policy, Credentials& credentials,
+                           ConnectionPool& database, Control& control) {
   std::vector<Chore> chores{
       {config.audit_retention, [&database](Time before) { return AuditStore(database).prune(before); }},
       {config.log_retention, [&database](Time before) { return TaskHistory(database).prune(before); }},
       {config.job_retention, [&](Time before) { return prune_jobs(database, control, before); }},
       {config.dead_board_retention,
-       [&](Time before) { return prune_boards(config.policy, database, control, before); }}};
+       [&](Time before) { return prune_boards(*policy, database, control, before); }}};
   std::erase_if(chores, [](const Chore& chore) { return chore.retention == 0s; });
   Duration interval = kLongestInterval;
   for (const Chore& chore : chores) interval = std::clamp(chore.retention, kShortestInterval, interval);

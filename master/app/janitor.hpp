@@ -9,7 +9,7 @@
 namespace tbhub::master {
 
 /// Deletes expired credentials, and what is past its retention, until the thread is stopped.
-std::jthread start_janitor(const Config& config, Credentials& credentials, ConnectionPool& database,
-                           Control& control);
+std::jthread start_janitor(const Config& config, const LivePolicy& policy, Credentials& credentials,
+                           ConnectionPool& database, Control& control);
 
 }  // namespace tbhub::master

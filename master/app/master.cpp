@@ -1,6 +1,7 @@
 #include "master/app/master.hpp"
 
 #include "common/base/crypto.hpp"
+#include "common/metrics/metrics.hpp"
 #include "master/api/dispatcher.hpp"
 #include "master/app/janitor.hpp"
 #include "master/proxy/forwarder.hpp"
@@ -49,6 +50,19 @@ void found_organisation(const Config& config, Accounts& accounts) {
   }
 }
 
+void count_proxied(int status, Duration taken) {
+  const auto counter = [](const char* code) {
+    return metrics::Counter("proxy_requests_total", "Requests to boards.", {"code", code});
+  };
+  static const std::array counters{counter("1xx"), counter("2xx"), counter("3xx"), counter("4xx"),
+                                   counter("5xx")};
+  static const metrics::Histogram latency("proxy_latency_seconds",
+                                          "From a request to a board until the head of its response.");
+  if (status == 0) return;
+  counters.at(static_cast<std::size_t>(std::clamp(status / 100, 1, 5) - 1)).add();
+  latency.observe(taken);
+}
+
 void warn_of_gaps(const Config& config) {
   if (config.policy.allowed_paths.empty())
     log::warning("security.allowed_paths is empty, so no board can be launched on a path");
@@ -85,12 +99,17 @@ struct Master::Parts {
   }
 
   http::Action route(http::Request& request) {
+    const bool is_forwarded = Forwarder::is_from_peer(request);
     if (!forwarder.receive(request))
       return http::untouched(Error(Code::Unavailable, "this master does not lead; try again shortly"));
     http::believe_forwarded(request, config.trusted_proxies);
     const std::string label = config.site.label_of(request);
-    if (label.empty() && (request.path() == "/healthz" || request.path() == "/readyz"))
+    if (label.empty() &&
+        (request.path() == "/healthz" || request.path() == "/readyz" || request.path() == "/metrics"))
       return dispatcher.route(request);
+    // The master that the viewer came to does the counting.
+    if (!is_forwarded && (label.empty() ? Proxy::serves(request.target) : label != kStaticLabel))
+      request.observer = count_proxied;
     // Right after a pause, it would let in whoever was shut out meanwhile.
     if (standing.is_in_doubt(request.received_at) && now() < request.received_at + kDoubtLimit)
       return http::Hold{now() + 10ms};
@@ -116,6 +135,7 @@ struct Master::Parts {
   }
 
   Config config;
+  LivePolicy policy{config.policy};
   std::shared_ptr<const http::Certificate> certificate = certificate_of(config);
   http::Server server{config.listen, config.threads, certificate};
   int port = server.port();
@@ -131,24 +151,24 @@ struct Master::Parts {
   IdentityProvider provider{config.oidc};
   Control control{store,
                   standing,
-                  config.policy,
+                  policy,
                   {[this](const Strings& ids) { accounts.reload(ids); },
                    [this](const Strings& digests) { credentials.reload(digests); }}};
-  Links links{control, config.policy,
+  Links links{control, policy,
               secret_or_generated(config.agent_token, config.state_dir / "agent-token", "agent_token"),
               cluster_id};
-  std::optional<Locator> locator{std::in_place, links, control, config.policy, accounts};
+  std::optional<Locator> locator{std::in_place, links, control, policy, accounts};
   Refresher refresher{links, control.directory()};
   Assets assets;
   WorkerPool workers{kApiThreads, kMaxWaitingCalls};
   WorkerPool readers{kDownloadThreads, kMaxWaitingCalls};
-  api::Services services{config,    cluster_id, random_uuid(), control,  accounts,  credentials,
-                         throttles, provider,   links,         *locator, refresher, assets,
-                         database,  workers,    readers,       forwarder};
+  api::Services services{config,      policy,    cluster_id, random_uuid(), control,  accounts,
+                         credentials, throttles, provider,   links,         *locator, refresher,
+                         assets,      database,  workers,    readers,       forwarder};
   api::Dispatcher dispatcher{services};
   Doorway doorway{config.site, credentials, control.directory()};
-  Proxy proxy{control, doorway, config.site, config.policy, refresher, assets};
-  std::jthread janitor = start_janitor(config, credentials, database, control);
+  Proxy proxy{control, doorway, config.site, policy, refresher, assets};
+  std::jthread janitor = start_janitor(config, policy, credentials, database, control);
 };
 
 Master::Master(Config config) : parts_(std::make_unique<Parts>(std::move(config))) {
@@ -157,6 +177,7 @@ Master::Master(Config config) : parts_(std::make_unique<Parts>(std::move(config)
     parts.control.tell(event::OrganisationChanged{organisation});
   });
   warn_of_gaps(parts.config);
+  count_proxied(0, {});  // so that the series begin at zero
   parts.control.start(
       {.self = [&parts] { return parts.self(); },
        .send = [&parts](const std::string& agent_id,
@@ -186,6 +207,18 @@ Master::~Master() {
   parts_->locator.reset();
   parts_->server.stop();
   log::info("the master has stopped");
+}
+
+void Master::reload(Policy policy) {
+  const Policy& first = parts_->config.policy;
+  // Agents have joined these pools, and browsers know these origins.
+  policy.pools = first.pools;
+  policy.pool_limits = first.pool_limits;
+  policy.default_pool = first.default_pool;
+  policy.default_priority = first.default_priority;
+  policy.pack = first.pack;
+  policy.isolates_boards = first.isolates_boards;
+  parts_->control.tell(event::PolicyChanged{parts_->policy.replace(std::move(policy))});
 }
 
 int Master::port() const { return parts_->port; }

@@ -12,6 +12,8 @@ class Master {
   explicit Master(Config config);
   ~Master();
 
+  /// Takes up all of it but the pools and the scheduler's settings.
+  void reload(Policy policy);
   [[nodiscard]] int port() const;
 
   // For a program that runs its own master, as `tbhub dev` does.

@@ -189,10 +189,10 @@ Config read_config(const Setting& document) {
                        "ui_customization",
                        "webhooks"});
   const Setting security = document["security"];
-  security.allow_keys(
-      {"agent_token", "agent_token_file", "initial_user_password", "initial_user_password_file",
-       "allowed_paths", "writable_paths", "allowed_images", "tls", "token", "default_task"},
-      {"authz", "ssh"});
+  security.allow_keys({"agent_token", "agent_token_file", "metrics_token", "metrics_token_file",
+                       "initial_user_password", "initial_user_password_file", "allowed_paths",
+                       "writable_paths", "allowed_images", "tls", "token", "default_task"},
+                      {"authz", "ssh"});
   Config config;
   read_site(document, config);
   read_lifetimes(document, config);
@@ -209,6 +209,7 @@ Config read_config(const Setting& document) {
   config.db = read_database(document["db"]);
   config.log = log::read_options(document["log"]);
   config.agent_token = security.secret("agent_token");
+  config.metrics_token = security.secret("metrics_token");
   config.initial_user_password = security.secret("initial_user_password");
 
   Policy& policy = config.policy;

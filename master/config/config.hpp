@@ -30,6 +30,8 @@ struct Config {
   log::Options log;
   std::string agent_token;
   std::string initial_user_password;
+  /// Empty means that anybody may read the metrics.
+  std::string metrics_token;
   OidcConfig oidc;
   /// Zero forbids them.
   Duration max_share_lifetime = std::chrono::days(90);

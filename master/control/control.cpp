@@ -4,6 +4,7 @@
 
 #include "common/base/log.hpp"
 #include "common/base/pause.hpp"
+#include "master/control/milestones.hpp"
 #include "master/scheduler/election.hpp"
 #include "master/scheduler/scheduler.hpp"
 
@@ -136,8 +137,8 @@ State Control::take_office(std::int64_t epoch) {
   standing_.set_epoch(epoch);
   lock.unlock();
   log::info("this master leads, in epoch {}", epoch);
-  State state =
-      scheduler::restore(policy_, organisation, std::move(boards), std::move(agents), now(), std::move(jobs));
+  State state = scheduler::restore(*policy_, organisation, std::move(boards), std::move(agents), now(),
+                                   std::move(jobs));
   for (const auto& [id, agent] : state.agents) directory_.put(agent);
   for (const auto& [id, board] : state.boards) {
     if (!board.at_rest()) directory_.put(board);
@@ -215,6 +216,7 @@ void Control::act_on(const State& state, Outcome& outcome) {
       job == state.jobs.end() ? directory_.remove_task(id) : directory_.put(job->second);
     }
   }
+  count(outcome.milestones);
   for (const auto& [agent_id, message] : outcome.messages) hooks_.send(agent_id, message);
   for (const Pending& pending : std::exchange(applied_, {})) {
     if (pending.done) pending.done(pending.receipt, pending.refusal);

@@ -6,6 +6,7 @@
 #include <thread>
 
 #include "master/control/replica.hpp"
+#include "master/model/live_policy.hpp"
 #include "master/scheduler/events.hpp"
 #include "master/scheduler/state.hpp"
 
@@ -24,7 +25,7 @@ class Control {
   /// Called on the control thread, with null or the reason why the event was refused.
   using Done = std::function<void(const Receipt& receipt, std::exception_ptr refusal)>;
 
-  Control(StateStore& store, Standing& standing, const Policy& policy, Replica::Reloads reloads)
+  Control(StateStore& store, Standing& standing, const LivePolicy& policy, Replica::Reloads reloads)
       : store_(store),
         standing_(standing),
         policy_(policy),
@@ -69,7 +70,7 @@ class Control {
 
   StateStore& store_;
   Standing& standing_;
-  const Policy& policy_;
+  const LivePolicy& policy_;
   Directory directory_;
   Replica replica_;
   Hooks hooks_;

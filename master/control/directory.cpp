@@ -18,12 +18,17 @@ std::vector<typename Map::mapped_type> values_of(const Map& map) {
 }
 
 void lead_to_gateway(BoardView& view, const protocol::AgentInfo& agent) {
+  const bool has_own = view.routed()->gateway.port != 0;
+  const protocol::GatewayAddress gateway =
+      has_own ? view.routed()->gateway
+              : protocol::GatewayAddress{agent.gateway_host, agent.gateway_port, agent.gateway_secret,
+                                         agent.gateway_fingerprint};
   view.gateway = std::make_shared<http::Upstream>(
-      http::Upstream{.address = {.host = agent.gateway_host,
-                                 .port = agent.gateway_port,
-                                 .tls = !agent.gateway_fingerprint.empty(),
-                                 .trust = {.fingerprint = agent.gateway_fingerprint}}});
-  view.gateway_secret = agent.gateway_secret;
+      http::Upstream{.address = {.host = gateway.host,
+                                 .port = gateway.port,
+                                 .tls = !gateway.fingerprint.empty(),
+                                 .trust = {.fingerprint = gateway.fingerprint}}});
+  view.gateway_secret = gateway.secret;
   view.allocation_id = view.routed()->id();
   view.gateway_tracks_activity = agent.tracks_activity();
 }
@@ -138,7 +143,7 @@ void Directory::put(Board board) {
   view->activity =
       previous ? previous->activity : std::make_shared<http::Activity>(std::min(view->last_activity, now()));
   const AgentPtr host = view->routed() == nullptr ? nullptr : agent(view->routed()->agent_id);
-  if (host && host->reachable) lead_to_gateway(*view, host->info);
+  if (host && (host->reachable || view->routed()->gateway.port != 0)) lead_to_gateway(*view, host->info);
   {
     const std::lock_guard lock(mutex_);
     if (!previous) names_.insert(view->name);

@@ -56,6 +56,10 @@ struct Allocation {
   std::int64_t logs_received = 0;
   /// It is terminating, but serves until its successor does.
   bool hands_over = false;
+  /// If it has one of its own.
+  protocol::GatewayAddress gateway;
+  /// Not stored.
+  bool is_wake = false;
   // Of a job's rank.
   Strings gpus;
   int port = 0;

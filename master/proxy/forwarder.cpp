@@ -88,6 +88,10 @@ http::Response Forwarder::marked(http::Response response) const {
   return response;
 }
 
+bool Forwarder::is_from_peer(const http::Request& request) {
+  return !request.headers.get(kSecretHeader).empty();
+}
+
 bool Forwarder::receive(http::Request& request) const {
   const std::string_view secret = request.headers.get(kSecretHeader);
   if (secret.empty()) return true;

@@ -31,6 +31,8 @@ class Forwarder {
   [[nodiscard]] bool is_stranded() const { return is_stranded_; }
   /// From then on it waits only briefly for a leader.
   void note_resigned() { resigned_at_ = now(); }
+  /// For a request that `receive` has yet to see.
+  static bool is_from_peer(const http::Request& request);
 
  private:
   [[nodiscard]] http::Relay relay_to(const std::shared_ptr<const Peer>& leader, http::Request& request) const;

@@ -114,14 +114,14 @@ http::Action Proxy::route_to_board(const Visit& visit, http::Request& request) {
   const bool is_given_up = request.failed_at && now() >= held_until(inner, request);
   if (visit.board->gateway && !is_given_up) return route_to_running(visit, inner, request);
   if (has_ended(*visit.board)) return ended(visit, request);
-  if (policy_.is_asleep(*visit.board)) wake(visit, request);
+  if (policy_->is_asleep(*visit.board)) wake(visit, request);
   return wait_for(visit, inner, request);
 }
 
 http::Action Proxy::route_to_running(const Visit& visit, std::string_view inner, http::Request& request) {
   if (inner == protocol::kHeartbeatPath) {
     visit.board->activity->store(now(), std::memory_order_relaxed);
-    http::Response standing = standing_of(visit, true, policy_);
+    http::Response standing = standing_of(visit, true, *policy_);
     if (!visit.board->gateway_tracks_activity) return standing;
     http::Relay relay = relay_to(visit, request);
     relay.capture.run = [standing](const http::Response& /*empty*/, const http::Respond& respond) {
@@ -167,7 +167,7 @@ std::string Proxy::asset_origin(const Visit& visit, const http::Request& request
 
 http::Relay Proxy::relay_page(const Visit& visit, http::Request& request) {
   refresher_.page_loaded(visit.board->id);
-  const PageAdditions additions{viewer_tags(*visit.board, policy_, doorway_.place_of(request, visit.prefix)),
+  const PageAdditions additions{viewer_tags(*visit.board, *policy_, doorway_.place_of(request, visit.prefix)),
                                 asset_origin(visit, request), request.accepts_gzip()};
   http::Relay relay = relay_to(visit, request);
   request.headers.remove("Accept-Encoding");
@@ -200,7 +200,7 @@ http::Capture Proxy::capture(std::size_t max_bytes, std::function<http::Response
 }
 
 bool Proxy::has_ended(const Board& board) const {
-  return board.exit_reason != ExitReason::None && !policy_.is_asleep(board);
+  return board.exit_reason != ExitReason::None && !policy_->is_asleep(board);
 }
 
 http::Response Proxy::ended(const Visit& visit, const http::Request& request) const {
@@ -240,7 +240,7 @@ http::Action Proxy::wait_for(const Visit& visit, std::string_view inner, const h
                         return directory.watch(board, std::move(wake));
                       }};
   }
-  if (inner == protocol::kHeartbeatPath) return standing_of(visit, false, policy_);
+  if (inner == protocol::kHeartbeatPath) return standing_of(visit, false, *policy_);
   if (shows_progress(inner, request))
     return web::progress_page(*visit.board, progress_of(visit), doorway_.place_of(request, visit.prefix));
   if (visit.board->gateway) {

@@ -11,7 +11,7 @@ namespace tbhub::master {
 /// outage.
 class Proxy {
  public:
-  Proxy(Control& control, Doorway& doorway, const Site& site, const Policy& policy, Refresher& refresher,
+  Proxy(Control& control, Doorway& doorway, const Site& site, const LivePolicy& policy, Refresher& refresher,
         Assets& assets)
       : control_(control),
         doorway_(doorway),
@@ -47,7 +47,7 @@ class Proxy {
   Control& control_;
   Doorway& doorway_;
   const Site& site_;
-  const Policy& policy_;
+  const LivePolicy& policy_;
   Refresher& refresher_;
   Assets& assets_;
   /// For a board's own host: no other page may frame what it serves, or load it as a script or an image.

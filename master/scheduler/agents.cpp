@@ -148,6 +148,10 @@ void Step::on(const event::FromAgent<protocol::Report>& report) {
     outcome_.changed_tasks.insert(board.id);
     if (allocation->state == AllocationState::Running) {
       allocation->ready_at = board.watched_since = now_;
+      allocation->gateway = message.gateway;
+      const Milestone::Kind again = allocation->is_wake ? Milestone::Kind::Woken : Milestone::Kind::Restarted;
+      outcome_.milestones.push_back(
+          {allocation->number == 1 ? Milestone::Kind::Launched : again, now_ - allocation->queued_at});
       log(board, protocol::LogLevel::Info, "Ready");
       end_handover(board);
       watch(board);

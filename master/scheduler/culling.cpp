@@ -57,6 +57,7 @@ void Step::on(const event::FromAgent<protocol::Idleness>& idleness) {
 }
 
 void Step::cull(Board& board) {
+  outcome_.milestones.push_back({Milestone::Kind::Culled});
   end_board(board, ExitReason::Idle, "idle for " + format_duration(policy_.idle_timeout(board)));
 }
 

@@ -4,7 +4,7 @@
 #include <variant>
 
 #include "master/model/agent.hpp"
-#include "master/model/job.hpp"
+#include "master/model/policy.hpp"
 
 /// Everything that can happen to the scheduler.
 namespace tbhub::master::event {
@@ -94,6 +94,11 @@ struct SetMonitored {
   bool is_on = false;
 };
 
+/// The config has been reloaded. The pools are the same.
+struct PolicyChanged {
+  std::shared_ptr<const Policy> policy;
+};
+
 /// It also cancels every job.
 struct SleepAll {
   std::string why;
@@ -142,9 +147,9 @@ struct Tick {
 
 using Event =
     std::variant<Launch, Kill, Restart, Delete, Prune, SetPriority, SetSources, OrganisationChanged,
-                 SetAgentEnabled, Wake, SleepAll, Located, AgentConnected, AgentDisconnected, ForgetAgent,
-                 FromAgent<protocol::Report>, FromAgent<protocol::SourcesReport>, FromAgent<protocol::Logs>,
-                 FromAgent<protocol::Idleness>, Submit, Cancel, DeleteJobs, StartCapture, CancelCapture,
-                 SetMonitored, FromAgent<protocol::CaptureReport>, Tick>;
+                 PolicyChanged, SetAgentEnabled, Wake, SleepAll, Located, AgentConnected, AgentDisconnected,
+                 ForgetAgent, FromAgent<protocol::Report>, FromAgent<protocol::SourcesReport>,
+                 FromAgent<protocol::Logs>, FromAgent<protocol::Idleness>, Submit, Cancel, DeleteJobs,
+                 StartCapture, CancelCapture, SetMonitored, FromAgent<protocol::CaptureReport>, Tick>;
 
 }  // namespace tbhub::master::event

@@ -51,7 +51,8 @@ void Step::log(Task& task, LogLevel level, std::string_view text) {
 }
 
 void Step::start_afresh(Board& board, std::string_view why) {
-  if (board.exit_reason != ExitReason::Idle) board.runtime = {};
+  const bool is_wake = board.exit_reason == ExitReason::Idle;
+  if (!is_wake) board.runtime = {};
   board.exit_reason = ExitReason::None;
   board.exit_message.clear();
   board.ended_at.reset();
@@ -59,6 +60,7 @@ void Step::start_afresh(Board& board, std::string_view why) {
   board.wake_refusal.reset();
   set_live(board, true);
   allocate(board, {});
+  board.current().is_wake = is_wake;
   log(board, LogLevel::Info, why);
 }
 
@@ -140,6 +142,7 @@ void Step::terminate(Board& board, Allocation& allocation) {
   if (allocation.holds_slot()) free_slot(allocation);
   allocation.state = AllocationState::Terminated;
   allocation.hands_over = false;
+  allocation.gateway = {};
   allocation.ended_at = now_;
   if (allocation.ready_at &&
       !contains(std::array{ExitReason::Restarted, ExitReason::Killed, ExitReason::Expired},
@@ -172,6 +175,7 @@ void Step::handle_exit(Board& board, const protocol::Exit& exit) {
   const bool out_of_memory = exit.cause == ExitCause::OutOfMemory;
   allocation.exit_reason = out_of_memory ? ExitReason::OutOfMemory : ExitReason::Failed;
   allocation.exit_message = exit.message;
+  outcome_.milestones.push_back({Milestone::Kind::Failed});
   if (allocation.ready_at && now_ - *allocation.ready_at >= kSteadyRun) board.crashes = 0;
   terminate(board, allocation);
 

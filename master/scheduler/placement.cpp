@@ -34,6 +34,7 @@ protocol::AllocationSpec spec_of(const Board& board, const Allocation& allocatio
   spec.id = allocation.id();
   spec.task_id = board.id;
   spec.memory_bytes = allocation.memory_limit;
+  spec.reserved_bytes = allocation.memory_reservation;
   std::vector<Source> own = board.sources;
   std::erase_if(own,
                 [](const Source& source) { return source.experiment_id != 0; });  // the feed has their rules
@@ -118,6 +119,7 @@ void Step::assign(Board& board, Agent& agent) {
   Allocation& allocation = board.current();
   allocation.state = AllocationState::Pulling;
   allocation.agent_id = agent.id;
+  outcome_.milestones.push_back({Milestone::Kind::Placed, now_ - allocation.not_before});
   agent.allocation_ids.insert(allocation.id());
   agent.reserved_memory += allocation.memory_reservation;
   outcome_.touched_agents.insert(agent.id);

@@ -188,4 +188,16 @@ void Step::on(const event::OrganisationChanged& change) {
   }
 }
 
+void Step::on(const event::PolicyChanged& change) {
+  state_.policy = *change.policy;
+  for (auto& [id, board] : state_.boards) {
+    if (board.exit_reason != ExitReason::None || !keeps_its_rights(board)) continue;
+    outcome_.touched_tasks.insert(id);
+    // With the stores' new credentials.
+    if (board.current().holds_slot() && state_.agents.at(board.current().agent_id).connected)
+      instruct(board, board.current());
+    check_idle(board);
+  }
+}
+
 }  // namespace tbhub::master::scheduler

@@ -47,6 +47,13 @@ struct State {
   std::map<int, std::set<std::string>> jobs_by_workspace;
 };
 
+/// Something that has happened to a board, for the metrics.
+struct Milestone {
+  enum class Kind : std::uint8_t { Placed, Launched, Woken, Restarted, Culled, Failed };
+  Kind kind;
+  Duration taken{};
+};
+
 /// What a series of events did. The caller stores the changes first, and only then acts.
 struct Outcome {
   /// To store, or to delete if the state no longer has them.
@@ -57,6 +64,7 @@ struct Outcome {
   std::set<std::string> touched_agents;
   std::vector<Allocation> retired;
   std::vector<TaskLog> logs;
+  std::vector<Milestone> milestones;
   /// With the agent to send each to.
   std::vector<std::pair<std::string, protocol::MasterMessage>> messages;
 };

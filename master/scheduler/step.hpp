@@ -28,6 +28,7 @@ class Step {
 
   // rights.cpp
   void on(const event::OrganisationChanged& change);
+  void on(const event::PolicyChanged& change);
 
   // agents.cpp
   void on(event::AgentConnected& connected);

@@ -94,6 +94,8 @@ class ConnectionPool {
   std::vector<Connection> idle_;
 };
 
+/// The version that `migrate` leads to.
+std::size_t latest_schema_version();
 /// Applies the migrations that are missing, and refuses a schema from a newer release.
 void migrate(Connection& connection);
 

@@ -9,6 +9,8 @@ namespace tbhub::master {
 
 std::vector<EmbeddedFile> migration_files();
 
+std::size_t latest_schema_version() { return migration_files().size(); }
+
 void migrate(Connection& connection) {
   const std::vector<EmbeddedFile> files = migration_files();
   connection.execute(R"(

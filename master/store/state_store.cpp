@@ -45,7 +45,8 @@ constexpr std::string_view kCommit = R"(
     ON CONFLICT (task_id, number) DO UPDATE SET
       state = excluded.state, agent_id = excluded.agent_id, ready_at = excluded.ready_at,
       ended_at = excluded.ended_at, exit_reason = excluded.exit_reason, exit_message = excluded.exit_message,
-      logs_received = excluded.logs_received, hands_over = excluded.hands_over, rank_state = excluded.rank_state
+      logs_received = excluded.logs_received, hands_over = excluded.hands_over, rank_state = excluded.rank_state,
+      gateway = excluded.gateway
   ), saved_logs AS (
     INSERT INTO task_logs SELECT r.* FROM fence, jsonb_populate_recordset(NULL::task_logs, $6) r ON CONFLICT DO NOTHING
   ), deleted_tasks AS (

@@ -68,6 +68,7 @@ Json row_of(const Allocation& allocation) {
   const bool is_rank = allocation.port != 0 || !allocation.gpus.empty();
   return {{"task_id", allocation.task_id},
           {"rank_state", is_rank ? Json{{"gpus", allocation.gpus}, {"port", allocation.port}} : Json()},
+          {"gateway", allocation.gateway.port == 0 ? Json() : Json(allocation.gateway)},
           {"number", allocation.number},
           {"state", to_string(allocation.state)},
           {"agent_id", allocation.agent_id},
@@ -119,6 +120,8 @@ Allocation allocation_of(const Json& row) {
           .exit_message = row["exit_message"],
           .logs_received = row["logs_received"],
           .hands_over = row["hands_over"],
+          .gateway = row["gateway"].is_null() ? protocol::GatewayAddress()
+                                              : row["gateway"].get<protocol::GatewayAddress>(),
           .gpus = rank.value("gpus", Strings()),
           .port = rank.value("port", 0)};
 }

@@ -5,7 +5,6 @@
 namespace tbhub::agent {
 namespace {
 
-using Catch::Matchers::Contains;
 using protocol::CaptureState;
 
 /// Its trainers take a tenth of a second for a step.
@@ -35,7 +34,7 @@ TEST_CASE_METHOD(Rank, "only processes that step are told to trace, until they w
   CHECK(told(2).empty());
   step(2, 1);
   CHECK((told(1).empty() && told(KinetoPoll{2, false}).empty()));
-  CHECK_THAT(told(2), Contains("ACTIVITIES_ITERATIONS=3\n"));
+  CHECK_THAT(told(2), says("ACTIVITIES_ITERATIONS=3\n"));
   CHECK((told(2).empty() && trainers.outlook(time).expected == 1));
   step(2, 40);
   CHECK(!told(2).empty());
@@ -50,11 +49,11 @@ TEST_CASE_METHOD(Rank, "a far start step is held back, and a past one fails unle
   trainers.arm({.id = 1, .steps = 3, .start_step = 500}, "/d");
   CHECK(told(1).empty());
   step(1, 450);
-  CHECK_THAT(told(1), Contains("PROFILE_START_ITERATION=499\n"));
+  CHECK_THAT(told(1), says("PROFILE_START_ITERATION=499\n"));
   trainers.arm({.id = 2, .steps = 3, .start_step = 400}, "/d");
   CHECK((told(1).empty() && trainers.outlook(time).is_hopeless));
   trainers.arm({.id = 3, .steps = 3, .start_step = 400, .is_start_loose = true}, "/d");
-  CHECK_THAT(told(1), Contains("PROFILE_START_ITERATION=0\n"));
+  CHECK_THAT(told(1), says("PROFILE_START_ITERATION=0\n"));
 }
 
 TEST_CASE_METHOD(Rank,
@@ -62,9 +61,9 @@ TEST_CASE_METHOD(Rank,
   step(1, 1, Counter::MindSpore);
   step(1, 11, Counter::MindSpore);
   trainers.arm({.id = 1, .duration_us = 1'000'000}, "/d");
-  CHECK_THAT(told(MindSporePoll{}), Contains("PROFILE_START_STEP=27\nACTIVITIES_ITERATIONS=10\n"));
+  CHECK_THAT(told(MindSporePoll{}), says("PROFILE_START_STEP=27\nACTIVITIES_ITERATIONS=10\n"));
   step(1, 51, Counter::MindSpore);
-  CHECK_THAT(told(MindSporePoll{}), Contains("PROFILE_START_STEP=82\n"));
+  CHECK_THAT(told(MindSporePoll{}), says("PROFILE_START_STEP=82\n"));
   trainers.disarm();
   CHECK(told(MindSporePoll{}) == kIdleMindSporeConfig);
 }
@@ -73,7 +72,7 @@ TEST_CASE("a capture waits for every process, but keeps what there is at its dea
   FoundTraces found;
   const CaptureTimes times{.deadline = Time(60s)};
   CHECK(judge_capture(found, {}, times, Time(19s)).state == CaptureState::Waiting);
-  CHECK_THAT(judge_capture(found, {}, times, Time(21s)).message, Contains("no profiler hook"));
+  CHECK_THAT(judge_capture(found, {}, times, Time(21s)).message, says("no profiler hook"));
   found.finished["one"] = Fd();
   const Trainers::Outlook two{.expected = 2, .is_tracing = true};
   CHECK(judge_capture(found, two, times, Time(59s)).state == CaptureState::Tracing);

@@ -1,0 +1,230 @@
+#include "cli/doctor/checks.hpp"
+
+#include <netdb.h>
+#include <unistd.h>
+
+#include <nlohmann/json.hpp>
+
+#include "agent/kubernetes/api.hpp"
+#include "agent/runtime/docker_engine.hpp"
+#include "agent/runtime/processes.hpp"
+#include "agent/stores/bucket.hpp"
+#include "common/base/crypto.hpp"
+#include "common/base/pause.hpp"
+#include "common/base/version.hpp"
+#include "common/http/certificate.hpp"
+
+namespace tbhub::cli {
+namespace {
+
+constexpr Duration kAnswerLimit = 5s;
+constexpr Duration kStoreLimit = 20s;
+
+/// A private folder that goes with it.
+struct Scratch {
+  Scratch() { make_private_directory(path); }
+  Scratch(const Scratch&) = delete;
+  ~Scratch() {
+    std::error_code ignored;
+    std::filesystem::remove_all(path, ignored);
+  }
+  Path path = std::filesystem::temp_directory_path() / ("tbhub-doctor-" + random_uuid());
+};
+
+std::string resolve(const std::string& host) {
+  // Browsers answer for these themselves.
+  if (http::is_loopback(host)) return host + " is this machine";
+  addrinfo* found = nullptr;
+  if (const int error = getaddrinfo(host.c_str(), nullptr, nullptr, &found); error != 0)
+    throw Error(Code::NotFound, "{} has no address: {}", host, gai_strerror(error));
+  freeaddrinfo(found);
+  return host + " has an address";
+}
+
+void check_database(Findings& findings, const master::DatabaseConfig& config) {
+  Json facts;
+  const bool answers =
+      findings.check("database", "Check the config's `db`, that PostgreSQL runs, and its pg_hba.conf.", [&] {
+        master::Connection connection(config);
+        facts =
+            connection
+                .query(
+                    R"(SELECT json_build_object('time', extract(epoch FROM clock_timestamp()), 'fsync', current_setting('fsync'),
+      'is_standby', pg_is_in_recovery(), 'has_schema', to_regclass('schema_migrations') IS NOT NULL))")
+                .at(0);
+        facts["offset"] = std::llround(facts["time"].get<double>() * 1e6) - to_micros(system_time());
+        facts["version"] =
+            facts["has_schema"].get<bool>()
+                ? connection.query("SELECT coalesce(max(version), 0) FROM schema_migrations").at(0)
+                : Json(0);
+        if (facts["is_standby"].get<bool>())
+          throw Error(Code::FailedPrecondition, "{} is a standby, which takes no writes", config.host);
+        return fmt::format("{} on {}", config.name, config.host);
+      });
+  if (!answers) return;
+  findings.check("schema", "Upgrade this tbhub.", [version = facts["version"].get<std::size_t>()] {
+    if (version > master::latest_schema_version())
+      throw Error(Code::FailedPrecondition, "version {} is a later release's", version);
+    return fmt::format(
+        "version {}{}", version,
+        version < master::latest_schema_version() ? ", which the master will migrate as it starts" : "");
+  });
+  if (facts["fsync"] != "on")
+    findings.warn("database", "fsync is off, so a power cut can destroy it",
+                  "Set fsync = on in postgresql.conf.");
+  findings.check_clock("the database", Duration(facts["offset"].get<std::int64_t>()));
+}
+
+void check_stores(Findings& findings, const std::vector<protocol::Store>& stores) {
+  if (stores.empty()) return;
+  if (!exists(beside_program("rclone/bin/rclone")) && find_program("rclone").empty())
+    return findings.warn("stores", "not checked, as this machine has no rclone",
+                         "Run this where an agent runs, with --master-config.");
+  const Scratch scratch;
+  const auto rclone = std::make_shared<agent::SharedRclone>("", scratch.path);
+  for (const protocol::Store& store : stores) {
+    // A prefix may end within a name, or stand for each user's own.
+    const std::string fixed = store.prefix.substr(0, store.prefix.find(master::kUserPlaceholder));
+    const std::size_t bucket = fixed.find("://") + 3;
+    const std::size_t end = fixed.rfind('/');
+    if (end < bucket && (fixed != store.prefix || fixed.size() == bucket)) {
+      findings.warn("store " + store.prefix, "not checked, as it names no one bucket",
+                    "Start a board on one of its buckets.");
+      continue;
+    }
+    findings.check("store " + store.prefix,
+                   "Check its endpoint_url and credentials in `stores`; see docs/stores.md.", [&] {
+                     std::stop_source patience;
+                     const std::jthread timer([&patience](const std::stop_token& stop) {
+                       if (pause(stop, kStoreLimit)) patience.request_stop();
+                     });
+                     agent::Bucket(rclone, store, end < bucket ? fixed : fixed.substr(0, end))
+                         .list({}, patience.get_token());
+                     return "it can be listed";
+                   });
+  }
+}
+
+void check_docker(Findings& findings, const agent::Config& config) {
+  bool has_image = true;
+  findings.check("runtime", "Start Docker, and let the agent's user use its socket.", [&] {
+    const agent::DockerEngine docker(config.docker_socket);
+    has_image = !docker.find(fmt::format("/images/{}/json", protocol::kDefaultImage)).is_null();
+    return "Docker " + docker.get("/version").value("Version", "");
+  });
+  if (!has_image) {
+    findings.warn(
+        "runtime", fmt::format("Docker lacks {}, the default image of boards", protocol::kDefaultImage),
+        "Run deploy/build-image here, unless the master's task_container_defaults.image names another.");
+  }
+}
+
+void check_runtime(Findings& findings, const agent::Config& config) {
+  if (config.runtime == "docker") return check_docker(findings, config);
+  if (config.runtime == "process") {
+    findings.check(
+        "runtime", "Set `python` to one in which `pip install tensorboard` has been run.", [&config] {
+          const Path python = agent::find_python(config.python);
+          const std::string printed =
+              output_of({{python, "-c", "from tensorboard.version import VERSION; print(VERSION)"}}, 1min);
+          return fmt::format("TensorBoard {} in {}", trim(printed), python.string());
+        });
+    return;
+  }
+  findings.check(
+      "runtime", "Check the config's `kubernetes`, and the agent's Role; see docs/kubernetes.md.", [&config] {
+        const Scratch scratch;
+        if (const Strings missing = agent::kubernetes::Api(config.kubernetes, scratch.path).missing_rights();
+            !missing.empty())
+          throw Error(Code::PermissionDenied, "Kubernetes does not let it {}", join(missing, ", "));
+        return "Kubernetes lets it run pods";
+      });
+}
+
+void check_listed_agent(Findings& findings, const Json& agent, const std::string& masters_version,
+                        bool tries_gateway) {
+  const std::string name = "agent " + agent.at("id").get<std::string>();
+  const bool is_connected = findings.check(
+      name, "Start it and read its log; if it has gone for good, run `tbhub agent forget`.", [&agent] {
+        if (!agent.at("connected").get<bool>()) throw Error(Code::Unavailable, "it is not connected");
+        return "connected";
+      });
+  if (!is_connected) return;
+  if (!agent.at("enabled").get<bool>())
+    findings.warn(name, "it takes no boards", "Run `tbhub agent enable`.");
+  if (agent.at("version") != masters_version)
+    findings.warn(
+        name, fmt::format("it is release {}, and the master {}", agent.value("version", ""), masters_version),
+        "Finish the upgrade.");
+  findings.check_clock(name, Duration(std::llround(agent.value("clockOffset", 0.0) * 1e6)));
+  if (!tries_gateway || agent.value("gatewayPort", 0) == 0) return;
+  findings.check("gateway of " + name,
+                 "Open its gateway.port to the masters, or correct its gateway.advertised_host.", [&agent] {
+                   const http::Address address{.host = agent.at("addresses").at(0),
+                                               .port = agent.at("gatewayPort"),
+                                               .tls = agent.at("gatewayTls"),
+                                               .trust = {.skip_verify = true}};
+                   http::fetch(address, {.target = "/"}, {kAnswerLimit});
+                   return address.authority() + " answers";
+                 });
+}
+
+}  // namespace
+
+void check_master(Findings& findings, const master::Config& config) {
+  if (config.policy.allowed_paths.empty() && config.policy.stores.empty())
+    findings.warn("master's config", "no path and no store is allowed",
+                  "Set security.allowed_paths or stores.");
+  if (!config.tls_cert.empty()) {
+    findings.check("certificate", "Correct security.tls.", [&config] {
+      const http::Certificate pair(config.tls_cert, config.tls_key);
+      return config.tls_cert.string();
+    });
+  }
+  check_database(findings, config.db);
+  check_stores(findings, config.policy.stores);
+  const master::Site& site = config.site;
+  if (!site.external_url.empty())
+    findings.check("DNS", "Add a record for the host of external_url.",
+                   [&site] { return resolve(http::parse_url(site.external_url + "/").address.host); });
+  if (!site.board_domain.empty()) {
+    const std::string domain(http::host_of(site.board_domain));
+    findings.check("DNS", fmt::format("Add a record for *.{} that leads to the masters.", domain),
+                   [&domain] { return resolve("any-board." + domain); });
+  }
+}
+
+void check_agent(Findings& findings, const agent::Config& config) {
+  check_runtime(findings, config);
+  for (const http::Address& master : config.masters) {
+    findings.check("master " + master.url(), "Start it, or correct master_host and security.tls.", [&master] {
+      const http::Response response = http::fetch(master, {.target = "/readyz"}, {kAnswerLimit});
+      if (response.status != 200) throw http::error_of(response);
+      return "ready";
+    });
+  }
+  for (const std::string& root : config.shared_roots) {
+    if (access(root.c_str(), R_OK | X_OK) != 0)
+      findings.warn("shared root " + root, "it cannot be read here",
+                    "Mount it, or take it out of the config.");
+  }
+}
+
+void check_cluster(Findings& findings, const Client& client, bool tries_gateways) {
+  Json agents;
+  std::string masters_version;
+  const bool answers =
+      findings.check("cluster", "Start the master, or log in again with `tbhub login`.", [&] {
+        agents = client.get("/agents").at("agents");
+        masters_version = client.get("/master").value("tbhubVersion", version());
+        return client.url() + " answers";
+      });
+  if (!answers) return;
+  findings.check("agents", "Start one with `tbhub agent --config FILE`.", [&agents] {
+    if (agents.empty()) throw Error(Code::Unavailable, "there is none, so boards wait for ever");
+    return std::to_string(agents.size());
+  });
+  for (const Json& agent : agents) check_listed_agent(findings, agent, masters_version, tries_gateways);
+}
+
+}  // namespace tbhub::cli

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "common/base/time.hpp"
+
+namespace prometheus {
+class Counter;
+class Histogram;
+}  // namespace prometheus
+
+/// The program's figures for Prometheus. Names get `tbhub_` in front. A metric has at most one label, whose
+/// values the code fixes, so no user can add a series. Any thread may use any of it.
+namespace tbhub::metrics {
+
+struct Label {
+  std::string name;
+  std::string value;
+};
+
+/// Those of one name and label share their count, which lasts as long as the program.
+class Counter {
+ public:
+  Counter(const std::string& name, const std::string& help, const Label& label = {});
+  void add(std::int64_t count = 1) const;
+
+ private:
+  prometheus::Counter* counter_;
+};
+
+/// Likewise, in seconds.
+class Histogram {
+ public:
+  Histogram(const std::string& name, const std::string& help, const Label& label = {});
+  void observe(Duration duration) const;
+
+ private:
+  prometheus::Histogram* histogram_;
+};
+
+/// A gauge's value at the moment of a scrape.
+struct Reading {
+  std::string name;
+  std::string help;
+  double value = 0;
+  Label label;
+};
+
+inline double seconds(Duration duration) { return std::chrono::duration<double>(duration).count(); }
+
+constexpr const char* kMediaType = "text/plain; version=0.0.4; charset=utf-8";
+/// With all counters and histograms, and the program's version.
+std::string render(std::vector<Reading> readings);
+
+}  // namespace tbhub::metrics

@@ -1,0 +1,70 @@
+// What a master tells Prometheus.
+
+#include "common/base/crypto.hpp"
+#include "common/metrics/metrics.hpp"
+#include "master/api/handlers.hpp"
+
+namespace tbhub::master::api {
+namespace {
+
+using Readings = std::vector<metrics::Reading>;
+
+/// How many there are in each state, of which none is left out.
+void add_tally(Readings& readings, const std::string& name, std::string_view states, const Strings& found) {
+  for (const std::string_view state : split(states, ' ')) {
+    readings.push_back({name,
+                        fmt::format("The {} in each state.", name),
+                        static_cast<double>(std::ranges::count(found, state)),
+                        {"state", std::string(state)}});
+  }
+}
+
+const char* state_of(const Board& board, const Policy& policy) {
+  if (board.at_rest()) return policy.is_asleep(board) ? "asleep" : "ended";
+  if (board.routed() != nullptr) return "running";
+  if (!board.current().active()) return "stopping";
+  return board.current().state == AllocationState::Queued ? "queued" : "starting";
+}
+
+void add_cluster(Readings& readings, const Directory& directory, const Policy& policy) {
+  Strings boards;
+  Strings sources;
+  const Time time = now();
+  Time oldest = time;
+  for (const BoardPtr& board : directory.boards()) {
+    if (boards.emplace_back(state_of(*board, policy)) == "queued")
+      oldest = std::min(oldest, board->current().not_before);
+    if (board->routed() == nullptr) continue;
+    for (const protocol::SourceStatus& source : board->source_statuses)
+      sources.emplace_back(to_string(source.state));
+  }
+  Strings jobs;
+  for (const JobPtr& job : directory.jobs()) jobs.push_back(lower(to_string(job->state())));
+  Strings agents;
+  for (const AgentPtr& agent : directory.agents()) {
+    const char* link = agent->connected ? "connected" : "disconnected";
+    agents.emplace_back(agent->enabled ? link : "disabled");
+  }
+  add_tally(readings, "boards", "queued starting running stopping asleep ended", boards);
+  add_tally(readings, "sources", "syncing ok empty error", sources);
+  add_tally(readings, "jobs", "queued starting running stopping succeeded failed cancelled", jobs);
+  add_tally(readings, "agents", "connected disconnected disabled", agents);
+  readings.push_back({"queue_oldest_seconds", "The longest that a queued board has waited.",
+                      metrics::seconds(time - oldest)});
+}
+
+}  // namespace
+
+http::Response get_metrics(const Call& call) {
+  const std::string& token = call.master.config.metrics_token;
+  if (!token.empty() && !secrets_equal(digest(call.request.bearer_token()), digest(token)))
+    throw Error(Code::Unauthenticated, "give the master's security.metrics_token as a bearer token");
+  const Standing& standing = call.master.control.standing();
+  const bool leads = standing.epoch() != 0;
+  Readings readings{{"leader", "Whether this master leads.", leads ? 1.0 : 0.0},
+                    {"database_up", "Whether its database answers.", standing.has_database() ? 1.0 : 0.0}};
+  if (leads) add_cluster(readings, call.directory(), call.policy());
+  return {.headers = {{"Content-Type", metrics::kMediaType}}, .body = metrics::render(std::move(readings))};
+}
+
+}  // namespace tbhub::master::api

@@ -1,0 +1,62 @@
+#include <nlohmann/json.hpp>
+
+#include "agent/kubernetes/pod_spec.hpp"
+#include "agent/kubernetes/pod_status.hpp"
+#include "common/http/certificate.hpp"
+#include "tests/unit/support.hpp"
+
+namespace tbhub::agent::kubernetes {
+namespace {
+
+Config config_with(const std::string& pod_template) {
+  return read_config(Setting::from_yaml(R"(
+master_host: master
+container_runtime: kubernetes
+gateway: {port: 8090, advertised_host: agent}
+kubernetes:
+  sidecar_image: ours
+  volumes: [{claim: near, path: /srv/near}, {claim: far, path: /srv/far}]
+  pod_template: )" + pod_template, "agent.yaml"));
+}
+
+PodStatus status_with(const std::string& status) {
+  return status_of_pod(parse_json(R"({"metadata": {"uid": "u"}, "spec": {}, "status": )" + status + "}"));
+}
+
+}  // namespace
+
+TEST_CASE("a board's container gets no claim and no secret but its variables, and no template makes it root") {
+  const Config config = config_with("{spec: {nodeSelector: {disk: ssd}, securityContext: {runAsUser: 0}}}");
+  const PodTerms terms{config, "key", "fingerprint"};
+  protocol::AllocationSpec spec{.id = "board.1", .sources = {{.uri = "/srv/near/run"}}, .environment = {"KEY=hush"}};
+  Json pod = pod_for(spec, terms);
+  CHECK((pod["spec"]["nodeSelector"]["disk"] == "ssd" && pod["spec"]["securityContext"]["runAsUser"] == 65534));
+  for (const std::string& absent : Strings{"hush", terms.token_of("board.1"), "far"}) CHECK_THAT(dump_json(pod), !says(absent));
+  CHECK_THAT(dump_json(pod["spec"]["containers"][0]), !says("near") && !says("token"));
+  CHECK_THAT(dump_json(pod["spec"]["containers"][1]), says("/srv/near"));
+  CHECK_THAT(dump_json(secret_for(spec, terms, "u")), says("hush"));
+  spec.mounts = {{"/srv/near", "/data"}};
+  CHECK_THROWS_WITH(pod_for(spec, terms), says("bind_mounts"));
+  CHECK_THROWS_WITH(config_with("{spec: {containers: [x]}}"), says("pod_template.spec.containers"));
+}
+
+TEST_CASE("a pod's status gives the first cause") {
+  const std::string killed = R"("containerStatuses": [{"name": "board", "state": {"terminated": {"exitCode": 137, "reason": "OOMKilled"}}}])";
+  CHECK(status_with("{" + killed + "}").board_end.value_or(protocol::Ended()).out_of_memory);
+  const auto cause = [](const std::string& status) { return status_with(status).exit.value_or(protocol::Exit()).message; };
+  CHECK(cause(R"({"phase": "Failed", "reason": "Evicted", "message": "low on disk", )" + killed + "}") == "its pod was evicted: low on disk");
+  CHECK_THAT(cause(R"({"containerStatuses": [{"name": "board", "image": "i", "state": {"waiting": {"reason": "ErrImagePull"}}}]})"), says("cannot pull i"));
+  const PodStatus waiting = status_with(R"({"conditions": [{"type": "PodScheduled", "status": "False", "message": "0/1 nodes"}]})");
+  CHECK((!waiting.exit && waiting.remark == "Kubernetes cannot place it: 0/1 nodes"));
+}
+
+TEST_CASE("the certificate that pods pin follows from the agent's key alone") {
+  const TemporaryFolder folder;
+  const auto fingerprint = [file = folder.path / "pem"](const char* key) {
+    http::derive_self_signed(file, key);
+    return http::Certificate(file, file).fingerprint();
+  };
+  CHECK((fingerprint("one") == fingerprint("one") && fingerprint("one") != fingerprint("other")));
+}
+
+}  // namespace tbhub::agent::kubernetes
