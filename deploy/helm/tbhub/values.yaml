@@ -1,0 +1,123 @@
+# See docs/kubernetes.md.
+
+# For every pod, boards too: items like {name: registry-login}.
+imagePullSecrets: []
+imagePullPolicy: IfNotPresent
+
+master:
+  # This and the agent's are what deploy/build-hub-images builds.
+  image: tbhub-master:latest
+  replicas: 2
+  # Seconds for which a stopping master serves on, while its Service lets go of it.
+  shutdownDelay: 5
+  # Any key of docs/configuration.md. It wins over what the chart sets, and a list replaces the chart's.
+  config: {}
+  # A Secret with tls.crt, tls.key and ca.crt, for the name of the masters' Service. It turns on TLS
+  # from the ingress and the agent to the masters, and from those to the boards.
+  tlsSecret: ""
+  service:
+    type: ClusterIP
+    port: 8080
+    annotations: {}
+  resources:
+    requests: {cpu: 100m, memory: 128Mi}
+    limits: {memory: 1Gi}
+  # For secrets, such as TBHUB_STORES_0_SECRET_KEY or TBHUB_OIDC_CLIENT_SECRET.
+  env: []
+  extraVolumes: []
+  extraVolumeMounts: []
+  podAnnotations: {}
+  podSecurityContext: {runAsUser: 65534, runAsGroup: 65534, fsGroup: 65534}
+  nodeSelector: {}
+  tolerations: []
+  affinity: {}
+
+agent:
+  # Also that of each board's sidecar.
+  image: tbhub-agent:latest
+  # The release's name if empty.
+  id: ""
+  # Any key of docs/configuration.md.
+  config: {}
+  serviceAccountAnnotations: {}
+  resources:
+    requests: {cpu: 50m, memory: 64Mi}
+    limits: {memory: 1Gi}
+  env: []
+  extraVolumes: []
+  extraVolumeMounts: []
+  podAnnotations: {}
+  # With an fsGroup, Kubernetes might change the group of the logs on the claims.
+  podSecurityContext: {runAsUser: 65534, runAsGroup: 65534}
+  nodeSelector: {}
+  tolerations: []
+  affinity: {}
+
+boards:
+  # What deploy/build-image builds.
+  image: tbhub-tensorboard:latest
+  # The release's if empty. Another must exist, and have the claims and pull secrets under the same names.
+  namespace: ""
+  # How many may run at once.
+  limit: 1000
+  # Claims that hold logs: items like {claim: ml-logs, path: /srv/ml}. Boards may show all of
+  # them, unless master.config sets security.allowed_paths.
+  volumes: []
+  sidecarMemory: 512M
+  # `metadata` and `spec`, without containers or volumes.
+  podTemplate: {}
+
+ingress:
+  enabled: false
+  className: ""
+  host: ""
+  # Gives each board its own origin under this domain.
+  boardDomain: ""
+  # A certificate for the host and for *.boardDomain.
+  tlsSecret: ""
+  annotations: {}
+  # The ingress controller's addresses or ranges, whose X-Forwarded- headers count.
+  trustedProxies: []
+
+secrets:
+  # A Secret of yours, with the keys admin-password, agent-token, agent-key and db-password.
+  existingSecret: ""
+  # Otherwise, those that are empty here are made up once.
+  adminPassword: ""
+  agentToken: ""
+  agentKey: ""
+  dbPassword: ""
+
+database:
+  # Yours, with no pooler between. If empty, the chart runs the one below.
+  host: ""
+  port: 5432
+  name: tbhub
+  user: tbhub
+  sslMode: disable
+
+postgresql:
+  image: postgres:15
+  storageClass: ""
+  size: 10Gi
+  resources:
+    requests: {cpu: 100m, memory: 256Mi}
+    limits: {memory: 2Gi}
+  # The image's own user.
+  podSecurityContext: {runAsUser: 999, runAsGroup: 999, fsGroup: 999, fsGroupChangePolicy: OnRootMismatch}
+  nodeSelector: {}
+  tolerations: []
+  affinity: {}
+
+networkPolicy:
+  enabled: true
+  # Where boards' pods may connect beside the agent and DNS: the object stores. The exceptions are
+  # the clouds' metadata services. With claims alone, make it empty.
+  boardEgress:
+    - to:
+        - ipBlock:
+            cidr: 0.0.0.0/0
+            except: [169.254.0.0/16, 100.100.100.200/32, 168.63.129.16/32]
+
+# Puts the prometheus.io annotations on the masters and the agent.
+prometheusAnnotations: true
