@@ -1,0 +1,402 @@
+"""Boards as pods, on a real control plane and kubelet, installed by the chart."""
+
+import contextlib
+import json
+import shutil
+import tempfile
+import uuid
+from pathlib import Path, PurePosixPath
+
+import numpy
+import pytest
+import requests
+from tensorboardX import SummaryWriter
+
+from harness import docker
+from harness.api import Board
+from harness.cluster import run_cli
+from harness.kubernetes import Kubernetes, available, is_ready
+from harness.kubernetes_release import Release
+from harness.packages import hub_images, postgres_image
+from harness.postgres import Postgres
+from harness.runs import events, link_run, write_run
+from harness.system import wait_for
+from harness.tls import Authority
+
+pytestmark = [pytest.mark.heavy, pytest.mark.timeout(300)]
+
+MOUNT = PurePosixPath("/srv/ml")
+VOLUMES = [{"claim": "ml-logs", "path": str(MOUNT)}]
+TOLERATION = {"key": "dedicated", "operator": "Equal", "value": "boards", "effect": "NoSchedule"}
+TEMPLATE = {
+    "metadata": {"labels": {"team": "vision"}, "annotations": {"example.org/note": "kept"}},
+    "spec": {"nodeSelector": {"boards": "welcome"}, "tolerations": [TOLERATION]},
+}
+
+
+@pytest.fixture(scope="module")
+def hub(images):
+    if not available():
+        pytest.skip("needs root, and what tests/setup-kubernetes installs")
+    return hub_images()
+
+
+@pytest.fixture(scope="module")
+def kubernetes(hub):
+    folder = Path(tempfile.mkdtemp(prefix="tbhub-kubernetes-")).resolve()
+    try:
+        with contextlib.closing(Kubernetes(folder, [*hub, docker.IMAGE, postgres_image()])) as made:
+            made.label_node("boards=welcome")
+            yield made
+    finally:
+        for log in sorted(folder.glob("*.log")):
+            print(f"--- {log.name}\n{log.read_text()[-1500:]}")
+        shutil.rmtree(folder)
+
+
+@pytest.fixture(scope="module")
+def installed(kubernetes, hub):
+    kubernetes.add_namespace("hub")
+    kubernetes.add_claim("hub", "ml-logs")
+    owner = int(docker.run("run", "--rm", postgres_image(), "id", "-u"))
+    kubernetes.add_volume("database", kubernetes.folder / "volumes/database", owner)
+    made = Release(
+        kubernetes,
+        "hub",
+        hub,
+        master={"shutdownDelay": 3, "config": {"security": {"allowed_images": ["absent.invalid/*"]}}},
+        boards={"volumes": VOLUMES, "podTemplate": TEMPLATE},
+        postgresql={
+            "image": postgres_image(),
+            "storageClass": "database",
+            "podSecurityContext": {"runAsUser": owner},
+        },
+        imagePullSecrets=[{"name": "registry-login"}],
+    )
+    try:
+        made.install()
+    except AssertionError:
+        print(made.report())
+        raise
+    return made
+
+
+@pytest.fixture
+def release(installed):
+    yield installed
+    print(installed.report())
+    for listed in installed.api.boards():
+        if listed["state"] != "STATE_TERMINATED":
+            board = Board(installed.api, listed["id"])
+            print(*board.log(), sep="\n")
+            board.act("kill")
+
+
+class Logs:
+    """A new folder on the claim, with one run: `here` for the test, and `path` for pods."""
+
+    def __init__(self, kubernetes):
+        name = uuid.uuid4().hex[:8]
+        self.here = kubernetes.folder / "volumes/ml-logs" / name
+        self.path = MOUNT / name
+        write_run(self.here / "run")
+
+    def append(self, value):
+        [file] = (self.here / "run").iterdir()
+        with file.open("ab") as end:
+            end.write(events([value], first=3))
+
+
+@pytest.fixture
+def logs(kubernetes):
+    return Logs(kubernetes)
+
+
+def soon(condition):
+    """With patience for a kubelet, and without keeping the API server busy."""
+    return wait_for(condition, timeout=90, interval=0.25)
+
+
+def shows(board, *more):
+    soon(lambda: board.scalars("run") == [3, 2, 1, *more])
+
+
+def says(board, words):
+    return any(words in line for line in board.log())
+
+
+def name_of(item):
+    return item["metadata"]["name"]
+
+
+def uids(pods):
+    return {pod["metadata"]["uid"] for pod in pods}
+
+
+def restarted(board):
+    """Waits until it serves again, and returns the allocation that ended."""
+    soon(lambda: len(board.allocations()) == 2 and board["state"] == "STATE_RUNNING")
+    shows(board)
+    return board.allocations()[1]
+
+
+def test_the_chart_runs_two_masters_and_an_agent_with_few_rights(release, kubernetes):
+    def get(pod, port, path):
+        with requests.Session() as session:
+            session.trust_env = False
+            return session.get(f"http://{pod['status']['podIP']}:{port}{path}", timeout=10)
+
+    roles = sorted(get(pod, 8080, "/readyz").json()["role"] for pod in release.pods("master"))
+    assert roles == ["follower", "leader"]
+    for pod in release.pods("master") + release.pods("agent"):
+        assert "tbhub_" in get(pod, pod["metadata"]["annotations"]["prometheus.io/port"], "/metrics").text
+
+    review = {"kind": "SelfSubjectRulesReview", "spec": {"namespace": "hub"}}
+    path = "/apis/authorization.k8s.io/v1/selfsubjectrulesreviews"
+    token = release.kubectl("create", "token", "tbhub-agent")
+    rules = kubernetes.request("POST", path, token, json=review).json()["status"]["resourceRules"]
+    rights = {kind: sorted(rule["verbs"]) for rule in rules for kind in rule["resources"]}
+    assert {kind: verbs for kind, verbs in rights.items() if not kind.startswith("selfsubject")} == {
+        "pods": ["create", "delete", "list", "watch"],
+        "secrets": ["create"],
+    }
+    with pytest.raises(AssertionError, match='violates PodSecurity "restricted'):
+        release.kubectl("run", "careless", "--image", docker.IMAGE)
+
+
+def test_a_board_on_a_claim_is_served_and_follows_its_logs(release, logs, folder):
+    board = release.api.launch(logs.path).running()
+    shows(board)
+    logs.append(0.5)
+    write_run(logs.here / "later")
+    shows(board, 0.5)
+    soon(lambda: board.runs() == ["later", "run"])
+    assert board.sources()[0]["uri"] == str(logs.path)
+
+    login = {"TBHUB_MASTER": release.api.url, "TBHUB_TOKEN": release.api.token}
+    soon(lambda: "TensorBoard" in run_cli(folder, "logs", board.id, environment=login).stdout)
+
+    assert len(release.leftovers(board)) == 2
+    board.act("kill")
+    assert board.ended() == "killed"
+    soon(lambda: not release.leftovers(board))
+
+
+def test_a_pod_follows_the_template_and_keeps_secrets_from_the_board(release, logs):
+    board = release.api.launch(logs.path, resources={"memory": "1G"}).running()
+    pod = release.pod_of(board)
+    spec = pod["spec"]
+    assert pod["metadata"]["labels"]["team"] == "vision"
+    assert pod["metadata"]["annotations"]["example.org/note"] == "kept"
+    assert spec["nodeSelector"] == {"boards": "welcome"} and TOLERATION in spec["tolerations"]
+    assert spec["imagePullSecrets"] == [{"name": "registry-login"}]
+    containers = {container["name"]: container for container in spec["containers"]}
+    assert containers["board"]["resources"]["limits"]["memory"] in ("1Gi", str(1 << 30))
+
+    def inside(script):
+        return release.kubectl("exec", name_of(pod), "--container", "board", "--", "sh", "-c", script)
+
+    assert inside("id -u") == "65534"
+    assert inside(f"ls -d {logs.path} /run/secrets/kubernetes.io 2>/dev/null; true") == ""
+    private = {volume["name"] for volume in spec["volumes"] if "emptyDir" not in volume}
+    assert not private & {mount["name"] for mount in containers["board"]["volumeMounts"]}
+
+    # Nothing here enforces the policies, so this only shows that they name the right pods and port.
+    def chosen(selector):
+        return uids(release.items("pods", ",".join(map("=".join, selector["matchLabels"].items()))))
+
+    policy = json.loads(release.kubectl("get", "networkpolicy", "tbhub-boards", "--output", "json"))["spec"]
+    [ingress] = policy["ingress"]
+    assert pod["metadata"]["uid"] in chosen(policy["podSelector"])
+    assert chosen(ingress["from"][0]["podSelector"]) == uids(release.pods("master"))
+    assert ingress["ports"][0]["port"] == containers["sidecar"]["ports"][0]["containerPort"]
+    assert chosen(policy["egress"][0]["to"][0]["podSelector"]) == uids(release.pods("agent"))
+
+
+def test_reported_metrics_show(release):
+    api = release.api
+    experiment = api.experiment()
+    trial = api.trial(experiment)
+    api.report(trial, 1, loss=4)
+    board = api.launch_on(experimentIds=[experiment]).running()
+    [run] = soon(board.runs)
+    soon(lambda: board.scalars(run, "Determined/loss") == [4])
+    api.report(trial, 2, loss=2)
+    soon(lambda: board.scalars(run, "Determined/loss") == [4, 2])
+
+
+def test_an_idle_board_loses_its_pod_and_wakes(release, logs):
+    board = release.api.launch(logs.path, idle_timeout="4s").running()
+    assert board.ended() == "idle"
+    soon(lambda: not release.leftovers(board))
+    shows(board)
+    assert len(board.allocations()) == 2
+
+
+def test_a_new_agent_adopts_the_pods(release, logs):
+    board = release.api.launch(logs.path).running()
+    shows(board)
+    before = uids([release.pod_of(board)])
+    release.kubectl("scale", "deployment/tbhub-agent", "--replicas", 0)
+    try:
+        soon(lambda: board.runs() == ["run"] and not release.pods("agent"))
+        logs.append(0.5)
+        shows(board, 0.5)
+    finally:
+        release.kubectl("scale", "deployment/tbhub-agent", "--replicas", 1)
+        release.wait_for_agent()
+    assert board.runs() == ["run"] and len(board.allocations()) == 1
+    assert uids([release.pod_of(board)]) == before
+    board.act("kill")
+    soon(lambda: not release.leftovers(board))
+
+
+def test_a_board_that_cannot_be_placed_says_so_and_waits(release, kubernetes, logs):
+    kubernetes.label_node("boards=unwelcome")
+    try:
+        board = release.api.launch(logs.path)
+        soon(lambda: says(board, "Kubernetes cannot place it: 0/1 nodes are available"))
+    finally:
+        kubernetes.label_node("boards=welcome")
+    shows(board.running())
+    assert len(board.allocations()) == 1
+
+
+def test_an_image_that_cannot_be_pulled_fails_the_board(release, logs):
+    board = release.api.launch(logs.path, environment={"image": "absent.invalid/board:1"})
+    assert board.ended() == "failed"
+    assert "cannot pull" in board["exitMessage"] and "absent.invalid/board:1" in board["exitMessage"]
+    soon(lambda: not release.leftovers(board))
+
+
+def test_an_evicted_board_starts_again(release, kubernetes, logs):
+    board = release.api.launch(logs.path).running()
+    name = name_of(release.pod_of(board))
+    eviction = {"apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": name}}
+    assert kubernetes.request("POST", f"/api/v1/namespaces/hub/pods/{name}/eviction", json=eviction).ok
+    assert "evict" in restarted(board)["exitMessage"].lower()
+
+
+def test_out_of_memory_is_retried_at_double(release, logs):
+    with SummaryWriter(str(logs.here / "0")) as writer:
+        writer.add_image("noise", numpy.random.default_rng(0).random((3, 1000, 1000)), 0)
+    link_run(logs.here / "0", 100)  # 300 MB, which the loader keeps in memory
+    board = release.api.launch(logs.path, resources={"memory": "300M"})
+    restarted(board)
+    ends = [(allocation["memoryLimit"] >> 20, allocation["exitReason"]) for allocation in board.allocations()]
+    assert ends == [(600, ""), (300, "out_of_memory")]
+
+
+def test_the_agent_watches_on_after_the_api_server_restarts(release, kubernetes, logs):
+    board = release.api.launch(logs.path).running()
+    agent = release.pods("agent")
+    kubernetes.apiserver.kill()
+    try:
+        logs.append(0.5)
+        shows(board, 0.5)
+    finally:
+        kubernetes.apiserver.start()
+        kubernetes.wait_for_apiserver()
+    assert len(board.allocations()) == 1
+    release.kubectl("delete", "pod", name_of(release.pod_of(board)), "--wait=false")
+    soon(lambda: len(board.allocations()) == 2 and board["state"] == "STATE_RUNNING")
+    assert "deleted" in board.allocations()[1]["exitMessage"]
+    [after] = release.pods("agent")
+    assert uids([after]) == uids(agent) and is_ready(after)
+    assert after["status"]["containerStatuses"] == agent[0]["status"]["containerStatuses"]
+
+
+def test_an_agent_outside_follows_its_token_file(release, kubernetes, logs, make_cluster, folder, hub):
+    def issue(holder):
+        """A token that ends with a secret of that name."""
+        kubernetes.create("Secret", holder, "hub")
+        bound = ["--bound-object-kind", "Secret", "--bound-object-name", holder]
+        token = release.kubectl("create", "token", "tbhub-agent", *bound)
+        (folder / "token").write_text(token)
+        return token
+
+    old = issue("first-token")
+    claim = str(logs.here.parent)
+    cluster = make_cluster(security={"allowed_paths": [claim]})
+    outside = kubernetes.network.outside.address
+    cluster.add_agent(
+        "outside",
+        "kubernetes",
+        gateway={"port": 8090, "listen_address": outside, "advertised_host": outside},
+        kubernetes={
+            "kubeconfig": str(
+                kubernetes.write_kubeconfig(folder / "kubeconfig", {"tokenFile": "token"}, "hub")
+            ),
+            "sidecar_image": hub[1],
+            "volumes": [{"claim": "ml-logs", "path": claim}],
+        },
+    )
+    issue("second-token")
+    release.kubectl("delete", "secret", "first-token")
+    soon(lambda: kubernetes.request("GET", "/api", old).status_code == 401)
+    board = cluster.api.launch(logs.here).running()
+    shows(board)
+    assert release.pod_of(board)["metadata"]["labels"]["tbhub/agent"] == "outside"
+    board.act("kill")
+    soon(lambda: not release.leftovers(board))
+
+
+def test_an_upgrade_keeps_the_secrets_and_the_boards(release, logs):
+    board = release.api.launch(logs.path).running()
+    secrets, masters = release.secrets(), uids(release.pods("master"))
+    ingress = {
+        "enabled": True,
+        "host": "hub.example.org",
+        "boardDomain": "boards.example.org",
+        "tlsSecret": "web",
+    }
+    release.upgrade(ingress=ingress, agent={"config": {"log": {"level": "info"}}})
+    soon(lambda: not masters & uids(release.pods("master")))
+    release.wait_for_agent()
+    assert release.secrets() == secrets
+    shows(board)
+    assert len(board.allocations()) == 1
+
+    hosts = release.kubectl("get", "ingress", "tbhub", "--output", "jsonpath={.spec.rules[*].host}")
+    assert hosts.split() == ["hub.example.org", "*.boards.example.org"]
+
+
+def test_a_release_with_tls_and_a_database_secrets_and_namespace_of_ones_own(kubernetes, hub, folder):
+    for namespace in ("own", "own-boards"):
+        kubernetes.add_namespace(namespace)
+        kubernetes.add_claim(namespace, "ml-logs")
+    authority = Authority(folder)
+    tls = authority.issue(names=f"DNS:tbhub,IP:{kubernetes.machine.address}")
+    files = {"tls.crt": tls["cert"], "tls.key": tls["key"], "ca.crt": authority.cert}
+    kubernetes.create(
+        "Secret", "tls", "own", stringData={key: Path(file).read_text() for key, file in files.items()}
+    )
+
+    with contextlib.ExitStack() as steps:
+        postgres = steps.enter_context(contextlib.closing(Postgres(node=kubernetes.network.outside)))
+        with (postgres.folder / "data/pg_hba.conf").open("a") as rules:
+            rules.write(f"host all all {kubernetes.pod_range} scram-sha-256\n")
+        postgres.sql("postgres", "SELECT pg_reload_conf()")
+        database = postgres.new_database()
+        secrets = {key: uuid.uuid4().hex for key in ("admin-password", "agent-token", "agent-key")}
+        kubernetes.create(
+            "Secret", "mine", "own", stringData={**secrets, "db-password": database.pop("password")}
+        )
+        release = Release(
+            kubernetes,
+            "own",
+            hub,
+            authority.cert,
+            master={"tlsSecret": "tls", "service": {"type": "NodePort"}},
+            boards={"namespace": "own-boards", "volumes": VOLUMES},
+            database=database,
+            secrets={"existingSecret": "mine"},
+        )
+        steps.callback(release.uninstall)
+        steps.callback(lambda: print(release.report()))
+        release.install()
+        board = release.api.launch(Logs(kubernetes).path).running()
+        shows(board)
+        assert release.pod_of(board) and not release.pods("postgresql")
+        board.act("kill")
+        soon(lambda: not release.leftovers(board))
