@@ -25,7 +25,11 @@ from typing import Any, Callable
 
 PACKAGE = "torch_tb_profiler"
 SUFFIXES = (".pt.trace.json", ".pt.trace.json.gz")
-OWN_FILES = {"/trace_embedding.html": "timeline.html", "/timeline.js": "timeline.js", "/charts.js": "charts.js"}
+OWN_FILES = {
+    "/trace_embedding.html": "timeline.html",
+    "/timeline.js": "timeline.js",
+    "/charts.js": "charts.js",
+}
 CHART_LOADER = b"https://www.gstatic.com/charts/loader.js"
 # The view of differences needs two at once.
 KEPT_RUNS = 2
@@ -52,7 +56,9 @@ def find_runs(logdir: str) -> dict[str, tuple[tuple[str, int, int], ...]]:
     newest: dict[str, int] = {}
     for name, found in runs.items():
         newest[age(name)[0]] = max(newest.get(age(name)[0], 0), *(file[2] for file in found))
-    return {name: runs[name] for name in sorted(runs, key=lambda name: (newest[age(name)[0]], age(name)))[::-1]}
+    return {
+        name: runs[name] for name in sorted(runs, key=lambda name: (newest[age(name)[0]], age(name)))[::-1]
+    }
 
 
 class LocalFiles:
@@ -151,7 +157,9 @@ def tab_class() -> Any:
                 runs = json.dumps({"runs": list(find_runs(self._logdir)), "loading": False})
                 return wrappers.Response(runs, mimetype="application/json", headers=headers)
             if route in OWN_FILES or route in ("/index.html", "/index.js"):
-                file = Path(__file__).with_name(OWN_FILES[route]) if route in OWN_FILES else static / route[1:]
+                file = (
+                    Path(__file__).with_name(OWN_FILES[route]) if route in OWN_FILES else static / route[1:]
+                )
                 kind = "text/html" if file.suffix == ".html" else "text/javascript"
                 content = file.read_bytes().replace(CHART_LOADER, b"charts.js")
                 return wrappers.Response(content, mimetype=kind, headers=headers)

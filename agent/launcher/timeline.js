@@ -120,16 +120,16 @@ function move(newFrom, newSpan) {
 /** @param {number} factor */
 const zoom = (factor) => move(from + pointer * span * (1 - factor), span * factor);
 
-canvas.onpointermove = (event) => {
+canvas.onpointermove = (/** @type {PointerEvent} */ event) => {
   pointer = event.offsetX / canvas.clientWidth;
   if (event.buttons) move(from - (event.movementX / canvas.clientWidth) * span, span);
 };
-canvas.onwheel = (event) => {
+canvas.onwheel = (/** @type {WheelEvent} */ event) => {
   if (!event.ctrlKey && !event.metaKey) return;
   event.preventDefault();
   zoom(event.deltaY > 0 ? 1.25 : 0.8);
 };
-canvas.onclick = ({ offsetX, offsetY }) => {
+canvas.onclick = (/** @type {MouseEvent} */ { offsetX, offsetY }) => {
   const track = tracks.filter(({ top }) => top <= offsetY).pop();
   const [time, pixel] = [from + (offsetX / canvas.clientWidth) * span, span / canvas.clientWidth];
   const row = track?.rows[Math.floor((offsetY - track.top - HEADING) / ROW)];

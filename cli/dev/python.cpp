@@ -22,7 +22,7 @@ bool succeeds(Strings arguments, int output) {
   const Process process =
       Process::spawn({.arguments = std::move(arguments), .output = output, .orphan_signal = SIGKILL});
   for (const Time limit = now() + kInstallLimit; !process.wait_for_exit(20ms);) {
-    if (wait_for_stop_signal({}) || now() > limit)
+    if (wait_for_stop_signal(0s) || now() > limit)
       throw Error(Code::DeadlineExceeded, "TensorBoard was not installed to the end");
   }
   return process.reap() == 0;

@@ -29,7 +29,9 @@ while True:
 
 def time_docker_run():
     began = time.perf_counter()
-    with subprocess.Popen(["docker", "run", "--rm", docker.IMAGE, "echo", "first"], stdout=subprocess.PIPE) as run:
+    with subprocess.Popen(
+        ["docker", "run", "--rm", docker.IMAGE, "echo", "first"], stdout=subprocess.PIPE
+    ) as run:
         assert run.stdout.readline() == b"first\n"
         return time.perf_counter() - began
 

@@ -195,14 +195,18 @@ SAMPLES = {
     "GET /api/v1/jobs/{id}": on(lambda world: [world.job]),
     "POST /api/v1/jobs/{id}/cancel": on(lambda world: [world.job]),
     "DELETE /api/v1/jobs/{id}": on(lambda world: [world.new_job()]),
-    "POST /api/v1/jobs/{id}/captures": on(lambda world: [world.untraced()], lambda world: {"startStep": 10**8}),
+    "POST /api/v1/jobs/{id}/captures": on(
+        lambda world: [world.untraced()], lambda world: {"startStep": 10**8}
+    ),
     "GET /api/v1/jobs/{id}/captures": on(lambda world: [world.job]),
     "GET /api/v1/jobs/{id}/captures/{capture}": on(lambda world: [world.traced, 1]),
     "POST /api/v1/jobs/{id}/captures/{capture}/cancel": on(lambda world: [world.traced, 1]),
     "GET /api/v1/jobs/{id}/traces/{path}": on(lambda world: [world.traced, "1/rank-0.pt.trace.json.gz"]),
     "GET /api/v1/jobs/{id}/monitor": on(lambda world: [world.job]),
     "PUT /api/v1/jobs/{id}/monitor": on(lambda world: [world.job], lambda world: {"enabled": False}),
-    f"POST {VERTEX}/tensorboards": on(body=lambda world: {"displayName": "t", "labels": {"workspace": "lab"}}),
+    f"POST {VERTEX}/tensorboards": on(
+        body=lambda world: {"displayName": "t", "labels": {"workspace": "lab"}}
+    ),
     f"GET {VERTEX}/tensorboards/{{id}}": on(experiment),
     f"DELETE {VERTEX}/tensorboards/{{id}}": on(lambda world: [world.owner.experiment(workspace="lab")]),
     f"GET {VERTEX}/tensorboards/{{id}}/operations/{{item}}": on(lambda world: [world.experiment, "creation"]),

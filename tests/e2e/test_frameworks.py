@@ -4,7 +4,16 @@ import pytest
 from playwright.sync_api import expect
 
 from harness.browser import give_session, screenshot
-from harness.profiling import TRAINER_PYTHON, Capture, names_in, open_timeline, open_view, operators_shown, run_script, steps_in
+from harness.profiling import (
+    TRAINER_PYTHON,
+    Capture,
+    names_in,
+    open_timeline,
+    open_view,
+    operators_shown,
+    run_script,
+    steps_in,
+)
 from harness.system import wait_for
 
 pytestmark = pytest.mark.heavy
@@ -30,8 +39,12 @@ def test_a_pytorch_job_of_two_ranks_is_traced_twice(cluster, page):
         for trace in (first, second):
             assert names_in(trace).count(OPTIMIZER) == steps
             assert {"aten::conv2d", "aten::linear", "gloo:all_reduce"} <= set(names_in(trace))
-        assert any("train_torch.py" in name or "module.py" in name for name in names_in(first)) == (steps == 4)
-        assert any([64, 1, 28, 28] in event.get("args", {}).get("Input Dims", []) for event in first["traceEvents"])
+        assert any("train_torch.py" in name or "module.py" in name for name in names_in(first)) == (
+            steps == 4
+        )
+        assert any(
+            [64, 1, 28, 28] in event.get("args", {}).get("Input Dims", []) for event in first["traceEvents"]
+        )
         wait_for(lambda capture=capture: "aten::conv2d" in (operators_shown(board, capture, 1) or {}))
     assert job["state"] == "STATE_RUNNING"
     assert [line for line in job.printed() if "kineto" in line.lower()] == []

@@ -99,7 +99,9 @@ def test_files_reach_the_bucket_as_it_runs_and_when_it_is_killed(make_job_cluste
     cluster.add_agent("a", runtime)
     job = train(cluster, "--until", "never", output=bucket.uri + "/sweep", replicas=2).prints("training", 2)
     board = job.board()
-    wait_for(lambda: [board.scalars(job.run(rank)) for rank in ("", "/rank-1")] == [[8, 4, 2], [9, 4.5, 2.25]])
+    wait_for(
+        lambda: [board.scalars(job.run(rank)) for rank in ("", "/rank-1")] == [[8, 4, 2], [9, 4.5, 2.25]]
+    )
     assert job.cancel().ended() == "killed"
     wait_for(lambda: board.scalars(job.run()) == [8, 4, 2, 1])
 
@@ -127,7 +129,9 @@ def test_a_large_event_file_is_sent_once_and_links_never(make_job_cluster, s3):
     wait_for(lambda: board.scalars(job.run()) == [3, 2])
     wait_for(lambda: f"jobs/{job.id}/model/model ü.pt" in s3.contents())
     s3.relay.seen.clear()
-    s3.relay.fault = lambda request: request.command == "PUT" and "part000002" not in request.path and (403, "No")
+    s3.relay.fault = lambda request: (
+        request.command == "PUT" and "part000002" not in request.path and (403, "No")
+    )
     (cluster.code / "go").touch()
     job.succeeded()
     wait_for(lambda: board.scalars(job.run()) == [3, 2, 1])

@@ -23,7 +23,9 @@ def reaches(host, port):
         return False
 print(json.dumps({name: reaches(*address) for name, address in json.loads(sys.argv[1]).items()}))
 """
-LISTEN = "import socket, time; s = socket.create_server(('', 7000)); print('ready', flush=True); time.sleep(200)"
+LISTEN = (
+    "import socket, time; s = socket.create_server(('', 7000)); print('ready', flush=True); time.sleep(200)"
+)
 
 
 @pytest.fixture(autouse=True)
@@ -49,7 +51,9 @@ def test_a_job_reaches_the_network_the_master_and_the_stores_but_not_its_host(ma
     cluster = make_job_cluster(stores=[s3.config])
     cluster.add_agent("a", "docker")
     ada, bob = cluster.api.add_user("ada"), cluster.api.add_user("bob")
-    neighbours = [submit(bob, "python3", "-c", LISTEN, replicas=count).prints("ready", count) for count in (1, 2)]
+    neighbours = [
+        submit(bob, "python3", "-c", LISTEN, replicas=count).prints("ready", count) for count in (1, 2)
+    ]
     single, pair = (
         next(iter(docker.inspect(f"tbhub-{job.id}.1")["NetworkSettings"]["Networks"].values()))
         for job in neighbours
@@ -99,10 +103,19 @@ def test_a_job_writes_only_its_own_output_and_keeps_to_its_limits(make_job_clust
         id -u; grep CapEff /proc/self/status
     """
     job = shell(ada, script, workDir=str(cluster.code)).succeeded()
-    assert job.printed() == [job["output"] + "/x", "/tmp/tensorboard/x", "/tmp/x", "65534", "CapEff:\t" + "0" * 16]
+    assert job.printed() == [
+        job["output"] + "/x",
+        "/tmp/tensorboard/x",
+        "/tmp/x",
+        "65534",
+        "CapEff:\t" + "0" * 16,
+    ]
 
     greedy = submit(ada, "python3", "-c", "data = b'x' * 2**28", memory="128M")
-    assert (greedy.ended(), greedy["exitMessage"][:41]) == ("out_of_memory", "it ran out of memory at its limit of 128M")
+    assert (greedy.ended(), greedy["exitMessage"][:41]) == (
+        "out_of_memory",
+        "it ran out of memory at its limit of 128M",
+    )
     running = shell(ada, "echo ready; sleep 100", cpus=0.5).prints("ready")
     assert docker.inspect(f"tbhub-{running.id}.1")["HostConfig"]["CpuQuota"] == 50000
 
@@ -158,9 +171,16 @@ def test_ranks_on_two_agents_meet_on_any_port_of_the_operators_network(make_job_
     name = f"tbhub-test-{cluster.id}"
     docker.run("network", "create", "--internal", "--label", f"tbhub.cluster={cluster.id}", name)
     for agent in "ab":
-        cluster.add_agent(agent, "docker", jobs={"cpus": 1, "network": name}, shared_roots=[str(cluster.logs)])
+        cluster.add_agent(
+            agent, "docker", jobs={"cpus": 1, "network": name}, shared_roots=[str(cluster.logs)]
+        )
     connect = "import os, socket; socket.create_connection((os.environ['MASTER_ADDR'], 7000), 2)"
-    script = f'[ $RANK = 0 ] && python3 -c "{LISTEN}"; until python3 -c "{connect}" 2>/dev/null; do :; done; echo met'
+    script = f"""
+        [ $RANK = 0 ] && python3 -c "{LISTEN}"
+        until python3 -c "{connect}" 2>/dev/null; do :; done; echo met
+    """
     job = shell(cluster.api, script, replicas=2).prints("met")
     assert {rank["agentId"] for rank in job["ranks"]} == {"a", "b"}
-    assert "make the Docker network" in cluster.start_agent("c", "docker", jobs={"network": "bridge"}).failure()
+    assert (
+        "make the Docker network" in cluster.start_agent("c", "docker", jobs={"network": "bridge"}).failure()
+    )

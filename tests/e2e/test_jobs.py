@@ -47,7 +47,9 @@ def test_jobs_are_compared_in_one_board_while_they_run(cluster, runtime):
     assert first["state"] == "STATE_RUNNING"
 
     pair = train(cluster, "--into", "$AIP_TENSORBOARD_LOG_DIR", params={"lr": 0.75}, replicas=2).succeeded()
-    own = train(cluster, "--into", "$PAI_OUTPUT_TENSORBOARD", params={"lr": 0}, logs=str(cluster.logs / "own"))
+    own = train(
+        cluster, "--into", "$PAI_OUTPUT_TENSORBOARD", params={"lr": 0}, logs=str(cluster.logs / "own")
+    )
     (cluster.code / "go").touch()
     curves = {
         first.succeeded().run(): [8, 4, 2, 1],
@@ -92,7 +94,10 @@ def test_a_job_is_told_where_to_write_and_who_its_peers_are(cluster, runtime):
     job = shell(cluster.api, script, replicas=2, params={"batch-size": 8}, environment=["A=b c"]).succeeded()
     chief, worker = job.variables(0), job.variables(1)
     output = f"{cluster.logs}/out/jobs/{job.id}"
-    assert (chief["AIP_MODEL_DIR"], chief["AIP_CHECKPOINT_DIR"]) == (f"{output}/model/", f"{output}/checkpoints/")
+    assert (chief["AIP_MODEL_DIR"], chief["AIP_CHECKPOINT_DIR"]) == (
+        f"{output}/model/",
+        f"{output}/checkpoints/",
+    )
     assert chief["AIP_TENSORBOARD_LOG_DIR"] == chief["PAI_OUTPUT_TENSORBOARD"] == job["logs"] + "/"
     assert worker["AIP_TENSORBOARD_LOG_DIR"] == job["logs"] + "/rank-1/"
     assert sorted(os.listdir(f"{output}/model")) == ["0", "1"]
@@ -159,11 +164,18 @@ def test_gpus_go_to_one_job_at_a_time_and_to_no_board(cluster):
     script = 'echo "GPUS=$CUDA_VISIBLE_DEVICES"; echo ready; sleep 100'
     first = shell(cluster.api, script, gpus=2).prints("ready")
     second = shell(cluster.api, script, gpus=1, replicas=2)
-    assert (second["state"], second["waitReason"]) == ("STATE_QUEUED", "waiting for free CPUs, memory or GPUs")
+    assert (second["state"], second["waitReason"]) == (
+        "STATE_QUEUED",
+        "waiting for free CPUs, memory or GPUs",
+    )
     assert first.board().allocations()[0]["slots"] == 0
     first.cancel()
     second.prints("ready", 2)
-    assert [first.variables()["GPUS"], *(second.variables(rank)["GPUS"] for rank in (0, 1))] == ["0,1", "0", "1"]
+    assert [first.variables()["GPUS"], *(second.variables(rank)["GPUS"] for rank in (0, 1))] == [
+        "0,1",
+        "0",
+        "1",
+    ]
 
 
 def test_what_cannot_work_is_refused_at_once_and_leaves_nothing(make_job_cluster):
@@ -194,7 +206,10 @@ def test_what_cannot_work_is_refused_at_once_and_leaves_nothing(make_job_cluster
 
     cluster.master.stop()
     cluster.start_master(jobs={"enabled": False})
-    assert refusal() == (403, "jobs are off; the operator turns them on with jobs.enabled in the master's config")
+    assert refusal() == (
+        403,
+        "jobs are off; the operator turns them on with jobs.enabled in the master's config",
+    )
 
 
 def test_a_repeated_submission_is_one_job(cluster):

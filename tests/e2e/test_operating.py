@@ -99,7 +99,15 @@ def test_the_doctor_finds_what_is_wrong_and_says_how_to_fix_it(make_cluster, s3,
     cluster.add_agent()
     configs = ["--master-config", folder / "master.yaml", "--agent-config", folder / "a.yaml"]
     found = examine(cluster, *configs)
-    well = ["database", "schema", "DNS", "runtime", "gateway of agent a", "clock of agent a", "clock of the database"]
+    well = [
+        "database",
+        "schema",
+        "DNS",
+        "runtime",
+        "gateway of agent a",
+        "clock of agent a",
+        "clock of the database",
+    ]
     assert {(subject, "ok") for subject in [*well, f"store {s3.config['prefix']}"]} <= set(found)
     assert not [subject for subject, result in found if result == "failed"]
 
@@ -108,7 +116,9 @@ def test_the_doctor_finds_what_is_wrong_and_says_how_to_fix_it(make_cluster, s3,
     wait_for(lambda: not cluster.is_connected("a"))
     broken = {"db": {"name": "absent"}, "stores": [{**s3.config, "secret_key": "not-the-secret"}]}
     cluster.write_config("master", merged(cluster.config, broken))
-    cluster.write_config("a", {"master_host": f"127.0.0.1:{free_port()}", "docker_socket": str(folder / "none")})
+    cluster.write_config(
+        "a", {"master_host": f"127.0.0.1:{free_port()}", "docker_socket": str(folder / "none")}
+    )
     found = examine(cluster, *configs)
     failed = {subject.split()[0] for subject, result in found if result == "failed"}
     assert failed == {"database", "store", "runtime", "master", "agent", "gateway"}

@@ -29,7 +29,8 @@ deaf = sender(folder + "/deaf")
 for count in range(2000):
     deaf.sendto(poll[:-4] + struct.pack("=i", count), folder + "/dynolog")
     deaf.sendto(os.urandom(count), folder + "/dynolog")
-    deaf.sendmsg([poll], [(socket.SOL_SOCKET, socket.SCM_RIGHTS, array.array("i", [0]))], 0, folder + "/dynolog")
+    descriptors = [(socket.SOL_SOCKET, socket.SCM_RIGHTS, array.array("i", [0]))]
+    deaf.sendmsg([poll], descriptors, 0, folder + "/dynolog")
 honest = sender(folder + "/honest")
 honest.sendto(poll, folder + "/dynolog")
 print("answered", len(honest.recv(100)))
@@ -55,7 +56,10 @@ def test_two_captures_of_two_ranks_show_in_a_board_that_was_open(cluster, runtim
 
     second = Capture(job, duration="1.5s", ranks=[1], stacks=True).succeeded()
     [trace] = second.traces()
-    assert (trace["config"]["ACTIVITIES_DURATION_MSECS"], trace["config"]["PROFILE_WITH_STACK"]) == ("1500", "true")
+    assert (trace["config"]["ACTIVITIES_DURATION_MSECS"], trace["config"]["PROFILE_WITH_STACK"]) == (
+        "1500",
+        "true",
+    )
     wait_for(lambda: viewer(board, "runs")["runs"] == [second.run, first.run])
     assert viewer(board, "workers", run=second.run, view="Trace") == ["rank-1"]
     assert board.view("data/plugins_listing").json()["pytorch_profiler"]["enabled"]
@@ -71,7 +75,9 @@ def test_the_commands_trace_into_a_store(make_job_cluster, s3, folder):
     cluster.add_agent()
     job = small_client(cluster, "--noise", 2 << 20, name="fit", output=s3.uri)
     result = cluster.cli("profile", "fit", "--steps", 2)
-    assert (result.returncode, result.stdout) == (0, f"{job['tensorboardUrl']}#pytorch_profiler\n"), result.stderr
+    assert (result.returncode, result.stdout) == (0, f"{job['tensorboardUrl']}#pytorch_profiler\n"), (
+        result.stderr
+    )
     [name] = cluster.cli("profile", "fit", "--download", 1, cwd=folder).stdout.split()
     assert len(steps_in(json.loads(gzip.decompress((folder / name).read_bytes())))) == 2
     board = job.board()
@@ -125,7 +131,9 @@ def test_what_cannot_be_traced_says_why(cluster):
     ]:
         status, message = cluster.api.refusal("POST", f"/jobs/{plain.id}/captures", request)
         assert status == 400 and words in message, message
-    opted_out = shell(cluster.api, "echo up$KINETO_USE_DAEMON; sleep 600", environment=["TBHUB_PROFILING=off"])
+    opted_out = shell(
+        cluster.api, "echo up$KINETO_USE_DAEMON; sleep 600", environment=["TBHUB_PROFILING=off"]
+    )
     captures = [
         (Capture(plain, timeout=1), "no profiler hook"),
         (Capture(opted_out.prints("up")), "TBHUB_PROFILING=off"),

@@ -50,7 +50,10 @@ def test_googles_client_trains_with_a_tensorboard(cluster, gcs, images):
         board = board_of(ada, tensorboard).running()
         curves = {"custom": [8, 4, 2], "packaged": [8, 2, 0.5]}
         wait_for(
-            lambda: {run.split("-")[0]: points for run in board.runs() if (points := board.scalars(run))} == curves,
+            lambda: (
+                {run.split("-")[0]: points for run in board.runs() if (points := board.scalars(run))}
+                == curves
+            ),
             timeout=90,
             interval=0.2,
         )
@@ -90,7 +93,11 @@ def job_request(gcs, tensorboard, *command):
         "displayName": "by-curl",
         "jobSpec": {
             "workerPoolSpecs": [
-                {"replicaCount": "1", "machineSpec": {"machineType": "n1-highcpu-2"}, "containerSpec": container}
+                {
+                    "replicaCount": "1",
+                    "machineSpec": {"machineType": "n1-highcpu-2"},
+                    "containerSpec": container,
+                }
             ],
             "base_output_directory": {"output_uri_prefix": f"{gcs.uri}/out"},
             "serviceAccount": ACCOUNT,

@@ -102,7 +102,9 @@ def keepers_under(folder):
 
 def all_containers(folder, cluster_id):
     """What runs, or is left over, on either runtime: the process or container ID by tbhub's name for it."""
-    processes = {name: process.pid for name, process in {**launchers_under(folder), **keepers_under(folder)}.items()}
+    processes = {
+        name: process.pid for name, process in {**launchers_under(folder), **keepers_under(folder)}.items()
+    }
     return {**processes, **docker.containers(cluster_id)}
 
 

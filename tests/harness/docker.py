@@ -64,7 +64,9 @@ def containers(cluster_id):
 def networks(cluster_id):
     if not available():
         return []
-    return run("network", "ls", "--filter", f"label=tbhub.cluster={cluster_id}", "--format", "{{.Name}}").split()
+    return run(
+        "network", "ls", "--filter", f"label=tbhub.cluster={cluster_id}", "--format", "{{.Name}}"
+    ).split()
 
 
 def image_with(*packages):

@@ -46,7 +46,9 @@ class Capture:
         return self
 
     def traces(self):
-        replies = [self.api.raw("GET", "/api/v1" + one["path"]) for rank in self["ranks"] for one in rank["traces"]]
+        replies = [
+            self.api.raw("GET", "/api/v1" + one["path"]) for rank in self["ranks"] for one in rank["traces"]
+        ]
         assert all(reply.status_code == 200 for reply in replies), [reply.text for reply in replies]
         return [json.loads(gzip.decompress(reply.content)) for reply in replies]
 

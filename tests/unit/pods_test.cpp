@@ -16,7 +16,8 @@ gateway: {port: 8090, advertised_host: agent}
 kubernetes:
   sidecar_image: ours
   volumes: [{claim: near, path: /srv/near}, {claim: far, path: /srv/far}]
-  pod_template: )" + pod_template, "agent.yaml"));
+  pod_template: )" + pod_template,
+                                        "agent.yaml"));
 }
 
 PodStatus status_with(const std::string& status) {
@@ -25,13 +26,17 @@ PodStatus status_with(const std::string& status) {
 
 }  // namespace
 
-TEST_CASE("a board's container gets no claim and no secret but its variables, and no template makes it root") {
+TEST_CASE(
+    "a board's container gets no claim and no secret but its variables, and no template makes it root") {
   const Config config = config_with("{spec: {nodeSelector: {disk: ssd}, securityContext: {runAsUser: 0}}}");
   const PodTerms terms{config, "key", "fingerprint"};
-  protocol::AllocationSpec spec{.id = "board.1", .sources = {{.uri = "/srv/near/run"}}, .environment = {"KEY=hush"}};
+  protocol::AllocationSpec spec{
+      .id = "board.1", .sources = {{.uri = "/srv/near/run"}}, .environment = {"KEY=hush"}};
   Json pod = pod_for(spec, terms);
-  CHECK((pod["spec"]["nodeSelector"]["disk"] == "ssd" && pod["spec"]["securityContext"]["runAsUser"] == 65534));
-  for (const std::string& absent : Strings{"hush", terms.token_of("board.1"), "far"}) CHECK_THAT(dump_json(pod), !says(absent));
+  CHECK(
+      (pod["spec"]["nodeSelector"]["disk"] == "ssd" && pod["spec"]["securityContext"]["runAsUser"] == 65534));
+  for (const std::string& absent : Strings{"hush", terms.token_of("board.1"), "far"})
+    CHECK_THAT(dump_json(pod), !says(absent));
   CHECK_THAT(dump_json(pod["spec"]["containers"][0]), !says("near") && !says("token"));
   CHECK_THAT(dump_json(pod["spec"]["containers"][1]), says("/srv/near"));
   CHECK_THAT(dump_json(secret_for(spec, terms, "u")), says("hush"));
@@ -41,12 +46,20 @@ TEST_CASE("a board's container gets no claim and no secret but its variables, an
 }
 
 TEST_CASE("a pod's status gives the first cause") {
-  const std::string killed = R"("containerStatuses": [{"name": "board", "state": {"terminated": {"exitCode": 137, "reason": "OOMKilled"}}}])";
+  const std::string killed =
+      R"("containerStatuses": [{"name": "board", "state": {"terminated": {"exitCode": 137, "reason": "OOMKilled"}}}])";
   CHECK(status_with("{" + killed + "}").board_end.value_or(protocol::Ended()).out_of_memory);
-  const auto cause = [](const std::string& status) { return status_with(status).exit.value_or(protocol::Exit()).message; };
-  CHECK(cause(R"({"phase": "Failed", "reason": "Evicted", "message": "low on disk", )" + killed + "}") == "its pod was evicted: low on disk");
-  CHECK_THAT(cause(R"({"containerStatuses": [{"name": "board", "image": "i", "state": {"waiting": {"reason": "ErrImagePull"}}}]})"), says("cannot pull i"));
-  const PodStatus waiting = status_with(R"({"conditions": [{"type": "PodScheduled", "status": "False", "message": "0/1 nodes"}]})");
+  const auto cause = [](const std::string& status) {
+    return status_with(status).exit.value_or(protocol::Exit()).message;
+  };
+  CHECK(cause(R"({"phase": "Failed", "reason": "Evicted", "message": "low on disk", )" + killed + "}") ==
+        "its pod was evicted: low on disk");
+  CHECK_THAT(
+      cause(
+          R"({"containerStatuses": [{"name": "board", "image": "i", "state": {"waiting": {"reason": "ErrImagePull"}}}]})"),
+      says("cannot pull i"));
+  const PodStatus waiting =
+      status_with(R"({"conditions": [{"type": "PodScheduled", "status": "False", "message": "0/1 nodes"}]})");
   CHECK((!waiting.exit && waiting.remark == "Kubernetes cannot place it: 0/1 nodes"));
 }
 

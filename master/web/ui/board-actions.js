@@ -1,6 +1,6 @@
 // What can be done to boards, one or several at a time.
 import { call } from "./api.js";
-import { confirm, copyText, formDialog, reveal, toast } from "./dialogs.js";
+import { attempt, confirm, copyText, formDialog, reveal, toast } from "./dialogs.js";
 import { h } from "./dom.js";
 import { counted, plainState } from "./format.js";
 import { field, input, withUnit } from "./forms.js";

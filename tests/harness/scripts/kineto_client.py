@@ -11,7 +11,9 @@ from tbhub_hooks import StepReporter
 
 parser = argparse.ArgumentParser()
 parser.add_argument("--seconds", type=float, nargs="+", default=[0.02], help="of a step, for each rank")
-parser.add_argument("--hold", type=int, help="the rank that finishes its trace only once there is a file `go`")
+parser.add_argument(
+    "--hold", type=int, help="the rank that finishes its trace only once there is a file `go`"
+)
 parser.add_argument("--noise", type=int, default=0, help="random bytes to put in the trace")
 parser.add_argument("--leave", choices=["link", "pipe", "huge"], help="in place of a trace")
 options = parser.parse_args()

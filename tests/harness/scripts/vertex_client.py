@@ -1,4 +1,4 @@
-"""Google's own client, with nothing changed but its endpoint and token. It prints one line of JSON for each step.
+"""Google's own client, with nothing changed but its endpoint and token. It prints each step as JSON.
 
 Usage: vertex_client.py URL TOKEN BUCKET IMAGE SCRIPT
 """
@@ -97,7 +97,9 @@ for thread in threads:
 
 jobs = aiplatform.CustomJob.list(order_by="display_name")
 results["jobs"] = {job.display_name: job.name for job in jobs}
-results["experiments"] = [one.name for one in aiplatform.TensorboardExperiment.list(tensorboard.resource_name)]
+results["experiments"] = [
+    one.name for one in aiplatform.TensorboardExperiment.list(tensorboard.resource_name)
+]
 results["pipelines"] = [job.display_name for job in aiplatform.CustomTrainingJob.list()]
 results["found"] = [one.name for one in aiplatform.Tensorboard.list(filter='display_name="vertex"')]
 print(json.dumps(results), flush=True)
