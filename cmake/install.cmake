@@ -6,7 +6,7 @@ install(TARGETS tbhub)
 
 # The program writes its own manual page, so the two cannot disagree.
 install(CODE "execute_process(COMMAND \"$<TARGET_FILE:tbhub>\" __manual
-  OUTPUT_FILE \"${PROJECT_BINARY_DIR}/tbhub.1\")")
+  OUTPUT_FILE \"${PROJECT_BINARY_DIR}/tbhub.1\" COMMAND_ERROR_IS_FATAL ANY)")
 install(FILES ${PROJECT_BINARY_DIR}/tbhub.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
 install(DIRECTORY docs/ DESTINATION ${CMAKE_INSTALL_DOCDIR})
 

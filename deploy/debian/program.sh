@@ -18,9 +18,10 @@ strip_to() { strip --remove-section=.comment --remove-section=.note -o "$1" "$pr
 dependencies() (
   folder=$(mktemp -d)
   trap 'rm -rf "$folder"' EXIT
-  # dpkg-shlibdeps insists on a source package around it.
-  mkdir "$folder/debian"
-  touch "$folder/debian/control"
+  # dpkg-shlibdeps insists on a source package, and a binary one around the program.
   cd "$folder" || exit
-  dpkg-shlibdeps -O --warnings=0 "$program" | sed -n 's/^shlibs:Depends=/ca-certificates, /p'
+  mkdir -p debian/tbhub/DEBIAN
+  touch debian/control
+  cp "$program" debian/tbhub/tbhub
+  dpkg-shlibdeps -O --warnings=0 debian/tbhub/tbhub | sed -n 's/^shlibs:Depends=/ca-certificates, /p'
 )
