@@ -59,11 +59,10 @@ class CommandLine : Syntax {
       std::string command = outer.get_name();
       if (command == "job" && !outer.get_subcommands().empty())
         command += " " + outer.get_subcommands().front()->get_name();
+      const bool has_extras = dynamic_cast<const CLI::ExtrasError*>(&error) != nullptr;
       std::string hint;
-      if (error.get_name() == "ExtrasError" && command == "start")
-        hint = "TensorBoard's own flags go after --. ";
-      if (error.get_name() == "ExtrasError" && command == "job run")
-        hint = "The job's command goes after --. ";
+      if (has_extras && command == "start") hint = "TensorBoard's own flags go after --. ";
+      if (has_extras && command == "job run") hint = "The job's command goes after --. ";
       return fmt::format("tbhub: {}\n{}See `tbhub {} --help`.", error.what(), hint, command);
     }
     if (first.starts_with('-')) return fmt::format("tbhub: {}\nSee `tbhub --help`.", error.what());

@@ -12,6 +12,7 @@ from __future__ import annotations
 import functools
 import importlib.util
 import json
+import logging
 import os
 import pickle
 import queue
@@ -80,6 +81,7 @@ def parse_run(name: str, folder: str) -> Any:
     """One trace after another, where the plugin would hold those of all ranks in memory at once."""
     from torch_tb_profiler.profiler import loader
 
+    loader.logger.setLevel(logging.WARNING)
     loader.Queue = queue.Queue
     loader.Process = lambda target, args: types.SimpleNamespace(start=lambda: target(*args))
     return loader.RunLoader(name, folder, LocalFiles()).load()
@@ -177,6 +179,8 @@ def all_plugins() -> list[Any]:
     tab = tab_class()
     if tab is None:
         return list(default.get_plugins())
+    # The plugin's page has no content security policy, of which TensorBoard would warn at each visit.
+    logging.getLogger("tensorboard").addFilter(lambda record: "In 3.0" not in str(record.msg))
     stand_in = types.ModuleType(f"{PACKAGE}.plugin")
     stand_in.TorchProfilerPlugin = tab  # type: ignore[attr-defined]
     sys.modules[stand_in.__name__] = stand_in

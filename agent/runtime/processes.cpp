@@ -37,7 +37,7 @@ Path find_python(const std::string& configured) {
   Path python = find_program(name);
   if (python.empty()) {
     throw Error(Code::FailedPrecondition,
-                "cannot run {}; set `python` to one that has TensorBoard, or run deploy/setup", quote(name));
+                "cannot run {}; set `python` to one that has TensorBoard", quote(name));
   }
   return python;
 }

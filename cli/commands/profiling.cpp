@@ -14,6 +14,8 @@ namespace {
 
 constexpr Duration kPollInterval = 250ms;
 constexpr Duration kMasterPatience = 2min;
+/// A rank that is less behind than this holds nobody up.
+constexpr double kLeastLag = 1.05;
 
 std::string path_of(const Json& job, std::string_view rest) {
   return fmt::format("/jobs/{}/{}", text_of(job.at("id")), rest);
@@ -28,9 +30,10 @@ std::string extent_of(const Json& capture) {
 std::string news_of(const Json& part) {
   std::int64_t bytes = 0;
   for (const Json& trace : part.at("traces")) bytes += trace.at("bytes").get<std::int64_t>();
-  return fmt::format("rank {} {}{}{}", text_of(part.at("rank")), plain_state(part),
-                     bytes > 0 ? ", " + format_size(bytes) : "",
-                     has(part, "message") ? ": " + text_of(part.at("message")) : "");
+  std::string news = plain_state(part) + (bytes > 0 ? ", " + format_size(bytes) : "");
+  if (const std::string message = part.at("message"); !message.empty())
+    news = message.starts_with(news) ? message : fmt::format("{}: {}", news, message);
+  return fmt::format("rank {} {}", text_of(part.at("rank")), news);
 }
 
 /// Says each change of a rank's state.
@@ -165,7 +168,7 @@ void monitor_job(const ClientOptions& options, const std::string& reference, con
                     rates_of(rank, "readRate", "writeRate"), rates_of(rank, "receiveRate", "sendRate")});
   }
   rows.size() > 1 ? print_table(rows) : print("Monitoring is on, and no running rank has been measured yet");
-  if (const Json& slowest = reply.at("slowest"); !slowest.is_null())
+  if (const Json& slowest = reply.at("slowest"); !slowest.is_null() && slowest.at("ratio") >= kLeastLag)
     say(fmt::format("Rank {} is the slowest, at {:.2f} times the others' step time",
                     text_of(slowest.at("rank")), slowest.at("ratio").get<double>()));
 }

@@ -99,7 +99,8 @@ struct Master::Parts {
   }
 
   http::Action route(http::Request& request) {
-    const bool is_forwarded = Forwarder::is_from_peer(request);
+    // The master that the viewer came to does the counting.
+    if (Forwarder::is_from_peer(request)) request.observer = [](int /*status*/, Duration /*taken*/) {};
     if (!forwarder.receive(request))
       return http::untouched(Error(Code::Unavailable, "this master does not lead; try again shortly"));
     http::believe_forwarded(request, config.trusted_proxies);
@@ -107,8 +108,8 @@ struct Master::Parts {
     if (label.empty() &&
         (request.path() == "/healthz" || request.path() == "/readyz" || request.path() == "/metrics"))
       return dispatcher.route(request);
-    // The master that the viewer came to does the counting.
-    if (!is_forwarded && (label.empty() ? Proxy::serves(request.target) : label != kStaticLabel))
+    if (request.observer == nullptr &&
+        (label.empty() ? Proxy::serves(request.target) : label != kStaticLabel))
       request.observer = count_proxied;
     // Right after a pause, it would let in whoever was shut out meanwhile.
     if (standing.is_in_doubt(request.received_at) && now() < request.received_at + kDoubtLimit)

@@ -60,7 +60,7 @@ class World:
 
     def new_board(self):
         # Such a board waits in the queue, and costs nothing.
-        config = {"resources": {"resource_pool": "empty"}} if hasattr(self, "board") else {}
+        config = {} if hasattr(self, "board") else {"resources": {"resource_pool": "default"}}
         return self.owner.launch(self.logs, self.logs + "/b", workspace="lab", **config)
 
     def new_job(self):
@@ -285,6 +285,7 @@ def attempt(world, route, name):
 def world(make_job_cluster, folder):
     cluster = make_job_cluster(
         resource_pools=[{"pool_name": name} for name in ("default", "empty", "other", "jobs")],
+        resource_manager={"default_aux_resource_pool": "empty"},
         jobs={"service_accounts": ["trainer"]},
         security={"writable_paths": [str(folder / "logs")]},
     )

@@ -112,9 +112,9 @@ def test_a_job_writes_only_its_own_output_and_keeps_to_its_limits(make_job_clust
     ]
 
     greedy = submit(ada, "python3", "-c", "data = b'x' * 2**28", memory="128M")
-    assert (greedy.ended(), greedy["exitMessage"][:41]) == (
+    assert (greedy.ended(), greedy["exitMessage"][:44]) == (
         "out_of_memory",
-        "it ran out of memory at its limit of 128M",
+        "it ran out of memory at its limit of 128 MiB",
     )
     running = shell(ada, "echo ready; sleep 100", cpus=0.5).prints("ready")
     assert docker.inspect(f"tbhub-{running.id}.1")["HostConfig"]["CpuQuota"] == 50000

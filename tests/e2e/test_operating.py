@@ -71,7 +71,7 @@ def test_a_refusal_has_an_id_that_the_log_has_too(cluster):
 
 def test_sighup_changes_the_timeout_and_the_places_of_running_boards(quick_cluster):
     cluster = quick_cluster
-    kept, barred = (cluster.api.launch(write_run(cluster.logs / name, [1]).parent).running() for name in "ab")
+    kept, barred = (cluster.api.launch(write_run(cluster.logs / name, [1])).running() for name in "ab")
     assert "the config stays as it was" in reload(cluster, tensorboard_timeout="soon")
     logged = reload(cluster, security={"allowed_paths": [str(cluster.logs / "a")]}, threads=3)
     assert "these changes need a restart: threads\n" in logged
@@ -108,7 +108,7 @@ def test_the_doctor_finds_what_is_wrong_and_says_how_to_fix_it(make_cluster, s3,
         "clock of agent a",
         "clock of the database",
     ]
-    assert {(subject, "ok") for subject in [*well, f"store {s3.config['prefix']}"]} <= set(found)
+    assert {(subject, "ok") for subject in [*well, f"store {s3.uri}"]} <= set(found)
     assert not [subject for subject, result in found if result == "failed"]
 
     cluster.add_agent("far", gateway={"advertised_host": "127.0.0.2", "listen_address": "127.0.0.1"})

@@ -78,7 +78,7 @@ class Job:
 
     def run(self, suffix=""):
         """Its name in the experiment's board."""
-        return f"{self['name']}-{self.id}{suffix}"
+        return f"{self['experimentName']}-{self['experimentId']}/{self['name']}-{self.id}{suffix}"
 
     def board(self):
         return board_of(self.api, self["experimentId"]).running()

@@ -8,10 +8,10 @@ from harness.system import ROOT, wait_for
 TRAINER_PYTHON = ROOT / "build/trainer-venv/bin/python"
 
 
-def run_script(cluster, name, *arguments, python="python3", replicas=1, **request):
+def run_script(cluster, script, *arguments, python="python3", replicas=1, **request):
     """Returns once every rank trains."""
-    shutil.copy(ROOT / "tests/harness/scripts" / name, cluster.code)
-    command = [str(python), name, *map(str, arguments)]
+    shutil.copy(ROOT / "tests/harness/scripts" / script, cluster.code)
+    command = [str(python), script, *map(str, arguments)]
     job = submit(cluster.api, *command, workDir=str(cluster.code), replicas=replicas, **request)
     return job.prints("training", replicas, timeout=120)
 
@@ -66,7 +66,7 @@ def steps_in(trace):
 
 
 def viewer(board, route, **query):
-    response = board.view(f"data/plugin/pytorch_profiler/{route}", params=query)
+    response = board.view(f"data/plugin/pytorch_profiler/{route}", params={"span": "default", **query})
     return response.json() if response.status_code == 200 else None
 
 

@@ -71,7 +71,7 @@ const captureColumns = (job) => [
   {
     title: "For Perfetto",
     cell: ({ ranks }) =>
-      ranks.flatMap(({ traces }) => traces).map(({ name, bytes, path }) => h("a", { class: "short", href: `/api/v1${path}`, download: "" }, `${sentence(name.split(".")[0].replaceAll("-", " "))}, ${size(bytes)}`)),
+      ranks.flatMap(({ traces }) => traces).map(({ name, bytes, path }) => h("div", {}, h("a", { href: `/api/v1${path}`, download: "" }, `${sentence(name.split(".")[0].replaceAll("-", " "))}, ${size(bytes)}`))),
   },
   {
     title: "Actions",
