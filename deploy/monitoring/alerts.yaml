@@ -49,14 +49,14 @@ groups:
         for: 5m
         labels: {severity: warning}
         annotations:
-          summary: The oldest in the queue has waited for {{ $value | humanizeDuration }}
-          description: "`tbhub list --all` and `tbhub job list` say why each waits."
+          summary: A queued board has waited for {{ $value | humanizeDuration }}
+          description: "`tbhub list --all` says why."
 
       - alert: TbhubBoardsFailing
         expr: sum(increase(tbhub_board_failures_total[15m])) > 5
         labels: {severity: warning}
         annotations:
-          summary: More than five boards have failed in 15 minutes
+          summary: Boards have crashed or failed to start more than five times in 15 minutes
           description: "`tbhub list --all` shows which, and `tbhub logs` why."
 
       - alert: TbhubSlowStarts

@@ -1,8 +1,11 @@
 """The Debian package and the images of master and agent, made from the program under test."""
 
 import functools
+import json
 import os
+import shutil
 import subprocess
+import tempfile
 from pathlib import Path
 
 from harness import docker
@@ -31,3 +34,89 @@ def hub_images():
     docker.build_images()
     package_with("build-hub-images", docker.BASE_IMAGE, HUB_PREFIX)
     return f"{HUB_PREFIX}-master:latest", f"{HUB_PREFIX}-agent:latest"
+
+
+def build(name, recipe, *files):
+    tag = f"tbhub-test-{name}:latest"
+    with tempfile.TemporaryDirectory() as context:
+        for file in files:
+            shutil.copy(file, context)
+        options = ["--network", "host", "--force-rm", "--tag", tag]
+        docker.run("build", *options, "--file", "-", context, input=recipe)
+    return tag
+
+
+def apt(wanted):
+    install = f"apt-get satisfy -y --no-install-recommends '{wanted}'"
+    return f"RUN apt-get update && DEBIAN_FRONTEND=noninteractive {install} && apt-get clean\n"
+
+
+def package_field(name):
+    return subprocess.check_output(["dpkg-deb", "--field", debian_package(), name], text=True).strip()
+
+
+def machine(name, extras=""):
+    """A bare Debian with the package and what that asks for, in layers of which most outlast the program."""
+    package = debian_package()
+    recommended = "".join(map(apt, package_field("Recommends").split(", ")))
+    install = f"{apt(package_field('Depends'))}COPY {package.name} /tbhub.deb\nRUN dpkg -i /tbhub.deb\n"
+    return build(name, f"FROM {docker.BASE_IMAGE}\n{recommended}{extras}{install}", package)
+
+
+@functools.cache
+def clean_machine():
+    return machine("clean")
+
+
+@functools.cache
+def full_machine():
+    """With systemd, the shells, `man`, nftables, and TensorBoard in /opt/tensorboard."""
+    tools = apt("systemd, bash-completion, zsh, fish, man-db, nftables, sudo")
+    return machine("full", f"{tools}COPY --from={docker.IMAGE} /opt/tensorboard /opt/tensorboard\n")
+
+
+POSTGRES_START = r"""
+if [ ! -d $PGDATA/base ]; then
+  echo $POSTGRES_PASSWORD >/tmp/password &&
+  initdb --username=$POSTGRES_USER --pwfile=/tmp/password --encoding=UTF8 --no-sync &&
+  echo host all all all scram-sha-256 >>$PGDATA/pg_hba.conf &&
+  echo CREATE DATABASE $POSTGRES_USER | postgres --single postgres || exit;
+fi;
+exec postgres -h 0.0.0.0
+"""
+
+
+@functools.cache
+def postgres_image():
+    """Stands in for the official one: Debian's server, with that one's variables, folder and stop signal."""
+    start = json.dumps(["sh", "-c", POSTGRES_START])
+    recipe = f"""
+        FROM {docker.BASE_IMAGE}
+        {apt("postgresql")}
+        ENV PGDATA=/var/lib/postgresql/data PATH=/usr/lib/postgresql/15/bin:$PATH
+        RUN install -d -o postgres -m 700 $PGDATA
+        USER postgres
+        STOPSIGNAL SIGINT
+        CMD {start}
+    """
+    return build("postgres", recipe)
+
+
+class Container:
+    """One that runs until it is closed."""
+
+    def __init__(self, image, *options, command=("sleep", "infinity")):
+        self.id = docker.run("run", "--detach", *map(str, options), image, *command)
+
+    def shell(self, script, *options):
+        return docker.run("exec", *options, self.id, "bash", "-ec", script)
+
+    def succeeds(self, script):
+        return docker.succeeds("exec", self.id, "bash", "-ec", script)
+
+    def log(self):
+        return subprocess.check_output(["docker", "logs", self.id], stderr=subprocess.STDOUT, text=True)
+
+    def close(self):
+        print(self.log()[-6000:])
+        docker.run("rm", "--force", "--volumes", self.id)
