@@ -2,6 +2,7 @@
 
 # For every pod, boards too: items like {name: registry-login}.
 imagePullSecrets: []
+# For the masters, the agent and the database.
 imagePullPolicy: IfNotPresent
 
 master:
@@ -54,7 +55,7 @@ agent:
   affinity: {}
 
 boards:
-  # What deploy/build-image builds.
+  # What deploy/build-image builds. Under this name it is never pulled, so every node must have it.
   image: tbhub-tensorboard:latest
   # The release's if empty. Another must exist, and have the claims and pull secrets under the same names.
   namespace: ""

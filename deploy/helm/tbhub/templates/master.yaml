@@ -46,6 +46,17 @@ spec:
           whenUnsatisfiable: ScheduleAnyway
           labelSelector:
             matchLabels: {{- include "tbhub.selector" $component | nindent 14 }}
+      {{- if not .Values.database.host }}
+      # A master that starts before its database exits, and would be restarted ever more slowly.
+      initContainers:
+        - name: wait-for-database
+          {{- include "tbhub.container" (list . (dict "image" .Values.postgresql.image "resources" $own.resources)) | nindent 10 }}
+          command: [sh, -c, 'until pg_isready --timeout 2; do sleep 1; done']
+          env:
+            - {name: PGHOST, value: {{ $name }}-postgresql}
+            - {name: PGPORT, value: "{{ int .Values.database.port }}"}
+            - {name: PGUSER, value: {{ quote .Values.database.user }}}
+      {{- end }}
       containers:
         - name: master
           {{- include "tbhub.container" (list . $own) | nindent 10 }}
