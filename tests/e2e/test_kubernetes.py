@@ -2,9 +2,11 @@
 
 import contextlib
 import json
+import os
 import shutil
 import tempfile
 import uuid
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path, PurePosixPath
 
 import numpy
@@ -20,6 +22,7 @@ from harness.kubernetes_release import Release
 from harness.packages import hub_images, postgres_image
 from harness.postgres import Postgres
 from harness.runs import events, link_run, write_run
+from harness.stores import SECRET_KEY, Bucket, Relay
 from harness.system import wait_for
 from harness.tls import Authority
 
@@ -55,16 +58,33 @@ def kubernetes(hub):
 
 
 @pytest.fixture(scope="module")
-def installed(kubernetes, hub):
+def bucket(kubernetes, s3_server):
+    class ReachableRelay(Relay):
+        def server_bind(self):
+            self.server_address = (kubernetes.network.outside.address, 0)
+            super().server_bind()
+
+    with contextlib.closing(Bucket(s3_server)) as made, contextlib.closing(
+        ReachableRelay(s3_server.port)
+    ) as relay:
+        made.config["endpoint_url"] = "http://{}:{}".format(*relay.server_address)
+        yield made
+
+
+@pytest.fixture(scope="module")
+def installed(kubernetes, hub, bucket):
     kubernetes.add_namespace("hub")
     kubernetes.add_claim("hub", "ml-logs")
     owner = int(docker.run("run", "--rm", postgres_image(), "id", "-u"))
     kubernetes.add_volume("database", kubernetes.folder / "volumes/database", owner)
+    store = dict(bucket.config)
+    secret_key = {"name": "TBHUB_STORES_0_SECRET_KEY", "value": store.pop("secret_key")}
+    config = {"security": {"allowed_images": ["absent.invalid/*"]}, "stores": [store]}
     made = Release(
         kubernetes,
         "hub",
         hub,
-        master={"shutdownDelay": 3, "config": {"security": {"allowed_images": ["absent.invalid/*"]}}},
+        master={"shutdownDelay": 3, "config": config, "env": [secret_key]},
         boards={"volumes": VOLUMES, "podTemplate": TEMPLATE},
         postgresql={
             "image": postgres_image(),
@@ -213,6 +233,38 @@ def test_a_pod_follows_the_template_and_keeps_secrets_from_the_board(release, lo
     assert chosen(policy["egress"][0]["to"][0]["podSelector"]) == uids(release.pods("agent"))
 
 
+def test_a_board_reads_as_its_owners_account(release, logs):
+    os.chown(logs.here, 4321, 4321)
+    logs.here.chmod(0o700)
+    ada = release.api.add_user("ada", agentUserGroup={"agentUid": 4321, "agentGid": 4321})
+    board = ada.launch(logs.path).running()
+    shows(board)
+    assert release.pod_of(board)["spec"]["securityContext"]["runAsUser"] == 4321
+
+
+def test_bind_mounts_are_refused(release, logs):
+    board = release.api.launch(
+        logs.path, bind_mounts=[{"host_path": str(logs.path), "container_path": "/data", "read_only": True}]
+    )
+    assert board.ended() == "failed" and "no bind_mounts" in board["exitMessage"]
+
+
+def test_a_sidecar_reads_a_bucket(release, bucket):
+    bucket.put("run/events.out.tfevents.1", events([3, 2, 1]))
+    board = release.api.launch(bucket.uri).running()
+    shows(board)
+    bucket.put("run/events.out.tfevents.1", events([3, 2, 1, 0.5]))
+    shows(board, 0.5)
+    secrets = release.kubectl(
+        "get",
+        "secret",
+        name_of(release.pod_of(board)),
+        "--output",
+        "go-template={{range .data}}{{base64decode .}}{{end}}",
+    )
+    assert SECRET_KEY not in json.dumps(release.pod_of(board)) + secrets
+
+
 def test_reported_metrics_show(release):
     api = release.api
     experiment = api.experiment()
@@ -306,7 +358,7 @@ def test_the_agent_watches_on_after_the_api_server_restarts(release, kubernetes,
     assert after["status"]["containerStatuses"] == agent[0]["status"]["containerStatuses"]
 
 
-def test_an_agent_outside_follows_its_token_file(release, kubernetes, logs, make_cluster, folder, hub):
+def test_an_agent_outside_follows_its_kubeconfig(release, kubernetes, logs, make_cluster, folder, hub):
     def issue(holder):
         """A token that ends with a secret of that name."""
         kubernetes.create("Secret", holder, "hub")
@@ -314,6 +366,16 @@ def test_an_agent_outside_follows_its_token_file(release, kubernetes, logs, make
         token = release.kubectl("create", "token", "tbhub-agent", *bound)
         (folder / "token").write_text(token)
         return token
+
+    def log_in(user):
+        return str(kubernetes.write_kubeconfig(folder / "kubeconfig", user, "hub"))
+
+    def runs_a_board():
+        board = cluster.api.launch(logs.here).running()
+        shows(board)
+        assert release.pod_of(board)["metadata"]["labels"]["tbhub/agent"] == "outside"
+        board.act("kill")
+        soon(lambda: not release.leftovers(board))
 
     old = issue("first-token")
     claim = str(logs.here.parent)
@@ -324,21 +386,25 @@ def test_an_agent_outside_follows_its_token_file(release, kubernetes, logs, make
         "kubernetes",
         gateway={"port": 8090, "listen_address": outside, "advertised_host": outside},
         kubernetes={
-            "kubeconfig": str(
-                kubernetes.write_kubeconfig(folder / "kubeconfig", {"tokenFile": "token"}, "hub")
-            ),
+            "kubeconfig": log_in({"tokenFile": "token"}),
             "sidecar_image": hub[1],
             "volumes": [{"claim": "ml-logs", "path": claim}],
         },
     )
-    issue("second-token")
+    token = issue("second-token")
     release.kubectl("delete", "secret", "first-token")
     soon(lambda: kubernetes.request("GET", "/api", old).status_code == 401)
-    board = cluster.api.launch(logs.here).running()
-    shows(board)
-    assert release.pod_of(board)["metadata"]["labels"]["tbhub/agent"] == "outside"
-    board.act("kill")
-    soon(lambda: not release.leftovers(board))
+    runs_a_board()
+
+    (folder / "token").unlink()
+    version = "client.authentication.k8s.io/v1"
+    answer = {"apiVersion": version, "kind": "ExecCredential", "status": {"token": token}}
+    log_in({"exec": {"apiVersion": version, "command": "echo", "args": [json.dumps(answer)]}})
+    runs_a_board()
+
+    pair = kubernetes.authority.issue("system:serviceaccount:hub:tbhub-agent")
+    log_in({"client-certificate": pair["cert"], "client-key": pair["key"]})
+    runs_a_board()
 
 
 def test_an_upgrade_keeps_the_secrets_and_the_boards(release, logs):
@@ -350,8 +416,12 @@ def test_an_upgrade_keeps_the_secrets_and_the_boards(release, logs):
         "boardDomain": "boards.example.org",
         "tlsSecret": "web",
     }
-    release.upgrade(ingress=ingress, agent={"config": {"log": {"level": "info"}}})
-    soon(lambda: not masters & uids(release.pods("master")))
+    with ThreadPoolExecutor(1) as pool:
+        upgrade = pool.submit(release.upgrade, ingress=ingress, agent={"config": {"log": {"level": "info"}}})
+        # No request may fail meanwhile.
+        soon(lambda: board.runs() == ["run"] and upgrade.done())
+    upgrade.result()
+    soon(lambda: board.runs() == ["run"] and not masters & uids(release.pods("master")))
     release.wait_for_agent()
     assert release.secrets() == secrets
     shows(board)

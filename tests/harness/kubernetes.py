@@ -72,7 +72,7 @@ class Kubernetes:
         network.ip(None, "route", "add", f"{self.prefix}.0/24", "via", self.machine.address)
 
     def make_credentials(self):
-        authority = Authority(self.folder)
+        self.authority = authority = Authority(self.folder)
         self.ca = authority.cert
         self.tls = authority.issue("apiserver", f"IP:{self.machine.address},IP:{self.prefix}.1")
         self.kubelet_client = authority.issue("kubelet-client", "DNS:kubelet-client")
@@ -112,6 +112,7 @@ class Kubernetes:
             tls_cert_file=self.tls["cert"],
             tls_private_key_file=self.tls["key"],
             token_auth_file=self.folder / "tokens.csv",
+            client_ca_file=self.ca,
             authorization_mode="RBAC",
             enable_admission_plugins="OwnerReferencesPermissionEnforcement",
             service_account_issuer=self.url,
