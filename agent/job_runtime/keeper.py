@@ -21,6 +21,8 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 LOGS = "/tmp/tensorboard"
+# Python makes sockets in TMPDIR, whose paths hold only 107 bytes.
+SCRATCH = "/tmp/tbhub-scratch"
 SHARED_MEMORY = "/dev/shm"
 MAX_LINE_BYTES = 16384
 MAX_OUTPUT_BYTES = 64 << 20
@@ -59,7 +61,7 @@ def is_closed(folder: Path, order: dict[str, Any]) -> bool:
     return not status.st_mode >> shift & 1
 
 
-def arrange_mounts(order: dict[str, Any]) -> None:
+def arrange_mounts(order: dict[str, Any], scratch: Path) -> None:
     """Mounts its logs. A folder that its user may not enter is replaced by one with only the job's paths."""
     have_own_mounts()
     opened = {Path(path): os.open(path, os.O_PATH) for path in sorted(order["paths"])}
@@ -77,10 +79,11 @@ def arrange_mounts(order: dict[str, Any]) -> None:
     # MindSpore's profiler gives its shared memory the same name in every job.
     if not any(Path(SHARED_MEMORY) in (path, *path.parents) for path in opened):
         mount("none", SHARED_MEMORY, 0, "1777")
-    with contextlib.suppress(FileExistsError):
-        os.mkdir(LOGS)
-    target = os.open(LOGS, os.O_DIRECTORY | os.O_NOFOLLOW)
-    mount(order["logs"], f"/proc/self/fd/{target}", MS_BIND)
+    for source, name in ((order["logs"], LOGS), (scratch, SCRATCH)):
+        with contextlib.suppress(FileExistsError):
+            os.mkdir(name)
+        target = os.open(name, os.O_DIRECTORY | os.O_NOFOLLOW)
+        mount(str(source), f"/proc/self/fd/{target}", MS_BIND)
 
 
 def become_command(order: dict[str, Any], scratch: Path, output: int) -> NoReturn:
@@ -92,7 +95,8 @@ def become_command(order: dict[str, Any], scratch: Path, output: int) -> NoRetur
         variables = dict(variable.split("=", 1) for variable in order["environment"])
         variables["TMPDIR"] = str(scratch)
         try:
-            arrange_mounts(order)
+            arrange_mounts(order, scratch)
+            variables["TMPDIR"] = SCRATCH
         except OSError as error:
             print(f"{LOGS} is not collected here ({error}); write to $PAI_OUTPUT_TENSORBOARD", flush=True)
         if os.getuid() != order["uid"]:

@@ -9,6 +9,7 @@
 #include "common/base/crypto.hpp"
 #include "common/base/embedded.hpp"
 #include "common/base/error.hpp"
+#include "common/base/log.hpp"
 
 namespace tbhub::agent {
 
@@ -18,6 +19,7 @@ namespace {
 
 constexpr uid_t kNobody = 65534;
 constexpr std::int64_t kMaxPackageBytes = 2 * kGiB;
+constexpr std::size_t kMaxUnsent = 4;
 constexpr mode_t kReadable = 0644;
 
 std::optional<Identity> if_root(const Identity& user) {
@@ -47,6 +49,17 @@ Identity job_user(const protocol::UnixAccount& account) {
     throw Error(Code::PermissionDenied,
                 "a job never runs as root; have an admin link its owner to another Unix account");
   return user;
+}
+
+void delete_tree(const Path& folder) {
+  // Unlike the library's, these two need no descriptor for each level.
+  constexpr const char* kScript =
+      R"(rm -rf --one-file-system "$0" || { chmod -R u+rwX "$0"; rm -rf --one-file-system "$0"; })";
+  try {
+    output_of({{"/bin/sh", "-c", kScript, folder}, Strings{"PATH=/usr/bin:/bin"}}, 1h);
+  } catch (const std::exception& error) {
+    log::warning("cannot delete {}: {}", folder.string(), error.what());
+  }
 }
 
 protocol::Destination logs_of(const protocol::RankSpec& rank) {
@@ -147,10 +160,23 @@ RankPaths RankFiles::prepare(const std::stop_token& stop) const {
   return paths;
 }
 
+protocol::RankSpec RankFiles::latest() const {
+  const std::lock_guard lock(mutex_);
+  return latest_;
+}
+
+bool RankFiles::renew(const protocol::RunJob& order) {
+  const std::lock_guard lock(mutex_);
+  if (order.rank.logs.store == latest_.logs.store && order.rank.output.store == latest_.output.store)
+    return false;
+  latest_ = order.rank;
+  return true;
+}
+
 std::vector<Uploader::Target> RankFiles::upload_targets() const {
   std::vector<Uploader::Target> targets;
-  for (const auto& [place, name] :
-       {std::pair(logs_of(order_.rank), "logs"), {order_.rank.output, "output"}}) {
+  const protocol::RankSpec rank = latest();
+  for (const auto& [place, name] : {std::pair(logs_of(rank), "logs"), {rank.output, "output"}}) {
     if (!place.is_path())
       targets.push_back(
           {folder_ / "files" / name, std::make_shared<Bucket>(host_.rclone, place.store, place.uri())});
@@ -171,7 +197,7 @@ Fd RankFiles::create_in(const Fd& top, const std::string& path) const {
 
 std::int64_t RankFiles::add_to_logs(const std::string& path, const std::function<void(const Fd&)>& fill,
                                     const std::stop_token& stop) const {
-  const protocol::Destination& logs = order_.rank.logs;
+  const protocol::Destination logs = latest().logs;
   if (!logs.is_path()) {
     const Fd file = open_file(folder_ / "outgoing", O_RDWR | O_CREAT | O_TRUNC);
     std::filesystem::remove(folder_ / "outgoing");
@@ -199,6 +225,12 @@ std::int64_t RankFiles::add_to_logs(const std::string& path, const std::function
 Path RankFiles::set_aside() const {
   Path kept = host_.state_dir / "unsent" / folder_.filename();
   make_private_directory(kept.parent_path());
+  std::multimap<time_t, Path, std::greater<>> earlier;
+  for (const auto& entry : std::filesystem::directory_iterator(kept.parent_path()))
+    earlier.emplace(status_of(open_file(entry.path(), O_PATH)).st_ctime, entry.path());
+  for (std::size_t count = 1; const auto& [time, folder] : earlier) {
+    if (++count > kMaxUnsent) delete_tree(folder);
+  }
   std::filesystem::rename(folder_ / "files", kept);
   return kept;
 }

@@ -26,17 +26,23 @@ Identity job_user(const protocol::UnixAccount& account);
 /// The job's logs, or for any rank but the first a folder in them.
 protocol::Destination logs_of(const protocol::RankSpec& rank);
 
+/// Deletes what a job has made, however deep or closed. It logs a failure.
+void delete_tree(const Path& folder);
+
 /// A rank's folders. A path is written in place. What is for a store lies in the rank's own folder, to be
 /// uploaded.
 class RankFiles {
  public:
   RankFiles(const JobHost& host, Path folder, protocol::RunJob order)
-      : host_(host), folder_(std::move(folder)), order_(std::move(order)) {}
+      : host_(host), folder_(std::move(folder)), order_(std::move(order)), latest_(order_.rank) {}
 
   /// Makes them, and fetches the packages. It may be repeated.
   [[nodiscard]] RankPaths prepare(const std::stop_token& stop) const;
   [[nodiscard]] std::vector<Uploader::Target> upload_targets() const;
-  /// Moves what is for a store out of the rank's folder, and returns its new place.
+  /// Takes up the credentials of a later order. Returns whether they differ.
+  bool renew(const protocol::RunJob& order);
+  /// Moves what is for a store out of the rank's folder, and returns its new place. Only the last few
+  /// such are kept.
   [[nodiscard]] Path set_aside() const;
 
   [[nodiscard]] const Path& folder() const { return folder_; }
@@ -64,10 +70,13 @@ class RankFiles {
   [[nodiscard]] std::string fetch(const protocol::Package& package, std::size_t index,
                                   const std::stop_token& stop) const;
   void fill_control() const;
+  [[nodiscard]] protocol::RankSpec latest() const;
 
   const JobHost& host_;
   Path folder_;
   protocol::RunJob order_;
+  mutable std::mutex mutex_;
+  protocol::RankSpec latest_;
 };
 
 }  // namespace tbhub::agent

@@ -19,6 +19,7 @@ constexpr Duration kIdleInterval = 5s;
 /// The thread works for at most this part of its time, however many files the rank makes.
 constexpr int kRestPerWork = 4;
 constexpr Duration kLongestRest = 10s;
+constexpr std::int64_t kTraceAllowance = kMaxTraceBytes * static_cast<std::int64_t>(kMaxTracesPerRank);
 constexpr Duration kLitterLife = 1min;
 /// A trainer gathers its trace in memory.
 constexpr double kFullestMemory = 0.9;
@@ -62,7 +63,7 @@ void RankProfiler::work(const std::stop_token& stop) {
     lock.unlock();
     const Time began = now();
     advance(false, stop);
-    if (!is_open_) tidy();
+    if (began - tidied_at_ >= kIdleInterval) tidy();
     const Duration rest =
         std::clamp((now() - began) * kRestPerWork, is_open_ ? kOpenInterval : kIdleInterval, kLongestRest);
     lock.lock();
@@ -166,13 +167,16 @@ void RankProfiler::close() {
 }
 
 void RankProfiler::tidy() {
+  tidied_at_ = now();
   const std::string top = files_.hook_folder();
   try {
     for (; !litter_.empty() && litter_.front().second < now(); litter_.pop_front())
       delete_folder(top, litter_.front().first, {.allowed = {top}, .hidden = top + "/dynolog"});
     std::int64_t bytes = 0;
-    walk_files(top, [&bytes](const FoundFile& file) { bytes += file.counted_bytes(); });
-    bytes_ = bytes;
+    const bool is_whole = walk_files(top, [&bytes](const FoundFile& file) { bytes += file.counted_bytes(); });
+    // A trace that was asked for is no reason to end the job.
+    is_overfull_ =
+        !is_whole || bytes > host_.disk_bytes + (is_open_ || !litter_.empty() ? kTraceAllowance : 0);
   } catch (const std::exception& error) {
     log::warning("cannot tidy {}: {}", top, error.what());
   }

@@ -18,8 +18,8 @@ class RankProfiler {
   /// For when the rank has ended: stores what it finished.
   void finish(const std::stop_token& stop);
   [[nodiscard]] StepPace pace() const;
-  /// The size of what the rank keeps in the hook folder.
-  [[nodiscard]] std::int64_t bytes() const { return bytes_; }
+  /// Whether the rank keeps too much in the hook folder.
+  [[nodiscard]] bool is_overfull() const { return is_overfull_; }
 
  private:
   void work(const std::stop_token& stop);
@@ -52,7 +52,8 @@ class RankProfiler {
   protocol::RankCapture result_;
   /// The folders of closed captures, and when no trainer can still be busy with them.
   std::deque<std::pair<std::string, Time>> litter_;
-  std::atomic<std::int64_t> bytes_ = 0;
+  Time tidied_at_;
+  std::atomic<bool> is_overfull_ = false;
   std::jthread thread_;
 };
 

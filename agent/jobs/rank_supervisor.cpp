@@ -117,15 +117,13 @@ void RankSupervisor::run() {
   if (first.is_leaving || !(first.order ? see_through(*first.order) : remove_container())) return;
   if (!await([](const News& news) { return news.is_released; }).is_released) return;
   forget_short_name(RankFiles::hook_folder_in(folder_));
-  std::error_code error;
-  std::filesystem::remove_all(folder_, error);
-  if (error) log::warning("cannot delete {}: {}", folder_.string(), error.message());
+  delete_tree(folder_);
   finished_ = true;
 }
 
 bool RankSupervisor::see_through(const protocol::RunJob& order) {
-  const RankFiles files(host_, folder_, order);
-  Uploader uploader(files.upload_targets(),
+  RankFiles files(host_, folder_, order);
+  Uploader uploader(files.upload_targets(), host_.disk_bytes,
                     [this](const std::string& text) { reporter_.note(LogLevel::Warning, text); });
   try {
     make_private_directory(folder_);
@@ -181,8 +179,7 @@ bool RankSupervisor::start(const RankFiles& files) {
   return true;
 }
 
-std::optional<Exit> RankSupervisor::watch(const RankFiles& files, const Uploader& uploader,
-                                          RankProfiler& profiler) {
+std::optional<Exit> RankSupervisor::watch(RankFiles& files, Uploader& uploader, RankProfiler& profiler) {
   const protocol::RunJob& order = files.order();
   RankMonitor monitor(host_, files, profiler, reporter_);
   attach(&profiler, &monitor);
@@ -202,10 +199,12 @@ std::optional<Exit> RankSupervisor::watch(const RankFiles& files, const Uploader
     tell([](News& news) { news.has_ended = true; });
   });
 
-  const auto is_too_large = [&] { return std::max(uploader.bytes(), profiler.bytes()) > host_.disk_bytes; };
+  const auto is_too_large = [&] { return uploader.is_overfull() || profiler.is_overfull(); };
   News latest;
-  while (!latest.has_ended && !latest.is_stopping && !latest.is_leaving && !is_too_large())
+  while (!latest.has_ended && !latest.is_stopping && !latest.is_leaving && !is_too_large()) {
     latest = await([](const News& news) { return news.has_ended || news.is_stopping; }, kRetryInterval);
+    if (files.renew(*latest.order)) uploader.retarget(files.upload_targets());
+  }
   if (latest.is_leaving) return std::nullopt;
   if (latest.has_ended) return exit_of(ending.value_or(Ending{}), order);
   for (const bool is_polite : {true, false}) {
@@ -214,9 +213,9 @@ std::optional<Exit> RankSupervisor::watch(const RankFiles& files, const Uploader
     latest = await([](const News& news) { return news.has_ended; }, kGrace);
   }
   if (latest.is_stopping) return Exit{};
-  return Exit{ExitCause::Crashed, fmt::format("its files took more than {}, the agent's jobs.disk; have it "
-                                              "delete old checkpoints, which stay in the store",
-                                              format_size(host_.disk_bytes))};
+  return Exit{ExitCause::Crashed, fmt::format("its files came to be {}; have it pack small files, and delete "
+                                              "old checkpoints, which stay in the store",
+                                              over_limits(host_.disk_bytes))};
 }
 
 void RankSupervisor::signal(bool is_polite) {
@@ -256,12 +255,16 @@ bool RankSupervisor::remove_container() {
   }
 }
 
-bool RankSupervisor::upload_the_rest(const RankFiles& files, Uploader& uploader, Exit& exit) {
+bool RankSupervisor::upload_the_rest(RankFiles& files, Uploader& uploader, Exit& exit) {
   const Time limit = now() + kUploadPatience;
-  std::optional<Uploader::Problem> problem = uploader.finish(departure_.get_token());
+  const auto finish = [&] {
+    if (files.renew(*news().order)) uploader.retarget(files.upload_targets());
+    return uploader.finish(departure_.get_token());
+  };
+  std::optional<Uploader::Problem> problem = finish();
   while (problem && problem->may_pass && now() < limit &&
          !await([](const News& /*news*/) { return false; }, kRetryInterval).is_leaving)
-    problem = uploader.finish(departure_.get_token());
+    problem = finish();
   if (!problem) return true;
   if (news().is_leaving) return false;
   std::string message = "its files could not all be uploaded: " + problem->text;

@@ -46,8 +46,7 @@ class RankSupervisor {
   /// Returns whether it was started.
   bool start(const RankFiles& files);
   /// Nothing if the agent is leaving.
-  std::optional<protocol::Exit> watch(const RankFiles& files, const Uploader& uploader,
-                                      RankProfiler& profiler);
+  std::optional<protocol::Exit> watch(RankFiles& files, Uploader& uploader, RankProfiler& profiler);
   /// From then on these hear each order. Null ends that.
   void attach(RankProfiler* profiler, RankMonitor* monitor);
   /// With the mutex held.
@@ -55,7 +54,7 @@ class RankSupervisor {
   void signal(bool is_polite);
   [[nodiscard]] protocol::Exit exit_of(const Ending& ending, const protocol::RunJob& order) const;
   bool remove_container();
-  bool upload_the_rest(const RankFiles& files, Uploader& uploader, protocol::Exit& exit);
+  bool upload_the_rest(RankFiles& files, Uploader& uploader, protocol::Exit& exit);
 
   const JobHost& host_;
   std::string id_;

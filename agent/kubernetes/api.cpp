@@ -18,6 +18,9 @@ Code code_of(int status) {
 }
 
 Error error_in(const Json& status, int code) {
+  // Two requests have met at a quota's counter.
+  if (status.is_object() && status.value("reason", "") == "Conflict")
+    return {Code::Unavailable, "{}", status.value("message", "")};
   return {code_of(code), "Kubernetes answered {}: {}", code,
           status.is_object() ? status.value("message", "") : ""};
 }

@@ -35,6 +35,7 @@ CHART_LOADER = b"https://www.gstatic.com/charts/loader.js"
 # The view of differences needs two at once.
 KEPT_RUNS = 2
 PARSE_SECONDS = 600
+RETRY_SECONDS = 60
 
 
 def find_runs(logdir: str) -> dict[str, tuple[tuple[str, int, int], ...]]:
@@ -108,9 +109,11 @@ def make_viewer(logdir: str) -> Any:
             """In a process of its own, which a lack of memory ends before the board."""
             self._forget_differences()
             command = [sys.executable, __file__, name, os.path.join(logdir, name)]
-            result = subprocess.run(command, stdout=subprocess.PIPE, timeout=PARSE_SECONDS)
-            if result.returncode != 0:
+            try:
+                result = subprocess.run(command, stdout=subprocess.PIPE, timeout=PARSE_SECONDS, check=True)
+            except subprocess.SubprocessError:
                 print(f"WARNING: cannot show the traces of {name}; give the board more memory", flush=True)
+                threading.Timer(RETRY_SECONDS, self._parsed.cache_clear).start()
                 return None
             return pickle.loads(result.stdout)
 

@@ -32,6 +32,10 @@ std::int64_t steps_in(double seconds, const StepPace& pace, double most) {
 }  // namespace
 
 Trainers::Process* Trainers::process(int pid, Time time) {
+  // One that polled and does so no more has ended.
+  std::erase_if(processes_, [&](const auto& entry) {
+    return entry.first != pid && entry.second.polled_at && !is_recent(entry.second.seen_at, time);
+  });
   if (processes_.size() >= kMaxTrainers && !processes_.contains(pid)) {
     std::erase_if(processes_, [time](const auto& entry) { return !is_recent(entry.second.seen_at, time); });
     if (processes_.size() >= kMaxTrainers) return nullptr;

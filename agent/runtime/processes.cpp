@@ -36,8 +36,8 @@ Path find_python(const std::string& configured) {
                                                : "python3";
   Path python = find_program(name);
   if (python.empty()) {
-    throw Error(Code::FailedPrecondition,
-                "cannot run {}; set `python` to one that has TensorBoard", quote(name));
+    throw Error(Code::FailedPrecondition, "cannot run {}; set `python` to one that has TensorBoard",
+                quote(name));
   }
   return python;
 }

@@ -120,6 +120,9 @@ bool Bucket::read(const std::string& key, std::int64_t offset, std::int64_t leng
 }
 
 void Bucket::write(const std::string& key, const Fd& file, const std::stop_token& stop) {
+  // With no store, it would write as the agent's own cloud identity.
+  if (store_.prefix.empty())
+    throw Error(Code::PermissionDenied, "the master's config has no store for {} any more", quote(uri_));
   // By its descriptor, since a job could replace any name with a link. Credentials need only let it put
   // objects.
   const Json arguments{

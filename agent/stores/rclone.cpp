@@ -26,9 +26,10 @@ Path find_rclone(const std::string& configured) {
                               : exists(installed) ? installed.string()
                                                   : "rclone");
   if (program.empty()) {
-    throw Error(Code::FailedPrecondition,
-                "the agent cannot run rclone, which reads object stores; run deploy/setup there, or set its "
-                "`rclone`");
+    throw Error(
+        Code::FailedPrecondition,
+        "the agent cannot run rclone, which reads object stores; install 1.70 or later there, or set its "
+        "`rclone`");
   }
   return program;
 }

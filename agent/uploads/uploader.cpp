@@ -14,11 +14,16 @@ constexpr Duration kLongestRest = 30s;
 
 }  // namespace
 
-Uploader::Uploader(std::vector<Target> targets, Warn warn)
-    : targets_(std::move(targets)), warn_(std::move(warn)) {
+Uploader::Uploader(std::vector<Target> targets, std::int64_t max_bytes, Warn warn)
+    : targets_(std::move(targets)), max_bytes_(max_bytes), warn_(std::move(warn)) {
   if (targets_.empty()) return;
   for (Lane* lane : {&events_, &others_})
     threads_.emplace_back([this, lane](const std::stop_token& stop) { work(*lane, stop); });
+}
+
+void Uploader::retarget(std::vector<Target> targets) {
+  const std::lock_guard lock(mutex_);
+  targets_ = std::move(targets);
 }
 
 void Uploader::work(Lane& lane, const std::stop_token& stop) {
@@ -41,11 +46,18 @@ void Uploader::pass(Lane& lane, bool is_last, const std::stop_token& stop) {
   std::map<std::string, Progress> files;
   std::int64_t bytes = 0;
   bool is_store_down = false;
+  bool is_whole = true;
+  std::int64_t own_bytes = 0;
   lane.problem.reset();
-  for (const Target& target : targets_) {
-    const bool is_whole = walk_files(target.folder, [&](const FoundFile& found) {
+  std::unique_lock lock(mutex_);
+  const std::vector<Target> targets = targets_;
+  lock.unlock();
+  for (const Target& target : targets) {
+    is_whole &= walk_files(target.folder, [&](const FoundFile& found) {
       bytes += found.counted_bytes();
       if (events::is_event_file(found.name) != lane.takes_events) return;
+      if (own_bytes + found.counted_bytes() > max_bytes_) return;
+      own_bytes += found.counted_bytes();
       const std::string path = target.folder / found.path;
       Progress& progress = files[path] = lane.files[path];
       const Version version{found.status.st_ino, found.status.st_size, found.status.st_mtim.tv_sec,
@@ -65,12 +77,10 @@ void Uploader::pass(Lane& lane, bool is_last, const std::stop_token& stop) {
         lane.problem = Problem{error.what()};
       }
     });
-    if (!is_whole && !has_told_of_limits_.exchange(true))
-      warn_(fmt::format("Only {} files, up to {} folders deep, are uploaded to {}; pack them into archives",
-                        kMaxJobFiles, kMaxJobFolderDepth, target.bucket->uri()));
   }
   lane.files = std::move(files);
-  if (lane.takes_events) bytes_ = bytes;
+  is_overfull_ = !is_whole || bytes > max_bytes_;
+  if (is_overfull_) lane.problem = Problem{"they are " + over_limits(max_bytes_)};
 }
 
 void Uploader::send(const FoundFile& found, Progress& progress, bool in_parts, Bucket& bucket,

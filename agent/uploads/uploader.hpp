@@ -23,12 +23,16 @@ class Uploader {
   /// Is told of each new trouble once, on the uploader's threads.
   using Warn = std::function<void(const std::string&)>;
 
-  Uploader(std::vector<Target> targets, Warn warn);
+  /// It sends nothing past `max_bytes`.
+  Uploader(std::vector<Target> targets, std::int64_t max_bytes, Warn warn);
+
+  /// The same folders, with other credentials.
+  void retarget(std::vector<Target> targets);
 
   /// For when the job has ended: sends all that is left. It may be repeated.
   std::optional<Problem> finish(const std::stop_token& stop);
-  /// The size of the job's files at the last look.
-  [[nodiscard]] std::int64_t bytes() const { return bytes_; }
+  /// Whether the job's files were too large or too many at the last look.
+  [[nodiscard]] bool is_overfull() const { return is_overfull_; }
 
  private:
   /// What tells one state of a file from another.
@@ -50,10 +54,11 @@ class Uploader {
   static void send(const FoundFile& found, Progress& progress, bool in_parts, Bucket& bucket,
                    const std::stop_token& stop);
 
+  std::mutex mutex_;
   std::vector<Target> targets_;
+  std::int64_t max_bytes_;
   Warn warn_;
-  std::atomic<std::int64_t> bytes_ = 0;
-  std::atomic<bool> has_told_of_limits_ = false;
+  std::atomic<bool> is_overfull_ = false;
   Lane events_{.takes_events = true};
   Lane others_;
   std::vector<std::jthread> threads_;

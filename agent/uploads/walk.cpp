@@ -1,6 +1,7 @@
 #include "agent/uploads/walk.hpp"
 
 #include <fcntl.h>
+#include <fmt/core.h>
 
 #include "agent/paths/rules.hpp"
 #include "common/base/paths.hpp"
@@ -39,6 +40,11 @@ struct Walk {
 Fd FoundFile::open() const {
   Fd file(openat(folder.get(), name.c_str(), O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC));
   return file && S_ISREG(status_of(file).st_mode) ? std::move(file) : Fd();
+}
+
+std::string over_limits(std::int64_t max_bytes) {
+  return fmt::format("over {} (the agent's jobs.disk), {} files or {} folders deep", format_size(max_bytes),
+                     kMaxJobFiles, kMaxJobFolderDepth);
 }
 
 bool walk_files(const Path& top, const std::function<void(const FoundFile&)>& visit) {

@@ -27,6 +27,9 @@ struct FoundFile {
   [[nodiscard]] Fd open() const;
 };
 
+/// Names these limits, and that on the files' size.
+std::string over_limits(std::int64_t max_bytes);
+
 /// Visits the plain files in a folder that a job may be changing, and follows no link. Returns false if it
 /// had to leave some out for the limits above.
 bool walk_files(const Path& top, const std::function<void(const FoundFile&)>& visit);

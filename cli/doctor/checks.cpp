@@ -182,7 +182,13 @@ void check_master(Findings& findings, const master::Config& config) {
     });
   }
   check_database(findings, config.db);
-  check_stores(findings, config.policy.stores);
+  std::vector<protocol::Store> stores = config.policy.stores;
+  for (const master::ServiceAccount& account : config.policy.jobs.service_accounts)
+    stores.insert(stores.end(), account.stores.begin(), account.stores.end());
+  if (const protocol::Store& usual = config.policy.default_storage_store;
+      !usual.prefix.empty() && !contains(stores, usual))
+    stores.push_back(usual);
+  check_stores(findings, stores);
   const master::Site& site = config.site;
   if (!site.external_url.empty())
     findings.check("DNS", "Add a record for the host of external_url.",

@@ -26,10 +26,10 @@ Experiment experiment_for(const Call& call, int id, std::optional<Role> needed) 
   return std::move(*experiment);
 }
 
-Experiment tensorboard_for(const Call& call, const std::string& id) {
+Experiment tensorboard_for(const Call& call, const std::string& id, std::optional<Role> needed) {
   std::optional<Experiment> experiment =
       ExperimentStore(call.master.database).experiment(id_from(id, "tensorboard"));
-  if (!experiment || !is_open_to(call, experiment->ownership()))
+  if (!experiment || !is_open_to(call, experiment->ownership(), needed))
     throw Error(Code::NotFound, "there is no tensorboard {}", quote(id));
   return std::move(*experiment);
 }

@@ -11,7 +11,8 @@ namespace tbhub::master::api {
 int id_from(std::string_view text, std::string_view noun);
 Experiment experiment_for(const Call& call, int id, std::optional<Role> needed = {});
 /// An experiment, by Vertex AI's name for it.
-Experiment tensorboard_for(const Call& call, const std::string& id);
+Experiment tensorboard_for(const Call& call, const std::string& id,
+                           std::optional<Role> needed = std::nullopt);
 /// Lets pass what the user may see, in that workspace or with 0 in any.
 ExperimentFilter visible_experiments(const Call& call, std::int64_t workspace_id);
 std::vector<Trial> trials_for(const Call& call, const std::vector<int>& ids, std::optional<Role> needed = {});

@@ -87,7 +87,8 @@ http::Response get_vertex_tensorboard(const Call& call) {
 }
 
 http::Response delete_vertex_tensorboard(const Call& call) {
-  const Experiment experiment = tensorboard_for(call, call.parameter);
+  // Its owner need not be its workspace's admin.
+  const Experiment experiment = tensorboard_for(call, call.parameter, Role::Editor);
   if (experiment.owner_id != call.user().id)
     require_role(role_on(call.user(), experiment.ownership()), Role::Admin);
   std::vector<JobPtr> jobs = call.directory().jobs();

@@ -190,10 +190,15 @@ void Step::on(const event::OrganisationChanged& change) {
 
 void Step::on(const event::PolicyChanged& change) {
   state_.policy = *change.policy;
+  // Both kinds of order carry the stores' credentials.
+  for (const auto& [id, job] : state_.jobs) {
+    for (const Allocation& rank : job.allocations) {
+      if (rank.holds_slot() && state_.agents.at(rank.agent_id).connected) instruct(job, rank);
+    }
+  }
   for (auto& [id, board] : state_.boards) {
     if (board.exit_reason != ExitReason::None || !keeps_its_rights(board)) continue;
     outcome_.touched_tasks.insert(id);
-    // With the stores' new credentials.
     if (board.current().holds_slot() && state_.agents.at(board.current().agent_id).connected)
       instruct(board, board.current());
     check_idle(board);

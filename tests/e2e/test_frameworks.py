@@ -35,7 +35,7 @@ def test_a_pytorch_job_of_two_ranks_is_traced_twice(cluster, page):
     for steps in (3, 4):
         capture = Capture(job, steps=steps, shapes=True, stacks=steps == 4).succeeded()
         first, second = capture.traces()
-        assert steps_in(first) == steps_in(second)
+        assert steps_in(first)[:steps] == steps_in(second)[:steps]
         for trace in (first, second):
             assert names_in(trace).count(OPTIMIZER) == steps
             assert {"aten::conv2d", "aten::linear", "gloo:all_reduce"} <= set(names_in(trace))

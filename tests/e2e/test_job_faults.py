@@ -176,3 +176,34 @@ def test_a_job_submitted_through_a_follower_outlives_the_leader(make_job_cluster
     wait_for(lambda: follower.role() == "leader")
     (cluster.code / "go").touch()
     assert count_runs(cluster, Job(follower.api, job.id).succeeded()) == 1
+
+
+def test_a_job_over_its_disk_limits_fails_and_its_excess_is_not_sent(make_job_cluster, s3):
+    cluster = make_job_cluster(stores=[s3.config])
+    cluster.add_agent(jobs={"disk": "1M"})
+    deep = 'cd "$TBHUB_OUTPUT"; mkdir -p $(printf "d/%.0s" $(seq 40))'
+    jobs = [
+        shell(cluster.api, script, output=s3.uri)
+        for script in ['truncate -s 1T "$TBHUB_OUTPUT/x"; sleep 100', deep + "; sleep 100", deep]
+    ]
+    for job in jobs:
+        assert job.ended() == "failed" and "jobs.disk" in job["exitMessage"]
+    wait_for(lambda: not list(cluster.folder.glob("state-a/jobs/*")))
+
+
+def test_a_running_job_uploads_with_credentials_that_were_reloaded(make_job_cluster, s3):
+    cluster = make_job_cluster(stores=[{**s3.config, "secret_key": "an-outdated-secret"}])
+    cluster.add_agent()
+    job = train(cluster, "--until", "go", output=s3.uri).prints("training")
+    cluster.write_config("master", {**cluster.config, "stores": [s3.config]})
+    cluster.master.process.send_signal(signal.SIGHUP)
+    board = job.board()
+    wait_for(lambda: board.scalars(job.run()) == [8, 4, 2])
+    (cluster.code / "go").touch()
+    job.succeeded()
+
+
+def test_a_job_can_make_sockets_in_its_temporary_folder(make_job_cluster):
+    cluster = make_job_cluster()
+    cluster.add_agent()
+    shell(cluster.api, "python3 -c 'import multiprocessing; multiprocessing.Manager()'").succeeded()

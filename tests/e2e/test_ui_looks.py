@@ -7,7 +7,18 @@ from playwright.sync_api import expect
 from harness.browser import give_session, look_at, screenshot
 from harness.runs import write_run
 
-VIEWS = ["launch", "experiments", "jobs", "cluster", "workspaces", "quotas", "users", "audit", "account", "nowhere"]
+VIEWS = [
+    "launch",
+    "experiments",
+    "jobs",
+    "cluster",
+    "workspaces",
+    "quotas",
+    "users",
+    "audit",
+    "account",
+    "nowhere",
+]
 MARKUP = "<img src=x onerror=alert(1)> & 'co'"
 
 

@@ -51,7 +51,11 @@ def test_googles_client_trains_with_a_tensorboard(cluster, gcs, images):
         curves = {"custom": [8, 4, 2], "packaged": [8, 2, 0.5]}
         wait_for(
             lambda: (
-                {run.split("/")[1].split("-")[0]: points for run in board.runs() if (points := board.scalars(run))}
+                {
+                    run.split("/")[1].split("-")[0]: points
+                    for run in board.runs()
+                    if (points := board.scalars(run))
+                }
                 == curves
             ),
             timeout=90,

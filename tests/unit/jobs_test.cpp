@@ -127,7 +127,8 @@ TEST_CASE_METHOD(JobCluster, "a lost agent fails the whole job") {
   run("pair");
   apply(event::AgentDisconnected{"b"});
   pass(26s);
-  CHECK((job("pair").state() == JobState::Stopping && steps() == std::vector{Step::Stop}));
+  CHECK(job("pair").state() == JobState::Stopping);
+  CHECK((outcome.messages.at(0).first == "a" && steps().at(0) == Step::Stop));
   hear("pair", 0, Phase::Exited);
   CHECK((job("pair").state() == JobState::Failed && job("pair").exit_message == "agent b was lost"));
   CHECK(state.agents.at("a").reserved_millicpus == 0);

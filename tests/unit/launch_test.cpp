@@ -107,11 +107,9 @@ TEST_CASE("the operator's lists hold") {
 
 TEST_CASE("a fingerprint follows the owner, sources and config") {
   const Board board{{.owner_id = 1}, sources_of("[/a, /b]")};
-  CHECK(fingerprint_of(board) ==
-        fingerprint_of({.id = "x", .owner_id = 1, .sources = sources_of("[/b/, /a]")}));
-  CHECK(fingerprint_of(board) != fingerprint_of({.owner_id = 2, .sources = board.sources}));
-  CHECK(fingerprint_of(board) !=
-        fingerprint_of({.owner_id = 1, .sources = board.sources, .config = {.idle_timeout = 0s}}));
+  CHECK(fingerprint_of(board) == fingerprint_of({{.id = "x", .owner_id = 1}, sources_of("[/b/, /a]")}));
+  CHECK(fingerprint_of(board) != fingerprint_of({{.owner_id = 2}, board.sources}));
+  CHECK(fingerprint_of(board) != fingerprint_of({{.owner_id = 1}, board.sources, {.idle_timeout = 0s}}));
 }
 
 }  // namespace tbhub::master

@@ -92,8 +92,8 @@ TEST_CASE("a board follows logs that appear on another agent") {
 TEST_CASE("a board stays where it is if its paths turn out to lie on different agents") {
   Cluster cluster;
   cluster.connect("a");
-  cluster.apply(event::Launch{
-      {.id = "1", .sources = {{"x", "/x", {.agents = {"a"}}}, {"y", "/y"}}, .config = {.pool = "default"}}});
+  cluster.apply(
+      event::Launch{{{.id = "1"}, {{"x", "/x", {.agents = {"a"}}}, {"y", "/y"}}, {.pool = "default"}}});
   cluster.connect("b");
   cluster.apply(event::Located{"1", {{"/y", {.agents = {"b"}}}}});
   cluster.apply(event::Restart{"1", "admin"});

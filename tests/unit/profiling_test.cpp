@@ -43,6 +43,15 @@ TEST_CASE_METHOD(Rank, "only processes that step are told to trace, until they w
   CHECK(told(2).empty());
 }
 
+TEST_CASE_METHOD(Rank, "a process with no optimizer is traced by time once the trainer before it has ended") {
+  step(1, 5);
+  CHECK(told(1).empty());
+  trainers.arm({.id = 1, .duration_us = 2'000'000}, "/d");
+  CHECK(told(2).empty());
+  time += 7s;
+  CHECK_THAT(told(2), says("ACTIVITIES_DURATION_MSECS=2000"));
+}
+
 TEST_CASE_METHOD(Rank, "a far start step is held back, and a past one fails unless it is loose") {
   step(1, 1);
   step(1, 2);

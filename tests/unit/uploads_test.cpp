@@ -25,7 +25,8 @@ TEST_CASE("an event file comes to the same parts, however it grew") {
   const auto at_once = parts_with(whole.size());
   std::string joined;
   for (const auto& part : at_once) joined += part.second;
-  CHECK((joined == whole && at_once.size() == 7));
+  CHECK(joined == whole);
+  CHECK(at_once.size() == 6);
   for (const std::size_t stride : {1U, 7U, 64U, 150U}) CHECK(parts_with(stride) == at_once);
   CHECK_FALSE(EventParts().send_news(memory_file("these bytes are no records"), [](auto&&...) {}));
 }

@@ -54,6 +54,11 @@ def run_packaged():
     job = training_job("packaged")
     job.run(
         args=["0.75"],
+        # As Google's sample passes them.
+        accelerator_type="ACCELERATOR_TYPE_UNSPECIFIED",
+        training_fraction_split=0.8,
+        validation_fraction_split=0.1,
+        test_fraction_split=0.1,
         machine_type="n1-highcpu-2",
         base_output_dir=f"{bucket}/packaged",
         environment_variables=NO_METADATA,
