@@ -1,13 +1,15 @@
 """Runs clang-tidy on every C++ file of a finished build, except those that passed before unchanged.
 
 Most of its time goes into library headers, so files are joined into batches that read those once.
-The files of a batch that fails are checked one by one, and only that counts.
+The files that a batch's failure may be due to are checked one by one, and only that counts.
 
 Usage: tidy.py CLANG_TIDY BUILD_FOLDER
 """
 
+import bisect
 import functools
 import hashlib
+import itertools
 import json
 import os
 import re
@@ -23,7 +25,7 @@ ROOT = Path(__file__).resolve().parent.parent
 PASSES = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "tbhub" / "tidy"
 # Holds no code of ours.
 SKIPPED = ROOT / "common/http/boost_sources.cpp"
-BATCH_SIZE = 10
+BATCH_SIZE = 16
 # What a line at the margin declares, unless it is a member.
 DECLARED = re.compile(
     r"^(?!namespace|TEST_CASE|using namespace)\w[^({=\n]*?[ *&](\w+) ?(?:final )?(?:[({=]|: )", re.M
@@ -98,6 +100,15 @@ def batches_of(sources: list[Source]) -> list[list[Source]]:
     return sorted(batches, key=len, reverse=True) + [[source] for source in alone]
 
 
+def suspects_in(batch: list[Source], joined: str, output: str) -> list[Source]:
+    """Those that the findings lie in; or all, if one lies in a header or kept the batch from compiling."""
+    places = re.findall(r"^(.+?):(\d+):\d+: error: ", output, re.M)
+    if not places or "clang-diagnostic-error" in output or any(file != joined for file, _ in places):
+        return batch
+    ends = list(itertools.accumulate(source.path.read_text().count("\n") + 1 for source in batch))
+    return [batch[index] for index in sorted({bisect.bisect_left(ends, int(line)) for _, line in places})]
+
+
 def check(tidy: str, build: Path, batch: list[Source]) -> bool:
     nearest = next(
         folder / ".clang-tidy" for folder in batch[0].path.parents if (folder / ".clang-tidy").exists()
@@ -108,18 +119,17 @@ def check(tidy: str, build: Path, batch: list[Source]) -> bool:
         file = joined.name if len(batch) > 1 else str(batch[0].path)
         command = [tidy, "--quiet", f"--config-file={nearest}", file, "--", *batch[0].flags]
         result = subprocess.run(command, capture_output=True, text=True, cwd=build)
-    if result.returncode == 0:
-        for source in batch:
-            source.stamp.touch()
-        return True
-    if len(batch) == 1:
+    if result.returncode != 0 and len(batch) == 1:
         print(result.stdout or result.stderr, flush=True)
         return False
-    print(
-        f"Checking {len(batch)} files of {batch[0].path.parent} apart, after: {result.stdout[:200]}",
-        flush=True,
-    )
-    outcomes = [check(tidy, build, [source]) for source in batch]
+    suspects = suspects_in(batch, file, result.stdout) if result.returncode != 0 else []
+    for source in batch:
+        if source not in suspects:
+            source.stamp.touch()
+    if suspects:
+        first = result.stdout[:400]
+        print(f"Checking {len(suspects)} files of {batch[0].path.parent} apart, after: {first}", flush=True)
+    outcomes = [check(tidy, build, [source]) for source in suspects]
     return all(outcomes)
 
 

@@ -8,15 +8,15 @@
 namespace tbhub::master::scheduler {
 namespace {
 
-using Step = protocol::RunJob::Step;
+using RankStep = protocol::RunJob::Step;
 
 /// PyTorch's ranks compile and load data in many threads and processes.
 constexpr int kLeastProcesses = 8192;
 
-Step step_of(const Job& job, const Allocation& rank) {
-  if (!rank.active()) return Step::Stop;
+RankStep step_of(const Job& job, const Allocation& rank) {
+  if (!rank.active()) return RankStep::Stop;
   const auto is_prepared = [](const Allocation& one) { return one.state >= AllocationState::Starting; };
-  return std::ranges::all_of(job.allocations, is_prepared) ? Step::Start : Step::Prepare;
+  return std::ranges::all_of(job.allocations, is_prepared) ? RankStep::Start : RankStep::Prepare;
 }
 
 /// The job's IDs, and its hyperparameters in PAI's form.
