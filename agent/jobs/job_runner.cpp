@@ -9,6 +9,10 @@ JobRunner::JobRunner(JobHost host) : host_(std::move(host)) {
   make_private_directory(host_.ranks());
   for (const auto& entry : std::filesystem::directory_iterator(host_.ranks())) {
     const std::string id = entry.path().filename();
+    if (id.starts_with('.')) {  // it was still being made
+      std::filesystem::remove_all(entry.path());
+      continue;
+    }
     // Of one whose record is lost, nothing but that it may have run can be said.
     supervisors_[id] = std::make_unique<RankSupervisor>(
         host_, id,

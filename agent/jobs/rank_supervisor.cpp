@@ -36,6 +36,14 @@ std::pair<Fd, int> reserve_port() {
   return {std::move(holder), ntohs(address.sin_port)};
 }
 
+/// A folder without a record would be taken for that of a rank that may have run.
+void make_with_record(const Path& folder, const RankRecord& record) {
+  const Path draft = folder.parent_path() / ("." + folder.filename().string());
+  make_private_directory(draft);
+  save_rank_record(draft, record, Durability::Cached);
+  std::filesystem::rename(draft, folder);
+}
+
 bool is_on_one_network(const protocol::RankSpec& rank) {
   return std::ranges::all_of(rank.peers, [](const protocol::Peer& peer) { return peer.host.empty(); });
 }
@@ -126,7 +134,7 @@ bool RankSupervisor::see_through(const protocol::RunJob& order) {
   Uploader uploader(files.upload_targets(), host_.disk_bytes,
                     [this](const std::string& text) { reporter_.note(LogLevel::Warning, text); });
   try {
-    make_private_directory(folder_);
+    if (!exists(folder_)) make_with_record(folder_, record_);
     reporter_.attach_journal(folder_ / "log.jsonl");
     if (!record_.exit) {
       RankProfiler profiler(host_, files, reporter_);

@@ -8,7 +8,7 @@ namespace tbhub::master::vertex {
 namespace {
 
 bool is_default(const Json& value) {
-  if (value.is_structured()) return std::all_of(value.begin(), value.end(), is_default);
+  if (value.is_structured()) return std::ranges::all_of(value, is_default);
   return value.is_null() || value == Json(false) || value == Json(0) ||
          (value.is_string() && value.get_ref<const std::string&>().empty());
 }

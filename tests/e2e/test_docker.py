@@ -88,8 +88,10 @@ def test_out_of_memory_is_retried_once_at_double(cluster):
             (allocation["memoryLimit"] >> 20, allocation["exitReason"]) for allocation in board.allocations()
         ]
 
-    saved = cluster.api.launch(cluster.logs, resources={"memory": "300M"}).running()
-    assert ends(saved) == [(600, ""), (300, "out_of_memory")]
+    saved = cluster.api.launch(cluster.logs, resources={"memory": "300M"})
+    # A slow copy is shown as far as it has come, so the board may serve before it has too much.
+    wait_for(lambda: len(saved.allocations()) == 2, timeout=90)
+    assert ends(saved.running()) == [(600, ""), (300, "out_of_memory")]
     hopeless = cluster.api.launch(cluster.logs, resources={"memory": "128M"})
     assert hopeless.ended() == "out_of_memory"
     assert "ran out of memory at its limit of 256 MiB" in hopeless["exitMessage"]

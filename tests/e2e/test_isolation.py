@@ -138,6 +138,10 @@ def test_tensorboard_works_at_its_own_host_for_users_and_guests(make_cluster, pa
     wait_for(lambda: browser.has_curve(page))
     assert page.url.startswith(own_origin(cluster, second))
     assert sizes[1] < sizes[0] / 10
+    # Leaving the first board's page cuts off whatever it was still loading.
+    page.failures[:] = [
+        (why, url) for why, url in page.failures if "ABORTED" not in why or first.id not in url
+    ]
     assert problems == browser.failed_requests(page) == []
 
     # A bookmark of the board's own host leads through the login, and back to the same view.
