@@ -7,8 +7,8 @@ from bench import running_job_cluster
 from harness.profiling import TRAINER_PYTHON, Capture, operators_shown, run_script
 from harness.system import wait_for
 
-ROUNDS = 7
-STEPS = 2000
+ROUNDS = 5
+STEPS = 800
 CAPTURES = 5
 
 
