@@ -9,7 +9,7 @@ from harness.system import wait_for
 
 ROUNDS = 5
 STEPS = 800
-CAPTURES = 5
+CAPTURES = 3
 
 
 def time_steps(cluster, is_hooked):
