@@ -165,8 +165,7 @@ class StoreReader final : public SourceReader {
     }
     if (object.is_folder || object.size < 0 || !wish_.lists(path)) return;
     if (object.hash.empty() || object.size > kLargestCheapHash) hashes_are_cheap_ = false;
-    const auto age =
-        std::chrono::duration_cast<Duration>(std::chrono::system_clock::now() - object.modified_at);
+    const auto age = system_time() - object.modified_at;
     listing_.files[path] = {object.size, std::to_string(to_micros(object.modified_at)), object.hash,
                             object.hash.empty() && abs(age) < kFreshFor};
     if (path != object.key) {
