@@ -11,9 +11,19 @@ namespace {
 
 constexpr mode_t kUsualMode = 0755;
 constexpr mode_t kModeBits = 07777;
+/// A new folder has this odd mode until it has its owner. If the agent is killed in between, the next one
+/// knows the folder by it and finishes the work.
+constexpr mode_t kUnfinishedMode = S_ISVTX | S_IRWXU;
+
+bool is_unfinished(const Fd& folder, const Identity* owner) {
+  const struct stat status = status_of(folder);
+  const bool is_ours = status.st_uid == acting_uid() || (owner != nullptr && status.st_uid == owner->uid);
+  return is_ours && (status.st_mode & kModeBits & ~S_ISGID) == kUnfinishedMode &&
+         std::filesystem::is_empty(folder.proc_path());
+}
 
 Fd enter(const Fd& parent, const std::string& name, mode_t mode, const Identity* owner) {
-  const bool is_new = mkdirat(parent.get(), name.c_str(), mode) == 0;
+  const bool is_new = mkdirat(parent.get(), name.c_str(), kUnfinishedMode) == 0;
   const int refusal = errno;
   Fd folder(openat(parent.get(), name.c_str(), O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC));
   if (!folder) {
@@ -23,10 +33,11 @@ Fd enter(const Fd& parent, const std::string& name, mode_t mode, const Identity*
                 cause == ENOTDIR || cause == ELOOP ? "a link or a file has that name"
                                                    : std::generic_category().message(cause));
   }
+  if (!is_new && !is_unfinished(folder, owner)) return folder;
   // Some filesystems know neither owners nor modes.
-  if (is_new) fchmod(folder.get(), mode | (status_of(folder).st_mode & S_ISGID));
-  if (is_new && owner != nullptr && owner->uid != acting_uid())
+  if (owner != nullptr && owner->uid != acting_uid())
     std::ignore = fchown(folder.get(), owner->uid, owner->gid);
+  fchmod(folder.get(), mode | (status_of(folder).st_mode & S_ISGID));
   return folder;
 }
 
@@ -41,9 +52,11 @@ Fd make_job_folder(const std::string& root, const std::string& folder, const Pat
   const ActingAs user(identity_of(rules.account));
   std::string_view existing = root;
   Fd current;
-  while (!(current = Fd(open(fmt::format("{}/", existing).c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC)))) {
-    if (errno != ENOENT) throw Error(Code::PermissionDenied, "{}", unreadable_message(root, errno));
-    existing = folder_of(existing);
+  for (;; existing = folder_of(existing)) {
+    current = Fd(open(fmt::format("{}/", existing).c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC));
+    if (!current && errno != ENOENT)
+      throw Error(Code::PermissionDenied, "{}", unreadable_message(root, errno));
+    if (current && !is_unfinished(current, &owner)) break;
   }
   const std::string missing = join_path(root.substr(existing.size()), folder);
   const Judge judge(rules);
