@@ -125,7 +125,7 @@ void LocalIndex::check_file(const std::string& path) {
   const auto folder = folders.find(std::string(folder_of(path)));
   FileVersion version = version_of(status, folder != folders.end() && folder->second.inode != 0);
   if (is_new ? age_of(status.st_mtim) < kRecently : known->second.stamp != version.stamp)
-    growing[path] = now();
+    growing[path] = clock_();
   known->second = std::move(version);
   if (is_new) mark_likely(std::string(folder_of(path)));
 }

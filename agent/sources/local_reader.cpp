@@ -33,16 +33,17 @@ class LocalReader final : public SourceReader {
         rules_(std::move(rules)),
         notifier_(std::move(notifier)),
         has_news_(std::move(has_news)),
+        clock_(clock),
         index_(root_, judge_, wish_, [this](const std::string& path) { return watch(path); }, clock) {}
 
   const Listing& look(Effort effort, const Wish& wish, const std::stop_token& stop) override {
     Listing& listing = index_.listing;
     // Anew each time: an allowed path may be mounted or made later.
     judge_ = Judge(rules_);
-    if (effort == Effort::Thorough || now() >= identity_due_) {
+    if (effort == Effort::Thorough || clock_() >= identity_due_) {
       identity_due_ = {};
       identity_ = identity_of(rules_.account);
-      identity_due_ = now() + kIdentityLasts;
+      identity_due_ = clock_() + kIdentityLasts;
     }
     const ActingAs user(identity_);
     std::unique_lock lock(mutex_);
@@ -67,11 +68,11 @@ class LocalReader final : public SourceReader {
     for (const std::string& path : news) index_.check(path);
 
     bool has_more = true;
-    for (const Time end = now() + kSearchSlice; has_more && now() < end && !stop.stop_requested();) {
+    for (const Time end = clock_() + kSearchSlice; has_more && clock_() < end && !stop.stop_requested();) {
       has_more = index_.work_off_one();
     }
     listing.searching = listing.searching && has_more;
-    listing.look_again = has_more ? now() : listing.exists ? Time::max() : now() + kMissingInterval;
+    listing.look_again = has_more ? clock_() : listing.exists ? Time::max() : clock_() + kMissingInterval;
     listing.has_other_files =
         !listing.files.empty() ||
         std::ranges::any_of(index_.folders, [](const auto& entry) { return entry.second.has_other_files; });
@@ -111,9 +112,10 @@ class LocalReader final : public SourceReader {
   }
 
   void poll() {
-    const auto seconds = static_cast<std::size_t>(std::clamp<std::int64_t>((now() - polled_at_) / 1s, 1, 30));
+    const auto seconds =
+        static_cast<std::size_t>(std::clamp<std::int64_t>((clock_() - polled_at_) / 1s, 1, 30));
     const std::size_t budget = seconds * kChecksPerSecond;
-    polled_at_ = now();
+    polled_at_ = clock_();
     std::erase_if(index_.growing,
                   [this](const auto& entry) { return polled_at_ - entry.second > kGrowingFor; });
 
@@ -131,12 +133,12 @@ class LocalReader final : public SourceReader {
 
   /// On a slow filesystem, time ends a turn before the count does.
   template <class Map, class Check>
-  static void check_in_turn(const Map& map, std::string& cursor, std::size_t count, const Check& check) {
-    const Time end = now() + kSearchSlice;
+  void check_in_turn(const Map& map, std::string& cursor, std::size_t count, const Check& check) const {
+    const Time end = clock_() + kSearchSlice;
     for (const std::string& path : take_turn(map, cursor, count)) {
       check(path);
       cursor = path;
-      if (now() > end) break;
+      if (clock_() > end) break;
     }
   }
 
@@ -159,6 +161,7 @@ class LocalReader final : public SourceReader {
   PathRules rules_;
   std::shared_ptr<Notifier> notifier_;
   std::function<void()> has_news_;
+  Time (*clock_)();
 
   /// Guards these two, which the notifier's thread fills.
   std::mutex mutex_;
