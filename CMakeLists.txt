@@ -1,7 +1,11 @@
 cmake_minimum_required(VERSION 3.22)
-project(tbhub VERSION 0.1.0 LANGUAGES CXX)
+project(tbhub VERSION 0.2.0 LANGUAGES CXX)
 
-option(TBHUB_WERROR "Treat compiler warnings as errors" "$ENV{TBHUB_WERROR}")
+# Other compilers have other warnings, which should not stop a user's build.
+string(REGEX MATCH "^GNU 12\\." tested_compiler "${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION}")
+string(COMPARE NOTEQUAL "${tested_compiler}" "" is_tested_compiler)
+option(TBHUB_WERROR "Treat compiler warnings as errors" ${is_tested_compiler})
+option(CMAKE_UNITY_BUILD "Compile each folder's files together" ON)
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)

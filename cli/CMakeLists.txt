@@ -1,8 +1,10 @@
 tbhub_library(dev USES master/store)
 tbhub_embed(cli_dev tbhub::cli::requirement_files ${PROJECT_SOURCE_DIR}/deploy/requirements.txt)
 tbhub_library(client USES cli/dev common/http)
-tbhub_library(doctor USES agent/app cli/client master/app)
-tbhub_library(commands USES agent/app cli/client master/app)
+tbhub_library(doctor USES agent/config agent/kubernetes agent/runtime agent/stores cli/client common/http
+              master/config)
+tbhub_library(commands USES agent/app agent/kubernetes cli/client cli/dev master/app master/config
+              master/model)
 
-add_executable(tbhub access_syntax.cpp job_syntax.cpp main.cpp self_description.cpp)
-target_link_libraries(tbhub PRIVATE cli_commands cli_doctor CLI11::CLI11)
+add_executable(tbhub)
+tbhub_target(tbhub cli USES cli/client cli/commands cli/doctor LINKS CLI11::CLI11)

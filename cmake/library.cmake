@@ -1,36 +1,54 @@
-# tbhub_library(FOLDER [USES folder...] [LINKS target...])
+# tbhub_library(FOLDER [USES folder...] [LINKS target...] [HOT] [BATCH count])
 #
-# Makes the folder a library named after its path (master/api is master_api). A folder may include
-# only what it uses, directly or not, and can use only folders declared before it, so a dependency
-# in the wrong direction stops the build.
+# Makes the folder a library named after its path (master/api is master_api). See tbhub_target for the rest.
 function(tbhub_library folder)
-  cmake_parse_arguments(ARG "" "" "USES;LINKS" ${ARGN})
   file(RELATIVE_PATH path ${PROJECT_SOURCE_DIR} ${CMAKE_CURRENT_SOURCE_DIR}/${folder})
   string(REPLACE "/" "_" name ${path})
-  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp ${folder}/*.hpp)
-  add_library(${name} STATIC ${sources})
-  target_include_directories(${name} PUBLIC ${PROJECT_SOURCE_DIR})
-  target_link_libraries(${name} PRIVATE ${ARG_LINKS})
+  add_library(${name} STATIC)
+  tbhub_target(${name} ${path} ${ARGN})
+endfunction()
 
-  set(reach ${path})
-  foreach(used IN LISTS ARG_USES)
-    string(REPLACE "/" "_" used_name ${used})
-    get_target_property(used_reach ${used_name} TBHUB_REACH)
-    list(APPEND reach ${used_reach})
-    target_link_libraries(${name} PUBLIC ${used_name})
+# tbhub_target(TARGET PATH [USES folder...] [LINKS target...] [HOT] [BATCH count])
+#
+# Gives the target the sources in PATH. They may include only common/base and the folders in USES, not what
+# those use in turn. Only a folder declared earlier can be used, so dependencies point one way.
+# HOT marks code whose time grows with users' traffic, files or boards, which a release build optimises fully.
+function(tbhub_target target path)
+  cmake_parse_arguments(ARG "HOT" "BATCH" "USES;LINKS" ${ARGN})
+  file(GLOB sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/${path}/*.cpp ${PROJECT_SOURCE_DIR}/${path}/*.hpp)
+  target_sources(${target} PRIVATE ${sources})
+  target_include_directories(${target} PUBLIC ${PROJECT_SOURCE_DIR})
+  target_link_libraries(${target} PRIVATE ${ARG_LINKS})
+  set(folders ${path} common/base ${ARG_USES})
+  foreach(used IN LISTS folders)
+    string(REPLACE "/" "_" library ${used})
+    if(used STREQUAL path)
+      continue()
+    elseif(NOT TARGET ${library})
+      message(FATAL_ERROR "${path} uses ${used}, which is not declared before it")
+    endif()
+    target_link_libraries(${target} PUBLIC ${library})
   endforeach()
-  list(REMOVE_DUPLICATES reach)
-  set_target_properties(${name} PROPERTIES TBHUB_REACH "${reach}")
 
-  foreach(source IN LISTS sources)
-    file(STRINGS ${source} includes REGEX "^#include \"")
-    foreach(line IN LISTS includes)
-      string(REGEX REPLACE "^#include \"(.*)/[^/]*\".*" "\\1" included ${line})
-      if(NOT included IN_LIST reach)
-        message(FATAL_ERROR "${source} includes ${included}, which ${path} does not use")
-      endif()
-    endforeach()
-  endforeach()
+  set(check ${PROJECT_SOURCE_DIR}/cmake/check_includes.cmake)
+  add_custom_command(
+    OUTPUT ${target}.checked
+    COMMAND ${CMAKE_COMMAND} "-DFOLDERS=${folders}" "-DFILES=${sources}" -P ${check}
+    COMMAND ${CMAKE_COMMAND} -E touch ${target}.checked
+    DEPENDS ${sources} ${check}
+    COMMENT "Checking the includes of ${path}"
+    VERBATIM)
+  target_sources(${target} PRIVATE ${target}.checked)
+
+  # Most of a small file's time goes into library headers and their templates, so a folder is compiled as one
+  # unit. BATCH cuts one that would make an edit slow to try into units of that many files.
+  if(NOT ARG_BATCH)
+    set(ARG_BATCH 0)
+  endif()
+  set_target_properties(${target} PROPERTIES UNITY_BUILD_BATCH_SIZE ${ARG_BATCH})
+  if(ARG_HOT)
+    target_compile_options(${target} PRIVATE $<$<CONFIG:Release>:-O2>)
+  endif()
 endfunction()
 
 # tbhub_embed(TARGET FUNCTION FILE...) defines `std::vector<EmbeddedFile> FUNCTION()`, sorted by name.

@@ -61,13 +61,13 @@ make_venv() {
   cp "$requirements" "$folder/installed.txt"
 }
 
-# build PRESET 'TARGET...' [CMAKE_OPTION...]
+# build PRESET TARGET...
 build() {
-  local preset=$1 targets jobs
-  read -ra targets <<<"$2"
-  shift 2
-  if (($#)) || [[ ! -f $root/build/$preset/build.ninja ]]; then quietly cmake -S "$root" --preset "$preset" "$@"; fi
+  local preset=$1 jobs
+  shift
+  # Every time, so that a changed preset or a newly installed library counts. This alone recompiles nothing.
+  quietly cmake -S "$root" --preset "$preset"
   # The largest files take over a gigabyte each to compile.
   jobs=$(awk -v cores="$(nproc)" '/^MemAvailable/ { n = int($2 / 1500000); print (n < 1 ? 1 : n < cores ? n : cores) }' /proc/meminfo)
-  cmake --build "$root/build/$preset" --target "${targets[@]}" --parallel "$jobs" >&2
+  cmake --build "$root/build/$preset" --target "$@" --parallel "$jobs" >&2
 }

@@ -1,7 +1,7 @@
 openapi: 3.1.0
 info:
   title: tbhub
-  version: 0.1.0
+  version: 0.2.0
   description: >-
     Determined's routes, objects and error shape, with tbhub's additions as extra fields and routes.
     Bodies are JSON whatever their Content-Type, null means absent, and success is always 200.
@@ -1344,7 +1344,7 @@ paths:
                     required: [taskId, taskType, startTime, endTime, allocations]
                     properties:
                       taskId: *text
-                      taskType: {const: TASK_TYPE_TENSORBOARD}
+                      taskType: {enum: [TASK_TYPE_TENSORBOARD, TASK_TYPE_TRIAL], description: The second is a job.}
                       startTime: *time
                       endTime: *optionalTime
                       allocations: {type: array, items: {$ref: "#/components/schemas/Allocation"}}
@@ -2045,6 +2045,7 @@ components:
             type: object
             properties: {id: *text, state: {enum: [STATE_PULLING, STATE_STARTING, STATE_RUNNING]}}
         connected: *flag
+        awaitsUpgrade: {type: boolean, description: "It keeps dialling with another protocol version, and is refused."}
         runtime: {enum: [docker, process, kubernetes]}
         gatewayPort: {type: integer, description: "0 on Kubernetes, where each board has its own."}
         gatewayTls: *flag

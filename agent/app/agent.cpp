@@ -59,7 +59,6 @@ struct Agent::Parts {
     protocol::Hello hello = worker->hello();
     protocol::AgentInfo& info = hello.info;
     info.version = version();
-    info.revision = protocol::kRevision;
     info.pool = config.pool;
     info.runtime = config.runtime;
     if (config.memory_bytes > 0) info.memory_bytes = config.memory_bytes;

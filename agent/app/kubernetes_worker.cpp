@@ -7,6 +7,7 @@
 #include "common/base/crypto.hpp"
 #include "common/base/overloaded.hpp"
 #include "common/http/server.hpp"
+#include "common/protocol/link.hpp"
 
 namespace tbhub::agent {
 namespace {
@@ -114,12 +115,24 @@ class KubernetesWorker final : public Worker {
         protocol::Answer{question.request_id, {question.paths.size(), {protocol::PathState::Folder}}});
   }
 
+  /// A pod cannot be upgraded in place, so one of another protocol version is replaced.
+  void check_version(const std::string& id, const http::Request& request) {
+    const std::string_view version = request.headers.get(protocol::kVersionHeader);
+    try {
+      protocol::require_same_version(version);
+    } catch (const Error&) {
+      with(id, [version](PodSupervisor& pod) { pod.refuse_sidecar(version); });
+      throw;
+    }
+  }
+
   http::Action route(http::Request& request) {
     const std::string id(request.headers.get(protocol::kAgentIdHeader));
     if (!secrets_equal(request.bearer_token(), terms_.token_of(id)))
       throw Error(Code::PermissionDenied, "this port is for the agent's own pods");
     if (!with(id, [](PodSupervisor& /*pod*/) {}))
       throw Error(Code::Unavailable, "the agent has no such board");
+    check_version(id, request);
     if (request.path() == protocol::kFeedPath) {
       request.headers.set(protocol::kAllocationHeader, id);
       return http::Relay{

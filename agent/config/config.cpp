@@ -5,7 +5,7 @@
 
 #include "common/base/error.hpp"
 #include "common/base/process.hpp"
-#include "common/protocol/messages.hpp"
+#include "common/protocol/agent_info.hpp"
 
 namespace tbhub::agent {
 namespace {

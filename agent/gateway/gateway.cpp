@@ -5,6 +5,7 @@
 #include <mutex>
 
 #include "common/base/crypto.hpp"
+#include "common/protocol/link.hpp"
 
 namespace tbhub::agent {
 namespace {

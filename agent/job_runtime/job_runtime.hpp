@@ -3,6 +3,7 @@
 #include "agent/paths/identity.hpp"
 #include "agent/runtime/runtime.hpp"
 #include "common/http/url.hpp"
+#include "common/protocol/job.hpp"
 
 namespace tbhub::agent {
 

@@ -9,8 +9,8 @@ namespace tbhub::agent {
 namespace {
 
 constexpr Duration kInterval = 2s;
-constexpr int kRestPerWork = 20;
-constexpr Duration kRetryInterval = 30s;
+constexpr int kRestPerSample = 20;
+constexpr Duration kMonitorRetryInterval = 30s;
 
 /// A step that is overdue counts with the time that it has taken so far.
 void add_pace(protocol::RankSample& sample, const StepPace& pace, Time time) {
@@ -61,7 +61,7 @@ void RankMonitor::work(const std::stop_token& stop) {
       // A rank that has just ended cannot be measured either.
       if (rest(kInterval, stop) && std::exchange(last_trouble, error.what()) != error.what())
         reporter_.note(protocol::LogLevel::Warning, "Cannot monitor it: " + last_trouble);
-      rest(kRetryInterval, stop);
+      rest(kMonitorRetryInterval, stop);
     }
   }
 }
@@ -76,7 +76,7 @@ void RankMonitor::measure_while_on(const std::stop_token& stop) {
   StepPace logged;
   protocol::Usage before = host_.runtime.usage(order.container.id);
   Duration took{};
-  for (Time before_at = now(); rest(std::max(kInterval, took * kRestPerWork), stop);) {
+  for (Time before_at = now(); rest(std::max(kInterval, took * kRestPerSample), stop);) {
     const Time began = now();
     const protocol::Usage after = host_.runtime.usage(order.container.id);
     const Time time = now();

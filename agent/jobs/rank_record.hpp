@@ -4,7 +4,8 @@
 
 #include "common/base/files.hpp"
 #include "common/base/time.hpp"
-#include "common/protocol/messages.hpp"
+#include "common/protocol/allocation.hpp"
+#include "common/protocol/profiling.hpp"
 
 namespace tbhub::agent {
 

@@ -6,6 +6,7 @@
 #include "agent/launcher/channel.hpp"
 #include "common/base/crypto.hpp"
 #include "common/base/error.hpp"
+#include "common/base/paths.hpp"
 #include "common/base/process.hpp"
 
 namespace tbhub::agent::kubernetes {

@@ -5,6 +5,7 @@
 #include "agent/stores/bucket.hpp"
 #include "common/base/overloaded.hpp"
 #include "common/base/pause.hpp"
+#include "common/protocol/link.hpp"
 
 namespace tbhub::agent::kubernetes {
 namespace {
@@ -147,6 +148,16 @@ void PodSupervisor::lose_sidecar(const std::shared_ptr<http::Channel>& channel) 
   if (channel != sidecar_) return;
   sidecar_.reset();
   sidecar_seen_at_ = now();
+}
+
+void PodSupervisor::refuse_sidecar(std::string_view version) {
+  const Lock lock(mutex_);
+  sidecars_exit_ =
+      Exit{ExitCause::Crashed, fmt::format("its pod's sidecar speaks protocol {} and the agent {}; "
+                                           "kubernetes.sidecar_image must be of the agent's release",
+                                           quote(version), protocol::kVersion)};
+  has_news_ = true;
+  changed_.notify_all();
 }
 
 void PodSupervisor::note(const std::string& text) {

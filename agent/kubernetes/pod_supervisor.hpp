@@ -31,6 +31,8 @@ class PodSupervisor {
   // From the sidecar.
   void hear(const std::shared_ptr<http::Channel>& channel, protocol::AgentMessage message);
   void lose_sidecar(const std::shared_ptr<http::Channel>& channel);
+  /// The sidecar speaks that other protocol version, so its allocation ends as a crashed one does.
+  void refuse_sidecar(std::string_view version);
 
   [[nodiscard]] bool released() const { return released_; }
   [[nodiscard]] bool finished() const { return finished_; }

@@ -3,6 +3,7 @@
 #include "common/base/crypto.hpp"
 #include "common/base/log.hpp"
 #include "common/base/pause.hpp"
+#include "common/protocol/link.hpp"
 
 namespace tbhub::agent {
 namespace {
@@ -73,8 +74,7 @@ void Link::run(const Handlers& handlers, const std::stop_token& stop) {
 }
 
 void Link::require_latest(const protocol::Welcome& welcome) {
-  // Zero is a release that has no epochs, and runs only alone.
-  if (welcome.epoch != 0 && welcome.epoch < epoch_)
+  if (welcome.epoch < epoch_)
     throw Error(Code::FailedPrecondition, "another master has taken its place as the leader");
   epoch_ = welcome.epoch;
 }

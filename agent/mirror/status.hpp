@@ -1,7 +1,7 @@
 #pragma once
 
 #include "agent/cache/cache.hpp"
-#include "common/protocol/messages.hpp"
+#include "common/protocol/source.hpp"
 
 /// Why a source shows what it does.
 namespace tbhub::agent {

@@ -3,7 +3,7 @@
 #include "agent/cache/cache.hpp"
 #include "agent/mirror/tree.hpp"
 #include "common/protocol/feed.hpp"
-#include "common/protocol/messages.hpp"
+#include "common/protocol/source.hpp"
 
 namespace tbhub::agent {
 

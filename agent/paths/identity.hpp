@@ -3,8 +3,9 @@
 #include <sys/types.h>
 
 #include <optional>
+#include <vector>
 
-#include "common/protocol/messages.hpp"
+#include "common/protocol/account.hpp"
 
 namespace tbhub::agent {
 

@@ -4,7 +4,8 @@
 
 #include "agent/paths/identity.hpp"
 #include "common/base/files.hpp"
-#include "common/protocol/messages.hpp"
+#include "common/protocol/allocation.hpp"
+#include "common/protocol/path_status.hpp"
 
 /// Users can write to the paths that they name. So the agent judges each file that it has opened, not
 /// the name that led there, and no link or race takes it outside the rules.

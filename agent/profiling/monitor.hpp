@@ -2,7 +2,8 @@
 
 #include "agent/profiling/pace.hpp"
 #include "common/base/files.hpp"
-#include "common/protocol/messages.hpp"
+#include "common/protocol/allocation.hpp"
+#include "common/protocol/profiling.hpp"
 
 /// The measures of a monitored rank.
 namespace tbhub::agent {

@@ -4,7 +4,7 @@
 
 #include "common/base/files.hpp"
 #include "common/base/time.hpp"
-#include "common/protocol/messages.hpp"
+#include "common/protocol/allocation.hpp"
 
 namespace tbhub::agent {
 

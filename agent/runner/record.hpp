@@ -3,7 +3,7 @@
 #include <optional>
 
 #include "common/base/files.hpp"
-#include "common/protocol/messages.hpp"
+#include "common/protocol/allocation.hpp"
 
 namespace tbhub::agent {
 

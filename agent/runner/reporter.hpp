@@ -4,6 +4,7 @@
 #include <mutex>
 
 #include "agent/runner/journal.hpp"
+#include "common/protocol/messages.hpp"
 
 namespace tbhub::agent {
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "common/base/files.hpp"
-#include "common/protocol/messages.hpp"
+#include "common/protocol/allocation.hpp"
 
 /// What running boards and jobs as plain processes have in common.
 namespace tbhub::agent {

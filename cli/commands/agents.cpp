@@ -7,8 +7,9 @@ namespace tbhub::cli {
 
 namespace {
 
-std::string state_of(const Json& agent) {
-  if (!agent.at("connected")) return "disconnected";
+std::string agent_state(const Json& agent) {
+  if (!agent.at("connected"))
+    return agent.value("awaitsUpgrade", false) ? "awaiting upgrade" : "disconnected";
   if (agent.at("draining"))
     return agent.at("boards") == 0 && agent.at("jobs").at("ranks") == 0 ? "drained" : "draining";
   return agent.at("enabled") ? "connected" : "disabled";
@@ -34,7 +35,7 @@ void list_agents(const ClientOptions& options) {
     auto roots = agent.at("localRoots").get<Strings>();
     for (const Json& root : agent.at("sharedRoots")) roots.push_back(root.get<std::string>() + " (shared)");
     rows.push_back(
-        {agent.at("id"), state_of(agent), agent.at("resourcePools").at(0), agent.at("runtime"),
+        {agent.at("id"), agent_state(agent), agent.at("resourcePools").at(0), agent.at("runtime"),
          fmt::format("{} of {}", agent.at("boards").get<int>(), agent.at("maxBoards").get<int>()),
          fmt::format("{} of {}", format_size(agent.at("reservedMemory")), format_size(agent.at("memory"))),
          jobs_of(agent.at("jobs")), join(roots, ", ")});

@@ -13,7 +13,6 @@ namespace {
 
 constexpr std::size_t kUuidLength = 36;
 constexpr std::size_t kShortIdLength = 8;
-constexpr Duration kMasterPatience = 2min;
 constexpr Duration kRetryInterval = 1s;
 /// A stream that lasted this long shows that the master was back.
 constexpr Duration kRecovered = 30s;

@@ -6,6 +6,9 @@
 
 namespace tbhub::cli {
 
+/// How long a command that follows a job waits for a master that is away.
+constexpr Duration kMasterPatience = 2min;
+
 struct JobOptions {
   Strings command;
   std::string experiment;

@@ -13,11 +13,10 @@ namespace tbhub::cli {
 namespace {
 
 constexpr Duration kPollInterval = 250ms;
-constexpr Duration kMasterPatience = 2min;
 /// A rank that is less behind than this holds nobody up.
 constexpr double kLeastLag = 1.05;
 
-std::string path_of(const Json& job, std::string_view rest) {
+std::string job_path(const Json& job, std::string_view rest) {
   return fmt::format("/jobs/{}/{}", text_of(job.at("id")), rest);
 }
 
@@ -60,11 +59,11 @@ void start(const Client& client, const ClientOptions& options, const Json& job, 
   for (const auto& [key, value] : profile.plain) {
     if (!value.empty()) request[key] = value;
   }
-  Json capture = client.post(path_of(job, "captures"), request).at("capture");
+  Json capture = client.post(job_path(job, "captures"), request).at("capture");
   const std::string id = text_of(capture.at("id"));
   say(fmt::format("Capture {} of {}: {}", id, text_of(job.at("name")), extent_of(capture)));
   if (profile.detach) return options.json ? print_json({{"capture", capture}}) : print(id);
-  capture = await_end(client, path_of(job, "captures/" + id));
+  capture = await_end(client, job_path(job, "captures/" + id));
   if (options.json) print_json({{"capture", capture}});
   if (capture.at("state") == "STATE_FAILED")
     throw Error(Code::FailedPrecondition, "capture {} has no trace", id);
@@ -76,7 +75,7 @@ void start(const Client& client, const ClientOptions& options, const Json& job, 
 }
 
 void list(const Client& client, const ClientOptions& options, const Json& job) {
-  const Json reply = client.get(path_of(job, "captures"));
+  const Json reply = client.get(job_path(job, "captures"));
   if (options.json) return print_json(reply);
   std::vector<Strings> rows{{"CAPTURE", "STATE", "OF", "BY", "ASKED", "RANKS"}};
   for (const Json& capture : reply.at("captures")) {
@@ -89,10 +88,10 @@ void list(const Client& client, const ClientOptions& options, const Json& job) {
 }
 
 void cancel(const Client& client, const ClientOptions& options, const Json& job) {
-  const Json captures = client.get(path_of(job, "captures")).at("captures");
+  const Json captures = client.get(job_path(job, "captures")).at("captures");
   if (captures.empty() || !captures.back().at("endTime").is_null())
     throw Error(Code::FailedPrecondition, "no capture of {} is under way", quote(text_of(job.at("name"))));
-  const Json reply = client.post(path_of(job, fmt::format("captures/{}/cancel", captures.size())), {});
+  const Json reply = client.post(job_path(job, fmt::format("captures/{}/cancel", captures.size())), {});
   options.json ? print_json(reply) : print(fmt::format("Cancelled capture {}", captures.size()));
 }
 
@@ -114,7 +113,7 @@ void save(const Client& client, const std::string& path, const std::string& name
 }
 
 void download(const Client& client, const Json& job, int id, const std::vector<int>& ranks) {
-  const Json capture = client.get(path_of(job, fmt::format("captures/{}", id))).at("capture");
+  const Json capture = client.get(job_path(job, fmt::format("captures/{}", id))).at("capture");
   const std::string job_id = job.at("id");
   bool has_any = false;
   for (const Json& part : capture.at("ranks")) {
@@ -152,7 +151,7 @@ void profile_job(const ClientOptions& options, const std::string& reference, con
 void monitor_job(const ClientOptions& options, const std::string& reference, const std::string& state) {
   const Client client(options);
   const Json job = find_job(client, reference);
-  const std::string path = path_of(job, "monitor");
+  const std::string path = job_path(job, "monitor");
   const Json reply = state.empty() ? client.get(path) : client.put(path, {{"enabled", state == "on"}});
   if (options.json) return print_json(reply);
   if (!reply.at("enabled").get<bool>()) return print("Monitoring is off");

@@ -42,7 +42,7 @@ Json source_of(const std::string& argument) {
   return source;
 }
 
-std::string path_of(const Client& client, const std::string& board) {
+std::string sources_path(const Client& client, const std::string& board) {
   return "/tensorboards/" + client.board_id(board) + "/sources";
 }
 
@@ -93,19 +93,19 @@ void say_remarks(const Json& reply) {
 
 void show_sources(const ClientOptions& options, const std::string& board) {
   const Client client(options);
-  print_sources(options, client.get(path_of(client, board)));
+  print_sources(options, client.get(sources_path(client, board)));
 }
 
 void add_sources(const ClientOptions& options, const std::string& board, const SourceOptions& sources) {
   const Client client(options);
-  const Json reply = client.post(path_of(client, board), sources_request(sources));
+  const Json reply = client.post(sources_path(client, board), sources_request(sources));
   say_remarks(reply);
   print_sources(options, reply);
 }
 
 void remove_sources(const ClientOptions& options, const std::string& board, const Strings& references) {
   const Client client(options);
-  const std::string path = path_of(client, board);
+  const std::string path = sources_path(client, board);
   const Json present = client.get(path).at("sources");
   Strings fields;
   for (const std::string& reference : references) {

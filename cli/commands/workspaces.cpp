@@ -8,12 +8,12 @@
 namespace tbhub::cli {
 namespace {
 
-std::string path_of(const Client& client, const std::string& workspace) {
+std::string workspace_path(const Client& client, const std::string& workspace) {
   return fmt::format("/workspaces/{}", client.workspace_id(workspace));
 }
 
 std::string member_path(const Client& client, const std::string& workspace, const std::string& user) {
-  return fmt::format("{}/members/{}", path_of(client, workspace), http::percent_encode(user));
+  return fmt::format("{}/members/{}", workspace_path(client, workspace), http::percent_encode(user));
 }
 
 std::string use_of(const Json& quota, const char* what, std::string (*format)(std::int64_t)) {
@@ -42,13 +42,13 @@ void list_workspaces(const ClientOptions& options) {
 
 void delete_workspace(const ClientOptions& options, const std::string& name) {
   const Client client(options);
-  const Json reply = client.remove(path_of(client, name));
+  const Json reply = client.remove(workspace_path(client, name));
   options.json ? print_json(reply) : print("Deleted " + name);
 }
 
 void list_members(const ClientOptions& options, const std::string& workspace) {
   const Client client(options);
-  const Json reply = client.get(path_of(client, workspace) + "/members");
+  const Json reply = client.get(workspace_path(client, workspace) + "/members");
   if (options.json) return print_json(reply);
   std::vector<Strings> rows{{"USER", "ROLE", "FROM GROUPS"}};
   for (const Json& member : reply.at("members"))
@@ -91,7 +91,7 @@ void set_quota(const ClientOptions& options, const QuotaOptions& quota) {
   Json limits = Json::object();
   if (!quota.boards.empty()) limits["boards"] = quota.boards;
   if (!quota.memory.empty()) limits["memory"] = quota.memory;
-  const std::string path = quota.user.empty() ? path_of(client, quota.workspace)
+  const std::string path = quota.user.empty() ? workspace_path(client, quota.workspace)
                                               : fmt::format("/users/{}", client.user_id(quota.user));
   const Json reply = client.patch(path, {{"quota", limits}});
   options.json ? print_json(reply)

@@ -144,8 +144,14 @@ void check_runtime(Findings& findings, const agent::Config& config) {
 void check_listed_agent(Findings& findings, const Json& agent, const std::string& masters_version,
                         bool tries_gateway) {
   const std::string name = "agent " + agent.at("id").get<std::string>();
+  const bool awaits_upgrade = agent.value("awaitsUpgrade", false);
   const bool is_connected = findings.check(
-      name, "Start it and read its log; if it has gone for good, run `tbhub agent forget`.", [&agent] {
+      name,
+      awaits_upgrade ? "Run the master's release on it."
+                     : "Start it and read its log; if it has gone for good, run `tbhub agent forget`.",
+      [&] {
+        if (awaits_upgrade)
+          throw Error(Code::Unavailable, "it speaks another protocol version than the master");
         if (!agent.at("connected").get<bool>()) throw Error(Code::Unavailable, "it is not connected");
         return "connected";
       });

@@ -157,14 +157,20 @@ std::string with_request_id(std::string body, std::string_view id) {
 }
 
 Error error_of(const Response& response) {
-  const Code code = kind_with(&ErrorKind::status, response.status).code;
   try {
     const Json error = parse_json(response.body).at("error");
+    // Several codes share a status, so only the body tells them apart.
+    const Code code = kind_with(&ErrorKind::code, error.at("code").get<Code>()).code;
     // The cause is only in the server's log.
     const std::string id = code == Code::Internal ? error.value("requestId", "") : "";
     return {code, "{}{}", error.at("error").get<std::string>(), id.empty() ? "" : " (request " + id + ")"};
   } catch (const std::exception&) {
-    return {code, "the server answered {} with {}; is it a tbhub master?", response.status,
+    // A proxy answers with these while it cannot reach the master behind it.
+    if (response.status >= 502 && response.status <= 504)
+      return {Code::Unavailable, "a proxy before the master answered {} with {}", response.status,
+              quote(trim(response.body))};
+    return {kind_with(&ErrorKind::status, response.status).code,
+            "the server answered {} with {}; is it a tbhub master?", response.status,
             quote(trim(response.body))};
   }
 }

@@ -4,7 +4,8 @@
 #include <map>
 
 #include "common/base/text.hpp"
-#include "common/protocol/messages.hpp"
+#include "common/protocol/account.hpp"
+#include "common/protocol/store.hpp"
 
 /// How an agent gets an experiment's trials, and their stored metrics as event files. It posts a
 /// `FeedRequest`, and the master streams `TrialUpdate`s for the trials that have changed.

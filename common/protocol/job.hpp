@@ -8,17 +8,6 @@
 /// The parts of messages that concern training jobs.
 namespace tbhub::protocol {
 
-/// What an agent has for jobs.
-struct JobCapacity {
-  /// What their limits may add up to. Zero means that it takes no jobs.
-  double cpus = 0;
-  Strings gpus;
-  /// Its jobs are kept from the machine's files and services. Otherwise it takes only admins' jobs.
-  bool is_confining = false;
-  /// A Docker network of the operator's, on which ranks reach each other directly.
-  std::string network;
-};
-
 /// A folder or a prefix that a job writes to.
 struct Destination {
   std::string root;

@@ -3,7 +3,9 @@
 #include <nlohmann/json.hpp>
 
 #include "common/base/json.hpp"
-#include "common/protocol/messages.hpp"
+#include "common/protocol/agent_info.hpp"
+#include "common/protocol/allocation.hpp"
+#include "common/protocol/profiling.hpp"
 
 /// The JSON form of the messages' parts, which the database and the agent's state directory also hold.
 namespace tbhub::protocol {
@@ -34,7 +36,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(JobCapacity, cpus, gpus, is_conf
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(LogLine, time_us, level, text)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(AgentInfo, version, pool, runtime, memory_bytes, shared_roots,
                                                 local_roots, gateway_host, gateway_port, gateway_secret,
-                                                gateway_fingerprint, revision, jobs, clock_offset_us)
+                                                gateway_fingerprint, jobs, clock_offset_us)
 
 NLOHMANN_JSON_SERIALIZE_ENUM(CaptureState, {{CaptureState::Failed, "failed"},
                                             {CaptureState::Waiting, "waiting"},

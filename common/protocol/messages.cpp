@@ -96,21 +96,6 @@ Message decode_as(const Json& json, const TypeNames<Message>& names) {
 
 }  // namespace
 
-bool is_valid_name(std::string_view name) {
-  return !name.empty() && name.size() <= 128 && name[0] != '.' &&
-         lower(name).find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789.-_") == std::string::npos;
-}
-
-std::string_view to_string(SourceState state) {
-  constexpr std::array<std::string_view, 4> kNames{"syncing", "ok", "empty", "error"};
-  return kNames.at(static_cast<std::size_t>(state));
-}
-
-int revision_of(const MasterMessage& message) {
-  if (message.index() >= MasterMessage(RunJob{}).index()) return 2;
-  return message.index() >= MasterMessage(Browse{}).index() ? 1 : 0;
-}
-
 std::string encode(const AgentMessage& message) { return encode_as(message, kAgentTypes); }
 std::string encode(const MasterMessage& message) { return encode_as(message, kMasterTypes); }
 

@@ -3,6 +3,7 @@
 #include "common/base/crypto.hpp"
 #include "common/base/log.hpp"
 #include "common/base/overloaded.hpp"
+#include "common/protocol/link.hpp"
 
 namespace tbhub::master {
 
@@ -11,7 +12,6 @@ struct Links::Link {
   std::string key_digest;
   std::string peer_address;
   std::string instance;
-  int revision = 0;
   std::shared_ptr<http::Channel> channel;
 };
 
@@ -53,12 +53,7 @@ http::Action Links::accept(const http::Request& request) {
   if (!protocol::is_valid_name(id) || key.empty()) {
     throw Error(Code::InvalidArgument, "an agent needs a key and an ID; {}", protocol::kNameRule);
   }
-  if (const std::string_view version = request.headers.get(protocol::kVersionHeader);
-      parse_integer(version) != protocol::kVersion) {
-    throw Error(Code::FailedPrecondition,
-                "the agent speaks protocol {} and the master {}; run one release on both", quote(version),
-                protocol::kVersion);
-  }
+  check_version(request);
   policy_->require_pool(std::string(request.headers.get(protocol::kPoolHeader)));
 
   const auto link = std::make_shared<Link>(Link{id, digest(key), request.peer_address,
@@ -73,6 +68,20 @@ http::Action Links::accept(const http::Request& request) {
        .closed = [this, link](const std::string& reason) { drop(link, reason); }}};
 }
 
+void Links::check_version(const http::Request& request) {
+  try {
+    protocol::require_same_version(request.headers.get(protocol::kVersionHeader));
+  } catch (const Error& refusal) {
+    if (const AgentPtr agent = authenticate(request)) {
+      if (!agent->connected && !agent->upgrade_wait)
+        log::warning("agent {} is refused: {}", agent->id, refusal.what());
+      control_.post(
+          event::AgentAwaitsUpgrade{agent->id, std::string(request.headers.get(protocol::kInstanceHeader))});
+    }
+    throw;
+  }
+}
+
 void Links::require_no_twin(const Link& link) const {
   const auto found = links_.find(link.agent_id);
   if (found == links_.end() || found->second->instance == link.instance) return;
@@ -85,7 +94,7 @@ void Links::require_no_twin(const Link& link) const {
 
 void Links::greet(const std::shared_ptr<Link>& link, protocol::Hello hello) {
   if (hello.info.gateway_host.empty()) hello.info.gateway_host = link->peer_address;
-  if (hello.sent_at_us > 0) hello.info.clock_offset_us = hello.sent_at_us - to_micros(system_time());
+  hello.info.clock_offset_us = hello.sent_at_us - to_micros(system_time());
   log::info("agent {} connected from {}", link->agent_id, link->peer_address);
   link->channel->send(protocol::encode(
       protocol::Welcome{cluster_id_, policy_->container_for({}), control_.standing().epoch()}));
@@ -93,7 +102,6 @@ void Links::greet(const std::shared_ptr<Link>& link, protocol::Hello hello) {
   // other.
   const std::lock_guard lock(mutex_);
   require_no_twin(*link);
-  link->revision = hello.info.revision;
   control_.post(event::AgentConnected{link->agent_id, link->key_digest, std::move(hello)},
                 [link](const Receipt& /*receipt*/, const std::exception_ptr& refusal) {
                   if (refusal) link->channel->close("its registration was refused");
@@ -143,8 +151,7 @@ void Links::drop(const std::shared_ptr<Link>& link, const std::string& reason) {
 void Links::send(const std::string& agent_id, const protocol::MasterMessage& message) {
   std::string text = protocol::encode(message);
   const std::lock_guard lock(mutex_);
-  if (const auto found = links_.find(agent_id);
-      found != links_.end() && found->second->revision >= revision_of(message))
+  if (const auto found = links_.find(agent_id); found != links_.end())
     found->second->channel->send(std::move(text));
 }
 

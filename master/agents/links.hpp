@@ -32,6 +32,8 @@ class Links {
     std::promise<protocol::Answer> answer;
   };
 
+  /// Throws for another protocol version, and tells the scheduler that an enrolled agent is still there.
+  void check_version(const http::Request& request);
   void receive(const std::shared_ptr<Link>& link, std::string_view text);
   bool is_current(const std::shared_ptr<Link>& link);
   /// With the lock held. Two copies of an agent would take turns for ever, each ending the other's boards.

@@ -3,6 +3,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "common/protocol/link.hpp"
 #include "master/proxy/visit.hpp"
 #include "master/vertex/errors.hpp"
 

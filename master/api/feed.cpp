@@ -4,6 +4,7 @@
 
 #include "common/events/summaries.hpp"
 #include "common/protocol/feed.hpp"
+#include "common/protocol/link.hpp"
 #include "master/api/handlers.hpp"
 #include "master/store/experiment_store.hpp"
 #include "master/store/metric_store.hpp"
@@ -11,7 +12,7 @@
 namespace tbhub::master::api {
 namespace {
 
-constexpr std::size_t kPieceBytes = 512 * kKiB;
+constexpr std::size_t kFeedPieceBytes = 512 * kKiB;
 
 double seconds_of(std::int64_t micros) { return static_cast<double>(micros) / 1e6; }
 
@@ -50,7 +51,7 @@ class Feed final : public http::BodyStream, public std::enable_shared_from_this<
   Piece produce() {
     Piece piece;
     try {
-      while (position_ < trials_.size() && piece.bytes.size() < kPieceBytes)
+      while (position_ < trials_.size() && piece.bytes.size() < kFeedPieceBytes)
         append_encoded(piece.bytes, next_update());
     } catch (const Error& error) {
       log::warning("cannot read an experiment's metrics: {}", error.what());
@@ -119,6 +120,7 @@ class Feed final : public http::BodyStream, public std::enable_shared_from_this<
 }  // namespace
 
 http::Response feed_agent(const Call& call) {
+  protocol::require_same_version(call.request.headers.get(protocol::kVersionHeader));
   protocol::FeedRequest request = protocol::decode_feed_request(call.request.body);
   const BoardPtr board = call.directory().board(task_of(request.allocation_id));
   const AgentPtr agent = call.master.links.authenticate(call.request);

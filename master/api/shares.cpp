@@ -8,7 +8,7 @@
 namespace tbhub::master::api {
 namespace {
 
-constexpr Duration kUsualLifetime = std::chrono::days(7);
+constexpr Duration kShareLifetime = std::chrono::days(7);
 constexpr std::size_t kMaxSharesPerBoard = 100;
 
 std::vector<CredentialPtr> shares_of(const Call& call, const Board& board) {
@@ -34,7 +34,7 @@ http::Response create_share(const Call& call) {
   body.allow_keys({"lifespan", "description"});
   const Duration most = call.master.config.max_share_lifetime;
   if (most == 0s) throw Error(Code::PermissionDenied, "the master's share_links setting forbids share links");
-  const Duration lifetime = body["lifespan"].duration(std::min(kUsualLifetime, most), 1s);
+  const Duration lifetime = body["lifespan"].duration(std::min(kShareLifetime, most), 1s);
   if (lifetime > most)
     body["lifespan"].fail(
         fmt::format("the master's share_links.max_lifetime allows {}", format_duration(most)));

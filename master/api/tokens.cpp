@@ -8,7 +8,7 @@
 namespace tbhub::master::api {
 namespace {
 
-constexpr Duration kUsualLifetime = std::chrono::days(30);
+constexpr Duration kTokenLifetime = std::chrono::days(30);
 constexpr std::size_t kMaxTokensPerUser = 100;
 
 /// Zero means everybody's.
@@ -57,7 +57,7 @@ http::Response create_token(const Call& call) {
   const Duration most = call.master.config.max_token_lifetime;
   if (most == 0s)
     throw Error(Code::PermissionDenied, "the master's security.token.max_lifespan_days allows no tokens");
-  const Duration lifetime = body["lifespan"].duration(std::min(kUsualLifetime, most), 1s);
+  const Duration lifetime = body["lifespan"].duration(std::min(kTokenLifetime, most), 1s);
   if (lifetime > most)
     body["lifespan"].fail(
         fmt::format("the master's security.token.max_lifespan_days allows {}", format_duration(most)));

@@ -7,7 +7,7 @@
 namespace tbhub::master::api {
 namespace {
 
-constexpr std::int64_t kPieceBytes = kMiB;
+constexpr std::int64_t kTracePieceBytes = kMiB;
 constexpr Duration kPieceLimit = 30s;
 
 class TraceStream final : public http::BodyStream, public std::enable_shared_from_this<TraceStream> {
@@ -35,7 +35,7 @@ class TraceStream final : public http::BodyStream, public std::enable_shared_fro
 
  private:
   Piece read() {
-    order_.length = std::min(kPieceBytes, bytes_ - order_.offset);
+    order_.length = std::min(kTracePieceBytes, bytes_ - order_.offset);
     const std::vector<protocol::PathStatus> answers =
         master_.links.ask({{agent_id_, order_}}, kPieceLimit)[agent_id_].paths;
     if (answers.empty())
@@ -64,9 +64,7 @@ std::string reader_of(const Call& call, const std::string& writer_id, const std:
   const AgentPtr writer = call.directory().agent(writer_id);
   if (writer && writer->connected) return writer_id;
   for (const AgentPtr& agent : call.directory().agents()) {
-    if (agent->connected && agent->info.revision >= protocol::revision_of(protocol::ReadFile{}) &&
-        (!uri.starts_with('/') || agent->shares(uri)))
-      return agent->id;
+    if (agent->connected && (!uri.starts_with('/') || agent->shares(uri))) return agent->id;
   }
   throw Error(Code::FailedPrecondition, "no connected agent sees {}; try again when agent {} is back",
               quote(uri), writer_id);

@@ -3,6 +3,7 @@
 #include <thread>
 
 #include "common/base/paths.hpp"
+#include "common/protocol/agent_info.hpp"
 #include "master/config/access.hpp"
 #include "master/config/jobs.hpp"
 #include "master/config/stores.hpp"

@@ -30,7 +30,6 @@ void lead_to_gateway(BoardView& view, const protocol::AgentInfo& agent) {
                                  .trust = {.fingerprint = gateway.fingerprint}}});
   view.gateway_secret = gateway.secret;
   view.allocation_id = view.routed()->id();
-  view.gateway_tracks_activity = agent.tracks_activity();
 }
 
 }  // namespace

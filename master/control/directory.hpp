@@ -22,7 +22,6 @@ struct BoardView : Board {
   std::shared_ptr<const http::Upstream> gateway;
   std::string gateway_secret;
   std::string allocation_id;
-  bool gateway_tracks_activity = false;
 };
 
 using BoardPtr = std::shared_ptr<const BoardView>;

@@ -1,12 +1,21 @@
 #pragma once
 
+#include <optional>
 #include <set>
 #include <string>
 
 #include "common/base/paths.hpp"
+#include "common/protocol/agent_info.hpp"
 #include "master/model/board.hpp"
 
 namespace tbhub::master {
+
+/// An agent dials with another protocol version, and is refused.
+struct UpgradeWait {
+  /// Changes with each start of the agent.
+  std::string instance;
+  Time dialled_at;
+};
 
 struct Agent {
   std::string id;
@@ -24,6 +33,7 @@ struct Agent {
   // Not stored.
   bool connected = false;
   Time disconnected_at;
+  std::optional<UpgradeWait> upgrade_wait;
   std::set<std::string> allocation_ids;
   /// By boards and jobs.
   std::int64_t reserved_memory = 0;

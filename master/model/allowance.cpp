@@ -1,6 +1,7 @@
 #include "master/model/allowance.hpp"
 
 #include <fnmatch.h>
+#include "common/protocol/path_status.hpp"
 
 namespace tbhub::master {
 namespace {
@@ -121,8 +122,7 @@ bool Allowance::allows_image(const std::string& name) const {
 
 void Allowance::require_experiment(const Source& source) const {
   const int home = source.experiment.workspace_id;
-  // The second is a source that was stored without its experiment's owner.
-  if ((home == workspace_id_ && home != kDefaultWorkspaceId) || source.experiment.owner_id == 0) return;
+  if (home == workspace_id_ && home != kDefaultWorkspaceId) return;
   if (role_on(*user_, source.experiment) == Role::None) {
     throw Error(Code::PermissionDenied, "the board's owner {} may not see experiment {}", quote(user_->name),
                 source.experiment_id);

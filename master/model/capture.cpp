@@ -19,7 +19,7 @@ constexpr Duration kUsualTimeout = 10min;
 /// For a step that may be far off.
 constexpr Duration kUsualTimeoutWithStart = 6h;
 constexpr Duration kMaxTimeout = 24h;
-constexpr int kMaxStep = 2'000'000'000;
+constexpr int kMaxStartStep = 2'000'000'000;
 /// For the order to be stored and sent, and for each trainer's next poll.
 constexpr double kLeadSeconds = 2.5;
 /// How old a rank's news of its step can be.
@@ -56,7 +56,7 @@ Capture read_capture_request(const Setting& body, int ranks) {
       .order = {
           .steps = is_timed ? 0 : body["steps"].integer(kUsualSteps, 1, kMaxSteps),
           .duration_us = is_timed ? duration_up_to(body["duration"], {}, 10ms, kMaxDuration).count() : 0,
-          .start_step = body["startStep"].integer(0, 1, kMaxStep),
+          .start_step = body["startStep"].integer(0, 1, kMaxStartStep),
           .shapes = body["shapes"].boolean(false),
           .stacks = body["stacks"].boolean(false),
           .timeout_us = duration_up_to(body["timeout"], usual_timeout, 1s, kMaxTimeout).count()}};
@@ -72,7 +72,7 @@ std::int64_t common_start(const std::vector<RankSample>& samples) {
   const auto [behind, ahead] = std::ranges::minmax(samples, {}, &RankSample::step);
   if (pace <= 0 || static_cast<double>(ahead.step - behind.step - 1) * pace > kLagSeconds) return 0;
   const double start = static_cast<double>(ahead.step) + std::ceil(kLeadSeconds / pace) + 1;
-  return start > kMaxStep ? 0 : static_cast<std::int64_t>(start);
+  return start > kMaxStartStep ? 0 : static_cast<std::int64_t>(start);
 }
 
 std::optional<Straggler> slowest_of(std::vector<RankSample> samples) {

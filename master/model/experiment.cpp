@@ -10,11 +10,11 @@
 namespace tbhub::master {
 namespace {
 
-constexpr std::array<std::string_view, 4> kStates{"RUNNING", "COMPLETED", "ERROR", "CANCELED"};
+constexpr std::array<std::string_view, 4> kTrialStates{"RUNNING", "COMPLETED", "ERROR", "CANCELED"};
 constexpr std::size_t kMaxNameBytes = 200;
 constexpr std::size_t kMaxObjectBytes = 64 * kKiB;
 constexpr std::size_t kMaxLabels = 100;
-constexpr std::size_t kMaxDescriptionBytes = 10000;
+constexpr std::size_t kMaxExperimentDescriptionBytes = 10000;
 
 /// A name as one folder's.
 std::string folder_name(std::string_view name) {
@@ -47,15 +47,15 @@ Storage read_object_storage(const Setting& section, const std::string& scheme) {
 
 }  // namespace
 
-std::string_view to_string(TrialState state) { return kStates.at(static_cast<std::size_t>(state)); }
+std::string_view to_string(TrialState state) { return kTrialStates.at(static_cast<std::size_t>(state)); }
 
 std::optional<TrialState> parse_trial_state(std::string_view name) {
   const std::string wanted = upper(name);
-  const auto* found = std::ranges::find_if(kStates, [&](std::string_view state) {
+  const auto* found = std::ranges::find_if(kTrialStates, [&](std::string_view state) {
     return wanted == state || wanted == fmt::format("STATE_{}", state);
   });
-  if (found == kStates.end()) return std::nullopt;
-  return static_cast<TrialState>(found - kStates.begin());
+  if (found == kTrialStates.end()) return std::nullopt;
+  return static_cast<TrialState>(found - kTrialStates.begin());
 }
 
 std::optional<std::string> host_path_of(const std::string& container_path,
@@ -158,8 +158,8 @@ Experiment read_experiment(const Setting& config, const Policy& policy) {
                         .searcher_metric = read_display_name(config["searcher"]["metric"]),
                         .smaller_is_better = config["searcher"]["smaller_is_better"].boolean(true)};
   if (experiment.name.empty()) experiment.name = "experiment";
-  if (experiment.description.size() > kMaxDescriptionBytes) {
-    config["description"].fail(fmt::format("keep it under {} bytes", kMaxDescriptionBytes));
+  if (experiment.description.size() > kMaxExperimentDescriptionBytes) {
+    config["description"].fail(fmt::format("keep it under {} bytes", kMaxExperimentDescriptionBytes));
   }
   return experiment;
 }

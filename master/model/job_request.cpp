@@ -8,9 +8,9 @@
 namespace tbhub::master {
 namespace {
 
-constexpr std::size_t kMaxArgumentBytes = 100 * kKiB;
+constexpr std::size_t kMaxJobArgumentBytes = 100 * kKiB;
 constexpr std::size_t kMaxPackages = 100;
-constexpr std::size_t kMaxMounts = 64;
+constexpr std::size_t kMaxJobMounts = 64;
 
 std::string read_mount(const Setting& setting) {
   std::ignore = setting.required_text();
@@ -42,8 +42,8 @@ Replicas read_replicas(const Setting& body, const ContainerDefaults& usual) {
 
 Strings read_arguments(const Setting& list) {
   Strings arguments = list.texts();
-  if (join(arguments, " ").size() > kMaxArgumentBytes)
-    list.fail(fmt::format("keep them under {}", format_size(kMaxArgumentBytes)));
+  if (join(arguments, " ").size() > kMaxJobArgumentBytes)
+    list.fail(fmt::format("keep them under {}", format_size(kMaxJobArgumentBytes)));
   return arguments;
 }
 
@@ -94,7 +94,7 @@ JobRequest read_job_request(const Setting& body, const Policy& policy) {
                      .logs = uri_of(body["logs"])};
   Strings& mounts = request.spec.mounts;
   for (const Setting& item : body["mounts"].items()) {
-    if (mounts.size() == kMaxMounts) body["mounts"].fail(fmt::format("give up to {}", kMaxMounts));
+    if (mounts.size() == kMaxJobMounts) body["mounts"].fail(fmt::format("give up to {}", kMaxJobMounts));
     if (std::string path = read_mount(item); !contains(mounts, path)) mounts.push_back(std::move(path));
   }
   if (!body["workDir"].text().empty()) {

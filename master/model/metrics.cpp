@@ -11,7 +11,7 @@
 namespace tbhub::master {
 namespace {
 
-constexpr std::size_t kMaxNameBytes = 500;
+constexpr std::size_t kMaxMetricNameBytes = 500;
 constexpr std::int64_t kMaxStep = std::int64_t{1} << 53;
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
 
@@ -39,9 +39,9 @@ std::optional<std::int64_t> count_field(const Json& object, const char* name, st
 }
 
 std::string tag_of(const std::string& group, const std::string& name) {
-  if (name.size() + group.size() > kMaxNameBytes) {
+  if (name.size() + group.size() > kMaxMetricNameBytes) {
     throw Error(Code::InvalidArgument, "the metric {} has a name of over {} bytes", quote(name),
-                kMaxNameBytes);
+                kMaxMetricNameBytes);
   }
   std::string prefix = group == "training" ? "" : group + "_";
   if (group == "validation") prefix = name.starts_with("val") ? "" : "val_";

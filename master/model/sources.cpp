@@ -8,17 +8,17 @@ namespace tbhub::master {
 namespace {
 
 constexpr std::size_t kMaxPathBytes = 4095;
-constexpr std::size_t kMaxNameBytes = 255;
+constexpr std::size_t kMaxSourceNameBytes = 255;
 constexpr std::size_t kMaxPatterns = 64;
 
 std::string read_name(const Setting& setting) {
   std::string name = setting.text();
   if (!name.empty() &&
-      (normal_path(name) != "/" + name || name.size() > kMaxNameBytes || printable(name) != name)) {
+      (normal_path(name) != "/" + name || name.size() > kMaxSourceNameBytes || printable(name) != name)) {
     setting.fail(
         fmt::format("{} cannot name a folder; use up to {} printable bytes, with no '..' and no slash "
                     "at either end",
-                    quote(name), kMaxNameBytes));
+                    quote(name), kMaxSourceNameBytes));
   }
   return name;
 }
@@ -139,8 +139,8 @@ void read_patterns(const Setting& holder, Source& source) {
   for (const auto& [key, patterns] : {std::pair("include", &source.include), {"exclude", &source.exclude}}) {
     for (const Setting& item : holder[key].items()) {
       const std::string pattern = item.required_text();
-      if (pattern.size() > kMaxNameBytes || patterns->size() == kMaxPatterns) {
-        item.fail(fmt::format("give up to {} patterns of up to {} bytes", kMaxPatterns, kMaxNameBytes));
+      if (pattern.size() > kMaxSourceNameBytes || patterns->size() == kMaxPatterns) {
+        item.fail(fmt::format("give up to {} patterns of up to {} bytes", kMaxPatterns, kMaxSourceNameBytes));
       }
       const std::string plain = normal_path(pattern).substr(1);
       patterns->push_back(plain.empty() ? "." : plain);

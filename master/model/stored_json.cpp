@@ -40,15 +40,16 @@ void from_json(const Json& json, Source& source) {
             .uri = json.at("uri"),
             .location = {.shared = json.at("shared"), .agents = json.at("agents").get<Strings>()},
             .experiment_id = json.value("experiment_id", 0),
-            .trial_ids = json.value("trial_ids", std::vector<int>()),
-            .experiment_path = json.value("experiment_path", ""),
             .glob = json.value("glob", ""),
             .include = json.value("include", Strings()),
             .exclude = json.value("exclude", Strings()),
-            .has_default_name = json.value("has_default_name", false),
-            .experiment = {json.value("experiment_owner_id", 0),
-                           json.value("experiment_workspace_id", kDefaultWorkspaceId)},
-            .placed_by = json.value("placed_by", 0)};
+            .has_default_name = json.value("has_default_name", false)};
+  if (source.experiment_id == 0) return;
+  json.at("trial_ids").get_to(source.trial_ids);
+  json.at("experiment_path").get_to(source.experiment_path);
+  json.at("experiment_owner_id").get_to(source.experiment.owner_id);
+  json.at("experiment_workspace_id").get_to(source.experiment.workspace_id);
+  json.at("placed_by").get_to(source.placed_by);
 }
 
 void to_json(Json& json, const BoardConfig& config) {

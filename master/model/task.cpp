@@ -7,8 +7,8 @@
 namespace tbhub::master {
 namespace {
 
-constexpr std::array<std::string_view, 6> kStates{"QUEUED",  "PULLING",     "STARTING",
-                                                  "RUNNING", "TERMINATING", "TERMINATED"};
+constexpr std::array<std::string_view, 6> kAllocationStates{"QUEUED",  "PULLING",     "STARTING",
+                                                            "RUNNING", "TERMINATING", "TERMINATED"};
 constexpr std::array<std::string_view, 10> kReasons{
     "",           "idle",  "killed",    "failed",  "out_of_memory",
     "agent_lost", "moved", "restarted", "expired", "completed"};
@@ -22,10 +22,12 @@ Enum parse(const Names& names, std::string_view name) {
 
 }  // namespace
 
-std::string_view to_string(AllocationState state) { return kStates.at(static_cast<std::size_t>(state)); }
+std::string_view to_string(AllocationState state) {
+  return kAllocationStates.at(static_cast<std::size_t>(state));
+}
 std::string_view to_string(ExitReason reason) { return kReasons.at(static_cast<std::size_t>(reason)); }
 AllocationState parse_allocation_state(std::string_view name) {
-  return parse<AllocationState>(kStates, name);
+  return parse<AllocationState>(kAllocationStates, name);
 }
 ExitReason parse_exit_reason(std::string_view name) { return parse<ExitReason>(kReasons, name); }
 

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "common/base/time.hpp"
+#include "common/protocol/allocation.hpp"
 #include "master/model/user.hpp"
 
 namespace tbhub::master {

@@ -6,7 +6,7 @@ namespace tbhub::master {
 namespace {
 
 constexpr std::array<std::string_view, 4> kRoles{"", "viewer", "editor", "admin"};
-constexpr std::size_t kMaxNameBytes = 200;
+constexpr std::size_t kMaxAccountNameBytes = 200;
 
 }  // namespace
 
@@ -18,8 +18,8 @@ Role parse_role(std::string_view name) {
 }
 
 bool is_valid_user_name(std::string_view name) {
-  return !name.empty() && name.size() <= kMaxNameBytes && printable(name) == name && trim(name) == name &&
-         !contains(name, '/') && !name.starts_with('.');
+  return !name.empty() && name.size() <= kMaxAccountNameBytes && printable(name) == name &&
+         trim(name) == name && !contains(name, '/') && !name.starts_with('.');
 }
 
 UserPtr Organisation::user(int id) const {

@@ -5,7 +5,7 @@
 #include <optional>
 #include <string>
 
-#include "common/protocol/messages.hpp"
+#include "common/protocol/account.hpp"
 
 namespace tbhub::master {
 

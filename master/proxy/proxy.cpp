@@ -1,6 +1,7 @@
 #include "master/proxy/proxy.hpp"
 
 #include "common/base/log.hpp"
+#include "common/protocol/link.hpp"
 #include "master/proxy/viewer.hpp"
 #include "master/web/pages.hpp"
 
@@ -100,8 +101,7 @@ std::optional<http::Relay> Proxy::route_directly(http::Request& request, const s
     const std::string_view inner = request.path().substr(visit.prefix.size());
     const bool is_plain = !inner.empty() && !is_page(inner) && !inner.starts_with(kOwnPrefix) &&
                           request.headers.get("Service-Worker").empty();
-    if (is_plain && visit.board->gateway_tracks_activity &&
-        (visit.at_own_host() || !doorway_.belongs_at_own_host(visit, request)))
+    if (is_plain && (visit.at_own_host() || !doorway_.belongs_at_own_host(visit, request)))
       return relay_to(visit, request);
   } catch (const Error& error) {
     log::debug("the leader may know better: {}", error.what());
@@ -122,7 +122,6 @@ http::Action Proxy::route_to_running(const Visit& visit, std::string_view inner,
   if (inner == protocol::kHeartbeatPath) {
     visit.board->activity->store(now(), std::memory_order_relaxed);
     http::Response standing = standing_of(visit, true, *policy_);
-    if (!visit.board->gateway_tracks_activity) return standing;
     http::Relay relay = relay_to(visit, request);
     relay.capture.run = [standing](const http::Response& /*empty*/, const http::Respond& respond) {
       respond(standing);

@@ -10,6 +10,9 @@ namespace {
 
 using protocol::Phase;
 
+/// An agent that is refused dials about once a second. After this long without that, it has stopped.
+constexpr Duration kDialSilence = 5s;
+
 AllocationState state_in(Phase phase) {
   if (phase == Phase::Running) return AllocationState::Running;
   return phase == Phase::Starting ? AllocationState::Starting : AllocationState::Pulling;
@@ -38,6 +41,7 @@ void Step::on(event::AgentConnected& connected) {
   }
   agent.info = std::move(connected.hello.info);
   agent.connected = agent.reachable = true;
+  agent.upgrade_wait.reset();
   outcome_.changed_agents.insert(agent.id);
 
   rejoin_ranks(agent, connected.hello.allocations);
@@ -69,25 +73,64 @@ void Step::on(const event::AgentDisconnected& disconnected) {
   const auto found = state_.agents.find(disconnected.agent_id);
   if (found == state_.agents.end() || !found->second.connected) return;
   Agent& agent = found->second;
-  agent.connected = agent.reachable = false;
+  agent.connected = false;
   agent.disconnected_at = now_;
   state_.reminders.insert(
       {now_ + policy_.pool(agent.info.pool).agent_reconnect_wait, Reminder::Kind::AgentLost, agent.id});
-  outcome_.changed_agents.insert(agent.id);
-  for (const std::string& id : agent.allocation_ids) outcome_.touched_tasks.insert(task_of(id));
+  mark_unreachable(agent);
   reconsider(agent.info.pool);
 }
 
+void Step::on(const event::AgentAwaitsUpgrade& dial) {
+  const auto found = state_.agents.find(dial.agent_id);
+  if (found == state_.agents.end() || found->second.connected) return;
+  Agent& agent = found->second;
+  const std::optional<UpgradeWait> before =
+      std::exchange(agent.upgrade_wait, UpgradeWait{dial.instance, now_});
+  // A restarted agent has a new gateway, whose address only a `Hello` would tell.
+  if (before && before->instance != dial.instance) mark_unreachable(agent);
+  if (before) return;
+  outcome_.touched_agents.insert(agent.id);
+  check_absence(agent);
+}
+
+void Step::mark_unreachable(Agent& agent) {
+  if (!std::exchange(agent.reachable, false)) return;
+  outcome_.changed_agents.insert(agent.id);
+  for (const std::string& id : agent.allocation_ids) outcome_.touched_tasks.insert(task_of(id));
+}
+
+void Step::check_absence(Agent& agent) {
+  if (agent.connected) return;
+  const Duration wait = policy_.pool(agent.info.pool).agent_reconnect_wait;
+  const bool is_overdue = now_ - agent.disconnected_at >= wait;
+  if (agent.upgrade_wait) {
+    if (const Time due = agent.upgrade_wait->dialled_at + std::max(wait, kDialSilence); due > now_) {
+      state_.reminders.insert({due, Reminder::Kind::AgentLost, agent.id});
+      // A board loses nothing by a move, so it does not wait where viewers cannot reach it.
+      if (is_overdue && !agent.reachable) move_boards_off(agent, "is waiting for its upgrade");
+      return;
+    }
+    agent.upgrade_wait.reset();
+    outcome_.touched_agents.insert(agent.id);
+  }
+  if (is_overdue) lose(agent);
+}
+
 void Step::lose(Agent& agent) {
-  if (std::exchange(agent.reachable, false)) outcome_.changed_agents.insert(agent.id);
+  mark_unreachable(agent);
   lose_ranks(agent);
+  move_boards_off(agent, "was lost");
+}
+
+void Step::move_boards_off(const Agent& agent, const std::string& why) {
   for (const std::string& id : std::set(agent.allocation_ids)) {
     Board& board = state_.boards.at(task_of(id));
     Allocation& allocation = *find_allocation(agent.id, id);
     const bool wanted = allocation.active();
     if (wanted) {
       allocation.exit_reason = ExitReason::AgentLost;
-      allocation.exit_message = fmt::format("agent {} was lost", agent.id);
+      allocation.exit_message = fmt::format("agent {} {}", agent.id, why);
       log(board, protocol::LogLevel::Warning, fmt::format("Moving: {}", allocation.exit_message));
     }
     terminate(board, allocation);

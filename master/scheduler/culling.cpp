@@ -26,13 +26,11 @@ void Step::check_idle(Board& board) {
   const Agent& agent = state_.agents.at(allocation->agent_id);
   if (const Time due = idle_deadline(board); due > now_) {
     state_.reminders.insert({due, Reminder::Kind::Idle, board.id});
-  } else if (agent.info.tracks_activity()) {
+  } else {
     // Other masters' requests are not known here, but all pass its gateway. No answer means no cull.
     if (agent.connected)
       outcome_.messages.emplace_back(agent.id, protocol::CloseIfIdle{allocation->id(), timeout.count()});
     state_.reminders.insert({now_ + kAskAgainInterval, Reminder::Kind::Idle, board.id});
-  } else {
-    cull(board);
   }
 }
 

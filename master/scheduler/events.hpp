@@ -3,6 +3,7 @@
 #include <map>
 #include <variant>
 
+#include "common/protocol/messages.hpp"
 #include "master/model/agent.hpp"
 #include "master/model/policy.hpp"
 
@@ -120,6 +121,12 @@ struct AgentDisconnected {
   std::string agent_id;
 };
 
+/// An enrolled agent has dialled with another protocol version.
+struct AgentAwaitsUpgrade {
+  std::string agent_id;
+  std::string instance;
+};
+
 struct ForgetAgent {
   std::string agent_id;
 };
@@ -145,11 +152,11 @@ struct Tick {
   Activity activity;
 };
 
-using Event =
-    std::variant<Launch, Kill, Restart, Delete, Prune, SetPriority, SetSources, OrganisationChanged,
-                 PolicyChanged, SetAgentEnabled, Wake, SleepAll, Located, AgentConnected, AgentDisconnected,
-                 ForgetAgent, FromAgent<protocol::Report>, FromAgent<protocol::SourcesReport>,
-                 FromAgent<protocol::Logs>, FromAgent<protocol::Idleness>, Submit, Cancel, DeleteJobs,
-                 StartCapture, CancelCapture, SetMonitored, FromAgent<protocol::CaptureReport>, Tick>;
+using Event = std::variant<Launch, Kill, Restart, Delete, Prune, SetPriority, SetSources, OrganisationChanged,
+                           PolicyChanged, SetAgentEnabled, Wake, SleepAll, Located, AgentConnected,
+                           AgentDisconnected, AgentAwaitsUpgrade, ForgetAgent, FromAgent<protocol::Report>,
+                           FromAgent<protocol::SourcesReport>, FromAgent<protocol::Logs>,
+                           FromAgent<protocol::Idleness>, Submit, Cancel, DeleteJobs, StartCapture,
+                           CancelCapture, SetMonitored, FromAgent<protocol::CaptureReport>, Tick>;
 
 }  // namespace tbhub::master::event

@@ -213,9 +213,8 @@ void Step::remind(const Reminder& reminder) {
     Agent& agent = found->second;
     if (reminder.kind == Drain) {
       drain(agent);
-    } else if (!agent.connected &&
-               now_ - agent.disconnected_at >= policy_.pool(agent.info.pool).agent_reconnect_wait) {
-      lose(agent);
+    } else {
+      check_absence(agent);
     }
   } else if (Job* job = find_job(reminder.id)) {
     check_capture(*job);

@@ -4,6 +4,7 @@
 #include <set>
 #include <unordered_map>
 
+#include "common/protocol/messages.hpp"
 #include "master/model/agent.hpp"
 #include "master/model/policy.hpp"
 

@@ -33,6 +33,7 @@ class Step {
   // agents.cpp
   void on(event::AgentConnected& connected);
   void on(const event::AgentDisconnected& disconnected);
+  void on(const event::AgentAwaitsUpgrade& dial);
   void on(const event::ForgetAgent& forget);
   void on(const event::SetAgentEnabled& change);
   void on(const event::FromAgent<protocol::Report>& report);
@@ -94,7 +95,11 @@ class Step {
   /// The allocation, if it is on that agent and has not ended.
   Allocation* find_allocation(const std::string& agent_id, const std::string& allocation_id);
   Agent& agent_for_user(const std::string& id);
+  void mark_unreachable(Agent& agent);
+  /// Decides what becomes of the boards and jobs of an agent that has no link.
+  void check_absence(Agent& agent);
   void lose(Agent& agent);
+  void move_boards_off(const Agent& agent, const std::string& why);
 
   // lifecycle.cpp
   void log(Task& task, protocol::LogLevel level, std::string_view text);

@@ -71,18 +71,6 @@ constexpr std::string_view kSameStart = "a.backend_start = lease.backend_start";
 
 StateStore::StateStore(DatabaseConfig config) : config_(std::move(config)) {
   Connection connection(config_);
-  try {
-    // Releases that run only alone hold this lock exclusively.
-    connection.execute(
-        "SET lock_timeout = '12s'; SELECT pg_advisory_lock_shared(hashtext('tbhub master')); RESET "
-        "lock_timeout");
-  } catch (const Error&) {
-    if (!connection.is_open()) throw;
-    throw Error(
-        Code::FailedPrecondition,
-        "a master of an earlier release, which must run alone, is using the database {}; stop it first",
-        config_.name);
-  }
   migrate(connection);
   cluster_id_ = connection.query("SELECT to_jsonb(id) FROM cluster").at(0);
   local_address_ = connection.local_address();

@@ -138,7 +138,7 @@ Board board_of(const Json& row) {
 Job job_of(const Json& row) {
   const Json& state = row["job_state"];
   return {task_in(row), std::make_shared<JobSpec>(row["config"].get<JobSpec>()), state["exit_code"],
-          state.value("captures", std::vector<Capture>()), state.value("is_monitored", false)};
+          state["captures"].get<std::vector<Capture>>(), state["is_monitored"]};
 }
 
 Agent agent_of(const Json& row) {

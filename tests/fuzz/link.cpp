@@ -1,6 +1,7 @@
 // What a master and an agent send each other: a message is refused, or survives being sent on.
 
 #include "common/protocol/feed.hpp"
+#include "common/protocol/messages.hpp"
 #include "tests/fuzz/fuzz.hpp"
 
 namespace tbhub {

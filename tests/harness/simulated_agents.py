@@ -15,6 +15,7 @@ from websockets.asyncio.client import connect
 from websockets.exceptions import WebSocketException
 
 from harness.cluster import AGENT_TOKEN
+from harness.system import PROTOCOL
 
 # As often as a real agent tells of a source that has not changed.
 SOURCES_INTERVAL = 30
@@ -38,7 +39,7 @@ class Agent:
         self.held = set()
         self.headers = {
             "Authorization": f"Bearer {AGENT_TOKEN}",
-            "Tbhub-Protocol": "1",
+            "Tbhub-Protocol": PROTOCOL,
             "Tbhub-Agent-Id": name,
             "Tbhub-Agent-Key": name,
             "Tbhub-Pool": "default",
@@ -49,7 +50,6 @@ class Agent:
             "memory_bytes": 256 << 30,
             "shared_roots": ["/"],
             "gateway_port": gateway_port,
-            "revision": 1,
         }
 
     def answers(self, message):
@@ -88,7 +88,8 @@ class Agent:
             "proxy": None,
         }
         async with connect(url, additional_headers=self.headers, compression=None, **options) as link:
-            await link.send(json.dumps({"type": "hello", "info": self.info, "allocations": list(self.held)}))
+            hello = {"info": self.info, "allocations": list(self.held), "sent_at_us": time.time_ns() // 1000}
+            await link.send(json.dumps({"type": "hello", **hello}))
             telling = asyncio.create_task(self.tell_of_sources(link))
             try:
                 async for text in link:

@@ -1,6 +1,10 @@
 """Paths of the checkout, and small tools for waiting on real programs."""
 
+import contextlib
+import fcntl
 import os
+import random
+import re
 import shutil
 import socket
 import time
@@ -11,6 +15,10 @@ BINARY = Path(os.environ.get("TBHUB_BINARY", ROOT / "build/release/tbhub"))
 BOARD_PYTHON = ROOT / "build/venv/bin/python"
 RCLONE = shutil.which(ROOT / "build/rclone/bin/rclone") or shutil.which("rclone")
 STAND_IN_BOARD = ROOT / "tests/harness/stand_in_board.py"
+PROTOCOL = re.search(r"kVersion = (\d+)", (ROOT / "common/protocol/link.hpp").read_text())[1]
+# Below the ports that the system gives out by itself, so that none is taken while its server restarts.
+PORTS = range(20000, 30000)
+claims = []
 
 
 def wait_for(condition, timeout=30, interval=0.02):
@@ -24,10 +32,30 @@ def wait_for(condition, timeout=30, interval=0.02):
         time.sleep(interval)
 
 
+def claim(kind, choices):
+    """One of the choices, which no other test process gets until this one ends."""
+    for choice in random.SystemRandom().sample(choices, min(len(choices), 200)):
+        holder = socket.socket(socket.AF_UNIX)
+        try:
+            holder.bind(f"\0tbhub-test-{kind}-{choice}")
+        except OSError:
+            holder.close()
+        else:
+            claims.append(holder)
+            return choice
+    raise AssertionError(f"every {kind} is taken")
+
+
 def free_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
+    return next(port for port in iter(lambda: claim("port", PORTS), None) if not is_listening(port))
+
+
+@contextlib.contextmanager
+def exclusively(name):
+    """Other test processes that name the same thing wait meanwhile."""
+    with open(f"/tmp/tbhub-test-{name}.lock", "a") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        yield
 
 
 def is_listening(port, host="127.0.0.1"):

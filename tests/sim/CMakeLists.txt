@@ -1,3 +1,2 @@
-file(GLOB sources CONFIGURE_DEPENDS *.cpp)
-add_executable(simulation EXCLUDE_FROM_ALL ${sources})
-target_link_libraries(simulation PRIVATE master_scheduler)
+add_executable(simulation EXCLUDE_FROM_ALL)
+tbhub_target(simulation tests/sim USES common/protocol master/model master/scheduler)

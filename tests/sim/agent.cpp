@@ -23,7 +23,7 @@ void AgentModel::connect() {
                  }};
   if (!dial_(id, link)) return;
   link_ = link;
-  Hello hello{{.pool = "default", .memory_bytes = 64 * kGiB, .shared_roots = {"/"}, .revision = kRevision}};
+  Hello hello{{.pool = "default", .memory_bytes = 64 * kGiB, .shared_roots = {"/"}}};
   for (auto& [allocation_id, container] : containers) {
     container.lines_sent.reset();
     if (!container.is_released) hello.allocations.push_back(allocation_id);

@@ -12,8 +12,8 @@ BUILD = ROOT / "build/release"
 BUGS = {
     "a cull goes by the leader's own activity alone": (
         "culling.cpp",
-        "agent.info.tracks_activity()",
-        "false",
+        "// Other masters' requests",
+        "return cull(board);  // Other masters' requests",
     ),
     "a returning agent keeps its stale containers": (
         "agents.cpp",

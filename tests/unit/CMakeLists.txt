@@ -4,6 +4,10 @@ if(NOT Catch2_FOUND)
   return()
 endif()
 
-file(GLOB sources CONFIGURE_DEPENDS *.cpp)
-add_executable(unit_tests EXCLUDE_FROM_ALL ${sources})
-target_link_libraries(unit_tests PRIVATE agent_app master_app Catch2::Catch2 PkgConfig::cjose PkgConfig::yaml)
+add_executable(unit_tests EXCLUDE_FROM_ALL)
+tbhub_target(unit_tests tests/unit USES agent/cache agent/config agent/jobs agent/kubernetes agent/mirror
+             agent/paths agent/profiling agent/runner agent/sources agent/stores common/events common/http
+             common/protocol master/api master/auth master/config master/model master/proxy master/scheduler
+             LINKS Catch2::Catch2 PkgConfig::cjose PkgConfig::yaml)
+# Its macro must come before any other file includes Catch2.
+set_source_files_properties(main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

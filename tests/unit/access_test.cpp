@@ -43,6 +43,13 @@ TEST_CASE("the master's own storage is open only at the folders of a board's exp
   CHECK_THROWS_WITH(allowance.require_sources({Source{.uri = "/ckpt/e/2"}}), says("not allowed"));
 }
 
+TEST_CASE("an experiment whose owner is unknown is nobody's to see") {
+  const Policy policy = config_of("checkpoint_storage: {type: shared_fs, host_path: /ckpt}").policy;
+  const Source source{.uri = "/ckpt/e/1", .experiment_id = 1, .experiment_path = "/ckpt/e/1"};
+  CHECK_THROWS_WITH(Allowance(policy, with_ada(), {7}).require_sources({source}),
+                    says("may not see experiment 1"));
+}
+
 TEST_CASE("a retry with more memory stays within the quota") {
   Cluster cluster({.user_quota = {.memory = 6 * kGiB}});
   cluster.connect("a");

@@ -20,7 +20,6 @@ struct Cluster {
   }
 
   void connect(const std::string& id, protocol::AgentInfo info = {}, Strings allocations = {}) {
-    info.revision = protocol::kRevision;
     if (info.pool.empty()) info.pool = "default";
     if (info.memory_bytes == 0) info.memory_bytes = 64 * kGiB;
     if (info.shared_roots.empty() && info.local_roots.empty()) info.local_roots = {"/"};

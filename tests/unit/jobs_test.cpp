@@ -154,6 +154,29 @@ TEST_CASE_METHOD(JobCluster,
   CHECK_THROWS_WITH(apply(start), says("limit of 32"));
 }
 
+TEST_CASE_METHOD(JobCluster, "an agent that dials with another protocol is lost only once it stops") {
+  add("a", 1);
+  submit("job", 1);
+  run("job");
+  launch("board");
+  ready("board");
+  restart_master();
+  state.agents.at("a").reachable = true;
+  const Duration wait = state.policy.pool("default").agent_reconnect_wait;
+  const auto dial_for = [this](Duration length, const char* instance) {
+    for (const Time end = time + length; time < end; pass(1s))
+      apply(event::AgentAwaitsUpgrade{"a", instance});
+  };
+  dial_for(10 * wait, "first");
+  CHECK((job("job").state() == JobState::Running && state_of("board") == "RUNNING"));
+  dial_for(2 * wait, "restarted");
+  CHECK((job("job").state() == JobState::Running && state_of("board") == "QUEUED"));
+  pass(wait - 2s);
+  CHECK(job("job").state() == JobState::Running);
+  pass(1s);
+  CHECK(job("job").exit_reason == ExitReason::AgentLost);
+}
+
 TEST_CASE_METHOD(JobCluster, "only a job from Vertex AI ends with its first rank") {
   add("a", 4);
   submit("ours", 2);

@@ -16,7 +16,7 @@ Strings names_of(const std::string& yaml) {
   return names;
 }
 
-BoardConfig config_of(const std::string& yaml) {
+BoardConfig board_config_of(const std::string& yaml) {
   Strings notes;
   return read_board_config(Setting::from_yaml(yaml, ""), {}, {"/srv/ml/out"}, notes);
 }
@@ -65,9 +65,9 @@ TEST_CASE("no spelling of a flag changes TensorBoard's logdir or address") {
        {"--logdir=/etc", "--logdir", "--logd=/etc", "-logdir=/etc", "--logdir_spec=a:/etc", "--logdir /etc",
         "--host=0.0.0.0", "--bind_all", "--port=1", "--path_prefix=/x", "--flagfile=f", "--db=x",
         "--extra_data_server_flags=--logdir=/etc", "--grpc_data_provider=x:1"}) {
-    CHECK_THROWS_WITH(config_of("tensorboard_args: ['" + flag + "']"), says("tbhub decides"));
+    CHECK_THROWS_WITH(board_config_of("tensorboard_args: ['" + flag + "']"), says("tbhub decides"));
   }
-  const BoardConfig config = config_of(
+  const BoardConfig config = board_config_of(
       "tensorboard_args: [--samples_per_plugin, images=9, --window_title, port, --load_fast=false]");
   CHECK(config.tensorboard_args.size() == 5);
 }
@@ -80,7 +80,7 @@ TEST_CASE("the operator's lists hold") {
   const Allowance allowance(
       policy, std::make_shared<Organisation>(Organisation{{{0, std::make_shared<User>()}}}), {});
   const auto check = [&](const std::string& sources, const std::string& yaml) {
-    BoardConfig config = config_of(yaml);
+    BoardConfig config = board_config_of(yaml);
     config.pool = "default";
     allowance.require_board(sources_of(sources), config);
   };
@@ -101,8 +101,9 @@ TEST_CASE("the operator's lists hold") {
                     says("'/etc' is not allowed"));
   CHECK_THROWS_WITH(check("[/srv/ml]", "bind_mounts: {host_path: /srv/ml, container_path: /x/../tbhub/logs}"),
                     says("needs '/tbhub/logs' itself"));
-  CHECK(config_of("bind_mounts: {host_path: /srv/ml/a, container_path: a}").mounts.at(0).read_only);
-  CHECK_FALSE(config_of("bind_mounts: {host_path: /srv/ml/out, container_path: a}").mounts.at(0).read_only);
+  CHECK(board_config_of("bind_mounts: {host_path: /srv/ml/a, container_path: a}").mounts.at(0).read_only);
+  CHECK_FALSE(
+      board_config_of("bind_mounts: {host_path: /srv/ml/out, container_path: a}").mounts.at(0).read_only);
 }
 
 TEST_CASE("a fingerprint follows the owner, sources and config") {

@@ -45,7 +45,7 @@ struct Mirrored : TemporaryFolder {
     replica.reset();
     space.emplace(state / "cache", kGiB);
     replica.emplace(source, "key", *space, [] {});
-    // With a clock that stands still, a busy machine makes no folder count as slow.
+    // With a clock that stands still, each poll has the same budget however busy the machine is.
     reader = make_local_reader(source, {{allowed}, state}, notifier, [] {}, [] { return Time(); });
     tree.emplace(state / "tree", state / "draft");
     effort = Effort::Thorough;

@@ -3,6 +3,7 @@
 
 #include <yaml-cpp/yaml.h>
 
+#include "common/protocol/link.hpp"
 #include "master/api/routes.hpp"
 #include "tests/unit/support.hpp"
 

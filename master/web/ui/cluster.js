@@ -12,8 +12,8 @@ import { badge, button, empty, failure, gauge, heading, loading } from "./widget
 const QUEUE_MS = 1000;
 
 /** @param {Agent} agent */
-function stateOf({ connected, draining, enabled, boards, jobs }) {
-  if (!connected) return "disconnected";
+function stateOf({ connected, awaitsUpgrade, draining, enabled, boards, jobs }) {
+  if (!connected) return awaitsUpgrade ? "awaiting upgrade" : "disconnected";
   if (draining) return boards || jobs.ranks ? "draining" : "drained";
   return enabled ? "connected" : "disabled";
 }

@@ -40,7 +40,7 @@
  *   curve?: [number, number | string][]}} Trial
  */
 /**
- * @typedef {{id: string, connected: boolean, enabled: boolean, draining: boolean, resourcePools: string[],
+ * @typedef {{id: string, connected: boolean, awaitsUpgrade: boolean, enabled: boolean, draining: boolean, resourcePools: string[],
  *   runtime: string, boards: number, maxBoards: number, memory: number, reservedMemory: number,
  *   sharedRoots: string[], localRoots: string[], jobs: {ranks: number, gpus: number, reservedGpus: number}}} Agent
  */

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "common/base/text.hpp"
+
+/// What an agent finds at a path.
+namespace tbhub::protocol {
+
+/// In an allowed path, this stands before the part that a user may be able to replace with a link.
+constexpr std::string_view kUntrustedFrom = "/./";
+
+constexpr std::size_t kMaxBrowsedFolders = 500;
+
+enum class PathState : std::uint8_t { Missing, Folder, NotFolder, Unreadable, Forbidden };
+
+struct PathStatus {
+  PathState state = PathState::Missing;
+  std::string message;
+  // For a `Browse`.
+  Strings folders;
+  bool has_event_files = false;
+  bool is_partial = false;
+  /// For a `ReadFile`, in base64.
+  std::string content;
+};
+
+}  // namespace tbhub::protocol

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "common/protocol/store.hpp"
+
+/// A board's sources, as the master names them and the agent reports on them.
+namespace tbhub::protocol {
+
+struct SourceSpec {
+  /// The folder of the board's tree that holds this source's runs; empty for the top.
+  std::string name;
+  std::string uri;
+  /// If set, the master's feed names the folders, and `uri` is only for show.
+  int experiment_id = 0;
+  /// Which folders under `uri` count, if not all.
+  std::string glob;
+  /// Patterns for the names of runs.
+  Strings include;
+  Strings exclude;
+  /// For a `uri` that is no path.
+  Store store;
+  /// Changes when the feed would tell of other trials or stores than it has.
+  std::string feed_version;
+
+  bool operator==(const SourceSpec&) const = default;
+};
+
+enum class SourceState : std::uint8_t { Syncing, Ok, Empty, Error };
+std::string_view to_string(SourceState state);
+
+struct SourceStatus {
+  SourceState state = SourceState::Syncing;
+  std::string message;
+  std::int64_t files = 0;
+  std::int64_t bytes = 0;
+  std::int64_t synced_at_us = 0;
+  /// Made to object stores.
+  std::int64_t requests = 0;
+  /// The source's, because a report may cross a change of the list.
+  std::string name;
+};
+
+}  // namespace tbhub::protocol
