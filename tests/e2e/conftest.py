@@ -12,7 +12,7 @@ from harness.cluster import Cluster
 from harness.jobs import job_cluster
 from harness.postgres import Postgres
 from harness.stores import MINIO, S3, Bucket, Gcs
-from harness.system import RCLONE, STAND_IN_BOARD
+from harness.system import RCLONE, ROOT, STAND_IN_BOARD
 
 
 @pytest.hookimpl(wrapper=True)
@@ -22,6 +22,11 @@ def pytest_runtest_makereport():
         report.outcome = "failed"
         report.longrepr = f"a skip fails in CI: {report.longrepr[2]}"
     return report
+
+
+def pytest_itemcollected(item):
+    for marker in item.iter_markers("heavy"):
+        assert f"\n#   {marker.kwargs['part']} " in (ROOT / "tests/run").read_text(), "no part would run it"
 
 
 @pytest.fixture(scope="session")

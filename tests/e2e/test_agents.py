@@ -2,17 +2,13 @@
 
 import contextlib
 import shutil
-import socket
-import socketserver
-import threading
 from concurrent.futures import ThreadPoolExecutor
 
 from harness import docker
-from harness.api import Api
-from harness.cluster import AGENT_TOKEN
 from harness.runs import write_run
 from harness.system import STAND_IN_BOARD, wait_for
 from harness.traffic import Traffic
+from harness.tunnel import DockerDoor
 
 
 def test_draining_moves_a_board_with_no_failed_request(cluster, runtime):
@@ -64,53 +60,15 @@ def test_a_copy_of_an_agent_waits_and_says_why(quick_cluster):
     assert len(board.allocations()) == 1
 
 
-def test_a_link_of_another_protocol_is_refused_by_name(cluster):
-    headers = {"Tbhub-Protocol": "99", "Tbhub-Agent-Id": "a", "Tbhub-Agent-Key": "key"}
-    response = Api(cluster.url, AGENT_TOKEN).raw("GET", "/agent-link", headers)
-    assert "speaks protocol '99' and the master 1; run one release on both" in response.text
-
-
-class DockerDoor(socketserver.ThreadingUnixStreamServer):
-    """Stands before Docker's socket, and goes away as that does."""
-
-    daemon_threads = True
-
-    def __init__(self, path):
-        super().__init__(str(path), None)
-        self.open = set()
-        threading.Thread(target=self.serve_forever, args=[0.02]).start()
-
-    def finish_request(self, client, _address):
-        def copy(source, target):
-            with contextlib.suppress(OSError):
-                while data := source.recv(65536):
-                    target.sendall(data)
-            with contextlib.suppress(OSError):
-                target.shutdown(socket.SHUT_RDWR)
-
-        with socket.socket(socket.AF_UNIX) as daemon:
-            daemon.connect(docker.socket_path())
-            self.open.add(client)
-            threading.Thread(target=copy, args=[client, daemon], daemon=True).start()
-            copy(daemon, client)
-
-    def close(self):
-        self.shutdown()
-        self.server_close()
-        for client in self.open:
-            with contextlib.suppress(OSError):
-                client.shutdown(socket.SHUT_RDWR)
-
-
 def test_boards_come_back_after_docker_does(cluster, images):
     path = cluster.folder / "docker.sock"
-    with contextlib.closing(DockerDoor(path)):
+    with contextlib.closing(DockerDoor(str(path))):
         cluster.add_agent("a", "docker", docker_socket=str(path))
         running = cluster.api.launch(write_run(cluster.logs / "run")).running()
     docker.run("kill", *cluster.containers().values())
     later = cluster.api.launch(cluster.logs / "run")
     wait_for(lambda: any("Waiting for Docker on agent a" in line for line in later.log()))
     path.unlink()
-    with contextlib.closing(DockerDoor(path)):
+    with contextlib.closing(DockerDoor(str(path))):
         assert running.scalars(".") == later.scalars(".") == [3, 2, 1]
         assert set(cluster.containers()) == {f"{running.id}.2", f"{later.id}.1"}

@@ -59,7 +59,7 @@ def test_a_restore_under_a_running_agent_brings_every_board_back(cluster, postgr
     wait_for(lambda: f"{later.id}.1" not in cluster.containers())
 
 
-@pytest.mark.heavy
+@pytest.mark.heavy(part="faults")
 def test_a_dump_alone_brings_every_board_back(cluster, postgres):
     agent = cluster.add_agent()
     write_run(cluster.logs / "run")

@@ -10,7 +10,7 @@ from harness.kubernetes_node import PROGRAMS
 from harness.kubernetes_release import CHART
 
 pytestmark = [
-    pytest.mark.heavy,
+    pytest.mark.heavy(part="kubernetes"),
     pytest.mark.skipif(not (PROGRAMS / "helm").exists(), reason="needs what tests/setup-kubernetes installs"),
 ]
 

@@ -59,7 +59,7 @@ class Users:
 
 
 @pytest.mark.timeout(3600)
-@pytest.mark.parametrize("count", [8, pytest.param(200, marks=pytest.mark.heavy)])
+@pytest.mark.parametrize("count", [8, pytest.param(200, marks=pytest.mark.heavy(part="faults"))])
 def test_the_promises_hold(folder, count):
     if not network.available():
         pytest.skip("network namespaces take root and iproute2")

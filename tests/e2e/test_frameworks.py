@@ -16,7 +16,7 @@ from harness.profiling import (
 )
 from harness.system import wait_for
 
-pytestmark = pytest.mark.heavy
+pytestmark = pytest.mark.heavy(part="frameworks")
 OPTIMIZER = "Optimizer.step#SGD.step"
 
 

@@ -1,5 +1,6 @@
 """Jobs through restarts, lost agents and stores that fail."""
 
+import os
 import shutil
 import signal
 import subprocess
@@ -65,6 +66,30 @@ def test_an_agent_killed_at_any_stage_of_a_start_runs_the_job_once(make_job_clus
         agent.kill()
         agent.start()
         assert count_runs(cluster, job.succeeded()) == 1
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root gives folders away")
+@pytest.mark.parametrize(("call", "count"), [*(("fchown", count) for count in range(1, 6)), ("fchmod", 1)])
+def test_an_agent_killed_while_it_makes_a_folder_finishes_it_afterwards(make_job_cluster, call, count):
+    """Five go to the job's user: its hooks, output, model, checkpoints and logs. `out` is shared."""
+    cluster = make_job_cluster()
+    cluster.logs.chmod(0o1777)
+    only = ["-P", cluster.logs / "out"] if call == "fchmod" else []
+    fault = ["-e", f"trace={call}", "-e", f"inject={call}:error=EINTR:signal=KILL:when={count}", *only]
+    killed = cluster.add_agent(wrapper=["strace", "--follow-forks", *fault])
+    job = shell(
+        cluster.api, 'touch "$TBHUB_OUTPUT/a" "$AIP_MODEL_DIR/b" "$AIP_CHECKPOINT_DIR/c" /tmp/tensorboard/d'
+    )
+    assert killed.process.wait(30) == -signal.SIGKILL
+    cluster.add_agent()
+    job.succeeded()
+    folders = ["out", "out/jobs", f"out/jobs/{job.id}", f"out/jobs/{job.id}/model"]
+    assert [(cluster.logs / name).stat().st_mode & 0o7777 for name in folders] == [
+        0o1777,
+        0o1777,
+        0o755,
+        0o755,
+    ]
 
 
 def test_a_lost_agent_fails_the_job_and_nothing_runs_again(make_job_cluster, runtime):

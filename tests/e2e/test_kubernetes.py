@@ -26,7 +26,7 @@ from harness.stores import SECRET_KEY, Bucket, Relay
 from harness.system import wait_for
 from harness.tls import Authority
 
-pytestmark = [pytest.mark.heavy, pytest.mark.timeout(300)]
+pytestmark = [pytest.mark.heavy(part="kubernetes"), pytest.mark.timeout(300)]
 
 MOUNT = PurePosixPath("/srv/ml")
 VOLUMES = [{"claim": "ml-logs", "path": str(MOUNT)}]

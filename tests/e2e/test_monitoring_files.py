@@ -11,7 +11,7 @@ from harness.api import Api
 from harness.runs import write_run
 from harness.system import ROOT, STAND_IN_BOARD, free_port
 
-pytestmark = pytest.mark.heavy
+pytestmark = pytest.mark.heavy(part="packages")
 
 PROMTOOL = ROOT / "build/prometheus/usr/bin/promtool"
 ALERTS = ROOT / "deploy/monitoring/alerts.yaml"

@@ -21,7 +21,7 @@ from harness.runs import write_run
 from harness.system import BINARY, ROOT, free_port, wait_for
 
 # The first of these to run builds images.
-pytestmark = [pytest.mark.heavy, pytest.mark.timeout(1800)]
+pytestmark = [pytest.mark.heavy(part="packages"), pytest.mark.timeout(1800)]
 
 CERTIFICATES = os.environ.get("PIP_CERT", "/etc/ssl/certs/ca-certificates.crt")
 
@@ -108,6 +108,8 @@ def test_the_package_enables_nothing_keeps_edits_and_purges(start):
         config = yaml.safe_load(machine.shell(f"cat /etc/tbhub/{service}.yaml"))
         assert config["state_dir"] == f"/var/lib/tbhub/{service}"
         assert "example.org" not in json.dumps(config)
+
+    assert machine.shell("tbhub --version") == "tbhub " + packages.package_field("Version")
 
     machine.shell("dpkg --purge tbhub")
     assert machine.shell("find /etc /usr -name '*tbhub*'") == ""
@@ -331,12 +333,11 @@ def test_compose_brings_up_a_cluster_whose_boards_outlast_it(compose, folder, lo
 @pytest.mark.timeout(3600)
 def test_quickstart_in_a_fresh_clone_shows_a_board(folder):
     subprocess.run(["git", "clone", "--quiet", ROOT.as_uri(), folder / "clone"], check=True)
-    # With this user's home and this build's flags, it shares the compiler's cache.
-    werror = re.search("^TBHUB_WERROR:BOOL=(.*)", (BINARY.parent / "CMakeCache.txt").read_text(), re.M)[1]
+    # With this user's home, it shares the compiler's cache.
     environment = {
         name: value for name, value in os.environ.items() if not re.match("TBHUB_|.*DISPLAY", name)
     }
-    environment.update(XDG_STATE_HOME=str(folder / "state"), TBHUB_WERROR=werror)
+    environment.update(XDG_STATE_HOME=str(folder / "state"))
     options = {"cwd": folder / "clone", "env": environment, "stdout": subprocess.PIPE, "text": True}
     with subprocess.Popen(["deploy/quickstart"], start_new_session=True, **options) as quickstart:
         try:

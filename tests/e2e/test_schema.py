@@ -28,7 +28,7 @@ def for_testing(ids):
     return described
 
 
-@pytest.mark.heavy
+@pytest.mark.heavy(part="schema")
 @pytest.mark.timeout(1800)
 def test_schemathesis_finds_no_server_error_or_undescribed_reply(quick_cluster, folder):
     api = quick_cluster.api

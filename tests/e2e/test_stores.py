@@ -335,7 +335,7 @@ def test_dev_takes_the_users_own_credentials(folder, s3, gcs):
         dev.stop()
 
 
-@pytest.mark.heavy
+@pytest.mark.heavy(part="frameworks")
 @pytest.mark.timeout(600)
 def test_composer_shows_live_from_its_folder_and_from_s3(cluster, s3):
     board = cluster.api.launch(cluster.logs, f"{s3.uri}/tensorboard_logs").running()

@@ -236,6 +236,17 @@ class Cluster:
         )
         return run_cli(self.folder, *arguments, environment=variables, **options)
 
+    @contextlib.contextmanager
+    def start_cli(self, *arguments):
+        variables = clean_environment(self.folder, TBHUB_MASTER=self.url, TBHUB_TOKEN=self.api.token)
+        with subprocess.Popen(
+            [BINARY, *arguments], env=variables, stdout=subprocess.PIPE, text=True
+        ) as command:
+            try:
+                yield command
+            finally:
+                command.kill()
+
     def close(self):
         with contextlib.ExitStack() as steps:
             steps.callback(remove_containers, self.folder, self.id)

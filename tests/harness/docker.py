@@ -8,7 +8,7 @@ import shutil
 import subprocess
 import tempfile
 
-from harness.system import ROOT
+from harness.system import ROOT, exclusively
 
 BASE_IMAGE = "tbhub-test-base:bookworm"
 RECIPE = [ROOT / "deploy" / name for name in ("build-image", "image/Dockerfile", "requirements.txt")]
@@ -34,6 +34,7 @@ def socket_path():
     return os.environ.get("DOCKER_HOST", "/var/run/docker.sock").removeprefix("unix://")
 
 
+@exclusively("images")
 def build_images():
     """The base has no Python, so deploy/build-image has to install that too."""
     if not succeeds("image", "inspect", BASE_IMAGE):
@@ -69,6 +70,7 @@ def networks(cluster_id):
     ).split()
 
 
+@exclusively("images")
 def image_with(*packages):
     """The boards' image with more Python packages."""
     tag = "tbhub-test-trainer:" + hashlib.sha256(" ".join([IMAGE, *packages]).encode()).hexdigest()[:12]

@@ -2,10 +2,11 @@
 
 import collections
 import os
-import random
 import shutil
 import subprocess
 import uuid
+
+from harness.system import claim
 
 # `wrapper` runs a command there.
 Node = collections.namedtuple("Node", "address wrapper namespace")
@@ -25,7 +26,7 @@ class Network:
     def __init__(self, prefix=None):
         self.name = "tb" + uuid.uuid4().hex[:8]
         # A range that is set aside for tests.
-        self.prefix = prefix or f"198.18.{random.randrange(256)}"
+        self.prefix = prefix or f"198.18.{claim('subnet', range(256))}"
         self.nodes = []
         self.cuts = []
         # In a namespace of its own, the switch is out of reach of Docker's firewall rules.
