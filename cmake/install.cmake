@@ -9,6 +9,7 @@ install(CODE "execute_process(COMMAND \"$<TARGET_FILE:tbhub>\" __manual
   OUTPUT_FILE \"${PROJECT_BINARY_DIR}/tbhub.1\" COMMAND_ERROR_IS_FATAL ANY)")
 install(FILES ${PROJECT_BINARY_DIR}/tbhub.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
 install(DIRECTORY docs/ DESTINATION ${CMAKE_INSTALL_DOCDIR})
+install(FILES CHANGELOG.md DESTINATION ${CMAKE_INSTALL_DOCDIR})
 
 install(FILES deploy/completion/tbhub.bash DESTINATION ${data}/bash-completion/completions RENAME tbhub)
 install(FILES deploy/completion/tbhub.zsh DESTINATION ${data}/zsh/site-functions RENAME _tbhub)
