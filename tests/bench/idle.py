@@ -5,8 +5,7 @@ from pathlib import Path
 
 import psutil
 
-from bench import running_cluster, write_runs
-from harness.system import wait_for
+from bench import running_cluster, wait_for, write_runs
 
 SECONDS = 30
 

@@ -6,11 +6,10 @@ import subprocess
 import time
 from statistics import median
 
-from bench import ask, running_job_cluster
+from bench import ask, running_job_cluster, wait_for
 from harness import docker
 from harness.jobs import Job, submit
 from harness.stores import S3, Bucket
-from harness.system import wait_for
 
 ROUNDS = 15
 FLUSHES = 30

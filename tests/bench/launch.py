@@ -5,10 +5,10 @@ import subprocess
 import time
 from statistics import median
 
-from bench import ask, running_cluster, time_bare_tensorboard, write_runs
+from bench import ask, running_cluster, time_bare_tensorboard, wait_for, write_runs
 from harness import docker
 from harness.api import Board
-from harness.system import free_port, wait_for
+from harness.system import free_port
 
 ROUNDS = 5
 SERIES = "data/plugin/scalars/scalars?run=0&tag=loss"

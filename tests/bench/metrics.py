@@ -3,9 +3,8 @@
 import time
 from statistics import median, quantiles
 
-from bench import ask, running_cluster, time_bare_tensorboard, write_runs
+from bench import ask, running_cluster, time_bare_tensorboard, wait_for, write_runs
 from harness.api import Board
-from harness.system import wait_for
 
 ROUNDS = 5
 TRIALS = 1000

@@ -9,12 +9,12 @@ from statistics import median, quantiles
 
 import psutil
 
-from bench import ask, running_cluster, time_bare_tensorboard
+from bench import ask, running_cluster, time_bare_tensorboard, wait_for
 from bench.idle import cpu_seconds
 from harness.api import Board
 from harness.runs import events, padding
 from harness.stores import ACCESS_KEY, S3, SECRET_KEY, Bucket
-from harness.system import RCLONE, clean_environment, wait_for
+from harness.system import RCLONE, clean_environment
 
 FILE = "events.out.tfevents.1"
 SERIES = "data/plugin/scalars/scalars?tag=loss&run="

@@ -3,9 +3,8 @@
 import time
 from statistics import median
 
-from bench import running_job_cluster
+from bench import running_job_cluster, wait_for
 from harness.profiling import TRAINER_PYTHON, Capture, operators_shown, run_script
-from harness.system import wait_for
 
 ROUNDS = 5
 STEPS = 800

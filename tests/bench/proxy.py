@@ -9,9 +9,9 @@ from statistics import median
 
 import psutil
 
-from bench import running_cluster
+from bench import running_cluster, wait_for
 from bench.idle import cpu_seconds
-from harness.system import STAND_IN_BOARD, free_port, is_listening, wait_for
+from harness.system import STAND_IN_BOARD, free_port, is_listening
 
 THREADS = 2
 ROUNDS = 5

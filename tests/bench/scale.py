@@ -14,13 +14,12 @@ from urllib.parse import urlsplit
 
 import psutil
 
-from bench import running_cluster
+from bench import running_cluster, wait_for
 from harness.api import Board
 from harness.cluster import Cluster
 from harness.network import Network
 from harness.postgres import Postgres
 from harness.runs import write_run
-from harness.system import wait_for
 from harness.traffic import Traffic
 
 CLIENTS = 32

@@ -10,10 +10,10 @@ import socket
 import time
 from statistics import median
 
-from bench import ask, bare_tensorboard, running_cluster, write_runs
+from bench import ask, bare_tensorboard, running_cluster, wait_for, write_runs
 from harness.browser import bytes_to_open, give_session, new_page
 from harness.cluster import launchers_under
-from harness.system import STAND_IN_BOARD, wait_for
+from harness.system import STAND_IN_BOARD
 
 SERIES = "data/plugin/scalars/scalars?run=0&tag=loss"
 BOARDS = 200

@@ -15,6 +15,8 @@ from harness.api import Api
 from harness.cluster import PASSWORD
 from harness.system import STAND_IN_BOARD, wait_for
 
+pytestmark = [pytest.mark.tsan, pytest.mark.asan_short]
+
 NAVIGATION = {"Accept": "text/html"}
 
 

@@ -4,11 +4,15 @@ import contextlib
 import shutil
 from concurrent.futures import ThreadPoolExecutor
 
+import pytest
+
 from harness import docker
 from harness.runs import write_run
 from harness.system import STAND_IN_BOARD, wait_for
 from harness.traffic import Traffic
 from harness.tunnel import DockerDoor
+
+pytestmark = pytest.mark.tsan
 
 
 def test_draining_moves_a_board_with_no_failed_request(cluster, runtime):

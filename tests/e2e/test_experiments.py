@@ -8,6 +8,8 @@ from harness.api import Board
 from harness.runs import write_run
 from harness.system import wait_for
 
+pytestmark = [pytest.mark.tsan, pytest.mark.asan_short]
+
 LOSS = "Determined/loss"
 
 

@@ -17,6 +17,8 @@ from harness.faults import Site
 from harness.system import wait_for
 from harness.traffic import Traffic
 
+pytestmark = pytest.mark.tsan
+
 # The longest outlasts the lease, a link's silence, and then an agent's time to reconnect.
 SECONDS = [0.2, 0.5, 1, 1, 2, 3, 6, 11]
 ONE_ROUTED_AT_MOST = """ALTER TABLE allocations ADD EXCLUDE (task_id WITH =)

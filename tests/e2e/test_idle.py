@@ -2,9 +2,13 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime, timedelta
 
+import pytest
+
 from harness.api import Api
 from harness.runs import write_run
 from harness.system import STAND_IN_BOARD, wait_for
+
+pytestmark = pytest.mark.tsan
 
 
 def test_traffic_keeps_one_board_while_its_neighbour_is_removed(make_cluster, runtime):

@@ -3,8 +3,12 @@
 import gzip
 import re
 
+import pytest
+
 from harness.runs import events, write_run
 from harness.system import ROOT, wait_for
+
+pytestmark = [pytest.mark.tsan, pytest.mark.asan_short]
 
 
 def ids(reply):

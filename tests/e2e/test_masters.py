@@ -15,6 +15,8 @@ from harness.system import STAND_IN_BOARD, free_port, is_listening, wait_for
 from harness.tls import Authority
 from harness.traffic import Traffic
 
+pytestmark = pytest.mark.tsan
+
 
 @pytest.fixture
 def pair(cluster):

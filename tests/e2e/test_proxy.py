@@ -13,6 +13,8 @@ import requests
 
 from harness.system import wait_for
 
+pytestmark = [pytest.mark.tsan, pytest.mark.asan_short]
+
 
 @pytest.fixture
 def board(quick_cluster):

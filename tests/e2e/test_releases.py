@@ -13,6 +13,8 @@ from harness.api import OPENAPI, Api, Board
 from harness.jobs import Job
 from harness.system import BINARY, ROOT, wait_for
 
+pytestmark = pytest.mark.asan_short
+
 each_release = pytest.mark.parametrize("version", releases.versions())
 
 

@@ -8,7 +8,7 @@ import yaml
 
 from harness.system import ROOT, wait_for
 
-OPENAPI = yaml.safe_load((ROOT / "docs/openapi.yaml").read_text())
+OPENAPI = yaml.load((ROOT / "docs/openapi.yaml").read_text(), yaml.CSafeLoader)
 
 
 def fits(pattern, path):
@@ -165,7 +165,7 @@ class Board:
             return source if source["state"] == state and words in source["message"] else None
 
         try:
-            return wait_for(matching, timeout)
+            return wait_for(matching, timeout, interval=0.05)
         except AssertionError:
             raise AssertionError(f"still {self.last_status}") from None
 

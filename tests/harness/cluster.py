@@ -69,7 +69,7 @@ class Master(Service):
         super().__init__(cluster.folder, name, [*node.wrapper, BINARY, "master", "--config", file])
 
     def wait(self):
-        wait_for(lambda: self.alive() and is_listening(self.port, self.node.address))
+        wait_for(lambda: self.alive() and is_listening(self.port, self.node.address), interval=0.02)
 
     def role(self):
         """Nothing while it is not ready."""

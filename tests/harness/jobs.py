@@ -49,7 +49,7 @@ class Job:
 
     def ended(self, timeout=60):
         """Returns the exit reason."""
-        wait_for(lambda: self["state"] in ENDS, timeout, interval=0.05)
+        wait_for(lambda: self["state"] in ENDS, timeout)
         return self["exitReason"]
 
     def succeeded(self, timeout=60):
@@ -64,7 +64,7 @@ class Job:
 
     def prints(self, line, times=1, timeout=60):
         """Waits for it."""
-        wait_for(lambda: self.printed().count(line) >= times or self["state"] in ENDS, timeout, interval=0.05)
+        wait_for(lambda: self.printed().count(line) >= times or self["state"] in ENDS, timeout)
         assert self.printed().count(line) >= times, self["exitMessage"]
         return self
 

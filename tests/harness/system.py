@@ -21,15 +21,16 @@ PORTS = range(20000, 30000)
 claims = []
 
 
-def wait_for(condition, timeout=30, interval=0.02):
-    """Returns the condition's first true value."""
-    deadline = time.monotonic() + timeout
+def wait_for(condition, timeout=30, interval=None):
+    """Returns the condition's first true value. Without an interval it backs off, to leave the cores to others."""
+    began = time.monotonic()
     while True:
         value = condition()
         if value:
             return value
-        assert time.monotonic() < deadline, f"still {value!r} after {timeout} s"
-        time.sleep(interval)
+        waited = time.monotonic() - began
+        assert waited < timeout, f"still {value!r} after {timeout} s"
+        time.sleep(min(0.02 + waited / 8, 0.25) if interval is None else interval)
 
 
 def claim(kind, choices):

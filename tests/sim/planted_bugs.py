@@ -44,9 +44,11 @@ def build_with(folder, name, right, wrong):
     assert text.count(right) == 1, f"{name} no longer has {right!r} once"
     (folder / name).write_text(text.replace(right, wrong))
     commands = json.loads((BUILD / "compile_commands.json").read_text())
-    [entry] = [entry for entry in commands if entry["file"] == str(source)]
+    # The scheduler is one unit, a list of #include lines, so a copy of that stands in for the whole library.
+    [entry] = [entry for entry in commands if "/master_scheduler.dir/" in entry["file"]]
+    (folder / "unit.cpp").write_text(Path(entry["file"]).read_text().replace(str(source), str(folder / name)))
     compiler = shlex.split(entry["command"].partition(" -o ")[0])
-    subprocess.run([*compiler, "-w", "-c", folder / name, "-o", folder / "bug.o"], check=True)
+    subprocess.run([*compiler, "-w", "-c", folder / "unit.cpp", "-o", folder / "bug.o"], check=True)
     steps = subprocess.check_output(["ninja", "-t", "commands", "-s", "simulation"], cwd=BUILD, text=True)
     linking = steps.replace(" -o simulation ", f" {folder}/bug.o -o {folder}/simulation ")
     subprocess.run(linking, shell=True, cwd=BUILD, check=True)
