@@ -152,10 +152,10 @@ void PodSupervisor::lose_sidecar(const std::shared_ptr<http::Channel>& channel) 
 
 void PodSupervisor::refuse_sidecar(std::string_view version) {
   const Lock lock(mutex_);
-  sidecars_exit_ =
-      Exit{ExitCause::Crashed, fmt::format("its pod's sidecar speaks protocol {} and the agent {}; "
-                                           "kubernetes.sidecar_image must be of the agent's release",
-                                           quote(version), protocol::kVersion)};
+  sidecars_exit_ = Exit{ExitCause::Crashed,
+                        fmt::format("its pod's sidecar speaks protocol {} and the agent {}; "
+                                    "if this repeats, set kubernetes.sidecar_image to the agent's release",
+                                    quote(version), protocol::kVersion)};
   has_news_ = true;
   changed_.notify_all();
 }

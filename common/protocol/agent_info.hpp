@@ -41,6 +41,8 @@ struct AgentInfo {
   JobCapacity jobs;
   /// How far its clock was ahead of the master's when it connected. The master works that out.
   std::int64_t clock_offset_us = 0;
+  /// Changes with each start of the agent. The master takes it from the link's headers.
+  std::string instance;
 };
 
 }  // namespace tbhub::protocol

@@ -36,7 +36,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(JobCapacity, cpus, gpus, is_conf
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(LogLine, time_us, level, text)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(AgentInfo, version, pool, runtime, memory_bytes, shared_roots,
                                                 local_roots, gateway_host, gateway_port, gateway_secret,
-                                                gateway_fingerprint, jobs, clock_offset_us)
+                                                gateway_fingerprint, jobs, clock_offset_us, instance)
 
 NLOHMANN_JSON_SERIALIZE_ENUM(CaptureState, {{CaptureState::Failed, "failed"},
                                             {CaptureState::Waiting, "waiting"},

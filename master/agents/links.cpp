@@ -73,7 +73,7 @@ void Links::check_version(const http::Request& request) {
     protocol::require_same_version(request.headers.get(protocol::kVersionHeader));
   } catch (const Error& refusal) {
     if (const AgentPtr agent = authenticate(request)) {
-      if (!agent->connected && !agent->upgrade_wait)
+      if (!agent->connected && !agent->awaits_upgrade())
         log::warning("agent {} is refused: {}", agent->id, refusal.what());
       control_.post(
           event::AgentAwaitsUpgrade{agent->id, std::string(request.headers.get(protocol::kInstanceHeader))});
@@ -95,6 +95,7 @@ void Links::require_no_twin(const Link& link) const {
 void Links::greet(const std::shared_ptr<Link>& link, protocol::Hello hello) {
   if (hello.info.gateway_host.empty()) hello.info.gateway_host = link->peer_address;
   hello.info.clock_offset_us = hello.sent_at_us - to_micros(system_time());
+  hello.info.instance = link->instance;
   log::info("agent {} connected from {}", link->agent_id, link->peer_address);
   link->channel->send(protocol::encode(
       protocol::Welcome{cluster_id_, policy_->container_for({}), control_.standing().epoch()}));

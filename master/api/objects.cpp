@@ -231,7 +231,7 @@ Json agent_object(const Call& call, const Agent& agent) {
           {"slotStats", {{"typeStats", Json::object()}, {"brandStats", Json::object()}}},
           {"containers", containers},
           {"connected", agent.connected},
-          {"awaitsUpgrade", agent.upgrade_wait.has_value()},
+          {"awaitsUpgrade", agent.awaits_upgrade()},
           {"runtime", info.runtime},
           {"boards", agent.allocation_ids.size()},
           {"maxBoards", call.policy().pool(info.pool).max_boards_per_agent},

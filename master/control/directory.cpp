@@ -142,7 +142,7 @@ void Directory::put(Board board) {
   view->activity =
       previous ? previous->activity : std::make_shared<http::Activity>(std::min(view->last_activity, now()));
   const AgentPtr host = view->routed() == nullptr ? nullptr : agent(view->routed()->agent_id);
-  if (host && (host->reachable || view->routed()->gateway.port != 0)) lead_to_gateway(*view, host->info);
+  if (host && host->can_serve(*view->routed())) lead_to_gateway(*view, host->info);
   {
     const std::lock_guard lock(mutex_);
     if (!previous) names_.insert(view->name);

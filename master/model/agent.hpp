@@ -10,13 +10,6 @@
 
 namespace tbhub::master {
 
-/// An agent dials with another protocol version, and is refused.
-struct UpgradeWait {
-  /// Changes with each start of the agent.
-  std::string instance;
-  Time dialled_at;
-};
-
 struct Agent {
   std::string id;
   /// The digest of the key that it enrolled with.
@@ -33,7 +26,8 @@ struct Agent {
   // Not stored.
   bool connected = false;
   Time disconnected_at;
-  std::optional<UpgradeWait> upgrade_wait;
+  /// When it last dialled with another protocol version, unless it has stopped that.
+  std::optional<Time> refused_at;
   std::set<std::string> allocation_ids;
   /// By boards and jobs.
   std::int64_t reserved_memory = 0;
@@ -42,6 +36,11 @@ struct Agent {
   std::int64_t reserved_millicpus = 0;
   std::set<std::string> reserved_gpus;
 
+  [[nodiscard]] bool awaits_upgrade() const { return refused_at.has_value(); }
+  /// A pod has a gateway of its own, so it serves without its agent.
+  [[nodiscard]] bool can_serve(const Allocation& allocation) const {
+    return reachable || allocation.gateway.port != 0;
+  }
   [[nodiscard]] bool is_candidate_for(const BoardConfig& config) const {
     return info.pool == config.pool && (config.agent_id.empty() || config.agent_id == id);
   }

@@ -101,7 +101,8 @@ std::optional<http::Relay> Proxy::route_directly(http::Request& request, const s
     const std::string_view inner = request.path().substr(visit.prefix.size());
     const bool is_plain = !inner.empty() && !is_page(inner) && !inner.starts_with(kOwnPrefix) &&
                           request.headers.get("Service-Worker").empty();
-    if (is_plain && (visit.at_own_host() || !doorway_.belongs_at_own_host(visit, request)))
+    if (is_plain && visit.board->gateway &&
+        (visit.at_own_host() || !doorway_.belongs_at_own_host(visit, request)))
       return relay_to(visit, request);
   } catch (const Error& error) {
     log::debug("the leader may know better: {}", error.what());

@@ -41,7 +41,7 @@ void Step::on(event::AgentConnected& connected) {
   }
   agent.info = std::move(connected.hello.info);
   agent.connected = agent.reachable = true;
-  agent.upgrade_wait.reset();
+  agent.refused_at.reset();
   outcome_.changed_agents.insert(agent.id);
 
   rejoin_ranks(agent, connected.hello.allocations);
@@ -85,11 +85,11 @@ void Step::on(const event::AgentAwaitsUpgrade& dial) {
   const auto found = state_.agents.find(dial.agent_id);
   if (found == state_.agents.end() || found->second.connected) return;
   Agent& agent = found->second;
-  const std::optional<UpgradeWait> before =
-      std::exchange(agent.upgrade_wait, UpgradeWait{dial.instance, now_});
+  // Release 0.1.0 stored no instance.
+  if (agent.info.instance.empty()) agent.info.instance = dial.instance;
   // A restarted agent has a new gateway, whose address only a `Hello` would tell.
-  if (before && before->instance != dial.instance) mark_unreachable(agent);
-  if (before) return;
+  if (agent.info.instance != dial.instance) mark_unreachable(agent);
+  if (std::exchange(agent.refused_at, now_)) return;
   outcome_.touched_agents.insert(agent.id);
   check_absence(agent);
 }
@@ -104,14 +104,13 @@ void Step::check_absence(Agent& agent) {
   if (agent.connected) return;
   const Duration wait = policy_.pool(agent.info.pool).agent_reconnect_wait;
   const bool is_overdue = now_ - agent.disconnected_at >= wait;
-  if (agent.upgrade_wait) {
-    if (const Time due = agent.upgrade_wait->dialled_at + std::max(wait, kDialSilence); due > now_) {
+  if (agent.refused_at) {
+    if (const Time due = *agent.refused_at + std::max(wait, kDialSilence); due > now_) {
       state_.reminders.insert({due, Reminder::Kind::AgentLost, agent.id});
-      // A board loses nothing by a move, so it does not wait where viewers cannot reach it.
-      if (is_overdue && !agent.reachable) move_boards_off(agent, "is waiting for its upgrade");
+      if (is_overdue) move_unserved_boards(agent);
       return;
     }
-    agent.upgrade_wait.reset();
+    agent.refused_at.reset();
     outcome_.touched_agents.insert(agent.id);
   }
   if (is_overdue) lose(agent);
@@ -120,22 +119,28 @@ void Step::check_absence(Agent& agent) {
 void Step::lose(Agent& agent) {
   mark_unreachable(agent);
   lose_ranks(agent);
-  move_boards_off(agent, "was lost");
+  for (const std::string& id : std::set(agent.allocation_ids))
+    abandon(*find_allocation(agent.id, id), "was lost");
 }
 
-void Step::move_boards_off(const Agent& agent, const std::string& why) {
+void Step::move_unserved_boards(const Agent& agent) {
   for (const std::string& id : std::set(agent.allocation_ids)) {
-    Board& board = state_.boards.at(task_of(id));
     Allocation& allocation = *find_allocation(agent.id, id);
-    const bool wanted = allocation.active();
-    if (wanted) {
-      allocation.exit_reason = ExitReason::AgentLost;
-      allocation.exit_message = fmt::format("agent {} {}", agent.id, why);
-      log(board, protocol::LogLevel::Warning, fmt::format("Moving: {}", allocation.exit_message));
-    }
-    terminate(board, allocation);
-    if (wanted) allocate(board, {});
+    const bool serves = &allocation == state_.boards.at(task_of(id)).routed() && agent.can_serve(allocation);
+    if (!serves) abandon(allocation, "is waiting for its upgrade");
   }
+}
+
+void Step::abandon(Allocation& allocation, const std::string& why) {
+  Board& board = state_.boards.at(allocation.task_id);
+  const bool wanted = allocation.active();
+  if (wanted) {
+    allocation.exit_reason = ExitReason::AgentLost;
+    allocation.exit_message = fmt::format("agent {} {}", allocation.agent_id, why);
+    log(board, protocol::LogLevel::Warning, fmt::format("Moving: {}", allocation.exit_message));
+  }
+  terminate(board, allocation);
+  if (wanted) allocate(board, {});
 }
 
 Agent& Step::agent_for_user(const std::string& id) {
@@ -148,6 +153,11 @@ void Step::on(const event::ForgetAgent& forget) {
   Agent& agent = agent_for_user(forget.agent_id);
   if (agent.connected)
     throw Error(Code::FailedPrecondition, "agent {} is connected; stop it first", agent.id);
+  if (agent.awaits_upgrade()) {
+    throw Error(Code::FailedPrecondition,
+                "agent {} is waiting for its upgrade; stop it, and try again after agent_reconnect_wait",
+                agent.id);
+  }
   lose(agent);
   state_.agents.erase(forget.agent_id);
   outcome_.changed_agents.insert(forget.agent_id);

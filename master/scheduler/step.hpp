@@ -99,7 +99,10 @@ class Step {
   /// Decides what becomes of the boards and jobs of an agent that has no link.
   void check_absence(Agent& agent);
   void lose(Agent& agent);
-  void move_boards_off(const Agent& agent, const std::string& why);
+  /// A board loses nothing by a move, so only those that viewers can reach wait for their agent's upgrade.
+  void move_unserved_boards(const Agent& agent);
+  /// Ends a board's allocation without its agent's word, and starts the board elsewhere if it is wanted.
+  void abandon(Allocation& allocation, const std::string& why);
 
   // lifecycle.cpp
   void log(Task& task, protocol::LogLevel level, std::string_view text);

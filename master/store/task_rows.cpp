@@ -137,8 +137,8 @@ Board board_of(const Json& row) {
 
 Job job_of(const Json& row) {
   const Json& state = row["job_state"];
-  return {task_in(row), std::make_shared<JobSpec>(row["config"].get<JobSpec>()), state["exit_code"],
-          state["captures"].get<std::vector<Capture>>(), state["is_monitored"]};
+  return {task_in(row), std::make_shared<JobSpec>(row["config"].get<JobSpec>()), state.at("exit_code"),
+          state.at("captures").get<std::vector<Capture>>(), state.at("is_monitored")};
 }
 
 Agent agent_of(const Json& row) {

@@ -1,5 +1,6 @@
 """Boards as pods, on a real control plane and kubelet, installed by the chart."""
 
+import base64
 import contextlib
 import json
 import os
@@ -15,7 +16,7 @@ import requests
 from tensorboardX import SummaryWriter
 
 from harness import docker
-from harness.api import Board
+from harness.api import Api, Board
 from harness.cluster import run_cli
 from harness.kubernetes import Kubernetes, available, is_ready
 from harness.kubernetes_release import Release
@@ -405,6 +406,22 @@ def test_an_agent_outside_follows_its_kubeconfig(release, kubernetes, logs, make
     pair = kubernetes.authority.issue("system:serviceaccount:hub:tbhub-agent")
     log_in({"client-certificate": pair["cert"], "client-key": pair["key"]})
     runs_a_board()
+
+
+@pytest.mark.filterwarnings("ignore:Unverified HTTPS request")
+def test_a_pod_whose_sidecar_speaks_another_protocol_is_replaced(release, logs):
+    board = release.api.launch(logs.path).running()
+    pod = release.pod_of(board)
+    [sidecar] = [each for each in pod["spec"]["containers"] if each["name"] == "sidecar"]
+    [settings] = [json.loads(each["value"]) for each in sidecar["env"] if each["name"] == "TBHUB_SIDECAR"]
+    token = release.kubectl("get", "secret", name_of(pod), "--output", "jsonpath={.data.token}")
+    [agent] = release.pods("agent")
+    as_sidecar = Api(
+        f"https://{agent['status']['podIP']}:{settings['port']}", base64.b64decode(token).decode()
+    )
+    headers = {"Tbhub-Protocol": "99", "Tbhub-Agent-Id": settings["id"]}
+    assert "speaks protocol '99'" in as_sidecar.raw("GET", "/agent-link", headers, verify=False).text
+    assert "its pod's sidecar speaks protocol '99'" in restarted(board)["exitMessage"]
 
 
 def test_an_upgrade_keeps_the_secrets_and_the_boards(release, logs):

@@ -1,6 +1,7 @@
 import contextlib
 import glob
 import json
+import re
 import signal
 import subprocess
 
@@ -43,15 +44,22 @@ class Service:
         assert self.process.poll() is None, self.log()
         return True
 
+    def require_no_crash(self):
+        """Other masters and agents make up for a crash, so a test could pass without noticing one."""
+        assert self.process.poll() not in (-signal.SIGSEGV, -signal.SIGABRT, -signal.SIGBUS), self.log()
+        assert not re.search(r"^SUMMARY: \w+Sanitizer|: runtime error: ", self.log(), re.M), self.log()
+
     def kill(self):
         self.process.kill()
         self.process.wait()
+        self.require_no_crash()
 
     def stop(self, how=signal.SIGTERM):
         if self.process.poll() is None:
             self.process.send_signal(signal.SIGCONT)
             self.process.send_signal(how)
             assert self.process.wait(30) == 0, self.log()
+        self.require_no_crash()
 
     def failure(self):
         """Waits for it to give up, and returns its log."""

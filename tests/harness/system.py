@@ -22,7 +22,7 @@ claims = []
 
 
 def wait_for(condition, timeout=30, interval=None):
-    """Returns the condition's first true value. Without an interval it backs off, to leave the cores to others."""
+    """Returns the condition's first true value. Without an interval it backs off, to spare the cores."""
     began = time.monotonic()
     while True:
         value = condition()

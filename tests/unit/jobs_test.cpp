@@ -177,6 +177,23 @@ TEST_CASE_METHOD(JobCluster, "an agent that dials with another protocol is lost 
   CHECK(job("job").exit_reason == ExitReason::AgentLost);
 }
 
+TEST_CASE_METHOD(JobCluster, "only boards that serve wait for their agent's upgrade") {
+  connect("a", {.instance = "first"});
+  for (const char* board : {"serving", "starting", "killed"}) launch(board);
+  ready("serving");
+  ready("killed");
+  restart_master();
+  state.agents.at("a").reachable = true;
+  apply(event::Kill{"killed"});
+  const std::string instance = GENERATE("first", "restarted while no master led");
+  for (const Time end = time + 2 * state.policy.pool("default").agent_reconnect_wait; time < end; pass(1s))
+    apply(event::AgentAwaitsUpgrade{"a", instance});
+  CHECK(state_of("serving") == (instance == "first" ? "RUNNING" : "QUEUED"));
+  CHECK(state_of("starting") == "QUEUED");
+  CHECK(state_of("killed") == "TERMINATED");
+  CHECK_THROWS_WITH(apply(event::ForgetAgent{"a"}), says("waiting for its upgrade"));
+}
+
 TEST_CASE_METHOD(JobCluster, "only a job from Vertex AI ends with its first rank") {
   add("a", 4);
   submit("ours", 2);
