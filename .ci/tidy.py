@@ -1,6 +1,6 @@
 """Runs clang-tidy on every C++ file of a finished build, except those that passed before unchanged.
 
-Most of its time goes into library headers, so a target's files are checked together. They are copied into
+Much of its time goes into library headers, so a target's files are checked together. They are copied into
 one file, because several checks pass over whatever a unity build's #include brings in.
 
 Usage: tidy.py CLANG_TIDY BUILD_FOLDER
@@ -60,7 +60,8 @@ def batches_in(build: Path) -> list[Batch]:
         files = [path for path in inputs[Path(entry["file"]).resolve()] if not path.is_relative_to(build)]
         if sources := [path for path in files if path.suffix == ".cpp" and path != SKIPPED]:
             batch = batches.setdefault((output.partition(".dir/")[0], ALONE in sources), Batch())
-            batch.flags = batch.flags or [*shlex.split(command)[1:], "-Wno-unknown-warning-option"]
+            # The longest command is that of a file with a macro of its own, which it cannot do without.
+            batch.flags = max(batch.flags, shlex.split(command)[1:], key=len)
             batch.sources += sources
             batch.inputs.update(files)
     return sorted(batches.values(), key=lambda batch: len(batch.sources), reverse=True)
@@ -82,7 +83,8 @@ def check(tidy: str, build: Path, batch: Batch) -> bool:
     with tempfile.NamedTemporaryFile("w", suffix=".cpp", dir=build) as joined:
         joined.write("\n".join(lines.values()))
         joined.flush()
-        command = [tidy, "--quiet", f"--config-file={config}", joined.name, "--", *batch.flags]
+        flags = [*batch.flags, "-Wno-unknown-warning-option"]
+        command = [tidy, "--quiet", f"--config-file={config}", joined.name, "--", *flags]
         result = subprocess.run(command, capture_output=True, text=True, cwd=build)
     if result.returncode == 0:
         stamp.touch()

@@ -34,8 +34,8 @@ bool become(const Identity& identity) {
   const bool has_groups = syscall(SYS_setgroups, identity.groups.size(), identity.groups.data()) == 0;
   setfsgid(identity.gid);
   setfsuid(identity.uid);
-  return has_groups && acting_uid() == identity.uid &&
-         static_cast<gid_t>(setfsgid(static_cast<gid_t>(-1))) == identity.gid;
+  const auto gid = static_cast<gid_t>(setfsgid(static_cast<gid_t>(-1)));
+  return has_groups && acting_uid() == identity.uid && gid == identity.gid;
 }
 
 }  // namespace

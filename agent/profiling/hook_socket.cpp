@@ -57,6 +57,7 @@ HookSocket::HookSocket(const Path& hook_folder)
     : folder_(open_file(hook_folder, O_PATH | O_DIRECTORY)),
       short_name_(short_name_of(hook_folder)),
       socket_(socket(AF_UNIX, SOCK_DGRAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0)) {
+  if (!socket_) throw_errno("cannot make the profiler's socket");
   make_short_name(hook_folder);
   unlinkat(folder_.get(), kSocketName, 0);
   const sockaddr_un address = address_of(join_path(short_name_, kSocketName));

@@ -114,7 +114,7 @@ Fd try_lock(const Path& path) {
 }
 
 Path home_directory() {
-  const std::string home = environment("HOME");
+  std::string home = environment("HOME");
   if (!home.empty()) return home;
   const std::optional<Account> account = find_account(geteuid());
   return account ? account->home : "/";

@@ -36,13 +36,16 @@ Json token_object(const Call& call, const Credential& token) {
           {"revoked", false}};
 }
 
-std::string label_of(const Credential& token) { return fmt::format("{} ({})", token.description, token.id); }
+std::string label_of_token(const Credential& token) {
+  return fmt::format("{} ({})", token.description, token.id);
+}
 
 CredentialPtr revoke(const Call& call) {
   for (const CredentialPtr& token : tokens_of(call, call.user().admin ? 0 : call.user().id)) {
     if (token->id != parse_integer(call.parameter)) continue;
     call.master.credentials.revoke(*token);
-    call.audit("token.revoke", label_of(*token), "of " + call.master.accounts.user(token->user_id)->name);
+    call.audit("token.revoke", label_of_token(*token),
+               "of " + call.master.accounts.user(token->user_id)->name);
     return token;
   }
   throw Error(Code::NotFound, "there is no token {}; `tbhub token list` shows yours", quote(call.parameter));
@@ -69,7 +72,7 @@ http::Response create_token(const Call& call) {
                                      .user_id = user->id,
                                      .description = read_display_name(body["description"])},
                                     lifetime);
-  call.audit("token.create", label_of(*token),
+  call.audit("token.create", label_of_token(*token),
              fmt::format("for {}, {}", user->name, format_duration(lifetime)));
   return reply({{"token", secret}, {"tokenId", token->id}, {"tokenInfo", token_object(call, *token)}});
 }

@@ -173,7 +173,7 @@ void Control::lead(std::int64_t epoch, const std::stop_token& stop) {
     // Even with nothing to store, only a commit shows that it still has the right to answer.
     const Changes changes = scheduler::changes_of(state, outcome);
     const bool speaks = !outcome.messages.empty() ||
-                        std::ranges::any_of(applied_, [](const Pending& one) { return bool(one.done); });
+                        std::ranges::any_of(applied_, [](const Pending& one) { return one.done != nullptr; });
     const bool commits = speaks || !changes.empty() || time >= next_beat;
     if (commits && !store_.commit(epoch, hooks_.self(), changes)) {
       log::warning("another master has taken over");

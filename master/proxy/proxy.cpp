@@ -159,7 +159,7 @@ http::Relay Proxy::relay_to(const Visit& visit, http::Request& request) const {
           .permit = doorway_.permit_for(visit),
           .response_headers = visit.at_own_host() ? &isolating_headers_ : nullptr,
           .retry = std::move(retry)};
-}
+}  // NOLINT(clang-analyzer-cplusplus.NewDeleteLeaks): it loses track of the permit's std::function
 
 std::string Proxy::asset_origin(const Visit& visit, const http::Request& request) const {
   return visit.at_own_host() ? site_.origin_of(kStaticLabel, request) : "";

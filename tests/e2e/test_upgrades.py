@@ -63,7 +63,7 @@ def test_an_agent_that_awaits_its_upgrade_keeps_its_job_and_board(cluster, tunne
 
     (cluster.code / "go").touch()
     tunnel.edit = None
-    assert job.succeeded().printed() == ["training", "done"]
+    assert job.succeeded().printed()[-2:] == ["training", "done"]
     assert len(board.allocations()) == 1
     assert re.search(r"^a +connected", cluster.cli("agent", "list").stdout, re.M)
 

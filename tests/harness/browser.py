@@ -3,7 +3,6 @@
 import contextlib
 import io
 import re
-import shutil
 
 from PIL import Image
 from playwright.sync_api import expect, sync_playwright
@@ -22,7 +21,7 @@ NAMELESS_CONTROL = re.compile(
 def new_page(**options):
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(
-            executable_path=shutil.which("chromium"), args=["--enable-unsafe-swiftshader"]
+            executable_path=ROOT / "tests/harness/chromium.py", args=["--enable-unsafe-swiftshader"]
         )
         opened = browser.new_context(**{"viewport": {"width": 1280, "height": 800}, **options}).new_page()
         opened.responses = []

@@ -7,4 +7,5 @@
 #include <catch2/catch.hpp>
 #endif
 
+// NOLINTNEXTLINE(bugprone-exception-escape): Catch2 catches what the tests throw
 int main(int count, char** arguments) { return Catch::Session().run(count, arguments); }
