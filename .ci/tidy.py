@@ -23,8 +23,6 @@ ROOT = Path(__file__).resolve().parent.parent
 PASSES = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "tbhub" / "tidy"
 # Holds no code of ours.
 SKIPPED = ROOT / "common/http/boost_sources.cpp"
-# Its macro must come before any other file's includes.
-ALONE = ROOT / "tests/unit/main.cpp"
 
 
 @dataclass
@@ -54,12 +52,12 @@ def read_inputs(build: Path) -> dict[Path, list[Path]]:
 
 def batches_in(build: Path) -> list[Batch]:
     inputs = read_inputs(build)
-    batches: dict[object, Batch] = {}
+    batches: dict[str, Batch] = {}
     for entry in json.loads((build / "compile_commands.json").read_text()):
         command, _, output = entry["command"].partition(" -o ")
         files = [path for path in inputs[Path(entry["file"]).resolve()] if not path.is_relative_to(build)]
         if sources := [path for path in files if path.suffix == ".cpp" and path != SKIPPED]:
-            batch = batches.setdefault((output.partition(".dir/")[0], ALONE in sources), Batch())
+            batch = batches.setdefault(output.partition(".dir/")[0], Batch())
             # The longest command is that of a file with a macro of its own, which it cannot do without.
             batch.flags = max(batch.flags, shlex.split(command)[1:], key=len)
             batch.sources += sources

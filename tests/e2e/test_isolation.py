@@ -134,8 +134,11 @@ def test_tensorboard_works_at_its_own_host_for_users_and_guests(make_cluster, pa
     first, second = (cluster.api.launch(cluster.logs).running() for _ in range(2))
     problems = []
     page.on("console", lambda message: "Content Security" in message.text and problems.append(message.text))
-    sizes = [browser.bytes_to_open(page, board.share()["url"]) for board in (first, second)]
-    wait_for(lambda: browser.has_curve(page))
+    sizes = []
+    for board in (first, second):
+        sizes.append(browser.bytes_to_open(page, board.share()["url"]))
+        # The script that draws it loads last, and from an address that both boards share.
+        wait_for(lambda: browser.has_curve(page))
     assert page.url.startswith(own_origin(cluster, second))
     assert sizes[1] < sizes[0] / 10
     # Leaving the first board's page cuts off whatever it was still loading.

@@ -20,8 +20,9 @@ class Postgres:
 
     def __init__(self, durable=False, node=LOOPBACK, parent=None):
         self.node = node
-        # Syncing the files of a hundred test databases would take most of a minute at each stop.
-        self.settings = [] if durable else ["-c", "fsync=off"]
+        # Syncing the files of a hundred test databases would take most of a minute at each stop, and
+        # autovacuum would start a process for each of them every minute.
+        self.settings = [] if durable else ["-c", "fsync=off", "-c", "autovacuum=off"]
         self.programs = max(Path("/usr/lib/postgresql").glob("*/bin/initdb")).parent
         self.folder = Path(tempfile.mkdtemp(prefix="tbhub-postgres-", dir=parent))
         self.port = free_port()

@@ -4,10 +4,9 @@ if(NOT Catch2_FOUND)
   return()
 endif()
 
+# Run it from the top of the checkout, where it finds config/ and docs/.
 add_executable(unit_tests EXCLUDE_FROM_ALL)
 tbhub_target(unit_tests tests/unit USES agent/cache agent/config agent/jobs agent/kubernetes agent/mirror
              agent/paths agent/profiling agent/runner agent/sources agent/stores common/events common/http
              common/protocol master/api master/auth master/config master/model master/proxy master/scheduler
-             LINKS Catch2::Catch2 PkgConfig::cjose PkgConfig::yaml)
-# Its macro must come before any other file includes Catch2.
-set_source_files_properties(main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+             LINKS Catch2::Catch2WithMain PkgConfig::cjose PkgConfig::yaml)
