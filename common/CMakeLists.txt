@@ -14,6 +14,7 @@ target_compile_definitions(common_http PRIVATE BOOST_ASIO_NO_DEPRECATED BOOST_AS
 target_compile_definitions(common_http PRIVATE BOOST_ASIO_RECYCLING_ALLOCATOR_CACHE_SIZE=8)
 # In a unity build, g++ takes each file for a header, and so objects to its coroutines' private types.
 target_compile_options(common_http PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
-# Each of these takes as long as a whole folder. Neither is on the path of a board's traffic.
+# Each of these takes as long as a whole folder. Neither is on the path of a board's traffic, so the second, which is
+# the slowest file to compile, gets the lightest optimisation.
 set_source_files_properties(http/boost_sources.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
-set_source_files_properties(http/channel.cpp PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O1>)
+set_source_files_properties(http/channel.cpp PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-Og>)
