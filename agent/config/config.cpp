@@ -77,8 +77,8 @@ JobSettings read_jobs(const Setting& section) {
   // A limit is no reservation, and few jobs keep all their CPUs busy.
   constexpr int kCpusPerCore = 4;
   section.allow_keys({"cpus", "gpus", "network", "disk"});
-  JobSettings jobs{
-      .cpus = section["cpus"].number(kCpusPerCore * std::thread::hardware_concurrency(), 0, 1000000)};
+  JobSettings jobs{.cpus = section["cpus"].not_blank().number(
+                       kCpusPerCore * std::thread::hardware_concurrency(), 0, 1000000)};
   for (const Setting& item : section["gpus"].items()) {
     const std::string text = item.required_text();
     for (const std::string_view part : split(text, ',')) {
@@ -199,6 +199,9 @@ Config read_config(const Setting& document) {
   config.shared_roots = document["shared_roots"].absolute_paths();
   if (document["shared_roots"].present() || document["local_roots"].present()) {
     config.local_roots = document["local_roots"].absolute_paths();
+  } else {
+    // With neither list, the agent offers the whole machine.
+    for (const char* key : {"shared_roots", "local_roots"}) std::ignore = document[key].not_blank();
   }
   config.gateway_host = gateway["advertised_host"].text();
   // A master on this machine needs no port that the network can reach.
@@ -206,7 +209,7 @@ Config read_config(const Setting& document) {
       config.gateway_host.empty() && std::ranges::all_of(config.masters, [](const http::Address& master) {
         return master.host.starts_with("127.");
       });
-  config.gateway.host = gateway["listen_address"].text(local ? "127.0.0.1" : "");
+  config.gateway.host = gateway["listen_address"].not_blank().text(local ? "127.0.0.1" : "");
   config.gateway.port = gateway["port"].integer(0, 0, 65535);
   config.gateway.tls = gateway["tls"].boolean(config.masters.front().tls);
   read_kubernetes(document, config);
@@ -214,7 +217,8 @@ Config read_config(const Setting& document) {
   metrics.allow_keys({"listen_address", "port"});
   if (metrics.present() && !metrics["port"].present()) metrics["port"].fail("give the port to serve them on");
   if (metrics.present())
-    config.metrics = {.host = metrics["listen_address"].text(), .port = metrics["port"].integer(0, 1, 65535)};
+    config.metrics = {.host = metrics["listen_address"].not_blank().text(),
+                      .port = metrics["port"].integer(0, 1, 65535)};
   return config;
 }
 

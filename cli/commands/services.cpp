@@ -110,10 +110,11 @@ std::unique_ptr<master::Master> start_on_first_free(master::Config config, const
 /// Whatever the config does not say otherwise, jobs just run.
 void allow_dev_jobs(const Setting& document, const Path& state_dir, master::Policy& policy) {
   master::JobRules& jobs = policy.jobs;
-  jobs.enabled = document["jobs"]["enabled"].boolean(true);
+  jobs.enabled = document["jobs"]["enabled"].not_blank().boolean(true);
   if (!jobs.enabled) return;
-  if (jobs.service_accounts.empty()) jobs.service_accounts.push_back({.name = "*"});
-  jobs.writes_anywhere = !document["security"]["writable_paths"].present();
+  if (!document["jobs"]["service_accounts"].not_blank().present())
+    jobs.service_accounts.push_back({.name = "*"});
+  jobs.writes_anywhere = !document["security"]["writable_paths"].not_blank().present();
   if (!jobs.output.empty() || !policy.default_storage.root.empty()) return;
   jobs.output = state_dir / "outputs";
   if (!is_within_any(jobs.output, policy.allowed_paths)) policy.allowed_paths.push_back(jobs.output);
@@ -196,13 +197,13 @@ void run_dev(DevOptions options) {
   config.state_dir = state.folder();
   config.listen.host = "127.0.0.1";
   if (config.agent_token.empty()) config.agent_token = random_secret();
-  if (document["security"]["allowed_paths"].items().empty()) config.policy.allowed_paths = {"/"};
+  if (!document["security"]["allowed_paths"].not_blank().present()) config.policy.allowed_paths = {"/"};
   allow_dev_jobs(document, state.folder(), config.policy);
   if (!document["proxy"]["board_domain"].present()) {
     config.site.board_domain = "boards.localhost";
     config.site.board_domain_is_optional = true;
   }
-  if (document["stores"].items().empty()) {
+  if (!document["stores"].not_blank().present()) {
     std::ranges::move(master::stores_from_environment(), std::back_inserter(config.policy.stores));
   }
   const std::optional<Login> previous = state.previous();

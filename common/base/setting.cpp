@@ -32,6 +32,16 @@ std::optional<double> parse_number(std::string_view text) {
   return value;
 }
 
+/// Whether the text is one number with that letter after it.
+bool is_count_of(char unit, std::string_view text) {
+  return text.ends_with(unit) && parse_number(text.substr(0, text.size() - 1));
+}
+
+std::string months_or_minutes(std::string_view text) {
+  return fmt::format("{} could be months or minutes; write months as days, such as 90d, and minutes as 90min",
+                     quote(text));
+}
+
 }  // namespace
 
 Setting::Setting(std::string file_name, SettingNode root)
@@ -103,6 +113,13 @@ Setting Setting::operator[](std::string_view key) const {
                path_.empty() ? std::string(key) : fmt::format("{}.{}", path_, key));
 }
 
+Setting Setting::not_blank() const {
+  const bool is_written = !node_->key.empty();
+  if (is_written && (!present() || (node_->kind == Kind::Scalar && trim(node_->scalar).empty())))
+    fail("it has no value; give it one, or remove the key if you mean the default");
+  return *this;
+}
+
 std::vector<Setting> Setting::items() const {
   if (!present()) return {};
   if (node_->kind != Kind::List) return {*this};
@@ -170,6 +187,21 @@ Duration Setting::duration(Duration fallback, Duration least) const {
   if (!value) expected("seconds, or a duration such as 30s, 5m or 1h30m");
   if (*value < least) expected("at least " + format_duration(least));
   return *value;
+}
+
+Duration Setting::time_limit(Duration fallback) const {
+  const Duration value = not_blank().duration(fallback);
+  if (!present() || value == Duration::zero()) return value;
+  const std::string written(trim(text()));
+  if (parse_number(written)) fail(fmt::format("{0} has no unit; write {0}d, {0}h, {0}min or {0}s", written));
+  if (is_count_of('M', written)) fail(months_or_minutes(written));
+  return value;
+}
+
+Duration Setting::long_time_limit(Duration fallback) const {
+  const Duration value = time_limit(fallback);
+  if (value != Duration::zero() && is_count_of('m', trim(text()))) fail(months_or_minutes(trim(text())));
+  return value;
 }
 
 std::int64_t Setting::size(std::int64_t fallback, std::int64_t least) const {

@@ -50,6 +50,9 @@ class Setting {
 
   [[nodiscard]] bool present() const { return node_->kind != SettingNode::Kind::Absent; }
   [[nodiscard]] bool is_map() const { return node_->kind == SettingNode::Kind::Map; }
+  /// For a key that restricts something. If it stands there with no value, as when its last item is commented
+  /// out, taking it for absent would lift the restriction, so that fails.
+  [[nodiscard]] Setting not_blank() const;
 
   [[nodiscard]] std::string text(std::string_view fallback = {}) const;
   [[nodiscard]] std::string required_text() const;
@@ -60,6 +63,11 @@ class Setting {
   [[nodiscard]] int integer(int fallback, int least, int most) const;
   [[nodiscard]] double number(double fallback, double least, double most) const;
   [[nodiscard]] Duration duration(Duration fallback, Duration least = {}) const;
+  /// A duration after which something is deleted or killed. It needs a unit unless it is zero, and `M` is
+  /// none.
+  [[nodiscard]] Duration time_limit(Duration fallback) const;
+  /// The same where months are usual, so that `m` is no unit either.
+  [[nodiscard]] Duration long_time_limit(Duration fallback) const;
   [[nodiscard]] std::int64_t size(std::int64_t fallback, std::int64_t least) const;
   /// A file or folder, relative to the config file's own folder.
   [[nodiscard]] std::filesystem::path file(const std::filesystem::path& fallback = {}) const;

@@ -87,7 +87,7 @@ void require_no_hollow_limit(const Strings& entries, const Limits& limits, const
 }  // namespace
 
 void read_limit(const Setting& item, const std::string& entry, Limits& limits) {
-  if (item.is_map() && item["workspaces"].present()) limits[entry] = item["workspaces"].texts();
+  if (item.is_map() && item["workspaces"].not_blank().present()) limits[entry] = item["workspaces"].texts();
 }
 
 void read_site(const Setting& document, Config& config) {
@@ -127,7 +127,7 @@ OidcConfig read_oidc(const Setting& section) {
       .display_name_claim = section["display_name_attribute_name"].text("name"),
       .groups_claim = section["groups_attribute_name"].text("groups"),
       .adds_users = section["auto_provision_users"].boolean(true),
-      .admin_groups = section["admin_groups"].texts()};
+      .admin_groups = section["admin_groups"].not_blank().texts()};
   if (!contains(config.scopes, "openid")) config.scopes.insert(config.scopes.begin(), "openid");
   http::Address provider;
   try {
@@ -149,14 +149,18 @@ Quota read_quota(const Setting& boards, const Setting& memory) {
   Quota quota;
   if (boards.present()) quota.boards = boards.integer(0, 0, 1000000);
   if (memory.present()) quota.memory = memory.size(0, 0);
+  if (quota.memory > 0 && quota.memory < kMiB)
+    memory.fail(fmt::format("{} would let nothing run; give a unit, as in 32G", format_size(*quota.memory)));
   return quota;
 }
 
 void read_quotas(const Setting& section, Policy& policy) {
   section.allow_keys({"boards_per_user", "memory_per_user", "boards_per_workspace", "memory_per_workspace",
                       "jobs_per_user", "gpus_per_user", "jobs_per_workspace", "gpus_per_workspace"});
-  policy.user_quota = read_quota(section["boards_per_user"], section["memory_per_user"]);
-  policy.workspace_quota = read_quota(section["boards_per_workspace"], section["memory_per_workspace"]);
+  policy.user_quota =
+      read_quota(section["boards_per_user"].not_blank(), section["memory_per_user"].not_blank());
+  policy.workspace_quota =
+      read_quota(section["boards_per_workspace"].not_blank(), section["memory_per_workspace"].not_blank());
 }
 
 void read_grants(const Setting& document, Policy& policy) {

@@ -23,7 +23,7 @@ DatabaseConfig read_database(const Setting& section) {
           .name = section["name"].text(usual.name),
           .user = section["user"].text(usual.user),
           .password = section.secret("password"),
-          .ssl_mode = section["ssl_mode"].choice(
+          .ssl_mode = section["ssl_mode"].not_blank().choice(
               {"disable", "allow", "prefer", "require", "verify-ca", "verify-full"}, usual.ssl_mode),
           .ssl_root_cert = section["ssl_root_cert"].file()};
 }
@@ -124,20 +124,21 @@ void read_default_storage(const Setting& section, Policy& policy) {
 void read_lifetimes(const Setting& document, Config& config) {
   const Setting shares = document["share_links"];
   shares.allow_keys({"enabled", "max_lifetime"});
-  config.max_share_lifetime =
-      shares["enabled"].boolean(true) ? shares["max_lifetime"].duration(config.max_share_lifetime) : 0s;
+  config.max_share_lifetime = shares["enabled"].not_blank().boolean(true)
+                                  ? shares["max_lifetime"].long_time_limit(config.max_share_lifetime)
+                                  : 0s;
   const Setting token = document["security"]["token"];
   token.allow_keys({"max_lifespan_days"}, {"default_lifespan_days"});
-  if (const int days = token["max_lifespan_days"].integer(-1, -1, 3650); days >= 0)
+  if (const int days = token["max_lifespan_days"].not_blank().integer(-1, -1, 3650); days >= 0)
     config.max_token_lifetime = std::chrono::days(days);
   const Setting audit = document["audit"];
   audit.allow_keys({"retention"});
-  config.audit_retention = audit["retention"].duration(config.audit_retention);
+  config.audit_retention = audit["retention"].long_time_limit(config.audit_retention);
   const Setting retention = document["retention"];
   retention.allow_keys({"logs", "dead_boards", "jobs"});
-  config.log_retention = retention["logs"].duration(config.log_retention);
-  config.dead_board_retention = retention["dead_boards"].duration(config.dead_board_retention);
-  config.job_retention = retention["jobs"].duration(config.job_retention);
+  config.log_retention = retention["logs"].long_time_limit(config.log_retention);
+  config.dead_board_retention = retention["dead_boards"].long_time_limit(config.dead_board_retention);
+  config.job_retention = retention["jobs"].long_time_limit(config.job_retention);
 }
 
 }  // namespace
@@ -198,7 +199,7 @@ Config read_config(const Setting& document) {
   read_site(document, config);
   read_lifetimes(document, config);
   config.oidc = read_oidc(document["oidc"]);
-  config.listen.host = document["listen_address"].text(config.listen.host);
+  config.listen.host = document["listen_address"].not_blank().text(config.listen.host);
   config.listen.port =
       document["port"].integer(config.tls_cert.empty() ? config.listen.port : 8443, 0, 65535);
   config.advertised_host = document["advertised_host"].text();

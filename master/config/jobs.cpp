@@ -13,16 +13,17 @@ ServiceAccount read_service_account(const Setting& item) {
     if (store.is_map() && store["workspaces"].present())
       store["workspaces"].fail("move this up, to the service account");
   }
-  const bool is_limited = item["users"].present() || item["workspaces"].present();
+  const bool is_limited = item["users"].not_blank().present() || item["workspaces"].not_blank().present();
   ServiceAccount account{item["name"].required_text(), item["users"].texts(), item["workspaces"].texts(),
-                         read_stores(item["stores"])};
+                         read_stores(item["stores"].not_blank())};
   if (is_limited && account.users.empty() && account.workspaces.empty())
     item.fail("nobody may use it; name a user or a workspace, or leave both keys out to let everybody");
   return account;
 }
 
 std::optional<std::int64_t> read_count(const Setting& setting) {
-  return setting.present() ? std::optional<std::int64_t>(setting.integer(0, 0, 1000000)) : std::nullopt;
+  return setting.not_blank().present() ? std::optional<std::int64_t>(setting.integer(0, 0, 1000000))
+                                       : std::nullopt;
 }
 
 }  // namespace
@@ -31,7 +32,7 @@ JobRules read_job_rules(const Setting& section, const Setting& quotas) {
   section.allow_keys({"enabled", "output", "max_runtime", "service_accounts"});
   JobRules rules{.enabled = section["enabled"].boolean(false),
                  .output = section["output"].present() ? read_uri(section["output"]) : "",
-                 .max_runtime = section["max_runtime"].duration({}),
+                 .max_runtime = section["max_runtime"].time_limit({}),
                  .user_quota = {read_count(quotas["jobs_per_user"]), read_count(quotas["gpus_per_user"])},
                  .workspace_quota = {read_count(quotas["jobs_per_workspace"]),
                                      read_count(quotas["gpus_per_workspace"])}};

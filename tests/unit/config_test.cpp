@@ -53,6 +53,43 @@ TEST_CASE("a wrong config names the file, line and key") {
   CHECK_THROWS_WITH(master_config(yaml), says(message));
 }
 
+TEST_CASE("a time after which something is deleted or killed needs a plain unit") {
+  const std::string key =
+      GENERATE(as<std::string>(), "audit: {retention: ", "retention: {logs: ", "retention: {dead_boards: ",
+               "retention: {jobs: ", "share_links: {max_lifetime: ");
+  CHECK_THROWS_WITH(master_config(key + "365}"), says("365 has no unit; write 365d"));
+  for (const std::string months : {"12M", "12m", "'12 M'"})
+    CHECK_THROWS_WITH(master_config(key + months + "}"), says("could be months or minutes"));
+  for (const std::string plain : {"0", "365d", "12min", "1h30m"})
+    CHECK_NOTHROW(master_config(key + plain + "}"));
+  CHECK_THROWS_WITH(master_config("jobs: {max_runtime: 24}"), says("24 has no unit"));
+  CHECK_THROWS_WITH(master_config("jobs: {max_runtime: 1M}"), says("could be months or minutes"));
+  CHECK(master_config("jobs: {max_runtime: 30m}").policy.jobs.max_runtime == 30min);
+  CHECK_THROWS_WITH(master_config("quotas: {memory_per_user: 32}"), says("give a unit"));
+}
+
+TEST_CASE("a key that restricts something is not lifted by leaving it blank") {
+  const std::string yaml = GENERATE(
+      as<std::string>(), "security:\n  allowed_paths:\n  - path: /a\n    workspaces:\n    # - vision\n",
+      "security: {allowed_images: [{image: a, workspaces: }]}",
+      "stores: [{prefix: 's3://a', workspaces: ''}]", "resource_pools: [{pool_name: a, workspaces: null}]",
+      "jobs: {service_accounts: [{name: a, users: }]}", "jobs: {service_accounts: [{name: a, workspaces: }]}",
+      "jobs: {service_accounts: [{name: a, stores: }]}", "jobs: {max_runtime: }",
+      "quotas: {boards_per_user: }", "quotas: {memory_per_workspace: }", "quotas: {gpus_per_user: }",
+      "audit: {retention: }", "share_links: {enabled: }", "security: {token: {max_lifespan_days: }}",
+      "listen_address:", "db: {ssl_mode: }",
+      "oidc: {idp_sso_url: 'https://a', client_id: a, admin_groups: }");
+  CHECK_THROWS_WITH(master_config(yaml), says("it has no value"));
+}
+
+TEST_CASE("an agent's keys that restrict something are not lifted by leaving them blank") {
+  const std::string yaml =
+      GENERATE(as<std::string>(), "shared_roots:\n# - /a", "local_roots:", "jobs: {cpus: }",
+               "gateway: {listen_address: }", "metrics: {port: 1, listen_address: }");
+  CHECK_THROWS_WITH(agent_config("master_host: m\n" + yaml), says("it has no value"));
+  CHECK(agent_config("{master_host: m, shared_roots: /a, local_roots: }").local_roots.empty());
+}
+
 TEST_CASE("a config means the same however it was saved") {
   const std::string yaml = GENERATE(
       as<std::string>(),
