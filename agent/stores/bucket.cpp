@@ -137,9 +137,11 @@ void Bucket::write(const std::string& key, const Fd& file, const std::stop_token
 }
 
 void Bucket::delete_folder(const std::string& folder) {
-  const Json arguments{{"fs", filesystem({})}, {"remote", join_path(parts_.key, folder)}};
-  const http::Response response = rclone().call("operations/purge", arguments, {.timeout = kTransferLimit});
-  if (response.status != 200) fail(response, folder);
+  // Unlike a purge, this leaves the old versions in a bucket that keeps them.
+  const Json arguments{{"fs", join_path(filesystem({}), join_path(parts_.key, folder))}};
+  const http::Response response = rclone().call("operations/delete", arguments, {.timeout = kTransferLimit});
+  if (response.status != 200 && !error_text(response).ends_with("directory not found"))
+    fail(response, folder);
 }
 
 }  // namespace tbhub::agent

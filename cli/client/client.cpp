@@ -11,6 +11,8 @@ namespace {
 
 constexpr int kUsualPort = 8080;
 constexpr std::size_t kUuidLength = 36;
+/// Fewer characters would fit some ID by chance.
+constexpr std::size_t kLeastIdBeginning = 6;
 constexpr Duration kProbeLimit = 2s;
 
 }  // namespace
@@ -143,15 +145,38 @@ std::string Client::owner_query(bool everyones) const {
              : "?users=" + http::percent_encode(get("/me").at("user").at("username").get<std::string>());
 }
 
+void Client::require_id_beginning(const std::string& reference, std::string_view kind) const {
+  if (reference.find_first_not_of("0123456789abcdefABCDEF") != std::string::npos) return;
+  const std::string advice =
+      fmt::format("give the {}'s name or ID, which `tbhub {}list` shows", kind, kind == "job" ? "job " : "");
+  const bool is_number = parse_integer(reference).has_value();
+  if (reference.size() < kLeastIdBeginning) {
+    throw Error(Code::InvalidArgument, "{} names no {}, as {}; {}", quote(reference), kind,
+                is_number ? "a number stands for an experiment"
+                          : fmt::format("the beginning of an ID needs {} characters", kLeastIdBeginning),
+                advice);
+  }
+  if (!is_number) return;
+  try {
+    std::ignore = get("/experiments/" + reference);
+  } catch (const Error& error) {
+    if (error.code() == Code::NotFound) return;
+    throw;
+  }
+  throw Error(Code::InvalidArgument, "{} is the ID of an experiment; {}, or more of that ID", reference,
+              advice);
+}
+
 std::string Client::board_id(const std::string& reference) const {
   if (reference.size() == kUuidLength && std::ranges::count(reference, '-') == 4)
     return http::percent_encode(lower(reference));
   const std::string wanted = lower(reference);
+  require_id_beginning(wanted, "board");
   const Json listing = get("/tensorboards");
   Strings matches;
   for (const Json& board : listing.at("tensorboards")) {
     const std::string id = board.at("id");
-    if (board.at("name") == wanted || (!wanted.empty() && id.starts_with(wanted))) matches.push_back(id);
+    if (board.at("name") == wanted || id.starts_with(wanted)) matches.push_back(id);
   }
   if (matches.empty())
     throw Error(Code::NotFound, "no board has the name or ID {}; `tbhub list` shows them", quote(reference));

@@ -49,6 +49,9 @@ class Client {
   [[nodiscard]] std::string owner_query(bool everyones) const;
   /// The ID of the board with this ID, name or beginning of an ID.
   [[nodiscard]] std::string board_id(const std::string& reference) const;
+  /// Throws if a reference that is no name is too short to be meant as the beginning of an ID, or is an
+  /// experiment's. `kind` is `board` or `job`.
+  void require_id_beginning(const std::string& reference, std::string_view kind) const;
   /// These give the ID of what has that name. No name means the user who is logged in.
   [[nodiscard]] int user_id(const std::string& name) const;
   [[nodiscard]] int workspace_id(const std::string& name) const;

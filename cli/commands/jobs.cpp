@@ -102,10 +102,11 @@ Json find_job(const Client& client, const std::string& reference) {
   std::vector<Json> matches;
   Strings ids;
   const Json listing = client.get("/jobs?search=" + http::percent_encode(reference));
+  const auto has_the_name = [&reference](const Json& job) { return job.at("name") == reference; };
+  const bool is_name = std::ranges::any_of(listing.at("jobs"), has_the_name);
+  if (!is_name) client.require_id_beginning(reference, "job");
   for (const Json& job : listing.at("jobs")) {
-    if (job.at("name") != reference &&
-        (reference.empty() || !text_at(job, "id").starts_with(lower(reference))))
-      continue;
+    if (is_name ? !has_the_name(job) : !text_at(job, "id").starts_with(lower(reference))) continue;
     matches.push_back(job);
     if (ids.size() < 10) ids.push_back(text_at(job, "id").substr(0, kShortIdLength));
   }

@@ -25,9 +25,19 @@ void print_secrets(const Json& list, std::string_view if_none) {
   rows.size() > 1 ? print_table(rows) : say(if_none);
 }
 
-std::string shares_path(const Client& client, const std::string& board) {
-  return "/tensorboards/" + client.board_id(board) + "/shares";
-}
+/// A board that a command has looked up, so that it can say which one it acted on.
+struct SharedBoard {
+  SharedBoard(const Client& client, const std::string& reference) {
+    const Json board = client.get("/tensorboards/" + client.board_id(reference)).at("tensorboard");
+    name = board.at("name");
+    description = board.at("description");
+    shares_path = fmt::format("/tensorboards/{}/shares", board.at("id").get<std::string>());
+  }
+
+  std::string name;
+  std::string description;
+  std::string shares_path;
+};
 
 }  // namespace
 
@@ -55,16 +65,18 @@ void revoke_token(const ClientOptions& options, int id) {
 
 void create_share(const ClientOptions& options, const std::string& board, const SecretOptions& share) {
   const Client client(options);
-  const Json reply = client.post(shares_path(client, board), request_of(share));
+  const SharedBoard shared(client, board);
+  const Json reply = client.post(shared.shares_path, request_of(share));
   if (options.json) return print_json(reply);
   print(reply.at("url").get<std::string>());
-  say(fmt::format("Anybody with this link can view the board until {}. `tbhub share revoke {} {}` ends it.",
-                  short_time(reply.at("share").at("expiry")), board, dump_json(reply.at("share").at("id"))));
+  say(fmt::format("Anybody with this link can view {} ({}) until {}. `tbhub share revoke {} {}` ends it.",
+                  shared.name, shared.description, short_time(reply.at("share").at("expiry")), shared.name,
+                  dump_json(reply.at("share").at("id"))));
 }
 
 void list_shares(const ClientOptions& options, const std::string& board) {
   const Client client(options);
-  const Json reply = client.get(shares_path(client, board));
+  const Json reply = client.get(SharedBoard(client, board).shares_path);
   options.json ? print_json(reply)
                : print_secrets(reply.at("shares"),
                                fmt::format("No share links. Make one with `tbhub share {}`.", board));
@@ -72,8 +84,9 @@ void list_shares(const ClientOptions& options, const std::string& board) {
 
 void revoke_share(const ClientOptions& options, const std::string& board, int id) {
   const Client client(options);
-  const Json reply = client.remove(fmt::format("{}/{}", shares_path(client, board), id));
-  options.json ? print_json(reply) : print(fmt::format("Revoked share link {}", id));
+  const SharedBoard shared(client, board);
+  const Json reply = client.remove(fmt::format("{}/{}", shared.shares_path, id));
+  options.json ? print_json(reply) : print(fmt::format("Revoked share link {} of {}", id, shared.name));
 }
 
 }  // namespace tbhub::cli

@@ -37,6 +37,22 @@ def test_start_shows_progress_and_prints_only_the_link(cluster):
     ]
 
 
+def test_a_number_or_a_few_characters_name_no_board(cluster, postgres):
+    board = cluster.api.launch(cluster.logs, description="sweep")
+    for reference in ("6", board.id[:1], board.id[:5], ""):
+        for command in (["share"], ["delete"], ["kill"], ["job", "cancel"]):
+            refused = cluster.cli(*command, reference)
+            assert refused.returncode == 1 and "name or ID, which" in refused.stderr
+    postgres.sql(cluster.config["db"]["name"], "ALTER TABLE experiments ALTER id RESTART WITH 123456")
+    assert "no board has the name or ID" in cluster.cli("delete", 123456).stderr
+    cluster.api.experiment()
+    assert "123456 is the ID of an experiment" in cluster.cli("delete", 123456).stderr
+
+    assert f"can view {board['name']} (sweep)" in cluster.cli("share", board.id[:9]).stderr
+    name = board["name"]
+    assert output(cluster.cli("delete", board.id[:6])) == f"Deleted {name}"
+
+
 def test_the_same_command_returns_the_same_board(quick_cluster):
     cluster = quick_cluster
     with ThreadPoolExecutor(8) as pool:

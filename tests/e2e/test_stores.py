@@ -311,6 +311,20 @@ def test_determineds_s3_and_mixed_storage(make_cluster, s3):
     det("experiment", "delete-tb-files", cloud)
 
 
+def test_deleting_an_experiments_files_keeps_their_old_versions(make_cluster, s3):
+    s3.store.client.put_bucket_versioning(Bucket=s3.name, VersioningConfiguration={"Status": "Enabled"})
+    cluster = make_cluster(stores=[s3.config])
+    cluster.add_agent()
+    experiment = cluster.api.experiment(checkpoint_storage=s3.uri)
+    key = cluster.api.trial(experiment)["logs"].removeprefix(s3.uri + "/") + f"/{FILE}"
+    neighbour = key.replace("/experiment/1/", "/experiment/10/")
+    for name, values in ((key, [1]), (key, [1, 2]), (neighbour, [3])):
+        s3.put(name, events(values))
+    cluster.api.call("DELETE", f"/experiments/{experiment}/tensorboard-files")
+    assert list(s3.contents()) == [neighbour]
+    assert len(s3.store.client.list_object_versions(Bucket=s3.name, Prefix=key)["Versions"]) == 2
+
+
 def test_dev_takes_the_users_own_credentials(folder, s3, gcs):
     for bucket, value in ((s3, 1), (gcs, 2)):
         bucket.put(FILE, events([value]))
