@@ -2,6 +2,7 @@
 
 #include "master/api/handlers.hpp"
 #include "master/api/lookup.hpp"
+#include "master/api/numbering.hpp"
 #include "master/api/objects.hpp"
 #include "master/store/metric_store.hpp"
 
@@ -68,9 +69,8 @@ http::Response add_experiment(const Call& call, const std::string& external_id) 
     about("checkpoint_storage",
           [&] { call.allowance(experiment.ownership()).require_storage(experiment.storage.root); });
   experiment.external_id = external_id;
-  ExperimentStore store(call.master.database);
-  const int id = store.add(experiment);
-  if (const std::optional<Experiment> stored = store.experiment(id);
+  const int id = store_experiment(call, experiment);
+  if (const std::optional<Experiment> stored = ExperimentStore(call.master.database).experiment(id);
       stored && role_on(call.user(), stored->ownership()) == Role::None)
     throw Error(Code::AlreadyExists,
                 "your experiment {} lies in a workspace that you have left; use another external ID",

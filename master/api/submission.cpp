@@ -5,6 +5,7 @@
 #include "common/base/crypto.hpp"
 #include "master/api/launching.hpp"
 #include "master/api/lookup.hpp"
+#include "master/api/numbering.hpp"
 #include "master/model/launch.hpp"
 #include "master/store/task_history.hpp"
 
@@ -29,9 +30,7 @@ std::string unused_name(const Directory& directory) {
 
 /// Inherited logs lie in Determined's layout, where a board finds those of all trials with one listing.
 JobPlace inherited_logs(const Call& call, const JobSpec& spec) {
-  return {spec.output.root,
-          fmt::format("{}/trial/{}", experiment_folder(call.master.cluster_id, spec.experiment_id),
-                      spec.trial_id)};
+  return {spec.output.root, trial_folder(call.master.cluster_id, spec.experiment_id, spec.trial_id)};
 }
 
 void settle_places(const Call& call, const Allowance& allowance, const std::string& id, JobRequest& request,
@@ -109,26 +108,26 @@ JobPtr submit(const Call& call, JobRequest request, Experiment experiment, const
   job.spec = std::make_shared<JobSpec>(spec);
   if (call.master.control.call(event::Submit{job, true}).reused) return job_for(call, job.id);
 
-  ExperimentStore store(call.master.database);
-  spec.experiment_id = experiment.id != 0 ? experiment.id : store.add(experiment);
-  if (experiment.id == 0 && spec.inherits_storage &&
-      experiment_for(call, spec.experiment_id).storage.root != spec.output.root)
-    spec.inherits_storage = false;  // another first job has given it other storage
-  spec.trial_id = store.add(Trial{.experiment_id = spec.experiment_id,
-                                  .external_id = job.id,
-                                  .task_id = job.id,
-                                  .name = job.name,
-                                  .labels = request.labels,
-                                  .hparams = spec.params,
-                                  .logs = spec.inherits_storage ? "" : spec.logs.uri(),
-                                  .placed_by = spec.inherits_storage ? 0 : job.owner_id});
+  if (experiment.id == 0) experiment = experiment_for(call, store_experiment(call, experiment));
+  spec.experiment_id = experiment.id;
+  // Another first job may have given it other storage.
+  if (experiment.storage.root != spec.output.root) spec.inherits_storage = false;
+  spec.trial_id = store_trial(call, experiment,
+                              Trial{.experiment_id = spec.experiment_id,
+                                    .external_id = job.id,
+                                    .task_id = job.id,
+                                    .name = job.name,
+                                    .labels = request.labels,
+                                    .hparams = spec.params,
+                                    .logs = spec.inherits_storage ? "" : spec.logs.uri(),
+                                    .placed_by = spec.inherits_storage ? 0 : job.owner_id});
   if (spec.inherits_storage) spec.logs = inherited_logs(call, spec);
   job.spec = std::make_shared<JobSpec>(spec);
   try {
     call.master.control.call(event::Submit{job});
   } catch (const Error& error) {
     if (error.code() != Code::Unavailable && error.code() != Code::AlreadyExists)
-      store.remove_trial(spec.trial_id);
+      ExperimentStore(call.master.database).remove_trial(spec.trial_id);
     throw;
   }
   call.master.refresher.experiment_changed(spec.experiment_id);

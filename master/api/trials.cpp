@@ -5,6 +5,7 @@
 #include "common/base/crypto.hpp"
 #include "master/api/handlers.hpp"
 #include "master/api/lookup.hpp"
+#include "master/api/numbering.hpp"
 #include "master/api/objects.hpp"
 #include "master/model/sources.hpp"
 #include "master/store/metric_store.hpp"
@@ -46,7 +47,7 @@ http::Response add_trial(const Call& call, const Setting& request, const std::st
   }
   trial.state =
       read_state(request["state"]).value_or(trial.logs.empty() ? TrialState::Running : TrialState::Completed);
-  const int id = store_of(call).add(trial);
+  const int id = store_trial(call, experiment, trial);
   call.master.refresher.experiment_changed(experiment.id);
   return described(call, id);
 }

@@ -5,6 +5,7 @@
 #include "common/base/crypto.hpp"
 #include "master/api/handlers.hpp"
 #include "master/api/lookup.hpp"
+#include "master/api/numbering.hpp"
 #include "master/api/submission.hpp"
 #include "master/vertex/fields.hpp"
 #include "master/vertex/replies.hpp"
@@ -69,7 +70,7 @@ http::Response create_vertex_tensorboard(const Call& call) {
   const Json workspace = vertex::label_map(labels).value("workspace", Json());
   experiment.workspace_id = chosen_workspace(call, Setting::from_json({}), Setting::from_json(workspace))
                                 .value_or(kDefaultWorkspaceId);
-  const int id = ExperimentStore(call.master.database).add(experiment);
+  const int id = store_experiment(call, experiment);
   return reply(vertex::creation_of_tensorboard(resource_of(call, experiment_for(call, id))));
 }
 
@@ -125,11 +126,12 @@ http::Response create_vertex_experiment(const Call& call) {
     throw Error(Code::AlreadyExists, "tensorboard {} has the experiment {} already", experiment.id, id);
   const Json metadata{{"description", read_display_name(body["description"])}};
   const int trial =
-      store.add(Trial{.experiment_id = experiment.id,
-                      .external_id = id,
-                      .task_id = fmt::format("{}.{}", experiment.id, random_uuid()),
-                      .name = body["displayName"].present() ? read_display_name(body["displayName"]) : id,
-                      .labels = vertex::read_label_map(body["labels"])});
+      store_trial(call, experiment,
+                  Trial{.experiment_id = experiment.id,
+                        .external_id = id,
+                        .task_id = fmt::format("{}.{}", experiment.id, random_uuid()),
+                        .name = body["displayName"].present() ? read_display_name(body["displayName"]) : id,
+                        .labels = vertex::read_label_map(body["labels"])});
   store.set_metadata(trial, metadata);
   return reply(resource_of(call, trials_for(call, {trial}).front()));
 }

@@ -168,6 +168,10 @@ std::string experiment_folder(const std::string& cluster_id, int experiment_id) 
   return fmt::format("{}/tensorboard/experiment/{}", cluster_id, experiment_id);
 }
 
+std::string trial_folder(const std::string& cluster_id, int experiment_id, int trial_id) {
+  return fmt::format("{}/trial/{}", experiment_folder(cluster_id, experiment_id), trial_id);
+}
+
 std::string trial_path(const Trial& trial, const std::string& experiment_path,
                        const std::string& cluster_id) {
   if (!trial.logs.empty()) return trial.logs;

@@ -87,6 +87,7 @@ Json read_object(const Setting& setting);
 
 /// Determined's layout, under a storage root.
 std::string experiment_folder(const std::string& cluster_id, int experiment_id);
+std::string trial_folder(const std::string& cluster_id, int experiment_id, int trial_id);
 /// Where a trial's event files lie, if anywhere. `experiment_path` is its experiment's folder.
 std::string trial_path(const Trial& trial, const std::string& experiment_path, const std::string& cluster_id);
 

@@ -103,7 +103,14 @@ std::optional<Row> first_of(std::vector<Row> rows) {
 
 }  // namespace
 
-int ExperimentStore::add(const Experiment& experiment) {
+int ExperimentStore::next_id(const std::string& sequence, const IsTaken& is_taken) {
+  while (true) {
+    const int id = pool_.query("SELECT nextval($1)", {sequence}).at(0);
+    if (!is_taken || !is_taken(id)) return id;
+  }
+}
+
+int ExperimentStore::add(const Experiment& experiment, const IsTaken& is_taken) {
   const std::string owner = std::to_string(experiment.owner_id);
   // Looking first keeps a conflict from using up an ID.
   const std::vector<Json> known = pool_.query(
@@ -112,30 +119,32 @@ int ExperimentStore::add(const Experiment& experiment) {
   return pool_
       .query(R"(
       INSERT INTO experiments (owner_id, external_id, name, description, labels, storage, storage_root, image,
-                               searcher_metric, smaller_is_better, workspace_id)
-      VALUES ($1, nullif($2, ''), $3, $4, $5, $6, $7, $8, $9, $10, $11)
+                               searcher_metric, smaller_is_better, workspace_id, id)
+      OVERRIDING SYSTEM VALUE VALUES ($1, nullif($2, ''), $3, $4, $5, $6, $7, $8, $9, $10, $11, $12)
       ON CONFLICT (owner_id, external_id) DO UPDATE SET external_id = excluded.external_id RETURNING id)",
              {owner, experiment.external_id, experiment.name, experiment.description,
               parameter(experiment.labels),
               parameter({{"type", experiment.storage.type}, {"path", experiment.storage.path}}),
               experiment.storage.root, experiment.image, experiment.searcher_metric,
-              parameter(experiment.smaller_is_better), std::to_string(experiment.workspace_id)})
+              parameter(experiment.smaller_is_better), std::to_string(experiment.workspace_id),
+              std::to_string(next_id("experiments_id_seq", is_taken))})
       .at(0);
 }
 
-int ExperimentStore::add(const Trial& trial) {
+int ExperimentStore::add(const Trial& trial, const IsTaken& is_taken) {
   const std::string experiment = std::to_string(trial.experiment_id);
   const std::vector<Json> known = pool_.query(
       "SELECT id FROM trials WHERE experiment_id = $1 AND external_id = $2", {experiment, trial.external_id});
   if (!known.empty()) return known.front();
   return pool_
       .query(R"(
-      INSERT INTO trials (experiment_id, external_id, task_id, name, labels, hparams, state, logs, placed_by, ended_at)
-      VALUES ($1, nullif($2, ''), $3, $4, $5, $6, $7::text, $8, nullif($9, 0), CASE WHEN $7 <> 'RUNNING' THEN now() END)
+      INSERT INTO trials (experiment_id, external_id, task_id, name, labels, hparams, state, logs, placed_by, ended_at, id)
+      OVERRIDING SYSTEM VALUE
+      VALUES ($1, nullif($2, ''), $3, $4, $5, $6, $7::text, $8, nullif($9, 0), CASE WHEN $7 <> 'RUNNING' THEN now() END, $10)
       ON CONFLICT (experiment_id, external_id) DO UPDATE SET external_id = excluded.external_id RETURNING id)",
              {experiment, trial.external_id, trial.task_id, trial.name, parameter(trial.labels),
               parameter(Json::parse(trial.hparams)), std::string(to_string(trial.state)), trial.logs,
-              std::to_string(trial.placed_by)})
+              std::to_string(trial.placed_by), std::to_string(next_id("trials_id_seq", is_taken))})
       .at(0);
 }
 

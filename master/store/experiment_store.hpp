@@ -37,9 +37,11 @@ class ExperimentStore {
  public:
   explicit ExperimentStore(ConnectionPool& pool) : pool_(pool) {}
 
+  /// Says which IDs to pass over. It may block and throw, and may be empty.
+  using IsTaken = std::function<bool(int id)>;
   /// Both return the ID: that of the row which has the same external ID, if there is one.
-  int add(const Experiment& experiment);
-  int add(const Trial& trial);
+  int add(const Experiment& experiment, const IsTaken& is_taken);
+  int add(const Trial& trial, const IsTaken& is_taken);
 
   /// With its trials and their metrics.
   void remove_experiment(int id);
@@ -76,6 +78,7 @@ class ExperimentStore {
   std::vector<TrialLogLine> logs(int id);
 
  private:
+  int next_id(const std::string& sequence, const IsTaken& is_taken);
   std::vector<Trial> select_trials(std::string_view condition, const Strings& parameters);
 
   ConnectionPool& pool_;

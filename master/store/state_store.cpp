@@ -4,6 +4,7 @@
 
 #include <set>
 
+#include "master/store/restores.hpp"
 #include "master/store/rows.hpp"
 #include "master/store/task_rows.hpp"
 
@@ -72,6 +73,7 @@ constexpr std::string_view kSameStart = "a.backend_start = lease.backend_start";
 StateStore::StateStore(DatabaseConfig config) : config_(std::move(config)) {
   Connection connection(config_);
   migrate(connection);
+  skip_ids_lost_in_restore(connection);
   cluster_id_ = connection.query("SELECT to_jsonb(id) FROM cluster").at(0);
   local_address_ = connection.local_address();
 }

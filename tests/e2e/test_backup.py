@@ -59,6 +59,43 @@ def test_a_restore_under_a_running_agent_brings_every_board_back(cluster, postgr
     wait_for(lambda: f"{later.id}.1" not in cluster.containers())
 
 
+def test_a_restore_issues_no_id_again_even_with_no_agent_to_ask(cluster, postgres):
+    def begin():
+        experiment = cluster.api.experiment()
+        return experiment, cluster.api.trial(experiment)["id"]
+
+    assert begin() == (1, 1)
+    cluster.master.stop()
+    cluster.start_master()
+    assert begin() == (2, 2)
+    dump(cluster, postgres)
+    lost = [begin() for _ in range(3)]
+    restore(cluster, postgres)
+    experiment, trial = begin()
+    assert experiment > lost[-1][0] and trial > lost[-1][1]
+    cluster.master.stop()
+    cluster.start_master()
+    assert begin() == (experiment + 1, trial + 1)
+
+
+@pytest.mark.parametrize("kind", ["path", "bucket"])
+def test_an_id_whose_folder_exists_is_never_issued(make_cluster, s3, kind):
+    cluster = make_cluster(stores=[s3.config])
+    cluster.add_agent(python=str(STAND_IN_BOARD))
+
+    def leave(folder):
+        folder = f"{cluster.id}/tensorboard/experiment/{folder}"
+        s3.put(f"{folder}/events.out.tfevents.1", b"") if kind == "bucket" else write_run(
+            cluster.logs / folder
+        )
+
+    for folder in ("1/trial/1", "2/trial/2", "30/trial/3"):
+        leave(folder)
+    assert cluster.api.experiment(checkpoint_storage=s3.uri if kind == "bucket" else str(cluster.logs)) == 3
+    leave("3/trial/1")
+    assert cluster.api.trial(3)["id"] == 2
+
+
 @pytest.mark.heavy(part="faults")
 def test_a_dump_alone_brings_every_board_back(cluster, postgres):
     agent = cluster.add_agent()
