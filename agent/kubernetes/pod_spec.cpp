@@ -104,6 +104,15 @@ std::string label_value(std::string name) {
   return name.substr(std::min(name.find_first_not_of("._-"), name.size()));
 }
 
+/// These clouds' webhooks give the role of the pod's service account to every container that is not listed.
+void withhold_cloud_role(Json& annotations) {
+  for (const auto& [key, separator] : {std::pair("eks.amazonaws.com/skip-containers", ","),
+                                       {"azure.workload.identity/skip-containers", ";"}}) {
+    Json& skipped = annotations[key];
+    skipped = (skipped.is_string() ? skipped.get<std::string>() + separator : "") + kBoardContainer;
+  }
+}
+
 Json identity(const protocol::UnixAccount& account) {
   if (!account.empty() && (account.uid <= 0 || account.gid < 0)) {
     throw Error(Code::FailedPrecondition,
@@ -168,6 +177,7 @@ Json pod_for(const protocol::AllocationSpec& spec, const PodTerms& terms) {
                     {kAllocationLabel, spec.id}};
   Json pod{{"spec", {{"automountServiceAccountToken", false}, {"enableServiceLinks", false}}}};
   pod.merge_patch(parse_json(settings.pod_template));
+  withhold_cloud_role(pod["metadata"]["annotations"]);
   // The board comes first, so that the pull of its image does not count against its time to start.
   pod.merge_patch({{"apiVersion", "v1"},
                    {"kind", "Pod"},

@@ -72,7 +72,11 @@ void change_password(const ClientOptions& options, const std::string& name) {
   // An admin who names a user of single sign-on gives them a password in its place.
   if (!name.empty() && user.at("remote")) fields["remote"] = false;
   const Json reply = client.patch(path, fields);
-  options.json ? print_json(reply) : print("Changed the password, and ended the user's other sessions");
+  const bool is_own = user.at("id") == client.user_id("");
+  options.json
+      ? print_json(reply)
+      : print(is_own ? "Changed your password, and ended your other sessions"
+                     : fmt::format("Changed the password of {}, and ended their sessions and tokens", name));
 }
 
 void list_users(const ClientOptions& options) {

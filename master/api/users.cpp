@@ -21,7 +21,8 @@ http::Response described(const Call& call, const User& user) {
 std::string hash_in(const Setting& body) {
   if (!body["password"].present()) return "";
   const std::string password = body["password"].text();
-  if (password.empty()) body["password"].fail("it may not be empty");
+  // Determined's clients send a hash, and check the length themselves.
+  require_long_enough(password, "password");
   return hash_password(body["isHashed"].boolean(false) ? password : prehash(password));
 }
 
@@ -123,8 +124,14 @@ http::Response patch_user(const Call& call) {
   const UserPtr changed =
       call.master.accounts.change_user(target->id, [&](User& user) { apply(body, hash, user); });
   if (!changed->active || changed->password_hash != target->password_hash ||
-      changed->subject != target->subject)
-    call.master.credentials.revoke_of_user(changed->id, changed->active, call.caller.credential->digest);
+      changed->subject != target->subject) {
+    using enum Credential::Kind;
+    std::vector<Credential::Kind> ended{Session};
+    // An admin resets a password that may have been stolen, and with it a thief could have made tokens.
+    if (!own) ended.push_back(Token);
+    if (!changed->active) ended.clear();
+    call.master.credentials.revoke_of_user(changed->id, ended, call.caller.credential->digest);
+  }
   call.audit("user.change", target->name, summary_of(body, hash));
   return described(call, *changed);
 }

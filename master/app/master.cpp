@@ -36,6 +36,7 @@ void found_organisation(const Config& config, Accounts& accounts) {
     if (accounts.organisation()->users.empty()) {
       const std::string password = secret_or_generated(
           config.initial_user_password, config.state_dir / "admin-password", "initial_user_password");
+      require_long_enough(password, "security.initial_user_password");
       accounts.add_user({.name = std::string(kAdminName),
                          .admin = true,
                          .password_hash = hash_password(prehash(password))});

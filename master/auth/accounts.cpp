@@ -9,6 +9,13 @@ std::string prehash(std::string_view password) {
   return password.empty() ? "" : sha512_hex("GubPEmmotfiK9TMD6Zdw" + std::string(password));
 }
 
+void require_long_enough(std::string_view password, std::string_view key) {
+  constexpr std::ptrdiff_t kLeastCharacters = 8;
+  const auto begins_character = [](char byte) { return (static_cast<unsigned char>(byte) & 0xc0U) != 0x80U; };
+  if (std::ranges::count_if(password, begins_character) < kLeastCharacters)
+    throw Error(Code::InvalidArgument, "{}: it needs at least {} characters", key, kLeastCharacters);
+}
+
 void Accounts::reload(const Strings& user_ids) {
   const std::lock_guard one_at_a_time(changing_);
   const std::vector<User> users = store_.load_users(user_ids);

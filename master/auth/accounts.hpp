@@ -13,6 +13,9 @@ constexpr std::string_view kAdminName = "admin";
 /// Determined's clients send this in place of the password, so it is what gets hashed and stored.
 std::string prehash(std::string_view password);
 
+/// Throws, naming `key`, if a new password is too short.
+void require_long_enough(std::string_view password, std::string_view key);
+
 /// Users and workspaces. Lookups come from memory and never block; changes go to the database first.
 class Accounts {
  public:

@@ -115,9 +115,10 @@ void Credentials::revoke(const Credential& credential) {
   forget({credential.digest});
 }
 
-void Credentials::revoke_of_user(int user_id, bool only_sessions, const std::string& kept_digest) {
+void Credentials::revoke_of_user(int user_id, const std::vector<Kind>& kinds,
+                                 const std::string& kept_digest) {
   const std::shared_lock changing(changing_);
-  forget(store_.remove_of_user(user_id, only_sessions, kept_digest));
+  forget(store_.remove_of_user(user_id, kinds, kept_digest));
 }
 
 void Credentials::forget(const Strings& digests) {

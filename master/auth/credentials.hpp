@@ -49,7 +49,9 @@ class Credentials {
   /// Like `caller`, but of all who try, only one gets somebody.
   Caller redeem(std::string_view secret, Credential::Kind kind, std::string_view board_id = {});
   void revoke(const Credential& credential);
-  void revoke_of_user(int user_id, bool only_sessions, const std::string& kept_digest);
+  /// Ends those of the given kinds or, with no kinds, all.
+  void revoke_of_user(int user_id, const std::vector<Credential::Kind>& kinds,
+                      const std::string& kept_digest);
   void drop_expired();
 
  private:

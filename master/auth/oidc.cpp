@@ -44,43 +44,6 @@ Json ask(const OidcConfig& config, const std::string& url, http::Request request
       response.status, quote(body.is_object() ? body.value("error", "") : ""), quote(url));
 }
 
-Person person_in(const Json& claims, const OidcConfig& config) {
-  Person person{
-      fmt::format("{} {}", claims.at("iss").get<std::string>(), claims.at("sub").get<std::string>()),
-      claims.value(config.name_claim, ""),
-      printable(claims.value(config.display_name_claim, "").substr(0, 200))};
-  if (!is_valid_user_name(person.name)) {
-    throw Error(
-        Code::PermissionDenied,
-        "the identity provider's claim {} is {}, which is no user name; set oidc.authentication_claim",
-        config.name_claim, quote(person.name));
-  }
-  if (const Json verified = claims.value("email_verified", Json());
-      config.name_claim == "email" && (verified == false || verified == "false"))
-    throw Error(Code::PermissionDenied, "verify your email address at the identity provider first");
-  for (const Json& group : claims.value(config.groups_claim, Json::array())) person.groups.push_back(group);
-  return person;
-}
-
-/// A user with a password is never taken over by somebody who has the same name at the provider.
-UserPtr user_of(const Person& person, const OidcConfig& config, Accounts& accounts) {
-  const OrganisationPtr organisation = accounts.organisation();
-  for (const auto& [id, user] : organisation->users) {
-    if (user->remote && user->subject == person.subject) return user;
-  }
-  UserPtr named = organisation->user_named(person.name);
-  if (named && named->remote && named->subject.empty()) return named;
-  if (named) {
-    throw Error(Code::PermissionDenied,
-                "the name {} belongs to another user here; if that is you, have an admin run `tbhub user "
-                "edit NAME --sso`",
-                quote(person.name));
-  }
-  if (!config.adds_users)
-    throw Error(Code::PermissionDenied, "there is no user {} here; ask an admin", quote(person.name));
-  return accounts.add_user({.name = person.name, .remote = true, .subject = person.subject});
-}
-
 }  // namespace
 
 std::string IdentityProvider::state_of(const std::string& secret) { return digest("state " + secret); }
@@ -100,12 +63,18 @@ Json IdentityProvider::discover() {
 }
 
 std::string IdentityProvider::authorization_url(const std::string& secret, const std::string& callback_url) {
-  const std::string endpoint = discover().at("authorization_endpoint");
+  const Json provider = discover();
+  const std::string endpoint = provider.at("authorization_endpoint");
+  Strings scopes = config_.scopes;
+  // Dex, for one, tells a person's groups only if it is asked, and others refuse a scope that they do not
+  // know.
+  if (config_.asks_for_groups && contains(provider.value("scopes_supported", Strings()), "groups"))
+    scopes.emplace_back("groups");
   return endpoint + (contains(endpoint, '?') ? "&" : "?") +
          form_of({{"response_type", "code"},
                   {"client_id", config_.client_id},
                   {"redirect_uri", callback_url},
-                  {"scope", join(config_.scopes, " ")},
+                  {"scope", join(scopes, " ")},
                   {"state", state_of(secret)},
                   {"nonce", nonce_of(secret)},
                   {"code_challenge", base64_url(sha256(verifier_of(secret)))},
@@ -136,8 +105,9 @@ Person IdentityProvider::identify(const std::string& code, const std::string& se
   // The keys are fetched each time, so a rotation is never missed.
   Json claims = verified_claims(tokens.at("id_token"), ask(config_, provider.at("jwks_uri")),
                                 {provider.at("issuer"), config_.client_id, nonce_of(secret), now()});
-  if (!(claims.contains(config_.name_claim) && claims.contains(config_.groups_claim)) &&
-      provider.contains("userinfo_endpoint")) {
+  const bool is_complete = claims.contains(config_.name_claim) && claims.contains(config_.groups_claim) &&
+                           (config_.allowed_domains.empty() || claims.contains("email"));
+  if (!is_complete && provider.contains("userinfo_endpoint")) {
     Json more = ask(config_, provider.at("userinfo_endpoint"),
                     {.headers = {{"Authorization", "Bearer " + tokens.value("access_token", "")}}});
     if (claims.at("sub") != more.value("sub", Json()))
@@ -146,25 +116,6 @@ Person IdentityProvider::identify(const std::string& code, const std::string& se
     claims = std::move(more);
   }
   return person_in(claims, config_);
-}
-
-UserPtr admit(const Person& person, const OidcConfig& config, Accounts& accounts) {
-  const UserPtr known = user_of(person, config, accounts);
-  if (!known->active) throw Error(Code::PermissionDenied, "this user is not active; ask an admin");
-  const auto is_in = [&person](const std::string& group) { return contains(person.groups, group); };
-  const OrganisationPtr organisation = accounts.organisation();
-  return accounts.change_user(known->id, [&](User& user) {
-    user.subject = person.subject;
-    if (!person.display_name.empty()) user.display_name = person.display_name;
-    if (!config.admin_groups.empty()) user.admin = std::ranges::any_of(config.admin_groups, is_in);
-    for (auto& [id, membership] : user.memberships) membership.from_provider = Role::None;
-    for (const GroupRule& rule : config.groups) {
-      const Workspace* workspace = organisation->workspace_named(rule.workspace);
-      if (workspace == nullptr || workspace->id == kDefaultWorkspaceId || !is_in(rule.group)) continue;
-      Role& role = user.memberships[workspace->id].from_provider;
-      role = std::max(role, rule.role);
-    }
-  });
 }
 
 }  // namespace tbhub::master

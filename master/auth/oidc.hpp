@@ -21,13 +21,23 @@ struct OidcConfig {
   std::string client_secret;
   std::string ca_file;
   Strings scopes;
+  /// Adds the scope `groups`, if the provider has it.
+  bool asks_for_groups = false;
   std::string name_claim;
   std::string display_name_claim;
   std::string groups_claim;
-  bool adds_users = true;
+  bool adds_users = false;
+  /// If there are any, only those sign on whose address is in one of the domains, and who are in one of the
+  /// groups.
+  Strings allowed_domains;
+  Strings required_groups;
   std::vector<GroupRule> groups;
   /// If there are any, they decide who of the provider's users is an admin.
   Strings admin_groups;
+
+  [[nodiscard]] bool uses_groups() const {
+    return !(groups.empty() && admin_groups.empty() && required_groups.empty());
+  }
 };
 
 /// Whom the provider vouches for.
@@ -35,7 +45,10 @@ struct Person {
   std::string subject;
   std::string name;
   std::string display_name;
-  Strings groups;
+  /// Of an address that the provider vouches for, in lower case. Empty if there is none.
+  std::string domain;
+  /// Absent if the provider did not say, as Entra does not for somebody in many groups.
+  std::optional<Strings> groups;
 };
 
 /// OpenID Connect's authorization code flow with PKCE. All that one sign-on needs follows from a secret that
@@ -57,6 +70,10 @@ class IdentityProvider {
   Time discovered_at_;
 };
 
+/// Reads the verified claims. Throws if they name no user.
+Person person_in(const Json& claims, const OidcConfig& config);
+/// Throws unless the operator lets this person in. `has_signed_on` is for one who has been let in before.
+void require_welcome(const Person& person, const OidcConfig& config, bool has_signed_on);
 /// The person's user, added if need be, with the roles that their groups give.
 UserPtr admit(const Person& person, const OidcConfig& config, Accounts& accounts);
 

@@ -36,6 +36,26 @@ std::string read_board_domain(const Setting& setting) {
   return domain;
 }
 
+/// A list of which a person must meet one. An empty one could mean everybody or nobody.
+Strings read_conditions(const Setting& list) {
+  Strings conditions;
+  for (const Setting& item : list.not_blank().items()) conditions.push_back(item.required_text());
+  if (list.present() && conditions.empty()) list.fail("name at least one, or remove the key");
+  return conditions;
+}
+
+Strings read_domains(const Setting& list) {
+  Strings domains = read_conditions(list);
+  for (std::string& domain : domains) {
+    domain = lower(trim(domain));
+    if (domain.starts_with('@')) domain.erase(0, 1);
+    if (domain.empty() || domain.find_first_of("@*/:, ") != std::string::npos)
+      list.fail(
+          fmt::format("expected a list of whole domain names, such as example.org, not {}", quote(domain)));
+  }
+  return domains;
+}
+
 /// Items are values, or maps that hold one under `key` beside its workspaces.
 Strings read_limited(const Setting& list, std::string_view key, Limits& limits,
                      std::string (*read)(const Setting&)) {
@@ -112,7 +132,7 @@ OidcConfig read_oidc(const Setting& section) {
   section.allow_keys(
       {"enabled", "provider", "idp_sso_url", "client_id", "client_secret", "client_secret_file", "ca_file",
        "scopes", "authentication_claim", "display_name_attribute_name", "groups_attribute_name",
-       "auto_provision_users", "groups", "admin_groups"},
+       "auto_provision_users", "allowed_domains", "required_groups", "groups", "admin_groups"},
       {"idp_recipient_url", "scim_authentication_attribute", "always_redirect", "exclude_groups_scope"});
   if (!section["enabled"].boolean(section.present())) return {};
   std::ignore = section["idp_sso_url"].required_text();
@@ -126,8 +146,11 @@ OidcConfig read_oidc(const Setting& section) {
       .name_claim = section["authentication_claim"].text("email"),
       .display_name_claim = section["display_name_attribute_name"].text("name"),
       .groups_claim = section["groups_attribute_name"].text("groups"),
-      .adds_users = section["auto_provision_users"].boolean(true),
+      .allowed_domains = read_domains(section["allowed_domains"]),
+      .required_groups = read_conditions(section["required_groups"]),
       .admin_groups = section["admin_groups"].not_blank().texts()};
+  config.adds_users = section["auto_provision_users"].not_blank().boolean(!config.allowed_domains.empty() ||
+                                                                          !config.required_groups.empty());
   if (!contains(config.scopes, "openid")) config.scopes.insert(config.scopes.begin(), "openid");
   http::Address provider;
   try {
@@ -142,6 +165,7 @@ OidcConfig read_oidc(const Setting& section) {
     config.groups.push_back({item["group"].required_text(), item["workspace"].required_text(),
                              parse_role(item["role"].choice({"viewer", "editor", "admin"}, "viewer"))});
   }
+  config.asks_for_groups = config.uses_groups() && !section["scopes"].present();
   return config;
 }
 

@@ -70,9 +70,12 @@ Strings CredentialStore::remove_surplus(const Credential& like, int kept) {
       {std::to_string(like.user_id), kind_column(like.kind), like.parent_digest, std::to_string(kept)});
 }
 
-Strings CredentialStore::remove_of_user(int user_id, bool only_sessions, const std::string& kept_digest) {
-  return delete_where(pool_, "user_id = $1 AND (kind = 'session' OR NOT $2) AND token_digest <> $3",
-                      {std::to_string(user_id), parameter(only_sessions), kept_digest});
+Strings CredentialStore::remove_of_user(int user_id, const std::vector<Credential::Kind>& kinds,
+                                        const std::string& kept_digest) {
+  Strings names;
+  std::ranges::transform(kinds, std::back_inserter(names), kind_column);
+  return delete_where(pool_, "user_id = $1 AND ($2::text[] = '{}' OR kind = ANY ($2)) AND token_digest <> $3",
+                      {std::to_string(user_id), array_parameter(names), kept_digest});
 }
 
 void CredentialStore::remove_expired() {

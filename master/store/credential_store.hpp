@@ -18,7 +18,8 @@ class CredentialStore {
   Strings remove(const std::string& digest);
   /// Of the user's that have the same kind and parent, all but the `kept` that last longest.
   Strings remove_surplus(const Credential& like, int kept);
-  Strings remove_of_user(int user_id, bool only_sessions, const std::string& kept_digest);
+  Strings remove_of_user(int user_id, const std::vector<Credential::Kind>& kinds,
+                         const std::string& kept_digest);
   void remove_expired();
 
  private:

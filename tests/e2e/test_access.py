@@ -150,7 +150,9 @@ METRICS = {"group": "training", "metrics": {"stepsCompleted": 1, "metrics": {"av
 SAMPLES = {
     "GET /api/v1/users/{id}": on(lambda world: [1]),
     "GET /api/v1/users/{id}/by-username": on(lambda world: ["admin"]),
-    "POST /api/v1/users": on(body=lambda world: {"user": {"username": world.name()}, "password": "p"}),
+    "POST /api/v1/users": on(
+        body=lambda world: {"user": {"username": world.name()}, "password": "their-secret"}
+    ),
     "PATCH /api/v1/users/{id}": lambda world, caller: ([getattr(caller, "id", 1)], {"displayName": "x"}, ""),
     "DELETE /api/v1/tokens/{id}": own_token,
     "PATCH /api/v1/tokens/{id}": own_token,

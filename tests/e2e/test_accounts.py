@@ -32,8 +32,10 @@ def log_in_from(cluster, address, name, password, **headers):
 
 def test_a_user_from_creation_to_deactivation(quick_cluster):
     cluster = quick_cluster
-    assert cluster.cli("user", "create", "ada", "--display-name", "Ada", input="first\n").returncode == 0
-    ada, elsewhere = (cluster.api.log_in("ada", "first") for _ in range(2))
+    assert (
+        cluster.cli("user", "create", "ada", "--display-name", "Ada", input="first-secret\n").returncode == 0
+    )
+    ada, elsewhere = (cluster.api.log_in("ada", "first-secret") for _ in range(2))
     own = {"TBHUB_MASTER": cluster.url, "TBHUB_TOKEN": ada.token}
     token = Api(
         cluster.url, cluster.cli("token", "create", "ci", "--for", "2d", environment=own).stdout.strip()
@@ -42,20 +44,31 @@ def test_a_user_from_creation_to_deactivation(quick_cluster):
     board = token.launch(cluster.logs).running()
     guest = board.seen_by(Api(cluster.url, board.share()["key"]))
 
-    assert cluster.cli("user", "change-password", environment=own, input="second\n").returncode == 0
+    assert cluster.cli("user", "change-password", environment=own, input="second-secret\n").returncode == 0
     assert [api.request("GET", "/me").status_code for api in (ada, elsewhere, token)] == [200, 401, 200]
-    assert log_in_from(cluster, "127.0.0.1", "ada", "first").status == 401
+    assert log_in_from(cluster, "127.0.0.1", "ada", "first-secret").status == 401
     assert "only your own" in cluster.cli("user", "edit", "ada", "--admin", environment=own).stderr
 
     assert cluster.cli("user", "deactivate", "ada").stdout == "Deactivated ada\n"
     assert board.seen_by(cluster.api).ended() == "idle"
     assert "deactivated" in board.seen_by(cluster.api).view("request").text
-    assert log_in_from(cluster, "127.0.0.1", "ada", "second").status == 403
+    assert log_in_from(cluster, "127.0.0.1", "ada", "second-secret").status == 403
     assert cluster.cli("user", "activate", "ada").returncode == 0
     assert [ada.request("GET", "/me").status_code, board.view().status_code, guest.view().status_code] == [
         401
     ] * 3
-    assert board.seen_by(cluster.api.log_in("ada", "second")).view("request").ok
+    assert board.seen_by(cluster.api.log_in("ada", "second-secret")).view("request").ok
+
+
+def test_an_admins_reset_of_a_password_ends_the_users_tokens(cluster):
+    ada = cluster.api.add_user("ada")
+    token = Api(cluster.url, ada.post("/tokens", {"description": "ci"})["token"])
+    for short in ("7 chars", "\u00e9" * 7):
+        refused = cluster.cli("user", "change-password", "ada", input=short + "\n")
+        assert refused.returncode == 1 and "at least 8 characters" in refused.stderr
+    assert token.request("GET", "/me").ok
+    assert "tokens" in cluster.cli("user", "change-password", "ada", input="8 chars!\n").stdout
+    assert [api.request("GET", "/me").status_code for api in (ada, token, cluster.api)] == [401, 401, 200]
 
 
 def test_tokens_and_links_expire_and_obey_the_operator(make_cluster):
@@ -201,7 +214,7 @@ def test_names_stay_text_in_pages_headers_logs_and_csv(quick_cluster):
     name = """=1+1,"<img src=x onerror='alert(1)'>"""
     broken = name + "\r\nSet-Cookie: forged=1\nforged line"
     for path, body in (
-        ("/users", {"user": {"username": broken}, "password": "p"}),
+        ("/users", {"user": {"username": broken}, "password": "their-secret"}),
         ("/workspaces", {"name": broken}),
     ):
         assert admin.refusal("POST", path, body)[0] == 400

@@ -32,6 +32,7 @@ def cluster(make_cluster, provider):
         "idp_sso_url": provider.issuer,
         "client_id": "tbhub",
         "client_secret": SECRET,
+        "allowed_domains": ["example.org"],
         "groups": [{"group": "vision", "workspace": "lab", "role": "editor"}],
         "admin_groups": ["operators"],
     }
@@ -63,7 +64,7 @@ def test_groups_decide_the_roles_at_each_sign_on(cluster, provider):
     assert rights(cluster, first) == (True, "admin")
     provider.set_groups("ada", ["vision"])
     assert rights(cluster, sign_on(cluster, provider, "ada")) == rights(cluster, first) == (False, "editor")
-    provider.set_groups("ada", [])
+    provider.set_groups("ada", ["others"])
     assert rights(cluster, sign_on(cluster, provider, "ada")) == (False, None)
     assert len(cluster.api.audit("actor=ada@example.org&action=user")) == 3
     assert Api(cluster.url).refusal("POST", "/auth/login", {"username": "ada@example.org"})[0] == 401
@@ -71,6 +72,31 @@ def test_groups_decide_the_roles_at_each_sign_on(cluster, provider):
     cluster.cli("user", "deactivate", "ada@example.org")
     assert sign_on(cluster, provider, "ada").status_code == 403
     assert SECRET not in cluster.master.log() + str(cluster.api.get("/master/config"))
+
+
+def test_a_missing_groups_claim_demotes_nobody(cluster, provider):
+    assert rights(cluster, sign_on(cluster, provider, "ada")) == (True, "admin")
+    cluster.master.stop()
+    cluster.start_master(oidc={"groups_attribute_name": "absent"})
+    assert rights(cluster, sign_on(cluster, provider, "ada")) == (True, "admin")
+    assert "sent no claim 'absent'" in cluster.master.log()
+
+
+def test_nobody_gets_an_account_unless_the_operator_has_said_who_may(cluster, provider):
+    cluster.master.stop()
+    del cluster.config["oidc"]["allowed_domains"]
+    cluster.start_master()
+    refused = sign_on(cluster, provider, "ada")
+    assert refused.status_code == 403 and "oidc.allowed_domains" in refused.text
+    assert len(cluster.api.get("/users")["users"]) == 1
+    assert cluster.cli("user", "create", "ada@example.org", "--sso").returncode == 0
+    assert "auth" in sign_on(cluster, provider, "ada").cookies
+
+    cluster.master.stop()
+    cluster.start_master(oidc={"required_groups": ["vision"]})
+    provider.add_user("bob", ["vision"])
+    provider.add_user("eve", ["others"])
+    assert [sign_on(cluster, provider, name).status_code for name in ("bob", "eve")] == [303, 403]
 
 
 def test_a_code_is_good_only_in_the_browser_that_asked_and_once(cluster, provider):

@@ -26,6 +26,14 @@ PodStatus status_with(const std::string& status) {
 
 }  // namespace
 
+TEST_CASE("a board's container gets no cloud role, whatever the template says") {
+  const Config config = config_with("{metadata: {annotations: {eks.amazonaws.com/skip-containers: mesh}}}");
+  const Json annotations =
+      pod_for({.id = "board.1"}, {config, "key", "fingerprint"})["metadata"]["annotations"];
+  CHECK(annotations.value("eks.amazonaws.com/skip-containers", "") == "mesh,board");
+  CHECK(annotations.value("azure.workload.identity/skip-containers", "") == "board");
+}
+
 TEST_CASE(
     "a board's container gets no claim and no secret but its variables, and no template makes it root") {
   const Config config = config_with("{spec: {nodeSelector: {disk: ssd}, securityContext: {runAsUser: 0}}}");

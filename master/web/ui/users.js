@@ -25,7 +25,7 @@ function edit(user, done) {
   const fields = [
     field("User name", input("username", { required: true, value: user?.username })),
     field("Display name", input("displayName", { value: user?.displayName })),
-    field("Password", input("password", { type: "password", autocomplete: "new-password" }), user && "Leave it empty to keep it."),
+    field("Password", input("password", { type: "password", autocomplete: "new-password" }), user && "Leave it empty to keep it. A new one ends the user's sessions and tokens."),
     checkbox("remote", "Uses single sign-on, and has no password", user?.remote ?? false),
     checkbox("admin", "Admin: may see and do everything", user?.admin ?? false),
     field("Unix account", input("agentUserGroup", { value: accountText(user) }), "A name or UID:GID, with whose rights their paths are read."),
