@@ -15,7 +15,7 @@ container_runtime: docker   # or process, for one trusted user
 
 # Paths that hold the same files on every agent that lists them, and paths of this machine alone.
 shared_roots: [/srv/ml]
-local_roots: [/scratch]
+local_roots: [/home, /scratch]
 
 # warm_pool: 2             # containers that wait for a board, at about 80 MB each
 # cache_size: 20G          # for the copies of sources, in state_dir

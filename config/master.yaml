@@ -25,6 +25,8 @@ security:
     - /srv/ml
     - /home/{user}                                # each user their own
     - {path: /srv/vision, workspaces: [vision]}   # only for boards in that workspace
+  # Agents read as an account with no rights. With this, a user reads as the Unix account of their name.
+  # unix_accounts: by_name                        # off unless given
   # tls: {cert: /etc/tbhub/tls.crt, key: /etc/tbhub/tls.key}   # no default
   # The default image is always allowed.
   allowed_images: ["example.org/ml/*"]

@@ -1,5 +1,7 @@
 #include "agent/cache/cache.hpp"
 
+#include <fmt/format.h>
+
 #include "agent/sources/local_reader.hpp"
 #include "agent/sources/store_reader.hpp"
 #include "common/base/crypto.hpp"
@@ -18,8 +20,11 @@ std::string key_of(const Origin& origin) {
   Strings parts{origin.uri, origin.store.prefix, origin.store.endpoint, origin.store.account};
   if (!origin.uri.starts_with('/')) return digest_of(parts);
   parts.insert(parts.end(), origin.rules.allowed.begin(), origin.rules.allowed.end());
-  if (const protocol::UnixAccount& account = origin.rules.account; !account.empty())
+  const protocol::UnixAccount& account = origin.rules.account;
+  if (account != protocol::UnixAccount{.is_agents_own = true})
     parts.push_back(fmt::format("as {} {} {}", account.uid, account.gid, account.user));
+  if (!account.namesake.empty())
+    parts.push_back(fmt::format("or {} {}", account.namesake, fmt::join(account.taken_uids, " ")));
   return digest_of(parts);
 }
 

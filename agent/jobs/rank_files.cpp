@@ -17,7 +17,6 @@ std::vector<EmbeddedFile> job_files();
 
 namespace {
 
-constexpr uid_t kNobody = 65534;
 constexpr std::int64_t kMaxPackageBytes = 2 * kGiB;
 constexpr std::size_t kMaxUnsent = 4;
 constexpr mode_t kReadable = 0644;
@@ -43,7 +42,7 @@ Fd create_file(const Fd& folder, const std::string& name) {
 }  // namespace
 
 Identity job_user(const protocol::UnixAccount& account) {
-  const Identity user = identity_of(account).value_or(geteuid() == 0 ? Identity{kNobody, kNobody}
+  const Identity user = identity_of(account).value_or(geteuid() == 0 ? Identity{kNobodyId, kNobodyId}
                                                                      : Identity{geteuid(), getegid()});
   if (user.uid == 0)
     throw Error(Code::PermissionDenied,
@@ -137,9 +136,9 @@ RankPaths RankFiles::prepare(const std::stop_token& stop) const {
   const Fd output = open_place(rank.output, "output");
   paths.output = show_place(rank.output, output, "output");
   for (const char* name : {"model", "checkpoints"}) {
-    const Identity owner = user();
-    const ActingAs acting(rank.output.is_path() ? identity_of(spec.account) : std::nullopt);
-    make_subfolder(output, name, owner);
+    protocol::Destination inner = rank.output;
+    inner.folder = join_path(inner.folder, name);
+    std::ignore = inner.is_path() ? open_place(inner, name) : make_subfolder(output, name, user());
   }
   // Whichever rank comes first, the job's user must get the folder above the ranks' own.
   if (rank.rank > 0 && rank.logs.is_path()) std::ignore = open_place(rank.logs, "logs");

@@ -41,6 +41,20 @@ Fd enter(const Fd& parent, const std::string& name, mode_t mode, const Identity*
   return folder;
 }
 
+/// Root makes the folders of a user who has no account, but only where that shows and changes nothing of
+/// others': in a folder that the user can enter, and that is root's or open to them.
+void require_may_enter(const Fd& parent, const std::string& name, const Identity& user) {
+  const std::string path = real_path_of(parent);
+  const bool is_roots = status_of(parent).st_uid == 0;
+  const ActingAs acting(user);
+  const bool needs_write =
+      !is_roots && faccessat(parent.get(), name.c_str(), F_OK, AT_EACCESS | AT_SYMLINK_NOFOLLOW) != 0;
+  if (faccessat(AT_FDCWD, path.c_str(), needs_write ? X_OK | W_OK : X_OK, AT_EACCESS) != 0) {
+    throw Error(Code::PermissionDenied, "user ID {} cannot make a folder in {}; choose another output, {}",
+                user.uid, quote(path), how_to_grant_access());
+  }
+}
+
 }  // namespace
 
 Fd make_subfolder(const Fd& parent, const std::string& name, const Identity& owner) {
@@ -49,7 +63,9 @@ Fd make_subfolder(const Fd& parent, const std::string& name, const Identity& own
 
 Fd make_job_folder(const std::string& root, const std::string& folder, const PathRules& rules,
                    const Identity& owner) {
-  const ActingAs user(identity_of(rules.account));
+  const std::optional<Identity> identity = identity_of(rules.account);
+  const bool is_made_by_root = identity && identity->is_default;
+  const ActingAs user(is_made_by_root ? std::nullopt : identity);
   std::string_view existing = root;
   Fd current;
   for (;; existing = folder_of(existing)) {
@@ -67,10 +83,15 @@ Fd make_job_folder(const std::string& root, const std::string& folder, const Pat
                 quote(join_path(root, folder)));
   // Whoever may write to the root must be able to put their jobs beside this one.
   const mode_t shared_mode = status_of(current).st_mode & kModeBits;
+  // What root makes on the way is the user's to delete, and stays in its group.
+  const Identity only_user{owner.uid, static_cast<gid_t>(-1)};
+  if (is_made_by_root) require_may_enter(current, ".", *identity);
   for (std::size_t i = 0; i < parts.size(); ++i) {
     const std::string name(parts[i]);
-    current = i + 1 == parts.size() ? make_subfolder(current, name, owner)
-                                    : enter(current, name, shared_mode, nullptr);
+    if (is_made_by_root) require_may_enter(current, name, *identity);
+    current = i + 1 == parts.size()
+                  ? make_subfolder(current, name, owner)
+                  : enter(current, name, shared_mode, is_made_by_root ? &only_user : nullptr);
   }
   return current;
 }

@@ -60,8 +60,12 @@ protocol::PathStatus delete_folder(const std::string& root, const std::string& f
     delete_entry(parent, std::string(name_of(folder)), 0);
     return {PathState::Missing};
   } catch (const std::exception& error) {
-    return {PathState::Unreadable, fmt::format("user ID {} could not delete all of {}: {}", acting_uid(),
-                                               quote(path), error.what())};
+    const auto* refusal = dynamic_cast<const std::system_error*>(&error);
+    const bool lacks_right =
+        refusal != nullptr && (refusal->code().value() == EACCES || refusal->code().value() == EPERM);
+    return {PathState::Unreadable,
+            fmt::format("user ID {} could not delete all of {}: {}{}", acting_uid(), quote(path),
+                        error.what(), lacks_right ? "; " + how_to_grant_access() : "")};
   }
 }
 

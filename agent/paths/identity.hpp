@@ -9,11 +9,19 @@
 
 namespace tbhub::agent {
 
+/// The user and group ID of the account that has no rights.
+constexpr uid_t kNobodyId = 65534;
+
 struct Identity {
   uid_t uid = 0;
   gid_t gid = 0;
   std::vector<gid_t> groups;
+  /// It is the account with no rights, because the user has no other.
+  bool is_default = false;
 };
+
+/// Whether the ID is in the ranges that systems give to people.
+bool is_persons_id(uid_t uid);
 
 /// With the groups that a login would have. Nothing for the agent's own account. It may block on a directory
 /// service, and throws if the account is unknown here, or the agent cannot act as it.

@@ -76,7 +76,14 @@ std::string real_path_of(const Fd& file) { return std::filesystem::read_symlink(
 std::string unreadable_message(const std::string& path, int error) {
   return fmt::format("user ID {} cannot read {}: {}{}", acting_uid(), quote(path),
                      std::generic_category().message(error),
-                     error == EACCES ? "; give that user access" : "");
+                     error == EACCES ? "; " + how_to_grant_access() : "");
+}
+
+std::string how_to_grant_access() {
+  if (acting_uid() != kNobodyId) return "give that user access";
+  return "give that user access, or have an admin link you to your own Unix account with `tbhub user edit "
+         "NAME "
+         "--unix-account ACCOUNT` or security.unix_accounts: by_name";
 }
 
 std::string forbidden_message(const std::string& path) {

@@ -47,6 +47,8 @@ bool is_gone(int error);
 
 std::string missing_message(const std::string& path);
 std::string unreadable_message(const std::string& path, int error);
+/// For the user as whom this thread opens files.
+std::string how_to_grant_access();
 std::string forbidden_message(const std::string& path);
 
 }  // namespace tbhub::agent

@@ -15,7 +15,6 @@
 namespace tbhub::agent {
 namespace {
 
-constexpr std::string_view kNobody = "65534:65534";
 constexpr std::int64_t kCpuPeriodMicros = 100000;
 constexpr rlim_t kMaxOpenFiles = 524288;
 
@@ -74,7 +73,7 @@ Json DockerRuntime::container_for(const protocol::AllocationSpec& spec) const {
   Json all_labels = labels();
   all_labels.update({{"tbhub.task", spec.task_id}, {"tbhub.allocation", spec.id}});
   return {{"Image", spec.image},
-          {"User", kNobody},
+          {"User", fmt::format("{0}:{0}", board_id_)},
           {"Healthcheck", {{"Test", Strings{"NONE"}}}},
           {"Labels", all_labels},
           {"HostConfig", host_config(spec)}};

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "agent/runtime/docker_engine.hpp"
+#include "agent/runtime/own_id.hpp"
 
 namespace tbhub::agent {
 
@@ -39,6 +40,7 @@ class DockerRuntime final : public Runtime {
 
   RuntimeOwner owner_;
   DockerEngine docker_;
+  uid_t board_id_ = container_board_id();
 };
 
 }  // namespace tbhub::agent

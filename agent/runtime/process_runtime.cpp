@@ -1,4 +1,4 @@
-// Boards as plain processes of the agent's own user, with no isolation and no limits.
+// Boards as plain processes with no limits. They run as the agent's own user, unless that is root.
 
 #include <fcntl.h>
 #include <poll.h>
@@ -12,6 +12,7 @@
 #include <mutex>
 
 #include "agent/launcher/channel.hpp"
+#include "agent/runtime/own_id.hpp"
 #include "agent/runtime/processes.hpp"
 #include "agent/runtime/runtime.hpp"
 #include "common/base/error.hpp"
@@ -48,16 +49,25 @@ class ProcessRuntime final : public Runtime {
     remove(spec.id);
     const AllocationFolder folder{owner_.allocations / spec.id};
     const Path temporary = folder.root / "tmp";
+    // An earlier try may have given it away.
+    std::filesystem::remove_all(temporary);
     make_private_directory(temporary);
     if (mkfifo(pipe_of(spec.id).c_str(), 0600) != 0 && errno != EEXIST) throw_errno("cannot make a pipe");
     // The board holds a reading end too, so its writes do not fail while no agent runs.
     const Fd writing_end = open_file(pipe_of(spec.id), O_RDWR);
     Fd output = open_output(spec.id);
-    Process process = Process::spawn(
-        {.arguments = {python_, folder.control() / kLauncherName, folder.control(), folder.logs()},
-         .environment = board_environment(spec, temporary),
-         .directory = temporary,
-         .output = writing_end.get()});
+    Command command{.arguments = {python_, folder.control() / kLauncherName, folder.control(), folder.logs()},
+                    .environment = board_environment(spec, temporary),
+                    .directory = temporary,
+                    .output = writing_end.get()};
+    // TensorBoard opens whichever files a projector's config names.
+    if (geteuid() == 0 && !spec.account.is_agents_own) {
+      command.environment = merged_environment(*command.environment, {}, {"HOME=" + temporary.string()});
+      command.prepare = Demotion({folder.control(), folder.logs(), python_.parent_path().parent_path(),
+                                  canonical(python_).parent_path().parent_path()},
+                                 temporary);
+    }
+    Process process = Process::spawn(command);
     const std::lock_guard lock(mutex_);
     launchers_[spec.id] = std::make_shared<Launcher>(Launcher{std::move(process), std::move(output)});
   }
@@ -141,8 +151,8 @@ class ProcessRuntime final : public Runtime {
 
   [[nodiscard]] std::string allocation_of(const Path& proc_folder, pid_t pid) const {
     struct stat status{};
-    if (stat(proc_folder.c_str(), &status) != 0 || status.st_uid != geteuid() || getsid(pid) != pid)
-      return "";
+    if (stat(proc_folder.c_str(), &status) != 0 || getsid(pid) != pid) return "";
+    if (status.st_uid != geteuid() && status.st_uid != process_board_id(pid)) return "";
     std::string command;
     try {
       command = read_file(proc_folder / "cmdline");

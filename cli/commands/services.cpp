@@ -147,7 +147,8 @@ void run_master(const std::string& config_file) {
   constexpr std::string_view kReloaded =
       "log tensorboard_timeout untouched_tab_timeout wake_on_request quotas jobs stores checkpoint_storage "
       "task_container_defaults "
-      "security.allowed_paths security.writable_paths security.allowed_images security.default_task";
+      "security.allowed_paths security.writable_paths security.allowed_images security.default_task "
+      "security.unix_accounts";
   serve(config_file, document, kReloaded, [&running](const Setting& changed) {
     master::Config fresh = master::read_config(changed);
     log::configure(fresh.log);
@@ -198,6 +199,7 @@ void run_dev(DevOptions options) {
   config.listen.host = "127.0.0.1";
   if (config.agent_token.empty()) config.agent_token = random_secret();
   if (!document["security"]["allowed_paths"].not_blank().present()) config.policy.allowed_paths = {"/"};
+  config.policy.default_account.is_agents_own = true;
   allow_dev_jobs(document, state.folder(), config.policy);
   if (!document["proxy"]["board_domain"].present()) {
     config.site.board_domain = "boards.localhost";

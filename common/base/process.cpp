@@ -53,6 +53,7 @@ void become(const Command& command, int null, char** arguments, char** variables
       return;
     }
   }
+  if (command.prepare && !command.prepare()) return;
   if (command.orphan_signal != 0) prctl(PR_SET_PDEATHSIG, command.orphan_signal);
   sigset_t none;
   sigemptyset(&none);

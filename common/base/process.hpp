@@ -41,6 +41,8 @@ struct Command {
   /// Becomes descriptor 3.
   int shared = -1;
   std::optional<Account> account;
+  /// Runs in the child just before the program, where only system calls are safe. A false ends the child.
+  std::function<bool()> prepare;
   /// Sent to the child when the thread that started it ends.
   int orphan_signal = 0;
 };

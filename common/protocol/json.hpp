@@ -25,7 +25,8 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Store, prefix, endpoint, region,
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(SourceSpec, name, uri, experiment_id, glob, include, exclude,
                                                 store, feed_version)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Mount, host_path, container_path, read_only, trusted)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(UnixAccount, user, group, uid, gid)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(UnixAccount, user, group, uid, gid, is_agents_own, namesake,
+                                                taken_uids)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(AllocationSpec, id, task_id, sources, allowed_paths, image,
                                                 force_pull, tensorboard_args, environment, mounts,
                                                 writable_paths, memory_bytes, cpus, max_processes,

@@ -14,7 +14,7 @@ VOLUME /var/lib/tbhub
 ENTRYPOINT ["/usr/bin/tbhub"]
 
 FROM libraries AS master
-# A number, so that Kubernetes can tell that it is not root; and not 65534, which boards run as.
+# A number, so that Kubernetes can tell that it is not root; and not one that boards or jobs run as.
 USER 65532:65532
 CMD ["master", "--config", "/etc/tbhub/master.yaml"]
 COPY tbhub /usr/bin/tbhub

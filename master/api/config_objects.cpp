@@ -167,6 +167,7 @@ Json master_config_object(const Config& config, const Policy& policy) {
             {"tls", {{"cert", config.tls_cert.string()}, {"key", config.tls_key.string()}}},
             {"allowed_paths", limited_object(policy.allowed_paths, "path", policy.path_limits)},
             {"writable_paths", policy.writable_paths},
+            {"unix_accounts", policy.has_accounts_by_name ? "by_name" : "off"},
             {"allowed_images", limited_object(policy.allowed_images, "image", policy.image_limits)}}},
           {"proxy", {{"board_domain", config.site.board_domain}}},
           {"oidc",

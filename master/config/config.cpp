@@ -193,7 +193,7 @@ Config read_config(const Setting& document) {
   const Setting security = document["security"];
   security.allow_keys({"agent_token", "agent_token_file", "metrics_token", "metrics_token_file",
                        "initial_user_password", "initial_user_password_file", "allowed_paths",
-                       "writable_paths", "allowed_images", "tls", "token", "default_task"},
+                       "writable_paths", "allowed_images", "tls", "token", "default_task", "unix_accounts"},
                       {"authz", "ssh"});
   Config config;
   read_site(document, config);
@@ -219,7 +219,9 @@ Config read_config(const Setting& document) {
   policy.untouched_tab_timeout = document["untouched_tab_timeout"].duration(policy.untouched_tab_timeout);
   policy.wake_on_request = document["wake_on_request"].boolean(policy.wake_on_request);
   security["default_task"].allow_keys({"user", "group", "uid", "gid"});
-  policy.default_account = read_account(security["default_task"], "");
+  policy.default_account = read_account(security["default_task"].not_blank(), "");
+  policy.has_accounts_by_name =
+      security["unix_accounts"].not_blank().choice({"by_name", "off"}, "off") == "by_name";
   read_quotas(document["quotas"], policy);
   policy.jobs = read_job_rules(document["jobs"], document["quotas"]);
   policy.defaults = read_defaults(document["task_container_defaults"]);

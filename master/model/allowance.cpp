@@ -197,7 +197,7 @@ void Allowance::require_container(const BoardConfig& config) const {
 }
 
 bool Allowance::is_privilege(const std::string& entry) const {
-  return is_personal(entry) || !user_->account.empty();
+  return is_personal(entry) || !user_->account.empty() || policy_.has_accounts_by_name;
 }
 
 void Allowance::require_standing(const std::vector<Source>& sources, const BoardConfig& config) const {
@@ -265,7 +265,17 @@ Strings Allowance::writable_paths() const {
 }
 
 protocol::UnixAccount Allowance::account() const {
-  return user_->account.empty() ? policy_.default_account : user_->account;
+  if (!user_->account.empty()) return user_->account;
+  protocol::UnixAccount account = policy_.default_account;
+  if (!policy_.has_accounts_by_name) return account;
+  std::vector<int> taken_uids;
+  for (const auto& [id, other] : organisation_->users) {
+    if (other->account.user == user_->name) return account;
+    if (other->account.uid >= 0) taken_uids.push_back(other->account.uid);
+  }
+  account.namesake = user_->name;
+  account.taken_uids = std::move(taken_uids);
+  return account;
 }
 
 }  // namespace tbhub::master

@@ -57,7 +57,8 @@ protocol::AllocationSpec Policy::container_for(const Board& board) const {
           .cpus = defaults.cpus,
           .max_processes = defaults.max_processes,
           .pull_timeout_ms = defaults.pull_timeout / 1ms,
-          .start_timeout_ms = defaults.start_timeout / 1ms};
+          .start_timeout_ms = defaults.start_timeout / 1ms,
+          .account = {.is_agents_own = default_account.is_agents_own}};
 }
 
 std::int64_t Policy::memory_reservation(std::int64_t limit) const {

@@ -91,6 +91,8 @@ struct Policy {
   protocol::Store default_storage_store;
   /// For users who are linked to none.
   protocol::UnixAccount default_account;
+  /// Before that, they get the account that has their name.
+  bool has_accounts_by_name = false;
   /// Each board has an origin of its own in the browser.
   bool isolates_boards = false;
   Quota user_quota;

@@ -53,7 +53,20 @@ void require_room(const Budget& budget, const Board& board, std::int64_t memory,
   }
 }
 
+std::vector<protocol::UnixAccount> links_of(const Organisation& organisation) {
+  std::vector<protocol::UnixAccount> links;
+  for (const auto& [id, user] : organisation.users) {
+    if (!user->account.empty()) links.push_back(user->account);
+  }
+  return links;
+}
+
 }  // namespace
+
+void Step::instruct_again(const Board& board) {
+  if (board.current().holds_slot() && state_.agents.at(board.current().agent_id).connected)
+    instruct(board, board.current());
+}
 
 Allowance Step::allowance_of(const Board& board) const {
   return {policy_, state_.organisation, board.ownership()};
@@ -174,16 +187,23 @@ void Step::on(const event::OrganisationChanged& change) {
     // Hours of training are not thrown away for a lesser change. One that waits is checked when it is placed.
     if (!owner->active) end_job(job, ExitReason::Killed, "its owner has been deactivated");
   }
+  const bool links_have_changed =
+      policy_.has_accounts_by_name && links_of(*before) != links_of(*change.organisation);
   for (auto& [id, board] : state_.boards) {
     const UserPtr owner = change.organisation->user(board.owner_id);
     const UserPtr old = before->user(board.owner_id);
-    if (owner == old) continue;
+    if (owner == old) {
+      // Somebody else may have been linked to the account that has its owner's name.
+      if (links_have_changed && board.exit_reason == ExitReason::None) instruct_again(board);
+      continue;
+    }
     board.owner_name = owner->name;
     outcome_.touched_tasks.insert(id);
     if (board.exit_reason != ExitReason::None || !keeps_its_rights(board)) continue;
     if (owner->account != old->account ||
         (owner->name != old->name &&
-         allowance_of(board).places() != Allowance(policy_, before, board.ownership()).places()))
+         (policy_.has_accounts_by_name ||
+          allowance_of(board).places() != Allowance(policy_, before, board.ownership()).places())))
       end_board(board, ExitReason::Idle, "its owner's rights have changed");
   }
 }
@@ -199,8 +219,7 @@ void Step::on(const event::PolicyChanged& change) {
   for (auto& [id, board] : state_.boards) {
     if (board.exit_reason != ExitReason::None || !keeps_its_rights(board)) continue;
     outcome_.touched_tasks.insert(id);
-    if (board.current().holds_slot() && state_.agents.at(board.current().agent_id).connected)
-      instruct(board, board.current());
+    instruct_again(board);
     check_idle(board);
   }
 }

@@ -143,6 +143,8 @@ class Step {
   void assign(Board& board, Agent& agent);
   /// Tells its agent what is wanted of an allocation.
   void instruct(const Board& board, const Allocation& allocation);
+  /// If it is on an agent that is connected.
+  void instruct_again(const Board& board);
   /// After the pool's agents changed, so may have the reasons why its boards wait.
   void reconsider(const std::string& pool);
 

@@ -108,7 +108,6 @@ def test_paths_are_read_as_the_linked_unix_account(cluster, folder):
         f'mount --bind {folder}/passwd /etc/passwd && mount --bind {folder}/group /etc/group && exec "$@"'
     )
     cluster.add_agent(wrapper=["unshare", "--mount", "sh", "-c", script, "sh"])
-    folder.chmod(0o755)
     for name, owner, mode in (
         ("all", (0, 0), 0o755),
         ("ada", (61001, 0), 0o700),
@@ -141,7 +140,6 @@ def test_paths_are_read_as_the_linked_unix_account(cluster, folder):
 
 @needs_root
 def test_another_local_user_reaches_neither_a_container_nor_its_mirror(cluster, images, folder):
-    folder.chmod(0o755)
     cluster.add_agent("a", "docker")
     assert cluster.api.launch(write_run(cluster.logs / "run")).running().runs() == ["."]
     [container] = cluster.containers().values()
@@ -220,7 +218,6 @@ def test_a_trial_is_read_with_the_rights_of_whoever_named_its_folder(make_cluste
 @needs_root
 def test_a_colleague_cannot_borrow_a_unix_account_by_a_trial_or_a_link(cluster, folder):
     cluster.add_agent()
-    folder.chmod(0o755)
     ada, bob = (
         cluster.api.add_user(name, agentUserGroup={"agentUid": uid, "agentGid": uid})
         for name, uid in (("ada", 61001), ("bob", 61002))

@@ -148,6 +148,8 @@ class Cluster:
 
     def __init__(self, postgres, folder, password=PASSWORD, ca=None, port=None, node=LOOPBACK, **config):
         self.folder = folder
+        # A root agent reads as another user.
+        folder.chmod(0o755)
         self.ca = ca
         self.logs = folder / "logs"
         self.logs.mkdir(exist_ok=True)

@@ -10,7 +10,6 @@ ENDS = ("STATE_SUCCEEDED", "STATE_FAILED", "STATE_CANCELLED")
 
 def job_cluster(make_cluster, folder, **config):
     """Jobs are on. `cluster.code` holds the training script, which a job's user can read."""
-    folder.chmod(0o755)
     usual = {
         "jobs": {"enabled": True, "output": str(folder / "logs/out")},
         "task_container_defaults": {"cpus": 1, "memory": "1G"},

@@ -19,7 +19,8 @@ TEST_CASE("the example configs load") {
   CHECK(master.policy.allowed_paths == Strings{"/srv/ml", "/home/{user}", "/srv/vision"});
   CHECK(master.policy.tensorboard_timeout == master_config("").policy.tensorboard_timeout);
   CHECK(master.policy.defaults.memory == 4 * kGiB);
-  CHECK(agent::read_config(Setting::from_yaml_file("config/agent.yaml")).local_roots == Strings{"/scratch"});
+  CHECK(agent::read_config(Setting::from_yaml_file("config/agent.yaml")).local_roots ==
+        Strings{"/home", "/scratch"});
 }
 
 TEST_CASE("a wrong config names the file, line and key") {

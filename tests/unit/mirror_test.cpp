@@ -174,7 +174,7 @@ TEST_CASE_METHOD(Mirrored, "links are followed only within the allowed paths") {
              says("/out' leads outside") && says("/in' leads outside") && says(".link' leads outside"));
   CHECK(files() == Strings{"good/" + kFile});
 
-  const PathRules rules{{allowed}, state};
+  const PathRules rules{{allowed}, state, {.is_agents_own = true}};
   CHECK(check_path(source / "out", rules).state == protocol::PathState::Forbidden);
   CHECK(check_path(source / "good", rules).state == protocol::PathState::Folder);
 }
@@ -225,7 +225,7 @@ TEST_CASE_METHOD(Mirrored, "points that the master has too are hidden, also once
 }
 
 TEST_CASE_METHOD(Mirrored, "deleting a folder follows no link") {
-  const PathRules rules{{allowed}, state};
+  const PathRules rules{{allowed}, state, {.is_agents_own = true}};
   write(allowed / "kept/7/file", "x");
   write(allowed / "c/e/7/trial/file", "x");
   create_directory_symlink(allowed / "kept", allowed / "c/e/7/link");

@@ -46,7 +46,8 @@ struct Mirrored : TemporaryFolder {
     space.emplace(state / "cache", kGiB);
     replica.emplace(source, "key", *space, [] {});
     // With a clock that stands still, each poll has the same budget however busy the machine is.
-    reader = make_local_reader(source, {{allowed}, state}, notifier, [] {}, [] { return Time(); });
+    reader = make_local_reader(
+        source, {{allowed}, state, {.is_agents_own = true}}, notifier, [] {}, [] { return Time(); });
     tree.emplace(state / "tree", state / "draft");
     effort = Effort::Thorough;
   }
