@@ -1445,6 +1445,14 @@ paths:
       responses:
         "200": {description: See architecture.md, content: {application/octet-stream: {}}}
         default: *error
+  /agent-visibility:
+    post:
+      x-access: agent
+      summary: Which folders a board may show, for the agent that runs it, by that agent's key
+      security: []
+      responses:
+        "200": {description: See architecture.md, content: {application/json: {}}}
+        default: *error
   /agent-link:
     get:
       x-access: agent

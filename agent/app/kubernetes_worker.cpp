@@ -133,7 +133,7 @@ class KubernetesWorker final : public Worker {
     if (!with(id, [](PodSupervisor& /*pod*/) {}))
       throw Error(Code::Unavailable, "the agent has no such board");
     check_version(id, request);
-    if (request.path() == protocol::kFeedPath) {
+    if (request.path() == protocol::kFeedPath || request.path() == protocol::kVisibilityPath) {
       request.headers.set(protocol::kAllocationHeader, id);
       return http::Relay{
           std::make_shared<http::Upstream>(http::Upstream{uplink_.link.adopt_request(request)})};

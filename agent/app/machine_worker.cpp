@@ -104,7 +104,9 @@ class MachineWorker final : public Worker {
       std::make_shared<SharedRclone>(config_.rclone, config_.state_dir / "rclone");
   Cache cache_{config_.state_dir / "cache", config_.cache_bytes, rclone_};
   WarmPool pool_{*runtime_, config_.state_dir, config_.warm_pool};
-  Runner runner_{{*runtime_, gateway_, cache_, config_.state_dir, uplink_.send, uplink_.feed()}, pool_};
+  Runner runner_{
+      {*runtime_, gateway_, cache_, config_.state_dir, uplink_.send, uplink_.feed(), uplink_.visibility()},
+      pool_};
   std::unique_ptr<JobRuntime> job_runtime_ = make_job_runtime();
   JobRunner jobs_{
       {*job_runtime_, rclone_, config_.state_dir, config_.masters, config_.jobs.disk_bytes, uplink_.send}};

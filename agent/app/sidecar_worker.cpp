@@ -111,7 +111,8 @@ class SidecarWorker final : public Worker {
   Gateway gateway_{config_.gateway, gateway_secret_, certificate_};
   Cache cache_{config_.state_dir / "cache", config_.cache_bytes,
                std::make_shared<SharedRclone>(config_.rclone, config_.state_dir / "rclone")};
-  Host host_{runtime_, gateway_, cache_, config_.state_dir, uplink_.send, uplink_.feed()};
+  Host host_{
+      runtime_, gateway_, cache_, config_.state_dir, uplink_.send, uplink_.feed(), uplink_.visibility()};
   std::unique_ptr<Supervisor> board_;
 };
 

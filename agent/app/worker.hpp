@@ -29,6 +29,11 @@ struct Uplink {
       through.fetch_feed(request, take, stop);
     };
   }
+  [[nodiscard]] auto visibility() const {
+    return [&through = link](const auto& question, const std::stop_token& stop) {
+      return through.ask_visibility(question, stop);
+    };
+  }
 };
 
 /// Null without TLS. The master learns its fingerprint over the link, so nobody has to sign it.

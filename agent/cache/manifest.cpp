@@ -11,7 +11,7 @@
 namespace tbhub::agent {
 namespace {
 
-constexpr std::string_view kFileName = "manifest-1";
+constexpr std::string_view kFileName = "manifest-2";
 
 /// Copies are never synced to disk, so after a reboot they are checked before they are trusted.
 std::string boot_id() {
@@ -37,7 +37,8 @@ void save_manifest(const Path& replica_folder, const Copies& copies) {
     const FileVersion& version = copy.version;
     text << std::quoted(path) << ' ' << mark_of(files_of(replica_folder) / path) << ' ' << copy.bytes << ' '
          << copy.flaw_begin << ' ' << copy.flaw_end << ' ' << copy.damaged << ' ' << version.size << ' '
-         << std::quoted(version.stamp) << ' ' << std::quoted(version.hash) << ' ' << version.fresh << '\n';
+         << std::quoted(version.stamp) << ' ' << std::quoted(version.hash) << ' ' << version.fresh << ' '
+         << std::quoted(version.real_path) << '\n';
   }
   replace_file(replica_folder / kFileName, text.view(), Durability::Cached);
 }
@@ -54,7 +55,8 @@ Copies load_manifest(const Path& replica_folder) {
     Copy copy;
     FileVersion& version = copy.version;
     text >> copy.bytes >> copy.flaw_begin >> copy.flaw_end >> copy.damaged >> version.size >>
-        std::quoted(version.stamp) >> std::quoted(version.hash) >> version.fresh;
+        std::quoted(version.stamp) >> std::quoted(version.hash) >> version.fresh >>
+        std::quoted(version.real_path);
     if (text && mark == mark_of(root / path)) saved[path] = std::move(copy);
   }
 

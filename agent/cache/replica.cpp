@@ -47,6 +47,7 @@ void Replica::load() {
   for (auto& [path, copy] : copies) {
     bytes += copy.bytes;
     entries_[path] = {.copy = copy, .source_bytes = copy.bytes};
+    if (copy.version.size >= 0 || !uri_.starts_with('/')) entries_[path].real_path = copy.version.real_path;
   }
   space_.settle(key_, bytes);
   loaded_ = true;
@@ -81,10 +82,13 @@ Replica::Result Replica::pass(SourceReader& reader, Effort effort, std::vector<S
     if (space_.is_crowded()) drop([this](const std::string& path) { return !wish_.holds(path); });
     find_assets();
     const Listing& listing = reader.look(effort, wish_, stop);
+    publish(listing.real_paths);
     progress_();
     result = {.searching = listing.searching, .look_again = listing.look_again};
     survey = {listing.problems, listing.exists, listing.has_other_files,
               listing.problems.contains("") ? survey.synced_at_us : to_micros(now())};
+    survey.real_paths = listing.real_paths;
+    drop_moved(listing);
     if (!listing.searching) drop_vanished(listing);
     copy_all(reader, plan(listing, effort != Effort::News, survey), stop);
     if (find_assets()) result = {.searching = true, .look_again = now()};
@@ -107,6 +111,19 @@ void Replica::drop(const std::function<bool(const std::string&)>& is_over) {
     changed_ = true;
     ++revision_;
     return true;
+  });
+}
+
+void Replica::publish(const RealPaths& real_paths) {
+  const std::lock_guard lock(mutex_);
+  if (std::exchange(survey_.real_paths, real_paths) != real_paths) ++revision_;
+}
+
+void Replica::drop_moved(const Listing& listing) {
+  drop([&](const std::string& path) {
+    const auto listed = listing.files.find(path);
+    const std::optional<std::string>& known = entries_.at(path).real_path;
+    return listed != listing.files.end() && known && *known != listed->second.real_path;
   });
 }
 
@@ -156,6 +173,7 @@ std::vector<Replica::Work> Replica::plan(const Listing& listing, bool retries, S
     item.entry = &entries_[*item.path];
     item.entry->source_bytes = item.listed->size;
     item.entry->busy = true;
+    if (item.entry->copy.id == 0) item.entry->real_path = item.listed->real_path;
   }
   ++revision_;
   return work;
@@ -188,10 +206,11 @@ bool Replica::copy_one(SourceReader& reader, const Work& work, const Path& draft
                        const std::stop_token& stop) {
   forget_if_missing(*work.path, *work.entry);
   Copy copy = work.entry->copy;
-  const auto publish = [&](std::optional<std::string> problem) {
+  const auto report = [&](std::optional<std::string> problem) {
     std::unique_lock lock(mutex_);
     if (copy.id != work.entry->copy.id || copy.bytes != work.entry->copy.bytes) changed_ = true;
     work.entry->copy = copy;
+    if (copy.version.size >= 0) work.entry->real_path = copy.version.real_path;
     work.entry->busy = !problem;
     if (problem) work.entry->problem = std::move(*problem);
     ++revision_;
@@ -200,7 +219,7 @@ bool Replica::copy_one(SourceReader& reader, const Work& work, const Path& draft
   };
   const std::int64_t allowed = std::max(work.listed->size, copy.bytes);
   if (!space_.claim(key_, allowed - copy.bytes)) {
-    publish(fmt::format(
+    report(fmt::format(
         "{} does not fit: running boards fill the agent's cache_size of {}; end some, or have that raised",
         quote(uri_), format_size(space_.limit())));
     return true;
@@ -209,7 +228,7 @@ bool Replica::copy_one(SourceReader& reader, const Work& work, const Path& draft
   bool is_general = false;
   try {
     update_copy(
-        {reader, *work.path, *work.listed, root_ / *work.path, draft, [&] { publish(std::nullopt); }, stop},
+        {reader, *work.path, *work.listed, root_ / *work.path, draft, [&] { report(std::nullopt); }, stop},
         copy);
   } catch (const std::system_error& error) {
     is_general = error.code().value() == ENOSPC || error.code().value() == EDQUOT;
@@ -227,7 +246,7 @@ bool Replica::copy_one(SourceReader& reader, const Work& work, const Path& draft
     problem = error.what();
   }
   std::ignore = space_.claim(key_, copy.bytes - allowed);
-  publish(problem);
+  report(problem);
   return !is_general;
 }
 
@@ -254,7 +273,8 @@ std::vector<CachedFile> Replica::files(const Selection& selection) const {
     if (!selection.holds(path)) continue;
     const bool is_damaged = entry.problem.empty() && (entry.copy.damaged || entry.copy.flaw_end > 0);
     files.push_back({path, entry.copy.id, entry.copy.bytes, entry.source_bytes, entry.busy,
-                     is_damaged ? damage_of(entry.copy, join_path(uri_, path)) : entry.problem});
+                     is_damaged ? damage_of(entry.copy, join_path(uri_, path)) : entry.problem,
+                     entry.real_path});
   }
   return files;
 }

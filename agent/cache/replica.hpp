@@ -17,6 +17,8 @@ struct CachedFile {
   /// More of it is about to come.
   bool busy = false;
   std::string problem;
+  /// As in `FileVersion`. Absent for a copy of unknown origin, until it has been compared with the source.
+  std::optional<std::string> real_path;
 };
 
 /// What the last look at a source found, apart from its files.
@@ -28,6 +30,7 @@ struct Survey {
   /// Those that are larger than the whole cache, and so get nothing more.
   std::vector<Selection> oversized;
   std::int64_t cache_bytes = 0;
+  RealPaths real_paths;
 };
 
 /// The agent's copy of one source's logs, with the source's own names. One thread makes passes, and
@@ -64,6 +67,7 @@ class Replica {
     std::int64_t source_bytes = 0;
     bool busy = false;
     std::string problem;
+    std::optional<std::string> real_path;
   };
   struct Work {
     const std::string* path;
@@ -74,6 +78,9 @@ class Replica {
   void load();
   void drop(const std::function<bool(const std::string&)>& is_over);
   void drop_vanished(const Listing& listing);
+  /// Boards hold links to a copy, so bytes from another place must never be appended to it.
+  void drop_moved(const Listing& listing);
+  void publish(const RealPaths& real_paths);
   std::vector<Work> plan(const Listing& listing, bool retries, Survey& survey);
   /// Somebody may have emptied the cache by hand.
   void forget_if_missing(const std::string& path, Entry& entry);

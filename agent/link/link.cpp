@@ -11,6 +11,7 @@ namespace {
 constexpr Duration kFirstRetry = 50ms;
 constexpr Duration kLongestRetry = 1s;
 constexpr Duration kFeedLimit = 5min;
+constexpr Duration kVisibilityLimit = 5s;
 
 bool is_refusal(const Error& error) {
   return error.code() == Code::Unauthenticated || error.code() == Code::PermissionDenied ||
@@ -114,6 +115,18 @@ void Link::fetch_feed(const protocol::FeedRequest& request,
                    .body = protocol::encode(request)},
                   {kFeedLimit, stop, [&](std::string_view bytes) { decoder.feed(bytes, take); }});
   if (response.status != 200) throw http::error_of(response);
+}
+
+std::vector<bool> Link::ask_visibility(const protocol::VisibilityQuestion& question,
+                                       const std::stop_token& stop) const {
+  const http::Response response = http::fetch(masters_[turn_],
+                                              {.method = "POST",
+                                               .target = std::string(protocol::kVisibilityPath),
+                                               .headers = request_.headers,
+                                               .body = protocol::encode(question)},
+                                              {kVisibilityLimit, stop});
+  if (response.status != 200) throw http::error_of(response);
+  return protocol::decode_visibility_answer(response.body);
 }
 
 }  // namespace tbhub::agent

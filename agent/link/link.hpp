@@ -39,7 +39,10 @@ class Link {
   void fetch_feed(const protocol::FeedRequest& request,
                   const std::function<void(const protocol::TrialUpdate&)>& take,
                   const std::stop_token& stop) const;
-  /// Makes a request for the feed this agent's own, and returns where to send it.
+  /// Blocks in the same way.
+  [[nodiscard]] std::vector<bool> ask_visibility(const protocol::VisibilityQuestion& question,
+                                                 const std::stop_token& stop) const;
+  /// Makes a request for either this agent's own, and returns where to send it.
   const http::Address& adopt_request(http::Request& request) const;
   [[nodiscard]] bool is_up() const;
 

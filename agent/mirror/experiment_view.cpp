@@ -47,8 +47,8 @@ class ExperimentView final : public View {
     outlook_ = {.synced_at_us = to_micros(answered_at_)};
     if (!feed_problem_.empty()) outlook_.problems.push_back(feed_problem_);
     for (auto& [uri, place] : places_) {
-      outlook_.add(uri, *place.subscription, place.selection);
       const std::uint64_t revision = place.subscription->replica().revision();
+      place.survey = outlook_.add(uri, *place.subscription, place.selection);
       changed_ = std::exchange(place.revision, revision) != revision || changed_;
     }
     return std::exchange(changed_, false);
@@ -68,13 +68,16 @@ class ExperimentView final : public View {
     Edited kept;
     for (const auto& [uri, where] : places_) {
       const Replica& replica = where.subscription->replica();
+      const std::string origin(where.selection.folders ? folder_of(uri) : uri);
       for (const CachedFile& file : replica.files(where.selection)) {
         const std::size_t top = where.selection.folders ? file.path.find('/') : 0;
         if (top == std::string::npos) continue;
         for (const int id : where.trials.at(file.path.substr(0, top))) {
           const std::string path = join_path(trials_.at(id).run, file.path.substr(top == 0 ? 0 : top + 1));
           if (!filter_.holds(path)) continue;
-          tally_.add(file);
+          const Screen::Verdict verdict =
+              context_.screen.judge(file, origin, where.survey, trials_.at(id).privacy);
+          if (!tally_.add_if_shown(file, verdict, origin, context_.screen)) continue;
           place(path, placement_of(path, trials_.at(id), replica.root() / file.path, file, kept));
         }
       }
@@ -100,6 +103,7 @@ class ExperimentView final : public View {
     bool is_final = false;
     protocol::Store store;
     PathRules rules;
+    protocol::Privacy privacy;
     protocol::StoredFrom stored_from;
     /// Zero while the stored file is not whole.
     std::int64_t revision = 0;
@@ -113,6 +117,7 @@ class ExperimentView final : public View {
     Selection selection;
     std::unique_ptr<Subscription> subscription;
     std::uint64_t revision = 0;
+    Survey survey;
   };
   using Edited = std::map<std::string, std::unique_ptr<EditedCopy>>;
 
@@ -135,11 +140,16 @@ class ExperimentView final : public View {
     Trial& trial = trials_[update.trial_id];
     changed_ = true;
     logs_moved_ = logs_moved_ || trial.logs != update.logs;
-    trial = {update.run,          update.logs,
-             update.has_siblings, update.is_final,
-             update.store,        {update.allowed_paths, context_.rules.hidden, update.account},
-             update.stored_from,  0,
-             trial.stored_id,     update.replaces ? 0 : trial.stored_bytes};
+    trial = {.run = update.run,
+             .logs = update.logs,
+             .has_siblings = update.has_siblings,
+             .is_final = update.is_final,
+             .store = update.store,
+             .rules = {update.allowed_paths, context_.rules.hidden, update.account},
+             .privacy = update.privacy,
+             .stored_from = update.stored_from,
+             .stored_id = trial.stored_id,
+             .stored_bytes = update.replaces ? 0 : trial.stored_bytes};
     if (!update.records.empty()) {
       const Path file = stored_file(update.trial_id);
       write_at(trial.stored_bytes == 0 ? create_readable(file) : open_file(file, O_WRONLY),
@@ -160,6 +170,7 @@ class ExperimentView final : public View {
       if (trial.has_siblings && place.trials.empty()) place.selection.folders.emplace();
       if (trial.has_siblings) place.selection.folders->insert(folder);
       place.trials[folder].push_back(id);
+      place.selection.landmark = trial.privacy.personal.root;
     }
     for (auto& [uri, place] : wanted) {
       if (const auto known = places_.find(uri); known != places_.end()) {

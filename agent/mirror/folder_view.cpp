@@ -13,7 +13,9 @@ class FolderView final : public View {
  public:
   FolderView(const protocol::SourceSpec& source, const ViewContext& context)
       : uri_(source.uri),
-        selection_{source.glob, source.include, source.exclude},
+        privacy_(source.privacy),
+        screen_(context.screen),
+        selection_{source.glob, source.include, source.exclude, std::nullopt, privacy_.personal.root},
         subscription_(
             context.cache.subscribe({uri_, context.rules, source.store}, selection_, context.changed)) {}
 
@@ -21,8 +23,9 @@ class FolderView final : public View {
 
   bool advance(const std::stop_token& /*stop*/) override {
     outlook_ = {};
-    survey_ = outlook_.add(uri_, *subscription_, selection_);
+    // The revision comes first, so that the survey is at least as new.
     const std::uint64_t revision = subscription_->replica().revision();
+    survey_ = outlook_.add(uri_, *subscription_, selection_);
     return std::exchange(revision_, revision) != revision;
   }
 
@@ -30,7 +33,7 @@ class FolderView final : public View {
     tally_ = {};
     const Replica& replica = subscription_->replica();
     for (const CachedFile& file : replica.files(selection_)) {
-      tally_.add(file);
+      if (!tally_.add_if_shown(file, screen_.judge(file, uri_, survey_, privacy_), uri_, screen_)) continue;
       place(file.path, {join_path(replica.root().native(), file.path), file.id, file.bytes, file.busy});
     }
   }
@@ -45,6 +48,9 @@ class FolderView final : public View {
     if (!survey_.exists) return missing_message(uri_);
     if (!uri_.starts_with('/') && is_event_path(uri_))
       return fmt::format("{} looks like a file; name the prefix that holds it", quote(uri_));
+    if (tally_.has_private_files)
+      return fmt::format("the runs in {} belong to experiments or users that the board's owner may not see",
+                         quote(uri_));
     if (selection_.narrows()) return fmt::format("no run in {} matches the patterns yet", quote(uri_));
     return fmt::format(
         "{} {}", quote(uri_),
@@ -52,6 +58,8 @@ class FolderView final : public View {
   }
 
   std::string uri_;
+  protocol::Privacy privacy_;
+  Screen& screen_;
   Selection selection_;
   std::unique_ptr<Subscription> subscription_;
   std::uint64_t revision_ = 0;

@@ -17,12 +17,14 @@ bool is_syncing(const protocol::SourceStatus& status) { return status.state == S
 
 }  // namespace
 
-Mirror::Mirror(Cache& cache, FetchFeed feed, Path tree, Path scratch, std::function<void()> changed)
+Mirror::Mirror(Cache& cache, FetchFeed feed, AskVisibility ask, Path tree, Path scratch,
+               std::function<void()> changed)
     : cache_(cache),
       feed_(std::move(feed)),
       scratch_(std::move(scratch)),
       changed_(std::move(changed)),
-      tree_(std::move(tree), scratch_ / "draft") {
+      tree_(std::move(tree), scratch_ / "draft"),
+      screen_(std::move(ask)) {
   std::filesystem::remove_all(scratch_);
   make_private_directory(scratch_);
   thread_ = std::jthread([this](const std::stop_token& stop) { run(stop); });
@@ -72,7 +74,8 @@ void Mirror::run(const std::stop_token& stop) {
 
 void Mirror::adopt(Sources sources) {
   const bool same_rules = std::exchange(rules_, sources.rules) == sources.rules;
-  const ViewContext context{cache_, rules_, [this](bool pass_has_ended) { note_change(pass_has_ended); }};
+  const ViewContext context{cache_, screen_, rules_,
+                            [this](bool pass_has_ended) { note_change(pass_has_ended); }};
   // The old views end after the new ones have begun, so that no source stops being polled in between.
   std::vector<Shown> before = std::exchange(shown_, {});
   for (protocol::SourceSpec& source : sources.list) {
@@ -90,6 +93,7 @@ void Mirror::adopt(Sources sources) {
     }
     shown_.push_back({std::move(source), std::move(view)});
   }
+  screen_.doubt_all();
   outdated_ = true;
 }
 
@@ -99,10 +103,14 @@ void Mirror::update(const std::stop_token& stop) {
     outdated_ = shown.view->advance(stop) || outdated_;
     if (is_syncing(shown.view->status())) unsettled.push_back(shown.source.name);
   }
+  outdated_ = screen_.settle(stop) || outdated_;
   if (std::exchange(outdated_, false) || unsettled != unsettled_ || !arranged_.problems.empty()) {
     unsettled_ = std::move(unsettled);
     std::map<std::string, std::string> left_out;
-    arranged_ = tree_.arrange(joiner_.apply(lay_out(), left_out), unsettled_);
+    Layout layout = lay_out();
+    // A round may meet folders that the master has not been asked about.
+    while (screen_.problem().empty() && screen_.settle(stop)) layout = lay_out();
+    arranged_ = tree_.arrange(joiner_.apply(std::move(layout), left_out), unsettled_);
     arranged_.problems.merge(left_out);
   }
 
@@ -110,6 +118,7 @@ void Mirror::update(const std::stop_token& stop) {
   for (const Shown& shown : shown_) {
     protocol::SourceStatus& status = statuses.emplace_back(shown.view->status());
     status.name = shown.source.name;
+    status.has_followed_links = has_followed_links_ = has_followed_links_ || status.has_followed_links;
     const auto problem = arranged_.problems.lower_bound(status.name.empty() ? "" : status.name + "/");
     if (problem != arranged_.problems.end() &&
         (status.name.empty() || is_within(problem->first, status.name))) {
@@ -125,7 +134,8 @@ void Mirror::update(const std::stop_token& stop) {
   needs_reload_ = std::exchange(arranged_.needs_reload, false) || needs_reload_;
 }
 
-Layout Mirror::lay_out() const {
+Layout Mirror::lay_out() {
+  screen_.begin_round();
   Layout layout;
   for (const Shown& shown : shown_) {
     const std::string& name = shown.source.name;

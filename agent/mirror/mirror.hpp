@@ -17,7 +17,8 @@ class Mirror {
   };
 
   /// `scratch` is a folder of its own, beside the tree. `changed` is called from its thread.
-  Mirror(Cache& cache, FetchFeed feed, Path tree, Path scratch, std::function<void()> changed);
+  Mirror(Cache& cache, FetchFeed feed, AskVisibility ask, Path tree, Path scratch,
+         std::function<void()> changed);
 
   /// Until the first call, it leaves the tree as it is.
   void show(Sources sources);
@@ -39,7 +40,7 @@ class Mirror {
   void run(const std::stop_token& stop);
   void adopt(Sources sources);
   void update(const std::stop_token& stop);
-  [[nodiscard]] Layout lay_out() const;
+  Layout lay_out();
   void note_change(bool pass_has_ended);
 
   Cache& cache_;
@@ -62,7 +63,10 @@ class Mirror {
   Tree tree_;
   Joiner joiner_{scratch_, max_open_event_files()};
   PathRules rules_;
+  Screen screen_;
   std::vector<Shown> shown_;
+  /// It stays set, because the loader keeps what it has read.
+  bool has_followed_links_ = false;
   Strings unsettled_;
   Tree::Result arranged_;
   bool outdated_ = false;

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "agent/sources/plugin_files.hpp"
+#include "common/base/paths.hpp"
 
 namespace tbhub::agent {
 
@@ -17,6 +18,25 @@ void Tally::add(const CachedFile& file) {
   has_events = has_events || (is_event_path(file.path) && file.bytes > 0);
   if (!file.problem.empty() && (problems.empty() || problems.back() != file.problem))
     problems.push_back(file.problem);
+}
+
+bool Tally::add_if_shown(const CachedFile& file, Screen::Verdict verdict, const std::string& uri,
+                         const Screen& screen) {
+  using enum Screen::Verdict;
+  has_private_files = has_private_files || verdict == Private;
+  has_followed_links = has_followed_links || verdict == ShownThroughLink;
+  if (verdict == BehindLink) {
+    problems.push_back(
+        fmt::format("{} is left out, as a link leads from there out of the source and others can view this "
+                    "board; add the link's "
+                    "target as a source",
+                    quote(join_path(uri, file.path))));
+  }
+  if (verdict == Unanswered && (problems.empty() || problems.back() != screen.problem()))
+    problems.push_back(screen.problem());
+  if (verdict != Shown && verdict != ShownThroughLink) return false;
+  add(file);
+  return true;
 }
 
 Survey Outlook::add(const std::string& uri, const Subscription& subscription, const Selection& selection) {
@@ -43,7 +63,8 @@ protocol::SourceStatus status_from(const Tally& tally, const Outlook& outlook, s
                                 .files = tally.files,
                                 .bytes = tally.bytes,
                                 .synced_at_us = outlook.synced_at_us,
-                                .requests = outlook.requests};
+                                .requests = outlook.requests,
+                                .has_followed_links = tally.has_followed_links};
   const std::size_t problems = outlook.problems.size() + tally.problems.size();
   if (!outlook.served) {
     status.state = SourceState::Syncing;

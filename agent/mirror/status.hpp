@@ -1,6 +1,7 @@
 #pragma once
 
 #include "agent/cache/cache.hpp"
+#include "agent/mirror/screen.hpp"
 #include "common/protocol/source.hpp"
 
 /// Why a source shows what it does.
@@ -14,9 +15,14 @@ struct Tally {
   std::int64_t source_bytes = 0;
   bool has_event_files = false;
   bool has_events = false;
+  bool has_private_files = false;
+  bool has_followed_links = false;
   Strings problems;
 
   void add(const CachedFile& file);
+  /// Adds the file if the screen lets it show, and returns whether it does.
+  bool add_if_shown(const CachedFile& file, Screen::Verdict verdict, const std::string& uri,
+                    const Screen& screen);
 };
 
 /// The sum of how the folders and prefixes of a source stand.

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "agent/cache/cache.hpp"
+#include "agent/mirror/screen.hpp"
 #include "agent/mirror/tree.hpp"
 #include "common/protocol/feed.hpp"
 #include "common/protocol/source.hpp"
@@ -32,6 +33,7 @@ class View {
 
 struct ViewContext {
   Cache& cache;
+  Screen& screen;
   PathRules rules;
   /// For the cache's subscriptions.
   std::function<void(bool)> changed;

@@ -32,7 +32,7 @@ protocol::PathStatus browse_folder(const std::string& path, const std::string& b
   Fd folder;
   protocol::PathStatus status = open_folder(path, judge, folder);
   if (status.state != protocol::PathState::Folder) return status;
-  const std::string real_path = real_path_of(folder);
+  const std::string real_path = status.real_path = real_path_of(folder);
   int seen = 0;
   for (const auto& entry : std::filesystem::directory_iterator(folder.proc_path())) {
     status.is_partial = ++seen > kMaxEntries;

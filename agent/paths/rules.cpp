@@ -11,6 +11,15 @@ namespace {
 
 using protocol::PathState;
 
+/// A group with the owner's number is that user's own.
+bool is_writable_by_others(const Path& folder) {
+  struct stat status{};
+  return stat(folder.c_str(), &status) != 0 || (status.st_mode & S_IWOTH) != 0 ||
+         ((status.st_mode & S_IWGRP) != 0 && status.st_gid != status.st_uid);
+}
+
+}  // namespace
+
 std::string resolved(const std::string& path) {
   std::error_code error;
   const std::size_t untrusted = std::min(path.find(protocol::kUntrustedFrom), path.size());
@@ -18,7 +27,19 @@ std::string resolved(const std::string& path) {
   return normal_path(error ? path : real.string() + path.substr(untrusted));
 }
 
-}  // namespace
+std::string resolved_for_owner(const std::string& path) {
+  Path real;
+  bool is_trusted = true;
+  for (const Path& name : Path(path)) {
+    std::error_code error;
+    real /= name;
+    if (!is_trusted || !is_symlink(real, error)) continue;
+    Path target = canonical(real, error);
+    is_trusted = !error && !is_writable_by_others(real.parent_path());
+    if (is_trusted) real = std::move(target);
+  }
+  return real;
+}
 
 Judge::Judge(const PathRules& rules) : hidden_{resolved(rules.hidden), "/proc", "/sys"} {
   std::ranges::transform(rules.allowed, std::back_inserter(allowed_), resolved);

@@ -41,6 +41,12 @@ protocol::PathStatus check_path(const std::string& folder, const PathRules& rule
 /// The mounts with their real host paths. Throws if a user's is missing or leads where it may not.
 std::vector<protocol::Mount> resolve_mounts(const protocol::AllocationSpec& spec, const std::string& hidden);
 
+/// A path in the protocol's form, with the links in its trusted part resolved.
+std::string resolved(const std::string& path);
+/// The path with its links resolved, up to the first one that somebody but its folder's owner could have
+/// made.
+std::string resolved_for_owner(const std::string& path);
+
 std::string real_path_of(const Fd& file);
 struct stat status_of(const Fd& file);
 bool is_gone(int error);

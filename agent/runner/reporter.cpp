@@ -13,8 +13,8 @@ constexpr Duration kQuietSourcesInterval = 30s;
 constexpr Duration kProgressInterval = 2s;
 
 bool same_but_for_time(const SourceStatus& a, const SourceStatus& b) {
-  return std::tie(a.name, a.state, a.message, a.files, a.bytes, a.requests) ==
-         std::tie(b.name, b.state, b.message, b.files, b.bytes, b.requests);
+  return std::tie(a.name, a.state, a.message, a.files, a.bytes, a.requests, a.has_followed_links) ==
+         std::tie(b.name, b.state, b.message, b.files, b.bytes, b.requests, b.has_followed_links);
 }
 
 }  // namespace

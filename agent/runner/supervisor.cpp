@@ -144,8 +144,13 @@ std::optional<Exit> Supervisor::run_container() {
     request.allocation_id = id;
     fetch(std::move(request), take, stop);
   };
+  const AskVisibility ask = [send = host_.ask_visibility, id = spec.id](protocol::VisibilityQuestion question,
+                                                                        const std::stop_token& stop) {
+    question.allocation_id = id;
+    return send(std::move(question), stop);
+  };
   // The first pass runs while the image is pulled and Python starts.
-  Mirror mirror(host_.cache, feed, folder_.logs(), folder_.root / "scratch", [this] { wake(); });
+  Mirror mirror(host_.cache, feed, ask, folder_.logs(), folder_.root / "scratch", [this] { wake(); });
   pass_on_orders(mirror);
   if (warm_launcher_ && record_.container_id.starts_with("warm-"))
     reporter_.note(protocol::LogLevel::Info, "Starting in the container " + record_.container_id);

@@ -21,6 +21,7 @@ struct Host {
   Path state_dir;
   SendToMaster send;
   FetchFeed feed;
+  AskVisibility ask_visibility;
 
   [[nodiscard]] Path allocations() const { return state_dir / "allocations"; }
 };

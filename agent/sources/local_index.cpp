@@ -94,6 +94,17 @@ bool is_folder(const std::string& path) {
 
 std::string LocalIndex::full(const std::string& path) const { return join_path(root_, path); }
 
+std::string LocalIndex::real_path_if_linked(const std::string& path) const {
+  const std::string name = full(path);
+  const Fd file(open(name.c_str(), O_PATH | O_CLOEXEC));
+  std::string real_path = file ? real_path_of(file) : name;
+  return real_path == name ? "" : real_path;
+}
+
+void LocalIndex::relocate_files() {
+  for (auto& [path, version] : listing.files) version.real_path = real_path_if_linked(path);
+}
+
 void LocalIndex::check_file(const std::string& path) {
   const std::string name = full(path);
   struct stat status{};
@@ -126,6 +137,8 @@ void LocalIndex::check_file(const std::string& path) {
   FileVersion version = version_of(status, folder != folders.end() && folder->second.inode != 0);
   if (is_new ? age_of(status.st_mtim) < kRecently : known->second.stamp != version.stamp)
     growing[path] = clock_();
+  version.real_path =
+      known->second.stamp == version.stamp ? known->second.real_path : real_path_if_linked(path);
   known->second = std::move(version);
   if (is_new) mark_likely(std::string(folder_of(path)));
 }

@@ -36,6 +36,9 @@ class LocalIndex {
   /// For a path that may be anything, or gone.
   void check(const std::string& path);
 
+  /// Finds out again where the files lie, after a link on the way to them has changed.
+  void relocate_files();
+
   /// Queues a check of a folder and its files.
   void enqueue(const std::string& folder);
   /// Takes the likeliest folder from the queue. False if that was empty.
@@ -50,6 +53,7 @@ class LocalIndex {
 
  private:
   [[nodiscard]] std::string full(const std::string& path) const;
+  [[nodiscard]] std::string real_path_if_linked(const std::string& path) const;
   [[nodiscard]] bool repeats_an_ancestor(const std::string& path) const;
   void read_folder(const std::string& path);
   void take_entries(const std::string& path, const std::string& real_path, const Fd& opened);

@@ -3,6 +3,8 @@
 
 #include <fcntl.h>
 
+#include <atomic>
+
 #include "agent/sources/local_index.hpp"
 #include "agent/sources/path_map.hpp"
 #include "agent/sources/plugin_files.hpp"
@@ -40,6 +42,11 @@ class LocalReader final : public SourceReader {
     Listing& listing = index_.listing;
     // Anew each time: an allowed path may be mounted or made later.
     judge_ = Judge(rules_);
+    RealPaths real_paths{resolved_for_owner(root_)};
+    for (const Selection& selection : wish.selections) {
+      if (selection.landmark.starts_with('/'))
+        real_paths.landmarks[selection.landmark] = resolved(selection.landmark);
+    }
     if (effort == Effort::Thorough || clock_() >= identity_due_) {
       identity_due_ = {};
       identity_ = identity_of(rules_.account);
@@ -50,6 +57,10 @@ class LocalReader final : public SourceReader {
     const std::set<std::string> news = std::exchange(news_, {});
     const bool thorough = std::exchange(overflowed_, false) || effort == Effort::Thorough;
     lock.unlock();
+
+    if (has_met_moved_file_.exchange(false) || listing.real_paths.source != real_paths.source)
+      index_.relocate_files();
+    listing.real_paths = std::move(real_paths);
 
     const Wish before = std::exchange(wish_, wish);
     if (thorough || before.selections != wish.selections) {
@@ -81,7 +92,7 @@ class LocalReader final : public SourceReader {
 
   bool read(const std::string& path, std::int64_t offset, std::int64_t length, const Take& take,
             const std::stop_token& /*stop*/) override {
-    const Fd file = open_allowed(join_path(root_, path));
+    const Fd file = open_allowed(path);
     if (!file) return false;
     for (const std::int64_t end = offset + length; offset < end;) {
       const std::string piece =
@@ -96,15 +107,22 @@ class LocalReader final : public SourceReader {
   [[nodiscard]] std::size_t parallel_reads() const override { return 4; }
 
  private:
-  /// Empty if it is gone, or no plain file.
-  [[nodiscard]] Fd open_allowed(const std::string& full) const {
+  /// Empty if it is gone, no plain file, or no longer where it was listed, by which boards have judged it.
+  [[nodiscard]] Fd open_allowed(const std::string& path) {
+    const std::string full = join_path(root_, path);
     const ActingAs user(identity_);
     // O_PATH, because opening a pipe or a device for reading could hang or do harm.
     const Fd found(open(full.c_str(), O_PATH | O_CLOEXEC));
     if (!found && is_gone(errno)) return {};
     if (!found) throw Error(Code::PermissionDenied, "{}", unreadable_message(full, errno));
-    if (!judge_.allows(real_path_of(found)))
-      throw Error(Code::PermissionDenied, "{}", forbidden_message(full));
+    const std::string real_path = real_path_of(found);
+    if (!judge_.allows(real_path)) throw Error(Code::PermissionDenied, "{}", forbidden_message(full));
+    const auto listed = index_.listing.files.find(path);
+    if (listed == index_.listing.files.end() ||
+        listed->second.real_path != (real_path == full ? "" : real_path)) {
+      has_met_moved_file_ = true;
+      return {};
+    }
     if (!S_ISREG(status_of(found).st_mode)) return {};
     Fd file(open(found.proc_path().c_str(), O_RDONLY | O_CLOEXEC));
     if (!file) throw Error(Code::PermissionDenied, "{}", unreadable_message(full, errno));
@@ -168,6 +186,7 @@ class LocalReader final : public SourceReader {
   std::set<std::string> news_;
   bool overflowed_ = false;
 
+  std::atomic<bool> has_met_moved_file_ = false;
   Time polled_at_;
   std::string growing_turn_;
   std::string file_turn_;

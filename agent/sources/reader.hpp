@@ -22,12 +22,25 @@ struct FileVersion {
   std::string hash;
   /// So recent that a further change might leave the stamp as it is.
   bool fresh = false;
+  /// Where a local file lies, if a link leads there.
+  std::string real_path;
 
   bool operator==(const FileVersion&) const = default;
 };
 
+/// Where a local source's paths lead.
+struct RealPaths {
+  /// The source itself, as far as only its folders' owners can have made the links on the way.
+  std::string source;
+  /// By the selections' landmarks.
+  std::map<std::string, std::string> landmarks;
+
+  bool operator==(const RealPaths&) const = default;
+};
+
 /// What is known of a source.
 struct Listing {
+  RealPaths real_paths;
   /// By path within the source, so a run's files are in name order.
   std::map<std::string, FileVersion> files;
   /// Files and folders that are there but could not be looked at, each with the reason.

@@ -16,6 +16,9 @@ struct Selection {
   Strings exclude;
   /// If set, only these folders at the top.
   std::optional<std::set<std::string, std::less<>>> folders;
+  /// A path of the operator's whose links the board needs resolved. Only a source's own thread may wait for
+  /// that.
+  std::string landmark;
 
   [[nodiscard]] bool holds(std::string_view file) const;
   [[nodiscard]] bool may_hold(std::string_view folder) const;

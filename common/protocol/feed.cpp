@@ -9,7 +9,7 @@ namespace tbhub::protocol {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(FeedRequest, allocation_id, experiment_id, revisions)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(TrialUpdate, trial_id, run, logs, has_siblings, is_final,
-                                                store, allowed_paths, account, stored_from, replaces,
+                                                store, allowed_paths, account, privacy, stored_from, replaces,
                                                 revision)
 
 std::string encode(const FeedRequest& request) { return dump_json(request); }

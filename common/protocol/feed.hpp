@@ -5,6 +5,7 @@
 
 #include "common/base/text.hpp"
 #include "common/protocol/account.hpp"
+#include "common/protocol/privacy.hpp"
 #include "common/protocol/store.hpp"
 
 /// How an agent gets an experiment's trials, and their stored metrics as event files. It posts a
@@ -40,6 +41,7 @@ struct TrialUpdate {
   Store store;
   Strings allowed_paths;
   UnixAccount account;
+  Privacy privacy;
   StoredFrom stored_from;
   /// `records` begin a new file.
   bool replaces = false;

@@ -22,8 +22,11 @@ NLOHMANN_JSON_SERIALIZE_ENUM(LogLevel, {{LogLevel::Info, "info"},
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Store, prefix, endpoint, region, account, anonymous,
                                                 access_key, secret_key, session_token, sas_url,
                                                 connection_string)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(PersonalFolders, root, depth)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Audience, user_ids, experiment_id)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Privacy, audience, personal, is_confined)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(SourceSpec, name, uri, experiment_id, glob, include, exclude,
-                                                store, feed_version)
+                                                store, feed_version, privacy)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Mount, host_path, container_path, read_only, trusted)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(UnixAccount, user, group, uid, gid, is_agents_own, namesake,
                                                 taken_uids)

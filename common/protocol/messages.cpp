@@ -22,9 +22,9 @@ NLOHMANN_JSON_SERIALIZE_ENUM(PathState, {{PathState::Missing, "missing"},
                                          {PathState::Forbidden, "forbidden"}})
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(SourceStatus, state, message, files, bytes, synced_at_us,
-                                                requests, name)
+                                                requests, name, has_followed_links)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(PathStatus, state, message, folders, has_event_files,
-                                                is_partial, content)
+                                                is_partial, content, real_path)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Usage, memory_bytes, cpu_us, read_bytes, written_bytes,
                                                 received_bytes, sent_bytes)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(RankSample, rank, step, step_seconds, is_measured, cpus,

@@ -25,6 +25,8 @@ struct PathStatus {
   bool is_partial = false;
   /// For a `ReadFile`, in base64.
   std::string content;
+  /// For a `Browse` of a path: the same without links.
+  std::string real_path;
 };
 
 }  // namespace tbhub::protocol

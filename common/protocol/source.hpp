@@ -4,6 +4,7 @@
 #include <string>
 #include <string_view>
 
+#include "common/protocol/privacy.hpp"
 #include "common/protocol/store.hpp"
 
 /// A board's sources, as the master names them and the agent reports on them.
@@ -24,6 +25,8 @@ struct SourceSpec {
   Store store;
   /// Changes when the feed would tell of other trials or stores than it has.
   std::string feed_version;
+  /// For an experiment, the feed has each trial's.
+  Privacy privacy;
 
   bool operator==(const SourceSpec&) const = default;
 };
@@ -41,6 +44,8 @@ struct SourceStatus {
   std::int64_t requests = 0;
   /// The source's, because a report may cross a change of the list.
   std::string name;
+  /// The board has shown a file that a link led to, outside the source.
+  bool has_followed_links = false;
 };
 
 }  // namespace tbhub::protocol

@@ -4,8 +4,8 @@
 
 #include "common/events/summaries.hpp"
 #include "common/protocol/feed.hpp"
-#include "common/protocol/link.hpp"
 #include "master/api/handlers.hpp"
+#include "master/api/visibility.hpp"
 #include "master/store/experiment_store.hpp"
 #include "master/store/metric_store.hpp"
 
@@ -34,9 +34,9 @@ void flatten(const Json& object, const std::string& prefix, events::Hyperparamet
 
 class Feed final : public http::BodyStream, public std::enable_shared_from_this<Feed> {
  public:
-  Feed(Services& master, const Source& source, protocol::FeedRequest request)
+  Feed(Services& master, const Board& board, const Source& source, protocol::FeedRequest request)
       : master_(master),
-
+        is_confined_(board.has_other_viewers()),
         experiment_path_(source.experiment_path),
         revisions_(std::move(request.revisions)),
         trials_(ExperimentStore(master.database)
@@ -69,6 +69,8 @@ class Feed final : public http::BodyStream, public std::enable_shared_from_this<
     update.allowed_paths = allowance.reach(
         {Source{.uri = update.has_siblings ? folder : update.logs, .experiment_path = folder}}, {});
     update.account = allowance.account();
+    update.privacy = {
+        {{trial.placed_by}, trial.experiment_id}, personal_folders(*master_.policy), is_confined_};
   }
 
   protocol::TrialUpdate next_update() {
@@ -109,6 +111,7 @@ class Feed final : public http::BodyStream, public std::enable_shared_from_this<
   }
 
   Services& master_;
+  bool is_confined_;
   std::string experiment_path_;
   std::map<int, std::int64_t> revisions_;
   std::vector<Trial> trials_;
@@ -120,18 +123,12 @@ class Feed final : public http::BodyStream, public std::enable_shared_from_this<
 }  // namespace
 
 http::Response feed_agent(const Call& call) {
-  protocol::require_same_version(call.request.headers.get(protocol::kVersionHeader));
   protocol::FeedRequest request = protocol::decode_feed_request(call.request.body);
-  const BoardPtr board = call.directory().board(task_of(request.allocation_id));
-  const AgentPtr agent = call.master.links.authenticate(call.request);
-  // A Kubernetes agent passes on its pods' requests, and says whose each is.
-  const std::string_view asker = call.request.headers.get(protocol::kAllocationHeader);
-  if (board && agent && (asker.empty() || asker == request.allocation_id) &&
-      agent->allocation_ids.contains(request.allocation_id)) {
+  if (const BoardPtr board = board_of_asker(call, request.allocation_id)) {
     for (const Source& source : board->sources) {
       if (source.experiment_id == 0 || source.experiment_id != request.experiment_id) continue;
       return {.headers = {{"Content-Type", "application/octet-stream"}},
-              .stream = std::make_shared<Feed>(call.master, source, std::move(request))};
+              .stream = std::make_shared<Feed>(call.master, *board, source, std::move(request))};
     }
   }
   throw Error(Code::NotFound, "this agent runs no board on experiment {}", request.experiment_id);

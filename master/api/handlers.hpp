@@ -91,6 +91,9 @@ http::Response get_trial_logs(const Call& call);
 // feed.cpp
 http::Response feed_agent(const Call& call);
 
+// visibility.cpp
+http::Response answer_visibility(const Call& call);
+
 // users.cpp
 http::Response list_users(const Call& call);
 http::Response get_user(const Call& call);

@@ -4,6 +4,7 @@
 
 #include "master/api/handlers.hpp"
 #include "master/api/lookup.hpp"
+#include "master/api/visibility.hpp"
 #include "master/model/sources.hpp"
 
 namespace tbhub::master::api {
@@ -17,6 +18,27 @@ Allowance allowance_of(const Call& call) {
   const std::string id = call.query().get("workspaceId");
   return call.allowance(
       {call.user().id, id.empty() ? kDefaultWorkspaceId : workspace_for(call, id_from(id, "workspace")).id});
+}
+
+/// Judges a folder and those in it both by the name that was asked for and by where that leads.
+void leave_out_private(const Call& call, const std::string& uri, protocol::PathStatus& status) {
+  for (const std::string& place : {uri, status.real_path}) {
+    if (place.empty()) continue;
+    Strings paths;
+    for (const std::string& name : status.folders) paths.push_back(join_path(place, name));
+    paths.push_back(place);
+    const std::vector<bool> visible = visibility_of(call, {{call.user().id}}, paths);
+    if (!visible.back()) {
+      status = {protocol::PathState::Forbidden,
+                fmt::format("{} belongs to an experiment or a user that you may not see", quote(uri))};
+      return;
+    }
+    Strings kept;
+    for (std::size_t i = 0; i < status.folders.size(); ++i) {
+      if (visible[i]) kept.push_back(status.folders[i]);
+    }
+    status.folders = std::move(kept);
+  }
 }
 
 /// Disks of several agents may each have a folder of that name.
@@ -56,8 +78,10 @@ http::Response list_folders(const Call& call) {
                                   .account = allowance.account()};
   std::map<std::string, protocol::MasterMessage> questions;
   for (const std::string& agent_id : call.directory().agents_with(uri)) questions[agent_id] = question;
-  const Links::Answers answers =
-      call.master.links.ask(questions, uri.starts_with('/') ? kPathLimit : kStoreLimit);
+  Links::Answers answers = call.master.links.ask(questions, uri.starts_with('/') ? kPathLimit : kStoreLimit);
+  for (auto& [agent_id, answer] : answers) {
+    for (protocol::PathStatus& status : answer.paths) leave_out_private(call, uri, status);
+  }
   protocol::PathStatus found = merged(answers);
   if (answers.empty())
     found.message = questions.empty() ? "no connected agent sees this place" : "no agent answered in time";

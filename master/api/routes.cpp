@@ -126,6 +126,7 @@ const std::vector<Route>& routes() {
       {"POST", "/api/v1/checkpoints", Editor, Worker, report_checkpoint, 16 * kMiB},
       {"POST", "/task-logs", Editor, Worker, add_trial_logs, 16 * kMiB},
       {"POST", protocol::kFeedPath, Access::Agent, Worker, feed_agent, 16 * kMiB},
+      {"POST", protocol::kVisibilityPath, Access::Agent, Worker, answer_visibility, 16 * kMiB},
 
       {"GET", "/api/v1/tasks", User, Worker, list_tasks},
       {"GET", "/api/v1/tasks/{id}", Viewer, Worker, get_task},

@@ -45,6 +45,7 @@ http::Response create_share(const Call& call) {
   if (shares_of(call, *board).size() >= kMaxSharesPerBoard)
     throw Error(Code::ResourceExhausted, "a board may have {} share links; revoke one first",
                 kMaxSharesPerBoard);
+  call.master.control.call(event::Share{board->id});
   const auto [secret, share] =
       call.master.credentials.issue({.kind = Credential::Kind::Share,
                                      .user_id = call.user().id,

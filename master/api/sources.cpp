@@ -52,7 +52,10 @@ http::Response add_board_sources(const Call& call) {
   added.sources = read_selection(call, body, added.config, notes).sources;
   require_own_right(call, added);
   Findings findings = locate_allowed(call, added);
-  for (Source& source : added.sources) source.location = findings.locations[source.uri];
+  for (Source& source : added.sources) {
+    source.location = findings.locations[source.uri];
+    if (call.user().id != added.owner_id) source.added_by = call.user().id;
+  }
   change_sources(call, [&added](const Board& board) { return add_sources(board.sources, added.sources); });
   call.audit("board.add_sources", label_of(*target), uris_of(added.sources));
   return reply(

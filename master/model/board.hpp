@@ -44,6 +44,8 @@ struct Source {
   Ownership experiment;
   /// With whose rights an experiment's `uri` is read.
   int placed_by = 0;
+  /// Who added a folder or a prefix, if not the board's owner. It shows only what both may see.
+  int added_by = 0;
 
   /// Whether the board's agent must see `uri`. Any agent can read a store.
   [[nodiscard]] bool is_path() const { return uri.starts_with('/'); }
@@ -82,6 +84,8 @@ struct Board : Task {
   std::int64_t raised_memory = 0;
   /// How long its ended allocations have run since a person last started it.
   Duration runtime{};
+  /// It has had a share link.
+  bool was_shared = false;
 
   // Not stored.
   std::vector<protocol::SourceStatus> source_statuses;
@@ -100,6 +104,7 @@ struct Board : Task {
   /// The one that requests go to, or null.
   [[nodiscard]] const Allocation* routed() const;
   [[nodiscard]] bool at_rest() const { return current().state == AllocationState::Terminated; }
+  [[nodiscard]] bool has_other_viewers() const { return was_shared || workspace_id != kDefaultWorkspaceId; }
   [[nodiscard]] protocol::SourceStatus status_of(const Source& source) const;
   /// The user's own, or else the sources.
   [[nodiscard]] std::string description() const;

@@ -26,6 +26,7 @@ void to_json(Json& json, const Source& source) {
           {"agents", source.location.agents}};
   json.update(filters_of(source));
   if (source.has_default_name) json["has_default_name"] = true;
+  if (source.added_by != 0) json["added_by"] = source.added_by;
   if (source.experiment_id == 0) return;
   json.update({{"experiment_id", source.experiment_id},
                {"trial_ids", source.trial_ids},
@@ -43,7 +44,8 @@ void from_json(const Json& json, Source& source) {
             .glob = json.value("glob", ""),
             .include = json.value("include", Strings()),
             .exclude = json.value("exclude", Strings()),
-            .has_default_name = json.value("has_default_name", false)};
+            .has_default_name = json.value("has_default_name", false),
+            .added_by = json.value("added_by", 0)};
   if (source.experiment_id == 0) return;
   json.at("trial_ids").get_to(source.trial_ids);
   json.at("experiment_path").get_to(source.experiment_path);

@@ -49,7 +49,7 @@ bool is_repeatable(const http::Request& request) {
   constexpr std::string_view kActions =
       "kill cancel tensorboard restart set_priority enable disable login tickets metrics progress metadata "
       "checkpoints "
-      "agent-feed";
+      "agent-feed agent-visibility";
   const std::string_view path = request.path();
   if (request.method != "POST")
     return request.method == "GET" || request.method == "HEAD" || request.method == "PUT";

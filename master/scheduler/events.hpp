@@ -28,6 +28,11 @@ struct Restart {
   Locations locations;
 };
 
+/// A share link is about to be made.
+struct Share {
+  std::string board_id;
+};
+
 struct Delete {
   std::string board_id;
 };
@@ -152,11 +157,12 @@ struct Tick {
   Activity activity;
 };
 
-using Event = std::variant<Launch, Kill, Restart, Delete, Prune, SetPriority, SetSources, OrganisationChanged,
-                           PolicyChanged, SetAgentEnabled, Wake, SleepAll, Located, AgentConnected,
-                           AgentDisconnected, AgentAwaitsUpgrade, ForgetAgent, FromAgent<protocol::Report>,
-                           FromAgent<protocol::SourcesReport>, FromAgent<protocol::Logs>,
-                           FromAgent<protocol::Idleness>, Submit, Cancel, DeleteJobs, StartCapture,
-                           CancelCapture, SetMonitored, FromAgent<protocol::CaptureReport>, Tick>;
+using Event =
+    std::variant<Launch, Kill, Restart, Share, Delete, Prune, SetPriority, SetSources, OrganisationChanged,
+                 PolicyChanged, SetAgentEnabled, Wake, SleepAll, Located, AgentConnected, AgentDisconnected,
+                 AgentAwaitsUpgrade, ForgetAgent, FromAgent<protocol::Report>,
+                 FromAgent<protocol::SourcesReport>, FromAgent<protocol::Logs>, FromAgent<protocol::Idleness>,
+                 Submit, Cancel, DeleteJobs, StartCapture, CancelCapture, SetMonitored,
+                 FromAgent<protocol::CaptureReport>, Tick>;
 
 }  // namespace tbhub::master::event

@@ -5,6 +5,7 @@
 #include "common/base/crypto.hpp"
 #include "common/base/json.hpp"
 #include "common/protocol/json.hpp"
+#include "master/model/folder_rights.hpp"
 #include "master/scheduler/fit.hpp"
 #include "master/scheduler/step.hpp"
 
@@ -15,15 +16,18 @@ QueueEntry entry_of(const Board& board) {
   return {board.config.priority, board.current().queued_at, board.id};
 }
 
-protocol::SourceSpec spec_of(const Source& source, const Policy& policy, const Allowance& allowance) {
+protocol::SourceSpec spec_of(const Source& source, const Board& board, const Policy& policy,
+                             const Allowance& allowance) {
   protocol::SourceSpec spec{source.name, source.uri,     source.experiment_id,
                             source.glob, source.include, source.exclude};
+  spec.privacy = {{{board.owner_id}}, personal_folders(policy), board.has_other_viewers()};
+  if (source.added_by != 0) spec.privacy.audience.user_ids.push_back(source.added_by);
   if (source.experiment_id == 0) {
     spec.store = allowance.store_for(source.uri);
   } else {
-    spec.feed_version =
-        digest(dump_json(Json::array({source.trial_ids, policy.stores, policy.default_storage_store,
-                                      allowance.for_source(source).places(), policy.allowed_paths})));
+    spec.feed_version = digest(dump_json(Json::array(
+        {source.trial_ids, policy.stores, policy.default_storage_store, allowance.for_source(source).places(),
+         policy.allowed_paths, allowance.for_source(source).account()})));
   }
   return spec;
 }
@@ -41,7 +45,8 @@ protocol::AllocationSpec spec_of(const Board& board, const Allocation& allocatio
   spec.allowed_paths = allowance.reach(own, board.config);
   spec.writable_paths = allowance.writable_paths();
   spec.account = allowance.account();
-  for (const Source& source : board.sources) spec.sources.push_back(spec_of(source, policy, allowance));
+  for (const Source& source : board.sources)
+    spec.sources.push_back(spec_of(source, board, policy, allowance));
   return spec;
 }
 

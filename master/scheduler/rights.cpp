@@ -177,6 +177,28 @@ bool Step::keeps_its_rights(Job& job) {
   }
 }
 
+void Step::on(const event::Share& share) {
+  Board& board = board_for_user(share.board_id);
+  if (board.has_other_viewers()) return;
+  board.was_shared = true;
+  outcome_.changed_tasks.insert(board.id);
+  const Allocation& allocation = board.current();
+  end_handover(board);
+  if (!allocation.active() || !allocation.holds_slot()) return;
+  const auto is_clean = [](const protocol::SourceStatus& status) {
+    return status.state != protocol::SourceState::Syncing && !status.has_followed_links;
+  };
+  if (state_.agents.at(allocation.agent_id).connected &&
+      board.source_statuses.size() == board.sources.size() &&
+      std::ranges::all_of(board.source_statuses, is_clean)) {
+    return instruct(board, allocation);
+  }
+  // TensorBoard keeps what it has loaded, and the first guest may come at once.
+  stop(board, ExitReason::Restarted, "it has been shared, so it follows no link out of its sources");
+  log(board, protocol::LogLevel::Info, "Starting again: a shared board follows no link out of its sources");
+  allocate(board, {});
+}
+
 void Step::on(const event::OrganisationChanged& change) {
   const OrganisationPtr before = std::exchange(state_.organisation, change.organisation);
   for (auto& [id, job] : state_.jobs) {
@@ -203,8 +225,12 @@ void Step::on(const event::OrganisationChanged& change) {
     if (owner->account != old->account ||
         (owner->name != old->name &&
          (policy_.has_accounts_by_name ||
-          allowance_of(board).places() != Allowance(policy_, before, board.ownership()).places())))
+          allowance_of(board).places() != Allowance(policy_, before, board.ownership()).places()))) {
       end_board(board, ExitReason::Idle, "its owner's rights have changed");
+    } else {
+      // Its agent then asks again which experiments' folders it may show.
+      instruct_again(board);
+    }
   }
 }
 

@@ -27,6 +27,7 @@ class Step {
   void on(const event::Located& located);
 
   // rights.cpp
+  void on(const event::Share& share);
   void on(const event::OrganisationChanged& change);
   void on(const event::PolicyChanged& change);
 

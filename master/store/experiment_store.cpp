@@ -203,6 +203,14 @@ Strings ExperimentStore::storage_roots(const Experiment& experiment) {
   return roots;
 }
 
+FolderOwners ExperimentStore::folder_owners(const Strings& ids) {
+  FolderOwners owners;
+  for (const Json& row :
+       pool_.query("SELECT to_jsonb(f) FROM folder_owners f WHERE name = ANY ($1)", {array_parameter(ids)}))
+    owners[row["name"].get<std::string>()] = {row["experiment_id"], {row["owner_id"], row["workspace_id"]}};
+  return owners;
+}
+
 std::vector<Trial> ExperimentStore::select_trials(std::string_view condition, const Strings& parameters) {
   std::vector<Trial> found;
   for (const Json& row : pool_.query(fmt::format(R"(

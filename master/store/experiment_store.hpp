@@ -1,6 +1,7 @@
 #pragma once
 
 #include "master/model/experiment.hpp"
+#include "master/model/folder_rights.hpp"
 #include "master/store/database.hpp"
 
 namespace tbhub::master {
@@ -53,6 +54,9 @@ class ExperimentStore {
   Paged<Experiment> experiments(const ExperimentFilter& filter, std::int64_t offset, std::int64_t limit);
   /// The experiment's own root first, and then any that only its trials use.
   Strings storage_roots(const Experiment& experiment);
+
+  /// Of the experiments and jobs with these IDs, deleted ones too.
+  FolderOwners folder_owners(const Strings& ids);
 
   /// Those that exist, by ID.
   std::vector<Trial> trials(const std::vector<int>& ids);

@@ -34,7 +34,8 @@ constexpr std::string_view kCommit = R"(
       last_activity = excluded.last_activity, exit_reason = excluded.exit_reason, exit_message = excluded.exit_message,
       ended_at = excluded.ended_at, crashes = excluded.crashes,
       raised_memory = excluded.raised_memory, log_count = excluded.log_count,
-      runtime_us = excluded.runtime_us, launch_keys = excluded.launch_keys, job_state = excluded.job_state
+      runtime_us = excluded.runtime_us, launch_keys = excluded.launch_keys, job_state = excluded.job_state,
+      was_shared = excluded.was_shared
     RETURNING id, kind, exit_reason, ended_at
   ), ended_trials AS (
     UPDATE trials SET ended_at = s.ended_at, revision = revision + 1,

@@ -50,7 +50,8 @@ Json row_of(const Board& board) {
               {"last_activity", format_time(board.last_activity)},
               {"crashes", board.crashes},
               {"raised_memory", board.raised_memory},
-              {"runtime_us", board.runtime.count()}});
+              {"runtime_us", board.runtime.count()},
+              {"was_shared", board.was_shared}});
   return row;
 }
 
@@ -132,6 +133,7 @@ Board board_of(const Json& row) {
   board.crashes = row["crashes"];
   board.raised_memory = row["raised_memory"];
   board.runtime = Duration(row["runtime_us"].get<std::int64_t>());
+  board.was_shared = row["was_shared"] == true;
   return board;
 }
 

@@ -24,6 +24,7 @@ void fuzz(std::string_view input) {
   check_round_trip(input, protocol::decode_agent_message);
   check_round_trip(input, protocol::decode_master_message);
   check_round_trip(input, protocol::decode_feed_request);
+  check_round_trip(input, protocol::decode_visibility_question);
   try {
     protocol::FeedDecoder().feed(input, [](const protocol::TrialUpdate& /*update*/) {});
   } catch (const std::exception&) {

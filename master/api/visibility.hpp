@@ -1,0 +1,14 @@
+#pragma once
+
+#include "common/protocol/privacy.hpp"
+#include "master/api/call.hpp"
+
+namespace tbhub::master::api {
+
+/// For each path or URI, whether the audience may see what tbhub has laid out there.
+std::vector<bool> visibility_of(const Call& call, const protocol::Audience& audience, const Strings& paths);
+
+/// The board of that allocation, if the request is from the agent or the pod that runs it. Otherwise null.
+BoardPtr board_of_asker(const Call& call, const std::string& allocation_id);
+
+}  // namespace tbhub::master::api
