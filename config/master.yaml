@@ -4,9 +4,9 @@ port: 8080
 
 # These have no default. Set them before others use it; see docs/security.md.
 # external_url: https://tbhub.example.org
-# proxy:
-#   board_domain: boards.example.org   # each board on its own origin
-#   trusted_proxies: [127.0.0.1]       # if nginx or its like stands in front
+proxy:
+  # board_domain: boards.example.org   # each board on its own origin
+  trusted_proxies: [127.0.0.1, "::1"]  # so that nginx or its like can stand in front, on this machine
 
 db:
   host: localhost

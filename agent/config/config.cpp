@@ -222,4 +222,26 @@ Config read_config(const Setting& document) {
   return config;
 }
 
+std::vector<UnsafeChoice> unsafe_choices(const Config& config) {
+  std::vector<UnsafeChoice> choices;
+  const http::Address& master = config.masters.front();
+  if (!master.tls) {
+    choices.push_back(
+        {"the link to the master has no TLS, so whoever holds the master's port gets the agent's secrets and "
+         "gives it orders",
+         "Set security.tls on the master and here."});
+  } else if (master.trust.skip_verify) {
+    choices.push_back(
+        {"security.tls.skip_verify lets anybody pose as the master", "Give master_cert in its place."});
+  }
+  if (master.tls && !config.gateway.tls)
+    choices.push_back(
+        {"gateway.tls is off, so boards' traffic crosses the network in the clear", "Remove it."});
+  if (config.runtime == "process") {
+    choices.push_back({"the process runtime sets boards no limits, and every local user can read their data",
+                       "Use the docker runtime unless you trust all of this machine's users."});
+  }
+  return choices;
+}
+
 }  // namespace tbhub::agent

@@ -5,6 +5,7 @@
 #include "common/base/files.hpp"
 #include "common/base/log.hpp"
 #include "common/base/setting.hpp"
+#include "common/base/unsafe_choice.hpp"
 #include "common/http/url.hpp"
 
 namespace tbhub::agent {
@@ -71,5 +72,6 @@ struct Config {
 
 /// Throws an `Error` that names the file, line and key at fault.
 Config read_config(const Setting& document);
+std::vector<UnsafeChoice> unsafe_choices(const Config& config);
 
 }  // namespace tbhub::agent

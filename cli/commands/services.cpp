@@ -16,6 +16,7 @@
 #include "common/base/crypto.hpp"
 #include "master/app/master.hpp"
 #include "master/config/stores.hpp"
+#include "master/config/unsafe.hpp"
 
 namespace tbhub::cli {
 namespace {
@@ -25,6 +26,10 @@ constexpr Duration kDevSleepLimit = 15s;
 void warn_of_ignored_keys(const Setting& document) {
   const Strings& keys = document.ignored();
   if (!keys.empty()) log::warning("these keys of Determined's have no effect in tbhub: {}", join(keys, ", "));
+}
+
+void warn_of(const std::vector<UnsafeChoice>& choices) {
+  for (const UnsafeChoice& choice : choices) log::warning("unsafe: {}. {}", choice.risk, choice.fix);
 }
 
 /// The keys, and those of `security`, that differ and are not among `reloaded`.
@@ -142,6 +147,7 @@ void run_master(const std::string& config_file) {
   master::Config config = master::read_config(document);
   log::configure(config.log);
   warn_of_ignored_keys(document);
+  warn_of(master::unsafe_choices(config));
   prepare_service();
   master::Master running(std::move(config));
   constexpr std::string_view kReloaded =
@@ -161,8 +167,7 @@ void run_agent(const std::string& config_file) {
   agent::Config config = agent::read_config(document);
   log::configure(config.log);
   warn_of_ignored_keys(document);
-  if (config.masters.front().trust.skip_verify)
-    log::warning("security.tls.skip_verify lets anybody pose as the master; give master_cert in its place");
+  warn_of(agent::unsafe_choices(config));
   prepare_service();
   AgentThread running(std::move(config));
   serve(config_file, document, "log",

@@ -13,6 +13,7 @@
 #include "common/base/pause.hpp"
 #include "common/base/version.hpp"
 #include "common/http/certificate.hpp"
+#include "master/config/unsafe.hpp"
 
 namespace tbhub::cli {
 namespace {
@@ -178,6 +179,8 @@ void check_listed_agent(Findings& findings, const Json& agent, const std::string
 }  // namespace
 
 void check_master(Findings& findings, const master::Config& config) {
+  for (const UnsafeChoice& choice : master::unsafe_choices(config))
+    findings.warn("master's safety", choice.risk, choice.fix);
   if (config.policy.allowed_paths.empty() && config.policy.stores.empty())
     findings.warn("master's config", "no path and no store is allowed",
                   "Set security.allowed_paths or stores.");
@@ -207,6 +210,8 @@ void check_master(Findings& findings, const master::Config& config) {
 }
 
 void check_agent(Findings& findings, const agent::Config& config) {
+  for (const UnsafeChoice& choice : agent::unsafe_choices(config))
+    findings.warn("agent's safety", choice.risk, choice.fix);
   check_runtime(findings, config);
   for (const http::Address& master : config.masters) {
     findings.check("master " + master.url(), "Start it, or correct master_host and security.tls.", [&master] {

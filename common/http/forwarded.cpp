@@ -62,6 +62,11 @@ void believe_forwarded(Request& request, const std::vector<Network>& proxies) {
   const auto is_proxy = [&proxies](const std::string& address) {
     return std::ranges::any_of(proxies, [&](const Network& network) { return network.contains(address); });
   };
+  request.is_forwarded =
+      request.is_forwarded || std::ranges::any_of(request.headers, [](const Header& header) {
+        return is_named(header, "X-Forwarded-For") || is_named(header, "X-Forwarded-Proto") ||
+               is_named(header, "Forwarded") || is_named(header, "X-Real-IP") || is_named(header, "Via");
+      });
   if (!is_proxy(request.peer_address)) return;
   // Each proxy appends whom it heard from, so what stands before the first stranger is that stranger's own
   // claim.

@@ -46,6 +46,8 @@ struct Request {
   Time received_at;
   /// The client came over TLS.
   bool secure = false;
+  /// A proxy has passed it on, whether or not that one is trusted.
+  bool is_forwarded = false;
   /// When a relay of it first failed, if one has.
   std::optional<Time> failed_at;
   /// A router may set it. It is told of the response once its head is known.

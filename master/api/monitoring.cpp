@@ -53,12 +53,22 @@ void add_cluster(Readings& readings, const Directory& directory, const Policy& p
                       metrics::seconds(time - oldest)});
 }
 
+bool may_scrape(const http::Request& request, const Config& config) {
+  const std::string& token = config.metrics_token;
+  if (!token.empty() && secrets_equal(digest(request.bearer_token()), digest(token))) return true;
+  const auto holds_caller = [&request](const http::Network& network) {
+    return network.contains(request.peer_address);
+  };
+  return !request.is_forwarded && ((token.empty() && http::is_loopback(request.peer_address)) ||
+                                   std::ranges::any_of(config.metrics_networks, holds_caller));
+}
+
 }  // namespace
 
 http::Response get_metrics(const Call& call) {
-  const std::string& token = call.master.config.metrics_token;
-  if (!token.empty() && !secrets_equal(digest(call.request.bearer_token()), digest(token)))
-    throw Error(Code::Unauthenticated, "give the master's security.metrics_token as a bearer token");
+  if (!may_scrape(call.request, call.master.config))
+    throw Error(Code::Unauthenticated,
+                "set security.metrics_token on the master, and give it as a bearer token");
   const Standing& standing = call.master.control.standing();
   const bool leads = standing.epoch() != 0;
   Readings readings{{"leader", "Whether this master leads.", leads ? 1.0 : 0.0},

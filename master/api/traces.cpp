@@ -62,9 +62,10 @@ class TraceStream final : public http::BodyStream, public std::enable_shared_fro
 /// The one that wrote it, or else any that sees the same files.
 std::string reader_of(const Call& call, const std::string& writer_id, const std::string& uri) {
   const AgentPtr writer = call.directory().agent(writer_id);
-  if (writer && writer->connected) return writer_id;
+  // A question about a store carries its key, which no disabled agent gets.
+  if (writer && writer->connected && (writer->enabled || uri.starts_with('/'))) return writer_id;
   for (const AgentPtr& agent : call.directory().agents()) {
-    if (agent->connected && (!uri.starts_with('/') || agent->shares(uri))) return agent->id;
+    if (agent->connected && (uri.starts_with('/') ? agent->shares(uri) : agent->enabled)) return agent->id;
   }
   throw Error(Code::FailedPrecondition, "no connected agent sees {}; try again when agent {} is back",
               quote(uri), writer_id);

@@ -36,6 +36,16 @@ std::string read_board_domain(const Setting& setting) {
   return domain;
 }
 
+std::vector<http::Network> read_networks(const Setting& list) {
+  std::vector<http::Network> networks;
+  for (const Setting& item : list.items()) {
+    const std::optional<http::Network> network = http::Network::parse(item.text());
+    if (!network) item.fail("expected an IP address, or a range such as 10.0.0.0/8");
+    networks.push_back(*network);
+  }
+  return networks;
+}
+
 /// A list of which a person must meet one. An empty one could mean everybody or nobody.
 Strings read_conditions(const Setting& list) {
   Strings conditions;
@@ -121,11 +131,8 @@ void read_site(const Setting& document, Config& config) {
   proxy.allow_keys({"board_domain", "trusted_proxies"});
   config.site = {read_external_url(document["external_url"]), read_board_domain(proxy["board_domain"])};
   config.policy.isolates_boards = !config.site.board_domain.empty();
-  for (const Setting& item : proxy["trusted_proxies"].items()) {
-    const std::optional<http::Network> network = http::Network::parse(item.text());
-    if (!network) item.fail("expected an IP address, or a range such as 10.0.0.0/8");
-    config.trusted_proxies.push_back(*network);
-  }
+  config.trusted_proxies = read_networks(proxy["trusted_proxies"]);
+  config.metrics_networks = read_networks(document["security"]["metrics_networks"]);
 }
 
 OidcConfig read_oidc(const Setting& section) {

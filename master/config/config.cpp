@@ -18,14 +18,16 @@ DatabaseConfig read_database(const Setting& section) {
       {"host", "port", "name", "user", "password", "password_file", "ssl_mode", "ssl_root_cert"},
       {"migrations", "views_and_triggers"});
   const DatabaseConfig usual;
-  return {.host = section["host"].text(usual.host),
-          .port = section["port"].integer(usual.port, 1, 65535),
-          .name = section["name"].text(usual.name),
-          .user = section["user"].text(usual.user),
-          .password = section.secret("password"),
-          .ssl_mode = section["ssl_mode"].not_blank().choice(
-              {"disable", "allow", "prefer", "require", "verify-ca", "verify-full"}, usual.ssl_mode),
-          .ssl_root_cert = section["ssl_root_cert"].file()};
+  DatabaseConfig config{.host = section["host"].text(usual.host),
+                        .port = section["port"].integer(usual.port, 1, 65535),
+                        .name = section["name"].text(usual.name),
+                        .user = section["user"].text(usual.user),
+                        .password = section.secret("password"),
+                        .ssl_root_cert = section["ssl_root_cert"].file()};
+  config.ssl_mode = section["ssl_mode"].not_blank().choice(
+      {"disable", "allow", "prefer", "require", "verify-ca", "verify-full"},
+      is_on_this_machine(config) ? "prefer" : "require");
+  return config;
 }
 
 ContainerDefaults read_defaults(const Setting& section) {
@@ -191,10 +193,11 @@ Config read_config(const Setting& document) {
                        "ui_customization",
                        "webhooks"});
   const Setting security = document["security"];
-  security.allow_keys({"agent_token", "agent_token_file", "metrics_token", "metrics_token_file",
-                       "initial_user_password", "initial_user_password_file", "allowed_paths",
-                       "writable_paths", "allowed_images", "tls", "token", "default_task", "unix_accounts"},
-                      {"authz", "ssh"});
+  security.allow_keys(
+      {"agent_token", "agent_token_file", "metrics_token", "metrics_token_file", "metrics_networks",
+       "initial_user_password", "initial_user_password_file", "allowed_paths", "writable_paths",
+       "allowed_images", "tls", "token", "default_task", "unix_accounts"},
+      {"authz", "ssh"});
   Config config;
   read_site(document, config);
   read_lifetimes(document, config);

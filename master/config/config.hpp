@@ -30,8 +30,10 @@ struct Config {
   log::Options log;
   std::string agent_token;
   std::string initial_user_password;
-  /// Empty means that anybody may read the metrics.
+  /// Without one, only direct callers on this machine may read the metrics.
   std::string metrics_token;
+  /// Direct callers from these never need it.
+  std::vector<http::Network> metrics_networks;
   OidcConfig oidc;
   /// Zero forbids them.
   Duration max_share_lifetime = std::chrono::days(90);
@@ -43,6 +45,10 @@ struct Config {
   Duration job_retention{};
   Policy policy;
 };
+
+inline bool is_on_this_machine(const DatabaseConfig& db) {
+  return db.host.starts_with('/') || http::is_loopback(db.host);
+}
 
 /// Throws an `Error` that names the file, line and key at fault.
 Config read_config(const Setting& document);

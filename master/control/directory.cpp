@@ -80,7 +80,9 @@ Strings Directory::agents_with(const std::string& uri) const {
   Strings ids;
   bool shared = false;
   for (const AgentPtr& agent : agents()) {
-    if (agent->connected && !uri.starts_with('/')) return {agent->id};
+    // A question about a store carries its key.
+    if (agent->connected && agent->enabled && !uri.starts_with('/')) return {agent->id};
+    if (!uri.starts_with('/')) continue;
     if (agent->connected && agent->covers(uri) && (!agent->shares(uri) || !std::exchange(shared, true)))
       ids.push_back(agent->id);
   }

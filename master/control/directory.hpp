@@ -45,6 +45,7 @@ class Directory {
   /// By ID.
   [[nodiscard]] std::vector<AgentPtr> agents() const;
   /// Those to ask about a path or a URI: each that may have it on a disk of its own, and one that shares it.
+  /// For a store, that is one that is enabled.
   [[nodiscard]] Strings agents_with(const std::string& uri) const;
   /// Rises with each change.
   [[nodiscard]] std::uint64_t version() const { return version_; }

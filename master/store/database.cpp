@@ -78,8 +78,10 @@ Connection::Connection(const DatabaseConfig& config, Patience patience) : patien
   values.push_back(nullptr);
   connection_.reset(PQconnectdbParams(keys.data(), values.data(), 0));
   if (PQstatus(connection_.get()) != CONNECTION_OK) {
-    throw Error(Code::Unavailable, "the database is not available: {}",
-                one_line(PQerrorMessage(connection_.get())));
+    const std::string cause = one_line(PQerrorMessage(connection_.get()));
+    const bool lacks_tls = cause.find("does not support SSL") != std::string::npos;
+    throw Error(Code::Unavailable, "the database is not available: {}{}", cause,
+                lacks_tls ? "; turn on its TLS, or on a private network set db.ssl_mode: disable" : "");
   }
   PQsetNoticeProcessor(
       connection_.get(), [](void* /*context*/, const char* text) { log::debug("database: {}", trim(text)); },

@@ -20,7 +20,7 @@ struct DatabaseConfig {
   std::string name = "tbhub";
   std::string user = "tbhub";
   std::string password;
-  std::string ssl_mode = "disable";
+  std::string ssl_mode = "prefer";
   std::string ssl_root_cert;
 };
 

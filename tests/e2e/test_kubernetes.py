@@ -85,7 +85,12 @@ def installed(kubernetes, hub, bucket):
         kubernetes,
         "hub",
         hub,
-        master={"shutdownDelay": 3, "config": config, "env": [secret_key]},
+        master={
+            "shutdownDelay": 3,
+            "config": config,
+            "env": [secret_key],
+            "metricsNetworks": ["198.18.0.0/15"],
+        },
         boards={"volumes": VOLUMES, "podTemplate": TEMPLATE},
         postgresql={
             "image": postgres_image(),
@@ -465,6 +470,7 @@ def test_a_release_with_tls_and_a_database_secrets_and_namespace_of_ones_own(kub
             rules.write(f"host all all {kubernetes.pod_range} scram-sha-256\n")
         postgres.sql("postgres", "SELECT pg_reload_conf()")
         database = postgres.new_database()
+        database["sslMode"] = database.pop("ssl_mode")
         secrets = {key: uuid.uuid4().hex for key in ("admin-password", "agent-token", "agent-key")}
         kubernetes.create(
             "Secret", "mine", "own", stringData={**secrets, "db-password": database.pop("password")}

@@ -59,6 +59,39 @@ def test_metrics_follow_a_boards_life_and_each_master_speaks_for_itself(make_clu
     assert not [name for name in other if name.startswith("boards")]
 
 
+def test_without_a_token_only_direct_callers_nearby_get_metrics(make_cluster):
+    cluster = make_cluster(proxy={"trusted_proxies": ["127.0.0.1"]})
+    assert scrape(Api(cluster.url))["leader"] == 1
+    for header in (
+        {"X-Forwarded-For": "192.0.2.1"},
+        {"X-Forwarded-For": "127.0.0.1"},
+        {"Forwarded": "for=x"},
+    ):
+        assert Api(cluster.url).raw("GET", "/metrics", header).status_code == 401
+    cluster.master.stop()
+    cluster.start_master(security={"metrics_token": "scraper", "metrics_networks": ["127.0.0.0/8"]})
+    assert scrape(Api(cluster.url))["leader"] == 1
+    assert Api(cluster.url).raw("GET", "/metrics", {"X-Forwarded-For": "127.0.0.1"}).status_code == 401
+
+
+def test_a_disabled_agent_is_not_sent_to_a_store(make_cluster, s3):
+    cluster = make_cluster(stores=[s3.config])
+    cluster.add_agent(python=str(STAND_IN_BOARD))
+    s3.put("run/file", b"")
+    assert cluster.api.get(f"/folders?uri={s3.uri}")["folders"] == ["run"]
+    cluster.api.post("/agents/a/disable")
+    assert "no connected agent" in cluster.api.get(f"/folders?uri={s3.uri}")["problem"]
+
+
+def test_the_log_and_the_doctor_name_unsafe_choices(make_cluster, folder):
+    cluster = make_cluster(security={"default_task": {"user": "root"}})
+    cluster.add_agent(python=str(STAND_IN_BOARD))
+    configs = ["--master-config", folder / "master.yaml", "--agent-config", folder / "a.yaml"]
+    said = cluster.cli("doctor", *configs).stdout
+    for service, words in ((cluster.master, "default_task is root"), (cluster.agents["a"], "has no TLS")):
+        assert words in said and words in service.log()
+
+
 def test_a_refusal_has_an_id_that_the_log_has_too(cluster):
     response = cluster.api.request("POST", "/tensorboards", {"sources": [{"uri": "/etc"}]})
     request_id = response.json()["error"]["requestId"]

@@ -98,6 +98,7 @@ def test_behind_nginx_as_the_manual_has_it(make_cluster, authority, folder):
         "listen 443": f"listen 127.0.0.1:{port}",
         "/etc/tbhub/tls.crt": tls["cert"],
         "/etc/tbhub/tls.key": tls["key"],
+        "/var/log/nginx": str(folder),
         "127.0.0.1:8080;": f"127.0.0.1:{cluster.port}; proxy_bind 127.0.0.5;",
     }.items():
         assert example in site
@@ -122,4 +123,10 @@ def test_behind_nginx_as_the_manual_has_it(make_cluster, authority, folder):
                 "POST", f"/tensorboards/{board.id}/shares", headers=forged
             )
             assert made.json()["url"].startswith(way)
+        assert (
+            Api(url, ca=authority.cert).raw("GET", made.json()["url"].removeprefix(cluster.url)).is_redirect
+        )
+        assert Api(url, ca=authority.cert).raw("GET", "/metrics").status_code == 401
+    logged = (folder / "tbhub.log").read_text()
+    assert "GET /share" in logged and made.json()["key"] not in logged and "ticket=" not in logged
     assert {entry["address"] for entry in cluster.api.audit()} == {"127.0.0.1"}

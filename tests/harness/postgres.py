@@ -112,4 +112,5 @@ class Postgres:
             "name": name,
             "user": "tbhub",
             "password": PASSWORD,
+            **({} if self.node == LOOPBACK else {"ssl_mode": "disable"}),
         }

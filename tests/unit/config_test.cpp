@@ -1,5 +1,6 @@
 #include "agent/config/config.hpp"
 #include "master/config/config.hpp"
+#include "master/config/unsafe.hpp"
 #include "tests/unit/support.hpp"
 
 namespace tbhub {
@@ -103,6 +104,26 @@ TEST_CASE("a config means the same however it was saved") {
   CHECK(config.listen.port == 81);
   CHECK_FALSE(config.policy.wake_on_request);
   CHECK(config.policy.allowed_paths == Strings{"/a"});
+}
+
+TEST_CASE("a database on another machine must offer TLS, unless the operator says otherwise") {
+  CHECK(master_config("").db.ssl_mode == "prefer");
+  CHECK(master_config("db: {host: /run/postgresql}").db.ssl_mode == "prefer");
+  CHECK(master_config("db: {host: db.example.org}").db.ssl_mode == "require");
+}
+
+TEST_CASE("each unsafe choice is named, and a safe config has none") {
+  const std::string safe = "listen_address: 127.0.0.1\nproxy: {board_domain: boards.example.org}\n";
+  CHECK(master::unsafe_choices(master_config(safe + "db: {host: db}")).empty());
+  const auto [yaml, words] = GENERATE(table<std::string, std::string>({
+      {"db: {host: db, ssl_mode: prefer}", "db.ssl_mode is prefer"},
+      {"security: {default_task: {uid: 0, gid: 0}}", "default_task is root"},
+      {"security: {metrics_networks: 10.0.0.0/8}", "metrics_networks"},
+      {"oidc: {idp_sso_url: 'https://a', client_id: a, auto_provision_users: true}", "auto_provision_users"},
+  }));
+  const std::vector<UnsafeChoice> choices = master::unsafe_choices(master_config(safe + yaml));
+  REQUIRE(choices.size() == 1);
+  CHECK_THAT(choices.front().risk, says(words));
 }
 
 TEST_CASE("a secret may lie in a file beside the config") {

@@ -2,6 +2,7 @@
 
 db:
   host: postgres
+  ssl_mode: disable   # its image has no certificate, and only Compose's own network reaches it
 
 security:
   allowed_paths: [/logs]   # where the agent has TBHUB_LOGS

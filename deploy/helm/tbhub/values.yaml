@@ -16,6 +16,9 @@ master:
   # A Secret with tls.crt, tls.key and ca.crt, for the name of the masters' Service. It turns on TLS
   # from the ingress and the agent to the masters, and from those to the boards.
   tlsSecret: ""
+  # Prometheus finds the masters by annotations, which carry no token. So direct callers from these ranges, which
+  # should be the cluster's own, may read /metrics. That holds only with a Service of the type ClusterIP.
+  metricsNetworks: [10.0.0.0/8, 100.64.0.0/10, 172.16.0.0/12, 192.168.0.0/16, "fc00::/7"]
   service:
     type: ClusterIP
     port: 8080
@@ -95,7 +98,8 @@ database:
   port: 5432
   name: tbhub
   user: tbhub
-  sslMode: disable
+  # If empty, TLS is required of your database, and not used with the chart's own.
+  sslMode: ""
 
 postgresql:
   image: postgres:15

@@ -15,11 +15,16 @@ db:
   port: {{ int .Values.database.port }}
   name: {{ quote .Values.database.name }}
   user: {{ quote .Values.database.user }}
-  ssl_mode: {{ quote .Values.database.sslMode }}
+  {{- /* The chart's own PostgreSQL has no certificate, and its network policy admits only the masters. */}}
+  ssl_mode: {{ .Values.database.sslMode | default (empty .Values.database.host | ternary "disable" "require") | quote }}
   password_file: /etc/tbhub/secrets/db-password
 security:
   agent_token_file: /etc/tbhub/secrets/agent-token
   initial_user_password_file: /etc/tbhub/secrets/admin-password
+  {{- /* Another type of Service can make outsiders look as if they were inside the cluster. */}}
+  {{- if and .Values.prometheusAnnotations (eq .Values.master.service.type "ClusterIP") }}
+  metrics_networks: {{ toJson .Values.master.metricsNetworks }}
+  {{- end }}
   {{- if .Values.master.tlsSecret }}
   tls: {cert: /etc/tbhub/tls/tls.crt, key: /etc/tbhub/tls/tls.key}
   {{- end }}
