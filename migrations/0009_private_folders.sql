@@ -31,4 +31,4 @@ EXECUTE FUNCTION note_job_folder();
 
 -- Whether a board has ever had a share link.
 ALTER TABLE tasks ADD COLUMN was_shared boolean;
-UPDATE tasks SET was_shared = true WHERE id IN (SELECT board_id FROM credentials WHERE kind = 'share');
+UPDATE tasks SET was_shared = true WHERE id IN (SELECT task_id FROM credentials WHERE kind = 'share');

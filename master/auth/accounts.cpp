@@ -45,8 +45,9 @@ UserPtr Accounts::user(int id) const {
 void Accounts::publish(const std::function<void(Organisation&)>& edit) {
   const auto next = std::make_shared<Organisation>(*organisation_);
   edit(*next);
-  if (changed_) changed_(next);
+  // Under the lock, so that whatever the news sets off finds the new organisation here.
   const std::lock_guard lock(mutex_);
+  if (changed_) changed_(next);
   organisation_ = next;
 }
 

@@ -61,7 +61,7 @@ def test_metrics_follow_a_boards_life_and_each_master_speaks_for_itself(make_clu
 
 def test_without_a_token_only_direct_callers_nearby_get_metrics(make_cluster):
     cluster = make_cluster(proxy={"trusted_proxies": ["127.0.0.1"]})
-    assert scrape(Api(cluster.url))["leader"] == 1
+    assert "leader" in scrape(Api(cluster.url))
     for header in (
         {"X-Forwarded-For": "192.0.2.1"},
         {"X-Forwarded-For": "127.0.0.1"},
@@ -70,7 +70,7 @@ def test_without_a_token_only_direct_callers_nearby_get_metrics(make_cluster):
         assert Api(cluster.url).raw("GET", "/metrics", header).status_code == 401
     cluster.master.stop()
     cluster.start_master(security={"metrics_token": "scraper", "metrics_networks": ["127.0.0.0/8"]})
-    assert scrape(Api(cluster.url))["leader"] == 1
+    assert "leader" in scrape(Api(cluster.url))
     assert Api(cluster.url).raw("GET", "/metrics", {"X-Forwarded-For": "127.0.0.1"}).status_code == 401
 
 

@@ -1,5 +1,8 @@
 """What a board on a folder or a prefix leaves out, on the packaged configs."""
 
+import contextlib
+from pathlib import Path
+
 import pytest
 
 from harness.api import Api
@@ -22,7 +25,7 @@ def cluster(make_cluster, folder):
 def private_run(cluster, **config):
     """Returns the folder of a trial of ada's."""
     experiment = cluster.ada.experiment(checkpoint_storage=str(cluster.ml / "storage"), **config)
-    return write_run(cluster.ada.trial(experiment)["logs"], [7])
+    return write_run(Path(cluster.ada.trial(experiment)["logs"]), [7])
 
 
 def values(board):
@@ -31,7 +34,9 @@ def values(board):
 
 
 def shows(board, expected):
-    wait_for(lambda: values(board) == expected)
+    with contextlib.suppress(AssertionError):
+        wait_for(lambda: values(board) == expected)
+    assert values(board) == expected, board.sources()
 
 
 def test_a_board_shows_only_what_its_owner_may_see(cluster):
@@ -50,7 +55,7 @@ def test_a_board_shows_only_what_its_owner_may_see(cluster):
     # Later experiments are judged as they come, and a deleted one stays hers.
     private_run(cluster)
     write_run(bob.trial(bob.experiment(checkpoint_storage=str(cluster.ml / "storage")))["logs"], [2])
-    ada.call("DELETE", "/experiments/1")
+    assert ada.raw("DELETE", "/v1/projects/p/locations/l/tensorboards/1").ok
     shows(hers, [1, 1, 1, 7, 7, 7])
     shows(his, [1, 1, 1, 2])
 

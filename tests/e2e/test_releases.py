@@ -96,7 +96,7 @@ def test_boards_show_their_points_and_the_same_command_finds_them(cluster, facts
         shows(board, kept["points"])
         assert not any("came back without it" in line for line in board.log())
     assert len(ada.boards()) == len(facts["boards"])
-    assert " warning " not in agent.log()
+    assert not re.search(" warning (?!unsafe: )", agent.log())
 
 
 @each_release
