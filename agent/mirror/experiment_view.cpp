@@ -48,7 +48,8 @@ class ExperimentView final : public View {
     if (!feed_problem_.empty()) outlook_.problems.push_back(feed_problem_);
     for (auto& [uri, place] : places_) {
       const std::uint64_t revision = place.subscription->replica().revision();
-      place.survey = outlook_.add(uri, *place.subscription, place.selection);
+      place.survey = outlook_.add(place.origin, *place.subscription, place.selection, context_.screen,
+                                  trials_.at(place.trials.begin()->second.front()).privacy);
       changed_ = std::exchange(place.revision, revision) != revision || changed_;
     }
     return std::exchange(changed_, false);
@@ -68,7 +69,6 @@ class ExperimentView final : public View {
     Edited kept;
     for (const auto& [uri, where] : places_) {
       const Replica& replica = where.subscription->replica();
-      const std::string origin(where.selection.folders ? folder_of(uri) : uri);
       for (const CachedFile& file : replica.files(where.selection)) {
         const std::size_t top = where.selection.folders ? file.path.find('/') : 0;
         if (top == std::string::npos) continue;
@@ -76,8 +76,8 @@ class ExperimentView final : public View {
           const std::string path = join_path(trials_.at(id).run, file.path.substr(top == 0 ? 0 : top + 1));
           if (!filter_.holds(path)) continue;
           const Screen::Verdict verdict =
-              context_.screen.judge(file, origin, where.survey, trials_.at(id).privacy);
-          if (!tally_.add_if_shown(file, verdict, origin, context_.screen)) continue;
+              context_.screen.judge(file, where.origin, where.survey, trials_.at(id).privacy);
+          if (!tally_.add_if_shown(file, verdict, where.origin, context_.screen)) continue;
           place(path, placement_of(path, trials_.at(id), replica.root() / file.path, file, kept));
         }
       }
@@ -112,6 +112,7 @@ class ExperimentView final : public View {
   };
   /// One trial's logs, or the folder that holds those of several.
   struct Whereabouts {
+    std::string origin;
     /// By folder within it; the empty name is the whole.
     std::map<std::string, std::vector<int>> trials;
     Selection selection;
@@ -170,6 +171,7 @@ class ExperimentView final : public View {
       if (trial.has_siblings && place.trials.empty()) place.selection.folders.emplace();
       if (trial.has_siblings) place.selection.folders->insert(folder);
       place.trials[folder].push_back(id);
+      place.origin = trial.has_siblings ? folder_of(trial.logs) : trial.logs;
       place.selection.landmark = trial.privacy.personal.root;
     }
     for (auto& [uri, place] : wanted) {
@@ -179,9 +181,8 @@ class ExperimentView final : public View {
         continue;
       }
       const Trial& first = trials_.at(place.trials.begin()->second.front());
-      const Origin origin{first.has_siblings ? std::string(folder_of(first.logs)) : uri, first.rules,
-                          first.store};
-      place.subscription = context_.cache.subscribe(origin, place.selection, context_.changed);
+      place.subscription = context_.cache.subscribe({place.origin, first.rules, first.store}, place.selection,
+                                                    context_.changed);
     }
     places_ = std::move(wanted);
   }

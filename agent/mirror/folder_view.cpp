@@ -25,7 +25,7 @@ class FolderView final : public View {
     outlook_ = {};
     // The revision comes first, so that the survey is at least as new.
     const std::uint64_t revision = subscription_->replica().revision();
-    survey_ = outlook_.add(uri_, *subscription_, selection_);
+    survey_ = outlook_.add(uri_, *subscription_, selection_, screen_, privacy_);
     return std::exchange(revision_, revision) != revision;
   }
 

@@ -50,6 +50,11 @@ Screen::Verdict Screen::judge(const CachedFile& file, const std::string& uri, co
   return leaves_source ? Verdict::ShownThroughLink : Verdict::Shown;
 }
 
+bool Screen::may_name(const std::string& path, const std::string& uri, const Survey& survey,
+                      const protocol::Privacy& privacy) {
+  return path.empty() || judge({.path = path + "/", .real_path = ""}, uri, survey, privacy) == Verdict::Shown;
+}
+
 bool Screen::settle(const std::stop_token& stop) {
   const bool asks_all = now() - confirmed_at_ >= kAnswerLasts;
   if (asks_all) confirmed_at_ = now();

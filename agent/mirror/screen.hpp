@@ -29,6 +29,9 @@ class Screen {
   void begin_round();
   Verdict judge(const CachedFile& file, const std::string& uri, const Survey& survey,
                 const protocol::Privacy& privacy);
+  /// Whether a problem with this path of the source may be told. Its message names the path.
+  bool may_name(const std::string& path, const std::string& uri, const Survey& survey,
+                const protocol::Privacy& privacy);
   /// Asks about the folders that are new and, from time to time, about all. Returns whether a verdict may
   /// have changed.
   bool settle(const std::stop_token& stop);

@@ -27,9 +27,9 @@ bool Tally::add_if_shown(const CachedFile& file, Screen::Verdict verdict, const 
   has_followed_links = has_followed_links || verdict == ShownThroughLink;
   if (verdict == BehindLink) {
     problems.push_back(
-        fmt::format("{} is left out, as a link leads from there out of the source and others can view this "
-                    "board; add the link's "
-                    "target as a source",
+        fmt::format("{} is left out, as a link leads from there out of the source. A board follows none if "
+                    "others can view it, "
+                    "or placed the source. Add the link's target as a source",
                     quote(join_path(uri, file.path))));
   }
   if (verdict == Unanswered && (problems.empty() || problems.back() != screen.problem()))
@@ -39,7 +39,8 @@ bool Tally::add_if_shown(const CachedFile& file, Screen::Verdict verdict, const 
   return true;
 }
 
-Survey Outlook::add(const std::string& uri, const Subscription& subscription, const Selection& selection) {
+Survey Outlook::add(const std::string& uri, const Subscription& subscription, const Selection& selection,
+                    Screen& screen, const protocol::Privacy& privacy) {
   const Poller::Standing standing = subscription.standing();
   Survey survey = subscription.replica().survey();
   served = served && (standing.served || standing.hangs);
@@ -53,7 +54,7 @@ Survey Outlook::add(const std::string& uri, const Subscription& subscription, co
         quote(uri), format_size(survey.cache_bytes)));
   }
   for (const auto& [path, problem] : survey.problems) {
-    if (selection.may_hold(path)) problems.push_back(problem);
+    if (selection.may_hold(path) && screen.may_name(path, uri, survey, privacy)) problems.push_back(problem);
   }
   return survey;
 }

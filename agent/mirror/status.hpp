@@ -33,7 +33,8 @@ struct Outlook {
   Strings problems;
 
   /// Returns the survey that it has added.
-  Survey add(const std::string& uri, const Subscription& subscription, const Selection& selection);
+  Survey add(const std::string& uri, const Subscription& subscription, const Selection& selection,
+             Screen& screen, const protocol::Privacy& privacy);
 };
 
 /// `why_empty` is the message if all is well but there is no event file.

@@ -3,6 +3,8 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include <numeric>
+
 #include "common/base/error.hpp"
 #include "common/base/paths.hpp"
 
@@ -11,11 +13,21 @@ namespace {
 
 using protocol::PathState;
 
-/// A group with the owner's number is that user's own.
-bool is_writable_by_others(const Path& folder) {
-  struct stat status{};
-  return stat(folder.c_str(), &status) != 0 || (status.st_mode & S_IWOTH) != 0 ||
-         ((status.st_mode & S_IWGRP) != 0 && status.st_gid != status.st_uid);
+bool is_trusted_link(const Path& link, const PathRules& rules) {
+  bool is_in_own_folder = false;
+  for (const std::string& entry : rules.allowed) {
+    const std::size_t mark = entry.find(protocol::kUntrustedFrom);
+    if (is_within(entry.substr(0, mark), link.native())) return true;
+    is_in_own_folder = is_in_own_folder ||
+                       (mark != std::string::npos && is_within(link.parent_path().native(), resolved(entry)));
+  }
+  struct stat folder{};
+  if (stat(link.parent_path().c_str(), &folder) != 0) return false;
+  // A group with the owner's number is that user's own.
+  const bool is_open =
+      (folder.st_mode & S_IWOTH) != 0 || ((folder.st_mode & S_IWGRP) != 0 && folder.st_gid != folder.st_uid);
+  const bool is_readers = folder.st_uid == acting_uid() && folder.st_uid != kNobodyId;
+  return !is_open && (folder.st_uid == 0 || is_readers || is_in_own_folder);
 }
 
 }  // namespace
@@ -27,16 +39,24 @@ std::string resolved(const std::string& path) {
   return normal_path(error ? path : real.string() + path.substr(untrusted));
 }
 
-std::string resolved_for_owner(const std::string& path) {
-  Path real;
-  bool is_trusted = true;
-  for (const Path& name : Path(path)) {
-    std::error_code error;
-    real /= name;
-    if (!is_trusted || !is_symlink(real, error)) continue;
-    Path target = canonical(real, error);
-    is_trusted = !error && !is_writable_by_others(real.parent_path());
-    if (is_trusted) real = std::move(target);
+std::string resolved_for_owner(const std::string& path, const PathRules& rules) {
+  constexpr int kMaxLinks = 40;
+  Path real = "/";
+  Path rest = Path(path).relative_path();
+  for (int links = 0; !rest.empty();) {
+    const Path name = *rest.begin();
+    rest = std::accumulate(std::next(rest.begin()), rest.end(), Path(), std::divides());
+    const Path next = normal_path((real / name).native());
+    std::error_code is_no_link;
+    const Path target = read_symlink(next, is_no_link);
+    if (is_no_link) {
+      real = next;
+    } else if (++links <= kMaxLinks && is_trusted_link(next, rules)) {
+      if (target.is_absolute()) real = "/";
+      rest = target.relative_path() / rest;
+    } else {
+      return normal_path((next / rest).native());
+    }
   }
   return real;
 }
@@ -60,7 +80,10 @@ protocol::PathStatus open_folder(const std::string& path, const Judge& judge, Fd
     return {PathState::NotFolder, fmt::format("{} is a file; name the folder that holds it", quote(path))};
   }
   folder = Fd(openat(found.get(), ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC));
-  if (!folder) return {PathState::Unreadable, unreadable_message(path, errno)};
+  if (const int error = errno; !folder)
+    return {.state = PathState::Unreadable,
+            .message = unreadable_message(path, error),
+            .real_path = real_path_of(found)};
   return {PathState::Folder};
 }
 

@@ -43,9 +43,9 @@ std::vector<protocol::Mount> resolve_mounts(const protocol::AllocationSpec& spec
 
 /// A path in the protocol's form, with the links in its trusted part resolved.
 std::string resolved(const std::string& path);
-/// The path with its links resolved, up to the first one that somebody but its folder's owner could have
-/// made.
-std::string resolved_for_owner(const std::string& path);
+/// The path with its links resolved, up to the first one that somebody could have made who is not the
+/// operator, root or the user as whom this thread opens files.
+std::string resolved_for_owner(const std::string& path, const PathRules& rules);
 
 std::string real_path_of(const Fd& file);
 struct stat status_of(const Fd& file);

@@ -42,7 +42,7 @@ class LocalReader final : public SourceReader {
     Listing& listing = index_.listing;
     // Anew each time: an allowed path may be mounted or made later.
     judge_ = Judge(rules_);
-    RealPaths real_paths{resolved_for_owner(root_)};
+    RealPaths real_paths;
     for (const Selection& selection : wish.selections) {
       if (selection.landmark.starts_with('/'))
         real_paths.landmarks[selection.landmark] = resolved(selection.landmark);
@@ -58,6 +58,7 @@ class LocalReader final : public SourceReader {
     const bool thorough = std::exchange(overflowed_, false) || effort == Effort::Thorough;
     lock.unlock();
 
+    real_paths.source = resolved_for_owner(root_, rules_);
     if (has_met_moved_file_.exchange(false) || listing.real_paths.source != real_paths.source)
       index_.relocate_files();
     listing.real_paths = std::move(real_paths);

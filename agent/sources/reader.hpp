@@ -30,7 +30,7 @@ struct FileVersion {
 
 /// Where a local source's paths lead.
 struct RealPaths {
-  /// The source itself, as far as only its folders' owners can have made the links on the way.
+  /// The source itself, as `resolved_for_owner` has it.
   std::string source;
   /// By the selections' landmarks.
   std::map<std::string, std::string> landmarks;

@@ -25,7 +25,7 @@ struct PathStatus {
   bool is_partial = false;
   /// For a `ReadFile`, in base64.
   std::string content;
-  /// For a `Browse` of a path: the same without links.
+  /// For a `Browse` of a folder that exists, readable or not: its path without links.
   std::string real_path;
 };
 

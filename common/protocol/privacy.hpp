@@ -37,7 +37,7 @@ struct Audience {
 struct Privacy {
   Audience audience;
   PersonalFolders personal;
-  /// Others than its owner can view the board, so it follows no link out of the source.
+  /// Others than the audience can view the board, so it follows no link out of the source.
   bool is_confined = false;
 
   bool operator==(const Privacy&) const = default;

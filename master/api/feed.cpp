@@ -36,7 +36,8 @@ class Feed final : public http::BodyStream, public std::enable_shared_from_this<
  public:
   Feed(Services& master, const Board& board, const Source& source, protocol::FeedRequest request)
       : master_(master),
-        is_confined_(board.has_other_viewers()),
+        board_owner_id_(board.owner_id),
+        has_other_viewers_(board.has_other_viewers()),
         experiment_path_(source.experiment_path),
         revisions_(std::move(request.revisions)),
         trials_(ExperimentStore(master.database)
@@ -69,8 +70,11 @@ class Feed final : public http::BodyStream, public std::enable_shared_from_this<
     update.allowed_paths = allowance.reach(
         {Source{.uri = update.has_siblings ? folder : update.logs, .experiment_path = folder}}, {});
     update.account = allowance.account();
+    // Whoever can write to the folder could put a link there, and so borrow the rights of the one who placed
+    // it.
+    const bool is_confined = has_other_viewers_ || trial.placed_by != board_owner_id_;
     update.privacy = {
-        {{trial.placed_by}, trial.experiment_id}, personal_folders(*master_.policy), is_confined_};
+        {{trial.placed_by}, trial.experiment_id}, personal_folders(*master_.policy), is_confined};
   }
 
   protocol::TrialUpdate next_update() {
@@ -111,7 +115,8 @@ class Feed final : public http::BodyStream, public std::enable_shared_from_this<
   }
 
   Services& master_;
-  bool is_confined_;
+  int board_owner_id_;
+  bool has_other_viewers_;
   std::string experiment_path_;
   std::map<int, std::int64_t> revisions_;
   std::vector<Trial> trials_;

@@ -23,7 +23,7 @@ bool folder_exists(const Call& call, const Experiment& experiment, const std::st
   for (const auto& [agent_id, answer] : call.master.links.ask(std::move(questions), kFolderCheckLimit)) {
     for (const protocol::PathStatus& status : answer.paths) {
       // In a store, every prefix passes for a folder.
-      if (uri.starts_with('/') ? status.state == protocol::PathState::Folder
+      if (uri.starts_with('/') ? !status.real_path.empty()
                                : status.has_event_files || !status.folders.empty())
         return true;
     }

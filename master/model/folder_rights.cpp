@@ -15,6 +15,9 @@ FolderRights::FolderRights(const Policy& policy, OrganisationPtr organisation, s
     : organisation_(std::move(organisation)),
       cluster_id_(std::move(cluster_id)),
       personal_(personal_folders(policy)) {
+  for (const std::string& root : {policy.default_storage.root, policy.jobs.output}) {
+    if (!root.empty()) job_roots_.push_back(join_path(root, "jobs"));
+  }
   if (personal_.root.empty()) return;
   for (const auto& [id, user] : organisation_->users)
     users_by_folder_[Allowance(policy, organisation_, {id}).personal(policy.jobs.output)] = id;
@@ -47,8 +50,9 @@ bool FolderRights::may_see(const User& user, int own_experiment_id, std::string_
   bool is_granted = false;
   for (const std::string& id : ids_in(path)) {
     const auto found = owners.find(id);
-    // Other programs name folders by UUIDs too. An unknown experiment is one that a restore has lost.
-    if (found == owners.end() && protocol::is_uuid(id)) continue;
+    // Other programs name folders by UUIDs too. Any other unknown folder is one whose row a restore has lost.
+    const auto is_in = [&](const std::string& root) { return is_within(path, join_path(root, id)); };
+    if (found == owners.end() && protocol::is_uuid(id) && std::ranges::none_of(job_roots_, is_in)) continue;
     if (found == owners.end()) return false;
     const FolderOwner& owner = found->second;
     if (owner.experiment_id != own_experiment_id && role_on(user, owner.ownership) == Role::None)

@@ -31,6 +31,8 @@ class FolderRights {
 
   OrganisationPtr organisation_;
   std::string cluster_id_;
+  /// The operator's own places for jobs' folders.
+  Strings job_roots_;
   protocol::PersonalFolders personal_;
   std::map<std::string, int, std::less<>> users_by_folder_;
 };

@@ -44,7 +44,7 @@ def test_a_request_follows_its_board_off_a_lost_agent(make_cluster):
     lost = cluster.add_agent("a", python=str(STAND_IN_BOARD))
     board = cluster.api.launch(cluster.logs).running()
     cluster.add_agent("b", python=str(STAND_IN_BOARD))
-    gate = cluster.folder / "gate"
+    gate = cluster.open_folder() / "gate"
     with ThreadPoolExecutor() as pool:
         under_way = pool.submit(board.view, f"gate?{gate}", "POST", data="a chart")
         wait_for(gate.with_suffix(".reached").exists)

@@ -93,6 +93,8 @@ def test_an_id_whose_folder_exists_is_never_issued(make_cluster, s3, kind):
         leave(folder)
     assert cluster.api.experiment(checkpoint_storage=s3.uri if kind == "bucket" else str(cluster.logs)) == 3
     leave("3/trial/1")
+    if kind == "path":
+        (cluster.logs / cluster.id / "tensorboard/experiment/3/trial/1").chmod(0o700)
     assert cluster.api.trial(3)["id"] == 2
 
 

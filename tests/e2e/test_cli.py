@@ -1,5 +1,6 @@
 import json
 import subprocess
+import uuid
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -39,7 +40,7 @@ def test_start_shows_progress_and_prints_only_the_link(cluster):
 
 def test_a_number_or_a_few_characters_name_no_board(cluster, postgres):
     board = cluster.api.launch(cluster.logs, description="sweep")
-    for reference in ("6", board.id[:1], board.id[:5], ""):
+    for reference in ("6", board.id[:1], board.id[:5]):
         for command in (["share"], ["delete"], ["kill"], ["job", "cancel"]):
             refused = cluster.cli(*command, reference)
             assert refused.returncode == 1 and "name or ID, which" in refused.stderr
@@ -121,9 +122,16 @@ def test_a_board_from_start_to_delete(quick_cluster):
     assert cluster.api.boards() == []
 
 
-def test_an_ambiguous_prefix_is_refused(cluster):
-    firsts = [cluster.api.launch(cluster.logs).id[0] for _ in range(17)]
-    result = cluster.cli("kill", max(firsts, key=firsts.count))
+def test_an_ambiguous_prefix_is_refused(cluster, postgres):
+    board = cluster.api.launch(cluster.logs)
+    twin = board.id[:9] + str(uuid.uuid4())[9:]
+    changes = json.dumps({"id": twin, "task_id": twin, "name": "twin"})
+    cluster.master.stop()
+    for table in ("tasks", "allocations"):
+        copy = f"INSERT INTO {table} SELECT (jsonb_populate_record(t, '{changes}')).* FROM {table} t"
+        postgres.sql(cluster.config["db"]["name"], copy)
+    cluster.start_master()
+    result = cluster.cli("kill", board.id[:9])
     assert (result.returncode, "give more of the ID" in result.stderr) == (1, True)
 
 

@@ -10,6 +10,7 @@ import yaml
 
 from harness.api import Api, Board
 from harness.determined import PROGRAMS, Determined
+from harness.packaged import give_to_reader
 from harness.runs import write_run
 from harness.system import STAND_IN_BOARD, wait_for
 
@@ -117,6 +118,7 @@ def test_experiments_and_trials_of_several_storages_share_a_board(cluster, det):
     }
     assert det("experiment", "list").count("mnist") == det("experiment", "list", "-a").count("mnist") == 3
 
+    give_to_reader(cluster.logs)
     det("experiment", "delete-tb-files", 1)
     assert list((cluster.logs / "one").glob("*/tensorboard/experiment/*")) == []
     assert len(list(cluster.logs.glob("two/**/*tfevents*"))) == 2

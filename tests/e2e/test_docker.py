@@ -30,7 +30,7 @@ def test_a_container_is_confined(cluster):
         return docker.run("exec", container, "sh", "-c", script)
 
     status = dict(line.split(":\t") for line in inside("cat /proc/1/status").splitlines() if ":\t" in line)
-    assert status["Uid"].split() == ["65534"] * 4
+    assert status["Uid"].split() == ["65520"] * 4
     assert (int(status["CapBnd"], 16), status["NoNewPrivs"]) == (0, "1")
     assert inside("python3 -c 'import socket; print(socket.if_nameindex())'") == "[(1, 'lo')]"
     for path in ("/var/tmp", "/tbhub/logs", "/tbhub/control"):

@@ -5,6 +5,7 @@ import pytest
 import yaml
 
 from harness.api import Board
+from harness.packaged import give_to_reader
 from harness.runs import write_run
 from harness.system import wait_for
 
@@ -125,6 +126,7 @@ def test_deleting_never_leaves_the_experiments_folder(cluster, api):
     run = write_run(Path(api.trial(first)["logs"]))
     (run / "link").symlink_to(kept)
     (run.parents[2] / str(second)).symlink_to(kept)
+    give_to_reader(cluster.logs)
     for experiment in (first, second):
         api.call("DELETE", f"/experiments/{experiment}/tensorboard-files")
     assert list(run.parents[2].iterdir()) == [] and list(kept.iterdir())

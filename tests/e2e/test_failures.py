@@ -109,6 +109,6 @@ def test_json_logs_are_one_object_to_a_line_and_hold_no_secret(make_cluster):
     lines = [json.loads(line) for line in cluster.master.log().splitlines()]
     assert {"debug", "info"} <= {line["level"] for line in lines}
     assert lines[-1]["message"] == "the master has stopped"
-    assert agent.log() == ""
+    assert all(json.loads(line)["message"].startswith("unsafe: ") for line in agent.log().splitlines())
     for secret in (AGENT_TOKEN, PASSWORD, cluster.api.token, "-secret"):
         assert secret not in cluster.master.log()

@@ -125,7 +125,7 @@ def test_the_store_refuses_a_leader_whose_epoch_is_over(quick_cluster, postgres)
 def test_a_master_that_is_told_to_stop_finishes_its_requests(pair):
     slow = pair.add_master(shutdown_delay="2s")
     board = slow.api.launch(pair.logs).running()
-    gate = pair.folder / "gate"
+    gate = pair.open_folder() / "gate"
     with ThreadPoolExecutor() as pool:
         under_way = pool.submit(board.view, f"gate?{gate}")
         wait_for(gate.with_suffix(".reached").exists)

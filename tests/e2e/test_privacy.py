@@ -7,7 +7,7 @@ import pytest
 
 from harness.api import Api
 from harness.jobs import shell
-from harness.packaged import packaged_cluster
+from harness.packaged import give, packaged_cluster
 from harness.runs import events, write_run
 from harness.system import wait_for
 
@@ -109,6 +109,40 @@ def test_a_workspaces_folders_show_to_its_members_and_a_colleague_borrows_no_rig
     shows(his, [1])
 
 
+def test_a_link_in_a_colleagues_trial_borrows_none_of_their_rights(cluster):
+    cluster.api.add_workspace("lab", ada="editor", bob="editor")
+    private = private_run(cluster)
+    experiment = cluster.ada.experiment(checkpoint_storage=str(cluster.ml / "storage"), workspace="lab")
+    (write_run(Path(cluster.bob.trial(experiment)["logs"]), [1]) / "planted").symlink_to(private)
+    board = cluster.bob.launch_on(experimentIds=[experiment]).running()
+    board.source_says("error", "is left out")
+    assert values(board) == [1]
+
+
+def test_a_status_names_no_folder_of_others(cluster):
+    write_run(cluster.ml / "public", [1])
+    give(write_run(cluster.ml / "out/ada/closed"), 41001)
+    cluster.ada.launch(cluster.ml).running().source_says("error", "out/ada/closed")
+    assert cluster.bob.launch(cluster.ml).running().source_says("ok")["message"] == ""
+
+
+def test_a_shared_boards_source_may_be_the_operators_link_but_not_another_users(make_cluster, folder):
+    (folder / "open").mkdir()
+    (folder / "open").chmod(0o1777)
+    (folder / "open/ml").symlink_to(write_run(folder / "disk/public", [1]).parent)
+    cluster = make_cluster(security={"allowed_paths": [str(folder / "open/ml")]})
+    cluster.add_agent()
+    (folder / "disk/bob").mkdir()
+    (folder / "disk/bob/run").symlink_to(write_run(folder / "disk/secret", [7]))
+    give(folder / "disk/bob", 41002, 0o755)
+    public, his = (cluster.api.launch(folder / "open/ml" / name) for name in ("public", "bob/run"))
+    for board in (public, his):
+        board.share()
+    shows(public.running(), [1])
+    his.running().source_says("error", "is left out")
+    assert his.runs() == []
+
+
 def test_a_bucket_and_a_jobs_folder_are_private_too(make_job_cluster, s3):
     cluster = make_job_cluster(stores=[s3.config])
     cluster.add_agent()
@@ -137,7 +171,7 @@ def test_from_the_moment_that_it_is_shared_a_board_follows_no_link_out_of_its_so
     assert len(plain.allocations()) == 1
 
     (team / "planted").symlink_to(secret)
-    plain.source_says("error", "others can view this board")
+    plain.source_says("error", "is left out")
     shows(guest, [1, 1])
     linked = cluster.ada.launch(team).running()
     shows(linked, [1, 1, 7])
@@ -150,5 +184,5 @@ def test_from_the_moment_that_it_is_shared_a_board_follows_no_link_out_of_its_so
     cluster.master.stop()
     cluster.start_master()
     linked.act("restart")
-    linked.running().source_says("error", "others can view this board")
+    linked.running().source_says("error", "is left out")
     assert linked.runs() == []

@@ -58,6 +58,8 @@ def test_a_rewritten_run_shows_its_new_values(cluster, arguments):
 def test_a_board_is_ready_only_when_all_runs_have_loaded(cluster):
     cluster.add_agent()
     link_run(write_run(cluster.logs / "0", range(1000)), 1500)
+    # A copy that takes over 3 s is shown as far as it has come, so another board makes the copy first.
+    cluster.api.launch(cluster.logs).source_says("ok")
     assert len(cluster.api.launch(cluster.logs).runs()) == 1500
 
 

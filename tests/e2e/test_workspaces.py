@@ -123,6 +123,7 @@ def test_paths_are_read_as_the_linked_unix_account(cluster, folder):
     cluster.api.add_workspace("lab", ada="editor", bob="editor")
 
     # In this order, a cache that was shared would show too much.
+    assert cluster.cli("user", "edit", "admin", "--unix-account", "0:0").returncode == 0
     assert cluster.api.launch(cluster.logs).running().runs() == ["ada", "all", "file", "team"]
     board = ada.launch(cluster.logs, workspace="lab").running()
     assert board.runs() == ["ada", "all", "team"]

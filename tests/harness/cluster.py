@@ -183,6 +183,13 @@ class Cluster:
         path.write_text(yaml.safe_dump(config))
         return path
 
+    def open_folder(self):
+        """One in which a board may write."""
+        folder = self.folder / "open"
+        folder.mkdir(exist_ok=True)
+        folder.chmod(0o1777)
+        return folder
+
     def wait_for_master(self):
         self.master.wait()
 

@@ -49,6 +49,7 @@ def frozen(service):
 
 class Site:
     def __init__(self, folder, stack, **config):
+        folder.chmod(0o755)
         self.network = stack.enter_context(contextlib.closing(Network()))
         self.disks = {
             name: stack.enter_context(small_disk(folder / f"state-{name}", "16m")) for name in "abc"

@@ -34,3 +34,9 @@ def give(folder, uid, mode=0o700):
     for path in [folder, *folder.rglob("*")]:
         os.lchown(path, uid, uid)
     folder.chmod(mode)
+
+
+def give_to_reader(folder):
+    """Lets an agent delete all of it for a user who has no Unix account."""
+    if os.geteuid() == 0:
+        give(folder, 65534, 0o755)
