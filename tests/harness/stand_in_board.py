@@ -122,7 +122,9 @@ class Handler(BaseHTTPRequestHandler):
     def on_gate(self):
         """Answers once the file in the query is there."""
         file = self.path.partition("?")[2]
-        open(file + ".reached", "w").close()
+        # An earlier board may have made it, under another user ID.
+        with contextlib.suppress(FileExistsError):
+            open(file + ".reached", "x").close()
         while not os.path.exists(file):
             time.sleep(0.01)
         self.reply(b"passed")
