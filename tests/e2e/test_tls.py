@@ -1,3 +1,4 @@
+import contextlib
 import re
 import shutil
 from pathlib import Path
@@ -7,7 +8,8 @@ import pytest
 
 from harness import browser
 from harness.api import Api
-from harness.cluster import PASSWORD, run_cli
+from harness.cluster import PASSWORD, Cluster, run_cli
+from harness.postgres import Postgres
 from harness.runs import write_run
 from harness.system import ROOT, STAND_IN_BOARD, free_port, wait_for
 from harness.tls import Authority, nginx, served_certificate
@@ -87,6 +89,16 @@ def test_one_agent_cannot_pose_as_another(cluster, authority):
     cluster.add_agent("b", gateway=gateway, **trusting(authority))
     answer = cluster.api.launch(cluster.logs, resources={"agent": "b"}).running().view("request")
     assert answer.status_code == 502 and "certificate" in answer.text + cluster.master.log()
+
+
+def test_the_databases_tls_is_used_if_offered_and_required_of_another_host(postgres, authority, folder):
+    with contextlib.closing(Postgres(tls=authority.issue())) as server:
+        with contextlib.closing(Cluster(server, folder)) as cluster:
+            ours = "SELECT bool_and(ssl) FROM pg_stat_ssl JOIN pg_stat_activity USING (pid) WHERE application_name = 'tbhub'"
+            assert server.sql("postgres", ours) == "t"
+    # This is loopback too, by a name that the master takes for another machine's.
+    cluster.write_config("far", {"db": {**postgres.new_database(), "host": "::ffff:127.0.0.1"}})
+    assert "set db.ssl_mode: disable" in cluster.cli("doctor", "--master-config", folder / "far.yaml").stdout
 
 
 def test_behind_nginx_as_the_manual_has_it(make_cluster, authority, folder):

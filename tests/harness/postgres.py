@@ -18,7 +18,7 @@ PASSWORD = "database-secret"
 class Postgres:
     """A server that asks for a password, on loopback unless it is given a node of a network."""
 
-    def __init__(self, durable=False, node=LOOPBACK, parent=None):
+    def __init__(self, durable=False, node=LOOPBACK, parent=None, tls=None):
         self.node = node
         # Syncing the files of a hundred test databases would take most of a minute at each stop, and
         # autovacuum would start a process for each of them every minute.
@@ -40,6 +40,12 @@ class Postgres:
         subprocess.run(command, check=True, capture_output=True, **self.as_user)
         with (self.folder / "data/pg_hba.conf").open("a") as rules:
             rules.write("host all all samenet scram-sha-256\n")
+        if tls:
+            self.settings += ["-c", "ssl=on"]
+            for given, name in ((tls["cert"], "server.crt"), (tls["key"], "server.key")):
+                copy = Path(shutil.copy(given, self.folder / "data" / name))
+                copy.chmod(0o600)
+                os.chown(copy, self.folder.stat().st_uid, -1)
         self.start()
 
     def start(self):
