@@ -49,7 +49,8 @@ def test_a_follower_serves_everything_and_sees_its_own_writes(pair):
         Api(pair.url, api.token).post("/auth/logout")
         for _ in response.iter_content(4096):
             pass
-    assert board.view("request").status_code == 401
+    # The leader may have cut the stream before the database has told the follower.
+    wait_for(lambda: board.view("request").status_code == 401)
 
 
 def test_a_browser_needs_only_a_follower(make_cluster, page):

@@ -132,15 +132,15 @@ def test_dev_survives_sigkill_and_stops_all_that_it_started(dev, folder):
     started = run_cli(folder, "start", "runs", "--json", cwd=folder)
     board = Board(dev.api, json.loads(started.stdout)["tensorboard"]["id"])
     idle = dev.api.launch(folder / "runs", idle_timeout="3s").running()
-    before = containers_of(folder, dev.cluster_id)
+    container = containers_of(folder, dev.cluster_id)[f"{board.id}.1"]
     assert "already running" in run_cli(folder, "dev", "--state-dir", dev.state).stderr
 
     dev.kill()
     assert "no master is known" in run_cli(folder, "list").stderr
     dev.start()
     assert board.scalars(".") == [3, 2, 1]  # at the same URL, with the same token
-    assert containers_of(folder, dev.cluster_id) == before
-    assert idle.ended() == "idle"
+    assert idle.ended() == "idle" and len(idle.allocations()) == 1
+    wait_for(lambda: containers_of(folder, dev.cluster_id) == {f"{board.id}.1": container})
 
     children = psutil.Process(dev.process.pid).children(recursive=True)
     dev.stop(signal.SIGINT)
