@@ -42,7 +42,7 @@ class AccessSyntax : Syntax {
 
   void add_login() {
     CLI::App& login = add_client_command(app_, "login", "Log in to a master, and use it from now on",
-                                         [this] { log_in(client_, name_, by_code_); });
+                                         [this] { log_in(client_, name_, by_code_, fingerprint_); });
     login.add_option("url", client_.master, "The master's address, or several with commas")->type_name("URL");
     login.add_option("-u,--user", name_, "Log in with this user's password")->type_name("NAME");
     login.add_flag("--sso", by_code_, "Log in by a link and a code, in a browser on any machine")
@@ -50,6 +50,11 @@ class AccessSyntax : Syntax {
     login.add_option("--cert", client_.cert_file, "A certificate to trust for this master, from now on")
         ->type_name("FILE")
         ->check(CLI::ExistingFile);
+    login
+        .add_option("--fingerprint", fingerprint_,
+                    "Trust the cluster's own authority without asking, if it has this one")
+        ->type_name("HEX")
+        ->excludes("--cert");
     login.footer(
         "With neither --user nor --sso, it uses single sign-on if the master has that, and otherwise admin.\n"
         "A password is asked for, or read from standard input.");
@@ -178,6 +183,7 @@ class AccessSyntax : Syntax {
   std::string name_;
   std::string role_ = "editor";
   int id_ = 0;
+  std::string fingerprint_;
   bool by_code_ = false;
   bool everyones_ = false;
 };

@@ -7,7 +7,7 @@ target_include_directories(common_events SYSTEM PRIVATE ${PROTOZERO_INCLUDE_DIR}
 tbhub_library(protocol)
 tbhub_library(metrics LINKS PkgConfig::prometheus HOT)
 
-tbhub_library(http LINKS Boost::headers OpenSSL::SSL HOT)
+tbhub_library(http LINKS Boost::headers CURL::libcurl OpenSSL::SSL HOT)
 target_compile_definitions(common_http PRIVATE BOOST_ASIO_NO_DEPRECATED BOOST_ASIO_SEPARATE_COMPILATION
                                                BOOST_BEAST_SEPARATE_COMPILATION)
 # A relayed request has this many coroutine frames at once, and so reuses them all.
@@ -17,4 +17,4 @@ target_compile_options(common_http PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-subobje
 # Each of these takes as long as a whole folder. Neither is on the path of a board's traffic, so the second, which is
 # the slowest file to compile, gets the lightest optimisation.
 set_source_files_properties(http/boost_sources.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
-set_source_files_properties(http/channel.cpp PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-Og>)
+set_source_files_properties(http/websocket.cpp PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-Og>)

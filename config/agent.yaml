@@ -5,7 +5,8 @@ master_port: 8080
 # The token comes from TBHUB_SECURITY_AGENT_TOKEN, or from `agent_token` or `agent_token_file`
 # under `security` here.
 
-# For a master with TLS; master_cert only if the system does not trust its certificate.
+# The link always has the cluster's own TLS. This adds a layer around it, for a proxy that takes only https;
+# give master_cert only if the system does not trust the proxy's certificate.
 # security:
 #   tls: {enabled: true, master_cert: /etc/tbhub/ca.crt}
 

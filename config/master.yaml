@@ -27,7 +27,9 @@ security:
     - {path: /srv/vision, workspaces: [vision]}   # only for boards in that workspace
   # Agents read as an account with no rights. With this, a user reads as the Unix account of their name.
   # unix_accounts: by_name                        # off unless given
+  # Other machines must use https. Without a certificate of yours, the cluster makes its own.
   # tls: {cert: /etc/tbhub/tls.crt, key: /etc/tbhub/tls.key}   # no default
+  # allow_plain_http: false
   # The default image is always allowed.
   allowed_images: ["example.org/ml/*"]
   # Without agent_token and initial_user_password, the master makes them up, keeps them in its

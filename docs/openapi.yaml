@@ -1453,6 +1453,30 @@ paths:
       responses:
         "200": {description: See architecture.md, content: {application/json: {}}}
         default: *error
+  /agent-tunnel:
+    get:
+      x-access: open
+      summary: The WebSocket within which an agent speaks TLS to the other routes for agents
+      security: []
+      responses:
+        "101": {description: The tunnel is open}
+        default: *error
+  /agent-proof:
+    get:
+      x-access: agent
+      summary: Shows a new agent that this is its cluster, as architecture.md describes
+      security: []
+      responses:
+        "200": {description: The proof is in the header Tbhub-Proof}
+        default: *error
+  /ca.crt:
+    get:
+      x-access: open
+      summary: The certificate of the cluster's own authority
+      security: []
+      responses:
+        "200": {description: It is in PEM, content: {application/x-pem-file: {}}}
+        default: *error
   /agent-link:
     get:
       x-access: agent

@@ -20,5 +20,5 @@ tbhub_library(proxy USES common/http common/protocol master/agents master/auth m
 tbhub_library(vertex USES common/http master/model)
 tbhub_library(api USES common/events common/metrics common/protocol master/agents master/auth master/config
               master/model master/proxy master/store master/vertex master/web BATCH 13)
-tbhub_library(app USES common/metrics master/api master/auth master/config master/control master/proxy
+tbhub_library(app USES common/http common/metrics common/protocol master/api master/auth master/config master/control master/proxy
               master/store)

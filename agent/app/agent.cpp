@@ -4,6 +4,7 @@
 #include "agent/app/worker.hpp"
 #include "agent/stores/bucket.hpp"
 #include "common/base/version.hpp"
+#include "common/http/authority.hpp"
 #include "common/http/server.hpp"
 
 namespace tbhub::agent {
@@ -45,10 +46,9 @@ std::unique_ptr<Worker> make_worker(Uplink uplink) {
 }  // namespace
 
 std::shared_ptr<const http::Certificate> gateway_certificate(const Config& config) {
-  if (!config.gateway.tls) return nullptr;
   const Path file = config.state_dir / "gateway.pem";
-  http::ensure_self_signed(file);
-  return std::make_shared<http::Certificate>(file, file);
+  if (!exists(file)) replace_file(file, http::self_signed_pair(), Durability::Synced);
+  return std::make_shared<http::Certificate>(read_file(file));
 }
 
 /// In the order that they depend on each other.
@@ -81,7 +81,7 @@ struct Agent::Parts {
   Config config;
   Fd lock = claim_state(config);
   std::string key = config.key.empty() ? read_or_create_secret(config.state_dir / "key") : config.key;
-  Link link{config.masters, {config.id, config.pool, config.token, key}};
+  Link link{config.masters, {config.id, config.pool, config.token, key}, config.state_dir};
   Meter meter;
   std::unique_ptr<Worker> worker =
       make_worker({config, key, link, [this](const protocol::AgentMessage& message) {

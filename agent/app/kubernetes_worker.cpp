@@ -6,6 +6,7 @@
 #include "agent/paths/inspector.hpp"
 #include "common/base/crypto.hpp"
 #include "common/base/overloaded.hpp"
+#include "common/http/authority.hpp"
 #include "common/http/server.hpp"
 #include "common/protocol/link.hpp"
 
@@ -17,20 +18,13 @@ using kubernetes::PodSupervisor;
 /// Kubernetes knows what fits, so the master is to hold nothing back.
 constexpr std::int64_t kBoundlessMemory = kGiB * kMiB;
 
-/// Pods pin it, so it must be the same after a restart, also on an empty disk.
-std::shared_ptr<const http::Certificate> certificate_for(const Uplink& uplink) {
-  const Path file = uplink.config.state_dir / "pods.pem";
-  http::derive_self_signed(file, uplink.key);
-  return std::make_shared<http::Certificate>(file, file);
-}
-
 class KubernetesWorker final : public Worker {
  public:
   explicit KubernetesWorker(Uplink uplink) : uplink_(std::move(uplink)) {
     log::info("agent {} runs boards as pods, which reach it on port {}; pods adopted: {}", config_.id,
               server_.port(), held().size());
     has_listed_ = true;
-    server_.start([this](http::Request& request) { return route(request); });
+    server_.start([this](http::Request& request) { return route(request); }, {certificate_});
   }
   KubernetesWorker(const KubernetesWorker&) = delete;
   ~KubernetesWorker() override { server_.stop(); }  // before the supervisors, which it calls
@@ -157,13 +151,15 @@ class KubernetesWorker final : public Worker {
   Uplink uplink_;
   const Config& config_ = uplink_.config;
   bool has_claims_ = std::ranges::all_of(config_.shared_roots, [](const Path& root) { return exists(root); });
-  std::shared_ptr<const http::Certificate> certificate_ = certificate_for(uplink_);
+  /// Pods pin it, so it must be the same after a restart, also on an empty disk.
+  std::shared_ptr<const http::Certificate> certificate_ =
+      std::make_shared<http::Certificate>(http::derived_pair(uplink_.key));
   kubernetes::PodTerms terms_{config_, uplink_.key, certificate_->fingerprint()};
   kubernetes::Api api_{config_.kubernetes, config_.state_dir / "kubernetes"};
   Inspector inspector_{config_.state_dir,
                        std::make_shared<SharedRclone>(config_.rclone, config_.state_dir / "rclone"),
                        uplink_.send};
-  http::Server server_{{config_.gateway.host, config_.gateway.port}, 1, certificate_};
+  http::Server server_{{config_.gateway.host, config_.gateway.port}, 1};
   std::mutex mutex_;
   std::map<std::string, std::unique_ptr<PodSupervisor>> pods_;
   std::atomic<bool> has_listed_ = false;

@@ -23,7 +23,7 @@ class MachineWorker final : public Worker {
     return {.info = {.memory_bytes = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE),
                      .gateway_port = gateway_.port(),
                      .gateway_secret = gateway_secret_,
-                     .gateway_fingerprint = certificate_ ? certificate_->fingerprint() : "",
+                     .gateway_fingerprint = certificate_->fingerprint(),
                      .jobs = {config_.jobs.cpus, config_.jobs.gpus, job_runtime_->is_confining(),
                               config_.jobs.network}},
             .allocations = held};
@@ -36,7 +36,7 @@ class MachineWorker final : public Worker {
       if constexpr (requires { inspector_.handle(order); }) inspector_.handle(order);
     };
     std::visit(Overloaded{[this](const protocol::Welcome& welcome) {
-                            join(welcome.cluster_id);
+                            join(welcome.cluster_id, welcome.user_access);
                             pool_.keep(welcome.usual);
                           },
                           [this](const protocol::Measure& question) { measure(question); }, pass_on},
@@ -77,10 +77,16 @@ class MachineWorker final : public Worker {
     });
   }
 
-  void join(const std::string& cluster) {
+  MasterAccess master_access() {
+    const std::lock_guard held(mutex_);
+    return {config_.masters, user_access_, uplink_.link.authority()};
+  }
+
+  void join(const std::string& cluster, const protocol::UserAccess& access) {
     {
       const std::lock_guard held(mutex_);
       cluster_id_ = cluster;
+      user_access_ = access;
     }
     // One that is already waiting will do the same.
     std::ignore = chores_.submit([this, cluster] {
@@ -95,6 +101,7 @@ class MachineWorker final : public Worker {
   std::mutex mutex_;
   /// Saved for the containers that an adopted allocation may start before the master is met again.
   std::string cluster_id_ = exists(cluster_file()) ? read_secret_file(cluster_file()) : "";
+  protocol::UserAccess user_access_;
   /// Kept, so that the master reaches a restarted agent even while it cannot store the news.
   std::string gateway_secret_ = read_or_create_secret(config_.state_dir / "gateway-secret");
   std::unique_ptr<Runtime> runtime_ = make_runtime();
@@ -108,8 +115,8 @@ class MachineWorker final : public Worker {
       {*runtime_, gateway_, cache_, config_.state_dir, uplink_.send, uplink_.feed(), uplink_.visibility()},
       pool_};
   std::unique_ptr<JobRuntime> job_runtime_ = make_job_runtime();
-  JobRunner jobs_{
-      {*job_runtime_, rclone_, config_.state_dir, config_.masters, config_.jobs.disk_bytes, uplink_.send}};
+  JobRunner jobs_{{*job_runtime_, rclone_, config_.state_dir, [this] { return master_access(); },
+                   config_.jobs.disk_bytes, uplink_.send}};
   Inspector inspector_{config_.state_dir, rclone_, uplink_.send};
   WorkerPool chores_{1, 1};
   WorkerPool measurers_{2, 32};

@@ -62,7 +62,7 @@ class SidecarWorker final : public Worker {
     if (board_) board_->reporter().unsubscribe();
     return {.info = {.gateway_port = gateway_.port(),
                      .gateway_secret = gateway_secret_,
-                     .gateway_fingerprint = certificate_ ? certificate_->fingerprint() : ""}};
+                     .gateway_fingerprint = certificate_->fingerprint()}};
   }
 
   void receive(const protocol::MasterMessage& message) override {

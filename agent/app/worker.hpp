@@ -36,7 +36,7 @@ struct Uplink {
   }
 };
 
-/// Null without TLS. The master learns its fingerprint over the link, so nobody has to sign it.
+/// The master learns its fingerprint over the link, so nobody has to sign it.
 std::shared_ptr<const http::Certificate> gateway_certificate(const Config& config);
 
 /// Boards and jobs on this machine, in Docker or as processes.

@@ -174,7 +174,7 @@ Config read_config(const Setting& document) {
   const Setting security = document["security"];
   security.allow_keys({"agent_token", "agent_token_file", "agent_key", "agent_key_file", "tls"});
   const Setting gateway = document["gateway"];
-  gateway.allow_keys({"listen_address", "port", "advertised_host", "tls"});
+  gateway.allow_keys({"listen_address", "port", "advertised_host"}, {"tls"});
 
   Config config;
   config.masters = read_masters(document);
@@ -211,7 +211,6 @@ Config read_config(const Setting& document) {
       });
   config.gateway.host = gateway["listen_address"].not_blank().text(local ? "127.0.0.1" : "");
   config.gateway.port = gateway["port"].integer(0, 0, 65535);
-  config.gateway.tls = gateway["tls"].boolean(config.masters.front().tls);
   read_kubernetes(document, config);
   const Setting metrics = document["metrics"];
   metrics.allow_keys({"listen_address", "port"});
@@ -224,19 +223,6 @@ Config read_config(const Setting& document) {
 
 std::vector<UnsafeChoice> unsafe_choices(const Config& config) {
   std::vector<UnsafeChoice> choices;
-  const http::Address& master = config.masters.front();
-  if (!master.tls) {
-    choices.push_back(
-        {"the link to the master has no TLS, so whoever holds the master's port gets the agent's secrets and "
-         "gives it orders",
-         "Set security.tls on the master and here."});
-  } else if (master.trust.skip_verify) {
-    choices.push_back(
-        {"security.tls.skip_verify lets anybody pose as the master", "Give master_cert in its place."});
-  }
-  if (master.tls && !config.gateway.tls)
-    choices.push_back(
-        {"gateway.tls is off, so boards' traffic crosses the network in the clear", "Remove it."});
   if (config.runtime == "process") {
     choices.push_back({"the process runtime sets boards no limits, and every local user can read their data",
                        "Use the docker runtime unless you trust all of this machine's users."});

@@ -20,8 +20,8 @@ http::Response board_stopped() {
 
 Gateway::Gateway(const http::Address& address, std::string secret,
                  std::shared_ptr<const http::Certificate> certificate)
-    : secret_(std::move(secret)), server_(address, 1, std::move(certificate)) {
-  server_.start([this](http::Request& request) { return route(request); });
+    : secret_(std::move(secret)), server_(address, 1) {
+  server_.start([this](http::Request& request) { return route(request); }, {std::move(certificate)});
 }
 
 Gateway::~Gateway() { server_.drain(kDrainLimit); }

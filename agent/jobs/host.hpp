@@ -6,12 +6,21 @@
 
 namespace tbhub::agent {
 
+/// How jobs reach the masters.
+struct MasterAccess {
+  /// As the agent dials them.
+  std::vector<http::Address> addresses;
+  protocol::UserAccess terms;
+  /// The certificate of the cluster's own.
+  std::string authority;
+};
+
 /// What all the ranks on an agent share.
 struct JobHost {
   JobRuntime& runtime;
   std::shared_ptr<SharedRclone> rclone;
   Path state_dir;
-  std::vector<http::Address> masters;
+  std::function<MasterAccess()> masters;
   /// The most that a rank may have waiting in the state directory for a store.
   std::int64_t disk_bytes = 0;
   SendToMaster send;

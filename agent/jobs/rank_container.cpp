@@ -66,6 +66,26 @@ Variables folder_variables(const protocol::RankSpec& rank, const RankPaths& path
           {"TBHUB_OUTPUT", paths.output}};
 }
 
+Variables master_variables(const MasterAccess& masters, const RankPaths& paths, bool has_containers) {
+  Strings urls;
+  bool needs_authority = false;
+  for (http::Address master : masters.addresses) {
+    // A container's requests do not come from loopback, even on the master's machine.
+    if (!master.tls && !masters.terms.allows_plain_http &&
+        (has_containers || !http::is_loopback(master.host)))
+      needs_authority = master.tls = true;
+    urls.push_back(as_seen(master.url(), has_containers));
+  }
+  const std::string file =
+      needs_authority && masters.terms.has_own_certificate ? join_path(paths.control, kAuthorityName) : "";
+  return {{"TBHUB_MASTER", join(urls, ",")},
+          {"TBHUB_MASTER_CERT_FILE", file},
+          {"DET_MASTER_CERT_FILE", file},
+          // The certificate may lack the name that the agent dials. An external URL may lead to a proxy's
+          // instead.
+          {"DET_MASTER_CERT_NAME", file.empty() || masters.terms.has_external_url ? "" : "localhost"}};
+}
+
 /// What each cloud's own client reads.
 Variables store_variables(const protocol::Store& store, const RankPaths& paths, bool has_containers) {
   const std::string endpoint = as_seen(store.endpoint, has_containers);
@@ -97,9 +117,9 @@ void add(Strings& environment, const Variables& variables) {
 
 }  // namespace
 
-RankContainer container_of(const protocol::RunJob& order, const RankPaths& paths,
-                           const std::vector<http::Address>& masters, bool has_containers) {
-  RankContainer container{order.container, order.rank, {}, masters};
+RankContainer container_of(const protocol::RunJob& order, const RankPaths& paths, const MasterAccess& masters,
+                           bool has_containers) {
+  RankContainer container{order.container, order.rank, {}, masters.addresses};
   for (const std::string& endpoint : order.rank.endpoints) container.services.push_back(address_of(endpoint));
   container.spec.mounts = paths.mounts;
   if (!order.rank.module.empty()) {
@@ -107,12 +127,10 @@ RankContainer container_of(const protocol::RunJob& order, const RankPaths& paths
                               order.rank.module};
   }
 
-  Strings urls;
-  for (const http::Address& master : masters) urls.push_back(as_seen(master.url(), has_containers));
   // Libraries would otherwise start a thread for each of the machine's cores.
   Strings usual{"PYTHONUNBUFFERED=1", "USER=tbhub",
-                fmt::format("OMP_NUM_THREADS={}", std::ceil(order.container.cpus)),
-                "TBHUB_MASTER=" + join(urls, ",")};
+                fmt::format("OMP_NUM_THREADS={}", std::ceil(order.container.cpus))};
+  add(usual, master_variables(masters, paths, has_containers));
   add(usual, peer_variables(order, has_containers));
   if (order.rank.writes_to_store) add(usual, store_variables(order.rank.output.store, paths, has_containers));
   if (!paths.hook_sockets.empty()) {

@@ -5,8 +5,8 @@
 namespace tbhub::agent {
 
 /// A rank's command and environment. Without containers, all addresses are as this machine sees them.
-RankContainer container_of(const protocol::RunJob& order, const RankPaths& paths,
-                           const std::vector<http::Address>& masters, bool has_containers);
+RankContainer container_of(const protocol::RunJob& order, const RankPaths& paths, const MasterAccess& masters,
+                           bool has_containers);
 
 /// A line that the rank printed, as a terminal would leave it, and without the credentials that the rank was
 /// given.

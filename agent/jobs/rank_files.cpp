@@ -107,6 +107,7 @@ void RankFiles::fill_control() const {
   make_readable_directory(control);
   for (const EmbeddedFile& file : job_files())
     replace_file(control / file.name, file.content, Durability::Cached, kReadable);
+  replace_file(control / kAuthorityName, host_.masters().authority, Durability::Cached, kReadable);
   if (has_hooks()) write_hooks(control / kHooksName);
   const protocol::Store& store = order_.rank.output.store;
   if (order_.rank.writes_to_store && store.prefix.starts_with("gs:") && !store.secret_key.empty())

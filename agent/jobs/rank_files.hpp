@@ -18,6 +18,7 @@ struct RankPaths {
 };
 
 constexpr std::string_view kInstallerName = "install_and_run.py";
+constexpr std::string_view kAuthorityName = "ca.crt";
 constexpr std::string_view kHooksName = "hooks";
 constexpr std::string_view kGoogleKeyName = "google-key.json";
 

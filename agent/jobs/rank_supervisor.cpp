@@ -176,7 +176,7 @@ bool RankSupervisor::start(const RankFiles& files) {
   const News word =
       await([](const News& news) { return news.is_stopping || news.order->step == Step::Start; });
   if (word.is_stopping || word.is_leaving) return false;
-  RankContainer container = container_of(*word.order, paths, host_.masters, host_.runtime.has_containers());
+  RankContainer container = container_of(*word.order, paths, host_.masters(), host_.runtime.has_containers());
   container.user = job_user(container.spec.account);
   port_holder = Fd();
   host_.runtime.start(container, [this] {

@@ -87,7 +87,6 @@ Json sidecar_container(const protocol::AllocationSpec& spec, const PodTerms& ter
                       {"host", config.gateway_host},
                       {"port", config.gateway.port},
                       {"fingerprint", terms.fingerprint},
-                      {"tls", config.gateway.tls},
                       {"cache_bytes", config.cache_bytes}};
   sidecar["env"].push_back({{"name", kSettingsVariable}, {"value", dump_json(settings)}});
   sidecar["env"].push_back(
@@ -226,7 +225,7 @@ Config sidecar_config() {
           .state_dir = state_dir(),
           .runtime = "sidecar",
           .cache_bytes = settings.at("cache_bytes"),
-          .gateway = {.port = kGatewayPort, .tls = settings.at("tls")},
+          .gateway = {.port = kGatewayPort},
           .gateway_host = environment(kAddressVariable)};
 }
 

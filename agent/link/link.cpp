@@ -3,6 +3,7 @@
 #include "common/base/crypto.hpp"
 #include "common/base/log.hpp"
 #include "common/base/pause.hpp"
+#include "common/http/tunnel.hpp"
 #include "common/protocol/link.hpp"
 
 namespace tbhub::agent {
@@ -23,8 +24,16 @@ Duration with_jitter(Duration delay) { return delay * (50 + random_below(51)) / 
 
 }  // namespace
 
-Link::Link(std::vector<http::Address> masters, const Credentials& credentials)
-    : masters_(std::move(masters)) {
+Link::Link(std::vector<http::Address> masters, const Credentials& credentials, const Path& state_dir)
+    : masters_(std::move(masters)), enrolment_(credentials, state_dir) {
+  for (int count = 0; http::Address& master : masters_) {
+    if (!master.trust.fingerprint.empty()) continue;
+    master = {.host = master.host,
+              .port = master.port,
+              .tls = true,
+              .tunnel = std::make_shared<http::Tunnel>(master, std::string(protocol::kTunnelPath),
+                                                       state_dir / fmt::format("tunnel-{}.sock", ++count))};
+  }
   request_.target = protocol::kLinkPath;
   request_.headers.add("Authorization", "Bearer " + credentials.token);
   request_.headers.add(protocol::kVersionHeader, std::to_string(protocol::kVersion));
@@ -45,7 +54,7 @@ void Link::run(const Handlers& handlers, const std::stop_token& stop) {
   const http::ChannelEvents events{
       .opened =
           [&](std::shared_ptr<http::Channel> channel) {
-            log::info("connected to the master at {}", masters_[turn_].url());
+            log::info("connected to the master at {}", masters_[turn_].authority());
             ever_accepted = true;
             std::ranges::fill(last_problems, "");
             channel->send(protocol::encode(handlers.hello()));
@@ -61,7 +70,7 @@ void Link::run(const Handlers& handlers, const std::stop_token& stop) {
   do {
     const Time dialled = now();
     try {
-      http::dial_channel(masters_[turn_], request_, events, stop);
+      dial(events, stop);
     } catch (const Error& error) {
       if (!ever_accepted && is_refusal(error))
         throw Error(error.code(), "the master refused this agent: {}", error.what());
@@ -72,6 +81,26 @@ void Link::run(const Handlers& handlers, const std::stop_token& stop) {
     turn_ = (turn_ + 1) % masters_.size();
     delay = now() - dialled > kLongestRetry ? kFirstRetry : std::min(2 * delay, kLongestRetry);
   } while (pause(stop, with_jitter(delay)));
+}
+
+void Link::dial(const http::ChannelEvents& events, const std::stop_token& stop) {
+  const http::Address& master = masters_[turn_];
+  try {
+    if (master.tunnel) enrolment_.complete(master, stop);
+    http::dial_channel(trusted_master(), request_, events, stop);
+  } catch (const http::Distrusted&) {
+    if (!master.tunnel) throw;
+    throw enrolment_.other_cluster(master);
+  }
+}
+
+http::Address Link::trusted_master() const {
+  http::Address master = masters_[turn_];
+  if (!master.tunnel) return master;
+  master.trust.authority = enrolment_.authority();
+  if (master.trust.authority.empty())
+    throw Error(Code::Unavailable, "the agent has not reached its master yet");
+  return master;
 }
 
 void Link::require_latest(const protocol::Welcome& welcome) {
@@ -96,8 +125,8 @@ bool Link::is_up() const {
   return channel_ != nullptr;
 }
 
-const http::Address& Link::adopt_request(http::Request& request) const {
-  const http::Address& master = masters_[turn_];
+http::Address Link::adopt_request(http::Request& request) const {
+  http::Address master = trusted_master();
   for (const http::Header& header : request_.headers) request.headers.set(header.name, header.value);
   request.headers.set("Host", master.authority());
   return master;
@@ -108,7 +137,7 @@ void Link::fetch_feed(const protocol::FeedRequest& request,
                       const std::stop_token& stop) const {
   protocol::FeedDecoder decoder;
   const http::Response response =
-      http::fetch(masters_[turn_],
+      http::fetch(trusted_master(),
                   {.method = "POST",
                    .target = std::string(protocol::kFeedPath),
                    .headers = request_.headers,
@@ -119,7 +148,7 @@ void Link::fetch_feed(const protocol::FeedRequest& request,
 
 std::vector<bool> Link::ask_visibility(const protocol::VisibilityQuestion& question,
                                        const std::stop_token& stop) const {
-  const http::Response response = http::fetch(masters_[turn_],
+  const http::Response response = http::fetch(trusted_master(),
                                               {.method = "POST",
                                                .target = std::string(protocol::kVisibilityPath),
                                                .headers = request_.headers,

@@ -4,18 +4,11 @@
 #include <mutex>
 #include <stop_token>
 
-#include "common/http/client.hpp"
+#include "agent/link/enrolment.hpp"
 #include "common/protocol/feed.hpp"
 #include "common/protocol/messages.hpp"
 
 namespace tbhub::agent {
-
-struct Credentials {
-  std::string agent_id;
-  std::string pool;
-  std::string token;
-  std::string key;
-};
 
 /// The agent's WebSocket to the leading master. Any master leads there.
 class Link {
@@ -27,7 +20,9 @@ class Link {
     std::function<void()> lost;
   };
 
-  Link(std::vector<http::Address> masters, const Credentials& credentials);
+  /// A master that is known by its fingerprint, as a pod knows its agent, is dialled directly. Any other is
+  /// reached through a tunnel.
+  Link(std::vector<http::Address> masters, const Credentials& credentials, const Path& state_dir);
 
   /// Dials, and dials again for ever, until asked to stop. Throws if the master refuses this agent before
   /// it has ever accepted it: that is a mistake in the config, which waiting would not mend.
@@ -43,16 +38,22 @@ class Link {
   [[nodiscard]] std::vector<bool> ask_visibility(const protocol::VisibilityQuestion& question,
                                                  const std::stop_token& stop) const;
   /// Makes a request for either this agent's own, and returns where to send it.
-  const http::Address& adopt_request(http::Request& request) const;
+  http::Address adopt_request(http::Request& request) const;
+  /// The certificate of the cluster's authority. Empty until the link has first been up.
+  [[nodiscard]] std::string authority() const { return enrolment_.authority(); }
   [[nodiscard]] bool is_up() const;
 
  private:
+  void dial(const http::ChannelEvents& events, const std::stop_token& stop);
+  /// Where secrets may be sent. Throws while the authority is unknown.
+  [[nodiscard]] http::Address trusted_master() const;
   void set_channel(std::shared_ptr<http::Channel> channel);
 
   /// Throws if a later leader has spoken already.
   void require_latest(const protocol::Welcome& welcome);
 
   std::vector<http::Address> masters_;
+  Enrolment enrolment_;
   std::atomic<std::size_t> turn_ = 0;
   std::int64_t epoch_ = 0;
   http::Request request_;

@@ -2,6 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "cli/client/authorities.hpp"
 #include "cli/client/terminal.hpp"
 #include "common/base/crypto.hpp"
 #include "common/base/process.hpp"
@@ -32,6 +33,10 @@ Client::Client(const ClientOptions& options) : token_(trim(environment("TBHUB_TO
                 "no master is known; run `tbhub login URL`, set TBHUB_MASTER, or start `tbhub dev`");
   }
   masters_ = http::parse_addresses(master.empty() ? known.front().url : master, kUsualPort);
+  asks_for_plain_http_ =
+      lower(master.empty() ? known.front().url : master).find("http://") != std::string::npos;
+  for (http::Address& address : masters_)
+    address.tls = address.tls || (!http::is_loopback(address.host) && !pinned_authority(address).empty());
   std::string trusted = options.cert_file.empty() ? environment("TBHUB_MASTER_CERT_FILE") : options.cert_file;
   if (!trusted.empty()) trusted = std::filesystem::absolute(trusted);
   // A saved token goes only to the masters that it was saved for.
@@ -42,7 +47,38 @@ Client::Client(const ClientOptions& options) : token_(trim(environment("TBHUB_TO
     if (token_.empty()) token_ = login.token;
     if (trusted.empty()) trusted = login.cert_file;
   }
-  for (http::Address& address : masters_) address.trust.ca_file = trusted;
+  cert_file_ = trusted;
+  choose_trust();
+}
+
+void Client::choose_trust() {
+  for (http::Address& address : masters_)
+    address.trust.ca_file = cert_file_.empty() ? pinned_authority(address) : cert_file_;
+}
+
+void Client::get_to_know_masters(const std::string& fingerprint) {
+  if (!fingerprint.empty()) cert_file_.clear();
+  Strings problems;
+  for (http::Address& address : masters_) {
+    // Whoever posed as the master would say that plain HTTP will do.
+    address.tls = address.tls || !(asks_for_plain_http_ || http::is_loopback(address.host));
+    try {
+      address = get_to_know(address, fingerprint);
+      if (!address.tls || !cert_file_.empty() || pinned_authority(address).empty()) continue;
+      // The others are of the same cluster, and one of them may be down.
+      const std::string authority = read_file(pinned_authority(address));
+      for (http::Address& other : masters_) {
+        other.tls = true;
+        pin_authority(other, authority);
+      }
+      break;
+    } catch (const Error& error) {
+      if (error.code() != Code::Unavailable) throw;
+      problems.emplace_back(error.what());
+    }
+  }
+  if (problems.size() == masters_.size()) throw Error(Code::Unavailable, "{}", join(problems, "; "));
+  choose_trust();
 }
 
 std::string Client::url() const {

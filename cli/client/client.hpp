@@ -28,7 +28,10 @@ class Client {
 
   /// Of all its masters.
   [[nodiscard]] std::string url() const;
-  [[nodiscard]] const std::string& cert_file() const { return masters_.front().trust.ca_file; }
+  /// The one that the user gave, if any.
+  [[nodiscard]] const std::string& cert_file() const { return cert_file_; }
+  /// Before a login: turns to TLS where that is needed, and pins a cluster's own authority.
+  void get_to_know_masters(const std::string& fingerprint);
   /// For a reply that is not JSON.
   [[nodiscard]] std::string get_text(const std::string& path) const;
   /// Passes on a long reply as it arrives.
@@ -57,6 +60,7 @@ class Client {
   [[nodiscard]] int workspace_id(const std::string& name) const;
 
  private:
+  void choose_trust();
   http::Response send(std::string method, const std::string& path, std::string body,
                       const http::FetchOptions& options, const std::string& idempotency_key = "") const;
   /// The first that is ready, or else the first that answers.
@@ -65,6 +69,8 @@ class Client {
   std::vector<http::Address> masters_;
   mutable const http::Address* chosen_ = nullptr;
   std::string token_;
+  std::string cert_file_;
+  bool asks_for_plain_http_ = false;
 };
 
 }  // namespace tbhub::cli

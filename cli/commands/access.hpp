@@ -8,7 +8,8 @@
 namespace tbhub::cli {
 
 /// With no user, a master that has single sign-on is logged in to by a code.
-void log_in(const ClientOptions& options, const std::string& user, bool by_code);
+void log_in(const ClientOptions& options, const std::string& user, bool by_code,
+            const std::string& fingerprint);
 void log_out();
 
 /// What is absent stays as it is.

@@ -30,8 +30,10 @@ Json log_in_by_code(const Client& client) {
 
 }  // namespace
 
-void log_in(const ClientOptions& options, const std::string& user, bool by_code) {
-  const Client client(options);
+void log_in(const ClientOptions& options, const std::string& user, bool by_code,
+            const std::string& fingerprint) {
+  Client client(options);
+  client.get_to_know_masters(fingerprint);
   const bool signs_on =
       by_code || (user.empty() && !client.get("/master").value("ssoProviders", Json()).empty());
   const Json reply =

@@ -25,7 +25,7 @@ constexpr Duration kDevSleepLimit = 15s;
 
 void warn_of_ignored_keys(const Setting& document) {
   const Strings& keys = document.ignored();
-  if (!keys.empty()) log::warning("these keys of Determined's have no effect in tbhub: {}", join(keys, ", "));
+  if (!keys.empty()) log::warning("these keys have no effect in tbhub: {}", join(keys, ", "));
 }
 
 void warn_of(const std::vector<UnsafeChoice>& choices) {
@@ -125,14 +125,12 @@ void allow_dev_jobs(const Setting& document, const Path& state_dir, master::Poli
   if (!is_within_any(jobs.output, policy.allowed_paths)) policy.allowed_paths.push_back(jobs.output);
 }
 
-agent::Config dev_agent(const DevOptions& options, const master::Config& master, int port) {
+agent::Config dev_agent(const DevOptions& options, const master::Config& master,
+                        const master::Master& running) {
   agent::Config config =
       agent::read_config(Setting::from_yaml("{master_host: 127.0.0.1, agent_id: dev}", "tbhub dev"));
-  http::Address& address = config.masters.front();
-  address.port = port;
-  // The port is this very process's, so there is nobody else to find there.
-  address.tls = address.trust.skip_verify = !master.tls_cert.empty();
-  config.token = master.agent_token;
+  config.masters.front().port = running.port();
+  config.token = running.agent_token();
   config.pool = master.policy.default_pool;
   config.state_dir = master.state_dir / "agent";
   config.runtime = options.runtime;
@@ -216,7 +214,7 @@ void run_dev(DevOptions options) {
   const std::optional<Login> previous = state.previous();
   const auto running =
       start_on_first_free(config, dev_ports(options, document, config.listen.port, previous));
-  AgentThread agent(dev_agent(options, config, running->port()));
+  AgentThread agent(dev_agent(options, config, *running));
 
   bool stopping = false;
   while (!stopping && !running->has_connected_agent()) stopping = wait_for_stop_signal(5ms);

@@ -186,7 +186,7 @@ void check_master(Findings& findings, const master::Config& config) {
                   "Set security.allowed_paths or stores.");
   if (!config.tls_cert.empty()) {
     findings.check("certificate", "Correct security.tls.", [&config] {
-      const http::Certificate pair(config.tls_cert, config.tls_key);
+      http::Certificate::from_files(config.tls_cert, config.tls_key);
       return config.tls_cert.string();
     });
   }

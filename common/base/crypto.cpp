@@ -63,6 +63,16 @@ std::string digest(std::string_view text) {
   return hex_of(hash);
 }
 
+std::string hmac(std::string_view key, std::string_view text) {
+  initialise();
+  crypto_auth_hmacsha256_state state{};
+  std::array<unsigned char, crypto_auth_hmacsha256_BYTES> code{};
+  crypto_auth_hmacsha256_init(&state, bytes_of(key), key.size());
+  crypto_auth_hmacsha256_update(&state, bytes_of(text), text.size());
+  crypto_auth_hmacsha256_final(&state, code.data());
+  return hex_of(code);
+}
+
 std::string base64(std::string_view bytes) { return base64_as(bytes, sodium_base64_VARIANT_ORIGINAL); }
 
 std::string from_base64(std::string_view text) {

@@ -16,6 +16,8 @@ std::string digest(std::string_view text);
 std::string sha512_hex(std::string_view text);
 /// The bytes, not hex.
 std::string sha256(std::string_view text);
+/// HMAC-SHA-256, in hex.
+std::string hmac(std::string_view key, std::string_view text);
 std::string hex(std::string_view bytes);
 std::string base64(std::string_view bytes);
 /// Throws unless that made it.

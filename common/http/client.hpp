@@ -10,6 +10,12 @@
 /// Both calls block, and throw an `Error` with `Code::Unavailable` if the server cannot be reached.
 namespace tbhub::http {
 
+/// The failure when a server's certificate is not one that the address trusts.
+class Distrusted : public Error {
+ public:
+  using Error::Error;
+};
+
 struct FetchOptions {
   /// For the whole exchange. Zero means no limit.
   Duration timeout = 30s;
@@ -24,5 +30,10 @@ Response fetch(const Address& address, const Request& request, const FetchOption
 /// Opens a WebSocket and serves it until it closes. A refusal is thrown as the server's own error.
 void dial_channel(const Address& address, const Request& request, const ChannelEvents& events,
                   const std::stop_token& stop);
+
+/// Throws the error for a server that cannot be reached. If the address's tunnel has failed, it names that
+/// cause.
+[[noreturn]] void throw_unreachable(const Address& address, std::string_view cause,
+                                    bool is_distrusted = false);
 
 }  // namespace tbhub::http

@@ -58,7 +58,8 @@ class Exchange {
                 .headers = std::move(parser_.headers),
                 .peer_address = peer_address,
                 .received_at = now(),
-                .secure = client_.has_tls()};
+                .secure = client_.has_tls(),
+                .is_exposed = connection_.is_exposed};
 
     connection_.in_flight.emplace(connection_.loop.load.in_flight);
     std::optional<bool> reusable;
@@ -84,6 +85,11 @@ class Exchange {
     if (const auto* plan = std::get_if<OpenChannel>(&action)) {
       connection_.in_flight.reset();
       co_await accept_channel(std::move(client_), request_, plan->events);
+      co_return false;
+    }
+    if (const auto* plan = std::get_if<OpenTunnel>(&action)) {
+      connection_.in_flight.reset();
+      co_await accept_tunnel(connection_.loop, std::move(client_), request_, *plan);
       co_return false;
     }
     co_return co_await send(std::get<Response>(action));
@@ -271,18 +277,24 @@ Task<> linger(Connection& connection) {
   }
 }
 
-/// A client that speaks plain HTTP is told so in plain HTTP.
-Task<bool> shake_hands(Connection& connection, const Certificate& certificate) {
+/// Tells TLS from plain HTTP by the first byte, and returns whether the connection is to be served.
+Task<bool> shake_hands(Connection& connection, const std::string& peer_address,
+                       const Encryption& encryption) {
   constexpr char kHandshakeRecord = 0x16;
-  connection.allow(kHandshakeLimit);
+  // Browsers connect well before they have anything to ask.
+  connection.allow(kKeepAliveLimit);
   char first = 0;
   const asio::mutable_buffer into(&first, 1);
   const auto [peek_error, count] =
       co_await connection.client.next_layer().async_receive(into, RawSocket::message_peek, kAwait);
   if (peek_error) co_return false;
+  connection.allow(kHandshakeLimit);
+  if (first != kHandshakeRecord && encryption.may_be_plain) {
+    connection.is_exposed = !encryption.may_be_plain(peer_address);
+    co_return true;
+  }
   if (first != kHandshakeRecord) {
-    const Response refusal = error_response(Error(
-        Code::InvalidArgument, "this port speaks TLS; use https://, or for an agent, security.tls.enabled"));
+    const Response refusal = error_response(Error(Code::InvalidArgument, "this port speaks only TLS"));
     const Frame frame(fmt::format("{}Connection: close\r\nContent-Length: {}\r\n\r\n", status_line(400),
                                   refusal.body.size()),
                       refusal.body, false, true);
@@ -290,7 +302,7 @@ Task<bool> shake_hands(Connection& connection, const Certificate& certificate) {
     co_await linger(connection);
     co_return false;
   }
-  const std::shared_ptr<asio::ssl::context> context = certificate.context();
+  const std::shared_ptr<asio::ssl::context> context = encryption.certificate->context();
   const ErrorCode error = co_await connection.client.accept_tls(*context);
   co_return !error;
 }
@@ -317,10 +329,10 @@ Task<ErrorCode> grant_continue(Connection& connection, const RequestParser& pars
 }
 
 Task<> serve_connection(Loop& loop, Socket socket, std::string peer_address, const Router& router,
-                        const Certificate* certificate) {
+                        const Encryption& encryption) {
   Connection connection(loop, std::move(socket));
   bool reusable = true;
-  if (certificate != nullptr) reusable = co_await shake_hands(connection, *certificate);
+  if (encryption.certificate) reusable = co_await shake_hands(connection, peer_address, encryption);
   if (!reusable) co_return;
   while (reusable) {
     Exchange exchange(connection);

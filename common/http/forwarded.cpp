@@ -52,6 +52,11 @@ bool Network::contains(std::string_view address) const {
          (bits_ % 8 == 0 || (other->at(whole) ^ bytes_.at(whole)) >> (8 - bits_ % 8) == 0);
 }
 
+bool is_in_any(std::string_view address, const std::vector<Network>& networks) {
+  return std::ranges::any_of(networks,
+                             [address](const Network& network) { return network.contains(address); });
+}
+
 std::string party_of(const std::string& address) {
   const std::optional<Bytes> bytes = bytes_of(address);
   if (!bytes || !contains(address, ':') || contains(address, '.')) return address;
@@ -59,19 +64,16 @@ std::string party_of(const std::string& address) {
 }
 
 void believe_forwarded(Request& request, const std::vector<Network>& proxies) {
-  const auto is_proxy = [&proxies](const std::string& address) {
-    return std::ranges::any_of(proxies, [&](const Network& network) { return network.contains(address); });
-  };
   request.is_forwarded =
       request.is_forwarded || std::ranges::any_of(request.headers, [](const Header& header) {
         return is_named(header, "X-Forwarded-For") || is_named(header, "X-Forwarded-Proto") ||
                is_named(header, "Forwarded") || is_named(header, "X-Real-IP") || is_named(header, "Via");
       });
-  if (!is_proxy(request.peer_address)) return;
+  if (!is_in_any(request.peer_address, proxies)) return;
   // Each proxy appends whom it heard from, so what stands before the first stranger is that stranger's own
   // claim.
   for (Strings hops = take_list(request.headers, "X-Forwarded-For"); !hops.empty(); hops.pop_back()) {
-    if (!is_proxy(request.peer_address) || !bytes_of(hops.back())) break;
+    if (!is_in_any(request.peer_address, proxies) || !bytes_of(hops.back())) break;
     request.peer_address = hops.back();
   }
   if (const Strings schemes = take_list(request.headers, "X-Forwarded-Proto"); !schemes.empty())

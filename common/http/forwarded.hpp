@@ -18,6 +18,8 @@ class Network {
   std::size_t bits_ = 0;
 };
 
+bool is_in_any(std::string_view address, const std::vector<Network>& networks);
+
 /// What one party is likely to hold alone: an IPv4 address, or the /64 of an IPv6 address.
 std::string party_of(const std::string& address);
 

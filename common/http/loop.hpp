@@ -43,6 +43,8 @@ struct Connection {
   ReadBuffer from_client;
   Socket upstream;
   ReadBuffer from_upstream;
+  /// As in `Request`.
+  bool is_exposed = false;
   Time deadline = Time::max();
   /// The deadline then closes only the upstream, so that the client can be told.
   bool awaiting_upstream = false;
@@ -86,7 +88,7 @@ class Loop {
 
 /// Serves requests until the connection ends.
 Task<> serve_connection(Loop& loop, Socket socket, std::string peer_address, const Router& router,
-                        const Certificate* certificate);
+                        const Encryption& encryption);
 
 /// Whether the connection can take another request, or a response that is still to be dealt with.
 struct RelayResult {
@@ -100,6 +102,7 @@ struct RelayResult {
 Task<RelayResult> relay(Connection& connection, RequestParser& parser, Request& request, const Relay& plan);
 
 Task<> accept_channel(Socket socket, const Request& request, const ChannelEvents& events);
+Task<> accept_tunnel(Loop& loop, Socket socket, const Request& request, const OpenTunnel& plan);
 
 /// Ends a response's head with what says whether the connection stays open.
 void finish_head(std::string& head, const RequestParser& request, bool keep_alive);

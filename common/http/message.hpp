@@ -46,6 +46,8 @@ struct Request {
   Time received_at;
   /// The client came over TLS.
   bool secure = false;
+  /// It came as plain HTTP from an address that `Encryption` does not allow that.
+  bool is_exposed = false;
   /// A proxy has passed it on, whether or not that one is trusted.
   bool is_forwarded = false;
   /// When a relay of it first failed, if one has.

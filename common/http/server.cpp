@@ -55,7 +55,7 @@ struct Server::Parts {
         ++connections;
         asio::co_spawn(loop.io(),
                        serve_connection(loop, Socket(RawSocket(std::move(socket))), text_of(peer.address()),
-                                        router, certificate.get()),
+                                        router, encryption),
                        [this](const std::exception_ptr& failure) {
                          --connections;
                          log_failure(failure);
@@ -74,7 +74,7 @@ struct Server::Parts {
 
   Load load;
   Router router;
-  std::shared_ptr<const Certificate> certificate;
+  Encryption encryption;
   std::atomic<int> connections = 0;
   /// Destroyed first to last: the first holds the pending accept, whose socket belongs to another.
   std::list<Loop> loops;
@@ -83,9 +83,7 @@ struct Server::Parts {
   int port = 0;
 };
 
-Server::Server(const Address& address, int threads, std::shared_ptr<const Certificate> certificate)
-    : parts_(std::make_unique<Parts>(threads)) {
-  parts_->certificate = std::move(certificate);
+Server::Server(const Address& address, int threads) : parts_(std::make_unique<Parts>(threads)) {
   try {
     Tcp::endpoint endpoint(Tcp::v6(), static_cast<std::uint16_t>(address.port));
     ErrorCode no_ipv6;
@@ -116,7 +114,8 @@ Server::~Server() {
 
 int Server::port() const { return parts_->port; }
 
-void Server::start(Router router) {
+void Server::start(Router router, Encryption encryption) {
+  parts_->encryption = std::move(encryption);
   parts_->router = std::move(router);
   asio::co_spawn(parts_->acceptor.get_executor(), parts_->accept_all(), log_failure);
   for (Loop& loop : parts_->loops) {

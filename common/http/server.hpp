@@ -88,22 +88,36 @@ struct OpenChannel {
   ChannelEvents events;
 };
 
-using Action = std::variant<Response, Handle, Relay, Hold, OpenChannel>;
+struct OpenTunnel;
+
+using Action = std::variant<Response, Handle, Relay, Hold, OpenChannel, OpenTunnel>;
 
 /// Decides on a request from its head. It runs on I/O threads and must not block. An `Error` that it
 /// throws becomes the response.
 using Router = std::function<Action(Request&)>;
 
+/// Accept a `Tunnel`'s WebSocket, and serve the TLS connection within it.
+struct OpenTunnel {
+  std::shared_ptr<const Certificate> certificate;
+  Router router;
+};
+
+/// With a certificate, a server speaks TLS.
+struct Encryption {
+  std::shared_ptr<const Certificate> certificate;
+  /// If given, the same port takes plain HTTP too. A no for the peer's address marks its requests as exposed.
+  std::function<bool(const std::string& address)> may_be_plain;
+};
+
 /// An HTTP/1.1 server with one event loop on each thread.
 class Server {
  public:
-  /// Binds at once. An empty host takes every address, and port 0 any free port. With a certificate,
-  /// it speaks only TLS.
-  Server(const Address& address, int threads, std::shared_ptr<const Certificate> certificate = nullptr);
+  /// Binds at once. An empty host takes every address, and port 0 any free port.
+  Server(const Address& address, int threads);
   ~Server();
 
   [[nodiscard]] int port() const;
-  void start(Router router);
+  void start(Router router, Encryption encryption = {});
   /// Stops accepting, ends each connection after its next response, and waits up to `limit` for the requests
   /// in flight. Endless streams do not count.
   void drain(Duration limit);

@@ -5,9 +5,11 @@
 #include "common/http/asio.hpp"
 
 #include <boost/asio/generic/stream_protocol.hpp>
+#include <boost/asio/ip/tcp.hpp>
 #include <boost/asio/ssl/error.hpp>
 #include <boost/asio/ssl/stream.hpp>
 
+#include "common/base/time.hpp"
 #include "common/http/url.hpp"
 
 namespace tbhub::http {
@@ -55,12 +57,17 @@ class Socket {
   }
 
  private:
+  friend void close(Socket& socket);
+  using Resolver = asio::ip::basic_resolver<asio::ip::tcp, Executor>;
+
   Task<ErrorCode> dial(const Address& address);
   Task<ErrorCode> connect_tls(const Address& address);
 
   RawSocket plain_;
   /// Once it is set, it holds the connection.
   std::unique_ptr<asio::ssl::stream<RawSocket>> tls_;
+  /// Set while a name is looked up.
+  std::shared_ptr<Resolver> resolver_;
 };
 
 void close(Socket& socket);
@@ -70,6 +77,16 @@ bool has_hung_up(Socket& socket);
 inline bool is_end_of_stream(const ErrorCode& error) {
   return error == asio::error::eof || error == asio::ssl::error::stream_truncated;
 }
-std::string fingerprint_of(const X509* certificate);
+/// Throws what a client's caller is told of a connection's failure.
+[[noreturn]] void throw_unreachable(const Address& address, const ErrorCode& error);
+
+/// Closes the socket when the time is up, unless it has been destroyed by then.
+class Deadline {
+ public:
+  Deadline(Socket& socket, Duration limit);
+
+ private:
+  std::shared_ptr<Timer> timer_;
+};
 
 }  // namespace tbhub::http

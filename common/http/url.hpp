@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -10,8 +11,11 @@ namespace tbhub::http {
 
 /// How a client knows a TLS server. With nothing set, the system's authorities must vouch for its host name.
 struct Trust {
-  /// Certificates to trust in place of the system's.
+  /// Certificates to trust in place of the system's. A cluster's own authority signs for nobody but its
+  /// masters, so under it any name will do.
   std::string ca_file;
+  /// The same, as PEM text.
+  std::string authority;
   /// The name to expect, if not the host's.
   std::string server_name;
   /// The one certificate to accept, whoever signed it.
@@ -23,6 +27,8 @@ struct Trust {
   std::strong_ordering operator<=>(const Trust&) const = default;
 };
 
+class Tunnel;
+
 /// Where a server listens: a host and port, or a unix socket.
 struct Address {
   std::string host;
@@ -30,6 +36,8 @@ struct Address {
   std::string socket_path;
   bool tls = false;
   Trust trust;
+  /// If set, connections lead through it.
+  std::shared_ptr<Tunnel> tunnel;
 
   /// As in a `Host` header.
   [[nodiscard]] std::string authority() const;

@@ -11,6 +11,8 @@ constexpr int kVersion = 2;
 /// Throws `FailedPrecondition`, with both numbers, unless an agent's `kVersionHeader` is `kVersion`.
 void require_same_version(std::string_view agents_version);
 
+/// All of an agent's other requests go through it, over TLS under the cluster's own authority.
+constexpr std::string_view kTunnelPath = "/agent-tunnel";
 constexpr std::string_view kLinkPath = "/agent-link";
 constexpr std::string_view kVersionHeader = "Tbhub-Protocol";
 constexpr std::string_view kAgentIdHeader = "Tbhub-Agent-Id";

@@ -73,12 +73,21 @@ using AgentMessage = std::variant<Hello, Report, SourcesReport, Logs, Answer, Id
 
 // From the master.
 
+/// What a job needs to know to call the master as a user does.
+struct UserAccess {
+  bool allows_plain_http = false;
+  /// Its certificate is from the cluster's own authority.
+  bool has_own_certificate = false;
+  bool has_external_url = false;
+};
+
 struct Welcome {
   std::string cluster_id;
   /// What a board with no config of its own runs in, for the agent to keep warm.
   AllocationSpec usual;
   /// Higher for each later leader. An agent does not go back to a lower one.
   std::int64_t epoch = 0;
+  UserAccess user_access;
 };
 
 /// Start this allocation or, if it exists, give it these sources; and report on it.

@@ -25,6 +25,15 @@ services:
     <<: *service
     image: ${TBHUB_IMAGE_PREFIX:-tbhub}-master:latest
     cap_drop: [ALL]
+    # Docker passes this machine's own requests on from another address, which the master would take for a
+    # remote one. So plain HTTP is allowed, but only while the port is published on loopback.
+    entrypoint:
+      - sh
+      - -c
+      - |
+        case $$0 in 127.* | "[::1]"*) export TBHUB_SECURITY_ALLOW_PLAIN_HTTP=true ;; esac
+        exec tbhub master --config /etc/tbhub/master.yaml
+      - ${TBHUB_ADDRESS:-127.0.0.1:8080}
     environment:
       TBHUB_DB_PASSWORD: ${TBHUB_DB_PASSWORD:?set it in .env}
       TBHUB_SECURITY_AGENT_TOKEN: ${TBHUB_AGENT_TOKEN:?set it in .env}

@@ -3,9 +3,19 @@
 #include "common/base/crypto.hpp"
 #include "common/base/log.hpp"
 #include "common/base/overloaded.hpp"
+#include "common/protocol/enrolment.hpp"
 #include "common/protocol/link.hpp"
 
 namespace tbhub::master {
+namespace {
+
+Error wrong_token() {
+  return {Code::Unauthenticated,
+          "wrong agent token; security.agent_token must match the master's, which must be set if there are "
+          "several"};
+}
+
+}  // namespace
 
 struct Links::Link {
   std::string agent_id;
@@ -15,11 +25,26 @@ struct Links::Link {
   std::shared_ptr<http::Channel> channel;
 };
 
-Links::Links(Control& control, const LivePolicy& policy, std::string agent_token, std::string cluster_id)
-    : control_(control),
-      policy_(policy),
-      agent_token_(std::move(agent_token)),
-      cluster_id_(std::move(cluster_id)) {}
+Links::Links(Control& control, const LivePolicy& policy, Terms terms)
+    : control_(control), policy_(policy), terms_(std::move(terms)) {}
+
+http::Response Links::prove(const http::Request& request) const {
+  // Only the leader is sure to know every agent's key.
+  control_.standing().require_writable();
+  Strings secrets{terms_.token_secret};
+  if (const AgentPtr agent =
+          control_.directory().agent(std::string(request.headers.get(protocol::kAgentIdHeader))))
+    secrets.push_back(agent->key_digest);
+  for (const std::string& secret : secrets) {
+    const std::string expected = proof_by(protocol::Prover::Agent, secret, terms_.authority);
+    if (std::ranges::any_of(split(request.headers.get(protocol::kProofHeader), ','),
+                            [&expected](std::string_view proof) { return secrets_equal(proof, expected); })) {
+      return {.headers = {{std::string(protocol::kProofHeader),
+                           proof_by(protocol::Prover::Master, secret, terms_.authority)}}};
+    }
+  }
+  throw wrong_token();
+}
 
 AgentPtr Links::authenticate(const http::Request& request) const {
   const AgentPtr agent =
@@ -37,11 +62,9 @@ http::Action Links::accept(const http::Request& request) {
   // The shared token only enrols. From then on the agent's own key counts, so that holding the token
   // does not let one agent pose as another.
   if (!authenticate(request)) {
-    if (!secrets_equal(digest(request.bearer_token()), digest(agent_token_))) {
-      throw Error(Code::Unauthenticated,
-                  "wrong agent token; security.agent_token must match the master's, which must be set if "
-                  "there are several");
-    }
+    if (!secrets_equal(digest(protocol::AgentToken::parse(request.bearer_token()).secret),
+                       digest(terms_.token_secret)))
+      throw wrong_token();
     if (control_.directory().agent(id)) {
       throw Error(
           Code::PermissionDenied,
@@ -54,6 +77,7 @@ http::Action Links::accept(const http::Request& request) {
     throw Error(Code::InvalidArgument, "an agent needs a key and an ID; {}", protocol::kNameRule);
   }
   check_version(request);
+  if (!request.secure) throw Error(Code::PermissionDenied, "an agent's link needs TLS");
   policy_->require_pool(std::string(request.headers.get(protocol::kPoolHeader)));
 
   const auto link = std::make_shared<Link>(Link{id, digest(key), request.peer_address,
@@ -97,8 +121,8 @@ void Links::greet(const std::shared_ptr<Link>& link, protocol::Hello hello) {
   hello.info.clock_offset_us = hello.sent_at_us - to_micros(system_time());
   hello.info.instance = link->instance;
   log::info("agent {} connected from {}", link->agent_id, link->peer_address);
-  link->channel->send(protocol::encode(
-      protocol::Welcome{cluster_id_, policy_->container_for({}), control_.standing().epoch()}));
+  link->channel->send(protocol::encode(protocol::Welcome{terms_.cluster_id, policy_->container_for({}),
+                                                         control_.standing().epoch(), terms_.user_access}));
   // Under the lock, so that the control thread hears of connections in the order that they replace each
   // other.
   const std::lock_guard lock(mutex_);

@@ -9,8 +9,19 @@ namespace tbhub::master {
 /// The agents' WebSockets: who may connect, and the passing of messages to and from the control thread.
 class Links {
  public:
-  Links(Control& control, const LivePolicy& policy, std::string agent_token, std::string cluster_id);
+  struct Terms {
+    std::string cluster_id;
+    std::string token_secret;
+    /// Its fingerprint.
+    std::string authority;
+    protocol::UserAccess user_access;
+  };
 
+  Links(Control& control, const LivePolicy& policy, Terms terms);
+
+  [[nodiscard]] const Terms& terms() const { return terms_; }
+  /// Shows that this is the agent's cluster, once the agent has shown that it holds the token or its key.
+  [[nodiscard]] http::Response prove(const http::Request& request) const;
   /// Answers an agent's request to open its link.
   http::Action accept(const http::Request& request);
   /// The enrolled agent whose ID and key the request carries, or null.
@@ -43,8 +54,7 @@ class Links {
 
   Control& control_;
   const LivePolicy& policy_;
-  std::string agent_token_;
-  std::string cluster_id_;
+  Terms terms_;
   std::mutex mutex_;
   std::unordered_map<std::string, std::shared_ptr<Link>> links_;
   std::unordered_map<std::int64_t, Question> questions_;

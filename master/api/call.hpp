@@ -4,6 +4,7 @@
 #include "common/base/worker_pool.hpp"
 #include "master/agents/locator.hpp"
 #include "master/agents/refresher.hpp"
+#include "master/auth/authority.hpp"
 #include "master/auth/throttle.hpp"
 #include "master/config/config.hpp"
 #include "master/model/allowance.hpp"
@@ -33,6 +34,7 @@ struct Services {
   /// For downloads, which wait for agents.
   WorkerPool& readers;
   const Forwarder& forwarder;
+  const Authority& authority;
   std::atomic<bool> is_stopping = false;
 };
 

@@ -3,6 +3,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "common/protocol/enrolment.hpp"
 #include "common/protocol/link.hpp"
 #include "master/proxy/visit.hpp"
 #include "master/vertex/errors.hpp"
@@ -99,6 +100,7 @@ http::Action Dispatcher::route(const http::Request& request) {
 
 http::Action Dispatcher::admit(const http::Request& request) {
   if (request.path() == protocol::kLinkPath && request.method == "GET") return master_.links.accept(request);
+  if (request.path() == protocol::kProofPath && request.method == "GET") return master_.links.prove(request);
   std::string_view path = request.path();
   if (path.size() > 1 && path.ends_with('/')) path.remove_suffix(1);
   const std::string_view method = request.method == "HEAD" ? std::string_view("GET") : request.method;
@@ -125,7 +127,7 @@ http::Action Dispatcher::admit(const http::Request& request) {
 }
 
 Caller Dispatcher::authorise(const Route& route, const http::Request& request) const {
-  if (route.access == Access::Agent && !master_.links.authenticate(request))
+  if (route.access == Access::Agent && !(request.secure && master_.links.authenticate(request)))
     throw Error(Code::Unauthenticated, "this route is for agents");
   const bool needs_login = route.access >= Access::User;
   Caller caller = caller_of(request, master_.config.site, master_.credentials);

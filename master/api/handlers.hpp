@@ -170,6 +170,7 @@ http::Response list_audit_entries(const Call& call);
 // site.cpp
 http::Response show_application(const Call& call);
 http::Response redirect_to_board(const Call& call);
+http::Response get_authority(const Call& call);
 http::Response get_static_file(const Call& call);
 http::Response get_shared_asset(const Call& call);
 

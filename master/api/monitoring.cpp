@@ -56,11 +56,8 @@ void add_cluster(Readings& readings, const Directory& directory, const Policy& p
 bool may_scrape(const http::Request& request, const Config& config) {
   const std::string& token = config.metrics_token;
   if (!token.empty() && secrets_equal(digest(request.bearer_token()), digest(token))) return true;
-  const auto holds_caller = [&request](const http::Network& network) {
-    return network.contains(request.peer_address);
-  };
   return !request.is_forwarded && ((token.empty() && http::is_loopback(request.peer_address)) ||
-                                   std::ranges::any_of(config.metrics_networks, holds_caller));
+                                   http::is_in_any(request.peer_address, config.metrics_networks));
 }
 
 }  // namespace

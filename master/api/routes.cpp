@@ -1,5 +1,6 @@
 #include "master/api/routes.hpp"
 
+#include "common/protocol/enrolment.hpp"
 #include "common/protocol/feed.hpp"
 #include "master/api/handlers.hpp"
 
@@ -12,6 +13,7 @@ const std::vector<Route>& routes() {
       {"GET", "/healthz", Open, Inline, get_health},
       {"GET", "/readyz", Open, Worker, get_readiness},
       {"GET", "/metrics", Open, Worker, get_metrics},
+      {"GET", protocol::kAuthorityPath, Open, Inline, get_authority},
       {"GET", "/info", Open, Inline, get_info},
       {"GET", "/api/v1/master", Open, Inline, get_master},
       {"GET", "/api/v1/master/config", Admin, Inline, get_master_config},

@@ -44,7 +44,7 @@ struct Route {
   std::size_t max_body_bytes = 2 * kMiB;
 };
 
-/// Every route but the proxy's and the agents' link. `docs/openapi.yaml` describes each.
+/// Every route but the proxy's and those by which agents connect. `docs/openapi.yaml` describes each.
 const std::vector<Route>& routes();
 
 }  // namespace tbhub::master::api

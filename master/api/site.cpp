@@ -12,6 +12,11 @@ http::Response redirect_to_board(const Call& call) {
       fmt::format("/proxy/{}/", http::percent_encode(call.parameter.substr(0, call.parameter.find('/')))));
 }
 
+http::Response get_authority(const Call& call) {
+  return {.headers = {{"Content-Type", "application/x-pem-file"}, {"Cache-Control", "no-store"}},
+          .body = call.master.authority.certificate()};
+}
+
 http::Response get_static_file(const Call& call) {
   return web::static_file(call.parameter, call.request.accepts_gzip());
 }

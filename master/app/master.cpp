@@ -2,7 +2,11 @@
 
 #include "common/base/crypto.hpp"
 #include "common/metrics/metrics.hpp"
+#include "common/protocol/enrolment.hpp"
+#include "common/protocol/feed.hpp"
+#include "common/protocol/link.hpp"
 #include "master/api/dispatcher.hpp"
+#include "master/app/encryption.hpp"
 #include "master/app/janitor.hpp"
 #include "master/proxy/forwarder.hpp"
 #include "master/proxy/proxy.hpp"
@@ -25,9 +29,20 @@ std::string secret_or_generated(const std::string& configured, const Path& file,
   return read_or_create_secret(file);
 }
 
-std::shared_ptr<const http::Certificate> certificate_of(const Config& config) {
-  return config.tls_cert.empty() ? nullptr
-                                 : std::make_shared<http::Certificate>(config.tls_cert, config.tls_key);
+/// A token that the master makes up also names the authority, which an agent then need not be convinced of.
+std::string agent_secret_of(const Config& config, const Authority& authority) {
+  const Path file = config.state_dir / "agent-token";
+  protocol::AgentToken token =
+      protocol::AgentToken::parse(secret_or_generated(config.agent_token, file, "agent_token"));
+  if (config.agent_token.empty() &&
+      std::exchange(token.authority, authority.fingerprint()) != authority.fingerprint())
+    replace_file(file, token.text() + "\n", Durability::Synced);
+  return token.secret;
+}
+
+bool is_for_agents(std::string_view path) {
+  return path == protocol::kAuthorityPath || path == protocol::kProofPath || path == protocol::kLinkPath ||
+         path == protocol::kFeedPath || path == protocol::kVisibilityPath;
 }
 
 /// The first admin, and the workspaces that the identity provider's groups lead to.
@@ -99,16 +114,28 @@ struct Master::Parts {
     }
   }
 
+  http::Action answer_agent(http::Request& request) {
+    if (!is_for_agents(request.path()) || !config.site.label_of(request).empty())
+      throw Error(Code::NotFound, "the tunnel leads only to the routes for agents");
+    return answer(request);
+  }
+
   http::Action route(http::Request& request) {
     // The master that the viewer came to does the counting.
     if (Forwarder::is_from_peer(request)) request.observer = [](int /*status*/, Duration /*taken*/) {};
     if (!forwarder.receive(request))
       return http::untouched(Error(Code::Unavailable, "this master does not lead; try again shortly"));
     http::believe_forwarded(request, config.trusted_proxies);
+    if (request.is_exposed) {
+      if (std::optional<http::Response> answer = turn_away(request, config)) return std::move(*answer);
+    }
     const std::string label = config.site.label_of(request);
-    if (label.empty() &&
-        (request.path() == "/healthz" || request.path() == "/readyz" || request.path() == "/metrics"))
+    const std::string_view path = label.empty() ? request.path() : "";
+    if (path == "/healthz" || path == "/readyz" || path == "/metrics" || path == protocol::kAuthorityPath)
       return dispatcher.route(request);
+    if (path == protocol::kTunnelPath)
+      return http::OpenTunnel{authority.for_agents(),
+                              [this](http::Request& inner) { return answer_agent(inner); }};
     if (request.observer == nullptr &&
         (label.empty() ? Proxy::serves(request.target) : label != kStaticLabel))
       request.observer = count_proxied;
@@ -123,6 +150,7 @@ struct Master::Parts {
     }
     if (label.empty())
       return Proxy::serves(request.target) ? proxy.route_at_master(request) : dispatcher.route(request);
+    if (request.target.starts_with(kSharedAssetPath)) return dispatcher.route(request);
     if (label != kStaticLabel) return proxy.route_at_own_host(request, label);
     if (request.target.starts_with("/static/")) return dispatcher.route(request);
     throw Error(Code::NotFound, "this host serves only the files that boards share");
@@ -133,17 +161,18 @@ struct Master::Parts {
     const bool is_on_all = bound.empty() || bound == "0.0.0.0" || bound == "::";
     const std::string& usual = is_on_all ? store.local_address() : bound;
     return {config.advertised_host.empty() ? usual : config.advertised_host, port,
-            certificate ? certificate->fingerprint() : "", peer_secret};
+            encryption.certificate->fingerprint(), peer_secret};
   }
 
   Config config;
   LivePolicy policy{config.policy};
-  std::shared_ptr<const http::Certificate> certificate = certificate_of(config);
-  http::Server server{config.listen, config.threads, certificate};
+  http::Server server{config.listen, config.threads};
   int port = server.port();
   std::string peer_secret = random_secret();
   StateStore store{config.db};
   std::string cluster_id = store.cluster_id();
+  Authority authority{config.db};
+  http::Encryption encryption = encryption_of(config, authority);
   Standing standing;
   Forwarder forwarder{standing, peer_secret};
   ConnectionPool database{config.db, [this] { return standing.has_database(); }};
@@ -156,17 +185,21 @@ struct Master::Parts {
                   policy,
                   {[this](const Strings& ids) { accounts.reload(ids); },
                    [this](const Strings& digests) { credentials.reload(digests); }}};
-  Links links{control, policy,
-              secret_or_generated(config.agent_token, config.state_dir / "agent-token", "agent_token"),
-              cluster_id};
+  Links links{control,
+              policy,
+              {.cluster_id = cluster_id,
+               .token_secret = agent_secret_of(config, authority),
+               .authority = authority.fingerprint(),
+               .user_access = {config.allows_plain_http, config.site.has_own_certificate,
+                               !config.site.external_url.empty()}}};
   std::optional<Locator> locator{std::in_place, links, control, policy, accounts};
   Refresher refresher{links, control.directory()};
   Assets assets;
   WorkerPool workers{kApiThreads, kMaxWaitingCalls};
   WorkerPool readers{kDownloadThreads, kMaxWaitingCalls};
-  api::Services services{config,      policy,    cluster_id, random_uuid(), control,  accounts,
-                         credentials, throttles, provider,   links,         *locator, refresher,
-                         assets,      database,  workers,    readers,       forwarder};
+  api::Services services{config,      policy,    cluster_id, random_uuid(), control,   accounts,
+                         credentials, throttles, provider,   links,         *locator,  refresher,
+                         assets,      database,  workers,    readers,       forwarder, authority};
   api::Dispatcher dispatcher{services};
   Doorway doorway{config.site, credentials, control.directory()};
   Proxy proxy{control, doorway, config.site, policy, refresher, assets};
@@ -186,7 +219,8 @@ Master::Master(Config config) : parts_(std::make_unique<Parts>(std::move(config)
                         const protocol::MasterMessage& message) { parts.links.send(agent_id, message); },
        .stepped_down = [&parts] { parts.links.close_all(); }});
   found_organisation(parts.config, parts.accounts);
-  parts.server.start([&parts](http::Request& request) { return parts.answer(request); });
+  parts.server.start([&parts](http::Request& request) { return parts.answer(request); }, parts.encryption);
+  log::info("the cluster's authority has the fingerprint {}", parts.authority.fingerprint());
   log::info("the master listens on port {} of {}", port(),
             parts.config.listen.host.empty() ? "every address" : parts.config.listen.host);
 }
@@ -224,6 +258,10 @@ void Master::reload(Policy policy) {
 }
 
 int Master::port() const { return parts_->port; }
+
+std::string Master::agent_token() const {
+  return protocol::AgentToken{parts_->links.terms().token_secret, parts_->authority.fingerprint()}.text();
+}
 
 bool Master::has_connected_agent() const {
   return std::ranges::any_of(parts_->control.directory().agents(),

@@ -17,6 +17,8 @@ class Master {
   [[nodiscard]] int port() const;
 
   // For a program that runs its own master, as `tbhub dev` does.
+  /// It names the authority.
+  [[nodiscard]] std::string agent_token() const;
   [[nodiscard]] bool has_connected_agent() const;
   /// `previous` if it is still valid, and otherwise a new long-lived token.
   std::string admin_token(const std::string& previous);

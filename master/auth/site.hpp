@@ -16,6 +16,8 @@ struct Site {
   std::string board_domain;
   /// For `tbhub dev`: a browser that cannot reach the board domain is served at the master's origin.
   bool board_domain_is_optional = false;
+  /// The master's certificate is from the cluster's own authority, which a browser may not know.
+  bool has_own_certificate = false;
 
   [[nodiscard]] bool is_secure(const http::Request& request) const;
   /// The master's address as this client knows it. Empty if a board's host cannot tell.

@@ -130,6 +130,8 @@ void read_site(const Setting& document, Config& config) {
   const Setting proxy = document["proxy"];
   proxy.allow_keys({"board_domain", "trusted_proxies"});
   config.site = {read_external_url(document["external_url"]), read_board_domain(proxy["board_domain"])};
+  config.site.has_own_certificate = config.tls_cert.empty();
+  config.allows_plain_http = document["security"]["allow_plain_http"].not_blank().boolean(false);
   config.policy.isolates_boards = !config.site.board_domain.empty();
   config.trusted_proxies = read_networks(proxy["trusted_proxies"]);
   config.metrics_networks = read_networks(document["security"]["metrics_networks"]);

@@ -196,7 +196,7 @@ Config read_config(const Setting& document) {
   security.allow_keys(
       {"agent_token", "agent_token_file", "metrics_token", "metrics_token_file", "metrics_networks",
        "initial_user_password", "initial_user_password_file", "allowed_paths", "writable_paths",
-       "allowed_images", "tls", "token", "default_task", "unix_accounts"},
+       "allowed_images", "tls", "token", "default_task", "unix_accounts", "allow_plain_http"},
       {"authz", "ssh"});
   Config config;
   read_site(document, config);

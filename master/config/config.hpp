@@ -18,9 +18,10 @@ struct Config {
   /// How long it goes on serving after `/readyz` has begun to say no.
   Duration shutdown_delay{};
   int threads = 2;
-  /// Both are empty without TLS.
+  /// Both are empty if the cluster's own authority is to sign one.
   Path tls_cert;
   Path tls_key;
+  bool allows_plain_http = false;
   Site site;
   std::vector<http::Network> trusted_proxies;
   std::string cluster_name;

@@ -1,15 +1,29 @@
 #include "master/config/unsafe.hpp"
 
 namespace tbhub::master {
+namespace {
+
+constexpr std::size_t kLeastTokenBytes = 16;
+
+}  // namespace
 
 std::vector<UnsafeChoice> unsafe_choices(const Config& config) {
   std::vector<UnsafeChoice> choices;
   const Policy& policy = config.policy;
-  if (config.tls_cert.empty() && !http::is_loopback(config.listen.host)) {
+  if (config.allows_plain_http) {
+    choices.push_back({"security.allow_plain_http lets passwords and tokens cross the network in the clear",
+                       "Remove it, unless only trusted programs can reach the master's port."});
+  }
+  if (const std::string& url = config.site.external_url;
+      url.starts_with("http://") && !http::is_loopback(http::parse_url(url).address.host)) {
+    choices.push_back({"external_url begins with http://, so links lead users to a connection without TLS",
+                       "Begin it with https://."});
+  }
+  if (!config.agent_token.empty() && config.agent_token.size() < kLeastTokenBytes) {
     choices.push_back(
-        {"the master speaks plain HTTP to the network, so passwords, tokens and stores' keys can be read "
-         "there",
-         "Set security.tls, or put a proxy with TLS in front and set listen_address to 127.0.0.1."});
+        {"security.agent_token is short enough to be guessed, which lets a stranger pose as an agent, "
+         "or as the master to a new one",
+         fmt::format("Give at least {} random characters.", kLeastTokenBytes)});
   }
   if (config.site.board_domain.empty()) {
     choices.push_back({"boards share the master's origin, so a board's page can act as its viewer",

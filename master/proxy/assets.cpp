@@ -39,7 +39,7 @@ Assets::Key::Key(std::string_view path)
 }
 
 std::string Assets::Key::url() const {
-  return http::percent_encode(fmt::format("/static/tensorboard/{}/{}", hash, name_of(name)));
+  return http::percent_encode(fmt::format("{}{}/{}", kSharedAssetPath, hash, name_of(name)));
 }
 
 bool Assets::promise(const Key& key, Time time) {

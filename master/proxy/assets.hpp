@@ -8,6 +8,9 @@
 
 namespace tbhub::master {
 
+/// At every host of the site.
+constexpr std::string_view kSharedAssetPath = "/static/tensorboard/";
+
 /// TensorBoard's scripts and fonts, compressed, under URLs that hold their hash and no board. The hash
 /// is worked out here, so whatever a board sends can only ever be found under its own.
 class Assets {

@@ -125,6 +125,8 @@ http::Relay Forwarder::relay_to(const std::shared_ptr<const Peer>& leader, http:
                       return !latest || latest->secret != leader->secret || is_stranded_ ||
                              (!standing_.has_database() && !reaches_leader_);
                     }};
+  // A trusted proxy's own headers have been taken off.
+  if (request.is_forwarded) request.headers.add("Via", "1.1 proxy");
   request.headers.set(kSecretHeader, leader->secret);
   request.headers.set(kClientHeader,
                       fmt::format("{} {}", request.secure ? "https" : "http", request.peer_address));

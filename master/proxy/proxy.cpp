@@ -162,7 +162,9 @@ http::Relay Proxy::relay_to(const Visit& visit, http::Request& request) const {
 }  // NOLINT(clang-analyzer-cplusplus.NewDeleteLeaks): it loses track of the permit's std::function
 
 std::string Proxy::asset_origin(const Visit& visit, const http::Request& request) const {
-  return visit.at_own_host() ? site_.origin_of(kStaticLabel, request) : "";
+  // A browser asks about an unknown authority only for the page's own host, and silently refuses any other.
+  const bool may_be_distrusted = site_.has_own_certificate && request.secure && !request.is_forwarded;
+  return visit.at_own_host() && !may_be_distrusted ? site_.origin_of(kStaticLabel, request) : "";
 }
 
 http::Relay Proxy::relay_page(const Visit& visit, http::Request& request) {

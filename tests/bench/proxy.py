@@ -29,15 +29,21 @@ http {{
   {servers}
 }}
 """
-NGINX_FILES = (
-    "server {{ listen {upstream}; root {folder}/files; sendfile on; tcp_nopush on; open_file_cache max=9; }}"
-)
+# It has the gateway's certificate, since the master accepts no other. All proxies get one cipher.
+NGINX_FILES = """
+server {{
+  listen {upstream} ssl; root {folder}/files; open_file_cache max=9;
+  ssl_certificate {folder}/state-a/gateway.pem; ssl_certificate_key {folder}/state-a/gateway.pem;
+  ssl_protocols TLSv1.3; ssl_conf_command Ciphersuites TLS_AES_256_GCM_SHA384;
+}}
+"""
 NGINX_PROXY = """
 upstream board {{ server {upstream}; keepalive 128; keepalive_requests 100000000; }}
 server {{
   listen 127.0.0.1:{port};
   location / {{
-    proxy_pass http://board; proxy_http_version 1.1; proxy_set_header Connection "";
+    proxy_ssl_protocols TLSv1.3;
+    proxy_pass https://board; proxy_http_version 1.1; proxy_set_header Connection "";
     proxy_buffering off; proxy_buffer_size 64k; proxy_buffers 4 64k;
   }}
 }}
@@ -54,7 +60,7 @@ listen board
   timeout client 60s
   timeout server 60s
   http-reuse always
-  server board {upstream}
+  server board {upstream} ssl verify none
 """
 
 

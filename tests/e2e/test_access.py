@@ -308,7 +308,7 @@ def test_every_route_follows_its_rule_for_every_caller(world):
 
 def test_the_open_routes_are_only_those_of_logging_in_and_of_static_files():
     assert {route.split()[1] for route, rule in ROUTES.items() if rule == "open"} == {
-        *("/healthz", "/readyz", "/metrics", "/info", "/api/v1/master"),
+        *("/healthz", "/readyz", "/metrics", "/info", "/api/v1/master", "/ca.crt", "/agent-tunnel"),
         *("/api/v1/auth/login", "/api/v1/auth/device", "/api/v1/auth/device/token"),
         *("/login", "/oidc/sso", "/oidc/callback", "/share", "/det/interactive/{path}"),
         *("/static/{path}", "/static/tensorboard/{path}", "/font-roboto/{path}"),

@@ -56,6 +56,14 @@ def test_only_a_changed_config_restarts_pods():
     assert new_master != master and new_agent == agent
 
 
+def test_plain_http_is_allowed_only_inside_the_cluster_or_on_request():
+    assert master_config()["security"]["allow_plain_http"]
+    for master in {"service": {"type": "LoadBalancer"}}, {"tlsSecret": "tls"}:
+        assert "allow_plain_http" not in master_config(master=master)["security"]
+    for config in {"external_url": "https://hub.example.org"}, {"security": {"allow_plain_http": True}}:
+        assert render(ingress={"enabled": True, "host": "hub.example.org"}, master={"config": config})
+
+
 def test_the_ingress_and_the_master_agree_on_the_names():
     ingress = {"enabled": True, "host": "hub.example.org", "boardDomain": "b.example.org", "tlsSecret": "web"}
     config = master_config(ingress=ingress)
@@ -69,6 +77,7 @@ def test_the_ingress_and_the_master_agree_on_the_names():
     ("values", "complaint"),
     [
         ({"ingress": {"enabled": True}}, "ingress.host is required"),
+        ({"ingress": {"enabled": True, "host": "hub.example.org"}}, "would take passwords without TLS"),
         ({"database": {"host": "db.example.org"}}, "database.host needs secrets.dbPassword"),
         ({"boards": {"volumes": [{"claim": "logs"}]}}, "needs a path"),
         ({"boards": {"volumes": [{"path": "/srv"}]}}, "needs a claim"),

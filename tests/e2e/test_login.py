@@ -1,11 +1,14 @@
+import contextlib
 import hashlib
 import re
+from http.client import HTTPSConnection
 
 import pytest
 
 from harness.api import OPENAPI, Api
 from harness.cluster import PASSWORD
 from harness.system import STAND_IN_BOARD, free_port
+from harness.tls import trusting_anybody
 
 
 def test_every_route_that_is_not_open_needs_a_session(cluster):
@@ -115,9 +118,6 @@ def test_the_gateway_takes_only_the_master(cluster):
     board = cluster.api.launch(cluster.logs).running()
     for secret in ("", "guess"):
         headers = {"Tbhub-Allocation": f"{board.id}.1", "Tbhub-Gateway-Secret": secret}
-        assert (
-            Api(f"http://127.0.0.1:{port}", cluster.api.token)
-            .raw("GET", "/request", headers=headers)
-            .status_code
-            == 403
-        )
+        with contextlib.closing(HTTPSConnection("127.0.0.1", port, context=trusting_anybody())) as gateway:
+            gateway.request("GET", "/request", headers={**cluster.api.headers, **headers})
+            assert gateway.getresponse().status == 403

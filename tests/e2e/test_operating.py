@@ -88,7 +88,10 @@ def test_the_log_and_the_doctor_name_unsafe_choices(make_cluster, folder):
     cluster.add_agent(python=str(STAND_IN_BOARD))
     configs = ["--master-config", folder / "master.yaml", "--agent-config", folder / "a.yaml"]
     said = cluster.cli("doctor", *configs).stdout
-    for service, words in ((cluster.master, "default_task is root"), (cluster.agents["a"], "has no TLS")):
+    for service, words in (
+        (cluster.master, "default_task is root"),
+        (cluster.agents["a"], "sets boards no limits"),
+    ):
         assert words in said and words in service.log()
 
 

@@ -17,6 +17,7 @@ from harness import docker, packages
 from harness.api import Api, Board
 from harness.cluster import AGENT_TOKEN, remove_containers
 from harness.jobs import shell
+from harness.network import Network
 from harness.runs import write_run
 from harness.system import BINARY, ROOT, free_port, wait_for
 
@@ -328,6 +329,14 @@ def test_compose_brings_up_a_cluster_whose_boards_outlast_it(compose, folder, lo
         bring_up()
         assert board.scalars("run") == [3, 2, 1]
         assert len(board.allocations()) == 1
+
+        with contextlib.closing(Network()) as network:
+            wider = f"{network.outside.address}:{free_port()}"
+            with (folder / "compose/.env").open("a") as file:
+                file.write(f"TBHUB_ADDRESS={wider}\n")
+            assert compose("up", "--detach").returncode == 0
+            wait_for(lambda: is_ready(f"http://{wider}"))
+            assert Api(f"http://{wider}").raw("GET", "/info").status_code == 426
 
 
 @pytest.mark.timeout(3600)

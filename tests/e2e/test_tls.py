@@ -44,9 +44,9 @@ def test_clients_the_link_and_the_gateway_are_encrypted(cluster, authority, fold
     assert board.view("echo", "POST", data=body).content == body
     assert len(board.view("flood", stream=True).raw.read(1 << 22)) == 1 << 22
     assert served_certificate(gateway_port(agent)) in (folder / "state-a/gateway.pem").read_text()
-    assert "speaks TLS" in Api(f"http://127.0.0.1:{cluster.port}").raw("GET", "/info").text
+    assert "speaks only TLS" in Api(f"http://127.0.0.1:{gateway_port(agent)}").raw("GET", "/").text
 
-    assert "certificate" in run_cli(folder, "login", cluster.url, input=PASSWORD).stderr
+    assert "with --cert" in run_cli(folder, "login", cluster.url, input=f"yes\n{PASSWORD}").stderr
     assert run_cli(folder, "login", cluster.url, "--cert", authority.cert, input=PASSWORD).returncode == 0
     assert board["name"] in run_cli(folder, "list").stdout
 
@@ -94,8 +94,8 @@ def test_one_agent_cannot_pose_as_another(cluster, authority):
 def test_the_databases_tls_is_used_if_offered_and_required_of_another_host(postgres, authority, folder):
     with contextlib.closing(Postgres(tls=authority.issue())) as server:
         with contextlib.closing(Cluster(server, folder)) as cluster:
-            ours = "SELECT bool_and(ssl) FROM pg_stat_ssl JOIN pg_stat_activity USING (pid) WHERE application_name = 'tbhub'"
-            assert server.sql("postgres", ours) == "t"
+            ours = "pg_stat_ssl JOIN pg_stat_activity USING (pid) WHERE application_name = 'tbhub'"
+            assert server.sql("postgres", f"SELECT bool_and(ssl) FROM {ours}") == "t"
     # This is loopback too, by a name that the master takes for another machine's.
     cluster.write_config("far", {"db": {**postgres.new_database(), "host": "::ffff:127.0.0.1"}})
     assert "set db.ssl_mode: disable" in cluster.cli("doctor", "--master-config", folder / "far.yaml").stdout

@@ -7,6 +7,7 @@ import pytest
 
 from harness.api import Api
 from harness.cluster import AGENT_TOKEN
+from harness.interceptor import with_the_clusters_key
 from harness.jobs import shell, train
 from harness.system import PROTOCOL, STAND_IN_BOARD, wait_for
 from harness.tunnel import Tunnel
@@ -21,7 +22,13 @@ def cluster(make_job_cluster):
 
 
 @pytest.fixture
-def tunnel(cluster):
+def tunnel(cluster, postgres):
+    with contextlib.closing(with_the_clusters_key(cluster, postgres)) as opened:
+        yield opened
+
+
+@pytest.fixture
+def proxy(cluster):
     with contextlib.closing(Tunnel(cluster.port)) as opened:
         yield opened
 
@@ -41,7 +48,7 @@ def outlast_the_wait(cluster):
 def test_a_new_agent_of_another_version_keeps_trying_and_says_why(cluster, tunnel):
     tunnel.edit = as_other_version
     agent = cluster.start_agent("a", master_host=tunnel.address)
-    wait_for(lambda: agent.alive() and tunnel.connections > 3)
+    wait_for(lambda: agent.alive() and tunnel.connections > 5)
     assert agent.log().count(f"{REFUSAL}; trying again") == 1
     tunnel.edit = None
     wait_for(lambda: agent.alive() and cluster.is_connected("a"))
@@ -97,15 +104,15 @@ def test_a_board_that_cannot_be_reached_leaves_an_agent_that_awaits_its_upgrade(
     assert "Moving: agent a is waiting for its upgrade" in board.log()
 
 
-def test_a_command_waits_while_a_proxy_cannot_reach_the_master(cluster, tunnel):
+def test_a_command_waits_while_a_proxy_cannot_reach_the_master(cluster, proxy):
     cluster.add_agent()
     job = train(cluster, "--until", "go").prints("training")
-    arguments = ["job", "logs", "--follow", "--master", f"http://{tunnel.address}", job.id]
+    arguments = ["job", "logs", "--follow", "--master", f"http://{proxy.address}", job.id]
     with cluster.start_cli(*arguments) as command:
         assert any("training" in line for line in command.stdout)
-        tunnel.reply = BAD_GATEWAY
-        before = tunnel.cut()
-        wait_for(lambda: command.poll() is not None or tunnel.connections > before + 2)
-        tunnel.reply = None
+        proxy.reply = BAD_GATEWAY
+        before = proxy.cut()
+        wait_for(lambda: command.poll() is not None or proxy.connections > before + 2)
+        proxy.reply = None
         (cluster.code / "go").touch()
         assert ("done" in command.stdout.read(), command.wait(30)) == (True, 0)

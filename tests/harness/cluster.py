@@ -14,7 +14,7 @@ from harness.network import LOOPBACK
 from harness.system import BINARY, BOARD_PYTHON, clean_environment, free_port, is_listening, wait_for
 
 PASSWORD = "admin-secret"
-AGENT_TOKEN = "agent-secret"
+AGENT_TOKEN = "agent-secret-0123456789"
 
 
 def merged(base, extra):
@@ -167,6 +167,8 @@ class Cluster:
             },
             "task_container_defaults": {"image": docker.IMAGE},
         }
+        if node != LOOPBACK:
+            usual["security"]["allow_plain_http"] = True
         self.config = merged(usual, config)
         self.agents = {}
         self.master = Master(self, "master", node, self.config)

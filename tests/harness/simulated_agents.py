@@ -8,6 +8,7 @@ import contextlib
 import itertools
 import json
 import random
+import ssl
 import sys
 import time
 
@@ -19,6 +20,10 @@ from harness.system import PROTOCOL
 
 # As often as a real agent tells of a source that has not changed.
 SOURCES_INTERVAL = 30
+# The masters are the benchmark's own.
+TLS = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+TLS.check_hostname = False
+TLS.verify_mode = ssl.CERT_NONE
 
 
 async def answer_requests(reader, writer):
@@ -86,6 +91,7 @@ class Agent:
             "ping_timeout": 4,
             "close_timeout": 0,
             "proxy": None,
+            "ssl": TLS,
         }
         async with connect(url, additional_headers=self.headers, compression=None, **options) as link:
             hello = {"info": self.info, "allocations": list(self.held), "sent_at_us": time.time_ns() // 1000}
@@ -104,7 +110,7 @@ class Agent:
         for url in itertools.cycle(urls):
             dialled = time.monotonic()
             with contextlib.suppress(OSError, EOFError, WebSocketException):
-                await self.converse(url.replace("http", "ws") + "/agent-link")
+                await self.converse(url.replace("http://", "wss://") + "/agent-link")
             delay = 0.05 if time.monotonic() - dialled > 1 else min(2 * delay, 1)
             await asyncio.sleep(delay * random.uniform(0.5, 1))
 

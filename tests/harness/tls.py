@@ -1,6 +1,7 @@
 """A certificate authority, and nginx in front of a master."""
 
 import contextlib
+import hashlib
 import ssl
 import subprocess
 
@@ -22,10 +23,11 @@ http {{
 
 
 class Authority:
-    def __init__(self, folder, name="authority"):
+    def __init__(self, folder, name="authority", organisation="Example"):
         self.folder = folder
         self.cert, self.key = folder / f"{name}.crt", folder / f"{name}.key"
-        openssl("req", "-x509", *KEY, "-subj", f"/CN={name}", "-out", self.cert, "-keyout", self.key)
+        subject = f"/O={organisation}/CN={name}"
+        openssl("req", "-x509", *KEY, "-subj", subject, "-out", self.cert, "-keyout", self.key)
 
     def issue(self, name="server", names=NAMES):
         """Returns the master's security.tls."""
@@ -40,6 +42,17 @@ class Authority:
 
 def served_certificate(port):
     return ssl.get_server_certificate(("127.0.0.1", port))
+
+
+def fingerprint(pem):
+    return hashlib.sha256(ssl.PEM_cert_to_DER_cert(pem)).hexdigest()
+
+
+def trusting_anybody():
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    context.check_hostname = False
+    context.verify_mode = ssl.CERT_NONE
+    return context
 
 
 @contextlib.contextmanager

@@ -57,9 +57,8 @@ class DockerDoor(Passing, socketserver.ThreadingUnixStreamServer):
 
 
 class Tunnel(Passing, socketserver.ThreadingTCPServer):
-    """Stands before a port. `edit` changes a connection's first request, and `reply` answers in its place."""
+    """Stands before a port. `reply` answers in its place."""
 
-    edit = None
     reply = None
 
     def __init__(self, port):
@@ -68,10 +67,10 @@ class Tunnel(Passing, socketserver.ThreadingTCPServer):
         self.address = f"127.0.0.1:{self.server_address[1]}"
 
     def connect(self, client):
-        head, edit, reply = client.recv(65536), self.edit, self.reply
+        head, reply = client.recv(65536), self.reply
         if reply:
             client.sendall(reply)
             raise ConnectionAbortedError
         upstream = socket.create_connection(("127.0.0.1", self.port))
-        upstream.sendall(edit(head) if edit else head)
+        upstream.sendall(head)
         return upstream

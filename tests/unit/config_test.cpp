@@ -113,11 +113,14 @@ TEST_CASE("a database on another machine must offer TLS, unless the operator say
 }
 
 TEST_CASE("each unsafe choice is named, and a safe config has none") {
-  const std::string safe = "listen_address: 127.0.0.1\nproxy: {board_domain: boards.example.org}\n";
+  const std::string safe = "proxy: {board_domain: boards.example.org}\n";
   CHECK(master::unsafe_choices(master_config(safe + "db: {host: db}")).empty());
   const auto [yaml, words] = GENERATE(table<std::string, std::string>({
       {"db: {host: db, ssl_mode: prefer}", "db.ssl_mode is prefer"},
       {"security: {default_task: {uid: 0, gid: 0}}", "default_task is root"},
+      {"security: {allow_plain_http: true}", "allow_plain_http"},
+      {"security: {agent_token: secret}", "agent_token is short"},
+      {"external_url: http://hub.example.org", "external_url begins with http://"},
       {"security: {metrics_networks: 10.0.0.0/8}", "metrics_networks"},
       {"oidc: {idp_sso_url: 'https://a', client_id: a, auto_provision_users: true}", "auto_provision_users"},
   }));

@@ -3,6 +3,7 @@
 
 #include <yaml-cpp/yaml.h>
 
+#include "common/protocol/enrolment.hpp"
 #include "common/protocol/link.hpp"
 #include "master/api/routes.hpp"
 #include "tests/unit/support.hpp"
@@ -11,7 +12,9 @@ namespace tbhub::master::api {
 
 TEST_CASE("docs/openapi.yaml has the server's routes and no others, each with the server's rule of access") {
   const Strings rules{"open", "agent", "user", "viewer", "editor", "manager", "admin"};
-  Strings served{"GET " + std::string(protocol::kLinkPath) + " agent", "GET /proxy/{id}/{path} guest",
+  Strings served{"GET " + std::string(protocol::kLinkPath) + " agent",
+                 "GET " + std::string(protocol::kProofPath) + " agent",
+                 "GET " + std::string(protocol::kTunnelPath) + " open", "GET /proxy/{id}/{path} guest",
                  "GET /font-roboto/{path} open"};
   for (const Route& route : routes())
     served.push_back(fmt::format("{} {} {}", route.method, route.pattern,

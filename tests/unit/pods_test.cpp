@@ -2,6 +2,7 @@
 
 #include "agent/kubernetes/pod_spec.hpp"
 #include "agent/kubernetes/pod_status.hpp"
+#include "common/http/authority.hpp"
 #include "common/http/certificate.hpp"
 #include "tests/unit/support.hpp"
 
@@ -72,12 +73,12 @@ TEST_CASE("a pod's status gives the first cause") {
 }
 
 TEST_CASE("the certificate that pods pin follows from the agent's key alone") {
-  const TemporaryFolder folder;
-  const auto fingerprint = [file = folder.path / "pem"](const char* key) {
-    http::derive_self_signed(file, key);
-    return http::Certificate(file, file).fingerprint();
+  const auto fingerprint = [](const char* key) {
+    return http::Certificate(http::derived_pair(key)).fingerprint();
   };
-  CHECK((fingerprint("one") == fingerprint("one") && fingerprint("one") != fingerprint("other")));
+  // Pods of an earlier release know their agent by this one.
+  CHECK(fingerprint("one") == "274fd599f3488b630cf27787b65fcf073ed611ae829354d405e0e9faa7073172");
+  CHECK(fingerprint("one") != fingerprint("other"));
 }
 
 }  // namespace tbhub::agent::kubernetes

@@ -43,6 +43,29 @@ TEST_CASE_METHOD(TemporaryFolder, "a walk keeps to plain files, and to its depth
   CHECK(found == Strings{"d/near"});
 }
 
+TEST_CASE("a job is sent to the master over TLS wherever plain HTTP would be refused") {
+  const auto variables = [](const char* master, const protocol::UserAccess& terms, bool has_containers) {
+    const protocol::RunJob order{.container = {.task_id = "j"}, .rank = {.peers = {{0, "", 10}}}};
+    Strings all =
+        container_of(order, {.control = "/c"}, {{http::parse_address(master, 8080)}, terms}, has_containers)
+            .spec.environment;
+    std::erase_if(all, [](const std::string& one) {
+      return !one.starts_with("TBHUB_MASTER") && !one.starts_with("DET_");
+    });
+    std::ranges::sort(all);
+    return all;
+  };
+  const protocol::UserAccess own{.has_own_certificate = true};
+  CHECK(variables("127.0.0.1", own, false) == Strings{"TBHUB_MASTER=http://127.0.0.1:8080"});
+  CHECK(variables("127.0.0.1", own, true) ==
+        Strings{"DET_MASTER_CERT_FILE=/c/ca.crt", "DET_MASTER_CERT_NAME=localhost",
+                "TBHUB_MASTER=https://host.docker.internal:8080", "TBHUB_MASTER_CERT_FILE=/c/ca.crt"});
+  CHECK(variables("hub", {}, false) == Strings{"TBHUB_MASTER=https://hub:8080"});
+  CHECK(variables("hub", {.allows_plain_http = true}, true) == Strings{"TBHUB_MASTER=http://hub:8080"});
+  // That is a proxy, with a certificate of its own.
+  CHECK(variables("https://hub", own, true) == Strings{"TBHUB_MASTER=https://hub"});
+}
+
 TEST_CASE("ranks find each other in the layouts of PyTorch, Vertex AI and TensorFlow") {
   const protocol::RunJob order{
       .container = {.task_id = "j", .environment = {"MASTER_PORT=1", "TBHUB_OUTPUT=/elsewhere"}},

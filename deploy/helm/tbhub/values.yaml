@@ -13,8 +13,8 @@ master:
   shutdownDelay: 5
   # Any key of docs/configuration.md. It wins over what the chart sets, and a list replaces the chart's.
   config: {}
-  # A Secret with tls.crt, tls.key and ca.crt, for the name of the masters' Service. It turns on TLS
-  # from the ingress and the agent to the masters, and from those to the boards.
+  # A Secret with tls.crt, tls.key and ca.crt, for the name of the masters' Service. Without it, a Service of the
+  # type ClusterIP takes plain HTTP, as from an ingress, and any other needs TLS under the cluster's own authority.
   tlsSecret: ""
   # Prometheus finds the masters by annotations, which carry no token. So direct callers from these ranges, which
   # should be the cluster's own, may read /metrics. That holds only with a Service of the type ClusterIP.
@@ -77,7 +77,7 @@ ingress:
   host: ""
   # Gives each board its own origin under this domain.
   boardDomain: ""
-  # A certificate for the host and for *.boardDomain.
+  # A certificate for the host and for *.boardDomain. The chart refuses an ingress that has no TLS.
   tlsSecret: ""
   annotations: {}
   # The ingress controller's addresses or ranges, whose X-Forwarded- headers count.

@@ -27,6 +27,9 @@ security:
   {{- end }}
   {{- if .Values.master.tlsSecret }}
   tls: {cert: /etc/tbhub/tls/tls.crt, key: /etc/tbhub/tls/tls.key}
+  {{- else if eq .Values.master.service.type "ClusterIP" }}
+  {{- /* Only the cluster's own network reaches such a Service, and an ingress controller speaks plain HTTP to it. */}}
+  allow_plain_http: true
   {{- end }}
   {{- with .Values.boards.volumes }}
   allowed_paths:
@@ -62,7 +65,6 @@ security:
 gateway:
   port: 8090
   advertised_host: {{ include "tbhub.name" . }}-agent.{{ .Release.Namespace }}.svc
-  tls: {{ not (empty .Values.master.tlsSecret) }}
 metrics:
   port: 9090
 kubernetes:

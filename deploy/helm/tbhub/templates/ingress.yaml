@@ -4,6 +4,10 @@
 {{- with .boardDomain }}
 {{- $hosts = append $hosts (printf "*.%s" .) }}
 {{- end }}
+{{- $ends_tls_elsewhere := hasPrefix "https://" (dig "external_url" "" $.Values.master.config) }}
+{{- if not (or .tlsSecret $ends_tls_elsewhere (dig "security" "allow_plain_http" false $.Values.master.config)) }}
+{{- fail "the ingress would take passwords without TLS. Set ingress.tlsSecret; or, if something before it ends TLS, an https:// address as master.config.external_url; or else master.config.security.allow_plain_http" }}
+{{- end }}
 apiVersion: networking.k8s.io/v1
 kind: Ingress
 metadata:

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <mutex>
+
+#include "common/base/files.hpp"
+#include "common/http/client.hpp"
+
+namespace tbhub::agent {
+
+struct Credentials {
+  std::string agent_id;
+  std::string pool;
+  std::string token;
+  std::string key;
+};
+
+/// Binds an agent to its cluster: it learns the cluster's authority once, and from then on trusts no other.
+class Enrolment {
+ public:
+  /// Keeps the authority's certificate in the state directory.
+  Enrolment(Credentials credentials, const Path& state_dir);
+
+  /// Asks the master behind the tunnel, unless the authority is known. Sends no secret, and throws unless
+  /// that master shows that it is of this agent's cluster.
+  void complete(http::Address master, const std::stop_token& stop);
+  /// As PEM. Empty until it is known. Any thread may ask.
+  [[nodiscard]] std::string authority() const;
+  /// For a master that is not under the authority.
+  [[nodiscard]] Error other_cluster(const http::Address& master) const;
+
+ private:
+  void exchange_proofs(const http::Address& master, const std::stop_token& stop) const;
+
+  Credentials credentials_;
+  Path file_;
+  mutable std::mutex mutex_;
+  std::string authority_;
+};
+
+}  // namespace tbhub::agent
