@@ -2,7 +2,7 @@ tbhub_library(dev USES master/store)
 tbhub_embed(cli_dev tbhub::cli::requirement_files ${PROJECT_SOURCE_DIR}/deploy/requirements.txt)
 tbhub_library(client USES cli/dev common/http common/protocol)
 tbhub_library(doctor USES agent/config agent/kubernetes agent/runtime agent/stores cli/client common/http
-              master/config)
+              common/protocol master/config)
 tbhub_library(commands USES agent/app agent/kubernetes cli/client cli/dev master/app master/config
               master/model)
 

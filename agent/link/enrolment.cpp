@@ -22,7 +22,7 @@ http::Response ask(const http::Address& master, const http::Request& request, co
 }  // namespace
 
 Enrolment::Enrolment(Credentials credentials, const Path& state_dir)
-    : credentials_(std::move(credentials)), file_(state_dir / "authority.crt") {
+    : credentials_(std::move(credentials)), file_(state_dir / protocol::kAuthorityFileName) {
   if (!exists(file_)) return;
   authority_ = http::authority_in(read_file(file_));
   if (authority_.empty()) {

@@ -38,6 +38,11 @@ std::string authority_of(http::Address master) {
   return !offered.empty() && is_trusted_with(master, {.authority = offered}) ? offered : "";
 }
 
+bool agrees(std::string_view question) {
+  const std::string answer = lower(trim(ask(fmt::format("{} (yes/no) ", question), false)));
+  return answer == "yes" || answer == "y";
+}
+
 void require_consent(const http::Address& master, const std::string& offered, std::string expected) {
   // As browsers and openssl show one.
   std::erase_if(expected, [](char c) { return c == ':' || c == ' '; });
@@ -58,9 +63,18 @@ void require_consent(const http::Address& master, const std::string& offered, st
       fmt::format("{} has a certificate from its cluster's own authority, whose fingerprint is\n  {}\n"
                   "The master's log shows the true one when it starts.",
                   master.url(), offered));
-  if (const std::string answer = lower(trim(ask("Trust it from now on? (yes/no) ", false)));
-      answer != "yes" && answer != "y")
+  if (!agrees("Trust it from now on?"))
     throw Error(Code::PermissionDenied, "the certificate was not accepted; in a script, give --fingerprint");
+}
+
+void unpin(const http::Address& master) {
+  say(fmt::format("{} now has a certificate that this system trusts, in place of its cluster's own.",
+                  master.url()));
+  if (!agrees("Is that as its operator meant it?")) {
+    throw Error(Code::PermissionDenied, "the certificate was not accepted; in a script, delete {} first",
+                pin_file(master).string());
+  }
+  std::filesystem::remove(pin_file(master));
 }
 
 }  // namespace
@@ -75,18 +89,28 @@ void pin_authority(const http::Address& master, std::string_view certificate) {
 }
 
 http::Address get_to_know(http::Address master, const std::string& fingerprint) {
-  master.tls = master.tls || !fingerprint.empty() || get_from(master, "/info").status == kUpgradeRequired;
-  if (!master.tls) return master;
   const std::string pinned = pinned_authority(master);
+  const bool has_cert_file = !master.trust.ca_file.empty() && master.trust.ca_file != pinned;
+  master.tls = master.tls || has_cert_file || !fingerprint.empty() ||
+               get_from(master, "/info").status == kUpgradeRequired;
+  if (!master.tls) {
+    if (!http::is_loopback(master.host))
+      say(fmt::format("Warning: {} has no TLS, so your login can be read on the network.", master.url()));
+    return master;
+  }
   if (fingerprint.empty()) {
-    if (!master.trust.ca_file.empty() && master.trust.ca_file != pinned) return master;
-    if (!pinned.empty() && is_trusted_with(master, {.ca_file = pinned})) return master;
+    if (has_cert_file || (!pinned.empty() && is_trusted_with(master, {.ca_file = pinned}))) return master;
     if (is_trusted_with(master, {})) {
-      std::filesystem::remove(pin_file(master));
+      if (!pinned.empty()) unpin(master);
       return master;
     }
   }
   const std::string offered = authority_of(master);
+  if (offered.empty() && !fingerprint.empty()) {
+    throw Error(Code::PermissionDenied,
+                "the certificate of {} is not from its cluster's own authority, so leave out --fingerprint",
+                master.url());
+  }
   if (offered.empty()) {
     throw Error(
         Code::PermissionDenied,

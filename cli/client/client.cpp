@@ -16,6 +16,19 @@ constexpr std::size_t kUuidLength = 36;
 constexpr std::size_t kLeastIdBeginning = 6;
 constexpr Duration kProbeLimit = 2s;
 
+/// Another machine gets plain HTTP only if that is asked for, and never one whose authority is pinned.
+std::vector<http::Address> parse_masters(const std::string& text) {
+  std::vector<http::Address> masters = http::parse_addresses(text, kUsualPort);
+  const std::vector<std::string_view> urls = split(text, ',');
+  for (std::size_t i = 0; i < masters.size(); ++i) {
+    http::Address& master = masters[i];
+    const bool may_be_plain =
+        lower(trim(urls.at(i))).starts_with("http://") && pinned_authority(master).empty();
+    master.tls = master.tls || !(may_be_plain || http::is_loopback(master.host));
+  }
+  return masters;
+}
+
 }  // namespace
 
 Path saved_login_file() { return user_state_directory() / "login.json"; }
@@ -32,16 +45,12 @@ Client::Client(const ClientOptions& options) : token_(trim(environment("TBHUB_TO
     throw Error(Code::FailedPrecondition,
                 "no master is known; run `tbhub login URL`, set TBHUB_MASTER, or start `tbhub dev`");
   }
-  masters_ = http::parse_addresses(master.empty() ? known.front().url : master, kUsualPort);
-  asks_for_plain_http_ =
-      lower(master.empty() ? known.front().url : master).find("http://") != std::string::npos;
-  for (http::Address& address : masters_)
-    address.tls = address.tls || (!http::is_loopback(address.host) && !pinned_authority(address).empty());
+  masters_ = parse_masters(master.empty() ? known.front().url : master);
   std::string trusted = options.cert_file.empty() ? environment("TBHUB_MASTER_CERT_FILE") : options.cert_file;
   if (!trusted.empty()) trusted = std::filesystem::absolute(trusted);
   // A saved token goes only to the masters that it was saved for.
   for (const Login& login : known) {
-    const std::vector<http::Address> theirs = http::parse_addresses(login.url, kUsualPort);
+    const std::vector<http::Address> theirs = parse_masters(login.url);
     if (!std::ranges::all_of(masters_, [&theirs](const http::Address& one) { return contains(theirs, one); }))
       continue;
     if (token_.empty()) token_ = login.token;
@@ -60,18 +69,14 @@ void Client::get_to_know_masters(const std::string& fingerprint) {
   if (!fingerprint.empty()) cert_file_.clear();
   Strings problems;
   for (http::Address& address : masters_) {
-    // Whoever posed as the master would say that plain HTTP will do.
-    address.tls = address.tls || !(asks_for_plain_http_ || http::is_loopback(address.host));
     try {
       address = get_to_know(address, fingerprint);
       if (!address.tls || !cert_file_.empty() || pinned_authority(address).empty()) continue;
       // The others are of the same cluster, and one of them may be down.
-      const std::string authority = read_file(pinned_authority(address));
       for (http::Address& other : masters_) {
         other.tls = true;
-        pin_authority(other, authority);
+        if (pinned_authority(other).empty()) pin_authority(other, read_file(pinned_authority(address)));
       }
-      break;
     } catch (const Error& error) {
       if (error.code() != Code::Unavailable) throw;
       problems.emplace_back(error.what());
@@ -116,6 +121,9 @@ http::Response Client::send(std::string method, const std::string& path, std::st
       http::Response response = http::fetch(*chosen_, request, options);
       if (response.status != 200) throw http::error_of(response);
       return response;
+    } catch (const http::Distrusted& error) {
+      throw Error(Code::PermissionDenied, "{}; run `tbhub login`, or set TBHUB_MASTER_CERT_FILE",
+                  error.what());
     } catch (const Error& error) {
       if (error.code() != Code::Unavailable) throw;
       chosen_ = nullptr;

@@ -70,7 +70,6 @@ class Client {
   mutable const http::Address* chosen_ = nullptr;
   std::string token_;
   std::string cert_file_;
-  bool asks_for_plain_http_ = false;
 };
 
 }  // namespace tbhub::cli

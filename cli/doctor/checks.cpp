@@ -12,7 +12,11 @@
 #include "common/base/crypto.hpp"
 #include "common/base/pause.hpp"
 #include "common/base/version.hpp"
+#include "common/http/authority.hpp"
 #include "common/http/certificate.hpp"
+#include "common/http/tunnel.hpp"
+#include "common/protocol/enrolment.hpp"
+#include "common/protocol/link.hpp"
 #include "master/config/unsafe.hpp"
 
 namespace tbhub::cli {
@@ -142,6 +146,27 @@ void check_runtime(Findings& findings, const agent::Config& config) {
       });
 }
 
+void check_tunnel(Findings& findings, const http::Address& master, const Path& pin) {
+  findings.check("tunnel to " + master.url(),
+                 "A proxy there must pass WebSockets, and the master must be of the agent's cluster; see "
+                 "docs/security.md.",
+                 [&] {
+                   const Scratch scratch;
+                   const bool is_enrolled = access(pin.c_str(), R_OK) == 0;
+                   const http::Address inner{
+                       .host = master.host,
+                       .port = master.port,
+                       .tls = true,
+                       .trust = is_enrolled ? http::Trust{.ca_file = pin} : http::Trust{.skip_verify = true},
+                       .tunnel = std::make_shared<http::Tunnel>(master, std::string(protocol::kTunnelPath),
+                                                                scratch.path / "tunnel.sock")};
+                   const http::Response response =
+                       http::fetch(inner, {.target = std::string(protocol::kAuthorityPath)}, {kAnswerLimit});
+                   return "the cluster's authority has the fingerprint " +
+                          http::fingerprint_in(response.body);
+                 });
+}
+
 void check_listed_agent(Findings& findings, const Json& agent, const std::string& masters_version,
                         bool tries_gateway) {
   const std::string name = "agent " + agent.at("id").get<std::string>();
@@ -214,11 +239,13 @@ void check_agent(Findings& findings, const agent::Config& config) {
     findings.warn("agent's safety", choice.risk, choice.fix);
   check_runtime(findings, config);
   for (const http::Address& master : config.masters) {
-    findings.check("master " + master.url(), "Start it, or correct master_host and security.tls.", [&master] {
-      const http::Response response = http::fetch(master, {.target = "/readyz"}, {kAnswerLimit});
-      if (response.status != 200) throw http::error_of(response);
-      return "ready";
-    });
+    const bool is_ready = findings.check(
+        "master " + master.url(), "Start it, or correct master_host and security.tls.", [&master] {
+          const http::Response response = http::fetch(master, {.target = "/readyz"}, {kAnswerLimit});
+          if (response.status != 200) throw http::error_of(response);
+          return "ready";
+        });
+    if (is_ready) check_tunnel(findings, master, config.state_dir / protocol::kAuthorityFileName);
   }
   for (const std::string& root : config.shared_roots) {
     if (access(root.c_str(), R_OK | X_OK) != 0)

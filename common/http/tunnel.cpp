@@ -63,6 +63,12 @@ struct Tunnel::Parts {
     WebSocket outer(Socket(io.get_executor()), kTunnelOptions);
     try {
       co_await outer.dial(server, request);
+    } catch (const Error& error) {
+      set_failure(error.code() == Code::Unavailable
+                      ? error.what()
+                      : fmt::format("cannot open a WebSocket to {}{}: {}", server.url(), request.target,
+                                    error.what()));
+      co_return;
     } catch (const std::exception& error) {
       set_failure(error.what());
       co_return;

@@ -9,6 +9,8 @@
 namespace tbhub::protocol {
 
 constexpr std::string_view kAuthorityPath = "/ca.crt";
+/// Where an agent keeps that certificate, in its state directory.
+constexpr std::string_view kAuthorityFileName = "authority.crt";
 constexpr std::string_view kProofPath = "/agent-proof";
 /// A request may have several, with commas between them. The response has one.
 constexpr std::string_view kProofHeader = "Tbhub-Proof";

@@ -1,5 +1,6 @@
 import json
 import subprocess
+import sys
 import uuid
 from concurrent.futures import ThreadPoolExecutor
 
@@ -7,6 +8,7 @@ import pytest
 import requests
 import yaml
 
+from harness import network
 from harness.api import Board
 from harness.cluster import PASSWORD, run_cli
 from harness.runs import write_run
@@ -167,3 +169,24 @@ def test_a_master_that_is_down_is_named(folder):
     address = f"127.0.0.1:{free_port()}"
     result = run_cli(folder, "list", "--master", address)
     assert (result.returncode, address in result.stderr) == (1, True)
+
+
+# On a network of its own, whose name server never answers.
+WITH_SILENT_DNS = """
+import socket, subprocess, sys
+subprocess.run(["ip", "link", "set", "lo", "up"], check=True)
+subprocess.run(["mount", "--bind", sys.argv[1], "/etc/resolv.conf"], check=True)
+server = socket.socket(type=socket.SOCK_DGRAM)
+server.bind(("127.0.0.1", 53))
+subprocess.run(sys.argv[2:], timeout=60)
+"""
+
+
+def test_a_time_limit_holds_while_dns_is_silent(folder):
+    if not network.available():
+        pytest.skip("needs root and iproute2")
+    (folder / "resolv.conf").write_text("nameserver 127.0.0.1\noptions timeout:30 attempts:5\n")
+    apart = ["unshare", "--net", "--mount", sys.executable, "-c", WITH_SILENT_DNS, folder / "resolv.conf"]
+    command = [BINARY, "list", "--master", "one.invalid,two.invalid"]
+    result = subprocess.run([*apart, *command], env=clean_environment(folder), capture_output=True, text=True)
+    assert result.stderr.count(".invalid:8080: timed out") == 2, result.stderr

@@ -10,6 +10,9 @@ from harness.cluster import AGENT_TOKEN, Cluster
 from harness.interceptor import Interceptor
 from harness.system import PROTOCOL, STAND_IN_BOARD, wait_for
 from harness.tls import Authority, fingerprint
+from harness.tunnel import Tunnel
+
+pytestmark = [pytest.mark.tsan, pytest.mark.asan_short]
 
 STRANGER = "is no master of this agent's cluster"
 
@@ -87,8 +90,25 @@ def test_an_agent_stays_with_its_cluster_even_if_another_has_the_same_token(clus
         agent.start()
         wait_for(lambda: agent.alive() and agent.log().count(STRANGER) == 2)
         assert other.api.get("/agents")["agents"] == []
+        assert (
+            "must be of the agent's cluster"
+            in other.cli("doctor", "--agent-config", folder / "a.yaml").stdout
+        )
     cluster.start_master()
     wait_for(lambda: cluster.is_connected("a"))
+    assert (
+        fingerprint(authority_of(cluster))
+        in cluster.cli("doctor", "--agent-config", folder / "a.yaml").stdout
+    )
+
+
+def test_an_agent_names_a_proxy_that_passes_no_websocket(cluster):
+    with contextlib.closing(Tunnel(cluster.port)) as proxy:
+        proxy.reply = b"HTTP/1.1 403 Forbidden\r\nContent-Length: 0\r\n\r\n"
+        agent = cluster.start_agent("a", master_host=proxy.address)
+        wait_for(lambda: agent.alive() and f"WebSocket to http://{proxy.address}/agent-tunnel" in agent.log())
+        proxy.reply = None
+        wait_for(lambda: agent.alive() and cluster.is_connected("a"))
 
 
 def test_the_message_says_how_to_move_an_agent_to_another_cluster(cluster, postgres, folder):

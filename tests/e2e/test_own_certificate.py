@@ -8,10 +8,10 @@ from harness import browser, network
 from harness.api import Api
 from harness.cluster import PASSWORD, Cluster, run_cli
 from harness.determined import Determined
-from harness.jobs import shell
+from harness.jobs import shell, submit
 from harness.runs import write_run
 from harness.system import wait_for
-from harness.tls import fingerprint, served_certificate
+from harness.tls import Authority, fingerprint, served_certificate
 
 
 @pytest.fixture
@@ -64,6 +64,8 @@ def test_an_operator_may_allow_plain_http_to_all_or_to_a_proxy(cluster, address)
         cluster.start_master(**change)
         assert Api(cluster.plain, cluster.api.token).raw("GET", "/api/v1/me").ok
     assert "unsafe: security.allow_plain_http" in cluster.master.log()
+    logged_in = run_cli(cluster.folder, "login", cluster.plain, input=PASSWORD)
+    assert logged_in.returncode == 0 and "has no TLS" in logged_in.stderr
 
 
 def test_a_restart_and_a_second_master_keep_the_certificate(make_cluster):
@@ -116,6 +118,42 @@ def test_one_answer_pins_every_master_in_a_list(cluster, address, folder):
     wait_for(lambda: "admin" in run_cli(folder, "user", "list").stdout)
 
 
+def test_a_list_does_not_replace_a_pin(cluster, postgres, address, folder):
+    assert run_cli(folder, "login", cluster.secure, input=f"yes\n{PASSWORD}\n").returncode == 0
+    (folder / "other").mkdir()
+    with contextlib.closing(Cluster(postgres, folder / "other", listen_address="0.0.0.0")) as other:
+        run_cli(folder, "login", f"{address}:{other.port},{cluster.secure}", input=f"yes\n{PASSWORD}\n")
+    assert "not trusted" not in run_cli(folder, "list", "--master", cluster.secure).stderr
+
+
+def test_a_pin_gives_way_to_the_operators_certificate_only_by_consent(cluster, address, folder):
+    assert run_cli(folder, "login", cluster.secure, input=f"yes\n{PASSWORD}\n").returncode == 0
+    authority = Authority(folder)
+    cluster.master.stop()
+    cluster.start_master(security={"tls": authority.issue(names=f"IP:{address}")})
+
+    def run(*arguments, answers=""):
+        system = {"SSL_CERT_FILE": authority.cert}
+        return run_cli(folder, *arguments, environment=system, input=f"{answers}{PASSWORD}\n")
+
+    assert "run `tbhub login`" in run("list").stderr
+    assert "was not accepted" in run("login").stderr
+    assert "leave out --fingerprint" in run("login", "--fingerprint", cluster.fingerprint).stderr
+    assert run("login", answers="yes\n").returncode == run("list").returncode == 0
+
+
+def test_a_token_for_a_bare_host_is_not_sent_in_the_clear(cluster, address):
+    variables = {"TBHUB_MASTER": f"{address}:{cluster.port}", "TBHUB_TOKEN": cluster.api.token}
+    assert (
+        f"{cluster.secure}: its certificate is not trusted"
+        in cluster.cli("list", environment=variables).stderr
+    )
+    assert (
+        cluster.cli("list", environment={**variables, "TBHUB_MASTER_CERT_FILE": cluster.authority}).returncode
+        == 0
+    )
+
+
 def test_det_works_with_the_downloaded_authority(cluster):
     det = Determined(cluster, DET_MASTER_CERT_FILE=cluster.authority)
     det.environment["DET_MASTER"] = cluster.plain
@@ -149,3 +187,16 @@ def test_a_browser_that_accepts_a_boards_host_needs_no_other(make_cluster):
     hosts = {url.split("/")[2] for url in asked if url.startswith("http")}
     assert hosts == {f"localhost:{cluster.port}", f"{board.id}.boards.localhost:{cluster.port}"}
     assert any("/static/tensorboard/" in url for url in asked)
+
+
+def test_a_job_in_docker_can_call_the_master_on_its_own_machine(make_job_cluster, images):
+    if not network.available():
+        pytest.skip("needs root and iproute2")
+    cluster = make_job_cluster(listen_address="0.0.0.0")
+    cluster.add_agent("a", "docker")
+    call = """
+import os, ssl, urllib.request
+trust = ssl.create_default_context(cafile=os.environ["TBHUB_MASTER_CERT_FILE"])
+print(urllib.request.urlopen(os.environ["TBHUB_MASTER"] + "/info", context=trust).status)
+"""
+    assert submit(cluster.api, "python3", "-c", call).succeeded().printed()[-1] == "200"
