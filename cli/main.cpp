@@ -303,9 +303,10 @@ class CommandLine : Syntax {
         ->type_name("PATH");
 
     CLI::App& master = *app_.add_subcommand("master", "Run a master")->footer("")->callback([this] {
-      run_master(config_file_);
+      run_master(config_file_, allows_plain_http_);
     });
     master.add_option("--config", config_file_, "Its YAML config")->type_name("FILE")->required();
+    master.add_flag("--allow-plain-http", allows_plain_http_, "Let other machines log in without TLS");
 
     CLI::App& doctor =
         add_client_command(app_, "doctor", "Check an installation, and say how to fix what is wrong",
@@ -361,6 +362,7 @@ class CommandLine : Syntax {
   Strings boards_;
   std::string agent_;
   std::string config_file_;
+  bool allows_plain_http_ = false;
   bool everyones_ = false;
 };
 

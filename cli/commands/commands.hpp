@@ -64,7 +64,7 @@ struct DevOptions {
   std::string python;
 };
 
-void run_master(const std::string& config_file);
+void run_master(const std::string& config_file, bool allows_plain_http);
 void run_agent(const std::string& config_file);
 void run_sidecar(bool only_prepare);
 void run_dev(DevOptions options);

@@ -140,9 +140,10 @@ agent::Config dev_agent(const DevOptions& options, const master::Config& master,
 
 }  // namespace
 
-void run_master(const std::string& config_file) {
+void run_master(const std::string& config_file, bool allows_plain_http) {
   const Setting document = Setting::from_yaml_file(config_file);
   master::Config config = master::read_config(document);
+  config.allows_plain_http = config.allows_plain_http || allows_plain_http;
   log::configure(config.log);
   warn_of_ignored_keys(document);
   warn_of(master::unsafe_choices(config));

@@ -31,8 +31,8 @@ services:
       - sh
       - -c
       - |
-        case $$0 in 127.* | "[::1]"*) export TBHUB_SECURITY_ALLOW_PLAIN_HTTP=true ;; esac
-        exec tbhub master --config /etc/tbhub/master.yaml
+        case $$0 in 127.* | "[::1]"*) set -- --allow-plain-http ;; esac
+        exec tbhub master --config /etc/tbhub/master.yaml "$$@"
       - ${TBHUB_ADDRESS:-127.0.0.1:8080}
     environment:
       TBHUB_DB_PASSWORD: ${TBHUB_DB_PASSWORD:?set it in .env}

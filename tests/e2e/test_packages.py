@@ -42,9 +42,9 @@ def start(images):
         )
 
 
-def is_ready(url):
+def is_ready(url, ca=None):
     with contextlib.suppress(requests.ConnectionError):
-        return Api(url).raw("GET", "/readyz").ok
+        return Api(url, ca=ca).raw("GET", "/readyz").ok
 
 
 def has_agent(api):
@@ -168,7 +168,7 @@ def test_a_shell_completes_commands_flags_and_files(start, name):
 
 
 @pytest.fixture
-def booted(start, logs):
+def booted(start, logs, folder):
     """A machine with systemd, set up as docs/cluster.md says. It has a network and cgroups of its own."""
     boot = """
         if [ -e /sys/fs/cgroup/cgroup.controllers ]; then mount -o remount,bind,rw /sys/fs/cgroup
@@ -190,7 +190,9 @@ def booted(start, logs):
     url = f"http://{docker.inspect(machine.id)['NetworkSettings']['Networks']['bridge']['IPAddress']}:8080"
     try:
         wait_for(lambda: is_ready(url))
-        machine.api = Api(url).log_in("admin", machine.shell("cat /var/lib/tbhub/master/admin-password"))
+        (folder / "ca.crt").write_text(Api(url).raw("GET", "/ca.crt").text)
+        secure = Api(url.replace("http:", "https:"), ca=folder / "ca.crt")
+        machine.api = secure.log_in("admin", machine.shell("cat /var/lib/tbhub/master/admin-password"))
         machine.shell("""
             sed -i 's/^container_runtime:.*/container_runtime: process/' /etc/tbhub/agent.yaml
             echo 'python: /opt/tensorboard/bin/python' >>/etc/tbhub/agent.yaml
@@ -211,7 +213,7 @@ def test_the_units_run_boards_and_jobs_through_a_restart_and_a_reload(booted):
     job = shell(api, script).prints("65534")
 
     booted.shell("systemctl restart tbhub-master tbhub-agent")
-    wait_for(lambda: is_ready(api.url) and has_agent(api))
+    wait_for(lambda: is_ready(api.url, api.ca) and has_agent(api))
     assert board.scalars("run") == [3, 2, 1]
     assert len(board.allocations()) == 1
     booted.shell("touch /srv/ml/go")
