@@ -82,17 +82,20 @@ class Exchange {
   Progress carry_out(const Action& action) {
     if (const auto* plan = std::get_if<Hold>(&action)) co_return co_await wait(*plan);
     if (const auto* plan = std::get_if<Handle>(&action)) co_return co_await handle(*plan);
+    if (const auto* response = std::get_if<Response>(&action)) co_return co_await send(*response);
+    if (!parser_.upgrade()) {
+      const Response refusal = error_response(
+          Error(Code::InvalidArgument,
+                "this route is a WebSocket; a proxy must pass on the Upgrade and Connection headers"));
+      co_return co_await send(refusal);
+    }
+    connection_.in_flight.reset();
     if (const auto* plan = std::get_if<OpenChannel>(&action)) {
-      connection_.in_flight.reset();
       co_await accept_channel(std::move(client_), request_, plan->events);
-      co_return false;
+    } else {
+      co_await accept_tunnel(connection_.loop, std::move(client_), request_, std::get<OpenTunnel>(action));
     }
-    if (const auto* plan = std::get_if<OpenTunnel>(&action)) {
-      connection_.in_flight.reset();
-      co_await accept_tunnel(connection_.loop, std::move(client_), request_, *plan);
-      co_return false;
-    }
-    co_return co_await send(std::get<Response>(action));
+    co_return false;
   }
 
   Action route(const Router& router) {

@@ -107,6 +107,15 @@ void Socket::cancel() {
   next_layer().cancel(ignored);
 }
 
+std::size_t Socket::read_further_records(asio::mutable_buffer room) {
+  if (!tls_) return 0;
+  ErrorCode error;
+  if (!next_layer().non_blocking()) next_layer().non_blocking(true, error);
+  std::size_t count = 0;
+  while (!error && count < room.size()) count += tls_->read_some(room + count, error);
+  return count;
+}
+
 void close(Socket& socket) {
   ErrorCode ignored;
   socket.next_layer().close(ignored);

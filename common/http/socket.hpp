@@ -16,6 +16,8 @@ namespace tbhub::http {
 
 using RawSocket = asio::basic_stream_socket<asio::generic::stream_protocol, Executor>;
 
+constexpr std::size_t kTlsRecordBytes = std::size_t{16} * 1024;
+
 /// A connection, with or without TLS, so that what is built on it is compiled once.
 class Socket {
  public:
@@ -35,6 +37,9 @@ class Socket {
   /// Tells the peer that no more will be sent.
   Task<> finish();
   void cancel();
+  /// A read under TLS ends with its record. This reads those that have arrived behind it, so that a relay can
+  /// pass them on in one write. It never waits, and leaves any failure to the next read.
+  std::size_t read_further_records(asio::mutable_buffer room);
 
   template <class Buffers, class Token>
   auto async_read_some(const Buffers& buffers, Token&& token) {

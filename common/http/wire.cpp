@@ -57,6 +57,7 @@ Task<ErrorCode> Parser<IsRequest>::read(Socket& socket, ReadBuffer& buffer) {
   const asio::mutable_buffer room = buffer.room();
   if (room.size() == 0) co_return ParseError::buffer_overflow;
   auto [error, count] = co_await socket.async_read_some(room, kAwait);
+  if (!error && count >= kTlsRecordBytes / 2) count += socket.read_further_records(room + count);
   buffer.commit(count);
   if (is_end_of_stream(error) && this->is_header_done() && this->need_eof()) {
     error = {};

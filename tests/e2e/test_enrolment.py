@@ -103,6 +103,7 @@ def test_an_agent_stays_with_its_cluster_even_if_another_has_the_same_token(clus
 
 
 def test_an_agent_names_a_proxy_that_passes_no_websocket(cluster):
+    assert "pass on the Upgrade" in Api(cluster.url).raw("GET", "/agent-tunnel").json()["error"]["error"]
     with contextlib.closing(Tunnel(cluster.port)) as proxy:
         proxy.reply = b"HTTP/1.1 403 Forbidden\r\nContent-Length: 0\r\n\r\n"
         agent = cluster.start_agent("a", master_host=proxy.address)
