@@ -73,6 +73,7 @@ def test_the_masters_own_pages(cluster, page):
     screenshot(page, "ended")
     page.goto(cluster.url + "/ui/account")
     page.get_by_role("button", name="Log out").click()
+    page.wait_for_url("**/login*")  # the account page has a password field too
     expect(page.get_by_label("Password")).to_be_visible()
 
 
