@@ -32,10 +32,12 @@ def test_draining_moves_a_board_with_no_failed_request(cluster, runtime):
 def test_a_download_finishes_on_the_agent_that_its_board_has_left(quick_cluster):
     board = quick_cluster.api.launch(quick_cluster.logs).running()
     quick_cluster.add_agent("b", python=str(STAND_IN_BOARD))
-    with board.view("flood", stream=True) as response:
+    # Far more than the sockets on the way hold, and little enough for a sanitizer's build to send in time.
+    size = 1 << 28
+    with board.view(f"flood?{size}", stream=True) as response:
         quick_cluster.api.post("/agents/a/disable", {"drain": True})
         wait_for(lambda: board["agentId"] == "b")
-        assert sum(map(len, response.iter_content(1 << 20))) == 1 << 30
+        assert sum(map(len, response.iter_content(1 << 20))) == size
     wait_for(lambda: list(quick_cluster.containers()) == [f"{board.id}.2"])
 
 

@@ -31,6 +31,21 @@ def viewing(board):
     return lambda: board.view("request").status_code
 
 
+def wait_for_the_follower(pair, postgres):
+    """Its own answers come from the leader. But it catches up between any two of its looks at the lease."""
+    looks = set()
+    latest = """
+        SELECT query_start FROM pg_stat_activity
+        WHERE datname = current_database() AND query LIKE 'SELECT to_jsonb(lease)%'
+    """
+
+    def has_looked_twice_more():
+        looks.update(postgres.sql(pair.config["db"]["name"], latest).splitlines())
+        return len(looks) > 2
+
+    wait_for(has_looked_twice_more)
+
+
 def test_a_follower_serves_everything_and_sees_its_own_writes(pair):
     api = Api(pair.follower.url).log_in("admin", PASSWORD)
     for _ in range(10):
@@ -234,6 +249,7 @@ def test_masters_pass_requests_on_over_tls(make_cluster, folder):
 def test_boards_serve_through_a_database_outage(pair, postgres, fault):
     board = pair.api.launch(pair.logs, idle_timeout="3s").running()
     with Traffic(*(viewing(board.seen_by(master.api)) for master in pair.masters)).running() as traffic:
+        wait_for_the_follower(pair, postgres)
         postgres.stop() if fault == "stopped" else postgres.signal_all(signal.SIGSTOP)
         try:
             for master in pair.masters:

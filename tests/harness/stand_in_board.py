@@ -113,9 +113,11 @@ class Handler(BaseHTTPRequestHandler):
         self.reply(b"too large", 413, {"Connection": "close"})
 
     def on_flood(self):
+        """Sends as many bytes as the query says, or else a gibibyte."""
         progress["sent"] = 0
-        self.head(200, {"Content-Length": 16384 * len(PIECE)})
-        for _ in range(16384):
+        size = int(self.path.partition("?")[2] or 1 << 30)
+        self.head(200, {"Content-Length": size})
+        for _ in range(size // len(PIECE)):
             self.wfile.write(PIECE)
             progress["sent"] += len(PIECE)
 
