@@ -7,4 +7,4 @@ tbhub_library(commands USES agent/app agent/kubernetes cli/client cli/dev master
               master/model)
 
 add_executable(tbhub)
-tbhub_target(tbhub cli USES cli/client cli/commands cli/doctor LINKS CLI11::CLI11)
+tbhub_target(tbhub cli USES agent/app cli/client cli/commands cli/doctor LINKS CLI11::CLI11)

@@ -1,5 +1,6 @@
 // The command line.
 
+#include "agent/app/children.hpp"
 #include "cli/client/terminal.hpp"
 #include "cli/commands/commands.hpp"
 #include "cli/commands/experiments.hpp"
@@ -371,6 +372,7 @@ class CommandLine : Syntax {
 
 int main(int count, char** arguments) {
   try {
+    if (count == 2) tbhub::agent::run_if_child(arguments[1]);
     CLI::App app("TensorBoards for a cluster: started on demand, stopped when idle, at links that last.",
                  "tbhub");
     tbhub::cli::ClientOptions client;

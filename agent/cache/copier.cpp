@@ -4,9 +4,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include <atomic>
-
 #include "agent/sources/plugin_files.hpp"
+#include "common/base/crypto.hpp"
 #include "common/base/error.hpp"
 #include "common/events/records.hpp"
 
@@ -18,10 +17,6 @@ constexpr std::int64_t kSampleBytes = 4 * kKiB;
 
 /// Ends a read early.
 struct Enough : std::exception {};
-
-void cut_to(const Fd& file, std::int64_t length) {
-  if (ftruncate(file.get(), length) != 0) throw_errno("cannot shorten a file");
-}
 
 /// Takes the bytes that follow a copy's end, and appends the records among them.
 class Appender {
@@ -58,10 +53,24 @@ class Appender {
       }
       whole += scan.next_bytes;
     }
+    if (next.hash) next.hash->add(std::string_view(pending_).substr(0, whole));
     write(whole);
     next.bytes += static_cast<std::int64_t>(whole);
     copy_ = next;
     if (needed_ == 0) throw Enough();
+  }
+
+  /// Of the copy and the part of a record that has come after it.
+  [[nodiscard]] std::string hash_so_far() {
+    if (!copy_.hash) {
+      Md5 hash;
+      for (std::int64_t at = 0; at < copy_.bytes; at += kMiB)
+        hash.add(read_at(file_, at, static_cast<std::size_t>(std::min(kMiB, copy_.bytes - at))));
+      copy_.hash = hash;
+    }
+    Md5 hash = *copy_.hash;
+    hash.add(pending_);
+    return hash.hex();
   }
 
  private:
@@ -69,7 +78,7 @@ class Appender {
     try {
       write_at(file_, copy_.bytes, std::string_view(pending_).substr(0, count));
     } catch (const std::system_error&) {
-      cut_to(file_, copy_.bytes);
+      truncate_file(file_, copy_.bytes);
       throw;
     }
     pending_.erase(0, count);
@@ -112,20 +121,41 @@ Outcome compare(const CopyJob& job, const Fd& file, std::int64_t copied, std::in
   return offset == std::min(end, copied) ? Outcome::Same : Outcome::Differs;
 }
 
-Outcome append_if_only_grown(const CopyJob& job, const Fd& file, Copy& copy) {
+Outcome append_after_whole(const CopyJob& job, const Fd& file, Copy& copy) {
+  Appender appender(file, copy);
+  const Outcome outcome =
+      compare(job, file, copy.bytes, 0, job.listed.size, std::bind_front(&Appender::take, &appender));
+  if (outcome == Outcome::Same) copy.is_unchecked = false;
+  return outcome;
+}
+
+/// Reads only the two ends of what it has, and then checks the whole against the store's hash if there is
+/// one.
+Outcome append_after_ends(const CopyJob& job, const Fd& file, Copy& copy) {
   const std::int64_t copied = copy.bytes;
-  if (job.listed.size < copied) return Outcome::Differs;
-  const bool whole = copied <= 2 * kSampleBytes || doubt_between(copy.version, job.listed) == Doubt::Whole;
-  if (!whole) {
-    for (const auto& [begin, end] :
-         {std::pair<std::int64_t, std::int64_t>(0, kSampleBytes), {copy.flaw_begin, copy.flaw_end}}) {
-      if (const Outcome outcome = compare(job, file, copied, begin, end, {}); outcome != Outcome::Same)
-        return outcome;
-    }
+  for (const auto& [begin, end] :
+       {std::pair<std::int64_t, std::int64_t>(0, kSampleBytes), {copy.flaw_begin, copy.flaw_end}}) {
+    if (const Outcome outcome = compare(job, file, copied, begin, end, {}); outcome != Outcome::Same)
+      return outcome;
   }
   Appender appender(file, copy);
-  return compare(job, file, copied, whole ? 0 : copied - kSampleBytes, job.listed.size,
-                 [&appender](std::string_view bytes) { appender.take(bytes); });
+  copy.is_unchecked = true;
+  Outcome outcome = compare(job, file, copied, copied - kSampleBytes, job.listed.size,
+                            std::bind_front(&Appender::take, &appender));
+  if (outcome != Outcome::Same || job.listed.hash.empty() || copy.has_foreign_hash || copy.damaged)
+    return outcome;
+  if (appender.hash_so_far() != job.listed.hash) {
+    outcome = append_after_whole(job, file, copy);
+    copy.has_foreign_hash = outcome == Outcome::Same;
+  }
+  copy.is_unchecked = outcome != Outcome::Same;
+  return outcome;
+}
+
+Outcome append_if_only_grown(const CopyJob& job, const Fd& file, Copy& copy) {
+  if (job.listed.size < copy.bytes) return Outcome::Differs;
+  const bool whole = copy.bytes <= 2 * kSampleBytes || job.doubt == Doubt::Whole;
+  return whole ? append_after_whole(job, file, copy) : append_after_ends(job, file, copy);
 }
 
 /// Out of sight until it is whole, so a board keeps the old file if the source fails meanwhile.
@@ -148,11 +178,12 @@ bool replace(const CopyJob& job, Copy& copy) {
 }  // namespace
 
 std::uint64_t new_file_id() {
-  static std::atomic<std::uint64_t> last = 0;
-  return ++last;
+  constexpr std::uint32_t kBound = std::numeric_limits<std::uint32_t>::max();
+  return (std::uint64_t{random_below(kBound)} << 32U) + random_below(kBound) + 1;
 }
 
 Doubt doubt_between(const FileVersion& copied, const FileVersion& listed) {
+  if (copied.inode != listed.inode) return Doubt::Whole;
   if (copied.size != listed.size) return Doubt::Ends;
   if (!copied.hash.empty() && !listed.hash.empty())
     return copied.hash == listed.hash ? Doubt::None : Doubt::Whole;
@@ -181,9 +212,9 @@ void update_copy(const CopyJob& job, Copy& copy) {
   if (outcome == Outcome::Same) copy.version = job.listed;
 }
 
-std::int64_t trim_to_records(const Path& file) {
+std::int64_t trim_to_records(const Path& file, std::int64_t from) {
   const Fd opened = open_file(file, O_RDWR);
-  std::int64_t length = 0;
+  std::int64_t length = from;
   for (std::size_t needed = kMiB;;) {
     const std::string bytes = read_at(opened, length, needed);
     const events::Scan scan = events::scan_records(bytes);
@@ -191,7 +222,7 @@ std::int64_t trim_to_records(const Path& file) {
     if (scan.damaged || bytes.size() < needed) break;
     needed = std::max<std::size_t>(scan.next_bytes, kMiB);
   }
-  cut_to(opened, length);
+  truncate_file(opened, length);
   return length;
 }
 

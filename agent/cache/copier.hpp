@@ -1,13 +1,14 @@
 #pragma once
 
+#include "agent/cache/md5.hpp"
 #include "agent/sources/reader.hpp"
 #include "common/base/files.hpp"
 
-/// Copies one file, in the form that TensorBoard's fast loader reads correctly: an event file grows in
-/// place by whole records, and after any other change a new file takes its name.
+/// Copies one file. An event file grows in place by whole records, and after any other change a new file
+/// takes its name, so that what has been indexed of a copy stays true.
 namespace tbhub::agent {
 
-/// Never zero, and never the same twice in one process.
+/// Random, as an index keeps it across restarts, and never zero.
 std::uint64_t new_file_id();
 
 struct Copy {
@@ -17,11 +18,19 @@ struct Copy {
   std::int64_t bytes = 0;
   /// The source's, when it was last read to its end.
   FileVersion version;
-  /// The first record that fails its checksum but has others after it. TensorBoard reads past such a one.
+  /// The first record that fails its checksum but has others after it. The indexer skips such a one.
   std::int64_t flaw_begin = 0;
   std::int64_t flaw_end = 0;
   /// The source has more than `bytes`, and that is no record.
   bool damaged = false;
+  /// It has grown since all of it was last known to equal the source.
+  bool is_unchecked = false;
+  /// How much of it has been synced to disk.
+  std::int64_t synced_bytes = 0;
+  /// Of all its bytes. Absent until a store's hash is first checked.
+  std::optional<Md5> hash;
+  /// The store's hash for it has proved to be no MD5 of the content, as under some kinds of encryption.
+  bool has_foreign_hash = false;
 };
 
 /// How much of a copy must be compared with the source.
@@ -38,13 +47,15 @@ struct CopyJob {
   /// Called after each piece that arrives.
   std::function<void()> progress;
   std::stop_token stop;
+  Doubt doubt = Doubt::Ends;
 };
 
 /// Keeps `copy` true to the file also if it throws.
 void update_copy(const CopyJob& job, Copy& copy);
 
-/// Cuts an event file that was left half written back to its whole records, and returns its length.
-std::int64_t trim_to_records(const Path& file);
+/// Cuts an event file that was left half written back to its whole records, and returns its length. It trusts
+/// those before `from`.
+std::int64_t trim_to_records(const Path& file, std::int64_t from);
 
 /// Boards run as another user, whatever the agent's umask.
 Fd create_readable(const Path& file);

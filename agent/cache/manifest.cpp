@@ -1,7 +1,5 @@
 #include "agent/cache/manifest.hpp"
 
-#include <sys/stat.h>
-
 #include <fstream>
 #include <iomanip>
 #include <sstream>
@@ -11,22 +9,7 @@
 namespace tbhub::agent {
 namespace {
 
-constexpr std::string_view kFileName = "manifest-2";
-
-/// Copies are never synced to disk, so after a reboot they are checked before they are trusted.
-std::string boot_id() {
-  std::string id = "unknown";
-  std::ifstream("/proc/sys/kernel/random/boot_id") >> id;
-  return id;
-}
-
-/// Tells a file from the one that had its name, and from itself before an append.
-std::string mark_of(const Path& file) {
-  struct stat status{};
-  if (stat(file.c_str(), &status) != 0) return "none";
-  return std::to_string(status.st_size) + ":" + std::to_string(status.st_mtim.tv_sec) + "." +
-         std::to_string(status.st_mtim.tv_nsec);
-}
+constexpr std::string_view kFileName = "manifest-3";
 
 }  // namespace
 
@@ -38,7 +21,8 @@ void save_manifest(const Path& replica_folder, const Copies& copies) {
     text << std::quoted(path) << ' ' << mark_of(files_of(replica_folder) / path) << ' ' << copy.bytes << ' '
          << copy.flaw_begin << ' ' << copy.flaw_end << ' ' << copy.damaged << ' ' << version.size << ' '
          << std::quoted(version.stamp) << ' ' << std::quoted(version.hash) << ' ' << version.fresh << ' '
-         << std::quoted(version.real_path) << '\n';
+         << std::quoted(version.real_path) << ' ' << version.inode << ' ' << copy.id << ' '
+         << copy.is_unchecked << ' ' << copy.synced_bytes << '\n';
   }
   replace_file(replica_folder / kFileName, text.view(), Durability::Cached);
 }
@@ -56,7 +40,7 @@ Copies load_manifest(const Path& replica_folder) {
     FileVersion& version = copy.version;
     text >> copy.bytes >> copy.flaw_begin >> copy.flaw_end >> copy.damaged >> version.size >>
         std::quoted(version.stamp) >> std::quoted(version.hash) >> version.fresh >>
-        std::quoted(version.real_path);
+        std::quoted(version.real_path) >> version.inode >> copy.id >> copy.is_unchecked >> copy.synced_bytes;
     if (text && mark == mark_of(root / path)) saved[path] = std::move(copy);
   }
 
@@ -66,13 +50,13 @@ Copies load_manifest(const Path& replica_folder) {
     std::string path = entry.path().string().substr(root.string().size() + 1);
     const auto known = saved.find(path);
     Copy copy = known == saved.end() ? Copy() : std::move(known->second);
-    if (known == saved.end() || !same_boot) {
+    // After a reboot, what was not synced to disk is checked before it is trusted.
+    if (known == saved.end() || (!same_boot && copy.synced_bytes != copy.bytes)) {
       const bool has_checksums = is_event_path(path);
-      const auto bytes =
-          has_checksums ? trim_to_records(entry.path()) : static_cast<std::int64_t>(entry.file_size());
-      if (!has_checksums || bytes != copy.bytes) copy = {.bytes = bytes};
+      const auto bytes = has_checksums ? trim_to_records(entry.path(), copy.synced_bytes)
+                                       : static_cast<std::int64_t>(entry.file_size());
+      if (!has_checksums || bytes != copy.bytes || copy.id == 0) copy = {.id = new_file_id(), .bytes = bytes};
     }
-    copy.id = new_file_id();
     copies.emplace_back(std::move(path), std::move(copy));
   }
   return copies;

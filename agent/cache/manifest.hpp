@@ -11,8 +11,8 @@ using Copies = std::vector<std::pair<std::string, Copy>>;
 inline Path files_of(const Path& replica_folder) { return replica_folder / "files"; }
 
 void save_manifest(const Path& replica_folder, const Copies& copies);
-/// Describes the files that are there. One that has changed since the manifest was saved has no version,
-/// and so is compared with the source.
+/// Describes the files that are there. One that has changed since the manifest was saved has a new ID and
+/// no version, and so is indexed again and compared with the source.
 Copies load_manifest(const Path& replica_folder);
 
 }  // namespace tbhub::agent

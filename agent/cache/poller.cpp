@@ -75,7 +75,7 @@ void Poller::serve() {
   }
   renew_reader(lock, {});
   lock.unlock();
-  replica_.save();
+  replica_.close([this] { return !has_subscribers(); });
 }
 
 void Poller::renew_reader(std::unique_lock<std::mutex>& lock, const MakeReader& make) {

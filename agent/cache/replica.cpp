@@ -19,12 +19,21 @@ constexpr std::size_t kMaxProjectorConfigBytes = 4 * kMiB;
 constexpr Duration kSaveInterval = 60s;
 /// After this many failures in a row, the rest of a pass waits for the next.
 constexpr int kMaxFailures = 32;
+/// While a long file comes, it is indexed after this much, or this long.
+constexpr std::int64_t kIndexEveryBytes = 16 * kMiB;
+constexpr Duration kIndexEvery = 1s;
+/// A file that is written over with a longer one looks as if it had grown. So one that has grown is compared
+/// in full once it has been still for this long, as far as the source's budget allows.
+constexpr Duration kStillBeforeCheck = 10s;
+constexpr std::int64_t kCheckedBytesPerSecond = 256 * kKiB;
+/// What a pass may spend on syncing to disk.
+constexpr Duration kSyncSlice = 100ms;
 
 std::string damage_of(const Copy& copy, const std::string& uri) {
   if (copy.damaged)
     return fmt::format("{} is damaged at byte {}; the events before that are shown", quote(uri), copy.bytes);
   if (copy.flaw_end == 0) return "";
-  return fmt::format("{} is damaged at byte {}; one event there may be wrong", quote(uri), copy.flaw_begin);
+  return fmt::format("{} is damaged at byte {}; the event there is skipped", quote(uri), copy.flaw_begin);
 }
 
 }  // namespace
@@ -35,14 +44,23 @@ Replica::Replica(std::string uri, std::string key, Space& space, std::function<v
       space_(space),
       progress_(std::move(progress)),
       folder_(space_.open(key_)),
-      root_(files_of(folder_)) {}
+      root_(files_of(folder_)),
+      index_(folder_ / "index", std::bind_front(&Space::claim, &space_, key_), [this] {
+        ++revision_;
+        progress_();
+      }) {}
 
-Replica::~Replica() { space_.close(key_); }
+Replica::~Replica() {
+  index_.pause();
+  space_.close(key_);
+}
 
 void Replica::load() {
   std::filesystem::remove_all(folder_ / "drafts");
   Copies copies = load_manifest(folder_);
-  std::int64_t bytes = 0;
+  std::map<std::uint64_t, std::int64_t> lengths;
+  for (const auto& [path, copy] : copies) lengths[copy.id] = copy.bytes;
+  std::int64_t bytes = index_.load(lengths);
   const std::lock_guard lock(mutex_);
   for (auto& [path, copy] : copies) {
     bytes += copy.bytes;
@@ -55,16 +73,40 @@ void Replica::load() {
 }
 
 void Replica::save() {
-  if (!loaded_ || std::exchange(saved_revision_, revision_) == revision_) return;
   saved_at_ = now();
+  if (!loaded_ || std::exchange(saved_revision_, revision_) == revision_) return;
   try {
     Copies copies;
     for (const auto& [path, entry] : entries_) {
       if (entry.copy.id != 0) copies.emplace_back(path, entry.copy);
     }
     if (exists(folder_)) save_manifest(folder_, copies);
+    index_.seal(Durability::Cached);
   } catch (const std::exception& error) {
     log::warning("cannot record what is cached of {}: {}", uri_, error.what());
+  }
+}
+
+void Replica::sync_copies(const std::function<bool()>& may_go_on) {
+  for (auto& [path, entry] : entries_) {
+    if (entry.copy.synced_bytes == entry.copy.bytes) continue;
+    if (!may_go_on()) return;
+    const Fd file(open((root_ / path).c_str(), O_RDONLY | O_CLOEXEC));
+    if (fdatasync(file.get()) != 0) continue;
+    entry.copy.synced_bytes = entry.copy.bytes;
+    saved_revision_ = 0;
+  }
+}
+
+void Replica::close(const std::function<bool()>& may_go_on) {
+  index_.pause();
+  save();
+  sync_copies(may_go_on);
+  save();
+  try {
+    if (may_go_on()) index_.seal(Durability::Synced);
+  } catch (const std::system_error& error) {
+    log::warning("cannot record the index of {}: {}", uri_, error.what());
   }
 }
 
@@ -80,6 +122,7 @@ Replica::Result Replica::pass(SourceReader& reader, Effort effort, std::vector<S
       for (auto& [path, entry] : entries_) forget_if_missing(path, entry);
     }
     if (space_.is_crowded()) drop([this](const std::string& path) { return !wish_.holds(path); });
+    catch_up_index(effort != Effort::News);
     find_assets();
     const Listing& listing = reader.look(effort, wish_, stop);
     publish(listing.real_paths);
@@ -90,12 +133,17 @@ Replica::Result Replica::pass(SourceReader& reader, Effort effort, std::vector<S
     survey.real_paths = listing.real_paths;
     drop_moved(listing);
     if (!listing.searching) drop_vanished(listing);
-    copy_all(reader, plan(listing, effort != Effort::News, survey), stop);
+    copy_all(reader, plan(listing, effort, survey), stop);
     if (find_assets()) result = {.searching = true, .look_again = now()};
   } catch (const std::exception& error) {
     survey.problems[""] = error.what();  // the boards keep what they have
   }
-  if (now() - saved_at_ > kSaveInterval) save();
+  // A search goes on at once, beside the indexing of what it has found.
+  if (!result.searching) index_.wait(stop);
+  if (now() - saved_at_ > kSaveInterval) {
+    sync_copies([end = now() + kSyncSlice] { return now() < end; });
+    save();
+  }
   result.changed = changed_.exchange(false);
   const std::lock_guard lock(mutex_);
   survey_ = std::move(survey);
@@ -108,6 +156,7 @@ void Replica::drop(const std::function<bool(const std::string&)>& is_over) {
     if (!is_over(entry.first)) return false;
     remove_file_and_empty_folders(root_, entry.first);
     std::ignore = space_.claim(key_, -entry.second.copy.bytes);
+    index_.forget(entry.second.copy.id);
     changed_ = true;
     ++revision_;
     return true;
@@ -142,21 +191,33 @@ void Replica::drop_vanished(const Listing& listing) {
 void Replica::forget_if_missing(const std::string& path, Entry& entry) {
   if (entry.copy.id == 0 || access((root_ / path).c_str(), F_OK) == 0 || errno != ENOENT) return;
   std::ignore = space_.claim(key_, -entry.copy.bytes);
+  index_.forget(entry.copy.id);
   const std::lock_guard lock(mutex_);
   entry.copy = {};
   ++revision_;
 }
 
-std::vector<Replica::Work> Replica::plan(const Listing& listing, bool retries, Survey& survey) {
+Doubt Replica::doubt_about(const Entry& entry, const FileVersion& listed, Effort effort) {
+  const Doubt doubt = doubt_between(entry.copy.version, listed);
+  if (!entry.problem.empty()) {
+    const bool waits_for_poll = effort == Effort::News && entry.source_bytes == listed.size;
+    return waits_for_poll ? Doubt::None : std::max(doubt, Doubt::Ends);
+  }
+  const bool is_poll = effort == Effort::Poll || effort == Effort::QuietPoll;
+  // Reading from a store costs its owner money, so there only a hash is checked.
+  if (doubt != Doubt::None || !entry.copy.is_unchecked || !is_poll || !uri_.starts_with('/')) return doubt;
+  if (now() < std::max(next_whole_check_, entry.copied_at + kStillBeforeCheck)) return doubt;
+  next_whole_check_ = std::max(next_whole_check_, now() - kStillBeforeCheck) +
+                      (Duration(1s) * entry.copy.bytes / kCheckedBytesPerSecond);
+  return Doubt::Whole;
+}
+
+std::vector<Replica::Work> Replica::plan(const Listing& listing, Effort effort, Survey& survey) {
   std::vector<Work> work;
   for (const auto& [path, listed] : listing.files) {
     const auto known = entries_.find(path);
-    if (known != entries_.end()) {
-      const Entry& entry = known->second;
-      if (doubt_between(entry.copy.version, listed) == Doubt::None && entry.problem.empty()) continue;
-      if (!retries && !entry.problem.empty() && entry.source_bytes == listed.size) continue;
-    }
-    if (wish_.holds(path)) work.push_back({&path, &listed, nullptr});
+    const Doubt doubt = known == entries_.end() ? Doubt::Whole : doubt_about(known->second, listed, effort);
+    if (doubt != Doubt::None && wish_.holds(path)) work.push_back({&path, &listed, nullptr, doubt});
   }
   if (work.empty()) return work;
   Wish fitting;
@@ -172,7 +233,6 @@ std::vector<Replica::Work> Replica::plan(const Listing& listing, bool retries, S
   for (Work& item : work) {
     item.entry = &entries_[*item.path];
     item.entry->source_bytes = item.listed->size;
-    item.entry->busy = true;
     if (item.entry->copy.id == 0) item.entry->real_path = item.listed->real_path;
   }
   ++revision_;
@@ -190,31 +250,50 @@ void Replica::copy_all(SourceReader& reader, const std::vector<Work>& work, cons
       failures = copy_one(reader, work[i], draft, stop) ? 0 : failures + 1;
     }
   };
-  {
-    std::vector<std::jthread> helpers;
-    for (std::size_t worker = 1; worker < std::min(reader.parallel_reads(), work.size()); ++worker) {
-      helpers.emplace_back(work_off, worker);
-    }
-    work_off(0);
+  std::vector<std::jthread> helpers;
+  for (std::size_t worker = 1; worker < std::min(reader.parallel_reads(), work.size()); ++worker) {
+    helpers.emplace_back(work_off, worker);
   }
-  const std::lock_guard lock(mutex_);
-  for (const Work& item : work) item.entry->busy = false;
-  ++revision_;
+  work_off(0);
+}
+
+void Replica::request_index(const std::string& path, const Copy& copy) {
+  if (is_event_path(path)) index_.request(copy.id, root_ / path, copy.bytes, copy.flaw_end > 0);
+}
+
+void Replica::catch_up_index(bool retries) {
+  for (const auto& [path, entry] : entries_) {
+    const Copy& copy = entry.copy;
+    if (!index_.has_request(copy.id, copy.bytes) && (retries || index_.problem(copy.id).empty()) &&
+        wish_.holds(path))
+      request_index(path, copy);
+  }
 }
 
 bool Replica::copy_one(SourceReader& reader, const Work& work, const Path& draft,
                        const std::stop_token& stop) {
   forget_if_missing(*work.path, *work.entry);
   Copy copy = work.entry->copy;
+  std::int64_t requested_bytes = copy.bytes;
+  Time requested_at = now();
   const auto report = [&](std::optional<std::string> problem) {
+    if (problem || copy.bytes - requested_bytes >= kIndexEveryBytes || now() - requested_at >= kIndexEvery) {
+      request_index(*work.path, copy);
+      requested_bytes = copy.bytes;
+      requested_at = now();
+    }
+    const std::uint64_t replaced_id = work.entry->copy.id == copy.id ? 0 : work.entry->copy.id;
+    // Boards go on showing the old file until the new one is indexed.
+    if (replaced_id != 0) index_.wait(stop, copy.id);
     std::unique_lock lock(mutex_);
     if (copy.id != work.entry->copy.id || copy.bytes != work.entry->copy.bytes) changed_ = true;
     work.entry->copy = copy;
+    work.entry->copied_at = now();
     if (copy.version.size >= 0) work.entry->real_path = copy.version.real_path;
-    work.entry->busy = !problem;
     if (problem) work.entry->problem = std::move(*problem);
     ++revision_;
     lock.unlock();
+    if (replaced_id != 0) index_.forget(replaced_id);
     progress_();
   };
   const std::int64_t allowed = std::max(work.listed->size, copy.bytes);
@@ -227,9 +306,9 @@ bool Replica::copy_one(SourceReader& reader, const Work& work, const Path& draft
   std::string problem;
   bool is_general = false;
   try {
-    update_copy(
-        {reader, *work.path, *work.listed, root_ / *work.path, draft, [&] { report(std::nullopt); }, stop},
-        copy);
+    update_copy({reader, *work.path, *work.listed, root_ / *work.path, draft, [&] { report(std::nullopt); },
+                 stop, work.doubt},
+                copy);
   } catch (const std::system_error& error) {
     is_general = error.code().value() == ENOSPC || error.code().value() == EDQUOT;
     problem =
@@ -271,10 +350,13 @@ std::vector<CachedFile> Replica::files(const Selection& selection) const {
   const std::lock_guard lock(mutex_);
   for (const auto& [path, entry] : entries_) {
     if (!selection.holds(path)) continue;
-    const bool is_damaged = entry.problem.empty() && (entry.copy.damaged || entry.copy.flaw_end > 0);
-    files.push_back({path, entry.copy.id, entry.copy.bytes, entry.source_bytes, entry.busy,
-                     is_damaged ? damage_of(entry.copy, join_path(uri_, path)) : entry.problem,
-                     entry.real_path});
+    std::string problem = entry.problem;
+    if (const std::string why = problem.empty() ? index_.problem(entry.copy.id) : ""; !why.empty())
+      problem = fmt::format("cannot index {}: {}", quote(join_path(uri_, path)), why);
+    if (problem.empty() && (entry.copy.damaged || entry.copy.flaw_end > 0))
+      problem = damage_of(entry.copy, join_path(uri_, path));
+    files.push_back({path, entry.copy.id, entry.copy.bytes, entry.source_bytes, std::move(problem),
+                     entry.real_path, index_.find(entry.copy.id)});
   }
   return files;
 }

@@ -4,6 +4,7 @@
 
 #include "agent/cache/copier.hpp"
 #include "agent/cache/space.hpp"
+#include "agent/index/index.hpp"
 
 namespace tbhub::agent {
 
@@ -14,11 +15,10 @@ struct CachedFile {
   std::uint64_t id = 0;
   std::int64_t bytes = 0;
   std::int64_t source_bytes = 0;
-  /// More of it is about to come.
-  bool busy = false;
   std::string problem;
   /// As in `FileVersion`. Absent for a copy of unknown origin, until it has been compared with the source.
   std::optional<std::string> real_path;
+  data::Indexed indexed;
 };
 
 /// What the last look at a source found, apart from its files.
@@ -33,8 +33,8 @@ struct Survey {
   RealPaths real_paths;
 };
 
-/// The agent's copy of one source's logs, with the source's own names. One thread makes passes, and
-/// any may read the results. No call throws.
+/// The agent's copy of one source's logs, with the source's own names, and its index. One thread makes
+/// passes, and any may read the results. No call throws.
 class Replica {
  public:
   /// `key` names its folder. `progress` is called, from any thread, whenever a pass gets somewhere.
@@ -47,12 +47,15 @@ class Replica {
     bool searching = false;
     Time look_again = Time::max();
   };
-  /// Looks at the source once, and copies what is new of the selections.
+  /// Looks at the source once, and copies and indexes what is new of the selections.
   Result pass(SourceReader& reader, Effort effort, std::vector<Selection> selections,
               const std::stop_token& stop);
 
   /// Records what it holds, for the next replica of this source.
   void save();
+  /// The same after the last pass. While `may_go_on` holds it also syncs to disk, so that a reboot costs no
+  /// reading.
+  void close(const std::function<bool()>& may_go_on);
 
   [[nodiscard]] const Path& root() const { return root_; }
   /// Changes whenever `files` would.
@@ -65,14 +68,15 @@ class Replica {
   struct Entry {
     Copy copy;
     std::int64_t source_bytes = 0;
-    bool busy = false;
     std::string problem;
     std::optional<std::string> real_path;
+    Time copied_at = now();
   };
   struct Work {
     const std::string* path;
     const FileVersion* listed;
     Entry* entry;
+    Doubt doubt;
   };
 
   void load();
@@ -81,12 +85,17 @@ class Replica {
   /// Boards hold links to a copy, so bytes from another place must never be appended to it.
   void drop_moved(const Listing& listing);
   void publish(const RealPaths& real_paths);
-  std::vector<Work> plan(const Listing& listing, bool retries, Survey& survey);
+  Doubt doubt_about(const Entry& entry, const FileVersion& listed, Effort effort);
+  std::vector<Work> plan(const Listing& listing, Effort effort, Survey& survey);
   /// Somebody may have emptied the cache by hand.
   void forget_if_missing(const std::string& path, Entry& entry);
   void copy_all(SourceReader& reader, const std::vector<Work>& work, const std::stop_token& stop);
   /// False if other files would fail the same way.
   bool copy_one(SourceReader& reader, const Work& work, const Path& draft, const std::stop_token& stop);
+  void request_index(const std::string& path, const Copy& copy);
+  /// For the copies from before this replica, and those whose indexing has failed.
+  void catch_up_index(bool retries);
+  void sync_copies(const std::function<bool()>& may_go_on);
   /// Returns whether they are others than before.
   bool find_assets();
 
@@ -103,11 +112,14 @@ class Replica {
   std::atomic<bool> changed_ = false;
   std::uint64_t saved_revision_ = 0;
   Time saved_at_ = now();
+  Time next_whole_check_;
 
   mutable std::mutex mutex_;
   std::map<std::string, Entry> entries_;
   Survey survey_;
   std::atomic<std::uint64_t> revision_ = 0;
+  /// Last, as it calls back until its end.
+  data::Index index_;
 };
 
 }  // namespace tbhub::agent

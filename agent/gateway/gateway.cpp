@@ -4,6 +4,7 @@
 
 #include <mutex>
 
+#include "agent/data_server/routing.hpp"
 #include "common/base/crypto.hpp"
 #include "common/protocol/link.hpp"
 
@@ -16,6 +17,20 @@ http::Response board_stopped() {
   return http::untouched(Error(Code::Unavailable, "the board has just stopped; try again"));
 }
 
+http::Upstream upstream_at(const Path& socket) {
+  // Through the folder's descriptor, because a socket's address holds only 107 bytes.
+  http::Upstream upstream{.folder = open_file(socket.parent_path(), O_PATH | O_DIRECTORY)};
+  upstream.address.socket_path = upstream.folder.proc_path() / socket.filename();
+  return upstream;
+}
+
+/// The data server may hand a request back, so its body must be one that can be kept.
+bool suits_data_server(const http::Request& request) {
+  return data::page_route_of(request.path()) && request.headers.get("Transfer-Encoding").empty() &&
+         std::cmp_less_equal(parse_integer(request.headers.get("Content-Length")).value_or(0),
+                             http::kMaxKeptBodyBytes);
+}
+
 }  // namespace
 
 Gateway::Gateway(const http::Address& address, std::string secret,
@@ -26,19 +41,19 @@ Gateway::Gateway(const http::Address& address, std::string secret,
 
 Gateway::~Gateway() { server_.drain(kDrainLimit); }
 
-void Gateway::add(const std::string& allocation_id, const Path& socket) {
-  // Through the folder's descriptor, because a socket's address holds only 107 bytes.
-  auto upstream = std::make_shared<http::Upstream>();
-  upstream->folder = open_file(socket.parent_path(), O_PATH | O_DIRECTORY);
-  upstream->address.socket_path = upstream->folder.proc_path() / socket.filename();
+void Gateway::add(const std::string& allocation_id, const Sockets& sockets,
+                  std::optional<std::int64_t> scalar_samples) {
+  auto upstreams = std::make_shared<Upstreams>(Upstreams{upstream_at(sockets.tensorboard)});
+  if (!sockets.data_server.empty()) upstreams->data_server = upstream_at(sockets.data_server);
   const std::lock_guard lock(mutex_);
-  boards_[allocation_id] = {std::move(upstream), std::make_shared<http::Activity>(now())};
+  boards_[allocation_id] = {std::move(upstreams), scalar_samples ? std::to_string(*scalar_samples) : "",
+                            std::make_shared<http::Activity>(now())};
 }
 
 std::weak_ptr<const void> Gateway::remove(const std::string& allocation_id) {
   const std::lock_guard lock(mutex_);
   const auto entry = boards_.extract(allocation_id);
-  return entry ? entry.mapped().upstream : nullptr;
+  return entry ? entry.mapped().upstreams : nullptr;
 }
 
 std::optional<protocol::Idleness> Gateway::close_if_idle(const protocol::CloseIfIdle& order) {
@@ -61,22 +76,30 @@ void Gateway::reopen_all() {
 }
 
 http::Action Gateway::route(http::Request& request) const {
-  // The master tries again, so nothing of the request is kept here.
-  if (request.failed_at) return board_stopped();
+  // If TensorBoard fails, the master tries again, so nothing of the request has been kept here.
+  if (request.failed_at && request.headers.empty()) return board_stopped();
   if (!secrets_equal(request.headers.get(protocol::kGatewaySecretHeader), secret_)) {
     throw Error(Code::PermissionDenied, "this port is for the tbhub master; open the board's link instead");
   }
   const std::string allocation_id(request.headers.get(protocol::kAllocationHeader));
-  request.headers.remove(protocol::kGatewaySecretHeader);
-  request.headers.remove(protocol::kAllocationHeader);
   const std::shared_lock lock(mutex_);
   const auto found = boards_.find(allocation_id);
   if (found == boards_.end() || found->second.is_closed) return board_stopped();
   const Entrance& entrance = found->second;
   entrance.activity->store(now(), std::memory_order_relaxed);
   if (request.path() == protocol::kHeartbeatPath) return http::Response{};
-  // A request that the board may have died of is not sent again.
-  return http::Relay{.upstream = entrance.upstream, .activity = entrance.activity, .retry = http::Retry{}};
+  const Upstreams& upstreams = *entrance.upstreams;
+  // What the data server hands back, or dies over, goes to TensorBoard. One that TensorBoard may have died of
+  // is not sent again.
+  const bool is_for_data = upstreams.data_server && !request.failed_at && suits_data_server(request);
+  http::Retry retry = is_for_data ? http::Retry{request.target, request.headers, true} : http::Retry{};
+  request.headers.remove(protocol::kGatewaySecretHeader);
+  request.headers.remove(protocol::kAllocationHeader);
+  if (is_for_data) request.headers.set(data::kScalarSamplesHeader, entrance.scalar_samples);
+  return http::Relay{
+      .upstream = {entrance.upstreams, is_for_data ? &*upstreams.data_server : &upstreams.tensorboard},
+      .activity = entrance.activity,
+      .retry = std::move(retry)};
 }
 
 }  // namespace tbhub::agent

@@ -9,7 +9,8 @@
 namespace tbhub::agent {
 
 /// The agent's one port. It takes requests only from masters, so nobody walks around the login, and relays
-/// each to a board's unix socket. That makes it the one place that sees all of a board's activity.
+/// each to a board's TensorBoard or its data server. That makes it the one place that sees all of a board's
+/// activity.
 class Gateway {
  public:
   Gateway(const http::Address& address, std::string secret,
@@ -17,7 +18,14 @@ class Gateway {
   ~Gateway();
 
   [[nodiscard]] int port() const { return server_.port(); }
-  void add(const std::string& allocation_id, const Path& socket);
+  struct Sockets {
+    Path tensorboard;
+    /// Empty if TensorBoard is to answer everything.
+    Path data_server;
+  };
+  /// `scalar_samples` is what the board's `--samples_per_plugin` says.
+  void add(const std::string& allocation_id, const Sockets& sockets,
+           std::optional<std::int64_t> scalar_samples);
   /// The result expires when the last of its requests has ended.
   std::weak_ptr<const void> remove(const std::string& allocation_id);
 
@@ -27,8 +35,13 @@ class Gateway {
   void reopen_all();
 
  private:
+  struct Upstreams {
+    http::Upstream tensorboard;
+    std::optional<http::Upstream> data_server;
+  };
   struct Entrance {
-    std::shared_ptr<const http::Upstream> upstream;
+    std::shared_ptr<const Upstreams> upstreams;
+    std::string scalar_samples;
     std::shared_ptr<http::Activity> activity;
     bool is_closed = false;
   };

@@ -2,16 +2,14 @@
 #include <fcntl.h>
 #include <fmt/format.h>
 
-#include "agent/mirror/edited_copy.hpp"
 #include "agent/mirror/status.hpp"
 #include "agent/mirror/view.hpp"
-#include "agent/sources/plugin_files.hpp"
 #include "common/base/paths.hpp"
 
 namespace tbhub::agent {
 namespace {
 
-/// It sorts after a writer's files, so the loader takes its steps to follow theirs.
+/// It sorts after a writer's files, so TensorBoard's Python loader takes its steps to follow theirs.
 constexpr std::string_view kStoredFile = "events.out.tfevents.9999999999.tbhub";
 /// The master says when there is news. This covers for word that was lost.
 constexpr Duration kFetchInterval = 30s;
@@ -23,10 +21,12 @@ class ExperimentView final : public View {
         filter_{.include = source.include, .exclude = source.exclude},
         context_(std::move(context)),
         fetch_(std::move(fetch)),
-        folder_(std::move(folder)) {}
+        folder_(std::move(folder)),
+        index_(folder_ / "index", [](std::int64_t /*bytes*/) { return true; }, [] {}) {}
   ExperimentView(const ExperimentView&) = delete;
 
   ~ExperimentView() override {
+    index_.pause();
     std::error_code ignored;
     std::filesystem::remove_all(folder_, ignored);
   }
@@ -44,6 +44,7 @@ class ExperimentView final : public View {
 
   bool advance(const std::stop_token& stop) override {
     if (!feed_problem_.empty() || now() - fetched_at_ >= kFetchInterval) fetch(stop);
+    if (changed_ || has_unindexed_reports_) index_reports(stop);
     outlook_ = {.synced_at_us = to_micros(answered_at_)};
     if (!feed_problem_.empty()) outlook_.problems.push_back(feed_problem_);
     for (auto& [uri, place] : places_) {
@@ -60,13 +61,16 @@ class ExperimentView final : public View {
     for (const auto& [id, trial] : trials_) {
       const std::string path = join_path(trial.run, kStoredFile);
       if (trial.stored_bytes == 0 || !filter_.holds(path)) continue;
-      tally_.add({path, trial.stored_id, trial.stored_bytes, trial.stored_bytes});
-      place(path, {.file = stored_file(id),
-                   .id = trial.stored_id,
-                   .bytes = trial.stored_bytes,
-                   .stands_apart = true});
+      CachedFile file{path, trial.stored_id, trial.stored_bytes, trial.stored_bytes,
+                      index_.problem(trial.stored_id)};
+      if (!file.problem.empty())
+        file.problem = fmt::format("cannot index the metrics of trial {}: {}", id, file.problem);
+      file.indexed = index_.find(file.id);
+      tally_.add(file);
+      place(
+          path,
+          {.file = stored_file(id), .id = file.id, .indexed = std::move(file.indexed), .is_reported = true});
     }
-    Edited kept;
     for (const auto& [uri, where] : places_) {
       const Replica& replica = where.subscription->replica();
       for (const CachedFile& file : replica.files(where.selection)) {
@@ -78,11 +82,10 @@ class ExperimentView final : public View {
           const Screen::Verdict verdict =
               context_.screen.judge(file, where.origin, where.survey, trials_.at(id).privacy);
           if (!tally_.add_if_shown(file, verdict, where.origin, context_.screen)) continue;
-          place(path, placement_of(path, trials_.at(id), replica.root() / file.path, file, kept));
+          place(path, {replica.root() / file.path, file.id, file.indexed});
         }
       }
     }
-    edited_ = std::move(kept);
   }
 
   [[nodiscard]] protocol::SourceStatus status() const override {
@@ -104,7 +107,6 @@ class ExperimentView final : public View {
     protocol::Store store;
     PathRules rules;
     protocol::Privacy privacy;
-    protocol::StoredFrom stored_from;
     /// Zero while the stored file is not whole.
     std::int64_t revision = 0;
     std::uint64_t stored_id = 0;
@@ -120,7 +122,6 @@ class ExperimentView final : public View {
     std::uint64_t revision = 0;
     Survey survey;
   };
-  using Edited = std::map<std::string, std::unique_ptr<EditedCopy>>;
 
   [[nodiscard]] Path stored_file(int trial_id) const { return folder_ / fmt::format("trial-{}", trial_id); }
 
@@ -140,6 +141,7 @@ class ExperimentView final : public View {
   void apply(const protocol::TrialUpdate& update) {
     Trial& trial = trials_[update.trial_id];
     changed_ = true;
+    if (update.replaces) index_.forget(trial.stored_id);
     logs_moved_ = logs_moved_ || trial.logs != update.logs;
     trial = {.run = update.run,
              .logs = update.logs,
@@ -148,7 +150,6 @@ class ExperimentView final : public View {
              .store = update.store,
              .rules = {update.allowed_paths, context_.rules.hidden, update.account},
              .privacy = update.privacy,
-             .stored_from = update.stored_from,
              .stored_id = trial.stored_id,
              .stored_bytes = update.replaces ? 0 : trial.stored_bytes};
     if (!update.records.empty()) {
@@ -187,19 +188,14 @@ class ExperimentView final : public View {
     places_ = std::move(wanted);
   }
 
-  Placement placement_of(const std::string& path, const Trial& trial, const Path& source,
-                         const CachedFile& file, Edited& kept) {
-    if (file.id == 0 || !is_event_path(path)) return {source, file.id, file.bytes, file.busy};
-    std::unique_ptr<EditedCopy>& copy = kept[path] = std::move(edited_[path]);
-    if (!copy) copy = std::make_unique<EditedCopy>(folder_ / std::to_string(new_file_id()));
-    try {
-      copy->update(source, file, trial.stored_from);
-    } catch (const std::system_error& error) {
-      tally_.problems.push_back(
-          fmt::format("the agent cannot show {}: {}", quote(path), error.code().message()));
-      changed_ = true;
-    }
-    return {copy->file(), copy->id(), copy->bytes(), file.busy};
+  void index_reports(const std::stop_token& stop) {
+    for (const auto& [id, trial] : trials_)
+      index_.request(trial.stored_id, stored_file(id), trial.stored_bytes, false);
+    index_.wait(stop);
+    changed_ = true;
+    has_unindexed_reports_ = std::ranges::any_of(trials_, [this](const auto& entry) {
+      return !index_.has_request(entry.second.stored_id, entry.second.stored_bytes);
+    });
   }
 
   int experiment_id_;
@@ -207,10 +203,12 @@ class ExperimentView final : public View {
   ViewContext context_;
   FetchFeed fetch_;
   Path folder_;
+  /// Of the reported metrics.
+  data::Index index_;
+  bool has_unindexed_reports_ = false;
 
   std::map<int, Trial> trials_;
   std::map<std::string, Whereabouts> places_;
-  Edited edited_;
   Time fetched_at_;
   Time answered_at_;
   std::string feed_problem_;

@@ -32,9 +32,9 @@ class FolderView final : public View {
   void lay_out(const Place& place) override {
     tally_ = {};
     const Replica& replica = subscription_->replica();
-    for (const CachedFile& file : replica.files(selection_)) {
+    for (CachedFile& file : replica.files(selection_)) {
       if (!tally_.add_if_shown(file, screen_.judge(file, uri_, survey_, privacy_), uri_, screen_)) continue;
-      place(file.path, {join_path(replica.root().native(), file.path), file.id, file.bytes, file.busy});
+      place(file.path, {join_path(replica.root().native(), file.path), file.id, std::move(file.indexed)});
     }
   }
 

@@ -12,21 +12,26 @@ constexpr Duration kTick = 5s;
 constexpr Duration kLeastRest = 50ms;
 constexpr Duration kLongestRest = 500ms;
 constexpr int kRestPerUpdate = 10;
+/// A first pass that takes longer is shown as far as it has come.
+constexpr Duration kFirstPassPatience = 3s;
+/// In a row. Then the board is better off with a new start, perhaps on another agent.
+constexpr int kMaxServerFailures = 5;
 
 bool is_syncing(const protocol::SourceStatus& status) { return status.state == SourceState::Syncing; }
 
 }  // namespace
 
-Mirror::Mirror(Cache& cache, FetchFeed feed, AskVisibility ask, Path tree, Path scratch,
+Mirror::Mirror(Cache& cache, FetchFeed feed, AskVisibility ask, const Setup& setup,
                std::function<void()> changed)
     : cache_(cache),
       feed_(std::move(feed)),
-      scratch_(std::move(scratch)),
+      setup_(setup),
       changed_(std::move(changed)),
-      tree_(std::move(tree), scratch_ / "draft"),
+      tree_(setup.tree, setup.scratch / "draft"),
+      server_(setup.data_socket, setup.memory_bytes, [this] { note_change(false); }),
       screen_(std::move(ask)) {
-  std::filesystem::remove_all(scratch_);
-  make_private_directory(scratch_);
+  std::filesystem::remove_all(setup.scratch);
+  make_private_directory(setup.scratch);
   thread_ = std::jthread([this](const std::stop_token& stop) { run(stop); });
 }
 
@@ -53,6 +58,7 @@ void Mirror::note_change(bool pass_has_ended) {
 void Mirror::run(const std::stop_token& stop) {
   std::unique_lock lock(mutex_);
   woken_.wait(lock, stop, [this] { return asked_.has_value(); });
+  first_asked_at_ = now();
   while (!stop.stop_requested()) {
     std::optional<Sources> asked = std::exchange(asked_, std::nullopt);
     const bool stirred = std::exchange(stirred_, false);
@@ -68,7 +74,8 @@ void Mirror::run(const std::stop_token& stop) {
     lock.lock();
     woken_.wait_for(lock, stop, std::clamp((now() - began) * kRestPerUpdate, kLeastRest, kLongestRest),
                     [this] { return is_urgent_; });
-    woken_.wait_for(lock, stop, kTick, [this] { return has_news_; });
+    woken_.wait_for(lock, stop, is_serving_ && failures_ == 0 ? kTick : kLongestRest,
+                    [this] { return has_news_; });
   }
 }
 
@@ -89,7 +96,7 @@ void Mirror::adopt(Sources sources) {
     } else if (source.experiment_id == 0) {
       view = make_folder_view(source, context);
     } else {
-      view = make_experiment_view(source, context, feed_, scratch_ / std::to_string(new_file_id()));
+      view = make_experiment_view(source, context, feed_, setup_.scratch / std::to_string(new_file_id()));
     }
     shown_.push_back({std::move(source), std::move(view)});
   }
@@ -103,21 +110,25 @@ void Mirror::update(const std::stop_token& stop) {
     outdated_ = shown.view->advance(stop) || outdated_;
     if (is_syncing(shown.view->status())) unsettled.push_back(shown.source.name);
   }
-  outdated_ = screen_.settle(stop) || outdated_;
+  outdated_ = screen_.settle(stop) || outdated_ || !server_.is_running();
   if (std::exchange(outdated_, false) || unsettled != unsettled_ || !arranged_.problems.empty()) {
     unsettled_ = std::move(unsettled);
-    std::map<std::string, std::string> left_out;
     Layout layout = lay_out();
     // A round may meet folders that the master has not been asked about.
     while (screen_.problem().empty() && screen_.settle(stop)) layout = lay_out();
-    arranged_ = tree_.arrange(joiner_.apply(std::move(layout), left_out), unsettled_);
-    arranged_.problems.merge(left_out);
+    arranged_ = tree_.arrange(layout, unsettled_);
+    unserved_ = std::move(layout);
   }
+  serve(stop);
 
   std::vector<protocol::SourceStatus> statuses;
   for (const Shown& shown : shown_) {
     protocol::SourceStatus& status = statuses.emplace_back(shown.view->status());
     status.name = shown.source.name;
+    if (statuses.size() <= counts_.size()) {
+      status.superseded = counts_[statuses.size() - 1].superseded;
+      status.skipped = counts_[statuses.size() - 1].skipped;
+    }
     status.has_followed_links = has_followed_links_ = has_followed_links_ || status.has_followed_links;
     const auto problem = arranged_.problems.lower_bound(status.name.empty() ? "" : status.name + "/");
     if (problem != arranged_.problems.end() &&
@@ -126,12 +137,35 @@ void Mirror::update(const std::stop_token& stop) {
       status.message = problem->second;
     }
   }
-  const bool has_events =
-      std::ranges::any_of(shown_, [](const Shown& shown) { return shown.view->has_events(); });
   const std::lock_guard lock(mutex_);
   statuses_ = std::move(statuses);
-  has_events_ = has_events;
+  is_serving_ = is_serving_ || !unserved_;
   needs_reload_ = std::exchange(arranged_.needs_reload, false) || needs_reload_;
+}
+
+bool Mirror::is_worth_showing() const {
+  const bool has_events =
+      std::ranges::any_of(shown_, [](const Shown& shown) { return shown.view->has_events(); });
+  const Duration patience = has_events ? std::min(kFirstPassPatience, setup_.patience) : setup_.patience;
+  return is_serving_ || unsettled_.empty() || now() - first_asked_at_ >= patience;
+}
+
+void Mirror::serve(const std::stop_token& stop) try {
+  server_.start(stop);
+  if (!unserved_ || !is_worth_showing()) return;
+  std::vector<data::DataServer::File> files;
+  for (auto& [path, placement] : *unserved_) {
+    if (placement.indexed.bytes > 0)
+      files.push_back({path, placement.is_reported, placement.source, std::move(placement.indexed)});
+  }
+  counts_ = server_.show(std::move(files), stop);
+  unserved_.reset();
+  failures_ = 0;
+} catch (const std::exception& error) {
+  outdated_ = true;
+  const std::lock_guard lock(mutex_);
+  if (++failures_ == kMaxServerFailures) failure_ = error.what();
+  has_news_ = has_news_ || failures_ == 1;
 }
 
 Layout Mirror::lay_out() {
@@ -145,6 +179,7 @@ Layout Mirror::lay_out() {
     }
     shown.view->lay_out([&](const std::string& path, Placement placement) {
       std::string in_tree = join_path(name, path);
+      placement.source = static_cast<std::size_t>(&shown - shown_.data());
       if (!is_within_any(in_tree, nested))
         layout.emplace_hint(layout.end(), std::move(in_tree), std::move(placement));
     });
@@ -157,14 +192,14 @@ std::vector<protocol::SourceStatus> Mirror::statuses() const {
   return statuses_;
 }
 
-bool Mirror::first_pass_done() const {
+bool Mirror::is_serving() const {
   const std::lock_guard lock(mutex_);
-  return !statuses_.empty() && std::ranges::none_of(statuses_, is_syncing);
+  return is_serving_;
 }
 
-bool Mirror::has_events() const {
+std::string Mirror::failure() const {
   const std::lock_guard lock(mutex_);
-  return has_events_;
+  return failure_;
 }
 
 bool Mirror::take_reload() {

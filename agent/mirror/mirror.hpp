@@ -3,12 +3,12 @@
 #include <condition_variable>
 #include <thread>
 
-#include "agent/mirror/joiner.hpp"
+#include "agent/data_server/handle.hpp"
 #include "agent/mirror/view.hpp"
 
 namespace tbhub::agent {
 
-/// Keeps a board's tree up to date, on a thread that waits for no source. No call blocks.
+/// Keeps a board's tree and its data server up to date, on a thread that waits for no source. No call blocks.
 class Mirror {
  public:
   struct Sources {
@@ -16,9 +16,19 @@ class Mirror {
     PathRules rules;
   };
 
-  /// `scratch` is a folder of its own, beside the tree. `changed` is called from its thread.
-  Mirror(Cache& cache, FetchFeed feed, AskVisibility ask, Path tree, Path scratch,
-         std::function<void()> changed);
+  struct Setup {
+    Path tree;
+    /// A folder of its own, beside the tree.
+    Path scratch;
+    Path data_socket;
+    /// The data server's limit.
+    std::int64_t memory_bytes = 0;
+    /// How long the board waits for sources that have given no event so far.
+    Duration patience{};
+  };
+
+  /// `changed` is called from its thread.
+  Mirror(Cache& cache, FetchFeed feed, AskVisibility ask, const Setup& setup, std::function<void()> changed);
 
   /// Until the first call, it leaves the tree as it is.
   void show(Sources sources);
@@ -26,9 +36,12 @@ class Mirror {
   void stir();
 
   [[nodiscard]] std::vector<protocol::SourceStatus> statuses() const;
-  [[nodiscard]] bool first_pass_done() const;
-  [[nodiscard]] bool has_events() const;
-  /// Whether the loader must start afresh, because of a change since the last call.
+  /// The data server answers: from all of the sources, or if they are large or slow from what has come so
+  /// far.
+  [[nodiscard]] bool is_serving() const;
+  /// Why the data server cannot be kept running, if so.
+  [[nodiscard]] std::string failure() const;
+  /// As in `Tree::Result`, for the changes since the last call.
   bool take_reload();
 
  private:
@@ -41,11 +54,13 @@ class Mirror {
   void adopt(Sources sources);
   void update(const std::stop_token& stop);
   Layout lay_out();
+  [[nodiscard]] bool is_worth_showing() const;
+  void serve(const std::stop_token& stop);
   void note_change(bool pass_has_ended);
 
   Cache& cache_;
   FetchFeed feed_;
-  Path scratch_;
+  Setup setup_;
   std::function<void()> changed_;
 
   mutable std::mutex mutex_;
@@ -56,16 +71,22 @@ class Mirror {
   /// News that a launch waits for.
   bool is_urgent_ = false;
   std::vector<protocol::SourceStatus> statuses_;
-  bool has_events_ = false;
+  bool is_serving_ = false;
+  std::string failure_;
   bool needs_reload_ = false;
 
   // The thread's own.
   Tree tree_;
-  Joiner joiner_{scratch_, max_open_event_files()};
+  data::DataServer server_;
+  /// What the server has not been given yet.
+  std::optional<Layout> unserved_;
+  data::Counts counts_;
+  int failures_ = 0;
+  Time first_asked_at_;
   PathRules rules_;
   Screen screen_;
   std::vector<Shown> shown_;
-  /// It stays set, because the loader keeps what it has read.
+  /// It stays set, because TensorBoard's plugins may keep what they have read.
   bool has_followed_links_ = false;
   Strings unsettled_;
   Tree::Result arranged_;

@@ -14,6 +14,8 @@ void Tally::add(const CachedFile& file) {
   bytes += file.bytes;
   ++source_files;
   source_bytes += file.source_bytes;
+  unindexed_bytes +=
+      is_event_path(file.path) ? std::max<std::int64_t>(file.bytes - file.indexed.bytes, 0) : 0;
   has_event_files = has_event_files || is_event_path(file.path);
   has_events = has_events || (is_event_path(file.path) && file.bytes > 0);
   if (!file.problem.empty() && (problems.empty() || problems.back() != file.problem))
@@ -73,6 +75,8 @@ protocol::SourceStatus status_from(const Tally& tally, const Outlook& outlook, s
                          ? "looking for event files"
                          : fmt::format("copied {} of {}, in {} of {} files", format_size(tally.bytes),
                                        format_size(tally.source_bytes), tally.files, tally.source_files);
+    if (tally.unindexed_bytes > 0)
+      status.message += fmt::format("; {} is still to be indexed", format_size(tally.unindexed_bytes));
   } else if (problems > 0) {
     status.state = SourceState::Error;
     status.message = (outlook.problems.empty() ? tally.problems : outlook.problems).front();

@@ -13,6 +13,7 @@ struct Tally {
   std::int64_t bytes = 0;
   std::int64_t source_files = 0;
   std::int64_t source_bytes = 0;
+  std::int64_t unindexed_bytes = 0;
   bool has_event_files = false;
   bool has_events = false;
   bool has_private_files = false;

@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "agent/index/index_file.hpp"
 #include "common/base/files.hpp"
 #include "common/base/text.hpp"
 
@@ -13,10 +14,11 @@ struct Placement {
   std::string file;
   /// As in `CachedFile`.
   std::uint64_t id = 0;
-  std::int64_t bytes = 0;
-  bool busy = false;
-  /// It shares no tag with the other files of its run, so their order does not matter.
-  bool stands_apart = false;
+  data::Indexed indexed;
+  /// It holds a trial's reported metrics.
+  bool is_reported = false;
+  /// Which of the board's sources it comes from.
+  std::size_t source = 0;
 };
 
 /// By path in the tree.
@@ -30,7 +32,7 @@ class Tree {
   Tree(Path root, Path draft);
 
   struct Result {
-    /// Something other than growth at a run's end happened, which a running loader would get wrong.
+    /// A file has changed that TensorBoard's projector, or its Python loader, would not read again.
     bool needs_reload = false;
     /// By path.
     std::map<std::string, std::string> problems;
@@ -40,22 +42,15 @@ class Tree {
   Result arrange(const Layout& layout, const Strings& unsettled);
 
  private:
-  struct Shown {
-    /// Zero for a file from before a restart.
-    std::uint64_t id = 0;
-    std::int64_t bytes = 0;
-    bool stands_apart = false;
-  };
-
-  /// Returns whether the loader must start afresh.
+  /// Returns whether that needs a reload.
   bool place(const std::string& path, const Placement& placement);
   void link(const std::string& path, const Placement& placement, bool replaces) const;
   void make_folders_for(const std::string& path) const;
-  [[nodiscard]] bool has_later_events(const std::string& path) const;
 
   Path root_;
   Path draft_;
-  std::map<std::string, Shown> shown_;
+  /// The ID of the file at each path, or zero for one from before a restart.
+  std::map<std::string, std::uint64_t> shown_;
 };
 
 }  // namespace tbhub::agent

@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "agent/launcher/channel.hpp"
 #include "common/base/files.hpp"
 #include "common/protocol/allocation.hpp"
 
@@ -16,6 +17,9 @@ struct Record {
   std::optional<protocol::Exit> exit;
   /// Names its container and its folder: the spec's ID, or a warm container's.
   std::string container_id;
+  int launcher_version = kLauncherVersion;
+  /// Known once it is ready.
+  Loading loading;
 };
 
 /// It need not survive a power cut: the container would not either.

@@ -12,9 +12,9 @@ constexpr std::size_t kLinesPerMessage = 200;
 constexpr Duration kQuietSourcesInterval = 30s;
 constexpr Duration kProgressInterval = 2s;
 
-bool same_but_for_time(const SourceStatus& a, const SourceStatus& b) {
-  return std::tie(a.name, a.state, a.message, a.files, a.bytes, a.requests, a.has_followed_links) ==
-         std::tie(b.name, b.state, b.message, b.files, b.bytes, b.requests, b.has_followed_links);
+bool same_but_for_time(SourceStatus a, const SourceStatus& b) {
+  a.synced_at_us = b.synced_at_us;
+  return a == b;
 }
 
 }  // namespace

@@ -5,6 +5,7 @@
 
 #include <array>
 
+#include "agent/data_server/routing.hpp"
 #include "common/base/log.hpp"
 
 namespace tbhub::agent {
@@ -14,14 +15,20 @@ using protocol::Exit;
 using protocol::ExitCause;
 using protocol::Phase;
 
-/// A first pass that takes longer is shown as far as it has come.
-constexpr Duration kFirstPassPatience = 3s;
 constexpr Duration kRemoveRetryInterval = 1s;
 constexpr Duration kPatience = 30s;
 constexpr int kSignalCodes = 128;
 
 Mirror::Sources sources_of(const protocol::AllocationSpec& spec, const Host& host) {
   return {spec.sources, {spec.allowed_paths, host.state_dir, spec.account}};
+}
+
+/// The master then starts the board again.
+Record ended_if_outdated(Record record) {
+  if (record.launcher_version != kLauncherVersion && !record.exit)
+    record.exit = {ExitCause::Crashed,
+                   "another version of the agent started this TensorBoard, so it is started again"};
+  return record;
 }
 
 Phase phase_of(const Record& record) {
@@ -41,7 +48,7 @@ bool may_pass(const std::exception& error) {
 }  // namespace
 
 Supervisor::Supervisor(const Host& host, Record record)
-    : Supervisor(host, std::move(record), std::nullopt, std::nullopt) {}
+    : Supervisor(host, ended_if_outdated(std::move(record)), std::nullopt, std::nullopt) {}
 
 Supervisor::Supervisor(const Host& host, const protocol::AllocationSpec& spec,
                        std::optional<WarmContainer> warm)
@@ -59,7 +66,7 @@ Supervisor::Supervisor(const Host& host, Record record, std::optional<LauncherCh
       asked_(std::move(sources)) {
   record_.spec.sources.clear();
   // Before the link opens, since the master sends requests as soon as it does.
-  if (record_.ready && !record_.exit) host_.gateway.add(record_.spec.id, folder_.board_socket());
+  if (record_.ready && !record_.exit) open_to_requests();
   thread_ = std::jthread([this] { run(); });
 }
 
@@ -149,13 +156,20 @@ std::optional<Exit> Supervisor::run_container() {
     question.allocation_id = id;
     return send(std::move(question), stop);
   };
-  // The first pass runs while the image is pulled and Python starts.
-  Mirror mirror(host_.cache, feed, ask, folder_.logs(), folder_.root / "scratch", [this] { wake(); });
-  pass_on_orders(mirror);
   if (warm_launcher_ && record_.container_id.starts_with("warm-"))
     reporter_.note(protocol::LogLevel::Info, "Starting in the container " + record_.container_id);
   LauncherChannel launcher = warm_launcher_ ? std::move(*warm_launcher_)
                                             : LauncherChannel(folder_.control(), folder_.board_socket());
+  // The first pass runs while the image is pulled and Python starts. A source that hangs is no reason to fail
+  // the board, so at half time it starts with nothing.
+  Mirror mirror(host_.cache, feed, ask,
+                {.tree = folder_.logs(),
+                 .scratch = folder_.root / "scratch",
+                 .data_socket = folder_.control() / data::kDataSocketName,
+                 .memory_bytes = spec.memory_bytes,
+                 .patience = spec.start_timeout_ms * 1ms / 2},
+                [this] { wake(); });
+  pass_on_orders(mirror);
   if (!record_.started) {
     host_.runtime.prepare(
         spec, [this](std::string_view line) { reporter_.note(protocol::LogLevel::Info, line); },
@@ -194,37 +208,43 @@ std::optional<Exit> Supervisor::watch(Mirror& mirror, LauncherChannel& launcher)
     if (ended) return exit_of(ending.value_or(Ending{}));
     pass_on_orders(mirror);
     launcher.receive();
-    const Time next_look = direct(mirror, launcher, began);
+    if (std::string failure = mirror.failure(); !failure.empty())
+      return Exit{ExitCause::Crashed, std::move(failure)};
+    direct(mirror, launcher);
     if (!record_.ready && now() >= began + start_limit) {
       const std::string cause = fmt::format(
           "TensorBoard was not ready within {}, the master's task_container_defaults.start_timeout",
           format_duration(start_limit));
       return Exit{ExitCause::StartFailed, reporter_.explain(cause, false)};
     }
-    wait(record_.ready ? next_look : std::min(next_look, began + start_limit), launcher.descriptor());
+    wait(record_.ready ? Time::max() : began + start_limit, launcher.descriptor());
   }
 }
 
-Time Supervisor::direct(Mirror& mirror, LauncherChannel& launcher, Time began) {
-  const bool first_pass_done = mirror.first_pass_done();
+void Supervisor::direct(Mirror& mirror, LauncherChannel& launcher) {
+  const bool has_data = mirror.is_serving();
   reporter_.set_sources(mirror.statuses());
-  if (launcher.state() == LauncherChannel::State::Waiting) {
-    // A source that hangs is no reason to fail the board, so at half time it starts with nothing.
-    const Duration half_time = record_.spec.start_timeout_ms * 1ms / 2;
-    const Duration patience = mirror.has_events() ? std::min(kFirstPassPatience, half_time) : half_time;
-    if (!first_pass_done && now() - began < patience) return now() + 500ms;
+  if (launcher.state() == LauncherChannel::State::Waiting && has_data) {
     mirror.take_reload();
     launcher.load(record_.spec.tensorboard_args);
   } else if (launcher.state() == LauncherChannel::State::Serving) {
     if (mirror.take_reload()) launcher.reload();
     if (!record_.ready) {
       record_.ready = true;
+      record_.loading = launcher.loading();
       save_record(folder_.root, record_);
-      host_.gateway.add(record_.spec.id, folder_.board_socket());
+      open_to_requests();
       reporter_.set_phase(Phase::Running);
     }
   }
-  return Time::max();
+}
+
+void Supervisor::open_to_requests() const {
+  const Loading& loading = record_.loading;
+  host_.gateway.add(record_.spec.id,
+                    {folder_.board_socket(),
+                     loading.uses_python_loader ? Path() : folder_.control() / data::kDataSocketName},
+                    loading.scalar_samples);
 }
 
 Exit Supervisor::exit_of(const Ending& ending) const {

@@ -57,8 +57,8 @@ class Supervisor {
   std::optional<protocol::Exit> run_container();
   void pass_on_orders(Mirror& mirror);
   std::optional<protocol::Exit> watch(Mirror& mirror, LauncherChannel& launcher);
-  /// Returns when to look again if nothing happens.
-  Time direct(Mirror& mirror, LauncherChannel& launcher, Time began);
+  void direct(Mirror& mirror, LauncherChannel& launcher);
+  void open_to_requests() const;
   [[nodiscard]] protocol::Exit exit_of(const Ending& ending) const;
   void close_to_requests();
   bool remove_container();

@@ -39,7 +39,8 @@ std::pair<dev_t, ino_t> identity_of(const std::string& real_path) {
 }
 
 Json host_config(const protocol::AllocationSpec& spec) {
-  // The loader keeps every event file open. Docker may not be allowed more than the agent is.
+  // TensorBoard's Python loader keeps every event file open. Docker may not be allowed more than the agent
+  // is.
   rlimit files{};
   getrlimit(RLIMIT_NOFILE, &files);
   const rlim_t open_files = std::min(files.rlim_max, kMaxOpenFiles);

@@ -100,7 +100,7 @@ class ProcessRuntime final : public Runtime {
   void remove(const std::string& id) override {
     const std::shared_ptr<const Launcher> launcher = find(id);
     if (!launcher) return;
-    launcher->process.signal(SIGKILL);  // its data server ends with it
+    launcher->process.signal(SIGKILL);
     if (!launcher->process.wait_for_exit(kKillLimit))
       throw Error(Code::Unavailable, "the board's process does not die");
     std::ignore = launcher->process.reap();

@@ -36,7 +36,8 @@ FileVersion version_of(const struct stat& status, bool by_inode = true) {
   const timespec& time = by_inode ? status.st_ctim : status.st_mtim;
   return {.size = status.st_size,
           .stamp = fmt::format("{:x}:{:x}.{:x}", by_inode ? status.st_ino : 0, time.tv_sec, time.tv_nsec),
-          .fresh = abs(age_of(time)) < tick};
+          .fresh = abs(age_of(time)) < tick,
+          .inode = by_inode ? status.st_ino : 0};
 }
 
 /// A mounted bucket, for one, makes up its folders' times and its inode numbers.

@@ -24,6 +24,8 @@ struct FileVersion {
   bool fresh = false;
   /// Where a local file lies, if a link leads there.
   std::string real_path;
+  /// Differs if another file has taken the name. Zero where that cannot be told.
+  std::uint64_t inode = 0;
 
   bool operator==(const FileVersion&) const = default;
 };

@@ -48,7 +48,8 @@ std::string sources_path(const Client& client, const std::string& board) {
 
 void print_sources(const ClientOptions& options, const Json& reply) {
   if (options.json) return print_json(reply);
-  std::vector<Strings> rows{{"NAME", "URI", "STATE", "FILES", "SIZE", "SYNCED", "REQUESTS", "MESSAGE"}};
+  std::vector<Strings> rows{
+      {"NAME", "URI", "STATE", "FILES", "SIZE", "SUPERSEDED", "SKIPPED", "SYNCED", "REQUESTS", "MESSAGE"}};
   for (const Json& source : reply.at("sources")) {
     std::string uri = source.at("uri");
     for (const char* kind : {"include", "exclude"}) {
@@ -56,7 +57,8 @@ void print_sources(const ClientOptions& options, const Json& reply) {
         uri += fmt::format(" ({} {})", kind, join(source[kind].get<Strings>(), ", "));
     }
     rows.push_back({source.at("name"), uri, source.at("state"), dump_json(source.at("files")),
-                    format_size(source.at("bytes")),
+                    format_size(source.at("bytes")), dump_json(source.at("superseded")),
+                    dump_json(source.at("skipped")),
                     source.at("lastSync").is_null() ? "" : age_of(source.at("lastSync")),
                     dump_json(source.at("requests")), source.at("message")});
   }

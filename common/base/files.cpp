@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include <array>
+#include <fstream>
 
 #include "common/base/crypto.hpp"
 #include "common/base/error.hpp"
@@ -50,6 +51,22 @@ void write_at(const Fd& file, std::int64_t offset, std::string_view bytes) {
       offset += count;
     }
   }
+}
+
+void truncate_file(const Fd& file, std::int64_t length) {
+  if (ftruncate(file.get(), length) != 0) throw_errno("cannot shorten a file");
+}
+
+std::string mark_of(const Path& file) {
+  struct stat status{};
+  if (stat(file.c_str(), &status) != 0) return "none";
+  return fmt::format("{}:{}.{}", status.st_size, status.st_mtim.tv_sec, status.st_mtim.tv_nsec);
+}
+
+std::string boot_id() {
+  std::string id = "unknown";
+  std::ifstream("/proc/sys/kernel/random/boot_id") >> id;
+  return id;
 }
 
 Fd memory_file(std::string_view content) {

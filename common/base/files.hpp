@@ -39,6 +39,13 @@ Fd open_file(const Path& path, int flags, mode_t mode = 0600);
 std::string read_at(const Fd& file, std::int64_t offset, std::size_t length);
 void write_at(const Fd& file, std::int64_t offset, std::string_view bytes);
 
+void truncate_file(const Fd& file, std::int64_t length);
+
+/// Tells a file from the one that had its name, and from itself before a write. It holds no white space.
+std::string mark_of(const Path& file);
+/// What was written under another one and never synced may be lost.
+std::string boot_id();
+
 /// A file that is only in memory.
 Fd memory_file(std::string_view content);
 

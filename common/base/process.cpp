@@ -4,6 +4,7 @@
 #include <malloc.h>
 #include <poll.h>
 #include <pwd.h>
+#include <sched.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
@@ -12,6 +13,7 @@
 
 #include <array>
 #include <csignal>
+#include <fstream>
 
 #include "common/base/error.hpp"
 
@@ -58,7 +60,7 @@ void become(const Command& command, int null, char** arguments, char** variables
   sigset_t none;
   sigemptyset(&none);
   pthread_sigmask(SIG_SETMASK, &none, nullptr);
-  execve(arguments[0], arguments, variables);
+  execve(command.program.empty() ? arguments[0] : command.program.c_str(), arguments, variables);
 }
 
 sigset_t stop_signals() {
@@ -108,6 +110,22 @@ std::string host_name() {
   std::array<char, 256> name{};
   gethostname(name.data(), name.size() - 1);
   return name.data();
+}
+
+std::size_t usable_cores() {
+  cpu_set_t allowed;
+  std::int64_t cores =
+      sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : CPU_SETSIZE;
+  std::string group;
+  for (std::ifstream groups("/proc/self/cgroup"); std::getline(groups, group) && !group.starts_with("0::");)
+    continue;
+  for (Path folder = group.starts_with("0::/") ? group.substr(4) : "";; folder = folder.parent_path()) {
+    std::int64_t quota = 0;
+    std::int64_t period = 0;
+    if (std::ifstream("/sys/fs/cgroup" / folder / "cpu.max") >> quota >> period && period > 0)
+      cores = std::min(cores, (quota + period - 1) / period);
+    if (folder.empty()) return static_cast<std::size_t>(cores);
+  }
 }
 
 std::optional<Account> find_account(const std::string& name) {

@@ -21,6 +21,8 @@ Path beside_program(const Path& relative);
 /// A program's path: as given if it has a slash, else from `PATH`. Empty if it cannot be run.
 Path find_program(const std::string& name);
 std::string host_name();
+/// How many cores this process may keep busy, by its affinity and its control group's quota.
+std::size_t usable_cores();
 
 struct Account {
   uid_t uid;
@@ -33,6 +35,8 @@ std::optional<Account> find_account(uid_t uid);
 struct Command {
   /// The first is the program's path.
   Strings arguments;
+  /// If given, the program's path, and the first argument is only its name.
+  Path program;
   /// `NAME=value` pairs. Absent means this process's own.
   std::optional<Strings> environment;
   Path directory = "/";

@@ -15,10 +15,10 @@ namespace {
 char lower_char(char c) { return c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c; }
 char upper_char(char c) { return c >= 'a' && c <= 'z' ? static_cast<char>(c - 'a' + 'A') : c; }
 
-/// The length of the printable character at the front of `text`, or 0.
-std::size_t printable_length(std::string_view text) {
+/// The length of the UTF-8 character at the front of `text`, or 0.
+std::size_t character_length(std::string_view text) {
   const auto lead = static_cast<unsigned char>(text[0]);
-  if (lead < 0x80) return (lead >= 0x20 && lead != 0x7f) || lead == '\t' ? 1 : 0;
+  if (lead < 0x80) return 1;
   const auto length = static_cast<std::size_t>(std::countl_one(lead));
   if (length < 2 || length > 4 || text.size() < length) return 0;
   std::uint32_t point = lead & (0x7fU >> length);
@@ -27,9 +27,18 @@ std::size_t printable_length(std::string_view text) {
     if ((byte & 0xc0U) != 0x80) return 0;
     point = (point << 6U) | (byte & 0x3fU);
   }
-  constexpr std::array<std::uint32_t, 5> kSmallest{0, 0, 0xa0, 0x800, 0x10000};
+  constexpr std::array<std::uint32_t, 5> kSmallest{0, 0, 0x80, 0x800, 0x10000};
   const bool surrogate = point >= 0xd800 && point <= 0xdfff;
   return point >= kSmallest.at(length) && point <= 0x10ffff && !surrogate ? length : 0;
+}
+
+/// The same for a character that is not a control character.
+std::size_t printable_length(std::string_view text) {
+  const auto lead = static_cast<unsigned char>(text[0]);
+  const std::size_t length = character_length(text);
+  const bool is_control = (lead < 0x20 && lead != '\t') || lead == 0x7f ||
+                          (lead == 0xc2 && length == 2 && static_cast<unsigned char>(text[1]) < 0xa0);
+  return is_control ? 0 : length;
 }
 
 std::size_t edit_distance(std::string_view a, std::string_view b) {
@@ -87,6 +96,14 @@ std::string join(const Strings& parts, std::string_view separator) {
     text += part;
   }
   return text;
+}
+
+bool is_utf8(std::string_view text) {
+  for (std::size_t length = 0; !text.empty(); text.remove_prefix(length)) {
+    length = character_length(text);
+    if (length == 0) return false;
+  }
+  return true;
 }
 
 std::string printable(std::string_view text) {

@@ -25,6 +25,7 @@ inline std::string_view first_line(std::string_view text) { return text.substr(0
 std::vector<std::string_view> split(std::string_view text, char separator);
 std::string join(const Strings& parts, std::string_view separator);
 
+bool is_utf8(std::string_view text);
 /// Valid UTF-8 on one line: control characters and stray bytes become escapes such as `\n` and `\xff`.
 std::string printable(std::string_view text);
 /// `printable`, shortened and in quotes, for naming a user's value in a message.

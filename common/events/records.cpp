@@ -12,14 +12,6 @@ namespace {
 static_assert(std::endian::native == std::endian::little);
 
 constexpr std::size_t kLengthBytes = 8;
-constexpr std::size_t kChecksumBytes = 4;
-
-std::uint32_t masked_crc(std::string_view bytes) {
-  // ISA-L only reads the buffer, but does not declare it const.
-  auto* data = reinterpret_cast<unsigned char*>(const_cast<char*>(std::to_address(bytes.begin())));
-  const std::uint32_t crc = ~crc32_iscsi(data, static_cast<int>(bytes.size()), ~0U);
-  return std::rotr(crc, 15) + 0xa282ead8U;
-}
 
 template <class Number>
 Number load(std::string_view bytes) {
@@ -40,16 +32,23 @@ bool checks_out(std::string_view bytes, std::size_t length) {
 
 }  // namespace
 
+std::uint32_t masked_crc(std::string_view bytes) {
+  // ISA-L only reads the buffer, but does not declare it const.
+  auto* data = reinterpret_cast<unsigned char*>(const_cast<char*>(std::to_address(bytes.begin())));
+  const std::uint32_t crc = ~crc32_iscsi(data, static_cast<int>(bytes.size()), ~0U);
+  return std::rotr(crc, 15) + 0xa282ead8U;
+}
+
 Scan scan_records(std::string_view bytes, Check check) {
   Scan scan;
   while (true) {
     const std::string_view rest = bytes.substr(scan.whole_bytes);
     scan.next_bytes = kHeaderBytes;
     if (rest.size() < kHeaderBytes) return scan;
-    const auto length = load<std::uint64_t>(rest);
+    const std::uint64_t length = payload_length(rest);
     scan.damaged = !checks_out(rest, kLengthBytes) || length > kMaxPayloadBytes;
     if (scan.damaged) return scan;
-    scan.next_bytes = kHeaderBytes + length + kChecksumBytes;
+    scan.next_bytes = kFrameBytes + length;
     if (rest.size() < scan.next_bytes) return scan;
     scan.damaged = check == Check::Everything && !checks_out(rest.substr(kHeaderBytes), length);
     if (scan.damaged) return scan;
@@ -60,17 +59,6 @@ Scan scan_records(std::string_view bytes, Check check) {
 void append_record(std::string& file, std::string_view payload) {
   const std::string length = store<std::uint64_t>(payload.size());
   file.append(length).append(store(masked_crc(length))).append(payload).append(store(masked_crc(payload)));
-}
-
-void edit_records(std::string& records, const std::function<std::string(std::string_view)>& edit) {
-  for (std::size_t start = 0; start < records.size();) {
-    const std::string_view record = std::string_view(records).substr(start);
-    const auto length = load<std::uint64_t>(record);
-    const std::string edited = edit(record.substr(kHeaderBytes, length));
-    if (!edited.empty())
-      records.replace(start + kHeaderBytes, length + kChecksumBytes, edited + store(masked_crc(edited)));
-    start += kHeaderBytes + length + kChecksumBytes;
-  }
 }
 
 }  // namespace tbhub::events

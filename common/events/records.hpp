@@ -1,7 +1,7 @@
 #pragma once
 
 #include <cstdint>
-#include <functional>
+#include <cstring>
 #include <string>
 #include <string_view>
 
@@ -14,6 +14,18 @@ constexpr std::size_t kMaxPayloadBytes = std::size_t{256} * 1024 * 1024;
 
 /// A record's length, and the checksum of that.
 constexpr std::size_t kHeaderBytes = 12;
+/// All of a record but its payload.
+constexpr std::size_t kFrameBytes = 16;
+
+/// What a record's header says, unchecked.
+inline std::uint64_t payload_length(std::string_view header) {
+  std::uint64_t length = 0;
+  std::memcpy(&length, &header.front(), sizeof length);
+  return length;
+}
+
+/// The masked CRC-32C that records carry.
+std::uint32_t masked_crc(std::string_view bytes);
 
 /// TensorBoard's own rule.
 inline bool is_event_file(std::string_view name) { return name.find("tfevents") != std::string_view::npos; }
@@ -30,7 +42,5 @@ struct Scan {
 enum class Check : std::uint8_t { Everything, Lengths };
 Scan scan_records(std::string_view bytes, Check check = Check::Everything);
 void append_record(std::string& file, std::string_view payload);
-/// Gives each payload of these whole records to `edit`, which returns nothing or another of the same length.
-void edit_records(std::string& records, const std::function<std::string(std::string_view)>& edit);
 
 }  // namespace tbhub::events

@@ -3,9 +3,8 @@
 #include <protozero/pbf_reader.hpp>
 #include <protozero/pbf_writer.hpp>
 
-#include <vector>
-
 #include "common/base/overloaded.hpp"
+#include "common/events/fields.hpp"
 #include "common/events/records.hpp"
 
 namespace tbhub::events {
@@ -15,17 +14,7 @@ using protozero::pbf_reader;
 using protozero::pbf_wire_type;
 using protozero::pbf_writer;
 
-// Field numbers in TensorBoard's messages.
-constexpr std::uint32_t kEventTime = 1;
-constexpr std::uint32_t kEventStep = 2;
-constexpr std::uint32_t kEventSummary = 5;
-constexpr std::uint32_t kSummaryValue = 1;
-constexpr std::uint32_t kValueTag = 1;
-constexpr std::uint32_t kValueScalar = 2;
-constexpr std::uint32_t kValueMetadata = 9;
-constexpr std::uint32_t kMetadataPlugin = 1;
-constexpr std::uint32_t kPluginName = 1;
-constexpr std::uint32_t kPluginContent = 2;
+// Field numbers in the messages of the HParams plugin.
 constexpr std::uint32_t kContentSessionStart = 3;
 constexpr std::uint32_t kSessionParameter = 1;
 constexpr std::uint32_t kSessionStartTime = 5;
@@ -34,8 +23,6 @@ constexpr std::uint32_t kEntryValue = 2;
 constexpr std::uint32_t kNumber = 2;
 constexpr std::uint32_t kText = 3;
 constexpr std::uint32_t kTruth = 4;
-/// The key of a length-delimited field 15, which `Summary` does not have and readers skip.
-constexpr char kUnknownFieldKey = 0x7a;
 
 template <class Fill>
 void append_summary(std::string& file, std::string_view tag, std::int64_t step, double time,
@@ -52,30 +39,6 @@ void append_summary(std::string& file, std::string_view tag, std::int64_t step, 
     fill(value);
   }
   append_record(file, payload);
-}
-
-/// Where the keys of the hidden values lie in an event.
-std::vector<std::size_t> hidden_in(std::string_view payload, const HidesPoint& hides) {
-  std::int64_t step = 0;
-  pbf_reader summary;
-  for (pbf_reader event(payload.data(), payload.size()); event.next();) {
-    if (event.tag() == kEventStep && event.wire_type() == pbf_wire_type::varint) {
-      step = event.get_int64();
-    } else if (event.tag() == kEventSummary && event.wire_type() == pbf_wire_type::length_delimited) {
-      summary = event.get_message();
-    } else {
-      event.skip();
-    }
-  }
-  std::vector<std::size_t> keys;
-  for (const char* key = summary.data().data(); summary.next(); key = summary.data().data()) {
-    if (summary.tag() != kSummaryValue || summary.wire_type() != pbf_wire_type::length_delimited) break;
-    pbf_reader value = summary.get_message();
-    if (!value.next(kValueTag, pbf_wire_type::length_delimited)) continue;
-    const protozero::data_view tag = value.get_view();
-    if (hides({tag.data(), tag.size()}, step)) keys.push_back(static_cast<std::size_t>(key - payload.data()));
-  }
-  return keys;
 }
 
 std::optional<Moment> moment_of(std::string_view payload) {
@@ -103,14 +66,13 @@ std::optional<Moment> moment_of(std::string_view payload) {
 std::optional<Moment> latest_step(std::string_view tail) {
   while (tail.size() > kHeaderBytes && scan_records(tail, Check::Lengths).whole_bytes == 0)
     tail.remove_prefix(1);
-  std::string records(tail.substr(0, scan_records(tail).whole_bytes));
   std::optional<Moment> latest;
-  edit_records(records, [&latest](std::string_view payload) {
-    if (const std::optional<Moment> moment = moment_of(payload);
-        moment && (!latest || moment->step > latest->step))
-      latest = moment;
-    return std::string();
-  });
+  for (tail = tail.substr(0, scan_records(tail).whole_bytes); !tail.empty();) {
+    const std::size_t length = payload_length(tail);
+    const std::optional<Moment> moment = moment_of(tail.substr(kHeaderBytes, length));
+    if (moment && (!latest || moment->step > latest->step)) latest = moment;
+    tail.remove_prefix(kFrameBytes + length);
+  }
   return latest;
 }
 
@@ -139,17 +101,15 @@ void append_hyperparameters(std::string& file, const Hyperparameters& values, do
   });
 }
 
-void hide_points(std::string& records, const HidesPoint& hides) {
-  edit_records(records, [&hides](std::string_view payload) -> std::string {
-    try {
-      const std::vector<std::size_t> keys = hidden_in(payload, hides);
-      std::string edited(keys.empty() ? std::string_view() : payload);
-      for (const std::size_t key : keys) edited[key] = kUnknownFieldKey;
-      return edited;
-    } catch (const protozero::exception&) {
-      return {};  // no event; TensorBoard will say so
-    }
-  });
+void append_restart(std::string& file, std::int64_t step, double time) {
+  std::string payload;
+  {
+    pbf_writer event(payload);
+    event.add_double(kEventTime, time);
+    event.add_int64(kEventStep, step);
+    pbf_writer(event, kEventSessionLog).add_enum(kSessionLogStatus, kSessionStarted);
+  }
+  append_record(file, payload);
 }
 
 }  // namespace tbhub::events

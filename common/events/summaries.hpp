@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <functional>
 #include <map>
 #include <optional>
 #include <string>
@@ -13,9 +12,11 @@ namespace tbhub::events {
 
 using Hyperparameters = std::map<std::string, std::variant<double, std::string, bool>>;
 
-/// Both append one record. Times are seconds since 1970.
+/// Each appends one record. Times are seconds since 1970.
 void append_scalar(std::string& file, std::string_view tag, std::int64_t step, double time, double value);
 void append_hyperparameters(std::string& file, const Hyperparameters& values, double time);
+/// Says that a run went back to this step.
+void append_restart(std::string& file, std::int64_t step, double time);
 
 struct Moment {
   std::int64_t step = 0;
@@ -23,10 +24,5 @@ struct Moment {
 };
 /// When the highest step in the end of an event file was first written. `tail` may begin within a record.
 std::optional<Moment> latest_step(std::string_view tail);
-
-using HidesPoint = std::function<bool(std::string_view tag, std::int64_t step)>;
-/// Makes TensorBoard pass over the chosen summary values in these whole records. Every record keeps
-/// its length, so a copy's offsets remain those of its source.
-void hide_points(std::string& records, const HidesPoint& hides);
 
 }  // namespace tbhub::events

@@ -18,7 +18,6 @@ constexpr Duration kLingerLimit = 2s;
 constexpr Duration kLongestHold = 1s;
 constexpr Duration kRetryPause = 100ms;
 constexpr int kMaxHeld = 4096;
-constexpr std::size_t kMaxKeptBodyBytes = 64 * kKiB;
 
 Response refusal_of(const ErrorCode& error) {
   if (error == boost::beast::http::error::header_limit) {

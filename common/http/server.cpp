@@ -12,11 +12,17 @@
 namespace tbhub::http {
 namespace {
 
+using Generic = asio::generic::stream_protocol;
 using Tcp = asio::ip::tcp;
 
 constexpr int kMaxConnections = 10000;
 
-std::string text_of(const asio::ip::address& address) {
+/// Empty for the peer of a unix socket.
+std::string address_of(const Generic::endpoint& peer) {
+  if (peer.protocol().family() == AF_UNIX) return "";
+  Tcp::endpoint endpoint;
+  std::memcpy(endpoint.data(), peer.data(), peer.size());
+  const asio::ip::address address = endpoint.address();
   if (address.is_v6() && address.to_v6().is_v4_mapped()) {
     return asio::ip::make_address_v4(asio::ip::v4_mapped, address.to_v6()).to_string();
   }
@@ -39,8 +45,8 @@ struct Server::Parts {
     for (auto turn = loops.begin(); acceptor.is_open(); ++turn) {
       if (turn == loops.end()) turn = loops.begin();
       Loop& loop = *turn;
-      asio::basic_stream_socket<Tcp, Executor> socket(loop.io().get_executor());
-      Tcp::endpoint peer;
+      RawSocket socket(loop.io().get_executor());
+      Generic::endpoint peer;
       auto [error] = co_await acceptor.async_accept(socket, peer, kAwait);
       if (error == asio::error::operation_aborted) break;
       if (error) {
@@ -53,13 +59,13 @@ struct Server::Parts {
         socket.set_option(Tcp::no_delay(true), error);
         socket.set_option(asio::socket_base::keep_alive(true), error);
         ++connections;
-        asio::co_spawn(loop.io(),
-                       serve_connection(loop, Socket(RawSocket(std::move(socket))), text_of(peer.address()),
-                                        router, encryption),
-                       [this](const std::exception_ptr& failure) {
-                         --connections;
-                         log_failure(failure);
-                       });
+        asio::co_spawn(
+            loop.io(),
+            serve_connection(loop, Socket(std::move(socket)), address_of(peer), router, encryption),
+            [this](const std::exception_ptr& failure) {
+              --connections;
+              log_failure(failure);
+            });
       }
     }
   }
@@ -78,7 +84,7 @@ struct Server::Parts {
   std::atomic<int> connections = 0;
   /// Destroyed first to last: the first holds the pending accept, whose socket belongs to another.
   std::list<Loop> loops;
-  asio::basic_socket_acceptor<Tcp, Executor> acceptor;
+  asio::basic_socket_acceptor<Generic, Executor> acceptor;
   std::vector<std::thread> threads;
   int port = 0;
 };
@@ -96,12 +102,18 @@ Server::Server(const Address& address, int threads) : parts_(std::make_unique<Pa
     parts_->acceptor.set_option(asio::socket_base::reuse_address(true));
     parts_->acceptor.bind(endpoint);
     parts_->acceptor.listen();
-    parts_->port = parts_->acceptor.local_endpoint().port();
+    const Generic::endpoint bound = parts_->acceptor.local_endpoint();
+    std::memcpy(endpoint.data(), bound.data(), bound.size());
+    parts_->port = endpoint.port();
   } catch (const boost::system::system_error& error) {
     throw Error(error.code() == asio::error::address_in_use ? Code::AlreadyExists : Code::FailedPrecondition,
                 "cannot listen on {}: {}; choose another port, or an IP address of this machine",
                 address.authority(), error.code().message());
   }
+}
+
+Server::Server(const Fd& listener, int threads) : parts_(std::make_unique<Parts>(threads)) {
+  parts_->acceptor.assign(Generic(AF_UNIX, 0), dup(listener.get()));
 }
 
 Server::~Server() {

@@ -49,6 +49,8 @@ Response untouched(const Error& why);
 /// The same if it may have done something.
 constexpr std::string_view kUnsettledHeader = "Tbhub-Unsettled";
 
+constexpr std::size_t kMaxKeptBodyBytes = 64 * kKiB;
+
 /// If the upstream fails before it has answered, the router is asked again. That takes a request whose body
 /// is small enough to be kept.
 struct Retry {
@@ -114,6 +116,8 @@ class Server {
  public:
   /// Binds at once. An empty host takes every address, and port 0 any free port.
   Server(const Address& address, int threads);
+  /// Takes over a unix socket that listens already.
+  Server(const Fd& listener, int threads);
   ~Server();
 
   [[nodiscard]] int port() const;

@@ -9,8 +9,17 @@ namespace tbhub::protocol {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(FeedRequest, allocation_id, experiment_id, revisions)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(TrialUpdate, trial_id, run, logs, has_siblings, is_final,
-                                                store, allowed_paths, account, privacy, stored_from, replaces,
-                                                revision)
+                                                store, allowed_paths, account, privacy, replaces, revision)
+
+bool may_be_written_as(std::string_view reported_tag, std::string_view written_tag) {
+  if (!reported_tag.starts_with(kMetricPrefix) || !written_tag.starts_with(kMetricPrefix)) return false;
+  std::string_view reported = reported_tag.substr(kMetricPrefix.size());
+  const std::string_view written = written_tag.substr(kMetricPrefix.size());
+  if (written.starts_with("val") && !reported.starts_with(written) && reported.starts_with("val_"))
+    reported.remove_prefix(4);
+  return reported == written ||
+         (reported.starts_with(written) && reported.substr(written.size()).starts_with(" ("));
+}
 
 std::string encode(const FeedRequest& request) { return dump_json(request); }
 

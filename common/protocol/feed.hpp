@@ -17,8 +17,9 @@ constexpr std::string_view kFeedPath = "/agent-feed";
 /// The group that reported metrics show under.
 constexpr std::string_view kMetricPrefix = "Determined/";
 
-/// By tag, the step from which the master has a series. A trial's own files may repeat it.
-using StoredFrom = std::map<std::string, std::int64_t, std::less<>>;
+/// Whether Determined's SDK may write a metric to files as `written_tag` that tbhub shows as `reported_tag`.
+/// The SDK lets metrics of different groups share a tag, and tbhub does not.
+bool may_be_written_as(std::string_view reported_tag, std::string_view written_tag);
 
 struct FeedRequest {
   std::string allocation_id;
@@ -42,8 +43,8 @@ struct TrialUpdate {
   Strings allowed_paths;
   UnixAccount account;
   Privacy privacy;
-  StoredFrom stored_from;
-  /// `records` begin a new file.
+  /// `records` begin a new file. Within a file, a later value for a step replaces the earlier, and a restart
+  /// says when and from which step the trial was resumed.
   bool replaces = false;
   /// What the agent has once `records` are appended, or 0 if more of them follow.
   std::int64_t revision = 0;

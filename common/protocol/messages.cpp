@@ -22,7 +22,7 @@ NLOHMANN_JSON_SERIALIZE_ENUM(PathState, {{PathState::Missing, "missing"},
                                          {PathState::Forbidden, "forbidden"}})
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(SourceStatus, state, message, files, bytes, synced_at_us,
-                                                requests, name, has_followed_links)
+                                                requests, name, has_followed_links, superseded, skipped)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(PathStatus, state, message, folders, has_event_files,
                                                 is_partial, content, real_path)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Usage, memory_bytes, cpu_us, read_bytes, written_bytes,

@@ -46,6 +46,11 @@ struct SourceStatus {
   std::string name;
   /// The board has shown a file that a link led to, outside the source.
   bool has_followed_links = false;
+  /// Records that later ones have replaced, and records that could not be decoded.
+  std::int64_t superseded = 0;
+  std::int64_t skipped = 0;
+
+  bool operator==(const SourceStatus&) const = default;
 };
 
 }  // namespace tbhub::protocol

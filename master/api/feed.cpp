@@ -88,11 +88,13 @@ class Feed final : public http::BodyStream, public std::enable_shared_from_this<
                                  .is_final = trial.is_job() && trial.ended_at.has_value(),
                                  .replaces = known == 0 && !previous_};
     if (!update.logs.empty()) grant(trial, update);
-    for (const auto& [tag, series] : trial.series) update.stored_from[tag] = series.first_step;
     events::Hyperparameters hparams;
     if (update.replaces) flatten(parse_json(trial.hparams), "", hparams);
     if (!hparams.empty())
       events::append_hyperparameters(update.records, hparams, seconds_of(to_micros(trial.created_at)));
+    for (const Resume& resume : trial.resumes) {
+      if (update.replaces) events::append_restart(update.records, resume.step, seconds_of(resume.time_us));
+    }
 
     std::vector<MetricChunk> chunks;
     if (!trial.series.empty())

@@ -81,6 +81,8 @@ Json source_statuses(const Board& board) {
          {"files", status.files},
          {"bytes", status.bytes},
          {"requests", status.requests},
+         {"superseded", status.superseded},
+         {"skipped", status.skipped},
          {"lastSync",
           status.synced_at_us == 0 ? Json() : Json(format_time(from_micros(status.synced_at_us)))}});
   }

@@ -66,7 +66,8 @@ struct Trial {
   std::optional<Time> ended_at;
   std::int64_t revision = 0;
   std::int64_t rewritten_at = 0;
-  std::map<std::string, Series> series;
+  AllSeries series;
+  std::vector<Resume> resumes;
 
   /// Whether it is, or was, that of the job with its task ID. Other trials have Determined's form there.
   [[nodiscard]] bool is_job() const { return !contains(task_id, '.'); }

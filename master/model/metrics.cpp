@@ -38,14 +38,11 @@ std::optional<std::int64_t> count_field(const Json& object, const char* name, st
   return count;
 }
 
-std::string tag_of(const std::string& group, const std::string& name) {
-  if (name.size() + group.size() > kMaxMetricNameBytes) {
-    throw Error(Code::InvalidArgument, "the metric {} has a name of over {} bytes", quote(name),
-                kMaxMetricNameBytes);
-  }
-  std::string prefix = group == "training" ? "" : group + "_";
-  if (group == "validation") prefix = name.starts_with("val") ? "" : "val_";
-  return printable(fmt::format("{}{}{}", kMetricPrefix, prefix, name));
+/// The SDK asks only whether a name begins with "val", which would give `value_loss` the training metric's
+/// tag.
+bool says_validation(std::string_view name) {
+  const std::string_view word = name.substr(0, name.find_first_not_of("abcdefghijklmnopqrstuvwxyz"));
+  return word == "val" || word == "valid" || word == "validation";
 }
 
 bool same_point(const Point& a, const Point& b) {
@@ -69,6 +66,22 @@ std::optional<double> json_number(const Json& value) {
   return std::nullopt;
 }
 
+std::string tag_for(const std::string& group, const std::string& name, const AllSeries& all) {
+  std::string prefix = group == "training" ? "" : group + "_";
+  if (group == "validation") prefix = says_validation(name) ? "" : "val_";
+  const std::string usual = printable(fmt::format("{}{}{}", kMetricPrefix, prefix, name));
+  std::string tag = usual;
+  for (int tries = 1;; ++tries) {
+    const auto known = all.find(tag);
+    if (known == all.end()) return tag;
+    const Series& series = known->second;
+    if ((series.group.empty() && series.name.empty()) ||
+        (series.group == printable(group) && series.name == printable(name)))
+      return tag;
+    tag = fmt::format("{} ({}{})", usual, printable(group), tries == 1 ? "" : fmt::format(" {}", tries));
+  }
+}
+
 MetricReport read_report(const Json& body, Time received_at) {
   const Json& named_group = field(body, "group", Json::value_t::string, "a name such as training");
   const std::string group = named_group.is_null() ? "training" : named_group.get<std::string>();
@@ -83,7 +96,8 @@ MetricReport read_report(const Json& body, Time received_at) {
   const std::optional<std::int64_t> steps = count_field(outer, "stepsCompleted", kMaxStep);
   MetricReport report{.run_id = static_cast<int>(
                           count_field(outer, "trialRunId", std::numeric_limits<int>::max()).value_or(0)),
-                      .steps_completed = steps.value_or(0)};
+                      .steps_completed = steps.value_or(0),
+                      .group = group};
   if (!steps) {
     // The SDK's system profiler reports by time alone, which no chart by step can show.
     if (!stamp.is_null()) return report;
@@ -92,13 +106,20 @@ MetricReport read_report(const Json& body, Time received_at) {
   const Time time =
       stamp.is_null() ? received_at : parse_time(stamp.get<std::string>()).value_or(received_at);
 
-  std::map<std::string, Points> by_name;
+  std::map<std::string, Points>& by_name = report.points;
   const auto add = [&](const std::string& name, const Json& value, std::int64_t step) {
-    if (const std::optional<double> number = json_number(value))
-      by_name[name].push_back({step, *number, to_micros(time), 0});
+    const std::optional<double> number = json_number(value);
+    if (!number) return;
+    if (name.size() + group.size() > kMaxMetricNameBytes) {
+      throw Error(Code::InvalidArgument, "the metric {} has a name of over {} bytes", quote(name),
+                  kMaxMetricNameBytes);
+    }
+    by_name[name].push_back({step, *number, to_micros(time), 0});
   };
   const Json& batches = field(metrics, "batchMetrics", Json::value_t::array, "a list of maps");
   std::int64_t step = *steps - std::ssize(batches);
+  // Training has changed the model by its first report. Other groups may measure the checkpoint itself.
+  report.resume = {group == "training" && batches.empty() ? step : step + 1, to_micros(time)};
   for (const Json& batch : batches) {
     if (!batch.is_object()) throw Error(Code::InvalidArgument, "batchMetrics: expected a list of maps");
     for (auto entry = batch.begin(); entry != batch.end(); ++entry) add(entry.key(), *entry, step);
@@ -108,7 +129,6 @@ MetricReport read_report(const Json& body, Time received_at) {
   for (auto entry = averages.begin(); entry != averages.end(); ++entry) {
     if (!by_name.contains(entry.key())) add(entry.key(), *entry, *steps);
   }
-  for (auto& [name, points] : by_name) report.points[tag_of(group, name)] = std::move(points);
   return report;
 }
 

@@ -36,16 +36,33 @@ struct Series {
   /// The last chunk, which takes more points while it is small.
   std::int64_t chunk_step = 0;
   std::size_t chunk_size = 0;
+  /// The metric that has this tag. Both are empty if the last report was older than these fields.
+  std::string group;
+  std::string name;
+};
+/// By tag.
+using AllSeries = std::map<std::string, Series>;
+
+/// A run of a trial went back to a step that an earlier run had passed.
+struct Resume {
+  std::int64_t step = 0;
+  std::int64_t time_us = 0;
 };
 
 struct MetricReport {
   int run_id = 0;
   std::int64_t steps_completed = 0;
-  /// By tag.
+  std::string group;
+  /// By name.
   std::map<std::string, Points> points;
+  /// If a new run sends it, what earlier runs reported from here on is abandoned.
+  Resume resume;
 };
 
-/// Reads Determined's request, and names and numbers points as its SDK does. What is no number is left out.
+/// The tag of a group's metric in a trial that has these series. No two metrics get the same.
+std::string tag_for(const std::string& group, const std::string& name, const AllSeries& all);
+
+/// Reads Determined's request, and numbers points as its SDK does. What is no number is left out.
 MetricReport read_report(const Json& body, Time received_at);
 
 /// What takes the place of `stored`, the points from about where `reported` begins. A later report

@@ -92,7 +92,8 @@ Trial trial_of(const Json& row) {
           .ended_at = read_optional_time(row["ended_at"]),
           .revision = row["revision"],
           .rewritten_at = row["rewritten_at"],
-          .series = read_series(row["series"])};
+          .series = read_series(row["series"]),
+          .resumes = read_resumes(row["resumes"])};
 }
 
 template <class Row>

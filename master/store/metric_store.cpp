@@ -18,6 +18,12 @@ static_assert(sizeof(Point) == 32);
 constexpr std::size_t kMaxChunkPoints = 1000;
 /// Appending rewrites the row, so it stops while the row still fits in a page's quarter.
 constexpr std::size_t kOpenChunkPoints = 56;
+constexpr std::size_t kMaxResumes = 1000;
+
+/// The chunks of a series that hold any of a range of steps, from the last one that begins at or before it.
+constexpr std::string_view kOverlapping = R"(
+    trial_id = $1 AND tag = $2 AND first_step <= $4 AND first_step >= coalesce(
+      (SELECT max(first_step) FROM metric_chunks WHERE trial_id = $1 AND tag = $2 AND first_step <= $3), $3))";
 
 Points points_in(std::string_view bytes) {
   Points points(bytes.size() / sizeof(Point));
@@ -45,31 +51,38 @@ class Ingest {
  public:
   Ingest(Connection& connection, int trial_id)
       : connection_(connection), trial_id_(std::to_string(trial_id)) {
-    const Json row =
-        connection_
-            .query("SELECT jsonb_build_array(revision, series) FROM trials WHERE id = $1 FOR NO KEY UPDATE",
-                   {trial_id_})
-            .at(0);
+    const Json row = connection_
+                         .query(
+                             "SELECT jsonb_build_array(revision, series, resumes) FROM trials WHERE id = $1 "
+                             "FOR NO KEY UPDATE",
+                             {trial_id_})
+                         .at(0);
     revision_ = row[0].get<std::int64_t>() + 1;
     all_series_ = read_series(row[1]);
+    resumes_ = read_resumes(row[2]);
   }
 
-  void add(const std::string& tag, Points points, int run_id) {
-    for (Point& point : points) point.revision = revision_;
-    const auto [entry, is_new] = all_series_.try_emplace(tag, Series{.first_step = points.front().step});
-    if (all_series_.size() > kMaxSeriesPerTrial) {
-      throw Error(Code::InvalidArgument, "a trial takes up to {} metrics, and {} is one too many",
-                  kMaxSeriesPerTrial, quote(tag));
+  void add(const MetricReport& report) {
+    int latest_run = 0;
+    for (const auto& [tag, series] : all_series_) latest_run = std::max(latest_run, series.run_id);
+    const int run_id = report.run_id == 0 ? latest_run : report.run_id;
+    if (run_id < latest_run) return;  // late word from a run that has been replaced
+    for (const auto& [name, points] : report.points) {
+      const std::string tag = tag_for(report.group, name, all_series_);
+      Series& series = add(tag, points, report.run_id);
+      series.run_id = run_id;
+      series.group = printable(report.group);
+      series.name = printable(name);
     }
-    Series& series = entry->second;
-    if (run_id == 0) run_id = series.run_id;
-    if (run_id < series.run_id) return;  // late word from a run that has been replaced
-    if (is_new || points.front().step > series.last_step) {
-      append(tag, series, points);
-    } else {
-      rewrite(tag, series, points, run_id > series.run_id);
-    }
-    series.run_id = run_id;
+    std::erase_if(all_series_, [&](auto& entry) {
+      Series& series = entry.second;
+      const bool is_abandoned = series.run_id < report.run_id && series.last_step >= report.resume.step;
+      return is_abandoned && !cut(entry.first, series, report.resume.step);
+    });
+    if (!has_dropped_points_) return;
+    std::erase_if(resumes_, [&report](const Resume& earlier) { return earlier.step >= report.resume.step; });
+    if (resumes_.size() == kMaxResumes) resumes_.erase(resumes_.begin());
+    resumes_.push_back(report.resume);
   }
 
   void save(std::int64_t steps_completed) {
@@ -81,14 +94,31 @@ class Ingest {
           ON CONFLICT (trial_id, tag, first_step) DO UPDATE SET
             last_step = excluded.last_step, revision = excluded.revision, points = old.points || excluded.points,
             lowest = least(old.lowest, excluded.lowest), highest = greatest(old.highest, excluded.highest))
-        UPDATE trials SET revision = $2, rewritten_at = CASE WHEN $4 THEN $2 ELSE rewritten_at END, series = $5,
+        UPDATE trials SET revision = $2, rewritten_at = CASE WHEN $4 THEN $2 ELSE rewritten_at END, series = $5, resumes = $7,
           steps_completed = greatest(steps_completed, $6), heard_at = CASE WHEN heard_at IS NOT NULL THEN now() END
         WHERE id = $1)",
-        {trial_id_, std::to_string(revision_), parameter(std::move(rows_)), parameter(rewritten_),
-         parameter(series_column(all_series_)), std::to_string(steps_completed)});
+        {trial_id_, std::to_string(revision_), parameter(std::move(rows_)), parameter(has_dropped_points_),
+         parameter(series_column(all_series_)), std::to_string(steps_completed),
+         parameter(resumes_column(resumes_))});
   }
 
  private:
+  Series& add(const std::string& tag, Points points, int run_id) {
+    for (Point& point : points) point.revision = revision_;
+    const auto [entry, is_new] = all_series_.try_emplace(tag, Series{.first_step = points.front().step});
+    if (all_series_.size() > kMaxSeriesPerTrial) {
+      throw Error(Code::InvalidArgument, "a trial takes up to {} metrics, and {} is one too many",
+                  kMaxSeriesPerTrial, quote(tag));
+    }
+    Series& series = entry->second;
+    if (is_new || points.front().step > series.last_step) {
+      append(tag, series, points);
+    } else {
+      rewrite(tag, series, points, run_id > series.run_id);
+    }
+    return series;
+  }
+
   void append(const std::string& tag, Series& series, const Points& points) {
     if (series.chunk_size > 0 && series.chunk_size + points.size() <= kOpenChunkPoints) {
       rows_.push_back(chunk_row(tag, series.chunk_step, points));
@@ -104,28 +134,57 @@ class Ingest {
 
   /// Touches only the chunks that the report overlaps, so a retry costs no more than a report.
   void rewrite(const std::string& tag, Series& series, const Points& reported, bool resumed) {
-    const std::int64_t through = resumed ? series.last_step : reported.back().step;
-    constexpr std::string_view kOverlapping = R"(
-        trial_id = $1 AND tag = $2 AND first_step <= $4 AND first_step >= coalesce(
-          (SELECT max(first_step) FROM metric_chunks WHERE trial_id = $1 AND tag = $2 AND first_step <= $3), $3))";
-    const Strings range{trial_id_, tag, std::to_string(reported.front().step), std::to_string(through)};
-    std::string stored;
-    for (const Strings& row : connection_.query_bytes(
-             fmt::format("SELECT points FROM metric_chunks WHERE {} ORDER BY first_step", kOverlapping),
-             range)) {
-      stored += row[0];
-    }
-    const std::optional<Points> merged = merge_points(points_in(stored), reported, resumed);
+    const Strings range =
+        range_of(tag, reported.front().step, resumed ? series.last_step : reported.back().step);
+    const Points stored = read_overlapping(range);
+    const std::optional<Points> merged = merge_points(stored, reported, resumed);
     if (!merged) return;
-    connection_.query(fmt::format("DELETE FROM metric_chunks WHERE {}", kOverlapping), range);
-    add_chunks(tag, *merged);
-    rewritten_ = true;
-    series.chunk_size = 0;
+    replace_overlapping(range, *merged);
+    // A board takes a later value for a step in place of the earlier, so only a resume makes it fetch all
+    // again.
+    has_dropped_points_ = has_dropped_points_ || resumed;
     series.first_step = std::min(series.first_step, merged->front().step);
     if (resumed || merged->back().step >= series.last_step) {
       series.last_step = merged->back().step;
       series.last_value = merged->back().value;
+      series.chunk_step = merged->front().step;
+      series.chunk_size = merged->size();
     }
+  }
+
+  /// Drops the points from `step` on, and returns whether any is left.
+  bool cut(const std::string& tag, Series& series, std::int64_t step) {
+    const Strings range = range_of(tag, step - 1, series.last_step);
+    Points kept = read_overlapping(range);
+    kept.erase(std::ranges::lower_bound(kept, step, {}, &Point::step), kept.end());
+    replace_overlapping(range, kept);
+    has_dropped_points_ = true;
+    if (kept.empty()) return false;
+    series.chunk_size = 0;
+    series.last_step = kept.back().step;
+    series.last_value = kept.back().value;
+    return true;
+  }
+
+  /// The parameters of `kOverlapping`.
+  [[nodiscard]] Strings range_of(const std::string& tag, std::int64_t first_step,
+                                 std::int64_t last_step) const {
+    return {trial_id_, tag, std::to_string(first_step), std::to_string(last_step)};
+  }
+
+  Points read_overlapping(const Strings& range) {
+    std::string bytes;
+    for (const Strings& row : connection_.query_bytes(
+             fmt::format("SELECT points FROM metric_chunks WHERE {} ORDER BY first_step", kOverlapping),
+             range)) {
+      bytes += row[0];
+    }
+    return points_in(bytes);
+  }
+
+  void replace_overlapping(const Strings& range, const Points& points) {
+    connection_.query(fmt::format("DELETE FROM metric_chunks WHERE {}", kOverlapping), range);
+    add_chunks(range[1], points);
   }
 
   void add_chunks(const std::string& tag, std::span<const Point> points) {
@@ -139,9 +198,10 @@ class Ingest {
   Connection& connection_;
   std::string trial_id_;
   std::int64_t revision_ = 0;
-  std::map<std::string, Series> all_series_;
+  AllSeries all_series_;
+  std::vector<Resume> resumes_;
   Json rows_ = Json::array();
-  bool rewritten_ = false;
+  bool has_dropped_points_ = false;
 };
 
 }  // namespace
@@ -150,7 +210,7 @@ void MetricStore::add(int trial_id, const MetricReport& report) {
   if (report.points.empty()) return;
   pool_.transaction([&](Connection& connection) {
     Ingest ingest(connection, trial_id);
-    for (const auto& [tag, points] : report.points) ingest.add(tag, points, report.run_id);
+    ingest.add(report);
     ingest.save(report.steps_completed);
   });
 }
@@ -158,13 +218,16 @@ void MetricStore::add(int trial_id, const MetricReport& report) {
 std::vector<MetricChunk> MetricStore::chunks(int trial_id, std::int64_t after_revision,
                                              const MetricChunk* previous) {
   std::vector<MetricChunk> page;
+  // By the last step sent, as a report may have joined chunks since the last page.
   for (const Strings& row :
        pool_.query_bytes(R"(
-      SELECT tag, points FROM metric_chunks WHERE trial_id = $1 AND revision > $2 AND (tag, first_step) > ($3, $4)
+      SELECT tag, points FROM metric_chunks WHERE trial_id = $1 AND revision > $2 AND (tag, last_step) > ($3, $4)
+        AND (tag, first_step) >= ($3, coalesce(
+          (SELECT max(first_step) FROM metric_chunks WHERE trial_id = $1 AND tag = $3 AND first_step <= $4), $4))
       ORDER BY tag, first_step LIMIT $5)",
                          {std::to_string(trial_id), std::to_string(after_revision),
                           previous == nullptr ? "" : previous->tag,
-                          std::to_string(previous == nullptr ? 0 : previous->points.front().step),
+                          std::to_string(previous == nullptr ? 0 : previous->points.back().step),
                           std::to_string(kChunksPerPage)})) {
     page.push_back({row[0], points_in(row[1])});
   }

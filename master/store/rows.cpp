@@ -57,25 +57,39 @@ std::string array_parameter(const Strings& names) {
   return names.empty() ? "{}" : "{\"" + join(names, "\",\"") + "\"}";
 }
 
-Json series_column(const std::map<std::string, Series>& all) {
+Json series_column(const AllSeries& all) {
   Json column = Json::object();
   for (const auto& [tag, series] : all) {
     column[tag] = {{"run_id", series.run_id},         {"first_step", series.first_step},
                    {"last_step", series.last_step},   {"last_value", number_json(series.last_value)},
-                   {"chunk_step", series.chunk_step}, {"chunk_size", series.chunk_size}};
+                   {"chunk_step", series.chunk_step}, {"chunk_size", series.chunk_size},
+                   {"group", series.group},           {"name", series.name}};
   }
   return column;
 }
 
-std::map<std::string, Series> read_series(const Json& column) {
-  std::map<std::string, Series> all;
+AllSeries read_series(const Json& column) {
+  AllSeries all;
   for (auto entry = column.begin(); entry != column.end(); ++entry) {
     const Json& series = *entry;
-    all[entry.key()] = {series["run_id"],     series["first_step"],
-                        series["last_step"],  json_number(series["last_value"]).value_or(0),
-                        series["chunk_step"], series["chunk_size"]};
+    all[entry.key()] = {series["run_id"],          series["first_step"],
+                        series["last_step"],       json_number(series["last_value"]).value_or(0),
+                        series["chunk_step"],      series["chunk_size"],
+                        series.value("group", ""), series.value("name", "")};
   }
   return all;
+}
+
+Json resumes_column(const std::vector<Resume>& resumes) {
+  Json column = Json::array();
+  for (const Resume& resume : resumes) column.push_back({resume.step, resume.time_us});
+  return column;
+}
+
+std::vector<Resume> read_resumes(const Json& column) {
+  std::vector<Resume> resumes;
+  for (const Json& resume : column) resumes.push_back({resume[0], resume[1]});
+  return resumes;
 }
 
 }  // namespace tbhub::master

@@ -20,7 +20,9 @@ std::string array_parameter(const std::vector<int>& numbers);
 /// For names and digests, which need no escapes.
 std::string array_parameter(const Strings& names);
 
-Json series_column(const std::map<std::string, Series>& all);
-std::map<std::string, Series> read_series(const Json& column);
+Json series_column(const AllSeries& all);
+AllSeries read_series(const Json& column);
+Json resumes_column(const std::vector<Resume>& resumes);
+std::vector<Resume> read_resumes(const Json& column);
 
 }  // namespace tbhub::master

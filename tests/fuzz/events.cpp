@@ -14,9 +14,8 @@ void fuzz(std::string_view input) {
   // No fuzzer guesses a checksum, so the input is also tried as a payload.
   std::string records(input.substr(0, scan.whole_bytes));
   events::append_record(records, input);
-  const std::size_t size = records.size();
-  events::hide_points(records, [](std::string_view /*tag*/, std::int64_t step) { return step % 2 == 0; });
-  expect(records.size() == size && events::scan_records(records).whole_bytes == size);
+  expect(events::scan_records(records).whole_bytes == records.size());
+  std::ignore = events::latest_step(records);
 }
 
 }  // namespace tbhub

@@ -6,7 +6,8 @@ endif()
 
 # Run it from the top of the checkout, where it finds config/ and docs/.
 add_executable(unit_tests EXCLUDE_FROM_ALL)
-tbhub_target(unit_tests tests/unit USES agent/cache agent/config agent/jobs agent/kubernetes agent/mirror
-             agent/paths agent/profiling agent/runner agent/sources agent/stores common/events common/http
-             common/protocol master/api master/auth master/config master/model master/proxy master/scheduler
+tbhub_target(unit_tests tests/unit USES agent/cache agent/child agent/config agent/index agent/jobs agent/kubernetes
+             agent/mirror agent/paths agent/profiling agent/query agent/runner agent/sources agent/stores
+             common/events common/http common/protocol master/api master/auth master/config master/model
+             master/proxy master/scheduler
              LINKS Catch2::Catch2WithMain PkgConfig::cjose PkgConfig::yaml)

@@ -34,21 +34,42 @@ MetricReport report_of(const std::string& group, const std::string& metrics) {
 
 }  // namespace
 
-TEST_CASE("points are named and numbered as Determined's SDK writes them") {
+TEST_CASE("points are numbered as Determined's SDK writes them") {
   const MetricReport training = report_of(
       "training",
       R"({"avgMetrics": {"loss": 9, "lr": "-Infinity", "note": "text"}, "batchMetrics": [{"loss": 1}, {}, {"loss": 3}]})");
   CHECK(training.points.size() == 2);
-  CHECK(values_of(training.points.at("Determined/loss")) == Values{{7, 1}, {9, 3}});
-  CHECK(values_of(training.points.at("Determined/lr")) ==
+  CHECK(values_of(training.points.at("loss")) == Values{{7, 1}, {9, 3}});
+  CHECK(values_of(training.points.at("lr")) ==
         Values{{10, -std::numeric_limits<double>::infinity()}});
-  const MetricReport validation =
-      report_of("validation", R"({"avgMetrics": {"loss": 1, "validation_error": 2}})");
-  CHECK((validation.points.contains("Determined/val_loss") &&
-         validation.points.contains("Determined/validation_error")));
-  CHECK(report_of("test", R"({"avgMetrics": {"loss": 1}})").points.contains("Determined/test_loss"));
+  CHECK(training.resume.step == 8);
+  CHECK(report_of("training", R"({"avgMetrics": {"loss": 1}})").resume.step == 10);
+  CHECK(report_of("validation", R"({"avgMetrics": {"loss": 1}})").resume.step == 11);
   CHECK_THROWS_WITH(report_of("training", R"({"batchMetrics": [1]})"), says("a list of maps"));
   CHECK_THROWS_WITH(read_report(parse_json("[]"), {}), says("expected {"));
+}
+
+TEST_CASE("metrics get the SDK's tags, unless two would then share one") {
+  AllSeries all;
+  const auto tag_is = [&all](const std::string& group, const std::string& name, const std::string& wanted,
+                             const std::string& sdk_tag) {
+    const std::string tag = tag_for(group, name, all);
+    CHECK(tag == "Determined/" + wanted);
+    CHECK(protocol::may_be_written_as(tag, "Determined/" + sdk_tag));
+    all[tag] = {.group = group, .name = name};
+    CHECK(tag_for(group, name, all) == tag);
+  };
+  tag_is("training", "value_loss", "value_loss", "value_loss");
+  tag_is("validation", "value_loss", "val_value_loss", "value_loss");
+  tag_is("validation", "val_loss", "val_loss", "val_loss");
+  tag_is("validation", "validation_error", "validation_error", "validation_error");
+  tag_is("validation", "val/acc", "val/acc", "val/acc");
+  tag_is("validation", "loss", "val_loss (validation)", "val_loss");
+  tag_is("training", "val_loss", "val_loss (training)", "val_loss");
+  tag_is("test", "acc", "test_acc", "test_acc");
+  tag_is("training", "test_acc (training)", "test_acc (training)", "test_acc (training)");
+  tag_is("training", "test_acc", "test_acc (training 2)", "test_acc");
+  CHECK_FALSE(protocol::may_be_written_as("Determined/val_loss", "Determined/loss"));
 }
 
 TEST_CASE("a retry changes nothing, a late report fits in, and a resumed run replaces what lay ahead") {

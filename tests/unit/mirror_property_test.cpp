@@ -1,5 +1,5 @@
-// Random operations on a folder, after each of which the tree must hold the folder's events, and a
-// loader that was told of no reload must have seen nothing but growth at the end of a run.
+// Random operations on a folder, after each of which the tree must hold the folder's events and the index cover
+// them. A TensorBoard that was told of no reload must have seen nothing but growth.
 #include <random>
 
 #include "common/base/process.hpp"
@@ -77,13 +77,6 @@ struct Story : Mirrored {
   std::mt19937 random;
 };
 
-/// Each run's files, one after another.
-Contents runs_of(const Contents& files) {
-  Contents runs;
-  for (const auto& [name, bytes] : files) runs[std::string(folder_of(name))] += bytes;
-  return runs;
-}
-
 }  // namespace
 
 TEST_CASE("the tree follows random changes of its source") {
@@ -107,9 +100,9 @@ TEST_CASE("the tree follows random changes of its source") {
         reloaded = story.pass().needs_reload || reloaded;
       }
       REQUIRE((contents_of(story.state / "tree") == wanted));
-      Contents runs = runs_of(wanted);
-      for (const auto& [run, before] : loaded) REQUIRE((reloaded || runs[run].starts_with(before)));
-      loaded = std::move(runs);
+      for (const CachedFile& file : story.replica->files({})) REQUIRE(file.indexed.bytes == file.bytes);
+      for (const auto& [file, before] : loaded) REQUIRE((reloaded || wanted.at(file).starts_with(before)));
+      loaded = wanted;
     }
   }
 }

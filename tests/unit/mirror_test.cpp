@@ -1,8 +1,7 @@
 #include <sys/stat.h>
 
-#include "agent/mirror/edited_copy.hpp"
+#include "agent/cache/manifest.hpp"
 #include "agent/paths/deletion.hpp"
-#include "common/events/summaries.hpp"
 #include "tests/unit/mirrored.hpp"
 
 namespace tbhub::agent {
@@ -48,12 +47,12 @@ TEST_CASE_METHOD(Mirrored, "growth is appended in place, whole records only") {
   CHECK(inode_of(state / "tree" / kFile) == inode);
 }
 
-TEST_CASE_METHOD(Mirrored, "anything but growth at a run's end asks for a fresh loader") {
+TEST_CASE_METHOD(Mirrored, "anything but growth asks for a reload") {
   write(source / kFile, kOne + kTwo);
   write(source / "run/events.out.tfevents.2", kOne);
   CHECK_FALSE(pass().needs_reload);
   const std::string content =
-      GENERATE(as<std::string>(), kOne, kTwo + kOne + kOne, std::string(), kOne + kTwo + kOne);
+      GENERATE(as<std::string>(), kOne, kTwo + kOne + kOne, std::string());
   write(source / kFile, content);
   CHECK(pass().needs_reload);
   CHECK(copy(kFile) == content);
@@ -78,7 +77,7 @@ TEST_CASE_METHOD(Mirrored, "a flawed record in the middle is passed on, and look
   std::string flawed = kTwo;
   flawed[13] = '?';
   write(source / kFile, filler + flawed + filler);
-  CHECK_THAT(pass().problems, says("one event there may be wrong"));
+  CHECK_THAT(pass().problems, says("the event there is skipped"));
   CHECK((copy(kFile) == filler + flawed + filler));
   write(source / kFile, filler + kTwo + filler + kOne);
   CHECK(pass().needs_reload);
@@ -103,36 +102,42 @@ TEST_CASE_METHOD(Mirrored, "a restarted agent takes up a copy that it left half 
   CHECK(files().empty());
 }
 
-TEST_CASE_METHOD(Mirrored, "a run's later files wait for the earlier ones") {
+TEST_CASE_METHOD(Mirrored, "a restarted agent keeps a tree's files until their source has been looked at") {
   write(state / "one", kOne);
-  Layout layout{{kFile, {state / "one", 0, 0, true}},
-                {kFile + "1", {state / "one", 2, 19}},
-                {"z/" + kFile, {state / "one", 3, 19}}};
-  CHECK_FALSE(tree->arrange(layout, {}).needs_reload);
-  CHECK(files() == Strings{"z/" + kFile});
-  layout[kFile] = {state / "one", 1, 19};
-  CHECK_FALSE(tree->arrange(layout, {}).needs_reload);
-  CHECK(files().size() == 3);
+  CHECK_FALSE(tree->arrange({{kFile, {state / "one", 1}}, {"z/" + kFile, {state / "one", 2}}}, {}).needs_reload);
   restart();
   tree->arrange({}, {"z"});
   CHECK(files() == Strings{"z/" + kFile});
 }
 
-TEST_CASE_METHOD(Mirrored, "more files than the loader can open are joined by run") {
-  const std::string joined = "run/events.out.tfevents.0.joined";
-  joiner.emplace(state, 3);
-  write(source / kFile, kOne);
-  write(source / (kFile + "1"), kTwo);
+TEST_CASE_METHOD(Mirrored, "a longer file that takes the name is compared in full") {
+  const std::string filler = frame_record(std::string(20 * kKiB, 'x'));
+  write(source / kFile, filler + kOne + filler);
   pass();
-  write(source / (kFile + "1"), kOne, std::ios::app);
-  write(source / (kFile + "2"), kTwo);
-  CHECK_FALSE(pass().needs_reload);
-  CHECK((files() == Strings{joined} && copy(joined) == kOne + kTwo + kOne + kTwo));
-  write(source / kFile, kOne, std::ios::app);
+  replica->save();
+  replace_file(source / kFile, filler + kTwo + filler + kOne, Durability::Cached);
+  if (GENERATE(false, true)) restart();
   CHECK(pass().needs_reload);
-  CHECK(copy(joined) == kOne + kOne + kTwo + kOne + kTwo);
-  for (const char* run : {"x", "y", "z"}) write(source / run / kFile, kOne);
-  CHECK_THAT(pass().problems, says("shows only 3 runs"));
+  CHECK((copy(kFile) == filler + kTwo + filler + kOne));
+}
+
+TEST_CASE_METHOD(Mirrored, "after a reboot, only what was not synced to disk is read again") {
+  write(source / kFile, kOne + kTwo);
+  pass();
+  const bool is_synced = GENERATE(false, true);
+  replica->close([is_synced] { return is_synced; });
+  const std::uint64_t id = replica->files({}).front().id;
+  // A power cut can leave a file with its length and its time, but not its bytes.
+  const Path cached = replica->root() / kFile;
+  const auto time = last_write_time(cached);
+  write(cached, kOne + std::string(kTwo.size(), '\0'));
+  last_write_time(cached, time);
+  const Path manifest = replica->root().parent_path() / "manifest-3";
+  write(manifest, "another-boot" + read_file(manifest).substr(boot_id().size()));
+
+  const Copy loaded = load_manifest(manifest.parent_path()).front().second;
+  CHECK((loaded.id == id) == is_synced);
+  CHECK(loaded.bytes == std::ssize(is_synced ? kOne + kTwo : kOne));
 }
 
 TEST_CASE_METHOD(Mirrored, "a poll's budget covers part of a large tree, and several polls all of it") {
@@ -186,42 +191,6 @@ TEST_CASE_METHOD(Mirrored, "a folder swapped for a link after the listing is not
   remove_all(source / "run");
   create_directory_symlink(path / "secret/run", source / "run");
   CHECK_THROWS_WITH(reader->read(kFile, 0, 1, {}, {}), says("leads outside"));
-}
-
-TEST_CASE_METHOD(Mirrored, "points that the master has too are hidden, also once they were shown") {
-  const auto scalar = [](std::string_view tag, std::int64_t step) {
-    std::string record;
-    events::append_scalar(record, tag, step, 1, 0.5);
-    return record;
-  };
-  EditedCopy edited(state / "edited");
-  const auto shown = [&edited] {
-    Strings points;
-    std::string records = read_file(edited.file());
-    REQUIRE(events::scan_records(records).whole_bytes == records.size());
-    // An unknown field ends this reader's look at an event, as each of these has one value.
-    events::hide_points(records, [&](std::string_view tag, std::int64_t step) {
-      points.push_back(std::string(tag) + std::to_string(step));
-      return false;
-    });
-    return points;
-  };
-  const auto update = [&](const protocol::StoredFrom& stored_from) {
-    pass();
-    const std::uint64_t before = edited.id();
-    edited.update(replica->root() / kFile, replica->files({}).front(), stored_from);
-    return edited.id() != before;
-  };
-  write(source / kFile, scalar("Determined/a", 1) + scalar("Determined/a", 2) + scalar("own", 2) + kOne);
-  update({});
-  CHECK(shown() == Strings{"Determined/a1", "Determined/a2", "own2"});
-  CHECK(update({{"Determined/a", 2}}));
-  write(source / kFile, scalar("Determined/a", 3) + scalar("Determined/b", 3), std::ios::app);
-  CHECK_FALSE(update({{"Determined/a", 2}}));
-  CHECK(shown() == Strings{"Determined/a1", "own2", "Determined/b3"});
-  write(source / kFile, scalar("own", 9));
-  CHECK(update({{"Determined/a", 2}}));
-  CHECK(shown() == Strings{"own9"});
 }
 
 TEST_CASE_METHOD(Mirrored, "deleting a folder follows no link") {

@@ -3,7 +3,6 @@
 #include <fstream>
 
 #include "agent/cache/replica.hpp"
-#include "agent/mirror/joiner.hpp"
 #include "agent/mirror/tree.hpp"
 #include "agent/sources/local_reader.hpp"
 #include "common/base/paths.hpp"
@@ -63,13 +62,10 @@ struct Mirrored : TemporaryFolder {
     Strings problems;
     for (const auto& entry : replica->survey().problems) problems.push_back(entry.second);
     for (const CachedFile& file : replica->files(selection)) {
-      layout[file.path] = {replica->root() / file.path, file.id, file.bytes, file.busy};
+      layout[file.path] = {replica->root() / file.path, file.id};
       if (!file.problem.empty()) problems.push_back(file.problem);
     }
-    Tree::Result arranged;
-    if (joiner) layout = joiner->apply(layout, arranged.problems);
-    for (const auto& entry : arranged.problems) problems.push_back(entry.second);
-    arranged = tree->arrange(layout, {});
+    const Tree::Result arranged = tree->arrange(layout, {});
     for (const auto& entry : arranged.problems) problems.push_back(entry.second);
     return {arranged.needs_reload, join(problems, "\n")};
   }
@@ -95,7 +91,6 @@ struct Mirrored : TemporaryFolder {
   std::optional<Replica> replica;
   std::unique_ptr<SourceReader> reader;
   std::optional<Tree> tree;
-  std::optional<Joiner> joiner;
 };
 
 }  // namespace tbhub::agent

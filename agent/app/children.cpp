@@ -1,0 +1,14 @@
+#include "agent/app/children.hpp"
+
+#include "agent/data_server/messages.hpp"
+#include "agent/data_server/server.hpp"
+#include "agent/index/indexer.hpp"
+
+namespace tbhub::agent {
+
+void run_if_child(std::string_view role) {
+  if (role == data::kIndexerRole) data::run_indexer();
+  if (role == data::kDataServerRole) data::run_data_server();
+}
+
+}  // namespace tbhub::agent

@@ -1,0 +1,207 @@
+#include "agent/index/index.hpp"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include "agent/child/child.hpp"
+#include "common/base/error.hpp"
+#include "common/base/log.hpp"
+#include "common/events/records.hpp"
+
+namespace tbhub::agent::data {
+namespace {
+
+/// A longer range is cut in two, so that several cores can work on one file and an indexer needs little
+/// memory.
+constexpr std::int64_t kMaxRangeBytes = 32 * kMiB;
+constexpr std::int64_t kIndexerMemoryBytes = 2 * kGiB;
+/// An indexer waits this long for more work.
+constexpr Duration kIdleLimit = 10s;
+/// Work that is over sooner is not worth the start of another indexer.
+constexpr Duration kHelpAfter = 40ms;
+
+/// The end of the first record that ends at or after `target`.
+std::int64_t record_end_after(const Fd& file, std::int64_t begin, std::int64_t target) {
+  while (begin < target) {
+    const std::string piece = read_at(file, begin, 64 * kKiB);
+    if (piece.size() < events::kHeaderBytes)
+      throw Error(Code::Internal, "the copy has no record at byte {}", begin);
+    std::size_t at = 0;
+    while (at + events::kHeaderBytes <= piece.size() && std::cmp_less(at, target - begin)) {
+      at += events::kFrameBytes +
+            std::min<std::uint64_t>(events::payload_length(std::string_view(piece).substr(at)),
+                                    events::kMaxPayloadBytes);
+    }
+    begin += static_cast<std::int64_t>(at);
+  }
+  return begin;
+}
+
+/// An indexer may have been killed for no fault of this range's, so a second one gets a try.
+std::string ask_indexer(std::unique_ptr<Child>& indexer, const Fd& file, const IndexRequest& request,
+                        const std::stop_token& stop) {
+  for (bool is_last_try = false;; is_last_try = true) {
+    if (!indexer) indexer = std::make_unique<Child>(kIndexerRole, kIndexerMemoryBytes);
+    try {
+      return indexer->ask({reinterpret_cast<const char*>(&request), sizeof request}, file.get(), stop);
+    } catch (const Error&) {
+      indexer.reset();
+      if (is_last_try || stop.stop_requested()) throw;
+    }
+  }
+}
+
+}  // namespace
+
+void Index::request(std::uint64_t id, const Path& path, std::int64_t bytes, bool has_flaws) {
+  if (has_request(id, bytes)) return;
+  const std::int64_t indexed = file_.find(id).bytes;
+  struct stat status{};
+  if (indexed < bytes) stat(path.c_str(), &status);
+  const std::lock_guard lock(mutex_);
+  std::shared_ptr<File>& file = files_[id];
+  if (!file || (!file->problem.empty() && !file->is_busy())) {
+    file =
+        std::make_shared<File>(File{.path = path, .planned = indexed, .problem = file ? file->problem : ""});
+  }
+  file->wanted = bytes;
+  file->has_flaws = has_flaws;
+  if (file->planned >= bytes) return;
+  file->inode = status.st_ino;
+  if (std::exchange(file->is_queued, true)) return;
+  queue_.push_back(id);
+  if (running_workers_ == 0) start_worker();
+  has_work_.notify_one();
+}
+
+bool Index::has_request(std::uint64_t id, std::int64_t bytes) const {
+  const std::lock_guard lock(mutex_);
+  const auto file = files_.find(id);
+  return bytes == 0 ||
+         (file != files_.end() && file->second->wanted >= bytes && file->second->problem.empty());
+}
+
+void Index::forget(std::uint64_t id) {
+  {
+    const std::lock_guard lock(mutex_);
+    files_.erase(id);
+  }
+  file_.forget(id);
+}
+
+std::string Index::problem(std::uint64_t id) const {
+  const std::lock_guard lock(mutex_);
+  const auto file = files_.find(id);
+  return file == files_.end() ? "" : file->second->problem;
+}
+
+void Index::wait(const std::stop_token& stop, std::optional<std::uint64_t> id) {
+  std::unique_lock lock(mutex_);
+  is_done_.wait(lock, stop, [&] {
+    if (!id) return queue_.empty() && busy_workers_ == 0;
+    const auto file = files_.find(*id);
+    return file == files_.end() || !file->second->is_busy();
+  });
+  lock.unlock();
+  try {
+    if (!id && file_.compact()) progress_();
+  } catch (const std::system_error& error) {
+    log::debug("an index stays as large as it is: {}", error.what());
+  }
+}
+
+void Index::pause() {
+  std::unique_lock lock(mutex_);
+  is_pausing_ = true;
+  std::list<Worker> workers = std::exchange(workers_, {});
+  lock.unlock();
+  for (Worker& worker : workers) worker.thread.request_stop();
+  workers.clear();
+  lock.lock();
+  is_pausing_ = false;
+  queue_.clear();
+  files_.clear();
+}
+
+void Index::start_worker() {
+  workers_.remove_if([](const Worker& worker) { return worker.has_ended; });
+  Worker& worker = workers_.emplace_back();
+  worker.thread = std::jthread([this, &worker](const std::stop_token& stop) {
+    work(stop);
+    const std::lock_guard lock(mutex_);
+    worker.has_ended = true;
+  });
+  ++running_workers_;
+}
+
+void Index::work(const std::stop_token& stop) {
+  static const std::size_t cores = usable_cores();
+  std::unique_ptr<Child> indexer;
+  std::unique_lock lock(mutex_);
+  while (has_work_.wait_for(lock, stop, kIdleLimit, [this] { return !queue_.empty(); }) &&
+         !stop.stop_requested()) {
+    ++busy_workers_;
+    for (const Time began = now(); !queue_.empty() && !stop.stop_requested();) {
+      if (now() - began > kHelpAfter && busy_workers_ == running_workers_ && running_workers_ < cores &&
+          !is_pausing_)
+        start_worker();
+      const std::uint64_t id = queue_.front();
+      queue_.pop_front();
+      if (files_.contains(id)) work_on(id, indexer, lock, stop);
+      is_done_.notify_all();
+    }
+    --busy_workers_;
+    is_done_.notify_all();
+  }
+  --running_workers_;
+}
+
+void Index::work_on(std::uint64_t id, std::unique_ptr<Child>& indexer, std::unique_lock<std::mutex>& lock,
+                    const std::stop_token& stop) {
+  const std::shared_ptr<File> file = files_.at(id);
+  const File seen = *file;
+  IndexRequest range{seen.planned, seen.wanted, seen.has_flaws ? 1 : 0};
+  ++file->ranges_under_way;
+  lock.unlock();
+  bool has_range = false;
+  std::string problem;
+  try {
+    const Fd opened = open_file(seen.path, O_RDONLY);
+    struct stat status{};
+    if (fstat(opened.get(), &status) != 0 || status.st_ino != seen.inode)
+      throw Error(Code::Unavailable, "it has just changed");
+    if (range.end - range.begin > kMaxRangeBytes)
+      range.end = record_end_after(opened, range.begin, range.begin + (kMaxRangeBytes / 2));
+    {
+      const std::lock_guard held(mutex_);
+      has_range = true;
+      file->planned = range.end;
+      file->is_queued = file->planned < file->wanted;
+      if (file->is_queued) {
+        queue_.push_back(id);
+        has_work_.notify_one();
+      }
+    }
+    if (seen.ranges_under_way == 0) range.begin = file_.merged_begin(id, range.begin, range.end);
+    if (!file_.add(id, range.begin, range.end, ask_indexer(indexer, opened, range, stop)))
+      problem = "running boards fill the agent's cache_size; end some, or have that raised";
+  } catch (const std::system_error& error) {
+    const bool is_full = error.code().value() == ENOSPC || error.code().value() == EDQUOT;
+    problem = is_full ? "the agent's disk is full; free some space in its state_dir" : error.code().message();
+  } catch (const std::exception& error) {
+    problem = error.what();
+  }
+  const std::int64_t indexed = file_.find(id).bytes;
+  lock.lock();
+  if (!has_range) file->is_queued = false;
+  if (!problem.empty() || indexed >= file->planned) file->problem = std::move(problem);
+  const bool is_forgotten = !files_.contains(id);
+  lock.unlock();
+  if (is_forgotten) file_.forget(id);
+  // Before the range counts as done, so that whoever waits for it has been told.
+  progress_();
+  lock.lock();
+  --file->ranges_under_way;
+}
+
+}  // namespace tbhub::agent::data

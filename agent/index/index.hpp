@@ -1,0 +1,88 @@
+#pragma once
+
+#include <condition_variable>
+#include <deque>
+#include <list>
+#include <thread>
+
+#include "agent/index/index_file.hpp"
+#include "agent/index/indexer.hpp"
+#include "common/base/time.hpp"
+
+namespace tbhub::agent {
+class Child;
+}
+
+namespace tbhub::agent::data {
+
+/// Keeps an index file up with the event files that it is told of. The parsing is done by sandboxed indexers,
+/// one for each core while there is that much work. Any thread may call it.
+class Index {
+ public:
+  /// `progress` is called, from any thread, whenever `find` or `problem` would tell of something new.
+  Index(Path file, Claim claim, std::function<void()> progress)
+      : file_(std::move(file), std::move(claim)), progress_(std::move(progress)) {}
+  Index(const Index&) = delete;
+  ~Index() { pause(); }
+
+  /// As in `IndexFile`.
+  std::int64_t load(const std::map<std::uint64_t, std::int64_t>& lengths) { return file_.load(lengths); }
+  void seal(Durability durability) { file_.seal(durability); }
+  [[nodiscard]] Indexed find(std::uint64_t id) const { return file_.find(id); }
+
+  /// Has the file indexed up to `bytes`, which is the end of a record. An ID must never stand for other
+  /// bytes. A file that has failed is tried again.
+  void request(std::uint64_t id, const Path& path, std::int64_t bytes, bool has_flaws);
+  /// Whether it has been asked for that much, and has not failed.
+  [[nodiscard]] bool has_request(std::uint64_t id, std::int64_t bytes) const;
+  void forget(std::uint64_t id);
+  /// Why the file is not indexed as far as was asked, as the end of a sentence.
+  [[nodiscard]] std::string problem(std::uint64_t id) const;
+
+  /// Waits until that file is done, or without an ID all of them. Then it also frees what has become of no
+  /// use.
+  void wait(const std::stop_token& stop, std::optional<std::uint64_t> id = std::nullopt);
+  /// Ends the indexers and drops the requests. No other call may be under way.
+  void pause();
+
+ private:
+  struct File {
+    Path path;
+    /// Tells it from a later file at the same path.
+    ino_t inode = 0;
+    bool has_flaws = false;
+    std::int64_t wanted = 0;
+    /// The end of the ranges that are done or under way.
+    std::int64_t planned = 0;
+    /// It is in the queue, or a worker is choosing its next range.
+    bool is_queued = false;
+    int ranges_under_way = 0;
+    std::string problem;
+
+    [[nodiscard]] bool is_busy() const { return is_queued || ranges_under_way > 0; }
+  };
+  struct Worker {
+    bool has_ended = false;
+    std::jthread thread;
+  };
+
+  void start_worker();
+  void work(const std::stop_token& stop);
+  void work_on(std::uint64_t id, std::unique_ptr<Child>& indexer, std::unique_lock<std::mutex>& lock,
+               const std::stop_token& stop);
+
+  IndexFile file_;
+  std::function<void()> progress_;
+
+  mutable std::mutex mutex_;
+  std::condition_variable_any has_work_;
+  std::condition_variable_any is_done_;
+  std::map<std::uint64_t, std::shared_ptr<File>> files_;
+  std::deque<std::uint64_t> queue_;
+  std::size_t running_workers_ = 0;
+  std::size_t busy_workers_ = 0;
+  bool is_pausing_ = false;
+  std::list<Worker> workers_;
+};
+
+}  // namespace tbhub::agent::data

@@ -1,0 +1,207 @@
+#include "agent/index/index_file.hpp"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <fstream>
+#include <ranges>
+
+#include "agent/index/segment.hpp"
+#include "common/base/error.hpp"
+#include "common/base/text.hpp"
+#include "common/events/records.hpp"
+
+namespace tbhub::agent::data {
+namespace {
+
+/// Merging up to this delays a live point by some milliseconds at most.
+constexpr std::int64_t kMaxMergedBytes = 8 * kMiB;
+constexpr std::int64_t kLeastWasteToCompact = 256 * kKiB;
+/// In a seal, in place of the boot's ID.
+constexpr std::string_view kSynced = "synced";
+
+/// These very bytes come before each segment.
+struct Envelope {
+  std::uint64_t file_id = 0;
+  std::int64_t begin = 0;
+  std::int64_t end = 0;
+  std::int64_t size = 0;
+  std::uint64_t version = kIndexVersion;
+  std::uint32_t segment_checksum = 0;
+  std::uint32_t checksum = 0;
+
+  [[nodiscard]] std::string_view bytes() const { return {reinterpret_cast<const char*>(this), sizeof *this}; }
+  [[nodiscard]] std::uint32_t own_checksum() const {
+    return events::masked_crc(bytes().substr(0, offsetof(Envelope, checksum)));
+  }
+};
+constexpr std::int64_t kEnvelopeBytes = sizeof(Envelope);
+
+/// A new file, since data servers may have mapped the one of that name.
+Fd create_index(const Path& path) {
+  create_directories(path.parent_path());
+  unlink(path.c_str());
+  return open_file(path, O_RDWR | O_CREAT | O_EXCL);
+}
+
+}  // namespace
+
+std::int64_t IndexFile::load(const std::map<std::uint64_t, std::int64_t>& lengths) {
+  const std::scoped_lock locks(write_mutex_, mutex_);
+  if (!exists(path_)) return 0;
+  std::string mark;
+  std::string boot;
+  std::ifstream(seal_path()) >> mark >> boot;
+  if (mark == mark_of(path_) && boot == kSynced) sealed_ = Durability::Synced;
+  if (mark == mark_of(path_) && boot == boot_id()) sealed_ = Durability::Cached;
+  open_at(open_file(path_, O_RDWR));
+
+  const auto length = static_cast<std::int64_t>(file_size(path_));
+  for (Envelope envelope; pread(writing_.get(), &envelope, sizeof envelope, size_) == kEnvelopeBytes;) {
+    const Extent extent{size_ + kEnvelopeBytes, envelope.size};
+    if (envelope.checksum != envelope.own_checksum() || envelope.version != kIndexVersion ||
+        extent.size > length - extent.offset)
+      break;
+    if (!sealed_ &&
+        events::masked_crc(read_at(writing_, extent.offset, static_cast<std::size_t>(extent.size))) !=
+            envelope.segment_checksum)
+      break;
+    if (const auto known = lengths.find(envelope.file_id);
+        known != lengths.end() && envelope.end <= known->second)
+      record(envelope.file_id, envelope.begin, {envelope.end, extent});
+    size_ = extent.offset + extent.size;
+  }
+  if (size_ < length) {
+    sealed_.reset();
+    truncate_file(writing_, size_);
+  }
+  return size_;
+}
+
+void IndexFile::seal(Durability durability) {
+  const std::lock_guard lock(write_mutex_);
+  if (!writing_ || sealed_ >= durability || !exists(path_)) return;
+  if (durability == Durability::Synced && fdatasync(writing_.get()) != 0)
+    throw_errno("cannot sync " + path_.string());
+  replace_file(seal_path(),
+               fmt::format("{} {}\n", mark_of(path_),
+                           durability == Durability::Synced ? std::string(kSynced) : boot_id()),
+               Durability::Cached);
+  sealed_ = durability;
+}
+
+void IndexFile::open_at(Fd writing) {
+  reading_ = std::make_shared<const Fd>(open_file(writing.proc_path(), O_RDONLY));
+  writing_ = std::move(writing);
+}
+
+bool IndexFile::add(std::uint64_t file_id, std::int64_t begin, std::int64_t end, std::string_view segment) {
+  Envelope envelope{.file_id = file_id,
+                    .begin = begin,
+                    .end = end,
+                    .size = std::ssize(segment),
+                    .segment_checksum = events::masked_crc(segment)};
+  envelope.checksum = envelope.own_checksum();
+  const std::int64_t bytes = kEnvelopeBytes + envelope.size;
+  if (!claim_(bytes)) return false;
+  const std::lock_guard write_lock(write_mutex_);
+  sealed_.reset();
+  try {
+    if (!writing_) {
+      Fd created = create_index(path_);
+      const std::lock_guard lock(mutex_);
+      open_at(std::move(created));
+    }
+    write_at(writing_, size_, envelope.bytes());
+    write_at(writing_, size_ + kEnvelopeBytes, segment);
+  } catch (const std::system_error&) {
+    claim_(-bytes);
+    if (writing_) truncate_file(writing_, size_);
+    throw;
+  }
+  const std::lock_guard lock(mutex_);
+  record(file_id, begin, {end, {size_ + kEnvelopeBytes, envelope.size}});
+  size_ += bytes;
+  return true;
+}
+
+void IndexFile::record(std::uint64_t file_id, std::int64_t begin, const Entry& entry) {
+  Entries& entries = files_[file_id];
+  auto first = entries.lower_bound(begin);
+  if (first != entries.begin() && std::prev(first)->second.end > begin) --first;
+  erase(entries, first, entries.lower_bound(entry.end));
+  entries[begin] = entry;
+  live_bytes_ += kEnvelopeBytes + entry.extent.size;
+}
+
+void IndexFile::erase(Entries& entries, Entries::iterator first, Entries::iterator last) {
+  for (auto entry = first; entry != last; ++entry) live_bytes_ -= kEnvelopeBytes + entry->second.extent.size;
+  entries.erase(first, last);
+}
+
+void IndexFile::forget(std::uint64_t file_id) {
+  const std::scoped_lock locks(write_mutex_, mutex_);
+  const auto file = files_.find(file_id);
+  if (file == files_.end()) return;
+  erase(file->second, file->second.begin(), file->second.end());
+  files_.erase(file);
+}
+
+bool IndexFile::compact() {
+  const std::lock_guard write_lock(write_mutex_);
+  if (size_ - live_bytes_ <= std::max(live_bytes_, kLeastWasteToCompact)) return false;
+  const Path draft_path = Path(path_) += ".draft";
+  std::map<std::uint64_t, Entries> moved = files_;
+  std::int64_t size = 0;
+  Fd draft = create_index(draft_path);
+  try {
+    for (auto& [id, entries] : moved) {
+      for (auto& [begin, entry] : entries) {
+        Extent& extent = entry.extent;
+        write_at(draft, size,
+                 read_at(writing_, extent.offset - kEnvelopeBytes,
+                         static_cast<std::size_t>(kEnvelopeBytes + extent.size)));
+        extent.offset = size + kEnvelopeBytes;
+        size = extent.offset + extent.size;
+      }
+    }
+    std::filesystem::rename(draft_path, path_);
+  } catch (const std::system_error&) {
+    unlink(draft_path.c_str());
+    throw;
+  }
+  sealed_.reset();
+  const std::lock_guard lock(mutex_);
+  open_at(std::move(draft));
+  files_ = std::move(moved);
+  claim_(size - size_);
+  size_ = size;
+  return true;
+}
+
+Indexed IndexFile::find(std::uint64_t file_id) const {
+  const std::lock_guard lock(mutex_);
+  const auto file = files_.find(file_id);
+  if (file == files_.end()) return {};
+  Indexed indexed{reading_};
+  for (const auto& [begin, entry] : file->second) {
+    if (begin != indexed.bytes) break;
+    indexed.segments.push_back(entry.extent);
+    indexed.bytes = entry.end;
+  }
+  return indexed;
+}
+
+std::int64_t IndexFile::merged_begin(std::uint64_t file_id, std::int64_t begin, std::int64_t end) const {
+  const std::lock_guard lock(mutex_);
+  const auto file = files_.find(file_id);
+  if (file == files_.end()) return begin;
+  for (const auto& [earlier, entry] : std::views::reverse(file->second)) {
+    // Each segment that stays is over twice as long as the next.
+    if (entry.end != begin || begin - earlier > 2 * (end - begin) || end - earlier > kMaxMergedBytes) break;
+    begin = earlier;
+  }
+  return begin;
+}
+
+}  // namespace tbhub::agent::data

@@ -1,0 +1,135 @@
+#pragma once
+
+#include <bit>
+#include <limits>
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "agent/index/column.hpp"
+
+/// A segment is the index of a range of whole records in one event file. It says what is there, in the order
+/// written, and leaves to the query which of it shows.
+namespace tbhub::agent::data {
+
+/// Rises with any change in what a segment holds or means. An index of another version is made again.
+constexpr std::uint32_t kIndexVersion = 1;
+
+constexpr double kNever = std::numeric_limits<double>::infinity();
+
+/// As TensorBoard numbers them.
+enum class DataClass : std::uint8_t { Unknown, Scalar, Tensor, Blobs };
+
+/// A number's value is its bytes in the column.
+enum class NumberType : std::uint8_t { None, Float32, Float64, Int64 };
+
+struct Metadata {
+  /// Empty if the record has none, and so belongs to the plugin that its tag last had.
+  std::string_view plugin;
+  DataClass data_class = DataClass::Unknown;
+  std::string_view content;
+  std::string_view display_name;
+  std::string_view description;
+};
+
+/// In place of a count of blobs, it marks a record that is one number.
+constexpr std::int64_t kIsNumber = -1;
+
+/// The steps and times that some records cover.
+struct Span {
+  std::int64_t min_step = std::numeric_limits<std::int64_t>::max();
+  std::int64_t max_step = std::numeric_limits<std::int64_t>::min();
+  double min_time = kNever;
+  double max_time = -kNever;
+
+  void add(const Span& other) {
+    *this = {std::min(min_step, other.min_step), std::max(max_step, other.max_step),
+             std::min(min_time, other.min_time), std::max(max_time, other.max_time)};
+  }
+  [[nodiscard]] bool overlaps(const Span& other) const {
+    return min_step <= other.max_step && other.min_step <= max_step && min_time <= other.max_time &&
+           other.min_time <= max_time;
+  }
+};
+
+/// A block's records of one tag and plugin. It points into the segment's bytes.
+struct Chunk {
+  std::string_view tag;
+  /// That of its first record.
+  Metadata metadata;
+  std::size_t count = 0;
+  /// Each step is higher than the one before.
+  bool is_rising = false;
+  Span span;
+  Column steps;
+  Column times;
+  /// A chunk of scalars has values and any other has positions. One with no plugin has both.
+  NumberType type = NumberType::None;
+  const char* values = nullptr;
+  /// In the file, of the `Summary.Value`, or for a graph of the whole event.
+  Column offsets;
+  Column lengths;
+  Column blob_counts;
+
+  [[nodiscard]] double time(std::size_t i) const { return std::bit_cast<double>(times[i]); }
+
+  template <class Number>
+  [[nodiscard]] Number stored(std::size_t i) const {
+    Number number = 0;
+    std::memcpy(&number, values + (i * sizeof number), sizeof number);
+    return number;
+  }
+
+  [[nodiscard]] double value(std::size_t i) const {
+    if (type == NumberType::Float32) return stored<float>(i);
+    return type == NumberType::Float64 ? stored<double>(i) : static_cast<double>(stored<std::int64_t>(i));
+  }
+};
+
+/// A writer's word that its run went back to a step.
+struct Restart {
+  std::int64_t step = 0;
+  double time = 0;
+};
+
+/// The records from one restart to the next. Of a tag's chunks, the one with the last record comes last.
+struct Block {
+  std::optional<Restart> restart;
+  std::vector<Chunk> chunks;
+};
+
+struct Segment {
+  std::vector<Block> blocks;
+  /// Of all its events.
+  double min_time = kNever;
+  double max_time = -kNever;
+  /// Records and values that could not be decoded.
+  std::int64_t skipped = 0;
+};
+
+/// Writes a segment: a directory in protobuf, which is quick to read, and then the columns.
+class SegmentWriter {
+ public:
+  void begin_block(const Restart& restart);
+  struct Columns {
+    std::span<const std::int64_t> steps;
+    /// As bit patterns.
+    std::span<const std::int64_t> times;
+    NumberType type = NumberType::None;
+    std::string_view values;
+    std::span<const std::int64_t> offsets;
+    std::span<const std::int64_t> lengths;
+    std::span<const std::int64_t> blob_counts;
+  };
+  void add_chunk(std::string_view tag, const Metadata& metadata, const Columns& columns);
+  std::string finish(double min_time, double max_time, std::int64_t skipped);
+
+ private:
+  std::string directory_;
+  std::string columns_;
+};
+
+/// Trusts nothing, so that every column of the result can be read to its count. Throws if that cannot be.
+Segment read_segment(std::string_view bytes);
+
+}  // namespace tbhub::agent::data

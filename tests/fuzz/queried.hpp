@@ -1,0 +1,31 @@
+#pragma once
+
+#include "agent/query/folder.hpp"
+#include "agent/query/sampler.hpp"
+#include "tests/fuzz/fuzz.hpp"
+
+namespace tbhub::agent::data {
+
+/// Applies the step rules, and reads all that a reply would. Returns the size of each series, and then the counts.
+inline std::vector<std::size_t> query_all(std::vector<EventFile> files) {
+  const Folder folder(std::move(files));
+  std::vector<std::size_t> sizes;
+  for (const Run& run : folder.runs()) {
+    for (const Series& series : run.series) {
+      const bool is_scalar = series.metadata->data_class == DataClass::Scalar;
+      const Slices sample = (is_scalar ? sample_scalars : sample_evenly)(series.slices, 9);
+      sizes.push_back(size_of(series.slices));
+      expect(size_of(sample) == std::min<std::size_t>(sizes.back(), 9));
+      for (const Slice& slice : sample) {
+        const Chunk& chunk = *slice.chunk;
+        [[maybe_unused]] const volatile double value = is_scalar ? chunk.value(slice.end - 1) : slice.max_time();
+        [[maybe_unused]] const volatile std::int64_t place = chunk.offsets[slice.end - 1] ^ chunk.lengths[slice.end - 1] ^ slice.max_step();
+      }
+    }
+  }
+  sizes.push_back(static_cast<std::size_t>(folder.superseded()));
+  sizes.push_back(static_cast<std::size_t>(folder.skipped()));
+  return sizes;
+}
+
+}  // namespace tbhub::agent::data
