@@ -74,11 +74,12 @@ class Ingest {
       series.group = printable(report.group);
       series.name = printable(name);
     }
-    std::erase_if(all_series_, [&](auto& entry) {
-      Series& series = entry.second;
+    for (auto entry = all_series_.begin(); entry != all_series_.end();) {
+      Series& series = entry->second;
       const bool is_abandoned = series.run_id < report.run_id && series.last_step >= report.resume.step;
-      return is_abandoned && !cut(entry.first, series, report.resume.step);
-    });
+      const bool is_gone = is_abandoned && !cut(entry->first, series, report.resume.step);
+      entry = is_gone ? all_series_.erase(entry) : std::next(entry);
+    }
     if (!has_dropped_points_) return;
     std::erase_if(resumes_, [&report](const Resume& earlier) { return earlier.step >= report.resume.step; });
     if (resumes_.size() == kMaxResumes) resumes_.erase(resumes_.begin());
