@@ -1896,7 +1896,7 @@ components:
     SourceStatus:
       type: object
       additionalProperties: false
-      required: [name, uri, state, message, files, bytes, requests, lastSync]
+      required: [name, uri, state, message, files, bytes, superseded, skipped, requests, lastSync]
       properties:
         name: *text
         uri: *text
@@ -1907,6 +1907,8 @@ components:
         message: {type: string, description: The cause of `empty` or `error`; the progress of `syncing`.}
         files: *integer
         bytes: *integer
+        superseded: {type: integer, description: "Records that later ones have replaced, as after a resume."}
+        skipped: {type: integer, description: Records that could not be decoded.}
         requests: {type: integer, description: Made to object stores for all the agent's boards on this source.}
         lastSync: *optionalTime
     BoardConfig:

@@ -39,7 +39,10 @@ def choose(every: dict[str, dict[str, Any]], chosen: Any) -> dict[str, dict[str,
     def contents_of(tag: str) -> set[bytes]:
         return {tags[tag].plugin_content for tags in every.values() if tag in tags}
 
-    declarations, sessions = contents_of(metadata.EXPERIMENT_TAG), contents_of(metadata.SESSION_START_INFO_TAG)
+    declarations, sessions = (
+        contents_of(metadata.EXPERIMENT_TAG),
+        contents_of(metadata.SESSION_START_INFO_TAG),
+    )
     try:
         hides = bool(declarations and sessions) and not fits_all_runs(declarations, sessions)
     except DecodeError:

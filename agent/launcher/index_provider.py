@@ -76,7 +76,9 @@ class IndexProvider(provider.DataProvider):  # type: ignore[misc]
 
     def _choose(self, route: str, data_class: int, plugin: str, chosen: Any, **fields: Any) -> ByRunAndTag:
         runs, tags = (chosen.runs, chosen.tags) if chosen else (None, None)
-        found: ByRunAndTag = self._ask(route, **{"class": data_class}, plugin=plugin, runs=runs, tags=tags, **fields)
+        found: ByRunAndTag = self._ask(
+            route, **{"class": data_class}, plugin=plugin, runs=runs, tags=tags, **fields
+        )
         return found
 
     def _list(self, data_class: int, plugin: str, chosen: Any, series_type: Any) -> ByRunAndTag:
@@ -103,14 +105,18 @@ class IndexProvider(provider.DataProvider):  # type: ignore[misc]
         # A record may leave its plugin to an earlier one.
         known = {tag: summary_pb2.SummaryMetadata(plugin_data={"plugin_name": plugin})}
         with contextlib.suppress(Exception):
-            with open(os.path.join(os.fsencode(self._logdir), urllib.parse.unquote_to_bytes(path)), "rb") as file:
+            with open(
+                os.path.join(os.fsencode(self._logdir), urllib.parse.unquote_to_bytes(path)), "rb"
+            ) as file:
                 record = os.pread(file.fileno(), length, offset)
             if plugin in EVENT_PLUGINS:
                 event.ParseFromString(record)
             else:
                 event.summary.value.add().ParseFromString(record)
                 event.summary.value[0].tag = event.summary.value[0].tag or event.summary.value[0].node_name
-            [value] = dataclass_compat.migrate_event(data_compat.migrate_event(event), known)[-1].summary.value
+            [value] = dataclass_compat.migrate_event(data_compat.migrate_event(event), known)[
+                -1
+            ].summary.value
             if value.tag == tag:
                 return tensor_util.make_ndarray(value.tensor)
         return None
@@ -124,33 +130,57 @@ class IndexProvider(provider.DataProvider):  # type: ignore[misc]
     def list_runs(self, ctx: Any = None, *, experiment_id: str) -> list[Any]:
         return [provider.Run(name, name, float(start)) for name, start in self._ask("runs").items()]
 
-    def list_scalars(self, ctx: Any = None, *, experiment_id: str, plugin_name: str, run_tag_filter: Any = None) -> ByRunAndTag:
+    def list_scalars(
+        self, ctx: Any = None, *, experiment_id: str, plugin_name: str, run_tag_filter: Any = None
+    ) -> ByRunAndTag:
         return self._list(SCALARS, plugin_name, run_tag_filter, provider.ScalarTimeSeries)
 
-    def list_tensors(self, ctx: Any = None, *, experiment_id: str, plugin_name: str, run_tag_filter: Any = None) -> ByRunAndTag:
+    def list_tensors(
+        self, ctx: Any = None, *, experiment_id: str, plugin_name: str, run_tag_filter: Any = None
+    ) -> ByRunAndTag:
         if plugin_name != "hparams":
             return self._list(TENSORS, plugin_name, run_tag_filter, provider.TensorTimeSeries)
         every = self._list(TENSORS, plugin_name, None, provider.TensorTimeSeries)
         return hparams_columns.choose(every, run_tag_filter or provider.RunTagFilter())
 
-    def list_blob_sequences(self, ctx: Any = None, *, experiment_id: str, plugin_name: str, run_tag_filter: Any = None) -> ByRunAndTag:
+    def list_blob_sequences(
+        self, ctx: Any = None, *, experiment_id: str, plugin_name: str, run_tag_filter: Any = None
+    ) -> ByRunAndTag:
         return self._list(BLOBS, plugin_name, run_tag_filter, provider.BlobSequenceTimeSeries)
 
     def read_scalars(
-        self, ctx: Any = None, *, experiment_id: str, plugin_name: str, downsample: int | None = None, run_tag_filter: Any = None
+        self,
+        ctx: Any = None,
+        *,
+        experiment_id: str,
+        plugin_name: str,
+        downsample: int | None = None,
+        run_tag_filter: Any = None,
     ) -> ByRunAndTag:
         def points(_run: str, _tag: str, rows: list[Any]) -> list[Any]:
             # NaN and the infinities come as text.
-            return [provider.ScalarDatum(step, at, float(x) if isinstance(x, str) else x) for at, step, x in rows]
+            return [
+                provider.ScalarDatum(step, at, float(x) if isinstance(x, str) else x) for at, step, x in rows
+            ]
 
         return convert(self._read(SCALARS, plugin_name, run_tag_filter, downsample), points)
 
-    def read_last_scalars(self, ctx: Any = None, *, experiment_id: str, plugin_name: str, run_tag_filter: Any = None) -> ByRunAndTag:
-        found = self.read_scalars(experiment_id=experiment_id, plugin_name=plugin_name, downsample=1, run_tag_filter=run_tag_filter)
+    def read_last_scalars(
+        self, ctx: Any = None, *, experiment_id: str, plugin_name: str, run_tag_filter: Any = None
+    ) -> ByRunAndTag:
+        found = self.read_scalars(
+            experiment_id=experiment_id, plugin_name=plugin_name, downsample=1, run_tag_filter=run_tag_filter
+        )
         return convert(found, lambda _run, _tag, points: points[-1])
 
     def read_tensors(
-        self, ctx: Any = None, *, experiment_id: str, plugin_name: str, downsample: int | None = None, run_tag_filter: Any = None
+        self,
+        ctx: Any = None,
+        *,
+        experiment_id: str,
+        plugin_name: str,
+        downsample: int | None = None,
+        run_tag_filter: Any = None,
     ) -> ByRunAndTag:
         def tensors(_run: str, tag: str, rows: list[Any]) -> list[Any]:
             arrays = ((step, at, self._array(plugin_name, tag, *place)) for at, step, *place, _ in rows)
@@ -159,15 +189,27 @@ class IndexProvider(provider.DataProvider):  # type: ignore[misc]
         return convert(self._read(TENSORS, plugin_name, run_tag_filter, downsample), tensors)
 
     def read_blob_sequences(
-        self, ctx: Any = None, *, experiment_id: str, plugin_name: str, downsample: int | None = None, run_tag_filter: Any = None
+        self,
+        ctx: Any = None,
+        *,
+        experiment_id: str,
+        plugin_name: str,
+        downsample: int | None = None,
+        run_tag_filter: Any = None,
     ) -> ByRunAndTag:
         def reference(*key: Any) -> Any:
             # The page puts a key into URLs as it is.
-            return provider.BlobReference(base64.urlsafe_b64encode(json.dumps(key).encode()).decode().rstrip("="))
+            return provider.BlobReference(
+                base64.urlsafe_b64encode(json.dumps(key).encode()).decode().rstrip("=")
+            )
 
         def sequences(run: str, tag: str, rows: list[Any]) -> list[Any]:
             return [
-                provider.BlobSequenceDatum(step, at, tuple(reference(plugin_name, run, tag, step, at, offset, n) for n in range(count)))
+                provider.BlobSequenceDatum(
+                    step,
+                    at,
+                    tuple(reference(plugin_name, run, tag, step, at, offset, n) for n in range(count)),
+                )
                 for at, step, _path, offset, _length, count in rows
             ]
 
@@ -177,7 +219,9 @@ class IndexProvider(provider.DataProvider):  # type: ignore[misc]
         """A viewer can send any key, so it only chooses among the records that the data server names."""
         try:
             plugin, run, tag, step, at, offset, number = json.loads(base64.urlsafe_b64decode(blob_key + "=="))
-            found = self._choose("read", BLOBS, str(plugin), provider.RunTagFilter([run], [tag]), limit=None, step=int(step))
+            found = self._choose(
+                "read", BLOBS, str(plugin), provider.RunTagFilter([run], [tag]), limit=None, step=int(step)
+            )
             place = next(row[2:5] for row in found[run][tag] if (row[0], row[3]) == (at, offset))
             blob = self._array(plugin, tag, *place).reshape(-1)[number]
         except (ValueError, TypeError, LookupError, StopIteration, AttributeError):

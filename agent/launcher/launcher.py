@@ -93,7 +93,9 @@ def watch_python_loader() -> threading.Event:
 class Instance:
     """One TensorBoard application. It can answer from the logs when the constructor returns."""
 
-    def __init__(self, plugins: list[Any], assets: Assets, data_socket: str, logdir: str, args: list[str]) -> None:
+    def __init__(
+        self, plugins: list[Any], assets: Assets, data_socket: str, logdir: str, args: list[str]
+    ) -> None:
         from index_provider import IndexProvider
         from tensorboard import program
         from tensorboard.backend import application
@@ -118,8 +120,12 @@ class Instance:
             return
         self.loading = str(flags.samples_per_plugin.get("scalars", "index"))
         limits = {**dict.fromkeys(("images", "audio", "text"), REACHABLE_STEPS), **flags.samples_per_plugin}
-        flags.samples_per_plugin = {plugin: count if count > 0 else sys.maxsize for plugin, count in limits.items()}
-        self._app = application.TensorBoardWSGIApp(flags, board.plugin_loaders, self._provider, board.assets_zip_provider)
+        flags.samples_per_plugin = {
+            plugin: count if count > 0 else sys.maxsize for plugin, count in limits.items()
+        }
+        self._app = application.TensorBoardWSGIApp(
+            flags, board.plugin_loaders, self._provider, board.assets_zip_provider
+        )
 
     def ask(self, path: str, query: str = "") -> None:
         environ = {"PATH_INFO": path, "SCRIPT_NAME": "", "QUERY_STRING": query}

@@ -5,9 +5,9 @@ import subprocess
 
 from playwright.sync_api import expect
 
-from harness.browser import failed_requests, log_in, screenshot
+from harness.browser import failed_requests, give_session, log_in, screenshot
 from harness.cluster import launchers_under
-from harness.runs import write_everything, write_run
+from harness.runs import curve, put, write_everything, write_run
 from harness.system import ROOT, clean_environment, wait_for
 
 # What shows only once each tab has its data.
@@ -48,6 +48,26 @@ def test_a_person_logs_in_and_sees_every_tab(cluster, runtime, page):
     screenshot(page, "projector")
     assert failed_requests(page) == []
     assert any(status == 200 and url.endswith(".woff2") for status, url in page.responses)
+
+
+def test_of_over_500_runs_the_newest_are_ticked(cluster, page):
+    cluster.add_agent()
+    for run in range(510):
+        put(cluster.logs / f"run{run:03}/events.out.tfevents.1", curve(range(3), began=1000 + run, base=run))
+    board = cluster.api.launch(cluster.logs)
+    board.source_says("ok")
+    give_session(page, cluster)
+    page.goto(board["url"])
+    notice = page.get_by_text("the 100 newest of 510 runs")
+    expect(notice).to_be_visible(timeout=90000)
+    rows = page.locator("scalar-card-data-table tb-data-table-content-row")
+    expect(rows).to_have_count(100, timeout=90000)
+    assert sorted(re.findall(r"run(\d+)", " ".join(rows.all_inner_texts()))) == [
+        str(run) for run in range(410, 510)
+    ]
+    screenshot(page, "many-runs")
+    page.get_by_role("button", name="OK").click()
+    expect(notice).to_have_count(0)
 
 
 def test_the_masters_own_pages(cluster, page):

@@ -1,13 +1,10 @@
 """Whatever happens to the files, and wherever they lie, a board shows what a fresh TensorBoard would."""
 
-import subprocess
-
-import psutil
 import pytest
 
-from harness.api import Api, Board
-from harness.runs import events, padding, write_everything
-from harness.system import BOARD_PYTHON, free_port, is_listening, wait_for
+from harness.bare import BareTensorBoard
+from harness.runs import events, padding, put, write_everything
+from harness.system import wait_for
 
 FILE = "events.out.tfevents.1"
 
@@ -20,11 +17,7 @@ class Folder:
         self.uri = str(path)
 
     def put(self, key, content):
-        file = self.path / key
-        file.parent.mkdir(parents=True, exist_ok=True)
-        draft = file.with_name("draft")
-        draft.write_bytes(content)
-        draft.replace(file)
+        put(self.path / key, content)
 
     def put_all(self, contents):
         for key, content in contents.items():
@@ -44,40 +37,14 @@ def place(request, make_cluster):
     return chosen
 
 
-def charts(board):
-    tags = board.view("data/plugin/scalars/tags").json()
-    return {(run, tag): board.points(run, tag) for run in tags for tag in tags[run]}
-
-
 def fresh_charts(folder, contents):
     Folder(folder).put_all(contents)
-    port = free_port()
-    command = [
-        BOARD_PYTHON.with_name("tensorboard"),
-        "--logdir",
-        folder,
-        "--host",
-        "127.0.0.1",
-        "--port",
-        str(port),
-    ]
-    with subprocess.Popen([*command, "--verbosity", "0"], stderr=subprocess.PIPE, text=True) as process:
-        try:
-            assert any("Finished load cycle" in line for line in process.stderr)
-            wait_for(lambda: is_listening(port))
-            bare = Board(Api(f"http://127.0.0.1:{port}"), "")
-            bare.path = "/"
-            return charts(bare)
-        finally:
-            # Not SIGTERM, which it does not always obey.
-            for member in [*psutil.Process(process.pid).children(), process]:
-                member.kill()
+    with BareTensorBoard(folder) as bare:
+        return bare.loaded().charts()
 
 
 def test_every_kind_of_change(place):
     long = events([1, 2]) + padding(20000) + events([3], 2)
-    flipped = bytearray(events([1, 2, 3]))
-    flipped[len(events([1, 2])) - 1] ^= 1
     # Each run has its files' contents at the start and after each of two changes.
     stories = {
         f"grown/{FILE}": [long, long + events([4], 3), long + events([4, 5], 3)],
@@ -87,7 +54,6 @@ def test_every_kind_of_change(place):
         f"deleted/{FILE}": [events([1]), None, events([2])],
         f"torn/{FILE}": [events([1, 2])[:-5], events([1, 2, 3])[:-30], events([1, 2, 3])],
         f"zeros/{FILE}": [events([1]) + bytes(len(events([2], 1))), events([1, 2]), events([1, 2])],
-        f"flipped/{FILE}": [bytes(flipped), bytes(flipped) + events([4], 3), events([1, 2, 3, 4])],
         f"writers/{FILE}": [events([1]), events([1, 2]), events([1, 2, 3])],
         f"writers/{FILE}.b": [events([5], tag="b"), events([5, 6], tag="b"), None],
         f"late/{FILE}": [None, events([1, 2]), events([1, 2])],
@@ -104,11 +70,39 @@ def test_every_kind_of_change(place):
         before = contents
         if stage == 0:
             board = place.cluster.api.launch(place.uri)
-            assert charts(board) == expected
-            board.source_says("error", "damaged at byte")
-        wait_for(lambda board=board, expected=expected: charts(board) == expected)
+            assert board.charts() == expected
+        wait_for(lambda board=board, expected=expected: board.charts() == expected)
     board.source_says("ok")
     assert len(board.allocations()) == 1
+
+
+def test_a_record_with_a_wrong_checksum_is_left_out_until_it_is_mended(place):
+    flipped = bytearray(events([1, 2, 3]))
+    flipped[len(events([1, 2])) - 5] ^= 1
+    place.put(FILE, bytes(flipped))
+    board = place.cluster.api.launch(place.uri)
+    assert board.scalars(".") == [1, 3]
+    assert board.source_says("error", "damaged at byte")["skipped"] == 1
+    place.put(FILE, bytes(flipped) + events([4], 3))
+    wait_for(lambda: board.scalars(".") == [1, 3, 4])
+    place.put(FILE, events([1, 2, 3, 4]))
+    wait_for(lambda: board.scalars(".") == [1, 2, 3, 4])
+    assert board.source_says("ok")["skipped"] == 0
+
+
+def test_a_longer_file_that_differs_only_in_the_middle(place):
+    def content(middle, length):
+        return padding(9000) + events([middle]) + padding(9000) + events(range(length), 1)
+
+    place.put(FILE, content(7, 1))
+    board = place.cluster.api.launch(place.uri)
+    assert board.scalars(".") == [7, 0]
+    place.put(FILE, content(8, 2))
+    wait_for(lambda: board.scalars(".") == [8, 0, 1])
+    if isinstance(place, Folder):
+        with (place.path / FILE).open("r+b") as file:
+            file.write(content(9, 3))
+        wait_for(lambda: board.scalars(".") == [9, 0, 1, 2], timeout=90)
 
 
 def test_any_name_and_over_a_page_of_small_files(place):

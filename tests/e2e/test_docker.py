@@ -81,18 +81,19 @@ def test_a_custom_image_gets_its_environment_and_a_read_only_mount(cluster):
 def test_out_of_memory_is_retried_once_at_double(cluster):
     with SummaryWriter(str(cluster.logs / "0")) as writer:
         writer.add_image("noise", numpy.random.default_rng(0).random((3, 1000, 1000)), 0)
-    link_run(cluster.logs / "0", 100)  # 300 MB, which the loader keeps in memory
+    link_run(cluster.logs / "0", 100)  # 300 MB, which TensorBoard's Python loader keeps in memory
+    python_loader = ["--load_fast=false"]
 
     def ends(board):
         return [
             (allocation["memoryLimit"] >> 20, allocation["exitReason"]) for allocation in board.allocations()
         ]
 
-    saved = cluster.api.launch(cluster.logs, resources={"memory": "300M"})
+    saved = cluster.api.launch(cluster.logs, resources={"memory": "300M"}, tensorboard_args=python_loader)
     # A slow copy is shown as far as it has come, so the board may serve before it has too much.
     wait_for(lambda: len(saved.allocations()) == 2, timeout=90)
     assert ends(saved.running()) == [(600, ""), (300, "out_of_memory")]
-    hopeless = cluster.api.launch(cluster.logs, resources={"memory": "128M"})
+    hopeless = cluster.api.launch(cluster.logs, resources={"memory": "128M"}, tensorboard_args=python_loader)
     assert hopeless.ended() == "out_of_memory"
     assert "ran out of memory at its limit of 256 MiB" in hopeless["exitMessage"]
     assert ends(hopeless) == [(256, "out_of_memory"), (128, "out_of_memory")]

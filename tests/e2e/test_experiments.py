@@ -6,7 +6,7 @@ import yaml
 
 from harness.api import Board
 from harness.packaged import give_to_reader
-from harness.runs import write_run
+from harness.runs import curve, put, write_run
 from harness.system import wait_for
 
 pytestmark = [pytest.mark.tsan, pytest.mark.asan_short]
@@ -58,6 +58,64 @@ def test_a_long_series_outlives_restarts_whole(cluster, api):
     cluster.agents["a"].start()
     wait_for(lambda: board.scalars("mnist-1/trial-1", LOSS) == list(range(30001)))
     assert len(board.allocations()) == 1
+
+
+def test_groups_never_share_a_series_and_a_twin_in_a_file_shows_once(cluster, api):
+    # The SDK writes both value_loss metrics to one tag.
+    written = curve([1, 2, 3], base=10, tag="Determined/value_loss") + curve(
+        [3], base=900, tag="Determined/value_loss"
+    )
+    put(cluster.logs / "events.out.tfevents.1", written + curve(range(100), tag=LOSS))
+    trial = api.trial(api.experiment(), logs=str(cluster.logs))
+    for step in (1, 2, 3):
+        api.report(trial, step, value_loss=10 + step)
+    api.report(trial, 3, group="validation", value_loss=903, val_loss=5)
+    api.report(trial, 10, loss=10)
+    charts = api.launch_on(trialIds=[trial["id"]]).charts()
+    assert {tag.removeprefix("Determined/"): points for (_, tag), points in charts.items()} == {
+        "value_loss": [(1, 11), (2, 12), (3, 13)],
+        "val_value_loss": [(3, 903)],
+        "val_loss": [(3, 5)],
+        "loss": [(step, step) for step in range(100)],
+    }
+
+
+def test_a_resumed_trial_drops_its_abandoned_validation(api):
+    experiment = api.experiment()
+    resumed, better = api.trial(experiment), api.trial(experiment)
+    api.report(better, 110, group="validation", loss=1)
+    board = api.launch_on(trialIds=[resumed["id"]])
+    for steps, checks, loss in ((range(10, 101, 10), (20, 40, 80), 0.25), (range(30, 121, 10), (60, 110), 3)):
+        run = api.post(f"/trials/{resumed['id']}/start", {"resume": True})["trialRunId"]
+        for step in steps:
+            api.report(resumed, step, run=run, loss=loss)
+            if step in checks:
+                api.report(resumed, step, group="validation", run=run, loss=2 if step == 20 else loss)
+        wait_for(
+            lambda checks=checks, loss=loss: (
+                (checks[-1], loss) in board.points("mnist-1/trial-1", "Determined/val_loss")
+            )
+        )
+    assert board.points("mnist-1/trial-1", "Determined/val_loss") == [(20, 2), (60, 3), (110, 3)]
+    top = api.launch_on(experimentIds=[experiment], top={"count": 1, "metric": "loss"})
+    assert top["trialIds"] == [better["id"]]
+
+
+def test_ranks_that_report_one_step_cost_a_point_each(cluster, api):
+    trial = api.trial(api.experiment())
+    api.report(trial, 5000, batches(range(5000)))
+    board = api.launch_on(trialIds=[trial["id"]]).running()
+    [file] = cluster.folder.glob("state-a/allocations/*/logs/mnist-1/trial-1/*")
+    with file.open("rb") as first:
+        length = len(first.read())
+        for step in (5000, 5001):
+            for rank in (0, 1):
+                api.report(trial, step, loss=rank)
+                wait_for(
+                    lambda step=step, rank=rank: board.points("mnist-1/trial-1", LOSS)[-1] == (step, rank)
+                )
+        assert 0 < len(first.read()) == file.stat().st_size - length < 300
+    assert board.points("mnist-1/trial-1", LOSS)[-3:] == [(4999, 4999), (5000, 1), (5001, 1)]
 
 
 def test_hyperparameters_fill_their_tab(api):

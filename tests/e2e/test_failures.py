@@ -4,10 +4,9 @@ import json
 import os
 import shutil
 
-import psutil
 import pytest
 
-from harness.cluster import AGENT_TOKEN, PASSWORD, launchers_under, run_cli
+from harness.cluster import AGENT_TOKEN, PASSWORD, run_cli
 from harness.runs import write_run
 from harness.system import BINARY, STAND_IN_BOARD, wait_for
 
@@ -31,23 +30,6 @@ def test_a_start_that_hangs_fails_by_the_deadline_with_its_last_lines(make_clust
     assert board.ended() == "failed"
     assert "not ready within 1s" in board["exitMessage"] and "warming up" in board["exitMessage"]
     assert cluster.containers() == {}
-
-
-def test_a_board_whose_data_server_dies_starts_again(cluster):
-    cluster.add_agent()
-    write_run(cluster.logs / "run")
-    board = cluster.api.launch(cluster.logs).running()
-    [data_server] = launchers_under(cluster.folder)[f"{board.id}.1"].children()
-    data_server.kill()
-    wait_for(lambda: len(board.allocations()) == 2)
-    assert board.scalars("run") == [3, 2, 1]
-    assert "data server was killed by signal 9" in board.allocations()[1]["exitMessage"]
-
-    helpers = launchers_under(cluster.folder)[f"{board.id}.2"].children()
-    board.act("kill")
-    wait_for(
-        lambda: all(not helper.is_running() or helper.status() == psutil.STATUS_ZOMBIE for helper in helpers)
-    )
 
 
 def test_an_unreadable_path_is_named_with_the_user_id(cluster, folder):

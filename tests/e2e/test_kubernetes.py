@@ -338,8 +338,10 @@ def test_an_evicted_board_starts_again(release, kubernetes, logs):
 def test_out_of_memory_is_retried_at_double(release, logs):
     with SummaryWriter(str(logs.here / "0")) as writer:
         writer.add_image("noise", numpy.random.default_rng(0).random((3, 1000, 1000)), 0)
-    link_run(logs.here / "0", 100)  # 300 MB, which the loader keeps in memory
-    board = release.api.launch(logs.path, resources={"memory": "300M"})
+    link_run(logs.here / "0", 100)  # 300 MB, which TensorBoard's Python loader keeps in memory
+    board = release.api.launch(
+        logs.path, resources={"memory": "300M"}, tensorboard_args=["--load_fast=false"]
+    )
     restarted(board)
     ends = [(allocation["memoryLimit"] >> 20, allocation["exitReason"]) for allocation in board.allocations()]
     assert ends == [(600, ""), (300, "out_of_memory")]

@@ -190,3 +190,18 @@ class Board:
 
     def scalars(self, run, tag="loss"):
         return [value for _, value in self.points(run, tag)]
+
+    def chart(self, tag="loss"):
+        """What the Time Series tab draws, by run."""
+        cards = json.dumps([{"plugin": "scalars", "tag": tag}])
+        [card] = self.view(
+            "data/plugin/timeseries/timeSeries", "POST", files={"requests": (None, cards)}
+        ).json()
+        return {
+            run: [(at["step"], at["value"]) for at in points] for run, points in card["runToSeries"].items()
+        }
+
+    def charts(self):
+        """Steps and values, by run and tag."""
+        tags = self.view("data/plugin/scalars/tags").json()
+        return {(run, tag): self.points(run, tag) for run in tags for tag in tags[run]}

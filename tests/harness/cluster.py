@@ -67,6 +67,15 @@ class Service:
         return self.log()
 
 
+def sandboxes_of(agent, role):
+    """An agent's indexers or data servers."""
+    found = []
+    for child in psutil.Process(agent.process.pid).children():
+        with contextlib.suppress(psutil.NoSuchProcess):
+            found += [child] if child.cmdline() == ["tbhub", role] else []
+    return found
+
+
 class Master(Service):
     def __init__(self, cluster, name, node, config):
         self.node = node

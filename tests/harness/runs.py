@@ -6,7 +6,7 @@ import wave
 
 import numpy
 from tensorboardX import SummaryWriter
-from tensorboardX.proto.event_pb2 import Event
+from tensorboardX.proto.event_pb2 import Event, SessionLog
 from tensorboardX.proto.graph_pb2 import GraphDef
 from tensorboardX.proto.summary_pb2 import Summary
 from tensorboardX.record_writer import masked_crc32c
@@ -38,6 +38,31 @@ def events(values, first=0, tag="loss"):
         )
         for step, value in enumerate(values, first)
     )
+
+
+def summary(step, time, **value):
+    return record(Event(wall_time=time, step=step, summary=Summary(value=[Summary.Value(**value)])))
+
+
+def curve(steps, began=0, base=0, tag="loss"):
+    """One point a second, whose value is `base` plus its step."""
+    return b"".join(
+        summary(step, began + count, tag=tag, simple_value=base + step) for count, step in enumerate(steps)
+    )
+
+
+def restart(step, time):
+    """What PyTorch writes for `purge_step`."""
+    return record(Event(wall_time=time, step=step, session_log=SessionLog(status=SessionLog.START)))
+
+
+def put(file, content):
+    """Whole at once, as a sync tool does."""
+    file.parent.mkdir(parents=True, exist_ok=True)
+    draft = file.with_name("draft")
+    draft.write_bytes(content)
+    draft.replace(file)
+    return file
 
 
 def padding(size):

@@ -17,7 +17,12 @@ const SHARES_MS = 30000;
 /** @param {import("./types.js").SourceStatus} source @param {Board} board */
 function sourceItem(source, board) {
   const isRead = !board.exitReason && board.state !== "STATE_QUEUED";
-  const found = [`${counted(source.files, "file")}, ${size(source.bytes)}`, source.lastSync && [", synced ", ago(source.lastSync)]];
+  const found = [
+    `${counted(source.files, "file")}, ${size(source.bytes)}`,
+    source.superseded > 0 && `, ${counted(source.superseded, "record")} superseded`,
+    source.skipped > 0 && `, ${counted(source.skipped, "record")} skipped`,
+    source.lastSync && [", synced ", ago(source.lastSync)],
+  ];
   return h(
     "li",
     { "data-key": source.name },

@@ -20,7 +20,7 @@
  */
 /**
  * @typedef {{name: string, uri: string, state: string, message: string, files: number, bytes: number,
- *   lastSync: string | null}} SourceStatus
+ *   superseded: number, skipped: number, lastSync: string | null}} SourceStatus
  */
 /**
  * @typedef {{agentId: string, startTime: string, readyTime: string | null, endTime: string | null,
