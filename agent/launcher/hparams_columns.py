@@ -34,7 +34,7 @@ def fits_all_runs(declarations: set[bytes], sessions: set[bytes]) -> bool:
 
 
 def choose(every: dict[str, dict[str, Any]], chosen: Any) -> dict[str, dict[str, Any]]:
-    """Those of all the runs' hparams series that pass TensorBoard's filter, less declarations that would mislead."""
+    """The hparams series that pass TensorBoard's filter, without the declarations that would mislead."""
 
     def contents_of(tag: str) -> set[bytes]:
         return {tags[tag].plugin_content for tags in every.values() if tag in tags}

@@ -10,6 +10,7 @@ import time
 from pathlib import Path
 
 from harness import system
+from harness.bare import BareTensorBoard
 from harness.cluster import Cluster
 from harness.jobs import job_cluster
 from harness.postgres import Postgres
@@ -57,29 +58,21 @@ def ask(port, path, token="", body=None):
         return json.load(response) if response.status == 200 else None
 
 
-@contextlib.contextmanager
-def bare_tensorboard(logdir):
-    """With TensorBoard's own defaults. Yields its port at once."""
-    port = free_port()
-    command = [
-        BOARD_PYTHON.with_name("tensorboard"),
-        "--logdir",
-        logdir,
-        "--host",
-        "127.0.0.1",
-        "--port",
-        str(port),
-    ]
-    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
-        try:
-            yield port
-        finally:
-            process.terminate()
+def cpu_seconds(process):
+    """Of its present threads, from the scheduler's own count, which is finer than clock ticks."""
+    files = Path(f"/proc/{process.pid}/task").glob("*/schedstat")
+    return sum(int(file.read_text().split()[0]) for file in files) / 1e9
+
+
+def peak_memory(process):
+    """In MB."""
+    with open(f"/proc/{process.pid}/status") as status:
+        return next(int(line.split()[1]) for line in status if line.startswith("VmHWM")) * 1024 / 1e6
 
 
 def time_bare_tensorboard(logdir, is_done):
     """Seconds from exec until `is_done(port)`."""
     began = time.perf_counter()
-    with bare_tensorboard(logdir) as port:
-        wait_for(lambda: is_done(port), timeout=120, interval=0.005)
+    with BareTensorBoard(logdir) as peer:
+        wait_for(lambda: is_done(peer.port), timeout=120, interval=0.005)
         return time.perf_counter() - began

@@ -1,23 +1,13 @@
 """Memory and CPU of a master and an agent at rest."""
 
 import time
-from pathlib import Path
 
 import psutil
 
-from bench import running_cluster, wait_for, write_runs
+from bench import cpu_seconds, running_cluster, wait_for, write_runs
+from harness.cluster import sandboxes_of
 
 SECONDS = 30
-
-
-def cpu_seconds(process):
-    """From the scheduler's own count, which is finer than clock ticks."""
-    return (
-        sum(
-            int(file.read_text().split()[0]) for file in Path(f"/proc/{process.pid}/task").glob("*/schedstat")
-        )
-        / 1e9
-    )
 
 
 def report(title, groups):
@@ -49,7 +39,12 @@ def main():
             assert cluster.api.launch(logdir).view("index.js").ok
         launcher = psutil.Process(next(iter(cluster.containers().values())))
         report(
-            "Ten boards that nobody views", {**groups, "one TensorBoard": [launcher, *launcher.children()]}
+            "Ten boards that nobody views",
+            {
+                **groups,
+                "one TensorBoard": [launcher],
+                "its data server": sandboxes_of(agent, "data-server")[:1],
+            },
         )
 
 

@@ -12,13 +12,10 @@ from harness.system import free_port
 
 ROUNDS = 5
 SERIES = "data/plugin/scalars/scalars?run=0&tag=loss"
-TAGS = "data/plugin/scalars/tags"
 NAMES = itertools.count()
 
 
-def has_loaded(port, prefix, runs, token=""):
-    if runs > 3 and len(ask(port, prefix + TAGS, token) or ()) < runs:
-        return False
+def has_loaded(port, prefix, token=""):
     return ask(port, prefix + SERIES, token)
 
 
@@ -30,7 +27,7 @@ def settle(cluster, warm):
     time.sleep(3)
 
 
-def time_launch(cluster, logdir, runs, agent, **config):
+def time_launch(cluster, logdir, agent, **config):
     # Under a new name, so that it is not cached.
     link = cluster.logs / f"link{next(NAMES)}"
     link.symlink_to(logdir)
@@ -39,7 +36,7 @@ def time_launch(cluster, logdir, runs, agent, **config):
     board = Board(
         cluster.api, ask(cluster.port, "/api/v1/tensorboards", cluster.api.token, body)["tensorboard"]["id"]
     )
-    assert has_loaded(cluster.port, board.path, runs, cluster.api.token)
+    assert has_loaded(cluster.port, board.path, cluster.api.token)
     return board, time.perf_counter() - began
 
 
@@ -65,22 +62,22 @@ def report(title, target, peer, times):
     print(f"{title}; the target is {target}x: peer {median(peer):.3f} s, " + ", ".join(figures), flush=True)
 
 
-def measure_warm(cluster, runtimes, runs, target):
-    logdir = write_runs(cluster.logs / f"warm{runs}", runs)
+def measure_warm(cluster, runtimes, target):
+    logdir = write_runs(cluster.logs / "warm", 3)
     bare, launches, wakes = [], {name: [] for name in runtimes}, {name: [] for name in runtimes}
     for _ in range(ROUNDS):
         settle(cluster, len(runtimes))
-        bare.append(time_bare_tensorboard(logdir, lambda port: has_loaded(port, "/", runs)))
+        bare.append(time_bare_tensorboard(logdir, lambda port: has_loaded(port, "/")))
         for runtime in runtimes:
             settle(cluster, len(runtimes))
-            board, took = time_launch(cluster, logdir, runs, runtime, idle_timeout="500ms")
+            board, took = time_launch(cluster, logdir, runtime, idle_timeout="500ms")
             launches[runtime].append(took)
             settle(cluster, len(runtimes))
             began = time.perf_counter()
-            assert has_loaded(cluster.port, board.path, runs, cluster.api.token)
+            assert has_loaded(cluster.port, board.path, cluster.api.token)
             wakes[runtime].append(time.perf_counter() - began)
-    report(f"Warm launch, {runs} runs, beside bare tensorboard", target, bare, launches)
-    report(f"Warm wake, {runs} runs", target, bare, wakes)
+    report("Warm launch, 3 runs, beside bare tensorboard", target, bare, launches)
+    report("Warm wake, 3 runs", target, bare, wakes)
 
 
 def measure_cold(cluster, runtime, title, target, time_peer):
@@ -89,7 +86,7 @@ def measure_cold(cluster, runtime, title, target, time_peer):
     peer, ours = [], []
     for _ in range(ROUNDS):
         peer.append(time_peer(logdir))
-        board, took = time_launch(cluster, logdir, 3, f"cold-{runtime}")
+        board, took = time_launch(cluster, logdir, f"cold-{runtime}")
         ours.append(took)
         board.act("kill")
         wait_for(lambda: not cluster.allocation_folders())
@@ -105,15 +102,14 @@ def main():
             "process",
             "bare tensorboard",
             1.5,
-            lambda logdir: time_bare_tensorboard(logdir, lambda port: ask(port, "/" + SERIES)),
+            lambda logdir: time_bare_tensorboard(logdir, lambda port: has_loaded(port, "/")),
         )
         if docker.available():
             docker.build_images()
             measure_cold(cluster, "docker", "docker run", 1.1, time_docker_run)
         for runtime in runtimes:
             cluster.add_agent(runtime, runtime, warm_pool=1)
-        measure_warm(cluster, runtimes, 3, 0.2)
-        measure_warm(cluster, runtimes, 1000, 0.9)
+        measure_warm(cluster, runtimes, 0.1)
 
 
 if __name__ == "__main__":

@@ -44,7 +44,7 @@ def measure_delay(cluster):
     path = board.path + series(f"live-{experiment}/trial-{trial}")
     delays = []
     for step in range(1, 41):
-        time.sleep(step * 0.37 % 1)  # so that reports fall anywhere in the loader's cycle
+        time.sleep(step * 0.37 % 1)  # so that reports fall anywhere in the mirror's cycle
         began = time.perf_counter()
         report(cluster, trial, step, 1)
         wait_for(lambda step=step: len(ask(cluster.port, path, cluster.api.token) or ()) == step)

@@ -9,7 +9,7 @@ from statistics import median, quantiles
 
 import psutil
 
-from bench import ask, running_cluster, time_bare_tensorboard, wait_for
+from bench import ask, peak_memory, running_cluster, time_bare_tensorboard, wait_for
 from bench.idle import cpu_seconds
 from harness.api import Board
 from harness.runs import events, padding
@@ -41,15 +41,17 @@ def measure_delay(cluster, title, target, uri, append):
     path = board.path + SERIES + "run"
     delays = []
     for count in range(2, 42):
-        time.sleep(random.random())  # so that writes fall anywhere in the cycles of poller and loader
+        time.sleep(random.random())  # so that writes fall anywhere in the poller's cycle
         append(count)
         began = time.perf_counter()
-        wait_for(lambda count=count: len(ask(cluster.port, path, cluster.api.token) or ()) == count)
+        wait_for(
+            lambda count=count: len(ask(cluster.port, path, cluster.api.token) or ()) == count, interval=0.005
+        )
         delays.append(time.perf_counter() - began)
     end(cluster, board)
     say(
         f"Write to visible, {title}; the target is {target} s at p95: "
-        f"median {median(delays):.2f} s, p95 {quantiles(delays, n=20)[-1]:.2f} s"
+        f"median {median(delays):.3f} s, p95 {quantiles(delays, n=20)[-1]:.3f} s"
     )
 
 
@@ -116,11 +118,6 @@ def measure_first_sync(cluster, bucket):
         peer = time_copy_and_bare(cluster, bucket, 2000, transfers)
         say(f"  rclone copy with {transfers} transfers, then bare: {peer:.1f} s ({ours / peer:.2f}x)")
     bucket.relay.latency = 0
-
-
-def peak_memory(process):
-    with open(f"/proc/{process.pid}/status") as status:
-        return next(int(line.split()[1]) for line in status if line.startswith("VmHWM")) * 1024 / 1e6
 
 
 def measure_scale(cluster, bucket):

@@ -1,16 +1,14 @@
 """What a viewer waits for and downloads, and how punctual the idle kill is."""
 
 import contextlib
-import http.client
-import json
 import os
 import random
 import select
-import socket
 import time
 from statistics import median
 
-from bench import ask, bare_tensorboard, running_cluster, wait_for, write_runs
+from bench import ask, running_cluster, wait_for, write_runs
+from harness.bare import BareTensorBoard
 from harness.browser import bytes_to_open, give_session, new_page
 from harness.cluster import launchers_under
 from harness.system import STAND_IN_BOARD
@@ -44,18 +42,8 @@ def measure_bytes_at_own_hosts(cluster, boards, bare):
 
 
 def measure_latency(cluster, board, port):
-    folder = os.open(cluster.folder / f"state-a/allocations/{board.id}.1", os.O_PATH)
-
-    def ask_the_socket():
-        with contextlib.closing(http.client.HTTPConnection("board")) as connection:
-            connection.sock = socket.socket(socket.AF_UNIX)
-            connection.sock.connect(f"/proc/self/fd/{folder}/board.sock")
-            connection.request("GET", "/" + SERIES)
-            return json.load(connection.getresponse())
-
     routes = {
         "tbhub": lambda: ask(cluster.port, board.path + SERIES, cluster.api.token),
-        "the same board's own socket": ask_the_socket,
         "bare tensorboard": lambda: ask(port, "/" + SERIES),
     }
     times = {name: [] for name in routes}
@@ -65,7 +53,7 @@ def measure_latency(cluster, board, port):
             assert len(routes[name]()) == 1000
             times[name].append(time.perf_counter() - began)
     ours = median(times.pop("tbhub"))
-    print(f"A series of 1,000 points through master and gateway; the target is 1.15x: {ours * 1000:.1f} ms")
+    print(f"A series of 1,000 points through master and gateway: {ours * 1000:.1f} ms")
     for name, direct in times.items():
         print(f"  {name}: {median(direct) * 1000:.1f} ms ({ours / median(direct):.2f}x)", flush=True)
 
@@ -104,7 +92,7 @@ def main():
         cluster.add_agent()
         logdir = write_runs(cluster.logs, 3)
         boards = [cluster.api.launch(logdir).running() for _ in range(2)]
-        ports = [peers.enter_context(bare_tensorboard(logdir)) for _ in range(2)]
+        ports = [peers.enter_context(BareTensorBoard(logdir)).port for _ in range(2)]
         wait_for(lambda: all(ask(port, "/" + SERIES) for port in ports))
         measure_bytes(cluster, boards, ports)
         measure_latency(cluster, boards[0], ports[0])

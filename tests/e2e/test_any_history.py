@@ -4,6 +4,7 @@ import contextlib
 import itertools
 import os
 import random
+from pathlib import Path
 
 import psutil
 import pytest
@@ -72,23 +73,20 @@ class History:
         path = self.chance.choice(list(self.on_disk))
         file, content = self.root / path, self.on_disk.pop(path)
         self.unwritten.pop(path, None)
-        match self.chance.choice(["delete", "move", "replace", "overwrite", "truncate"]):
-            case "delete":
-                file.unlink()
-            case "move":
-                path = self.new_path(self.chance.choice(FOLDERS))
-                self.on_disk[path] = content
-                (self.root / path).parent.mkdir(parents=True, exist_ok=True)
-                file.rename(self.root / path)
-            case "replace":
-                self.on_disk[path] = self.training(self.clock)
-                put(file, self.on_disk[path])
-            case "overwrite":
-                self.on_disk[path] = self.training(self.clock)
-                file.write_bytes(self.on_disk[path])
-            case "truncate":
-                self.on_disk[path] = content[: self.chance.randint(0, len(content))]
-                os.truncate(file, len(self.on_disk[path]))
+        change = self.chance.choice(["delete", "move", "replace", "overwrite", "truncate"])
+        if change == "delete":
+            file.unlink()
+        elif change == "move":
+            path = self.new_path(self.chance.choice(FOLDERS))
+            self.on_disk[path] = content
+            (self.root / path).parent.mkdir(parents=True, exist_ok=True)
+            file.rename(self.root / path)
+        elif change == "truncate":
+            self.on_disk[path] = content[: self.chance.randint(0, len(content))]
+            os.truncate(file, len(self.on_disk[path]))
+        else:
+            self.on_disk[path] = self.training(self.clock)
+            (put if change == "replace" else Path.write_bytes)(file, self.on_disk[path])
 
     def go_on(self):
         for act in self.chance.choices([self.start, self.append, self.meddle], [2, 9, 1], k=12):

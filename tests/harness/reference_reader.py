@@ -94,7 +94,7 @@ def in_name_order(path):
 
 
 def read(contents):
-    """From files' bytes by path, gives each series' steps and values by run and tag, and the superseded count."""
+    """Takes files' bytes by path. Returns steps and values by run and tag, and the superseded count."""
     folders = collections.defaultdict(list)
     for path in sorted(contents, key=in_name_order):
         folders[posixpath.dirname(path)].append(File(contents[path]))
