@@ -55,7 +55,8 @@ void delete_tree(const Path& folder) {
   constexpr const char* kScript =
       R"(rm -rf --one-file-system "$0" || { chmod -R u+rwX "$0"; rm -rf --one-file-system "$0"; })";
   try {
-    output_of({{"/bin/sh", "-c", kScript, folder}, Strings{"PATH=/usr/bin:/bin"}}, 1h);
+    output_of({.arguments = {"/bin/sh", "-c", kScript, folder}, .environment = Strings{"PATH=/usr/bin:/bin"}},
+              1h);
   } catch (const std::exception& error) {
     log::warning("cannot delete {}: {}", folder.string(), error.what());
   }

@@ -171,7 +171,7 @@ def main():
             cluster.add_agent()
             live = cluster.logs / "live"
             measure_delay(
-                cluster, "local", 2, live, lambda count: write(live / "run" / FILE, events([1], count))
+                cluster, "local", 0.2, live, lambda count: write(live / "run" / FILE, events([1], count))
             )
             measure_delay(
                 cluster,

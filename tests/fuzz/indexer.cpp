@@ -30,7 +30,8 @@ void fuzz(std::string_view input) {
     cut.push_back({std::to_string(whole.size()), whole.size() == 2});
     whole.push_back(cut.back());
     whole.back().segments.push_back(segment_of(0, ends.back()));
-    for (std::size_t i = 1; i < ends.size(); ++i) cut.back().segments.push_back(segment_of(ends[i - 1], ends[i]));
+    for (std::size_t i = 1; i < ends.size(); ++i)
+      cut.back().segments.push_back(segment_of(ends[i - 1], ends[i]));
   }
   expect(query_all(std::move(whole)) == query_all(std::move(cut)));
 }

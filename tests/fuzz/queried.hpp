@@ -6,7 +6,8 @@
 
 namespace tbhub::agent::data {
 
-/// Applies the step rules, and reads all that a reply would. Returns the size of each series, and then the counts.
+/// Applies the step rules, and reads all that a reply would. Returns the size of each series, and then the
+/// counts.
 inline std::vector<std::size_t> query_all(std::vector<EventFile> files) {
   const Folder folder(std::move(files));
   std::vector<std::size_t> sizes;
@@ -18,8 +19,10 @@ inline std::vector<std::size_t> query_all(std::vector<EventFile> files) {
       expect(size_of(sample) == std::min<std::size_t>(sizes.back(), 9));
       for (const Slice& slice : sample) {
         const Chunk& chunk = *slice.chunk;
-        [[maybe_unused]] const volatile double value = is_scalar ? chunk.value(slice.end - 1) : slice.max_time();
-        [[maybe_unused]] const volatile std::int64_t place = chunk.offsets[slice.end - 1] ^ chunk.lengths[slice.end - 1] ^ slice.max_step();
+        [[maybe_unused]] const volatile double value =
+            is_scalar ? chunk.value(slice.end - 1) : slice.max_time();
+        [[maybe_unused]] const volatile std::int64_t place =
+            chunk.offsets[slice.end - 1] ^ chunk.lengths[slice.end - 1] ^ slice.max_step();
       }
     }
   }

@@ -25,7 +25,9 @@ struct Indexing : TemporaryFolder {
   Indexing() { reopen(); }
 
   void reopen() {
-    index.emplace(path / "index", [this](std::int64_t bytes) { return claimed + bytes <= room && (claimed += bytes, true); }, [] {});
+    index.emplace(
+        path / "index",
+        [this](std::int64_t bytes) { return claimed + bytes <= room && (claimed += bytes, true); }, [] {});
     claimed = index->load({{1, length}});
   }
 
@@ -42,7 +44,8 @@ struct Indexing : TemporaryFolder {
     for (const Extent& extent : indexed.segments) {
       const std::string bytes = read_at(*indexed.index, extent.offset, static_cast<std::size_t>(extent.size));
       const Segment segment = read_segment(bytes);
-      for (const Chunk& chunk : segment.blocks.front().chunks) all = std::move(all) + values_in({{nullptr, &chunk, 0, chunk.count}});
+      for (const Chunk& chunk : segment.blocks.front().chunks)
+        all = std::move(all) + values_in({{nullptr, &chunk, 0, chunk.count}});
     }
     return all;
   }
@@ -60,8 +63,11 @@ TEST_CASE("a column gives back any numbers, and regular ones take no room") {
   for (unsigned bits = 0; bits < 64; ++bits) {
     std::vector<std::int64_t> numbers(1 + (random() % 50));
     const std::uint64_t base = random();
-    for (std::uint64_t i = 0; std::int64_t& number : numbers) number = static_cast<std::int64_t>(base + (7 * i++) + (random() >> bits >> 1U));
-    if (bits == 0) numbers.insert(numbers.end(), {std::numeric_limits<std::int64_t>::min(), std::numeric_limits<std::int64_t>::max()});
+    for (std::uint64_t i = 0; std::int64_t& number : numbers)
+      number = static_cast<std::int64_t>(base + (7 * i++) + (random() >> bits >> 1U));
+    if (bits == 0)
+      numbers.insert(numbers.end(),
+                     {std::numeric_limits<std::int64_t>::min(), std::numeric_limits<std::int64_t>::max()});
     std::string bytes;
     Column column = encode_column(numbers, bytes);
     column.residuals = bytes.data();
@@ -76,9 +82,12 @@ TEST_CASE("a scalar is kept as wide as it was written") {
     const auto scalars = Written({{"1", tensor_record("t", 0, "scalars", type, fields)}}, 1).scalars();
     return scalars.empty() ? Values() : scalars.at(":t");
   };
-  const auto shape_of = [](char size) { return message_field(kTensorShape, message_field(kShapeDimension, {'\x08', size})); };
+  const auto shape_of = [](char size) {
+    return message_field(kTensorShape, message_field(kShapeDimension, {'\x08', size}));
+  };
   CHECK(only_value(1, content_field(0.1F)) == Values{0.1F});
-  CHECK(only_value(1, shape_of(1) + message_field(kTensorFloats, content_field(2.5F).substr(2))) == Values{2.5});
+  CHECK(only_value(1, shape_of(1) + message_field(kTensorFloats, content_field(2.5F).substr(2))) ==
+        Values{2.5});
   CHECK(only_value(2, content_field(0.1)) == Values{0.1});
   CHECK(only_value(3, content_field(std::int32_t{-7})) == Values{-7});
   CHECK(only_value(6, content_field(std::int8_t{-7})) == Values{-7});
@@ -93,8 +102,9 @@ TEST_CASE("a scalar is kept as wide as it was written") {
   const std::int64_t large = (std::int64_t{1} << 62) + 1;
   const Written exact({{"1", tensor_record("t", 0, "scalars", 9, content_field(large))}}, 1);
   CHECK(exact.folder().runs().front().series.front().slices.front().chunk->stored<std::int64_t>(0) == large);
-  const std::string mixed = tensor_record("t", 0, "scalars", 9, content_field(std::int64_t{3})) + curve(1, 2, 0, 0.5, "t") +
-                            tensor_record("t", 2, "", 2, content_field(0.1)) + tensor_record("t", 3, "", 3, content_field(4));
+  const std::string mixed = tensor_record("t", 0, "scalars", 9, content_field(std::int64_t{3})) +
+                            curve(1, 2, 0, 0.5, "t") + tensor_record("t", 2, "", 2, content_field(0.1)) +
+                            tensor_record("t", 3, "", 3, content_field(4));
   CHECK(Written({{"1", mixed}}, GENERATE(1, 2, 9)).scalars().at(":t") == Values{3, 1.5, 0.1, 4});
 }
 
@@ -108,7 +118,8 @@ TEST_CASE_METHOD(Indexing, "a file that grows point by point keeps few segments 
 
 TEST_CASE_METHOD(Indexing, "a long file is cut into ranges") {
   std::string records = curve(0, 100, 0);
-  while (records.size() < 70 * kMiB) events::append_record(records, message_field(3, std::string(kMiB / 3, 'x')));
+  while (records.size() < 70 * kMiB)
+    events::append_record(records, message_field(3, std::string(kMiB / 3, 'x')));
   append(records + curve(100, 200, 0));
   CHECK(values() == values_from(0, 200));
   CHECK(index->find(1).segments.size() > 2);
@@ -157,9 +168,12 @@ TEST_CASE("in the sandbox, nothing can be opened, dialled, run or signalled") {
     enter_sandbox(rights);
     const auto is_refused = [](long result) { return result == -1 && errno == EPERM; };
     std::array<char*, 1> none{};
-    const std::array refusals{is_refused(open("/dev/null", O_RDONLY)), is_refused(socket(AF_UNIX, SOCK_STREAM, 0)),
-                              is_refused(execve("/bin/false", none.data(), none.data())), is_refused(kill(parent, 0)),
-                              is_refused(syscall(SYS_clone, SIGCHLD, 0, 0, 0, 0)), is_refused(unlink("/nonexistent"))};
+    const std::array refusals{is_refused(open("/dev/null", O_RDONLY)),
+                              is_refused(socket(AF_UNIX, SOCK_STREAM, 0)),
+                              is_refused(execve("/bin/false", none.data(), none.data())),
+                              is_refused(kill(parent, 0)),
+                              is_refused(syscall(SYS_clone, SIGCHLD, 0, 0, 0, 0)),
+                              is_refused(unlink("/nonexistent"))};
     _exit(static_cast<int>(std::ranges::count(refusals, true)));
   }
   int status = 0;

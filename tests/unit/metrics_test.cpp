@@ -40,8 +40,7 @@ TEST_CASE("points are numbered as Determined's SDK writes them") {
       R"({"avgMetrics": {"loss": 9, "lr": "-Infinity", "note": "text"}, "batchMetrics": [{"loss": 1}, {}, {"loss": 3}]})");
   CHECK(training.points.size() == 2);
   CHECK(values_of(training.points.at("loss")) == Values{{7, 1}, {9, 3}});
-  CHECK(values_of(training.points.at("lr")) ==
-        Values{{10, -std::numeric_limits<double>::infinity()}});
+  CHECK(values_of(training.points.at("lr")) == Values{{10, -std::numeric_limits<double>::infinity()}});
   CHECK(training.resume.step == 8);
   CHECK(report_of("training", R"({"avgMetrics": {"loss": 1}})").resume.step == 10);
   CHECK(report_of("validation", R"({"avgMetrics": {"loss": 1}})").resume.step == 11);

@@ -1,5 +1,5 @@
-// Random operations on a folder, after each of which the tree must hold the folder's events and the index cover
-// them. A TensorBoard that was told of no reload must have seen nothing but growth.
+// Random operations on a folder, after each of which the tree must hold the folder's events and the index
+// cover them. A TensorBoard that was told of no reload must have seen nothing but growth.
 #include <random>
 
 #include "common/base/process.hpp"

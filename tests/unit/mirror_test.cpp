@@ -51,8 +51,7 @@ TEST_CASE_METHOD(Mirrored, "anything but growth asks for a reload") {
   write(source / kFile, kOne + kTwo);
   write(source / "run/events.out.tfevents.2", kOne);
   CHECK_FALSE(pass().needs_reload);
-  const std::string content =
-      GENERATE(as<std::string>(), kOne, kTwo + kOne + kOne, std::string());
+  const std::string content = GENERATE(as<std::string>(), kOne, kTwo + kOne + kOne, std::string());
   write(source / kFile, content);
   CHECK(pass().needs_reload);
   CHECK(copy(kFile) == content);
@@ -104,7 +103,8 @@ TEST_CASE_METHOD(Mirrored, "a restarted agent takes up a copy that it left half 
 
 TEST_CASE_METHOD(Mirrored, "a restarted agent keeps a tree's files until their source has been looked at") {
   write(state / "one", kOne);
-  CHECK_FALSE(tree->arrange({{kFile, {state / "one", 1}}, {"z/" + kFile, {state / "one", 2}}}, {}).needs_reload);
+  CHECK_FALSE(
+      tree->arrange({{kFile, {state / "one", 1}}, {"z/" + kFile, {state / "one", 2}}}, {}).needs_reload);
   restart();
   tree->arrange({}, {"z"});
   CHECK(files() == Strings{"z/" + kFile});

@@ -11,7 +11,8 @@ namespace {
 
 Values sampled(const Values& values, std::size_t limit, std::size_t records_per_segment = 777) {
   std::string records;
-  for (std::int64_t step = 0; const double value : values) events::append_scalar(records, "loss", step++, 0, value);
+  for (std::int64_t step = 0; const double value : values)
+    events::append_scalar(records, "loss", step++, 0, value);
   const Written written({{"1", records}}, records_per_segment);
   return values_in(sample_scalars(written.folder().runs().front().series.front().slices, limit));
 }
@@ -25,7 +26,9 @@ Values noise(std::size_t count, double spread, unsigned seed) {
   return values;
 }
 
-double mean_of(const Values& values) { return std::reduce(values.begin(), values.end()) / static_cast<double>(values.size()); }
+double mean_of(const Values& values) {
+  return std::reduce(values.begin(), values.end()) / static_cast<double>(values.size());
+}
 
 }  // namespace
 

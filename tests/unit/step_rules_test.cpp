@@ -5,8 +5,8 @@ namespace tbhub::agent::data {
 namespace {
 
 /// However the files are cut into segments.
-void expect_shown(const Written::Files& files, const std::map<std::string, Values>& wanted, std::int64_t superseded = 0,
-                  std::int64_t skipped = 0) {
+void expect_shown(const Written::Files& files, const std::map<std::string, Values>& wanted,
+                  std::int64_t superseded = 0, std::int64_t skipped = 0) {
   for (const std::size_t records_per_segment : {1, 7, 100000}) {
     CAPTURE(records_per_segment);
     const Written written(files, records_per_segment);
@@ -20,7 +20,8 @@ void expect_shown(const Written::Files& files, const std::map<std::string, Value
 
 TEST_CASE("files that follow each other are joined, with digits compared as numbers") {
   Written::Files files;
-  for (int part = 0; part < 12; ++part) files["events.1.h." + std::to_string(part)] = curve(part * 10, (part + 1) * 10, part * 10);
+  for (int part = 0; part < 12; ++part)
+    files["events.1.h." + std::to_string(part)] = curve(part * 10, (part + 1) * 10, part * 10);
   expect_shown(files, {{":loss", values_from(0, 120)}});
   const Strings names{"a", "a.01", "a.1", "a.2b", "a.10", "a.99999999999999999999999", "a.b", "a.\xff"};
   for (std::size_t i = 0; i < names.size(); ++i) {
@@ -30,7 +31,8 @@ TEST_CASE("files that follow each other are joined, with digits compared as numb
 
 TEST_CASE("a resumed run is one curve, and without a restart its other tags stay whole") {
   expect_shown({{"1", curve(0, 150, 0) + curve(0, 150, 0, 0, "other")}, {"2", curve(100, 130, 500, 1000)}},
-               {{":loss", values_from(0, 100) + values_from(1100, 1130)}, {":other", values_from(0, 150)}}, 50);
+               {{":loss", values_from(0, 100) + values_from(1100, 1130)}, {":other", values_from(0, 150)}},
+               50);
 }
 
 TEST_CASE("a restart ends every tag, but not those of a process beside it") {
@@ -39,7 +41,8 @@ TEST_CASE("a restart ends every tag, but not those of a process beside it") {
   const Values loss = values_from(0, 90) + values_from(1090, 1095);
   expect_shown({{"1", first}, {"2", second}}, {{":loss", loss}, {":other", values_from(0, 90)}}, 120);
   expect_shown({{"1", first + second}}, {{":loss", loss}, {":other", values_from(0, 90)}}, 120);
-  expect_shown({{"1", curve(0, 1000, 0, 0, "gpu")}, {"2", second}}, {{":gpu", values_from(0, 1000)}, {":loss", values_from(1090, 1095)}});
+  expect_shown({{"1", curve(0, 1000, 0, 0, "gpu")}, {"2", second}},
+               {{":gpu", values_from(0, 1000)}, {":loss", values_from(1090, 1095)}});
 }
 
 TEST_CASE("a restart at step 0 leaves the hyperparameters that were written before it") {
@@ -66,8 +69,11 @@ TEST_CASE("an earlier training is a run of its own, and a short result is supers
 }
 
 TEST_CASE("files that were written at the same time are writers only if they share a tag") {
-  expect_shown({{"1.0", curve(0, 100, 0)}, {"1.1", curve(0, 20, 0.5, 1000)}, {"1.2", curve(0, 9, 1, 0, "gpu")},
-                {"2.0", curve(90, 110, 500, 2000)}, {"2.1", curve(15, 95, 500, 3000)}},
+  expect_shown({{"1.0", curve(0, 100, 0)},
+                {"1.1", curve(0, 20, 0.5, 1000)},
+                {"1.2", curve(0, 9, 1, 0, "gpu")},
+                {"2.0", curve(90, 110, 500, 2000)},
+                {"2.1", curve(15, 95, 500, 3000)}},
                {{":loss", values_from(0, 90) + values_from(2090, 2110)},
                 {":gpu", values_from(0, 9)},
                 {"/[writer 2]:loss", values_from(1000, 1015) + values_from(3015, 3095)}},
@@ -79,7 +85,8 @@ TEST_CASE("files that were written at the same time are writers only if they sha
 TEST_CASE("within a file, steps that repeat or go back are all kept") {
   const std::string wrapped = curve(0, 10, 0) + curve(0, 10, 10, 100) + curve(9, 10, 20, 200);
   expect_shown({{"1", wrapped}}, {{":loss", values_from(0, 10) + values_from(100, 110) + Values{209}}});
-  expect_shown({{"1", wrapped}, {"2", curve(8, 9, 50, 300)}}, {{":loss", values_from(0, 8) + values_from(100, 108) + Values{308}}}, 5);
+  expect_shown({{"1", wrapped}, {"2", curve(8, 9, 50, 300)}},
+               {{":loss", values_from(0, 8) + values_from(100, 108) + Values{308}}}, 5);
 }
 
 TEST_CASE("a record without a plugin belongs to its tag's last, and one that cannot be decoded is counted") {
@@ -92,18 +99,20 @@ TEST_CASE("a record without a plugin belongs to its tag's last, and one that can
   events::append_scalar(bad, "\xff", 9, 0, 9);
   events::append_scalar(bad, "t", 9, 0, 9);
   bad.back() = static_cast<char>(~bad.back());
-  expect_shown({{"1", number("t", 0, "") + number("t", 1, "scalars") + number("t", 2, "") + bad + tensor_record("t", 3, "", 7, "") +
-                          number("t", 4, "text") + number("t", 5, "") + number("t", 6, "scalars")},
+  expect_shown({{"1", number("t", 0, "") + number("t", 1, "scalars") + number("t", 2, "") + bad +
+                          tensor_record("t", 3, "", 7, "") + number("t", 4, "text") + number("t", 5, "") +
+                          number("t", 6, "scalars")},
                 {"2", number("t", 7, "")}},
                {{":t", {1, 2, 6, 7}}}, 0, 6);
 }
 
 TEST_CASE("a reported point shows once, in place of an earlier report and of its twin in a file") {
   const std::string tag = "Determined/value_loss";
-  const std::string reported = curve(10, 12, 0, 100, tag) + curve(11, 12, 0, 200, tag) + curve(3, 4, 0, 300, tag) +
-                               curve(20, 21, 0, 900, "Determined/val_value_loss");
+  const std::string reported = curve(10, 12, 0, 100, tag) + curve(11, 12, 0, 200, tag) +
+                               curve(3, 4, 0, 300, tag) + curve(20, 21, 0, 900, "Determined/val_value_loss");
   expect_shown({{"1", curve(0, 15, 0, 0, tag) + curve(20, 21, 20, 900, tag)}, {"reported", reported}},
-               {{":" + tag, values_from(0, 3) + Values{303} + values_from(4, 10) + Values{110, 211} + values_from(12, 15)},
+               {{":" + tag, values_from(0, 3) + Values{303} + values_from(4, 10) + Values{110, 211} +
+                                values_from(12, 15)},
                 {":Determined/val_value_loss", {920}}});
 }
 

@@ -14,10 +14,12 @@
 namespace tbhub::agent::data {
 
 /// One point a second from `time` on, whose value is `base` plus its step.
-inline std::string curve(std::int64_t first, std::int64_t end, double time, double base = 0, std::string_view tag = "loss") {
+inline std::string curve(std::int64_t first, std::int64_t end, double time, double base = 0,
+                         std::string_view tag = "loss") {
   std::string records;
   for (std::int64_t step = first; step < end; ++step)
-    events::append_scalar(records, tag, step, time + static_cast<double>(step - first), base + static_cast<double>(step));
+    events::append_scalar(records, tag, step, time + static_cast<double>(step - first),
+                          base + static_cast<double>(step));
   return records;
 }
 
@@ -34,13 +36,15 @@ inline std::string message_field(std::uint32_t number, const std::string& bytes)
 }
 
 /// A record with one tensor, of TensorFlow's type `type`. It has metadata if a plugin is named.
-inline std::string tensor_record(const std::string& tag, std::int64_t step, const std::string& plugin, int type,
-                                 const std::string& fields) {
+inline std::string tensor_record(const std::string& tag, std::int64_t step, const std::string& plugin,
+                                 int type, const std::string& fields) {
   using namespace events;
   std::string tensor;
   protozero::pbf_writer(tensor).add_enum(kTensorType, type);
   std::string value = message_field(kValueTag, tag) + message_field(kValueTensor, tensor + fields);
-  if (!plugin.empty()) value += message_field(kValueMetadata, message_field(kMetadataPlugin, message_field(kPluginName, plugin)));
+  if (!plugin.empty())
+    value +=
+        message_field(kValueMetadata, message_field(kMetadataPlugin, message_field(kPluginName, plugin)));
   std::string event;
   protozero::pbf_writer(event).add_int64(kEventStep, step);
   std::string record;
@@ -87,7 +91,8 @@ class Written {
       for (std::size_t begin = 0, end = 0; begin < bytes.size(); begin = end) {
         for (std::size_t count = 0; count < records_per_segment && end < bytes.size(); ++count)
           end += events::kFrameBytes + events::payload_length(std::string_view(bytes).substr(end));
-        segments_.push_back(index_range(copy, {static_cast<std::int64_t>(begin), static_cast<std::int64_t>(end), 1}));
+        segments_.push_back(
+            index_range(copy, {static_cast<std::int64_t>(begin), static_cast<std::int64_t>(end), 1}));
         file.segments.push_back(read_segment(segments_.back()));
       }
     }
@@ -101,7 +106,8 @@ class Written {
     std::map<std::string, Values> found;
     for (const Run& run : folder_->runs()) {
       for (const Series& series : run.series) {
-        if (series.metadata->data_class == DataClass::Scalar) found[run.suffix + ":" + std::string(series.tag)] = values_in(series.slices);
+        if (series.metadata->data_class == DataClass::Scalar)
+          found[run.suffix + ":" + std::string(series.tag)] = values_in(series.slices);
       }
     }
     return found;
