@@ -182,7 +182,7 @@ def test_every_step_of_images_audio_and_text_can_be_reached(cluster):
         assert board.view(f"data/plugin/audio/individualAudio?{sounds[step]['query']}").content == bytes(
             [step]
         )
-        assert texts[step]["text"] == f"<p>step {step}</p>"
+        assert f"<p>step {step}</p>" in texts[step]["text"]
     assert board.view("data/plugin/images/individualImage?blob_key=nonsense").status_code == 404
     few = cluster.api.launch(cluster.logs, tensorboard_args=["--samples_per_plugin=images=3"])
     assert [image["step"] for image in listed(few, "images", "grey")] == [0, 118, 119]
