@@ -79,7 +79,6 @@ std::vector<Window> windows_of(const Slices& points, std::size_t size) {
 }
 
 struct Spike {
-  double rarity;
   double distance;
   std::size_t position;
 };
@@ -88,19 +87,14 @@ void add_spikes(const std::vector<Window>& windows, Extreme Window::* side, std:
   std::vector<double> distances;
   distances.reserve(windows.size());
   for (const Window& window : windows) distances.push_back(window.distance_of(window.*side));
-  std::vector<double> nearby;
   for (std::size_t i = 0; i < windows.size(); ++i) {
     const std::size_t first = i - std::min(i, kNeighbours);
     const std::span<const double> around(&distances[first],
                                          std::min(i + kNeighbours + 1, windows.size()) - first);
-    const std::size_t quartile = around.size() / 4;
-    // Counting is cheaper than sorting, and rules out most windows.
+    // What is usual is the lower quartile, so that frequent spikes still count.
     const auto is_far_less = [&](double other) { return kRare * other < distances[i]; };
-    if (std::cmp_less_equal(std::ranges::count_if(around, is_far_less), quartile)) continue;
-    nearby.assign(around.begin(), around.end());
-    std::ranges::nth_element(nearby, nearby.begin() + static_cast<std::ptrdiff_t>(quartile));
-    spikes.push_back({nearby[quartile] > 0 ? distances[i] / nearby[quartile] : kNever, distances[i],
-                      (windows[i].*side).position});
+    if (std::cmp_greater(std::ranges::count_if(around, is_far_less), around.size() / 4))
+      spikes.push_back({distances[i], (windows[i].*side).position});
   }
 }
 
@@ -114,13 +108,13 @@ std::vector<std::size_t> landmarks_of(const Slices& points, std::size_t size, st
     if (window.low.value < whole.low.value) whole.low = window.low;
     whole.first_not_finite = std::min(whole.first_not_finite, window.first_not_finite);
     whole.first_nan = std::min(whole.first_nan, window.first_nan);
-    // As the least rare, or a run that has been NaN for long would crowd out its spikes.
-    if (window.first_not_finite != kNowhere) spikes.push_back({kRare, 0, window.first_not_finite});
+    // As the smallest, or a run that has been NaN for long would crowd out its spikes.
+    if (window.first_not_finite != kNowhere) spikes.push_back({0, window.first_not_finite});
   }
   add_spikes(windows, &Window::high, spikes);
   add_spikes(windows, &Window::low, spikes);
-  std::ranges::stable_sort(spikes, std::greater(),
-                           [](const Spike& spike) { return std::pair(spike.rarity, spike.distance); });
+  // By height, because beside a flat stretch even plain noise is rare.
+  std::ranges::stable_sort(spikes, std::greater(), &Spike::distance);
 
   std::vector<std::size_t> positions{
       size - 1, 0, whole.high.position, whole.low.position, whole.first_nan, whole.first_not_finite};

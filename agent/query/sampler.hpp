@@ -10,7 +10,7 @@ constexpr std::size_t kAllRecords = std::numeric_limits<std::size_t>::max();
 /// them.
 Slices sample_evenly(const Slices& records, std::size_t limit);
 
-/// The same for scalars, with the first point, the last few, the extremes, the first NaN and the rarest
+/// The same for scalars, with the first point, the last few, the extremes, the first NaN and the highest
 /// spikes among them. TensorBoard smooths over whichever points it gets, so most must stay an even sample:
 /// the least and greatest of each bucket would pull a smoothed line up by half.
 Slices sample_scalars(const Slices& points, std::size_t limit);
