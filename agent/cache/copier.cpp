@@ -142,11 +142,15 @@ Outcome append_after_ends(const CopyJob& job, const Fd& file, Copy& copy) {
   copy.is_unchecked = true;
   Outcome outcome = compare(job, file, copied, copied - kSampleBytes, job.listed.size,
                             std::bind_front(&Appender::take, &appender));
-  if (outcome != Outcome::Same || job.listed.hash.empty() || copy.has_foreign_hash || copy.damaged)
-    return outcome;
-  if (appender.hash_so_far() != job.listed.hash) {
+  if (outcome != Outcome::Same || copy.lacks_md5 || copy.damaged) return outcome;
+  const std::optional<std::string> hash = job.listed.hash.empty()
+                                              ? job.reader.look_up_hash(job.path, job.listed.size, job.stop)
+                                              : job.listed.hash;
+  copy.lacks_md5 = hash && hash->empty();
+  if (!hash || copy.lacks_md5) return outcome;
+  if (appender.hash_so_far() != *hash) {
     outcome = append_after_whole(job, file, copy);
-    copy.has_foreign_hash = outcome == Outcome::Same;
+    copy.lacks_md5 = outcome == Outcome::Same;
   }
   copy.is_unchecked = outcome != Outcome::Same;
   return outcome;

@@ -29,8 +29,8 @@ struct Copy {
   std::int64_t synced_bytes = 0;
   /// Of all its bytes. Absent until a store's hash is first checked.
   std::optional<Md5> hash;
-  /// The store's hash for it has proved to be no MD5 of the content, as under some kinds of encryption.
-  bool has_foreign_hash = false;
+  /// The source has no hash of it, or one that is no MD5 of the content, as under some kinds of encryption.
+  bool lacks_md5 = false;
 };
 
 /// How much of a copy must be compared with the source.

@@ -26,8 +26,14 @@ constexpr Duration kIndexEvery = 1s;
 /// in full once it has been still for this long, as far as the source's budget allows.
 constexpr Duration kStillBeforeCheck = 10s;
 constexpr std::int64_t kCheckedBytesPerSecond = 256 * kKiB;
-/// What a pass may spend on syncing to disk.
-constexpr Duration kSyncSlice = 100ms;
+/// What a pass may spend on syncing to disk, or on checking the index.
+constexpr Duration kUpkeepSlice = 100ms;
+
+std::function<bool()> for_a_slice() {
+  return [end = now() + kUpkeepSlice] { return now() < end; };
+}
+
+bool is_poll(Effort effort) { return effort == Effort::Poll || effort == Effort::QuietPoll; }
 
 std::string damage_of(const Copy& copy, const std::string& uri) {
   if (copy.damaged)
@@ -122,6 +128,7 @@ Replica::Result Replica::pass(SourceReader& reader, Effort effort, std::vector<S
       for (auto& [path, entry] : entries_) forget_if_missing(path, entry);
     }
     if (space_.is_crowded()) drop([this](const std::string& path) { return !wish_.holds(path); });
+    if (is_poll(effort)) index_.verify(for_a_slice());
     catch_up_index(effort != Effort::News);
     find_assets();
     const Listing& listing = reader.look(effort, wish_, stop);
@@ -141,7 +148,7 @@ Replica::Result Replica::pass(SourceReader& reader, Effort effort, std::vector<S
   // A search goes on at once, beside the indexing of what it has found.
   if (!result.searching) index_.wait(stop);
   if (now() - saved_at_ > kSaveInterval) {
-    sync_copies([end = now() + kSyncSlice] { return now() < end; });
+    sync_copies(for_a_slice());
     save();
   }
   result.changed = changed_.exchange(false);
@@ -203,9 +210,9 @@ Doubt Replica::doubt_about(const Entry& entry, const FileVersion& listed, Effort
     const bool waits_for_poll = effort == Effort::News && entry.source_bytes == listed.size;
     return waits_for_poll ? Doubt::None : std::max(doubt, Doubt::Ends);
   }
-  const bool is_poll = effort == Effort::Poll || effort == Effort::QuietPoll;
   // Reading from a store costs its owner money, so there only a hash is checked.
-  if (doubt != Doubt::None || !entry.copy.is_unchecked || !is_poll || !uri_.starts_with('/')) return doubt;
+  if (doubt != Doubt::None || !entry.copy.is_unchecked || !is_poll(effort) || !uri_.starts_with('/'))
+    return doubt;
   if (now() < std::max(next_whole_check_, entry.copied_at + kStillBeforeCheck)) return doubt;
   next_whole_check_ = std::max(next_whole_check_, now() - kStillBeforeCheck) +
                       (Duration(1s) * entry.copy.bytes / kCheckedBytesPerSecond);

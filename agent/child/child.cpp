@@ -6,6 +6,7 @@
 #include <array>
 #include <csignal>
 
+#include "agent/child/sandbox.hpp"
 #include "common/base/error.hpp"
 #include "common/base/log.hpp"
 
@@ -82,6 +83,8 @@ std::string Child::ask(std::string_view message, int attached, const std::stop_t
 void Child::fail(std::string_view why) const {
   std::string how(why);
   if (const std::optional<int> code = process_.wait_for_exit(kExitLimit) ? process_.reap() : std::nullopt) {
+    if (*code == kOutOfMemoryCode)
+      throw ChildOutOfMemory(Code::ResourceExhausted, "the {} ran out of memory", role_);
     how = *code > kSignalCodes ? fmt::format("was killed by signal {}", *code - kSignalCodes)
                                : fmt::format("exited with code {}", *code);
   }

@@ -3,9 +3,14 @@
 #include <stop_token>
 
 #include "agent/child/channel.hpp"
+#include "common/base/error.hpp"
 #include "common/base/process.hpp"
 
 namespace tbhub::agent {
+
+struct ChildOutOfMemory : Error {
+  using Error::Error;
+};
 
 /// This program, run again to parse what users wrote. It has none of the agent's memory, variables or
 /// descriptors, and ends with the channel. Calls block, and throw errors that say how it ended.

@@ -47,6 +47,7 @@ void give_up_root() {
 void enter_sandbox(Rights rights) {
   // If memory runs out, the kernel should end this before the agent.
   std::ofstream("/proc/self/oom_score_adj") << 1000;
+  std::set_new_handler([] { _exit(kOutOfMemoryCode); });
   prctl(PR_SET_NAME, "tbhub-sandbox");
   give_up_root();
   prctl(PR_SET_DUMPABLE, 0);

@@ -4,6 +4,9 @@
 
 namespace tbhub::agent {
 
+/// What a sandboxed program exits with when an allocation fails.
+constexpr int kOutOfMemoryCode = 12;
+
 enum class Rights : std::uint8_t {
   /// Memory, and the descriptors that it has or is sent.
   Compute,

@@ -3,9 +3,10 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
-#include "agent/child/child.hpp"
 #include "common/base/error.hpp"
 #include "common/base/log.hpp"
+#include "common/base/process.hpp"
+#include "common/base/text.hpp"
 #include "common/events/records.hpp"
 
 namespace tbhub::agent::data {
@@ -14,8 +15,8 @@ namespace {
 /// A longer range is cut in two, so that several cores can work on one file and an indexer needs little
 /// memory.
 constexpr std::int64_t kMaxRangeBytes = 32 * kMiB;
-constexpr std::int64_t kIndexerMemoryBytes = 2 * kGiB;
-/// An indexer waits this long for more work.
+/// An indexer waits this long for more work, and then if it may stay that long.
+constexpr Duration kBriefIdle = 200ms;
 constexpr Duration kIdleLimit = 10s;
 /// Work that is over sooner is not worth the start of another indexer.
 constexpr Duration kHelpAfter = 40ms;
@@ -37,20 +38,6 @@ std::int64_t record_end_after(const Fd& file, std::int64_t begin, std::int64_t t
   return begin;
 }
 
-/// An indexer may have been killed for no fault of this range's, so a second one gets a try.
-std::string ask_indexer(std::unique_ptr<Child>& indexer, const Fd& file, const IndexRequest& request,
-                        const std::stop_token& stop) {
-  for (bool is_last_try = false;; is_last_try = true) {
-    if (!indexer) indexer = std::make_unique<Child>(kIndexerRole, kIndexerMemoryBytes);
-    try {
-      return indexer->ask({reinterpret_cast<const char*>(&request), sizeof request}, file.get(), stop);
-    } catch (const Error&) {
-      indexer.reset();
-      if (is_last_try || stop.stop_requested()) throw;
-    }
-  }
-}
-
 }  // namespace
 
 void Index::request(std::uint64_t id, const Path& path, std::int64_t bytes, bool has_flaws) {
@@ -66,6 +53,7 @@ void Index::request(std::uint64_t id, const Path& path, std::int64_t bytes, bool
   }
   file->wanted = bytes;
   file->has_flaws = has_flaws;
+  if (indexed >= bytes) file->problem.clear();
   if (file->planned >= bytes) return;
   file->inode = status.st_ino;
   if (std::exchange(file->is_queued, true)) return;
@@ -136,10 +124,13 @@ void Index::start_worker() {
 
 void Index::work(const std::stop_token& stop) {
   static const std::size_t cores = usable_cores();
-  std::unique_ptr<Child> indexer;
+  Indexer indexer;
   std::unique_lock lock(mutex_);
-  while (has_work_.wait_for(lock, stop, kIdleLimit, [this] { return !queue_.empty(); }) &&
-         !stop.stop_requested()) {
+  const auto gets_work_within = [&](Duration limit) {
+    return has_work_.wait_for(lock, stop, limit, [this] { return !queue_.empty(); }) &&
+           !stop.stop_requested();
+  };
+  while (gets_work_within(kBriefIdle) || (indexer.may_stay() && gets_work_within(kIdleLimit))) {
     ++busy_workers_;
     for (const Time began = now(); !queue_.empty() && !stop.stop_requested();) {
       if (now() - began > kHelpAfter && busy_workers_ == running_workers_ && running_workers_ < cores &&
@@ -156,7 +147,30 @@ void Index::work(const std::stop_token& stop) {
   --running_workers_;
 }
 
-void Index::work_on(std::uint64_t id, std::unique_ptr<Child>& indexer, std::unique_lock<std::mutex>& lock,
+void Index::fail_queued(const std::string& problem) {
+  for (const std::uint64_t id : std::exchange(queue_, {})) {
+    if (const auto file = files_.find(id); file != files_.end()) {
+      file->second->is_queued = false;
+      file->second->problem = problem;
+    }
+  }
+}
+
+void Index::verify(const std::function<bool()>& may_go_on) {
+  try {
+    while (may_go_on()) {
+      const std::optional<IndexFile::Verdict> verdict = file_.verify_next();
+      if (!verdict) return;
+      if (verdict->is_sound) continue;
+      log::warning("a part of an index is damaged, and is made again");
+      forget(verdict->file_id);
+    }
+  } catch (const std::system_error& error) {
+    log::debug("an index cannot be checked: {}", error.what());
+  }
+}
+
+void Index::work_on(std::uint64_t id, Indexer& indexer, std::unique_lock<std::mutex>& lock,
                     const std::stop_token& stop) {
   const std::shared_ptr<File> file = files_.at(id);
   const File seen = *file;
@@ -164,6 +178,7 @@ void Index::work_on(std::uint64_t id, std::unique_ptr<Child>& indexer, std::uniq
   ++file->ranges_under_way;
   lock.unlock();
   bool has_range = false;
+  bool lacks_room = false;
   std::string problem;
   try {
     const Fd opened = open_file(seen.path, O_RDONLY);
@@ -183,17 +198,23 @@ void Index::work_on(std::uint64_t id, std::unique_ptr<Child>& indexer, std::uniq
       }
     }
     if (seen.ranges_under_way == 0) range.begin = file_.merged_begin(id, range.begin, range.end);
-    if (!file_.add(id, range.begin, range.end, ask_indexer(indexer, opened, range, stop)))
-      problem = "running boards fill the agent's cache_size; end some, or have that raised";
+    if (!file_.add(id, range.begin, range.end, indexer.ask(opened, range, stop))) {
+      lacks_room = true;
+      problem =
+          "its index does not fit in the agent's cache_size; choose fewer runs, end other boards, or have "
+          "that raised";
+    }
   } catch (const std::system_error& error) {
-    const bool is_full = error.code().value() == ENOSPC || error.code().value() == EDQUOT;
-    problem = is_full ? "the agent's disk is full; free some space in its state_dir" : error.code().message();
+    lacks_room = error.code().value() == ENOSPC || error.code().value() == EDQUOT;
+    problem =
+        lacks_room ? "the agent's disk is full; free some space in its state_dir" : error.code().message();
   } catch (const std::exception& error) {
     problem = error.what();
   }
   const std::int64_t indexed = file_.find(id).bytes;
   lock.lock();
   if (!has_range) file->is_queued = false;
+  if (lacks_room) fail_queued(problem);
   if (!problem.empty() || indexed >= file->planned) file->problem = std::move(problem);
   const bool is_forgotten = !files_.contains(id);
   lock.unlock();

@@ -6,12 +6,8 @@
 #include <thread>
 
 #include "agent/index/index_file.hpp"
-#include "agent/index/indexer.hpp"
+#include "agent/index/indexer_handle.hpp"
 #include "common/base/time.hpp"
-
-namespace tbhub::agent {
-class Child;
-}
 
 namespace tbhub::agent::data {
 
@@ -42,6 +38,8 @@ class Index {
   /// Waits until that file is done, or without an ID all of them. Then it also frees what has become of no
   /// use.
   void wait(const std::stop_token& stop, std::optional<std::uint64_t> id = std::nullopt);
+  /// Goes on checking the segments that `load` took on trust, and forgets the files that have a damaged one.
+  void verify(const std::function<bool()>& may_go_on);
   /// Ends the indexers and drops the requests. No other call may be under way.
   void pause();
 
@@ -68,7 +66,9 @@ class Index {
 
   void start_worker();
   void work(const std::stop_token& stop);
-  void work_on(std::uint64_t id, std::unique_ptr<Child>& indexer, std::unique_lock<std::mutex>& lock,
+  /// Without room, parsing them would be in vain.
+  void fail_queued(const std::string& problem);
+  void work_on(std::uint64_t id, Indexer& indexer, std::unique_lock<std::mutex>& lock,
                const std::stop_token& stop);
 
   IndexFile file_;

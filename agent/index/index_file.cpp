@@ -37,6 +37,14 @@ struct Envelope {
 };
 constexpr std::int64_t kEnvelopeBytes = sizeof(Envelope);
 
+bool is_sound(const Fd& index, const Extent& extent) {
+  const std::string bytes =
+      read_at(index, extent.offset - kEnvelopeBytes, static_cast<std::size_t>(kEnvelopeBytes + extent.size));
+  Envelope envelope;
+  const std::size_t skipped = bytes.copy(reinterpret_cast<char*>(&envelope), sizeof envelope);
+  return events::masked_crc(std::string_view(bytes).substr(skipped)) == envelope.segment_checksum;
+}
+
 /// A new file, since data servers may have mapped the one of that name.
 Fd create_index(const Path& path) {
   create_directories(path.parent_path());
@@ -62,13 +70,12 @@ std::int64_t IndexFile::load(const std::map<std::uint64_t, std::int64_t>& length
     if (envelope.checksum != envelope.own_checksum() || envelope.version != kIndexVersion ||
         extent.size > length - extent.offset)
       break;
-    if (!sealed_ &&
-        events::masked_crc(read_at(writing_, extent.offset, static_cast<std::size_t>(extent.size))) !=
-            envelope.segment_checksum)
-      break;
+    if (!sealed_ && !is_sound(writing_, extent)) break;
     if (const auto known = lengths.find(envelope.file_id);
-        known != lengths.end() && envelope.end <= known->second)
+        known != lengths.end() && envelope.end <= known->second) {
       record(envelope.file_id, envelope.begin, {envelope.end, extent});
+      if (sealed_) unverified_.emplace_back(envelope.file_id, envelope.begin);
+    }
     size_ = extent.offset + extent.size;
   }
   if (size_ < length) {
@@ -88,6 +95,16 @@ void IndexFile::seal(Durability durability) {
                            durability == Durability::Synced ? std::string(kSynced) : boot_id()),
                Durability::Cached);
   sealed_ = durability;
+}
+
+std::optional<IndexFile::Verdict> IndexFile::verify_next() {
+  const std::lock_guard lock(write_mutex_);
+  if (unverified_.empty()) return std::nullopt;
+  const auto [file_id, begin] = unverified_.back();
+  unverified_.pop_back();
+  const auto file = files_.find(file_id);
+  const bool is_in_use = file != files_.end() && file->second.contains(begin);
+  return Verdict{file_id, !is_in_use || is_sound(writing_, file->second.at(begin).extent)};
 }
 
 void IndexFile::open_at(Fd writing) {

@@ -41,6 +41,12 @@ class IndexFile {
   std::int64_t load(const std::map<std::uint64_t, std::int64_t>& lengths);
   /// Lets the next `load` trust it without reading it all: until a reboot, or if synced for good.
   void seal(Durability durability);
+  struct Verdict {
+    std::uint64_t file_id = 0;
+    bool is_sound = false;
+  };
+  /// Checks one of the segments that `load` has trusted. Nothing if none is left.
+  std::optional<Verdict> verify_next();
 
   /// The segment takes the place of those that its range overlaps. False if there is no room.
   [[nodiscard]] bool add(std::uint64_t file_id, std::int64_t begin, std::int64_t end,
@@ -78,6 +84,8 @@ class IndexFile {
   /// The bytes that `files_` still uses.
   std::int64_t live_bytes_ = 0;
   std::optional<Durability> sealed_;
+  /// Segments by their file and the beginning of their range.
+  std::vector<std::pair<std::uint64_t, std::int64_t>> unverified_;
 
   /// Guards the rest against readers, and is held only briefly.
   mutable std::mutex mutex_;

@@ -14,26 +14,26 @@ TICKED_RUNS = 100
 TICKING_MARK = b".runsForAllExperiments.length<="
 TICKING = re.compile(
     rb"([\w$]+)=([\w$]+\.runsForAllExperiments)(\.length<=\d+);"
-    rb"for\(let ([\w$]+) of \2\)([\w$]+)\.has\(\4\.id\)\|\|\5\.set\(\4\.id,\1\)"
+    rb"for\((?:let|const) ([\w$]+) of \2\)([\w$]+)\.has\(\4\.id\)\|\|\5\.set\(\4\.id,\1\)"
 )
+NONE_TICKED = b"The number of runs exceeds 500. New runs are unselected for performance reasons."
+NEWEST_TICKED = b"Of over 500 runs, the charts show the %d newest. Tick others to see them." % TICKED_RUNS
 
 
 def tick_newest_runs(script: bytes) -> bytes:
-    """Above 500 runs the page would tick none, and open with empty charts. It lists them oldest first.
-
-    The event is for board.js, which tells the viewer.
-    """
+    """Above 500 runs the page would tick none, and open with empty charts. It lists them oldest first."""
     at = script.find(TICKING_MARK)
     found = TICKING.search(script, at - 32, at + 256) if at > 0 else None
     if not found:
         return script
     few, runs, test, run, ticks = (part.decode() for part in found.groups())
-    news = f'new CustomEvent("tbhub-ticked",{{detail:{{ticked:{TICKED_RUNS},runs:{runs}.length}}}})'
     code = (
-        f"{few}={runs}{test};{few}||{ticks}.size||dispatchEvent({news});for(let {run} of {runs})"
+        f"{few}={runs}{test};for(let {run} of {runs})"
         f"{ticks}.has({run}.id)||{ticks}.set({run}.id,{few}||{runs}.includes({run},-{TICKED_RUNS}))"
     )
-    return script[: found.start()] + code.encode() + script[found.end() :]
+    return (script[: found.start()] + code.encode() + script[found.end() :]).replace(
+        NONE_TICKED, NEWEST_TICKED
+    )
 
 
 class Assets:

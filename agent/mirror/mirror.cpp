@@ -59,7 +59,7 @@ void Mirror::run(const std::stop_token& stop) {
   std::unique_lock lock(mutex_);
   woken_.wait(lock, stop, [this] { return asked_.has_value(); });
   first_asked_at_ = now();
-  while (!stop.stop_requested()) {
+  while (!stop.stop_requested() && !failure_) {
     std::optional<Sources> asked = std::exchange(asked_, std::nullopt);
     const bool stirred = std::exchange(stirred_, false);
     has_news_ = is_urgent_ = false;
@@ -161,10 +161,14 @@ void Mirror::serve(const std::stop_token& stop) try {
   counts_ = server_.show(std::move(files), stop);
   unserved_.reset();
   failures_ = 0;
+} catch (const ChildOutOfMemory& error) {
+  const std::lock_guard lock(mutex_);
+  failure_ = {protocol::ExitCause::OutOfMemory,
+              fmt::format("{} at its limit of {}", error.what(), format_size(setup_.memory_bytes))};
 } catch (const std::exception& error) {
   outdated_ = true;
   const std::lock_guard lock(mutex_);
-  if (++failures_ == kMaxServerFailures) failure_ = error.what();
+  if (++failures_ == kMaxServerFailures) failure_ = {protocol::ExitCause::Crashed, error.what()};
   has_news_ = has_news_ || failures_ == 1;
 }
 
@@ -197,7 +201,7 @@ bool Mirror::is_serving() const {
   return is_serving_;
 }
 
-std::string Mirror::failure() const {
+std::optional<protocol::Exit> Mirror::failure() const {
   const std::lock_guard lock(mutex_);
   return failure_;
 }

@@ -5,6 +5,7 @@
 
 #include "agent/data_server/handle.hpp"
 #include "agent/mirror/view.hpp"
+#include "common/protocol/messages.hpp"
 
 namespace tbhub::agent {
 
@@ -40,7 +41,7 @@ class Mirror {
   /// far.
   [[nodiscard]] bool is_serving() const;
   /// Why the data server cannot be kept running, if so.
-  [[nodiscard]] std::string failure() const;
+  [[nodiscard]] std::optional<protocol::Exit> failure() const;
   /// As in `Tree::Result`, for the changes since the last call.
   bool take_reload();
 
@@ -72,7 +73,7 @@ class Mirror {
   bool is_urgent_ = false;
   std::vector<protocol::SourceStatus> statuses_;
   bool is_serving_ = false;
-  std::string failure_;
+  std::optional<protocol::Exit> failure_;
   bool needs_reload_ = false;
 
   // The thread's own.

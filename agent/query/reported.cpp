@@ -84,7 +84,7 @@ class Reports {
       (is_first_run && key == written.key() ? same_tag : related.emplace_back()) =
           sorted_records(series.slices);
     }
-    if (same_tag.empty() && related.empty()) return 0;
+    if (same_tag.empty() && related.empty() && resumes_.empty()) return 0;
 
     std::int64_t superseded = 0;
     Slices kept;

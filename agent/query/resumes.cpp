@@ -47,6 +47,8 @@ class Joiner {
     // Series that began together stay together, and a training goes on until one of its series comes again.
     std::set<SeriesKey> keys;
     for (auto& [stretch, begun] : vanished_) {
+      if (const auto described = descriptions_.extract(begun.front().slices.front().file))
+        std::ranges::copy(described.mapped(), std::back_inserter(begun));
       const auto is_repeated = [&keys](const Series& series) { return keys.contains(series.key()); };
       if (keys.empty() || std::ranges::any_of(begun, is_repeated)) {
         joined_.earlier.emplace_back();
@@ -58,6 +60,10 @@ class Joiner {
       }
     }
     for (std::vector<Series>& training : joined_.earlier) std::ranges::sort(training, {}, &Series::key);
+    for (const auto& [file, unclaimed] : descriptions_) {
+      for (const Series& series : unclaimed)
+        joined_.superseded += static_cast<std::int64_t>(size_of(series.slices));
+    }
     return std::move(joined_);
   }
 
@@ -112,6 +118,8 @@ class Joiner {
     }
     if (untouched == 0 && kept.empty() && touched >= kLeastTraining) {
       vanished_[curve.stretch].push_back(curve.series);
+    } else if (untouched == 0 && kept.empty() && touched > 0 && describes_run(curve.series.key().plugin)) {
+      descriptions_[slices.front().file].push_back(curve.series);
     } else {
       joined_.superseded += static_cast<std::int64_t>(touched - size_of(kept));
     }
@@ -126,6 +134,9 @@ class Joiner {
   std::size_t stretch_ = 0;
   /// By the stretch in which they began.
   std::map<std::size_t, std::vector<Series>> vanished_;
+  /// Hyperparameters and graphs that later ones have replaced. They go with their file's training, if that
+  /// has vanished too.
+  std::map<const EventFile*, std::vector<Series>> descriptions_;
   Joined joined_;
 };
 

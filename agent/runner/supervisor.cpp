@@ -208,8 +208,7 @@ std::optional<Exit> Supervisor::watch(Mirror& mirror, LauncherChannel& launcher)
     if (ended) return exit_of(ending.value_or(Ending{}));
     pass_on_orders(mirror);
     launcher.receive();
-    if (std::string failure = mirror.failure(); !failure.empty())
-      return Exit{ExitCause::Crashed, std::move(failure)};
+    if (std::optional<Exit> failure = mirror.failure()) return failure;
     direct(mirror, launcher);
     if (!record_.ready && now() >= began + start_limit) {
       const std::string cause = fmt::format(

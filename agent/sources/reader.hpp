@@ -77,6 +77,12 @@ class SourceReader {
   /// to `parallel_reads` threads may call it.
   virtual bool read(const std::string& path, std::int64_t offset, std::int64_t length, const Take& take,
                     const std::stop_token& stop) = 0;
+  /// The file's MD5, where the listing leaves it out to save requests. Empty if it has none, and absent if it
+  /// no longer has that size.
+  virtual std::optional<std::string> look_up_hash(const std::string& /*path*/, std::int64_t /*size*/,
+                                                  const std::stop_token& /*stop*/) {
+    return "";
+  }
   [[nodiscard]] virtual std::size_t parallel_reads() const = 0;
   /// How many an object store has got. Any thread may ask.
   [[nodiscard]] virtual std::int64_t requests() const { return 0; }

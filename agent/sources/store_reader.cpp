@@ -79,8 +79,13 @@ class StoreReader final : public SourceReader {
 
   bool read(const std::string& path, std::int64_t offset, std::int64_t length, const Take& take,
             const std::stop_token& stop) override {
-    const auto odd = odd_keys_.find(path);
-    return bucket_.read(odd == odd_keys_.end() ? path : odd->second, offset, length, take, stop);
+    return bucket_.read(key_of(path), offset, length, take, stop);
+  }
+
+  std::optional<std::string> look_up_hash(const std::string& path, std::int64_t size,
+                                          const std::stop_token& stop) override {
+    const std::optional<ListedObject> object = bucket_.look_up(key_of(path), stop);
+    return object && object->size == size ? std::optional(object->hash) : std::nullopt;
   }
 
   [[nodiscard]] std::size_t parallel_reads() const override { return 32; }
@@ -93,6 +98,11 @@ class StoreReader final : public SourceReader {
     /// Absent until it has been listed, unless the folder itself is new.
     std::optional<std::set<std::string>> folders;
   };
+
+  [[nodiscard]] std::string key_of(const std::string& path) const {
+    const auto odd = odd_keys_.find(path);
+    return odd == odd_keys_.end() ? path : odd->second;
+  }
 
   [[nodiscard]] bool search_is_due(bool quiet) const {
     const bool is_cheaper = std::cmp_less_equal(pages_, std::min(likely_.size(), kFoldersPerPoll));

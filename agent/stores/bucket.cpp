@@ -22,6 +22,14 @@ std::string error_text(const http::Response& response) {
   return body.is_object() ? body.value("error", "") : "a read was refused";
 }
 
+ListedObject object_from(const Json& entry, std::string key) {
+  return {.key = std::move(key),
+          .is_folder = entry.at("IsDir"),
+          .size = entry.at("Size"),
+          .modified_at = parse_time(entry.value("ModTime", "")).value_or(Time()),
+          .hash = entry.contains("Hashes") ? entry["Hashes"].value("md5", "") : ""};
+}
+
 /// Takes each entry as it is parsed: a tree of them all would take ten times the memory.
 std::vector<ListedObject> objects_in(const std::string& body, const std::string& prefix) {
   std::vector<ListedObject> objects;
@@ -30,11 +38,7 @@ std::vector<ListedObject> objects_in(const std::string& body, const std::string&
     if (depth != 2 || event != Json::parse_event_t::object_end) return true;
     const auto& path = entry.at("Path").get_ref<const std::string&>();
     if (path.size() <= skipped) return false;
-    objects.push_back({.key = path.substr(skipped),
-                       .is_folder = entry.at("IsDir"),
-                       .size = entry.at("Size"),
-                       .modified_at = parse_time(entry.value("ModTime", "")).value_or(Time()),
-                       .hash = entry.contains("Hashes") ? entry["Hashes"].value("md5", "") : ""});
+    objects.push_back(object_from(entry, path.substr(skipped)));
     return false;
   });
   return objects;
@@ -100,6 +104,17 @@ ListReply Bucket::list(const ListRequest& request, const std::stop_token& stop) 
   reply.pages = std::max<std::int64_t>(1, (reply.keys + kKeysPerPage - 1) / kKeysPerPage);
   count(reply.pages - 1);
   return reply;
+}
+
+std::optional<ListedObject> Bucket::look_up(const std::string& key, const std::stop_token& stop) {
+  const Json arguments{{"fs", filesystem(stop)},
+                       {"remote", join_path(parts_.key, key)},
+                       {"opt", {{"filesOnly", true}, {"noMimeType", true}, {"hashTypes", Strings{"md5"}}}}};
+  count(1);
+  const http::Response response = rclone().call("operations/stat", arguments, {kTransferLimit, stop});
+  if (response.status != 200) fail(response, key);
+  const Json item = parse_json(response.body).value("item", Json());
+  return item.is_null() ? std::nullopt : std::optional(object_from(item, key));
 }
 
 bool Bucket::read(const std::string& key, std::int64_t offset, std::int64_t length,

@@ -44,6 +44,8 @@ class Bucket {
   Bucket(std::shared_ptr<SharedRclone> rclone, protocol::Store store, std::string uri);
 
   ListReply list(const ListRequest& request, const std::stop_token& stop);
+  /// With its hash, if it has one.
+  std::optional<ListedObject> look_up(const std::string& key, const std::stop_token& stop);
   /// False if there is no such object.
   bool read(const std::string& key, std::int64_t offset, std::int64_t length,
             const std::function<void(std::string_view)>& take, const std::stop_token& stop);

@@ -66,8 +66,15 @@ std::optional<double> json_number(const Json& value) {
   return std::nullopt;
 }
 
+Strings names_in_order_of_claim(const MetricReport& report) {
+  Strings names;
+  for (const auto& [name, points] : report.points) names.push_back(name);
+  std::ranges::stable_partition(names, says_validation);
+  return names;
+}
+
 std::string tag_for(const std::string& group, const std::string& name, const AllSeries& all) {
-  std::string prefix = group == "training" ? "" : group + "_";
+  std::string prefix = group == kTrainingGroup ? "" : group + "_";
   if (group == "validation") prefix = says_validation(name) ? "" : "val_";
   const std::string usual = printable(fmt::format("{}{}{}", kMetricPrefix, prefix, name));
   std::string tag = usual;
@@ -84,7 +91,8 @@ std::string tag_for(const std::string& group, const std::string& name, const All
 
 MetricReport read_report(const Json& body, Time received_at) {
   const Json& named_group = field(body, "group", Json::value_t::string, "a name such as training");
-  const std::string group = named_group.is_null() ? "training" : named_group.get<std::string>();
+  const std::string group =
+      named_group.is_null() ? std::string(kTrainingGroup) : named_group.get<std::string>();
   const Json& outer = map_field(body, "metrics");
   const Json& metrics = map_field(outer, "metrics");
   if (metrics.is_null()) {
@@ -118,8 +126,8 @@ MetricReport read_report(const Json& body, Time received_at) {
   };
   const Json& batches = field(metrics, "batchMetrics", Json::value_t::array, "a list of maps");
   std::int64_t step = *steps - std::ssize(batches);
-  // Training has changed the model by its first report. Other groups may measure the checkpoint itself.
-  report.resume = {group == "training" && batches.empty() ? step : step + 1, to_micros(time)};
+  // A validation at the first batch's step has measured the checkpoint itself, and so stays.
+  report.resume = {batches.empty() ? step : step + 1, to_micros(time)};
   for (const Json& batch : batches) {
     if (!batch.is_object()) throw Error(Code::InvalidArgument, "batchMetrics: expected a list of maps");
     for (auto entry = batch.begin(); entry != batch.end(); ++entry) add(entry.key(), *entry, step);

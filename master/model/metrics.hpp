@@ -55,9 +55,14 @@ struct MetricReport {
   std::string group;
   /// By name.
   std::map<std::string, Points> points;
-  /// If a new run sends it, what earlier runs reported from here on is abandoned.
+  /// If it is a new run's first of training, what earlier runs reported from here on is abandoned.
   Resume resume;
 };
+
+constexpr std::string_view kTrainingGroup = "training";
+
+/// Those first whose tag needs no prefix, so that `val_loss` keeps its tag beside `loss`.
+Strings names_in_order_of_claim(const MetricReport& report);
 
 /// The tag of a group's metric in a trial that has these series. No two metrics get the same.
 std::string tag_for(const std::string& group, const std::string& name, const AllSeries& all);

@@ -64,26 +64,25 @@ class Ingest {
 
   void add(const MetricReport& report) {
     int latest_run = 0;
-    for (const auto& [tag, series] : all_series_) latest_run = std::max(latest_run, series.run_id);
+    std::optional<int> trained_in;
+    for (const auto& [tag, series] : all_series_) {
+      latest_run = std::max(latest_run, series.run_id);
+      if (series.group == kTrainingGroup) trained_in = std::max(trained_in.value_or(0), series.run_id);
+    }
     const int run_id = report.run_id == 0 ? latest_run : report.run_id;
     if (run_id < latest_run) return;  // late word from a run that has been replaced
-    for (const auto& [name, points] : report.points) {
+    // Only training tells where a run goes on. Before that, it may report a check of the model at step 0.
+    const bool is_training = report.group == kTrainingGroup;
+    const bool is_early = !is_training && trained_in && *trained_in < run_id;
+    for (const std::string& name : names_in_order_of_claim(report)) {
       const std::string tag = tag_for(report.group, name, all_series_);
-      Series& series = add(tag, points, report.run_id);
-      series.run_id = run_id;
+      const bool keeps_run = is_early && all_series_.contains(tag);
+      Series& series = add(tag, report.points.at(name), is_early ? 0 : report.run_id);
+      if (!keeps_run) series.run_id = run_id;
       series.group = printable(report.group);
       series.name = printable(name);
     }
-    for (auto entry = all_series_.begin(); entry != all_series_.end();) {
-      Series& series = entry->second;
-      const bool is_abandoned = series.run_id < report.run_id && series.last_step >= report.resume.step;
-      const bool is_gone = is_abandoned && !cut(entry->first, series, report.resume.step);
-      entry = is_gone ? all_series_.erase(entry) : std::next(entry);
-    }
-    if (!has_dropped_points_) return;
-    std::erase_if(resumes_, [&report](const Resume& earlier) { return earlier.step >= report.resume.step; });
-    if (resumes_.size() == kMaxResumes) resumes_.erase(resumes_.begin());
-    resumes_.push_back(report.resume);
+    if (is_training && trained_in.value_or(0) < report.run_id) abandon(report.run_id, report.resume);
   }
 
   void save(std::int64_t steps_completed) {
@@ -104,6 +103,20 @@ class Ingest {
   }
 
  private:
+  /// Drops what the runs before this one reported from the resume's step on.
+  void abandon(int run_id, const Resume& resume) {
+    for (auto entry = all_series_.begin(); entry != all_series_.end();) {
+      Series& series = entry->second;
+      const bool is_abandoned = series.run_id < run_id && series.last_step >= resume.step;
+      const bool is_gone = is_abandoned && !cut(entry->first, series, resume.step);
+      entry = is_gone ? all_series_.erase(entry) : std::next(entry);
+    }
+    if (!has_dropped_points_) return;
+    std::erase_if(resumes_, [&resume](const Resume& earlier) { return earlier.step >= resume.step; });
+    if (resumes_.size() == kMaxResumes) resumes_.erase(resumes_.begin());
+    resumes_.push_back(resume);
+  }
+
   Series& add(const std::string& tag, Points points, int run_id) {
     for (Point& point : points) point.revision = revision_;
     const auto [entry, is_new] = all_series_.try_emplace(tag, Series{.first_step = points.front().step});

@@ -4,7 +4,6 @@ import contextlib
 import functools
 import http.client
 import json
-import subprocess
 import tempfile
 import time
 from pathlib import Path
@@ -15,7 +14,6 @@ from harness.cluster import Cluster
 from harness.jobs import job_cluster
 from harness.postgres import Postgres
 from harness.runs import link_run, write_run
-from harness.system import BOARD_PYTHON, free_port
 
 # A wait that backed off would add to the times that are measured.
 wait_for = functools.partial(system.wait_for, interval=0.02)

@@ -90,10 +90,12 @@ class Subject:
         self.agent.start()
         self.rest()
         agent = psutil.Process(self.agent.process.pid)
-        before = sum(agent.cpu_times()[:2])
+        before = sum(agent.cpu_times()[:4])
         self.time_chart(time.perf_counter())
-        parsers = sandboxes_of(self.agent, "indexer") + sandboxes_of(self.agent, "data-server")
-        return sum(agent.cpu_times()[:2]) - before + sum(map(cpu_seconds, parsers))
+        # The agent's count takes in those that have ended.
+        wait_for(lambda: not sandboxes_of(self.agent, "indexer"))
+        [server] = sandboxes_of(self.agent, "data-server")
+        return sum(agent.cpu_times()[:4]) - before + cpu_seconds(server)
 
     def processes(self):
         python = launchers_under(self.cluster.folder).values()
@@ -160,15 +162,14 @@ def measure(cluster, name, logs, targets):
         subject.board.act("kill")
 
     index = subject.index().stat().st_size
-    print(
-        f"{name}: {size / 1e6:.0f} MB, and its index {index / 1e6:.1f} MB ({index / size:.1%}; the target is 20%)"
-    )
+    print(f"{name}: {size / 1e6:.0f} MB, index {index / 1e6:.1f} MB ({index / size:.1%}; the target is 20%)")
     print(f"  Spikes drawn, of {10 * logs.runs}: {subject.spikes}, bare {bare_spikes}")
     units = {"indexing": f"CPU-s (cat {median(cat):.2f})", "memory": "MB"}
     for kind, target in targets.items():
         figure, peer = median(ours[kind]), median(bare[kind])
         print(
-            f"  {kind}: {figure:.3f} {units.get(kind, 's')}, bare {peer:.2f} ({figure / peer:.3f}x; the target is {target}x)",
+            f"  {kind}: {figure:.3f} {units.get(kind, 's')}, bare {peer:.2f} "
+            f"({figure / peer:.3f}x; the target is {target}x)",
             flush=True,
         )
     shutil.rmtree(logdir)
@@ -180,7 +181,8 @@ def measure_growth(cluster, wake_on_long):
     subject = Subject(cluster, logs.write(cluster.logs / "longer"), logs)
     wake = median(subject.time_wake() for _ in range(ROUNDS))
     print(
-        f"Ten times LONG: launch {subject.launch_seconds:.1f} s, wake {wake:.3f} s ({wake / wake_on_long:.2f}x LONG's; the target is 2x)"
+        f"Ten times LONG: launch {subject.launch_seconds:.1f} s, wake {wake:.3f} s "
+        f"({wake / wake_on_long:.2f}x LONG's; the target is 2x)"
     )
 
 

@@ -5,7 +5,7 @@ import subprocess
 
 from playwright.sync_api import expect
 
-from harness.browser import failed_requests, give_session, log_in, screenshot
+from harness.browser import failed_requests, give_session, has_curve, log_in, screenshot
 from harness.cluster import launchers_under
 from harness.runs import curve, put, write_everything, write_run
 from harness.system import ROOT, clean_environment, wait_for
@@ -58,16 +58,14 @@ def test_of_over_500_runs_the_newest_are_ticked(cluster, page):
     board.source_says("ok")
     give_session(page, cluster)
     page.goto(board["url"])
-    notice = page.get_by_text("the 100 newest of 510 runs")
-    expect(notice).to_be_visible(timeout=90000)
+    expect(page.get_by_text("the charts show the 100 newest").first).to_be_visible(timeout=90000)
     rows = page.locator("scalar-card-data-table tb-data-table-content-row")
     expect(rows).to_have_count(100, timeout=90000)
     assert sorted(re.findall(r"run(\d+)", " ".join(rows.all_inner_texts()))) == [
         str(run) for run in range(410, 510)
     ]
+    wait_for(lambda: has_curve(page))
     screenshot(page, "many-runs")
-    page.get_by_role("button", name="OK").click()
-    expect(notice).to_have_count(0)
 
 
 def test_the_masters_own_pages(cluster, page):

@@ -101,6 +101,28 @@ def test_a_resumed_trial_drops_its_abandoned_validation(api):
     assert top["trialIds"] == [better["id"]]
 
 
+def test_only_a_resumed_trials_training_says_where_it_goes_on(api):
+    trial = api.trial(api.experiment())
+    for step in range(1, 7):
+        api.report(trial, 100 * step, loss=1)
+        api.report(trial, step, group="validation", loss=1)
+    api.report(trial, 3, group="test", score=1)
+    for _ in range(2):
+        run = api.post(f"/trials/{trial['id']}/start", {"resume": True})["trialRunId"]
+    api.report(trial, 0, group="validation", run=run, loss=2)
+    api.report(trial, 500, run=run, loss=2)
+    # These steps count epochs.
+    api.report(trial, 5, group="validation", run=run, loss=2)
+    api.report(trial, 1, run=run, rate=2)
+    charts = api.launch_on(trialIds=[trial["id"]]).charts()
+    assert {tag.removeprefix("Determined/"): dict(points) for (_, tag), points in charts.items()} == {
+        "loss": {100: 1, 200: 1, 300: 1, 400: 1, 500: 2},
+        "val_loss": {0: 2, 1: 1, 2: 1, 3: 1, 4: 1, 5: 2},
+        "test_score": {3: 1},
+        "rate": {1: 2},
+    }
+
+
 def test_ranks_that_report_one_step_cost_a_point_each(cluster, api):
     trial = api.trial(api.experiment())
     api.report(trial, 5000, batches(range(5000)))

@@ -2,15 +2,18 @@
 
 import contextlib
 import json
+import os
 import signal
+import struct
 from pathlib import Path
 
 import psutil
 import pytest
+from tensorboardX.proto.event_pb2 import Event
 
 from harness import docker
 from harness.cluster import launchers_under, sandboxes_of
-from harness.runs import curve, events, put, write_everything
+from harness.runs import curve, events, link_run, put, record, write_everything
 from harness.system import STAND_IN_BOARD, wait_for
 
 FILE = "events.out.tfevents.1"
@@ -75,6 +78,41 @@ def test_an_index_in_doubt_is_made_again(quick_cluster):
         cluster.agents["a"].start()
         board.act("restart")
         assert board.points(".") == POINTS
+
+
+def test_damage_that_leaves_no_trace_is_found_by_its_checksum(quick_cluster):
+    cluster = quick_cluster
+    put(cluster.logs / FILE, curve(range(900)))
+    board = cluster.api.launch(cluster.logs).running()
+    index = end(cluster, board)
+    cluster.agents["a"].stop()
+    before = index.stat()
+    index.write_bytes(index.read_bytes().replace(struct.pack("<f", 500), struct.pack("<f", -1)))
+    os.utime(index, ns=(before.st_atime_ns, before.st_mtime_ns))
+    cluster.agents["a"].start()
+    board.act("restart")
+    wait_for(lambda: "an index is damaged" in cluster.agents["a"].log())
+    wait_for(lambda: board.points(".") == POINTS)
+
+
+def test_many_sources_have_few_indexers(quick_cluster):
+    cluster = quick_cluster
+    folders = [put(cluster.logs / str(number) / FILE, events([number])).parent for number in range(100)]
+    board = cluster.api.launch(*folders)
+    wait_for(lambda: len(board.chart()) == 100)
+    wait_for(lambda: 0 < len(sandboxes_of(cluster.agents["a"], "indexer")) <= 32, timeout=5)
+
+
+@pytest.mark.unsanitized
+def test_a_data_server_that_runs_out_of_memory_gets_double(quick_cluster):
+    cluster = quick_cluster
+    tags = [{"tag": str(number), "simple_value": 1} for number in range(1000)]
+    link_run(put(cluster.logs / "0" / FILE, record(Event(summary={"value": tags}))).parent, 400)
+    board = cluster.api.launch(cluster.logs, resources={"memory": "160M"})
+    wait_for(lambda: len(board.allocations()) == 2)
+    assert "data-server ran out of memory" in board.allocations()[1]["exitMessage"]
+    wait_for(lambda: len(board.runs()) == 400)
+    assert [allocation["memoryLimit"] >> 20 for allocation in board.allocations()] == [320, 160]
 
 
 @pytest.mark.tsan
@@ -162,6 +200,7 @@ def test_an_image_with_an_older_tensorboard(make_cluster, images, packages):
     write_everything(cluster.logs / "run")
     board = cluster.api.launch(cluster.logs, environment={"image": image}).running()
     assert board.view("data/environment").json()["version"] == packages[0].partition("==")[2]
+    assert "the 100 newest" in board.view("index.js").text
     tabs = board.view("data/plugins_listing").json()
     assert all(
         tabs[name]["enabled"] for name in ("scalars", "images", "audio", "graphs", "text", "hparams", "mesh")

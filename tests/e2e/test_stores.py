@@ -98,6 +98,19 @@ def test_only_new_bytes_move_and_boards_share_them(cluster, s3):
     assert reads(s3) < 10000
 
 
+def test_an_object_without_a_hash_leaves_the_others_checked(cluster, s3, s3_server):
+    where = {"Bucket": s3.name, "Key": f"parts/{FILE}"}
+    where["UploadId"] = s3_server.client.create_multipart_upload(**where)["UploadId"]
+    part = s3_server.client.upload_part(**where, PartNumber=1, Body=events([1]))
+    s3_server.client.complete_multipart_upload(
+        **where, MultipartUpload={"Parts": [{"PartNumber": 1, "ETag": part["ETag"]}]}
+    )
+    board = cluster.api.launch(s3.uri).running()
+    for middle in (7, 8):
+        s3.put(f"run/{FILE}", padding(9000) + events([middle]) + padding(1000 * (middle + 2)))
+        wait_for(lambda middle=middle: board.scalars("run") == [middle])
+
+
 def test_a_page_load_stirs_a_quiet_source(cluster, s3):
     s3.put(f"run/{FILE}", events([1]))
     board = cluster.api.launch(s3.uri).running()

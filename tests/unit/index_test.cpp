@@ -160,6 +160,19 @@ TEST_CASE_METHOD(Indexing, "a range that cannot be indexed says why, and is trie
   CHECK(values() == values_from(0, 1000));
 }
 
+TEST_CASE("once an index has no room, the files that wait are not parsed") {
+  const TemporaryFolder folder;
+  const std::string records = curve(0, 100000, 0);
+  write(folder.path / "events", records);
+  std::atomic<int> claims = 0;
+  Index index(folder.path / "index", [&claims](std::int64_t /*bytes*/) { return ++claims < 0; }, [] {});
+  for (std::uint64_t id = 1; id <= 200; ++id)
+    index.request(id, folder.path / "events", std::ssize(records), false);
+  index.wait({});
+  CHECK_THAT(index.problem(200), says("cache_size"));
+  CHECK(claims < 100);
+}
+
 TEST_CASE("in the sandbox, nothing can be opened, dialled, run or signalled") {
   const Rights rights = GENERATE(Rights::Compute, Rights::Serve);
   const pid_t parent = getpid();

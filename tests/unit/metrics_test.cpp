@@ -43,7 +43,8 @@ TEST_CASE("points are numbered as Determined's SDK writes them") {
   CHECK(values_of(training.points.at("lr")) == Values{{10, -std::numeric_limits<double>::infinity()}});
   CHECK(training.resume.step == 8);
   CHECK(report_of("training", R"({"avgMetrics": {"loss": 1}})").resume.step == 10);
-  CHECK(report_of("validation", R"({"avgMetrics": {"loss": 1}})").resume.step == 11);
+  CHECK(names_in_order_of_claim(report_of("validation", R"({"avgMetrics": {"loss": 1, "val_loss": 2}})")) ==
+        Strings{"val_loss", "loss"});
   CHECK_THROWS_WITH(report_of("training", R"({"batchMetrics": [1]})"), says("a list of maps"));
   CHECK_THROWS_WITH(read_report(parse_json("[]"), {}), says("expected {"));
 }

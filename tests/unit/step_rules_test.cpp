@@ -122,6 +122,23 @@ TEST_CASE("a resumed trial's files lose the reported metrics that it went back o
                 {"2", curve(20, 22, 200, 0, tag)},
                 {"reported", restart_at(4, 100) + curve(0, 4, 0, 0, tag) + curve(20, 21, 200, 0, tag)}},
                {{":" + tag, values_from(0, 4) + Values{20, 21}}, {":own", values_from(0, 10)}}, 6);
+  expect_shown({{"1", curve(8, 9, 0, 0, tag) + curve(0, 1, 0)}, {"reported", restart_at(4, 100)}},
+               {{":loss", {0}}}, 1);
+}
+
+TEST_CASE("an earlier training keeps its own hyperparameters") {
+  Written::Files files;
+  for (const double time : {100, 200}) {
+    std::string& records = files[std::to_string(time)];
+    events::append_hyperparameters(records, {{"lr", time}}, time);
+    records += curve(0, 5, time);
+  }
+  const Written written(files, 1);
+  CHECK(written.folder().superseded() == 0);
+  for (const Run& run : written.folder().runs()) {
+    REQUIRE(run.series.size() == 2);
+    CHECK(run.series[0].slices[0].file == run.series[1].slices[0].file);
+  }
 }
 
 }  // namespace tbhub::agent::data

@@ -177,19 +177,7 @@
     timer = setTimeout(beat, Math.min(heartbeatMs, eager ? EAGER_MS : Infinity) - (Date.now() - began));
   }
 
-  /** @param {Event} event The launcher has made TensorBoard's script send it. */
-  function tellOfTicks(event) {
-    const { ticked, runs } = /** @type {CustomEvent<{ticked: number, runs: number}>} */ (event).detail;
-    const close = element("button", "", "OK");
-    const text = `The charts show the ${ticked} newest of ${runs.toLocaleString("en")} runs. Tick others in the list to see them.`;
-    const hint = element("div", "tbhub-notice tbhub-hint", text, close);
-    hint.setAttribute("role", "status");
-    close.onclick = () => hint.remove();
-    document.body.append(hint);
-  }
-
   refreshUnlessTurnedOff();
-  addEventListener("tbhub-ticked", tellOfTicks, { once: true });
   // Added before TensorBoard's own listener, which must not refresh a board that may be asleep.
   document.addEventListener("visibilitychange", (event) => {
     if (!isHidden() && !(event instanceof CustomEvent && event.detail === OURS)) resume();

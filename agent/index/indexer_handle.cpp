@@ -1,0 +1,79 @@
+#include "agent/index/indexer_handle.hpp"
+
+#include <atomic>
+#include <condition_variable>
+#include <mutex>
+
+#include "agent/child/child.hpp"
+#include "common/base/error.hpp"
+#include "common/base/text.hpp"
+
+namespace tbhub::agent::data {
+namespace {
+
+constexpr std::int64_t kIndexerMemoryBytes = 2 * kGiB;
+constexpr int kMaxWaiting = 32;
+constexpr std::int64_t kLongestRangeToStay = 4 * kMiB;
+
+struct Load {
+  /// Twice what one source takes, so that a large one holds up no other.
+  const std::size_t max_working = 2 * usable_cores();
+  std::mutex mutex;
+  std::condition_variable_any has_room;
+  std::size_t working = 0;
+  std::atomic<int> waiting = 0;
+};
+
+Load& indexer_load() {
+  static Load load;
+  return load;
+}
+
+class Turn {
+ public:
+  explicit Turn(const std::stop_token& stop) {
+    std::unique_lock lock(load_.mutex);
+    if (!load_.has_room.wait(lock, stop, [this] { return load_.working < load_.max_working; }))
+      throw Error(Code::Unavailable, "the indexer was interrupted");
+    ++load_.working;
+  }
+  Turn(const Turn&) = delete;
+
+  ~Turn() {
+    const std::lock_guard lock(load_.mutex);
+    --load_.working;
+    load_.has_room.notify_one();
+  }
+
+ private:
+  Load& load_ = indexer_load();
+};
+
+}  // namespace
+
+Indexer::Indexer() = default;
+
+Indexer::~Indexer() { indexer_load().waiting -= is_waiting_ ? 1 : 0; }
+
+std::string Indexer::ask(const Fd& file, const IndexRequest& request, const std::stop_token& stop) {
+  indexer_load().waiting -= std::exchange(is_waiting_, false) ? 1 : 0;
+  longest_range_ = std::max(longest_range_, request.end - request.begin);
+  const Turn turn(stop);
+  // An indexer may have been killed for no fault of this range's.
+  for (bool is_last_try = false;; is_last_try = true) {
+    if (!child_) child_ = std::make_unique<Child>(kIndexerRole, kIndexerMemoryBytes);
+    try {
+      return child_->ask({reinterpret_cast<const char*>(&request), sizeof request}, file.get(), stop);
+    } catch (const Error&) {
+      child_.reset();
+      if (is_last_try || stop.stop_requested()) throw;
+    }
+  }
+}
+
+bool Indexer::may_stay() {
+  indexer_load().waiting += std::exchange(is_waiting_, true) ? 0 : 1;
+  return longest_range_ <= kLongestRangeToStay && indexer_load().waiting <= kMaxWaiting;
+}
+
+}  // namespace tbhub::agent::data
