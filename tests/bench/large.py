@@ -92,10 +92,9 @@ class Subject:
         agent = psutil.Process(self.agent.process.pid)
         before = sum(agent.cpu_times()[:4])
         self.time_chart(time.perf_counter())
-        # The agent's count takes in those that have ended.
-        wait_for(lambda: not sandboxes_of(self.agent, "indexer"))
-        [server] = sandboxes_of(self.agent, "data-server")
-        return sum(agent.cpu_times()[:4]) - before + cpu_seconds(server)
+        time.sleep(1)  # for the indexers that end at once, which the agent's own count then takes in
+        parsers = sandboxes_of(self.agent, "indexer") + sandboxes_of(self.agent, "data-server")
+        return sum(agent.cpu_times()[:4]) - before + sum(map(cpu_seconds, parsers))
 
     def processes(self):
         python = launchers_under(self.cluster.folder).values()

@@ -5,7 +5,7 @@ import subprocess
 
 from playwright.sync_api import expect
 
-from harness.browser import failed_requests, give_session, has_curve, log_in, screenshot
+from harness.browser import failed_requests, give_session, has_curve, is_slate, log_in, screenshot
 from harness.cluster import launchers_under
 from harness.runs import curve, put, write_everything, write_run
 from harness.system import ROOT, clean_environment, wait_for
@@ -41,6 +41,7 @@ def test_a_person_logs_in_and_sees_every_tab(cluster, runtime, page):
     for tab, proof in TABS.items():
         page.evaluate(f"location.hash = '{tab}'")
         expect(page.locator(proof).first).to_be_attached()
+        wait_for(lambda tab=tab: tab != "timeseries" or has_curve(page, is_slate))
         screenshot(page, tab)
     page.evaluate("location.hash = 'projector'")
     expect(page.frame_locator("iframe").frame_locator("iframe").get_by_text("Points: 40")).to_be_visible()
