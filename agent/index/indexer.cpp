@@ -2,6 +2,7 @@
 
 #include <malloc.h>
 #include <unistd.h>
+#include <protozero/pbf_writer.hpp>
 
 #include <cmath>
 #include <deque>
@@ -53,6 +54,16 @@ class OpenChunk {
     lengths_.push_back(static_cast<std::int64_t>(length));
     blob_counts_.push_back(is_number ? kIsNumber : value.blob_count);
     return true;
+  }
+
+  [[nodiscard]] bool has_floats() const {
+    return data_class_ == DataClass::Scalar && type_ == NumberType::Float32 && plugin_ == "scalars";
+  }
+
+  void add_float(float number, std::int64_t step, double time) {
+    steps_.push_back(step);
+    times_.push_back(std::bit_cast<std::int64_t>(time));
+    values_.push_back(std::bit_cast<std::int64_t>(static_cast<double>(number)));
   }
 
   void write(std::string_view tag, SegmentWriter& writer) const {
@@ -125,9 +136,11 @@ class SegmentBuilder {
     std::vector<OpenChunk> chunks;
     /// The tag that came after it the last time. Writers repeat their order, so this saves most look-ups.
     Tag* next = nullptr;
+    /// While its last chunk has floats, what a `Summary.Value` for that has before the number.
+    std::string plain_head;
   };
 
-  void read_event(std::string_view payload, std::int64_t offset) {
+  [[gnu::flatten]] void read_event(std::string_view payload, std::int64_t offset) {
     step_ = 0;
     time_ = 0;
     std::uint32_t kind = 0;
@@ -160,7 +173,8 @@ class SegmentBuilder {
     if (kind == events::kEventSummary) {
       while (message.next(events::kSummaryValue, pbf_wire_type::length_delimited)) {
         const std::string_view value = get_bytes(message);
-        add(read_summary_value(value), offset + (value.begin() - payload.begin()), value.size());
+        if (!add_plain_scalar(value))
+          add(read_summary_value(value), offset + (value.begin() - payload.begin()), value.size());
       }
     } else if (kind == events::kEventGraph) {
       add({.tag = kGraphTag, .metadata = kGraph, .blob_count = 1}, offset, payload.size());
@@ -187,7 +201,20 @@ class SegmentBuilder {
     return *(last_ = tag);
   }
 
-  void add(const SummaryValue& value, std::int64_t offset, std::size_t length) {
+  /// Most records are a tag and a float, for the chunk that comes next. This spares them the general parser.
+  bool add_plain_scalar(std::string_view value) {
+    Tag* tag = last_ == nullptr ? nullptr : last_->next;
+    float number = 0;
+    if (tag == nullptr || tag->plain_head.empty() || value.size() != tag->plain_head.size() + sizeof number ||
+        !value.starts_with(tag->plain_head))
+      return false;
+    std::memcpy(&number, &value[tag->plain_head.size()], sizeof number);
+    tag->chunks.back().add_float(number, step_, time_);
+    last_ = tag;
+    return true;
+  }
+
+  [[gnu::noinline]] void add(const SummaryValue& value, std::int64_t offset, std::size_t length) {
     Tag& tag = find_tag(value.tag);
     if (!tag.is_valid) return skip();
     std::vector<OpenChunk>& chunks = tag.chunks;
@@ -201,9 +228,17 @@ class SegmentBuilder {
       }
     }
     if (!chunks.back().add(value, step_, time_, offset, length)) skip();
+    if (!chunks.back().has_floats()) {
+      tag.plain_head.clear();
+    } else if (tag.plain_head.empty()) {
+      protozero::pbf_writer plain(tag.plain_head);
+      plain.add_string(events::kValueTag, tag.name);
+      plain.add_float(events::kValueScalar, 0);
+      tag.plain_head.resize(tag.plain_head.size() - sizeof(float));
+    }
   }
 
-  void end_block() {
+  [[gnu::noinline]] void end_block() {
     for (const Tag& tag : tags_) {
       for (const OpenChunk& chunk : tag.chunks) chunk.write(tag.name, writer_);
     }

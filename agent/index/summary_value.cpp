@@ -199,7 +199,7 @@ void read_tensor(const pbf_reader& whole, SummaryValue& value) {
 
 }  // namespace
 
-SummaryValue read_summary_value(std::string_view bytes) {
+[[gnu::flatten, gnu::noinline]] SummaryValue read_summary_value(std::string_view bytes) {
   SummaryValue value;
   const Metadata* plain = nullptr;
   for (pbf_reader message = reader_of(bytes); message.next();) {
