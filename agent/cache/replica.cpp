@@ -98,7 +98,7 @@ void Replica::sync_copies(const std::function<bool()>& may_go_on) {
     if (entry.copy.synced_bytes == entry.copy.bytes) continue;
     if (!may_go_on()) return;
     const Fd file(open((root_ / path).c_str(), O_RDONLY | O_CLOEXEC));
-    if (fdatasync(file.get()) != 0) continue;
+    if (file.get() < 0 || fdatasync(file.get()) != 0) continue;
     entry.copy.synced_bytes = entry.copy.bytes;
     saved_revision_ = 0;
   }

@@ -173,6 +173,7 @@ void Index::verify(const std::function<bool()>& may_go_on) {
 void Index::work_on(std::uint64_t id, Indexer& indexer, std::unique_lock<std::mutex>& lock,
                     const std::stop_token& stop) {
   const std::shared_ptr<File> file = files_.at(id);
+  // NOLINTNEXTLINE(performance-unnecessary-copy-initialization): it is read without the lock
   const File seen = *file;
   IndexRequest range{seen.planned, seen.wanted, seen.has_flaws ? 1 : 0};
   ++file->ranges_under_way;
