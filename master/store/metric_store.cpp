@@ -3,7 +3,6 @@
 #include <nlohmann/json.hpp>
 
 #include <cmath>
-#include <cstring>
 #include <span>
 
 #include "common/base/crypto.hpp"
@@ -27,7 +26,7 @@ constexpr std::string_view kOverlapping = R"(
 
 Points points_in(std::string_view bytes) {
   Points points(bytes.size() / sizeof(Point));
-  std::memcpy(points.data(), bytes.data(), points.size() * sizeof(Point));
+  bytes.copy(reinterpret_cast<char*>(points.data()), points.size() * sizeof(Point));
   return points;
 }
 

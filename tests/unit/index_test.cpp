@@ -16,9 +16,14 @@
 namespace tbhub::agent::data {
 namespace {
 
-/// An index starts this very program as its indexer, as it does `tbhub`.
+/// An index starts this very program as its indexer, as it does `tbhub`. Errors end it as they do that.
 [[gnu::constructor]] void be_indexer_if_asked(int count, char** arguments) {
-  if (count == 2 && arguments[1] == kIndexerRole) run_indexer();
+  try {
+    if (count == 2 && arguments[1] == kIndexerRole) run_indexer();
+  } catch (const Error& error) {
+    fmt::print(stderr, "{}\n", error.what());
+    _exit(1);
+  }
 }
 
 struct Indexing : TemporaryFolder {
@@ -156,7 +161,7 @@ TEST_CASE_METHOD(Indexing, "a range that cannot be indexed says why, and is trie
   CHECK(index->problem(1).empty());
   CHECK(values() == values_from(0, 1000));
   append("no record at all");
-  CHECK_THAT(index->problem(1), says("the indexer was killed"));
+  CHECK_THAT(index->problem(1), says("the indexer exited with code 1") && says("no whole record"));
   CHECK(values() == values_from(0, 1000));
 }
 
