@@ -64,6 +64,10 @@ void enter_sandbox(Rights rights) {
           seccomp_rule_add_array(filter.get(), action, number, conditions.size(), conditions.begin()));
   };
   for (const char* call : kComputeCalls) add(SCMP_ACT_ALLOW, call);
+#ifdef __SANITIZE_ADDRESS__
+  // UBSan writes an object's type to a pipe to learn whether it is readable, and else reports a false fault.
+  for (const char* call : {"pipe", "pipe2"}) add(SCMP_ACT_ALLOW, call);
+#endif
   if (rights == Rights::Serve) {
     for (const char* call : kServeCalls) add(SCMP_ACT_ALLOW, call);
     add(SCMP_ACT_ALLOW, "ioctl", {{1, SCMP_CMP_EQ, FIONBIO}});
