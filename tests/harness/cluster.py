@@ -15,6 +15,10 @@ from harness.system import BINARY, BOARD_PYTHON, clean_environment, free_port, i
 
 PASSWORD = "admin-secret"
 AGENT_TOKEN = "agent-secret-0123456789"
+# An agent replaces a sandboxed child that has crashed, and logs what it printed within one line.
+CRASH = re.compile(
+    r"(SUMMARY|ERROR): \w+Sanitizer|: runtime error: |a sandboxed \S+ was killed by signal (6|7|11)\b"
+)
 
 
 def merged(base, extra):
@@ -47,7 +51,7 @@ class Service:
     def require_no_crash(self):
         """Other masters and agents make up for a crash, so a test could pass without noticing one."""
         assert self.process.poll() not in (-signal.SIGSEGV, -signal.SIGABRT, -signal.SIGBUS), self.log()
-        assert not re.search(r"^SUMMARY: \w+Sanitizer|: runtime error: ", self.log(), re.M), self.log()
+        assert not CRASH.search(self.log()), self.log()
 
     def kill(self):
         self.process.kill()
