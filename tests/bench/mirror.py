@@ -12,6 +12,7 @@ import psutil
 from bench import ask, peak_memory, running_cluster, time_bare_tensorboard, wait_for
 from bench.idle import cpu_seconds
 from harness.api import Board
+from harness.cluster import rclones_of
 from harness.runs import events, padding
 from harness.stores import ACCESS_KEY, S3, SECRET_KEY, Bucket
 from harness.system import RCLONE, clean_environment
@@ -133,11 +134,7 @@ def measure_scale(cluster, bucket):
             cluster.agents["a"].stop()
             agent = psutil.Process(cluster.add_agent().process.pid)
             board, _, took = time_all_runs(cluster, f"{root}/n{count}", count // 20)
-            rclone = "".join(
-                f", rclone {peak_memory(child):.0f} MB"
-                for child in agent.children()
-                if child.name() == "rclone"
-            )
+            rclone = "".join(f", rclone {peak_memory(one):.0f} MB" for one in rclones_of(cluster.agents["a"]))
             say(f"  {count:6,} {title:5}: {took:5.1f} s, agent {peak_memory(agent):.0f} MB at most{rclone}")
             end(cluster, board)
 

@@ -3,11 +3,10 @@ import subprocess
 import sys
 import threading
 
-import psutil
 import pytest
 
 from harness.api import Api, Board
-from harness.cluster import Service, launchers_under, run_cli
+from harness.cluster import Service, launchers_under, rclones_of, run_cli
 from harness.determined import Determined
 from harness.runs import events, padding, write_run
 from harness.stores import ACCESS_KEY, OSS_HOST, SECRET_KEY
@@ -21,10 +20,6 @@ def cluster(make_cluster, s3):
     made = make_cluster(stores=[s3.config])
     made.add_agent()
     return made
-
-
-def rclones_of(agent):
-    return [child for child in psutil.Process(agent.process.pid).children() if child.name() == "rclone"]
 
 
 def reads(bucket):

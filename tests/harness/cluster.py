@@ -71,13 +71,22 @@ class Service:
         return self.log()
 
 
+def children_of(service, is_wanted):
+    """Indexers come and go, so a child may have ended by the time that it is looked at."""
+    found = []
+    for child in psutil.Process(service.process.pid).children():
+        with contextlib.suppress(psutil.NoSuchProcess):
+            found += [child] if is_wanted(child) else []
+    return found
+
+
 def sandboxes_of(agent, role):
     """An agent's indexers or data servers."""
-    found = []
-    for child in psutil.Process(agent.process.pid).children():
-        with contextlib.suppress(psutil.NoSuchProcess):
-            found += [child] if child.cmdline() == ["tbhub", role] else []
-    return found
+    return children_of(agent, lambda child: child.cmdline() == ["tbhub", role])
+
+
+def rclones_of(agent):
+    return children_of(agent, lambda child: child.name() == "rclone")
 
 
 class Master(Service):
