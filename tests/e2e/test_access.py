@@ -12,7 +12,7 @@ from harness.api import OPENAPI, Api
 from harness.docker import IMAGE
 from harness.jobs import Job, submit
 from harness.profiling import Capture, small_client
-from harness.system import STAND_IN_BOARD
+from harness.system import STAND_IN_BOARD, wait_for
 
 ROUTES = {
     f"{method.upper()} {path}": operation.get("x-access")
@@ -105,6 +105,7 @@ class World:
 
     def new_agent(self):
         self.cluster.add_agent("spare", resource_pool="other").stop()
+        wait_for(lambda: not self.cluster.is_connected("spare"))
         return "spare"
 
 
