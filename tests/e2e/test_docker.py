@@ -81,7 +81,8 @@ def test_a_custom_image_gets_its_environment_and_a_read_only_mount(cluster):
 def test_out_of_memory_is_retried_once_at_double(cluster):
     with SummaryWriter(str(cluster.logs / "0")) as writer:
         writer.add_image("noise", numpy.random.default_rng(0).random((3, 1000, 1000)), 0)
-    link_run(cluster.logs / "0", 100)  # 300 MB, which TensorBoard's Python loader keeps in memory
+    # With these 300 MB, TensorBoard's Python loader takes about 390 MiB at first and 630 MiB in the end.
+    link_run(cluster.logs / "0", 100)
     python_loader = ["--load_fast=false"]
 
     def ends(board):
@@ -89,10 +90,10 @@ def test_out_of_memory_is_retried_once_at_double(cluster):
             (allocation["memoryLimit"] >> 20, allocation["exitReason"]) for allocation in board.allocations()
         ]
 
-    saved = cluster.api.launch(cluster.logs, resources={"memory": "300M"}, tensorboard_args=python_loader)
+    saved = cluster.api.launch(cluster.logs, resources={"memory": "345M"}, tensorboard_args=python_loader)
     # A slow copy is shown as far as it has come, so the board may serve before it has too much.
     wait_for(lambda: len(saved.allocations()) == 2, timeout=90)
-    assert ends(saved.running()) == [(600, ""), (300, "out_of_memory")]
+    assert ends(saved.running()) == [(690, ""), (345, "out_of_memory")]
     hopeless = cluster.api.launch(cluster.logs, resources={"memory": "128M"}, tensorboard_args=python_loader)
     assert hopeless.ended() == "out_of_memory"
     assert "ran out of memory at its limit of 256 MiB" in hopeless["exitMessage"]
