@@ -11,16 +11,22 @@ constexpr Duration kPullProgressInterval = 2s;
 /// Docker's log stream: each frame is a stream number, three zero bytes, a big-endian length and text.
 class LogFrames {
  public:
-  Strings feed(std::string_view bytes) {
+  enum class Stream : std::uint8_t { Out = 1, Err = 2, DockersError = 3 };
+  struct Frame {
+    Stream stream;
+    std::string text;
+  };
+
+  std::vector<Frame> feed(std::string_view bytes) {
     constexpr std::size_t kHeaderBytes = 8;
     pending_ += bytes;
-    Strings frames;
+    std::vector<Frame> frames;
     std::string_view rest = pending_;
     while (rest.size() >= kHeaderBytes) {
       std::size_t length = 0;
       for (const char byte : rest.substr(4, 4)) length = (length << 8U) | static_cast<unsigned char>(byte);
       if (rest.size() < kHeaderBytes + length) break;
-      frames.emplace_back(rest.substr(kHeaderBytes, length));
+      frames.push_back({static_cast<Stream>(rest.front()), std::string(rest.substr(kHeaderBytes, length))});
       rest.remove_prefix(kHeaderBytes + length);
     }
     pending_.erase(0, pending_.size() - rest.size());
@@ -116,20 +122,28 @@ void DockerEngine::pull(const std::string& image, const Runtime::Progress& progr
        {limit, stop, on_body});
 }
 
-void DockerEngine::follow_logs(const std::string& container, Time since, const Runtime::Output& output,
-                               const std::stop_token& stop) const {
+void DockerEngine::follow_logs(const std::string& container, LogPosition& position,
+                               const Runtime::Output& output, const std::stop_token& stop) const {
+  const LogPosition start = position;
   LogFrames frames;
   const auto on_body = [&](std::string_view bytes) {
-    for (const std::string_view frame : frames.feed(bytes)) {
-      const std::size_t space = frame.find(' ');
-      const Time time = parse_time(frame.substr(0, space)).value_or(now());
-      const std::string_view line = frame.substr(space + 1, kMaxOutputLineBytes);
-      if (time > since) output(time, line.substr(0, line.find('\n')));
+    for (const LogFrames::Frame& frame : frames.feed(bytes)) {
+      const std::string_view text = frame.text;
+      if (frame.stream == LogFrames::Stream::DockersError)
+        throw Error(Code::FailedPrecondition, "{}", trim(text));
+      const bool is_out = frame.stream == LogFrames::Stream::Out;
+      const std::size_t space = text.find(' ');
+      const Time time = parse_time(text.substr(0, space)).value_or(now());
+      if (time <= (is_out ? start.out : start.err)) continue;
+      Time& reached = is_out ? position.out : position.err;
+      reached = std::max(reached, time);
+      const std::string_view line = text.substr(space + 1, kMaxOutputLineBytes);
+      output(time, line.substr(0, line.find('\n')));
     }
   };
   call("GET",
        fmt::format("/containers/{}/logs?follow=1&stdout=1&stderr=1&timestamps=1&since={}", container,
-                   since.time_since_epoch() / 1s),
+                   std::min(start.out, start.err).time_since_epoch() / 1s),
        "", {{}, stop, on_body});
 }
 

@@ -6,6 +6,12 @@
 
 namespace tbhub::agent {
 
+/// How far a container's log has been read. Docker's times are in order only within stdout or within stderr.
+struct LogPosition {
+  Time out;
+  Time err;
+};
+
 /// Docker's Engine API. A refusal is thrown as an `Error` with Docker's own message: `NotFound`,
 /// `AlreadyExists` for a conflict, and otherwise `FailedPrecondition`.
 class DockerEngine {
@@ -23,8 +29,9 @@ class DockerEngine {
 
   void pull(const std::string& image, const Runtime::Progress& progress, Duration limit,
             const std::stop_token& stop) const;
-  /// Returns when the container has stopped, and throws if the daemon went away first.
-  void follow_logs(const std::string& container, Time since, const Runtime::Output& output,
+  /// Passes on the lines after `position`, and advances it. Returns when the container has stopped, and
+  /// throws if the stream broke off first.
+  void follow_logs(const std::string& container, LogPosition& position, const Runtime::Output& output,
                    const std::stop_token& stop) const;
 
  private:

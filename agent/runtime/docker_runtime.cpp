@@ -137,19 +137,24 @@ void DockerRuntime::run(const protocol::AllocationSpec& spec, const Json& contai
 std::optional<Ending> DockerRuntime::follow(const std::string& id, Time since, const Output& output,
                                             const std::stop_token& stop) {
   const std::string name = container_name(id);
-  const Output remembering = [&](Time time, std::string_view line) {
-    since = time;
-    output(time, line);
-  };
+  LogPosition position{since, since};
+  std::optional<Ending> ending;
   for (Duration retry = 10ms; !stop.stop_requested(); retry = std::min<Duration>(2 * retry, 2s)) {
     try {
-      docker_.follow_logs(name, since, remembering, stop);
+      docker_.follow_logs(name, position, output, stop);
+      if (ending) return ending;
     } catch (const Error& error) {
       log::debug("following {}: {}", name, error.what());
+      // Docker refuses the log of a container that is dead or removed.
+      if (ending && error.code() != Code::Unavailable) return ending;
     }
     try {
       if (stop.stop_requested()) break;
-      if (std::optional<Ending> ending = ending_of(id)) return ending;
+      if (!ending) {
+        ending = ending_of(id);
+        // The log is read once more, because Docker 20.10 may end its stream before a container's last lines.
+        if (ending) continue;
+      }
     } catch (const Error& error) {
       log::warning("cannot watch {}: {}", name, error.what());
     }

@@ -1,5 +1,6 @@
 """Jobs through restarts, lost agents and stores that fail."""
 
+import contextlib
 import os
 import shutil
 import signal
@@ -7,10 +8,12 @@ import subprocess
 
 import pytest
 
+from harness import docker
 from harness.cluster import all_containers
 from harness.jobs import Job, shell, train
 from harness.runs import events, padding
 from harness.system import BINARY, clean_environment, wait_for
+from harness.tunnel import LossyDockerDoor
 
 
 def count_runs(cluster, job):
@@ -48,6 +51,21 @@ def test_a_job_survives_restarts_and_ends_out_of_sight(make_job_cluster, runtime
     assert [job.printed(rank)[-2:] for rank in (0, 1)] == [["training", "done"]] * 2
     assert job.printed().count("training") == 2
     assert (follower.communicate(timeout=30)[0], follower.returncode) == ("[0] done\n", 0)
+
+
+def test_lines_that_dockers_streams_lost_arrive_once(make_job_cluster, images):
+    cluster = make_job_cluster()
+    path = str(cluster.folder / "docker.sock")
+    script = "echo warning >&2; echo first; until [ -e go ]; do sleep 0.02; done; echo last; echo error >&2"
+
+    def has_printed():
+        return "first" in docker.run("logs", *cluster.containers().values())
+
+    with contextlib.closing(LossyDockerDoor(path, may_fail=has_printed)):
+        cluster.add_agent("a", "docker", docker_socket=path)
+        job = shell(cluster.api, script, workDir=str(cluster.code)).prints("first")
+        (cluster.code / "go").touch()
+        assert sorted(job.succeeded().printed()) == ["error", "first", "last", "warning"]
 
 
 def test_an_agent_killed_at_any_stage_of_a_start_runs_the_job_once(make_job_cluster, runtime):

@@ -3,9 +3,11 @@
 import contextlib
 import socket
 import socketserver
+import struct
 import threading
 
 from harness import docker
+from harness.system import wait_for
 
 
 def copy(source, target):
@@ -53,6 +55,31 @@ class DockerDoor(Passing, socketserver.ThreadingUnixStreamServer):
     def connect(self, _client):
         daemon = socket.socket(socket.AF_UNIX)
         daemon.connect(docker.socket_path())
+        return daemon
+
+
+class LossyDockerDoor(DockerDoor):
+    """The first stream of a log is Docker's own error, and the second ends without what went to stderr."""
+
+    streams = 0
+
+    def __init__(self, address, may_fail):
+        super().__init__(address)
+        self.may_fail = may_fail
+
+    def connect(self, client):
+        head = client.recv(65536)
+        if b"/logs?" in head:
+            self.streams += 1
+            if self.streams == 1:
+                wait_for(self.may_fail)
+                error = b"Error grabbing logs: unexpected EOF\n"
+                client.sendall(b"HTTP/1.0 200 OK\r\n\r\n" + struct.pack(">B3xI", 3, len(error)) + error)
+                raise ConnectionAbortedError
+            if self.streams == 2:
+                head = head.replace(b"stderr=1", b"stderr=0")
+        daemon = super().connect(client)
+        daemon.sendall(head)
         return daemon
 
 
