@@ -1,4 +1,4 @@
-"""What the Helm chart renders, for the values that test_kubernetes.py does not install."""
+"""What the Helm chart renders, for the values that the tests on Kubernetes do not install."""
 
 import json
 import subprocess

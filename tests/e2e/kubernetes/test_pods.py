@@ -1,150 +1,21 @@
-"""Boards as pods, on a real control plane and kubelet, installed by the chart."""
+"""Boards as pods."""
 
 import base64
-import contextlib
 import json
 import os
-import shutil
-import tempfile
-import uuid
-from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path, PurePosixPath
 
 import numpy
 import pytest
-import requests
 from tensorboardX import SummaryWriter
 
-from harness import docker
-from harness.api import Api, Board
+from harness.api import Api
 from harness.cluster import run_cli
-from harness.kubernetes import Kubernetes, available, is_ready
-from harness.kubernetes_release import Release
-from harness.packages import hub_images, postgres_image
-from harness.postgres import Postgres
+from harness.kubernetes import is_ready
+from harness.pods import TOLERATION, shows, soon, uids
 from harness.runs import events, link_run, write_run
-from harness.stores import SECRET_KEY, Bucket, Relay
-from harness.system import wait_for
-from harness.tls import Authority
+from harness.stores import SECRET_KEY
 
 pytestmark = [pytest.mark.heavy(part="kubernetes"), pytest.mark.timeout(300)]
-
-MOUNT = PurePosixPath("/srv/ml")
-VOLUMES = [{"claim": "ml-logs", "path": str(MOUNT)}]
-TOLERATION = {"key": "dedicated", "operator": "Equal", "value": "boards", "effect": "NoSchedule"}
-TEMPLATE = {
-    "metadata": {"labels": {"team": "vision"}, "annotations": {"example.org/note": "kept"}},
-    "spec": {"nodeSelector": {"boards": "welcome"}, "tolerations": [TOLERATION]},
-}
-
-
-@pytest.fixture(scope="module")
-def hub(images):
-    if not available():
-        pytest.skip("needs root, and what tests/setup-kubernetes installs")
-    return hub_images()
-
-
-@pytest.fixture(scope="module")
-def kubernetes(hub):
-    folder = Path(tempfile.mkdtemp(prefix="tbhub-kubernetes-")).resolve()
-    try:
-        with contextlib.closing(Kubernetes(folder, [*hub, docker.IMAGE, postgres_image()])) as made:
-            made.label_node("boards=welcome")
-            yield made
-    finally:
-        for log in sorted(folder.glob("*.log")):
-            print(f"--- {log.name}\n{log.read_text()[-1500:]}")
-        shutil.rmtree(folder)
-
-
-@pytest.fixture(scope="module")
-def bucket(kubernetes, s3_server):
-    class ReachableRelay(Relay):
-        def server_bind(self):
-            self.server_address = (kubernetes.network.outside.address, 0)
-            super().server_bind()
-
-    with contextlib.closing(Bucket(s3_server)) as made, contextlib.closing(
-        ReachableRelay(s3_server.port)
-    ) as relay:
-        made.config["endpoint_url"] = "http://{}:{}".format(*relay.server_address)
-        yield made
-
-
-@pytest.fixture(scope="module")
-def installed(kubernetes, hub, bucket):
-    kubernetes.add_namespace("hub")
-    kubernetes.add_claim("hub", "ml-logs")
-    owner = int(docker.run("run", "--rm", postgres_image(), "id", "-u"))
-    kubernetes.add_volume("database", kubernetes.folder / "volumes/database", owner)
-    store = dict(bucket.config)
-    secret_key = {"name": "TBHUB_STORES_0_SECRET_KEY", "value": store.pop("secret_key")}
-    config = {"security": {"allowed_images": ["absent.invalid/*"]}, "stores": [store]}
-    made = Release(
-        kubernetes,
-        "hub",
-        hub,
-        master={
-            "shutdownDelay": 3,
-            "config": config,
-            "env": [secret_key],
-            "metricsNetworks": ["198.18.0.0/15"],
-        },
-        boards={"volumes": VOLUMES, "podTemplate": TEMPLATE},
-        postgresql={
-            "image": postgres_image(),
-            "storageClass": "database",
-            "podSecurityContext": {"runAsUser": owner},
-        },
-        imagePullSecrets=[{"name": "registry-login"}],
-    )
-    try:
-        made.install()
-    except AssertionError:
-        print(made.report())
-        raise
-    return made
-
-
-@pytest.fixture
-def release(installed):
-    yield installed
-    print(installed.report())
-    for listed in installed.api.boards():
-        if listed["state"] != "STATE_TERMINATED":
-            board = Board(installed.api, listed["id"])
-            print(*board.log(), sep="\n")
-            board.act("kill")
-
-
-class Logs:
-    """A new folder on the claim, with one run: `here` for the test, and `path` for pods."""
-
-    def __init__(self, kubernetes):
-        name = uuid.uuid4().hex[:8]
-        self.here = kubernetes.folder / "volumes/ml-logs" / name
-        self.path = MOUNT / name
-        write_run(self.here / "run")
-
-    def append(self, value):
-        [file] = (self.here / "run").iterdir()
-        with file.open("ab") as end:
-            end.write(events([value], first=3))
-
-
-@pytest.fixture
-def logs(kubernetes):
-    return Logs(kubernetes)
-
-
-def soon(condition):
-    """With patience for a kubelet, and without keeping the API server busy."""
-    return wait_for(condition, timeout=90, interval=0.25)
-
-
-def shows(board, *more):
-    soon(lambda: board.scalars("run") == [3, 2, 1, *more])
 
 
 def says(board, words):
@@ -155,39 +26,11 @@ def name_of(item):
     return item["metadata"]["name"]
 
 
-def uids(pods):
-    return {pod["metadata"]["uid"] for pod in pods}
-
-
 def restarted(board):
     """Waits until it serves again, and returns the allocation that ended."""
     soon(lambda: len(board.allocations()) == 2 and board["state"] == "STATE_RUNNING")
     shows(board)
     return board.allocations()[1]
-
-
-def test_the_chart_runs_two_masters_and_an_agent_with_few_rights(release, kubernetes):
-    def get(pod, port, path):
-        with requests.Session() as session:
-            session.trust_env = False
-            return session.get(f"http://{pod['status']['podIP']}:{port}{path}", timeout=10)
-
-    roles = sorted(get(pod, 8080, "/readyz").json()["role"] for pod in release.pods("master"))
-    assert roles == ["follower", "leader"]
-    for pod in release.pods("master") + release.pods("agent"):
-        assert "tbhub_" in get(pod, pod["metadata"]["annotations"]["prometheus.io/port"], "/metrics").text
-
-    review = {"kind": "SelfSubjectRulesReview", "spec": {"namespace": "hub"}}
-    path = "/apis/authorization.k8s.io/v1/selfsubjectrulesreviews"
-    token = release.kubectl("create", "token", "tbhub-agent")
-    rules = kubernetes.request("POST", path, token, json=review).json()["status"]["resourceRules"]
-    rights = {kind: sorted(rule["verbs"]) for rule in rules for kind in rule["resources"]}
-    assert {kind: verbs for kind, verbs in rights.items() if not kind.startswith("selfsubject")} == {
-        "pods": ["create", "delete", "list", "watch"],
-        "secrets": ["create"],
-    }
-    with pytest.raises(AssertionError, match='violates PodSecurity "restricted'):
-        release.kubectl("run", "careless", "--image", docker.IMAGE)
 
 
 def test_a_board_on_a_claim_is_served_and_follows_its_logs(release, logs, folder):
@@ -338,13 +181,14 @@ def test_an_evicted_board_starts_again(release, kubernetes, logs):
 def test_out_of_memory_is_retried_at_double(release, logs):
     with SummaryWriter(str(logs.here / "0")) as writer:
         writer.add_image("noise", numpy.random.default_rng(0).random((3, 1000, 1000)), 0)
-    link_run(logs.here / "0", 100)  # 300 MB, which TensorBoard's Python loader keeps in memory
+    # With these 300 MB, TensorBoard's Python loader takes about 390 MiB at first and 630 MiB in the end.
+    link_run(logs.here / "0", 100)
     board = release.api.launch(
-        logs.path, resources={"memory": "300M"}, tensorboard_args=["--load_fast=false"]
+        logs.path, resources={"memory": "345M"}, tensorboard_args=["--load_fast=false"]
     )
     restarted(board)
     ends = [(allocation["memoryLimit"] >> 20, allocation["exitReason"]) for allocation in board.allocations()]
-    assert ends == [(600, ""), (300, "out_of_memory")]
+    assert ends == [(690, ""), (345, "out_of_memory")]
 
 
 def test_the_agent_watches_on_after_the_api_server_restarts(release, kubernetes, logs):
@@ -429,69 +273,3 @@ def test_a_pod_whose_sidecar_speaks_another_protocol_is_replaced(release, logs):
     headers = {"Tbhub-Protocol": "99", "Tbhub-Agent-Id": settings["id"]}
     assert "speaks protocol '99'" in as_sidecar.raw("GET", "/agent-link", headers, verify=False).text
     assert "its pod's sidecar speaks protocol '99'" in restarted(board)["exitMessage"]
-
-
-def test_an_upgrade_keeps_the_secrets_and_the_boards(release, logs):
-    board = release.api.launch(logs.path).running()
-    secrets, masters = release.secrets(), uids(release.pods("master"))
-    ingress = {
-        "enabled": True,
-        "host": "hub.example.org",
-        "boardDomain": "boards.example.org",
-        "tlsSecret": "web",
-    }
-    with ThreadPoolExecutor(1) as pool:
-        upgrade = pool.submit(release.upgrade, ingress=ingress, agent={"config": {"log": {"level": "info"}}})
-        # No request may fail meanwhile.
-        soon(lambda: board.runs() == ["run"] and upgrade.done())
-    upgrade.result()
-    soon(lambda: board.runs() == ["run"] and not masters & uids(release.pods("master")))
-    release.wait_for_agent()
-    assert release.secrets() == secrets
-    shows(board)
-    assert len(board.allocations()) == 1
-
-    hosts = release.kubectl("get", "ingress", "tbhub", "--output", "jsonpath={.spec.rules[*].host}")
-    assert hosts.split() == ["hub.example.org", "*.boards.example.org"]
-
-
-def test_a_release_with_tls_and_a_database_secrets_and_namespace_of_ones_own(kubernetes, hub, folder):
-    for namespace in ("own", "own-boards"):
-        kubernetes.add_namespace(namespace)
-        kubernetes.add_claim(namespace, "ml-logs")
-    authority = Authority(folder)
-    tls = authority.issue(names=f"DNS:tbhub,IP:{kubernetes.machine.address}")
-    files = {"tls.crt": tls["cert"], "tls.key": tls["key"], "ca.crt": authority.cert}
-    kubernetes.create(
-        "Secret", "tls", "own", stringData={key: Path(file).read_text() for key, file in files.items()}
-    )
-
-    with contextlib.ExitStack() as steps:
-        postgres = steps.enter_context(contextlib.closing(Postgres(node=kubernetes.network.outside)))
-        with (postgres.folder / "data/pg_hba.conf").open("a") as rules:
-            rules.write(f"host all all {kubernetes.pod_range} scram-sha-256\n")
-        postgres.sql("postgres", "SELECT pg_reload_conf()")
-        database = postgres.new_database()
-        database["sslMode"] = database.pop("ssl_mode")
-        secrets = {key: uuid.uuid4().hex for key in ("admin-password", "agent-token", "agent-key")}
-        kubernetes.create(
-            "Secret", "mine", "own", stringData={**secrets, "db-password": database.pop("password")}
-        )
-        release = Release(
-            kubernetes,
-            "own",
-            hub,
-            authority.cert,
-            master={"tlsSecret": "tls", "service": {"type": "NodePort"}},
-            boards={"namespace": "own-boards", "volumes": VOLUMES},
-            database=database,
-            secrets={"existingSecret": "mine"},
-        )
-        steps.callback(release.uninstall)
-        steps.callback(lambda: print(release.report()))
-        release.install()
-        board = release.api.launch(Logs(kubernetes).path).running()
-        shows(board)
-        assert release.pod_of(board) and not release.pods("postgresql")
-        board.act("kill")
-        soon(lambda: not release.leftovers(board))
