@@ -12,7 +12,7 @@ from harness.api import OPENAPI, Api
 from harness.docker import IMAGE
 from harness.jobs import Job, submit
 from harness.profiling import Capture, small_client
-from harness.system import STAND_IN_BOARD, wait_for
+from harness.system import STAND_IN_BOARD
 
 ROUTES = {
     f"{method.upper()} {path}": operation.get("x-access")
@@ -104,8 +104,8 @@ class World:
         return "spare"
 
     def new_agent(self):
-        self.cluster.add_agent("spare", resource_pool="other").stop()
-        wait_for(lambda: not self.cluster.is_connected("spare"))
+        self.cluster.add_agent("spare", resource_pool="other")
+        self.cluster.stop_agent("spare")
         return "spare"
 
 

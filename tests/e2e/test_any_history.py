@@ -114,7 +114,7 @@ def test_the_server_agrees_with_a_plain_reader(cluster, seed):
 
     def shown():
         # While the data server is replaced, a request may go to the stand-in, whose answer is no chart.
-        with contextlib.suppress(TypeError, ValueError, AssertionError):
+        with contextlib.suppress(AssertionError):
             charts = {(run, tag): points for tag in TAGS for run, points in board.chart(tag).items()}
             return charts, board.sources()[0]["superseded"]
 

@@ -125,9 +125,9 @@ def test_the_message_says_how_to_move_an_agent_to_another_cluster(cluster, postg
 
 
 def test_an_enrolled_agent_learns_the_authority_by_its_key_alone(cluster, folder):
-    cluster.add_agent().stop()
+    cluster.add_agent()
+    cluster.stop_agent()
     (folder / "state-a/authority.crt").unlink()
-    wait_for(lambda: not cluster.is_connected("a"))
     cluster.add_agent(security={"agent_token": ""}, python=str(STAND_IN_BOARD))
     assert cluster.api.launch(cluster.logs).running().view("request").ok
 

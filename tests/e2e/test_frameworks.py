@@ -71,8 +71,7 @@ def test_pytorch_is_traced_from_a_step_and_for_a_time_and_bears_an_absent_agent(
     [sample] = wait_for(lambda: [rank for rank in cluster.api.get(path)["ranks"] if rank["stepSeconds"]])
     start = sample["step"] + round(12 / sample["stepSeconds"])
     capture = Capture(job, steps=2, startStep=start)
-    cluster.agents["a"].kill()
-    wait_for(lambda: not cluster.is_connected("a"))
+    cluster.stop_agent(kill=True)
     cluster.agents["a"].start()
     assert steps_in(capture.succeeded().traces()[0])[:2] == [start, start + 1]
     assert "is past" in Capture(job, startStep=start).failure()

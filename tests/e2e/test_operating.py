@@ -148,8 +148,7 @@ def test_the_doctor_finds_what_is_wrong_and_says_how_to_fix_it(make_cluster, s3,
     assert not [subject for subject, result in found if result == "failed"]
 
     cluster.add_agent("far", gateway={"advertised_host": "127.0.0.2", "listen_address": "127.0.0.1"})
-    cluster.agents["a"].stop()
-    wait_for(lambda: not cluster.is_connected("a"))
+    cluster.stop_agent()
     broken = {"db": {"name": "absent"}, "stores": [{**s3.config, "secret_key": "not-the-secret"}]}
     cluster.write_config("master", merged(cluster.config, broken))
     cluster.write_config(

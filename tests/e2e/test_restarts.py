@@ -27,8 +27,7 @@ def test_sigkill_leaves_the_same_containers_serving(cluster, runtime, victim):
         cluster.master.kill()
         cluster.start_master()
     else:
-        agent.kill()
-        wait_for(lambda: not cluster.is_connected("a"))
+        cluster.stop_agent(kill=True)
         agent.start()
     assert kept.scalars("run") == [3, 2, 1]
     assert cluster.containers() == before

@@ -194,9 +194,9 @@ class Board:
     def chart(self, tag="loss"):
         """What the Time Series tab draws, by run."""
         cards = json.dumps([{"plugin": "scalars", "tag": tag}])
-        [card] = self.view(
-            "data/plugin/timeseries/timeSeries", "POST", files={"requests": (None, cards)}
-        ).json()
+        response = self.view("data/plugin/timeseries/timeSeries", "POST", files={"requests": (None, cards)})
+        assert response.status_code == 200 and isinstance(response.json(), list), response.text
+        [card] = response.json()
         return {
             run: [(at["step"], at["value"]) for at in points] for run, points in card["runToSeries"].items()
         }

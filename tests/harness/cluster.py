@@ -255,6 +255,12 @@ class Cluster:
         wait_for(lambda: agent.alive() and self.is_connected(name))
         return agent
 
+    def stop_agent(self, name="a", kill=False):
+        """Returns when the master has seen it go."""
+        agent = self.agents[name]
+        (agent.kill if kill else agent.stop)()
+        wait_for(lambda: not self.is_connected(name))
+
     def is_connected(self, name):
         return any(agent["id"] == name and agent["connected"] for agent in self.api.get("/agents")["agents"])
 

@@ -16,7 +16,8 @@
 namespace tbhub::agent::data {
 namespace {
 
-/// An index starts this very program as its indexer, as it does `tbhub`. Errors end it as they do that.
+/// An index starts the running program again as its indexer, so the tests' program must take that role too.
+/// The catch stands in for the one in `main`, which an indexer here never reaches.
 [[gnu::constructor]] void be_indexer_if_asked(int count, char** arguments) {
   try {
     if (count == 2 && arguments[1] == kIndexerRole) run_indexer();
