@@ -51,13 +51,13 @@ quietly() {
 
 conda_client() { command -v micromamba || command -v mamba || command -v conda; }
 
-# make_venv FOLDER REQUIREMENTS: makes or updates a virtual environment, unless it is up to date.
+# make_venv FOLDER REQUIREMENTS [PIP_OPTION...]: makes or updates a virtual environment, unless it is up to date.
 make_venv() {
   local folder=$1 requirements=$2
   if cmp -s "$requirements" "$folder/installed.txt" && "$folder/bin/python" -c '' 2>/dev/null; then return; fi
   say "Installing the Python packages of ${requirements#"$root"/} into ${folder#"$root"/}"
   quietly /usr/bin/python3 -m venv --clear "$folder"
-  quietly "$folder/bin/python" -m pip install --requirement "$requirements"
+  quietly "$folder/bin/python" -m pip install --requirement "$requirements" "${@:3}"
   cp "$requirements" "$folder/installed.txt"
 }
 

@@ -11,3 +11,5 @@ tbhub_target(unit_tests tests/unit USES agent/cache agent/child agent/config age
              common/events common/http common/protocol master/api master/auth master/config master/model
              master/proxy master/scheduler
              LINKS Catch2::Catch2WithMain PkgConfig::cjose PkgConfig::yaml)
+# Optimising the tests' own code would double the time to compile them.
+target_compile_options(unit_tests PRIVATE $<$<CONFIG:Release>:-O0>)
