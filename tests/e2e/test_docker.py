@@ -78,6 +78,8 @@ def test_a_custom_image_gets_its_environment_and_a_read_only_mount(cluster):
     assert escaping.ended() == "failed" and "leads outside" in escaping["exitMessage"]
 
 
+# On a busy machine, each board thrashes for up to 40 s before the kernel ends it.
+@pytest.mark.timeout(300)
 def test_out_of_memory_is_retried_once_at_double(cluster):
     with SummaryWriter(str(cluster.logs / "0")) as writer:
         writer.add_image("noise", numpy.random.default_rng(0).random((3, 1000, 1000)), 0)
@@ -95,6 +97,7 @@ def test_out_of_memory_is_retried_once_at_double(cluster):
     wait_for(lambda: len(saved.allocations()) == 2, timeout=90)
     assert ends(saved.running()) == [(690, ""), (345, "out_of_memory")]
     hopeless = cluster.api.launch(cluster.logs, resources={"memory": "128M"}, tensorboard_args=python_loader)
+    wait_for(lambda: len(hopeless.allocations()) == 2, timeout=90)
     assert hopeless.ended() == "out_of_memory"
     assert "ran out of memory at its limit of 256 MiB" in hopeless["exitMessage"]
     assert ends(hopeless) == [(256, "out_of_memory"), (128, "out_of_memory")]
