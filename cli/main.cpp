@@ -129,6 +129,15 @@ class CommandLine : Syntax {
         ->allow_extra_args(false);
   }
 
+  void add_kill_command() {
+    CLI::App& kill = add_client_command(app_, "kill", "End boards; they stay dead until restarted", [this] {
+      if (boards_.empty() && !only_queued_) throw CLI::RequiredError("board or --queued");
+      only_queued_ ? kill_queued_boards(client_) : kill_boards(client_, boards_);
+    });
+    kill.add_option("board", boards_, "Names or IDs")
+        ->excludes(kill.add_flag("--queued", only_queued_, "End all of your boards that are queued"));
+  }
+
   void add_source_commands() {
     CLI::App& group =
         *app_.add_subcommand("sources", "Tell what a board found in each source, or change them")->footer("");
@@ -207,10 +216,7 @@ class CommandLine : Syntax {
     add_board_command("config", "Print a board's config, with the defaults filled in",
                       [this] { show_config(client_, board_); });
     add_source_commands();
-    add_client_command(app_, "kill", "End boards; they stay dead until restarted",
-                       [this] { kill_boards(client_, boards_); })
-        .add_option("board", boards_, "Names or IDs")
-        ->required();
+    add_kill_command();
     add_link_options(add_board_command("restart", "Start a board again, at the same link",
                                        [this] { restart_board(client_, board_, link_); }),
                      true);
@@ -361,6 +367,7 @@ class CommandLine : Syntax {
   bool confirmed_ = false;
   std::string board_;
   Strings boards_;
+  bool only_queued_ = false;
   std::string agent_;
   std::string config_file_;
   bool allows_plain_http_ = false;

@@ -239,7 +239,7 @@ paths:
       parameters:
         - {name: active, in: query, schema: *flag}
         - &offset {name: offset, in: query, description: How many to skip., schema: {type: integer, minimum: 0}}
-        - &limit {name: limit, in: query, description: 0 or absent means all., schema: {type: integer, minimum: 0}}
+        - &limit {name: limit, in: query, description: "0 means all. Without it, a request that has an `offset` gets 1,000, and any other gets all.", schema: {type: integer, minimum: 0}}
       responses:
         "200":
           description: One page
@@ -1896,7 +1896,7 @@ components:
     SourceStatus:
       type: object
       additionalProperties: false
-      required: [name, uri, state, message, files, bytes, superseded, skipped, requests, lastSync]
+      required: [name, uri, state, message, files, bytes, superseded, skipped, requests, lastSync, staleSince]
       properties:
         name: *text
         uri: *text
@@ -1911,6 +1911,7 @@ components:
         skipped: {type: integer, description: Records that could not be decoded.}
         requests: {type: integer, description: Made to object stores for all the agent's boards on this source.}
         lastSync: *optionalTime
+        staleSince: *optionalTime
     BoardConfig:
       description: See "A board's config" in configuration.md.
       type: object
@@ -1971,6 +1972,8 @@ components:
         sleepTime: {type: [string, "null"], format: date-time, description: When it will sleep unless it is used.}
         priority: *integer
         waitReason: {type: string, description: Why it is queued.}
+        staleSince: {type: [string, "null"], format: date-time, description: Since when its charts have not kept up with a source.}
+        staleReason: {type: string, description: Why they have not.}
         asleep: {type: boolean, description: A request to its URL will start it.}
         exitStatus: {type: string, description: Determined's one-line form; empty until it has terminated.}
         exitReason: {enum: ["", idle, killed, failed, out_of_memory, expired]}

@@ -22,7 +22,7 @@ void require_same_identity(const Config& config) {
                 "{} holds boards or jobs of {}; start it that way and kill them, before you change either",
                 config.state_dir.string(), read_file(file));
   }
-  replace_file(file, identity, Durability::Synced);
+  update_file(file, identity, Durability::Synced);
 }
 
 Fd claim_state(Config& config) {

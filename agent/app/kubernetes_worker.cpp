@@ -41,19 +41,22 @@ class KubernetesWorker final : public Worker {
         with(order.allocation_id, [&message](PodSupervisor& pod) { pod.pass_on(message); });
       }
     };
-    std::visit(Overloaded{[this](const protocol::Run& order) { run(order); },
-                          [this](const protocol::Stop& order) {
-                            if (!with(order.allocation_id, [&order](PodSupervisor& pod) { pod.stop(order); }))
-                              uplink_.send(protocol::Report{order.allocation_id, protocol::Phase::Exited});
-                          },
-                          [this](const protocol::Release& order) {
-                            with(order.allocation_id, &PodSupervisor::release);
-                          },
-                          [this](const protocol::Measure& question) {
-                            uplink_.send(protocol::Answer{question.request_id});
-                          },
-                          [this](const protocol::Stat& question) { check_paths(question); }, pass_on},
-               message);
+    std::visit(
+        Overloaded{
+            [this](const protocol::Run& order) { run(order); },
+            [this](const protocol::Stop& order) {
+              if (!with(order.allocation_id, [&order](PodSupervisor& pod) { pod.stop(order); }))
+                uplink_.send(protocol::Report{order.allocation_id, protocol::Phase::Exited});
+            },
+            [this](const protocol::Release& order) { with(order.allocation_id, &PodSupervisor::release); },
+            [this](const protocol::LogsStored& news) {
+              with(news.allocation_id, [&news](PodSupervisor& pod) { pod.confirm_logs(news.count); });
+            },
+            [this](const protocol::Measure& question) {
+              uplink_.send(protocol::Answer{question.request_id});
+            },
+            [this](const protocol::Stat& question) { check_paths(question); }, pass_on},
+        message);
   }
 
   void lost() override {

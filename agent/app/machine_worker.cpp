@@ -90,7 +90,7 @@ class MachineWorker final : public Worker {
     }
     // One that is already waiting will do the same.
     std::ignore = chores_.submit([this, cluster] {
-      replace_file(cluster_file(), cluster + "\n", Durability::Cached);
+      update_file(cluster_file(), cluster + "\n", Durability::Cached);
       runner_.remove_orphans([this](const std::string& id) { return jobs_.holds(id); });
     });
   }

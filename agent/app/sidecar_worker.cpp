@@ -77,6 +77,9 @@ class SidecarWorker final : public Worker {
                    [this](const protocol::Refresh& /*news*/) {
                      if (board_) board_->refresh();
                    },
+                   [this](const protocol::LogsStored& news) {
+                     if (board_) board_->reporter().handle(news);
+                   },
                    [this](const protocol::CloseIfIdle& order) {
                      if (const std::optional<protocol::Idleness> answer = gateway_.close_if_idle(order))
                        uplink_.send(*answer);

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "agent/cache/timetable.hpp"
 #include "agent/sources/local_reader.hpp"
 #include "agent/sources/store_reader.hpp"
 #include "common/base/crypto.hpp"
@@ -10,6 +11,8 @@ namespace tbhub::agent {
 namespace {
 
 constexpr Duration kStopLimit = 2s;
+constexpr std::size_t kMaxThreads = 2048;
+constexpr std::size_t kThreadsPerBoard = 16;
 
 std::string digest_of(const Strings& parts) {
   return digest(join(parts, std::string_view("\0", 1))).substr(0, 32);
@@ -43,46 +46,60 @@ struct Cache::Shared {
     };
   }
 
-  void serve(const std::string& key, Poller& poller) {
-    while (true) {
-      poller.serve();
-      const std::lock_guard lock(mutex);
-      if (poller.has_subscribers()) continue;
-      pollers.erase(key);
-      emptied.notify_all();
-      return;
-    }
+  std::optional<Time> step(const std::string& key) {
+    std::unique_lock lock(mutex);
+    Poller& poller = sources.at(key).poller;
+    lock.unlock();
+    if (const std::optional<Time> next = poller.step()) return next;
+    lock.lock();
+    if (poller.has_subscribers()) return now();
+    sources.erase(key);
+    emptied.notify_all();
+    return std::nullopt;
   }
 
+  struct Source {
+    Source(Shared& cache, const std::string& uri, const std::string& key)
+        : job(Timetable::make_job([&cache, key] { return cache.step(key); })),
+          poller(uri, key, cache.space, std::bind_front(&Timetable::request, &cache.timetable, job)) {}
+
+    Timetable::JobPtr job;
+    Poller poller;
+  };
+
+  Timetable timetable{kMaxThreads, kThreadsPerBoard};
   Space space;
   std::shared_ptr<SharedRclone> rclone;
   std::shared_ptr<Notifier> notifier = std::make_shared<Notifier>();
   std::mutex mutex;
   std::condition_variable emptied;
-  std::map<std::string, Poller> pollers;
+  std::map<std::string, Source> sources;
 };
 
 Cache::Cache(const Path& folder, std::int64_t limit, std::shared_ptr<SharedRclone> rclone)
-    : shared_(std::make_shared<Shared>(folder, limit, std::move(rclone))) {}
+    : shared_(std::make_shared<Shared>(folder, limit, std::move(rclone))),
+      thread_([shared = shared_](const std::stop_token& stop) { shared->timetable.run(stop); }) {}
 
 Cache::~Cache() {
   std::unique_lock lock(shared_->mutex);
-  shared_->emptied.wait_for(lock, kStopLimit, [this] { return shared_->pollers.empty(); });
+  if (shared_->emptied.wait_for(lock, kStopLimit, [this] { return shared_->sources.empty(); })) return;
+  thread_.request_stop();
+  thread_.detach();
 }
 
-std::unique_ptr<Subscription> Cache::subscribe(const Origin& origin, Selection selection,
-                                               std::function<void(bool)> changed) {
+std::unique_ptr<Subscription> Cache::subscribe(const Tenant& tenant, const Origin& origin,
+                                               Selection selection, std::function<void(bool)> changed) {
   const std::string key = key_of(origin);
   Strings access = origin.store.secrets();
   access.insert(access.end(), {origin.store.region, origin.store.anonymous ? "anonymous" : ""});
   const std::lock_guard lock(shared_->mutex);
-  const auto [entry, is_new] = shared_->pollers.try_emplace(key, origin.uri, key, shared_->space);
-  Poller& poller = entry->second;
-  auto subscription =
-      std::make_unique<Subscription>(poller, poller.join({std::move(selection), std::move(changed)},
-                                                         digest_of(access), shared_->reader_maker(origin)));
-  if (is_new) std::thread([shared = shared_, key, &poller] { shared->serve(key, poller); }).detach();
-  return subscription;
+  const auto [entry, is_new] = shared_->sources.try_emplace(key, *shared_, origin.uri, key);
+  if (is_new) shared_->space.charge_to(key, tenant.owner_id);
+  shared_->timetable.set_owner(entry->second.job, tenant.allocation_id);
+  Poller& poller = entry->second.poller;
+  return std::make_unique<Subscription>(
+      poller, poller.join({std::move(selection), std::move(changed)}, digest_of(access),
+                          shared_->reader_maker(origin)));
 }
 
 }  // namespace tbhub::agent

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <thread>
+
 #include "agent/cache/poller.hpp"
 #include "agent/paths/rules.hpp"
 #include "agent/stores/rclone.hpp"
@@ -16,10 +18,17 @@ struct Origin {
   protocol::Store store;
 };
 
+/// Whose shares of the cache's threads and space a subscription uses.
+struct Tenant {
+  std::string allocation_id;
+  /// Zero if no space need be left for other users.
+  int owner_id = 0;
+};
+
 class Subscription;
 
-/// The agent's copies of sources. Boards on one source share one copy and one thread, which runs only
-/// while there is such a board. A source that hangs so holds up no other.
+/// The agent's copies of sources. Boards on one source share one copy, which is polled only while there is
+/// such a board. Each board has a share of the threads, so sources that hang hold up no other board's.
 class Cache {
  public:
   Cache(const Path& folder, std::int64_t limit, std::shared_ptr<SharedRclone> rclone);
@@ -28,12 +37,13 @@ class Cache {
   ~Cache();
 
   /// `changed` is as in `Poller::Subscriber`, and is never called after the subscription's end.
-  std::unique_ptr<Subscription> subscribe(const Origin& origin, Selection selection,
+  std::unique_ptr<Subscription> subscribe(const Tenant& tenant, const Origin& origin, Selection selection,
                                           std::function<void(bool)> changed);
 
  private:
   struct Shared;
   std::shared_ptr<Shared> shared_;
+  std::jthread thread_;
 };
 
 /// One board's interest in one source. No call blocks.

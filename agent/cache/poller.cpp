@@ -7,11 +7,12 @@ namespace {
 constexpr Duration kRestBetweenNews = 100ms;
 /// Longer than it takes rclone to give up on a store.
 constexpr Duration kHangsAfter = 25s;
+constexpr Duration kOverdueAfter = 60s;
 
 }  // namespace
 
-Poller::Poller(std::string uri, std::string key, Space& space)
-    : replica_(std::move(uri), std::move(key), space, [this] {
+Poller::Poller(std::string uri, std::string key, Space& space, std::function<void(Time)> schedule)
+    : schedule_(std::move(schedule)), replica_(std::move(uri), std::move(key), space, [this] {
         const std::lock_guard lock(mutex_);
         heard_at_ = now();
         tell_subscribers(false);
@@ -22,7 +23,7 @@ Poller::Seat Poller::join(Subscriber subscriber, const std::string& reader_key, 
   if (std::exchange(reader_key_, reader_key) != reader_key) reader_is_outdated_ = true;
   make_reader_ = std::move(make_reader);
   pace_.stirred(now());
-  woken_.notify_one();
+  schedule_(now());
   return subscribers_.insert(subscribers_.end(), std::move(subscriber));
 }
 
@@ -31,7 +32,7 @@ void Poller::leave(Seat seat) {
   subscribers_.erase(seat);
   if (!subscribers_.empty()) return;
   const std::stop_source pass = std::exchange(stop_, {});
-  woken_.notify_one();
+  schedule_(now());
   lock.unlock();
   pass.request_stop();
 }
@@ -40,14 +41,14 @@ void Poller::select(Seat seat, Selection selection) {
   const std::lock_guard lock(mutex_);
   seat->selection = std::move(selection);
   next_look_ = std::min(next_look_, rests_until_);
-  woken_.notify_one();
+  schedule_(next_due());
 }
 
 void Poller::stir() {
   const std::lock_guard lock(mutex_);
   pace_.stirred(now());
   next_poll_ = std::min(next_poll_, polled_at_ + Pace::kShortest);
-  woken_.notify_one();
+  schedule_(next_due());
 }
 
 bool Poller::has_subscribers() const {
@@ -58,24 +59,24 @@ bool Poller::has_subscribers() const {
 Poller::Standing Poller::standing(Seat seat) const {
   const std::lock_guard lock(mutex_);
   return {seat->served, heard_at_ && now() - *heard_at_ > kHangsAfter,
-          earlier_requests_ + (reader_ ? reader_->requests() : 0)};
+          earlier_requests_ + (reader_ ? reader_->requests() : 0),
+          seat->served && !heard_at_ && now() - std::max(next_due(), passed_at_) > kOverdueAfter};
 }
 
-void Poller::serve() {
+Time Poller::next_due() const { return std::min(next_poll_, next_look_); }
+
+std::optional<Time> Poller::step() {
   std::unique_lock lock(mutex_);
-  while (!subscribers_.empty()) {
-    const Duration rest = std::min(next_poll_, next_look_) - now();
-    if (reader_is_outdated_) {
-      renew_reader(lock, MakeReader(make_reader_));
-    } else if (rest <= 0s || std::ranges::any_of(subscribers_, &Subscriber::is_new)) {
-      make_pass(lock);
-    } else {
-      woken_.wait_for(lock, rest);
-    }
+  if (subscribers_.empty()) {
+    renew_reader(lock, {});
+    lock.unlock();
+    replica_.close([this] { return !has_subscribers(); });
+    return std::nullopt;
   }
-  renew_reader(lock, {});
-  lock.unlock();
-  replica_.close([this] { return !has_subscribers(); });
+  if (reader_is_outdated_) renew_reader(lock, MakeReader(make_reader_));
+  const bool is_due = next_due() <= now() || std::ranges::any_of(subscribers_, &Subscriber::is_new);
+  if (is_due && !subscribers_.empty()) make_pass(lock);
+  return next_due();
 }
 
 void Poller::renew_reader(std::unique_lock<std::mutex>& lock, const MakeReader& make) {
@@ -86,7 +87,7 @@ void Poller::renew_reader(std::unique_lock<std::mutex>& lock, const MakeReader& 
   reader = !make ? nullptr : make([this] {
     const std::lock_guard held(mutex_);
     next_look_ = std::min(next_look_, rests_until_);
-    woken_.notify_one();
+    schedule_(next_due());
   });
   lock.lock();
   reader_ = std::move(reader);
@@ -111,6 +112,7 @@ void Poller::make_pass(std::unique_lock<std::mutex>& lock) {
   lock.lock();
 
   heard_at_.reset();
+  passed_at_ = now();
   if (result.changed) pace_.changed(now());
   if (effort != Effort::News) polled_at_ = now();
   const Time next_poll = polled_at_ + pace_.interval(now());

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <condition_variable>
 #include <list>
 #include <memory>
 
@@ -10,7 +9,7 @@
 namespace tbhub::agent {
 
 /// Makes the passes of one replica, for all the boards that show its source. Any thread may call it,
-/// and only `serve` blocks.
+/// and only `step` blocks.
 class Poller {
  public:
   /// Its argument is for the reader to call when a look is worth while.
@@ -25,7 +24,8 @@ class Poller {
   };
   using Seat = std::list<Subscriber>::iterator;
 
-  Poller(std::string uri, std::string key, Space& space);
+  /// It calls `schedule`, which must not block, with the time by which it wants its next `step`.
+  Poller(std::string uri, std::string key, Space& space, std::function<void(Time)> schedule);
 
   /// `reader_key` tells whether `make_reader` differs from the one in use, as after a change of credentials.
   Seat join(Subscriber subscriber, const std::string& reader_key, MakeReader make_reader);
@@ -34,8 +34,9 @@ class Poller {
   /// Polls soon, and often for a while.
   void stir();
 
-  /// Makes passes until no subscriber is left.
-  void serve();
+  /// Makes a pass if one is due, and returns when the next is. With no subscriber left, it closes the replica
+  /// and returns nothing.
+  std::optional<Time> step();
   [[nodiscard]] bool has_subscribers() const;
 
   struct Standing {
@@ -43,17 +44,20 @@ class Poller {
     /// A pass has not got anywhere for long.
     bool hangs = false;
     std::int64_t requests = 0;
+    /// Its next pass has long been due.
+    bool is_overdue = false;
   };
   [[nodiscard]] Standing standing(Seat seat) const;
   [[nodiscard]] const Replica& replica() const { return replica_; }
 
  private:
+  [[nodiscard]] Time next_due() const;
   void make_pass(std::unique_lock<std::mutex>& lock);
   void renew_reader(std::unique_lock<std::mutex>& lock, const MakeReader& make);
   void tell_subscribers(bool pass_has_ended);
 
   mutable std::mutex mutex_;
-  std::condition_variable woken_;
+  std::function<void(Time)> schedule_;
   std::list<Subscriber> subscribers_;
   std::string reader_key_;
   MakeReader make_reader_;
@@ -62,6 +66,7 @@ class Poller {
   std::stop_source stop_;
 
   Pace pace_{now()};
+  Time passed_at_;
   Time polled_at_;
   Time next_poll_;
   Time next_look_ = Time::max();

@@ -86,7 +86,10 @@ void Replica::save() {
     for (const auto& [path, entry] : entries_) {
       if (entry.copy.id != 0) copies.emplace_back(path, entry.copy);
     }
-    if (exists(folder_)) save_manifest(folder_, copies);
+    if (exists(folder_)) {
+      save_manifest(folder_, copies);
+      mounts_.save();
+    }
     index_.seal(Durability::Cached);
   } catch (const std::exception& error) {
     log::warning("cannot record what is cached of {}: {}", uri_, error.what());
@@ -139,7 +142,8 @@ Replica::Result Replica::pass(SourceReader& reader, Effort effort, std::vector<S
               listing.problems.contains("") ? survey.synced_at_us : to_micros(now())};
     survey.real_paths = listing.real_paths;
     drop_moved(listing);
-    if (!listing.searching) drop_vanished(listing);
+    note_mounts(listing, effort);
+    if (!listing.searching && !(awaits_mount_ && listing.look_again <= now())) drop_vanished(listing, survey);
     copy_all(reader, plan(listing, effort, survey), stop);
     if (find_assets()) result = {.searching = true, .look_again = now()};
   } catch (const std::exception& error) {
@@ -183,15 +187,43 @@ void Replica::drop_moved(const Listing& listing) {
   });
 }
 
-void Replica::drop_vanished(const Listing& listing) {
+std::string Replica::real_path_of(const std::string& path,
+                                  const std::optional<std::string>& if_linked) const {
+  return if_linked && !if_linked->empty() ? *if_linked : join_path(uri_, path);
+}
+
+void Replica::note_mounts(const Listing& listing, Effort effort) {
+  mounts_.begin_pass();
+  if (!uri_.starts_with('/')) return;
+  for (const auto& [path, listed] : listing.files) {
+    const auto known = entries_.find(path);
+    // A file that is only left over in the listing from before an unmount has not been seen just now.
+    const bool is_seen = known == entries_.end() || (effort == Effort::Thorough && !listing.searching);
+    if (is_seen) mounts_.note_present(real_path_of(path, listed.real_path));
+  }
+}
+
+void Replica::drop_vanished(const Listing& listing, Survey& survey) {
+  awaits_mount_ = false;
   drop([&](const std::string& path) {
     // What no board wants may not have been looked for.
-    if (listing.files.contains(path) || !wish_.holds(path)) return false;
+    if (!wish_.holds(path) || (listing.problems.empty() && listing.files.contains(path))) return false;
     // What could not be looked at may well be there still.
     for (std::string_view part = path;; part = folder_of(part)) {
-      if (listing.problems.contains(std::string(part))) return false;
-      if (part.empty()) return true;
+      if (listing.problems.contains(std::string(part))) {
+        survey.stalled.emplace(part);
+        return false;
+      }
+      if (part.empty()) break;
     }
+    if (listing.files.contains(path)) return false;
+    const std::string point = mounts_.missing_for(real_path_of(path, entries_.at(path).real_path));
+    if (point.empty()) return true;
+    awaits_mount_ = true;
+    survey.problems.try_emplace("", fmt::format("a filesystem that holds logs of {} is no longer mounted on "
+                                                "the agent; the board keeps what it has",
+                                                quote(uri_)));
+    return false;
   });
 }
 
@@ -305,9 +337,10 @@ bool Replica::copy_one(SourceReader& reader, const Work& work, const Path& draft
   };
   const std::int64_t allowed = std::max(work.listed->size, copy.bytes);
   if (!space_.claim(key_, allowed - copy.bytes)) {
-    report(fmt::format(
-        "{} does not fit: running boards fill the agent's cache_size of {}; end some, or have that raised",
-        quote(uri_), format_size(space_.limit())));
+    report(
+        fmt::format("{} does not fit: running boards fill the agent's cache_size of {}, or their owner's "
+                    "share of it; end some, or have that raised",
+                    quote(uri_), format_size(space_.limit())));
     return true;
   }
   std::string problem;
@@ -360,10 +393,11 @@ std::vector<CachedFile> Replica::files(const Selection& selection) const {
     std::string problem = entry.problem;
     if (const std::string why = problem.empty() ? index_.problem(entry.copy.id) : ""; !why.empty())
       problem = fmt::format("cannot index {}: {}", quote(join_path(uri_, path)), why);
+    const bool is_behind = !problem.empty();
     if (problem.empty() && (entry.copy.damaged || entry.copy.flaw_end > 0))
       problem = damage_of(entry.copy, join_path(uri_, path));
     files.push_back({path, entry.copy.id, entry.copy.bytes, entry.source_bytes, std::move(problem),
-                     entry.real_path, index_.find(entry.copy.id)});
+                     entry.real_path, index_.find(entry.copy.id), is_behind});
   }
   return files;
 }

@@ -3,6 +3,7 @@
 #include <atomic>
 
 #include "agent/cache/copier.hpp"
+#include "agent/cache/mounts.hpp"
 #include "agent/cache/space.hpp"
 #include "agent/index/index.hpp"
 
@@ -19,6 +20,8 @@ struct CachedFile {
   /// As in `FileVersion`. Absent for a copy of unknown origin, until it has been compared with the source.
   std::optional<std::string> real_path;
   data::Indexed indexed;
+  /// The problem keeps it from following its source, unlike damage, which the source has too.
+  bool is_behind = false;
 };
 
 /// What the last look at a source found, apart from its files.
@@ -31,6 +34,9 @@ struct Survey {
   std::vector<Selection> oversized;
   std::int64_t cache_bytes = 0;
   RealPaths real_paths;
+  /// Of the problems' paths, those under which copies are kept that can no longer be compared with the
+  /// source.
+  std::set<std::string> stalled;
 };
 
 /// The agent's copy of one source's logs, with the source's own names, and its index. One thread makes
@@ -81,7 +87,10 @@ class Replica {
 
   void load();
   void drop(const std::function<bool(const std::string&)>& is_over);
-  void drop_vanished(const Listing& listing);
+  void drop_vanished(const Listing& listing, Survey& survey);
+  [[nodiscard]] std::string real_path_of(const std::string& path,
+                                         const std::optional<std::string>& if_linked) const;
+  void note_mounts(const Listing& listing, Effort effort);
   /// Boards hold links to a copy, so bytes from another place must never be appended to it.
   void drop_moved(const Listing& listing);
   void publish(const RealPaths& real_paths);
@@ -105,6 +114,9 @@ class Replica {
   std::function<void()> progress_;
   Path folder_;
   Path root_;
+  Mounts mounts_{folder_ / "mounts"};
+  /// A filesystem has been away, and the reader may not have found all of its files again yet.
+  bool awaits_mount_ = false;
   bool loaded_ = false;
   Wish wish_;
   /// By projector config: the copy that was read, and the files that it names.

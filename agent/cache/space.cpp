@@ -68,8 +68,29 @@ void Space::close(const std::string& key) {
   entries_.erase(key);
 }
 
+void Space::charge_to(const std::string& key, int owner_id) {
+  const std::lock_guard lock(mutex_);
+  entries_.at(key).owner_id = owner_id;
+}
+
+bool Space::is_past_share(int owner_id, std::int64_t bytes) const {
+  const std::int64_t open_to_all = limit_ - (limit_ / 10);
+  if (owner_id == 0 || bytes <= 0 || used_ + bytes <= open_to_all) return false;
+  std::int64_t own = bytes;
+  std::int64_t all = bytes;
+  for (const auto& [key, entry] : entries_) {
+    all += entry.in_use ? entry.bytes : 0;
+    own += entry.in_use && entry.owner_id == owner_id ? entry.bytes : 0;
+  }
+  return all > open_to_all && own > limit_ / 2;
+}
+
 bool Space::claim(const std::string& key, std::int64_t bytes) {
   std::unique_lock lock(mutex_);
+  if (is_past_share(entries_.at(key).owner_id, bytes)) {
+    crowded_until_ = now() + kCrowdedFor;
+    return false;
+  }
   while (bytes > 0 && used_ + bytes > limit_) {
     if (evict_one(lock)) continue;
     crowded_until_ = now() + kCrowdedFor;

@@ -21,6 +21,8 @@ class Space {
   /// The replica's folder, which is safe from eviction until `close`.
   Path open(const std::string& key);
   void close(const std::string& key);
+  /// A user whose replicas in use take half of the space gets none of its last tenth.
+  void charge_to(const std::string& key, int owner_id);
   /// Makes room for more bytes, or gives some back. False if the replicas in use leave no room.
   [[nodiscard]] bool claim(const std::string& key, std::int64_t bytes);
   /// A claim has lately failed, so replicas should drop the files that no board wants.
@@ -35,8 +37,10 @@ class Space {
     std::int64_t bytes = 0;
     std::filesystem::file_time_type used_at;
     bool in_use = false;
+    int owner_id = 0;
   };
 
+  [[nodiscard]] bool is_past_share(int owner_id, std::int64_t bytes) const;
   bool evict_one(std::unique_lock<std::mutex>& lock);
 
   Path root_;

@@ -60,7 +60,9 @@ std::optional<protocol::Idleness> Gateway::close_if_idle(const protocol::CloseIf
   const std::lock_guard lock(mutex_);
   const auto found = boards_.find(order.allocation_id);
   if (found == boards_.end()) return std::nullopt;
-  const std::int64_t idle_us = (now() - found->second.activity->load()).count();
+  // Each request under way holds the upstreams.
+  const bool is_in_use = found->second.upstreams.use_count() > 1;
+  const std::int64_t idle_us = is_in_use ? 0 : (now() - found->second.activity->load()).count();
   found->second.is_closed = idle_us >= order.idle_us;
   return protocol::Idleness{order.allocation_id, idle_us, found->second.is_closed};
 }
@@ -93,6 +95,10 @@ http::Action Gateway::route(http::Request& request) const {
   // is not sent again.
   const bool is_for_data = upstreams.data_server && !request.failed_at && suits_data_server(request);
   http::Retry retry = is_for_data ? http::Retry{request.target, request.headers, true} : http::Retry{};
+  retry.was_stopped = [this, allocation_id] {
+    const std::shared_lock held(mutex_);
+    return !boards_.contains(allocation_id);
+  };
   request.headers.remove(protocol::kGatewaySecretHeader);
   request.headers.remove(protocol::kAllocationHeader);
   if (is_for_data) request.headers.set(data::kScalarSamplesHeader, entrance.scalar_samples);

@@ -1,13 +1,12 @@
 """Runs one rank of a job as a plain process, and outlives the agent.
 
 Usage: keeper.py FOLDER, with the order as JSON on descriptor 3. In FOLDER it leaves the link `pid`, the
-command's lines with their times in `printed`, and last its exit code in `code`. SIGTERM is passed on, and
-SIGUSR1 kills.
+command's lines with their times in `printed`, then `printed.1` and so on, and last its exit code in `code`.
+SIGTERM is passed on, and SIGUSR1 kills.
 """
 
 from __future__ import annotations
 
-import collections
 import contextlib
 import ctypes
 import json
@@ -25,7 +24,7 @@ LOGS = "/tmp/tensorboard"
 SCRATCH = "/tmp/tbhub-scratch"
 SHARED_MEMORY = "/dev/shm"
 MAX_LINE_BYTES = 16384
-MAX_OUTPUT_BYTES = 64 << 20
+OUTPUT_FILE_BYTES = 24 << 20
 CLONE_NEWNS, CLONE_NEWUSER = 0x20000, 0x10000000
 MS_BIND, MS_REC, MS_SLAVE = 0x1000, 0x4000, 0x80000
 PR_SET_PDEATHSIG, PR_SET_CHILD_SUBREAPER, PR_SET_NO_NEW_PRIVS = 1, 36, 38
@@ -117,32 +116,40 @@ def become_command(order: dict[str, Any], scratch: Path, output: int) -> NoRetur
 
 
 class Output:
-    """Past its limit, it keeps only the last lines."""
+    """Of its files it keeps the first and the last two."""
 
     def __init__(self, path: Path) -> None:
+        self.path = path
         self.file = path.open("ab")
+        self.number = 0
         self.pending = b""
         self.micros = 0
-        self.last: collections.deque[bytes] = collections.deque(maxlen=20)
 
     def feed(self, chunk: bytes) -> None:
         *lines, self.pending = (self.pending + chunk).split(b"\n")
         if len(self.pending) > MAX_LINE_BYTES:
             lines.append(self.pending)
             self.pending = b""
-        keep = self.file.write if self.file.tell() < MAX_OUTPUT_BYTES else self.last.append
+        # The agent resumes after a time, so no two lines share one.
+        first = max(self.micros + 1, time.time_ns() // 1000)
+        self.micros = first + len(lines) - 1
         # A full disk is no reason to lose the job.
         with contextlib.suppress(OSError):
-            for line in lines:
-                # The agent resumes after a time, so no two lines share one.
-                self.micros = max(self.micros + 1, time.time_ns() // 1000)
-                keep(b"%d %s\n" % (self.micros, line))
+            self.file.write(b"".join([b"%d %s\n" % numbered for numbered in enumerate(lines, first)]))
             self.file.flush()
+            if self.file.tell() >= OUTPUT_FILE_BYTES:
+                self.begin_next_file()
+
+    def begin_next_file(self) -> None:
+        full, self.file = self.file, self.path.with_suffix(f".{self.number + 1}").open("ab")
+        self.number += 1
+        full.close()
+        self.path.with_suffix(f".{self.number - 2}").unlink(missing_ok=True)
 
     def close(self) -> None:
         self.feed(b"\n" if self.pending else b"")
-        with contextlib.suppress(OSError), self.file:
-            self.file.writelines(self.last)
+        with contextlib.suppress(OSError):
+            self.file.close()
 
 
 def kill_descendants() -> None:

@@ -1,13 +1,12 @@
 // Ranks as plain processes, each under a keeper that outlives the agent. Only their time is limited.
 
-#include <fcntl.h>
-
 #include <csignal>
 #include <map>
 #include <mutex>
 #include <nlohmann/json.hpp>
 
 #include "agent/job_runtime/job_runtime.hpp"
+#include "agent/job_runtime/printed.hpp"
 #include "agent/runtime/processes.hpp"
 #include "common/base/embedded.hpp"
 #include "common/base/error.hpp"
@@ -67,18 +66,9 @@ class ProcessJobs final : public JobRuntime {
   std::optional<Ending> follow(const std::string& id, Time since, const Runtime::Output& output,
                                const std::stop_token& stop) override {
     const std::optional<Process> keeper = keeper_of(id);
-    const Fd file = open_file(folder_of(id) / "printed", O_RDONLY | O_CREAT);
-    LineSplitter lines(kMiB);
-    std::int64_t offset = 0;
+    Printed printed(folder_of(id), since);
     for (bool has_ended = !keeper; !stop.stop_requested();) {
-      const std::string bytes = read_at(file, offset, 64 * kKiB);
-      offset += std::ssize(bytes);
-      for (const std::string_view line : lines.feed(bytes)) {
-        const std::size_t space = line.find(' ');
-        const Time time = from_micros(parse_integer(line.substr(0, space)).value_or(0));
-        if (time > since) output(time, line.substr(space + 1, kMaxOutputLineBytes));
-      }
-      if (!bytes.empty()) continue;
+      if (printed.read(output)) continue;
       if (has_ended) return ending_of(id);
       has_ended = keeper && keeper->wait_for_exit(kOutputInterval);
     }

@@ -60,6 +60,12 @@ void JobRunner::handle(const protocol::RunJob& order) {
   supervisors_[id]->obey(order);
 }
 
+void JobRunner::handle(const protocol::LogsStored& news) {
+  const std::lock_guard lock(mutex_);
+  if (const auto found = supervisors_.find(news.allocation_id); found != supervisors_.end())
+    found->second->reporter().handle(news);
+}
+
 void JobRunner::handle(const protocol::Release& release) {
   const std::lock_guard lock(mutex_);
   if (RankSupervisor* supervisor = find(release.allocation_id)) {

@@ -16,6 +16,7 @@ class JobRunner {
   Strings begin_link();
   void handle(const protocol::RunJob& order);
   void handle(const protocol::Release& release);
+  void handle(const protocol::LogsStored& news);
   void handle(const protocol::SampleJob& question);
   bool holds(const std::string& id);
 

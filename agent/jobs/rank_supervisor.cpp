@@ -211,6 +211,7 @@ std::optional<Exit> RankSupervisor::watch(RankFiles& files, Uploader& uploader, 
   News latest;
   while (!latest.has_ended && !latest.is_stopping && !latest.is_leaving && !is_too_large()) {
     latest = await([](const News& news) { return news.has_ended || news.is_stopping; }, kRetryInterval);
+    reporter_.flush();
     if (files.renew(*latest.order)) uploader.retarget(files.upload_targets());
   }
   if (latest.is_leaving) return std::nullopt;
@@ -234,7 +235,7 @@ void RankSupervisor::signal(bool is_polite) {
   }
 }
 
-Exit RankSupervisor::exit_of(const Ending& ending, const protocol::RunJob& order) const {
+Exit RankSupervisor::exit_of(const Ending& ending, const protocol::RunJob& order) {
   if (!ending.code)
     return {ExitCause::Crashed, reporter_.explain("it has gone from its agent, without an exit code", false)};
   const int code = *ending.code;

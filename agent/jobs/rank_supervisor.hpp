@@ -52,7 +52,7 @@ class RankSupervisor {
   /// With the mutex held.
   void pass_on_order();
   void signal(bool is_polite);
-  [[nodiscard]] protocol::Exit exit_of(const Ending& ending, const protocol::RunJob& order) const;
+  [[nodiscard]] protocol::Exit exit_of(const Ending& ending, const protocol::RunJob& order);
   bool remove_container();
   bool upload_the_rest(RankFiles& files, Uploader& uploader, protocol::Exit& exit);
 

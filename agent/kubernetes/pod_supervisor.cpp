@@ -49,6 +49,7 @@ void PodSupervisor::instruct_sidecar() {
   } else if (spec_) {
     protocol::Run order{*spec_, received};
     order.spec.mounts.clear();
+    order.spec.owner_id = 0;
     sidecar_->send(protocol::encode(order));
   }
 }
@@ -81,6 +82,10 @@ void PodSupervisor::release() {
 void PodSupervisor::pass_on(const protocol::MasterMessage& message) {
   const Lock lock(mutex_);
   if (sidecar_) sidecar_->send(protocol::encode(message));
+}
+
+void PodSupervisor::confirm_logs(std::int64_t count) {
+  if (count > kOwnLines) pass_on(protocol::LogsStored{id_, count - kOwnLines});
 }
 
 void PodSupervisor::lose_master() {
@@ -127,8 +132,7 @@ void PodSupervisor::hear(const std::shared_ptr<http::Channel>& channel, protocol
 }
 
 void PodSupervisor::relay(protocol::Logs logs) {
-  // What lies beyond a gap was sent before the last order, and will come again.
-  if (logs.offset < 0 || logs.offset > std::max<std::int64_t>(log_position_ - kOwnLines, 0)) return;
+  if (logs.offset < 0 || logs.offset > INT32_MAX) return;
   logs.allocation_id = id_;
   logs.offset += kOwnLines;
   log_position_ = std::max(log_position_, logs.offset + std::ssize(logs.lines));

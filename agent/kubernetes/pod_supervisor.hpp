@@ -24,6 +24,8 @@ class PodSupervisor {
   void release();
   void pass_on(const protocol::MasterMessage& message);
   /// It reports nothing until the master's next order.
+  /// The master has stored that many lines of the board's log.
+  void confirm_logs(std::int64_t count);
   void lose_master();
 
   void observe(PodStatus status);

@@ -15,7 +15,7 @@ LauncherChannel::LauncherChannel(const Path& control_folder, Path board_socket)
     : board_socket_path_(std::move(board_socket)) {
   make_readable_directory(control_folder);
   for (const EmbeddedFile& file : launcher_files())
-    replace_file(control_folder / file.name, file.content, Durability::Cached, 0644);
+    update_file(control_folder / file.name, file.content, Durability::Cached, 0644);
   // The private folders above keep other users of this machine away.
   listener_ = listen_at(control_folder / "control.sock", SOCK_SEQPACKET | SOCK_NONBLOCK, 0666);
 }

@@ -12,6 +12,8 @@ namespace {
 constexpr Duration kFirstRetry = 50ms;
 constexpr Duration kLongestRetry = 1s;
 constexpr Duration kFeedLimit = 5min;
+/// A pod's link, which is to its agent, stays up when the master freezes.
+constexpr Duration kFeedSilenceLimit = 20s;
 constexpr Duration kVisibilityLimit = 5s;
 
 bool is_refusal(const Error& error) {
@@ -110,8 +112,11 @@ void Link::require_latest(const protocol::Welcome& welcome) {
 }
 
 void Link::set_channel(std::shared_ptr<http::Channel> channel) {
-  const std::lock_guard lock(mutex_);
+  std::unique_lock lock(mutex_);
   channel_ = std::move(channel);
+  const std::stop_source ended = std::exchange(connection_, {});
+  lock.unlock();
+  ended.request_stop();
 }
 
 void Link::send(const protocol::AgentMessage& message) {
@@ -132,30 +137,38 @@ http::Address Link::adopt_request(http::Request& request) const {
   return master;
 }
 
+http::Response Link::post(std::string_view path, std::string body, http::FetchOptions options) const {
+  std::unique_lock lock(mutex_);
+  if (!channel_) throw Error(Code::Unavailable, "the agent has no link to the master");
+  const std::stop_token connection = connection_.get_token();
+  lock.unlock();
+  const std::stop_source either;
+  const auto cancel = [&either] { either.request_stop(); };
+  const std::stop_callback on_loss(connection, cancel);
+  const std::stop_callback on_stop(std::exchange(options.stop, either.get_token()), cancel);
+  http::Response response = http::fetch(
+      trusted_master(),
+      {.method = "POST", .target = std::string(path), .headers = request_.headers, .body = std::move(body)},
+      options);
+  if (response.status != 200) throw http::error_of(response);
+  return response;
+}
+
 void Link::fetch_feed(const protocol::FeedRequest& request,
                       const std::function<void(const protocol::TrialUpdate&)>& take,
                       const std::stop_token& stop) const {
   protocol::FeedDecoder decoder;
-  const http::Response response =
-      http::fetch(trusted_master(),
-                  {.method = "POST",
-                   .target = std::string(protocol::kFeedPath),
-                   .headers = request_.headers,
-                   .body = protocol::encode(request)},
-                  {kFeedLimit, stop, [&](std::string_view bytes) { decoder.feed(bytes, take); }});
-  if (response.status != 200) throw http::error_of(response);
+  std::ignore = post(protocol::kFeedPath, protocol::encode(request),
+                     {.timeout = kFeedLimit,
+                      .stop = stop,
+                      .on_body = [&](std::string_view bytes) { decoder.feed(bytes, take); },
+                      .silence_timeout = kFeedSilenceLimit});
 }
 
 std::vector<bool> Link::ask_visibility(const protocol::VisibilityQuestion& question,
                                        const std::stop_token& stop) const {
-  const http::Response response = http::fetch(trusted_master(),
-                                              {.method = "POST",
-                                               .target = std::string(protocol::kVisibilityPath),
-                                               .headers = request_.headers,
-                                               .body = protocol::encode(question)},
-                                              {kVisibilityLimit, stop});
-  if (response.status != 200) throw http::error_of(response);
-  return protocol::decode_visibility_answer(response.body);
+  return protocol::decode_visibility_answer(
+      post(protocol::kVisibilityPath, protocol::encode(question), {kVisibilityLimit, stop}).body);
 }
 
 }  // namespace tbhub::agent

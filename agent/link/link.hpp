@@ -47,6 +47,9 @@ class Link {
   void dial(const http::ChannelEvents& events, const std::stop_token& stop);
   /// Where secrets may be sent. Throws while the authority is unknown.
   [[nodiscard]] http::Address trusted_master() const;
+  /// Throws unless it succeeds. It ends with the link, because a master that has frozen would never answer.
+  [[nodiscard]] http::Response post(std::string_view path, std::string body,
+                                    http::FetchOptions options) const;
   void set_channel(std::shared_ptr<http::Channel> channel);
 
   /// Throws if a later leader has spoken already.
@@ -59,6 +62,8 @@ class Link {
   http::Request request_;
   mutable std::mutex mutex_;
   std::shared_ptr<http::Channel> channel_;
+  /// Requested when that channel has ended.
+  std::stop_source connection_;
 };
 
 }  // namespace tbhub::agent

@@ -46,7 +46,7 @@ class ExperimentView final : public View {
     if (!feed_problem_.empty() || now() - fetched_at_ >= kFetchInterval) fetch(stop);
     if (changed_ || has_unindexed_reports_) index_reports(stop);
     outlook_ = {.synced_at_us = to_micros(answered_at_)};
-    if (!feed_problem_.empty()) outlook_.problems.push_back(feed_problem_);
+    if (!feed_problem_.empty()) outlook_.add_stall(feed_problem_);
     for (auto& [uri, place] : places_) {
       const std::uint64_t revision = place.subscription->replica().revision();
       place.survey = outlook_.add(place.origin, *place.subscription, place.selection, context_.screen,
@@ -65,6 +65,7 @@ class ExperimentView final : public View {
                       index_.problem(trial.stored_id)};
       if (!file.problem.empty())
         file.problem = fmt::format("cannot index the metrics of trial {}: {}", id, file.problem);
+      file.is_behind = !file.problem.empty();
       file.indexed = index_.find(file.id);
       tally_.add(file);
       place(
@@ -93,7 +94,7 @@ class ExperimentView final : public View {
                                 ? "no trials yet"
                                 : "no reported metrics, and no event files that this agent sees, yet";
     if (!trials_.empty() && filter_.narrows()) lack = "no run that matches the patterns yet";
-    return status_from(tally_, outlook_, fmt::format("experiment {} has {}", experiment_id_, lack));
+    return status_from(tally_, outlook_, fmt::format("experiment {} has {}", experiment_id_, lack), now());
   }
 
   [[nodiscard]] bool has_events() const override { return tally_.has_events; }
@@ -182,8 +183,8 @@ class ExperimentView final : public View {
         continue;
       }
       const Trial& first = trials_.at(place.trials.begin()->second.front());
-      place.subscription = context_.cache.subscribe({place.origin, first.rules, first.store}, place.selection,
-                                                    context_.changed);
+      place.subscription = context_.cache.subscribe(context_.tenant, {place.origin, first.rules, first.store},
+                                                    place.selection, context_.changed);
     }
     places_ = std::move(wanted);
   }

@@ -16,8 +16,8 @@ class FolderView final : public View {
         privacy_(source.privacy),
         screen_(context.screen),
         selection_{source.glob, source.include, source.exclude, std::nullopt, privacy_.personal.root},
-        subscription_(
-            context.cache.subscribe({uri_, context.rules, source.store}, selection_, context.changed)) {}
+        subscription_(context.cache.subscribe(context.tenant, {uri_, context.rules, source.store}, selection_,
+                                              context.changed)) {}
 
   void stir() override { subscription_->stir(); }
 
@@ -39,7 +39,7 @@ class FolderView final : public View {
   }
 
   [[nodiscard]] protocol::SourceStatus status() const override {
-    return status_from(tally_, outlook_, why_empty());
+    return status_from(tally_, outlook_, why_empty(), now());
   }
   [[nodiscard]] bool has_events() const override { return tally_.has_events; }
 

@@ -81,7 +81,7 @@ void Mirror::run(const std::stop_token& stop) {
 
 void Mirror::adopt(Sources sources) {
   const bool same_rules = std::exchange(rules_, sources.rules) == sources.rules;
-  const ViewContext context{cache_, screen_, rules_,
+  const ViewContext context{cache_, setup_.tenant, screen_, rules_,
                             [this](bool pass_has_ended) { note_change(pass_has_ended); }};
   // The old views end after the new ones have begun, so that no source stops being polled in between.
   std::vector<Shown> before = std::exchange(shown_, {});
@@ -98,7 +98,7 @@ void Mirror::adopt(Sources sources) {
     } else {
       view = make_experiment_view(source, context, feed_, setup_.scratch / std::to_string(new_file_id()));
     }
-    shown_.push_back({std::move(source), std::move(view)});
+    shown_.push_back({std::move(source), std::move(view), same == before.end() ? 0 : same->fresh_at_us});
   }
   screen_.doubt_all();
   outdated_ = true;
@@ -122,25 +122,36 @@ void Mirror::update(const std::stop_token& stop) {
   serve(stop);
 
   std::vector<protocol::SourceStatus> statuses;
-  for (const Shown& shown : shown_) {
-    protocol::SourceStatus& status = statuses.emplace_back(shown.view->status());
-    status.name = shown.source.name;
-    if (statuses.size() <= counts_.size()) {
-      status.superseded = counts_[statuses.size() - 1].superseded;
-      status.skipped = counts_[statuses.size() - 1].skipped;
-    }
-    status.has_followed_links = has_followed_links_ = has_followed_links_ || status.has_followed_links;
-    const auto problem = arranged_.problems.lower_bound(status.name.empty() ? "" : status.name + "/");
-    if (problem != arranged_.problems.end() &&
-        (status.name.empty() || is_within(problem->first, status.name))) {
-      status.state = SourceState::Error;
-      status.message = problem->second;
-    }
-  }
+  for (Shown& shown : shown_) statuses.push_back(status_of(shown, statuses.size()));
   const std::lock_guard lock(mutex_);
   statuses_ = std::move(statuses);
   is_serving_ = is_serving_ || !unserved_;
   needs_reload_ = std::exchange(arranged_.needs_reload, false) || needs_reload_;
+}
+
+protocol::SourceStatus Mirror::status_of(Shown& shown, std::size_t index) {
+  protocol::SourceStatus status = shown.view->status();
+  status.name = shown.source.name;
+  if (index < counts_.size()) {
+    status.superseded = counts_[index].superseded;
+    status.skipped = counts_[index].skipped;
+  }
+  status.has_followed_links = has_followed_links_ = has_followed_links_ || status.has_followed_links;
+  const auto problem = arranged_.problems.lower_bound(status.name.empty() ? "" : status.name + "/");
+  if (problem != arranged_.problems.end() &&
+      (status.name.empty() || is_within(problem->first, status.name))) {
+    status.state = SourceState::Error;
+    status.message = problem->second;
+    status.stale_since_us = to_micros(now());
+  }
+  if (status.stale_since_us == 0) {
+    shown.fresh_at_us = status.synced_at_us;
+    return status;
+  }
+  if (shown.fresh_at_us == 0) shown.fresh_at_us = status.stale_since_us;
+  status.stale_since_us = shown.fresh_at_us;
+  status.synced_at_us = std::min(status.synced_at_us, shown.fresh_at_us);
+  return status;
 }
 
 bool Mirror::is_worth_showing() const {

@@ -18,6 +18,7 @@ class Mirror {
   };
 
   struct Setup {
+    Tenant tenant;
     Path tree;
     /// A folder of its own, beside the tree.
     Path scratch;
@@ -49,11 +50,15 @@ class Mirror {
   struct Shown {
     protocol::SourceSpec source;
     std::unique_ptr<View> view;
+    /// When the board was last known to have all of it. Zero if it has not been looked at yet.
+    std::int64_t fresh_at_us = 0;
   };
 
   void run(const std::stop_token& stop);
   void adopt(Sources sources);
   void update(const std::stop_token& stop);
+  /// As of the last update.
+  protocol::SourceStatus status_of(Shown& shown, std::size_t index);
   Layout lay_out();
   [[nodiscard]] bool is_worth_showing() const;
   void serve(const std::stop_token& stop);

@@ -20,6 +20,7 @@ void Tally::add(const CachedFile& file) {
   has_events = has_events || (is_event_path(file.path) && file.bytes > 0);
   if (!file.problem.empty() && (problems.empty() || problems.back() != file.problem))
     problems.push_back(file.problem);
+  if (file.is_behind && stall.empty()) stall = file.problem;
 }
 
 bool Tally::add_if_shown(const CachedFile& file, Screen::Verdict verdict, const std::string& uri,
@@ -36,9 +37,15 @@ bool Tally::add_if_shown(const CachedFile& file, Screen::Verdict verdict, const 
   }
   if (verdict == Unanswered && (problems.empty() || problems.back() != screen.problem()))
     problems.push_back(screen.problem());
+  if (verdict == Unanswered && stall.empty()) stall = screen.problem();
   if (verdict != Shown && verdict != ShownThroughLink) return false;
   add(file);
   return true;
+}
+
+void Outlook::add_stall(std::string problem) {
+  if (stall.empty()) stall = problem;
+  problems.push_back(std::move(problem));
 }
 
 Survey Outlook::add(const std::string& uri, const Subscription& subscription, const Selection& selection,
@@ -48,20 +55,23 @@ Survey Outlook::add(const std::string& uri, const Subscription& subscription, co
   served = served && (standing.served || standing.hangs);
   requests += standing.requests;
   synced_at_us = std::max(synced_at_us, survey.synced_at_us);
-  if (standing.hangs)
-    problems.push_back(fmt::format("{} does not answer; the board keeps what it has", quote(uri)));
+  if (standing.hangs) add_stall(fmt::format("{} does not answer; the board keeps what it has", quote(uri)));
+  if (standing.is_overdue)
+    add_stall(fmt::format("{} is waiting to be read behind the board's other folders", quote(uri)));
   if (contains(survey.oversized, selection)) {
-    problems.push_back(fmt::format(
+    add_stall(fmt::format(
         "{} holds more logs than the agent's cache_size of {}; choose fewer runs, or have that raised",
         quote(uri), format_size(survey.cache_bytes)));
   }
   for (const auto& [path, problem] : survey.problems) {
-    if (selection.may_hold(path) && screen.may_name(path, uri, survey, privacy)) problems.push_back(problem);
+    if (!selection.may_hold(path) || !screen.may_name(path, uri, survey, privacy)) continue;
+    path.empty() || survey.stalled.contains(path) ? add_stall(problem) : problems.push_back(problem);
   }
   return survey;
 }
 
-protocol::SourceStatus status_from(const Tally& tally, const Outlook& outlook, std::string why_empty) {
+protocol::SourceStatus status_from(const Tally& tally, const Outlook& outlook, std::string why_empty,
+                                   Time now) {
   protocol::SourceStatus status{.state = SourceState::Ok,
                                 .files = tally.files,
                                 .bytes = tally.bytes,
@@ -79,7 +89,10 @@ protocol::SourceStatus status_from(const Tally& tally, const Outlook& outlook, s
       status.message += fmt::format("; {} is still to be indexed", format_size(tally.unindexed_bytes));
   } else if (problems > 0) {
     status.state = SourceState::Error;
-    status.message = (outlook.problems.empty() ? tally.problems : outlook.problems).front();
+    const std::string& stall = outlook.stall.empty() ? tally.stall : outlook.stall;
+    status.message =
+        stall.empty() ? (outlook.problems.empty() ? tally.problems : outlook.problems).front() : stall;
+    if (!stall.empty()) status.stale_since_us = to_micros(now);
     if (problems > 1) status.message += fmt::format(" (and {} more problems)", problems - 1);
   } else if (!tally.has_event_files) {
     status.state = SourceState::Empty;

@@ -19,6 +19,8 @@ struct Tally {
   bool has_private_files = false;
   bool has_followed_links = false;
   Strings problems;
+  /// The first of those that keeps the board from following a file.
+  std::string stall;
 
   void add(const CachedFile& file);
   /// Adds the file if the screen lets it show, and returns whether it does.
@@ -32,13 +34,18 @@ struct Outlook {
   std::int64_t requests = 0;
   std::int64_t synced_at_us = 0;
   Strings problems;
+  /// The first of those that keeps the board from following the source.
+  std::string stall;
 
+  void add_stall(std::string problem);
   /// Returns the survey that it has added.
   Survey add(const std::string& uri, const Subscription& subscription, const Selection& selection,
              Screen& screen, const protocol::Privacy& privacy);
 };
 
-/// `why_empty` is the message if all is well but there is no event file.
-protocol::SourceStatus status_from(const Tally& tally, const Outlook& outlook, std::string why_empty);
+/// `why_empty` is the message if all is well but there is no event file. The status of a stalled source is
+/// stale as of `now`.
+protocol::SourceStatus status_from(const Tally& tally, const Outlook& outlook, std::string why_empty,
+                                   Time now);
 
 }  // namespace tbhub::agent

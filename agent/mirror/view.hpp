@@ -33,6 +33,7 @@ class View {
 
 struct ViewContext {
   Cache& cache;
+  Tenant tenant;
   Screen& screen;
   PathRules rules;
   /// For the cache's subscriptions.

@@ -1,7 +1,5 @@
 #include "agent/runner/journal.hpp"
 
-#include <fcntl.h>
-
 #include "common/base/log.hpp"
 #include "common/protocol/json.hpp"
 
@@ -11,26 +9,63 @@ namespace {
 using protocol::LogLevel;
 
 constexpr std::size_t kTailLines = 15;
+constexpr std::size_t kMaxHeldLines = 200;
+constexpr std::int64_t kBurstSeconds = 10;
+constexpr std::size_t kMessageBytes = 128 * kKiB;
+
+protocol::LogLine warning(std::string text, Time time = now()) {
+  return {to_micros(time), LogLevel::Warning, std::move(text)};
+}
+
+protocol::LogLine line_in(const Json& entry) try {
+  return entry.get<protocol::LogLine>();
+} catch (const Json::exception&) {
+  return warning("A line is left out here, because the agent's copy of it is damaged");
+}
 
 }  // namespace
 
 void Journal::attach(const Path& file) {
-  file_ = open_file(file, O_RDWR | O_CREAT);
-  for (const std::string& text :
-       LineSplitter(kMiB).feed(read_file(file, static_cast<std::size_t>(2 * rules_.max_bytes)))) {
+  file_.attach(file);
+  for (const std::string& text : file_.last_lines(kMiB)) {
     const Json entry = Json::parse(text, nullptr, false);
-    if (!entry.is_object()) break;  // torn by a crash; the next line overwrites it
-    bytes_ += std::ssize(text) + 1;
-    lines_.push_back(entry.get<protocol::LogLine>());
-    if (entry.value("output", false)) remember_output(lines_.back());
+    if (entry.is_object() && entry.value("output", false)) remember_output(line_in(entry));
   }
 }
 
 void Journal::add_note(LogLevel level, std::string_view text) {
-  append({to_micros(now()), level, printable(text)}, false);
+  flush();
+  store({to_micros(now()), level, printable(text)}, false);
 }
 
 void Journal::add_output(Time time, std::string_view text) {
+  if (const std::int64_t seconds = (time - credited_at_) / 1s; seconds > 0) {
+    flush();
+    credit_ = std::min(credit_ + (seconds * rules_.max_lines_per_second),
+                       kBurstSeconds * rules_.max_lines_per_second);
+    credited_at_ = time;
+  }
+  if (credit_ > 0) {
+    --credit_;
+    return keep_output(time, text);
+  }
+  held_.emplace_back(time, text);
+  if (held_.size() <= kMaxHeldLines) return;
+  held_.pop_front();
+  ++dropped_;
+}
+
+void Journal::flush() {
+  if (dropped_ > 0) {
+    store(warning(fmt::format("{} lines are left out here, because over {} came in a second",
+                              std::exchange(dropped_, 0), rules_.max_lines_per_second),
+                  held_.front().first),
+          false);
+  }
+  for (; !held_.empty(); held_.pop_front()) keep_output(held_.front().first, held_.front().second);
+}
+
+void Journal::keep_output(Time time, std::string_view text) {
   LogLevel level = LogLevel::Info;
   for (const auto& [prefix, named] :
        {std::pair("ERROR: ", LogLevel::Error), std::pair("WARNING: ", LogLevel::Warning)}) {
@@ -39,13 +74,9 @@ void Journal::add_output(Time time, std::string_view text) {
     level = named;
   }
   if (text.ends_with('\r')) text.remove_suffix(1);
-  protocol::LogLine line{to_micros(time), level, printable(text)};
+  const protocol::LogLine line{to_micros(time), level, printable(text)};
   remember_output(line);
-  if (time - second_began_ >= 1s) std::tie(second_began_, lines_this_second_) = std::pair(time, 0);
-  if (++lines_this_second_ <= rules_.max_lines_per_second) append(std::move(line), true);
-  if (lines_this_second_ == rules_.max_lines_per_second + 1)
-    add_note(LogLevel::Warning,
-             fmt::format("Over {} lines in a second; the rest are dropped", rules_.max_lines_per_second));
+  store(line, true);
 }
 
 void Journal::remember_output(const protocol::LogLine& line) {
@@ -55,26 +86,29 @@ void Journal::remember_output(const protocol::LogLine& line) {
   if (tail_.size() > kTailLines) tail_.pop_front();
 }
 
-void Journal::append(protocol::LogLine line, bool is_output) {
-  if (bytes_ >= rules_.max_bytes) return;
-  store(std::move(line), is_output);
-  if (bytes_ < rules_.max_bytes) return;
-  store({to_micros(now()), LogLevel::Warning,
-         fmt::format("The log has reached {}; later lines are dropped", format_size(rules_.max_bytes))},
-        false);
-}
-
-void Journal::store(protocol::LogLine line, bool is_output) {
+void Journal::store(const protocol::LogLine& line, bool is_output) {
   Json entry = line;
   entry["output"] = is_output;
-  const std::string text = dump_json(entry) + "\n";
-  try {
-    if (file_) write_at(file_, bytes_, text);
-  } catch (const std::system_error& error) {
-    log::warning("cannot save a task's log: {}", error.what());  // the master still gets the line
-  }
-  bytes_ += std::ssize(text);
-  lines_.push_back(std::move(line));
+  file_.append(dump_json(entry));
+}
+
+protocol::Logs Journal::read(std::int64_t position) try {
+  const LogFile::Excerpt excerpt = file_.read(position, kMessageBytes);
+  protocol::Logs logs{.offset = excerpt.position};
+  for (const std::string& text : excerpt.lines)
+    logs.lines.push_back(line_in(Json::parse(text, nullptr, false)));
+  if (excerpt.position == position) return logs;
+  --logs.offset;
+  logs.lines.insert(
+      logs.lines.begin(),
+      warning(fmt::format("{} lines are left out here, because they came faster than the master took them",
+                          excerpt.position - position),
+              from_micros(logs.lines.front().time_us)));
+  return logs;
+} catch (const std::system_error& error) {
+  return {.offset = count() - 1,
+          .lines = {warning(
+              fmt::format("Lines are left out here, because the agent cannot read them: {}", error.what()))}};
 }
 
 }  // namespace tbhub::agent

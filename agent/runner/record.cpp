@@ -18,7 +18,7 @@ void save_record(const Path& folder, const Record& record) {
             {"uses_python_loader", record.loading.uses_python_loader}};
   if (record.loading.scalar_samples) json["scalar_samples"] = *record.loading.scalar_samples;
   if (record.exit) json["exit"] = *record.exit;
-  replace_file(folder / kFileName, dump_json(json), Durability::Cached);
+  update_file(folder / kFileName, dump_json(json), Durability::Cached);
 }
 
 std::optional<Record> load_record(const Path& folder) {

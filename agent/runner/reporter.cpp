@@ -7,7 +7,6 @@ namespace {
 
 using protocol::SourceStatus;
 
-constexpr std::size_t kLinesPerMessage = 200;
 /// How often a status goes out in which only the time has changed.
 constexpr Duration kQuietSourcesInterval = 30s;
 constexpr Duration kProgressInterval = 2s;
@@ -22,52 +21,68 @@ bool same_but_for_time(SourceStatus a, const SourceStatus& b) {
 void Reporter::attach_journal(const Path& file) {
   const std::lock_guard lock(mutex_);
   journal_.attach(file);
-  send_new_lines();
+  send_what_is_due();
 }
 
 void Reporter::subscribe(std::int64_t logs_received) {
   const std::lock_guard lock(mutex_);
-  lines_sent_ = static_cast<std::size_t>(logs_received);
-  send_new_lines();
+  is_subscribed_ = true;
+  lines_sent_ = lines_stored_ = logs_received;
+  report_after_ = report_after_.value_or(journal_.count());
   if (!sources_.empty()) send_(protocol::SourcesReport{report_.allocation_id, sources_});
   if (capture_.capture_id > 0) send_(capture_);
-  send_(report_);
+  send_what_is_due();
 }
 
 void Reporter::unsubscribe() {
   const std::lock_guard lock(mutex_);
-  lines_sent_.reset();
+  is_subscribed_ = false;
 }
 
-void Reporter::send_new_lines() {
-  const std::vector<protocol::LogLine>& lines = journal_.lines();
-  while (lines_sent_ && *lines_sent_ < lines.size()) {
-    const auto first = static_cast<std::ptrdiff_t>(*lines_sent_);
-    lines_sent_ = std::min(*lines_sent_ + kLinesPerMessage, lines.size());
-    send_(protocol::Logs{report_.allocation_id,
-                         first,
-                         {lines.begin() + first, lines.begin() + static_cast<std::ptrdiff_t>(*lines_sent_)}});
+void Reporter::handle(const protocol::LogsStored& news) {
+  const std::lock_guard lock(mutex_);
+  lines_stored_ = std::max(lines_stored_, news.count);
+  send_what_is_due();
+}
+
+void Reporter::send_what_is_due() {
+  if (!is_subscribed_) return;
+  if (report_after_ && lines_stored_ >= *report_after_) {
+    report_after_.reset();
+    send_(report_);
   }
+  if (lines_stored_ < lines_sent_ || lines_stored_ >= journal_.count()) return;
+  protocol::Logs logs = journal_.read(lines_stored_);
+  logs.allocation_id = report_.allocation_id;
+  lines_sent_ = logs.offset + std::ssize(logs.lines);
+  send_(std::move(logs));
+}
+
+void Reporter::flush() {
+  const std::lock_guard lock(mutex_);
+  journal_.flush();
+  send_what_is_due();
 }
 
 void Reporter::note(protocol::LogLevel level, std::string_view text) {
   const std::lock_guard lock(mutex_);
   journal_.add_note(level, text);
-  send_new_lines();
+  send_what_is_due();
 }
 
 void Reporter::output(Time time, std::string_view text) {
   const std::lock_guard lock(mutex_);
   journal_.add_output(time, text);
-  send_new_lines();
+  send_what_is_due();
 }
 
 void Reporter::set_phase(protocol::Phase phase, protocol::Exit exit) {
   const std::lock_guard lock(mutex_);
   report_.phase = phase;
   report_.exit = std::move(exit);
-  send_new_lines();
-  if (lines_sent_) send_(report_);
+  journal_.flush();
+  report_after_ = journal_.count();
+  send_what_is_due();
 }
 
 void Reporter::set_port(int port) {
@@ -94,14 +109,14 @@ void Reporter::set_sources(std::vector<SourceStatus> sources) {
   }
   sources_ = std::move(sources);
   sources_sent_at_ = now();
-  send_new_lines();
-  if (lines_sent_) send_(protocol::SourcesReport{report_.allocation_id, sources_});
+  send_what_is_due();
+  if (is_subscribed_) send_(protocol::SourcesReport{report_.allocation_id, sources_});
 }
 
 void Reporter::set_capture(int id, const protocol::RankCapture& result) {
   const std::lock_guard lock(mutex_);
   capture_ = {report_.allocation_id, id, result};
-  if (lines_sent_) send_(capture_);
+  if (is_subscribed_) send_(capture_);
 }
 
 Time Reporter::last_output_time() const {
@@ -109,8 +124,9 @@ Time Reporter::last_output_time() const {
   return journal_.last_output_time();
 }
 
-std::string Reporter::explain(const std::string& fallback, bool prefer_launcher) const {
+std::string Reporter::explain(const std::string& fallback, bool prefer_launcher) {
   const std::lock_guard lock(mutex_);
+  journal_.flush();
   Strings tail = journal_.tail();
   std::string cause = fallback;
   if (prefer_launcher && !journal_.last_error().empty()) {

@@ -11,8 +11,9 @@ namespace tbhub::agent {
 /// Drops the message if the link is down.
 using SendToMaster = std::function<void(const protocol::AgentMessage&)>;
 
-/// Tells the master about one allocation: log lines first, so that it has them all when it hears of the end.
-/// Any thread may call it.
+/// Tells the master about one allocation. Log lines go a message at a time, as fast as the master stores
+/// them. A phase waits for the lines before it, so that an end never shows without them. Any thread may call
+/// it.
 class Reporter {
  public:
   Reporter(std::string allocation_id, protocol::Phase phase, SendToMaster send, JournalRules rules = {})
@@ -23,9 +24,12 @@ class Reporter {
   void subscribe(std::int64_t logs_received);
   /// Stays silent until the next `subscribe`, so that a new link carries no lines out of order.
   void unsubscribe();
+  void handle(const protocol::LogsStored& news);
 
   void note(protocol::LogLevel level, std::string_view text);
   void output(Time time, std::string_view text);
+  /// For every few seconds, so that the last lines of a flood show even if no more come.
+  void flush();
   void set_phase(protocol::Phase phase, protocol::Exit exit = {});
   /// It goes out with the next phase.
   void set_port(int port);
@@ -34,10 +38,11 @@ class Reporter {
 
   [[nodiscard]] Time last_output_time() const;
   /// The launcher's own last error or else `fallback`, and then the container's last lines.
-  [[nodiscard]] std::string explain(const std::string& fallback, bool prefer_launcher) const;
+  [[nodiscard]] std::string explain(const std::string& fallback, bool prefer_launcher);
 
  private:
-  void send_new_lines();
+  /// The next lines, or the phase, if their time has come.
+  void send_what_is_due();
 
   mutable std::mutex mutex_;
   Journal journal_;
@@ -46,8 +51,11 @@ class Reporter {
   protocol::CaptureReport capture_;
   Time sources_sent_at_;
   Time progress_noted_at_ = now();
-  /// Absent while not subscribed.
-  std::optional<std::size_t> lines_sent_;
+  bool is_subscribed_ = false;
+  std::int64_t lines_sent_ = 0;
+  std::int64_t lines_stored_ = 0;
+  /// While the master has not been told the phase, how many lines it must store first.
+  std::optional<std::int64_t> report_after_;
   SendToMaster send_;
 };
 

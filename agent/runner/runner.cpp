@@ -43,7 +43,9 @@ void Runner::handle(const protocol::Run& run) {
     known->refresh();  // word of news may have been lost with the last link
   } else {
     log::debug("starting allocation {}", id);
-    supervisors_[id] = std::make_unique<Supervisor>(host_, run.spec, pool_.take(run.spec));
+    const bool is_one_of_several = std::ranges::any_of(
+        supervisors_, [&run](const auto& entry) { return entry.second->is_starting_for(run.spec.owner_id); });
+    supervisors_[id] = std::make_unique<Supervisor>(host_, run.spec, pool_.take(run.spec, is_one_of_several));
   }
   supervisors_[id]->reporter().subscribe(run.logs_received);
 }
@@ -61,6 +63,12 @@ void Runner::handle(const protocol::Stop& stop) {
   } else {
     host_.send(protocol::Report{stop.allocation_id, protocol::Phase::Exited});
   }
+}
+
+void Runner::handle(const protocol::LogsStored& news) {
+  const std::lock_guard lock(mutex_);
+  if (const auto found = supervisors_.find(news.allocation_id); found != supervisors_.end())
+    found->second->reporter().handle(news);
 }
 
 void Runner::handle(const protocol::Release& release) {

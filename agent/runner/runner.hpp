@@ -18,6 +18,7 @@ class Runner {
   void handle(const protocol::Refresh& refresh);
   void handle(const protocol::Stop& stop);
   void handle(const protocol::Release& release);
+  void handle(const protocol::LogsStored& news);
   void handle(const protocol::CloseIfIdle& order) const;
   void handle(const protocol::Reopen& order) const { host_.gateway.reopen(order.allocation_id); }
 

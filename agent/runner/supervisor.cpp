@@ -17,6 +17,9 @@ using protocol::Phase;
 
 constexpr Duration kRemoveRetryInterval = 1s;
 constexpr Duration kPatience = 30s;
+constexpr Duration kBriefPatience = 2s;
+/// A launcher that takes longer is not just importing, and no longer holds up its owner's other boards.
+constexpr Duration kStartSlotLimit = 15s;
 constexpr int kSignalCodes = 128;
 
 Mirror::Sources sources_of(const protocol::AllocationSpec& spec, const Host& host) {
@@ -40,6 +43,8 @@ Phase phase_of(const Record& record) {
 /// Whether another try, or another agent, may fare better. A system's error is this machine's, like a full
 /// disk.
 bool may_pass(const std::exception& error) {
+  // Docker tells of its own disk only in words.
+  if (lower(error.what()).find("no space left on device") != std::string::npos) return true;
   const auto* ours = dynamic_cast<const Error*>(&error);
   return ours == nullptr ? dynamic_cast<const std::system_error*>(&error) != nullptr
                          : ours->code() == Code::Unavailable;
@@ -121,13 +126,16 @@ void Supervisor::run() {
     make_private_directory(folder_.root);
     reporter_.attach_journal(folder_.root / "log.jsonl");
     if (!record_.exit) record_.exit = run_container();
+    if (record_.exit) record_.exit = with_cause_checked(*record_.exit);
     if (record_.exit) save_record(folder_.root, record_);
   } catch (const std::exception& error) {
     // An interrupted pull ends with an error that is nobody's fault.
+    const ExitCause own_cause = record_.ready ? ExitCause::Crashed : ExitCause::StartFailed;
     if (!record_.exit && (stopping_ || !leaving_))
-      record_.exit = {record_.ready || may_pass(error) ? ExitCause::Crashed : ExitCause::StartFailed,
-                      error.what()};
+      record_.exit = {may_pass(error) ? ExitCause::AgentFault : own_cause, error.what()};
   }
+  start_slot_.reset();
+  is_starting_ = false;
   close_to_requests();
   if (!record_.exit || !remove_container()) return;
   log::debug("allocation {} has ended", id);
@@ -144,7 +152,7 @@ void Supervisor::run() {
 std::optional<Exit> Supervisor::run_container() {
   const protocol::AllocationSpec& spec = record_.spec;
   if (stopping_) return Exit{};
-  save_record(folder_.root, record_);
+  if (!record_.ready) save_record(folder_.root, record_);
 
   const FetchFeed feed = [fetch = host_.feed, id = spec.id](protocol::FeedRequest request, const auto& take,
                                                             const std::stop_token& stop) {
@@ -163,26 +171,42 @@ std::optional<Exit> Supervisor::run_container() {
   // The first pass runs while the image is pulled and Python starts. A source that hangs is no reason to fail
   // the board, so at half time it starts with nothing.
   Mirror mirror(host_.cache, feed, ask,
-                {.tree = folder_.logs(),
+                {.tenant = {spec.id, spec.owner_id},
+                 .tree = folder_.logs(),
                  .scratch = folder_.root / "scratch",
                  .data_socket = folder_.control() / data::kDataSocketName,
                  .memory_bytes = spec.memory_bytes,
                  .patience = spec.start_timeout_ms * 1ms / 2},
                 [this] { wake(); });
   pass_on_orders(mirror);
-  if (!record_.started) {
-    host_.runtime.prepare(
-        spec, [this](std::string_view line) { reporter_.note(protocol::LogLevel::Info, line); },
-        interrupt_.get_token());
-    if (stopping_) return Exit{};
-    protocol::AllocationSpec resolved = spec;
-    resolved.mounts = resolve_mounts(spec, host_.state_dir);
-    host_.runtime.start(resolved);
-    record_.started = true;
-    save_record(folder_.root, record_);
-    reporter_.set_phase(Phase::Starting);
-  }
-  return watch(mirror, launcher);
+  if (!record_.started && !start_container()) return stopping_ ? std::optional(Exit{}) : std::nullopt;
+  std::optional<Exit> exit = watch(mirror, launcher);
+  // While the mirror is there, as some of the requests are for its data server.
+  if (stopping_) close_to_requests();
+  return exit;
+}
+
+bool Supervisor::start_container() {
+  const protocol::AllocationSpec& spec = record_.spec;
+  const auto note = [this](std::string_view line) { reporter_.note(protocol::LogLevel::Info, line); };
+  host_.runtime.prepare(spec, note, interrupt_.get_token());
+  start_slot_ = host_.start_gate->enter(
+      spec.owner_id, [&note] { note("Waiting for other boards of its owner to start first"); },
+      interrupt_.get_token());
+  if (stopping_ || !start_slot_) return false;
+  protocol::AllocationSpec resolved = spec;
+  resolved.mounts = resolve_mounts(spec, host_.state_dir);
+  host_.runtime.start(resolved);
+  record_.started = true;
+  save_record(folder_.root, record_);
+  reporter_.set_phase(Phase::Starting);
+  return true;
+}
+
+Exit Supervisor::with_cause_checked(Exit exit) const {
+  const bool has_failed = exit.cause == ExitCause::StartFailed || exit.cause == ExitCause::Crashed;
+  if (!has_failed || !is_disk_full(host_.state_dir)) return exit;
+  return {ExitCause::AgentFault, "the agent's disk is full, and " + exit.message};
 }
 
 std::optional<Exit> Supervisor::watch(Mirror& mirror, LauncherChannel& launcher) {
@@ -208,6 +232,8 @@ std::optional<Exit> Supervisor::watch(Mirror& mirror, LauncherChannel& launcher)
     if (ended) return exit_of(ending.value_or(Ending{}));
     pass_on_orders(mirror);
     launcher.receive();
+    if (launcher.state() != LauncherChannel::State::Absent || now() >= began + kStartSlotLimit)
+      start_slot_.reset();
     if (std::optional<Exit> failure = mirror.failure()) return failure;
     direct(mirror, launcher);
     if (!record_.ready && now() >= began + start_limit) {
@@ -216,12 +242,14 @@ std::optional<Exit> Supervisor::watch(Mirror& mirror, LauncherChannel& launcher)
           format_duration(start_limit));
       return Exit{ExitCause::StartFailed, reporter_.explain(cause, false)};
     }
-    wait(record_.ready ? Time::max() : began + start_limit, launcher.descriptor());
+    const Duration limit = start_slot_ ? std::min(start_limit, kStartSlotLimit) : start_limit;
+    wait(record_.ready ? Time::max() : began + limit, launcher.descriptor());
   }
 }
 
 void Supervisor::direct(Mirror& mirror, LauncherChannel& launcher) {
   const bool has_data = mirror.is_serving();
+  reporter_.flush();
   reporter_.set_sources(mirror.statuses());
   if (launcher.state() == LauncherChannel::State::Waiting && has_data) {
     mirror.take_reload();
@@ -230,6 +258,7 @@ void Supervisor::direct(Mirror& mirror, LauncherChannel& launcher) {
     if (mirror.take_reload()) launcher.reload();
     if (!record_.ready) {
       record_.ready = true;
+      is_starting_ = false;
       record_.loading = launcher.loading();
       save_record(folder_.root, record_);
       open_to_requests();
@@ -246,7 +275,7 @@ void Supervisor::open_to_requests() const {
                     loading.scalar_samples);
 }
 
-Exit Supervisor::exit_of(const Ending& ending) const {
+Exit Supervisor::exit_of(const Ending& ending) {
   if (ending.out_of_memory) {
     const std::string cause = fmt::format("TensorBoard ran out of memory at its limit of {}",
                                           format_size(record_.spec.memory_bytes));
@@ -263,8 +292,10 @@ Exit Supervisor::exit_of(const Ending& ending) const {
 
 void Supervisor::close_to_requests() {
   const std::weak_ptr<const void> in_flight = host_.gateway.remove(record_.spec.id);
-  const Time limit = now() + kPatience;
-  while (patient_ && !leaving_ && !in_flight.expired() && now() < limit) wait(now() + 20ms);
+  const Time began = now();
+  while (stopping_ && !leaving_ && !in_flight.expired() &&
+         now() - began < (patient_ ? kPatience : kBriefPatience))
+    wait(now() + 20ms);
 }
 
 bool Supervisor::remove_container() {

@@ -8,6 +8,7 @@
 #include "agent/mirror/mirror.hpp"
 #include "agent/runner/record.hpp"
 #include "agent/runner/reporter.hpp"
+#include "agent/runner/start_gate.hpp"
 #include "agent/runner/warm_pool.hpp"
 #include "agent/runtime/runtime.hpp"
 
@@ -22,6 +23,7 @@ struct Host {
   SendToMaster send;
   FetchFeed feed;
   AskVisibility ask_visibility;
+  std::shared_ptr<StartGate> start_gate = std::make_shared<StartGate>();
 
   [[nodiscard]] Path allocations() const { return state_dir / "allocations"; }
 };
@@ -40,11 +42,15 @@ class Supervisor {
   /// An adopted allocation reads no source before this, as its record holds no credentials.
   void show(const protocol::AllocationSpec& spec);
   void refresh();
-  /// If patient, it lets the requests in flight finish first.
+  /// The requests in flight get a moment to finish first, or if it is patient a long while.
   void stop(bool patient);
   /// Stops it, and deletes its files.
   void release();
   [[nodiscard]] const std::string& container_id() const { return record_.container_id; }
+  /// Whether it is one of that user's, and has neither served nor ended yet.
+  [[nodiscard]] bool is_starting_for(int owner_id) const {
+    return is_starting_ && record_.spec.owner_id == owner_id;
+  }
   [[nodiscard]] bool released() const { return released_; }
   [[nodiscard]] bool finished() const { return finished_; }
 
@@ -56,10 +62,14 @@ class Supervisor {
   /// Nothing if the agent is leaving.
   std::optional<protocol::Exit> run_container();
   void pass_on_orders(Mirror& mirror);
+  /// Returns whether it has, and was not stopped first.
+  bool start_container();
   std::optional<protocol::Exit> watch(Mirror& mirror, LauncherChannel& launcher);
+  /// Blames the agent for a failure if its disk is full, as that takes many forms.
+  [[nodiscard]] protocol::Exit with_cause_checked(protocol::Exit exit) const;
   void direct(Mirror& mirror, LauncherChannel& launcher);
   void open_to_requests() const;
-  [[nodiscard]] protocol::Exit exit_of(const Ending& ending) const;
+  [[nodiscard]] protocol::Exit exit_of(const Ending& ending);
   void close_to_requests();
   bool remove_container();
   void wake() const;
@@ -75,6 +85,9 @@ class Supervisor {
   std::optional<LauncherChannel> warm_launcher_;
   std::mutex mutex_;
   std::optional<Mirror::Sources> asked_;
+  /// Its place at the start gate, until the launcher has come up.
+  std::shared_ptr<void> start_slot_;
+  std::atomic<bool> is_starting_ = !record_.ready;
   std::atomic<bool> has_news_ = false;
   std::atomic<bool> stopping_ = false;
   std::atomic<bool> patient_ = false;

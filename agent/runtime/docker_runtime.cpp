@@ -17,6 +17,8 @@ namespace {
 
 constexpr std::int64_t kCpuPeriodMicros = 100000;
 constexpr rlim_t kMaxOpenFiles = 524288;
+constexpr Duration kLongestLogRetry = 2s;
+constexpr Duration kLongestStreamLag = 10s;
 
 std::string container_name(const std::string& allocation_id) { return "tbhub-" + allocation_id; }
 
@@ -139,28 +141,38 @@ std::optional<Ending> DockerRuntime::follow(const std::string& id, Time since, c
   const std::string name = container_name(id);
   LogPosition position{since, since};
   std::optional<Ending> ending;
-  for (Duration retry = 10ms; !stop.stop_requested(); retry = std::min<Duration>(2 * retry, 2s)) {
+  for (Duration retry = 10ms; !ending; retry = std::min<Duration>(2 * retry, kLongestLogRetry)) {
     try {
       docker_.follow_logs(name, position, output, stop);
-      if (ending) return ending;
     } catch (const Error& error) {
       log::debug("following {}: {}", name, error.what());
-      // Docker refuses the log of a container that is dead or removed.
-      if (ending && error.code() != Code::Unavailable) return ending;
     }
     try {
-      if (stop.stop_requested()) break;
-      if (!ending) {
-        ending = ending_of(id);
-        // The log is read once more, because Docker 20.10 may end its stream before a container's last lines.
-        if (ending) continue;
-      }
+      if (!stop.stop_requested()) ending = ending_of(id);
     } catch (const Error& error) {
       log::warning("cannot watch {}: {}", name, error.what());
     }
-    pause(stop, retry);
+    if (!ending && !pause(stop, retry)) return std::nullopt;
   }
-  return std::nullopt;
+  // A container without an exit code is gone, and its log with it.
+  if (ending->code) read_last_lines(name, position, output, stop);
+  return stop.stop_requested() ? std::nullopt : ending;
+}
+
+/// Docker 20.10 may end a log's stream before a container's last lines.
+void DockerRuntime::read_last_lines(const std::string& name, LogPosition position, const Output& output,
+                                    const std::stop_token& stop) const {
+  // Neither stream lags this far behind the other, so a silent one need not have the whole log sent again.
+  const Time earliest = std::max(position.out, position.err) - kLongestStreamLag;
+  position = {std::max(position.out, earliest), std::max(position.err, earliest)};
+  do {
+    try {
+      return docker_.follow_logs(name, position, output, stop);
+    } catch (const Error& error) {
+      if (error.code() != Code::Unavailable)
+        return log::warning("the log of {} may lack its last lines: {}", name, error.what());
+    }
+  } while (pause(stop, kLongestLogRetry));
 }
 
 void DockerRuntime::remove(const std::string& id) {

@@ -33,6 +33,8 @@ class DockerRuntime final : public Runtime {
  private:
   using FileIdentities = std::vector<std::pair<dev_t, ino_t>>;
 
+  void read_last_lines(const std::string& name, LogPosition position, const Output& output,
+                       const std::stop_token& stop) const;
   void await_daemon(const Progress& progress, Duration limit, const std::stop_token& stop) const;
   void create(const std::string& id, const Json& container);
   void require_mounted(const protocol::AllocationSpec& spec, const FileIdentities& judged) const;

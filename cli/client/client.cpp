@@ -216,7 +216,7 @@ std::string Client::board_id(const std::string& reference) const {
     return http::percent_encode(lower(reference));
   const std::string wanted = lower(reference);
   require_id_beginning(wanted, "board");
-  const Json listing = get("/tensorboards");
+  const Json listing = get("/tensorboards?search=" + http::percent_encode(wanted));
   Strings matches;
   for (const Json& board : listing.at("tensorboards")) {
     const std::string id = board.at("id");

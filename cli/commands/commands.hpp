@@ -73,6 +73,7 @@ void start_board(const ClientOptions& options, const StartOptions& start, const 
 void open_board(const ClientOptions& options, const std::string& board, const LinkOptions& link);
 void restart_board(const ClientOptions& options, const std::string& board, const LinkOptions& link);
 void kill_boards(const ClientOptions& options, const Strings& boards);
+void kill_queued_boards(const ClientOptions& options);
 void set_priority(const ClientOptions& options, const std::string& board, int priority);
 void delete_boards(const ClientOptions& options, const Strings& boards);
 

@@ -32,6 +32,18 @@ void kill_boards(const ClientOptions& options, const Strings& boards) {
   });
 }
 
+void kill_queued_boards(const ClientOptions& options) {
+  const Client client(options);
+  const Json listing = client.get("/tensorboards" + client.owner_query(false) + "&status=queued");
+  const Json& boards = listing.at("tensorboards");
+  for (const Json& board : boards) {
+    const Json reply =
+        client.post(fmt::format("/tensorboards/{}/kill", board.at("id").get<std::string>()), {});
+    options.json ? print_json(reply) : print("Killed " + board.at("name").get<std::string>());
+  }
+  if (boards.empty()) say("None of your boards is queued.");
+}
+
 void set_priority(const ClientOptions& options, const std::string& board, int priority) {
   for_each_board(options, {board}, "Set the priority of",
                  [priority](const Client& client, const std::string& path) {

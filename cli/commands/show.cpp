@@ -11,7 +11,7 @@ namespace {
 std::string state_of(const Json& board) {
   if (board.at("asleep")) return "asleep";
   if (has(board, "exitReason")) return board.at("exitReason");
-  return plain_state(board);
+  return board.at("staleSince").is_null() ? plain_state(board) : "stale";
 }
 
 }  // namespace
@@ -24,6 +24,10 @@ void list_boards(const ClientOptions& options, bool everyones) {
   for (const Json& board : reply.at("tensorboards")) {
     std::string shows = board.at("description");
     if (has(board, "waitReason")) shows += fmt::format(" ({})", board.at("waitReason").get<std::string>());
+    if (!board.at("staleSince").is_null()) {
+      shows += fmt::format(" (stopped syncing {}: {})", age_of(board.at("staleSince")),
+                           board.at("staleReason").get<std::string>());
+    }
     rows.push_back({board.at("id").get<std::string>().substr(0, 8), board.at("name"), owner_of(board),
                     state_of(board), !has(board, "exitReason") ? board.at("agentId") : "",
                     age_of(board.at("lastActivity")), shows});

@@ -4,8 +4,12 @@
 #include <unistd.h>
 
 #include <csignal>
+#include <fstream>
 
+#include "common/base/crypto.hpp"
 #include "common/base/error.hpp"
+#include "common/base/log.hpp"
+#include "common/base/pause.hpp"
 
 namespace tbhub::cli {
 namespace {
@@ -15,6 +19,8 @@ namespace {
 const std::string kFolder = "/proc/self/fd/3";
 constexpr Duration kStartLimit = 60s;
 constexpr Duration kStopLimit = 20s;
+constexpr Duration kWatchInterval = 100ms;
+constexpr Duration kRestartInterval = 1s;
 
 /// The folder of the release that wrote the data, or else of the newest.
 Path find_programs(const Path& data) {
@@ -43,6 +49,13 @@ std::optional<Account> account_for_server() {
   return account;
 }
 
+/// The server that answers may still be a predecessor.
+bool has_written(const Path& pid_file, const Process& server) {
+  pid_t writer = 0;
+  std::ifstream(pid_file) >> writer;
+  return writer == server.id();
+}
+
 }  // namespace
 
 PrivatePostgres::PrivatePostgres(const Path& state_dir)
@@ -57,14 +70,43 @@ PrivatePostgres::PrivatePostgres(const Path& state_dir)
   folder_ = open_file(folder_path_, O_PATH | O_DIRECTORY);
   log_ = open_file(log_path_, O_WRONLY | O_CREAT | O_TRUNC | O_APPEND);
   if (!exists(folder_path_ / "data")) create_cluster();
-  start();
+  std::promise<void> started;
+  std::future<void> outcome = started.get_future();
+  supervisor_ = std::jthread([this, promise = std::move(started)](const std::stop_token& stop) mutable {
+    supervise(std::move(promise), stop);
+  });
+  outcome.get();
 }
 
-PrivatePostgres::~PrivatePostgres() {
+void PrivatePostgres::supervise(std::promise<void> started, const std::stop_token& stop) {
+  try {
+    start(stop);
+    started.set_value();
+  } catch (const std::exception&) {
+    return started.set_exception(std::current_exception());
+  }
+  for (std::string last_problem; !stop.stop_requested();) {
+    if (server_ && !server_->wait_for_exit(kWatchInterval)) continue;
+    if (server_)
+      log::warning("PostgreSQL has ended, and is started again; {} may say why", log_path_.string());
+    stop_server();
+    try {
+      start(stop);
+    } catch (const std::exception& error) {
+      if (!stop.stop_requested() && std::exchange(last_problem, error.what()) != error.what())
+        log::error("{}", error.what());
+      pause(stop, kRestartInterval);
+    }
+  }
+  stop_server();
+}
+
+void PrivatePostgres::stop_server() {
   if (!server_) return;
   server_->signal(SIGINT);
   if (!server_->wait_for_exit(kStopLimit)) server_->signal(SIGQUIT);
   std::ignore = server_->reap();
+  server_.reset();
 }
 
 master::DatabaseConfig PrivatePostgres::config() const {
@@ -83,32 +125,42 @@ Process PrivatePostgres::run(const std::string& program, const Strings& argument
 }
 
 void PrivatePostgres::create_cluster() const {
-  // Under another name until it is whole, in case we are killed meanwhile.
-  std::filesystem::remove_all(folder_path_ / "draft");
-  const Process initdb = run("initdb", {"--pgdata", kFolder + "/draft", "--username", config().user,
-                                        "--auth=trust", "--encoding=UTF8", "--locale=C"});
+  // Under another name until it is whole, in case we are killed meanwhile. The name is new, because the
+  // initdb of a killed `tbhub dev` deletes its own draft as it ends.
+  for (const Path& path : std::vector<Path>(std::filesystem::directory_iterator(folder_path_), {})) {
+    std::error_code ignored;
+    if (path.filename().string().starts_with("draft")) std::filesystem::remove_all(path, ignored);
+  }
+  const std::string draft = "draft-" + random_uuid();
+  const Process initdb = run("initdb", {"--pgdata", fmt::format("{}/{}", kFolder, draft), "--username",
+                                        config().user, "--auth=trust", "--encoding=UTF8", "--locale=C"});
   if (!initdb.wait_for_exit(kStartLimit) || initdb.reap() != 0) fail("create its files");
-  std::filesystem::rename(folder_path_ / "draft", folder_path_ / "data");
+  std::filesystem::rename(folder_path_ / draft, folder_path_ / "data");
 }
 
-void PrivatePostgres::start() {
+void PrivatePostgres::start(const std::stop_token& stop) {
   const Path pid_file = folder_path_ / "data/postmaster.pid";
-  for (const Time limit = now() + kStartLimit; now() < limit;) {
-    // The server of a killed `tbhub dev` takes a moment to stop, and until then ours cannot start.
+  for (const Time limit = now() + kStartLimit; now() < limit && !stop.stop_requested();) {
+    // The processes of a killed server or `tbhub dev` take a moment to stop, and until then ours cannot
+    // start.
     const bool had_predecessor = exists(pid_file);
+    const auto log_bytes = static_cast<std::int64_t>(file_size(log_path_));
     const Process& server =
         server_.emplace(run("postgres", {"-D", kFolder + "/data", "-k", kFolder, "-c",
                                          "listen_addresses=", "-c", "shared_buffers=32MB"}));
     while (!server.wait_for_exit(10ms) && now() < limit) {
       try {
         const master::Connection probe(config());
-        return;
+        if (has_written(pid_file, server)) return;
       } catch (const Error&) {
         continue;
       }
     }
-    std::ignore = server.reap();
-    if (!had_predecessor || read_file(log_path_).find("already exists") == std::string::npos) break;
+    stop_server();
+    const std::string said = read_at(open_file(log_path_, O_RDONLY), log_bytes, kMiB);
+    const bool was_in_the_way =
+        said.find("already exists") != std::string::npos || said.find("still in use") != std::string::npos;
+    if (!had_predecessor || !was_in_the_way) break;
   }
   fail("start");
 }

@@ -1,24 +1,29 @@
 #pragma once
 
+#include <future>
+#include <thread>
+
 #include "common/base/process.hpp"
 #include "master/store/database.hpp"
 
 namespace tbhub::cli {
 
-/// A PostgreSQL server in a private folder, reachable only through a socket there. It stops with this
-/// object, and also if the thread that made it is killed.
+/// A PostgreSQL server in a private folder, reachable only through a socket there. It is started again
+/// if it dies, and stops with this object or this program.
 class PrivatePostgres {
  public:
   explicit PrivatePostgres(const Path& state_dir);
   PrivatePostgres(const PrivatePostgres&) = delete;
-  ~PrivatePostgres();
 
   [[nodiscard]] master::DatabaseConfig config() const;
 
  private:
   [[nodiscard]] Process run(const std::string& program, const Strings& arguments) const;
   void create_cluster() const;
-  void start();
+  void start(const std::stop_token& stop);
+  void stop_server();
+  /// A child's parent is the thread that started it, so one thread starts the server each time.
+  void supervise(std::promise<void> started, const std::stop_token& stop);
   [[noreturn]] void fail(std::string_view what) const;
 
   Path folder_path_;
@@ -29,6 +34,7 @@ class PrivatePostgres {
   Fd folder_;
   Fd log_;
   std::optional<Process> server_;
+  std::jthread supervisor_;
 };
 
 }  // namespace tbhub::cli

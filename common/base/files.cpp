@@ -4,6 +4,7 @@
 #include <sys/file.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
 #include <array>
@@ -105,11 +106,29 @@ std::string read_or_create_secret(const Path& path) {
 void replace_file(const Path& path, std::string_view content, Durability durability, mode_t mode) {
   const Path draft = fmt::format("{}.{}.new", path.string(), gettid());
   const Fd file = open_file(draft, O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW, mode);
-  write_at(file, 0, content);
-  if (fchmod(file.get(), mode) != 0 || (durability == Durability::Synced && fsync(file.get()) != 0) ||
-      rename(draft.c_str(), path.c_str()) != 0) {
-    throw_errno("cannot write " + path.string());
+  try {
+    write_at(file, 0, content);
+    if (fchmod(file.get(), mode) != 0 || (durability == Durability::Synced && fsync(file.get()) != 0) ||
+        rename(draft.c_str(), path.c_str()) != 0) {
+      throw_errno("cannot finish a file");
+    }
+  } catch (const std::system_error& error) {
+    unlink(draft.c_str());
+    throw std::system_error(error.code(), "cannot write " + path.string());
   }
+}
+
+void update_file(const Path& path, std::string_view content, Durability durability, mode_t mode) {
+  const Fd known(open(path.c_str(), O_RDONLY | O_NOFOLLOW | O_CLOEXEC));
+  if (!known || read_at(known, 0, content.size() + 1) != content)
+    replace_file(path, content, durability, mode);
+}
+
+bool is_disk_full(const Path& path) {
+  constexpr std::uint64_t kLeastRoom = 256 * kKiB;
+  struct statvfs disk{};
+  if (statvfs(path.c_str(), &disk) != 0) return false;
+  return disk.f_bavail * disk.f_frsize < kLeastRoom || (disk.f_files > 0 && disk.f_favail == 0);
 }
 
 void make_private_directory(const Path& path) {

@@ -59,6 +59,11 @@ enum class Durability : std::uint8_t { Cached, Synced };
 /// Readers see the old content or the new, never a part.
 void replace_file(const Path& path, std::string_view content, Durability durability, mode_t mode = 0600);
 
+/// The same unless the file has that content already, which then takes no room on the disk.
+void update_file(const Path& path, std::string_view content, Durability durability, mode_t mode = 0600);
+/// Whether the path's filesystem has no room left for a small file.
+bool is_disk_full(const Path& path);
+
 /// Makes a folder and its parents. Only the owner may enter the folder itself.
 void make_private_directory(const Path& path);
 /// Makes a folder that anyone may read, whatever the umask.

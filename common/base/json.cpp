@@ -10,8 +10,9 @@ namespace {
 
 /// Deep nesting parses, and then overflows the stack in a copy. A parser callback could catch it
 /// too, but makes arrays of objects quadratic.
-void check_nesting(std::string_view text) {
+void check_size(std::string_view text, std::size_t max_values) {
   int depth = 0;
+  std::size_t values = 0;
   bool in_string = false;
   for (std::size_t i = 0; i < text.size(); ++i) {
     const char c = text[i];
@@ -19,13 +20,18 @@ void check_nesting(std::string_view text) {
       in_string = !in_string;
     } else if (in_string) {
       if (c == '\\') ++i;
+    } else if (c == ',') {
+      ++values;
     } else if (c == '[' || c == '{') {
+      ++values;
       if (++depth > kMaxNesting) {
         throw Error(Code::InvalidArgument, "the JSON is nested more than {} levels deep", kMaxNesting);
       }
     } else if (c == ']' || c == '}') {
       --depth;
     }
+    if (values > max_values)
+      throw Error(Code::InvalidArgument, "the JSON has more than {} values; send it in parts", max_values);
   }
 }
 
@@ -47,8 +53,8 @@ void emit(YAML::Emitter& out, const Json& value) {
 
 }  // namespace
 
-Json parse_json(std::string_view text) {
-  check_nesting(text);
+Json parse_json(std::string_view text, std::size_t max_values) {
+  check_size(text, max_values);
   try {
     return Json::parse(text);
   } catch (const Json::exception& error) {

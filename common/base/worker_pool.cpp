@@ -1,15 +1,24 @@
 #include "common/base/worker_pool.hpp"
 
+#include <algorithm>
+#include <utility>
+
 #include "common/base/log.hpp"
 
 namespace tbhub {
 
-bool WorkerPool::submit(std::function<void()> work) {
+bool WorkerPool::submit(const Ticket& ticket, std::function<void()> work) {
   const std::lock_guard lock(mutex_);
-  if (stopping_ || waiting_.size() >= max_waiting_) return false;
-  waiting_.push_back(std::move(work));
-  if (waiting_.size() > idle_ && threads_.size() < max_threads_) threads_.emplace_back([this] { run(); });
-  changed_.notify_one();
+  const auto known = ticket.owner.empty() ? owners_.end() : owners_.find(ticket.owner);
+  if (stopping_ || waiting_ + (known == owners_.end() ? 0 : known->second.waiting) >= max_waiting_)
+    return false;
+  Owner& owner = owners_[ticket.owner];
+  std::deque<std::function<void()>>& queue = owner.queues[ticket.lock_key];
+  if (queue.empty()) owner.turns.push_back(ticket.lock_key);
+  queue.push_back(std::move(work));
+  ++owner.waiting;
+  ++waiting_;
+  wake_a_thread();
   return true;
 }
 
@@ -23,21 +32,77 @@ void WorkerPool::stop() {
   threads_.clear();
 }
 
-void WorkerPool::run() {
-  while (true) {
-    std::unique_lock lock(mutex_);
+std::list<std::string>::iterator WorkerPool::next_key(Owner& owner) const {
+  return std::ranges::find_if(owner.turns,
+                              [this](const std::string& key) { return !locked_keys_.contains(key); });
+}
+
+WorkerPool::Owners::iterator WorkerPool::next_owner() {
+  const auto rank = [](const Owner& owner) { return std::pair(owner.running, owner.served_at); };
+  auto best = owners_.end();
+  for (auto entry = owners_.begin(); entry != owners_.end(); ++entry) {
+    Owner& owner = entry->second;
+    if (owner.running < max_threads_per_owner_ &&
+        (best == owners_.end() || rank(owner) < rank(best->second)) && next_key(owner) != owner.turns.end())
+      best = entry;
+  }
+  return best;
+}
+
+std::function<void()> WorkerPool::take(Owner& owner, std::list<std::string>::iterator key) {
+  const auto queue = owner.queues.find(*key);
+  std::function<void()> work = std::move(queue->second.front());
+  queue->second.pop_front();
+  if (!key->empty()) locked_keys_.insert(*key);
+  if (queue->second.empty()) {
+    owner.queues.erase(queue);
+    owner.turns.erase(key);
+  } else {
+    owner.turns.splice(owner.turns.end(), owner.turns, key);
+  }
+  --waiting_;
+  --owner.waiting;
+  ++owner.running;
+  owner.served_at = ++served_;
+  return work;
+}
+
+void WorkerPool::wake_a_thread() {
+  if (stopping_ || next_owner() == owners_.end()) return;
+  if (idle_ > 0) return changed_.notify_one();
+  if (threads_.size() == max_threads_) return;
+  try {
+    threads_.emplace_back([this] { run(); });
     ++idle_;
-    changed_.wait(lock, [this] { return stopping_ || !waiting_.empty(); });
+  } catch (const std::system_error& error) {
+    log::warning("work has to wait, because no further thread can be started: {}", error.what());
+  }
+}
+
+void WorkerPool::run() {
+  std::unique_lock lock(mutex_);
+  while (true) {
+    Owners::iterator owner;
+    changed_.wait(lock, [&] {
+      owner = next_owner();
+      return owner != owners_.end() || stopping_;
+    });
+    if (owner == owners_.end()) return;
     --idle_;
-    if (waiting_.empty()) return;
-    const std::function<void()> work = std::move(waiting_.front());
-    waiting_.pop_front();
+    const auto turn = next_key(owner->second);
+    const std::string key = *turn;
+    std::function<void()> work = take(owner->second, turn);
+    wake_a_thread();
     lock.unlock();
     try {
-      work();
+      std::exchange(work, {})();
     } catch (const std::exception& error) {
       log::error("background work failed: {}", error.what());
     }
+    lock.lock();
+    ++idle_;
+    locked_keys_.erase(key);
+    if (--owner->second.running == 0 && owner->second.waiting == 0) owners_.erase(owner);
   }
 }
 

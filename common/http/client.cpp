@@ -27,6 +27,8 @@ class Transfer {
     if (address_.tls) set_tls();
     set(CURLOPT_TIMEOUT_MS,
         static_cast<long>(std::chrono::ceil<std::chrono::milliseconds>(options_.timeout).count()));
+    set(CURLOPT_LOW_SPEED_LIMIT, options_.silence_timeout == 0s ? 0L : 1L);
+    set(CURLOPT_LOW_SPEED_TIME, static_cast<long>(options_.silence_timeout / 1s));
     set(CURLOPT_NOSIGNAL, 1L);
     // Otherwise a transfer that is given up would wait for its name's look-up to end.
     set(CURLOPT_QUICK_EXIT, 1L);

@@ -23,6 +23,8 @@ struct FetchOptions {
   /// Takes a successful response's body as it arrives, in place of `Response::body`.
   std::function<void(std::string_view)> on_body;
   std::size_t max_body_bytes = 256 * kMiB;
+  /// For a stretch in which nothing arrives. Zero means no limit.
+  Duration silence_timeout{};
 };
 
 Response fetch(const Address& address, const Request& request, const FetchOptions& options = {});

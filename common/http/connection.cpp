@@ -11,13 +11,15 @@ namespace {
 constexpr Duration kKeepAliveLimit = 75s;
 constexpr Duration kHandshakeLimit = 10s;
 constexpr Duration kBodyLimit = 60s;
-constexpr Duration kHandlerLimit = 60s;
+constexpr Duration kCaptureLimit = 60s;
 constexpr Duration kWriteLimit = 120s;
 constexpr Duration kSilentStreamLimit = 24h;
 constexpr Duration kLingerLimit = 2s;
 constexpr Duration kLongestHold = 1s;
 constexpr Duration kRetryPause = 100ms;
 constexpr int kMaxHeld = 4096;
+/// The limit on connections is bound enough for bodies up to this size.
+constexpr std::size_t kSmallBodyBytes = 16 * kKiB;
 
 Response refusal_of(const ErrorCode& error) {
   if (error == boost::beast::http::error::header_limit) {
@@ -61,6 +63,7 @@ class Exchange {
                 .is_exposed = connection_.is_exposed};
 
     connection_.in_flight.emplace(connection_.loop.load.in_flight);
+    connection_.set_busy(true);
     std::optional<bool> reusable;
     while (!reusable) {
       Action action = route(router);
@@ -147,18 +150,28 @@ class Exchange {
     if (!result.captured) co_return result.reusable;
     Inbox<Response> inbox(client_.get_executor());
     plan.capture.run(std::move(*result.captured), inbox.sender());
-    const Response response = co_await answer_from(inbox);
+    const Response response = co_await answer_from(inbox, kCaptureLimit);
     co_return co_await send(response);
   }
 
-  static Task<Response> answer_from(Inbox<Response>& inbox) {
-    std::optional<Response> response = co_await inbox.receive(kHandlerLimit);
+  static Task<Response> answer_from(Inbox<Response>& inbox, Duration limit) {
+    std::optional<Response> response = co_await inbox.receive(limit);
     if (response) co_return std::move(*response);
     co_return error_response(Error(Code::DeadlineExceeded, "the request took too long; try again"));
   }
 
   Task<bool> handle(const Handle& plan) {
     const Permitted permitted(connection_, plan.permit);
+    const std::size_t bytes = parser_.is_done() ? 0 : parser_.content_length().value_or(plan.max_body_bytes);
+    if (plan.await_room && bytes > kSmallBodyBytes && bytes <= plan.max_body_bytes) {
+      request_.body_slot = co_await room_for(bytes, plan);
+      if (!request_.body_slot) {
+        const Response refusal = error_response(
+            Error(Code::ResourceExhausted, "too many large requests are under way; send fewer at a time"));
+        co_return co_await send(refusal);
+      }
+      if (parser_.content_length()) request_.body.reserve(bytes);
+    }
     const ErrorCode error = co_await read_body(plan.max_body_bytes);
     if (error == boost::beast::http::error::body_limit) {
       const Response refusal = error_response(
@@ -173,11 +186,20 @@ class Exchange {
                     .target = request_.target,
                     .headers = {{std::string(kRequestIdHeader), request_.identify()}},
                     .received_at = request_.received_at,
-                    .observer = request_.observer};
+                    .observer = request_.observer,
+                    .slot = request_.slot};
     plan.run(std::exchange(request_, std::move(outline)), inbox.sender());
-    const Response response = co_await answer_from(inbox);
+    const Response response = co_await answer_from(inbox, plan.timeout);
     if (response.stream) connection_.in_flight.reset();  // a shutdown need not wait for a stream
     co_return co_await send(response);
+  }
+
+  Task<Slot> room_for(std::size_t bytes, const Handle& plan) {
+    connection_.deadline = Time::max();
+    Inbox<Slot> inbox(client_.get_executor());
+    plan.await_room(bytes, inbox.sender());
+    std::optional<Slot> room = co_await inbox.receive(plan.timeout);
+    co_return std::move(room).value_or(nullptr);
   }
 
   Task<ErrorCode> read_body(std::size_t max_bytes) {
@@ -339,6 +361,7 @@ Task<> serve_connection(Loop& loop, Socket socket, std::string peer_address, con
   while (reusable) {
     Exchange exchange(connection);
     reusable = co_await exchange.run(peer_address, router);
+    connection.set_busy(false);
   }
   co_await linger(connection);
 }

@@ -31,11 +31,24 @@ Connection::Connection(Loop& owner, Socket accepted)
     : loop(owner),
       client(std::move(accepted)),
       upstream(client.get_executor()),
-      position(loop.connections_.insert(loop.connections_.end(), this)) {
+      position(loop.idle_clients_.insert(loop.idle_clients_.end(), this)) {
   loop.schedule_sweep();
 }
 
-Connection::~Connection() { loop.connections_.erase(position); }
+Connection::~Connection() { loop.clients(is_busy).erase(position); }
+
+void Connection::set_busy(bool busy) {
+  loop.clients(busy).splice(loop.clients(busy).end(), loop.clients(is_busy), position);
+  is_busy = busy;
+}
+
+bool Loop::close_idlest_client() {
+  if (idle_clients_.empty()) return false;
+  Connection& idlest = *idle_clients_.front();
+  idlest.set_busy(true);  // so that it is not chosen again while it ends
+  close(idlest.client);
+  return true;
+}
 
 bool Loop::take_idle(const Address& address, Socket& socket) {
   const auto found = idle_.find(address);
@@ -61,7 +74,10 @@ void Loop::schedule_sweep() {
 
 void Loop::sweep() {
   const Time time = now();
-  for (Connection* connection : connections_) {
+  for (Connection* connection : idle_clients_) {
+    if (connection->deadline <= time) close(connection->client);
+  }
+  for (Connection* connection : busy_clients_) {
     if (connection->permit != nullptr && *connection->permit && !(*connection->permit)())
       cut_off(*connection);
     if (connection->deadline > time && !is_abandoned(*connection, time)) continue;
@@ -72,7 +88,7 @@ void Loop::sweep() {
     std::erase_if(kept, [time](const Idle& idle) { return time - idle.since > kUpstreamIdleLimit; });
   }
   std::erase_if(idle_, [](const auto& entry) { return entry.second.empty(); });
-  if (!connections_.empty() || !idle_.empty()) schedule_sweep();
+  if (!busy_clients_.empty() || !idle_clients_.empty() || !idle_.empty()) schedule_sweep();
 }
 
 }  // namespace tbhub::http

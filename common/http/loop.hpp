@@ -37,6 +37,8 @@ struct Connection {
 
   /// Closes both sockets unless this is called again in time.
   void allow(Duration limit) { deadline = now() + limit; }
+  /// One that has no request under way may be closed to make room for a new one.
+  void set_busy(bool busy);
 
   Loop& loop;
   Socket client;
@@ -53,6 +55,7 @@ struct Connection {
   const Relay* relay = nullptr;
   Time moved_at;
   std::optional<Counted> in_flight;
+  bool is_busy = false;
   std::list<Connection*>::iterator position;
 };
 
@@ -64,6 +67,8 @@ class Loop {
   /// Moves a kept-alive connection to this server into `socket`, if there is one.
   bool take_idle(const Address& address, Socket& socket);
   void keep_idle(const Address& address, Socket socket);
+  /// Closes the client's connection that has gone longest without a request. False if all have one.
+  bool close_idlest_client();
 
   Load& load;
 
@@ -78,8 +83,11 @@ class Loop {
   void schedule_sweep();
   void sweep();
 
+  std::list<Connection*>& clients(bool busy) { return busy ? busy_clients_ : idle_clients_; }
+
   // Before `io_`, whose destructor ends the connections.
-  std::list<Connection*> connections_;
+  std::list<Connection*> busy_clients_;
+  std::list<Connection*> idle_clients_;
   asio::io_context io_{1};
   Timer sweeper_;
   bool sweep_scheduled_ = false;

@@ -36,6 +36,9 @@ struct Headers : std::vector<Header> {
 /// Names a request in its response and in the log. A client or a proxy in front may choose it.
 constexpr std::string_view kRequestIdHeader = "X-Request-Id";
 
+/// A part of something that is limited. Dropping the last copy gives it back.
+using Slot = std::shared_ptr<void>;
+
 struct Request {
   std::string method = "GET";
   std::string target;
@@ -54,6 +57,10 @@ struct Request {
   std::optional<Time> failed_at;
   /// A router may set it. It is told of the response once its head is known.
   void (*observer)(int status, Duration taken) = nullptr;
+  /// A router may set it. It is kept until the response has ended.
+  Slot slot;
+  /// What `Handle::await_room` gave for the body.
+  Slot body_slot;
 
   [[nodiscard]] std::string_view path() const { return std::string_view(target).substr(0, target.find('?')); }
   /// What follows the `?`.
@@ -90,6 +97,8 @@ struct Response {
   Headers headers;
   std::string body;
   std::shared_ptr<BodyStream> stream;
+  /// It is kept until the response has ended.
+  Slot slot;
 };
 
 Response json_response(std::string body);

@@ -162,7 +162,11 @@ class Relaying {
     const bool is_repeatable = plan_.retry->is_repeatable;
     // A unix socket is reset only over what was never read.
     const bool was_read = address_.socket_path.empty() || error != asio::error::connection_reset;
-    if (error) return may_pass(error) && !response_->got_some() && (is_repeatable || !was_read);
+    if (error) {
+      const std::function<bool()>& was_stopped = plan_.retry->was_stopped;
+      return may_pass(error) && !response_->got_some() &&
+             (is_repeatable || !was_read || (was_stopped && was_stopped()));
+    }
     return response_->status == 503 &&
            ((is_repeatable && !response_->headers.get(kUnsettledHeader).empty()) ||
             !response_->headers.get(kUntouchedHeader).empty());

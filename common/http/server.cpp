@@ -53,21 +53,19 @@ struct Server::Parts {
         log::warning("cannot accept a connection: {}", error.message());
         Timer backoff(acceptor.get_executor(), 100ms);
         co_await backoff.async_wait(kAwait);
-      } else if (connections >= kMaxConnections) {
-        refuse(socket.native_handle());
       } else {
         socket.set_option(Tcp::no_delay(true), error);
         socket.set_option(asio::socket_base::keep_alive(true), error);
-        ++connections;
-        asio::co_spawn(
-            loop.io(),
-            serve_connection(loop, Socket(std::move(socket)), address_of(peer), router, encryption),
-            [this](const std::exception_ptr& failure) {
-              --connections;
-              log_failure(failure);
-            });
+        asio::co_spawn(loop.io(), serve(loop, std::move(socket), address_of(peer)), log_failure);
       }
     }
+  }
+
+  Task<> serve(Loop& loop, RawSocket socket, std::string peer_address) {
+    const Counted counted(connections);
+    if (connections > kMaxConnections && !loop.close_idlest_client())
+      co_return refuse(socket.native_handle());
+    co_await serve_connection(loop, Socket(std::move(socket)), std::move(peer_address), router, encryption);
   }
 
   static void refuse(int socket) {

@@ -25,6 +25,10 @@ struct Handle {
   std::size_t max_body_bytes = 0;
   std::function<void(Request, Respond)> run;
   Permit permit;
+  /// If given, a body that may be large is read only once this has called `grant`, from any thread.
+  std::function<void(std::size_t bytes, std::function<void(Slot)> grant)> await_room;
+  /// For that room, and again for the response.
+  Duration timeout = 60s;
 };
 
 struct Upstream {
@@ -61,6 +65,8 @@ struct Retry {
   bool is_repeatable = false;
   /// Asked twice a second. A yes gives up on an upstream that is silent.
   std::function<bool()> is_superseded;
+  /// Asked after a failure. A yes means that the upstream was ended on purpose, and not by this request.
+  std::function<bool()> was_stopped;
 };
 
 /// Stream the request, as the router left it, to another server, and its response back. The response

@@ -77,29 +77,29 @@ Task<ErrorCode> Socket::dial(const Address& address) {
 
 Task<ErrorCode> Socket::connect_tls(const Address& address) {
   const Verification verification(address);
-  tls_ = std::make_unique<asio::ssl::stream<RawSocket>>(std::move(plain_), client_context());
-  SSL* session = tls_->native_handle();
   ErrorCode is_name;
   asio::ip::make_address(verification.name(), is_name);
-  if (is_name) SSL_set_tlsext_host_name(session, verification.name().c_str());
-  const auto [error] = co_await tls_->async_handshake(asio::ssl::stream_base::client, kAwait);
-  co_return error ? error : distrusted(verification.verdict_on(SSL_get_peer_cert_chain(session)));
+  const std::string name = is_name ? verification.name() : "";
+  const ErrorCode error = co_await begin_tls(client_context(), name, false);
+  co_return error ? error : distrusted(verification.verdict_on(SSL_get_peer_cert_chain(tls_->session())));
 }
 
-Task<ErrorCode> Socket::accept_tls(asio::ssl::context& context) {
-  tls_ = std::make_unique<asio::ssl::stream<RawSocket>>(std::move(plain_), context);
-  const auto [error] = co_await tls_->async_handshake(asio::ssl::stream_base::server, kAwait);
+Task<ErrorCode> Socket::accept_tls(asio::ssl::context& context) { return begin_tls(context, {}, true); }
+
+Task<ErrorCode> Socket::begin_tls(asio::ssl::context& context, std::string server_name, bool is_server) {
+  ErrorCode unusable;
+  plain_.native_non_blocking(true, unusable);
+  if (unusable) co_return unusable;
+  tls_ = std::make_unique<Tls>(context, plain_.native_handle(), is_server);
+  if (!server_name.empty()) SSL_set_tlsext_host_name(tls_->session(), server_name.c_str());
+  const auto [error, count] = co_await persist(std::mem_fn(&Tls::shake_hands), kAwait);
   co_return error;
 }
 
 Task<> Socket::finish() {
-  if (tls_) {
-    // As if the peer had answered already, so that this only writes.
-    SSL_set_shutdown(tls_->native_handle(), SSL_RECEIVED_SHUTDOWN);
-    co_await tls_->async_shutdown(kAwait);
-  }
+  if (tls_) co_await persist(std::mem_fn(&Tls::say_goodbye), kAwait);
   ErrorCode ignored;
-  next_layer().shutdown(RawSocket::shutdown_send, ignored);
+  plain_.shutdown(RawSocket::shutdown_send, ignored);
 }
 
 void Socket::cancel() {
@@ -107,13 +107,16 @@ void Socket::cancel() {
   next_layer().cancel(ignored);
 }
 
-std::size_t Socket::read_further_records(asio::mutable_buffer room) {
-  if (!tls_) return 0;
-  ErrorCode error;
-  if (!next_layer().non_blocking()) next_layer().non_blocking(true, error);
-  std::size_t count = 0;
-  while (!error && count < room.size()) count += tls_->read_some(room + count, error);
-  return count;
+std::size_t Socket::write_at_once(const Parts& parts) {
+  if (!plain_.is_open()) return 0;
+  if (tls_) return tls_->write(parts).bytes;
+  std::array<iovec, std::tuple_size_v<Parts>> vectors{};
+  std::ranges::transform(parts, vectors.begin(), [](asio::const_buffer part) {
+    return iovec{const_cast<void*>(part.data()), part.size()};
+  });
+  const msghdr message{.msg_iov = vectors.data(), .msg_iovlen = vectors.size()};
+  return static_cast<std::size_t>(
+      std::max<ssize_t>(0, sendmsg(plain_.native_handle(), &message, MSG_DONTWAIT | MSG_NOSIGNAL)));
 }
 
 void close(Socket& socket) {

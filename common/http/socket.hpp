@@ -4,31 +4,31 @@
 
 #include "common/http/asio.hpp"
 
+#include <boost/asio/compose.hpp>
 #include <boost/asio/generic/stream_protocol.hpp>
 #include <boost/asio/ip/tcp.hpp>
-#include <boost/asio/ssl/error.hpp>
-#include <boost/asio/ssl/stream.hpp>
 
 #include "common/base/time.hpp"
+#include "common/http/tls.hpp"
 #include "common/http/url.hpp"
 
 namespace tbhub::http {
 
 using RawSocket = asio::basic_stream_socket<asio::generic::stream_protocol, Executor>;
 
-constexpr std::size_t kTlsRecordBytes = std::size_t{16} * 1024;
-
 /// A connection, with or without TLS, so that what is built on it is compiled once.
 class Socket {
  public:
   using executor_type = Executor;  // NOLINT(readability-identifier-naming): Asio's name
+
+  using Parts = std::array<asio::const_buffer, 3>;
 
   explicit Socket(const Executor& executor) : plain_(executor) {}
   explicit Socket(RawSocket accepted) : plain_(std::move(accepted)) {}
 
   Executor get_executor() { return plain_.get_executor(); }
   /// Bytes may go straight to it only without TLS.
-  RawSocket& next_layer() { return tls_ ? tls_->next_layer() : plain_; }
+  RawSocket& next_layer() { return plain_; }
   [[nodiscard]] bool has_tls() const { return tls_ != nullptr; }
 
   /// Closing the socket cancels either.
@@ -37,16 +37,16 @@ class Socket {
   /// Tells the peer that no more will be sent.
   Task<> finish();
   void cancel();
-  /// A read under TLS ends with its record. This reads those that have arrived behind it, so that a relay can
-  /// pass them on in one write. It never waits, and leaves any failure to the next read.
-  std::size_t read_further_records(asio::mutable_buffer room);
+  /// Writes what the socket takes without waiting, and leaves any failure to the next write.
+  std::size_t write_at_once(const Parts& parts);
 
   template <class Buffers, class Token>
   auto async_read_some(const Buffers& buffers, Token&& token) {
     return asio::async_initiate<Token, void(ErrorCode, std::size_t)>(
         [this](auto handler, const Buffers& into) {
-          tls_ ? tls_->async_read_some(into, std::move(handler))
-               : plain_.async_read_some(into, std::move(handler));
+          if (!tls_) return plain_.async_read_some(into, std::move(handler));
+          const asio::mutable_buffer first = *asio::buffer_sequence_begin(into);
+          persist([first](Tls& tls) { return tls.read(first); }, std::move(handler));
         },
         token, buffers);
   }
@@ -55,8 +55,8 @@ class Socket {
   auto async_write_some(const Buffers& buffers, Token&& token) {
     return asio::async_initiate<Token, void(ErrorCode, std::size_t)>(
         [this](auto handler, const Buffers& from) {
-          tls_ ? tls_->async_write_some(from, std::move(handler))
-               : plain_.async_write_some(from, std::move(handler));
+          if (!tls_) return plain_.async_write_some(from, std::move(handler));
+          persist([from](Tls& tls) { return tls.write(from); }, std::move(handler));
         },
         token, buffers);
   }
@@ -68,9 +68,32 @@ class Socket {
   Task<ErrorCode> dial(const Address& address);
   Task<ErrorCode> connect_tls(const Address& address);
 
+  Task<ErrorCode> begin_tls(asio::ssl::context& context, std::string server_name, bool is_server);
+
+  /// Repeats a step of TLS, whenever the socket is ready for it, until it is done.
+  template <class Step, class Token>
+  auto persist(Step step, Token&& token) {
+    return asio::async_compose<Token, void(ErrorCode, std::size_t)>(
+        [this, step, has_waited = false, result = std::optional<Tls::Result>()](
+            auto& self, ErrorCode error = {}) mutable {
+          if (result) return self.complete(result->error, result->bytes);
+          if (error) return self.complete(error, 0);
+          // The descriptor of a socket that has been closed may be another's by now.
+          const Tls::Result tried =
+              plain_.is_open() ? step(*tls_) : Tls::Result{asio::error::operation_aborted};
+          if (tried.awaits) {
+            has_waited = true;
+            return plain_.async_wait(*tried.awaits, std::move(self));
+          }
+          if (has_waited) return self.complete(tried.error, tried.bytes);
+          result = tried;
+          asio::post(plain_.get_executor(), std::move(self));
+        },
+        token, plain_);
+  }
+
   RawSocket plain_;
-  /// Once it is set, it holds the connection.
-  std::unique_ptr<asio::ssl::stream<RawSocket>> tls_;
+  std::unique_ptr<Tls> tls_;
   /// Set while a name is looked up.
   std::shared_ptr<Resolver> resolver_;
 };
@@ -78,10 +101,8 @@ class Socket {
 void close(Socket& socket);
 /// Whether the peer has closed its end. Does not block or consume anything.
 bool has_hung_up(Socket& socket);
-/// Many peers end a TLS connection without saying so first.
-inline bool is_end_of_stream(const ErrorCode& error) {
-  return error == asio::error::eof || error == asio::ssl::error::stream_truncated;
-}
+inline bool is_end_of_stream(const ErrorCode& error) { return error == asio::error::eof; }
+
 /// Throws what a client's caller is told of a connection's failure.
 [[noreturn]] void throw_unreachable(const Address& address, const ErrorCode& error);
 

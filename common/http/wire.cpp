@@ -3,7 +3,6 @@
 #include <boost/asio/write.hpp>
 #include <boost/beast/http/status.hpp>
 
-#include <sys/socket.h>
 #include <cstring>
 
 namespace tbhub::http {
@@ -57,7 +56,6 @@ Task<ErrorCode> Parser<IsRequest>::read(Socket& socket, ReadBuffer& buffer) {
   const asio::mutable_buffer room = buffer.room();
   if (room.size() == 0) co_return ParseError::buffer_overflow;
   auto [error, count] = co_await socket.async_read_some(room, kAwait);
-  if (!error && count >= kTlsRecordBytes / 2) count += socket.read_further_records(room + count);
   buffer.commit(count);
   if (is_end_of_stream(error) && this->is_header_done() && this->need_eof()) {
     error = {};
@@ -173,17 +171,9 @@ Frame::Frame(std::string head, std::string_view body, bool chunked, bool last)
 }
 
 Task<ErrorCode> Frame::write_to(Socket& socket) const {
-  std::array<asio::const_buffer, 3> parts{asio::buffer(before_), asio::buffer(body_), asio::buffer(after_)};
+  Socket::Parts parts{asio::buffer(before_), asio::buffer(body_), asio::buffer(after_)};
   // Most writes fit the socket at once, and then need no turn through the event loop.
-  std::array<iovec, 3> vectors{};
-  std::ranges::transform(parts, vectors.begin(), [](asio::const_buffer part) {
-    return iovec{const_cast<void*>(part.data()), part.size()};
-  });
-  const msghdr message{.msg_iov = vectors.data(), .msg_iovlen = vectors.size()};
-  const ssize_t at_once =
-      socket.has_tls() ? 0
-                       : sendmsg(socket.next_layer().native_handle(), &message, MSG_DONTWAIT | MSG_NOSIGNAL);
-  auto sent = static_cast<std::size_t>(std::max<ssize_t>(0, at_once));
+  std::size_t sent = socket.write_at_once(parts);
   for (asio::const_buffer& part : parts) {
     const std::size_t done = std::min(sent, part.size());
     part += done;

@@ -45,6 +45,8 @@ struct AllocationSpec {
   UnixAccount account;
   /// What placement counts of its limit.
   std::int64_t reserved_bytes = 0;
+  /// Whose share of the agent it uses. Zero if it has the agent to itself.
+  int owner_id = 0;
 };
 
 enum class Phase : std::uint8_t { Pulling, Starting, Running, Exited };
@@ -57,6 +59,8 @@ enum class ExitCause : std::uint8_t {
   OutOfMemory,
   /// A job's command succeeded.
   Finished,
+  /// It could not run for a reason that lies with its agent and may pass, such as a full disk.
+  AgentFault,
 };
 
 struct Exit {
@@ -67,6 +71,10 @@ struct Exit {
 };
 
 enum class LogLevel : std::uint8_t { Info, Warning, Error };
+
+/// Past its limit, an allocation's log keeps half of that from its beginning, and half from its end.
+constexpr std::int64_t kMaxBoardLogBytes = 4 * kMiB;
+constexpr std::int64_t kMaxRankLogBytes = 32 * kMiB;
 
 struct LogLine {
   std::int64_t time_us = 0;

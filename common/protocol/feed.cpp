@@ -23,7 +23,9 @@ bool may_be_written_as(std::string_view reported_tag, std::string_view written_t
 
 std::string encode(const FeedRequest& request) { return dump_json(request); }
 
-FeedRequest decode_feed_request(std::string_view text) { return parse_json(text).get<FeedRequest>(); }
+FeedRequest decode_feed_request(std::string_view text) {
+  return parse_json(text, kMaxSentValues).get<FeedRequest>();
+}
 
 void append_encoded(std::string& stream, const TrialUpdate& update) {
   Json head = update;

@@ -14,7 +14,8 @@ NLOHMANN_JSON_SERIALIZE_ENUM(ExitCause, {{ExitCause::Crashed, "crashed"},
                                          {ExitCause::Stopped, "stopped"},
                                          {ExitCause::StartFailed, "start_failed"},
                                          {ExitCause::OutOfMemory, "out_of_memory"},
-                                         {ExitCause::Finished, "finished"}})
+                                         {ExitCause::Finished, "finished"},
+                                         {ExitCause::AgentFault, "agent_fault"}})
 NLOHMANN_JSON_SERIALIZE_ENUM(LogLevel, {{LogLevel::Info, "info"},
                                         {LogLevel::Warning, "warning"},
                                         {LogLevel::Error, "error"}})
@@ -33,7 +34,8 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(UnixAccount, user, group, uid, g
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(AllocationSpec, id, task_id, sources, allowed_paths, image,
                                                 force_pull, tensorboard_args, environment, mounts,
                                                 writable_paths, memory_bytes, cpus, max_processes,
-                                                pull_timeout_ms, start_timeout_ms, account, reserved_bytes)
+                                                pull_timeout_ms, start_timeout_ms, account, reserved_bytes,
+                                                owner_id)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(GatewayAddress, host, port, secret, fingerprint)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Exit, cause, message, code)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(JobCapacity, cpus, gpus, is_confining, network)

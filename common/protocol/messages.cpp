@@ -22,7 +22,8 @@ NLOHMANN_JSON_SERIALIZE_ENUM(PathState, {{PathState::Missing, "missing"},
                                          {PathState::Forbidden, "forbidden"}})
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(SourceStatus, state, message, files, bytes, synced_at_us,
-                                                requests, name, has_followed_links, superseded, skipped)
+                                                requests, name, has_followed_links, superseded, skipped,
+                                                stale_since_us)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(PathStatus, state, message, folders, has_event_files,
                                                 is_partial, content, real_path)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Usage, memory_bytes, cpu_us, read_bytes, written_bytes,
@@ -41,6 +42,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(UserAccess, allows_plain_http, h
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Welcome, cluster_id, usual, epoch, user_access)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Run, spec, logs_received)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Stop, allocation_id, logs_received, is_patient)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(LogsStored, allocation_id, count)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Release, allocation_id)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Stat, request_id, paths, allowed_paths, account)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(DeleteFolder, request_id, root, folder, allowed_paths, store,
@@ -76,7 +78,7 @@ constexpr TypeNames<AgentMessage> kAgentTypes{"hello",  "report",   "sources", "
                                               "answer", "idleness", "capture"};
 constexpr TypeNames<MasterMessage> kMasterTypes{
     "welcome", "run",           "stop",   "release", "stat",       "delete_folder", "refresh", "browse",
-    "measure", "close_if_idle", "reopen", "run_job", "sample_job", "read_file",     "ended"};
+    "measure", "close_if_idle", "reopen", "run_job", "sample_job", "read_file",     "ended",   "logs_stored"};
 
 template <class Message>
 std::string encode_as(const Message& message, const TypeNames<Message>& names) {
@@ -102,7 +104,7 @@ std::string encode(const AgentMessage& message) { return encode_as(message, kAge
 std::string encode(const MasterMessage& message) { return encode_as(message, kMasterTypes); }
 
 AgentMessage decode_agent_message(std::string_view text) {
-  return decode_as<AgentMessage>(parse_json(text), kAgentTypes);
+  return decode_as<AgentMessage>(parse_json(text, kMaxSentValues), kAgentTypes);
 }
 
 MasterMessage decode_master_message(std::string_view text) {

@@ -41,6 +41,7 @@ struct SourcesReport {
   std::vector<SourceStatus> sources;
 };
 
+/// The next of an allocation's messages of this kind waits for the `LogsStored` of the last.
 struct Logs {
   std::string allocation_id;
   /// How many of the allocation's lines come before these.
@@ -102,6 +103,12 @@ struct Stop {
   std::int64_t logs_received = 0;
   /// Let its requests in flight finish first.
   bool is_patient = false;
+};
+
+/// The master needs none of the allocation's first `count` log lines any more.
+struct LogsStored {
+  std::string allocation_id;
+  std::int64_t count = 0;
 };
 
 /// End this allocation and forget it.
@@ -200,7 +207,7 @@ struct Ended {
 };
 
 using MasterMessage = std::variant<Welcome, Run, Stop, Release, Stat, DeleteFolder, Refresh, Browse, Measure,
-                                   CloseIfIdle, Reopen, RunJob, SampleJob, ReadFile, Ended>;
+                                   CloseIfIdle, Reopen, RunJob, SampleJob, ReadFile, Ended, LogsStored>;
 
 std::string encode(const AgentMessage& message);
 std::string encode(const MasterMessage& message);

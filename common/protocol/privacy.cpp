@@ -10,7 +10,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(VisibilityQuestion, allocation_i
 std::string encode(const VisibilityQuestion& question) { return dump_json(question); }
 
 VisibilityQuestion decode_visibility_question(std::string_view text) {
-  return parse_json(text).get<VisibilityQuestion>();
+  return parse_json(text, kMaxSentValues).get<VisibilityQuestion>();
 }
 
 std::vector<bool> decode_visibility_answer(std::string_view text) {

@@ -49,6 +49,9 @@ struct SourceStatus {
   /// Records that later ones have replaced, and records that could not be decoded.
   std::int64_t superseded = 0;
   std::int64_t skipped = 0;
+  /// Since when the board has not been able to follow the source, for the reason in `message`. Zero if it
+  /// can.
+  std::int64_t stale_since_us = 0;
 
   bool operator==(const SourceStatus&) const = default;
 };

@@ -5,9 +5,13 @@
 #include "common/base/overloaded.hpp"
 #include "common/protocol/enrolment.hpp"
 #include "common/protocol/link.hpp"
+#include "master/agents/vetting.hpp"
 
 namespace tbhub::master {
 namespace {
+
+/// A Kubernetes agent reports on each of its pods when it connects.
+constexpr std::int64_t kMaxWaitingEventsPerAgent = 50000;
 
 Error wrong_token() {
   return {Code::Unauthenticated,
@@ -23,10 +27,12 @@ struct Links::Link {
   std::string peer_address;
   std::string instance;
   std::shared_ptr<http::Channel> channel;
+  /// Each of its events that waits for the scheduler has a copy.
+  http::Slot waiting = std::make_shared<char>();
 };
 
-Links::Links(Control& control, const LivePolicy& policy, Terms terms)
-    : control_(control), policy_(policy), terms_(std::move(terms)) {}
+Links::Links(Control& control, LogWriter& logs, const LivePolicy& policy, Terms terms)
+    : control_(control), logs_(logs), policy_(policy), terms_(std::move(terms)) {}
 
 http::Response Links::prove(const http::Request& request) const {
   // Only the leader is sure to know every agent's key.
@@ -137,6 +143,7 @@ void Links::greet(const std::shared_ptr<Link>& link, protocol::Hello hello) {
 
 void Links::receive(const std::shared_ptr<Link>& link, std::string_view text) {
   protocol::AgentMessage message = protocol::decode_agent_message(text);
+  vet(message, now());
   std::visit(Overloaded{[&](protocol::Hello& hello) { greet(link, std::move(hello)); },
                         [&](protocol::Answer& reply) {
                           const std::lock_guard lock(mutex_);
@@ -145,11 +152,25 @@ void Links::receive(const std::shared_ptr<Link>& link, std::string_view text) {
                           found->second.answer.set_value(std::move(reply));
                           questions_.erase(found);
                         },
+                        [&](protocol::Logs& logs) {
+                          if (is_current(link)) take_logs(*link, std::move(logs));
+                        },
                         [&]<class Report>(Report& report) {
                           if (is_current(link))
-                            control_.post(event::FromAgent<Report>{link->agent_id, std::move(report)});
+                            pass_on(*link, event::FromAgent<Report>{link->agent_id, std::move(report)});
                         }},
              message);
+}
+
+void Links::pass_on(const Link& link, event::Event event) {
+  if (link.waiting.use_count() > kMaxWaitingEventsPerAgent)
+    throw Error(Code::ResourceExhausted, "{} of its messages are waiting", kMaxWaitingEventsPerAgent);
+  control_.tell(std::move(event), link.waiting);
+}
+
+void Links::take_logs(const Link& link, protocol::Logs logs) {
+  const protocol::LogsStored dropped{logs.allocation_id, logs.offset + std::ssize(logs.lines)};
+  if (!logs_.add(link.agent_id, std::move(logs))) link.channel->send(protocol::encode(dropped));
 }
 
 bool Links::is_current(const std::shared_ptr<Link>& link) {

@@ -2,7 +2,7 @@
 
 #include <future>
 
-#include "master/control/control.hpp"
+#include "master/agents/log_writer.hpp"
 
 namespace tbhub::master {
 
@@ -17,7 +17,7 @@ class Links {
     protocol::UserAccess user_access;
   };
 
-  Links(Control& control, const LivePolicy& policy, Terms terms);
+  Links(Control& control, LogWriter& logs, const LivePolicy& policy, Terms terms);
 
   [[nodiscard]] const Terms& terms() const { return terms_; }
   /// Shows that this is the agent's cluster, once the agent has shown that it holds the token or its key.
@@ -46,6 +46,9 @@ class Links {
   /// Throws for another protocol version, and tells the scheduler that an enrolled agent is still there.
   void check_version(const http::Request& request);
   void receive(const std::shared_ptr<Link>& link, std::string_view text);
+  /// Throws if the agent has too many events waiting, which closes its own link and no other.
+  void pass_on(const Link& link, event::Event event);
+  void take_logs(const Link& link, protocol::Logs logs);
   bool is_current(const std::shared_ptr<Link>& link);
   /// With the lock held. Two copies of an agent would take turns for ever, each ending the other's boards.
   void require_no_twin(const Link& link) const;
@@ -53,6 +56,7 @@ class Links {
   void drop(const std::shared_ptr<Link>& link, const std::string& reason);
 
   Control& control_;
+  LogWriter& logs_;
   const LivePolicy& policy_;
   Terms terms_;
   std::mutex mutex_;

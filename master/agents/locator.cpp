@@ -12,6 +12,9 @@ using protocol::PathState;
 
 constexpr Duration kAnswerLimit = 2s;
 constexpr Duration kLookAgainInterval = 2s;
+/// The longer a board has waited for a path, the less often it is looked for.
+constexpr Duration kLongestLookInterval = 30s;
+constexpr int kAgePerInterval = 10;
 /// Agents that share a path would all say the same; a second covers for a broken mount.
 constexpr int kSharedWitnesses = 2;
 
@@ -110,6 +113,7 @@ void Locator::look_again(const std::stop_token& stop) {
   for (const AgentPtr& agent : control_.directory().agents()) {
     if (agent->draining) draining.insert(agent->id);
   }
+  std::erase_if(next_looks_, [time = now()](const auto& entry) { return entry.second <= time; });
   for (const BoardPtr& board : control_.directory().boards()) {
     const bool all_found = std::ranges::all_of(
         board->sources, [](const Source& source) { return !source.is_path() || source.location.found(); });
@@ -118,6 +122,9 @@ void Locator::look_again(const std::stop_token& stop) {
     // A board whose agents have all gone, or are going, may find its paths on one that has come since.
     if (!board->current().active() || (all_found && !(must_move && lacks_agent(*board)))) continue;
     if (stop.stop_requested()) return;
+    const Duration rest =
+        std::min((now() - board->current().queued_at) / kAgePerInterval, kLongestLookInterval);
+    if (!next_looks_.try_emplace(board->current().id(), now() + rest).second) continue;
     Findings findings = locate(*board);
     const bool news = std::ranges::any_of(board->sources, [&](const Source& source) {
       const Location& location = findings.locations[source.uri];

@@ -31,6 +31,8 @@ class Locator {
   Control& control_;
   const LivePolicy& policy_;
   const Accounts& accounts_;
+  /// By allocation. Only the thread uses it.
+  std::map<std::string, Time> next_looks_;
   std::jthread thread_;
 };
 

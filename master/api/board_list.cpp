@@ -60,9 +60,9 @@ http::Response list_boards(const Call& call) {
   const Page page(query, boards.size());
   std::ranges::partial_sort(boards, boards.begin() + static_cast<std::ptrdiff_t>(page.end),
                             status == "queued" ? is_ahead : is_newer);
-  Json list = Json::array();
-  for (std::size_t i = page.begin; i < page.end; ++i) list.push_back(board_object(call, *boards[i]));
-  return reply({{"tensorboards", std::move(list)}, {"pagination", page.pagination()}});
+  return list_reply(
+      "tensorboards", page, [&](std::size_t index) { return board_object(call, *boards[index]); },
+      Json::object());
 }
 
 }  // namespace tbhub::master::api

@@ -8,7 +8,7 @@
 #include "master/api/selection.hpp"
 #include "master/model/launch.hpp"
 #include "master/model/stored_json.hpp"
-#include "master/store/task_history.hpp"
+#include "master/store/log_store.hpp"
 
 namespace tbhub::master::api {
 namespace {
@@ -156,7 +156,7 @@ http::Response set_priority(const Call& call) {
 
 http::Response delete_board(const Call& call) {
   const BoardPtr board = call.board();
-  TaskHistory(call.master.database).clear_logs({board->id});
+  LogStore(call.master.database).clear({board->id});
   call.master.control.call(event::Delete{board->id});
   call.audit("board.delete", label_of(*board));
   return empty_reply();

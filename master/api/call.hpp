@@ -6,6 +6,7 @@
 #include "master/agents/refresher.hpp"
 #include "master/auth/authority.hpp"
 #include "master/auth/throttle.hpp"
+#include "master/auth/user_load.hpp"
 #include "master/config/config.hpp"
 #include "master/model/allowance.hpp"
 #include "master/proxy/assets.hpp"
@@ -24,6 +25,7 @@ struct Services {
   Accounts& accounts;
   Credentials& credentials;
   LoginThrottles& throttles;
+  UserLoad& load;
   IdentityProvider& provider;
   Links& links;
   Locator& locator;
@@ -87,6 +89,9 @@ http::Response empty_reply();
 
 /// The part of a list that `offset` and `limit` ask for.
 struct Page {
+  /// Zero means all. A caller who gives an offset reads on from `endIndex`, and so has a default.
+  static std::int64_t size_in(const http::Query& query);
+
   Page(const http::Query& query, std::size_t count);
   [[nodiscard]] Json pagination() const;
 
@@ -94,5 +99,10 @@ struct Page {
   std::size_t end;
   std::size_t total;
 };
+
+/// The map `rest`, with the page's items under `name`. Only one item at a time is held as JSON, which takes
+/// several times the room of its text.
+http::Response list_reply(std::string_view name, const Page& page,
+                          const std::function<Json(std::size_t index)>& item, Json rest);
 
 }  // namespace tbhub::master::api

@@ -1,8 +1,10 @@
 #include "master/api/dispatcher.hpp"
 
+#include <malloc.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "common/http/forwarded.hpp"
 #include "common/protocol/enrolment.hpp"
 #include "common/protocol/link.hpp"
 #include "master/proxy/visit.hpp"
@@ -14,6 +16,9 @@ namespace {
 constexpr std::size_t kMaxOpenBodyBytes = std::size_t{16} * 1024;
 
 constexpr int kHashingNiceness = 10;
+constexpr Duration kReportTimeout = 10min;
+/// A body is large if it is over this part of its route's limit.
+constexpr std::size_t kLargeBodyDivisor = 32;
 
 using Parameters = std::array<std::string_view, 2>;
 
@@ -46,6 +51,24 @@ http::Response failure(const Error& error, const http::Request& request) {
   if (is_vertex(request.path())) return vertex::error_response(error);
   if (!request.is_navigation() || request.path().starts_with("/api/")) return http::error_response(error);
   return error.code() == Code::Unauthenticated ? web::redirect_to_login(request) : web::error_page(error);
+}
+
+/// Those who are not logged in are told apart by their address.
+std::string account_for(const Route& route, const Caller& caller, const http::Request& request) {
+  if (route.access == Access::Agent)
+    return fmt::format("agent {}", request.headers.get(protocol::kAgentIdHeader));
+  return caller.user ? account_of(caller) : "address " + http::party_of(request.peer_address);
+}
+
+bool has_large_body(const Route& route, const Call& call) {
+  return call.request.body.size() > route.max_body_bytes / kLargeBodyDivisor;
+}
+
+/// Large bodies are parsed one at a time, because each takes many times its size. A trial's reports would
+/// only wait for each other in the database.
+std::string lock_key_of(const Route& route, const Call& call) {
+  if (has_large_body(route, call)) return "large body";
+  return route.lane == Lane::Report && !call.parameter.empty() ? "trial " + call.parameter : "";
 }
 
 void log_failure(const Route& route, const Call& call, const std::exception& error) {
@@ -90,7 +113,7 @@ http::Response no_route(const http::Request& request, const Strings& other_metho
 
 }  // namespace
 
-http::Action Dispatcher::route(const http::Request& request) {
+http::Action Dispatcher::route(http::Request& request) {
   try {
     return admit(request);
   } catch (const Error& error) {
@@ -98,7 +121,7 @@ http::Action Dispatcher::route(const http::Request& request) {
   }
 }
 
-http::Action Dispatcher::admit(const http::Request& request) {
+http::Action Dispatcher::admit(http::Request& request) {
   if (request.path() == protocol::kLinkPath && request.method == "GET") return master_.links.accept(request);
   if (request.path() == protocol::kProofPath && request.method == "GET") return master_.links.prove(request);
   std::string_view path = request.path();
@@ -114,16 +137,30 @@ http::Action Dispatcher::admit(const http::Request& request) {
     }
     const Caller caller = authorise(route, request);
     if (method != "GET" && route.access != Access::Agent) master_.control.standing().require_writable();
-    const std::string id = http::percent_decode((*parameters)[0]);
-    return http::Handle{
-        route.access == Access::Open ? kMaxOpenBodyBytes : route.max_body_bytes,
-        [this, &route, caller, id, item = http::percent_decode((*parameters)[1])](
-            http::Request whole, const http::Respond& respond) {
-          run(route, Call{master_, std::move(whole), caller, role_for(route.access), id, item}, respond);
-        },
-        route.access >= Access::User && method == "GET" ? permit_for(caller, id) : nullptr};
+    return accept(route, caller, http::percent_decode((*parameters)[0]),
+                  http::percent_decode((*parameters)[1]), request);
   }
   return no_route(request, other_methods);
+}
+
+http::Handle Dispatcher::accept(const Route& route, const Caller& caller, const std::string& parameter,
+                                const std::string& item, http::Request& request) {
+  using enum UserLoad::Kind;
+  const bool needs_login = route.access >= Access::User;
+  const bool is_report = route.lane == Lane::Report;
+  http::Slot slot;
+  if (needs_login) request.slot = master_.load.take(caller, is_report ? Report : Request);
+  if (needs_login && !is_report) slot = master_.load.take(caller, Call);
+  http::Handle plan{route.access == Access::Open ? kMaxOpenBodyBytes : route.max_body_bytes};
+  plan.run = [this, &route, caller, parameter, item, kept = std::make_shared<http::Slot>(std::move(slot))](
+                 http::Request whole, const http::Respond& respond) {
+    run(route, {master_, std::move(whole), caller, role_for(route.access), parameter, item}, std::move(*kept),
+        respond);
+  };
+  if (needs_login && route.method == "GET") plan.permit = permit_for(caller, parameter);
+  plan.await_room = std::bind_front(&BodyBudget::request, bodies_, account_for(route, caller, request));
+  if (is_report) plan.timeout = kReportTimeout;
+  return plan;
 }
 
 Caller Dispatcher::authorise(const Route& route, const http::Request& request) const {
@@ -152,14 +189,25 @@ http::Permit Dispatcher::permit_for(const Caller& caller, const std::string& par
 WorkerPool& Dispatcher::pool_of(Lane lane) {
   if (lane == Lane::Password) return password_workers_;
   if (lane == Lane::SignOn) return sign_on_workers_;
+  if (lane == Lane::Report) return report_workers_;
+  if (lane == Lane::Health) return health_workers_;
   return lane == Lane::Asking ? asking_workers_ : master_.workers;
+}
+
+http::Response Dispatcher::call_handler(const Route& route, const Call& call) {
+  // A change has a short reply, and must not be refused once it is made.
+  if (route.access < Access::User || route.method != "GET") return route.handler(call);
+  master_.load.require_replies_read(call.caller);
+  if (route.lane == Lane::Live && call.query().flag("follow")) return followers_.follow(call, route.handler);
+  http::Response response = route.handler(call);
+  response.slot = response.stream ? master_.load.take(call.caller, UserLoad::Kind::Stream)
+                                  : master_.load.hold_reply(call.caller, response.body.size());
+  return response;
 }
 
 http::Response Dispatcher::answer(const Route& route, const Call& call) {
   try {
-    if (route.lane == Lane::Live && call.query().flag("follow"))
-      return followers_.follow(call, route.handler);
-    return route.handler(call);
+    return call_handler(route, call);
   } catch (const Error& error) {
     if (error.code() == Code::Internal) log_failure(route, call, error);
     return failure(error, call.request);
@@ -169,7 +217,7 @@ http::Response Dispatcher::answer(const Route& route, const Call& call) {
   }
 }
 
-void Dispatcher::run(const Route& route, Call call, const http::Respond& respond) {
+void Dispatcher::run(const Route& route, Call call, http::Slot slot, const http::Respond& respond) {
   log::debug("request {}: {} {} from {}", call.request.headers.get(http::kRequestIdHeader), route.method,
              call.request.path(), call.request.peer_address);
   if (route.lane == Lane::Inline) {
@@ -177,12 +225,17 @@ void Dispatcher::run(const Route& route, Call call, const http::Respond& respond
     return;
   }
   const http::Request head{.target = call.request.target};
-  const bool accepted = pool_of(route.lane).submit([this, &route, queued = std::move(call), respond] {
-    // With few cores, hashing would otherwise take its share of them from the proxy.
-    if (route.lane == Lane::Password)
-      setpriority(PRIO_PROCESS, static_cast<id_t>(gettid()), kHashingNiceness);
-    respond(answer(route, queued));
-  });
+  const WorkerPool::Ticket ticket{account_for(route, call.caller, call.request), lock_key_of(route, call)};
+  const bool accepted =
+      pool_of(route.lane)
+          .submit(ticket, [this, &route, queued = std::move(call), kept = std::move(slot), respond] {
+            // With few cores, hashing would otherwise take its share of them from the proxy.
+            if (route.lane == Lane::Password)
+              setpriority(PRIO_PROCESS, static_cast<id_t>(gettid()), kHashingNiceness);
+            respond(answer(route, queued));
+            // Otherwise each worker's heap would stay as large as the largest body has made it.
+            if (has_large_body(route, queued)) malloc_trim(0);
+          });
   if (!accepted) respond(failure(master_busy(), head));
 }
 

@@ -98,7 +98,7 @@ http::Response list_experiments(const Call& call) {
   Paged<Experiment> found;
   if (!query.flag("archived"))
     found = ExperimentStore(call.master.database)
-                .experiments(filter, query.count("offset"), query.count("limit"));
+                .experiments(filter, query.count("offset"), Page::size_in(query));
   Json list = Json::array();
   for (const Experiment& experiment : found.rows) list.push_back(experiment_object(call, experiment));
   return reply({{"experiments", list}, {"pagination", Page(query, found.total).pagination()}});
@@ -109,7 +109,7 @@ http::Response list_trials(const Call& call) {
   const http::Query query = call.query();
   const Paged<Trial> found =
       ExperimentStore(call.master.database)
-          .trials_of(experiment.id, query.count("offset"), query.count("limit"), read_order(query));
+          .trials_of(experiment.id, query.count("offset"), Page::size_in(query), read_order(query));
   Json list = Json::array();
   for (const Trial& trial : found.rows) list.push_back(trial_object(call, experiment, trial));
   if (const std::string metric = query.get("curve"); !metric.empty()) add_curves(call, metric, list);

@@ -44,7 +44,8 @@ class Feed final : public http::BodyStream, public std::enable_shared_from_this<
                     .changed_trials(source.experiment_id, source.trial_ids, revisions_)) {}
 
   void next(std::function<void(Piece)> deliver) override {
-    if (!master_.workers.submit([self = shared_from_this(), deliver] { deliver(self->produce()); }))
+    if (!master_.workers.submit({std::to_string(board_owner_id_)},
+                                [self = shared_from_this(), deliver] { deliver(self->produce()); }))
       deliver({.failed = true});
   }
 

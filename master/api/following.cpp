@@ -23,6 +23,7 @@ class Followers::Stream final : public http::BodyStream, public std::enable_shar
 
   void next(std::function<void(Piece)> deliver) override {
     if (!first_.empty()) return deliver({std::exchange(first_, {})});
+    unsent_.reset();
     deliver_ = std::move(deliver);
     owner_.wait(weak_from_this());
   }
@@ -32,12 +33,14 @@ class Followers::Stream final : public http::BodyStream, public std::enable_shar
            (time >= rests_until_ && version_ != call_.directory().version());
   }
 
+  [[nodiscard]] const std::string& account() const { return account_; }
+
   void look_again() {
     Piece piece;
     try {
       call_.caller = call_.master.credentials.refreshed(call_.caller);
       if (!call_.caller.user) throw not_logged_in();
-      piece.bytes = next_line();
+      if (!call_.master.load.has_unread_replies(call_.caller)) piece.bytes = next_line();
     } catch (const Error& error) {
       piece = {http::error_response(error).body, true};
     }
@@ -54,12 +57,15 @@ class Followers::Stream final : public http::BodyStream, public std::enable_shar
     const bool changed = std::exchange(last_digest_, digest(answer)) != digest(answer);
     if (!changed && began < sent_at_ + kLongestSilence) return "";
     sent_at_ = now();
+    if (changed) unsent_ = call_.master.load.hold_reply(call_.caller, answer.size());
     return fmt::format("{{\"time\":\"{}\"{}}}\n", format_time(sent_at_),
                        changed ? ",\"result\":" + answer : "");
   }
 
   Followers& owner_;
   Call call_;
+  std::string account_ = account_of(call_.caller);
+  http::Slot unsent_;
   http::Response (*handler_)(const Call&);
   std::function<void(Piece)> deliver_;
   std::string last_digest_;
@@ -74,6 +80,7 @@ Followers::Followers(Services& master)
 
 http::Response Followers::follow(const Call& call, http::Response (*handler)(const Call&)) {
   http::Response response = http::json_response("");
+  response.slot = master_.load.take(call.caller, UserLoad::Kind::Stream);
   response.stream = std::make_shared<Stream>(*this, call, handler);
   return response;
 }
@@ -90,7 +97,8 @@ void Followers::run(const std::stop_token& stop) {
     arrived_.wait(lock, stop, [this] { return !waiting_.empty(); });
     std::erase_if(waiting_, [this, time = now()](const std::weak_ptr<Stream>& weak) {
       const std::shared_ptr<Stream> stream = weak.lock();
-      return !stream || (stream->is_due(time) && master_.workers.submit([stream] { stream->look_again(); }));
+      return !stream || (stream->is_due(time) &&
+                         master_.workers.submit({stream->account()}, [stream] { stream->look_again(); }));
     });
   }
 }

@@ -63,12 +63,9 @@ http::Response list_jobs(const Call& call) {
            (!users.empty() && !contains(users, job->owner_name)) || !has_status(*job, status) ||
            (!search.empty() && !is_mentioned());
   });
-  const Page page(query, jobs.size());
-  Json list = Json::array();
-  for (std::size_t i = page.begin; i < page.end; ++i) list.push_back(job_object(call, *jobs[i]));
-  return reply({{"jobs", std::move(list)},
-                {"pagination", page.pagination()},
-                {"enabled", call.policy().jobs.enabled}});
+  return list_reply("jobs", Page(query, jobs.size()),
+                    [&](std::size_t index) { return job_object(call, *jobs[index]); },
+                    {{"enabled", call.policy().jobs.enabled}});
 }
 
 http::Response get_job(const Call& call) { return described(call, *job_for(call, call.parameter)); }

@@ -2,12 +2,11 @@
 
 #include "master/api/handlers.hpp"
 #include "master/api/lookup.hpp"
-#include "master/store/task_history.hpp"
+#include "master/store/log_store.hpp"
 
 namespace tbhub::master::api {
 namespace {
 
-constexpr std::int64_t kLinesPerPiece = 500;
 constexpr std::array<std::string_view, 3> kLevelNames{"INFO", "WARNING", "ERROR"};
 
 std::string line_of(const TaskLog& entry, bool is_of_job) {
@@ -56,7 +55,10 @@ LogFilter read_filter(const http::Query& query, const std::string& task_id) {
 class LogStream final : public http::BodyStream, public std::enable_shared_from_this<LogStream> {
  public:
   LogStream(const Call& call, const Task& task)
-      : master_(call.master), task_id_(task.id), is_job_(call.directory().job(task.id)) {
+      : master_(call.master),
+        caller_(call.caller),
+        task_id_(task.id),
+        is_job_(call.directory().job(task.id)) {
     const http::Query query = call.query();
     filter_ = read_filter(query, task.id);
     follow_ = query.flag("follow");
@@ -64,7 +66,8 @@ class LogStream final : public http::BodyStream, public std::enable_shared_from_
               .through = task.log_count,
               .newest_first = upper(query.get("orderBy")).ends_with("DESC")};
     if (const std::int64_t tail = query.count("tail"); tail > 0)
-      range_.above = std::max(range_.above, task.log_count - tail);
+      range_.above =
+          std::max(range_.above, LogStore(master_.database).start_of_tail(task.id, task.log_count, tail));
     if (const std::int64_t limit = query.count("limit"); limit > 0) remaining_ = limit;
     // `det` reverses these lines, so it shows nothing until the stream ends.
     if (range_.newest_first) follow_ = false;
@@ -78,7 +81,8 @@ class LogStream final : public http::BodyStream, public std::enable_shared_from_
 
  private:
   void schedule() {
-    if (!master_.workers.submit([self = shared_from_this()] { self->produce(); })) send({.failed = true});
+    if (!master_.workers.submit({account_of(caller_)}, [self = shared_from_this()] { self->produce(); }))
+      send({.failed = true});
   }
 
   void send(Piece piece) {
@@ -106,8 +110,8 @@ class LogStream final : public http::BodyStream, public std::enable_shared_from_
     const bool has_ended =
         is_job_ ? task->ended_at.has_value() : task->allocations.back().state == AllocationState::Terminated;
     Piece piece = read_page();
-    piece.last = remaining_ == 0 || (range_.above >= range_.through && (!follow_ || has_ended));
-    if (piece.last || !piece.bytes.empty()) return piece;
+    piece.last = remaining_ == 0 || (range_.empty() && (!follow_ || has_ended));
+    if (piece.last || !piece.bytes.empty() || !range_.empty()) return piece;
     // Only the first change schedules a read, so that each piece that is asked for is read once.
     subscription_ = master_.control.directory().watch(
         task, [weak = weak_from_this(), fired = std::make_shared<std::atomic<bool>>(false)] {
@@ -121,22 +125,17 @@ class LogStream final : public http::BodyStream, public std::enable_shared_from_
 
   Piece read_page() {
     Piece piece;
-    if (range_.above >= range_.through) return piece;
-    range_.limit = std::min(remaining_, kLinesPerPiece);
-    const std::vector<TaskLog> lines = TaskHistory(master_.database).logs(task_id_, filter_, range_);
-    for (const TaskLog& line : lines) piece.bytes += line_of(line, is_job_);
-    remaining_ -= std::ssize(lines);
-    if (std::ssize(lines) < range_.limit) {
-      range_.above = range_.through;
-    } else if (range_.newest_first) {
-      range_.through = lines.back().number - 1;
-    } else {
-      range_.above = lines.back().number;
+    if (range_.empty()) return piece;
+    for (const TaskLog& line : LogStore(master_.database).read_some(task_id_, filter_, range_)) {
+      if (remaining_ == 0) break;
+      piece.bytes += line_of(line, is_job_);
+      --remaining_;
     }
     return piece;
   }
 
   Services& master_;
+  Caller caller_;
   std::string task_id_;
   bool is_job_;
   LogFilter filter_;

@@ -29,6 +29,10 @@ std::optional<Time> sleep_time(const BoardView& board, const Policy& policy) {
   return std::max({board.last_activity, board.watched_since, board.activity->load()}) + timeout;
 }
 
+Json reported_time(std::int64_t micros) {
+  return micros == 0 ? Json() : Json(format_time(from_micros(micros)));
+}
+
 std::string workspace_name(const Call& call, int id) {
   const OrganisationPtr organisation = call.master.accounts.organisation();
   const Workspace* workspace = organisation->workspace(id);
@@ -75,22 +79,22 @@ Json source_statuses(const Board& board) {
   for (const Source& source : board.sources) {
     const protocol::SourceStatus status = board.status_of(source);
     Json& object = list.emplace_back(source_object(source));
-    object.update(
-        {{"state", to_string(status.state)},
-         {"message", status.message},
-         {"files", status.files},
-         {"bytes", status.bytes},
-         {"requests", status.requests},
-         {"superseded", status.superseded},
-         {"skipped", status.skipped},
-         {"lastSync",
-          status.synced_at_us == 0 ? Json() : Json(format_time(from_micros(status.synced_at_us)))}});
+    object.update({{"state", to_string(status.state)},
+                   {"message", status.message},
+                   {"files", status.files},
+                   {"bytes", status.bytes},
+                   {"requests", status.requests},
+                   {"superseded", status.superseded},
+                   {"skipped", status.skipped},
+                   {"lastSync", reported_time(status.synced_at_us)},
+                   {"staleSince", reported_time(status.stale_since_us)}});
   }
   return list;
 }
 
 Json board_object(const Call& call, const BoardView& board) {
   const Allocation* routed = board.routed();
+  const protocol::SourceStatus* stale = board.stalest();
   const std::string address = "/proxy/" + board.id + "/";
   Json sources = Json::array();
   std::vector<int> experiment_ids;
@@ -123,6 +127,8 @@ Json board_object(const Call& call, const BoardView& board) {
           {"sleepTime", time_or_null(sleep_time(board, call.policy()))},
           {"priority", board.config.priority},
           {"waitReason", board.wait_reason},
+          {"staleSince", reported_time(stale == nullptr ? 0 : stale->stale_since_us)},
+          {"staleReason", stale == nullptr ? "" : stale->message},
           {"asleep", call.policy().is_asleep(board)},
           {"exitStatus", exit_status(board)},
           {"exitReason", to_string(board.exit_reason)},

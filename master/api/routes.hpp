@@ -26,6 +26,11 @@ enum class Lane : std::uint8_t {
   Live,
   /// On threads of their own, as they wait for an agent's answer.
   Asking,
+  /// The same, for what a training script tells of its trial. Those of one trial run one at a time, and wait
+  /// where others would be refused.
+  Report,
+  /// The same, so that probes are answered however busy the others are.
+  Health,
   /// The same, so that a flood of logins delays nothing else.
   Password,
   /// The same, for a slow identity provider.

@@ -7,7 +7,7 @@
 #include "master/api/lookup.hpp"
 #include "master/api/numbering.hpp"
 #include "master/model/launch.hpp"
-#include "master/store/task_history.hpp"
+#include "master/store/log_store.hpp"
 
 namespace tbhub::master::api {
 namespace {
@@ -149,7 +149,7 @@ void forget(const Call& call, const std::vector<JobPtr>& jobs) {
       throw Error(Code::FailedPrecondition, "the job {} has not ended; cancel it first", quote(job->name));
     ids.push_back(job->id);
   }
-  TaskHistory(call.master.database).clear_logs(ids);
+  LogStore(call.master.database).clear(ids);
   call.master.control.call(event::DeleteJobs{ids});
   for (const JobPtr& job : jobs) call.audit("job.delete", label_of(*job));
 }

@@ -13,8 +13,9 @@ constexpr Duration kPieceLimit = 30s;
 class TraceStream final : public http::BodyStream, public std::enable_shared_from_this<TraceStream> {
  public:
   /// It reads the first piece, so that a refusal can still be an error with its cause.
-  TraceStream(Services& master, std::string agent_id, protocol::ReadFile order, std::int64_t bytes)
-      : master_(master),
+  TraceStream(const Call& call, std::string agent_id, protocol::ReadFile order, std::int64_t bytes)
+      : master_(call.master),
+        account_(account_of(call.caller)),
         agent_id_(std::move(agent_id)),
         order_(std::move(order)),
         bytes_(bytes),
@@ -22,7 +23,7 @@ class TraceStream final : public http::BodyStream, public std::enable_shared_fro
 
   void next(std::function<void(Piece)> deliver) override {
     if (first_) return deliver(*std::exchange(first_, std::nullopt));
-    const bool is_taken = master_.readers.submit([self = shared_from_this(), deliver] {
+    const bool is_taken = master_.readers.submit({account_}, [self = shared_from_this(), deliver] {
       try {
         deliver(self->read());
       } catch (const Error& error) {
@@ -53,6 +54,7 @@ class TraceStream final : public http::BodyStream, public std::enable_shared_fro
   }
 
   Services& master_;
+  std::string account_;
   std::string agent_id_;
   protocol::ReadFile order_;
   std::int64_t bytes_;
@@ -89,9 +91,9 @@ http::Response download_trace(const Call& call) {
         .allowed_paths = allowance.reach(spec),
         .store = allowance.store_for(spec, spec.logs.uri()),
         .account = allowance.account()};
-    http::Response response{.stream = std::make_shared<TraceStream>(call.master,
-                                                                    reader_of(call, writer, spec.logs.uri()),
-                                                                    std::move(order), trace->bytes)};
+    http::Response response{.stream =
+                                std::make_shared<TraceStream>(call, reader_of(call, writer, spec.logs.uri()),
+                                                              std::move(order), trace->bytes)};
     response.headers.add("Content-Type", "application/gzip");
     response.headers.add("Content-Disposition", fmt::format(R"(attachment; filename="capture-{}-{}")",
                                                             capture.order.id, trace->name));

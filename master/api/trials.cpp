@@ -101,8 +101,8 @@ http::Response prepare_run(const Call& call) {
 
 http::Response report_metrics(const Call& call) {
   const Trial trial = trial_for(call);
-  const Json body = parse_json(call.request.body);
-  MetricStore(call.master.database).add(trial.id, read_report(body, now()));
+  const MetricReport report = read_report(parse_json(call.request.body, kMaxSentValues), now());
+  MetricStore(call.master.database).add(trial.id, report);
   call.master.refresher.experiment_changed(trial.experiment_id);
   return empty_reply();
 }

@@ -3,6 +3,7 @@
 #include "common/base/log.hpp"
 #include "common/base/pause.hpp"
 #include "master/store/audit_store.hpp"
+#include "master/store/log_store.hpp"
 #include "master/store/task_history.hpp"
 
 namespace tbhub::master {
@@ -25,7 +26,7 @@ bool prune_boards(const Policy& policy, ConnectionPool& database, Control& contr
     if (dead.size() < kTasksAtOnce && policy.was_dead_before(*board, before)) dead.push_back(board->id);
   }
   if (dead.empty()) return false;
-  TaskHistory(database).clear_logs(dead);
+  LogStore(database).clear(dead);
   control.call(event::Prune{dead, before});
   return true;
 }
@@ -36,7 +37,7 @@ bool prune_jobs(ConnectionPool& database, Control& control, Time before) {
     if (old.size() < kTasksAtOnce && job->ended_at.value_or(before) < before) old.push_back(job->id);
   }
   if (old.empty()) return false;
-  TaskHistory(database).clear_logs(old);
+  LogStore(database).clear(old);
   control.call(event::DeleteJobs{old});
   return true;
 }
@@ -47,6 +48,7 @@ std::jthread start_janitor(const Config& config, const LivePolicy& policy, Crede
                            ConnectionPool& database, Control& control) {
   std::vector<Chore> chores{
       {config.audit_retention, [&database](Time before) { return AuditStore(database).prune(before); }},
+      {config.log_retention, [&database](Time before) { return LogStore(database).prune(before); }},
       {config.log_retention, [&database](Time before) { return TaskHistory(database).prune(before); }},
       {config.job_retention, [&](Time before) { return prune_jobs(database, control, before); }},
       {config.dead_board_retention,

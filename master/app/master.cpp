@@ -6,6 +6,7 @@
 #include "common/protocol/feed.hpp"
 #include "common/protocol/link.hpp"
 #include "master/api/dispatcher.hpp"
+#include "master/app/activity_saver.hpp"
 #include "master/app/encryption.hpp"
 #include "master/app/janitor.hpp"
 #include "master/proxy/forwarder.hpp"
@@ -16,6 +17,7 @@ namespace {
 
 constexpr std::size_t kDownloadThreads = 8;
 constexpr std::size_t kApiThreads = 16;
+constexpr std::size_t kThreadsPerUser = 4;
 constexpr std::size_t kMaxWaitingCalls = 4096;
 constexpr Duration kDoubtLimit = 1s;
 constexpr Duration kLeaderDrainLimit = 2s;
@@ -179,13 +181,16 @@ struct Master::Parts {
   Accounts accounts{database};
   Credentials credentials{database, accounts, config.max_share_lifetime};
   LoginThrottles throttles;
+  UserLoad load;
   IdentityProvider provider{config.oidc};
   Control control{store,
                   standing,
                   policy,
                   {[this](const Strings& ids) { accounts.reload(ids); },
                    [this](const Strings& digests) { credentials.reload(digests); }}};
+  LogWriter logs{control, database};
   Links links{control,
+              logs,
               policy,
               {.cluster_id = cluster_id,
                .token_secret = agent_secret_of(config, authority),
@@ -195,15 +200,16 @@ struct Master::Parts {
   std::optional<Locator> locator{std::in_place, links, control, policy, accounts};
   Refresher refresher{links, control.directory()};
   Assets assets;
-  WorkerPool workers{kApiThreads, kMaxWaitingCalls};
-  WorkerPool readers{kDownloadThreads, kMaxWaitingCalls};
-  api::Services services{config,      policy,    cluster_id, random_uuid(), control,   accounts,
-                         credentials, throttles, provider,   links,         *locator,  refresher,
-                         assets,      database,  workers,    readers,       forwarder, authority};
+  WorkerPool workers{kApiThreads, kMaxWaitingCalls, kThreadsPerUser};
+  WorkerPool readers{kDownloadThreads, kMaxWaitingCalls, kThreadsPerUser};
+  api::Services services{config,    policy,  cluster_id, random_uuid(), control,  accounts,  credentials,
+                         throttles, load,    provider,   links,         *locator, refresher, assets,
+                         database,  workers, readers,    forwarder,     authority};
   api::Dispatcher dispatcher{services};
   Doorway doorway{config.site, credentials, control.directory()};
-  Proxy proxy{control, doorway, config.site, policy, refresher, assets};
+  Proxy proxy{control, doorway, config.site, policy, refresher, assets, load};
   std::jthread janitor = start_janitor(config, policy, credentials, database, control);
+  std::jthread activity_saver = start_activity_saver(database, control);
 };
 
 Master::Master(Config config) : parts_(std::make_unique<Parts>(std::move(config))) {
@@ -231,6 +237,7 @@ Master::~Master() {
   // Nobody else can reach a leader that has stopped accepting, so it hands over before long responses are
   // done.
   parts_->server.drain(kLeaderDrainLimit);
+  parts_->activity_saver = {};
   parts_->control.resign();
   parts_->forwarder.note_resigned();
   parts_->server.drain(kDrainLimit);

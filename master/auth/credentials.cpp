@@ -12,7 +12,13 @@ constexpr int kMaxOfAKind = 1000;
 
 }  // namespace
 
+std::shared_lock<std::shared_mutex> Credentials::begin_change() {
+  const std::lock_guard passing(turnstile_);
+  return std::shared_lock(changing_);
+}
+
 void Credentials::reload(const Strings& digests) {
+  const std::lock_guard first_in_line(turnstile_);
   const std::lock_guard alone(changing_);
   std::vector<Credential> stored = store_.load(digests);
   const std::lock_guard lock(mutex_);
@@ -63,7 +69,7 @@ std::vector<CredentialPtr> Credentials::select(
 }
 
 Credentials::Issued Credentials::issue(Credential credential, Duration lifetime) {
-  const std::shared_lock changing(changing_);
+  const std::shared_lock changing = begin_change();
   Issued issued{random_secret()};
   credential.digest = digest(issued.secret);
   credential.created_at = now();
@@ -103,21 +109,21 @@ std::string Credentials::derive_session(const Credential& voucher) {
 Caller Credentials::redeem(std::string_view secret, Kind kind, std::string_view board_id) {
   Caller found = caller(secret, {kind}, board_id);
   if (!found.user) return {};
-  const std::shared_lock changing(changing_);
+  const std::shared_lock changing = begin_change();
   const Strings removed = store_.remove(digest(secret));
   forget(removed);
   return removed.empty() ? Caller{} : found;
 }
 
 void Credentials::revoke(const Credential& credential) {
-  const std::shared_lock changing(changing_);
+  const std::shared_lock changing = begin_change();
   store_.remove(credential.digest);
   forget({credential.digest});
 }
 
 void Credentials::revoke_of_user(int user_id, const std::vector<Kind>& kinds,
                                  const std::string& kept_digest) {
-  const std::shared_lock changing(changing_);
+  const std::shared_lock changing = begin_change();
   forget(store_.remove_of_user(user_id, kinds, kept_digest));
 }
 

@@ -57,12 +57,15 @@ class Credentials {
  private:
   [[nodiscard]] Caller caller_with(CredentialPtr credential) const;
   void forget(const Strings& digests);
+  [[nodiscard]] std::shared_lock<std::shared_mutex> begin_change();
 
   CredentialStore store_;
   const Accounts& accounts_;
   Duration max_share_lifetime_;
   /// Shared by changes and held alone by a reload, so that neither undoes the other.
   std::shared_mutex changing_;
+  /// A reload holds it while it waits, so that changes that overlap cannot keep it waiting for ever.
+  std::mutex turnstile_;
   mutable std::shared_mutex mutex_;
   std::unordered_map<std::string, CredentialPtr> by_digest_;
 };

@@ -15,13 +15,17 @@ constexpr std::size_t kMaxWaitingEvents = 50000;
 /// So that a commit stays far shorter than the lease.
 constexpr std::size_t kMaxRowsPerCommit = 2000;
 constexpr Duration kCallLimit = 15s;
-constexpr Duration kActivitySaveInterval = 15s;
 constexpr Duration kLeaseCheckInterval = 200ms;
 /// Between a follower's reads, however fast notices come.
 constexpr Duration kFollowerRest = 50ms;
 constexpr Duration kReconnectInterval = 250ms;
 /// For a database that can be read but keeps failing, as with a full disk.
 constexpr Duration kReloadInterval = 2s;
+
+bool may_pass(const std::exception& error) {
+  const auto* ours = dynamic_cast<const Error*>(&error);
+  return ours != nullptr && ours->code() == Code::Unavailable;
+}
 
 Error unconfirmed() {
   return {Code::Unavailable, "the database did not confirm the change; see if it took effect, or try again"};
@@ -51,20 +55,21 @@ void Control::resign() {
 void Control::post(event::Event event, Done done) {
   const std::lock_guard lock(mutex_);
   if (standing_.epoch() == 0) standing_.require_writable();
-  if (waiting_.size() >= kMaxWaitingEvents) {
+  if (posted_ >= kMaxWaitingEvents) {
     throw Error(Code::Unavailable, "the master has {} events waiting, its limit; try again shortly",
                 kMaxWaitingEvents);
   }
-  waiting_.push_back({std::move(event), std::move(done)});
+  waiting_.push_back({.event = std::move(event), .done = std::move(done), .is_posted = true});
+  ++posted_;
   arrived_.notify_one();
 }
 
-void Control::tell(event::Event event) {
+void Control::tell(event::Event event, http::Slot slot) {
   const std::lock_guard lock(mutex_);
   if (const auto* change = std::get_if<event::OrganisationChanged>(&event))
     organisation_ = change->organisation;
   if (standing_.epoch() == 0) return;
-  waiting_.push_back({std::move(event)});
+  waiting_.push_back({.event = std::move(event), .slot = std::move(slot)});
   arrived_.notify_one();
 }
 
@@ -90,8 +95,13 @@ void Control::run(const std::stop_token& stop) {
       rest = kReloadInterval;
       if (const std::optional<std::int64_t> epoch = follow(stop)) lead(*epoch, stop);
       step_down();
-    } catch (const Error& error) {
-      if (error.code() != Code::Unavailable) throw;
+    } catch (const std::exception& error) {
+      if (!may_pass(error)) {
+        if (standing_.epoch() == 0) throw;
+        abandon_round(error);
+        pause(stop, kReconnectInterval);
+        continue;
+      }
       step_down();
       // One failure may be only this connection's, as after a pause, and is no reason to serve from old
       // knowledge.
@@ -126,6 +136,7 @@ std::optional<std::int64_t> Control::follow(const std::stop_token& stop) {
 
 State Control::take_office(std::int64_t epoch) {
   replica_.catch_up(now());
+  reloader_.wait(kBeatInterval);
   std::vector<Board> boards;
   std::vector<Job> jobs;
   std::vector<Agent> agents;
@@ -149,7 +160,6 @@ State Control::take_office(std::int64_t epoch) {
 void Control::lead(std::int64_t epoch, const std::stop_token& stop) {
   State state = take_office(epoch);
   Time next_beat = now();
-  Time next_save = now() + kActivitySaveInterval;
   for (bool last = false; !last;) {
     std::unique_lock lock(mutex_);
     arrived_.wait_for(lock, stop, std::min(next_beat, scheduler::next_due(state)) - now(),
@@ -160,16 +170,8 @@ void Control::lead(std::int64_t epoch, const std::stop_token& stop) {
     Outcome outcome;
     apply_waiting(state, outcome);
     const Time time = now();
-    Strings watched = scheduler::idle_candidates(state, time);
-    if (last || time >= next_save) {
-      next_save = time + kActivitySaveInterval;
-      for (const auto& [id, agent] : state.agents) {
-        for (const std::string& allocation_id : agent.allocation_ids)
-          watched.push_back(task_of(allocation_id));
-      }
-    }
-    scheduler::apply(state, event::Tick{activity_of(state, watched)}, time, outcome);
-
+    scheduler::apply(state, event::Tick{activity_of(state, scheduler::idle_candidates(state, time))}, time,
+                     outcome);
     // Even with nothing to store, only a commit shows that it still has the right to answer.
     const Changes changes = scheduler::changes_of(state, outcome);
     const bool speaks = !outcome.messages.empty() ||
@@ -187,13 +189,17 @@ void Control::lead(std::int64_t epoch, const std::stop_token& stop) {
 }
 
 void Control::apply_waiting(State& state, Outcome& outcome) {
-  while (std::max(applied_.size(), outcome.changed_tasks.size() + outcome.logs.size()) < kMaxRowsPerCommit) {
+  const std::size_t most_rows = quarantine_.is_searching(now()) ? 1 : kMaxRowsPerCommit;
+  while (std::max(applied_.size(), outcome.changed_tasks.size() + outcome.logs.size()) < most_rows) {
     std::unique_lock lock(mutex_);
     if (waiting_.empty()) return;
     Pending& pending = applied_.emplace_back(std::move(waiting_.front()));
     waiting_.pop_front();
+    posted_ -= pending.is_posted ? 1 : 0;
     lock.unlock();
+    pending.sender = Quarantine::sender_of(pending.event);
     try {
+      quarantine_.require_admitted(pending.sender, now());
       pending.receipt = scheduler::apply(state, std::move(pending.event), now(), outcome);
     } catch (const Error&) {
       pending.refusal = std::current_exception();
@@ -208,6 +214,7 @@ void Control::act_on(const State& state, Outcome& outcome) {
     found == state.agents.end() ? directory_.remove_agent(id) : directory_.put(found->second);
   }
   outcome.touched_tasks.merge(outcome.changed_tasks);
+  outcome.touched_tasks.merge(outcome.logged_tasks);
   for (const std::string& id : outcome.touched_tasks) {
     if (const auto board = state.boards.find(id); board != state.boards.end()) {
       directory_.put(board->second);
@@ -228,12 +235,21 @@ void Control::act_on(const State& state, Outcome& outcome) {
   }
 }
 
+void Control::abandon_round(const std::exception& error) {
+  log::error("the leader cannot store what has happened, and starts over: {}", error.what());
+  Strings senders;
+  for (const Pending& pending : applied_) senders.push_back(pending.sender);
+  quarantine_.note_failure(senders, now());
+  step_down();
+}
+
 void Control::step_down() {
   store_.disconnect();
   std::unique_lock lock(mutex_);
   if (standing_.epoch() == 0) return;
   standing_.set_epoch(0);
   std::ranges::move(std::exchange(waiting_, {}), std::back_inserter(applied_));
+  posted_ = 0;
   lock.unlock();
   log::info("this master no longer leads");
   hooks_.stepped_down();

@@ -5,6 +5,7 @@
 #include <exception>
 #include <thread>
 
+#include "master/control/quarantine.hpp"
 #include "master/control/replica.hpp"
 #include "master/model/live_policy.hpp"
 #include "master/scheduler/events.hpp"
@@ -25,23 +26,28 @@ class Control {
   /// Called on the control thread, with null or the reason why the event was refused.
   using Done = std::function<void(const Receipt& receipt, std::exception_ptr refusal)>;
 
-  Control(StateStore& store, Standing& standing, const LivePolicy& policy, Replica::Reloads reloads)
+  Control(StateStore& store, Standing& standing, const LivePolicy& policy, Reloader::Reloads reloads)
       : store_(store),
         standing_(standing),
         policy_(policy),
-        replica_(store, directory_, standing, std::move(reloads)) {}
+        reloader_(standing, std::move(reloads)),
+        replica_(store, directory_, standing, reloader_) {}
   ~Control() { stop(); }
 
   /// Returns once everything has been read.
   void start(Hooks hooks);
   /// Lets another master lead, and only follows from then on.
   void resign();
-  void stop() { thread_ = {}; }
+  void stop() {
+    thread_ = {};
+    reloader_.stop();
+  }
 
   /// Never blocks. Throws if this master does not lead or the queue is full.
   void post(event::Event event, Done done = {});
-  /// For news that is told only once. A later leader knows it in another way.
-  void tell(event::Event event);
+  /// For an event that a later leader learns of in another way. It is never refused for a full queue, so the
+  /// caller must bound how many it has waiting, which `slot` can count.
+  void tell(event::Event event, http::Slot slot = {});
   /// Blocks until the event's changes are stored, and throws its refusal.
   Receipt call(event::Event event);
 
@@ -52,6 +58,10 @@ class Control {
   struct Pending {
     event::Event event;
     Done done;
+    http::Slot slot;
+    /// The agent that has sent it, if any.
+    std::string sender;
+    bool is_posted = false;
     Receipt receipt;
     std::exception_ptr refusal;
   };
@@ -62,6 +72,8 @@ class Control {
   State take_office(std::int64_t epoch);
   void lead(std::int64_t epoch, const std::stop_token& stop);
   void step_down();
+  /// Steps down after a failure that waiting would not mend, and notes whose events may have caused it.
+  void abandon_round(const std::exception& error);
   /// Applies waiting events, and moves them to `applied_`.
   void apply_waiting(State& state, Outcome& outcome);
   void act_on(const State& state, Outcome& outcome);
@@ -72,13 +84,17 @@ class Control {
   Standing& standing_;
   const LivePolicy& policy_;
   Directory directory_;
+  Reloader reloader_;
   Replica replica_;
+  Quarantine quarantine_;
   Hooks hooks_;
   std::vector<Pending> applied_;
   std::atomic<bool> has_resigned_ = false;
   std::mutex mutex_;
   std::condition_variable_any arrived_;
   std::deque<Pending> waiting_;
+  /// How many of those came by `post`.
+  std::size_t posted_ = 0;
   OrganisationPtr organisation_;
   std::jthread thread_;
 };

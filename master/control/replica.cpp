@@ -25,23 +25,19 @@ void Replica::start_over() {
   const Time began = now();
   store_.connect();
   note_answer();
-  reloads_.accounts({});
-  reloads_.credentials({});
+  reloader_.reload_all();
   reload_agents({});
   reload_tasks({});
   note_answer();
-  standing_.note_caught_up(began);
+  reloader_.request({}, began);
 }
 
 void Replica::catch_up(Time asked_at) {
   note_answer();
   const Notices notices = store_.take_notices();
-  if (notices.workspaces || !notices.users.empty())
-    reloads_.accounts(notices.workspaces ? Strings() : notices.users);
-  if (!notices.credentials.empty()) reloads_.credentials(notices.credentials);
   if (!notices.agents.empty()) reload_agents(notices.agents);
   if (!notices.tasks.empty()) reload_tasks(notices.tasks);
-  standing_.note_caught_up(asked_at);
+  reloader_.request(notices, asked_at);
 }
 
 void Replica::reload_agents(const Strings& ids) {

@@ -1,22 +1,15 @@
 #pragma once
 
 #include "master/control/directory.hpp"
-#include "master/control/standing.hpp"
-#include "master/store/state_store.hpp"
+#include "master/control/reloader.hpp"
 
 namespace tbhub::master {
 
 /// Keeps what a master holds in memory in step with what others store. For the control thread.
 class Replica {
  public:
-  /// Each takes the keys of the rows to read again, or none for all.
-  struct Reloads {
-    std::function<void(const Strings& user_ids)> accounts;
-    std::function<void(const Strings& digests)> credentials;
-  };
-
-  Replica(StateStore& store, Directory& directory, Standing& standing, Reloads reloads)
-      : store_(store), directory_(directory), standing_(standing), reloads_(std::move(reloads)) {}
+  Replica(StateStore& store, Directory& directory, Standing& standing, Reloader& reloader)
+      : store_(store), directory_(directory), standing_(standing), reloader_(reloader) {}
 
   /// Connects anew, and reads everything.
   void start_over();
@@ -31,7 +24,7 @@ class Replica {
   StateStore& store_;
   Directory& directory_;
   Standing& standing_;
-  Reloads reloads_;
+  Reloader& reloader_;
 };
 
 }  // namespace tbhub::master

@@ -8,8 +8,7 @@
 
 namespace tbhub::master {
 
-/// What this master knows of the database and of who leads. The control thread writes it, and any may read
-/// it.
+/// What this master knows of the database and of who leads. Any thread may read it.
 class Standing {
  public:
   /// Zero unless it leads.

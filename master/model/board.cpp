@@ -16,6 +16,16 @@ protocol::SourceStatus Board::status_of(const Source& source) const {
                                                                  : "it is read once the board runs"};
 }
 
+const protocol::SourceStatus* Board::stalest() const {
+  const protocol::SourceStatus* found = nullptr;
+  if (routed() == nullptr) return found;
+  for (const protocol::SourceStatus& status : source_statuses) {
+    if (status.stale_since_us != 0 && (found == nullptr || status.stale_since_us < found->stale_since_us))
+      found = &status;
+  }
+  return found;
+}
+
 std::string Board::description() const {
   if (!config.description.empty() || sources.empty()) return config.description;
   const Source& first = sources.front();

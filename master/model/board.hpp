@@ -106,6 +106,8 @@ struct Board : Task {
   [[nodiscard]] bool at_rest() const { return current().state == AllocationState::Terminated; }
   [[nodiscard]] bool has_other_viewers() const { return was_shared || workspace_id != kDefaultWorkspaceId; }
   [[nodiscard]] protocol::SourceStatus status_of(const Source& source) const;
+  /// Of the sources that the running board cannot follow, that of the first to stop. Null if there is none.
+  [[nodiscard]] const protocol::SourceStatus* stalest() const;
   /// The user's own, or else the sources.
   [[nodiscard]] std::string description() const;
 };

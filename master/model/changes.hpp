@@ -10,6 +10,8 @@ struct Changes {
   /// With their allocations.
   std::vector<const Board*> boards;
   std::vector<const Job*> jobs;
+  /// Tasks of which only the counts of log lines have changed.
+  std::vector<const Task*> logged;
   /// Ended allocations that their boards no longer hold.
   std::vector<Allocation> retired;
   std::vector<TaskLog> logs;
@@ -18,7 +20,7 @@ struct Changes {
   Strings deleted_agents;
 
   [[nodiscard]] bool empty() const {
-    return boards.empty() && jobs.empty() && agents.empty() && deleted_tasks.empty() &&
+    return boards.empty() && jobs.empty() && logged.empty() && agents.empty() && deleted_tasks.empty() &&
            deleted_agents.empty();
   }
 };

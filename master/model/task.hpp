@@ -115,6 +115,10 @@ struct TaskLog {
   /// Empty for the master's own lines.
   std::string agent_id;
   protocol::LogLine line;
+  /// If set, this stands for the last `line_count` lines of that stored batch, and `number` is the last
+  /// one's.
+  std::int64_t batch = 0;
+  std::int64_t line_count = 1;
 };
 
 }  // namespace tbhub::master

@@ -66,7 +66,7 @@ http::Handle Doorway::hand_over(const Visit& visit, const http::Request& request
   if (!request.is_navigation()) {
     throw Error(Code::Unauthenticated, "this board has an origin of its own; load its page again");
   }
-  return on_worker(visit.prefix, [this, visit](const http::Request& whole) {
+  return on_worker(visit.prefix, visit.board->id, [this, visit](const http::Request& whole) {
     const std::string inner = whole.target.substr(visit.prefix.size());
     const bool was_sent_back = whole.path().substr(visit.prefix.size()) == kEntrancePath;
     const std::string target = local_target(was_sent_back ? http::Query(whole.query()).get("to") : inner);
@@ -85,7 +85,7 @@ http::Handle Doorway::hand_over(const Visit& visit, const http::Request& request
 }
 
 http::Handle Doorway::receive(const std::string& board_id) {
-  return on_worker("", [this, board_id](const http::Request& request) {
+  return on_worker("", board_id, [this, board_id](const http::Request& request) {
     const http::Query query(request.query());
     const Caller caller = credentials_.redeem(query.get("ticket"), Kind::BoardTicket, board_id);
     const Caller holder = caller_by_cookie(request, site_.cookie_name(kPassCookie, request), credentials_,
@@ -118,12 +118,12 @@ web::Place Doorway::place_of(const http::Request& request, std::string_view pref
   return {.board_path = "/", .static_path = kOwnStaticPath, .home = site_.master_url(request) + "/"};
 }
 
-http::Handle Doorway::on_worker(std::string prefix,
+http::Handle Doorway::on_worker(std::string prefix, const std::string& board_id,
                                 std::function<http::Response(const http::Request&)> work) {
-  return {0, [this, at = std::move(prefix), job = std::move(work)](const http::Request& request,
-                                                                   const http::Respond& respond) {
+  return {0, [this, board_id, at = std::move(prefix), job = std::move(work)](const http::Request& request,
+                                                                             const http::Respond& respond) {
             const web::Place place = place_of(request, at);
-            const bool accepted = workers_.submit([job, request, respond, place] {
+            const bool accepted = workers_.submit({board_id}, [job, request, respond, place] {
               try {
                 respond(job(request));
               } catch (const Error& error) {

@@ -37,8 +37,9 @@ class Doorway {
   void stop() { workers_.stop(); }
 
  private:
-  /// For work that needs the database. A failure becomes a page.
-  http::Handle on_worker(std::string prefix, std::function<http::Response(const http::Request&)> work);
+  /// For work that needs the database. Boards take turns, and a failure becomes a page.
+  http::Handle on_worker(std::string prefix, const std::string& board_id,
+                         std::function<http::Response(const http::Request&)> work);
 
   const Site& site_;
   Credentials& credentials_;

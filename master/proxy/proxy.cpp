@@ -102,15 +102,22 @@ std::optional<http::Relay> Proxy::route_directly(http::Request& request, const s
     const bool is_plain = !inner.empty() && !is_page(inner) && !inner.starts_with(kOwnPrefix) &&
                           request.headers.get("Service-Worker").empty();
     if (is_plain && visit.board->gateway &&
-        (visit.at_own_host() || !doorway_.belongs_at_own_host(visit, request)))
+        (visit.at_own_host() || !doorway_.belongs_at_own_host(visit, request))) {
+      count_request(visit, request);
       return relay_to(visit, request);
+    }
   } catch (const Error& error) {
     log::debug("the leader may know better: {}", error.what());
   }
   return std::nullopt;
 }
 
+void Proxy::count_request(const Visit& visit, http::Request& request) const {
+  if (!request.slot) request.slot = load_.take(visit.caller, UserLoad::Kind::Request);
+}
+
 http::Action Proxy::route_to_board(const Visit& visit, http::Request& request) {
+  count_request(visit, request);
   const std::string_view inner = request.path().substr(visit.prefix.size());
   const bool is_given_up = request.failed_at && now() >= held_until(inner, request);
   if (visit.board->gateway && !is_given_up) return route_to_running(visit, inner, request);
@@ -173,8 +180,9 @@ http::Relay Proxy::relay_page(const Visit& visit, http::Request& request) {
                                 asset_origin(visit, request), request.accepts_gzip()};
   http::Relay relay = relay_to(visit, request);
   request.headers.remove("Accept-Encoding");
-  relay.capture = capture(
-      kMaxPageBytes, [additions](http::Response page) { return with_additions(std::move(page), additions); });
+  relay.capture = capture(visit, kMaxPageBytes, [additions](http::Response page) {
+    return with_additions(std::move(page), additions);
+  });
   return relay;
 }
 
@@ -186,17 +194,20 @@ http::Action Proxy::route_asset(const Visit& visit, const Assets::Key& key, http
   if (asset_slots_.use_count() > kMaxAssetsUnderWay) return relay;
   request.headers.remove("Accept-Encoding");
   // A file that cannot be shared still reaches this board's own viewer.
-  relay.capture =
-      capture(Assets::kMaxFileBytes, [this, key, shared_url, slot = asset_slots_](http::Response file) {
+  relay.capture = capture(
+      visit, Assets::kMaxFileBytes, [this, key, shared_url, slot = asset_slots_](http::Response file) {
         return assets_.add(key, file.body, now()) ? http::redirect(307, shared_url) : std::move(file);
       });
   return relay;
 }
 
-http::Capture Proxy::capture(std::size_t max_bytes, std::function<http::Response(http::Response)> finish) {
-  return {max_bytes, [this, work = std::move(finish)](http::Response whole, const http::Respond& respond) {
-            if (!workers_.submit(
-                    [work, respond, taken = std::move(whole)]() mutable { respond(work(std::move(taken))); }))
+http::Capture Proxy::capture(const Visit& visit, std::size_t max_bytes,
+                             std::function<http::Response(http::Response)> finish) {
+  return {max_bytes, [this, account = account_of(visit.caller), work = std::move(finish)](
+                         http::Response whole, const http::Respond& respond) {
+            if (!workers_.submit({account}, [work, respond, taken = std::move(whole)]() mutable {
+                  respond(work(std::move(taken)));
+                }))
               respond(http::error_response(master_busy()));
           }};
 }

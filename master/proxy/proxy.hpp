@@ -1,6 +1,7 @@
 #pragma once
 
 #include "master/agents/refresher.hpp"
+#include "master/auth/user_load.hpp"
 #include "master/control/control.hpp"
 #include "master/proxy/assets.hpp"
 #include "master/proxy/doorway.hpp"
@@ -12,13 +13,14 @@ namespace tbhub::master {
 class Proxy {
  public:
   Proxy(Control& control, Doorway& doorway, const Site& site, const LivePolicy& policy, Refresher& refresher,
-        Assets& assets)
+        Assets& assets, UserLoad& load)
       : control_(control),
         doorway_(doorway),
         site_(site),
         policy_(policy),
         refresher_(refresher),
-        assets_(assets) {}
+        assets_(assets),
+        load_(load) {}
 
   /// At the master's own host.
   static bool serves(std::string_view path);
@@ -29,6 +31,8 @@ class Proxy {
   std::optional<http::Relay> route_directly(http::Request& request, const std::string& board_id) const;
 
  private:
+  /// Throws if the visitor has too many requests under way.
+  void count_request(const Visit& visit, http::Request& request) const;
   http::Action route_to_board(const Visit& visit, http::Request& request);
   http::Action route_to_running(const Visit& visit, std::string_view inner, http::Request& request);
   [[nodiscard]] http::Relay relay_to(const Visit& visit, http::Request& request) const;
@@ -37,7 +41,8 @@ class Proxy {
   /// Empty where that is the page's own.
   [[nodiscard]] std::string asset_origin(const Visit& visit, const http::Request& request) const;
   /// Runs `finish` on a worker, as it hashes or compresses.
-  http::Capture capture(std::size_t max_bytes, std::function<http::Response(http::Response)> finish);
+  http::Capture capture(const Visit& visit, std::size_t max_bytes,
+                        std::function<http::Response(http::Response)> finish);
   [[nodiscard]] bool has_ended(const Board& board) const;
   [[nodiscard]] http::Response ended(const Visit& visit, const http::Request& request) const;
   void wake(const Visit& visit, const http::Request& request);
@@ -50,6 +55,7 @@ class Proxy {
   const LivePolicy& policy_;
   Refresher& refresher_;
   Assets& assets_;
+  UserLoad& load_;
   /// For a board's own host: no other page may frame what it serves, or load it as a script or an image.
   http::Headers isolating_headers_{{"Cross-Origin-Resource-Policy", "same-origin"},
                                    {"Content-Security-Policy", "frame-ancestors 'self'"}};

@@ -89,7 +89,12 @@ http::Response standing_of(const Visit& visit, bool running, const Policy& polic
          {"message",
           guest && !status.message.empty() ? "There is nothing to show from here yet." : status.message}});
   }
+  Json stale;
+  if (const protocol::SourceStatus* status = board.stalest())
+    stale = {{"since", format_time(from_micros(status->stale_since_us))},
+             {"cause", guest ? "" : status->message}};
   return http::json_response(dump_json({{"running", running},
+                                        {"stale", stale},
                                         {"step", running ? "Ready." : progress_of(visit)},
                                         {"heartbeatMs", heartbeat_ms(board, policy)},
                                         {"sources", sources}}));

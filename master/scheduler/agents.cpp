@@ -219,19 +219,31 @@ void Step::on(event::FromAgent<protocol::SourcesReport>& report) {
   outcome_.touched_tasks.insert(allocation->task_id);
 }
 
-void Step::on(event::FromAgent<protocol::Logs>& logs) {
-  Allocation* allocation = find_allocation(logs.agent_id, logs.message.allocation_id);
-  if (allocation == nullptr) allocation = find_rank(logs.agent_id, logs.message.allocation_id);
-  if (allocation == nullptr) return;
+void Step::on(const event::Logged& logged) {
+  for (const event::LoggedLines& lines : logged.lines) {
+    number_lines(lines);
+    outcome_.messages.emplace_back(lines.agent_id,
+                                   protocol::LogsStored{lines.allocation_id, lines.offset + lines.count});
+  }
+}
+
+void Step::number_lines(const event::LoggedLines& lines) {
+  Allocation* allocation = find_allocation(lines.agent_id, lines.allocation_id);
+  if (allocation == nullptr) allocation = find_rank(lines.agent_id, lines.allocation_id);
+  const std::int64_t end = lines.offset + lines.count;
+  if (allocation == nullptr || lines.batch == 0 || end <= allocation->logs_received) return;
   Task* job = find_job(allocation->task_id);
   Task& task = job == nullptr ? state_.boards.at(allocation->task_id) : *job;
-  std::int64_t position = logs.message.offset;
-  for (protocol::LogLine& line : logs.message.lines) {
-    if (++position <= allocation->logs_received) continue;
-    allocation->logs_received = position;
-    outcome_.logs.push_back({task.id, ++task.log_count, allocation->number, logs.agent_id, std::move(line)});
-    outcome_.changed_tasks.insert(task.id);
-  }
+  const std::int64_t count = std::min(lines.count, end - std::exchange(allocation->logs_received, end));
+  task.log_count += count;
+  outcome_.logs.push_back({task.id,
+                           task.log_count,
+                           allocation->number,
+                           lines.agent_id,
+                           {.time_us = lines.time_us},
+                           lines.batch,
+                           count});
+  outcome_.logged_tasks.insert(task.id);
 }
 
 }  // namespace tbhub::master::scheduler

@@ -22,10 +22,11 @@ void Step::drain(Agent& agent) {
   for (const std::string& id : std::set(agent.allocation_ids)) {
     Allocation& allocation = *find_allocation(agent.id, id);
     Board& board = state_.boards.at(allocation.task_id);
+    Holdings holdings(state_);
     const auto has_room = [&](const auto& entry) {
       const Agent& other = entry.second;
       return other.connected && other.enabled && suits(other, board) && has_free_slot(other, policy_) &&
-             has_memory_for(other, board);
+             has_memory_for(other, board) && holdings.leaves_room_for_others(other, board);
     };
     if (allocation.state != AllocationState::Running || std::ranges::none_of(state_.agents, has_room))
       continue;

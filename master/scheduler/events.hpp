@@ -149,6 +149,22 @@ struct FromAgent {
   Message message;
 };
 
+/// The counterpart of a `protocol::Logs` whose lines have been stored.
+struct LoggedLines {
+  std::string agent_id;
+  std::string allocation_id;
+  std::int64_t offset = 0;
+  std::int64_t count = 0;
+  /// Of the last line.
+  std::int64_t time_us = 0;
+  /// Zero if the lines had to be dropped.
+  std::int64_t batch = 0;
+};
+
+struct Logged {
+  std::vector<LoggedLines> lines;
+};
+
 /// When boards were last used.
 using Activity = std::vector<std::pair<std::string, Time>>;
 
@@ -157,12 +173,11 @@ struct Tick {
   Activity activity;
 };
 
-using Event =
-    std::variant<Launch, Kill, Restart, Share, Delete, Prune, SetPriority, SetSources, OrganisationChanged,
-                 PolicyChanged, SetAgentEnabled, Wake, SleepAll, Located, AgentConnected, AgentDisconnected,
-                 AgentAwaitsUpgrade, ForgetAgent, FromAgent<protocol::Report>,
-                 FromAgent<protocol::SourcesReport>, FromAgent<protocol::Logs>, FromAgent<protocol::Idleness>,
-                 Submit, Cancel, DeleteJobs, StartCapture, CancelCapture, SetMonitored,
-                 FromAgent<protocol::CaptureReport>, Tick>;
+using Event = std::variant<Launch, Kill, Restart, Share, Delete, Prune, SetPriority, SetSources,
+                           OrganisationChanged, PolicyChanged, SetAgentEnabled, Wake, SleepAll, Located,
+                           AgentConnected, AgentDisconnected, AgentAwaitsUpgrade, ForgetAgent,
+                           FromAgent<protocol::Report>, FromAgent<protocol::SourcesReport>, Logged,
+                           FromAgent<protocol::Idleness>, Submit, Cancel, DeleteJobs, StartCapture,
+                           CancelCapture, SetMonitored, FromAgent<protocol::CaptureReport>, Tick>;
 
 }  // namespace tbhub::master::event

@@ -36,6 +36,25 @@ bool has_memory_for(const Agent& agent, const Board& board) {
   return agent.reserved_memory + board.current().memory_reservation <= agent.info.memory_bytes;
 }
 
+bool Holdings::leaves_room_for_others(const Agent& agent, const Board& board) {
+  const std::int64_t slots = state_.policy.pool(agent.info.pool).max_boards_per_agent;
+  const std::int64_t memory = agent.info.memory_bytes;
+  const std::int64_t needed = board.current().memory_reservation;
+  // Memory that is kept free is of no use unless a board fits into it.
+  const bool takes_last_slots = std::ssize(agent.allocation_ids) >= slots - (slots / 10);
+  const bool takes_last_memory = agent.reserved_memory + needed > memory - (memory / 10) &&
+                                 memory / 10 >= state_.policy.defaults.memory_reservation;
+  if (!takes_last_slots && !takes_last_memory) return true;
+  const auto [owners, is_new] = by_agent_.try_emplace(&agent);
+  for (auto id = agent.allocation_ids.begin(); is_new && id != agent.allocation_ids.end(); ++id) {
+    const Board& other = state_.boards.at(task_of(*id));
+    Held& held = owners->second[other.owner_id];
+    held = {held.slots + 1, held.memory + other.current().memory_reservation};
+  }
+  const Held held = owners->second[board.owner_id];
+  return !(takes_last_slots && 2 * held.slots >= slots) && !(takes_last_memory && 2 * held.memory >= memory);
+}
+
 std::string wait_reason(const State& state, const Board& board) {
   const BoardConfig& config = board.config;
   std::vector<const Agent*> agents;
@@ -68,7 +87,11 @@ std::string wait_reason(const State& state, const Board& board) {
     return fmt::format("waiting for {} of free memory on a suitable agent",
                        format_size(board.current().memory_reservation));
   }
-  return "waiting behind boards that came earlier or have a better priority";
+  if (Holdings holdings(state);
+      none_left([&](const Agent& agent) { return holdings.leaves_room_for_others(agent, board); }))
+    return "waiting for one of its owner's other boards to sleep, as the room that is left is kept for other "
+           "users";
+  return "waiting behind other boards";
 }
 
 }  // namespace tbhub::master::scheduler

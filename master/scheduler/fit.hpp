@@ -13,4 +13,26 @@ bool has_memory_for(const Agent& agent, const Board& board);
 /// Why a queued board is not placed, for its owner.
 std::string wait_reason(const State& state, const Board& board);
 
+/// What each owner's boards take of agents. It counts when first asked, so it is for one round of placement.
+class Holdings {
+ public:
+  explicit Holdings(const State& state) : state_(state) {}
+
+  /// An owner who has half of an agent's slots or memory gets none of the last tenth, so that another's
+  /// board can start at once.
+  bool leaves_room_for_others(const Agent& agent, const Board& board);
+  /// Its boards have changed.
+  void forget(const Agent& agent) { by_agent_.erase(&agent); }
+
+ private:
+  struct Held {
+    std::int64_t slots = 0;
+    std::int64_t memory = 0;
+  };
+
+  const State& state_;
+  /// By owner.
+  std::map<const Agent*, std::map<int, Held>> by_agent_;
+};
+
 }  // namespace tbhub::master::scheduler

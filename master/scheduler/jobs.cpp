@@ -11,6 +11,8 @@ using protocol::LogLevel;
 using protocol::Phase;
 
 constexpr std::size_t kMaxQueuedJobs = 10000;
+/// A user with fewer jobs is not refused for a queue that others have filled.
+constexpr std::size_t kJobsAlwaysTaken = 100;
 /// On Vertex AI a job is done when its first replica is, and parameter servers never end by themselves.
 constexpr Duration kGraceAfterChief = 30s;
 
@@ -25,7 +27,7 @@ Allocation* rank_with_id(Job& job, const std::string& allocation_id) {
              : &job.allocations[static_cast<std::size_t>(number - 1)];
 }
 
-void require_possible(const State& state, const JobSpec& job) {
+void require_possible(const State& state, const JobSpec& job, std::size_t owners_jobs) {
   std::vector<const Agent*> known;
   for (const auto& [id, agent] : state.agents) {
     if (agent.info.pool == job.pool) known.push_back(&agent);
@@ -34,8 +36,9 @@ void require_possible(const State& state, const JobSpec& job) {
   if (const std::string cause = known.empty() ? "" : obstacle(known, job); !cause.empty())
     throw Error(Code::InvalidArgument, "the job could never run: {}; ask for less, or choose another pool",
                 cause);
-  if (const auto queue = state.job_queues.find(job.pool);
-      queue != state.job_queues.end() && queue->second.size() >= kMaxQueuedJobs)
+  if (const auto queue = state.job_queues.find(job.pool); queue != state.job_queues.end() &&
+                                                          queue->second.size() >= kMaxQueuedJobs &&
+                                                          owners_jobs >= kJobsAlwaysTaken)
     throw Error(Code::ResourceExhausted, "pool {} has {} jobs waiting, its limit; try again later", job.pool,
                 kMaxQueuedJobs);
 }
@@ -82,7 +85,7 @@ void Step::on(event::Submit& submit) {
     return;
   }
   Allowance(policy_, state_.organisation, wanted.ownership()).require_job(*wanted.spec);
-  require_possible(state_, *wanted.spec);
+  require_possible(state_, *wanted.spec, state_.jobs_by_owner[wanted.owner_id].size());
   require_quotas(wanted);
   if (submit.is_trial_run) return;
 

@@ -15,6 +15,8 @@ constexpr Duration kFirstBackOff = 1s;
 /// After a run this long, earlier crashes no longer count.
 constexpr Duration kSteadyRun = 10min;
 constexpr Duration kMoveRetry = 1min;
+/// A tick leaves further reminders to the next, so that its commit stays short.
+constexpr std::size_t kMaxRowsPerTick = 2000;
 
 }  // namespace
 
@@ -28,6 +30,7 @@ void Step::index(Board& board) {
     Agent& agent = state_.agents.at(allocation.agent_id);
     agent.allocation_ids.insert(allocation.id());
     agent.reserved_memory += allocation.memory_reservation;
+    ++state_.turns[board.owner_id].slots_held;
   }
   // The last leader's clock may have been ahead of this one's.
   board.last_activity = std::min(board.last_activity, now_);
@@ -59,12 +62,11 @@ void Step::start_afresh(Board& board, std::string_view why) {
   board.crashes = 0;
   board.wake_refusal.reset();
   set_live(board, true);
-  allocate(board, {});
-  board.current().is_wake = is_wake;
+  allocate(board, {}, is_wake);
   log(board, LogLevel::Info, why);
 }
 
-void Step::allocate(Board& board, Duration delay) {
+void Step::allocate(Board& board, Duration delay, bool is_wake) {
   const int number = board.allocations.empty() ? 1 : board.current().number + 1;
   if (number > 1) {
     const bool failed = is_failure(board.current().exit_reason);
@@ -81,7 +83,8 @@ void Step::allocate(Board& board, Duration delay) {
                                .memory_limit = limit,
                                .memory_reservation = policy_.memory_reservation(limit),
                                .queued_at = now_,
-                               .not_before = now_ + delay});
+                               .not_before = now_ + delay,
+                               .is_wake = is_wake});
   board.source_statuses.clear();
   outcome_.changed_tasks.insert(board.id);
   if (!still_allowed(board)) return;
@@ -133,6 +136,7 @@ void Step::free_slot(const Allocation& allocation) {
   Agent& agent = state_.agents.at(allocation.agent_id);
   agent.allocation_ids.erase(allocation.id());
   agent.reserved_memory -= allocation.memory_reservation;
+  --state_.turns[state_.boards.at(allocation.task_id).owner_id].slots_held;
   outcome_.touched_agents.insert(agent.id);
   outcome_.messages.emplace_back(agent.id, protocol::Release{allocation.id()});
   pools_to_place_.insert(agent.info.pool);
@@ -202,7 +206,20 @@ void Step::handle_exit(Board& board, const protocol::Exit& exit) {
     allocate(board, delay);
     return;
   }
+  // A board that cannot wake has run before as it is, so it is not to blame.
+  const bool may_pass =
+      exit.cause == ExitCause::AgentFault || (exit.cause == ExitCause::StartFailed && allocation.is_wake);
+  if (may_pass && policy_.wake_on_request) return put_off(board, exit.message);
   end_board(board, allocation.exit_reason, exit.message);
+}
+
+void Step::put_off(Board& board, const std::string& cause) {
+  end_board(board, ExitReason::Idle,
+            fmt::format("it could not run on agent {}, and the next visit tries again: {}",
+                        board.current().agent_id, cause));
+  // The requests that are held would otherwise wake it again at once, and never learn the cause.
+  board.wake_refusal = Error(Code::Unavailable, "{}", board.exit_message);
+  board.wake_refused_at = now_;
 }
 
 void Step::remind(const Reminder& reminder) {
@@ -235,11 +252,11 @@ void Step::remind(const Reminder& reminder) {
 void Step::on(const event::Tick& tick) {
   for (const auto& [id, time] : tick.activity) {
     Board* board = find_board(id);
-    if (board == nullptr || time <= board->last_activity) continue;
-    board->last_activity = time;
-    outcome_.changed_tasks.insert(id);
+    if (board != nullptr) board->last_activity = std::max(board->last_activity, time);
   }
-  while (!state_.reminders.empty() && state_.reminders.begin()->due <= now_)
+  const std::size_t most_rows = outcome_.changed_tasks.size() + kMaxRowsPerTick;
+  while (!state_.reminders.empty() && state_.reminders.begin()->due <= now_ &&
+         outcome_.changed_tasks.size() < most_rows)
     remind(state_.reminders.extract(state_.reminders.begin()).value());
 }
 

@@ -12,8 +12,10 @@
 namespace tbhub::master::scheduler {
 namespace {
 
-QueueEntry entry_of(const Board& board) {
-  return {board.config.priority, board.current().queued_at, board.id};
+constexpr std::size_t kMaxQueuedBoardsPerUser = 500;
+
+BoardQueueEntry entry_of(const Board& board) {
+  return {!board.current().is_wake, {board.config.priority, board.current().queued_at, board.id}};
 }
 
 protocol::SourceSpec spec_of(const Source& source, const Board& board, const Policy& policy,
@@ -37,6 +39,7 @@ protocol::AllocationSpec spec_of(const Board& board, const Allocation& allocatio
   protocol::AllocationSpec spec = policy.container_for(board);
   spec.id = allocation.id();
   spec.task_id = board.id;
+  spec.owner_id = board.owner_id;
   spec.memory_bytes = allocation.memory_limit;
   spec.reserved_bytes = allocation.memory_reservation;
   std::vector<Source> own = board.sources;
@@ -53,21 +56,36 @@ protocol::AllocationSpec spec_of(const Board& board, const Allocation& allocatio
 }  // namespace
 
 void Step::enqueue(Board& board) {
-  state_.queues[board.config.pool].insert(entry_of(board));
+  state_.queues[board.config.pool][board.owner_id].insert(entry_of(board));
   pools_to_place_.insert(board.config.pool);
   boards_to_explain_.insert(board.id);
 }
 
 void Step::dequeue(Board& board) {
-  state_.queues[board.config.pool].erase(entry_of(board));
+  auto& owners = state_.queues[board.config.pool];
+  owners[board.owner_id].erase(entry_of(board));
+  if (owners[board.owner_id].empty()) owners.erase(board.owner_id);
   pools_to_place_.insert(board.config.pool);  // it may have held others back
   boards_to_explain_.erase(board.id);
   board.wait_reason.clear();
 }
 
+void Step::require_place_in_line(int owner_id) const {
+  std::size_t queued = 0;
+  for (const auto& [pool, owners] : state_.queues)
+    queued += owners.contains(owner_id) ? owners.at(owner_id).size() : 0;
+  if (queued < kMaxQueuedBoardsPerUser) return;
+  throw Error(Code::ResourceExhausted,
+              "you have {} boards queued, the most that one user may have; wait until some have started, or "
+              "end them with `tbhub kill --queued`",
+              kMaxQueuedBoardsPerUser);
+}
+
 void Step::reconsider(const std::string& pool) {
   pools_to_place_.insert(pool);
-  for (const QueueEntry& entry : state_.queues[pool]) boards_to_explain_.insert(entry.task_id);
+  for (const auto& [owner_id, queue] : state_.queues[pool]) {
+    for (const BoardQueueEntry& entry : queue) boards_to_explain_.insert(entry.place.task_id);
+  }
   for (const QueueEntry& entry : state_.job_queues[pool]) jobs_to_explain_.insert(entry.task_id);
 }
 
@@ -88,35 +106,55 @@ void Step::place_waiting() {
 }
 
 void Step::place_in(const std::string& pool) {
-  const std::set<QueueEntry>& queue = state_.queues[pool];
-  if (queue.empty()) return;
+  if (state_.queues[pool].empty()) return;
   std::vector<Agent*> open;
   for (auto& [id, agent] : state_.agents) {
     if (agent.connected && agent.enabled && agent.info.pool == pool && has_free_slot(agent, policy_))
       open.push_back(&agent);
   }
-  const auto rank = [this](const Agent* agent, const Board& board) {
+  // The next board is that of the owner who holds the fewest slots. Equals take turns.
+  using Rank = std::tuple<int, int, std::int64_t, BoardQueueEntry>;
+  std::map<Rank, int> fronts;
+  const auto add_front = [&](int owner_id, const BoardQueueEntry& entry) {
+    const Turn& turn = state_.turns[owner_id];
+    fronts.emplace(Rank(turn.slots_held, entry.place.priority, turn.last_placement, entry), owner_id);
+  };
+  for (const auto& [owner_id, queue] : state_.queues[pool]) add_front(owner_id, *queue.begin());
+  Holdings holdings(state_);
+  while (!fronts.empty() && !open.empty()) {
+    const auto front = fronts.extract(fronts.begin());
+    const auto& entry = std::get<BoardQueueEntry>(front.key());
+    const std::set<BoardQueueEntry>& queue = state_.queues[pool].at(front.mapped());
+    const auto behind = queue.upper_bound(entry);
+    const bool has_more = behind != queue.end();
+    Board& board = state_.boards.at(entry.place.task_id);
+    if (Agent* best = choose_agent(board, open, holdings)) {
+      assign(board, *best);
+      holdings.forget(*best);
+      if (!has_free_slot(*best, policy_)) std::erase(open, best);
+    } else {
+      // Small boards must not starve a large one by taking the memory that it waits for.
+      std::erase_if(open, [&](const Agent* agent) {
+        return suits(*agent, board) && holdings.leaves_room_for_others(*agent, board);
+      });
+    }
+    if (has_more) add_front(front.mapped(), *behind);
+  }
+}
+
+Agent* Step::choose_agent(const Board& board, const std::vector<Agent*>& open, Holdings& holdings) const {
+  const auto rank = [&](const Agent* agent) {
     const std::int64_t free = agent->info.memory_bytes - agent->reserved_memory;
     return std::tuple(agent->id == board.failed_agent_id, agent->id != board.last_agent_id,
                       policy_.pack ? free : -free);
   };
-  for (auto next = queue.begin(); next != queue.end() && !open.empty();) {
-    Board& board = state_.boards.at((next++)->task_id);
-    Agent* best = nullptr;
-    for (Agent* agent : open) {
-      if ((best == nullptr || rank(agent, board) < rank(best, board)) && has_memory_for(*agent, board) &&
-          suits(*agent, board)) {
-        best = agent;
-      }
-    }
-    if (best == nullptr) {
-      // Small boards must not starve a large one by taking the memory that it waits for.
-      std::erase_if(open, [&board](const Agent* agent) { return suits(*agent, board); });
-    } else {
-      assign(board, *best);
-      if (!has_free_slot(*best, policy_)) std::erase(open, best);
-    }
+  Agent* best = nullptr;
+  for (Agent* agent : open) {
+    if ((best == nullptr || rank(agent) < rank(best)) && has_memory_for(*agent, board) &&
+        suits(*agent, board) && holdings.leaves_room_for_others(*agent, board))
+      best = agent;
   }
+  return best;
 }
 
 void Step::assign(Board& board, Agent& agent) {
@@ -127,6 +165,8 @@ void Step::assign(Board& board, Agent& agent) {
   outcome_.milestones.push_back({Milestone::Kind::Placed, now_ - allocation.not_before});
   agent.allocation_ids.insert(allocation.id());
   agent.reserved_memory += allocation.memory_reservation;
+  Turn& turn = state_.turns[board.owner_id];
+  turn = {turn.slots_held + 1, ++state_.placements};
   outcome_.touched_agents.insert(agent.id);
   log(board, protocol::LogLevel::Info, "Placed on agent " + agent.id);
   instruct(board, allocation);

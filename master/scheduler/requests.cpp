@@ -85,6 +85,7 @@ void Step::on(event::Launch& launch) {
   }
 
   require_quotas(wanted, policy_.memory_limit(wanted), true);
+  require_place_in_line(wanted.owner_id);
   wanted.created_at = wanted.last_activity = now_;
   Board& board = state_.boards.emplace(wanted.id, std::move(wanted)).first->second;
   state_.boards_by_fingerprint.emplace(board.fingerprint, board.id);

@@ -52,6 +52,12 @@ Changes changes_of(const State& state, const Outcome& outcome) {
       changes.deleted_tasks.push_back(id);
     }
   }
+  for (const std::string& id : outcome.logged_tasks) {
+    if (outcome.changed_tasks.contains(id)) continue;
+    const auto board = state.boards.find(id);
+    changes.logged.push_back(board == state.boards.end() ? static_cast<const Task*>(&state.jobs.at(id))
+                                                         : &board->second);
+  }
   for (const std::string& id : outcome.changed_agents) {
     if (const auto found = state.agents.find(id); found != state.agents.end()) {
       changes.agents.push_back(&found->second);

@@ -18,6 +18,20 @@ struct QueueEntry {
   std::strong_ordering operator<=>(const QueueEntry&) const = default;
 };
 
+/// A queued board's place among those of its owner. Somebody is waiting to look at one that wakes.
+struct BoardQueueEntry {
+  bool is_launch;
+  QueueEntry place;
+  std::strong_ordering operator<=>(const BoardQueueEntry&) const = default;
+};
+
+/// What decides whose turn it is in the queue of boards.
+struct Turn {
+  int slots_held = 0;
+  /// Counts the placements up to the owner's last.
+  std::int64_t last_placement = 0;
+};
+
 /// A time at which to look at something again. It is checked when due, so none needs cancelling.
 struct Reminder {
   enum class Kind : std::uint8_t { Idle, Expiry, BackOff, AgentLost, Drain, JobDeadline };
@@ -35,7 +49,11 @@ struct State {
   std::map<std::string, Agent> agents;
 
   // Derived from the above, so that an event need not look at every board.
-  std::map<std::string, std::set<QueueEntry>> queues;
+  /// By pool and owner.
+  std::map<std::string, std::map<int, std::set<BoardQueueEntry>>> queues;
+  /// By owner.
+  std::map<int, Turn> turns;
+  std::int64_t placements = 0;
   std::map<std::string, std::set<QueueEntry>> job_queues;
   std::set<Reminder> reminders;
   std::unordered_multimap<std::string, std::string> boards_by_fingerprint;
@@ -60,6 +78,8 @@ struct Outcome {
   /// To store, or to delete if the state no longer has them.
   std::set<std::string> changed_tasks;
   std::set<std::string> changed_agents;
+  /// Changed only in their counts of log lines.
+  std::set<std::string> logged_tasks;
   /// Changed only in what is not stored.
   std::set<std::string> touched_tasks;
   std::set<std::string> touched_agents;

@@ -4,6 +4,7 @@
 
 #include "master/model/allowance.hpp"
 #include "master/scheduler/events.hpp"
+#include "master/scheduler/fit.hpp"
 #include "master/scheduler/state.hpp"
 
 namespace tbhub::master::scheduler {
@@ -39,7 +40,7 @@ class Step {
   void on(const event::SetAgentEnabled& change);
   void on(const event::FromAgent<protocol::Report>& report);
   void on(event::FromAgent<protocol::SourcesReport>& report);
-  void on(event::FromAgent<protocol::Logs>& logs);
+  void on(const event::Logged& logged);
 
   // jobs.cpp
   void on(event::Submit& submit);
@@ -95,6 +96,8 @@ class Step {
   // agents.cpp
   /// The allocation, if it is on that agent and has not ended.
   Allocation* find_allocation(const std::string& agent_id, const std::string& allocation_id);
+  /// Gives the lines that are new their places in the task's log.
+  void number_lines(const event::LoggedLines& lines);
   Agent& agent_for_user(const std::string& id);
   void mark_unreachable(Agent& agent);
   /// Decides what becomes of the boards and jobs of an agent that has no link.
@@ -109,7 +112,7 @@ class Step {
   void log(Task& task, protocol::LogLevel level, std::string_view text);
   /// Begins a new allocation on a person's behalf, with past failures forgiven.
   void start_afresh(Board& board, std::string_view why);
-  void allocate(Board& board, Duration delay);
+  void allocate(Board& board, Duration delay, bool is_wake = false);
   /// Fails the board, and returns false, if the operator no longer allows it.
   bool still_allowed(Board& board);
   /// Ends the current allocation, if it is active.
@@ -120,6 +123,8 @@ class Step {
   void free_slot(const Allocation& allocation);
   bool fits_quotas(Board& board, std::int64_t memory);
   void handle_exit(Board& board, const protocol::Exit& exit);
+  /// Ends a board that cannot run, in such a way that the next visit tries again.
+  void put_off(Board& board, const std::string& cause);
   void remind(const Reminder& reminder);
 
   // culling.cpp
@@ -140,7 +145,11 @@ class Step {
   // placement.cpp
   void enqueue(Board& board);
   void dequeue(Board& board);
+  /// Throws if the user has as many queued boards as one may.
+  void require_place_in_line(int owner_id) const;
   void place_in(const std::string& pool);
+  /// Of the open agents, the best for the board, or null.
+  Agent* choose_agent(const Board& board, const std::vector<Agent*>& open, Holdings& holdings) const;
   void assign(Board& board, Agent& agent);
   /// Tells its agent what is wanted of an allocation.
   void instruct(const Board& board, const Allocation& allocation);

@@ -17,6 +17,7 @@ namespace {
 constexpr Duration kAnswerLimit = 35s;
 constexpr Duration kLeastPatience = 1s;
 constexpr int kPatienceIntervalMs = 250;
+constexpr std::size_t kMaxIdleConnections = 24;
 
 std::string one_line(std::string_view message) {
   Strings lines;
@@ -218,7 +219,7 @@ void ConnectionPool::with_connection(const std::function<void(Connection&)>& wor
   Connection connection = take();
   work(connection);
   const std::lock_guard lock(mutex_);
-  idle_.push_back(std::move(connection));
+  if (idle_.size() < kMaxIdleConnections) idle_.push_back(std::move(connection));
 }
 
 std::vector<Json> ConnectionPool::query(const std::string& sql, const Strings& parameters) {

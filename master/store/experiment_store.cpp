@@ -10,9 +10,13 @@ namespace {
 
 constexpr int kMaxLogLines = 10000;
 
-constexpr std::string_view kTrialState =
-    "CASE WHEN t.state = 'RUNNING' AND t.heard_at < now() - interval '5 minutes' THEN 'ERROR' ELSE t.state "
-    "END";
+/// A trial has failed if its script has fallen silent, or if its job was never stored. Only a job's task ID
+/// has no dot.
+constexpr std::string_view kTrialState = R"(
+    CASE WHEN t.state <> 'RUNNING' THEN t.state
+         WHEN t.heard_at < now() - interval '5 minutes' THEN 'ERROR'
+         WHEN strpos(t.task_id, '.') > 0 OR t.created_at > now() - interval '5 seconds' THEN t.state
+         WHEN EXISTS (SELECT FROM tasks WHERE id = t.task_id::uuid) THEN t.state ELSE 'ERROR' END)";
 
 constexpr std::string_view kExperimentFilter = R"(
     (e.workspace_id = ANY ($5) OR (e.workspace_id = 1 AND e.owner_id = $1)) AND ($2::jsonb = '[]' OR $2 ? u.name) AND e.labels @> $3

@@ -31,7 +31,8 @@ constexpr std::string_view kCommit = R"(
     INSERT INTO tasks SELECT r.* FROM fence, jsonb_populate_recordset(NULL::tasks, $4) r
     ON CONFLICT (id) DO UPDATE SET
       sources = excluded.sources, config = excluded.config, fingerprint = excluded.fingerprint,
-      last_activity = excluded.last_activity, exit_reason = excluded.exit_reason, exit_message = excluded.exit_message,
+      last_activity = greatest(tasks.last_activity, excluded.last_activity),
+      exit_reason = excluded.exit_reason, exit_message = excluded.exit_message,
       ended_at = excluded.ended_at, crashes = excluded.crashes,
       raised_memory = excluded.raised_memory, log_count = excluded.log_count,
       runtime_us = excluded.runtime_us, launch_keys = excluded.launch_keys, job_state = excluded.job_state,
@@ -51,13 +52,20 @@ constexpr std::string_view kCommit = R"(
       gateway = excluded.gateway
   ), saved_logs AS (
     INSERT INTO task_logs SELECT r.* FROM fence, jsonb_populate_recordset(NULL::task_logs, $6) r ON CONFLICT DO NOTHING
+  ), logged_tasks AS (
+    UPDATE tasks t SET log_count = r.log_count FROM fence, jsonb_populate_recordset(NULL::tasks, $9) r
+    WHERE t.id = r.id RETURNING t.id
+  ), logged_allocations AS (
+    UPDATE allocations a SET logs_received = r.logs_received
+    FROM fence, jsonb_populate_recordset(NULL::allocations, $10) r WHERE (a.task_id, a.number) = (r.task_id, r.number)
   ), deleted_tasks AS (
     DELETE FROM tasks USING fence WHERE id = ANY (ARRAY(SELECT jsonb_array_elements_text($7)::uuid)) RETURNING id
   ), deleted_agents AS (
     DELETE FROM agents USING fence WHERE id = ANY (ARRAY(SELECT jsonb_array_elements_text($8))) RETURNING id
   )
   SELECT (SELECT count(pg_notify('tbhub_state', notice)) FROM (
-    SELECT 'tasks ' || id FROM (SELECT id FROM saved_tasks UNION ALL TABLE deleted_tasks) t UNION ALL
+    SELECT 'tasks ' || id FROM (
+      SELECT id FROM saved_tasks UNION ALL TABLE logged_tasks UNION ALL TABLE deleted_tasks) t UNION ALL
     SELECT 'agents ' || id FROM (TABLE saved_agents UNION ALL TABLE deleted_agents) a) n (notice))
   FROM fence)";
 
@@ -68,6 +76,23 @@ constexpr std::string_view kBeat = R"(
 
 constexpr std::string_view kHolder = "FROM pg_stat_get_activity(backend_pid) a WHERE a.pid = backend_pid";
 constexpr std::string_view kSameStart = "a.backend_start = lease.backend_start";
+
+/// Parts of rows: of the tasks that have only logged, and of their allocations that have.
+std::pair<Json, Json> log_progress_of(const Changes& changes) {
+  std::set<std::pair<std::string_view, int>> writers;
+  for (const TaskLog& log : changes.logs) writers.emplace(log.task_id, log.allocation);
+  Json counts = Json::array();
+  Json positions = Json::array();
+  for (const Task* task : changes.logged) {
+    counts.push_back({{"id", task->id}, {"log_count", task->log_count}});
+    for (const Allocation& one : task->allocations) {
+      if (writers.contains({task->id, one.number}))
+        positions.push_back(
+            {{"task_id", task->id}, {"number", one.number}, {"logs_received", one.logs_received}});
+    }
+  }
+  return {std::move(counts), std::move(positions)};
+}
 
 }  // namespace
 
@@ -178,11 +203,13 @@ bool StateStore::commit(std::int64_t epoch, const Peer& self, const Changes& cha
   std::ranges::for_each(changes.jobs, add);
   for (const Allocation& allocation : changes.retired) allocations.push_back(row_of(allocation));
   for (const TaskLog& log : changes.logs) logs.push_back(row_of(log));
+  auto [log_counts, log_positions] = log_progress_of(changes);
   return connection_->run_prepared(
              "commit", kCommit,
              {std::to_string(epoch), parameter(self), parameter(std::move(agents)),
               parameter(std::move(tasks)), parameter(std::move(allocations)), parameter(std::move(logs)),
-              parameter(changes.deleted_tasks), parameter(changes.deleted_agents)}) == 1;
+              parameter(changes.deleted_tasks), parameter(changes.deleted_agents),
+              parameter(std::move(log_counts)), parameter(std::move(log_positions))}) == 1;
 }
 
 }  // namespace tbhub::master

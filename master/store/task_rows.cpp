@@ -92,7 +92,9 @@ Json row_of(const TaskLog& log) {
           {"agent_id", log.agent_id},
           {"time", format_time(from_micros(log.line.time_us))},
           {"level", log.line.level},
-          {"text", log.line.text}};
+          {"text", log.line.text},
+          {"batch", log.batch == 0 ? Json() : Json(log.batch)},
+          {"line_count", log.line_count}};
 }
 
 Json row_of(const Agent& agent) {

@@ -1,30 +1,18 @@
-import contextlib
-import resource
-import select
-import socket
-
+from harness.crowd import Crowd
 from harness.system import STAND_IN_BOARD, wait_for
 
 MOST_HELD = 4096
 
 
 def test_requests_past_the_limit_are_not_held(cluster):
-    resource.setrlimit(resource.RLIMIT_NOFILE, [resource.getrlimit(resource.RLIMIT_NOFILE)[1]] * 2)
     board = cluster.api.launch(cluster.logs)
-    request = (
-        f"GET {board.path}request HTTP/1.1\r\nAuthorization: Bearer {cluster.api.token}\r\n\r\n".encode()
-    )
-    answers = select.poll()
-    with contextlib.ExitStack() as stack:
-        clients = {}
-        for _ in range(MOST_HELD + 50):
-            client = stack.enter_context(socket.create_connection(("127.0.0.1", cluster.port)))
-            client.sendall(request)
-            clients[client.fileno()] = client
-            answers.register(client, select.POLLIN)
-        wait_for(lambda: len(answers.poll(0)) >= 40)
-        assert len(answers.poll(0)) <= 50
-        assert b"4096 requests waiting" in clients[answers.poll(0)[0][0]].recv(4096)
+    with Crowd(cluster) as crowd:
+        for number in range(5):
+            user = cluster.api.add_user(f"user{number}", admin=True)
+            crowd.send(user, f"{board.path}request", (MOST_HELD + 54) // 5)
+        wait_for(lambda: len(crowd.answers()) >= 40)
+        assert len(crowd.answers()) <= 54
+        assert b"4096 requests waiting" in crowd.answers()[0]
         assert board["state"] == "STATE_QUEUED"
     cluster.add_agent(python=str(STAND_IN_BOARD))
     assert board.running().view("request").ok

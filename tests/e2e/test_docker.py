@@ -10,7 +10,7 @@ from tensorboardX import SummaryWriter
 
 from harness import docker
 from harness.cluster import Service
-from harness.runs import link_run, write_run
+from harness.runs import link_run, write_run, write_heavy_runs
 from harness.system import free_port, is_listening, wait_for
 
 
@@ -81,10 +81,7 @@ def test_a_custom_image_gets_its_environment_and_a_read_only_mount(cluster):
 # On a busy machine, each board thrashes for up to 40 s before the kernel ends it.
 @pytest.mark.timeout(300)
 def test_out_of_memory_is_retried_once_at_double(cluster):
-    with SummaryWriter(str(cluster.logs / "0")) as writer:
-        writer.add_image("noise", numpy.random.default_rng(0).random((3, 1000, 1000)), 0)
-    # With these 300 MB, TensorBoard's Python loader takes about 390 MiB at first and 630 MiB in the end.
-    link_run(cluster.logs / "0", 100)
+    write_heavy_runs(cluster.logs)
     python_loader = ["--load_fast=false"]
 
     def ends(board):

@@ -1,6 +1,7 @@
 """Killing any part loses nothing."""
 
 import json
+import os
 import shutil
 import signal
 
@@ -101,7 +102,8 @@ def test_a_silent_agents_board_moves_and_the_stale_one_is_removed(make_cluster):
 
 
 class Dev(Service):
-    def __init__(self, folder, runtime):
+    def __init__(self, folder, runtime, killed_when=None):
+        self.killed_when = killed_when
         # Longer than a socket's address can be.
         self.state = folder / ("state" * 25)
         config = folder / "dev.yaml"
@@ -112,6 +114,11 @@ class Dev(Service):
     def start(self):
         ready_before = self.log().count("is ready") if self.log_file.exists() else 0
         super().start()
+        if self.killed_when:
+            wait_for(lambda: list(self.state.glob(self.killed_when)), interval=0.002)
+            self.killed_when = None
+            self.kill()
+            return self.start()
         wait_for(lambda: self.alive() and self.log().count("is ready") > ready_before)
         self.api = Api(**json.loads((self.state / "dev.json").read_text()))
 
@@ -148,3 +155,16 @@ def test_dev_survives_sigkill_and_stops_all_that_it_started(dev, folder):
     assert not (dev.state / "dev.json").exists()
     dev.start()
     assert board.scalars(".") == [3, 2, 1]
+
+
+@pytest.mark.parametrize("killed_when", ["postgres/draft*/base/1", "postgres/data/postmaster.pid"])
+def test_dev_starts_after_a_kill_in_its_first_start_and_restarts_its_database(folder, killed_when):
+    dev = Dev(folder, "process", killed_when)
+    cluster_id = dev.api.get("/master")["clusterId"]
+    try:
+        os.kill(int((dev.state / "postgres/data/postmaster.pid").read_text().split()[0]), signal.SIGKILL)
+        wait_for(lambda: "is started again" in dev.log())
+        wait_for(lambda: dev.api.request("POST", "/experiments", {"config": {"name": "after"}}).ok)
+    finally:
+        dev.stop()
+        remove_containers(folder, cluster_id)

@@ -55,9 +55,9 @@ class Job:
         assert self.ended(timeout) == "completed", self["exitMessage"]
         return self
 
-    def printed(self, rank=None):
-        query = "" if rank is None else f"&rankIds={rank}"
-        response = self.api.raw("GET", f"/api/v1/tasks/{self.id}/logs?sources=agent{query}")
+    def printed(self, rank=None, query=""):
+        query += "" if rank is None else f"&rankIds={rank}"
+        response = self.api.raw("GET", f"/api/v1/tasks/{self.id}/logs?sources=agent&{query}")
         assert response.status_code == 200, response.text
         return [json.loads(line)["result"]["log"].rstrip("\n") for line in response.text.splitlines()]
 

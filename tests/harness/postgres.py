@@ -108,6 +108,16 @@ class Postgres:
     def sql(self, database, statement):
         return self.run("psql", database, "-Atc", statement)
 
+    @contextlib.contextmanager
+    def locked(self, database, statement):
+        """Holds the locks of a statement, as a slow transaction would."""
+        command = [self.programs / "psql", "-h", self.node.address, "-p", str(self.port), "-U", "tbhub"]
+        options = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "env": {"PGPASSWORD": PASSWORD}}
+        with subprocess.Popen([*command, "-qAt", database], text=True, **options) as session:
+            print(f"BEGIN; {statement}; SELECT 'held';", file=session.stdin, flush=True)
+            assert "held\n" in session.stdout
+            yield
+
     def new_database(self):
         """Returns a master's `db` section."""
         name = "test_" + uuid.uuid4().hex

@@ -109,3 +109,10 @@ def add_graph_and_audio(writer):
     )
     writer.file_writer.add_summary(Summary(value=[Summary.Value(tag="sound", audio=audio)]), 0)
     writer.file_writer.add_event(Event(graph_def=graph.SerializeToString()))
+
+
+def write_heavy_runs(folder):
+    """With these 300 MB, TensorBoard's Python loader takes about 390 MiB at first and 630 MiB in the end."""
+    with SummaryWriter(str(folder / "0")) as writer:
+        writer.add_image("noise", numpy.random.default_rng(0).random((3, 1000, 1000)), 0)
+    link_run(folder / "0", 100)

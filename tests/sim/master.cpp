@@ -6,6 +6,15 @@ namespace tbhub::sim {
 
 using namespace master;
 
+namespace {
+
+/// The model's batches have one line each, and storing them takes no time.
+event::Logged logged(const std::string& agent_id, const protocol::Logs& logs) {
+  return {{{agent_id, logs.allocation_id, logs.offset, 1, logs.lines.front().time_us, 1}}};
+}
+
+}  // namespace
+
 MasterModel::MasterModel(World& world, Store& store, int number, Policy policy)
     : world_(world), store_(store), number_(number), policy_(std::move(policy)) {
   world_.every(kBeatInterval, [this] {
@@ -88,6 +97,9 @@ bool MasterModel::accept(const std::string& agent_id, const std::shared_ptr<Link
   };
   link->master.received = [=, this](const protocol::AgentMessage& message) {
     std::visit(Overloaded{greet, [](const protocol::Answer& /*answer*/) {},
+                          [&](const protocol::Logs& logs) {
+                            if (is_current()) post(logged(agent_id, logs));
+                          },
                           [&]<class Message>(const Message& body) {
                             if (is_current()) post(event::FromAgent<Message>{agent_id, body});
                           }},

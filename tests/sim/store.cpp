@@ -13,7 +13,9 @@ Rows::Rows(const Changes& changes)
       logs(changes.logs),
       deleted_tasks(changes.deleted_tasks),
       deleted_agents(changes.deleted_agents) {
-  for (const Board* board : changes.boards) {
+  std::vector<const Board*> written = changes.boards;
+  for (const Task* task : changes.logged) written.push_back(static_cast<const Board*>(task));
+  for (const Board* board : written) {
     Board& row = boards.emplace_back(*board);
     std::ranges::move(std::exchange(row.allocations, {}), std::back_inserter(allocations));
     row.wait_reason = row.last_agent_id = row.failed_agent_id = "";

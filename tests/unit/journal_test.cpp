@@ -2,9 +2,23 @@
 
 #include <fstream>
 
+#include "agent/runner/reporter.hpp"
 #include "tests/unit/support.hpp"
 
 namespace tbhub::agent {
+namespace {
+
+Strings texts_in(Journal& journal, std::int64_t position = 0) {
+  Strings texts;
+  while (position < journal.count()) {
+    const protocol::Logs logs = journal.read(position);
+    for (const protocol::LogLine& line : logs.lines) texts.push_back(line.text);
+    position = logs.offset + std::ssize(logs.lines);
+  }
+  return texts;
+}
+
+}  // namespace
 
 TEST_CASE("a journal's lines keep their places across a crash") {
   const TemporaryFolder folder;
@@ -18,29 +32,65 @@ TEST_CASE("a journal's lines keep their places across a crash") {
   std::ofstream(file, std::ios::app) << R"({"text": "torn)";
   reopen().add_note(protocol::LogLevel::Info, "after");
 
-  const Journal journal = reopen();
-  REQUIRE(journal.lines().size() == 2);
-  CHECK(journal.lines()[1].text == "after");
+  Journal journal = reopen();
+  CHECK(texts_in(journal) == Strings{"no \\xff", "after"});
+  CHECK(texts_in(journal, 1) == Strings{"after"});
   CHECK(journal.last_error() == "no \\xff");
   CHECK(journal.last_output_time() == from_micros(5));
 }
 
-TEST_CASE("a flood of lines is thinned out, and the journal says so") {
-  Journal journal;
-  for (int i = 0; i < 5000; ++i) journal.add_output(from_micros(i), "x");
-  REQUIRE(journal.lines().size() == 2001);
-  CHECK_THAT(journal.lines().back().text, says("the rest are dropped"));
-  journal.add_output(from_micros(1000000), "calm again");
-  CHECK(journal.lines().back().text == "calm again");
+TEST_CASE("a flood of lines is thinned out but keeps its last, and the journal says so") {
+  Journal journal({.max_lines_per_second = 100});
+  const Time began = now();
+  for (int i = 0; i < 5000; ++i) journal.add_output(began, std::to_string(i));
+  CHECK(journal.count() == 1000);
+  journal.add_output(began + 1s, "calm again");
+  const Strings texts = texts_in(journal, 999);
+  REQUIRE(texts.size() == 203);
+  CHECK_THAT(texts[1], says("3800 lines are left out"));
+  CHECK(Strings{texts[0], texts[2], texts[201], texts[202]} == Strings{"999", "4800", "4999", "calm again"});
 }
 
-TEST_CASE("a full journal says so, and still knows the last lines") {
-  Journal journal;
-  for (int i = 0; i < 2000; ++i) journal.add_output(now(), std::string(4000, 'x'));
-  journal.add_output(now(), "last");
-  CHECK(journal.lines().size() < 1100);
-  CHECK_THAT(journal.lines().back().text, says("later lines are dropped"));
-  CHECK(journal.tail().back() == "last");
+TEST_CASE("a long journal keeps its beginning and its end within its limit, also across a restart") {
+  const TemporaryFolder folder;
+  constexpr std::int64_t kLimit = 64 * kKiB;
+  std::optional<Journal> journal;
+  for (int i = 0; i < 10000; ++i) {
+    if (i % 3000 == 0) journal.emplace(JournalRules{kLimit}).attach(folder.path / "log");
+    journal->add_output(now(), std::to_string(i));
+  }
+  const Strings texts = texts_in(*journal);
+  const auto gap = std::ranges::find_if(texts, [](const std::string& text) { return !parse_integer(text); });
+  REQUIRE(gap != texts.end());
+  CHECK_THAT(*gap, says(fmt::format("{} lines are left out", 10001 - texts.size())));
+  CHECK(Strings{texts.front(), gap[-1], texts.back()} ==
+        Strings{"0", std::to_string(gap - texts.begin() - 1), "9999"});
+  CHECK(texts_in(*journal, 9998) == Strings{"9998", "9999"});
+  std::uintmax_t bytes = 0;
+  for (const auto& entry : std::filesystem::directory_iterator(folder.path)) bytes += entry.file_size();
+  CHECK((bytes >= kLimit && bytes < kLimit * 5 / 4));
+}
+
+TEST_CASE("a reporter sends one message of lines at a time, and the end only when all are stored") {
+  std::vector<protocol::AgentMessage> sent;
+  Reporter reporter("1.1", protocol::Phase::Running,
+                    [&sent](const protocol::AgentMessage& message) { sent.push_back(message); });
+  reporter.subscribe(0);
+  sent.clear();
+  for (int i = 0; i < 200; ++i) reporter.output(now(), std::string(4000, 'x'));
+  reporter.set_phase(protocol::Phase::Exited);
+
+  std::int64_t stored = 0;
+  while (stored < 200) {
+    REQUIRE(sent.size() == 1);
+    const auto logs = std::get<protocol::Logs>(std::exchange(sent, {}).front());
+    REQUIRE(logs.offset == stored);
+    CHECK(logs.lines.size() < 40);
+    stored += std::ssize(logs.lines);
+    reporter.handle({"1.1", stored});
+  }
+  REQUIRE(sent.size() == 1);
+  CHECK(std::get<protocol::Report>(sent.front()).phase == protocol::Phase::Exited);
 }
 
 }  // namespace tbhub::agent

@@ -167,8 +167,11 @@ TEST_CASE("a new master repeats what it wants, and gives boards a whole timeout"
 TEST_CASE("repeated log lines are stored once, and only from the board's own agent") {
   RunningBoard cluster;
   const auto send = [&](const std::string& agent, std::int64_t offset) {
-    cluster.apply(event::FromAgent<protocol::Logs>{agent, {"1.1", offset, {{.text = "x"}, {.text = "y"}}}});
-    return cluster.outcome.logs.size();
+    cluster.apply(event::Logged{
+        {{.agent_id = agent, .allocation_id = "1.1", .offset = offset, .count = 2, .batch = 1}}});
+    CHECK(cluster.sent<protocol::LogsStored>().at(0).count == offset + 2);
+    CHECK(cluster.outcome.changed_tasks.empty());
+    return cluster.outcome.logs.empty() ? 0 : cluster.outcome.logs.front().line_count;
   };
   CHECK(send("a", 0) == 2);
   CHECK(send("a", 0) == 0);

@@ -59,7 +59,7 @@ TEST_CASE("small boards do not starve a large one of memory") {
   cluster.launch("large", {.memory_bytes = 16 * kGiB});
   CHECK(cluster.board("large").wait_reason == "waiting for 1 GiB of free memory on a suitable agent");
   cluster.launch("small2");
-  CHECK_THAT(cluster.board("small2").wait_reason, says("behind boards"));
+  CHECK_THAT(cluster.board("small2").wait_reason, says("behind other boards"));
   SECTION("until it has run") {
     cluster.apply(event::Delete{"small"});
     CHECK(cluster.state_of("large") == "PULLING");

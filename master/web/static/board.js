@@ -1,15 +1,17 @@
 // Added to a board's page, before TensorBoard's own script. It keeps the board awake while somebody
-// may be looking, and explains an empty one.
+// may be looking, explains an empty one, and says when its charts are out of date.
 (() => {
   "use strict";
 
   /** @typedef {{name: string, uri: string, state: string, message: string}} Source */
-  /** @typedef {{running: boolean, step: string, heartbeatMs: number, sources: Source[]}} Standing */
+  /** @typedef {{since: string, cause: string}} Stale */
+  /** @typedef {{running: boolean, step: string, heartbeatMs: number, sources: Source[], stale: Stale | null}} Standing */
 
   const settings = /** @type {HTMLScriptElement} */ (document.currentScript).dataset;
   const base = settings.base ?? "";
   const untouchedMs = Number(settings.untouchedMs) || Infinity;
   const EAGER_MS = 1000;
+  const STALE_MS = 5000;
   const ANSWER_MS = 15000;
   const OURS = "tbhub";
   const INPUTS = ["keydown", "pointerdown", "pointermove", "wheel"];
@@ -38,6 +40,8 @@
   const panel = element("section", "tbhub-panel");
   const notice = element("div", "tbhub-notice");
   notice.setAttribute("role", "status");
+  const staleBar = element("div", "tbhub-stale");
+  staleBar.setAttribute("role", "alert");
 
   /**
    * @param {string} text Empty takes the notice away.
@@ -124,6 +128,16 @@
     document.body.append(panel);
   }
 
+  /** @param {Stale | null} stale */
+  function showStale(stale) {
+    if (!stale || content === "empty") return staleBar.remove();
+    const since = new Date(stale.since).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" });
+    const headline = element("b", "", `These charts have not been kept up to date since ${since}.`);
+    const cause = stale.cause ? `The cause: ${stale.cause}.` : "Whoever shared this board can see why.";
+    if (staleBar.textContent !== `${headline.textContent} ${cause}`) staleBar.replaceChildren(headline, " ", cause);
+    if (!staleBar.isConnected) document.body.append(staleBar);
+  }
+
   async function lookForCharts() {
     if (lookingForCharts) return;
     lookingForCharts = true;
@@ -153,6 +167,7 @@
     heartbeatMs = standing.heartbeatMs;
     tell(standing.running ? "" : standing.step);
     if (content === "empty") showSources(standing.sources);
+    showStale(standing.stale);
     if (content !== "charts" && standing.running) void lookForCharts();
   }
 
@@ -174,7 +189,8 @@
     beating = false;
     const isFinal = notice.isConnected && notice.querySelector("button");
     const eager = !isFinal && (content !== "charts" || notice.isConnected);
-    timer = setTimeout(beat, Math.min(heartbeatMs, eager ? EAGER_MS : Infinity) - (Date.now() - began));
+    const interval = Math.min(heartbeatMs, eager ? EAGER_MS : Infinity, staleBar.isConnected ? STALE_MS : Infinity);
+    timer = setTimeout(beat, interval - (Date.now() - began));
   }
 
   refreshUnlessTurnedOff();

@@ -11,7 +11,7 @@ import { badge, button } from "./widgets.js";
 /** @param {Board} board */
 export const hasEnded = (board) => Boolean(board.exitReason) && !board.asleep;
 /** @param {Board} board */
-export const stateBadge = (board) => badge(board.asleep ? "asleep" : plainState(board.exitReason || board.state));
+export const stateBadge = (board) => badge(board.asleep ? "asleep" : board.staleSince ? "stale" : plainState(board.exitReason || board.state));
 /** @param {Board[]} boards */
 const named = (boards) => (boards.length === 1 ? boards[0].name : counted(boards.length, "board"));
 

@@ -99,7 +99,8 @@ function sharesCard(view, board) {
 /** @param {Board} board */
 function standing(board) {
   if (board.waitReason) return notice(`${board.waitReason}.`);
-  if (board.asleep) return notice("It is asleep, and opening it wakes it.");
+  if (board.staleSince) return notice(`Its charts have not been kept up to date since ${fullTime(board.staleSince)}: ${board.staleReason}.`, true);
+  if (board.asleep) return notice(`It is asleep (${board.exitMessage.split("\n")[0]}), and opening it wakes it.`);
   return hasEnded(board) && notice(board.exitMessage, board.exitReason !== "killed");
 }
 

@@ -23,6 +23,12 @@ function sleepOf(board) {
   return board.state === "STATE_RUNNING" ? "never sleeps" : "";
 }
 
+/** @param {Board} board */
+function remarkOn({ staleSince, staleReason, waitReason }) {
+  const reason = staleReason || waitReason;
+  return reason && h("span", { class: "short quiet small", title: reason }, staleSince && ["stopped syncing ", ago(staleSince), ": "], reason);
+}
+
 /** @type {import("./table.js").Column<Board>[]} */
 const COLUMNS = [
   {
@@ -34,7 +40,7 @@ const COLUMNS = [
       h("span", { class: "clamp quiet small", title: board.sources.map(({ uri }) => uri).join("\n") }, board.description),
     ],
   },
-  { title: "State", cell: (board) => [stateBadge(board), board.waitReason && h("span", { class: "short quiet small", title: board.waitReason }, board.waitReason)] },
+  { title: "State", cell: (board) => [stateBadge(board), remarkOn(board)] },
   { title: "Owner", cell: ownerOf },
   { title: "Agent", cell: (board) => !board.exitReason && board.agentId && h("span", { class: "short" }, board.agentId) },
   { title: "Activity", cell: sleepOf },

@@ -16,7 +16,7 @@
  * @typedef {Owned & {id: string, name: string, description: string, state: string, url: string, agentId: string,
  *   resourcePool: string, priority: number, startTime: string, lastActivity: string, sleepTime: string | null,
  *   waitReason: string, asleep: boolean, exitReason: string, exitMessage: string, experimentIds: number[],
- *   sources: {uri: string}[]}} Board
+ *   staleSince: string | null, staleReason: string, sources: {uri: string}[]}} Board
  */
 /**
  * @typedef {{name: string, uri: string, state: string, message: string, files: number, bytes: number,

@@ -12,7 +12,7 @@ from harness.api import Api
 from harness.cluster import run_cli
 from harness.kubernetes import is_ready
 from harness.pods import TOLERATION, shows, soon, uids
-from harness.runs import events, link_run, write_run
+from harness.runs import events, link_run, write_run, write_heavy_runs
 from harness.stores import SECRET_KEY
 
 pytestmark = [pytest.mark.heavy(part="kubernetes"), pytest.mark.timeout(300)]
@@ -179,10 +179,7 @@ def test_an_evicted_board_starts_again(release, kubernetes, logs):
 
 
 def test_out_of_memory_is_retried_at_double(release, logs):
-    with SummaryWriter(str(logs.here / "0")) as writer:
-        writer.add_image("noise", numpy.random.default_rng(0).random((3, 1000, 1000)), 0)
-    # With these 300 MB, TensorBoard's Python loader takes about 390 MiB at first and 630 MiB in the end.
-    link_run(logs.here / "0", 100)
+    write_heavy_runs(logs.here)
     board = release.api.launch(
         logs.path, resources={"memory": "345M"}, tensorboard_args=["--load_fast=false"]
     )

@@ -1,0 +1,44 @@
+#include "master/agents/vetting.hpp"
+
+#include "common/base/overloaded.hpp"
+#include "master/model/sources.hpp"
+
+namespace tbhub::master {
+namespace {
+
+/// Far above what a sound agent sends, even if each byte has become an escape.
+constexpr std::size_t kMaxLineBytes = 32 * kKiB;
+constexpr std::size_t kMaxExitMessageBytes = 512 * kKiB;
+constexpr std::int64_t kMaxLogPosition = std::int64_t{1} << 50;
+constexpr Duration kMaxClockError = std::chrono::years(100);
+
+void cut(std::string& text, std::size_t max_bytes) { text.resize(std::min(text.size(), max_bytes)); }
+
+}  // namespace
+
+void vet(protocol::AgentMessage& message, Time now) {
+  const auto vet_time = [now](std::int64_t& micros) {
+    if (micros < 0 || micros > to_micros(now + kMaxClockError)) micros = to_micros(now);
+  };
+  const auto vet_logs = [&](protocol::Logs& logs) {
+    logs.offset = std::clamp<std::int64_t>(logs.offset, 0, kMaxLogPosition);
+    for (protocol::LogLine& line : logs.lines) {
+      vet_time(line.time_us);
+      cut(line.text, kMaxLineBytes);
+    }
+  };
+  const auto vet_sources = [&](protocol::SourcesReport& report) {
+    report.sources.resize(std::min(report.sources.size(), kMaxSources));
+    for (protocol::SourceStatus& source : report.sources) {
+      vet_time(source.synced_at_us);
+      vet_time(source.stale_since_us);
+      cut(source.message, kMaxLineBytes);
+    }
+  };
+  std::visit(Overloaded{vet_logs, vet_sources, [&](protocol::Hello& hello) { vet_time(hello.sent_at_us); },
+                        [](protocol::Report& report) { cut(report.exit.message, kMaxExitMessageBytes); },
+                        [](auto& /*other*/) {}},
+             message);
+}
+
+}  // namespace tbhub::master

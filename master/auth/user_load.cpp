@@ -1,0 +1,71 @@
+#include "master/auth/user_load.hpp"
+
+#include <mutex>
+
+namespace tbhub::master {
+namespace {
+
+struct Share {
+  std::int64_t most;
+  std::string_view what;
+  std::string_view advice;
+};
+
+/// In the order of the kinds. Requests and reports together leave others some of a server's connections.
+constexpr std::array kShares{Share{1000, "connections in use", "close some, or wait for their responses"},
+                             Share{500, "API calls under way", "wait for their answers"},
+                             Share{500, "streams open", "close some"},
+                             Share{6000, "reports under way", "report from fewer processes"}};
+constexpr std::size_t kMaxReplyBytes = 64 * kMiB;
+
+}  // namespace
+
+std::string account_of(const Caller& caller) {
+  return caller.is_guest() ? "link " + std::to_string(caller.credential->id)
+                           : std::to_string(caller.user->id);
+}
+
+UserLoad::Account::Account() {
+  for (http::Slot& tally : tallies) tally = std::make_shared<char>();
+}
+
+const UserLoad::Account& UserLoad::account_for(const Caller& caller) {
+  const std::string key = account_of(caller);
+  {
+    const std::shared_lock lock(mutex_);
+    if (const auto found = accounts_.find(key); found != accounts_.end()) return found->second;
+  }
+  const std::lock_guard lock(mutex_);
+  return accounts_[key];
+}
+
+http::Slot UserLoad::take(const Caller& caller, Kind kind) {
+  const auto index = static_cast<std::size_t>(kind);
+  http::Slot slot = account_for(caller).tallies.at(index);
+  if (const Share& share = kShares.at(index); slot.use_count() > share.most + 1) {
+    throw Error(Code::ResourceExhausted, "{} {} {}, the most that one user may have; {}",
+                caller.is_guest() ? "this share link has" : "you have", share.most, share.what, share.advice);
+  }
+  return slot;
+}
+
+http::Slot UserLoad::hold_reply(const Caller& caller, std::size_t bytes) {
+  const auto& total = account_for(caller).reply_bytes;
+  *total += bytes;
+  return {total.get(), [total, bytes](void* /*total*/) { *total -= bytes; }};
+}
+
+bool UserLoad::has_unread_replies(const Caller& caller) {
+  return *account_for(caller).reply_bytes > kMaxReplyBytes;
+}
+
+void UserLoad::require_replies_read(const Caller& caller) {
+  if (!has_unread_replies(caller)) return;
+  throw Error(
+      Code::ResourceExhausted,
+      "you have over {} of replies that are not read yet, the most that one user may have; read them, or "
+      "ask for less with `limit`",
+      format_size(kMaxReplyBytes));
+}
+
+}  // namespace tbhub::master

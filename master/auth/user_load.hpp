@@ -1,0 +1,54 @@
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <shared_mutex>
+#include <unordered_map>
+
+#include "common/http/message.hpp"
+#include "master/model/credential.hpp"
+
+namespace tbhub::master {
+
+/// Whose share of the master a request uses. A share link has its own, so its guests cannot use up the share
+/// of the user who made it.
+std::string account_of(const Caller& caller);
+
+/// Counts what each user has under way at this master, and refuses what is past their share. Any thread may
+/// call it, and no call blocks.
+class UserLoad {
+ public:
+  enum class Kind : std::uint8_t {
+    /// A connection with a request under way, other than a report.
+    Request,
+    /// A call that waits for a worker, or has one.
+    Call,
+    Stream,
+    /// A training script's call. Determined's SDK does not repeat one, so these have far more room.
+    Report,
+  };
+
+  /// Throws `ResourceExhausted` if the caller has as many as they may.
+  [[nodiscard]] http::Slot take(const Caller& caller, Kind kind);
+  /// Counts a reply until it has been sent. It is never refused, as it has been made already.
+  [[nodiscard]] http::Slot hold_reply(const Caller& caller, std::size_t bytes);
+  /// Whether the caller must read some replies before more are made for them.
+  [[nodiscard]] bool has_unread_replies(const Caller& caller);
+  /// Throws `ResourceExhausted` in that case.
+  void require_replies_read(const Caller& caller);
+
+ private:
+  struct Account {
+    Account();
+    /// By kind. A slot is a copy of the pointer, so the pointer's count of users is the tally.
+    std::array<http::Slot, 4> tallies;
+    std::shared_ptr<std::atomic<std::size_t>> reply_bytes = std::make_shared<std::atomic<std::size_t>>(0);
+  };
+
+  const Account& account_for(const Caller& caller);
+
+  std::shared_mutex mutex_;
+  std::unordered_map<std::string, Account> accounts_;
+};
+
+}  // namespace tbhub::master

@@ -1,0 +1,54 @@
+"""Jobs that print fast and much."""
+
+import pytest
+
+from harness.jobs import submit
+from harness.system import wait_for
+
+pytestmark = pytest.mark.tsan
+
+LINES = 28000
+# About 110 MB, which is more than the master, the agent or the runtime keeps.
+FLOOD = f"for n in range({LINES}): print(n, 'x' * 3900)"
+
+
+def numbers_in(lines):
+    return [int(line.split()[0]) for line in lines if line.endswith("x")]
+
+
+def test_a_long_log_keeps_its_beginning_and_its_end(make_job_cluster):
+    cluster = make_job_cluster()
+    cluster.add_agent()
+    job = submit(cluster.api, "python3", "-c", FLOOD).succeeded(timeout=120)
+    assert job.printed(query="tail=2")[0].startswith(f"{LINES - 1} ")
+    lines = job.printed()
+    numbers = numbers_in(lines)
+    assert numbers[:3500] == list(range(3500)) and numbers[-3500:] == list(range(LINES - 3500, LINES))
+    assert numbers == sorted(set(numbers)) and len(numbers) < 9000
+    gaps = sum(later > earlier + 1 for earlier, later in zip(numbers, numbers[1:]))
+    assert 1 <= gaps <= sum("are left out here" in line for line in lines)
+
+
+@pytest.mark.asan_short
+def test_a_log_reads_the_same_in_any_part_or_order(make_job_cluster):
+    cluster = make_job_cluster()
+    cluster.add_agent()
+    script = "for n in range(5000): print(('WARNING: ' if n % 1000 == 7 else '') + str(n))"
+    job = submit(cluster.api, "python3", "-c", script).succeeded()
+    whole = job.printed()
+    assert [line.split()[-1] for line in whole] == [str(number) for number in range(5000)]
+    assert job.printed(query="limit=1500") == whole[:1500]
+    assert job.printed(query="orderBy=ORDER_BY_DESC&limit=2500") == whole[:-2501:-1]
+    assert job.printed(query="tail=1235") == whole[-1234:]
+    assert job.printed(query="offset=1502") == whole[1500:]
+    assert job.printed(query="levels=LOG_LEVEL_WARNING") == whole[7::1000]
+
+
+def test_the_end_of_a_flood_shows_while_the_job_hangs(make_job_cluster, runtime):
+    cluster = make_job_cluster()
+    cluster.add_agent("a", runtime)
+    script = "import time\nfor n in range(230000): print(n)\nprint('stuck', flush=True)\ntime.sleep(600)"
+    job = submit(cluster.api, "python3", "-c", script)
+    wait_for(lambda: job.printed(query="tail=2") == ["229999", "stuck"], timeout=90)
+    assert "disconnected" not in cluster.master.log()
+    job.cancel().ended()
