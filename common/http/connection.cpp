@@ -187,7 +187,7 @@ class Exchange {
                     .headers = {{std::string(kRequestIdHeader), request_.identify()}},
                     .received_at = request_.received_at,
                     .observer = request_.observer,
-                    .slot = request_.slot};
+                    .slot = std::move(request_.slot)};
     plan.run(std::exchange(request_, std::move(outline)), inbox.sender());
     const Response response = co_await answer_from(inbox, plan.timeout);
     if (response.stream) connection_.in_flight.reset();  // a shutdown need not wait for a stream

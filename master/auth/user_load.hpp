@@ -28,7 +28,7 @@ class UserLoad {
     Report,
   };
 
-  /// Throws `ResourceExhausted` if the caller has as many as they may.
+  /// Throws `ResourceExhausted` if the caller has as many as they may. Each copy of the slot counts.
   [[nodiscard]] http::Slot take(const Caller& caller, Kind kind);
   /// Counts a reply until it has been sent. It is never refused, as it has been made already.
   [[nodiscard]] http::Slot hold_reply(const Caller& caller, std::size_t bytes);

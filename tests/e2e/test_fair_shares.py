@@ -50,7 +50,7 @@ def test_a_users_connections_are_bounded_and_a_share_link_has_its_own(cluster, a
         wait_for(lambda: len(crowd.answered(429)) == 20)
         assert b"you have 1000 connections in use" in crowd.answers()[0]
         others_are_served(cluster)
-        as_guest = {"Authorization": f"Bearer {link['token']}"}
+        as_guest = {"Authorization": f"Bearer {link['key']}"}
         assert board.view("_tbhub/heartbeat", "POST", headers=as_guest).ok
 
 

@@ -36,12 +36,13 @@ def test_a_log_reads_the_same_in_any_part_or_order(make_job_cluster):
     script = "for n in range(5000): print(('WARNING: ' if n % 1000 == 7 else '') + str(n))"
     job = submit(cluster.api, "python3", "-c", script).succeeded()
     whole = job.printed()
-    assert [line.split()[-1] for line in whole] == [str(number) for number in range(5000)]
+    # The agent's note on the image comes first.
+    assert [line.split()[-1] for line in whole[1:]] == [str(number) for number in range(5000)]
     assert job.printed(query="limit=1500") == whole[:1500]
     assert job.printed(query="orderBy=ORDER_BY_DESC&limit=2500") == whole[:-2501:-1]
     assert job.printed(query="tail=1235") == whole[-1234:]
     assert job.printed(query="offset=1502") == whole[1500:]
-    assert job.printed(query="levels=LOG_LEVEL_WARNING") == whole[7::1000]
+    assert job.printed(query="levels=LOG_LEVEL_WARNING") == whole[8::1000]
 
 
 def test_the_end_of_a_flood_shows_while_the_job_hangs(make_job_cluster, runtime):
