@@ -31,6 +31,12 @@ bool suits_data_server(const http::Request& request) {
                              http::kMaxKeptBodyBytes);
 }
 
+bool is_for_gateway(const http::Header& header) {
+  return http::is_named(header, protocol::kGatewaySecretHeader) ||
+         http::is_named(header, protocol::kAllocationHeader) ||
+         http::is_named(header, data::kScalarSamplesHeader);
+}
+
 }  // namespace
 
 Gateway::Gateway(const http::Address& address, std::string secret,
@@ -77,9 +83,7 @@ void Gateway::reopen_all() {
   for (auto& [id, entrance] : boards_) entrance.is_closed = false;
 }
 
-http::Action Gateway::route(http::Request& request) const {
-  // If TensorBoard fails, the master tries again, so nothing of the request has been kept here.
-  if (request.failed_at && request.headers.empty()) return board_stopped();
+http::Action Gateway::route(const http::Request& request) const {
   if (!secrets_equal(request.headers.get(protocol::kGatewaySecretHeader), secret_)) {
     throw Error(Code::PermissionDenied, "this port is for the tbhub master; open the board's link instead");
   }
@@ -93,19 +97,21 @@ http::Action Gateway::route(http::Request& request) const {
   const Upstreams& upstreams = *entrance.upstreams;
   // What the data server hands back, or dies over, goes to TensorBoard. One that TensorBoard may have died of
   // is not sent again.
-  const bool is_for_data = upstreams.data_server && !request.failed_at && suits_data_server(request);
-  http::Retry retry = is_for_data ? http::Retry{request.target, request.headers, true} : http::Retry{};
-  retry.was_stopped = [this, allocation_id] {
-    const std::shared_lock held(mutex_);
-    return !boards_.contains(allocation_id);
-  };
-  request.headers.remove(protocol::kGatewaySecretHeader);
-  request.headers.remove(protocol::kAllocationHeader);
-  if (is_for_data) request.headers.set(data::kScalarSamplesHeader, entrance.scalar_samples);
+  const bool begins_at_data = upstreams.data_server && suits_data_server(request);
+  const bool is_for_data = begins_at_data && request.failed_relays == 0;
+  // If TensorBoard fails, it is for the master to try again.
+  if (request.failed_relays > (begins_at_data ? 1 : 0)) return board_stopped();
+  std::string added;
+  if (is_for_data) http::append_header(added, data::kScalarSamplesHeader, entrance.scalar_samples);
   return http::Relay{
       .upstream = {entrance.upstreams, is_for_data ? &*upstreams.data_server : &upstreams.tensorboard},
+      .is_withheld = is_for_gateway,
+      .added_headers = std::move(added),
       .activity = entrance.activity,
-      .retry = std::move(retry)};
+      .retry = http::Retry{.is_repeatable = is_for_data, .was_stopped = [this, allocation_id] {
+                             const std::shared_lock held(mutex_);
+                             return !boards_.contains(allocation_id);
+                           }}};
 }
 
 }  // namespace tbhub::agent

@@ -46,7 +46,7 @@ class Gateway {
     bool is_closed = false;
   };
 
-  http::Action route(http::Request& request) const;
+  http::Action route(const http::Request& request) const;
 
   std::string secret_;
   mutable std::shared_mutex mutex_;

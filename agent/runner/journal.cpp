@@ -10,7 +10,6 @@ using protocol::LogLevel;
 
 constexpr std::size_t kTailLines = 15;
 constexpr std::size_t kMaxHeldLines = 200;
-constexpr std::int64_t kBurstSeconds = 10;
 constexpr std::size_t kMessageBytes = 128 * kKiB;
 
 protocol::LogLine warning(std::string text, Time time = now()) {

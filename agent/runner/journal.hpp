@@ -39,6 +39,8 @@ class Journal {
   [[nodiscard]] Strings tail() const { return {tail_.begin(), tail_.end()}; }
 
  private:
+  static constexpr std::int64_t kBurstSeconds = 10;
+
   void keep_output(Time time, std::string_view text);
   void remember_output(const protocol::LogLine& line);
   void store(const protocol::LogLine& line, bool is_output);
@@ -49,7 +51,7 @@ class Journal {
   Time last_output_time_;
   std::string last_error_;
   /// How many more lines it takes, as of that time.
-  std::int64_t credit_ = 0;
+  std::int64_t credit_ = kBurstSeconds * rules_.max_lines_per_second;
   Time credited_at_;
   std::deque<std::pair<Time, std::string>> held_;
   std::int64_t dropped_ = 0;

@@ -54,13 +54,13 @@ class Exchange {
     const ErrorCode error = co_await parser_.read_head(client_, connection_.from_client);
     if (error) co_return co_await refuse(error);
     connection_.deadline = Time::max();
-    request_ = {.method = parser_.method,
-                .target = std::move(parser_.target),
-                .headers = std::move(parser_.headers),
-                .peer_address = peer_address,
-                .received_at = now(),
-                .secure = client_.has_tls(),
-                .is_exposed = connection_.is_exposed};
+    request_.method = parser_.method;
+    request_.target = std::move(parser_.target);
+    request_.headers = std::move(parser_.headers);
+    request_.peer_address = peer_address;
+    request_.received_at = now();
+    request_.secure = client_.has_tls();
+    request_.is_exposed = connection_.is_exposed;
 
     connection_.in_flight.emplace(connection_.loop.load.in_flight);
     connection_.set_busy(true);
@@ -127,9 +127,8 @@ class Exchange {
     co_return std::nullopt;
   }
 
-  Progress try_again(Retry& retry) {
-    request_.target = std::move(retry.target);
-    request_.headers = std::move(retry.headers);
+  Progress try_again() {
+    ++request_.failed_relays;
     const Hold pause{request_.failed_at ? now() + kRetryPause : now()};
     request_.failed_at = request_.failed_at.value_or(now());
     co_return co_await wait(pause);
@@ -145,7 +144,7 @@ class Exchange {
     RelayResult result = co_await relay(connection_, parser_, request_, plan);
     close(connection_.upstream);
     connection_.awaiting_upstream = false;
-    if (result.may_retry) co_return co_await try_again(*plan.retry);
+    if (result.may_retry) co_return co_await try_again();
     if (result.failure) co_return co_await send(*result.failure);
     if (!result.captured) co_return result.reusable;
     Inbox<Response> inbox(client_.get_executor());
@@ -294,10 +293,11 @@ Task<> linger(Connection& connection) {
   co_await connection.client.finish();
   ReadBuffer& buffer = connection.from_client;
   buffer.consume(buffer.unread().size());
+  RawSocket& raw = connection.client.next_layer();
   for (ErrorCode error; !error;) {
-    const auto [read_error, count] =
-        co_await connection.client.next_layer().async_read_some(buffer.room(), kAwait);
-    error = read_error;
+    std::tie(error) = co_await raw.async_wait(RawSocket::wait_read, kAwait);
+    if (!error) raw.non_blocking(true, error);
+    if (!error) raw.read_some(buffer.room(), error);
   }
 }
 
@@ -358,7 +358,9 @@ Task<> serve_connection(Loop& loop, Socket socket, std::string peer_address, con
   bool reusable = true;
   if (encryption.certificate) reusable = co_await shake_hands(connection, peer_address, encryption);
   if (!reusable) co_return;
-  while (reusable) {
+  for (std::size_t served = 0; reusable; ++served) {
+    // Not after the first request, as a script may close its end with that and then wait for ours.
+    if (served > 1) connection.client.expect_silence();
     Exchange exchange(connection);
     reusable = co_await exchange.run(peer_address, router);
     connection.set_busy(false);

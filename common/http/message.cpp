@@ -61,6 +61,13 @@ void Headers::remove(std::string_view name) {
   std::erase_if(*this, [name](const Header& header) { return is_named(header, name); });
 }
 
+void append_header(std::string& head, std::string_view name, std::string_view value) {
+  head.append(name).append(": ").append(value);
+  std::replace_if(
+      head.end() - std::ssize(value), head.end(), [](char c) { return c == '\r' || c == '\n'; }, ' ');
+  head.append("\r\n");
+}
+
 std::string_view Request::query() const {
   return std::string_view(target).substr(std::min(path().size() + 1, target.size()));
 }
@@ -83,7 +90,7 @@ std::vector<std::string_view> Request::cookies(std::string_view name) const {
   return values;
 }
 
-void Request::remove_cookies(bool (*is_meant)(std::string_view name)) {
+std::string Request::cookies_without(bool (*is_meant)(std::string_view name)) const {
   Strings kept;
   for (const Header& header : headers) {
     if (!is_named(header, "Cookie")) continue;
@@ -91,8 +98,7 @@ void Request::remove_cookies(bool (*is_meant)(std::string_view name)) {
       if (!is_meant(cookie_name(pair))) kept.emplace_back(trim(pair));
     }
   }
-  headers.remove("Cookie");
-  if (!kept.empty()) headers.add("Cookie", join(kept, "; "));
+  return join(kept, "; ");
 }
 
 bool Request::is_from_browser() const {

@@ -19,7 +19,8 @@ struct Header {
 };
 
 /// Inline, as most names differ in length, and the relay asks this a hundred times for each request.
-inline bool is_named(const Header& header, std::string_view name) {
+template <class AnyHeader>
+bool is_named(const AnyHeader& header, std::string_view name) {
   return header.name.size() == name.size() && equal_ignoring_case(header.name, name);
 }
 
@@ -32,6 +33,10 @@ struct Headers : std::vector<Header> {
   void set(std::string_view name, std::string_view value);
   void remove(std::string_view name);
 };
+
+/// Adds a header's line to a message's head. Line breaks in the value become spaces, so no text can add a
+/// header.
+void append_header(std::string& head, std::string_view name, std::string_view value);
 
 /// Names a request in its response and in the log. A client or a proxy in front may choose it.
 constexpr std::string_view kRequestIdHeader = "X-Request-Id";
@@ -55,6 +60,7 @@ struct Request {
   bool is_forwarded = false;
   /// When a relay of it first failed, if one has.
   std::optional<Time> failed_at;
+  int failed_relays = 0;
   /// A router may set it. It is told of the response once its head is known.
   void (*observer)(int status, Duration taken) = nullptr;
   /// A router may set it. It is kept until the response has ended.
@@ -68,7 +74,8 @@ struct Request {
   [[nodiscard]] std::string_view bearer_token() const;
   /// Several, if a page of a neighbouring host has set one of the same name.
   [[nodiscard]] std::vector<std::string_view> cookies(std::string_view name) const;
-  void remove_cookies(bool (*is_meant)(std::string_view name));
+  /// The value of a `Cookie` header with all the others.
+  [[nodiscard]] std::string cookies_without(bool (*is_meant)(std::string_view name)) const;
   /// No page can hide that.
   [[nodiscard]] bool is_from_browser() const;
   /// Whether a browser will show the reply as a page.

@@ -3,6 +3,7 @@
 #include <netinet/tcp.h>
 
 #include "common/http/loop.hpp"
+#include "common/http/relayed_head.hpp"
 
 namespace tbhub::http {
 namespace {
@@ -19,79 +20,6 @@ bool may_pass(const ErrorCode& error) {
   return is_end_of_stream(error) || error == boost::beast::http::error::end_of_stream ||
          error.category() == asio::error::get_system_category() ||
          error.category() == asio::error::get_netdb_category();
-}
-
-/// Most headers are ruled out by their length alone.
-template <const auto& Names>
-bool is_among(const Header& header) {
-  constexpr std::uint64_t kLengths = [] {
-    std::uint64_t lengths = 0;
-    for (const std::string_view name : Names) lengths |= std::uint64_t{1} << name.size();
-    return lengths;
-  }();
-  return (kLengths >> (header.name.size() % 64) & 1) != 0 &&
-         std::ranges::any_of(Names, [&header](std::string_view name) { return is_named(header, name); });
-}
-
-/// Removes the headers that describe one connection or the body's framing.
-void remove_hop_by_hop(Headers& headers) {
-  static constexpr std::array<std::string_view, 11> kAlways{"Connection",
-                                                            "Keep-Alive",
-                                                            "Proxy-Authenticate",
-                                                            "Proxy-Authorization",
-                                                            "Proxy-Connection",
-                                                            "TE",
-                                                            "Trailer",
-                                                            "Upgrade",
-                                                            "Transfer-Encoding",
-                                                            "Content-Length",
-                                                            "Expect"};
-  Strings named;
-  for (const Header& header : headers) {
-    if (!is_named(header, "Connection") || header.value == "keep-alive") continue;
-    for (const std::string_view name : split(header.value, ',')) {
-      // A client must not be able to strip what the router added.
-      if (!equal_ignoring_case(trim(name).substr(0, 6), "tbhub-")) named.emplace_back(trim(name));
-    }
-  }
-  std::erase_if(headers, [&](const Header& header) {
-    const auto matches = [&](std::string_view name) { return is_named(header, name); };
-    return is_among<kAlways>(header) || std::ranges::any_of(named, matches);
-  });
-}
-
-/// Removes what would give a board a say over more than its own response.
-void remove_site_wide(Headers& headers) {
-  static constexpr std::array<std::string_view, 9> kNames{"Set-Cookie",
-                                                          "Clear-Site-Data",
-                                                          "Strict-Transport-Security",
-                                                          "Alt-Svc",
-                                                          "Service-Worker-Allowed",
-                                                          "Access-Control-Allow-Credentials",
-                                                          "NEL",
-                                                          "Report-To",
-                                                          "WWW-Authenticate"};
-  std::erase_if(headers, [&](const Header& header) {
-    // nginx would serve any of its own locations in the response's place.
-    return (header.name[1] == '-' &&
-            equal_ignoring_case(std::string_view(header.name).substr(0, 8), "X-Accel-")) ||
-           is_among<kNames>(header);
-  });
-}
-
-/// Appends the headers that are passed on, and our own for the framing.
-template <bool IsRequest>
-void append_relayed(std::string& head, Headers& headers, const Parser<IsRequest>& parser, bool upgrade,
-                    bool chunked) {
-  if (upgrade) {
-    append_header(head, "Connection", "Upgrade");
-    append_header(head, "Upgrade", headers.get("Upgrade"));
-  }
-  remove_hop_by_hop(headers);
-  append_headers(head, headers);
-  if (chunked) append_header(head, "Transfer-Encoding", "chunked");
-  if (const auto length = parser.content_length())
-    append_header(head, "Content-Length", std::to_string(*length));
 }
 
 class Relaying {
@@ -127,10 +55,8 @@ class Relaying {
     std::string_view body = request_.body;
     if (!error && !parser_.is_done()) error = parser_.parse_body(connection_.from_client, body);
     if (error) co_return failure(error);
-    std::string head = request_line(request_.method, request_.target);
-    append_relayed(head, request_.headers, parser_, wants_upgrade_, parser_.chunked());
-    head += "\r\n";
-    const Frame first(std::move(head), body, parser_.chunked(), parser_.is_done());
+    const Frame first(relayed_head(request_, parser_, plan_, wants_upgrade_), body, parser_.chunked(),
+                      parser_.is_done());
 
     error = co_await exchange_heads(first);
     if (error && kept && repeatable && !response_->got_some() && error != asio::error::operation_aborted) {
@@ -167,9 +93,8 @@ class Relaying {
       return may_pass(error) && !response_->got_some() &&
              (is_repeatable || !was_read || (was_stopped && was_stopped()));
     }
-    return response_->status == 503 &&
-           ((is_repeatable && !response_->headers.get(kUnsettledHeader).empty()) ||
-            !response_->headers.get(kUntouchedHeader).empty());
+    return response_->status == 503 && ((is_repeatable && !header_of(*response_, kUnsettledHeader).empty()) ||
+                                        !header_of(*response_, kUntouchedHeader).empty());
   }
 
   RelayResult failure(const ErrorCode& error) const {
@@ -217,7 +142,10 @@ class Relaying {
     buffer.consume(buffer.unread().size());
     response_.emplace();
     note_progress(kStallLimit);
-    ErrorCode error = co_await first.write_to(upstream_);
+    ErrorCode error;
+    if (const std::size_t sent = first.write_at_once(upstream_); sent < first.size())
+      error = co_await first.write_rest(upstream_, sent);
+    upstream_.expect_silence();
     // The rest of the body flows while we listen, because a server may answer before it has read it all.
     if (!error && !parser_.is_done()) upload_.emplace(client_.get_executor(), upload());
     while (!error) {
@@ -227,11 +155,6 @@ class Relaying {
       response_.emplace();  // an interim response
     }
     connection_.awaiting_upstream = false;
-    if (!plan_.to_peer) remove_site_wide(response_->headers);
-    if (plan_.response_headers != nullptr) {
-      response_->headers.insert(response_->headers.end(), plan_.response_headers->begin(),
-                                plan_.response_headers->end());
-    }
     co_return error;
   }
 
@@ -252,25 +175,13 @@ class Relaying {
     }
   }
 
-  std::string response_head(bool upgraded, bool chunked) {
-    Headers& headers = response_->headers;
-    const std::string_view location = headers.get("Location");
-    if (location.starts_with('/') && !location.starts_with("//")) {
-      headers.set("Location", plan_.location_prefix + std::string(location));
-    }
-    std::string head = status_line(response_->status);
-    append_relayed(head, headers, *response_, upgraded, chunked);
-    return head;
-  }
-
   [[nodiscard]] bool is_captured() const {
     const auto length = response_->content_length();
     return plan_.capture.run && response_->status == 200 && length && *length <= plan_.capture.max_body_bytes;
   }
 
   Task<ErrorCode> read_whole(Response& whole) {
-    whole.headers = std::move(response_->headers);
-    remove_hop_by_hop(whole.headers);
+    whole.headers = relayed_headers(*response_, plan_);
     ErrorCode error;
     while (!error && !response_->is_done()) {
       std::string_view piece;
@@ -301,7 +212,7 @@ class Relaying {
     const bool chunked = open_ended && parser_.version >= 11;
     const bool keep_alive = parser_.is_done() && parser_.keep_alive() && (chunked || !open_ended) &&
                             !connection_.loop.load.draining;
-    std::string head = response_head(false, chunked);
+    std::string head = relayed_head(response, plan_, chunked);
     finish_head(head, parser_, keep_alive);
 
     ReadBuffer& buffer = connection_.from_upstream;
@@ -310,7 +221,9 @@ class Relaying {
       ErrorCode error = response.parse_body(buffer, body);
       const Frame frame(std::exchange(head, {}), body, chunked, response.is_done());
       note_progress(kStallLimit);
-      if (!error && !frame.empty()) error = co_await frame.write_to(client_);
+      if (error) co_return false;
+      if (const std::size_t sent = frame.write_at_once(client_); sent < frame.size())
+        error = co_await frame.write_rest(client_, sent);
       if (!error && response.is_done()) break;
       if (!error) error = co_await response.read(upstream_, buffer);
       if (error) co_return false;
@@ -321,7 +234,7 @@ class Relaying {
   }
 
   Task<> tunnel() {
-    const Frame head(response_head(true, false) + "\r\n", {}, false, false);
+    const Frame head(relayed_head(*response_, plan_, false) + "\r\n", {}, false, false);
     const ErrorCode error = co_await head.write_to(client_);
     if (error) co_return;
     Sidecar upward(client_.get_executor(), copy(client_, connection_.from_client, upstream_));
@@ -336,12 +249,11 @@ class Relaying {
     while (!error) {
       const Frame frame({}, buffer.unread(), false, false);
       note_progress(kSilentTunnelLimit);
-      if (!frame.empty()) error = co_await frame.write_to(to);
+      error = co_await frame.write_to(to);
       if (error) break;
       buffer.consume(buffer.unread().size());
-      const auto [read_error, count] = co_await from.async_read_some(buffer.room(), kAwait);
-      buffer.commit(count);
-      error = read_error;
+      std::tie(error) = co_await from.until_readable();
+      if (!error) buffer.commit(from.read_at_once(buffer.room(), error));
     }
     to.next_layer().shutdown(RawSocket::shutdown_send, error);
   }

@@ -40,7 +40,7 @@ struct Upstream {
 /// When bytes last moved.
 using Activity = std::atomic<Time>;
 
-/// Takes a relayed response whole, to answer in its place.
+/// Takes a relayed response whole, to answer in its place. The upstream is not asked to compress it.
 struct Capture {
   std::size_t max_body_bytes = 0;
   /// Runs on the I/O thread, and only for a 200 that states a length within the limit.
@@ -58,9 +58,6 @@ constexpr std::size_t kMaxKeptBodyBytes = 64 * kKiB;
 /// If the upstream fails before it has answered, the router is asked again. That takes a request whose body
 /// is small enough to be kept.
 struct Retry {
-  /// As they were before the router changed them.
-  std::string target;
-  Headers headers;
   /// Whether it may be sent again when the upstream may have acted on it.
   bool is_repeatable = false;
   /// Asked twice a second. A yes gives up on an upstream that is silent.
@@ -69,12 +66,16 @@ struct Retry {
   std::function<bool()> was_stopped;
 };
 
-/// Stream the request, as the router left it, to another server, and its response back. The response
-/// loses the headers that act on a whole site, such as `Set-Cookie`.
+/// Stream the request to another server, and its response back. The request itself stays as it is, for a
+/// retry. The response loses the headers that act on a whole site, such as `Set-Cookie`.
 struct Relay {
   std::shared_ptr<const Upstream> upstream;
-  /// Goes in front of a `Location` that begins with a slash.
-  std::string location_prefix;
+  /// It is taken off the target, and goes in front of a `Location` that begins with a slash.
+  std::string prefix;
+  /// Picks the request's headers that are not to be passed on.
+  bool (*is_withheld)(const Header& header) = nullptr;
+  /// Lines from `append_header`, which are sent in addition.
+  std::string added_headers;
   std::shared_ptr<Activity> activity;
   Capture capture;
   Permit permit;

@@ -42,10 +42,21 @@ Task<ErrorCode> connect_to(RawSocket& socket, Tcp::endpoint endpoint) {
   co_return error;
 }
 
+Tls::Result receive(int socket, asio::mutable_buffer room) {
+  const ssize_t count = recv(socket, room.data(), room.size(), MSG_DONTWAIT);
+  if (count > 0)
+    return {.bytes = static_cast<std::size_t>(count), .is_drained = std::cmp_less(count, room.size())};
+  if (count == 0) return {asio::error::eof};
+  if (errno == EAGAIN) return {.awaits = RawSocket::wait_read};
+  return {{errno, asio::error::get_system_category()}};
+}
+
 }  // namespace
 
 Task<ErrorCode> Socket::connect(const Address& address) {
   tls_.reset();
+  awaits_.reset();
+  was_read_short_ = false;
   ErrorCode error = co_await dial(address);
   if (!error && address.tls) error = co_await connect_tls(address);
   co_return error;
@@ -119,9 +130,20 @@ std::size_t Socket::write_at_once(const Parts& parts) {
       std::max<ssize_t>(0, sendmsg(plain_.native_handle(), &message, MSG_DONTWAIT | MSG_NOSIGNAL)));
 }
 
+std::size_t Socket::read_at_once(asio::mutable_buffer room, ErrorCode& error) {
+  // The descriptor of a socket that has been closed may be another's by now.
+  const Tls::Result result = !plain_.is_open() ? Tls::Result{asio::error::operation_aborted}
+                             : tls_            ? tls_->read(room)
+                                               : receive(plain_.native_handle(), room);
+  error = result.error;
+  awaits_ = result.awaits;
+  was_read_short_ = result.is_drained;
+  return result.bytes;
+}
+
 void close(Socket& socket) {
   ErrorCode ignored;
-  socket.next_layer().close(ignored);
+  if (socket.next_layer().is_open()) socket.next_layer().close(ignored);
   socket.resolver_.reset();  // which drops a look-up that has not begun
 }
 

@@ -5,16 +5,18 @@
 #include "common/http/asio.hpp"
 
 #include <boost/asio/compose.hpp>
-#include <boost/asio/generic/stream_protocol.hpp>
+#include <boost/asio/deferred.hpp>
 #include <boost/asio/ip/tcp.hpp>
 
 #include "common/base/time.hpp"
+#include "common/http/next_input.hpp"
 #include "common/http/tls.hpp"
 #include "common/http/url.hpp"
 
 namespace tbhub::http {
 
-using RawSocket = asio::basic_stream_socket<asio::generic::stream_protocol, Executor>;
+/// Like `kAwait`, without a coroutine frame of its own.
+inline constexpr asio::as_tuple_t<asio::deferred_t> kAwaitInPlace{};
 
 /// A connection, with or without TLS, so that what is built on it is compiled once.
 class Socket {
@@ -39,6 +41,24 @@ class Socket {
   void cancel();
   /// Writes what the socket takes without waiting, and leaves any failure to the next write.
   std::size_t write_at_once(const Parts& parts);
+  /// Reads what has arrived, which may be nothing.
+  std::size_t read_at_once(asio::mutable_buffer room, ErrorCode& error);
+  /// To be awaited before each such read. It always lets the thread's other connections take their turn.
+  auto until_readable() {
+    return asio::async_initiate<decltype(kAwaitInPlace)&, void(ErrorCode)>(
+        [this](auto handler) {
+          if (awaits_ == RawSocket::wait_read) return next_input_.await(plain_, std::move(handler));
+          if (awaits_) return plain_.async_wait(*awaits_, std::move(handler));
+          asio::post(get_executor(),
+                     [resume = std::move(handler)]() mutable { std::move(resume)(ErrorCode()); });
+        },
+        kAwaitInPlace);
+  }
+  /// Says that the peer is yet to react to what was just sent, which spares a read that would find nothing.
+  /// If it had closed its end even before the last read, that shows only once it refuses what was sent.
+  void expect_silence() {
+    if (was_read_short_) awaits_ = RawSocket::wait_read;
+  }
 
   template <class Buffers, class Token>
   auto async_read_some(const Buffers& buffers, Token&& token) {
@@ -93,7 +113,11 @@ class Socket {
   }
 
   RawSocket plain_;
+  NextInput next_input_{plain_.get_executor()};
   std::unique_ptr<Tls> tls_;
+  /// What the last `read_at_once` found that it must wait for.
+  std::optional<RawSocket::wait_type> awaits_;
+  bool was_read_short_ = false;
   /// Set while a name is looked up.
   std::shared_ptr<Resolver> resolver_;
 };

@@ -9,8 +9,9 @@ namespace tbhub::http {
 Tls::Tls(asio::ssl::context& context, int socket, bool is_server)
     : session_(SSL_new(context.native_handle()), SSL_free) {
   if (!session_ || SSL_set_fd(session(), socket) != 1) throw std::bad_alloc();
-  SSL_set_mode(session(), SSL_MODE_ENABLE_PARTIAL_WRITE | SSL_MODE_ACCEPT_MOVING_WRITE_BUFFER |
-                              SSL_MODE_RELEASE_BUFFERS);
+  SSL_set_mode(session(), SSL_MODE_ENABLE_PARTIAL_WRITE | SSL_MODE_ACCEPT_MOVING_WRITE_BUFFER);
+  // A server may have thousands of idle connections. A client has a few busy ones, which keep their buffers.
+  if (is_server) SSL_set_mode(session(), SSL_MODE_RELEASE_BUFFERS);
   SSL_set_options(session(), SSL_OP_IGNORE_UNEXPECTED_EOF | SSL_OP_NO_RENEGOTIATION);
   SSL_set_read_ahead(session(), 1);
   is_server ? SSL_set_accept_state(session()) : SSL_set_connect_state(session());
@@ -49,11 +50,12 @@ Tls::Result Tls::read(asio::mutable_buffer room) {
     std::size_t count = 0;
     const Result step =
         result_of([&] { return SSL_read_ex(session(), (room + total).data(), room.size() - total, &count); });
-    if (step.awaits) return total == 0 ? step : Result{.bytes = total};
+    if (step.awaits) return total == 0 ? step : Result{.bytes = total, .is_drained = true};
     read_error_ = step.error;
     total += count;
     // After a short record, it is not worth a system call to look for more.
-    if (count < kRecordBytes / 2 && SSL_has_pending(session()) == 0) break;
+    if (!read_error_ && total < room.size() && count < kRecordBytes / 2 && SSL_has_pending(session()) == 0)
+      return {.bytes = total, .is_drained = true};
   }
   return total == 0 ? Result{read_error_} : Result{.bytes = total};
 }

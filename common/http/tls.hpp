@@ -24,6 +24,8 @@ class Tls {
     std::size_t bytes = 0;
     /// If set, nothing is done until the socket is ready in this way.
     std::optional<asio::socket_base::wait_type> awaits;
+    /// A read has taken all that had arrived.
+    bool is_drained = false;
   };
 
   Tls(asio::ssl::context& context, int socket, bool is_server);

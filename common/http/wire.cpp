@@ -11,6 +11,7 @@ using ParseError = boost::beast::http::error;
 
 /// A head's first line comes with room for the rest.
 constexpr std::size_t kUsualHeadBytes = 768;
+constexpr std::size_t kUsualHeaders = 16;
 
 asio::mutable_buffer ReadBuffer::room() {
   if (!bytes_) bytes_ = std::make_unique_for_overwrite<char[]>(kCapacity);
@@ -25,16 +26,19 @@ template <bool IsRequest>
 Parser<IsRequest>::Parser() {
   this->header_limit(kMaxHeadBytes);
   this->body_limit(std::numeric_limits<std::uint64_t>::max());
-  headers.reserve(16);
+  headers.reserve(kUsualHeaders);
 }
 
 template <bool IsRequest>
 ErrorCode Parser<IsRequest>::parse_head(ReadBuffer& buffer) {
   ErrorCode error;
-  const std::size_t used = this->put(asio::buffer(buffer.unread()), error);
-  buffer.consume(used);
+  // The head stays at the buffer's start until it is whole, so that no read moves what has been parsed.
+  if (!IsRequest && head_bytes_ == 0) buffer.room();
+  unparsed_ = buffer.unread().substr(head_bytes_);
+  if (unparsed_.empty()) return error;
+  head_bytes_ += this->put(asio::buffer(unparsed_), error);
+  if (this->is_header_done()) buffer.consume(head_bytes_);
   // Beast's own limit counts only what it is given in one call.
-  head_bytes_ += used;
   if (head_bytes_ > kMaxHeadBytes) return ParseError::header_limit;
   return error == ParseError::need_more ? ErrorCode() : error;
 }
@@ -52,16 +56,22 @@ ErrorCode Parser<IsRequest>::parse_body(ReadBuffer& buffer, std::string_view& bo
 }
 
 template <bool IsRequest>
-Task<ErrorCode> Parser<IsRequest>::read(Socket& socket, ReadBuffer& buffer) {
+ErrorCode Parser<IsRequest>::read_at_once(Socket& socket, ReadBuffer& buffer) {
   const asio::mutable_buffer room = buffer.room();
-  if (room.size() == 0) co_return ParseError::buffer_overflow;
-  auto [error, count] = co_await socket.async_read_some(room, kAwait);
-  buffer.commit(count);
-  if (is_end_of_stream(error) && this->is_header_done() && this->need_eof()) {
+  if (room.size() == 0) return ParseError::buffer_overflow;
+  ErrorCode error;
+  buffer.commit(socket.read_at_once(room, error));
+  if (error && is_end_of_stream(error) && this->is_header_done() && this->need_eof()) {
     error = {};
     this->put_eof(error);
   }
-  co_return error;
+  return error;
+}
+
+template <bool IsRequest>
+Task<ErrorCode> Parser<IsRequest>::read(Socket& socket, ReadBuffer& buffer) {
+  const auto [error] = co_await socket.until_readable();
+  co_return error ? error : read_at_once(socket, buffer);
 }
 
 template <bool IsRequest>
@@ -69,7 +79,8 @@ Task<ErrorCode> Parser<IsRequest>::read_head(Socket& socket, ReadBuffer& buffer)
   while (true) {
     ErrorCode error = parse_head(buffer);
     if (error || this->is_header_done()) co_return error;
-    error = co_await read(socket, buffer);
+    std::tie(error) = co_await socket.until_readable();
+    if (!error) error = read_at_once(socket, buffer);
     if (error) co_return error;
   }
 }
@@ -97,7 +108,12 @@ void Parser<IsRequest>::on_field_impl(boost::beast::http::field field, Text name
   if (field == boost::beast::http::field::transfer_encoding && !equal_ignoring_case(value, "chunked")) {
     error = ParseError::bad_transfer_encoding;
   }
-  headers.add(name, value);
+  if constexpr (IsRequest) {
+    headers.add(name, value);
+  } else {
+    const bool is_in_place = value.data() >= unparsed_.begin() && value.data() <= unparsed_.end();
+    headers.push_back({name, is_in_place ? std::string_view(value) : unfolded_.emplace_front(value)});
+  }
 }
 
 template <bool IsRequest>
@@ -144,17 +160,6 @@ std::string status_line(int status) {
   return head;
 }
 
-void append_header(std::string& head, std::string_view name, std::string_view value) {
-  const std::size_t start = head.size();
-  head.resize(start + name.size() + value.size() + 4);
-  char* out = std::ranges::copy(name, head.data() + start).out;
-  *out++ = ':';
-  *out++ = ' ';
-  out = std::ranges::transform(value, out, [](char c) { return c == '\r' || c == '\n' ? ' ' : c; }).out;
-  *out++ = '\r';
-  *out = '\n';
-}
-
 void append_headers(std::string& head, const Headers& headers) {
   for (const Header& header : headers) append_header(head, header.name, header.value);
 }
@@ -170,17 +175,16 @@ Frame::Frame(std::string head, std::string_view body, bool chunked, bool last)
   }
 }
 
-Task<ErrorCode> Frame::write_to(Socket& socket) const {
-  Socket::Parts parts{asio::buffer(before_), asio::buffer(body_), asio::buffer(after_)};
-  // Most writes fit the socket at once, and then need no turn through the event loop.
-  std::size_t sent = socket.write_at_once(parts);
-  for (asio::const_buffer& part : parts) {
+Task<ErrorCode> Frame::write_rest(Socket& socket, std::size_t sent) const {
+  if (sent == 0) sent = write_at_once(socket);
+  if (sent == size()) co_return ErrorCode();
+  Socket::Parts rest = parts();
+  for (asio::const_buffer& part : rest) {
     const std::size_t done = std::min(sent, part.size());
     part += done;
     sent -= done;
   }
-  if (asio::buffer_size(parts) == 0) co_return ErrorCode();
-  const auto [error, count] = co_await asio::async_write(socket, parts, kAwait);
+  const auto [error, count] = co_await asio::async_write(socket, rest, kAwait);
   co_return error;
 }
 

@@ -4,6 +4,8 @@
 
 #include <boost/beast/http/basic_parser.hpp>
 
+#include <forward_list>
+
 #include "common/http/message.hpp"
 #include "common/http/socket.hpp"
 
@@ -28,6 +30,11 @@ class ReadBuffer {
   std::size_t end_ = 0;
 };
 
+struct HeaderView {
+  std::string_view name;
+  std::string_view value;
+};
+
 /// Parses one message in place: the body is seen piece by piece, and never copied out of the buffer.
 template <bool IsRequest>
 class Parser final : public boost::beast::http::basic_parser<IsRequest> {
@@ -38,7 +45,7 @@ class Parser final : public boost::beast::http::basic_parser<IsRequest> {
   ErrorCode parse_head(ReadBuffer& buffer);
   /// Parses as much of the body as has arrived. `body` is valid until the next read into the buffer.
   ErrorCode parse_body(ReadBuffer& buffer, std::string_view& body);
-  /// Reads once. At the end of the stream, finishes a message that ends there.
+  /// Reads once, which may bring nothing. At the end of the stream, finishes a message that ends there.
   Task<ErrorCode> read(Socket& socket, ReadBuffer& buffer);
   Task<ErrorCode> read_head(Socket& socket, ReadBuffer& buffer);
 
@@ -46,9 +53,13 @@ class Parser final : public boost::beast::http::basic_parser<IsRequest> {
   std::string target;
   int status = 0;
   int version = 0;
-  Headers headers;
+  /// A response is only ever passed on, so its headers are views that last until its body is read into the
+  /// buffer.
+  std::conditional_t<IsRequest, Headers, std::vector<HeaderView>> headers;
 
  private:
+  ErrorCode read_at_once(Socket& socket, ReadBuffer& buffer);
+
   using Text = boost::beast::string_view;
   void on_request_impl(boost::beast::http::verb verb, Text method_text, Text target_text, int http_version,
                        ErrorCode& error) override;
@@ -62,6 +73,9 @@ class Parser final : public boost::beast::http::basic_parser<IsRequest> {
   void on_finish_impl(ErrorCode& /*error*/) override {}
 
   std::size_t head_bytes_ = 0;
+  std::string_view unparsed_;
+  /// Values that were spread over several lines.
+  std::forward_list<std::string> unfolded_;
   std::string_view body_;
 };
 
@@ -75,18 +89,25 @@ bool is_malformed(const ErrorCode& error);
 
 std::string request_line(std::string_view method, std::string_view target);
 std::string status_line(int status);
-/// Line breaks in the value become spaces, so no text can add a header.
-void append_header(std::string& head, std::string_view name, std::string_view value);
 void append_headers(std::string& head, const Headers& headers);
 
 /// One write: a head or nothing, then some of a body.
 class Frame {
  public:
   Frame(std::string head, std::string_view body, bool chunked, bool last);
-  Task<ErrorCode> write_to(Socket& socket) const;
-  [[nodiscard]] bool empty() const { return before_.empty() && body_.empty() && after_.empty(); }
+  Task<ErrorCode> write_to(Socket& socket) const { return write_rest(socket, 0); }
+  /// Most writes fit the socket at once, and then need no coroutine. Returns the count of bytes that it took.
+  [[nodiscard]] std::size_t write_at_once(Socket& socket) const {
+    return size() == 0 ? 0 : socket.write_at_once(parts());
+  }
+  Task<ErrorCode> write_rest(Socket& socket, std::size_t sent) const;
+  [[nodiscard]] std::size_t size() const { return before_.size() + body_.size() + after_.size(); }
 
  private:
+  [[nodiscard]] Socket::Parts parts() const {
+    return {asio::buffer(before_), asio::buffer(body_), asio::buffer(after_)};
+  }
+
   std::string before_;
   std::string_view body_;
   std::string_view after_;

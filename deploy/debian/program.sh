@@ -3,11 +3,15 @@
 # shellcheck source=deploy/common.sh
 source "$(dirname "${BASH_SOURCE[0]}")/../common.sh"
 
-program=$(realpath --canonicalize-missing "${TBHUB_BINARY:-$root/build/release/tbhub}")
+program=$(realpath --canonicalize-missing "${TBHUB_BINARY:-$root/build/package/tbhub}")
 
 # Builds the program, unless TBHUB_BINARY names one.
 require_program() {
-  [[ -n ${TBHUB_BINARY:-} ]] || "$root/deploy/setup"
+  if [[ -z ${TBHUB_BINARY:-} ]]; then
+    "$root/deploy/setup" --no-build
+    say "Building tbhub with link-time optimisation; the first time takes some minutes"
+    build package tbhub
+  fi
   [[ -x $program ]] || die "there is no program at $program"
   install_packages binutils dpkg-dev
 }

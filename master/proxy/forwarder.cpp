@@ -38,6 +38,10 @@ std::string trouble_reaching(const Peer& leader, const std::stop_token& stop) {
   }
 }
 
+bool is_for_peers(const http::Header& header) {
+  return http::is_named(header, kSecretHeader) || http::is_named(header, kClientHeader);
+}
+
 bool is_launch(const http::Request& request) {
   const std::string_view path = request.path();
   return request.method == "POST" && (path == "/api/v1/tensorboards" || path == "/api/v1/jobs" ||
@@ -120,17 +124,20 @@ std::optional<http::Action> Forwarder::route(http::Request& request) const {
 http::Relay Forwarder::relay_to(const std::shared_ptr<const Peer>& leader, http::Request& request) const {
   if (is_launch(request) && request.headers.get(kIdempotencyHeader).empty())
     request.headers.add(kIdempotencyHeader, random_uuid());
-  http::Retry retry{request.target, request.headers, is_repeatable(request), [this, leader] {
+  http::Retry retry{is_repeatable(request), [this, leader] {
                       const std::shared_ptr<const Peer> latest = standing_.leader();
                       return !latest || latest->secret != leader->secret || is_stranded_ ||
                              (!standing_.has_database() && !reaches_leader_);
                     }};
   // A trusted proxy's own headers have been taken off.
-  if (request.is_forwarded) request.headers.add("Via", "1.1 proxy");
-  request.headers.set(kSecretHeader, leader->secret);
-  request.headers.set(kClientHeader,
+  std::string added;
+  if (request.is_forwarded) http::append_header(added, "Via", "1.1 proxy");
+  http::append_header(added, kSecretHeader, leader->secret);
+  http::append_header(added, kClientHeader,
                       fmt::format("{} {}", request.secure ? "https" : "http", request.peer_address));
   return {.upstream = std::make_shared<http::Upstream>(http::Upstream{address_of(*leader)}),
+          .is_withheld = is_for_peers,
+          .added_headers = std::move(added),
           .retry = std::move(retry),
           .to_peer = true};
 }

@@ -19,6 +19,7 @@ constexpr std::string_view kAssetPrefix = "/_tbhub/assets/";
 constexpr std::string_view kOwnPrefix = "/_tbhub/";
 constexpr std::size_t kMaxPageBytes = 4 * kMiB;
 constexpr int kMaxAssetsUnderWay = 8;
+constexpr std::size_t kUsualAddedBytes = 256;
 
 bool is_page(std::string_view inner) { return inner == "/" || inner == "/index.html"; }
 
@@ -43,16 +44,12 @@ http::Response redirect_font(const http::Request& request) {
 
 /// A board runs code that its owner chose, so it never sees a viewer's credentials, or claims that it might
 /// take for ours.
-http::Headers without_private(const http::Headers& headers) {
+bool is_private(const http::Header& header) {
   constexpr std::string_view kForwarded = "X-Forwarded-";
-  http::Headers kept;
-  kept.reserve(headers.size() + 3);
-  std::ranges::remove_copy_if(headers, std::back_inserter(kept), [kForwarded](const http::Header& header) {
-    return http::is_named(header, "Authorization") || http::is_named(header, "Forwarded") ||
-           (header.name.size() >= kForwarded.size() &&
-            equal_ignoring_case(std::string_view(header.name).substr(0, kForwarded.size()), kForwarded));
-  });
-  return kept;
+  return http::is_named(header, "Authorization") || http::is_named(header, "Cookie") ||
+         http::is_named(header, "Forwarded") || http::is_named(header, protocol::kAllocationHeader) ||
+         http::is_named(header, protocol::kGatewaySecretHeader) ||
+         equal_ignoring_case(std::string_view(header.name).substr(0, kForwarded.size()), kForwarded);
 }
 
 }  // namespace
@@ -147,25 +144,27 @@ http::Action Proxy::route_to_running(const Visit& visit, std::string_view inner,
   return relay_to(visit, request);
 }
 
-http::Relay Proxy::relay_to(const Visit& visit, http::Request& request) const {
+http::Relay Proxy::relay_to(const Visit& visit, const http::Request& request) const {
   const BoardView& board = *visit.board;
-  // A board changes nothing, so any request may be sent again.
-  http::Retry retry{std::move(request.target), std::move(request.headers), true, [this, seen = visit.board] {
-                      const BoardPtr latest = control_.directory().board(seen->id);
-                      return !latest || latest->allocation_id != seen->allocation_id;
-                    }};
-  request.target = retry.target.substr(visit.prefix.size());
-  request.headers = without_private(retry.headers);
-  request.remove_cookies(is_our_cookie);
-  request.headers.add("X-Forwarded-For", request.peer_address);
-  request.headers.set(protocol::kAllocationHeader, board.allocation_id);
-  request.headers.set(protocol::kGatewaySecretHeader, board.gateway_secret);
+  std::string added;
+  added.reserve(kUsualAddedBytes);
+  if (const std::string cookies = request.cookies_without(is_our_cookie); !cookies.empty())
+    http::append_header(added, "Cookie", cookies);
+  http::append_header(added, "X-Forwarded-For", request.peer_address);
+  http::append_header(added, protocol::kAllocationHeader, board.allocation_id);
+  http::append_header(added, protocol::kGatewaySecretHeader, board.gateway_secret);
   return {.upstream = board.gateway,
-          .location_prefix = visit.prefix,
+          .prefix = visit.prefix,
+          .is_withheld = is_private,
+          .added_headers = std::move(added),
           .activity = board.activity,
           .permit = doorway_.permit_for(visit),
           .response_headers = visit.at_own_host() ? &isolating_headers_ : nullptr,
-          .retry = std::move(retry)};
+          // A board changes nothing, so any request may be sent again.
+          .retry = http::Retry{true, [this, seen = visit.board] {
+                                 const BoardPtr latest = control_.directory().board(seen->id);
+                                 return !latest || latest->allocation_id != seen->allocation_id;
+                               }}};
 }  // NOLINT(clang-analyzer-cplusplus.NewDeleteLeaks): it loses track of the permit's std::function
 
 std::string Proxy::asset_origin(const Visit& visit, const http::Request& request) const {
@@ -174,12 +173,11 @@ std::string Proxy::asset_origin(const Visit& visit, const http::Request& request
   return visit.at_own_host() && !may_be_distrusted ? site_.origin_of(kStaticLabel, request) : "";
 }
 
-http::Relay Proxy::relay_page(const Visit& visit, http::Request& request) {
+http::Relay Proxy::relay_page(const Visit& visit, const http::Request& request) {
   refresher_.page_loaded(visit.board->id);
   const PageAdditions additions{viewer_tags(*visit.board, *policy_, doorway_.place_of(request, visit.prefix)),
                                 asset_origin(visit, request), request.accepts_gzip()};
   http::Relay relay = relay_to(visit, request);
-  request.headers.remove("Accept-Encoding");
   relay.capture = capture(visit, kMaxPageBytes, [additions](http::Response page) {
     return with_additions(std::move(page), additions);
   });
@@ -192,7 +190,6 @@ http::Action Proxy::route_asset(const Visit& visit, const Assets::Key& key, http
   if (assets_.promise(key, now())) return http::redirect(307, shared_url);
   http::Relay relay = relay_to(visit, request);
   if (asset_slots_.use_count() > kMaxAssetsUnderWay) return relay;
-  request.headers.remove("Accept-Encoding");
   // A file that cannot be shared still reaches this board's own viewer.
   relay.capture = capture(
       visit, Assets::kMaxFileBytes, [this, key, shared_url, slot = asset_slots_](http::Response file) {

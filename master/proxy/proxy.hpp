@@ -35,8 +35,8 @@ class Proxy {
   void count_request(const Visit& visit, http::Request& request) const;
   http::Action route_to_board(const Visit& visit, http::Request& request);
   http::Action route_to_running(const Visit& visit, std::string_view inner, http::Request& request);
-  [[nodiscard]] http::Relay relay_to(const Visit& visit, http::Request& request) const;
-  http::Relay relay_page(const Visit& visit, http::Request& request);
+  [[nodiscard]] http::Relay relay_to(const Visit& visit, const http::Request& request) const;
+  http::Relay relay_page(const Visit& visit, const http::Request& request);
   http::Action route_asset(const Visit& visit, const Assets::Key& key, http::Request& request);
   /// Empty where that is the page's own.
   [[nodiscard]] std::string asset_origin(const Visit& visit, const http::Request& request) const;

@@ -1,20 +1,26 @@
 """The master's proxy beside nginx and HAProxy, in front of one fast server that stands in for a gateway."""
 
 import contextlib
+import json
+import operator
 import re
 import socket
 import subprocess
+import tempfile
 import time
+from pathlib import Path
 from statistics import median
 
 import psutil
 
-from bench import running_cluster, wait_for
+from bench import wait_for
 from bench.idle import cpu_seconds
+from harness.cluster import Cluster
+from harness.postgres import Postgres
 from harness.system import STAND_IN_BOARD, free_port, is_listening
 
 THREADS = 2
-ROUNDS = 5
+ROUNDS = 9
 SIZES = {"1KiB": 1 << 10, "1MiB": 1 << 20, "100MB": 100_000_000}
 # The agent tells the master that its gateway is here.
 UPSTREAM = "127.0.0.2"
@@ -32,7 +38,7 @@ http {{
 # It has the gateway's certificate, since the master accepts no other. All proxies get one cipher.
 NGINX_FILES = """
 server {{
-  listen {upstream} ssl; root {folder}/files; open_file_cache max=9;
+  listen {address}:{tls} ssl; listen {address}:{plain}; root {folder}/files; open_file_cache max=9;
   ssl_certificate {folder}/state-a/gateway.pem; ssl_certificate_key {folder}/state-a/gateway.pem;
   ssl_protocols TLSv1.3; ssl_conf_command Ciphersuites TLS_AES_256_GCM_SHA384;
 }}
@@ -43,7 +49,7 @@ server {{
   listen 127.0.0.1:{port};
   location / {{
     proxy_ssl_protocols TLSv1.3;
-    proxy_pass https://board; proxy_http_version 1.1; proxy_set_header Connection "";
+    proxy_pass {scheme}://board; proxy_http_version 1.1; proxy_set_header Connection "";
     proxy_buffering off; proxy_buffer_size 64k; proxy_buffers 4 64k;
   }}
 }}
@@ -60,7 +66,7 @@ listen board
   timeout client 60s
   timeout server 60s
   http-reuse always
-  server board {upstream} ssl verify none
+  server board {upstream} {options}
 """
 
 
@@ -86,7 +92,7 @@ def requests_per_cpu_second(process, url, token):
         "wrk",
         "--threads=1",
         "--connections=32",
-        "--duration=3s",
+        "--duration=2s",
         "--header",
         f"Authorization: Bearer {token}",
         url,
@@ -115,52 +121,69 @@ def measure_slow_clients(cluster, board, master):
     print(f"100 slow clients on 100 MB each; the target is 50 MB more: {(most - before) / 1e6:.1f} MB")
 
 
-def main():
-    with running_cluster(threads=THREADS) as cluster, contextlib.ExitStack() as stack:
-        folder = cluster.folder
-        (folder / "files").mkdir()
-        for name, size in SIZES.items():
-            (folder / "files" / name).write_bytes(bytes(size))
-        gateway = free_port()
-        cluster.add_agent(
-            python=str(STAND_IN_BOARD),
-            gateway={"listen_address": "127.0.0.1", "port": gateway, "advertised_host": UPSTREAM},
-        )
-        board = cluster.api.launch(cluster.logs).running()
-        upstream = f"{UPSTREAM}:{gateway}"
-        stack.enter_context(nginx(folder, "files", 1, NGINX_FILES.format(upstream=upstream, folder=folder)))
-        first, second = free_port(), free_port()
-        haproxy = HAPROXY.format(threads=THREADS, port=second, upstream=upstream)
-        master = psutil.Process(cluster.master.process.pid)
+def compare(cluster, board, scheme, port):
+    upstream = f"{UPSTREAM}:{port}"
+    first, second = free_port(), free_port()
+    servers = NGINX_PROXY.format(upstream=upstream, port=first, scheme=scheme)
+    options = "ssl verify none" if scheme == "https" else ""
+    config = HAPROXY.format(threads=THREADS, port=second, upstream=upstream, options=options)
+    with (
+        nginx(cluster.folder, "proxy", THREADS, servers) as peer,
+        serving("haproxy", "-f", cluster.folder / "haproxy.cfg", config) as other,
+    ):
         proxies = {
-            "nginx": (
-                stack.enter_context(
-                    nginx(folder, "proxy", THREADS, NGINX_PROXY.format(upstream=upstream, port=first))
-                ),
-                f"http://127.0.0.1:{first}/",
-            ),
-            "HAProxy": (
-                stack.enter_context(serving("haproxy", "-f", folder / "haproxy.cfg", haproxy)),
-                f"http://127.0.0.1:{second}/",
-            ),
-            "tbhub": (master, cluster.url + board.path),
+            "nginx": (peer, f"http://127.0.0.1:{first}/"),
+            "HAProxy": (other, f"http://127.0.0.1:{second}/"),
+            "tbhub": (psutil.Process(cluster.master.process.pid), cluster.url + board.path),
         }
         wait_for(lambda: is_listening(first) and is_listening(second) and board.view("1KiB").ok)
-
-        measure_slow_clients(cluster, board, master)
-        print(
-            f"Requests per CPU-second of the proxy, {THREADS} threads, median of {ROUNDS} interleaved rounds"
-        )
-        for size, target in (("1KiB", 1.1), ("1MiB", 0.9)):
+        for size in ("1KiB", "1MiB"):
             rates = {name: [] for name in proxies}
             for _ in range(ROUNDS):
                 for name, (process, url) in proxies.items():
                     rates[name].append(requests_per_cpu_second(process, url + size, cluster.api.token))
+            # The machine's speed drifts, so each round is compared within itself.
             figures = [
-                f"{name} {median(rate):,.0f} ({median(rate) / median(rates['nginx']):.2f}x)"
+                f"{name} {median(rate):,.0f} ({median(map(operator.truediv, rate, rates['nginx'])):.2f}x)"
                 for name, rate in rates.items()
             ]
-            print(f"  {size}; the target is {target}x nginx: " + ", ".join(figures), flush=True)
+            print(f"  {scheme} upstream, {size}: " + ", ".join(figures), flush=True)
+
+
+def lead_to_plain_gateway(postgres, cluster, port):
+    """No setting turns the gateway's TLS off, so this edits what the master has stored of the agent."""
+    cluster.master.stop()
+    cluster.agents["a"].kill()
+    change = json.dumps({"gateway_fingerprint": "", "gateway_port": port})
+    postgres.sql(cluster.config["db"]["name"], f"UPDATE agents SET info = info || '{change}'")
+    cluster.start_master(resource_pools=[{"pool_name": "default", "agent_reconnect_wait": "1h"}])
+
+
+def main():
+    with contextlib.ExitStack() as stack:
+        postgres = stack.enter_context(contextlib.closing(Postgres(durable=True)))
+        folder = Path(stack.enter_context(tempfile.TemporaryDirectory())).resolve()
+        cluster = Cluster(postgres, folder, log={"level": "info"}, threads=THREADS)
+        stack.callback(cluster.close)
+        (folder / "files").mkdir()
+        for name, size in SIZES.items():
+            (folder / "files" / name).write_bytes(bytes(size))
+        tls, plain = free_port(), free_port()
+        cluster.add_agent(
+            python=str(STAND_IN_BOARD),
+            gateway={"listen_address": "127.0.0.1", "port": tls, "advertised_host": UPSTREAM},
+        )
+        board = cluster.api.launch(cluster.logs).running()
+        files = NGINX_FILES.format(address=UPSTREAM, tls=tls, plain=plain, folder=folder)
+        stack.enter_context(nginx(folder, "files", 1, files))
+        wait_for(lambda: board.view("1KiB").ok)
+
+        measure_slow_clients(cluster, board, psutil.Process(cluster.master.process.pid))
+        print(f"Requests per CPU-second of the proxy, {THREADS} threads, median of {ROUNDS} interleaved rounds")
+        print("With TLS, the targets are 1.0x nginx at 1 KiB and 0.9x at 1 MiB")
+        compare(cluster, board, "https", tls)
+        lead_to_plain_gateway(postgres, cluster, plain)
+        compare(cluster, board, "http", plain)
 
 
 if __name__ == "__main__":

@@ -213,11 +213,12 @@ def test_no_key_leads_out_of_the_mirror(make_cluster, gcs):
             f"private/{FILE}": events([3]),
         }
     )
-    gcs.put(f"logs/{'x' * 300}/{FILE}", events([4]))
     gcs.relay.disguises = {"UP": ".."}
     board = cluster.api.launch(f"{gcs.uri}/logs")
     assert board.scalars("good") == [2]
-    board.source_says("error", "no file can have that name (and 1 more")
+    board.source_says("error", "no file can have that name")
+    gcs.put(f"logs/{'x' * 300}/{FILE}", events([4]))
+    board.source_says("error", "File name too long (and 1 more")
     places = {path.relative_to(cluster.folder).parts for path in cluster.folder.rglob(FILE)}
     assert {(parts[1], parts[3]) for parts in places} == {("cache", "files"), ("allocations", "logs")}
     assert not [request for request in gcs.relay.seen if "private" in request["target"]]

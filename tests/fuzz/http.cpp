@@ -31,13 +31,16 @@ std::optional<Message> parse(std::string_view input, std::size_t piece_bytes) {
     std::memcpy(room.data(), input.data() + given, count);
     buffer.commit(count);
     given += count;
-    if (!parser.is_header_done() && parser.parse_head(buffer)) return std::nullopt;
+    if (!parser.is_header_done()) {
+      if (parser.parse_head(buffer)) return std::nullopt;
+      if (!parser.is_header_done()) continue;
+      for (const auto& header : parser.headers) message.headers.add(header.name, header.value);
+    }
     std::string_view piece;
-    if (parser.is_header_done() && parser.parse_body(buffer, piece)) return std::nullopt;
+    if (parser.parse_body(buffer, piece)) return std::nullopt;
     message.body += piece;
   }
   message.length = given - buffer.unread().size();
-  message.headers = std::move(parser.headers);
   message.headers.remove("Content-Length");
   message.headers.remove("Transfer-Encoding");
   message.head =
@@ -68,7 +71,8 @@ void fuzz(std::string_view input) {
   if (!message) return;
   http::Request request{.headers = message->headers, .peer_address = "10.0.0.1"};
   http::believe_forwarded(request, {*http::Network::parse("10.0.0.0/8")});
-  request.remove_cookies([](std::string_view name) { return name == "auth"; });
+  request.headers.set("Cookie",
+                      request.cookies_without([](std::string_view name) { return name == "auth"; }));
   expect(request.cookies("auth").empty());
   try {
     std::ignore = http::Query(message->body).count("limit");

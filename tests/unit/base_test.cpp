@@ -69,9 +69,7 @@ TEST_CASE("addresses") {
 TEST_CASE("removing a cookie keeps the others") {
   http::Request request{.headers = {{"cookie", "a=1; auth=secret"}, {"Cookie", "auth =again;oauth=2"}}};
   CHECK(request.cookies("auth") == std::vector<std::string_view>{"secret", "again"});
-  request.remove_cookies([](std::string_view name) { return name == "auth"; });
-  CHECK(request.headers.size() == 1);
-  CHECK(request.headers.get("Cookie") == "a=1; oauth=2");
+  CHECK(request.cookies_without([](std::string_view name) { return name == "auth"; }) == "a=1; oauth=2");
 }
 
 TEST_CASE("link messages ignore fields from later releases, and refuse unknown types") {
