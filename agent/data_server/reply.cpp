@@ -78,7 +78,7 @@ class Compressor {
       compressed.resize(used + stream_.avail_out);
       stream_.next_out = reinterpret_cast<std::uint8_t*>(&compressed[used]);
       if (isal_deflate(&stream_) != COMP_OK) throw Error(Code::Internal, "cannot compress a reply");
-      compressed.resize(compressed.size() - stream_.avail_out);
+      compressed.erase(compressed.size() - stream_.avail_out);
     } while (stream_.avail_in > 0 || (is_last && stream_.internal_state.state != ZSTATE_END));
     return compressed;
   }

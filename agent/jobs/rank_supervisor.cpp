@@ -7,6 +7,7 @@
 #include "agent/jobs/rank_container.hpp"
 #include "common/base/error.hpp"
 #include "common/base/log.hpp"
+#include "common/base/process.hpp"
 
 namespace tbhub::agent {
 namespace {
@@ -196,6 +197,7 @@ std::optional<Exit> RankSupervisor::watch(RankFiles& files, Uploader& uploader, 
   reporter_.set_phase(Phase::Running);
   std::optional<Ending> ending;
   const std::jthread follower([&](const std::stop_token& stop) {
+    yield_to_other_threads();
     try {
       ending = host_.runtime.follow(
           id_, reporter_.last_output_time(),

@@ -28,7 +28,7 @@ void Reporter::subscribe(std::int64_t logs_received) {
   const std::lock_guard lock(mutex_);
   is_subscribed_ = true;
   lines_sent_ = lines_stored_ = logs_received;
-  report_after_ = report_after_.value_or(journal_.count());
+  report_after_ = report_after_.value_or(lines_before_report());
   if (!sources_.empty()) send_(protocol::SourcesReport{report_.allocation_id, sources_});
   if (capture_.capture_id > 0) send_(capture_);
   send_what_is_due();
@@ -43,6 +43,15 @@ void Reporter::handle(const protocol::LogsStored& news) {
   const std::lock_guard lock(mutex_);
   lines_stored_ = std::max(lines_stored_, news.count);
   send_what_is_due();
+}
+
+std::int64_t Reporter::lines_before_report() const {
+  return is_hurried_ && report_.phase != protocol::Phase::Exited ? 0 : journal_.count();
+}
+
+void Reporter::hurry() {
+  const std::lock_guard lock(mutex_);
+  is_hurried_ = true;
 }
 
 void Reporter::send_what_is_due() {
@@ -81,7 +90,7 @@ void Reporter::set_phase(protocol::Phase phase, protocol::Exit exit) {
   report_.phase = phase;
   report_.exit = std::move(exit);
   journal_.flush();
-  report_after_ = journal_.count();
+  report_after_ = lines_before_report();
   send_what_is_due();
 }
 

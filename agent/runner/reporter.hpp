@@ -30,6 +30,9 @@ class Reporter {
   void output(Time time, std::string_view text);
   /// For every few seconds, so that the last lines of a flood show even if no more come.
   void flush();
+  /// From now on only the end waits for the lines before it. Behind other users' floods of lines, that wait
+  /// takes longer than a start in a warm container does.
+  void hurry();
   void set_phase(protocol::Phase phase, protocol::Exit exit = {});
   /// It goes out with the next phase.
   void set_port(int port);
@@ -43,6 +46,7 @@ class Reporter {
  private:
   /// The next lines, or the phase, if their time has come.
   void send_what_is_due();
+  [[nodiscard]] std::int64_t lines_before_report() const;
 
   mutable std::mutex mutex_;
   Journal journal_;
@@ -56,6 +60,7 @@ class Reporter {
   std::int64_t lines_stored_ = 0;
   /// While the master has not been told the phase, how many lines it must store first.
   std::optional<std::int64_t> report_after_;
+  bool is_hurried_ = false;
   SendToMaster send_;
 };
 

@@ -6,7 +6,7 @@ namespace tbhub::agent {
 
 std::shared_ptr<void> StartGate::enter(int owner_id, const std::function<void()>& waiting,
                                        const std::stop_token& stop) {
-  static const std::size_t most = std::max<std::size_t>(2, usable_cores() / 2);
+  static const std::size_t most = std::max<std::size_t>(1, usable_cores() / 2);
   std::unique_lock lock(mutex_);
   const auto has_room = [&] { return starting_[owner_id] < most; };
   if (!has_room()) waiting();

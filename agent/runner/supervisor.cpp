@@ -7,6 +7,7 @@
 
 #include "agent/data_server/routing.hpp"
 #include "common/base/log.hpp"
+#include "common/base/process.hpp"
 
 namespace tbhub::agent {
 namespace {
@@ -164,8 +165,10 @@ std::optional<Exit> Supervisor::run_container() {
     question.allocation_id = id;
     return send(std::move(question), stop);
   };
-  if (warm_launcher_ && record_.container_id.starts_with("warm-"))
+  if (warm_launcher_ && record_.container_id.starts_with("warm-")) {
+    reporter_.hurry();
     reporter_.note(protocol::LogLevel::Info, "Starting in the container " + record_.container_id);
+  }
   LauncherChannel launcher = warm_launcher_ ? std::move(*warm_launcher_)
                                             : LauncherChannel(folder_.control(), folder_.board_socket());
   // The first pass runs while the image is pulled and Python starts. A source that hangs is no reason to fail
@@ -213,6 +216,7 @@ std::optional<Exit> Supervisor::watch(Mirror& mirror, LauncherChannel& launcher)
   std::optional<Ending> ending;
   std::atomic<bool> ended = false;
   const std::jthread follower([&](const std::stop_token& stop) {
+    yield_to_other_threads();
     try {
       ending = host_.runtime.follow(
           record_.container_id, reporter_.last_output_time(),

@@ -112,6 +112,11 @@ std::string host_name() {
   return name.data();
 }
 
+void yield_to_other_threads() {
+  constexpr int kNiceness = 10;
+  setpriority(PRIO_PROCESS, static_cast<id_t>(gettid()), kNiceness);
+}
+
 std::size_t usable_cores() {
   cpu_set_t allowed;
   std::int64_t cores =

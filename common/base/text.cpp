@@ -107,6 +107,7 @@ bool is_utf8(std::string_view text) {
 }
 
 std::string printable(std::string_view text) {
+  if (std::ranges::all_of(text, [](char c) { return c >= ' ' && c <= '~'; })) return std::string(text);
   std::string result;
   result.reserve(text.size());
   while (!text.empty()) {
@@ -190,9 +191,13 @@ std::string format_size(std::int64_t bytes) {
 
 Strings LineSplitter::feed(std::string_view bytes) {
   Strings lines;
-  for (const char c : bytes) {
-    if (c == '\n' || pending_.size() == max_line_bytes_) lines.push_back(std::exchange(pending_, {}));
-    if (c != '\n') pending_ += c;
+  while (!bytes.empty()) {
+    const std::string_view fitting = first_line(bytes.substr(0, max_line_bytes_ - pending_.size()));
+    pending_ += fitting;
+    bytes.remove_prefix(fitting.size());
+    if (bytes.empty()) break;
+    if (bytes.front() == '\n') bytes.remove_prefix(1);
+    lines.push_back(std::exchange(pending_, {}));
   }
   return lines;
 }

@@ -103,6 +103,8 @@ Message decode_as(const Json& json, const TypeNames<Message>& names) {
 std::string encode(const AgentMessage& message) { return encode_as(message, kAgentTypes); }
 std::string encode(const MasterMessage& message) { return encode_as(message, kMasterTypes); }
 
+bool holds_logs(std::string_view text) { return text.ends_with(R"("type":"logs"})"); }
+
 AgentMessage decode_agent_message(std::string_view text) {
   return decode_as<AgentMessage>(parse_json(text, kMaxSentValues), kAgentTypes);
 }

@@ -212,6 +212,8 @@ using MasterMessage = std::variant<Welcome, Run, Stop, Release, Stat, DeleteFold
 std::string encode(const AgentMessage& message);
 std::string encode(const MasterMessage& message);
 /// Both throw on text that is no such message.
+/// Whether `encode` has made the text from `Logs`, without the cost of parsing it.
+bool holds_logs(std::string_view text);
 AgentMessage decode_agent_message(std::string_view text);
 MasterMessage decode_master_message(std::string_view text);
 

@@ -3,6 +3,7 @@
 #include "common/base/crypto.hpp"
 #include "common/base/log.hpp"
 #include "common/base/overloaded.hpp"
+#include "common/base/process.hpp"
 #include "common/protocol/enrolment.hpp"
 #include "common/protocol/link.hpp"
 #include "master/agents/vetting.hpp"
@@ -12,6 +13,8 @@ namespace {
 
 /// A Kubernetes agent reports on each of its pods when it connects.
 constexpr std::int64_t kMaxWaitingEventsPerAgent = 50000;
+constexpr std::size_t kQuickMessageBytes = 4 * kKiB;
+constexpr std::size_t kLargestLogsBytes = 256 * kKiB;
 
 Error wrong_token() {
   return {Code::Unauthenticated,
@@ -94,7 +97,10 @@ http::Action Links::accept(const http::Request& request) {
   }
   return http::OpenChannel{
       {.opened = [link](std::shared_ptr<http::Channel> channel) { link->channel = std::move(channel); },
-       .received = [this, link](std::string_view text) { receive(link, text); },
+       .received =
+           [this, link](std::string_view text) {
+             if (!receive_aside(link, text)) receive(link, text);
+           },
        .closed = [this, link](const std::string& reason) { drop(link, reason); }}};
 }
 
@@ -139,6 +145,18 @@ void Links::greet(const std::shared_ptr<Link>& link, protocol::Hello hello) {
                 });
   const std::shared_ptr<Link> older = std::exchange(links_[link->agent_id], link);
   if (older && older != link) older->channel->close("it connected again");
+}
+
+bool Links::receive_aside(const std::shared_ptr<Link>& link, std::string_view text) {
+  return text.size() > kQuickMessageBytes && text.size() <= kLargestLogsBytes && protocol::holds_logs(text) &&
+         log_parser_.submit({link->agent_id}, [this, link, kept = std::string(text)] {
+           yield_to_other_threads();
+           try {
+             receive(link, kept);
+           } catch (const std::exception& error) {
+             link->channel->close(error.what());
+           }
+         });
 }
 
 void Links::receive(const std::shared_ptr<Link>& link, std::string_view text) {

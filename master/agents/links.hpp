@@ -2,6 +2,7 @@
 
 #include <future>
 
+#include "common/base/worker_pool.hpp"
 #include "master/agents/log_writer.hpp"
 
 namespace tbhub::master {
@@ -45,6 +46,9 @@ class Links {
 
   /// Throws for another protocol version, and tells the scheduler that an enrolled agent is still there.
   void check_version(const http::Request& request);
+  /// Takes a message of many log lines off the I/O thread. Those may be overtaken, as the agent waits until
+  /// they are stored. False for any other.
+  bool receive_aside(const std::shared_ptr<Link>& link, std::string_view text);
   void receive(const std::shared_ptr<Link>& link, std::string_view text);
   /// Throws if the agent has too many events waiting, which closes its own link and no other.
   void pass_on(const Link& link, event::Event event);
@@ -63,6 +67,7 @@ class Links {
   std::unordered_map<std::string, std::shared_ptr<Link>> links_;
   std::unordered_map<std::int64_t, Question> questions_;
   std::int64_t last_question_ = 0;
+  WorkerPool log_parser_{1, 256};
 };
 
 }  // namespace tbhub::master

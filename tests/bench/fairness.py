@@ -181,7 +181,9 @@ class QuietUser:
 
 def add_dead_boards(cluster, ada):
     def add(_):
-        reply = ask(cluster.port, "/api/v1/tensorboards", ada.token, {"sources": [str(cluster.logs / "runs")]})
+        reply = ask(
+            cluster.port, "/api/v1/tensorboards", ada.token, {"sources": [str(cluster.logs / "runs")]}
+        )
         ask(cluster.port, f"/api/v1/tensorboards/{reply['tensorboard']['id']}/kill", ada.token, {})
 
     with ThreadPoolExecutor(8) as pool:
@@ -211,7 +213,10 @@ def main(*names):
         agent = cluster.add_agent(warm_pool=2, log={"level": "info"}, jobs={"cpus": 2})
         bob = QuietUser(cluster)
         waits, cores_at_rest = bob.measure()
-        print(f"Alone, on {os.cpu_count()} cores; p99 in ms of a view, a list and a wake:", *map("{:.1f}".format, waits))
+        print(
+            f"Alone, on {os.cpu_count()} cores; p99 in ms of a view, a list and a wake:",
+            *map("{:.1f}".format, waits),
+        )
         for runaway in (launches, reports, streams, big_lists, big_bodies, printing_ranks):
             if runaway.__name__ in names or not names:
                 compare(cluster, ada, bob, runaway, cores_at_rest)

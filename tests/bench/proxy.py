@@ -127,10 +127,9 @@ def compare(cluster, board, scheme, port):
     servers = NGINX_PROXY.format(upstream=upstream, port=first, scheme=scheme)
     options = "ssl verify none" if scheme == "https" else ""
     config = HAPROXY.format(threads=THREADS, port=second, upstream=upstream, options=options)
-    with (
-        nginx(cluster.folder, "proxy", THREADS, servers) as peer,
-        serving("haproxy", "-f", cluster.folder / "haproxy.cfg", config) as other,
-    ):
+    with contextlib.ExitStack() as stack:
+        peer = stack.enter_context(nginx(cluster.folder, "proxy", THREADS, servers))
+        other = stack.enter_context(serving("haproxy", "-f", cluster.folder / "haproxy.cfg", config))
         proxies = {
             "nginx": (peer, f"http://127.0.0.1:{first}/"),
             "HAProxy": (other, f"http://127.0.0.1:{second}/"),
@@ -179,7 +178,9 @@ def main():
         wait_for(lambda: board.view("1KiB").ok)
 
         measure_slow_clients(cluster, board, psutil.Process(cluster.master.process.pid))
-        print(f"Requests per CPU-second of the proxy, {THREADS} threads, median of {ROUNDS} interleaved rounds")
+        print(
+            f"Requests per CPU-second of the proxy, {THREADS} threads, median of {ROUNDS} interleaved rounds"
+        )
         print("With TLS, the targets are 1.0x nginx at 1 KiB and 0.9x at 1 MiB")
         compare(cluster, board, "https", tls)
         lead_to_plain_gateway(postgres, cluster, plain)

@@ -3,14 +3,12 @@ import socketserver
 import subprocess
 import threading
 
-import numpy
 import pytest
 import yaml
-from tensorboardX import SummaryWriter
 
 from harness import docker
 from harness.cluster import Service
-from harness.runs import link_run, write_run, write_heavy_runs
+from harness.runs import write_heavy_runs, write_run
 from harness.system import free_port, is_listening, wait_for
 
 

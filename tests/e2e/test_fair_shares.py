@@ -77,10 +77,14 @@ def test_reports_wait_their_turn_and_are_not_refused(cluster, ada, postgres):
     experiment = ada.experiment()
     busy, calm = ada.trial(experiment), ada.trial(experiment)
     with Crowd(cluster) as crowd:
-        with postgres.locked(cluster.config["db"]["name"], f"SELECT FROM trials WHERE id = {busy['id']} FOR UPDATE"):
+        with postgres.locked(
+            cluster.config["db"]["name"], f"SELECT FROM trials WHERE id = {busy['id']} FOR UPDATE"
+        ):
             for step in range(1100):
                 report = {"metrics": {"stepsCompleted": step, "metrics": {"avgMetrics": {"loss": step}}}}
-                crowd.send(ada, f"/api/v1/trials/{busy['id']}/metrics", 1, "POST", json.dumps(report).encode())
+                crowd.send(
+                    ada, f"/api/v1/trials/{busy['id']}/metrics", 1, "POST", json.dumps(report).encode()
+                )
             others_are_served(cluster)
             ada.report(calm, 1, loss=1)
             assert crowd.answers() == []
@@ -133,9 +137,16 @@ def test_a_caller_who_pages_gets_a_default_page(cluster, postgres):
     )
 
     def count(query):
-        return len(cluster.api.raw("GET", f"/api/v1/experiments/{experiment}/trials?{query}").json()["trials"])
+        return len(
+            cluster.api.raw("GET", f"/api/v1/experiments/{experiment}/trials?{query}").json()["trials"]
+        )
 
-    assert [count(query) for query in ("", "offset=0", "offset=1000", "offset=0&limit=0")] == [1001, 1000, 1, 1001]
+    assert [count(query) for query in ("", "offset=0", "offset=1000", "offset=0&limit=0")] == [
+        1001,
+        1000,
+        1,
+        1001,
+    ]
 
 
 def test_a_wake_passes_anothers_queued_boards_which_one_command_ends(make_cluster):
@@ -147,7 +158,9 @@ def test_a_wake_passes_anothers_queued_boards_which_one_command_ends(make_cluste
     boards = [ada.launch(cluster.logs) for _ in range(15)]
     assert sleeper.view("request").ok
     wait_for(lambda: "kept for other users" in ada.launch(cluster.logs)["waitReason"])
-    assert any("Waiting for other boards of its owner" in " ".join(board.running().log()) for board in boards[:9])
+    assert any(
+        "Waiting for other boards of its owner" in " ".join(board.running().log()) for board in boards[:9]
+    )
 
     as_ada = {"TBHUB_MASTER": cluster.url, "TBHUB_TOKEN": ada.token}
     assert cluster.cli("kill", "--queued", environment=as_ada).stdout.count("Killed") >= 7
@@ -158,7 +171,9 @@ def test_a_wake_passes_anothers_queued_boards_which_one_command_ends(make_cluste
 
 def test_sources_do_not_need_a_thread_each(cluster):
     agent = cluster.add_agent(python=str(STAND_IN_BOARD))
-    paths = [put(cluster.logs / f"r{number}/events.out.tfevents.1", events([1])).parent for number in range(150)]
+    paths = [
+        put(cluster.logs / f"r{number}/events.out.tfevents.1", events([1])).parent for number in range(150)
+    ]
     board = cluster.api.launch(*paths)
     wait_for(lambda: {source["state"] for source in board.sources()} == {"ok"}, timeout=90)
     wait_for(lambda: psutil.Process(agent.process.pid).num_threads() < 80)

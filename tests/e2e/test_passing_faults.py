@@ -19,7 +19,9 @@ from harness.runs import events, padding, put
 from harness.system import STAND_IN_BOARD, wait_for
 from harness.traffic import Traffic
 
-WAITING_FOR_A_LOCK = "SELECT count(*) FROM pg_locks WHERE NOT granted AND relation = 'metric_chunks'::regclass"
+WAITING_FOR_A_LOCK = (
+    "SELECT count(*) FROM pg_locks WHERE NOT granted AND relation = 'metric_chunks'::regclass"
+)
 needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="mounting needs root")
 
 
@@ -187,7 +189,11 @@ def test_a_board_that_has_stopped_syncing_says_so_everywhere(cluster, page):
         log.write(padding(2 << 20))
     since = wait_for(lambda: board["staleSince"])
     assert board.sources()[0]["lastSync"] <= since
-    assert " stale " in (listed := cluster.cli("list").stdout) and "stopped syncing" in listed and "cache_size" in listed
+    assert (
+        " stale " in (listed := cluster.cli("list").stdout)
+        and "stopped syncing" in listed
+        and "cache_size" in listed
+    )
 
     page.goto(board.share()["url"])
     notice = page.get_by_role("alert")
@@ -205,6 +211,7 @@ def test_a_board_that_has_stopped_syncing_says_so_everywhere(cluster, page):
         expect(interface.get_by_text("Stale", exact=True)).to_be_visible()
         browser.screenshot(interface, f"stale-{name}")
     interface.close()
+    assert (board["staleSince"], sum("cache_size" in line for line in board.log())) == (since, 1)
     put(file, events([1, 2, 3]))
     expect(notice).to_have_count(0)
     assert board.scalars("run") == [1, 2, 3]

@@ -127,6 +127,24 @@ def test_pipelined_requests_are_answered_in_order(board, wire):
         assert wire.recv(1) == digit
 
 
+def test_a_head_that_comes_in_pieces_is_passed_on_whole(board, wire):
+    for _ in range(4):
+        wire.sendall(head(board, "trickle"))
+        response, body = read_response(wire)
+        assert (response.headers["X-First"], response.headers["X-Folded"], body) == (
+            "one",
+            "two lines",
+            b"body",
+        )
+
+
+def test_a_script_that_closes_its_end_with_its_request_sees_ours_close(board, wire):
+    wire.setsockopt(socket.IPPROTO_TCP, socket.TCP_CORK, 1)  # so that both arrive at once
+    wire.sendall(head(board, "range", "Range: bytes=1-3"))
+    wire.shutdown(socket.SHUT_WR)
+    assert wire.makefile("rb").read().endswith(b"\r\n\r\n123")
+
+
 def test_http_1_0_gets_no_chunks(board, wire):
     wire.sendall(head(board, "unframed", version="1.0"))
     assert wire.makefile("rb").read().endswith(b"Connection: close\r\n\r\nuntil the end")

@@ -106,6 +106,15 @@ class Handler(BaseHTTPRequestHandler):
         self.head(200, {"Transfer-Encoding": "chunked", "Connection": "close"})
         self.wfile.write(b"4\r\nhalf\r\n")
 
+    def on_trickle(self):
+        """Sends an interim response and the head a byte at a time, with one value over two lines."""
+        interim = b"HTTP/1.1 102 Processing\r\nX-Interim: 1\r\n\r\n"
+        head = b"HTTP/1.1 200 OK\r\nX-First: one\r\nX-Folded: two\r\n lines\r\nContent-Length: 4\r\n\r\n"
+        self.wfile.write(interim + head[:35])
+        for byte in head[35:] + b"body":
+            time.sleep(0.001)
+            self.wfile.write(bytes([byte]))
+
     def on_garbage(self):
         self.wfile.write(b"this is no HTTP\r\n\r\n")
 

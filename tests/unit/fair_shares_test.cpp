@@ -48,6 +48,21 @@ TEST_CASE("users take turns in the queue of boards") {
   CHECK(order == Strings{"1-0", "2-0", "1-1", "2-1", "1-2", "1-3"});
 }
 
+TEST_CASE("a board that its agent keeps from running sleeps, and the next visit starts it") {
+  SharedCluster cluster(1);
+  cluster.launch_as(1, "board");
+  const Board& board = cluster.board("board");
+  for (int start = 0; start < 10 && board.exit_reason == ExitReason::None; ++start) {
+    cluster.exit("board", protocol::ExitCause::AgentFault);
+    cluster.pass(1min);
+  }
+  CHECK(board.exit_reason == ExitReason::Idle);
+  CHECK_THAT(board.exit_message, says("the next visit tries again"));
+  cluster.apply(event::Wake{"board"});
+  cluster.ready("board");
+  CHECK(cluster.current("board").state == AllocationState::Running);
+}
+
 TEST_CASE("a wake goes before its owner's own launches") {
   SharedCluster cluster(1);
   cluster.launch_as(1, "sleeper");

@@ -86,6 +86,7 @@ TEST_CASE("a reporter sends one message of lines at a time, and the end only whe
     const auto logs = std::get<protocol::Logs>(std::exchange(sent, {}).front());
     REQUIRE(logs.offset == stored);
     CHECK(logs.lines.size() < 40);
+    CHECK(protocol::holds_logs(protocol::encode(logs)));
     stored += std::ssize(logs.lines);
     reporter.handle({"1.1", stored});
   }

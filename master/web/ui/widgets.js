@@ -8,8 +8,8 @@ import { sentence } from "./format.js";
 /** @type {Record<string, string[]>} */
 const TONES = {
   good: ["running", "ok", "completed", "succeeded", "connected", "active"],
-  busy: ["queued", "pulling", "starting", "stopping", "terminating", "syncing", "draining", "awaiting upgrade", "partial", "slowest", "stale"],
-  bad: ["failed", "out of memory", "error", "disconnected"],
+  busy: ["queued", "pulling", "starting", "stopping", "terminating", "syncing", "draining", "awaiting upgrade", "partial", "slowest"],
+  bad: ["failed", "out of memory", "error", "stale", "disconnected"],
 };
 
 const slow = new WeakSet();

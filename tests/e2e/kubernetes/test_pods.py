@@ -4,15 +4,13 @@ import base64
 import json
 import os
 
-import numpy
 import pytest
-from tensorboardX import SummaryWriter
 
 from harness.api import Api
 from harness.cluster import run_cli
 from harness.kubernetes import is_ready
 from harness.pods import TOLERATION, shows, soon, uids
-from harness.runs import events, link_run, write_run, write_heavy_runs
+from harness.runs import events, write_heavy_runs, write_run
 from harness.stores import SECRET_KEY
 
 pytestmark = [pytest.mark.heavy(part="kubernetes"), pytest.mark.timeout(300)]
