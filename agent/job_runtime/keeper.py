@@ -25,6 +25,8 @@ SCRATCH = "/tmp/tbhub-scratch"
 SHARED_MEMORY = "/dev/shm"
 MAX_LINE_BYTES = 16384
 OUTPUT_FILE_BYTES = 24 << 20
+PIPE_BYTES = 65536
+GATHER_SECONDS = 0.01
 CLONE_NEWNS, CLONE_NEWUSER = 0x20000, 0x10000000
 MS_BIND, MS_REC, MS_SLAVE = 0x1000, 0x4000, 0x80000
 PR_SET_PDEATHSIG, PR_SET_CHILD_SUBREAPER, PR_SET_NO_NEW_PRIVS = 1, 36, 38
@@ -173,7 +175,10 @@ def watch(child: int, printed: int, output: Output) -> int:
     while True:
         ready, _, _ = select.select([printed, signals], [], [])
         if printed in ready:
-            output.feed(os.read(printed, 65536))
+            output.feed(chunk := os.read(printed, PIPE_BYTES))
+            # Waking for each line of a command that prints fast would take a core.
+            if len(chunk) < PIPE_BYTES // 2:
+                time.sleep(GATHER_SECONDS)
         for received in os.read(signals, 256) if signals in ready else b"":
             if received != signal.SIGCHLD:
                 with contextlib.suppress(ProcessLookupError):
@@ -204,7 +209,7 @@ def main(folder: Path) -> None:
     code = watch(child, printed, output)
     kill_descendants()
     while select.select([printed], [], [], 0)[0]:
-        output.feed(os.read(printed, 65536))
+        output.feed(os.read(printed, PIPE_BYTES))
     output.close()
     (folder / "code").write_text(str(code))
 
