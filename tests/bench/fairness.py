@@ -24,12 +24,16 @@ LISTED_BOARDS = 5000
 # Longer than it takes to replace the warm container that the last wake has used.
 WAKE_INTERVAL = 4
 CHART = "data/plugin/scalars/scalars?run=0&tag=loss"
+# Prints 10,000 lines a second, in bursts that are its argument's seconds apart.
 PRINTER = """
-import time
+import sys, time
+period = float(sys.argv[1])
 for tick in range(10**6):
-    print(*(f"step {tick}.{line} " + "loss 0.123456 " * 6 for line in range(1000)), sep="\\n", flush=True)
-    time.sleep(0.1 - time.monotonic() % 0.1)
+    lines = [f"step {tick}.{line} " + "loss 0.123456 " * 6 for line in range(round(10000 * period))]
+    print(*lines, sep="\\n", flush=True)
+    time.sleep(period - time.monotonic() % period)
 """
+BURN_PERIOD = 0.01
 
 
 def call(cluster, token, path, body=None):
@@ -106,19 +110,24 @@ def big_bodies(cluster, ada, stop):
     return at_rate(4, lambda number: call(cluster, ada.token, *requests[number % 4]), stop)
 
 
-def printing_ranks(cluster, _ada, stop):
+def printing_ranks(cluster, _ada, stop, period=BURN_PERIOD):
     """An admin's, as only they may run jobs without Docker."""
-    job = submit(cluster.api, "python3", "-c", PRINTER, replicas=8, cpus=0.25, memory="256M")
+    job = submit(cluster.api, "python3", "-c", PRINTER, str(period), replicas=8, cpus=0.25, memory="256M")
     stop.wait()
     return {job.cancel().ended(timeout=300): 1}
+
+
+def bursting_ranks(cluster, ada, stop):
+    """All eight want the cores at the same moment, which the steady peer never does."""
+    return printing_ranks(cluster, ada, stop, period=0.1)
 
 
 def burn(share, stop):
     while not stop.is_set():
         began, used = time.monotonic(), time.process_time()
-        while time.process_time() < used + 0.01 * share:
+        while time.process_time() < used + BURN_PERIOD * share:
             pass
-        time.sleep(max(0, began + 0.01 - time.monotonic()))
+        time.sleep(max(0, began + BURN_PERIOD - time.monotonic()))
 
 
 @contextlib.contextmanager
@@ -217,7 +226,7 @@ def main(*names):
             f"Alone, on {os.cpu_count()} cores; p99 in ms of a view, a list and a wake:",
             *map("{:.1f}".format, waits),
         )
-        for runaway in (launches, reports, streams, big_lists, big_bodies, printing_ranks):
+        for runaway in (launches, reports, streams, big_lists, big_bodies, printing_ranks, bursting_ranks):
             if runaway.__name__ in names or not names:
                 compare(cluster, ada, bob, runaway, cores_at_rest)
         print(f"The quiet user's failed requests: {bob.failures}")
