@@ -13,5 +13,6 @@ CREATE INDEX ON log_batches USING brin (time);
 
 -- A row with a batch stands for the last `line_count` lines of that batch, and has the number of the last.
 -- If the batch is gone, the row marks where the middle of a long log has been dropped.
-ALTER TABLE task_logs ADD COLUMN batch bigint, ADD COLUMN line_count integer NOT NULL DEFAULT 1;
+-- Both columns may be null, which means one line, since a master that is not upgraded yet writes neither.
+ALTER TABLE task_logs ADD COLUMN batch bigint, ADD COLUMN line_count integer;
 CREATE INDEX ON task_logs (task_id, allocation, batch) WHERE batch IS NOT NULL;

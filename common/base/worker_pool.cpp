@@ -15,6 +15,7 @@ bool WorkerPool::submit(const Ticket& ticket, std::function<void()> work) {
   Owner& owner = owners_[ticket.owner];
   std::deque<std::function<void()>>& queue = owner.queues[ticket.lock_key];
   if (queue.empty()) owner.turns.push_back(ticket.lock_key);
+  if (queue.empty() && !ticket.lock_key.empty()) locks_[ticket.lock_key].line.push_back(&owner);
   queue.push_back(std::move(work));
   ++owner.waiting;
   ++waiting_;
@@ -33,8 +34,12 @@ void WorkerPool::stop() {
 }
 
 std::list<std::string>::iterator WorkerPool::next_key(Owner& owner) const {
-  return std::ranges::find_if(owner.turns,
-                              [this](const std::string& key) { return !locked_keys_.contains(key); });
+  const auto may_begin = [this](const Owner* one) { return one->running < max_threads_per_owner_; };
+  if (!may_begin(&owner)) return owner.turns.end();
+  return std::ranges::find_if(owner.turns, [&](const std::string& key) {
+    return key.empty() ||
+           (!locks_.at(key).is_held && *std::ranges::find_if(locks_.at(key).line, may_begin) == &owner);
+  });
 }
 
 WorkerPool::Owners::iterator WorkerPool::next_owner() {
@@ -42,8 +47,7 @@ WorkerPool::Owners::iterator WorkerPool::next_owner() {
   auto best = owners_.end();
   for (auto entry = owners_.begin(); entry != owners_.end(); ++entry) {
     Owner& owner = entry->second;
-    if (owner.running < max_threads_per_owner_ &&
-        (best == owners_.end() || rank(owner) < rank(best->second)) && next_key(owner) != owner.turns.end())
+    if ((best == owners_.end() || rank(owner) < rank(best->second)) && next_key(owner) != owner.turns.end())
       best = entry;
   }
   return best;
@@ -53,7 +57,12 @@ std::function<void()> WorkerPool::take(Owner& owner, std::list<std::string>::ite
   const auto queue = owner.queues.find(*key);
   std::function<void()> work = std::move(queue->second.front());
   queue->second.pop_front();
-  if (!key->empty()) locked_keys_.insert(*key);
+  if (!key->empty()) {
+    Lock& lock = locks_.at(*key);
+    lock.is_held = true;
+    lock.line.remove(&owner);
+    if (!queue->second.empty()) lock.line.push_back(&owner);
+  }
   if (queue->second.empty()) {
     owner.queues.erase(queue);
     owner.turns.erase(key);
@@ -90,7 +99,8 @@ void WorkerPool::run() {
     if (owner == owners_.end()) return;
     --idle_;
     const auto turn = next_key(owner->second);
-    const std::string key = *turn;
+    const auto held = locks_.find(*turn);
+    const bool holds_lock = held != locks_.end();
     std::function<void()> work = take(owner->second, turn);
     wake_a_thread();
     lock.unlock();
@@ -101,7 +111,10 @@ void WorkerPool::run() {
     }
     lock.lock();
     ++idle_;
-    locked_keys_.erase(key);
+    if (holds_lock) {
+      held->second.is_held = false;
+      if (held->second.line.empty()) locks_.erase(held);
+    }
     if (--owner->second.running == 0 && owner->second.waiting == 0) owners_.erase(owner);
   }
 }

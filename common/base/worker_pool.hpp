@@ -6,7 +6,6 @@
 #include <list>
 #include <map>
 #include <mutex>
-#include <set>
 #include <string>
 #include <thread>
 #include <vector>
@@ -20,7 +19,7 @@ class WorkerPool {
   struct Ticket {
     /// A named owner gets at most half of the room that others leave in the queue.
     std::string owner;
-    /// If given, no two pieces of work with this key run at once, whoever owns them.
+    /// If given, no two pieces of work with this key run at once, and their owners take turns at it.
     std::string lock_key;
   };
 
@@ -45,6 +44,11 @@ class WorkerPool {
     std::uint64_t served_at = 0;
   };
   using Owners = std::map<std::string, Owner>;
+  struct Lock {
+    bool is_held = false;
+    /// The owners who wait for it, in the order of their turns.
+    std::list<const Owner*> line;
+  };
 
   void run();
   // These four need the mutex held.
@@ -60,7 +64,8 @@ class WorkerPool {
   std::mutex mutex_;
   std::condition_variable changed_;
   Owners owners_;
-  std::set<std::string> locked_keys_;
+  /// By key, while it is held or waited for.
+  std::map<std::string, Lock> locks_;
   std::size_t waiting_ = 0;
   std::uint64_t served_ = 0;
   std::vector<std::thread> threads_;

@@ -93,6 +93,8 @@ class BodyStream {
     bool last = false;
     /// Breaks the connection, so that the client can tell that the body is not whole.
     bool failed = false;
+    /// It is kept until the piece has been written.
+    Slot slot;
   };
   virtual ~BodyStream() = default;
   /// Must not block. `deliver` may be called later, from any thread.

@@ -32,13 +32,15 @@ void BodyBudget::grant_waiting(std::unique_lock<std::mutex>& lock) {
   if (std::exchange(is_granting_, true)) return;
   for (auto account = next_account(); account != accounts_.end(); account = next_account()) {
     const std::size_t bytes = account->second.waiting.front().first;
-    const Grant grant = std::move(account->second.waiting.front().second);
+    Grant grant = std::move(account->second.waiting.front().second);
     account->second.waiting.pop_front();
     account->second.used += bytes;
     used_ += bytes;
     lock.unlock();
-    grant({this,
-           [self = shared_from_this(), account, bytes](void* /*self*/) { self->give_back(account, bytes); }});
+    // The grant may be the slot's last owner, so it too must end before the lock is taken again.
+    std::exchange(grant, {})({this, [self = shared_from_this(), account, bytes](void* /*self*/) {
+                                self->give_back(account, bytes);
+                              }});
     lock.lock();
   }
   is_granting_ = false;

@@ -147,7 +147,7 @@ http::Handle Dispatcher::accept(const Route& route, const Caller& caller, const 
                                 const std::string& item, http::Request& request) {
   using enum UserLoad::Kind;
   const bool needs_login = route.access >= Access::User;
-  const bool is_report = route.lane == Lane::Report;
+  const bool is_report = route.lane == Lane::Report || route.lane == Lane::Registration;
   http::Slot slot;
   if (needs_login) request.slot = master_.load.take(caller, is_report ? Report : Request);
   if (needs_login && !is_report) slot = master_.load.take(caller, Call);
@@ -191,7 +191,7 @@ WorkerPool& Dispatcher::pool_of(Lane lane) {
   if (lane == Lane::SignOn) return sign_on_workers_;
   if (lane == Lane::Report) return report_workers_;
   if (lane == Lane::Health) return health_workers_;
-  return lane == Lane::Asking ? asking_workers_ : master_.workers;
+  return lane == Lane::Asking || lane == Lane::Registration ? asking_workers_ : master_.workers;
 }
 
 http::Response Dispatcher::call_handler(const Route& route, const Call& call) {

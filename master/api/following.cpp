@@ -22,8 +22,7 @@ class Followers::Stream final : public http::BodyStream, public std::enable_shar
       : owner_(owner), call_(std::move(call)), handler_(handler), first_(next_line()) {}
 
   void next(std::function<void(Piece)> deliver) override {
-    if (!first_.empty()) return deliver({std::exchange(first_, {})});
-    unsent_.reset();
+    if (!first_.bytes.empty()) return deliver(std::exchange(first_, {}));
     deliver_ = std::move(deliver);
     owner_.wait(weak_from_this());
   }
@@ -40,7 +39,7 @@ class Followers::Stream final : public http::BodyStream, public std::enable_shar
     try {
       call_.caller = call_.master.credentials.refreshed(call_.caller);
       if (!call_.caller.user) throw not_logged_in();
-      if (!call_.master.load.has_unread_replies(call_.caller)) piece.bytes = next_line();
+      if (!call_.master.load.has_unread_replies(call_.caller)) piece = next_line();
     } catch (const Error& error) {
       piece = {http::error_response(error).body, true};
     }
@@ -49,30 +48,29 @@ class Followers::Stream final : public http::BodyStream, public std::enable_shar
 
  private:
   /// Empty if there is nothing to say yet.
-  std::string next_line() {
+  Piece next_line() {
     const Time began = now();
     version_ = call_.directory().version();
     const std::string answer(trim(handler_(call_).body));
     rests_until_ = now() + std::min(kLongestSilence, kRestFactor * (now() - began));
     const bool changed = std::exchange(last_digest_, digest(answer)) != digest(answer);
-    if (!changed && began < sent_at_ + kLongestSilence) return "";
+    if (!changed && began < sent_at_ + kLongestSilence) return {};
     sent_at_ = now();
-    if (changed) unsent_ = call_.master.load.hold_reply(call_.caller, answer.size());
-    return fmt::format("{{\"time\":\"{}\"{}}}\n", format_time(sent_at_),
-                       changed ? ",\"result\":" + answer : "");
+    return call_.master.load.hold_piece(call_.caller,
+                                        {fmt::format("{{\"time\":\"{}\"{}}}\n", format_time(sent_at_),
+                                                     changed ? ",\"result\":" + answer : "")});
   }
 
   Followers& owner_;
   Call call_;
   std::string account_ = account_of(call_.caller);
-  http::Slot unsent_;
   http::Response (*handler_)(const Call&);
   std::function<void(Piece)> deliver_;
   std::string last_digest_;
   std::uint64_t version_ = 0;
   Time sent_at_;
   Time rests_until_;
-  std::string first_;
+  Piece first_;
 };
 
 Followers::Followers(Services& master)

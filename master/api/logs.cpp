@@ -126,12 +126,17 @@ class LogStream final : public http::BodyStream, public std::enable_shared_from_
   Piece read_page() {
     Piece piece;
     if (range_.empty()) return piece;
+    const std::int64_t most_bytes = master_.load.piece_bytes(caller_);
     for (const TaskLog& line : LogStore(master_.database).read_some(task_id_, filter_, range_)) {
       if (remaining_ == 0) break;
+      if (std::ssize(piece.bytes) >= most_bytes) {
+        range_.resume_at(line.number);
+        break;
+      }
       piece.bytes += line_of(line, is_job_);
       --remaining_;
     }
-    return piece;
+    return master_.load.hold_piece(caller_, std::move(piece));
   }
 
   Services& master_;

@@ -51,8 +51,8 @@ const std::vector<Route>& routes() {
       {"GET", "/api/v1/places", User, Worker, list_places},
       {"GET", "/api/v1/folders", User, Asking, list_folders},
 
-      {"POST", "/api/v1/experiments", Editor, Asking, create_experiment},
-      {"PUT", "/api/v1/experiments/by-external-id/{path}", Editor, Asking, put_experiment},
+      {"POST", "/api/v1/experiments", Editor, Registration, create_experiment},
+      {"PUT", "/api/v1/experiments/by-external-id/{path}", Editor, Registration, put_experiment},
       {"GET", "/api/v1/experiments", User, Worker, list_experiments},
       {"GET", "/api/v1/experiments/{id}", Viewer, Worker, get_experiment},
       {"GET", "/api/v1/experiments/{id}/trials", Viewer, Worker, list_trials},
@@ -113,8 +113,8 @@ const std::vector<Route>& routes() {
       {"DELETE", "/v1/projects/{project}/locations/{location}/trainingPipelines/{id}", Editor, Worker,
        delete_vertex_job},
 
-      {"POST", "/api/v1/trials", Editor, Asking, create_trial},
-      {"PUT", "/api/v1/trials", Editor, Asking, put_trial},
+      {"POST", "/api/v1/trials", Editor, Registration, create_trial},
+      {"PUT", "/api/v1/trials", Editor, Registration, put_trial},
       {"GET", "/api/v1/trials/{id}", Viewer, Worker, get_trial},
       {"PATCH", "/api/v1/trials/{id}", Editor, Report, patch_trial},
       {"POST", "/api/v1/trials/{id}/start", Editor, Report, start_trial},

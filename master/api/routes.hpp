@@ -29,7 +29,9 @@ enum class Lane : std::uint8_t {
   /// The same, for what a training script tells of its trial. Those of one trial run one at a time, and wait
   /// where others would be refused.
   Report,
-  /// The same, so that probes are answered however busy the others are.
+  /// With those that ask, for a training script's first calls, which wait as its reports do.
+  Registration,
+  /// On threads of their own, so that probes are answered however busy the others are.
   Health,
   /// The same, so that a flood of logins delays nothing else.
   Password,

@@ -7,7 +7,6 @@
 namespace tbhub::master::api {
 namespace {
 
-constexpr std::int64_t kTracePieceBytes = kMiB;
 constexpr Duration kPieceLimit = 30s;
 
 class TraceStream final : public http::BodyStream, public std::enable_shared_from_this<TraceStream> {
@@ -15,7 +14,7 @@ class TraceStream final : public http::BodyStream, public std::enable_shared_fro
   /// It reads the first piece, so that a refusal can still be an error with its cause.
   TraceStream(const Call& call, std::string agent_id, protocol::ReadFile order, std::int64_t bytes)
       : master_(call.master),
-        account_(account_of(call.caller)),
+        caller_(call.caller),
         agent_id_(std::move(agent_id)),
         order_(std::move(order)),
         bytes_(bytes),
@@ -23,7 +22,7 @@ class TraceStream final : public http::BodyStream, public std::enable_shared_fro
 
   void next(std::function<void(Piece)> deliver) override {
     if (first_) return deliver(*std::exchange(first_, std::nullopt));
-    const bool is_taken = master_.readers.submit({account_}, [self = shared_from_this(), deliver] {
+    const bool is_taken = master_.readers.submit({account_of(caller_)}, [self = shared_from_this(), deliver] {
       try {
         deliver(self->read());
       } catch (const Error& error) {
@@ -36,7 +35,7 @@ class TraceStream final : public http::BodyStream, public std::enable_shared_fro
 
  private:
   Piece read() {
-    order_.length = std::min(kTracePieceBytes, bytes_ - order_.offset);
+    order_.length = std::min(master_.load.piece_bytes(caller_), bytes_ - order_.offset);
     const std::vector<protocol::PathStatus> answers =
         master_.links.ask({{agent_id_, order_}}, kPieceLimit)[agent_id_].paths;
     if (answers.empty())
@@ -50,11 +49,11 @@ class TraceStream final : public http::BodyStream, public std::enable_shared_fro
     if (std::ssize(piece) != order_.length)
       throw Error(Code::FailedPrecondition, "the trace {} has been cut short since it was stored", where);
     order_.offset += order_.length;
-    return {std::move(piece), order_.offset == bytes_};
+    return master_.load.hold_piece(caller_, {std::move(piece), order_.offset == bytes_});
   }
 
   Services& master_;
-  std::string account_;
+  Caller caller_;
   std::string agent_id_;
   protocol::ReadFile order_;
   std::int64_t bytes_;

@@ -55,6 +55,15 @@ http::Slot UserLoad::hold_reply(const Caller& caller, std::size_t bytes) {
   return {total.get(), [total, bytes](void* /*total*/) { *total -= bytes; }};
 }
 
+http::BodyStream::Piece UserLoad::hold_piece(const Caller& caller, http::BodyStream::Piece piece) {
+  piece.slot = hold_reply(caller, piece.bytes.size());
+  return piece;
+}
+
+std::int64_t UserLoad::piece_bytes(const Caller& caller) {
+  return has_unread_replies(caller) ? 32 * kKiB : kMiB;
+}
+
 bool UserLoad::has_unread_replies(const Caller& caller) {
   return *account_for(caller).reply_bytes > kMaxReplyBytes;
 }

@@ -32,6 +32,10 @@ class UserLoad {
   [[nodiscard]] http::Slot take(const Caller& caller, Kind kind);
   /// Counts a reply until it has been sent. It is never refused, as it has been made already.
   [[nodiscard]] http::Slot hold_reply(const Caller& caller, std::size_t bytes);
+  /// The same for a piece of a stream.
+  [[nodiscard]] http::BodyStream::Piece hold_piece(const Caller& caller, http::BodyStream::Piece piece);
+  /// How long a stream's next piece should be. Streams go on in small pieces while replies are unread.
+  [[nodiscard]] std::int64_t piece_bytes(const Caller& caller);
   /// Whether the caller must read some replies before more are made for them.
   [[nodiscard]] bool has_unread_replies(const Caller& caller);
   /// Throws `ResourceExhausted` in that case.

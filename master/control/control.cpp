@@ -239,7 +239,7 @@ void Control::abandon_round(const std::exception& error) {
   log::error("the leader cannot store what has happened, and starts over: {}", error.what());
   Strings senders;
   for (const Pending& pending : applied_) senders.push_back(pending.sender);
-  quarantine_.note_failure(senders, now());
+  quarantine_.note_failure(senders, *policy_, now());
   step_down();
 }
 

@@ -6,8 +6,14 @@ namespace tbhub::master {
 namespace {
 
 constexpr Duration kSearchTime = 30s;
-/// Longer than the usual `agent_reconnect_wait`, so that the agent's tasks have left it when it returns.
-constexpr Duration kQuarantineTime = 1min;
+constexpr Duration kQuarantineMargin = 1min;
+
+/// Longer than any `agent_reconnect_wait`, so that the agent's tasks have left it when it returns.
+Duration quarantine_time(const Policy& policy) {
+  Duration longest = Pool().agent_reconnect_wait;
+  for (const auto& [name, pool] : policy.pools) longest = std::max(longest, pool.agent_reconnect_wait);
+  return longest + kQuarantineMargin;
+}
 
 }  // namespace
 
@@ -23,13 +29,13 @@ std::string Quarantine::sender_of(const event::Event& event) {
       event);
 }
 
-void Quarantine::note_failure(const Strings& senders, Time time) {
+void Quarantine::note_failure(const Strings& senders, const Policy& policy, Time time) {
   if (senders.size() > 1) searches_until_ = time + kSearchTime;
   if (senders.size() != 1 || senders.front().empty()) return;
   searches_until_ = {};
-  shut_out_until_[senders.front()] = time + kQuarantineTime;
+  shut_out_until_[senders.front()] = time + quarantine_time(policy);
   log::error("agent {} has caused that, and is shut out for {}", senders.front(),
-             format_duration(kQuarantineTime));
+             format_duration(quarantine_time(policy)));
 }
 
 void Quarantine::require_admitted(const std::string& agent_id, Time time) const {

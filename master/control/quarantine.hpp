@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "master/model/policy.hpp"
 #include "master/scheduler/events.hpp"
 
 namespace tbhub::master {
@@ -14,7 +15,7 @@ class Quarantine {
   static std::string sender_of(const event::Event& event);
 
   /// A round with the events of these senders has failed, and waiting would not have helped.
-  void note_failure(const Strings& senders, Time time);
+  void note_failure(const Strings& senders, const Policy& policy, Time time);
   /// Whether each event must be stored by itself, so that the next failure shows its cause.
   [[nodiscard]] bool is_searching(Time time) const { return time < searches_until_; }
   /// Throws if the agent is shut out.

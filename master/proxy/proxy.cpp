@@ -14,6 +14,8 @@ constexpr Duration kNavigationHoldLimit = 1s;
 /// Short, as a browser has only six connections for all its tabs.
 constexpr Duration kHeartbeatHoldLimit = 400ms;
 constexpr Duration kHoldLimit = 120s;
+/// An open tab asks each second, and would otherwise start a board that cannot run as often.
+constexpr Duration kHeartbeatWakeRetryInterval = 30s;
 /// Within a board. The launcher puts it into TensorBoard's page.
 constexpr std::string_view kAssetPrefix = "/_tbhub/assets/";
 constexpr std::string_view kOwnPrefix = "/_tbhub/";
@@ -233,7 +235,9 @@ http::Response Proxy::ended(const Visit& visit, const http::Request& request) co
 
 void Proxy::wake(const Visit& visit, const http::Request& request) {
   const Board& board = *visit.board;
-  if (board.wake_refusal && board.wake_refused_at >= request.received_at) {
+  const bool is_heartbeat = request.path().ends_with(protocol::kHeartbeatPath);
+  if (board.wake_refusal &&
+      board.wake_refused_at + (is_heartbeat ? kHeartbeatWakeRetryInterval : 0s) >= request.received_at) {
     throw Error(board.wake_refusal->code(), "the board is asleep, and cannot be woken: {}",
                 visit.caller.is_guest() ? "ask whoever shared it" : board.wake_refusal->what());
   }

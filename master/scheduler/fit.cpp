@@ -52,7 +52,7 @@ bool Holdings::leaves_room_for_others(const Agent& agent, const Board& board) {
     held = {held.slots + 1, held.memory + other.current().memory_reservation};
   }
   const Held held = owners->second[board.owner_id];
-  return !(takes_last_slots && 2 * held.slots >= slots) && !(takes_last_memory && 2 * held.memory >= memory);
+  return (!takes_last_slots || 2 * held.slots < slots) && (!takes_last_memory || 2 * held.memory < memory);
 }
 
 std::string wait_reason(const State& state, const Board& board) {

@@ -121,6 +121,10 @@ void Step::place_in(const std::string& pool) {
   };
   for (const auto& [owner_id, queue] : state_.queues[pool]) add_front(owner_id, *queue.begin());
   Holdings holdings(state_);
+  // Small boards must not starve a large one by taking the memory that it waits for. Nor may it shut others
+  // out, so their wakes and their first boards can still go to the agents that are kept for it.
+  std::vector<Agent*> unkept = open;
+  std::set<int> waiting_owners;
   while (!fronts.empty() && !open.empty()) {
     const auto front = fronts.extract(fronts.begin());
     const auto& entry = std::get<BoardQueueEntry>(front.key());
@@ -128,17 +132,24 @@ void Step::place_in(const std::string& pool) {
     const auto behind = queue.upper_bound(entry);
     const bool has_more = behind != queue.end();
     Board& board = state_.boards.at(entry.place.task_id);
-    if (Agent* best = choose_agent(board, open, holdings)) {
+    const bool may_pass = !waiting_owners.contains(board.owner_id) &&
+                          (board.current().is_wake || state_.turns[board.owner_id].slots_held == 0);
+    if (Agent* best = choose_agent(board, may_pass ? open : unkept, holdings)) {
       assign(board, *best);
       holdings.forget(*best);
-      if (!has_free_slot(*best, policy_)) std::erase(open, best);
+      if (!has_free_slot(*best, policy_)) {
+        std::erase(open, best);
+        std::erase(unkept, best);
+      }
     } else {
-      // Small boards must not starve a large one by taking the memory that it waits for.
-      std::erase_if(open, [&](const Agent* agent) {
+      const auto is_awaited = [&](const Agent* agent) {
         return suits(*agent, board) && holdings.leaves_room_for_others(*agent, board);
-      });
+      };
+      if (std::ranges::any_of(open, is_awaited)) waiting_owners.insert(board.owner_id);
+      std::erase_if(unkept, is_awaited);
     }
-    if (has_more) add_front(front.mapped(), *behind);
+    if (has_more && !(unkept.empty() && waiting_owners.contains(board.owner_id)))
+      add_front(front.mapped(), *behind);
   }
 }
 

@@ -77,6 +77,7 @@ void Step::on(event::Launch& launch) {
       same->watched_since = now_;
     } else {
       require_quotas(*same, policy_.memory_limit(*same), true);
+      require_place_in_line(same->owner_id);
       same->sources = std::move(wanted.sources);
       start_afresh(*same, "Started again by " + wanted.owner_name);
     }
@@ -104,6 +105,7 @@ void Step::on(const event::Kill& kill) {
 void Step::on(const event::Restart& restart) {
   Board& board = board_for_user(restart.board_id);
   require_may_run(board, restart.by == board.owner_name);
+  if (board.current().state != AllocationState::Queued) require_place_in_line(board.owner_id);
   relocate(board, restart.locations);
   end_handover(board);
   stop(board, ExitReason::Restarted, "restarted by " + restart.by);

@@ -33,7 +33,7 @@ std::vector<TaskLog> lines_of(const Json& row, const std::string& batch) {
     return {last};
   }
   const Json stored = Json::parse(batch);
-  std::vector<TaskLog> lines(std::min(row["line_count"].get<std::size_t>(), stored.size()), last);
+  std::vector<TaskLog> lines(std::min(row["span"].get<std::size_t>(), stored.size()), last);
   for (std::size_t later = 0; later < lines.size(); ++later) {
     const Json& line = stored[stored.size() - 1 - later];
     TaskLog& entry = lines[lines.size() - 1 - later];
@@ -96,15 +96,15 @@ std::vector<TaskLog> LogStore::read_some(const std::string& task_id, const LogFi
   // The last row that holds a line of the range may have a number past it.
   const std::string sql = fmt::format(R"(
       WITH page AS (
-        SELECT * FROM task_logs
-        WHERE task_id = $1 AND number > $2
+        SELECT *, coalesce(line_count, 1) AS span FROM task_logs
+        WHERE task_id = $1 AND number > $2 AND number - coalesce(line_count, 1) < $3
           AND number <= coalesce((SELECT min(number) FROM task_logs WHERE task_id = $1 AND number >= $3), $3)
           AND ($4::jsonb = '[]' OR $4 ? agent_id)
           AND ($5::jsonb = '[]' OR $5 ? (task_id || '.' || allocation))
           AND ($6::jsonb = '[]' OR $6 ? CASE agent_id WHEN '' THEN 'master' ELSE 'agent' END)
         ORDER BY number {0} LIMIT {1})
       SELECT head::text, coalesce(lines, '') FROM (
-        SELECT to_jsonb(p) AS head, number, lines, sum(line_count) OVER earlier AS lines_before,
+        SELECT to_jsonb(p) AS head, number, lines, sum(span) OVER earlier AS lines_before,
                sum(coalesce(octet_length(lines), 0)) OVER earlier AS bytes_before
         FROM page p LEFT JOIN log_batches b ON (b.task_id, b.allocation, b.end_byte) = ($1, p.allocation, p.batch)
         WINDOW earlier AS (ORDER BY number {0} ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING)) counted
@@ -116,10 +116,11 @@ std::vector<TaskLog> LogStore::read_some(const std::string& task_id, const LogFi
             parameter(filter.allocation_ids), parameter(filter.sources)});
   std::vector<TaskLog> found;
   for (const Strings& row : rows) {
-    std::vector<TaskLog> lines = lines_of(Json::parse(row[0]), row[1]);
+    const Json head = Json::parse(row[0]);
+    std::vector<TaskLog> lines = lines_of(head, row[1]);
     if (range.newest_first) {
       std::ranges::reverse(lines);
-      range.through = std::min(range.through, lines.back().number - 1);
+      range.through = std::min(range.through, lines.front().number - head["span"].get<std::int64_t>());
     } else {
       range.above = std::min(lines.back().number, range.through);
     }
@@ -134,8 +135,8 @@ std::vector<TaskLog> LogStore::read_some(const std::string& task_id, const LogFi
 
 std::int64_t LogStore::start_of_tail(const std::string& task_id, std::int64_t through, std::int64_t count) {
   const std::vector<Json> rows = pool_.query(R"(
-      SELECT number - ($3 - (lines_from_here - line_count)) FROM (
-        SELECT number, line_count, sum(line_count) OVER (ORDER BY number DESC) AS lines_from_here
+      SELECT number - ($3 - (lines_from_here - coalesce(line_count, 1))) FROM (
+        SELECT number, line_count, sum(coalesce(line_count, 1)) OVER (ORDER BY number DESC) AS lines_from_here
         FROM task_logs WHERE task_id = $1 AND number <= $2 ORDER BY number DESC) newest
       WHERE lines_from_here >= $3 LIMIT 1)",
                                              {task_id, std::to_string(through), std::to_string(count)});

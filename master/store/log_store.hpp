@@ -25,6 +25,8 @@ struct LogRange {
   bool newest_first = false;
 
   [[nodiscard]] bool empty() const { return above >= through; }
+  /// Makes a line that has been read the next one again.
+  void resume_at(std::int64_t number) { newest_first ? through = number : above = number - 1; }
 };
 
 /// Lines of one allocation, on their way into the database.

@@ -6,7 +6,7 @@ import signal
 import psutil
 import pytest
 
-from harness.crowd import Crowd
+from harness.crowd import Crowd, peak_megabytes
 from harness.runs import events, put
 from harness.system import STAND_IN_BOARD, wait_for
 
@@ -22,11 +22,6 @@ def others_are_served(cluster):
     assert cluster.api.raw("GET", "/readyz", timeout=20).ok
     assert cluster.api.raw("GET", "/metrics", timeout=20).ok
     assert cluster.api.raw("GET", "/api/v1/tensorboards", timeout=20).ok
-
-
-def peak_megabytes(service):
-    with open(f"/proc/{service.process.pid}/status") as status:
-        return next(int(line.split()[1]) for line in status if line.startswith("VmHWM")) >> 10
 
 
 @pytest.mark.asan_short
@@ -90,6 +85,16 @@ def test_reports_wait_their_turn_and_are_not_refused(cluster, ada, postgres):
             assert crowd.answers() == []
         wait_for(lambda: len(crowd.answered(200)) == 1100, timeout=90)
     assert ada.get(f"/trials/{busy['id']}")["trial"]["latestMetrics"]["loss"]["value"] == 1099
+
+
+def test_a_training_scripts_first_calls_wait_as_its_reports_do(cluster, ada, postgres):
+    trial = json.dumps({"experimentId": ada.experiment()}).encode()
+    with Crowd(cluster) as crowd:
+        with postgres.locked(cluster.config["db"]["name"], "LOCK experiments"):
+            crowd.send(ada, "/api/v1/trials", 520, "POST", trial)
+            others_are_served(cluster)
+        wait_for(lambda: len(crowd.answers()) == 520, timeout=90)
+        assert len(crowd.answered(200)) == 520
 
 
 def test_a_frozen_agent_holds_up_only_the_calls_that_ask_it(quick_cluster, ada):

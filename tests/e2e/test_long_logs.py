@@ -1,7 +1,10 @@
 """Jobs that print fast and much."""
 
+import json
+
 import pytest
 
+from harness.crowd import Crowd, peak_megabytes
 from harness.jobs import submit
 from harness.system import wait_for
 
@@ -30,7 +33,7 @@ def test_a_long_log_keeps_its_beginning_and_its_end(make_job_cluster):
 
 
 @pytest.mark.asan_short
-def test_a_log_reads_the_same_in_any_part_or_order(make_job_cluster):
+def test_a_log_reads_the_same_in_any_part_or_order(make_job_cluster, postgres):
     cluster = make_job_cluster()
     cluster.add_agent()
     script = "for n in range(5000): print(('WARNING: ' if n % 1000 == 7 else '') + str(n))"
@@ -43,6 +46,33 @@ def test_a_log_reads_the_same_in_any_part_or_order(make_job_cluster):
     assert job.printed(query="tail=1235") == whole[-1234:]
     assert job.printed(query="offset=1502") == whole[1500:]
     assert job.printed(query="levels=LOG_LEVEL_WARNING") == whole[8::1000]
+
+    # This is what the master does to the middle of a long log.
+    postgres.sql(
+        cluster.config["db"]["name"],
+        "WITH middle AS (DELETE FROM log_batches WHERE end_byte = "
+        "(SELECT batch FROM task_logs ORDER BY line_count DESC NULLS LAST LIMIT 1)) SELECT",
+    )
+    shortened = job.printed()
+    assert sum("are left out here" in line for line in shortened) == 1
+    assert job.printed(query="orderBy=ORDER_BY_DESC") == shortened[::-1]
+
+
+@pytest.mark.unsanitized
+def test_log_streams_that_are_not_read_cost_little_memory(make_job_cluster):
+    cluster = make_job_cluster()
+    cluster.add_agent()
+    job = submit(cluster.api, "python3", "-c", "for n in range(1000): print(n, 'x' * 3900)").succeeded()
+    whole = job.printed()
+    with cluster.api.raw("GET", f"/api/v1/tasks/{job.id}/logs", stream=True) as reader, Crowd(
+        cluster
+    ) as crowd:
+        crowd.send(cluster.api, f"/api/v1/tasks/{job.id}/logs", 400, window=4096)
+        wait_for(lambda: len(crowd.answers()) == 400)
+        wait_for(lambda: cluster.api.raw("GET", "/api/v1/me").status_code == 429)
+        read = [json.loads(line)["result"] for line in reader.iter_lines()]
+        assert [line["log"][:-1] for line in read if line["source"] == "agent"] == whole
+    assert peak_megabytes(cluster.master) < 250
 
 
 def test_the_end_of_a_flood_shows_while_the_job_hangs(make_job_cluster, runtime):

@@ -52,6 +52,21 @@ def test_a_released_migration_is_never_edited(facts):
 
 
 @each_release
+def test_a_released_leader_can_still_write_while_the_masters_are_upgraded(cluster, postgres, version):
+    """It writes whole rows to these tables, with null for each column that it does not know."""
+    released = postgres.new_database()["name"]
+    postgres.run("psql", released, "-f", releases.FOLDER / version / "database.sql")
+    required = (
+        "SELECT table_name || '.' || column_name FROM information_schema.columns WHERE is_nullable = 'NO' "
+        "AND table_name IN ('agents', 'tasks', 'allocations', 'task_logs')"
+    )
+    before, now = (
+        set(postgres.sql(name, required).split()) for name in (released, cluster.config["db"]["name"])
+    )
+    assert before and now <= before
+
+
+@each_release
 def test_the_api_answers_as_the_release_did(cluster, facts):
     assert cluster.id == facts["cluster"]
     for path, reply in facts["replies"].items():

@@ -6,6 +6,11 @@ import select
 import socket
 
 
+def peak_megabytes(service):
+    with open(f"/proc/{service.process.pid}/status") as status:
+        return next(int(line.split()[1]) for line in status if line.startswith("VmHWM")) >> 10
+
+
 class Crowd(contextlib.ExitStack):
     def __init__(self, cluster):
         super().__init__()
@@ -14,16 +19,23 @@ class Crowd(contextlib.ExitStack):
         self.clients = {}
         self.readable = select.poll()
 
-    def connect(self):
-        client = self.enter_context(socket.create_connection(("127.0.0.1", self.port)))
+    def connect(self, window=None):
+        """A small `window` keeps the kernel from taking in much of a response that is not read."""
+        client = self.enter_context(socket.socket())
+        if window:
+            client.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, window)
+            client.setsockopt(socket.IPPROTO_TCP, socket.TCP_MAXSEG, 1000)
+        client.connect(("127.0.0.1", self.port))
         self.clients[client.fileno()] = client
         self.readable.register(client, select.POLLIN)
         return client
 
-    def send(self, api, path, count=1, method="GET", body=b"", length=None):
+    def send(self, api, path, count=1, method="GET", body=b"", length=None, window=None):
         head = f"{method} {path} HTTP/1.1\r\nAuthorization: Bearer {api.token}\r\n"
         for _ in range(count):
-            self.connect().sendall(f"{head}Content-Length: {length or len(body)}\r\n\r\n".encode() + body)
+            self.connect(window).sendall(
+                f"{head}Content-Length: {length or len(body)}\r\n\r\n".encode() + body
+            )
 
     def answers(self):
         """The beginning of each response so far. It stays unread."""
