@@ -65,6 +65,8 @@ struct Cache::Shared {
 
     Timetable::JobPtr job;
     Poller poller;
+    std::string last_tenant;
+    std::string tenants_digest;
   };
 
   Timetable timetable{kMaxThreads, kThreadsPerBoard};
@@ -95,7 +97,11 @@ std::unique_ptr<Subscription> Cache::subscribe(const Tenant& tenant, const Origi
   const std::lock_guard lock(shared_->mutex);
   const auto [entry, is_new] = shared_->sources.try_emplace(key, *shared_, origin.uri, key);
   if (is_new) shared_->space.charge_to(key, tenant.owner_id);
-  shared_->timetable.set_owner(entry->second.job, tenant.allocation_id);
+  // Sources share threads only if the same boards have asked for them, so none waits behind another board's.
+  std::string& tenants = entry->second.tenants_digest;
+  if (std::exchange(entry->second.last_tenant, tenant.allocation_id) != tenant.allocation_id)
+    tenants = digest_of({tenants, tenant.allocation_id});
+  shared_->timetable.set_owner(entry->second.job, tenants);
   Poller& poller = entry->second.poller;
   return std::make_unique<Subscription>(
       poller, poller.join({std::move(selection), std::move(changed)}, digest_of(access),

@@ -10,6 +10,7 @@ namespace tbhub::agent {
 namespace {
 
 constexpr std::string_view kFileName = "manifest-3";
+constexpr std::string_view kFreshTimeName = "fresh-at";
 
 }  // namespace
 
@@ -25,6 +26,16 @@ void save_manifest(const Path& replica_folder, const Copies& copies) {
          << copy.is_unchecked << ' ' << copy.synced_bytes << '\n';
   }
   replace_file(replica_folder / kFileName, text.view(), Durability::Cached);
+}
+
+void save_fresh_time(const Path& replica_folder, std::int64_t time_us) {
+  replace_file(replica_folder / kFreshTimeName, std::to_string(time_us), Durability::Cached);
+}
+
+std::int64_t load_fresh_time(const Path& replica_folder) {
+  std::int64_t time_us = 0;
+  std::ifstream(replica_folder / kFreshTimeName) >> time_us;
+  return time_us;
 }
 
 Copies load_manifest(const Path& replica_folder) {

@@ -15,4 +15,8 @@ void save_manifest(const Path& replica_folder, const Copies& copies);
 /// no version, and so is indexed again and compared with the source.
 Copies load_manifest(const Path& replica_folder);
 
+/// When the copies were last up to date. It loads as zero if it has not been saved.
+void save_fresh_time(const Path& replica_folder, std::int64_t time_us);
+std::int64_t load_fresh_time(const Path& replica_folder);
+
 }  // namespace tbhub::agent

@@ -16,6 +16,7 @@ class Mounts {
 
   /// The next call below looks anew at what is mounted.
   void begin_pass() { mounted_.reset(); }
+  bool has(const std::string& point) { return mounted().contains(point); }
   /// A file is there at this real path.
   void note_present(std::string_view path);
   /// The mount point that the file at this real path lay under, if that is not mounted now. Else empty.

@@ -73,6 +73,7 @@ void Replica::load() {
     entries_[path] = {.copy = copy, .source_bytes = copy.bytes};
     if (copy.version.size >= 0 || !uri_.starts_with('/')) entries_[path].real_path = copy.version.real_path;
   }
+  survey_.fresh_at_us = saved_fresh_at_us_ = fresh_at_us_ = load_fresh_time(folder_);
   space_.settle(key_, bytes);
   loaded_ = true;
   saved_revision_ = ++revision_;
@@ -80,8 +81,11 @@ void Replica::load() {
 
 void Replica::save() {
   saved_at_ = now();
-  if (!loaded_ || std::exchange(saved_revision_, revision_) == revision_) return;
+  if (!loaded_) return;
   try {
+    if (std::exchange(saved_fresh_at_us_, fresh_at_us_) != fresh_at_us_ && exists(root_))
+      save_fresh_time(folder_, fresh_at_us_);
+    if (std::exchange(saved_revision_, revision_) == revision_) return;
     Copies copies;
     for (const auto& [path, entry] : entries_) {
       if (entry.copy.id != 0) copies.emplace_back(path, entry.copy);
@@ -134,16 +138,29 @@ Replica::Result Replica::pass(SourceReader& reader, Effort effort, std::vector<S
     if (is_poll(effort)) index_.verify(for_a_slice());
     catch_up_index(effort != Effort::News);
     find_assets();
+    mounts_.begin_pass();
+    // No event tells of the files that come back with a filesystem.
+    if (std::erase_if(missing_mounts_, [this](const std::string& point) { return mounts_.has(point); }) > 0)
+      effort = Effort::Thorough;
     const Listing& listing = reader.look(effort, wish_, stop);
     publish(listing.real_paths);
     progress_();
     result = {.searching = listing.searching, .look_again = listing.look_again};
-    survey = {listing.problems, listing.exists, listing.has_other_files,
-              listing.problems.contains("") ? survey.synced_at_us : to_micros(now())};
-    survey.real_paths = listing.real_paths;
+    survey = {.problems = listing.problems,
+              .exists = listing.exists,
+              .has_other_files = listing.has_other_files,
+              .synced_at_us = listing.problems.contains("") ? survey.synced_at_us : to_micros(now()),
+              .real_paths = listing.real_paths,
+              .stalled = std::move(survey.stalled)};
     drop_moved(listing);
     note_mounts(listing, effort);
-    if (!listing.searching && !(awaits_mount_ && listing.look_again <= now())) drop_vanished(listing, survey);
+    if (!listing.searching) drop_vanished(listing, survey);
+    if (!missing_mounts_.empty()) {
+      survey.problems.try_emplace("",
+                                  fmt::format("a filesystem that holds logs of {} is no longer mounted on "
+                                              "the agent; the board keeps what it has",
+                                              quote(uri_)));
+    }
     copy_all(reader, plan(listing, effort, survey), stop);
     if (find_assets()) result = {.searching = true, .look_again = now()};
   } catch (const std::exception& error) {
@@ -151,6 +168,9 @@ Replica::Result Replica::pass(SourceReader& reader, Effort effort, std::vector<S
   }
   // A search goes on at once, beside the indexing of what it has found.
   if (!result.searching) index_.wait(stop);
+  if (!result.searching && !stop.stop_requested() && is_up_to_date(survey))
+    fresh_at_us_ = survey.synced_at_us;
+  survey.fresh_at_us = fresh_at_us_;
   if (now() - saved_at_ > kSaveInterval) {
     sync_copies(for_a_slice());
     save();
@@ -159,6 +179,11 @@ Replica::Result Replica::pass(SourceReader& reader, Effort effort, std::vector<S
   const std::lock_guard lock(mutex_);
   survey_ = std::move(survey);
   return result;
+}
+
+bool Replica::is_up_to_date(const Survey& survey) const {
+  return !survey.problems.contains("") && survey.stalled.empty() && survey.oversized.empty() &&
+         std::ranges::all_of(entries_, [](const auto& entry) { return entry.second.problem.empty(); });
 }
 
 void Replica::drop(const std::function<bool(const std::string&)>& is_over) {
@@ -193,18 +218,18 @@ std::string Replica::real_path_of(const std::string& path,
 }
 
 void Replica::note_mounts(const Listing& listing, Effort effort) {
-  mounts_.begin_pass();
   if (!uri_.starts_with('/')) return;
   for (const auto& [path, listed] : listing.files) {
     const auto known = entries_.find(path);
     // A file that is only left over in the listing from before an unmount has not been seen just now.
     const bool is_seen = known == entries_.end() || (effort == Effort::Thorough && !listing.searching);
-    if (is_seen) mounts_.note_present(real_path_of(path, listed.real_path));
+    if (is_seen && wish_.holds(path)) mounts_.note_present(real_path_of(path, listed.real_path));
   }
 }
 
 void Replica::drop_vanished(const Listing& listing, Survey& survey) {
-  awaits_mount_ = false;
+  missing_mounts_.clear();
+  survey.stalled.clear();
   drop([&](const std::string& path) {
     // What no board wants may not have been looked for.
     if (!wish_.holds(path) || (listing.problems.empty() && listing.files.contains(path))) return false;
@@ -218,12 +243,8 @@ void Replica::drop_vanished(const Listing& listing, Survey& survey) {
     }
     if (listing.files.contains(path)) return false;
     const std::string point = mounts_.missing_for(real_path_of(path, entries_.at(path).real_path));
-    if (point.empty()) return true;
-    awaits_mount_ = true;
-    survey.problems.try_emplace("", fmt::format("a filesystem that holds logs of {} is no longer mounted on "
-                                                "the agent; the board keeps what it has",
-                                                quote(uri_)));
-    return false;
+    if (!point.empty()) missing_mounts_.insert(point);
+    return point.empty();
   });
 }
 

@@ -37,6 +37,8 @@ struct Survey {
   /// Of the problems' paths, those under which copies are kept that can no longer be compared with the
   /// source.
   std::set<std::string> stalled;
+  /// When every copy was last up to date, even in an earlier replica. Zero if that is not known.
+  std::int64_t fresh_at_us = 0;
 };
 
 /// The agent's copy of one source's logs, with the source's own names, and its index. One thread makes
@@ -90,6 +92,7 @@ class Replica {
   void drop_vanished(const Listing& listing, Survey& survey);
   [[nodiscard]] std::string real_path_of(const std::string& path,
                                          const std::optional<std::string>& if_linked) const;
+  [[nodiscard]] bool is_up_to_date(const Survey& survey) const;
   void note_mounts(const Listing& listing, Effort effort);
   /// Boards hold links to a copy, so bytes from another place must never be appended to it.
   void drop_moved(const Listing& listing);
@@ -115,14 +118,16 @@ class Replica {
   Path folder_;
   Path root_;
   Mounts mounts_{folder_ / "mounts"};
-  /// A filesystem has been away, and the reader may not have found all of its files again yet.
-  bool awaits_mount_ = false;
+  /// The mount points that are away, and under which copies are kept.
+  std::set<std::string> missing_mounts_;
   bool loaded_ = false;
   Wish wish_;
   /// By projector config: the copy that was read, and the files that it names.
   std::map<std::string, std::pair<std::uint64_t, Strings>> assets_;
   std::atomic<bool> changed_ = false;
   std::uint64_t saved_revision_ = 0;
+  std::int64_t fresh_at_us_ = 0;
+  std::int64_t saved_fresh_at_us_ = 0;
   Time saved_at_ = now();
   Time next_whole_check_;
 

@@ -10,6 +10,8 @@ struct Timetable::Job {
   Time due = Time::max();
   /// It is with the workers, or over.
   bool is_taken = false;
+  /// It is with the workers, and none has begun its step.
+  bool is_queued = false;
 };
 
 Timetable::JobPtr Timetable::make_job(Step step) { return std::make_shared<Job>(Job{std::move(step)}); }
@@ -17,6 +19,11 @@ Timetable::JobPtr Timetable::make_job(Step step) { return std::make_shared<Job>(
 void Timetable::set_owner(const JobPtr& job, std::string owner) {
   const std::lock_guard lock(mutex_);
   job->owner = std::move(owner);
+  if (job->is_queued) submit(job);
+}
+
+void Timetable::submit(const JobPtr& job) {
+  job->is_taken = job->is_queued = workers_.submit({job->owner}, [this, job] { take_step(job); });
 }
 
 void Timetable::request(const JobPtr& job, Time due) {
@@ -38,16 +45,20 @@ void Timetable::run(const std::stop_token& stop) {
     }
     const JobPtr job = waiting_.extract(waiting_.begin()).value().second;
     job->due = Time::max();
-    job->is_taken = workers_.submit({job->owner}, [this, job] { take_step(job); });
+    submit(job);
   }
   lock.unlock();
   workers_.stop();
 }
 
 void Timetable::take_step(const JobPtr& job) {
+  std::unique_lock lock(mutex_);
+  // A step that has changed owners is queued for both.
+  if (!std::exchange(job->is_queued, false)) return;
+  lock.unlock();
   const std::optional<Time> next = job->step();
   if (!next) return;
-  const std::lock_guard lock(mutex_);
+  lock.lock();
   job->is_taken = false;
   job->due = std::min(job->due, *next);
   waiting_.emplace(job->due, job);

@@ -2,6 +2,7 @@
 
 #include <memory>
 #include <optional>
+#include <set>
 
 #include "common/base/time.hpp"
 #include "common/base/worker_pool.hpp"
@@ -21,7 +22,7 @@ class Timetable {
 
   /// It does not run until that is requested.
   static JobPtr make_job(Step step);
-  /// Whose threads its later steps take.
+  /// Whose threads its steps take, unless they have begun.
   void set_owner(const JobPtr& job, std::string owner);
   /// Has the job take a step by then at the latest. It takes only one at a time.
   void request(const JobPtr& job, Time due);
@@ -30,6 +31,8 @@ class Timetable {
   void run(const std::stop_token& stop);
 
  private:
+  /// Needs the mutex held.
+  void submit(const JobPtr& job);
   void take_step(const JobPtr& job);
 
   std::mutex mutex_;

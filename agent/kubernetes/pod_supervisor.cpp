@@ -21,6 +21,8 @@ constexpr Duration kInterval = 1s;
 constexpr Duration kDrainPatience = 35s;
 constexpr Duration kExplanationPatience = 10s;
 constexpr Duration kLinkPatience = 60s;
+/// For the master to store the last lines, which it drops once it knows of the end.
+constexpr Duration kLogPatience = 10s;
 
 }  // namespace
 
@@ -36,7 +38,7 @@ PodSupervisor::PodSupervisor(Api& api, const PodTerms& terms, SendToMaster send,
 
 void PodSupervisor::subscribe(std::int64_t logs_received) {
   is_subscribed_ = has_news_ = true;
-  log_position_ = logs_received;
+  lines_stored_ = log_position_ = logs_received;
   if (exit_) send_(protocol::Report{id_, protocol::Phase::Exited, *exit_});
   changed_.notify_all();
 }
@@ -86,6 +88,9 @@ void PodSupervisor::pass_on(const protocol::MasterMessage& message) {
 
 void PodSupervisor::confirm_logs(std::int64_t count) {
   if (count > kOwnLines) pass_on(protocol::LogsStored{id_, count - kOwnLines});
+  const Lock lock(mutex_);
+  lines_stored_ = std::max(lines_stored_, count);
+  changed_.notify_all();
 }
 
 void PodSupervisor::lose_master() {
@@ -277,6 +282,8 @@ void PodSupervisor::work(const std::stop_token& stop) {
   lock.unlock();
   if (!exit || !remove_pod(stop)) return;
   lock.lock();
+  changed_.wait_for(lock, stop, kLogPatience,
+                    [this] { return !is_subscribed_ || lines_stored_ >= log_position_; });
   exit_ = exit;
   if (is_subscribed_) send_(protocol::Report{id_, protocol::Phase::Exited, *exit});
   const bool is_released = changed_.wait(lock, stop, [this] { return released_.load(); });

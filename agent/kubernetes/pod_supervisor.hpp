@@ -81,8 +81,9 @@ class PodSupervisor {
   std::int64_t store_requests_ = -1;
 
   bool is_subscribed_ = false;
-  /// How many lines of the log the master has.
+  /// How many lines of the log the master has been sent, and how many it has confirmed.
   std::int64_t log_position_ = 0;
+  std::int64_t lines_stored_ = 0;
   std::string last_remark_;
   std::optional<protocol::Exit> exit_;
   std::atomic<bool> released_ = false;

@@ -98,7 +98,11 @@ void Mirror::adopt(Sources sources) {
     } else {
       view = make_experiment_view(source, context, feed_, setup_.scratch / std::to_string(new_file_id()));
     }
-    shown_.push_back({std::move(source), std::move(view), same == before.end() ? 0 : same->fresh_at_us});
+    // A new share link gives a source a new view, but makes it no fresher.
+    const auto earlier =
+        std::ranges::find_if(before, [&](const Shown& old) { return old.source.uri == source.uri; });
+    shown_.push_back(
+        {std::move(source), std::move(view), earlier == before.end() ? Freshness() : earlier->freshness});
   }
   screen_.doubt_all();
   outdated_ = true;
@@ -122,6 +126,7 @@ void Mirror::update(const std::stop_token& stop) {
   serve(stop);
 
   std::vector<protocol::SourceStatus> statuses;
+  statuses.reserve(shown_.size());
   for (Shown& shown : shown_) statuses.push_back(status_of(shown, statuses.size()));
   const std::lock_guard lock(mutex_);
   statuses_ = std::move(statuses);
@@ -145,12 +150,13 @@ protocol::SourceStatus Mirror::status_of(Shown& shown, std::size_t index) {
     status.stale_since_us = to_micros(now());
   }
   if (status.stale_since_us == 0) {
-    shown.fresh_at_us = status.synced_at_us;
+    if (!is_syncing(status)) shown.freshness = {status.synced_at_us, false};
     return status;
   }
-  if (shown.fresh_at_us == 0) shown.fresh_at_us = status.stale_since_us;
-  status.stale_since_us = shown.fresh_at_us;
-  status.synced_at_us = std::min(status.synced_at_us, shown.fresh_at_us);
+  if (!shown.freshness.is_stale)
+    shown.freshness = {std::max(shown.freshness.time_us, status.stale_since_us), true};
+  status.stale_since_us = shown.freshness.time_us;
+  status.synced_at_us = std::min(status.synced_at_us, status.stale_since_us);
   return status;
 }
 

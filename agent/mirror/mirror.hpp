@@ -47,11 +47,15 @@ class Mirror {
   bool take_reload();
 
  private:
+  struct Freshness {
+    /// When the board was last known to have all of the source. Zero if it has not been looked at yet.
+    std::int64_t time_us = 0;
+    bool is_stale = false;
+  };
   struct Shown {
     protocol::SourceSpec source;
     std::unique_ptr<View> view;
-    /// When the board was last known to have all of it. Zero if it has not been looked at yet.
-    std::int64_t fresh_at_us = 0;
+    Freshness freshness;
   };
 
   void run(const std::stop_token& stop);

@@ -55,6 +55,7 @@ Survey Outlook::add(const std::string& uri, const Subscription& subscription, co
   served = served && (standing.served || standing.hangs);
   requests += standing.requests;
   synced_at_us = std::max(synced_at_us, survey.synced_at_us);
+  if (survey.fresh_at_us != 0) fresh_at_us = std::min(fresh_at_us, survey.fresh_at_us);
   if (standing.hangs) add_stall(fmt::format("{} does not answer; the board keeps what it has", quote(uri)));
   if (standing.is_overdue)
     add_stall(fmt::format("{} is waiting to be read behind the board's other folders", quote(uri)));
@@ -79,7 +80,9 @@ protocol::SourceStatus status_from(const Tally& tally, const Outlook& outlook, s
                                 .requests = outlook.requests,
                                 .has_followed_links = tally.has_followed_links};
   const std::size_t problems = outlook.problems.size() + tally.problems.size();
-  if (!outlook.served) {
+  const std::string& stall = outlook.stall.empty() ? tally.stall : outlook.stall;
+  if (!stall.empty()) status.stale_since_us = std::min(outlook.fresh_at_us, to_micros(now));
+  if (!outlook.served && stall.empty()) {
     status.state = SourceState::Syncing;
     status.message = tally.source_files == 0
                          ? "looking for event files"
@@ -88,11 +91,9 @@ protocol::SourceStatus status_from(const Tally& tally, const Outlook& outlook, s
     if (tally.unindexed_bytes > 0)
       status.message += fmt::format("; {} is still to be indexed", format_size(tally.unindexed_bytes));
   } else if (problems > 0) {
-    status.state = SourceState::Error;
-    const std::string& stall = outlook.stall.empty() ? tally.stall : outlook.stall;
+    status.state = outlook.served ? SourceState::Error : SourceState::Syncing;
     status.message =
         stall.empty() ? (outlook.problems.empty() ? tally.problems : outlook.problems).front() : stall;
-    if (!stall.empty()) status.stale_since_us = to_micros(now);
     if (problems > 1) status.message += fmt::format(" (and {} more problems)", problems - 1);
   } else if (!tally.has_event_files) {
     status.state = SourceState::Empty;

@@ -33,6 +33,8 @@ struct Outlook {
   bool served = true;
   std::int64_t requests = 0;
   std::int64_t synced_at_us = 0;
+  /// The earliest that a survey has.
+  std::int64_t fresh_at_us = INT64_MAX;
   Strings problems;
   /// The first of those that keeps the board from following the source.
   std::string stall;
@@ -43,8 +45,8 @@ struct Outlook {
              Screen& screen, const protocol::Privacy& privacy);
 };
 
-/// `why_empty` is the message if all is well but there is no event file. The status of a stalled source is
-/// stale as of `now`.
+/// `why_empty` is the message if all is well but there is no event file. A stalled source that has never been
+/// up to date is stale as of `now`.
 protocol::SourceStatus status_from(const Tally& tally, const Outlook& outlook, std::string why_empty,
                                    Time now);
 

@@ -27,6 +27,7 @@ class Journal {
   void add_output(Time time, std::string_view text);
   /// Adds the lines that are held back.
   void flush();
+  void skip_to(std::int64_t position) { file_.skip_to(position); }
 
   [[nodiscard]] std::int64_t count() const { return file_.count(); }
   /// The lines of one message, from a position below `count()` on. A note stands for any that are gone.

@@ -61,15 +61,19 @@ void LogFile::attach(const Path& file) {
 }
 
 void LogFile::append(std::string_view line) {
-  if (parts_.back().size() >= max_bytes_ / 2 / (parts_.size() == 1 ? 1 : kPartsOfTheEnd)) begin_part();
+  if (parts_.back().size() >= max_bytes_ / 2 / (parts_.size() == 1 ? 1 : kPartsOfTheEnd)) begin_part(count());
   Part& part = parts_.back();
   part.unwritten.append(line) += '\n';
   ++part.lines;
   write_out(part);
 }
 
-void LogFile::begin_part() {
-  parts_.push_back({.position = count()});
+void LogFile::skip_to(std::int64_t position) {
+  if (position > count()) begin_part(position);
+}
+
+void LogFile::begin_part(std::int64_t position) {
+  parts_.push_back({.position = position});
   if (std::ssize(parts_) <= kPartsOfTheEnd + 2) return;
   std::error_code ignored;
   if (parts_[1].file) std::filesystem::remove(path_of(parts_[1]), ignored);
@@ -90,8 +94,10 @@ void LogFile::write_out(Part& part) {
 }
 
 LogFile::Excerpt LogFile::read(std::int64_t position, std::size_t max_bytes) {
-  const Part& part = *std::ranges::find_if(
+  const auto found = std::ranges::find_if(
       parts_, [position](const Part& one) { return one.end() > std::max(position, one.position); });
+  if (found == parts_.end()) throw std::system_error(EIO, std::generic_category(), "its end was not saved");
+  const Part& part = *found;
   Excerpt excerpt{std::max(position, part.position)};
   const bool goes_on = bookmark_.first == excerpt.position && excerpt.position > part.position;
   std::int64_t offset = goes_on ? bookmark_.second : part.skip_lines(excerpt.position - part.position).second;

@@ -19,6 +19,8 @@ class LogFile {
   void attach(const Path& file);
   /// The line holds no line break.
   void append(std::string_view line);
+  /// Gives the next line at least this position.
+  void skip_to(std::int64_t position);
   /// With those that have been dropped.
   [[nodiscard]] std::int64_t count() const { return parts_.back().end(); }
 
@@ -50,7 +52,7 @@ class LogFile {
   };
 
   [[nodiscard]] Path path_of(const Part& part) const;
-  void begin_part();
+  void begin_part(std::int64_t position);
   void write_out(Part& part);
 
   std::int64_t max_bytes_;

@@ -56,6 +56,8 @@ void Reporter::hurry() {
 
 void Reporter::send_what_is_due() {
   if (!is_subscribed_) return;
+  // The master may have lines that a full disk did not take, and would drop new ones at their positions.
+  journal_.skip_to(lines_stored_);
   if (report_after_ && lines_stored_ >= *report_after_) {
     report_after_.reset();
     send_(report_);
@@ -107,7 +109,7 @@ void Reporter::set_sources(std::vector<SourceStatus> sources) {
   for (const SourceStatus& source : sources) {
     const auto known = std::ranges::find(sources_, source.name, &SourceStatus::name);
     if (source.message.empty() || (known != sources_.end() && known->message == source.message)) continue;
-    if (source.state != protocol::SourceState::Syncing) {
+    if (source.state != protocol::SourceState::Syncing || source.stale_since_us != 0) {
       journal_.add_note(protocol::LogLevel::Warning, source.message);
     } else if (now() - progress_noted_at_ >= kProgressInterval) {
       progress_noted_at_ = now();

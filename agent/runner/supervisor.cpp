@@ -19,8 +19,6 @@ using protocol::Phase;
 constexpr Duration kRemoveRetryInterval = 1s;
 constexpr Duration kPatience = 30s;
 constexpr Duration kBriefPatience = 2s;
-/// A launcher that takes longer is not just importing, and no longer holds up its owner's other boards.
-constexpr Duration kStartSlotLimit = 15s;
 constexpr int kSignalCodes = 128;
 
 Mirror::Sources sources_of(const protocol::AllocationSpec& spec, const Host& host) {
@@ -236,8 +234,7 @@ std::optional<Exit> Supervisor::watch(Mirror& mirror, LauncherChannel& launcher)
     if (ended) return exit_of(ending.value_or(Ending{}));
     pass_on_orders(mirror);
     launcher.receive();
-    if (launcher.state() != LauncherChannel::State::Absent || now() >= began + kStartSlotLimit)
-      start_slot_.reset();
+    if (launcher.state() != LauncherChannel::State::Absent) start_slot_.reset();
     if (std::optional<Exit> failure = mirror.failure()) return failure;
     direct(mirror, launcher);
     if (!record_.ready && now() >= began + start_limit) {
@@ -246,8 +243,7 @@ std::optional<Exit> Supervisor::watch(Mirror& mirror, LauncherChannel& launcher)
           format_duration(start_limit));
       return Exit{ExitCause::StartFailed, reporter_.explain(cause, false)};
     }
-    const Duration limit = start_slot_ ? std::min(start_limit, kStartSlotLimit) : start_limit;
-    wait(record_.ready ? Time::max() : began + limit, launcher.descriptor());
+    wait(record_.ready ? Time::max() : began + start_limit, launcher.descriptor());
   }
 }
 

@@ -71,6 +71,9 @@ def test_a_board_that_cannot_wake_on_a_full_disk_wakes_at_the_next_visit(cluster
         with filled(disk):
             refused = board.view("data/runs")
             assert refused.status_code == 503 and "No space left on device" in refused.text
+            starts = len(board.allocations())
+            assert "No space left on device" in board.view("_tbhub/heartbeat", "POST").text
+            assert len(board.allocations()) == starts
         assert board.scalars("run") == [1, 2]
 
 
@@ -102,12 +105,16 @@ def test_a_source_that_is_unmounted_keeps_what_it_showed(cluster, source):
     with mounted():
         board = cluster.api.launch(cluster.logs / source)
         [run] = board.runs()
-    for action in ("", "restart"):
-        if action:
-            board.act(action)
+    times = set()
+    for is_ended_first in (False, True):
+        if is_ended_first:
+            board.act("kill")
+            wait_for(lambda: not cluster.allocation_folders())
+            board.act("restart")
         board.view()
-        assert board.source_says("error", "no longer mounted")["staleSince"]
+        times.add(board.source_says("error", "no longer mounted")["staleSince"])
         assert board.scalars(run) == [1, 2]
+    assert len(times) == 1 and None not in times
     with mounted():
         board.view()
         assert board.source_says("ok")["staleSince"] is None

@@ -8,8 +8,8 @@ endif()
 add_executable(unit_tests EXCLUDE_FROM_ALL)
 tbhub_target(unit_tests tests/unit USES agent/cache agent/child agent/config agent/index agent/jobs agent/kubernetes
              agent/mirror agent/paths agent/profiling agent/query agent/runner agent/sources agent/stores
-             common/events common/http common/protocol master/api master/auth master/config master/model
-             master/proxy master/scheduler
+             common/events common/http common/protocol master/api master/auth master/config master/control
+             master/model master/proxy master/scheduler
              LINKS Catch2::Catch2WithMain PkgConfig::cjose PkgConfig::yaml)
 # Optimising the tests' own code would double the time to compile them.
 target_compile_options(unit_tests PRIVATE $<$<CONFIG:Release>:-O0>)

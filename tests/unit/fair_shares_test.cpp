@@ -1,28 +1,35 @@
 #include <future>
 
 #include "agent/cache/space.hpp"
+#include "agent/cache/timetable.hpp"
+#include "agent/runner/start_gate.hpp"
 #include "common/base/json.hpp"
+#include "common/base/process.hpp"
 #include "common/base/worker_pool.hpp"
 #include "master/api/body_budget.hpp"
+#include "master/control/quarantine.hpp"
 #include "tests/unit/cluster.hpp"
 
 namespace tbhub::master {
 namespace {
 
-/// With the users 1 and 2, and one agent.
+/// With the users 1 to 3, and one agent.
 struct SharedCluster : Cluster {
   explicit SharedCluster(int slots, std::int64_t memory = 1024 * kGiB)
       : Cluster({.pools = {{"default", {.max_boards_per_agent = slots}}}}) {
     const auto organisation = std::make_shared<Organisation>(*state.organisation);
-    for (const int id : {1, 2})
+    for (const int id : {1, 2, 3})
       organisation->users[id] = std::make_shared<User>(User{.id = id, .admin = true});
     state.organisation = organisation;
     connect("a", {.memory_bytes = memory});
   }
 
-  void launch_as(int owner_id, const std::string& id) {
+  void launch_as(int owner_id, const std::string& id, std::int64_t memory = 0) {
     time += 1us;
-    apply(event::Launch{{{.id = id, .owner_id = owner_id}, {{.uri = "/logs"}}, {.pool = "default"}, id}});
+    apply(event::Launch{{{.id = id, .owner_id = owner_id},
+                         {{.uri = "/logs"}},
+                         {.memory_bytes = memory, .pool = "default"},
+                         id}});
   }
 
   void launch_many(int owner_id, int count) {
@@ -85,10 +92,82 @@ TEST_CASE("one user leaves the last tenth of an agent's slots or memory to other
 
 TEST_CASE("a user's queued boards are bounded, and another's are still taken") {
   SharedCluster cluster(1);
+  cluster.launch_as(1, "killed");
+  cluster.kill("killed");
+  cluster.exit("killed");
   cluster.launch_many(1, 501);
+  CHECK_THROWS_WITH(cluster.apply(event::Restart{"killed"}), says("tbhub kill --queued"));
   CHECK_THROWS_WITH(cluster.launch_as(1, "more"), says("tbhub kill --queued"));
   cluster.launch_as(2, "other");
   CHECK(cluster.state_of("other") == "QUEUED");
+}
+
+TEST_CASE("a board that waits for memory holds back neither another user's wakes nor their first board") {
+  SharedCluster cluster(100, kGiB);
+  cluster.launch_as(2, "sleeper");
+  cluster.apply(event::SleepAll{"for the test"});
+  cluster.exit("sleeper");
+  cluster.launch_as(2, "small");
+  cluster.launch_as(1, "large", 16 * kGiB);
+  cluster.launch_as(2, "later");
+  cluster.apply(event::Wake{"sleeper"});
+  CHECK(Strings{cluster.state_of("large"), cluster.state_of("later"), cluster.state_of("sleeper")} ==
+        Strings{"QUEUED", "QUEUED", "PULLING"});
+  cluster.launch_as(3, "first");
+  CHECK(cluster.state_of("first") == "PULLING");
+}
+
+TEST_CASE("an agent is shut out until its tasks have left it, however long its pool waits") {
+  Quarantine quarantine;
+  quarantine.note_failure({"a"}, {.pools = {{"default", {.agent_reconnect_wait = 5min}}}}, Time());
+  CHECK_THROWS(quarantine.require_admitted("a", Time() + 5min + 1s));
+  CHECK_NOTHROW(quarantine.require_admitted("a", Time() + 6min));
+}
+
+TEST_CASE("a start that hangs does not hold up its owner's other boards for good") {
+  agent::StartGate gate(50ms);
+  std::vector<std::shared_ptr<void>> slots;
+  for (std::size_t i = 0; i <= usable_cores(); ++i) CHECK(slots.emplace_back(gate.enter(1, [] {}, {})));
+}
+
+TEST_CASE("a step that waits behind one owner's hung steps runs once it has another owner") {
+  std::promise<void> gate;
+  std::promise<void> has_run;
+  agent::Timetable timetable(4, 1);
+  const auto add = [&timetable](const std::string& owner, const std::function<void()>& step) {
+    const auto job = agent::Timetable::make_job([step] {
+      step();
+      return std::nullopt;
+    });
+    timetable.set_owner(job, owner);
+    timetable.request(job, now());
+    return job;
+  };
+  std::promise<void> is_queued;
+  add("hung", [&gate] { gate.get_future().wait(); });
+  const auto shared = add("hung", [&has_run] { has_run.set_value(); });
+  add("other", [&is_queued] { is_queued.set_value(); });
+  const std::jthread thread([&timetable](const std::stop_token& stop) { timetable.run(stop); });
+  is_queued.get_future().wait();
+  timetable.set_owner(shared, "healthy");
+  CHECK(has_run.get_future().wait_for(30s) == std::future_status::ready);
+  gate.set_value();
+}
+
+TEST_CASE("owners take turns at a lock key, whatever other work they have") {
+  std::promise<void> gate;
+  Strings order;
+  WorkerPool pool(1, 100);
+  const auto submit = [&](const std::string& owner, const std::string& key) {
+    REQUIRE(pool.submit({owner, key}, [&order, name = owner + key] { order.push_back(name); }));
+  };
+  REQUIRE(pool.submit([&gate] { gate.get_future().wait(); }));
+  for (int i = 0; i < 5; ++i) submit("bob", " large");
+  for (const char* key : {" 1", " 2", " 3", " large"}) submit("eve", key);
+  gate.set_value();
+  pool.stop();
+  std::erase_if(order, [](const std::string& name) { return !name.ends_with("large"); });
+  CHECK(order.at(1) == "eve large");
 }
 
 TEST_CASE("the owners of a pool's work take turns, and none fills its queue") {

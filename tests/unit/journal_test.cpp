@@ -71,6 +71,24 @@ TEST_CASE("a long journal keeps its beginning and its end within its limit, also
   CHECK((bytes >= kLimit && bytes < kLimit * 5 / 4));
 }
 
+TEST_CASE("a journal whose last file a full disk left empty says that lines are missing") {
+  const TemporaryFolder folder;
+  replace_file(folder.path / "log.50", "", Durability::Cached);
+  Journal journal;
+  journal.attach(folder.path / "log");
+  CHECK_THAT(texts_in(journal, 20).at(0), says("its end was not saved"));
+}
+
+TEST_CASE("a reporter that has fewer lines than the master still gets its new ones through") {
+  std::vector<protocol::AgentMessage> sent;
+  Reporter reporter("1.1", protocol::Phase::Running,
+                    [&sent](const protocol::AgentMessage& message) { sent.push_back(message); });
+  reporter.subscribe(50);
+  reporter.output(now(), "new");
+  const auto logs = std::get<protocol::Logs>(sent.back());
+  CHECK((logs.offset == 50 && logs.lines.at(0).text == "new"));
+}
+
 TEST_CASE("a reporter sends one message of lines at a time, and the end only when all are stored") {
   std::vector<protocol::AgentMessage> sent;
   Reporter reporter("1.1", protocol::Phase::Running,
