@@ -81,12 +81,12 @@ std::vector<std::int64_t> LogStore::add(const std::vector<LogBatch>& batches) {
 
 void LogStore::drop_middle(const LogBatch& batch, std::int64_t key) {
   if (key <= 2 * batch.kept_bytes) return;
-  // The first row of the middle stays, as its mark.
+  // The last row of the middle stays as its mark, so a reader who has fallen behind meets it too.
   pool_.query(R"(
       WITH batches AS (
         DELETE FROM log_batches WHERE task_id = $1 AND allocation = $2 AND end_byte > $3 AND end_byte <= $4)
-      DELETE FROM task_logs WHERE task_id = $1 AND allocation = $2 AND batch <= $4 AND batch > (
-        SELECT min(batch) FROM task_logs WHERE task_id = $1 AND allocation = $2 AND batch > $3))",
+      DELETE FROM task_logs WHERE task_id = $1 AND allocation = $2 AND batch > $3 AND batch < (
+        SELECT max(batch) FROM task_logs WHERE task_id = $1 AND allocation = $2 AND batch <= $4))",
               {batch.task_id, std::to_string(batch.allocation), std::to_string(batch.kept_bytes),
                std::to_string(key - batch.kept_bytes)});
 }

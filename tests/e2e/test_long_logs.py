@@ -30,6 +30,11 @@ def test_a_long_log_keeps_its_beginning_and_its_end(make_job_cluster):
     assert numbers == sorted(set(numbers)) and len(numbers) < 9000
     gaps = sum(later > earlier + 1 for earlier, later in zip(numbers, numbers[1:]))
     assert 1 <= gaps <= sum("are left out here" in line for line in lines)
+    # A reader who had come as far as the middle before it was dropped is told as well.
+    log = cluster.api.raw("GET", f"/api/v1/tasks/{job.id}/logs").text
+    ids = [int(json.loads(line)["result"]["id"]) for line in log.splitlines()]
+    resumes_at = max(later for earlier, later in zip(ids, ids[1:]) if later > earlier + 1)
+    assert "are left out here" in job.printed(query=f"offset={resumes_at - 1}&limit=1")[0]
 
 
 @pytest.mark.asan_short
