@@ -8,7 +8,9 @@ from harness.crowd import Crowd, peak_megabytes
 from harness.jobs import submit
 from harness.system import wait_for
 
-pytestmark = pytest.mark.tsan
+# A flood takes seconds, but minutes under ThreadSanitizer beside other tests.
+FLOOD_TIMEOUT = 400
+pytestmark = [pytest.mark.tsan, pytest.mark.timeout(FLOOD_TIMEOUT + 60, func_only=True)]
 
 LINES = 28000
 # About 110 MB, which is more than the master, the agent or the runtime keeps.
@@ -22,7 +24,7 @@ def numbers_in(lines):
 def test_a_long_log_keeps_its_beginning_and_its_end(make_job_cluster):
     cluster = make_job_cluster()
     cluster.add_agent()
-    job = submit(cluster.api, "python3", "-c", FLOOD).succeeded(timeout=120)
+    job = submit(cluster.api, "python3", "-c", FLOOD).succeeded(timeout=FLOOD_TIMEOUT)
     assert job.printed(query="tail=2")[0].startswith(f"{LINES - 1} ")
     lines = job.printed()
     numbers = numbers_in(lines)
@@ -85,6 +87,6 @@ def test_the_end_of_a_flood_shows_while_the_job_hangs(make_job_cluster, runtime)
     cluster.add_agent("a", runtime)
     script = "import time\nfor n in range(230000): print(n)\nprint('stuck', flush=True)\ntime.sleep(600)"
     job = submit(cluster.api, "python3", "-c", script)
-    wait_for(lambda: job.printed(query="tail=2") == ["229999", "stuck"], timeout=90)
+    wait_for(lambda: job.printed(query="tail=2") == ["229999", "stuck"], timeout=FLOOD_TIMEOUT)
     assert "disconnected" not in cluster.master.log()
     job.cancel().ended()
