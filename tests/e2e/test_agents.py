@@ -76,5 +76,6 @@ def test_boards_come_back_after_docker_does(cluster, images):
     wait_for(lambda: any("Waiting for Docker on agent a" in line for line in later.log()))
     path.unlink()
     with contextlib.closing(DockerDoor(str(path))):
+        # Until the agent learns that the container has gone, the old data server still answers for charts.
+        wait_for(lambda: set(cluster.containers()) == {f"{running.id}.2", f"{later.id}.1"}, timeout=60)
         assert running.scalars(".") == later.scalars(".") == [3, 2, 1]
-        assert set(cluster.containers()) == {f"{running.id}.2", f"{later.id}.1"}
