@@ -5,10 +5,52 @@
 #include <boost/asio/ssl/error.hpp>
 
 namespace tbhub::http {
+namespace {
+
+int socket_of(BIO* transport) { return *static_cast<const int*>(BIO_get_data(transport)); }
+
+int send_bytes(BIO* transport, const char* bytes, int size) {
+  const ssize_t count = send(socket_of(transport), bytes, static_cast<std::size_t>(size), MSG_NOSIGNAL);
+  BIO_clear_retry_flags(transport);
+  if (count < 0 && errno == EAGAIN) BIO_set_retry_write(transport);
+  return static_cast<int>(count);
+}
+
+int receive_bytes(BIO* transport, char* room, int size) {
+  const ssize_t count = recv(socket_of(transport), room, static_cast<std::size_t>(size), 0);
+  BIO_clear_retry_flags(transport);
+  if (count < 0 && errno == EAGAIN) BIO_set_retry_read(transport);
+  if (count == 0) BIO_set_flags(transport, BIO_FLAGS_IN_EOF);
+  return static_cast<int>(count);
+}
+
+long answer_control(BIO* transport, int command, long /*number*/, void* /*pointer*/) {
+  const bool is_at_end = command == BIO_CTRL_EOF && BIO_test_flags(transport, BIO_FLAGS_IN_EOF) != 0;
+  return is_at_end || command == BIO_CTRL_FLUSH ? 1 : 0;
+}
+
+/// OpenSSL's own transport calls `write`, which raises SIGPIPE if the peer has gone, and is slower than
+/// `send`.
+const BIO_METHOD* socket_transport() {
+  static const BIO_METHOD* const method = [] {
+    BIO_METHOD* made = BIO_meth_new(BIO_get_new_index() | BIO_TYPE_SOURCE_SINK, "socket without signals");
+    if (made == nullptr) throw std::bad_alloc();
+    BIO_meth_set_write(made, send_bytes);
+    BIO_meth_set_read(made, receive_bytes);
+    BIO_meth_set_ctrl(made, answer_control);
+    return made;
+  }();
+  return method;
+}
+
+}  // namespace
 
 Tls::Tls(asio::ssl::context& context, int socket, bool is_server)
-    : session_(SSL_new(context.native_handle()), SSL_free) {
-  if (!session_ || SSL_set_fd(session(), socket) != 1) throw std::bad_alloc();
+    : socket_(socket), session_(SSL_new(context.native_handle()), SSL_free) {
+  BIO* transport = session_ ? BIO_new(socket_transport()) : nullptr;
+  if (transport == nullptr) throw std::bad_alloc();
+  BIO_set_data(transport, &socket_);
+  SSL_set_bio(session(), transport, transport);
   SSL_set_mode(session(), SSL_MODE_ENABLE_PARTIAL_WRITE | SSL_MODE_ACCEPT_MOVING_WRITE_BUFFER);
   // A server may have thousands of idle connections. A client has a few busy ones, which keep their buffers.
   if (is_server) SSL_set_mode(session(), SSL_MODE_RELEASE_BUFFERS);

@@ -29,6 +29,7 @@ class Tls {
   };
 
   Tls(asio::ssl::context& context, int socket, bool is_server);
+  Tls(const Tls&) = delete;
 
   [[nodiscard]] SSL* session() const { return session_.get(); }
   Result shake_hands();
@@ -56,6 +57,7 @@ class Tls {
   template <class Call>
   Result result_of(const Call& call);
 
+  int socket_;
   Owned<SSL> session_;
   /// What has ended a read that had bytes to return first.
   ErrorCode read_error_;

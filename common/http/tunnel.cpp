@@ -4,7 +4,6 @@
 #include <boost/asio/local/connect_pair.hpp>
 #include <boost/asio/local/stream_protocol.hpp>
 
-#include <csignal>
 #include <mutex>
 #include <thread>
 
@@ -107,13 +106,7 @@ Tunnel::Tunnel(Address server, std::string target, const Path& socket_file)
       asio::local::stream_protocol::endpoint(parts.socket_path)};
   parts.acceptor = decltype(parts.acceptor)(parts.io.get_executor(), endpoint);
   asio::co_spawn(parts.io, parts.accept_all(), log_failure);
-  parts.thread = std::jthread([&parts] {
-    // OpenSSL writes to the socket itself, and a command has not blocked the signal as a service has.
-    sigset_t blocked{};
-    sigaddset(&blocked, SIGPIPE);
-    pthread_sigmask(SIG_BLOCK, &blocked, nullptr);
-    parts.io.run();
-  });
+  parts.thread = std::jthread([&parts] { parts.io.run(); });
 }
 
 Tunnel::~Tunnel() { parts_->io.stop(); }
