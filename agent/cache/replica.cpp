@@ -73,7 +73,7 @@ void Replica::load() {
     entries_[path] = {.copy = copy, .source_bytes = copy.bytes};
     if (copy.version.size >= 0 || !uri_.starts_with('/')) entries_[path].real_path = copy.version.real_path;
   }
-  survey_.fresh_at_us = saved_fresh_at_us_ = fresh_at_us_ = load_fresh_time(folder_);
+  survey_.fresh_at_us = saved_fresh_at_us_ = load_fresh_time(folder_);
   space_.settle(key_, bytes);
   loaded_ = true;
   saved_revision_ = ++revision_;
@@ -83,8 +83,8 @@ void Replica::save() {
   saved_at_ = now();
   if (!loaded_) return;
   try {
-    if (std::exchange(saved_fresh_at_us_, fresh_at_us_) != fresh_at_us_ && exists(root_))
-      save_fresh_time(folder_, fresh_at_us_);
+    if (std::exchange(saved_fresh_at_us_, survey_.fresh_at_us) != survey_.fresh_at_us && exists(root_))
+      save_fresh_time(folder_, survey_.fresh_at_us);
     if (std::exchange(saved_revision_, revision_) == revision_) return;
     Copies copies;
     for (const auto& [path, entry] : entries_) {
@@ -168,16 +168,17 @@ Replica::Result Replica::pass(SourceReader& reader, Effort effort, std::vector<S
   }
   // A search goes on at once, beside the indexing of what it has found.
   if (!result.searching) index_.wait(stop);
-  if (!result.searching && !stop.stop_requested() && is_up_to_date(survey))
-    fresh_at_us_ = survey.synced_at_us;
-  survey.fresh_at_us = fresh_at_us_;
+  const bool is_fresh = !result.searching && !stop.stop_requested() && is_up_to_date(survey);
+  survey.fresh_at_us = is_fresh ? survey.synced_at_us : survey_.fresh_at_us;
+  {
+    const std::lock_guard lock(mutex_);
+    survey_ = std::move(survey);
+  }
   if (now() - saved_at_ > kSaveInterval) {
     sync_copies(for_a_slice());
     save();
   }
   result.changed = changed_.exchange(false);
-  const std::lock_guard lock(mutex_);
-  survey_ = std::move(survey);
   return result;
 }
 

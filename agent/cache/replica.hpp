@@ -126,7 +126,6 @@ class Replica {
   std::map<std::string, std::pair<std::uint64_t, Strings>> assets_;
   std::atomic<bool> changed_ = false;
   std::uint64_t saved_revision_ = 0;
-  std::int64_t fresh_at_us_ = 0;
   std::int64_t saved_fresh_at_us_ = 0;
   Time saved_at_ = now();
   Time next_whole_check_;
