@@ -127,7 +127,9 @@ class LogStream final : public http::BodyStream, public std::enable_shared_from_
     Piece piece;
     if (range_.empty()) return piece;
     const std::int64_t most_bytes = master_.load.piece_bytes(caller_);
-    for (const TaskLog& line : LogStore(master_.database).read_some(task_id_, filter_, range_)) {
+    // A line takes at least twice its text in a reply.
+    for (const TaskLog& line :
+         LogStore(master_.database).read_some(task_id_, filter_, range_, most_bytes / 2)) {
       if (remaining_ == 0) break;
       if (std::ssize(piece.bytes) >= most_bytes) {
         range_.resume_at(line.number);

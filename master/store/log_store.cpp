@@ -6,9 +6,8 @@
 namespace tbhub::master {
 namespace {
 
-/// A read ends with the row that brings it to this many lines, or after this many batches' worth of text.
+/// A read ends with the row that brings it to this many lines.
 constexpr int kLinesPerRead = 1000;
-constexpr std::int64_t kBytesPerRead = 512 * kKiB;
 
 std::string lines_column(const std::vector<protocol::LogLine>& lines) {
   std::string text;
@@ -91,8 +90,8 @@ void LogStore::drop_middle(const LogBatch& batch, std::int64_t key) {
                std::to_string(key - batch.kept_bytes)});
 }
 
-std::vector<TaskLog> LogStore::read_some(const std::string& task_id, const LogFilter& filter,
-                                         LogRange& range) {
+std::vector<TaskLog> LogStore::read_some(const std::string& task_id, const LogFilter& filter, LogRange& range,
+                                         std::int64_t bytes) {
   // The last row that holds a line of the range may have a number past it.
   const std::string sql = fmt::format(R"(
       WITH page AS (
@@ -109,7 +108,7 @@ std::vector<TaskLog> LogStore::read_some(const std::string& task_id, const LogFi
         FROM page p LEFT JOIN log_batches b ON (b.task_id, b.allocation, b.end_byte) = ($1, p.allocation, p.batch)
         WINDOW earlier AS (ORDER BY number {0} ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING)) counted
       WHERE lines_before IS NULL OR (lines_before < {1} AND bytes_before < {2}) ORDER BY number {0})",
-                                      range.newest_first ? "DESC" : "ASC", kLinesPerRead, kBytesPerRead);
+                                      range.newest_first ? "DESC" : "ASC", kLinesPerRead, bytes);
   const LogRange asked = range;
   const std::vector<Strings> rows = pool_.query_bytes(
       sql, {task_id, std::to_string(range.above), std::to_string(range.through), parameter(filter.agent_ids),

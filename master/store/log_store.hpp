@@ -49,8 +49,10 @@ class LogStore {
   /// Drops what lies between the beginning and the end that are kept, now that `batch` has been given `key`.
   void drop_middle(const LogBatch& batch, std::int64_t key);
 
-  /// Returns the matching lines of a first part of the range, and takes that part off it.
-  std::vector<TaskLog> read_some(const std::string& task_id, const LogFilter& filter, LogRange& range);
+  /// Returns the matching lines of a first part of the range, and takes that part off it. The part ends
+  /// with the batch that brings its text to `bytes`.
+  std::vector<TaskLog> read_some(const std::string& task_id, const LogFilter& filter, LogRange& range,
+                                 std::int64_t bytes);
   /// The number above which the last `count` lines up to `through` lie.
   std::int64_t start_of_tail(const std::string& task_id, std::int64_t through, std::int64_t count);
 
