@@ -35,6 +35,14 @@ Time held_until(std::string_view inner, const http::Request& request) {
   return request.received_at + (shows_progress(inner, request) ? kNavigationHoldLimit : kHoldLimit);
 }
 
+/// Whether the board's last refusal to wake still answers this request.
+bool is_wake_refused(const Board& board, const http::Request& request) {
+  if (!board.wake_refusal) return false;
+  const bool has_failed_to_start = board.wake_refusal->code() == Code::Unavailable;
+  const bool is_paced = has_failed_to_start && request.path().ends_with(protocol::kHeartbeatPath);
+  return board.wake_refused_at + (is_paced ? kHeartbeatWakeRetryInterval : 0s) >= request.received_at;
+}
+
 /// TensorBoard asks for its fonts at the root of the site, whatever its own path.
 http::Response redirect_font(const http::Request& request) {
   const std::string_view referer = request.headers.get("Referer");
@@ -235,9 +243,7 @@ http::Response Proxy::ended(const Visit& visit, const http::Request& request) co
 
 void Proxy::wake(const Visit& visit, const http::Request& request) {
   const Board& board = *visit.board;
-  const bool is_heartbeat = request.path().ends_with(protocol::kHeartbeatPath);
-  if (board.wake_refusal &&
-      board.wake_refused_at + (is_heartbeat ? kHeartbeatWakeRetryInterval : 0s) >= request.received_at) {
+  if (is_wake_refused(board, request)) {
     throw Error(board.wake_refusal->code(), "the board is asleep, and cannot be woken: {}",
                 visit.caller.is_guest() ? "ask whoever shared it" : board.wake_refusal->what());
   }

@@ -183,6 +183,19 @@ def test_quotas_are_exact_under_launches_and_wakes_at_once(make_cluster):
     assert [launch().status_code, launch().status_code] == [200, 429]
 
 
+def test_an_open_tab_wakes_its_board_as_soon_as_the_quota_has_room(make_cluster):
+    cluster = make_cluster(quotas={"boards_per_user": 1})
+    cluster.add_agent(python=str(STAND_IN_BOARD))
+    ada = cluster.api.add_user("ada")
+    sleeper = ada.launch(cluster.logs, idle_timeout="1s")
+    assert sleeper.ended() == "idle"
+    other = ada.launch(cluster.logs).running()
+    wait_for(lambda: sleeper.view("_tbhub/heartbeat", "POST").status_code == 429)
+    other.act("kill")
+    other.ended()
+    assert sleeper.view("_tbhub/heartbeat", "POST").status_code == 200
+
+
 def test_a_workspaces_memory_is_shared_by_its_members(cluster):
     ada, bob = cluster.api.add_user("ada"), cluster.api.add_user("bob")
     cluster.api.add_workspace("lab", ada="editor", bob="editor")
