@@ -230,6 +230,14 @@ TEST_CASE("a body waits until its account and the master have room for it") {
   CHECK(granted.contains("ada2"));
 }
 
+TEST_CASE("a body's room comes back if its client has gone by the time that it is granted") {
+  const auto budget = std::make_shared<api::BodyBudget>(10, 10);
+  budget->request("ada", 10, [kept = http::Slot()](http::Slot slot) mutable { kept = std::move(slot); });
+  bool is_granted = false;
+  budget->request("ada", 10, [&is_granted](const http::Slot& /*slot*/) { is_granted = true; });
+  CHECK(is_granted);
+}
+
 TEST_CASE("JSON with too many values is refused before it is parsed") {
   CHECK_NOTHROW(parse_json(R"({"a": [1, "2,3,4"]})", 3));
   CHECK_THROWS_WITH(parse_json("[1, 2, 3, 4, not even JSON", 3), says("more than 3 values"));
