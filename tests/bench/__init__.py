@@ -62,12 +62,6 @@ def cpu_seconds(process):
     return sum(int(file.read_text().split()[0]) for file in files) / 1e9
 
 
-def peak_memory(process):
-    """In MB."""
-    with open(f"/proc/{process.pid}/status") as status:
-        return next(int(line.split()[1]) for line in status if line.startswith("VmHWM")) * 1024 / 1e6
-
-
 def time_bare_tensorboard(logdir, is_done):
     """Seconds from exec until `is_done(port)`."""
     began = time.perf_counter()

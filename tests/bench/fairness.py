@@ -15,9 +15,10 @@ from concurrent.futures import ThreadPoolExecutor
 
 import psutil
 
-from bench import ask, peak_memory, running_job_cluster, wait_for, write_runs
+from bench import ask, running_job_cluster, wait_for, write_runs
 from harness.crowd import Crowd
 from harness.jobs import submit
+from harness.system import peak_memory
 
 SECONDS = 40
 LISTED_BOARDS = 5000

@@ -15,11 +15,12 @@ from statistics import median
 
 import psutil
 
-from bench import cpu_seconds, peak_memory, running_cluster, wait_for
+from bench import cpu_seconds, running_cluster, wait_for
 from harness.bare import BareTensorBoard
 from harness.browser import CHART, give_session, has_curve, new_page, screenshot
 from harness.cluster import launchers_under, sandboxes_of
 from harness.large_logs import FIRST_TAG, LONG, MEDIA, SPIKE, SWEEP
+from harness.system import peak_memory
 
 ROUNDS = 3
 WARM_POOL = 2

@@ -9,13 +9,13 @@ from statistics import median, quantiles
 
 import psutil
 
-from bench import ask, peak_memory, running_cluster, time_bare_tensorboard, wait_for
+from bench import ask, running_cluster, time_bare_tensorboard, wait_for
 from bench.idle import cpu_seconds
 from harness.api import Board
 from harness.cluster import rclones_of
 from harness.runs import events, padding
 from harness.stores import ACCESS_KEY, S3, SECRET_KEY, Bucket
-from harness.system import RCLONE, clean_environment
+from harness.system import RCLONE, clean_environment, peak_memory
 
 FILE = "events.out.tfevents.1"
 SERIES = "data/plugin/scalars/scalars?tag=loss&run="

@@ -6,9 +6,9 @@ import signal
 import psutil
 import pytest
 
-from harness.crowd import Crowd, peak_megabytes
+from harness.crowd import Crowd
 from harness.runs import events, put
-from harness.system import STAND_IN_BOARD, wait_for
+from harness.system import STAND_IN_BOARD, peak_memory, wait_for
 
 pytestmark = pytest.mark.tsan
 
@@ -129,7 +129,7 @@ def test_a_refused_body_costs_little_memory(cluster, ada):
     assert status == 400 and "as YAML it takes up to 256 KiB" in message
     refused = ada.raw("POST", "/task-logs", data=b"[" + b"0," * 8_000_000 + b"0]")
     assert refused.status_code == 400 and "more than 500000 values" in refused.text
-    assert peak_megabytes(cluster.master) < 200
+    assert peak_memory(cluster.master.process) < 200
 
 
 def test_a_caller_who_pages_gets_a_default_page(cluster, postgres):

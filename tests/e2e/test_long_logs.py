@@ -4,12 +4,12 @@ import json
 
 import pytest
 
-from harness.crowd import Crowd, peak_megabytes
+from harness.crowd import Crowd
 from harness.jobs import submit
-from harness.system import wait_for
+from harness.system import BINARY, peak_memory, wait_for
 
 # A flood takes seconds, but minutes under ThreadSanitizer beside other tests.
-FLOOD_TIMEOUT = 400
+FLOOD_TIMEOUT = 400 if BINARY.parent.name == "tsan" else 120
 pytestmark = [pytest.mark.tsan, pytest.mark.timeout(FLOOD_TIMEOUT + 60, func_only=True)]
 
 LINES = 28000
@@ -79,7 +79,7 @@ def test_log_streams_that_are_not_read_cost_little_memory(make_job_cluster):
         wait_for(lambda: cluster.api.raw("GET", "/api/v1/me").status_code == 429)
         read = [json.loads(line)["result"] for line in reader.iter_lines()]
         assert [line["log"][:-1] for line in read if line["source"] == "agent"] == whole
-    assert peak_megabytes(cluster.master) < 250
+    assert peak_memory(cluster.master.process) < 250
 
 
 def test_the_end_of_a_flood_shows_while_the_job_hangs(make_job_cluster, runtime):

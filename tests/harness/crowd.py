@@ -6,11 +6,6 @@ import select
 import socket
 
 
-def peak_megabytes(service):
-    with open(f"/proc/{service.process.pid}/status") as status:
-        return next(int(line.split()[1]) for line in status if line.startswith("VmHWM")) >> 10
-
-
 class Crowd(contextlib.ExitStack):
     def __init__(self, cluster):
         super().__init__()

@@ -64,6 +64,12 @@ def is_listening(port, host="127.0.0.1"):
         return probe.connect_ex((host, port)) == 0
 
 
+def peak_memory(process):
+    """In MB."""
+    with open(f"/proc/{process.pid}/status") as status:
+        return next(int(line.split()[1]) for line in status if line.startswith("VmHWM")) * 1024 / 1e6
+
+
 def sanitizer_options():
     return {name: value for name, value in os.environ.items() if name.endswith("SAN_OPTIONS")}
 
