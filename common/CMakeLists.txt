@@ -10,8 +10,8 @@ tbhub_library(metrics LINKS PkgConfig::prometheus HOT)
 tbhub_library(http LINKS Boost::headers CURL::libcurl OpenSSL::SSL HOT)
 target_compile_definitions(common_http PRIVATE BOOST_ASIO_NO_DEPRECATED BOOST_ASIO_SEPARATE_COMPILATION
                                                BOOST_BEAST_SEPARATE_COMPILATION)
-# A relayed request has this many coroutine frames at once, and so reuses them all.
-target_compile_definitions(common_http PRIVATE BOOST_ASIO_RECYCLING_ALLOCATOR_CACHE_SIZE=8)
+# A relayed request has eight coroutine frames at once, and several requests often end together.
+target_compile_definitions(common_http PRIVATE BOOST_ASIO_RECYCLING_ALLOCATOR_CACHE_SIZE=32)
 # In a unity build, g++ takes each file for a header, and so objects to its coroutines' private types.
 target_compile_options(common_http PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
 # Each of these takes as long as a whole folder. Neither is on the path of a board's traffic, so the second, which is

@@ -62,7 +62,7 @@ class Exchange {
     request_.secure = client_.has_tls();
     request_.is_exposed = connection_.is_exposed;
 
-    connection_.in_flight.emplace(connection_.loop.load.in_flight);
+    connection_.in_flight.emplace(connection_.loop.in_flight);
     connection_.set_busy(true);
     std::optional<bool> reusable;
     while (!reusable) {

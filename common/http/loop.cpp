@@ -58,9 +58,9 @@ bool Loop::take_idle(const Address& address, Socket& socket) {
   return true;
 }
 
-void Loop::keep_idle(const Address& address, Socket socket) {
+void Loop::keep_idle(const Address& address, Socket socket, Time since) {
   std::vector<Idle>& kept = idle_[address];
-  if (kept.size() < kMaxIdlePerUpstream) kept.push_back({std::move(socket), now()});
+  if (kept.size() < kMaxIdlePerUpstream) kept.push_back({std::move(socket), since});
 }
 
 void Loop::schedule_sweep() {

@@ -14,7 +14,6 @@ class Loop;
 
 /// What the loops of one server share.
 struct Load {
-  std::atomic<int> in_flight = 0;
   std::atomic<int> held = 0;
   std::atomic<bool> draining = false;
 };
@@ -66,11 +65,13 @@ class Loop {
   asio::io_context& io() { return io_; }
   /// Moves a kept-alive connection to this server into `socket`, if there is one.
   bool take_idle(const Address& address, Socket& socket);
-  void keep_idle(const Address& address, Socket socket);
+  void keep_idle(const Address& address, Socket socket, Time since);
   /// Closes the client's connection that has gone longest without a request. False if all have one.
   bool close_idlest_client();
 
   Load& load;
+  /// The requests that a shutdown waits for. Each loop counts its own, so that threads share no counter.
+  std::atomic<int> in_flight = 0;
 
  private:
   friend Connection;

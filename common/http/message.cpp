@@ -63,8 +63,10 @@ void Headers::remove(std::string_view name) {
 
 void append_header(std::string& head, std::string_view name, std::string_view value) {
   head.append(name).append(": ").append(value);
-  std::replace_if(
-      head.end() - std::ssize(value), head.end(), [](char c) { return c == '\r' || c == '\n'; }, ' ');
+  // The search is far quicker than the replacement, which is hardly ever needed.
+  if (value.find('\r') != std::string_view::npos || value.find('\n') != std::string_view::npos)
+    std::replace_if(
+        head.end() - std::ssize(value), head.end(), [](char c) { return c == '\r' || c == '\n'; }, ' ');
   head.append("\r\n");
 }
 

@@ -190,6 +190,7 @@ class Relaying {
       if (!error && !response_->is_done())
         error = co_await response_->read(upstream_, connection_.from_upstream);
     }
+    note_progress(kStallLimit);
     if (!error) keep_upstream();
     co_return error;
   }
@@ -197,7 +198,7 @@ class Relaying {
   void keep_upstream() {
     if (address_.socket_path.empty() && !upload_ && response_->keep_alive() &&
         connection_.from_upstream.unread().empty()) {
-      connection_.loop.keep_idle(address_, std::move(upstream_));
+      connection_.loop.keep_idle(address_, std::move(upstream_), connection_.moved_at);
     }
   }
 
@@ -222,13 +223,14 @@ class Relaying {
       const Frame frame(std::exchange(head, {}), body, chunked, response.is_done());
       note_progress(kStallLimit);
       if (error) co_return false;
-      if (const std::size_t sent = frame.write_at_once(client_); sent < frame.size())
+      if (const std::size_t sent = frame.write_at_once(client_); sent < frame.size()) {
         error = co_await frame.write_rest(client_, sent);
+        note_progress(kStallLimit);
+      }
       if (!error && response.is_done()) break;
       if (!error) error = co_await response.read(upstream_, buffer);
       if (error) co_return false;
     }
-    note_progress(kStallLimit);
     keep_upstream();
     co_return keep_alive;
   }

@@ -140,9 +140,10 @@ void Server::drain(Duration limit) {
   parts_->load.draining = true;
   asio::post(parts_->acceptor.get_executor(), [&acceptor = parts_->acceptor] { acceptor.close(); });
   const Time deadline = now() + limit;
+  const auto is_busy = [](const Loop& loop) { return loop.in_flight > 0; };
   do {
     std::this_thread::sleep_for(5ms);
-  } while (parts_->load.in_flight > 0 && now() < deadline);
+  } while (std::ranges::any_of(parts_->loops, is_busy) && now() < deadline);
 }
 
 void Server::stop() {

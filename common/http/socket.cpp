@@ -51,6 +51,19 @@ Tls::Result receive(int socket, asio::mutable_buffer room) {
   return {{errno, asio::error::get_system_category()}};
 }
 
+ssize_t send_parts(int socket, const Socket::Parts& parts) {
+  constexpr int kFlags = MSG_DONTWAIT | MSG_NOSIGNAL;
+  // Joining a short message costs less than the kernel's handling of its parts.
+  if (std::array<char, 4 * kKiB> joined; asio::buffer_size(parts) <= joined.size())
+    return send(socket, joined.data(), asio::buffer_copy(asio::buffer(joined), parts), kFlags);
+  std::array<iovec, std::tuple_size_v<Socket::Parts>> vectors{};
+  std::ranges::transform(parts, vectors.begin(), [](asio::const_buffer part) {
+    return iovec{const_cast<void*>(part.data()), part.size()};
+  });
+  const msghdr message{.msg_iov = vectors.data(), .msg_iovlen = vectors.size()};
+  return sendmsg(socket, &message, kFlags);
+}
+
 }  // namespace
 
 Task<ErrorCode> Socket::connect(const Address& address) {
@@ -121,13 +134,7 @@ void Socket::cancel() {
 std::size_t Socket::write_at_once(const Parts& parts) {
   if (!plain_.is_open()) return 0;
   if (tls_) return tls_->write(parts).bytes;
-  std::array<iovec, std::tuple_size_v<Parts>> vectors{};
-  std::ranges::transform(parts, vectors.begin(), [](asio::const_buffer part) {
-    return iovec{const_cast<void*>(part.data()), part.size()};
-  });
-  const msghdr message{.msg_iov = vectors.data(), .msg_iovlen = vectors.size()};
-  return static_cast<std::size_t>(
-      std::max<ssize_t>(0, sendmsg(plain_.native_handle(), &message, MSG_DONTWAIT | MSG_NOSIGNAL)));
+  return static_cast<std::size_t>(std::max<ssize_t>(0, send_parts(plain_.native_handle(), parts)));
 }
 
 std::size_t Socket::read_at_once(asio::mutable_buffer room, ErrorCode& error) {
