@@ -30,4 +30,20 @@ TEST_CASE("a TLS peer that has gone raises no SIGPIPE, which only services block
   CHECK(ended.get_future().wait_for(30s) == std::future_status::ready);
 }
 
+TEST_CASE("a response comes whole, whether or not its head and body are joined for one write") {
+  http::Server server({.host = "127.0.0.1"}, 1);
+  server.start([](http::Request& request) { return http::Response{.body = request.target}; });
+  for (std::size_t size = 3 * kKiB; size < 5 * kKiB; size += 37) {
+    const std::string target = "/" + std::string(size, 'x') + "end";
+    CHECK(http::fetch({.host = "127.0.0.1", .port = server.port()}, {.target = target}).body == target);
+  }
+}
+
+TEST_CASE("no line break in a header's value adds a header") {
+  const std::string value = GENERATE("a\rB: c", "a\nB: c");
+  std::string head = "First: 1\r\n";
+  http::append_header(head, "Second", value);
+  CHECK(head == "First: 1\r\nSecond: a B: c\r\n");
+}
+
 }  // namespace tbhub
