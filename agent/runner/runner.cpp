@@ -43,9 +43,11 @@ void Runner::handle(const protocol::Run& run) {
     known->refresh();  // word of news may have been lost with the last link
   } else {
     log::debug("starting allocation {}", id);
-    const bool is_one_of_several = std::ranges::any_of(
+    // A user with many boards starting gets no warm container, as its replacement would take a second core.
+    const std::ptrdiff_t starting = std::ranges::count_if(
         supervisors_, [&run](const auto& entry) { return entry.second->is_starting_for(run.spec.owner_id); });
-    supervisors_[id] = std::make_unique<Supervisor>(host_, run.spec, pool_.take(run.spec, is_one_of_several));
+    supervisors_[id] =
+        std::make_unique<Supervisor>(host_, run.spec, pool_.take(run.spec, starting), starting > 0);
   }
   supervisors_[id]->reporter().subscribe(run.logs_received);
 }

@@ -52,22 +52,24 @@ bool may_pass(const std::exception& error) {
 }  // namespace
 
 Supervisor::Supervisor(const Host& host, Record record)
-    : Supervisor(host, ended_if_outdated(std::move(record)), std::nullopt, std::nullopt) {}
+    : Supervisor(host, ended_if_outdated(std::move(record)), std::nullopt, std::nullopt, false) {}
 
 Supervisor::Supervisor(const Host& host, const protocol::AllocationSpec& spec,
-                       std::optional<WarmContainer> warm)
+                       std::optional<WarmContainer> warm, bool is_one_of_several)
     : Supervisor(host, {.spec = spec, .started = warm.has_value(), .container_id = warm ? warm->id : spec.id},
-                 warm ? std::optional(std::move(warm->launcher)) : std::nullopt, sources_of(spec, host)) {}
+                 warm ? std::optional(std::move(warm->launcher)) : std::nullopt, sources_of(spec, host),
+                 is_one_of_several) {}
 
 Supervisor::Supervisor(const Host& host, Record record, std::optional<LauncherChannel> launcher,
-                       std::optional<Mirror::Sources> sources)
+                       std::optional<Mirror::Sources> sources, bool is_one_of_several)
     : host_(host),
       record_(std::move(record)),
       folder_{host.allocations() / record_.container_id},
       reporter_(record_.spec.id, phase_of(record_), host.send),
       wakeup_(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)),
       warm_launcher_(std::move(launcher)),
-      asked_(std::move(sources)) {
+      asked_(std::move(sources)),
+      is_one_of_several_(is_one_of_several) {
   record_.spec.sources.clear();
   // Before the link opens, since the master sends requests as soon as it does.
   if (record_.ready && !record_.exit) open_to_requests();
@@ -169,6 +171,12 @@ std::optional<Exit> Supervisor::run_container() {
   }
   LauncherChannel launcher = warm_launcher_ ? std::move(*warm_launcher_)
                                             : LauncherChannel(folder_.control(), folder_.board_socket());
+  const auto unstarted = [this] { return stopping_ ? std::optional(Exit{}) : std::nullopt; };
+  // A mirror costs a process and a pass over the sources, so one user's many boards take turns at that too.
+  if (is_one_of_several_ && !record_.started) {
+    make_readable_directory(folder_.logs());
+    if (!start_container()) return unstarted();
+  }
   // The first pass runs while the image is pulled and Python starts. A source that hangs is no reason to fail
   // the board, so at half time it starts with nothing.
   Mirror mirror(host_.cache, feed, ask,
@@ -180,7 +188,7 @@ std::optional<Exit> Supervisor::run_container() {
                  .patience = spec.start_timeout_ms * 1ms / 2},
                 [this] { wake(); });
   pass_on_orders(mirror);
-  if (!record_.started && !start_container()) return stopping_ ? std::optional(Exit{}) : std::nullopt;
+  if (!record_.started && !start_container()) return unstarted();
   std::optional<Exit> exit = watch(mirror, launcher);
   // While the mirror is there, as some of the requests are for its data server.
   if (stopping_) close_to_requests();
@@ -234,9 +242,12 @@ std::optional<Exit> Supervisor::watch(Mirror& mirror, LauncherChannel& launcher)
     if (ended) return exit_of(ending.value_or(Ending{}));
     pass_on_orders(mirror);
     launcher.receive();
-    if (launcher.state() != LauncherChannel::State::Absent) start_slot_.reset();
     if (std::optional<Exit> failure = mirror.failure()) return failure;
     direct(mirror, launcher);
+    // A launcher that still waits has no sources yet, and takes no core meanwhile.
+    if (launcher.state() == LauncherChannel::State::Serving ||
+        launcher.state() == LauncherChannel::State::Waiting)
+      start_slot_.reset();
     if (!record_.ready && now() >= began + start_limit) {
       const std::string cause = fmt::format(
           "TensorBoard was not ready within {}, the master's task_container_defaults.start_timeout",

@@ -34,8 +34,10 @@ class Supervisor {
  public:
   /// Adopts an allocation.
   Supervisor(const Host& host, Record record);
-  /// Starts one, in the warm container if there is one.
-  Supervisor(const Host& host, const protocol::AllocationSpec& spec, std::optional<WarmContainer> warm);
+  /// Starts one, in the warm container if there is one. It is one of several if its owner has
+  /// another board starting here.
+  Supervisor(const Host& host, const protocol::AllocationSpec& spec, std::optional<WarmContainer> warm,
+             bool is_one_of_several = false);
   ~Supervisor();
 
   Reporter& reporter() { return reporter_; }
@@ -56,7 +58,7 @@ class Supervisor {
 
  private:
   Supervisor(const Host& host, Record record, std::optional<LauncherChannel> launcher,
-             std::optional<Mirror::Sources> sources);
+             std::optional<Mirror::Sources> sources, bool is_one_of_several);
 
   void run();
   /// Nothing if the agent is leaving.
@@ -85,7 +87,8 @@ class Supervisor {
   std::optional<LauncherChannel> warm_launcher_;
   std::mutex mutex_;
   std::optional<Mirror::Sources> asked_;
-  /// Its place at the start gate, until the launcher has come up.
+  bool is_one_of_several_;
+  /// Its place at the start gate, until the launcher serves or must wait for its sources.
   std::shared_ptr<void> start_slot_;
   std::atomic<bool> is_starting_ = !record_.ready;
   std::atomic<bool> has_news_ = false;

@@ -47,9 +47,9 @@ void WarmPool::keep(protocol::AllocationSpec usual) {
   eventfd_write(wakeup_.get(), 1);
 }
 
-std::optional<WarmContainer> WarmPool::take(const protocol::AllocationSpec& spec, bool leaves_one) {
+std::optional<WarmContainer> WarmPool::take(const protocol::AllocationSpec& spec, std::ptrdiff_t kept) {
   const std::lock_guard lock(mutex_);
-  if (leaves_one && std::ranges::count_if(slots_, &Slot::has_waited) < 2) return std::nullopt;
+  if (kept > 0 && std::ranges::count_if(slots_, &Slot::has_waited) <= kept) return std::nullopt;
   const auto slot =
       std::ranges::find_if(slots_, [&spec](const Slot& one) { return is_same_container(one.spec, spec); });
   if (slot == slots_.end()) return std::nullopt;

@@ -26,9 +26,9 @@ class WarmPool {
 
   /// Says what to keep warm. Until then it keeps nothing.
   void keep(protocol::AllocationSpec usual);
-  /// Nothing if there is none, or the spec asks for another kind of container. With `leaves_one`, the last
-  /// that is ready stays for another user.
-  std::optional<WarmContainer> take(const protocol::AllocationSpec& spec, bool leaves_one);
+  /// Nothing if there is none, or the spec asks for another kind of container. `kept` of those that
+  /// are ready stay for other users.
+  std::optional<WarmContainer> take(const protocol::AllocationSpec& spec, std::ptrdiff_t kept);
   /// Also true for one that is being made or removed.
   [[nodiscard]] bool holds(const std::string& id) const;
 

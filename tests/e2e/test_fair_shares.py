@@ -6,9 +6,10 @@ import signal
 import psutil
 import pytest
 
+from harness.cluster import sandboxes_of
 from harness.crowd import Crowd
 from harness.runs import events, put
-from harness.system import STAND_IN_BOARD, peak_memory, wait_for
+from harness.system import LOADS_FOREVER, STAND_IN_BOARD, peak_memory, wait_for
 
 pytestmark = pytest.mark.tsan
 
@@ -172,6 +173,20 @@ def test_a_wake_passes_anothers_queued_boards_which_one_command_ends(make_cluste
     assert [board["exitReason"] for board in boards] == [""] * 9 + ["killed"] * 6
     assert "None of your boards is queued" in cluster.cli("kill", "--queued", environment=as_ada).stderr
     assert cluster.cli("kill").returncode == cluster.cli("kill", "--queued", boards[0].id).returncode == 2
+
+
+def test_boards_that_wait_for_their_owners_turn_do_no_work(cluster):
+    agent = cluster.add_agent(python=str(STAND_IN_BOARD))
+    turns = max(1, psutil.cpu_count() // 2)
+    loading = [cluster.api.launch(cluster.logs, **LOADS_FOREVER) for _ in range(turns)]
+    wait_for(lambda: any("Loading" in " ".join(board.log()) for board in loading))
+    waiting = [cluster.api.launch(cluster.logs) for _ in range(3)]
+    wait_for(lambda: all("Waiting for other boards" in " ".join(board.log()) for board in waiting))
+    cluster.api.add_user("bob").launch(cluster.logs).running()
+    assert 2 <= len(sandboxes_of(agent, "data-server")) <= turns + 1
+    for board in loading:
+        board.act("kill")
+    assert all(board.view("request").ok for board in waiting)
 
 
 def test_sources_do_not_need_a_thread_each(cluster):

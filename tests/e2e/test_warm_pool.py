@@ -3,7 +3,7 @@ import psutil
 from harness import docker
 from harness.cluster import all_containers
 from harness.runs import write_run
-from harness.system import wait_for
+from harness.system import LOADS_FOREVER, STAND_IN_BOARD, wait_for
 
 
 def full_pool(cluster, size=1):
@@ -78,3 +78,15 @@ def test_a_warm_launcher_that_dies_is_replaced(cluster):
     wait_for(lambda: name not in cluster.allocation_folders())
     assert cluster.api.launch(write_run(cluster.logs / "run")).scalars(".") == [3, 2, 1]
     full_pool(cluster, 2)
+
+
+def test_a_user_with_many_boards_starting_leaves_the_pool_to_others(cluster):
+    cluster.add_agent(warm_pool=2, python=str(STAND_IN_BOARD))
+    pool = full_pool(cluster, 2)
+    loading = [cluster.api.launch(cluster.logs, **LOADS_FOREVER) for _ in range(2)]
+    wait_for(lambda: any("Loading" in " ".join(board.log()) for board in loading))
+    third = cluster.api.launch(cluster.logs)
+    wait_for(lambda: f"{third.id}.1" in cluster.allocation_folders() or third["state"] == "STATE_RUNNING")
+    assert cluster.warm_containers() == pool
+    other = cluster.api.add_user("bob").launch(cluster.logs).running()
+    assert cluster.containers()[f"{other.id}.1"] in pool.values()

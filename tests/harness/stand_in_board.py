@@ -163,6 +163,9 @@ if __name__ == "__main__":
     while not (descriptors := socket.recv_fds(agent, 65536, 1))[1]:
         assert descriptors[0], "the agent has gone"
     listener = socket.socket(fileno=descriptors[1][0])
+    if "LOADS_FOREVER" in os.environ:
+        print("Loading", flush=True)
+        threading.Event().wait()
     agent.send(b"serving index")
     while True:
         threading.Thread(target=serve, args=[listener.accept()[0]], daemon=True).start()

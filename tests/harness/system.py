@@ -15,6 +15,8 @@ BINARY = Path(os.environ.get("TBHUB_BINARY", ROOT / "build/release/tbhub"))
 BOARD_PYTHON = ROOT / "build/venv/bin/python"
 RCLONE = shutil.which(ROOT / "build/rclone/bin/rclone") or shutil.which("rclone")
 STAND_IN_BOARD = ROOT / "tests/harness/stand_in_board.py"
+# A config with which that board never gets as far as serving.
+LOADS_FOREVER = {"environment": {"environment_variables": ["LOADS_FOREVER=1"]}}
 PROTOCOL = re.search(r"kVersion = (\d+)", (ROOT / "common/protocol/link.hpp").read_text())[1]
 # Below the ports that the system gives out by itself, so that none is taken while its server restarts.
 PORTS = range(20000, 30000)
