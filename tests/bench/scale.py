@@ -23,19 +23,20 @@ from harness.runs import write_run
 from harness.traffic import Traffic
 
 CLIENTS = 32
+USERS = 8
 BOARDS_PER_AGENT = 20
 REST_SECONDS = 30
 REAL_BOARDS = 50
 CYCLES = 1000
 
 
-async def send_all(api, requests):
+async def send_all(apis, requests):
     """Returns the bodies. A light client, as it shares the cores with what it measures."""
-    address = urlsplit(api.url)
+    address = urlsplit(apis[0].url)
     waiting = iter(requests)
     bodies = []
 
-    async def client():
+    async def client(api):
         reader, writer = await asyncio.open_connection(address.hostname, address.port)
         for line, body in waiting:
             head = f"{line} HTTP/1.1\r\nAuthorization: Bearer {api.token}\r\nContent-Length: {len(body)}"
@@ -45,7 +46,7 @@ async def send_all(api, requests):
             assert answer.startswith(b"HTTP/1.1 200"), bodies[-1]
         writer.close()
 
-    await asyncio.gather(*(client() for _ in range(CLIENTS)))
+    await asyncio.gather(*(client(apis[number % len(apis)]) for number in range(CLIENTS)))
     return bodies
 
 
@@ -87,14 +88,21 @@ def fill(cluster, count):
     master = cluster.master
     bodies = [json.dumps({"sources": [f"{cluster.logs}/{number}"]}) for number in range(count)]
     launches = [("POST /api/v1/tensorboards", body) for body in bodies]
-    cpu, memory, began = cpu_seconds(master), megabytes(master), time.perf_counter()
-    ids = [json.loads(body)["tensorboard"]["id"] for body in asyncio.run(send_all(cluster.api, launches))]
-    assert Board(cluster.api, ids[-1]).view("data/runs").ok
-    rate, launching = count / (time.perf_counter() - began), cpu_seconds(master) - cpu
+    users = [cluster.api.add_user(f"user{number}") for number in range(USERS)]
+    cpu, memory = cpu_seconds(master), megabytes(master)
+    ids, rates = [], []
+    # One user has only a share of the master's threads, so both rates are of interest.
+    for apis, half in ((users[:1], launches[::2]), (users, launches[1::2])):
+        began = time.perf_counter()
+        ids += [json.loads(body)["tensorboard"]["id"] for body in asyncio.run(send_all(apis, half))]
+        assert Board(cluster.api, ids[-1]).view("data/runs").ok
+        rates.append(len(half) / (time.perf_counter() - began))
+    launching = cpu_seconds(master) - cpu
     time.sleep(REST_SECONDS)
     resting = (cpu_seconds(master) - cpu - launching) / REST_SECONDS
     print(
-        f"{count:,} boards: {rate:,.0f} launches a second (target 500); "
+        f"{count:,} boards: {rates[0]:,.0f} launches a second by one user, "
+        f"{rates[1]:,.0f} by {USERS} (target 500); "
         f"at rest {megabytes(master):.0f} MB (200) and {resting:.1%} CPU (5%); "
         f"the follower {megabytes(cluster.masters[1]):.0f} MB",
         flush=True,
@@ -134,7 +142,7 @@ def time_restart(cluster, ids):
     cluster.master.wait()
     assert Board(cluster.api, ids[-1]).view("data/runs").ok
     serving = time.perf_counter() - began
-    asyncio.run(send_all(cluster.api, [(f"GET /proxy/{board}/data/runs", "") for board in ids]))
+    asyncio.run(send_all([cluster.api], [(f"GET /proxy/{board}/data/runs", "") for board in ids]))
     print(
         f"A lone master that was killed serves again in {serving:.2f} s (target 3), "
         f"and has answered for each board by {time.perf_counter() - began:.1f} s; "
