@@ -9,7 +9,7 @@
 namespace tbhub::agent {
 namespace {
 
-constexpr std::string_view kFileName = "manifest-3";
+constexpr std::string_view kManifestName = "manifest-3";
 constexpr std::string_view kFreshTimeName = "fresh-at";
 
 }  // namespace
@@ -25,7 +25,7 @@ void save_manifest(const Path& replica_folder, const Copies& copies) {
          << std::quoted(version.real_path) << ' ' << version.inode << ' ' << copy.id << ' '
          << copy.is_unchecked << ' ' << copy.synced_bytes << '\n';
   }
-  replace_file(replica_folder / kFileName, text.view(), Durability::Cached);
+  replace_file(replica_folder / kManifestName, text.view(), Durability::Cached);
 }
 
 void save_fresh_time(const Path& replica_folder, std::int64_t time_us) {
@@ -41,7 +41,7 @@ std::int64_t load_fresh_time(const Path& replica_folder) {
 Copies load_manifest(const Path& replica_folder) {
   const Path root = files_of(replica_folder);
   if (!exists(root)) return {};
-  std::ifstream text(replica_folder / kFileName);
+  std::ifstream text(replica_folder / kManifestName);
   std::string boot;
   text >> boot;
   const bool same_boot = boot == boot_id();

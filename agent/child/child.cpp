@@ -18,7 +18,6 @@ constexpr Duration kExitLimit = 1s;
 constexpr rlim_t kMaxOutputBytes = 64 * kKiB;
 /// Where `Command::shared` goes.
 constexpr int kChannelDescriptor = 3;
-constexpr int kSignalCodes = 128;
 
 #if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
 /// A sanitizer's shadow memory would count against it.

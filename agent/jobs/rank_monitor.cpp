@@ -8,14 +8,14 @@
 namespace tbhub::agent {
 namespace {
 
-constexpr Duration kInterval = 2s;
+constexpr Duration kSampleInterval = 2s;
 constexpr int kRestPerSample = 20;
 constexpr Duration kMonitorRetryInterval = 30s;
 
 /// A step that is overdue counts with the time that it has taken so far.
 void add_pace(protocol::RankSample& sample, const StepPace& pace, Time time) {
   sample.step = pace.likely_steps(time);
-  const std::chrono::duration<double> silence = time - pace.heard_at() - kInterval;
+  const std::chrono::duration<double> silence = time - pace.heard_at() - kSampleInterval;
   sample.step_seconds = pace.seconds() > 0 ? std::max(pace.seconds(), silence.count()) : 0;
 }
 
@@ -59,7 +59,7 @@ void RankMonitor::work(const std::stop_token& stop) {
       measure_while_on(stop);
     } catch (const std::exception& error) {
       // A rank that has just ended cannot be measured either.
-      if (rest(kInterval, stop) && std::exchange(last_trouble, error.what()) != error.what())
+      if (rest(kSampleInterval, stop) && std::exchange(last_trouble, error.what()) != error.what())
         reporter_.note(protocol::LogLevel::Warning, "Cannot monitor it: " + last_trouble);
       rest(kMonitorRetryInterval, stop);
     }
@@ -76,7 +76,7 @@ void RankMonitor::measure_while_on(const std::stop_token& stop) {
   StepPace logged;
   protocol::Usage before = host_.runtime.usage(order.container.id);
   Duration took{};
-  for (Time before_at = now(); rest(std::max(kInterval, took * kRestPerSample), stop);) {
+  for (Time before_at = now(); rest(std::max(kSampleInterval, took * kRestPerSample), stop);) {
     const Time began = now();
     const protocol::Usage after = host_.runtime.usage(order.container.id);
     const Time time = now();
@@ -95,7 +95,7 @@ void RankMonitor::measure_while_on(const std::stop_token& stop) {
              as_scalars(measured, (time - from_micros(order.submitted_at_us)) / 1s, time));
     const std::lock_guard lock(mutex_);
     latest_ = measured;
-    took = std::min(now() - began, kInterval);
+    took = std::min(now() - began, kSampleInterval);
   }
 }
 

@@ -18,7 +18,7 @@ constexpr Duration kOpenInterval = 200ms;
 constexpr Duration kIdleInterval = 5s;
 /// The thread works for at most this part of its time, however many files the rank makes.
 constexpr int kRestPerWork = 4;
-constexpr Duration kLongestRest = 10s;
+constexpr Duration kLongestInterval = 10s;
 constexpr std::int64_t kTraceAllowance = kMaxTraceBytes * static_cast<std::int64_t>(kMaxTracesPerRank);
 constexpr Duration kLitterLife = 1min;
 /// A trainer gathers its trace in memory.
@@ -64,8 +64,8 @@ void RankProfiler::work(const std::stop_token& stop) {
     const Time began = now();
     advance(false, stop);
     if (began - tidied_at_ >= kIdleInterval) tidy();
-    const Duration rest =
-        std::clamp((now() - began) * kRestPerWork, is_open_ ? kOpenInterval : kIdleInterval, kLongestRest);
+    const Duration rest = std::clamp((now() - began) * kRestPerWork, is_open_ ? kOpenInterval : kIdleInterval,
+                                     kLongestInterval);
     lock.lock();
     changed_.wait_for(lock, stop, rest, [&] { return wanted_.id != seen; });
   }

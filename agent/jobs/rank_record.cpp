@@ -9,7 +9,7 @@
 namespace tbhub::agent {
 namespace {
 
-constexpr std::string_view kFileName = "rank.json";
+constexpr std::string_view kRankRecordName = "rank.json";
 constexpr std::string_view kCaptureFileName = "capture.json";
 
 }  // namespace
@@ -17,13 +17,13 @@ constexpr std::string_view kCaptureFileName = "capture.json";
 void save_rank_record(const Path& folder, const RankRecord& record, Durability durability) {
   Json json{{"port", record.port}, {"started", record.started}};
   if (record.exit) json["exit"] = *record.exit;
-  replace_file(folder / kFileName, dump_json(json), durability);
+  replace_file(folder / kRankRecordName, dump_json(json), durability);
   if (durability == Durability::Synced) fsync(open_file(folder, O_RDONLY).get());
 }
 
 std::optional<RankRecord> load_rank_record(const Path& folder) {
   try {
-    const Json json = parse_json(read_file(folder / kFileName));
+    const Json json = parse_json(read_file(folder / kRankRecordName));
     RankRecord record{json.at("port"), json.at("started")};
     if (json.contains("exit")) record.exit = json["exit"].get<protocol::Exit>();
     return record;

@@ -24,7 +24,6 @@ constexpr Duration kUploadPatience = 5min;
 constexpr Duration kRetryInterval = 1s;
 /// Vertex AI's.
 constexpr int kUsualPort = 2222;
-constexpr int kSignalCodes = 128;
 
 /// Holds a free port of this machine.
 std::pair<Fd, int> reserve_port() {

@@ -11,7 +11,7 @@ namespace {
 
 using protocol::PathState;
 
-constexpr int kMaxDepth = 128;
+constexpr int kMaxDeletionDepth = 128;
 
 Fd open_inside(const Fd& parent, const std::string& name) {
   return Fd(openat(parent.get(), name.c_str(), O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC));
@@ -22,9 +22,9 @@ void delete_entry(const Fd& parent, const std::string& name, int depth) {
   if (!folder && errno != ENOTDIR && errno != ELOOP && errno != ENOENT)
     throw_errno("cannot open " + quote(name));
   if (folder) {
-    if (depth == kMaxDepth || status_of(folder).st_dev != status_of(parent).st_dev) {
+    if (depth == kMaxDeletionDepth || status_of(folder).st_dev != status_of(parent).st_dev) {
       throw Error(Code::FailedPrecondition, "{} is another filesystem, or over {} folders deep", quote(name),
-                  kMaxDepth);
+                  kMaxDeletionDepth);
     }
     Strings names;
     for (const auto& entry : std::filesystem::directory_iterator(folder.proc_path()))

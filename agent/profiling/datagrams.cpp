@@ -12,7 +12,7 @@ namespace tbhub::agent {
 namespace {
 
 constexpr std::size_t kTypeBytes = 32;
-constexpr std::size_t kHeaderBytes = sizeof(std::uint64_t) + kTypeBytes;
+constexpr std::size_t kDatagramHeaderBytes = sizeof(std::uint64_t) + kTypeBytes;
 /// After a mask, a count and a job's number.
 constexpr std::size_t kFirstPid = 16;
 constexpr std::int32_t kActivitiesBit = 2;
@@ -56,11 +56,12 @@ std::optional<Datagram> step_news(std::string_view payload) {
 }  // namespace
 
 std::optional<Datagram> parse_datagram(std::string_view bytes) {
-  if (bytes.size() < kHeaderBytes || number_at<std::uint64_t>(bytes, 0) != bytes.size() - kHeaderBytes)
+  if (bytes.size() < kDatagramHeaderBytes ||
+      number_at<std::uint64_t>(bytes, 0) != bytes.size() - kDatagramHeaderBytes)
     return std::nullopt;
   std::string_view type = bytes.substr(sizeof(std::uint64_t), kTypeBytes);
   type = type.substr(0, type.find('\0'));
-  const std::string_view payload = bytes.substr(kHeaderBytes);
+  const std::string_view payload = bytes.substr(kDatagramHeaderBytes);
   if (type == "req" && payload.size() >= kFirstPid + sizeof(std::int32_t))
     return KinetoPoll{number_at<std::int32_t>(payload, kFirstPid),
                       (number_at<std::int32_t>(payload, 0) & kActivitiesBit) != 0};

@@ -22,9 +22,9 @@ constexpr const char* kSocketName = "dynolog";
 constexpr std::size_t kDigestLength = 16;
 /// Ten times what the most trainers send. A rank that sends more only waits for itself.
 constexpr int kDatagramsPerRest = 100;
-constexpr Duration kRest = 10ms;
+constexpr Duration kPollInterval = 10ms;
 
-sockaddr_un address_of(const std::string& path) {
+sockaddr_un socket_address(const std::string& path) {
   sockaddr_un address{.sun_family = AF_UNIX};
   path.copy(static_cast<char*>(address.sun_path), sizeof address.sun_path - 1);
   return address;
@@ -60,7 +60,7 @@ HookSocket::HookSocket(const Path& hook_folder)
   if (!socket_) throw_errno("cannot make the profiler's socket");
   make_short_name(hook_folder);
   unlinkat(folder_.get(), kSocketName, 0);
-  const sockaddr_un address = address_of(join_path(short_name_, kSocketName));
+  const sockaddr_un address = socket_address(join_path(short_name_, kSocketName));
   if (bind(socket_.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) != 0)
     throw_errno("cannot make the profiler's socket");
   // The private folders above keep other users of this machine away.
@@ -78,8 +78,8 @@ void HookSocket::serve(const std::stop_token& stop) {
   const std::stop_callback waker(stop, [&stopping] { eventfd_write(stopping.get(), 1); });
   std::array<pollfd, 2> watched{{{socket_.get(), POLLIN}, {stopping.get(), POLLIN}}};
   for (int count = 0; !stop.stop_requested(); count = (count + 1) % kDatagramsPerRest) {
-    if (count == 0) pause(stop, kRest);
-    poll(watched.data(), watched.size(), stopping ? -1 : static_cast<int>(kRest / 1ms));
+    if (count == 0) pause(stop, kPollInterval);
+    poll(watched.data(), watched.size(), stopping ? -1 : static_cast<int>(kPollInterval / 1ms));
     answer_one();
   }
 }
@@ -103,7 +103,7 @@ void HookSocket::send(std::string_view asker, std::string_view reply) const {
   if (folder_of(asker) != short_name_) return;
   const Fd file = open_socket_file(folder_, std::string(name_of(asker)));
   if (!file) return;
-  const sockaddr_un address = address_of(file.proc_path());
+  const sockaddr_un address = socket_address(file.proc_path());
   sendto(socket_.get(), reply.data(), reply.size(), MSG_NOSIGNAL, reinterpret_cast<const sockaddr*>(&address),
          sizeof address);
 }

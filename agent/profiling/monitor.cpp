@@ -12,7 +12,7 @@ namespace {
 
 constexpr std::int64_t kTailBytes = 64 * kKiB;
 /// No clock is further on than this, in seconds.
-constexpr double kLastTime = 1e11;
+constexpr double kLatestTimestamp = 1e11;
 
 using Seconds = std::chrono::duration<double>;
 
@@ -64,7 +64,7 @@ void note_logged_step(StepPace& pace, const Fd& logs, Time time) {
   if (!newest) return;
   const std::optional<events::Moment> moment = events::latest_step(
       read_at(newest, std::max<std::int64_t>(newest_status.st_size - kTailBytes, 0), kTailBytes));
-  if (moment && moment->step >= 0 && moment->time > 0 && moment->time < kLastTime)
+  if (moment && moment->step >= 0 && moment->time > 0 && moment->time < kLatestTimestamp)
     pace.note(moment->step, Duration(std::llround(moment->time * 1e6)), time);
 }
 

@@ -6,7 +6,7 @@
 namespace tbhub::agent {
 namespace {
 
-constexpr std::string_view kFileName = "allocation.json";
+constexpr std::string_view kRecordName = "allocation.json";
 
 }  // namespace
 
@@ -18,13 +18,13 @@ void save_record(const Path& folder, const Record& record) {
             {"uses_python_loader", record.loading.uses_python_loader}};
   if (record.loading.scalar_samples) json["scalar_samples"] = *record.loading.scalar_samples;
   if (record.exit) json["exit"] = *record.exit;
-  update_file(folder / kFileName, dump_json(json), Durability::Cached);
+  update_file(folder / kRecordName, dump_json(json), Durability::Cached);
 }
 
 std::optional<Record> load_record(const Path& folder) {
-  if (!exists(folder / kFileName)) return std::nullopt;  // a warm container's
+  if (!exists(folder / kRecordName)) return std::nullopt;  // a warm container's
   try {
-    const Json json = parse_json(read_file(folder / kFileName, 16 * kMiB));
+    const Json json = parse_json(read_file(folder / kRecordName, 16 * kMiB));
     Record record{json.at("spec").get<protocol::AllocationSpec>(), json.at("started"), json.at("ready")};
     if (json.contains("exit")) record.exit = json["exit"].get<protocol::Exit>();
     record.container_id = folder.filename();

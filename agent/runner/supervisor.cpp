@@ -19,7 +19,6 @@ using protocol::Phase;
 constexpr Duration kRemoveRetryInterval = 1s;
 constexpr Duration kPatience = 30s;
 constexpr Duration kBriefPatience = 2s;
-constexpr int kSignalCodes = 128;
 
 Mirror::Sources sources_of(const protocol::AllocationSpec& spec, const Host& host) {
   return {spec.sources, {spec.allowed_paths, host.state_dir, spec.account}};

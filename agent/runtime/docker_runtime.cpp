@@ -32,7 +32,7 @@ Json bind_of(const protocol::Mount& mount) {
 }
 
 /// The file that a path with no links in it names. Throws if it has come to have one.
-std::pair<dev_t, ino_t> identity_of(const std::string& real_path) {
+std::pair<dev_t, ino_t> inode_of(const std::string& real_path) {
   const Fd file = open_file(real_path, O_PATH);
   if (real_path_of(file) != real_path)
     throw Error(Code::PermissionDenied, "{} changed while it was being mounted", quote(real_path));
@@ -125,7 +125,7 @@ void DockerRuntime::run(const protocol::AllocationSpec& spec, const Json& contai
                         const std::function<void()>& before_start) {
   FileIdentities judged;
   judged.reserve(spec.mounts.size());
-  for (const protocol::Mount& mount : spec.mounts) judged.push_back(identity_of(mount.host_path));
+  for (const protocol::Mount& mount : spec.mounts) judged.push_back(inode_of(mount.host_path));
   try {
     create(spec.id, container);
     before_start();
@@ -246,7 +246,7 @@ void DockerRuntime::require_mounted(const protocol::AllocationSpec& spec,
     const protocol::Mount& mount = spec.mounts[i];
     struct stat inside{};
     const bool seen = stat(fmt::format("/proc/{}/root{}", pid, mount.container_path).c_str(), &inside) == 0;
-    if ((seen ? std::pair(inside.st_dev, inside.st_ino) : identity_of(mount.host_path)) != judged[i]) {
+    if ((seen ? std::pair(inside.st_dev, inside.st_ino) : inode_of(mount.host_path)) != judged[i]) {
       throw Error(Code::PermissionDenied, "{} changed while it was being mounted", quote(mount.host_path));
     }
   }

@@ -21,7 +21,7 @@ constexpr std::size_t kMaxFolders = 1000000;
 /// In a tree with more folders, only the likely ones are watched.
 constexpr std::size_t kAllWatchedFolders = 2000;
 constexpr int kRestPerRead = 50;
-constexpr Duration kLongestRest = 30s;
+constexpr Duration kLongestFolderRest = 30s;
 constexpr Duration kRecently = 10min;
 
 Duration age_of(const timespec& time) {
@@ -211,7 +211,7 @@ void LocalIndex::read_folder(const std::string& path) {
   folder.real_path_hash = std::hash<std::string>()(real_path);
   if (!repeats_an_ancestor(path)) take_entries(path, real_path, opened);
   if (const Duration took = clock_() - began; took > 2ms)
-    folder.rests_until = clock_() + std::min(took * kRestPerRead, kLongestRest);
+    folder.rests_until = clock_() + std::min(took * kRestPerRead, kLongestFolderRest);
 }
 
 void LocalIndex::take_entries(const std::string& path, const std::string& real_path, const Fd& opened) {

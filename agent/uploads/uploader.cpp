@@ -9,8 +9,8 @@ namespace tbhub::agent {
 namespace {
 
 /// Google Cloud Storage takes one write a second to an object.
-constexpr Duration kInterval = 1s;
-constexpr Duration kLongestRest = 30s;
+constexpr Duration kUploadInterval = 1s;
+constexpr Duration kLongestUploadRest = 30s;
 
 }  // namespace
 
@@ -27,12 +27,12 @@ void Uploader::retarget(std::vector<Target> targets) {
 }
 
 void Uploader::work(Lane& lane, const std::stop_token& stop) {
-  for (Duration rest = kInterval; pause(stop, rest);) {
+  for (Duration rest = kUploadInterval; pause(stop, rest);) {
     const bool was_well = !lane.problem;
     const Time began = now();
     pass(lane, false, stop);
     if (lane.problem && was_well && !stop.stop_requested()) warn_("Cannot upload yet: " + lane.problem->text);
-    rest = std::clamp(now() - began, kInterval, kLongestRest);
+    rest = std::clamp(now() - began, kUploadInterval, kLongestUploadRest);
   }
 }
 

@@ -11,7 +11,6 @@ namespace tbhub::cli {
 namespace {
 
 constexpr int kUsualPort = 8080;
-constexpr std::size_t kUuidLength = 36;
 /// Fewer characters would fit some ID by chance.
 constexpr std::size_t kLeastIdBeginning = 6;
 constexpr Duration kProbeLimit = 2s;
@@ -212,8 +211,7 @@ void Client::require_id_beginning(const std::string& reference, std::string_view
 }
 
 std::string Client::board_id(const std::string& reference) const {
-  if (reference.size() == kUuidLength && std::ranges::count(reference, '-') == 4)
-    return http::percent_encode(lower(reference));
+  if (looks_like_uuid(reference)) return http::percent_encode(lower(reference));
   const std::string wanted = lower(reference);
   require_id_beginning(wanted, "board");
   const Json listing = get("/tensorboards?search=" + http::percent_encode(wanted));

@@ -5,13 +5,13 @@
 
 #include "cli/client/settings.hpp"
 #include "cli/client/terminal.hpp"
+#include "common/base/crypto.hpp"
 #include "common/base/error.hpp"
 #include "common/base/process.hpp"
 
 namespace tbhub::cli {
 namespace {
 
-constexpr std::size_t kUuidLength = 36;
 constexpr std::size_t kShortIdLength = 8;
 constexpr Duration kRetryInterval = 1s;
 /// A stream that lasted this long shows that the master was back.
@@ -96,8 +96,7 @@ std::string outcome_of(const Json& job) {
 }  // namespace
 
 Json find_job(const Client& client, const std::string& reference) {
-  if (reference.size() == kUuidLength && std::ranges::count(reference, '-') == 4 &&
-      reference[kShortIdLength] == '-')
+  if (looks_like_uuid(reference) && reference[kShortIdLength] == '-')
     return client.get("/jobs/" + http::percent_encode(lower(reference))).at("job");
   std::vector<Json> matches;
   Strings ids;

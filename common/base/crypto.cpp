@@ -2,6 +2,7 @@
 
 #include <sodium.h>
 
+#include <algorithm>
 #include <array>
 #include <span>
 
@@ -49,6 +50,11 @@ std::string random_uuid() {
   const std::string digits = random_secret();
   return fmt::format("{}-{}-4{}-{:x}{}-{}", digits.substr(0, 8), digits.substr(8, 4), digits.substr(12, 3),
                      8 + random_below(4), digits.substr(15, 3), digits.substr(18, 12));
+}
+
+bool looks_like_uuid(std::string_view text) {
+  constexpr std::size_t kLength = 36;
+  return text.size() == kLength && std::ranges::count(text, '-') == 4;
 }
 
 std::uint32_t random_below(std::uint32_t bound) {

@@ -180,7 +180,7 @@ std::optional<int> Process::reap() const {
       info.si_pid == 0) {
     return std::nullopt;
   }
-  return info.si_code == CLD_EXITED ? info.si_status : 128 + info.si_status;
+  return info.si_code == CLD_EXITED ? info.si_status : kSignalCodes + info.si_status;
 }
 
 void prepare_service() {

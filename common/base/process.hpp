@@ -12,6 +12,9 @@
 
 namespace tbhub {
 
+/// The exit code of a process that a signal ended is this plus the signal's number.
+constexpr int kSignalCodes = 128;
+
 /// A variable's value, or nothing.
 std::string environment(const std::string& name);
 /// All variables, as `NAME=value` pairs.

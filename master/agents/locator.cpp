@@ -10,7 +10,7 @@ namespace {
 
 using protocol::PathState;
 
-constexpr Duration kAnswerLimit = 2s;
+constexpr Duration kLocateTimeout = 2s;
 constexpr Duration kLookAgainInterval = 2s;
 /// The longer a board has waited for a path, the less often it is looked for.
 constexpr Duration kLongestLookInterval = 30s;
@@ -86,7 +86,7 @@ Findings Locator::locate(const Board& board) {
     by_reader.try_emplace({source.placed_by, source.experiment.workspace_id}, Board{.config = board.config})
         .first->second.sources.push_back(source);
   std::map<std::string, std::vector<Sighting>> sightings;
-  const Time deadline = now() + 2 * kAnswerLimit;
+  const Time deadline = now() + 2 * kLocateTimeout;
   for (const auto& [reader, part] : by_reader) {
     const Allowance allowance = own.for_source(part.sources.front());
     const Strings reach = allowance.reach(part.sources, part.config);
@@ -95,7 +95,7 @@ Findings Locator::locate(const Board& board) {
     for (const auto& [agent_id, paths] : questions)
       messages[agent_id] = protocol::Stat{0, paths, reach, allowance.account()};
     for (const auto& [agent_id, answer] :
-         links_.ask(std::move(messages), std::min(kAnswerLimit, deadline - now()))) {
+         links_.ask(std::move(messages), std::min(kLocateTimeout, deadline - now()))) {
       const AgentPtr agent = control_.directory().agent(agent_id);
       const Strings& paths = questions.at(agent_id);
       if (!agent || answer.paths.size() != paths.size()) continue;

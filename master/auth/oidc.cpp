@@ -9,7 +9,7 @@
 namespace tbhub::master {
 namespace {
 
-constexpr Duration kAnswerLimit = 10s;
+constexpr Duration kProviderTimeout = 10s;
 constexpr Duration kDiscoveryLasts = 5min;
 constexpr std::size_t kMaxAnswerBytes = kMiB;
 
@@ -34,7 +34,7 @@ Json ask(const OidcConfig& config, const std::string& url, http::Request request
   request.headers.add("Accept", "application/json");
   request.headers.add("User-Agent", "tbhub");
   const http::Response response =
-      http::fetch(place.address, request, {.timeout = kAnswerLimit, .max_body_bytes = kMaxAnswerBytes});
+      http::fetch(place.address, request, {.timeout = kProviderTimeout, .max_body_bytes = kMaxAnswerBytes});
   if (response.status == 200) return parse_json(response.body);
   // Not the whole body, which may repeat what it was sent.
   const Json body = Json::parse(response.body, nullptr, false);

@@ -1,5 +1,6 @@
 #include "master/auth/site.hpp"
 
+#include "common/base/crypto.hpp"
 #include "common/http/url.hpp"
 
 namespace tbhub::master {
@@ -9,7 +10,6 @@ using Kind = Credential::Kind;
 
 /// Browsers take a cookie with this in front only over TLS, and for one host alone.
 constexpr std::string_view kHostOnlyPrefix = "__Host-";
-constexpr std::size_t kUuidLength = 36;
 
 /// With its colon, or nothing.
 std::string_view port_of(std::string_view authority) {
@@ -46,8 +46,7 @@ std::string Site::label_of(const http::Request& request) const {
     return "";
   std::string label = lower(host.substr(0, dot));
   // The master's own name may lie under the board domain too.
-  return label == kStaticLabel || (label.size() == kUuidLength && std::ranges::count(label, '-') == 4) ? label
-                                                                                                       : "";
+  return label == kStaticLabel || looks_like_uuid(label) ? label : "";
 }
 
 std::string Site::origin_of(std::string_view label, const http::Request& request) const {

@@ -15,7 +15,7 @@ constexpr std::string_view kClientHeader = "Tbhub-Peer-Client";
 /// Enough for the slowest change of leader.
 constexpr Duration kLeaderWait = 15s;
 constexpr Duration kSuccessorWait = 1500ms;
-constexpr Duration kLookAgainInterval = 25ms;
+constexpr Duration kHoldInterval = 25ms;
 
 constexpr Duration kProbeInterval = 500ms;
 constexpr Duration kProbeLimit = 2s;
@@ -117,7 +117,7 @@ std::optional<http::Action> Forwarder::route(http::Request& request) const {
   if (leader && time < request.failed_at.value_or(time) + kLeaderWait) return relay_to(leader, request);
   if (resigned_at_.load() < time - kSuccessorWait) throw master_busy();
   if (time < request.failed_at.value_or(request.received_at) + kLeaderWait)
-    return http::Hold{time + kLookAgainInterval};
+    return http::Hold{time + kHoldInterval};
   return std::nullopt;
 }
 
