@@ -6,6 +6,7 @@ string(REGEX MATCH "^GNU 12\\." tested_compiler "${CMAKE_CXX_COMPILER_ID} ${CMAK
 string(COMPARE NOTEQUAL "${tested_compiler}" "" is_tested_compiler)
 option(TBHUB_WERROR "Treat compiler warnings as errors" ${is_tested_compiler})
 option(CMAKE_UNITY_BUILD "Compile each folder's files together" ON)
+option(TBHUB_WHOLE_PROGRAMS "Compile each of master/, agent/ and cli/ as one unit" OFF)
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)

@@ -1,7 +1,8 @@
 """Runs clang-tidy on every C++ file of a finished build, except those that passed before unchanged.
 
-Much of its time goes into library headers, so a target's files are checked together. They are copied into
-one file, because several checks pass over whatever a unity build's #include brings in.
+Much of its time goes into library headers, so the files of a program, or else of a target, are checked
+together. They are copied into one file, because several checks pass over whatever a unity build's #include
+brings in.
 
 Usage: tidy.py CLANG_TIDY BUILD_FOLDER
 """
@@ -21,6 +22,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 PASSES = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "tbhub" / "tidy"
+PROGRAMS = ("master", "agent", "cli")
 # Holds no code of ours.
 SKIPPED = ROOT / "common/http/boost_sources.cpp"
 
@@ -57,9 +59,10 @@ def batches_in(build: Path) -> list[Batch]:
         command, _, output = entry["command"].partition(" -o ")
         files = [path for path in inputs[Path(entry["file"]).resolve()] if not path.is_relative_to(build)]
         if sources := [path for path in files if path.suffix == ".cpp" and path != SKIPPED]:
-            batch = batches.setdefault(output.partition(".dir/")[0], Batch())
-            # The longest command is that of a file with a macro of its own, which it cannot do without.
-            batch.flags = max(batch.flags, shlex.split(command)[1:], key=len)
+            top = sources[0].relative_to(ROOT).parts[0]
+            batch = batches.setdefault(top if top in PROGRAMS else output.partition(".dir/")[0], Batch())
+            # A file may have a macro or an include path of its own, and a repeated flag does no harm.
+            batch.flags += shlex.split(command)[1:]
             batch.sources += sources
             batch.inputs.update(files)
     return sorted(batches.values(), key=lambda batch: len(batch.sources), reverse=True)

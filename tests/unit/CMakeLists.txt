@@ -12,4 +12,6 @@ tbhub_target(unit_tests tests/unit USES agent/cache agent/child agent/config age
              master/model master/proxy master/scheduler
              LINKS Catch2::Catch2WithMain PkgConfig::cjose PkgConfig::yaml)
 # Optimising the tests' own code would double the time to compile them.
-target_compile_options(unit_tests PRIVATE $<$<CONFIG:Release>:-O0>)
+target_compile_options(unit_tests PRIVATE -O0)
+# Without a handler around each assertion, an unexpected exception fails its whole test case.
+target_compile_definitions(unit_tests PRIVATE CATCH_CONFIG_FAST_COMPILE)
