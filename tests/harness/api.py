@@ -1,4 +1,5 @@
 import contextlib
+import functools
 import json
 import re
 
@@ -11,8 +12,13 @@ from harness.system import ROOT, wait_for
 OPENAPI = yaml.load((ROOT / "docs/openapi.yaml").read_text(), yaml.CSafeLoader)
 
 
+@functools.cache
+def expression_for(pattern):
+    return re.compile(re.sub(r"\{\w+\}", "[^/]+", pattern.replace("{path}", ".+")))
+
+
 def fits(pattern, path):
-    return re.fullmatch(re.sub(r"\{\w+\}", "[^/]+", pattern.replace("{path}", ".+")), path)
+    return expression_for(pattern).fullmatch(path)
 
 
 def check_against_openapi(response):

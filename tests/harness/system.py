@@ -32,7 +32,7 @@ def wait_for(condition, timeout=30, interval=None):
             return value
         waited = time.monotonic() - began
         assert waited < timeout, f"still {value!r} after {timeout} s"
-        time.sleep(min(0.02 + waited / 8, 0.25) if interval is None else interval)
+        time.sleep(min(0.04 + waited / 4, 0.25) if interval is None else interval)
 
 
 def claim(kind, choices):
