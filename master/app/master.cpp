@@ -290,7 +290,15 @@ std::string Master::admin_token(const std::string& previous) {
 
 void Master::put_boards_to_sleep(const std::string& why, Duration limit) {
   const Time deadline = now() + limit;
-  parts_->control.call(event::SleepAll{why});
+  // The database may be restarting, and the event is safe to repeat.
+  for (;; std::this_thread::sleep_for(50ms)) {
+    try {
+      parts_->control.call(event::SleepAll{why});
+      break;
+    } catch (const Error& error) {
+      if (error.code() != Code::Unavailable || now() >= deadline) throw;
+    }
+  }
   const auto at_rest = [](const BoardPtr& board) { return board->at_rest(); };
   const auto has_ended = [](const JobPtr& job) { return job->ended_at.has_value(); };
   const Directory& directory = parts_->control.directory();

@@ -122,6 +122,9 @@ class Dev(Service):
         wait_for(lambda: self.alive() and self.log().count("is ready") > ready_before)
         self.api = Api(**json.loads((self.state / "dev.json").read_text()))
 
+    def kill_database(self):
+        os.kill(int((self.state / "postgres/data/postmaster.pid").read_text().split()[0]), signal.SIGKILL)
+
 
 @pytest.fixture
 def dev(folder, runtime):
@@ -157,12 +160,20 @@ def test_dev_survives_sigkill_and_stops_all_that_it_started(dev, folder):
     assert board.scalars(".") == [3, 2, 1]
 
 
+def test_dev_stops_its_boards_when_its_database_has_just_died(dev, folder):
+    dev.api.launch(write_run(folder / "runs")).running()
+    dev.kill_database()
+    wait_for(lambda: "is started again" in dev.log(), interval=0.002)
+    dev.stop()
+    assert all_containers(folder, dev.cluster_id) == {}
+
+
 @pytest.mark.parametrize("killed_when", ["postgres/draft*/base/1", "postgres/data/postmaster.pid"])
 def test_dev_starts_after_a_kill_in_its_first_start_and_restarts_its_database(folder, killed_when):
     dev = Dev(folder, "process", killed_when)
     cluster_id = dev.api.get("/master")["clusterId"]
     try:
-        os.kill(int((dev.state / "postgres/data/postmaster.pid").read_text().split()[0]), signal.SIGKILL)
+        dev.kill_database()
         wait_for(lambda: "is started again" in dev.log())
         wait_for(lambda: dev.api.request("POST", "/experiments", {"config": {"name": "after"}}).ok)
     finally:
