@@ -17,6 +17,7 @@ class Dispatcher {
     for (WorkerPool* pool :
          {&password_workers_, &sign_on_workers_, &asking_workers_, &report_workers_, &health_workers_})
       pool->stop();
+    followers_.stop();
   }
 
  private:

@@ -96,7 +96,7 @@ void Followers::run(const std::stop_token& stop) {
     std::erase_if(waiting_, [this, time = now()](const std::weak_ptr<Stream>& weak) {
       const std::shared_ptr<Stream> stream = weak.lock();
       return !stream || (stream->is_due(time) &&
-                         master_.workers.submit({stream->account()}, [stream] { stream->look_again(); }));
+                         workers_.submit({stream->account()}, [stream] { stream->look_again(); }));
     });
   }
 }

@@ -14,6 +14,8 @@ class Followers {
 
   /// Blocks, and throws what the handler's first call does.
   http::Response follow(const Call& call, http::Response (*handler)(const Call&));
+  /// Finishes the lines that are due, and makes no more.
+  void stop() { workers_.stop(); }
 
  private:
   class Stream;
@@ -24,6 +26,8 @@ class Followers {
   std::mutex mutex_;
   std::condition_variable_any arrived_;
   std::vector<std::weak_ptr<Stream>> waiting_;
+  /// A user has one thread, because one change makes all of their streams due at once.
+  WorkerPool workers_{4, 4096, 1};
   std::jthread thread_;
 };
 

@@ -38,6 +38,17 @@ def test_a_users_streams_are_bounded(cluster, ada):
     wait_for(lambda: ada.raw("GET", "/api/v1/tensorboards?follow=true", stream=True).ok)
 
 
+def test_streams_do_not_share_threads_with_their_users_calls(cluster, ada, postgres):
+    board = ada.launch(cluster.logs)
+    with ada.follow(f"/tensorboards/{board.id}") as lines, Crowd(cluster) as crowd:
+        with postgres.locked(cluster.config["db"]["name"], "LOCK experiments"):
+            crowd.send(ada, "/api/v1/experiments", 501)
+            wait_for(lambda: crowd.answered(429))
+            board.seen_by(cluster.api).act("kill")
+            assert any(line["result"]["tensorboard"]["state"] == "STATE_TERMINATED" for line in lines)
+        wait_for(lambda: len(crowd.answered(200)) == 500)
+
+
 def test_a_users_connections_are_bounded_and_a_share_link_has_its_own(cluster, ada):
     board = ada.launch(cluster.logs)
     link = board.share()
