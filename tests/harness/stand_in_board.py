@@ -156,6 +156,10 @@ def serve(connection):
 
 
 if __name__ == "__main__":
+    # The hang comes before "waiting", as a slow import does. A board that waits for its sources has no turn.
+    if "LOADS_FOREVER" in os.environ:
+        print("Loading", flush=True)
+        threading.Event().wait()
     os.chdir(sys.argv[2])
     agent = socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET)
     agent.connect("control.sock")
@@ -163,9 +167,6 @@ if __name__ == "__main__":
     while not (descriptors := socket.recv_fds(agent, 65536, 1))[1]:
         assert descriptors[0], "the agent has gone"
     listener = socket.socket(fileno=descriptors[1][0])
-    if "LOADS_FOREVER" in os.environ:
-        print("Loading", flush=True)
-        threading.Event().wait()
     agent.send(b"serving index")
     while True:
         threading.Thread(target=serve, args=[listener.accept()[0]], daemon=True).start()
