@@ -12,6 +12,7 @@ using ParseError = boost::beast::http::error;
 /// A head's first line comes with room for the rest.
 constexpr std::size_t kUsualHeadBytes = 768;
 constexpr std::size_t kUsualHeaders = 16;
+constexpr std::string_view kEmptyChunkedBody = "0\r\n\r\n";
 
 asio::mutable_buffer ReadBuffer::room() {
   if (!bytes_) bytes_ = std::make_unique_for_overwrite<char[]>(kCapacity);
@@ -46,7 +47,11 @@ ErrorCode Parser<IsRequest>::parse_head(ReadBuffer& buffer) {
 template <bool IsRequest>
 ErrorCode Parser<IsRequest>::parse_body(ReadBuffer& buffer, std::string_view& body) {
   ErrorCode error;
-  body_ = {};
+  body = body_ = {};
+  // Beast fails an assertion if it resumes an empty chunked body of which it has fewer than these bytes.
+  if (this->chunked() && !has_body_begun_ && buffer.unread().starts_with('0') &&
+      buffer.unread().size() < kEmptyChunkedBody.size())
+    return error;
   this->eager(true);
   while (!error && !this->is_done() && !buffer.unread().empty()) {
     buffer.consume(this->put(asio::buffer(buffer.unread()), error));

@@ -66,7 +66,9 @@ class Parser final : public boost::beast::http::basic_parser<IsRequest> {
   void on_response_impl(int code, Text reason, int http_version, ErrorCode& error) override;
   void on_field_impl(boost::beast::http::field field, Text name, Text value, ErrorCode& error) override;
   void on_header_impl(ErrorCode& error) override;
-  void on_body_init_impl(const boost::optional<std::uint64_t>& /*length*/, ErrorCode& /*error*/) override {}
+  void on_body_init_impl(const boost::optional<std::uint64_t>& /*length*/, ErrorCode& /*error*/) override {
+    has_body_begun_ = true;
+  }
   std::size_t on_body_impl(Text bytes, ErrorCode& error) override;
   void on_chunk_header_impl(std::uint64_t /*size*/, Text /*extensions*/, ErrorCode& /*error*/) override {}
   std::size_t on_chunk_body_impl(std::uint64_t remaining, Text bytes, ErrorCode& error) override;
@@ -77,6 +79,7 @@ class Parser final : public boost::beast::http::basic_parser<IsRequest> {
   /// Values that were spread over several lines.
   std::forward_list<std::string> unfolded_;
   std::string_view body_;
+  bool has_body_begun_ = false;
 };
 
 extern template class Parser<true>;
