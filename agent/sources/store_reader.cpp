@@ -123,6 +123,7 @@ class StoreReader final : public SourceReader {
 
   void finish_search() {
     search_failed_ = true;
+    searcher_.join();
     const ListReply reply = search_.get();
     if (reply.objects.size() > kMaxSourceFiles)
       throw Error(Code::ResourceExhausted, "{}", too_many_files_message(uri_));

@@ -140,7 +140,7 @@ void Links::greet(const std::shared_ptr<Link>& link, protocol::Hello hello) {
   const std::lock_guard lock(mutex_);
   require_no_twin(*link);
   control_.post(event::AgentConnected{link->agent_id, link->key_digest, std::move(hello)},
-                [link](const Receipt& /*receipt*/, const std::exception_ptr& refusal) {
+                [link](const Receipt& /*receipt*/, const std::optional<Error>& refusal) {
                   if (refusal) link->channel->close("its registration was refused");
                 });
   const std::shared_ptr<Link> older = std::exchange(links_[link->agent_id], link);

@@ -1,6 +1,7 @@
 #include "master/control/control.hpp"
 
 #include <future>
+#include <variant>
 
 #include "common/base/log.hpp"
 #include "common/base/pause.hpp"
@@ -21,6 +22,13 @@ constexpr Duration kFollowerRest = 50ms;
 constexpr Duration kReconnectInterval = 250ms;
 /// For a database that can be read but keeps failing, as with a full disk.
 constexpr Duration kReloadInterval = 2s;
+
+/// An error as plain values. Threads would share an exception by a count that ThreadSanitizer cannot see.
+struct Refusal {
+  Code code;
+  std::string message;
+};
+using Reply = std::variant<Receipt, Refusal>;
 
 bool may_pass(const std::exception& error) {
   const auto* ours = dynamic_cast<const Error*>(&error);
@@ -75,15 +83,17 @@ void Control::tell(event::Event event, http::Slot slot) {
 
 Receipt Control::call(event::Event event) {
   standing_.require_writable();
-  const auto promise = std::make_shared<std::promise<Receipt>>();
-  std::future<Receipt> result = promise->get_future();
-  post(std::move(event), [promise](const Receipt& receipt, const std::exception_ptr& refusal) {
-    refusal ? promise->set_exception(refusal) : promise->set_value(receipt);
+  const auto promise = std::make_shared<std::promise<Reply>>();
+  std::future<Reply> result = promise->get_future();
+  post(std::move(event), [promise](const Receipt& receipt, const std::optional<Error>& refusal) {
+    promise->set_value(refusal ? Reply(Refusal{refusal->code(), refusal->what()}) : receipt);
   });
   for (const Time limit = now() + kCallLimit; result.wait_for(250ms) != std::future_status::ready;) {
     if (!standing_.has_database() || now() >= limit) throw unconfirmed();
   }
-  return result.get();
+  const Reply reply = result.get();
+  if (const auto* refusal = std::get_if<Refusal>(&reply)) throw Error(refusal->code, "{}", refusal->message);
+  return std::get<Receipt>(reply);
 }
 
 void Control::run(const std::stop_token& stop) {
@@ -201,8 +211,8 @@ void Control::apply_waiting(State& state, Outcome& outcome) {
     try {
       quarantine_.require_admitted(pending.sender, now());
       pending.receipt = scheduler::apply(state, std::move(pending.event), now(), outcome);
-    } catch (const Error&) {
-      pending.refusal = std::current_exception();
+    } catch (const Error& error) {
+      pending.refusal = error;
     }
   }
 }
@@ -254,7 +264,7 @@ void Control::step_down() {
   log::info("this master no longer leads");
   hooks_.stepped_down();
   for (const Pending& pending : std::exchange(applied_, {})) {
-    if (pending.done) pending.done({}, std::make_exception_ptr(unconfirmed()));
+    if (pending.done) pending.done({}, unconfirmed());
   }
 }
 

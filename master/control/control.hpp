@@ -3,6 +3,7 @@
 #include <condition_variable>
 #include <deque>
 #include <exception>
+#include <optional>
 #include <thread>
 
 #include "master/control/quarantine.hpp"
@@ -23,8 +24,8 @@ class Control {
     std::function<void(const std::string& agent_id, const protocol::MasterMessage& message)> send;
     std::function<void()> stepped_down;
   };
-  /// Called on the control thread, with null or the reason why the event was refused.
-  using Done = std::function<void(const Receipt& receipt, std::exception_ptr refusal)>;
+  /// Called on the control thread, with the reason if the event was refused.
+  using Done = std::function<void(const Receipt& receipt, const std::optional<Error>& refusal)>;
 
   Control(StateStore& store, Standing& standing, const LivePolicy& policy, Reloader::Reloads reloads)
       : store_(store),
@@ -63,7 +64,7 @@ class Control {
     std::string sender;
     bool is_posted = false;
     Receipt receipt;
-    std::exception_ptr refusal;
+    std::optional<Error> refusal;
   };
 
   void run(const std::stop_token& stop);
