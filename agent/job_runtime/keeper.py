@@ -25,11 +25,13 @@ SCRATCH = "/tmp/tbhub-scratch"
 SHARED_MEMORY = "/dev/shm"
 MAX_LINE_BYTES = 16384
 OUTPUT_FILE_BYTES = 24 << 20
+WRITEBACK_BYTES = 256 << 10
 PIPE_BYTES = 65536
 GATHER_SECONDS = 0.01
 CLONE_NEWNS, CLONE_NEWUSER = 0x20000, 0x10000000
 MS_BIND, MS_REC, MS_SLAVE = 0x1000, 0x4000, 0x80000
 PR_SET_PDEATHSIG, PR_SET_CHILD_SUBREAPER, PR_SET_NO_NEW_PRIVS = 1, 36, 38
+SYNC_FILE_RANGE_WRITE = 2
 SIGNALS = {signal.SIGTERM, signal.SIGUSR1, signal.SIGCHLD}
 
 libc = ctypes.CDLL(None, use_errno=True)
@@ -137,10 +139,19 @@ class Output:
         self.micros = first + len(lines) - 1
         # A full disk is no reason to lose the job.
         with contextlib.suppress(OSError):
+            old_size = self.file.tell()
             self.file.write(b"".join([b"%d %s\n" % numbered for numbered in enumerate(lines, first)]))
             self.file.flush()
+            self.start_writeback(old_size)
             if self.file.tell() >= OUTPUT_FILE_BYTES:
                 self.begin_next_file()
+
+    def start_writeback(self, old_size: int) -> None:
+        """Writes out the blocks that are full, since the kernel's own bursts hold up everybody's commits."""
+        begin, end = (size - size % WRITEBACK_BYTES for size in (old_size, self.file.tell()))
+        if end > begin:
+            offset, length = ctypes.c_int64(begin), ctypes.c_int64(end - begin)
+            libc.sync_file_range(self.file.fileno(), offset, length, SYNC_FILE_RANGE_WRITE)
 
     def begin_next_file(self) -> None:
         full, self.file = self.file, self.path.with_suffix(f".{self.number + 1}").open("ab")

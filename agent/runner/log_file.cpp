@@ -13,6 +13,15 @@ namespace {
 constexpr std::int64_t kPartsOfTheEnd = 4;
 constexpr Duration kWriteRetryInterval = 1s;
 
+/// Starts writing out the blocks that an append has filled. Left alone, the kernel writes hundreds of
+/// megabytes of a fast job's log at once, and every database commit on that disk waits behind them.
+void start_writeback(const Fd& file, std::int64_t old_size, std::int64_t new_size) {
+  constexpr std::int64_t kBlockBytes = 256 * kKiB;
+  const std::int64_t begin = old_size / kBlockBytes * kBlockBytes;
+  const std::int64_t end = new_size / kBlockBytes * kBlockBytes;
+  if (end > begin) sync_file_range(file.get(), begin, end - begin, SYNC_FILE_RANGE_WRITE);
+}
+
 /// The lines that end within the text.
 Strings whole_lines(std::string_view text) { return LineSplitter(text.size() + 1).feed(text); }
 
@@ -85,6 +94,7 @@ void LogFile::write_out(Part& part) {
   try {
     if (!part.file) part.file = open_file(path_of(part), O_RDWR | O_CREAT | O_TRUNC);
     write_at(part.file, part.written, part.unwritten);
+    start_writeback(part.file, part.written, part.size());
     part.written += std::ssize(std::exchange(part.unwritten, {}));
     next_write_ = {};
   } catch (const std::system_error& error) {

@@ -1,6 +1,9 @@
 """Jobs that print fast and much."""
 
+import errno
+import fcntl
 import json
+import struct
 
 import pytest
 
@@ -19,6 +22,32 @@ FLOOD = f"for n in range({LINES}): print(n, 'x' * 3900)"
 
 def numbers_in(lines):
     return [int(line.split()[0]) for line in lines if line.endswith("x")]
+
+
+def bytes_awaiting_writeback(path):
+    """Counts what the file system has given no place on the disk yet, by the FIEMAP ioctl."""
+    fiemap, delayed, most = 0xC020660B, 4, 256
+    head, extent = struct.Struct("QQ4xII4x"), struct.Struct("16xQ16xI12x")
+    reply = bytearray(head.pack(0, path.stat().st_size, 0, most) + bytes(most * extent.size))
+    with path.open("rb") as file:
+        try:
+            fcntl.ioctl(file, fiemap, reply)
+        except OSError as error:
+            # A tmpfs has no such map, and writes nothing back.
+            assert error.errno == errno.EOPNOTSUPP
+    return sum(length for length, flags in extent.iter_unpack(reply[head.size :]) if flags & delayed)
+
+
+def test_a_log_goes_to_the_disk_as_it_is_printed(make_job_cluster):
+    cluster = make_job_cluster()
+    cluster.add_agent()
+    script = "import signal\nfor n in range(1000): print(n, 'x' * 3900, flush=True)\nsignal.pause()"
+    job = submit(cluster.api, "python3", "-c", script)
+    wait_for(lambda: 999 in numbers_in(job.printed(query="tail=2")), timeout=FLOOD_TIMEOUT)
+    files = [path for path in cluster.folder.glob("state-*/**/*") if path.is_file()]
+    logs = [path for path in files if path.stat().st_size > 3_900_000]
+    # One is the keeper's copy, and one is the agent's.
+    assert [bytes_awaiting_writeback(path) <= 512 << 10 for path in logs] == [True, True], logs
 
 
 def test_a_long_log_keeps_its_beginning_and_its_end(make_job_cluster):
