@@ -4,7 +4,9 @@ Much of its time goes into library headers, so the files of a program, or else o
 together. They are copied into one file, because several checks pass over whatever a unity build's #include
 brings in.
 
-Usage: tidy.py CLANG_TIDY BUILD_FOLDER
+Usage: tidy.py CLANG_TIDY BUILD_FOLDER [FOLDER...]
+
+With folders, it checks only the source files below them.
 """
 
 import functools
@@ -52,13 +54,14 @@ def read_inputs(build: Path) -> dict[Path, list[Path]]:
     return {files[0]: files for files in lists if files}
 
 
-def batches_in(build: Path) -> list[Batch]:
+def batches_in(build: Path, folders: list[Path]) -> list[Batch]:
     inputs = read_inputs(build)
     batches: dict[str, Batch] = {}
     for entry in json.loads((build / "compile_commands.json").read_text()):
         command, _, output = entry["command"].partition(" -o ")
         files = [path for path in inputs[Path(entry["file"]).resolve()] if not path.is_relative_to(build)]
-        if sources := [path for path in files if path.suffix == ".cpp" and path != SKIPPED]:
+        sources = [path for path in files if path.suffix == ".cpp" and path != SKIPPED]
+        if sources := [path for path in sources if any(map(path.is_relative_to, folders))]:
             top = sources[0].relative_to(ROOT).parts[0]
             batch = batches.setdefault(top if top in PROGRAMS else output.partition(".dir/")[0], Batch())
             # A file may have a macro or an include path of its own, and a repeated flag does no harm.
@@ -96,12 +99,13 @@ def check(tidy: str, build: Path, batch: Batch) -> bool:
     return False
 
 
-def main(tidy: str, build: Path) -> int:
+def main(tidy: str, build: Path, folders: list[Path]) -> int:
     PASSES.mkdir(parents=True, exist_ok=True)
     with ThreadPoolExecutor(os.cpu_count()) as pool:
-        outcomes = list(pool.map(functools.partial(check, tidy, build), batches_in(build)))
+        outcomes = list(pool.map(functools.partial(check, tidy, build), batches_in(build, folders)))
     return 0 if all(outcomes) else 1
 
 
 if __name__ == "__main__":
-    sys.exit(main(sys.argv[1], Path(sys.argv[2]).resolve()))
+    build, *folders = (Path(argument).resolve() for argument in sys.argv[2:])
+    sys.exit(main(sys.argv[1], build, folders or [ROOT]))
