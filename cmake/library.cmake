@@ -1,11 +1,13 @@
 # tbhub_library(FOLDER [USES folder...] [LINKS target...] [HOT] [BATCH count])
 #
-# Makes the folder a library named after its path (master/api is master_api). See tbhub_target for the rest.
+# Makes the folder a library named after its path (agent/link is agent_link). See tbhub_target for the rest.
 function(tbhub_library folder)
-  file(RELATIVE_PATH path ${PROJECT_SOURCE_DIR} ${CMAKE_CURRENT_SOURCE_DIR}/${folder})
+  get_filename_component(path ${folder} ABSOLUTE)
+  file(RELATIVE_PATH path ${PROJECT_SOURCE_DIR} ${path})
   string(REPLACE "/" "_" name ${path})
   add_library(${name} STATIC)
   tbhub_target(${name} ${path} ${ARGN})
+  set_property(GLOBAL APPEND PROPERTY TBHUB_FOLDERS ${path})
   if(TBHUB_WHOLE_PROGRAMS AND path MATCHES "^(master|agent|cli)/")
     tbhub_move_sources(${name} ${CMAKE_MATCH_1}_whole)
   endif()
@@ -30,17 +32,21 @@ function(tbhub_move_sources library whole)
   target_link_libraries(${library} INTERFACE ${whole})
 endfunction()
 
-# tbhub_target(TARGET PATH [USES folder...] [LINKS target...] [HOT] [BATCH count])
+# tbhub_target(TARGET PATH [USES folder...] [LINKS target...] [HOT] [BATCH count] [USES_ALL])
 #
 # Gives the target the sources in PATH. They may include only common/base and the folders in USES, not what
 # those use in turn. Only a folder declared earlier can be used, so dependencies point one way.
+# USES_ALL is for tests, which may include any folder.
 # HOT marks code whose time grows with users' traffic, files or boards, which a release build optimises fully.
 function(tbhub_target target path)
-  cmake_parse_arguments(ARG "HOT" "BATCH" "USES;LINKS" ${ARGN})
+  cmake_parse_arguments(ARG "HOT;USES_ALL" "BATCH" "USES;LINKS" ${ARGN})
   file(GLOB sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/${path}/*.cpp ${PROJECT_SOURCE_DIR}/${path}/*.hpp)
   target_sources(${target} PRIVATE ${sources})
   target_include_directories(${target} PUBLIC ${PROJECT_SOURCE_DIR})
   target_link_libraries(${target} PRIVATE ${ARG_LINKS})
+  if(ARG_USES_ALL)
+    get_property(ARG_USES GLOBAL PROPERTY TBHUB_FOLDERS)
+  endif()
   set(folders ${path} common/base ${ARG_USES})
   foreach(used IN LISTS folders)
     string(REPLACE "/" "_" library ${used})
@@ -60,7 +66,9 @@ function(tbhub_target target path)
     DEPENDS ${sources} ${check}
     COMMENT "Checking the includes of ${path}"
     VERBATIM)
-  target_sources(${target} PRIVATE ${target}.checked)
+  if(NOT ARG_USES_ALL)
+    target_sources(${target} PRIVATE ${target}.checked)
+  endif()
 
   # Most of a small file's time goes into library headers and their templates, so a folder is compiled as one
   # unit. BATCH cuts one that would make an edit slow to try into units of that many files.

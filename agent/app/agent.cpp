@@ -2,7 +2,7 @@
 
 #include "agent/app/meter.hpp"
 #include "agent/app/worker.hpp"
-#include "agent/stores/bucket.hpp"
+#include "agent/sync/stores/bucket.hpp"
 #include "common/base/version.hpp"
 #include "common/http/authority.hpp"
 #include "common/http/server.hpp"

@@ -1,8 +1,8 @@
 #include "agent/app/children.hpp"
 
-#include "agent/data_server/messages.hpp"
-#include "agent/data_server/server.hpp"
 #include "agent/index/indexer.hpp"
+#include "agent/index/server/messages.hpp"
+#include "agent/index/server/server.hpp"
 
 namespace tbhub::agent {
 

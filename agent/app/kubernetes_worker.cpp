@@ -3,7 +3,7 @@
 #include "agent/app/worker.hpp"
 #include "agent/kubernetes/pod_supervisor.hpp"
 #include "agent/kubernetes/pod_watch.hpp"
-#include "agent/paths/inspector.hpp"
+#include "agent/sync/paths/inspector.hpp"
 #include "common/base/crypto.hpp"
 #include "common/base/overloaded.hpp"
 #include "common/http/authority.hpp"

@@ -2,8 +2,8 @@
 
 #include "agent/app/worker.hpp"
 #include "agent/jobs/job_runner.hpp"
-#include "agent/paths/inspector.hpp"
 #include "agent/runner/runner.hpp"
+#include "agent/sync/paths/inspector.hpp"
 #include "common/base/overloaded.hpp"
 #include "common/base/worker_pool.hpp"
 

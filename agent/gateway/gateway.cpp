@@ -4,7 +4,7 @@
 
 #include <mutex>
 
-#include "agent/data_server/routing.hpp"
+#include "agent/index/server/routing.hpp"
 #include "common/base/crypto.hpp"
 #include "common/protocol/link.hpp"
 

@@ -8,8 +8,8 @@
 #include <deque>
 #include <unordered_map>
 
-#include "agent/child/child.hpp"
-#include "agent/child/sandbox.hpp"
+#include "agent/index/child/child.hpp"
+#include "agent/index/child/sandbox.hpp"
 #include "agent/index/protobuf.hpp"
 #include "agent/index/summary_value.hpp"
 #include "common/base/error.hpp"

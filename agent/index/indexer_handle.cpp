@@ -4,7 +4,7 @@
 #include <condition_variable>
 #include <mutex>
 
-#include "agent/child/child.hpp"
+#include "agent/index/child/child.hpp"
 #include "common/base/error.hpp"
 #include "common/base/text.hpp"
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "agent/paths/identity.hpp"
 #include "agent/runtime/runtime.hpp"
+#include "agent/sync/paths/identity.hpp"
 #include "common/http/url.hpp"
 #include "common/protocol/job.hpp"
 

@@ -2,7 +2,7 @@
 
 #include "agent/job_runtime/job_runtime.hpp"
 #include "agent/runner/reporter.hpp"
-#include "agent/stores/rclone.hpp"
+#include "agent/sync/stores/rclone.hpp"
 
 namespace tbhub::agent {
 

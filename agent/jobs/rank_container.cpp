@@ -4,7 +4,7 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
-#include "agent/profiling/hooks.hpp"
+#include "agent/job/profiling/hooks.hpp"
 
 namespace tbhub::agent {
 namespace {

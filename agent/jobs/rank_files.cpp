@@ -3,9 +3,9 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include "agent/paths/creation.hpp"
-#include "agent/profiling/hook_socket.hpp"
-#include "agent/profiling/hooks.hpp"
+#include "agent/job/profiling/hook_socket.hpp"
+#include "agent/job/profiling/hooks.hpp"
+#include "agent/sync/paths/creation.hpp"
 #include "common/base/crypto.hpp"
 #include "common/base/embedded.hpp"
 #include "common/base/error.hpp"

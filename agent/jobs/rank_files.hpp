@@ -1,7 +1,7 @@
 #pragma once
 
+#include "agent/job/uploads/uploader.hpp"
 #include "agent/jobs/host.hpp"
-#include "agent/uploads/uploader.hpp"
 
 namespace tbhub::agent {
 

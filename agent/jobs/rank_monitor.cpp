@@ -2,8 +2,8 @@
 
 #include <fmt/core.h>
 
-#include "agent/paths/rules.hpp"
-#include "agent/profiling/monitor.hpp"
+#include "agent/job/profiling/monitor.hpp"
+#include "agent/sync/paths/rules.hpp"
 
 namespace tbhub::agent {
 namespace {

@@ -4,8 +4,8 @@
 #include <unistd.h>
 
 #include "agent/jobs/rank_record.hpp"
-#include "agent/paths/creation.hpp"
-#include "agent/paths/deletion.hpp"
+#include "agent/sync/paths/creation.hpp"
+#include "agent/sync/paths/deletion.hpp"
 #include "common/base/error.hpp"
 #include "common/base/log.hpp"
 

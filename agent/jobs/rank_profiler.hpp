@@ -2,9 +2,9 @@
 
 #include <deque>
 
+#include "agent/job/profiling/hook_socket.hpp"
+#include "agent/job/profiling/traces.hpp"
 #include "agent/jobs/rank_files.hpp"
-#include "agent/profiling/hook_socket.hpp"
-#include "agent/profiling/traces.hpp"
 
 namespace tbhub::agent {
 

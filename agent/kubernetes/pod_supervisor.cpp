@@ -2,7 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "agent/stores/bucket.hpp"
+#include "agent/sync/stores/bucket.hpp"
 #include "common/base/overloaded.hpp"
 #include "common/base/pause.hpp"
 #include "common/protocol/link.hpp"

@@ -5,7 +5,7 @@
 
 #include <array>
 
-#include "agent/data_server/routing.hpp"
+#include "agent/index/server/routing.hpp"
 #include "common/base/log.hpp"
 #include "common/base/process.hpp"
 

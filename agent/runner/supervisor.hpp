@@ -5,12 +5,12 @@
 
 #include "agent/gateway/gateway.hpp"
 #include "agent/launcher/channel.hpp"
-#include "agent/mirror/mirror.hpp"
 #include "agent/runner/record.hpp"
 #include "agent/runner/reporter.hpp"
 #include "agent/runner/start_gate.hpp"
 #include "agent/runner/warm_pool.hpp"
 #include "agent/runtime/runtime.hpp"
+#include "agent/sync/mirror/mirror.hpp"
 
 namespace tbhub::agent {
 

@@ -3,7 +3,7 @@
 #include <poll.h>
 #include <sys/eventfd.h>
 
-#include "agent/paths/rules.hpp"
+#include "agent/sync/paths/rules.hpp"
 #include "common/base/crypto.hpp"
 #include "common/base/log.hpp"
 

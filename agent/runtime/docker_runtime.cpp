@@ -8,7 +8,7 @@
 #include <thread>
 
 #include "agent/launcher/channel.hpp"
-#include "agent/paths/rules.hpp"
+#include "agent/sync/paths/rules.hpp"
 #include "common/base/log.hpp"
 #include "common/base/pause.hpp"
 

@@ -4,7 +4,7 @@
 #include <thread>
 
 #include "common/base/process.hpp"
-#include "master/store/database.hpp"
+#include "master/core/store/database.hpp"
 
 namespace tbhub::cli {
 

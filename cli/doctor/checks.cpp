@@ -8,7 +8,7 @@
 #include "agent/kubernetes/api.hpp"
 #include "agent/runtime/docker_engine.hpp"
 #include "agent/runtime/processes.hpp"
-#include "agent/stores/bucket.hpp"
+#include "agent/sync/stores/bucket.hpp"
 #include "common/base/crypto.hpp"
 #include "common/base/pause.hpp"
 #include "common/base/version.hpp"

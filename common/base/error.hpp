@@ -33,22 +33,26 @@ class Error : public std::runtime_error {
 
   [[nodiscard]] Code code() const { return code_; }
 
-  /// The field of a request that it concerns, or null.
+  /// The request field that the error concerns, or null.
   [[nodiscard]] const char* field() const { return field_; }
-  void blame(const char* field) { field_ = field; }
+  void set_field(const char* field) { field_ = field; }
 
  private:
   Code code_;
   const char* field_ = nullptr;
 };
 
-/// Runs `work`, and lays what it throws at that field's door, unless one is named already.
+/// The one rule for retries: returns true if the same call may succeed later with nobody's help. That covers
+/// a peer that is away or slow, and a machine that is short of disk, memory or descriptors.
+bool is_transient(const std::exception& error);
+
+/// Runs `work`, and attaches the request field's name to an `Error` that it throws, unless that has one.
 template <class Work>
-auto about(const char* field, const Work& work) {
+auto with_field(const char* field, const Work& work) {
   try {
     return work();
   } catch (Error& error) {
-    if (error.field() == nullptr && error.code() != Code::Unavailable) error.blame(field);
+    if (error.field() == nullptr && !is_transient(error)) error.set_field(field);
     throw;
   }
 }

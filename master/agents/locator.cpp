@@ -2,8 +2,8 @@
 
 #include "common/base/log.hpp"
 #include "common/base/pause.hpp"
-#include "master/model/allowance.hpp"
-#include "master/scheduler/fit.hpp"
+#include "master/core/model/allowance.hpp"
+#include "master/core/scheduler/fit.hpp"
 
 namespace tbhub::master {
 namespace {

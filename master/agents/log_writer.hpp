@@ -2,8 +2,8 @@
 
 #include <list>
 
-#include "master/control/control.hpp"
-#include "master/store/log_store.hpp"
+#include "master/core/control/control.hpp"
+#include "master/core/store/log_store.hpp"
 
 namespace tbhub::master {
 

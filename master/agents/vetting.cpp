@@ -1,7 +1,7 @@
 #include "master/agents/vetting.hpp"
 
 #include "common/base/overloaded.hpp"
-#include "master/model/sources.hpp"
+#include "master/core/model/sources.hpp"
 
 namespace tbhub::master {
 namespace {

@@ -1,7 +1,7 @@
 #include <nlohmann/json.hpp>
 
 #include "master/api/handlers.hpp"
-#include "master/store/audit_store.hpp"
+#include "master/core/store/audit_store.hpp"
 
 namespace tbhub::master::api {
 namespace {

@@ -6,9 +6,9 @@
 #include "master/api/lookup.hpp"
 #include "master/api/objects.hpp"
 #include "master/api/selection.hpp"
-#include "master/model/launch.hpp"
-#include "master/model/stored_json.hpp"
-#include "master/store/log_store.hpp"
+#include "master/core/model/launch.hpp"
+#include "master/core/model/stored_json.hpp"
+#include "master/core/store/log_store.hpp"
 
 namespace tbhub::master::api {
 namespace {
@@ -97,18 +97,18 @@ http::Response launch_board(const Call& call) {
   body.allow_keys({"sources", "config", "reuse", "experimentIds", "trialIds", "top", "include", "exclude",
                    "workspaceId", "workspace", "files"});
   if (!body["files"].items().empty()) body["files"].fail("a board takes no uploaded files");
-  const std::optional<int> workspace =
-      about("workspaceId", [&] { return chosen_workspace(call, body["workspaceId"], body["workspace"]); });
+  const std::optional<int> workspace = with_field(
+      "workspaceId", [&] { return chosen_workspace(call, body["workspaceId"], body["workspace"]); });
   Strings notes;
   Board board = new_board(call, call.user());
-  board.config = about("config", [&] { return read_config(call, body, notes); });
-  Selected selected = about("sources", [&] { return read_selection(call, body, board.config, notes); });
-  board.sources = about("sources", [&] { return add_sources({}, std::move(selected.sources)); });
+  board.config = with_field("config", [&] { return read_config(call, body, notes); });
+  Selected selected = with_field("sources", [&] { return read_selection(call, body, board.config, notes); });
+  board.sources = with_field("sources", [&] { return add_sources({}, std::move(selected.sources)); });
   board.workspace_id = workspace.value_or(usual_workspace(call, board.sources));
   const Allowance allowance = call.allowance(board.ownership());
   inherit_image(allowance, selected.image, board.config, notes);
   const bool reuse = body["reuse"].boolean(false);
-  about("config", [&] {
+  with_field("config", [&] {
     board.config.pool = settle_pool(call, allowance, board.config.pool, board.config.agent_id);
     settle_runtime(call, board.config);
   });

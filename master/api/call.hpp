@@ -8,7 +8,7 @@
 #include "master/auth/throttle.hpp"
 #include "master/auth/user_load.hpp"
 #include "master/config/config.hpp"
-#include "master/model/allowance.hpp"
+#include "master/core/model/allowance.hpp"
 #include "master/proxy/assets.hpp"
 #include "master/proxy/forwarder.hpp"
 

@@ -2,7 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "master/model/launch.hpp"
+#include "master/core/model/launch.hpp"
 
 namespace tbhub::master::api {
 namespace {

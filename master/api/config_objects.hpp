@@ -1,7 +1,7 @@
 #pragma once
 
 #include "master/config/config.hpp"
-#include "master/model/experiment.hpp"
+#include "master/core/model/experiment.hpp"
 
 /// Configs as they take effect, in the form that they are written in, and without secrets.
 namespace tbhub::master::api {

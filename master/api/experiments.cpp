@@ -4,7 +4,7 @@
 #include "master/api/lookup.hpp"
 #include "master/api/numbering.hpp"
 #include "master/api/objects.hpp"
-#include "master/store/metric_store.hpp"
+#include "master/core/store/metric_store.hpp"
 
 namespace tbhub::master::api {
 namespace {
@@ -66,8 +66,8 @@ http::Response add_experiment(const Call& call, const std::string& external_id) 
   experiment.workspace_id =
       chosen_workspace(call, body["workspaceId"], config["workspace"]).value_or(kDefaultWorkspaceId);
   if (!experiment.storage.root.empty())
-    about("checkpoint_storage",
-          [&] { call.allowance(experiment.ownership()).require_storage(experiment.storage.root); });
+    with_field("checkpoint_storage",
+               [&] { call.allowance(experiment.ownership()).require_storage(experiment.storage.root); });
   experiment.external_id = external_id;
   const int id = store_experiment(call, experiment);
   if (const std::optional<Experiment> stored = ExperimentStore(call.master.database).experiment(id);

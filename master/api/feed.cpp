@@ -6,8 +6,8 @@
 #include "common/protocol/feed.hpp"
 #include "master/api/handlers.hpp"
 #include "master/api/visibility.hpp"
-#include "master/store/experiment_store.hpp"
-#include "master/store/metric_store.hpp"
+#include "master/core/store/experiment_store.hpp"
+#include "master/core/store/metric_store.hpp"
 
 namespace tbhub::master::api {
 namespace {

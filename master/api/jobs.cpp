@@ -34,8 +34,9 @@ bool has_status(const Job& job, const std::string& status) {
 http::Response submit_job(const Call& call) {
   const Setting body = call.body();
   JobRequest request = read_job_request(body, call.policy());
-  return described(call, *submit(call, std::move(request),
-                                 about("experiment", [&] { return chosen_experiment(call, body); }), body));
+  return described(call,
+                   *submit(call, std::move(request),
+                           with_field("experiment", [&] { return chosen_experiment(call, body); }), body));
 }
 
 http::Response list_jobs(const Call& call) {

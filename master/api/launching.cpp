@@ -3,7 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "common/base/crypto.hpp"
-#include "master/model/launch.hpp"
+#include "master/core/model/launch.hpp"
 
 namespace tbhub::master::api {
 

@@ -2,7 +2,7 @@
 
 #include "master/api/handlers.hpp"
 #include "master/api/lookup.hpp"
-#include "master/store/log_store.hpp"
+#include "master/core/store/log_store.hpp"
 
 namespace tbhub::master::api {
 namespace {

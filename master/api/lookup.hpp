@@ -1,7 +1,7 @@
 #pragma once
 
 #include "master/api/call.hpp"
-#include "master/store/experiment_store.hpp"
+#include "master/core/store/experiment_store.hpp"
 
 /// Things as a caller may see them. What is missing or hidden is a 404 that names it. Unless a function is
 /// given a role, the caller needs the one that the route asks for.

@@ -1,6 +1,6 @@
 #include "master/api/numbering.hpp"
 
-#include "master/store/experiment_store.hpp"
+#include "master/core/store/experiment_store.hpp"
 
 namespace tbhub::master::api {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "master/api/call.hpp"
-#include "master/model/experiment.hpp"
+#include "master/core/model/experiment.hpp"
 
 /// An ID names a folder in storage. A database that has gone back in time would issue IDs whose folders hold
 /// other people's files, so these two ask the agents first, and pass over any ID whose folder exists.

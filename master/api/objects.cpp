@@ -4,7 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include "master/config/access.hpp"
-#include "master/model/launch.hpp"
+#include "master/core/model/launch.hpp"
 
 namespace tbhub::master::api {
 namespace {

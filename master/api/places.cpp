@@ -5,7 +5,7 @@
 #include "master/api/handlers.hpp"
 #include "master/api/lookup.hpp"
 #include "master/api/visibility.hpp"
-#include "master/model/sources.hpp"
+#include "master/core/model/sources.hpp"
 
 namespace tbhub::master::api {
 namespace {

@@ -1,8 +1,8 @@
 #include "master/api/selection.hpp"
 
 #include "master/api/lookup.hpp"
-#include "master/model/launch.hpp"
-#include "master/store/metric_store.hpp"
+#include "master/core/model/launch.hpp"
+#include "master/core/store/metric_store.hpp"
 
 namespace tbhub::master::api {
 namespace {
@@ -86,23 +86,23 @@ Source source_of(const Call& call, const Experiment& experiment, std::vector<int
 }
 
 Selected read_selection(const Call& call, const Setting& body, const BoardConfig& config, Strings& notes) {
-  Selected selected{about("sources", [&] { return read_sources(body["sources"]); })};
+  Selected selected{with_field("sources", [&] { return read_sources(body["sources"]); })};
   // No trials means all, now and later. Naming some narrows their experiment to those.
   std::map<int, std::vector<int>> chosen;
-  for (const int id :
-       about("experimentIds", [&] { return read_ids(body["experimentIds"], "experiment", kMaxSources); }))
+  for (const int id : with_field("experimentIds",
+                                 [&] { return read_ids(body["experimentIds"], "experiment", kMaxSources); }))
     chosen[id];
   if (body["top"].present() && chosen.empty()) body["top"].fail("name an experiment to rank the trials of");
   if (const std::vector<int> ids =
-          about("trialIds", [&] { return read_ids(body["trialIds"], "trial", kMaxChosenTrials); });
+          with_field("trialIds", [&] { return read_ids(body["trialIds"], "trial", kMaxChosenTrials); });
       !ids.empty()) {
     if (body["top"].present()) body["top"].fail("give either this or trialIds");
-    for (const Trial& trial : about("trialIds", [&] { return trials_for(call, ids, Role::Viewer); }))
+    for (const Trial& trial : with_field("trialIds", [&] { return trials_for(call, ids, Role::Viewer); }))
       chosen[trial.experiment_id].push_back(trial.id);
   }
   for (auto& [id, trial_ids] : chosen) {
     const Experiment experiment =
-        about("experimentIds", [&, wanted = id] { return experiment_for(call, wanted, Role::Viewer); });
+        with_field("experimentIds", [&, wanted = id] { return experiment_for(call, wanted, Role::Viewer); });
     if (body["top"].present()) trial_ids = best_trials(call, body["top"], experiment, notes);
     selected.sources.push_back(source_of(call, experiment, std::move(trial_ids), config));
     selected.image = experiment.image;
@@ -117,11 +117,11 @@ Selected read_selection(const Call& call, const Setting& body, const BoardConfig
 
 Findings locate_allowed(const Call& call, const Board& board) {
   const Allowance allowance = call.allowance(board.ownership());
-  about("sources", [&] { allowance.require_sources(board.sources); });
-  about("config", [&] { allowance.require_board(board.sources, board.config); });
+  with_field("sources", [&] { allowance.require_sources(board.sources); });
+  with_field("config", [&] { allowance.require_board(board.sources, board.config); });
   Findings findings = call.master.locator.locate(board);
   if (findings.refusal) {
-    findings.refusal->blame("sources");
+    findings.refusal->set_field("sources");
     throw Error(*findings.refusal);
   }
   return findings;

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "master/api/call.hpp"
-#include "master/model/experiment.hpp"
+#include "master/core/model/experiment.hpp"
 
 namespace tbhub::master::api {
 

@@ -3,7 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "master/api/handlers.hpp"
-#include "master/model/experiment.hpp"
+#include "master/core/model/experiment.hpp"
 
 namespace tbhub::master::api {
 namespace {

@@ -4,7 +4,7 @@
 #include "master/api/handlers.hpp"
 #include "master/api/objects.hpp"
 #include "master/api/selection.hpp"
-#include "master/model/sources.hpp"
+#include "master/core/model/sources.hpp"
 
 namespace tbhub::master::api {
 namespace {

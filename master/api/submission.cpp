@@ -6,8 +6,8 @@
 #include "master/api/launching.hpp"
 #include "master/api/lookup.hpp"
 #include "master/api/numbering.hpp"
-#include "master/model/launch.hpp"
-#include "master/store/log_store.hpp"
+#include "master/core/model/launch.hpp"
+#include "master/core/store/log_store.hpp"
 
 namespace tbhub::master::api {
 namespace {

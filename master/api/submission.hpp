@@ -1,8 +1,8 @@
 #pragma once
 
 #include "master/api/call.hpp"
-#include "master/model/experiment.hpp"
-#include "master/model/job_request.hpp"
+#include "master/core/model/experiment.hpp"
+#include "master/core/model/job_request.hpp"
 
 /// The life of a job, for our routes and for Vertex AI's.
 namespace tbhub::master::api {

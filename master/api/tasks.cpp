@@ -3,7 +3,7 @@
 #include "master/api/handlers.hpp"
 #include "master/api/lookup.hpp"
 #include "master/api/objects.hpp"
-#include "master/store/task_history.hpp"
+#include "master/core/store/task_history.hpp"
 
 namespace tbhub::master::api {
 namespace {

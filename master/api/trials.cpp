@@ -7,8 +7,8 @@
 #include "master/api/lookup.hpp"
 #include "master/api/numbering.hpp"
 #include "master/api/objects.hpp"
-#include "master/model/sources.hpp"
-#include "master/store/metric_store.hpp"
+#include "master/core/model/sources.hpp"
+#include "master/core/store/metric_store.hpp"
 
 namespace tbhub::master::api {
 namespace {
@@ -41,7 +41,7 @@ http::Response add_trial(const Call& call, const Setting& request, const std::st
   if (!request["logs"].text().empty()) {
     trial.logs = read_uri(request["logs"]);
     trial.placed_by = call.user().id;
-    about("logs", [&] {
+    with_field("logs", [&] {
       call.allowance({call.user().id, experiment.workspace_id}).require_path(trial.logs, "the path");
     });
   }

@@ -4,7 +4,7 @@
 #include "master/api/handlers.hpp"
 #include "master/api/lookup.hpp"
 #include "master/api/objects.hpp"
-#include "master/model/launch.hpp"
+#include "master/core/model/launch.hpp"
 
 namespace tbhub::master::api {
 namespace {

@@ -4,7 +4,7 @@
 
 #include "common/protocol/link.hpp"
 #include "master/api/handlers.hpp"
-#include "master/store/experiment_store.hpp"
+#include "master/core/store/experiment_store.hpp"
 
 namespace tbhub::master::api {
 

@@ -2,7 +2,7 @@
 
 #include "common/base/log.hpp"
 #include "common/base/pause.hpp"
-#include "master/store/task_history.hpp"
+#include "master/core/store/task_history.hpp"
 
 namespace tbhub::master {
 namespace {

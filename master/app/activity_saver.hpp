@@ -1,6 +1,6 @@
 #pragma once
 
-#include "master/control/control.hpp"
+#include "master/core/control/control.hpp"
 
 namespace tbhub::master {
 

@@ -2,9 +2,9 @@
 
 #include "common/base/log.hpp"
 #include "common/base/pause.hpp"
-#include "master/store/audit_store.hpp"
-#include "master/store/log_store.hpp"
-#include "master/store/task_history.hpp"
+#include "master/core/store/audit_store.hpp"
+#include "master/core/store/log_store.hpp"
+#include "master/core/store/task_history.hpp"
 
 namespace tbhub::master {
 namespace {

@@ -4,7 +4,7 @@
 
 #include "master/auth/credentials.hpp"
 #include "master/config/config.hpp"
-#include "master/control/control.hpp"
+#include "master/core/control/control.hpp"
 
 namespace tbhub::master {
 

@@ -4,7 +4,7 @@
 #include <mutex>
 #include <shared_mutex>
 
-#include "master/store/user_store.hpp"
+#include "master/core/store/user_store.hpp"
 
 namespace tbhub::master {
 

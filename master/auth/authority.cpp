@@ -2,7 +2,7 @@
 
 #include "common/base/crypto.hpp"
 #include "common/http/authority.hpp"
-#include "master/store/certificate_store.hpp"
+#include "master/core/store/certificate_store.hpp"
 
 namespace tbhub::master {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "common/http/certificate.hpp"
-#include "master/store/database.hpp"
+#include "master/core/store/database.hpp"
 
 namespace tbhub::master {
 

@@ -3,7 +3,7 @@
 #include <unordered_map>
 
 #include "master/auth/accounts.hpp"
-#include "master/store/credential_store.hpp"
+#include "master/core/store/credential_store.hpp"
 
 namespace tbhub::master {
 

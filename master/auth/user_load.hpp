@@ -6,7 +6,7 @@
 #include <unordered_map>
 
 #include "common/http/message.hpp"
-#include "master/model/credential.hpp"
+#include "master/core/model/credential.hpp"
 
 namespace tbhub::master {
 

@@ -2,7 +2,7 @@
 
 #include <fnmatch.h>
 
-#include "master/model/allowance.hpp"
+#include "master/core/model/allowance.hpp"
 
 namespace tbhub::master {
 namespace {

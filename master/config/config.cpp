@@ -7,8 +7,8 @@
 #include "master/config/access.hpp"
 #include "master/config/jobs.hpp"
 #include "master/config/stores.hpp"
-#include "master/model/experiment.hpp"
-#include "master/model/launch.hpp"
+#include "master/core/model/experiment.hpp"
+#include "master/core/model/launch.hpp"
 
 namespace tbhub::master {
 namespace {

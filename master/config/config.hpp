@@ -6,8 +6,8 @@
 #include "common/http/forwarded.hpp"
 #include "master/auth/oidc.hpp"
 #include "master/auth/site.hpp"
-#include "master/model/policy.hpp"
-#include "master/store/database.hpp"
+#include "master/core/model/policy.hpp"
+#include "master/core/store/database.hpp"
 
 namespace tbhub::master {
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "common/base/setting.hpp"
-#include "master/model/policy.hpp"
+#include "master/core/model/policy.hpp"
 
 namespace tbhub::master {
 

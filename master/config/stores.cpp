@@ -2,7 +2,7 @@
 
 #include "common/base/error.hpp"
 #include "common/base/process.hpp"
-#include "master/model/sources.hpp"
+#include "master/core/model/sources.hpp"
 
 namespace tbhub::master {
 namespace {

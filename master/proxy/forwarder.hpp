@@ -3,7 +3,7 @@
 #include <thread>
 
 #include "common/http/server.hpp"
-#include "master/control/standing.hpp"
+#include "master/core/control/standing.hpp"
 
 namespace tbhub::master {
 

@@ -2,7 +2,7 @@
 
 #include "master/agents/refresher.hpp"
 #include "master/auth/user_load.hpp"
-#include "master/control/control.hpp"
+#include "master/core/control/control.hpp"
 #include "master/proxy/assets.hpp"
 #include "master/proxy/doorway.hpp"
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "master/control/directory.hpp"
+#include "master/core/control/directory.hpp"
 #include "master/web/pages.hpp"
 
 namespace tbhub::master {

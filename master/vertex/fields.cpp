@@ -2,7 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "master/model/experiment.hpp"
+#include "master/core/model/experiment.hpp"
 
 namespace tbhub::master::vertex {
 namespace {

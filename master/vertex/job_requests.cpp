@@ -1,7 +1,7 @@
 #include <nlohmann/json.hpp>
 
-#include "master/model/experiment.hpp"
-#include "master/model/launch.hpp"
+#include "master/core/model/experiment.hpp"
+#include "master/core/model/launch.hpp"
 #include "master/vertex/fields.hpp"
 #include "master/vertex/jobs.hpp"
 #include "master/vertex/machines.hpp"

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "master/model/job_request.hpp"
+#include "master/core/model/job_request.hpp"
 
 /// Jobs as Vertex AI's `CustomJob`s and `TrainingPipeline`s. A pipeline and its backing job are one job.
 namespace tbhub::master::vertex {

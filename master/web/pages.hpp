@@ -1,7 +1,7 @@
 #pragma once
 
 #include "common/http/message.hpp"
-#include "master/model/policy.hpp"
+#include "master/core/model/policy.hpp"
 #include "master/web/files.hpp"
 
 /// The pages that the master itself shows. All text in them is escaped.

@@ -5,8 +5,8 @@
 
 #include "agent/config/config.hpp"
 #include "master/config/config.hpp"
-#include "master/model/experiment.hpp"
-#include "master/model/launch.hpp"
+#include "master/core/model/experiment.hpp"
+#include "master/core/model/launch.hpp"
 #include "tests/fuzz/fuzz.hpp"
 
 namespace tbhub {

@@ -1,6 +1,6 @@
 // What a job sends to its profiler's socket, with `|` between datagrams: no sequence of them does harm.
 
-#include "agent/profiling/trainers.hpp"
+#include "agent/job/profiling/trainers.hpp"
 #include "common/base/text.hpp"
 #include "tests/fuzz/fuzz.hpp"
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "agent/query/folder.hpp"
-#include "agent/query/sampler.hpp"
+#include "agent/index/query/folder.hpp"
+#include "agent/index/query/sampler.hpp"
 #include "tests/fuzz/fuzz.hpp"
 
 namespace tbhub::agent::data {

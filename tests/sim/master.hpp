@@ -1,7 +1,7 @@
 #pragma once
 
-#include "master/scheduler/election.hpp"
-#include "master/scheduler/scheduler.hpp"
+#include "master/core/scheduler/election.hpp"
+#include "master/core/scheduler/scheduler.hpp"
 #include "tests/sim/link.hpp"
 #include "tests/sim/store.hpp"
 

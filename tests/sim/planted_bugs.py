@@ -39,13 +39,13 @@ BUGS = {
 
 
 def build_with(folder, name, right, wrong):
-    source = ROOT / "master/scheduler" / name
+    source = ROOT / "master/core/scheduler" / name
     text = source.read_text()
     assert text.count(right) == 1, f"{name} no longer has {right!r} once"
     (folder / name).write_text(text.replace(right, wrong))
     commands = json.loads((BUILD / "compile_commands.json").read_text())
     # The scheduler is one unit, a list of #include lines, so a copy of that stands in for the whole library.
-    [entry] = [entry for entry in commands if "/master_scheduler.dir/" in entry["file"]]
+    [entry] = [entry for entry in commands if "/master_core_scheduler.dir/" in entry["file"]]
     (folder / "unit.cpp").write_text(Path(entry["file"]).read_text().replace(str(source), str(folder / name)))
     compiler = shlex.split(entry["command"].partition(" -o ")[0])
     subprocess.run([*compiler, "-w", "-c", folder / "unit.cpp", "-o", folder / "bug.o"], check=True)

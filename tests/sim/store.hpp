@@ -2,8 +2,8 @@
 
 #include <functional>
 
-#include "master/model/changes.hpp"
-#include "master/model/lease.hpp"
+#include "master/core/model/changes.hpp"
+#include "master/core/model/lease.hpp"
 
 namespace tbhub::sim {
 

@@ -6,11 +6,7 @@ endif()
 
 # Run it from the top of the checkout, where it finds config/ and docs/.
 add_executable(unit_tests EXCLUDE_FROM_ALL)
-tbhub_target(unit_tests tests/unit USES agent/cache agent/child agent/config agent/index agent/jobs agent/kubernetes
-             agent/mirror agent/paths agent/profiling agent/query agent/runner agent/sources agent/stores
-             common/events common/http common/protocol master/api master/auth master/config master/control
-             master/model master/proxy master/scheduler
-             LINKS Catch2::Catch2WithMain PkgConfig::cjose PkgConfig::yaml)
+tbhub_target(unit_tests tests/unit USES_ALL LINKS Catch2::Catch2WithMain PkgConfig::cjose PkgConfig::yaml)
 # Optimising the tests' own code would double the time to compile them.
 target_compile_options(unit_tests PRIVATE -O0)
 # Without a handler around each assertion, an unexpected exception fails its whole test case.

@@ -1,7 +1,7 @@
 #include "common/http/forwarded.hpp"
 #include "master/auth/throttle.hpp"
 #include "master/config/config.hpp"
-#include "master/model/allowance.hpp"
+#include "master/core/model/allowance.hpp"
 #include "tests/unit/cluster.hpp"
 
 namespace tbhub::master {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "master/scheduler/scheduler.hpp"
+#include "master/core/scheduler/scheduler.hpp"
 #include "tests/unit/support.hpp"
 
 namespace tbhub::master {

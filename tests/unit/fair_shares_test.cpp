@@ -1,13 +1,13 @@
 #include <future>
 
-#include "agent/cache/space.hpp"
-#include "agent/cache/timetable.hpp"
 #include "agent/runner/start_gate.hpp"
+#include "agent/sync/cache/space.hpp"
+#include "agent/sync/cache/timetable.hpp"
 #include "common/base/json.hpp"
 #include "common/base/process.hpp"
 #include "common/base/worker_pool.hpp"
 #include "master/api/body_budget.hpp"
-#include "master/control/quarantine.hpp"
+#include "master/core/control/quarantine.hpp"
 #include "tests/unit/cluster.hpp"
 
 namespace tbhub::master {

@@ -9,7 +9,7 @@
 #include <csignal>
 #include <random>
 
-#include "agent/child/sandbox.hpp"
+#include "agent/index/child/sandbox.hpp"
 #include "tests/unit/mirrored.hpp"
 #include "tests/unit/written.hpp"
 

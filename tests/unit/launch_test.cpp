@@ -1,6 +1,6 @@
-#include "master/model/launch.hpp"
-#include "master/model/allowance.hpp"
-#include "master/model/stored_json.hpp"
+#include "master/core/model/launch.hpp"
+#include "master/core/model/allowance.hpp"
+#include "master/core/model/stored_json.hpp"
 #include "tests/unit/support.hpp"
 
 namespace tbhub::master {

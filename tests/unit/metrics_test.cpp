@@ -1,4 +1,4 @@
-#include "master/model/metrics.hpp"
+#include "master/core/model/metrics.hpp"
 
 #include <nlohmann/json.hpp>
 

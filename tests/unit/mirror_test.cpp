@@ -1,7 +1,7 @@
 #include <sys/stat.h>
 
-#include "agent/cache/manifest.hpp"
-#include "agent/paths/deletion.hpp"
+#include "agent/sync/cache/manifest.hpp"
+#include "agent/sync/paths/deletion.hpp"
 #include "tests/unit/mirrored.hpp"
 
 namespace tbhub::agent {

@@ -2,9 +2,9 @@
 
 #include <fstream>
 
-#include "agent/cache/replica.hpp"
-#include "agent/mirror/tree.hpp"
-#include "agent/sources/local_reader.hpp"
+#include "agent/sync/cache/replica.hpp"
+#include "agent/sync/mirror/tree.hpp"
+#include "agent/sync/sources/local_reader.hpp"
 #include "common/base/paths.hpp"
 #include "common/events/records.hpp"
 #include "tests/unit/support.hpp"

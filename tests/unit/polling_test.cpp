@@ -1,8 +1,8 @@
 #include <nlohmann/json.hpp>
 
-#include "agent/cache/copier.hpp"
-#include "agent/cache/pace.hpp"
-#include "agent/stores/dialects.hpp"
+#include "agent/sync/cache/copier.hpp"
+#include "agent/sync/cache/pace.hpp"
+#include "agent/sync/stores/dialects.hpp"
 #include "tests/unit/support.hpp"
 
 namespace tbhub::agent {

@@ -1,4 +1,4 @@
-#include "agent/query/sampler.hpp"
+#include "agent/index/query/sampler.hpp"
 
 #include <cmath>
 #include <numeric>

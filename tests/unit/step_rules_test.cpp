@@ -1,4 +1,4 @@
-#include "agent/query/writers.hpp"
+#include "agent/index/query/writers.hpp"
 #include "tests/unit/written.hpp"
 
 namespace tbhub::agent::data {

@@ -5,7 +5,7 @@
 #include <deque>
 
 #include "agent/index/indexer.hpp"
-#include "agent/query/folder.hpp"
+#include "agent/index/query/folder.hpp"
 #include "common/events/fields.hpp"
 #include "common/events/records.hpp"
 #include "common/events/summaries.hpp"

@@ -1,0 +1,51 @@
+#include "agent/index/query/folder.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "agent/index/query/reported.hpp"
+#include "agent/index/query/resumes.hpp"
+#include "agent/index/query/writers.hpp"
+
+namespace tbhub::agent::data {
+namespace {
+
+Run run_with(std::string suffix, std::vector<Series> all_series) {
+  double start_time = kNever;
+  for (const Series& series : all_series) {
+    const Slice& first = series.slices.front();
+    start_time = std::min(start_time, first.chunk->time(first.begin));
+  }
+  return {std::move(suffix), start_time, std::move(all_series)};
+}
+
+}  // namespace
+
+Folder::Folder(std::vector<EventFile> files) : files_(std::move(files)) {
+  std::ranges::sort(files_, comes_before, &EventFile::path);
+  double start_time = kNever;
+  WritesReader reader;
+  std::vector<Writes> written;
+  std::optional<Writes> reported;
+  for (const EventFile& file : files_) {
+    start_time = std::min(start_time, file.min_time());
+    (file.is_reported ? reported.emplace() : written.emplace_back()) = reader.read(file);
+  }
+  skipped_ = reader.skipped();
+  if (start_time == kNever) return;
+
+  for (std::size_t number = 0; const std::vector<const Writes*>& writer : group_by_writer(written)) {
+    const std::string suffix = ++number == 1 ? "" : fmt::format("/[writer {}]", number);
+    Joined joined = join_files(writer);
+    superseded_ += joined.superseded;
+    if (number == 1 || !joined.latest.empty()) runs_.push_back(run_with(suffix, std::move(joined.latest)));
+    for (std::size_t training = 0; training < joined.earlier.size(); ++training)
+      runs_.push_back(run_with(fmt::format("{}/[earlier {}]", suffix, training + 1),
+                               std::move(joined.earlier[training])));
+  }
+  runs_.front().start_time = start_time;
+  if (reported) superseded_ += add_reported(*reported, runs_);
+}
+
+}  // namespace tbhub::agent::data

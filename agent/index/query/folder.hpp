@@ -1,0 +1,28 @@
+#pragma once
+
+#include "agent/index/query/series.hpp"
+
+namespace tbhub::agent::data {
+
+/// The runs that one folder's event files make. They depend on the files' records alone, and not on how those
+/// are cut into segments.
+class Folder {
+ public:
+  explicit Folder(std::vector<EventFile> files);
+  Folder(const Folder&) = delete;
+
+  /// The first has the folder's own name. There is none if no file holds an event.
+  [[nodiscard]] const std::vector<Run>& runs() const { return runs_; }
+  /// The records that later ones have replaced.
+  [[nodiscard]] std::int64_t superseded() const { return superseded_; }
+  /// Those that could not be decoded.
+  [[nodiscard]] std::int64_t skipped() const { return skipped_; }
+
+ private:
+  std::vector<EventFile> files_;
+  std::vector<Run> runs_;
+  std::int64_t superseded_ = 0;
+  std::int64_t skipped_ = 0;
+};
+
+}  // namespace tbhub::agent::data

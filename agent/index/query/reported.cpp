@@ -1,0 +1,144 @@
+#include "agent/index/query/reported.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "common/protocol/feed.hpp"
+
+namespace tbhub::agent::data {
+namespace {
+
+struct Record {
+  std::int64_t step = 0;
+  const Slice* slice = nullptr;
+  std::size_t index = 0;
+
+  [[nodiscard]] double value() const { return slice->chunk->value(index); }
+};
+using Records = std::vector<Record>;
+
+/// By step, and within a step in the order given.
+Records sorted_records(const Slices& slices) {
+  Records records;
+  records.reserve(size_of(slices));
+  for (const Slice& slice : slices) {
+    for (std::size_t i = slice.begin; i < slice.end; ++i)
+      records.push_back({slice.chunk->steps[i], &slice, i});
+  }
+  if (!std::ranges::is_sorted(records, {}, &Record::step))
+    std::ranges::stable_sort(records, {}, &Record::step);
+  return records;
+}
+
+void append_record(Slices& slices, const Record& record) {
+  append_slice(slices, {record.slice->file, record.slice->chunk, record.index, record.index + 1});
+}
+
+bool all_rise(const Slices& slices) {
+  const auto goes_back = [](const Slice& a, const Slice& b) {
+    return a.max_step() >= b.chunk->steps[b.begin];
+  };
+  return std::ranges::all_of(slices, [](const Slice& slice) { return slice.chunk->is_rising; }) &&
+         std::ranges::adjacent_find(slices, goes_back) == slices.end();
+}
+
+Slices last_of_each_step(const Slices& slices) {
+  if (all_rise(slices)) return slices;
+  const Records records = sorted_records(slices);
+  Slices kept;
+  for (std::size_t i = 0; i < records.size(); ++i) {
+    if (i + 1 == records.size() || records[i + 1].step != records[i].step) append_record(kept, records[i]);
+  }
+  return kept;
+}
+
+const Record* find_step(const Records& records, std::int64_t step) {
+  const auto found = std::ranges::lower_bound(records, step, {}, &Record::step);
+  return found != records.end() && found->step == step ? &*found : nullptr;
+}
+
+class Reports {
+ public:
+  explicit Reports(const Writes& reported) {
+    for (const auto& entry : reported.entries) {
+      if (const auto* restart = std::get_if<Restart>(&entry)) {
+        resumes_.push_back(*restart);
+        continue;
+      }
+      const auto& records = std::get<Series>(entry);
+      const auto [known, is_new] = series_.try_emplace(records.key(), records);
+      if (!is_new) std::ranges::copy(records.slices, std::back_inserter(known->second.slices));
+    }
+    for (auto& [key, series] : series_) series.slices = last_of_each_step(series.slices);
+  }
+
+  /// Takes from a series of the trial's files what the reports show, or have gone back over.
+  std::int64_t remove_twins(Series& written, bool is_first_run) const {
+    if (written.metadata->data_class != DataClass::Scalar ||
+        !written.tag.starts_with(protocol::kMetricPrefix))
+      return 0;
+    Records same_tag;
+    std::vector<Records> related;
+    for (const auto& [key, series] : series_) {
+      if (key.data_class != DataClass::Scalar || !protocol::may_be_written_as(key.tag, written.tag)) continue;
+      (is_first_run && key == written.key() ? same_tag : related.emplace_back()) =
+          sorted_records(series.slices);
+    }
+    if (same_tag.empty() && related.empty() && resumes_.empty()) return 0;
+
+    std::int64_t superseded = 0;
+    Slices kept;
+    for (const Slice& slice : written.slices) {
+      append_if(kept, slice, [&, &chunk = *slice.chunk](std::size_t i) {
+        const std::int64_t step = chunk.steps[i];
+        const auto has_twin = [&](const Records& records) {
+          const Record* twin = find_step(records, step);
+          return twin != nullptr &&
+                 std::bit_cast<std::int64_t>(twin->value()) == std::bit_cast<std::int64_t>(chunk.value(i));
+        };
+        if (find_step(same_tag, step) != nullptr || std::ranges::any_of(related, has_twin)) return false;
+        const auto goes_back_over = [&](const Restart& resume) {
+          return resume.step <= step && chunk.time(i) < resume.time;
+        };
+        const bool is_abandoned = is_first_run && std::ranges::any_of(resumes_, goes_back_over);
+        superseded += is_abandoned ? 1 : 0;
+        return !is_abandoned;
+      });
+    }
+    written.slices = std::move(kept);
+    return superseded;
+  }
+
+  void merge_into(Run& run) {
+    for (Series& written : run.series) {
+      const auto reported = series_.extract(written.key());
+      // The trial's own hyperparameters, say, stay as they are.
+      if (!reported || written.metadata->data_class != DataClass::Scalar) continue;
+      Slices both = reported.mapped().slices;
+      std::ranges::copy(std::exchange(written.slices, {}), std::back_inserter(both));
+      for (const Record& record : sorted_records(both)) append_record(written.slices, record);
+    }
+    for (auto& [key, series] : series_) run.series.push_back(std::move(series));
+    std::ranges::sort(run.series, {}, &Series::key);
+  }
+
+ private:
+  std::map<SeriesKey, Series> series_;
+  std::vector<Restart> resumes_;
+};
+
+}  // namespace
+
+std::int64_t add_reported(const Writes& reported, std::vector<Run>& runs) {
+  Reports reports(reported);
+  std::int64_t superseded = 0;
+  for (Run& run : runs) {
+    for (Series& series : run.series) superseded += reports.remove_twins(series, &run == &runs.front());
+    std::erase_if(run.series, [](const Series& series) { return series.slices.empty(); });
+  }
+  reports.merge_into(runs.front());
+  std::erase_if(runs, [](const Run& run) { return run.series.empty() && !run.suffix.empty(); });
+  return superseded;
+}
+
+}  // namespace tbhub::agent::data

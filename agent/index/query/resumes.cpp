@@ -1,0 +1,151 @@
+#include "agent/index/query/resumes.hpp"
+
+#include <algorithm>
+#include <ranges>
+#include <set>
+#include <utility>
+
+namespace tbhub::agent::data {
+namespace {
+
+/// A shorter series that a later file repeats is a result, such as a test's, and no training of its own.
+constexpr std::size_t kLeastTraining = 5;
+
+/// These are written once, at step 0 whatever the run's step, and often before a restart is.
+bool describes_run(std::string_view plugin) {
+  return plugin == "hparams" || plugin == "graphs" || plugin == "graph_keras_model" ||
+         plugin == "custom_scalars";
+}
+
+void append_below(Slices& slices, const Slice& slice, std::int64_t step) {
+  const auto is_below = [&](std::size_t i) { return slice.chunk->steps[i] < step; };
+  if (!slice.chunk->is_rising) return append_if(slices, slice, is_below);
+  const auto indices = std::views::iota(slice.begin, slice.end);
+  const auto count =
+      static_cast<std::size_t>(std::ranges::partition_point(indices, is_below) - indices.begin());
+  append_slice(slices, {slice.file, slice.chunk, slice.begin, slice.begin + count});
+}
+
+class Joiner {
+ public:
+  void add(const Writes& writes) {
+    ++stretch_;
+    end_times_[writes.file] = writes.file->max_time();
+    for (const auto& entry : writes.entries) {
+      if (const auto* restart = std::get_if<Restart>(&entry)) {
+        apply(*restart, writes.file);
+      } else {
+        add(std::get<Series>(entry), writes.file);
+      }
+    }
+  }
+
+  Joined finish() {
+    for (auto& [key, curve] : curves_) {
+      if (!curve.series.slices.empty()) joined_.latest.push_back(std::move(curve.series));
+    }
+    // Series that began together stay together, and a training goes on until one of its series comes again.
+    std::set<SeriesKey> keys;
+    for (auto& [stretch, begun] : vanished_) {
+      if (const auto described = descriptions_.extract(begun.front().slices.front().file))
+        std::ranges::copy(described.mapped(), std::back_inserter(begun));
+      const auto is_repeated = [&keys](const Series& series) { return keys.contains(series.key()); };
+      if (keys.empty() || std::ranges::any_of(begun, is_repeated)) {
+        joined_.earlier.emplace_back();
+        keys.clear();
+      }
+      for (Series& series : begun) {
+        keys.insert(series.key());
+        joined_.earlier.back().push_back(std::move(series));
+      }
+    }
+    for (std::vector<Series>& training : joined_.earlier) std::ranges::sort(training, {}, &Series::key);
+    for (const auto& [file, unclaimed] : descriptions_) {
+      for (const Series& series : unclaimed)
+        joined_.superseded += static_cast<std::int64_t>(size_of(series.slices));
+    }
+    return std::move(joined_);
+  }
+
+ private:
+  struct Curve {
+    Series series;
+    /// For each slice, the highest step up to its end.
+    std::vector<std::int64_t> highest;
+    /// The stretch in which it began.
+    std::size_t stretch = 0;
+    const EventFile* last_file = nullptr;
+
+    void extend(const Slices& slices) {
+      for (const Slice& slice : slices) {
+        highest.push_back(highest.empty() ? slice.max_step() : std::max(highest.back(), slice.max_step()));
+        series.slices.push_back(slice);
+      }
+    }
+  };
+
+  void apply(const Restart& restart, const EventFile* file) {
+    ++stretch_;
+    for (auto& [key, curve] : curves_) {
+      if (describes_run(key.plugin)) continue;
+      // A file that is written after the restart belongs to a process that runs beside this one.
+      cut(curve, restart.step,
+          [&](const EventFile* other) { return other == file || end_times_.at(other) <= restart.time; });
+    }
+  }
+
+  void add(const Series& records, const EventFile* file) {
+    Curve& curve = curves_[records.key()];
+    const Slice& first = records.slices.front();
+    if (std::exchange(curve.last_file, file) != file)
+      cut(curve, first.chunk->steps[first.begin], [](const EventFile* /*other*/) { return true; });
+    if (curve.series.slices.empty())
+      curve = {.series = {records.tag, records.metadata}, .stretch = stretch_, .last_file = file};
+    curve.extend(records.slices);
+  }
+
+  /// Takes away the records from `step` on, in the files for which `applies_to` holds.
+  template <class Applies>
+  void cut(Curve& curve, std::int64_t step, const Applies& applies_to) {
+    Slices& slices = curve.series.slices;
+    const auto untouched =
+        static_cast<std::size_t>(std::ranges::lower_bound(curve.highest, step) - curve.highest.begin());
+    Slices kept;
+    std::size_t touched = 0;
+    for (const Slice& slice : std::span(slices).subspan(untouched)) {
+      touched += slice.size();
+      applies_to(slice.file) ? append_below(kept, slice, step) : kept.push_back(slice);
+    }
+    if (untouched == 0 && kept.empty() && touched >= kLeastTraining) {
+      vanished_[curve.stretch].push_back(curve.series);
+    } else if (untouched == 0 && kept.empty() && touched > 0 && describes_run(curve.series.key().plugin)) {
+      descriptions_[slices.front().file].push_back(curve.series);
+    } else {
+      joined_.superseded += static_cast<std::int64_t>(touched - size_of(kept));
+    }
+    slices.resize(untouched);
+    curve.highest.resize(untouched);
+    curve.extend(kept);
+  }
+
+  std::map<SeriesKey, Curve> curves_;
+  std::map<const EventFile*, double> end_times_;
+  /// Counts the files and restarts so far.
+  std::size_t stretch_ = 0;
+  /// By the stretch in which they began.
+  std::map<std::size_t, std::vector<Series>> vanished_;
+  /// Hyperparameters and graphs that later ones have replaced. They go with their file's training, if that
+  /// has vanished too.
+  std::map<const EventFile*, std::vector<Series>> descriptions_;
+  Joined joined_;
+};
+
+}  // namespace
+
+Joined join_files(const std::vector<const Writes*>& files) {
+  Joiner joiner;
+  for (const Writes* file : files) joiner.add(*file);
+  return joiner.finish();
+}
+
+}  // namespace tbhub::agent::data

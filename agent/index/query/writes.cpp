@@ -1,0 +1,30 @@
+#include "agent/index/query/writes.hpp"
+
+namespace tbhub::agent::data {
+
+Writes WritesReader::read(const EventFile& file) {
+  Writes writes{&file};
+  for (const Segment& segment : file.segments) {
+    skipped_ += segment.skipped;
+    for (const Block& block : segment.blocks) {
+      if (block.restart) writes.entries.emplace_back(*block.restart);
+      for (const Chunk& chunk : block.chunks) {
+        const Metadata*& metadata = latest_[chunk.tag];
+        const bool has_plugin = !chunk.metadata.plugin.empty();
+        if (has_plugin) metadata = &chunk.metadata;
+        const Slice whole{&file, &chunk, 0, chunk.count};
+        Slices slices;
+        if (has_plugin || (metadata != nullptr && metadata->data_class != DataClass::Scalar)) {
+          append_slice(slices, whole);
+        } else if (metadata != nullptr) {
+          append_if(slices, whole, [&chunk](std::size_t i) { return chunk.blob_counts[i] == kIsNumber; });
+        }
+        skipped_ += static_cast<std::int64_t>(chunk.count - size_of(slices));
+        if (!slices.empty()) writes.entries.emplace_back(Series{chunk.tag, metadata, std::move(slices)});
+      }
+    }
+  }
+  return writes;
+}
+
+}  // namespace tbhub::agent::data

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <map>
+#include <variant>
+
+#include "agent/index/query/series.hpp"
+
+namespace tbhub::agent::data {
+
+/// What one file wrote, in order, with each record given to its series.
+struct Writes {
+  const EventFile* file = nullptr;
+  /// The records of one series within a block. There is at least one.
+  using Records = Series;
+  std::vector<std::variant<Restart, Records>> entries;
+};
+
+/// Reads a folder's files one after another. Some writers give a tag's plugin only in its first record.
+class WritesReader {
+ public:
+  Writes read(const EventFile& file);
+  /// The records so far that belong to no series.
+  [[nodiscard]] std::int64_t skipped() const { return skipped_; }
+
+ private:
+  std::map<std::string_view, const Metadata*> latest_;
+  std::int64_t skipped_ = 0;
+};
+
+}  // namespace tbhub::agent::data

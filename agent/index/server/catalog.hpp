@@ -1,0 +1,38 @@
+#pragma once
+
+#include "agent/index/query/folder.hpp"
+#include "agent/index/server/messages.hpp"
+
+namespace tbhub::agent::data {
+
+/// A board's runs at one moment. It never changes, so a reply that holds it is whole.
+struct Catalog {
+  /// By name.
+  std::map<std::string, const Run*, std::less<>> runs;
+  Counts counts;
+  /// What the runs point into.
+  std::vector<std::shared_ptr<const void>> folders;
+};
+
+/// Makes each catalog from the last, reading only the folders that have changed. One thread uses it.
+class Cataloguer {
+ public:
+  void add_index(Fd index);
+  std::shared_ptr<const Catalog> update(Contents contents);
+
+ private:
+  class Mapping;
+  struct MappedIndex {
+    Fd file;
+    std::shared_ptr<const Mapping> mapping;
+  };
+  struct ReadFolder;
+
+  std::shared_ptr<const ReadFolder> read_folder(Contents files);
+
+  std::map<std::size_t, MappedIndex> indexes_;
+  std::size_t indexes_added_ = 0;
+  std::map<std::string, std::shared_ptr<const ReadFolder>> folders_;
+};
+
+}  // namespace tbhub::agent::data

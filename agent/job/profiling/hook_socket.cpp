@@ -1,0 +1,111 @@
+#include "agent/job/profiling/hook_socket.hpp"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/eventfd.h>
+#include <sys/socket.h>
+#include <sys/un.h>
+#include <unistd.h>
+
+#include <array>
+
+#include "agent/sync/paths/rules.hpp"
+#include "common/base/crypto.hpp"
+#include "common/base/error.hpp"
+#include "common/base/paths.hpp"
+#include "common/base/pause.hpp"
+
+namespace tbhub::agent {
+namespace {
+
+constexpr const char* kSocketName = "dynolog";
+constexpr std::size_t kDigestLength = 16;
+/// Ten times what the most trainers send. A rank that sends more only waits for itself.
+constexpr int kDatagramsPerRest = 100;
+constexpr Duration kPollInterval = 10ms;
+
+sockaddr_un socket_address(const std::string& path) {
+  sockaddr_un address{.sun_family = AF_UNIX};
+  path.copy(static_cast<char*>(address.sun_path), sizeof address.sun_path - 1);
+  return address;
+}
+
+/// Empty for a link, which could lead to any socket on this machine.
+Fd open_socket_file(const Fd& folder, const std::string& name) {
+  Fd file(openat(folder.get(), name.c_str(), O_PATH | O_NOFOLLOW | O_CLOEXEC));
+  return file && S_ISSOCK(status_of(file).st_mode) ? std::move(file) : Fd();
+}
+
+void make_short_name(const Path& folder) {
+  const Path link = short_name_of(folder);
+  std::ignore = symlink(folder.c_str(), link.c_str());
+  struct stat status{};
+  if (lstat(link.c_str(), &status) != 0) throw_errno("cannot make " + link.string());
+  if (status.st_uid != geteuid() || read_symlink(link) != folder)
+    throw Error(Code::FailedPrecondition, "another user has taken the name {}", link.string());
+}
+
+}  // namespace
+
+Path short_name_of(const Path& hook_folder) {
+  return "/tmp/tbhub-" + hex(sha256(hook_folder.string())).substr(0, kDigestLength);
+}
+
+void forget_short_name(const Path& hook_folder) { unlink(short_name_of(hook_folder).c_str()); }
+
+HookSocket::HookSocket(const Path& hook_folder)
+    : folder_(open_file(hook_folder, O_PATH | O_DIRECTORY)),
+      short_name_(short_name_of(hook_folder)),
+      socket_(socket(AF_UNIX, SOCK_DGRAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0)) {
+  if (!socket_) throw_errno("cannot make the profiler's socket");
+  make_short_name(hook_folder);
+  unlinkat(folder_.get(), kSocketName, 0);
+  const sockaddr_un address = socket_address(join_path(short_name_, kSocketName));
+  if (bind(socket_.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) != 0)
+    throw_errno("cannot make the profiler's socket");
+  // The private folders above keep other users of this machine away.
+  if (const Fd file = open_socket_file(folder_, kSocketName); file) chmod(file.proc_path().c_str(), 0666);
+  thread_ = std::jthread([this](const std::stop_token& stop) { serve(stop); });
+}
+
+void HookSocket::with_trainers(const std::function<void(Trainers&)>& work) {
+  const std::lock_guard lock(mutex_);
+  work(trainers_);
+}
+
+void HookSocket::serve(const std::stop_token& stop) {
+  const Fd stopping(eventfd(0, EFD_CLOEXEC));
+  const std::stop_callback waker(stop, [&stopping] { eventfd_write(stopping.get(), 1); });
+  std::array<pollfd, 2> watched{{{socket_.get(), POLLIN}, {stopping.get(), POLLIN}}};
+  for (int count = 0; !stop.stop_requested(); count = (count + 1) % kDatagramsPerRest) {
+    if (count == 0) pause(stop, kPollInterval);
+    poll(watched.data(), watched.size(), stopping ? -1 : static_cast<int>(kPollInterval / 1ms));
+    answer_one();
+  }
+}
+
+void HookSocket::answer_one() {
+  std::array<char, kMaxDatagramBytes> bytes{};
+  sockaddr_un from{};
+  socklen_t from_size = sizeof from - 1;
+  // With no room for them, descriptors that come along are closed.
+  const ssize_t size =
+      recvfrom(socket_.get(), bytes.data(), bytes.size(), 0, reinterpret_cast<sockaddr*>(&from), &from_size);
+  if (size <= 0) return;
+  const std::optional<Datagram> datagram = parse_datagram({bytes.data(), static_cast<std::size_t>(size)});
+  if (!datagram) return;
+  std::string reply;
+  with_trainers([&](Trainers& trainers) { reply = trainers.hear(*datagram, now()); });
+  if (!reply.empty()) send(static_cast<const char*>(from.sun_path), reply);
+}
+
+void HookSocket::send(std::string_view asker, std::string_view reply) const {
+  if (folder_of(asker) != short_name_) return;
+  const Fd file = open_socket_file(folder_, std::string(name_of(asker)));
+  if (!file) return;
+  const sockaddr_un address = socket_address(file.proc_path());
+  sendto(socket_.get(), reply.data(), reply.size(), MSG_NOSIGNAL, reinterpret_cast<const sockaddr*>(&address),
+         sizeof address);
+}
+
+}  // namespace tbhub::agent

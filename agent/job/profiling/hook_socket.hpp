@@ -1,0 +1,40 @@
+#pragma once
+
+#include <functional>
+#include <mutex>
+#include <thread>
+
+#include "agent/job/profiling/trainers.hpp"
+#include "common/base/files.hpp"
+
+namespace tbhub::agent {
+
+/// The name by which both the agent and the rank reach that folder. Kineto gives up on a reply from any
+/// other, and has room for only 54 bytes.
+Path short_name_of(const Path& hook_folder);
+/// Deletes the link of that name.
+void forget_short_name(const Path& hook_folder);
+
+/// The socket that one rank's trainers poll. The rank may do what it likes to the rest of the folder. A
+/// trainer waits 50 ms for its reply, so they come from a thread that does nothing else.
+class HookSocket {
+ public:
+  explicit HookSocket(const Path& hook_folder);
+
+  /// `work` must not block.
+  void with_trainers(const std::function<void(Trainers&)>& work);
+
+ private:
+  void serve(const std::stop_token& stop);
+  void answer_one();
+  void send(std::string_view asker, std::string_view reply) const;
+
+  Fd folder_;
+  std::string short_name_;
+  Fd socket_;
+  std::mutex mutex_;
+  Trainers trainers_;
+  std::jthread thread_;
+};
+
+}  // namespace tbhub::agent

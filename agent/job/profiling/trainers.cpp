@@ -1,0 +1,185 @@
+#include "agent/job/profiling/trainers.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "common/base/overloaded.hpp"
+
+namespace tbhub::agent {
+namespace {
+
+/// Pollers come every second.
+constexpr Duration kGoneAfter = 6s;
+/// Kineto drops some configs without a word, and ignores one while it has another.
+constexpr Duration kRetellAfter = 3s;
+/// A config cannot be taken back, so a step further off than this waits for it.
+constexpr double kHorizonSeconds = 8;
+/// MindSpore's poller rests for two seconds after each config.
+constexpr double kMindSporeLeadSeconds = 1.5;
+constexpr double kMostTimedSteps = 200;
+constexpr double kMostLeadSteps = 1e9;
+
+bool is_recent(const std::optional<Time>& seen, Time time) { return seen && time - *seen < kGoneAfter; }
+
+std::int64_t steps_in(double seconds, const StepPace& pace, double most) {
+  return pace.seconds() == 0 ? 1
+                             : static_cast<std::int64_t>(std::min(std::ceil(seconds / pace.seconds()), most));
+}
+
+}  // namespace
+
+Trainers::Process* Trainers::process(int pid, Time time) {
+  // One that polled and does so no more has ended.
+  std::erase_if(processes_, [&](const auto& entry) {
+    return entry.first != pid && entry.second.polled_at && !is_recent(entry.second.seen_at, time);
+  });
+  if (processes_.size() >= kMaxTrainers && !processes_.contains(pid)) {
+    std::erase_if(processes_, [time](const auto& entry) { return !is_recent(entry.second.seen_at, time); });
+    if (processes_.size() >= kMaxTrainers) return nullptr;
+  }
+  Process& found = processes_[pid];
+  found.seen_at = time;
+  return &found;
+}
+
+const Trainers::Process* Trainers::latest(bool of_mindspore) const {
+  const Process* found = nullptr;
+  for (const auto& [pid, one] : processes_) {
+    if (one.pace.steps() > 0 && (one.counter != Counter::Torch) == of_mindspore &&
+        (found == nullptr || one.pace.heard_at() > found->pace.heard_at()))
+      found = &one;
+  }
+  return found;
+}
+
+StepPace Trainers::pace() const {
+  const Process* found = latest(true);
+  if (found == nullptr) found = latest(false);
+  return found == nullptr ? StepPace() : found->pace;
+}
+
+/// A launcher or a data loader has imported PyTorch too, but does no steps.
+bool Trainers::is_wanted(const Process& process) const {
+  return process.pace.steps() > 0 ? process.counter == Counter::Torch : pace().steps() <= 0;
+}
+
+Trainers::Timing Trainers::timing(const protocol::CaptureOrder& order, const StepPace& pace, Time time) {
+  const std::int64_t ahead = order.start_step - pace.likely_steps(time);
+  if (ahead <= 0) return Timing::Past;
+  return ahead > steps_in(kHorizonSeconds, pace, kMostLeadSteps) + 2 ? Timing::Early : Timing::Right;
+}
+
+std::string Trainers::config_for(Capture& capture, const KinetoPoll& poll, Process& asker, Time time) const {
+  const protocol::CaptureOrder& order = capture.order;
+  if (!poll.is_free || asker.has_written || !is_wanted(asker) ||
+      (asker.told_at && time - *asker.told_at < kRetellAfter))
+    return "";
+  std::int64_t start = order.start_step;
+  if (order.steps > 0 && asker.counter) {
+    const Timing when = start > 0 ? timing(order, asker.pace, time) : Timing::Right;
+    if (asker.pace.steps() == 0 || when == Timing::Early) return "";
+    if (when == Timing::Past && !order.is_start_loose) {
+      // One that was told in time may be about to begin.
+      capture.is_past = !asker.told_at || asker.pace.steps() > start + order.steps;
+      return "";
+    }
+    if (when == Timing::Past) start = 0;
+  }
+  asker.told_at = time;
+  return kineto_config(order, start, capture.folder);
+}
+
+std::string Trainers::config_for(Capture& capture, const MindSporePoll& poll, Time time) const {
+  const protocol::CaptureOrder& order = capture.order;
+  const Process* trainer = latest(true);
+  if (trainer == nullptr) return "";
+  const StepPace& pace = trainer->pace;
+  const bool was_told = !capture.window.empty();
+  if (capture.has_begun || (was_told && (poll.has_begun || pace.steps() <= capture.window_end)))
+    return capture.window;
+  const bool is_fixed = order.start_step > 0 && !order.is_start_loose;
+  const Timing when = order.start_step > 0 ? timing(order, pace, time) : Timing::Past;
+  capture.is_past = is_fixed && when == Timing::Past;
+  if (capture.is_past || when == Timing::Early || (!is_fixed && pace.seconds() == 0)) return "";
+  const std::int64_t soonest =
+      pace.likely_steps(time) + 1 + steps_in(kMindSporeLeadSeconds * ++capture.windows, pace, kMostLeadSteps);
+  std::int64_t start = is_fixed ? order.start_step : std::max(order.start_step, soonest);
+  // As a callback, it numbers steps from one.
+  if (trainer->counter == Counter::MindSporeCallback) ++start;
+  const std::int64_t steps =
+      order.steps > 0 ? order.steps
+                      : steps_in(static_cast<double>(order.duration_us) / 1e6, pace, kMostTimedSteps);
+  capture.window_end = start + steps;
+  return capture.window = mindspore_config(order, start, steps, capture.folder);
+}
+
+std::string Trainers::hear(const Datagram& datagram, Time time) {
+  const auto on_kineto = [&](const KinetoPoll& poll) {
+    Process* asker = process(poll.pid, time);
+    if (asker == nullptr) return std::string();
+    asker->polled_at = time;
+    return capture_ ? config_for(*capture_, poll, *asker, time) : "";
+  };
+  const auto on_mindspore = [&](const MindSporePoll& poll) {
+    mindspore_polled_at_ = time;
+    const std::string config = capture_ ? config_for(*capture_, poll, time) : "";
+    const bool is_stale = std::exchange(has_stale_window_, false);
+    return config.empty() && is_stale ? std::string(kIdleMindSporeConfig) : config;
+  };
+  const auto on_step = [&](const StepNews& news) {
+    if (Process* trainer = process(news.pid, time)) {
+      trainer->counter = news.counter;
+      trainer->pace.note(news.steps, news.at, time);
+    }
+    if (news.is_tracing && capture_ && !capture_->window.empty()) capture_->has_begun = true;
+    return std::string();
+  };
+  const auto on_context = [](const KinetoContext& /*context*/) { return std::string(); };
+  return reply_to(datagram, std::visit(Overloaded{on_kineto, on_mindspore, on_step, on_context}, datagram));
+}
+
+void Trainers::arm(const protocol::CaptureOrder& order, std::string folder) {
+  disarm();
+  capture_ = Capture{order, std::move(folder)};
+}
+
+void Trainers::disarm() {
+  if (capture_ && !capture_->window.empty() && !capture_->has_begun) has_stale_window_ = true;
+  capture_.reset();
+  for (auto& [pid, one] : processes_) {
+    one.told_at.reset();
+    one.has_written = false;
+  }
+}
+
+void Trainers::note_writer(int pid) {
+  if (capture_) capture_->has_begun = true;
+  if (const auto found = processes_.find(pid); found != processes_.end()) found->second.has_written = true;
+}
+
+Trainers::Outlook Trainers::outlook(Time time) const {
+  if (!capture_) return {};
+  Outlook outlook{.is_tracing = capture_->has_begun};
+  for (const auto& [pid, one] : processes_) {
+    if (is_recent(one.polled_at, time) && is_wanted(one)) ++outlook.expected;
+  }
+  if (is_recent(mindspore_polled_at_, time) || (latest(true) != nullptr && capture_->has_begun))
+    outlook.expected = std::max<std::size_t>(outlook.expected, 1);
+  if (outlook.is_tracing) return outlook;
+  const protocol::CaptureOrder& order = capture_->order;
+  if (capture_->is_past) {
+    outlook.is_hopeless = true;
+    outlook.remark = fmt::format("step {} is past: it has done about {}; name a later one, or none",
+                                 order.start_step, pace().likely_steps(time));
+  } else if (order.start_step > 0 && !order.is_start_loose) {
+    outlook.remark = fmt::format("waiting for step {}", order.start_step);
+  } else if (pace().steps() <= 0 && order.steps > 0) {
+    outlook.remark = "waiting for its first step; trace a script that has no optimizer by a duration";
+  }
+  return outlook;
+}
+
+}  // namespace tbhub::agent

@@ -1,0 +1,67 @@
+#pragma once
+
+#include <map>
+
+#include "agent/job/uploads/event_parts.hpp"
+#include "agent/job/uploads/walk.hpp"
+#include "agent/sync/stores/bucket.hpp"
+
+namespace tbhub::agent {
+
+/// Copies what a job writes in local folders to a store while it runs. What the job deletes stays there.
+class Uploader {
+ public:
+  struct Target {
+    Path folder;
+    std::shared_ptr<Bucket> bucket;
+  };
+  struct Problem {
+    std::string text;
+    /// The store is down or busy, as opposed to refusing.
+    bool may_pass = false;
+  };
+  /// Is told of each new trouble once, on the uploader's threads.
+  using Warn = std::function<void(const std::string&)>;
+
+  /// It sends nothing past `max_bytes`.
+  Uploader(std::vector<Target> targets, std::int64_t max_bytes, Warn warn);
+
+  /// The same folders, with other credentials.
+  void retarget(std::vector<Target> targets);
+
+  /// For when the job has ended: sends all that is left. It may be repeated.
+  std::optional<Problem> finish(const std::stop_token& stop);
+  /// Whether the job's files were too large or too many at the last look.
+  [[nodiscard]] bool is_overfull() const { return is_overfull_; }
+
+ private:
+  /// What tells one state of a file from another.
+  using Version = std::tuple<ino_t, std::int64_t, std::int64_t, std::int64_t>;
+  struct Progress {
+    Version seen;
+    Version sent;
+    EventParts parts;
+  };
+  /// Event files have one, so that no curve waits for a checkpoint.
+  struct Lane {
+    bool takes_events = false;
+    std::map<std::string, Progress> files;
+    std::optional<Problem> problem;
+  };
+
+  void work(Lane& lane, const std::stop_token& stop);
+  void pass(Lane& lane, bool is_last, const std::stop_token& stop);
+  static void send(const FoundFile& found, Progress& progress, bool in_parts, Bucket& bucket,
+                   const std::stop_token& stop);
+
+  std::mutex mutex_;
+  std::vector<Target> targets_;
+  std::int64_t max_bytes_;
+  Warn warn_;
+  std::atomic<bool> is_overfull_ = false;
+  Lane events_{.takes_events = true};
+  Lane others_;
+  std::vector<std::jthread> threads_;
+};
+
+}  // namespace tbhub::agent

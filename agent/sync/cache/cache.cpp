@@ -1,0 +1,111 @@
+#include "agent/sync/cache/cache.hpp"
+
+#include <fmt/format.h>
+
+#include "agent/sync/cache/timetable.hpp"
+#include "agent/sync/sources/local_reader.hpp"
+#include "agent/sync/sources/store_reader.hpp"
+#include "common/base/crypto.hpp"
+
+namespace tbhub::agent {
+namespace {
+
+constexpr Duration kStopLimit = 2s;
+constexpr std::size_t kMaxThreads = 2048;
+constexpr std::size_t kThreadsPerBoard = 16;
+
+std::string digest_of(const Strings& parts) {
+  return digest(join(parts, std::string_view("\0", 1))).substr(0, 32);
+}
+
+/// What may be read of a path depends on the rules and the account, so a copy made under others is not used.
+std::string key_of(const Origin& origin) {
+  Strings parts{origin.uri, origin.store.prefix, origin.store.endpoint, origin.store.account};
+  if (!origin.uri.starts_with('/')) return digest_of(parts);
+  parts.insert(parts.end(), origin.rules.allowed.begin(), origin.rules.allowed.end());
+  const protocol::UnixAccount& account = origin.rules.account;
+  if (account != protocol::UnixAccount{.is_agents_own = true})
+    parts.push_back(fmt::format("as {} {} {}", account.uid, account.gid, account.user));
+  if (!account.namesake.empty())
+    parts.push_back(fmt::format("or {} {}", account.namesake, fmt::join(account.taken_uids, " ")));
+  return digest_of(parts);
+}
+
+}  // namespace
+
+/// A thread that hangs on a dead filesystem outlives the cache, and keeps this alive.
+struct Cache::Shared {
+  Shared(const Path& folder, std::int64_t limit, std::shared_ptr<SharedRclone> shared_rclone)
+      : space(folder, limit), rclone(std::move(shared_rclone)) {}
+
+  [[nodiscard]] Poller::MakeReader reader_maker(const Origin& origin) const {
+    return [this, origin](std::function<void()> has_news) {
+      return origin.uri.starts_with('/')
+                 ? make_local_reader(origin.uri, origin.rules, notifier, std::move(has_news))
+                 : make_store_reader(origin.uri, origin.store, rclone);
+    };
+  }
+
+  std::optional<Time> step(const std::string& key) {
+    std::unique_lock lock(mutex);
+    Poller& poller = sources.at(key).poller;
+    lock.unlock();
+    if (const std::optional<Time> next = poller.step()) return next;
+    lock.lock();
+    if (poller.has_subscribers()) return now();
+    sources.erase(key);
+    emptied.notify_all();
+    return std::nullopt;
+  }
+
+  struct Source {
+    Source(Shared& cache, const std::string& uri, const std::string& key)
+        : job(Timetable::make_job([&cache, key] { return cache.step(key); })),
+          poller(uri, key, cache.space, std::bind_front(&Timetable::request, &cache.timetable, job)) {}
+
+    Timetable::JobPtr job;
+    Poller poller;
+    std::string last_tenant;
+    std::string tenants_digest;
+  };
+
+  Timetable timetable{kMaxThreads, kThreadsPerBoard};
+  Space space;
+  std::shared_ptr<SharedRclone> rclone;
+  std::shared_ptr<Notifier> notifier = std::make_shared<Notifier>();
+  std::mutex mutex;
+  std::condition_variable emptied;
+  std::map<std::string, Source> sources;
+};
+
+Cache::Cache(const Path& folder, std::int64_t limit, std::shared_ptr<SharedRclone> rclone)
+    : shared_(std::make_shared<Shared>(folder, limit, std::move(rclone))),
+      thread_([shared = shared_](const std::stop_token& stop) { shared->timetable.run(stop); }) {}
+
+Cache::~Cache() {
+  std::unique_lock lock(shared_->mutex);
+  if (shared_->emptied.wait_for(lock, kStopLimit, [this] { return shared_->sources.empty(); })) return;
+  thread_.request_stop();
+  thread_.detach();
+}
+
+std::unique_ptr<Subscription> Cache::subscribe(const Tenant& tenant, const Origin& origin,
+                                               Selection selection, std::function<void(bool)> changed) {
+  const std::string key = key_of(origin);
+  Strings access = origin.store.secrets();
+  access.insert(access.end(), {origin.store.region, origin.store.anonymous ? "anonymous" : ""});
+  const std::lock_guard lock(shared_->mutex);
+  const auto [entry, is_new] = shared_->sources.try_emplace(key, *shared_, origin.uri, key);
+  if (is_new) shared_->space.charge_to(key, tenant.owner_id);
+  // Sources share threads only if the same boards have asked for them, so none waits behind another board's.
+  std::string& tenants = entry->second.tenants_digest;
+  if (std::exchange(entry->second.last_tenant, tenant.allocation_id) != tenant.allocation_id)
+    tenants = digest_of({tenants, tenant.allocation_id});
+  shared_->timetable.set_owner(entry->second.job, tenants);
+  Poller& poller = entry->second.poller;
+  return std::make_unique<Subscription>(
+      poller, poller.join({std::move(selection), std::move(changed)}, digest_of(access),
+                          shared_->reader_maker(origin)));
+}
+
+}  // namespace tbhub::agent

@@ -1,0 +1,34 @@
+#include "agent/sync/cache/pace.hpp"
+
+#include <algorithm>
+
+namespace tbhub::agent {
+namespace {
+
+constexpr Duration kBriskFor = 10s;
+constexpr Duration kWhileGrowing = 2s;
+constexpr Duration kLongest = 30s;
+/// A little over the two minutes after which summary writers flush by default.
+constexpr Duration kLongestGap = 160s;
+
+}  // namespace
+
+void Pace::changed(Time time) {
+  const Duration gap = changed_at_ ? time - *changed_at_ : 0s;
+  // One flush may come as several changes, so a short gap only wears the known one down.
+  gap_ = gap > kLongestGap ? 0s : std::max(gap, gap_ * 3 / 4);
+  changed_at_ = stirred_at_ = time;
+}
+
+Time Pace::quiet_from() const {
+  return std::max(stirred_at_ + kBriskFor, changed_at_.value_or(Time()) + gap_ * 3 / 2);
+}
+
+bool Pace::is_quiet(Time time) const { return time >= quiet_from(); }
+
+Duration Pace::interval(Time time) const {
+  if (time - stirred_at_ < kBriskFor) return kShortest;
+  return std::clamp(time - quiet_from(), kWhileGrowing, kLongest);
+}
+
+}  // namespace tbhub::agent

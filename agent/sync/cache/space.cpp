@@ -1,0 +1,131 @@
+#include "agent/sync/cache/space.hpp"
+
+#include <fstream>
+
+#include <algorithm>
+#include <utility>
+#include <vector>
+#include "common/base/crypto.hpp"
+
+namespace tbhub::agent {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// Present while a replica is not in use. Its time is that of the last use.
+constexpr std::string_view kSizeFile = "size";
+constexpr std::string_view kEvicted = ".evicted";
+/// Longer than the time between any replica's passes.
+constexpr Duration kCrowdedFor = 60s;
+
+std::int64_t bytes_under(const Path& folder) {
+  std::uintmax_t bytes = 0;
+  for (const auto& entry : fs::recursive_directory_iterator(folder)) {
+    if (entry.is_regular_file()) bytes += entry.file_size();
+  }
+  return static_cast<std::int64_t>(bytes);
+}
+
+}  // namespace
+
+Space::Space(Path root, std::int64_t limit) : root_(std::move(root)), limit_(limit) {
+  make_private_directory(root_);
+  for (const Path& folder : std::vector<Path>(fs::directory_iterator(root_), {})) {
+    if (folder.extension() == kEvicted || !is_directory(folder)) {
+      fs::remove_all(folder);
+      continue;
+    }
+    Entry& entry = entries_[folder.filename()];
+    if (std::ifstream(folder / kSizeFile) >> entry.bytes) {
+      entry.used_at = last_write_time(folder / kSizeFile);
+    } else {
+      entry = {bytes_under(folder), fs::file_time_type::clock::now()};
+    }
+    used_ += entry.bytes;
+  }
+  while (used_ > limit_ && evict_one()) continue;
+}
+
+Path Space::open(const std::string& key) {
+  const std::lock_guard lock(mutex_);
+  entries_[key].in_use = true;
+  std::error_code ignored;
+  fs::remove(root_ / key / kSizeFile, ignored);
+  return root_ / key;
+}
+
+void Space::close(const std::string& key) {
+  const std::lock_guard lock(mutex_);
+  Entry& entry = entries_.at(key);
+  entry.in_use = false;
+  entry.used_at = fs::file_time_type::clock::now();
+  if (entry.bytes > 0) {
+    std::ofstream(root_ / key / kSizeFile) << entry.bytes;
+    return;
+  }
+  std::error_code ignored;
+  fs::remove_all(root_ / key, ignored);
+  entries_.erase(key);
+}
+
+void Space::charge_to(const std::string& key, int owner_id) {
+  const std::lock_guard lock(mutex_);
+  entries_.at(key).owner_id = owner_id;
+}
+
+bool Space::is_past_share(int owner_id, std::int64_t bytes) const {
+  const std::int64_t open_to_all = limit_ - (limit_ / 10);
+  if (owner_id == 0 || bytes <= 0 || used_ + bytes <= open_to_all) return false;
+  std::int64_t own = bytes;
+  std::int64_t all = bytes;
+  for (const auto& [key, entry] : entries_) {
+    all += entry.in_use ? entry.bytes : 0;
+    own += entry.in_use && entry.owner_id == owner_id ? entry.bytes : 0;
+  }
+  return all > open_to_all && own > limit_ / 2;
+}
+
+bool Space::claim(const std::string& key, std::int64_t bytes) {
+  std::unique_lock lock(mutex_);
+  if (is_past_share(entries_.at(key).owner_id, bytes)) {
+    crowded_until_ = now() + kCrowdedFor;
+    return false;
+  }
+  while (bytes > 0 && used_ + bytes > limit_) {
+    if (evict_one(lock)) continue;
+    crowded_until_ = now() + kCrowdedFor;
+    return false;
+  }
+  entries_.at(key).bytes += bytes;
+  used_ += bytes;
+  return true;
+}
+
+void Space::settle(const std::string& key, std::int64_t bytes) {
+  const std::lock_guard lock(mutex_);
+  used_ += bytes - std::exchange(entries_.at(key).bytes, bytes);
+}
+
+bool Space::evict_one() {
+  std::unique_lock lock(mutex_);
+  return evict_one(lock);
+}
+
+bool Space::evict_one(std::unique_lock<std::mutex>& lock) {
+  const auto oldest = std::ranges::min_element(
+      entries_, {}, [](const auto& entry) { return std::pair(entry.second.in_use, entry.second.used_at); });
+  if (oldest == entries_.end() || oldest->second.in_use) return false;
+  // Under another name, so that the source can be opened again while its old files are deleted.
+  const Path evicted = root_ / (random_uuid() + std::string(kEvicted));
+  std::error_code error;
+  fs::rename(root_ / oldest->first, evicted, error);
+  if (error) fs::remove_all(root_ / oldest->first, error);
+  used_ -= oldest->second.bytes;
+  entries_.erase(oldest);
+  lock.unlock();
+  fs::remove_all(evicted, error);
+  lock.lock();
+  return true;
+}
+
+}  // namespace tbhub::agent

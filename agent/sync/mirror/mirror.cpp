@@ -1,0 +1,231 @@
+#include "agent/sync/mirror/mirror.hpp"
+
+#include "common/base/paths.hpp"
+
+namespace tbhub::agent {
+namespace {
+
+using protocol::SourceState;
+
+/// For what no event tells of: a source that hangs, or a failure to try again.
+constexpr Duration kTick = 5s;
+constexpr Duration kLeastRest = 50ms;
+constexpr Duration kLongestRest = 500ms;
+constexpr int kRestPerUpdate = 10;
+/// A first pass that takes longer is shown as far as it has come.
+constexpr Duration kFirstPassPatience = 3s;
+/// In a row. Then the board is better off with a new start, perhaps on another agent.
+constexpr int kMaxServerFailures = 5;
+
+bool is_syncing(const protocol::SourceStatus& status) { return status.state == SourceState::Syncing; }
+
+}  // namespace
+
+Mirror::Mirror(Cache& cache, FetchFeed feed, AskVisibility ask, const Setup& setup,
+               std::function<void()> changed)
+    : cache_(cache),
+      feed_(std::move(feed)),
+      setup_(setup),
+      changed_(std::move(changed)),
+      tree_(setup.tree, setup.scratch / "draft"),
+      server_(setup.data_socket, setup.memory_bytes, [this] { note_change(false); }),
+      screen_(std::move(ask)) {
+  std::filesystem::remove_all(setup.scratch);
+  make_private_directory(setup.scratch);
+  thread_ = std::jthread([this](const std::stop_token& stop) { run(stop); });
+}
+
+void Mirror::show(Sources sources) {
+  const std::lock_guard lock(mutex_);
+  asked_ = std::move(sources);
+  has_news_ = is_urgent_ = true;
+  woken_.notify_one();
+}
+
+void Mirror::stir() {
+  const std::lock_guard lock(mutex_);
+  has_news_ = stirred_ = true;
+  woken_.notify_one();
+}
+
+void Mirror::note_change(bool pass_has_ended) {
+  const std::lock_guard lock(mutex_);
+  const bool urgent = pass_has_ended && (statuses_.empty() || std::ranges::any_of(statuses_, is_syncing));
+  is_urgent_ = is_urgent_ || urgent;
+  if (!std::exchange(has_news_, true) || urgent) woken_.notify_one();
+}
+
+void Mirror::run(const std::stop_token& stop) {
+  std::unique_lock lock(mutex_);
+  woken_.wait(lock, stop, [this] { return asked_.has_value(); });
+  first_asked_at_ = now();
+  while (!stop.stop_requested() && !failure_) {
+    std::optional<Sources> asked = std::exchange(asked_, std::nullopt);
+    const bool stirred = std::exchange(stirred_, false);
+    has_news_ = is_urgent_ = false;
+    lock.unlock();
+    const Time began = now();
+    if (asked) adopt(std::move(*asked));
+    for (const Shown& shown : shown_) {
+      if (stirred) shown.view->stir();
+    }
+    update(stop);
+    changed_();
+    lock.lock();
+    woken_.wait_for(lock, stop, std::clamp((now() - began) * kRestPerUpdate, kLeastRest, kLongestRest),
+                    [this] { return is_urgent_; });
+    woken_.wait_for(lock, stop, is_serving_ && failures_ == 0 ? kTick : kLongestRest,
+                    [this] { return has_news_; });
+  }
+}
+
+void Mirror::adopt(Sources sources) {
+  const bool same_rules = std::exchange(rules_, sources.rules) == sources.rules;
+  const ViewContext context{cache_, setup_.tenant, screen_, rules_,
+                            [this](bool pass_has_ended) { note_change(pass_has_ended); }};
+  // The old views end after the new ones have begun, so that no source stops being polled in between.
+  std::vector<Shown> before = std::exchange(shown_, {});
+  for (protocol::SourceSpec& source : sources.list) {
+    const auto same = std::ranges::find_if(before, [&](Shown& old) {
+      old.source.name = source.name;
+      return old.view && same_rules && old.source == source;
+    });
+    std::unique_ptr<View> view;
+    if (same != before.end()) {
+      view = std::move(same->view);
+    } else if (source.experiment_id == 0) {
+      view = make_folder_view(source, context);
+    } else {
+      view = make_experiment_view(source, context, feed_, setup_.scratch / std::to_string(new_file_id()));
+    }
+    // A new share link gives a source a new view, but makes it no fresher.
+    const auto earlier =
+        std::ranges::find_if(before, [&](const Shown& old) { return old.source.uri == source.uri; });
+    shown_.push_back(
+        {std::move(source), std::move(view), earlier == before.end() ? Freshness() : earlier->freshness});
+  }
+  screen_.doubt_all();
+  outdated_ = true;
+}
+
+void Mirror::update(const std::stop_token& stop) {
+  Strings unsettled;
+  for (const Shown& shown : shown_) {
+    outdated_ = shown.view->advance(stop) || outdated_;
+    if (is_syncing(shown.view->status())) unsettled.push_back(shown.source.name);
+  }
+  outdated_ = screen_.settle(stop) || outdated_ || !server_.is_running();
+  if (std::exchange(outdated_, false) || unsettled != unsettled_ || !arranged_.problems.empty()) {
+    unsettled_ = std::move(unsettled);
+    Layout layout = lay_out();
+    // A round may meet folders that the master has not been asked about.
+    while (screen_.problem().empty() && screen_.settle(stop)) layout = lay_out();
+    arranged_ = tree_.arrange(layout, unsettled_);
+    unserved_ = std::move(layout);
+  }
+  serve(stop);
+
+  std::vector<protocol::SourceStatus> statuses;
+  statuses.reserve(shown_.size());
+  for (Shown& shown : shown_) statuses.push_back(status_of(shown, statuses.size()));
+  const std::lock_guard lock(mutex_);
+  statuses_ = std::move(statuses);
+  is_serving_ = is_serving_ || !unserved_;
+  needs_reload_ = std::exchange(arranged_.needs_reload, false) || needs_reload_;
+}
+
+protocol::SourceStatus Mirror::status_of(Shown& shown, std::size_t index) {
+  protocol::SourceStatus status = shown.view->status();
+  status.name = shown.source.name;
+  if (index < counts_.size()) {
+    status.superseded = counts_[index].superseded;
+    status.skipped = counts_[index].skipped;
+  }
+  status.has_followed_links = has_followed_links_ = has_followed_links_ || status.has_followed_links;
+  const auto problem = arranged_.problems.lower_bound(status.name.empty() ? "" : status.name + "/");
+  if (problem != arranged_.problems.end() &&
+      (status.name.empty() || is_within(problem->first, status.name))) {
+    status.state = SourceState::Error;
+    status.message = problem->second;
+    status.stale_since_us = to_micros(now());
+  }
+  if (status.stale_since_us == 0) {
+    if (!is_syncing(status)) shown.freshness = {status.synced_at_us, false};
+    return status;
+  }
+  if (!shown.freshness.is_stale)
+    shown.freshness = {std::max(shown.freshness.time_us, status.stale_since_us), true};
+  status.stale_since_us = shown.freshness.time_us;
+  status.synced_at_us = std::min(status.synced_at_us, status.stale_since_us);
+  return status;
+}
+
+bool Mirror::is_worth_showing() const {
+  const bool has_events =
+      std::ranges::any_of(shown_, [](const Shown& shown) { return shown.view->has_events(); });
+  const Duration patience = has_events ? std::min(kFirstPassPatience, setup_.patience) : setup_.patience;
+  return is_serving_ || unsettled_.empty() || now() - first_asked_at_ >= patience;
+}
+
+void Mirror::serve(const std::stop_token& stop) try {
+  server_.start(stop);
+  if (!unserved_ || !is_worth_showing()) return;
+  std::vector<data::DataServer::File> files;
+  for (auto& [path, placement] : *unserved_) {
+    if (placement.indexed.bytes > 0)
+      files.push_back({path, placement.is_reported, placement.source, std::move(placement.indexed)});
+  }
+  counts_ = server_.show(std::move(files), stop);
+  unserved_.reset();
+  failures_ = 0;
+} catch (const ChildOutOfMemory& error) {
+  const std::lock_guard lock(mutex_);
+  failure_ = {protocol::ExitCause::OutOfMemory,
+              fmt::format("{} at its limit of {}", error.what(), format_size(setup_.memory_bytes))};
+} catch (const std::exception& error) {
+  outdated_ = true;
+  const std::lock_guard lock(mutex_);
+  if (++failures_ == kMaxServerFailures) failure_ = {protocol::ExitCause::Crashed, error.what()};
+  has_news_ = has_news_ || failures_ == 1;
+}
+
+Layout Mirror::lay_out() {
+  screen_.begin_round();
+  Layout layout;
+  for (const Shown& shown : shown_) {
+    const std::string& name = shown.source.name;
+    Strings nested;
+    for (const Shown& other : shown_) {
+      if (&other != &shown && is_within(other.source.name, name)) nested.push_back(other.source.name);
+    }
+    shown.view->lay_out([&](const std::string& path, Placement placement) {
+      std::string in_tree = join_path(name, path);
+      placement.source = static_cast<std::size_t>(&shown - shown_.data());
+      if (!is_within_any(in_tree, nested))
+        layout.emplace_hint(layout.end(), std::move(in_tree), std::move(placement));
+    });
+  }
+  return layout;
+}
+
+std::vector<protocol::SourceStatus> Mirror::statuses() const {
+  const std::lock_guard lock(mutex_);
+  return statuses_;
+}
+
+bool Mirror::is_serving() const {
+  const std::lock_guard lock(mutex_);
+  return is_serving_;
+}
+
+std::optional<protocol::Exit> Mirror::failure() const {
+  const std::lock_guard lock(mutex_);
+  return failure_;
+}
+
+bool Mirror::take_reload() {
+  const std::lock_guard lock(mutex_);
+  return std::exchange(needs_reload_, false);
+}
+
+}  // namespace tbhub::agent

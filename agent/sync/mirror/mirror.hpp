@@ -1,0 +1,107 @@
+#pragma once
+
+#include <condition_variable>
+#include <thread>
+
+#include "agent/index/server/handle.hpp"
+#include "agent/sync/mirror/view.hpp"
+#include "common/protocol/messages.hpp"
+
+namespace tbhub::agent {
+
+/// Keeps a board's tree and its data server up to date, on a thread that waits for no source. No call blocks.
+class Mirror {
+ public:
+  struct Sources {
+    std::vector<protocol::SourceSpec> list;
+    PathRules rules;
+  };
+
+  struct Setup {
+    Tenant tenant;
+    Path tree;
+    /// A folder of its own, beside the tree.
+    Path scratch;
+    Path data_socket;
+    /// The data server's limit.
+    std::int64_t memory_bytes = 0;
+    /// How long the board waits for sources that have given no event so far.
+    Duration patience{};
+  };
+
+  /// `changed` is called from its thread.
+  Mirror(Cache& cache, FetchFeed feed, AskVisibility ask, const Setup& setup, std::function<void()> changed);
+
+  /// Until the first call, it leaves the tree as it is.
+  void show(Sources sources);
+  /// A viewer or the master expects news.
+  void stir();
+
+  [[nodiscard]] std::vector<protocol::SourceStatus> statuses() const;
+  /// The data server answers: from all of the sources, or if they are large or slow from what has come so
+  /// far.
+  [[nodiscard]] bool is_serving() const;
+  /// Why the data server cannot be kept running, if so.
+  [[nodiscard]] std::optional<protocol::Exit> failure() const;
+  /// As in `Tree::Result`, for the changes since the last call.
+  bool take_reload();
+
+ private:
+  struct Freshness {
+    /// When the board was last known to have all of the source. Zero if it has not been looked at yet.
+    std::int64_t time_us = 0;
+    bool is_stale = false;
+  };
+  struct Shown {
+    protocol::SourceSpec source;
+    std::unique_ptr<View> view;
+    Freshness freshness;
+  };
+
+  void run(const std::stop_token& stop);
+  void adopt(Sources sources);
+  void update(const std::stop_token& stop);
+  /// As of the last update.
+  protocol::SourceStatus status_of(Shown& shown, std::size_t index);
+  Layout lay_out();
+  [[nodiscard]] bool is_worth_showing() const;
+  void serve(const std::stop_token& stop);
+  void note_change(bool pass_has_ended);
+
+  Cache& cache_;
+  FetchFeed feed_;
+  Setup setup_;
+  std::function<void()> changed_;
+
+  mutable std::mutex mutex_;
+  std::condition_variable_any woken_;
+  std::optional<Sources> asked_;
+  bool stirred_ = false;
+  bool has_news_ = false;
+  /// News that a launch waits for.
+  bool is_urgent_ = false;
+  std::vector<protocol::SourceStatus> statuses_;
+  bool is_serving_ = false;
+  std::optional<protocol::Exit> failure_;
+  bool needs_reload_ = false;
+
+  // The thread's own.
+  Tree tree_;
+  data::DataServer server_;
+  /// What the server has not been given yet.
+  std::optional<Layout> unserved_;
+  data::Counts counts_;
+  int failures_ = 0;
+  Time first_asked_at_;
+  PathRules rules_;
+  Screen screen_;
+  std::vector<Shown> shown_;
+  /// It stays set, because TensorBoard's plugins may keep what they have read.
+  bool has_followed_links_ = false;
+  Strings unsettled_;
+  Tree::Result arranged_;
+  bool outdated_ = false;
+  std::jthread thread_;
+};
+
+}  // namespace tbhub::agent

@@ -1,0 +1,53 @@
+#pragma once
+
+#include "agent/sync/cache/cache.hpp"
+#include "agent/sync/mirror/screen.hpp"
+#include "common/protocol/source.hpp"
+
+/// Why a source shows what it does.
+namespace tbhub::agent {
+
+/// The sum of the files that a board shows of a source.
+struct Tally {
+  std::int64_t files = 0;
+  std::int64_t bytes = 0;
+  std::int64_t source_files = 0;
+  std::int64_t source_bytes = 0;
+  std::int64_t unindexed_bytes = 0;
+  bool has_event_files = false;
+  bool has_events = false;
+  bool has_private_files = false;
+  bool has_followed_links = false;
+  Strings problems;
+  /// The first of those that keeps the board from following a file.
+  std::string stall;
+
+  void add(const CachedFile& file);
+  /// Adds the file if the screen lets it show, and returns whether it does.
+  bool add_if_shown(const CachedFile& file, Screen::Verdict verdict, const std::string& uri,
+                    const Screen& screen);
+};
+
+/// The sum of how the folders and prefixes of a source stand.
+struct Outlook {
+  bool served = true;
+  std::int64_t requests = 0;
+  std::int64_t synced_at_us = 0;
+  /// The earliest that a survey has.
+  std::int64_t fresh_at_us = INT64_MAX;
+  Strings problems;
+  /// The first of those that keeps the board from following the source.
+  std::string stall;
+
+  void add_stall(std::string problem);
+  /// Returns the survey that it has added.
+  Survey add(const std::string& uri, const Subscription& subscription, const Selection& selection,
+             Screen& screen, const protocol::Privacy& privacy);
+};
+
+/// `why_empty` is the message if all is well but there is no event file. A stalled source that has never been
+/// up to date is stale as of `now`.
+protocol::SourceStatus status_from(const Tally& tally, const Outlook& outlook, std::string why_empty,
+                                   Time now);
+
+}  // namespace tbhub::agent

@@ -1,0 +1,48 @@
+#pragma once
+
+#include "agent/sync/cache/cache.hpp"
+#include "agent/sync/mirror/screen.hpp"
+#include "agent/sync/mirror/tree.hpp"
+#include "common/protocol/feed.hpp"
+#include "common/protocol/source.hpp"
+
+namespace tbhub::agent {
+
+/// Asks the master's feed. It blocks, and throws if the answer is not whole.
+using FetchFeed = std::function<void(protocol::FeedRequest request,
+                                     const std::function<void(const protocol::TrialUpdate&)>& take,
+                                     const std::stop_token& stop)>;
+
+/// What one board shows of one source. One thread uses it, and no call throws.
+class View {
+ public:
+  virtual ~View() = default;
+
+  /// Somebody expects news.
+  virtual void stir() = 0;
+  /// Takes in what has happened. Returns whether its files may have changed.
+  virtual bool advance(const std::stop_token& stop) = 0;
+  /// Passes on each of its files, with its path within the source.
+  using Place = std::function<void(const std::string& path, Placement placement)>;
+  virtual void lay_out(const Place& place) = 0;
+
+  /// Both are as of the last two calls above.
+  [[nodiscard]] virtual protocol::SourceStatus status() const = 0;
+  [[nodiscard]] virtual bool has_events() const = 0;
+};
+
+struct ViewContext {
+  Cache& cache;
+  Tenant tenant;
+  Screen& screen;
+  PathRules rules;
+  /// For the cache's subscriptions.
+  std::function<void(bool)> changed;
+};
+
+std::unique_ptr<View> make_folder_view(const protocol::SourceSpec& source, const ViewContext& context);
+/// `folder` is for files of its own, on the tree's filesystem. It is deleted with the view.
+std::unique_ptr<View> make_experiment_view(const protocol::SourceSpec& source, const ViewContext& context,
+                                           FetchFeed fetch, Path folder);
+
+}  // namespace tbhub::agent

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "agent/sync/paths/rules.hpp"
+#include "agent/sync/stores/bucket.hpp"
+
+/// The folders that a user can go into from a place, for a form to offer. Both block.
+namespace tbhub::agent {
+
+protocol::PathStatus browse_folder(const std::string& path, const std::string& beginning,
+                                   const PathRules& rules);
+protocol::PathStatus browse_bucket(Bucket& bucket, const std::string& beginning);
+
+}  // namespace tbhub::agent

@@ -1,0 +1,299 @@
+#include "agent/sync/sources/local_index.hpp"
+
+#include <dirent.h>
+#include <fcntl.h>
+
+#include <array>
+
+#include <linux/magic.h>
+#include <sys/vfs.h>
+#include "agent/sync/sources/path_map.hpp"
+#include "common/base/error.hpp"
+#include "common/base/paths.hpp"
+
+namespace tbhub::agent {
+namespace {
+
+using protocol::PathState;
+
+constexpr std::ptrdiff_t kMaxDepth = 64;
+constexpr std::size_t kMaxFolders = 1000000;
+/// In a tree with more folders, only the likely ones are watched.
+constexpr std::size_t kAllWatchedFolders = 2000;
+constexpr int kRestPerRead = 50;
+constexpr Duration kLongestFolderRest = 30s;
+constexpr Duration kRecently = 10min;
+
+Duration age_of(const timespec& time) {
+  return std::chrono::duration_cast<Duration>(std::chrono::system_clock::now().time_since_epoch() -
+                                              std::chrono::seconds(time.tv_sec) -
+                                              std::chrono::nanoseconds(time.tv_nsec));
+}
+
+FileVersion version_of(const struct stat& status, bool by_inode = true) {
+  // File times move in ticks of the kernel, or on some filesystems in seconds.
+  const Duration tick = status.st_ctim.tv_nsec == 0 ? 2000ms : 20ms;
+  const timespec& time = by_inode ? status.st_ctim : status.st_mtim;
+  return {.size = status.st_size,
+          .stamp = fmt::format("{:x}:{:x}.{:x}", by_inode ? status.st_ino : 0, time.tv_sec, time.tv_nsec),
+          .fresh = abs(age_of(time)) < tick,
+          .inode = by_inode ? status.st_ino : 0};
+}
+
+/// A mounted bucket, for one, makes up its folders' times and its inode numbers.
+bool keeps_stamps(const Fd& folder) {
+  constexpr std::int64_t kZfs = 0x2fc12fc1;
+  constexpr std::int64_t kLustre = 0x0bd00bd0;
+  constexpr std::int64_t kGpfs = 0x47504653;
+  constexpr std::array<std::int64_t, 11> kKinds{EXT4_SUPER_MAGIC,
+                                                XFS_SUPER_MAGIC,
+                                                BTRFS_SUPER_MAGIC,
+                                                F2FS_SUPER_MAGIC,
+                                                TMPFS_MAGIC,
+                                                OVERLAYFS_SUPER_MAGIC,
+                                                NFS_SUPER_MAGIC,
+                                                CEPH_SUPER_MAGIC,
+                                                kZfs,
+                                                kLustre,
+                                                kGpfs};
+  struct statfs about{};
+  return fstatfs(folder.get(), &about) == 0 && contains(kKinds, about.f_type);
+}
+
+/// Such folders are searched last. Some people do keep logs in them.
+bool is_unlikely(std::string_view path) {
+  constexpr std::array<std::string_view, 9> kBeginnings{
+      ".", "__pycache__", "cache", "checkpoint", "ckpt", "data", "images", "node_modules", "venv"};
+  return std::ranges::any_of(split(path, '/'), [&](std::string_view name) {
+    return std::ranges::any_of(kBeginnings,
+                               [name](std::string_view start) { return name.starts_with(start); });
+  });
+}
+
+/// Returns whether it came to the end.
+template <class Visit>
+bool for_each_entry(const Fd& folder, const Visit& visit) {
+  alignas(dirent64) std::array<char, 32 * kKiB> buffer;
+  ssize_t count = 0;
+  while ((count = getdents64(folder.get(), buffer.data(), buffer.size())) > 0) {
+    for (ssize_t offset = 0; offset < count;) {
+      const auto* entry = reinterpret_cast<const dirent64*>(buffer.data() + offset);
+      offset += entry->d_reclen;
+      const std::string_view name = static_cast<const char*>(entry->d_name);
+      if (name != "." && name != "..") visit(name, entry->d_type, entry->d_ino);
+    }
+  }
+  return count == 0;
+}
+
+bool is_folder(const std::string& path) {
+  struct stat status{};
+  return stat(path.c_str(), &status) == 0 && S_ISDIR(status.st_mode);
+}
+
+}  // namespace
+
+std::string LocalIndex::full(const std::string& path) const { return join_path(root_, path); }
+
+std::string LocalIndex::real_path_if_linked(const std::string& path) const {
+  const std::string name = full(path);
+  const Fd file(open(name.c_str(), O_PATH | O_CLOEXEC));
+  std::string real_path = file ? real_path_of(file) : name;
+  return real_path == name ? "" : real_path;
+}
+
+void LocalIndex::relocate_files() {
+  for (auto& [path, version] : listing.files) version.real_path = real_path_if_linked(path);
+}
+
+void LocalIndex::check_file(const std::string& path) {
+  const std::string name = full(path);
+  struct stat status{};
+  bool found = lstat(name.c_str(), &status) == 0;
+  if (found && S_ISLNK(status.st_mode)) {
+    const Fd target(open(name.c_str(), O_PATH | O_CLOEXEC));
+    found = static_cast<bool>(target);
+    if (found && !judge_.allows(real_path_of(target))) {
+      forget_file(path);
+      listing.problems[path] = forbidden_message(name);
+      return;
+    }
+    if (found) {
+      link_watches_[path] = watch_(path);
+      status = status_of(target);
+    }
+  }
+  if (const int error = errno; !found && !is_gone(error) && error != ELOOP) {
+    listing.problems[path] = unreadable_message(name, error);
+    return;
+  }
+  if (!found || !S_ISREG(status.st_mode) || !wish_.lists(path)) return forget_file(path);
+  if (listing.files.size() >= kMaxSourceFiles && !listing.files.contains(path)) {
+    listing.problems[""] = too_many_files_message(root_);
+    return;
+  }
+  listing.problems.erase(path);
+  const auto [known, is_new] = listing.files.try_emplace(path);
+  const auto folder = folders.find(std::string(folder_of(path)));
+  FileVersion version = version_of(status, folder != folders.end() && folder->second.inode != 0);
+  if (is_new ? age_of(status.st_mtim) < kRecently : known->second.stamp != version.stamp)
+    growing[path] = clock_();
+  version.real_path =
+      known->second.stamp == version.stamp ? known->second.real_path : real_path_if_linked(path);
+  known->second = std::move(version);
+  if (is_new) mark_likely(std::string(folder_of(path)));
+}
+
+void LocalIndex::check_folder(const std::string& path) {
+  const auto known = folders.find(path);
+  if (known == folders.end() || !wish_.may_hold(path)) return;
+  const Folder& folder = known->second;
+  struct stat status{};
+  const bool unchanged = !folder.stamp.empty() && stat(full(path).c_str(), &status) == 0 &&
+                         version_of(status).stamp == folder.stamp;
+  if (unchanged || (clock_() < folder.rests_until && !listing.searching)) return;
+  if (!folder.stamp.empty()) mark_likely(path);
+  read_folder(path);
+}
+
+void LocalIndex::check(const std::string& path) {
+  const auto parent = folders.find(std::string(folder_of(path)));
+  if (parent == folders.end()) return;
+  if (folders.contains(path)) {
+    read_folder(path);
+  } else if (is_folder(full(path))) {
+    if (!judge_.hides(full(path))) add_folder(path);
+  } else if (!wish_.lists(path)) {
+    parent->second.has_other_files = true;
+  }
+  if (wish_.lists(path)) check_file(path);
+}
+
+void LocalIndex::enqueue(const std::string& folder) {
+  (is_unlikely(folder) ? later_ : sooner_).push_back(folder);
+}
+
+bool LocalIndex::work_off_one() {
+  std::deque<std::string>& queue = sooner_.empty() ? later_ : sooner_;
+  if (queue.empty()) return false;
+  const std::string path = std::move(queue.front());
+  queue.pop_front();
+  for (const std::string& file : keys_in(listing.files, path)) check_file(file);
+  check_folder(path);
+  return true;
+}
+
+void LocalIndex::read_folder(const std::string& path) {
+  const Time began = clock_();
+  Fd opened;
+  const protocol::PathStatus status = open_folder(full(path), judge_, opened);
+  if (path.empty()) listing.exists = status.state != PathState::Missing;
+  if (status.state == PathState::Missing || (status.state == PathState::NotFolder && !path.empty()))
+    return forget(path);
+  Folder& folder = folders.at(path);
+  folder.stamp.clear();
+  if (status.state != PathState::Folder) {
+    listing.problems[path] = status.message;
+    return;
+  }
+  listing.problems.erase(path);
+  // Before it is read, so that no change falls between the two.
+  if (likely.contains(path) || folders.size() <= kAllWatchedFolders) folder.watch = watch_(path);
+
+  const struct stat about = status_of(opened);
+  const ino_t inode = keeps_stamps(opened) ? about.st_ino : 0;
+  if (std::exchange(folder.inode, inode) != inode) {
+    for (const std::string& child : keys_in(folders, path)) enqueue(child);
+  }
+  if (const FileVersion version = version_of(about); inode != 0 && !version.fresh)
+    folder.stamp = version.stamp;
+  const std::string real_path = real_path_of(opened);
+  folder.real_path_hash = std::hash<std::string>()(real_path);
+  if (!repeats_an_ancestor(path)) take_entries(path, real_path, opened);
+  if (const Duration took = clock_() - began; took > 2ms)
+    folder.rests_until = clock_() + std::min(took * kRestPerRead, kLongestFolderRest);
+}
+
+void LocalIndex::take_entries(const std::string& path, const std::string& real_path, const Fd& opened) {
+  Folder& folder = folders.at(path);
+  folder.has_other_files = false;
+  std::set<std::string> missing;
+  for (Strings keys :
+       {keys_in(folders, path), keys_in(listing.files, path), keys_in(listing.problems, path)}) {
+    std::ranges::move(keys, std::inserter(missing, missing.end()));
+  }
+  const bool whole = for_each_entry(opened, [&](std::string_view name, unsigned char type, ino_t inode) {
+    const std::string child = join_path(path, name);
+    const bool is_link = type == DT_LNK || type == DT_UNKNOWN;
+    if (type == DT_LNK) folder.stamp.clear();  // its target can change while the folder does not
+    if (type == DT_DIR || (is_link && is_folder(full(child)))) {
+      if (judge_.hides(join_path(real_path, name))) return;
+      missing.erase(child);
+      const auto known = folders.find(child);
+      if (known == folders.end()) return add_folder(child);
+      if (type == DT_DIR && known->second.inode != 0 && known->second.inode != inode) enqueue(child);
+    } else if (wish_.lists(child)) {
+      missing.erase(child);
+      if (folders.contains(child)) forget(child);
+      check_file(child);
+    } else {
+      folder.has_other_files = true;
+    }
+  });
+  if (whole) {
+    for (const std::string& gone : missing) forget(gone);
+  } else {
+    listing.problems[path] = unreadable_message(full(path), errno);
+    folder.stamp.clear();
+  }
+}
+
+bool LocalIndex::repeats_an_ancestor(const std::string& path) const {
+  for (std::string_view above = path; !above.empty();) {
+    above = folder_of(above);
+    if (folders.at(std::string(above)).real_path_hash == folders.at(path).real_path_hash) return true;
+  }
+  return false;
+}
+
+void LocalIndex::add_folder(const std::string& path) {
+  forget_file(path);
+  if (std::ranges::count(path, '/') >= kMaxDepth) {
+    listing.problems[path] = fmt::format("{} is more than {} folders deep", quote(full(path)), kMaxDepth);
+  } else if (folders.size() >= kMaxFolders) {
+    listing.problems[""] =
+        fmt::format("{} holds over {} folders; name one nearer to the runs", quote(root_), kMaxFolders);
+  } else {
+    folders[path];
+    if (!listing.searching) likely.insert(path);
+    enqueue(path);
+  }
+}
+
+void LocalIndex::mark_likely(const std::string& folder) {
+  for (std::string path = folder; folders.contains(path) && likely.insert(path).second;
+       path = std::string(folder_of(path))) {
+    std::shared_ptr<void>& watch = folders.at(path).watch;
+    if (!watch) watch = watch_(path);
+  }
+}
+
+void LocalIndex::forget_file(const std::string& path) {
+  listing.files.erase(path);
+  growing.erase(path);
+  link_watches_.erase(path);
+  if (!folders.contains(path)) listing.problems.erase(path);
+}
+
+void LocalIndex::forget(const std::string& path) {
+  erase_tree(listing.files, path);
+  erase_tree(listing.problems, path);
+  erase_tree(folders, path);
+  erase_tree(likely, path);
+  erase_tree(growing, path);
+  erase_tree(link_watches_, path);
+  folders[""];
+  likely.insert("");
+}
+
+}  // namespace tbhub::agent

@@ -1,0 +1,76 @@
+#pragma once
+
+#include <deque>
+#include <memory>
+
+#include "agent/sync/paths/rules.hpp"
+#include "agent/sync/sources/reader.hpp"
+
+namespace tbhub::agent {
+
+/// What is known of a local tree, brought up to date one path at a time. It remembers each folder's
+/// stamp, so a folder that has not changed costs one `stat`, however many files it holds.
+class LocalIndex {
+ public:
+  /// Starts to watch a path within the tree, for as long as the result is kept.
+  using Watch = std::function<std::shared_ptr<void>(const std::string& path)>;
+
+  struct Folder {
+    /// Empty if it has to be read, whatever it looks like.
+    std::string stamp;
+    /// Zero on a filesystem whose stamps and inode numbers cannot be trusted.
+    ino_t inode = 0;
+    std::size_t real_path_hash = 0;
+    /// A large folder that keeps changing is not read again before this.
+    Time rests_until;
+    bool has_other_files = false;
+    std::shared_ptr<void> watch;
+  };
+
+  LocalIndex(std::string root, const Judge& judge, const Wish& wish, Watch watch, Time (*clock)())
+      : root_(std::move(root)), judge_(judge), wish_(wish), watch_(std::move(watch)), clock_(clock) {}
+
+  void check_file(const std::string& path);
+  /// Reads the folder if it has changed. New folders in it go into the queue.
+  void check_folder(const std::string& path);
+  /// For a path that may be anything, or gone.
+  void check(const std::string& path);
+
+  /// Finds out again where the files lie, after a link on the way to them has changed.
+  void relocate_files();
+
+  /// Queues a check of a folder and its files.
+  void enqueue(const std::string& folder);
+  /// Takes the likeliest folder from the queue. False if that was empty.
+  bool work_off_one();
+
+  Listing listing;
+  std::map<std::string, Folder> folders{{"", {}}};
+  /// The folders above the listed files, and those that have changed: where new runs tend to appear.
+  std::set<std::string> likely{""};
+  /// When each file that has lately changed did so.
+  std::map<std::string, Time> growing;
+
+ private:
+  [[nodiscard]] std::string full(const std::string& path) const;
+  [[nodiscard]] std::string real_path_if_linked(const std::string& path) const;
+  [[nodiscard]] bool repeats_an_ancestor(const std::string& path) const;
+  void read_folder(const std::string& path);
+  void take_entries(const std::string& path, const std::string& real_path, const Fd& opened);
+  void add_folder(const std::string& path);
+  void mark_likely(const std::string& folder);
+  void forget(const std::string& path);
+  void forget_file(const std::string& path);
+
+  std::string root_;
+  const Judge& judge_;
+  const Wish& wish_;
+  Watch watch_;
+  Time (*clock_)();
+  /// A folder's watch does not cover the targets of its links.
+  std::map<std::string, std::shared_ptr<void>> link_watches_;
+  std::deque<std::string> sooner_;
+  std::deque<std::string> later_;
+};
+
+}  // namespace tbhub::agent

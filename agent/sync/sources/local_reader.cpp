@@ -1,0 +1,213 @@
+// When to look where in a local tree.
+#include "agent/sync/sources/local_reader.hpp"
+
+#include <fcntl.h>
+
+#include <atomic>
+
+#include "agent/sync/sources/local_index.hpp"
+#include "agent/sync/sources/path_map.hpp"
+#include "agent/sync/sources/plugin_files.hpp"
+#include "common/base/error.hpp"
+#include "common/base/paths.hpp"
+
+namespace tbhub::agent {
+namespace {
+
+/// The budget: checks for each second since the last poll, of each of the three kinds.
+constexpr std::size_t kChecksPerSecond = 400;
+constexpr std::size_t kGrowingPerPoll = 2000;
+constexpr Duration kGrowingFor = 10min;
+/// A search stops after this, so that what it has found is copied and shown meanwhile.
+constexpr Duration kSearchSlice = 200ms;
+/// Nothing can watch a folder that is not there, and looking for it costs one call.
+constexpr Duration kMissingInterval = 1s;
+/// Then the account's groups are looked up again.
+constexpr Duration kIdentityLasts = 1min;
+constexpr std::size_t kMaxNews = 10000;
+constexpr std::int64_t kPieceBytes = 256 * kKiB;
+
+class LocalReader final : public SourceReader {
+ public:
+  LocalReader(std::string root, PathRules rules, std::shared_ptr<Notifier> notifier,
+              std::function<void()> has_news, Time (*clock)())
+      : root_(std::move(root)),
+        rules_(std::move(rules)),
+        notifier_(std::move(notifier)),
+        has_news_(std::move(has_news)),
+        clock_(clock),
+        index_(root_, judge_, wish_, [this](const std::string& path) { return watch(path); }, clock) {}
+
+  const Listing& look(Effort effort, const Wish& wish, const std::stop_token& stop) override {
+    Listing& listing = index_.listing;
+    // Anew each time: an allowed path may be mounted or made later.
+    judge_ = Judge(rules_);
+    RealPaths real_paths;
+    for (const Selection& selection : wish.selections) {
+      if (selection.landmark.starts_with('/'))
+        real_paths.landmarks[selection.landmark] = resolved(selection.landmark);
+    }
+    if (effort == Effort::Thorough || clock_() >= identity_due_) {
+      identity_due_ = {};
+      identity_ = identity_of(rules_.account);
+      identity_due_ = clock_() + kIdentityLasts;
+    }
+    const ActingAs user(identity_);
+    std::unique_lock lock(mutex_);
+    const std::set<std::string> news = std::exchange(news_, {});
+    const bool thorough = std::exchange(overflowed_, false) || effort == Effort::Thorough;
+    lock.unlock();
+
+    real_paths.source = resolved_for_owner(root_, rules_);
+    if (has_met_moved_file_.exchange(false) || listing.real_paths.source != real_paths.source)
+      index_.relocate_files();
+    listing.real_paths = std::move(real_paths);
+
+    const Wish before = std::exchange(wish_, wish);
+    if (thorough || before.selections != wish.selections) {
+      listing.searching = true;
+      for (const auto& [path, folder] : index_.folders) {
+        if (thorough || !before.may_hold(path)) index_.enqueue(path);
+      }
+    } else if (effort != Effort::News || !listing.exists) {
+      poll();
+    }
+    if (before.assets != wish.assets) {
+      for (const auto* assets : {&before.assets, &wish.assets}) {
+        for (const std::string& path : *assets) index_.check_file(path);
+      }
+    }
+    for (const std::string& path : news) index_.check(path);
+
+    bool has_more = true;
+    for (const Time end = clock_() + kSearchSlice; has_more && clock_() < end && !stop.stop_requested();) {
+      has_more = index_.work_off_one();
+    }
+    listing.searching = listing.searching && has_more;
+    listing.look_again = has_more ? clock_() : listing.exists ? Time::max() : clock_() + kMissingInterval;
+    listing.has_other_files =
+        !listing.files.empty() ||
+        std::ranges::any_of(index_.folders, [](const auto& entry) { return entry.second.has_other_files; });
+    return listing;
+  }
+
+  bool read(const std::string& path, std::int64_t offset, std::int64_t length, const Take& take,
+            const std::stop_token& /*stop*/) override {
+    const Fd file = open_allowed(path);
+    if (!file) return false;
+    for (const std::int64_t end = offset + length; offset < end;) {
+      const std::string piece =
+          read_at(file, offset, static_cast<std::size_t>(std::min(kPieceBytes, end - offset)));
+      if (piece.empty()) break;
+      offset += std::ssize(piece);
+      take(piece);
+    }
+    return true;
+  }
+
+  [[nodiscard]] std::size_t parallel_reads() const override { return 4; }
+
+ private:
+  /// Empty if it is gone, no plain file, or no longer where it was listed, by which boards have judged it.
+  [[nodiscard]] Fd open_allowed(const std::string& path) {
+    const std::string full = join_path(root_, path);
+    const ActingAs user(identity_);
+    // O_PATH, because opening a pipe or a device for reading could hang or do harm.
+    const Fd found(open(full.c_str(), O_PATH | O_CLOEXEC));
+    if (!found && is_gone(errno)) return {};
+    if (!found) throw Error(Code::PermissionDenied, "{}", unreadable_message(full, errno));
+    const std::string real_path = real_path_of(found);
+    if (!judge_.allows(real_path)) throw Error(Code::PermissionDenied, "{}", forbidden_message(full));
+    const auto listed = index_.listing.files.find(path);
+    if (listed == index_.listing.files.end() ||
+        listed->second.real_path != (real_path == full ? "" : real_path)) {
+      has_met_moved_file_ = true;
+      return {};
+    }
+    if (!S_ISREG(status_of(found).st_mode)) return {};
+    Fd file(open(found.proc_path().c_str(), O_RDONLY | O_CLOEXEC));
+    if (!file) throw Error(Code::PermissionDenied, "{}", unreadable_message(full, errno));
+    return file;
+  }
+
+  void poll() {
+    const auto seconds =
+        static_cast<std::size_t>(std::clamp<std::int64_t>((clock_() - polled_at_) / 1s, 1, 30));
+    const std::size_t budget = seconds * kChecksPerSecond;
+    polled_at_ = clock_();
+    std::erase_if(index_.growing,
+                  [this](const auto& entry) { return polled_at_ - entry.second > kGrowingFor; });
+
+    const auto check_file = [this](const std::string& path) { index_.check_file(path); };
+    const auto check_folder = [this](const std::string& path) { index_.check_folder(path); };
+    check_in_turn(index_.growing, growing_turn_, kGrowingPerPoll, check_file);
+    check_in_turn(index_.likely, likely_turn_, budget, check_folder);
+    check_in_turn(index_.listing.files, file_turn_, budget, [&](const std::string& path) {
+      if (!index_.growing.contains(path)) check_file(path);
+    });
+    check_in_turn(index_.folders, folder_turn_, budget, [&](const std::string& path) {
+      if (!index_.likely.contains(path)) check_folder(path);
+    });
+  }
+
+  /// On a slow filesystem, time ends a turn before the count does.
+  template <class Map, class Check>
+  void check_in_turn(const Map& map, std::string& cursor, std::size_t count, const Check& check) const {
+    const Time end = clock_() + kSearchSlice;
+    for (const std::string& path : take_turn(map, cursor, count)) {
+      check(path);
+      cursor = path;
+      if (clock_() > end) break;
+    }
+  }
+
+  std::shared_ptr<void> watch(const std::string& path) {
+    if (!notifier_) return nullptr;
+    return notifier_->watch(
+        join_path(root_, path), [this, path](std::string_view name, Notifier::Change change) {
+          std::string changed = join_path(path, name);
+          if (change == Notifier::Change::Written && !is_log_file(changed)) return;
+          std::unique_lock lock(mutex_);
+          const bool is_first = news_.empty() && !overflowed_;
+          overflowed_ = overflowed_ || change == Notifier::Change::Overflow || news_.size() == kMaxNews;
+          if (!overflowed_) news_.insert(std::move(changed));
+          lock.unlock();
+          if (is_first) has_news_();
+        });
+  }
+
+  std::string root_;
+  PathRules rules_;
+  std::shared_ptr<Notifier> notifier_;
+  std::function<void()> has_news_;
+  Time (*clock_)();
+
+  /// Guards these two, which the notifier's thread fills.
+  std::mutex mutex_;
+  std::set<std::string> news_;
+  bool overflowed_ = false;
+
+  std::atomic<bool> has_met_moved_file_ = false;
+  Time polled_at_;
+  std::string growing_turn_;
+  std::string file_turn_;
+  std::string likely_turn_;
+  std::string folder_turn_;
+  Judge judge_;
+  std::optional<Identity> identity_;
+  Time identity_due_;
+  Wish wish_;
+  /// Last, so that its watches end first.
+  LocalIndex index_;
+};
+
+}  // namespace
+
+std::unique_ptr<SourceReader> make_local_reader(std::string folder, PathRules rules,
+                                                std::shared_ptr<Notifier> notifier,
+                                                std::function<void()> has_news, Time (*clock)()) {
+  return std::make_unique<LocalReader>(std::move(folder), std::move(rules), std::move(notifier),
+                                       std::move(has_news), clock);
+}
+
+}  // namespace tbhub::agent

@@ -1,0 +1,78 @@
+#include "agent/sync/sources/selection.hpp"
+
+#include <fnmatch.h>
+
+#include "agent/sync/sources/plugin_files.hpp"
+#include "common/base/paths.hpp"
+
+namespace tbhub::agent {
+namespace {
+
+enum class Fit : std::uint8_t { No, Deeper, Yes };
+
+/// Whether the glob matches the path or a folder above it, or else might match something under it.
+Fit fit(std::string_view glob, std::string_view path) {
+  const std::vector<std::string_view> patterns = split(glob, '/');
+  // The patterns that could come next. A set, so that `**` costs no backtracking.
+  const auto reach = [&patterns](std::set<std::size_t>& places, std::size_t place) {
+    while (places.insert(place).second && place < patterns.size() && patterns[place] == "**") ++place;
+  };
+  std::set<std::size_t> places;
+  reach(places, 0);
+  for (const std::string_view name : split(path, '/')) {
+    if (places.contains(patterns.size())) return Fit::Yes;
+    std::set<std::size_t> next;
+    for (const std::size_t place : places) {
+      const std::string pattern(patterns[place]);
+      if (pattern == "**") {
+        reach(next, place);
+      } else if (pattern == name || fnmatch(pattern.c_str(), std::string(name).c_str(), 0) == 0) {
+        reach(next, place + 1);
+      }
+    }
+    places = std::move(next);
+  }
+  if (places.empty()) return Fit::No;
+  return places.contains(patterns.size()) ? Fit::Yes : Fit::Deeper;
+}
+
+bool matches_any(const Strings& patterns, const std::string& run) {
+  return std::ranges::any_of(patterns, [&run](const std::string& pattern) {
+    for (std::size_t start = 0;; ++start) {
+      const char* rest = run.c_str() + start;
+      if (is_within(rest, pattern) || fnmatch(pattern.c_str(), rest, FNM_LEADING_DIR) == 0) return true;
+      start = run.find('/', start);
+      if (start == std::string::npos) return false;
+    }
+  });
+}
+
+bool is_in_folders(const Selection& selection, std::string_view path) {
+  return !selection.folders || selection.folders->contains(path.substr(0, path.find('/')));
+}
+
+}  // namespace
+
+bool Selection::holds(std::string_view file) const {
+  if (!is_in_folders(*this, file) || (!glob.empty() && fit(glob, file) != Fit::Yes)) return false;
+  if (include.empty() && exclude.empty()) return true;
+  const std::string run = run_of(file);
+  return (include.empty() || matches_any(include, run)) && !matches_any(exclude, run);
+}
+
+bool Selection::may_hold(std::string_view folder) const {
+  return folder.empty() || (is_in_folders(*this, folder) && (glob.empty() || fit(glob, folder) != Fit::No) &&
+                            !matches_any(exclude, std::string(folder)));
+}
+
+bool Wish::lists(std::string_view file) const { return is_log_file(file) || assets.contains(file); }
+
+bool Wish::holds(std::string_view file) const {
+  return std::ranges::any_of(selections, [file](const Selection& one) { return one.holds(file); });
+}
+
+bool Wish::may_hold(std::string_view folder) const {
+  return std::ranges::any_of(selections, [folder](const Selection& one) { return one.may_hold(folder); });
+}
+
+}  // namespace tbhub::agent

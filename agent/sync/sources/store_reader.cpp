@@ -1,0 +1,229 @@
+// When to list what in an object store. A small source is listed whole at each poll. A large one is
+// listed whole under a budget and in the background, and meanwhile the likely folders one by one.
+#include "agent/sync/sources/store_reader.hpp"
+
+#include <future>
+#include <thread>
+
+#include "agent/sync/sources/path_map.hpp"
+#include "agent/sync/stores/bucket.hpp"
+#include "agent/sync/stores/dialects.hpp"
+#include "common/base/paths.hpp"
+
+namespace tbhub::agent {
+namespace {
+
+/// The budget: what each page of a listing adds to the wait for the next.
+constexpr Duration kRestPerPage = 400ms;
+constexpr Duration kQuietRestPerPage = 2s;
+constexpr std::size_t kFoldersPerPoll = 8;
+constexpr Duration kLikelyFor = 10min;
+/// A search that takes longer goes on in the background.
+constexpr Duration kSearchPatience = 1s;
+/// Stores keep times in seconds, and their clocks differ from ours.
+constexpr Duration kFreshFor = 3s;
+/// Over this, rclone's own uploads are in parts, and have a hash that costs a request.
+constexpr std::int64_t kLargestCheapHash = 200 * kMiB;
+
+Strings patterns_for(const Wish& wish) {
+  // The first must fit any folder, or rclone would list folder by folder.
+  Strings patterns{"*tfevents*", "projector_config.pbtxt", "plugins/profile/**", "*.pt.trace.json",
+                   "*.pt.trace.json.gz"};
+  std::set<std::string> names;
+  for (const std::string& asset : wish.assets) {
+    std::string escaped;
+    for (const char c : name_of(asset)) {
+      if (contains(std::string_view("*?[]{}\\"), c)) escaped += '\\';
+      escaped += c;
+    }
+    names.insert(escaped);
+  }
+  patterns.insert(patterns.end(), names.begin(), names.end());
+  return patterns;
+}
+
+class StoreReader final : public SourceReader {
+ public:
+  StoreReader(std::string uri, protocol::Store store, std::shared_ptr<SharedRclone> rclone)
+      : uri_(uri), bucket_(std::move(rclone), std::move(store), std::move(uri)) {}
+
+  const Listing& look(Effort effort, const Wish& wish, const std::stop_token& stop) override {
+    const bool new_assets = !std::ranges::includes(wish_.assets, wish.assets);
+    wish_ = wish;
+    if (effort == Effort::Thorough || new_assets) owes_search_ = listing_.searching = true;
+    const bool polls = effort == Effort::Poll || effort == Effort::QuietPoll;
+    const bool quiet = effort == Effort::QuietPoll;
+    // The newest run and the folders above it stay likely, however old they are.
+    std::erase_if(likely_, [this](const auto& entry) {
+      return now() - entry.second.since > kLikelyFor && !entry.first.empty() &&
+             !is_within(newest_folder_, entry.first);
+    });
+    try {
+      const bool starts = !search_.valid() && (owes_search_ || (polls && search_is_due(quiet)));
+      if (starts) start_search();
+      const Duration patience = starts || listing_.searching ? kSearchPatience : 0s;
+      if (search_.valid() && search_.wait_for(patience) == std::future_status::ready) {
+        finish_search();
+      } else if (polls && has_searched_) {
+        list_likely_folders(quiet ? 1 : kFoldersPerPoll, stop);
+      }
+    } catch (const std::exception& error) {
+      listing_.problems[""] = error.what();
+    }
+    listing_.searching = listing_.searching && (owes_search_ || search_.valid());
+    listing_.look_again = listing_.searching ? now()
+                          : search_.valid()  ? now() + kSearchPatience
+                                             : Time::max();
+    return listing_;
+  }
+
+  bool read(const std::string& path, std::int64_t offset, std::int64_t length, const Take& take,
+            const std::stop_token& stop) override {
+    return bucket_.read(key_of(path), offset, length, take, stop);
+  }
+
+  std::optional<std::string> look_up_hash(const std::string& path, std::int64_t size,
+                                          const std::stop_token& stop) override {
+    const std::optional<ListedObject> object = bucket_.look_up(key_of(path), stop);
+    return object && object->size == size ? std::optional(object->hash) : std::nullopt;
+  }
+
+  [[nodiscard]] std::size_t parallel_reads() const override { return 32; }
+  [[nodiscard]] std::int64_t requests() const override { return bucket_.requests(); }
+
+ private:
+  struct Likely {
+    Time since;
+    Time rests_until;
+    /// Absent until it has been listed, unless the folder itself is new.
+    std::optional<std::set<std::string>> folders;
+  };
+
+  [[nodiscard]] std::string key_of(const std::string& path) const {
+    const auto odd = odd_keys_.find(path);
+    return odd == odd_keys_.end() ? path : odd->second;
+  }
+
+  [[nodiscard]] bool search_is_due(bool quiet) const {
+    const bool is_cheaper = std::cmp_less_equal(pages_, std::min(likely_.size(), kFoldersPerPoll));
+    return (is_cheaper && !quiet) ||
+           now() >= searched_at_ + pages_ * (quiet ? kQuietRestPerPage : kRestPerPage);
+  }
+
+  void start_search() {
+    owes_search_ = false;
+    listed_meanwhile_.clear();
+    searched_at_ = now();
+    std::packaged_task<ListReply(std::stop_token)> task(
+        [this, request = ListRequest{"", true, hashes_are_cheap_, patterns_for(wish_)}](
+            const std::stop_token& stop) { return bucket_.list(request, stop); });
+    search_ = task.get_future();
+    searcher_ = std::jthread(std::move(task));
+  }
+
+  void finish_search() {
+    search_failed_ = true;
+    searcher_.join();
+    const ListReply reply = search_.get();
+    if (reply.objects.size() > kMaxSourceFiles)
+      throw Error(Code::ResourceExhausted, "{}", too_many_files_message(uri_));
+    search_failed_ = false;
+    has_searched_ = true;
+    pages_ = reply.pages;
+    listing_.problems.clear();
+    listing_.has_other_files = reply.keys > 0;
+    // What a later listing has seen must not be taken back.
+    const auto is_newer = [this](std::string_view path) {
+      return listed_meanwhile_.contains(std::string(folder_of(path)));
+    };
+    std::map<std::string, FileVersion> before = std::exchange(listing_.files, {});
+    for (const ListedObject& object : reply.objects) {
+      if (!is_newer(object.key)) add(object);
+    }
+    for (auto& [path, version] : before) {
+      if (is_newer(path)) listing_.files[path] = std::move(version);
+    }
+    std::erase_if(odd_keys_, [this](const auto& entry) { return !listing_.files.contains(entry.first); });
+  }
+
+  void list_likely_folders(std::size_t count, const std::stop_token& stop) {
+    for (const std::string& folder : take_turn(likely_, turn_, count)) {
+      Likely& likely = likely_.at(folder);
+      if (now() < likely.rests_until) continue;
+      const ListReply reply = bucket_.list({folder, false, hashes_are_cheap_, patterns_for(wish_)}, stop);
+      likely.rests_until = now() + (reply.pages - 1) * kQuietRestPerPage;
+      listed_meanwhile_.insert(folder);
+      for (const std::string& path : keys_in(listing_.files, folder)) listing_.files.erase(path);
+      std::set<std::string> folders;
+      for (const ListedObject& object : reply.objects) {
+        if (!object.is_folder) {
+          add(object);
+        } else if (folders.insert(object.key); likely.folders && !likely.folders->contains(object.key) &&
+                                               path_of_key(object.key) == object.key) {
+          likely_.try_emplace(object.key, Likely{.since = now(), .folders = std::set<std::string>()});
+        }
+      }
+      likely.folders = std::move(folders);
+    }
+    if (!search_failed_) listing_.problems.erase("");
+  }
+
+  void add(const ListedObject& object) {
+    const std::string path = path_of_key(object.key);
+    if (path.empty()) {
+      listing_.problems[object.key] =
+          fmt::format("{} is left out, as no file can have that name", quote(join_path(uri_, object.key)));
+    }
+    if (object.is_folder || object.size < 0 || !wish_.lists(path)) return;
+    if (object.hash.empty() || object.size > kLargestCheapHash) hashes_are_cheap_ = false;
+    const auto age = system_time() - object.modified_at;
+    listing_.files[path] = {object.size, std::to_string(to_micros(object.modified_at)), object.hash,
+                            object.hash.empty() && abs(age) < kFreshFor};
+    if (path != object.key) {
+      odd_keys_[path] = object.key;
+    } else if (wish_.holds(path) && (age < kLikelyFor || object.modified_at > newest_at_)) {
+      mark_likely(folder_of(path), now() - age);
+      if (object.modified_at > newest_at_) newest_folder_ = folder_of(path);
+      newest_at_ = std::max(newest_at_, object.modified_at);
+    }
+  }
+
+  void mark_likely(std::string_view folder, Time since) {
+    for (;; folder = folder_of(folder)) {
+      Time& known = likely_[std::string(folder)].since;
+      known = std::max(known, since);
+      if (folder.empty()) return;
+    }
+  }
+
+  std::string uri_;
+  Bucket bucket_;
+  Wish wish_;
+  Listing listing_;
+  /// By path, the keys that have doubled slashes.
+  std::map<std::string, std::string> odd_keys_;
+  bool hashes_are_cheap_ = true;
+
+  std::map<std::string, Likely> likely_{{"", {}}};
+  std::string turn_;
+  std::string newest_folder_;
+  Time newest_at_;
+
+  bool has_searched_ = false;
+  bool owes_search_ = false;
+  bool search_failed_ = false;
+  Time searched_at_;
+  std::int64_t pages_ = 1;
+  std::set<std::string> listed_meanwhile_;
+  std::future<ListReply> search_;
+  std::jthread searcher_;
+};
+
+}  // namespace
+
+std::unique_ptr<SourceReader> make_store_reader(std::string uri, protocol::Store store,
+                                                std::shared_ptr<SharedRclone> rclone) {
+  return std::make_unique<StoreReader>(std::move(uri), std::move(store), std::move(rclone));
+}
+
+}  // namespace tbhub::agent

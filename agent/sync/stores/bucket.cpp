@@ -1,0 +1,162 @@
+#include "agent/sync/stores/bucket.hpp"
+
+#include <unistd.h>
+
+#include <nlohmann/json.hpp>
+
+#include "agent/sync/stores/dialects.hpp"
+#include "common/base/crypto.hpp"
+#include "common/base/paths.hpp"
+#include "common/http/url.hpp"
+#include "common/metrics/metrics.hpp"
+
+namespace tbhub::agent {
+namespace {
+
+constexpr std::int64_t kKeysPerPage = 1000;
+/// rclone itself gives up on a store that falls silent; this is for one that trickles.
+constexpr Duration kTransferLimit = 6h;
+
+std::string error_text(const http::Response& response) {
+  const Json body = Json::parse(response.body, nullptr, false);
+  return body.is_object() ? body.value("error", "") : "a read was refused";
+}
+
+ListedObject object_from(const Json& entry, std::string key) {
+  return {.key = std::move(key),
+          .is_folder = entry.at("IsDir"),
+          .size = entry.at("Size"),
+          .modified_at = parse_time(entry.value("ModTime", "")).value_or(Time()),
+          .hash = entry.contains("Hashes") ? entry["Hashes"].value("md5", "") : ""};
+}
+
+/// Takes each entry as it is parsed: a tree of them all would take ten times the memory.
+std::vector<ListedObject> objects_in(const std::string& body, const std::string& prefix) {
+  std::vector<ListedObject> objects;
+  const std::size_t skipped = prefix.empty() ? 0 : prefix.size() + 1;
+  std::ignore = Json::parse(body, [&](int depth, Json::parse_event_t event, const Json& entry) {
+    if (depth != 2 || event != Json::parse_event_t::object_end) return true;
+    const auto& path = entry.at("Path").get_ref<const std::string&>();
+    if (path.size() <= skipped) return false;
+    objects.push_back(object_from(entry, path.substr(skipped)));
+    return false;
+  });
+  return objects;
+}
+
+}  // namespace
+
+void count_store_requests(std::int64_t count) {
+  static const metrics::Counter counter("agent_store_requests_total", "Requests to object stores.");
+  counter.add(count);
+}
+
+void Bucket::count(std::int64_t requests) {
+  requests_ += requests;
+  count_store_requests(requests);
+}
+
+Bucket::Bucket(std::shared_ptr<SharedRclone> rclone, protocol::Store store, std::string uri)
+    : shared_rclone_(std::move(rclone)),
+      store_(std::move(store)),
+      uri_(std::move(uri)),
+      parts_(protocol::split_uri(uri_).value()) {}
+
+Rclone& Bucket::rclone() {
+  const std::lock_guard lock(mutex_);
+  if (!rclone_) rclone_ = shared_rclone_->get();
+  return *rclone_;
+}
+
+std::string Bucket::filesystem(const std::stop_token& stop, std::string_view options) {
+  if (!store_.covers(uri_)) {
+    throw Error(Code::PermissionDenied, "{} is under none of the master's stores", quote(uri_));
+  }
+  return fmt::format("{}{}:{}", rclone().remote_for(remote_definition(store_), stop), options, parts_.bucket);
+}
+
+void Bucket::fail(const http::Response& response, const std::string& key) {
+  const Error error = explain_failure(error_text(response), store_, join_path(uri_, key));
+  if (error.code() == Code::Unauthenticated) rclone().reread_credentials();
+  throw Error(error);
+}
+
+ListReply Bucket::list(const ListRequest& request, const std::stop_token& stop) {
+  const Json group{{"group", random_uuid()}};
+  const Json arguments{{"fs", filesystem(stop)},
+                       {"remote", join_path(parts_.key, request.folder)},
+                       {"opt",
+                        {{"recurse", request.deep},
+                         {"filesOnly", request.deep},
+                         {"noMimeType", true},
+                         {"showHash", request.hashes},
+                         {"hashTypes", request.hashes ? Strings{"md5"} : Strings()}}},
+                       {"_filter", {{"IncludeRule", request.patterns}}},
+                       {"_group", group["group"]}};
+  count(1);
+  const http::Response response = rclone().call("operations/list", arguments, {kTransferLimit, stop});
+  if (response.status != 200) fail(response, "");
+
+  ListReply reply{objects_in(response.body, parts_.key)};
+  reply.keys = parse_json(rclone().call("core/stats", group, {.stop = stop}).body)
+                   .value("listed", std::ssize(reply.objects));
+  rclone().call("core/stats-delete", group, {.stop = stop});
+  reply.pages = std::max<std::int64_t>(1, (reply.keys + kKeysPerPage - 1) / kKeysPerPage);
+  count(reply.pages - 1);
+  return reply;
+}
+
+std::optional<ListedObject> Bucket::look_up(const std::string& key, const std::stop_token& stop) {
+  const Json arguments{{"fs", filesystem(stop)},
+                       {"remote", join_path(parts_.key, key)},
+                       {"opt", {{"filesOnly", true}, {"noMimeType", true}, {"hashTypes", Strings{"md5"}}}}};
+  count(1);
+  const http::Response response = rclone().call("operations/stat", arguments, {kTransferLimit, stop});
+  if (response.status != 200) fail(response, key);
+  const Json item = parse_json(response.body).value("item", Json());
+  return item.is_null() ? std::nullopt : std::optional(object_from(item, key));
+}
+
+bool Bucket::read(const std::string& key, std::int64_t offset, std::int64_t length,
+                  const std::function<void(std::string_view)>& take, const std::stop_token& stop) {
+  // rclone's URLs take no line break, but its stand-in for one, if it is told to translate.
+  const std::string path = join_path(parts_.key, key);
+  std::string spelt;
+  for (const char c : path) spelt += c == '\n' ? "\u240a" : std::string(1, c);
+  const http::Request request{
+      .target = http::percent_encode(
+          fmt::format("/[{}]/{}", filesystem(stop, spelt == path ? "" : ",encoding=None"), spelt)),
+      .headers = {{"Range", fmt::format("bytes={}-{}", offset, offset + length - 1)}}};
+  count(2);  // rclone looks the object up first
+  const http::Response response = rclone().send(request, {kTransferLimit, stop, take});
+  if (response.status == 206) return true;
+  if (error_text(response).ends_with("object not found")) return false;
+  fail(response, key);
+}
+
+void Bucket::write(const std::string& key, const Fd& file, const std::stop_token& stop) {
+  // With no store, it would write as the agent's own cloud identity.
+  if (store_.prefix.empty())
+    throw Error(Code::PermissionDenied, "the master's config has no store for {} any more", quote(uri_));
+  // By its descriptor, since a job could replace any name with a link. Credentials need only let it put
+  // objects.
+  const Json arguments{
+      {"srcFs", fmt::format(":local,copy_links,no_check_updated:/proc/{}/fd", getpid())},
+      {"srcRemote", std::to_string(file.get())},
+      {"dstFs", filesystem(stop, ",no_check_bucket,no_check_container,no_head,bucket_policy_only")},
+      {"dstRemote", join_path(parts_.key, key)},
+      {"_config", {{"NoCheckDest", true}, {"IgnoreChecksum", true}, {"IgnoreSize", true}}}};
+  count(1);
+  const http::Response response = rclone().call("operations/copyfile", arguments, {kTransferLimit, stop});
+  if (response.status != 200) fail(response, key);
+}
+
+void Bucket::delete_folder(const std::string& folder) {
+  // Unlike a purge, this leaves the old versions in a bucket that keeps them.
+  const Json arguments{{"fs", join_path(filesystem({}), join_path(parts_.key, folder))}};
+  const http::Response response = rclone().call("operations/delete", arguments, {.timeout = kTransferLimit});
+  if (response.status != 200 && !error_text(response).ends_with("directory not found"))
+    fail(response, folder);
+}
+
+}  // namespace tbhub::agent

@@ -1,0 +1,103 @@
+#pragma once
+
+#include <condition_variable>
+#include <deque>
+#include <exception>
+#include <optional>
+#include <thread>
+
+#include "master/core/control/quarantine.hpp"
+#include "master/core/control/replica.hpp"
+#include "master/core/model/live_policy.hpp"
+#include "master/core/scheduler/events.hpp"
+#include "master/core/scheduler/state.hpp"
+
+namespace tbhub::master {
+
+/// The one thread that follows the leader or is the leader. As that, it takes events in groups, commits what
+/// they changed, and only then publishes, tells agents and replies. Whatever goes wrong, it recovers in one
+/// way: it stops leading, and reads everything again.
+class Control {
+ public:
+  struct Hooks {
+    std::function<Peer()> self;
+    std::function<void(const std::string& agent_id, const protocol::MasterMessage& message)> send;
+    std::function<void()> stepped_down;
+  };
+  /// Called on the control thread, with the reason if the event was refused.
+  using Done = std::function<void(const Receipt& receipt, const std::optional<Error>& refusal)>;
+
+  Control(StateStore& store, Standing& standing, const LivePolicy& policy, Reloader::Reloads reloads)
+      : store_(store),
+        standing_(standing),
+        policy_(policy),
+        reloader_(standing, std::move(reloads)),
+        replica_(store, directory_, standing, reloader_) {}
+  ~Control() { stop(); }
+
+  /// Returns once everything has been read.
+  void start(Hooks hooks);
+  /// Lets another master lead, and only follows from then on.
+  void resign();
+  void stop() {
+    thread_ = {};
+    reloader_.stop();
+  }
+
+  /// Never blocks. Throws if this master does not lead or the queue is full.
+  void post(event::Event event, Done done = {});
+  /// For an event that a later leader learns of in another way. It is never refused for a full queue, so the
+  /// caller must bound how many it has waiting, which `slot` can count.
+  void tell(event::Event event, http::Slot slot = {});
+  /// Blocks until the event's changes are stored, and throws its refusal.
+  Receipt call(event::Event event);
+
+  [[nodiscard]] const Directory& directory() const { return directory_; }
+  [[nodiscard]] const Standing& standing() const { return standing_; }
+
+ private:
+  struct Pending {
+    event::Event event;
+    Done done;
+    http::Slot slot;
+    /// The agent that has sent it, if any.
+    std::string sender;
+    bool is_posted = false;
+    Receipt receipt;
+    std::optional<Error> refusal;
+  };
+
+  void run(const std::stop_token& stop);
+  /// Returns the epoch that it has won, or nothing when it is to stop.
+  std::optional<std::int64_t> follow(const std::stop_token& stop);
+  State take_office(std::int64_t epoch);
+  void lead(std::int64_t epoch, const std::stop_token& stop);
+  void step_down();
+  /// Steps down after a failure that waiting would not mend, and notes whose events may have caused it.
+  void abandon_round(const std::exception& error);
+  /// Applies waiting events, and moves them to `applied_`.
+  void apply_waiting(State& state, Outcome& outcome);
+  void act_on(const State& state, Outcome& outcome);
+  /// What the scheduler has not heard of yet.
+  [[nodiscard]] event::Activity activity_of(const State& state, const Strings& board_ids) const;
+
+  StateStore& store_;
+  Standing& standing_;
+  const LivePolicy& policy_;
+  Directory directory_;
+  Reloader reloader_;
+  Replica replica_;
+  Quarantine quarantine_;
+  Hooks hooks_;
+  std::vector<Pending> applied_;
+  std::atomic<bool> has_resigned_ = false;
+  std::mutex mutex_;
+  std::condition_variable_any arrived_;
+  std::deque<Pending> waiting_;
+  /// How many of those came by `post`.
+  std::size_t posted_ = 0;
+  OrganisationPtr organisation_;
+  std::jthread thread_;
+};
+
+}  // namespace tbhub::master

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "master/core/scheduler/state.hpp"
+
+namespace tbhub::master {
+
+/// Adds them to the metrics.
+void count(const std::vector<Milestone>& milestones);
+
+}  // namespace tbhub::master

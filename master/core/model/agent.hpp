@@ -1,0 +1,53 @@
+#pragma once
+
+#include <optional>
+#include <set>
+#include <string>
+
+#include "common/base/paths.hpp"
+#include "common/protocol/agent_info.hpp"
+#include "master/core/model/board.hpp"
+
+namespace tbhub::master {
+
+struct Agent {
+  std::string id;
+  /// The digest of the key that it enrolled with.
+  std::string key_digest;
+  /// With `gateway_host` filled in.
+  protocol::AgentInfo info;
+  Time registered_at;
+  /// A disabled agent gets no new boards. While it drains, those that it has move to others.
+  bool enabled = true;
+  bool draining = false;
+  /// From when it connects until its link breaks. Unlike the link, that outlasts a change of leader.
+  bool reachable = false;
+
+  // Not stored.
+  bool connected = false;
+  Time disconnected_at;
+  /// When it last dialled with another protocol version, unless it has stopped that.
+  std::optional<Time> refused_at;
+  std::set<std::string> allocation_ids;
+  /// By boards and jobs.
+  std::int64_t reserved_memory = 0;
+  /// Jobs' allocations, which are not among the above, and what they take.
+  std::set<std::string> rank_ids;
+  std::int64_t reserved_millicpus = 0;
+  std::set<std::string> reserved_gpus;
+
+  [[nodiscard]] bool awaits_upgrade() const { return refused_at.has_value(); }
+  /// A pod has a gateway of its own, so it serves without its agent.
+  [[nodiscard]] bool can_serve(const Allocation& allocation) const {
+    return reachable || allocation.gateway.port != 0;
+  }
+  [[nodiscard]] bool is_candidate_for(const BoardConfig& config) const {
+    return info.pool == config.pool && (config.agent_id.empty() || config.agent_id == id);
+  }
+  [[nodiscard]] bool shares(std::string_view path) const { return is_within_any(path, info.shared_roots); }
+  [[nodiscard]] bool covers(std::string_view path) const {
+    return shares(path) || is_within_any(path, info.local_roots);
+  }
+};
+
+}  // namespace tbhub::master

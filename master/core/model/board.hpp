@@ -1,0 +1,115 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "common/base/error.hpp"
+#include "common/base/paths.hpp"
+#include "master/core/model/task.hpp"
+
+namespace tbhub::master {
+
+/// Where a path was found. Until it is found anywhere, any agent whose roots cover it will do.
+struct Location {
+  bool shared = false;
+  /// The agents that have it on a disk of their own.
+  Strings agents;
+
+  [[nodiscard]] bool found() const { return shared || !agents.empty(); }
+  bool operator==(const Location&) const = default;
+};
+
+/// By path.
+using Locations = std::map<std::string, Location>;
+
+/// A folder, a prefix in a store, or an experiment.
+struct Source {
+  std::string name;
+  /// Of a glob, the part before it. Empty for an experiment that has only stored metrics.
+  std::string uri;
+  Location location;
+  int experiment_id = 0;
+  /// None means all, now and later.
+  std::vector<int> trial_ids;
+  /// The experiment's folder in its storage, if it has any.
+  std::string experiment_path;
+  std::string glob;
+  /// Patterns for the names of runs.
+  Strings include;
+  Strings exclude;
+  /// Its name was made up, and changes with the other sources.
+  bool has_default_name = false;
+  Ownership experiment;
+  /// With whose rights an experiment's `uri` is read.
+  int placed_by = 0;
+  /// Who added a folder or a prefix, if not the board's owner. It shows only what both may see.
+  int added_by = 0;
+
+  /// Whether the board's agent must see `uri`. Any agent can read a store.
+  [[nodiscard]] bool is_path() const { return uri.starts_with('/'); }
+  [[nodiscard]] std::string full_uri() const { return join_path(uri, glob); }
+};
+
+/// What the user asked for. An empty or zero field follows the master's config, also when that changes.
+struct BoardConfig {
+  std::string description;
+  std::optional<Duration> idle_timeout;
+  /// Zero means no limit.
+  Duration max_runtime{};
+  Strings tensorboard_args;
+  std::string image;
+  bool force_pull = false;
+  std::int64_t memory_bytes = 0;
+  std::string agent_id;
+  Strings environment;
+  std::vector<protocol::Mount> mounts;
+  /// A `process` agent would give its own rights to whoever sets the environment, so only admins may there.
+  bool needs_container = false;
+  // These two are always set.
+  std::string pool;
+  int priority = 0;
+};
+
+struct Board : Task {
+  std::vector<Source> sources;
+  BoardConfig config;
+  /// Equal for launches that ask for the same thing.
+  std::string fingerprint;
+  Time last_activity;
+  /// Crashes since it last ran steadily.
+  int crashes = 0;
+  /// The limit after an out-of-memory exit, or 0.
+  std::int64_t raised_memory = 0;
+  /// How long its ended allocations have run since a person last started it.
+  Duration runtime{};
+  /// It has had a share link.
+  bool was_shared = false;
+
+  // Not stored.
+  std::vector<protocol::SourceStatus> source_statuses;
+  /// When this master first knew it to be running.
+  Time watched_since;
+  /// The agent that has its sources cached.
+  std::string last_agent_id;
+  /// The agent on which it has just failed.
+  std::string failed_agent_id;
+  /// Why the last request could not wake it, and when that was.
+  std::optional<Error> wake_refusal;
+  Time wake_refused_at;
+
+  [[nodiscard]] const Allocation& current() const { return allocations.back(); }
+  Allocation& current() { return allocations.back(); }
+  /// The one that requests go to, or null.
+  [[nodiscard]] const Allocation* routed() const;
+  [[nodiscard]] bool at_rest() const { return current().state == AllocationState::Terminated; }
+  [[nodiscard]] bool has_other_viewers() const { return was_shared || workspace_id != kDefaultWorkspaceId; }
+  [[nodiscard]] protocol::SourceStatus status_of(const Source& source) const;
+  /// Of the sources that the running board cannot follow, that of the first to stop. Null if there is none.
+  [[nodiscard]] const protocol::SourceStatus* stalest() const;
+  /// The user's own, or else the sources.
+  [[nodiscard]] std::string description() const;
+};
+
+}  // namespace tbhub::master

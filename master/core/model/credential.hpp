@@ -1,0 +1,62 @@
+#pragma once
+
+#include "master/core/model/board.hpp"
+
+namespace tbhub::master {
+
+/// Any secret that the master has handed out. Only its digest is kept.
+struct Credential {
+  enum class Kind : std::uint8_t {
+    Session,
+    /// A named API token.
+    Token,
+    /// Lets anybody view one board, for as long as the user who made it may share that board.
+    Share,
+    /// In a link that logs a browser in: once, or until it expires.
+    LoginTicket,
+    ReusableTicket,
+    /// Hands a browser to a board's own host, where it gets a pass for that board.
+    BoardTicket,
+    BoardPass,
+  };
+
+  std::string digest;
+  std::int64_t id = 0;
+  Kind kind = Kind::Session;
+  int user_id = 0;
+  std::string description;
+  /// Set if it is good for one board only.
+  std::string board_id;
+  /// The credential that it ends with. A ticket or a pass also stands for that one.
+  std::string parent_digest;
+  Time created_at;
+  Time expires_at;
+};
+using CredentialPtr = std::shared_ptr<const Credential>;
+
+/// Who sent a request.
+struct Caller {
+  /// Null for nobody. For a guest, the user who shared the board.
+  UserPtr user;
+  /// A session, a token or a share.
+  CredentialPtr credential;
+  bool by_cookie = false;
+
+  [[nodiscard]] bool is_guest() const { return credential->kind == Credential::Kind::Share; }
+  [[nodiscard]] Role role_on(const Board& board) const {
+    if (!is_guest()) return master::role_on(*user, board.ownership());
+    return credential->board_id == board.id && may_share(*user, board) ? Role::Viewer : Role::None;
+  }
+
+  /// A viewer may look at an experiment in a board of their own, but not pass it on.
+  static bool may_share(const User& user, const Board& board) {
+    return master::role_on(user, board.ownership()) >= Role::Editor &&
+           std::ranges::all_of(board.sources, [&](const Source& source) {
+             const int workspace = source.experiment.workspace_id;
+             return workspace == kDefaultWorkspaceId ||
+                    master::role_on(user, source.experiment) >= Role::Editor;
+           });
+  }
+};
+
+}  // namespace tbhub::master

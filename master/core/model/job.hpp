@@ -1,0 +1,93 @@
+#pragma once
+
+#include "master/core/model/board.hpp"
+#include "master/core/model/capture.hpp"
+
+namespace tbhub::master {
+
+constexpr int kMaxRanks = 256;
+
+/// Ranks that are alike. Vertex AI calls them a worker pool.
+struct Replicas {
+  int count = 1;
+  /// Empty means the master's default.
+  std::string image;
+  /// In place of the image's entrypoint, and of its arguments.
+  Strings command;
+  Strings arguments;
+  /// If set, the packages are installed and this is run.
+  std::string module;
+  Strings packages;
+  Strings environment;
+  // For each rank.
+  double cpus = 0;
+  std::int64_t memory_bytes = 0;
+  int gpus = 0;
+};
+
+/// Where a job writes.
+struct JobPlace {
+  std::string root;
+  /// Under the root, and new for this job. Empty if its user named the very folder.
+  std::string folder;
+
+  [[nodiscard]] std::string uri() const { return join_path(root, folder); }
+};
+
+/// What was asked for. It never changes.
+struct JobSpec {
+  int experiment_id = 0;
+  std::string experiment_name;
+  int trial_id = 0;
+  /// A JSON object.
+  std::string params = "{}";
+  std::vector<Replicas> groups;
+  /// Zero means no limit.
+  Duration timeout{};
+  std::string pool;
+  std::string agent_id;
+  int priority = 0;
+  JobPlace output;
+  JobPlace logs;
+  /// Both lie in its experiment's storage.
+  bool inherits_storage = false;
+  std::string service_account;
+  /// Mounted read-only, each at its own path.
+  Strings mounts;
+  std::string work_dir;
+  /// The paths that its agents must see.
+  std::vector<Source> paths;
+  /// It may run only where it is confined, as its owner is no admin.
+  bool needs_confinement = false;
+  /// For a job that came by Vertex AI's API: `projects/P/locations/L`, and what that API shows of it, as
+  /// JSON.
+  std::string vertex_parent;
+  std::string vertex_view;
+
+  /// For each rank, the index of its group.
+  [[nodiscard]] std::vector<int> groups_by_rank() const;
+  [[nodiscard]] const Replicas& replicas_of(int rank) const;
+  [[nodiscard]] std::int64_t total_memory() const;
+  [[nodiscard]] std::int64_t total_gpus() const;
+};
+
+enum class JobState : std::uint8_t { Queued, Starting, Running, Stopping, Succeeded, Failed, Cancelled };
+std::string_view to_string(JobState state);
+
+/// A training job. Allocation N is rank N - 1, and none is ever made again.
+struct Job : Task {
+  std::shared_ptr<const JobSpec> spec;
+  /// Of the command that decided its end, or -1.
+  int exit_code = -1;
+  /// Capture N is the Nth. Only the last can be open.
+  std::vector<Capture> captures;
+  bool is_monitored = false;
+
+  [[nodiscard]] JobState state() const;
+  /// When its first rank began to run.
+  [[nodiscard]] std::optional<Time> started_at() const;
+};
+
+inline int rank_of(const Allocation& allocation) { return allocation.number - 1; }
+
+}  // namespace tbhub::master

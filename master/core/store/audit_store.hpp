@@ -1,0 +1,43 @@
+#pragma once
+
+#include "common/base/time.hpp"
+#include "master/core/store/database.hpp"
+
+namespace tbhub::master {
+
+struct AuditEntry {
+  std::int64_t id = 0;
+  Time time;
+  /// A user's name as it was then.
+  std::string actor;
+  std::string address;
+  /// Such as `board.kill`.
+  std::string action;
+  std::string target;
+  std::string detail;
+};
+
+/// Empty fields let all pass.
+struct AuditFilter {
+  std::string actor;
+  /// The beginning of an action.
+  std::string action;
+  /// Entries with a smaller ID.
+  std::int64_t before_id = 0;
+};
+
+class AuditStore {
+ public:
+  explicit AuditStore(ConnectionPool& pool) : pool_(pool) {}
+
+  void add(const AuditEntry& entry);
+  /// Newest first.
+  Paged<AuditEntry> entries(const AuditFilter& filter, std::int64_t offset, std::int64_t limit);
+  /// Deletes some of the entries before that time. Returns whether more may be left.
+  bool prune(Time before);
+
+ private:
+  ConnectionPool& pool_;
+};
+
+}  // namespace tbhub::master
