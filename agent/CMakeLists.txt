@@ -1,4 +1,5 @@
 tbhub_library(config USES common/http common/protocol)
+tbhub_library(allocation/lifecycle USES common/protocol)
 add_subdirectory(index)
 add_subdirectory(sync)
 tbhub_library(gateway USES agent/index/server common/http common/protocol HOT)

@@ -61,6 +61,8 @@ struct Agent::Parts {
     info.version = version();
     info.pool = config.pool;
     info.runtime = config.runtime;
+    const bool has_containers = config.runtime == "docker" || config.runtime == "kubernetes";
+    info.capabilities = {has_containers, has_containers, has_containers};
     if (config.memory_bytes > 0) info.memory_bytes = config.memory_bytes;
     info.shared_roots = config.shared_roots;
     info.local_roots = config.local_roots;

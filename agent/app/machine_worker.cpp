@@ -37,7 +37,7 @@ class MachineWorker final : public Worker {
     };
     std::visit(Overloaded{[this](const protocol::Welcome& welcome) {
                             join(welcome.cluster_id, welcome.user_access);
-                            pool_.keep(welcome.usual);
+                            pool_.keep(welcome.default_spec);
                           },
                           [this](const protocol::Measure& question) { measure(question); }, pass_on},
                message);

@@ -72,7 +72,7 @@ class SidecarWorker final : public Worker {
                      if (!board_)
                        return uplink_.send(protocol::Report{order.allocation_id, protocol::Phase::Exited});
                      board_->reporter().subscribe(order.logs_received);
-                     board_->stop(order.is_patient);
+                     board_->stop(order.is_graceful);
                    },
                    [this](const protocol::Refresh& /*news*/) {
                      if (board_) board_->refresh();

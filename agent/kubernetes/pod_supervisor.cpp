@@ -67,8 +67,8 @@ void PodSupervisor::run(const protocol::Run& order) {
 
 void PodSupervisor::stop(const protocol::Stop& order) {
   const Lock lock(mutex_);
-  stop_at_ =
-      std::min(stop_at_.value_or(Time::max()), order.is_patient && sidecar_ ? now() + kDrainPatience : now());
+  stop_at_ = std::min(stop_at_.value_or(Time::max()),
+                      order.is_graceful && sidecar_ ? now() + kDrainPatience : now());
   subscribe(order.logs_received);
   instruct_sidecar();
 }

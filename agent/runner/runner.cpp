@@ -61,7 +61,7 @@ void Runner::handle(const protocol::Stop& stop) {
   const std::lock_guard lock(mutex_);
   if (Supervisor* supervisor = find(stop.allocation_id)) {
     supervisor->reporter().subscribe(stop.logs_received);
-    supervisor->stop(stop.is_patient);
+    supervisor->stop(stop.is_graceful);
   } else {
     host_.send(protocol::Report{stop.allocation_id, protocol::Phase::Exited});
   }

@@ -3,6 +3,8 @@
 #include <string>
 #include <vector>
 
+#include "common/base/fields.hpp"
+
 /// With whose rights an agent opens files.
 namespace tbhub::protocol {
 
@@ -23,5 +25,6 @@ struct UnixAccount {
   [[nodiscard]] bool empty() const { return user.empty() && uid < 0; }
   bool operator==(const UnixAccount&) const = default;
 };
+TBHUB_FIELDS(UnixAccount, user, group, uid, gid, is_agents_own, namesake, taken_uids)
 
 }  // namespace tbhub::protocol

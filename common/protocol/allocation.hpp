@@ -5,6 +5,7 @@
 #include <string_view>
 #include <vector>
 
+#include "common/base/fields.hpp"
 #include "common/protocol/account.hpp"
 #include "common/protocol/source.hpp"
 
@@ -18,11 +19,12 @@ struct Mount {
   std::string host_path;
   std::string container_path;
   bool read_only = true;
-  /// The operator's own, which need not lie in the allowed paths.
+  /// The mount is the operator's own, and so need not lie in the allowed paths.
   bool trusted = false;
 
   bool operator==(const Mount&) const = default;
 };
+TBHUB_FIELDS(Mount, host_path, container_path, read_only, trusted)
 
 struct AllocationSpec {
   std::string id;
@@ -32,7 +34,7 @@ struct AllocationSpec {
   std::string image;
   bool force_pull = false;
   Strings tensorboard_args;
-  /// `NAME=value` pairs. Of two with one name, the later counts.
+  /// `NAME=value` pairs. If two have the same name, the later counts.
   Strings environment;
   std::vector<Mount> mounts;
   Strings writable_paths;
@@ -41,34 +43,38 @@ struct AllocationSpec {
   int max_processes = 0;
   std::int64_t pull_timeout_ms = 0;
   std::int64_t start_timeout_ms = 0;
-  /// With whose rights its paths are read.
+  /// The account with whose rights the allocation's paths are read.
   UnixAccount account;
-  /// What placement counts of its limit.
+  /// The part of the memory limit that placement counts.
   std::int64_t reserved_bytes = 0;
-  /// Whose share of the agent it uses. Zero if it has the agent to itself.
+  /// The user whose share of the agent the allocation uses. Zero means that it has the agent to itself.
   int owner_id = 0;
 };
+TBHUB_FIELDS(AllocationSpec, id, task_id, sources, allowed_paths, image, force_pull, tensorboard_args,
+             environment, mounts, writable_paths, memory_bytes, cpus, max_processes, pull_timeout_ms,
+             start_timeout_ms, account, reserved_bytes, owner_id)
 
 enum class Phase : std::uint8_t { Pulling, Starting, Running, Exited };
 
 enum class ExitCause : std::uint8_t {
   Stopped,
-  /// It never served, and another try would end the same way.
+  /// The board never served, and another try would end the same way.
   StartFailed,
   Crashed,
   OutOfMemory,
   /// A job's command succeeded.
   Finished,
-  /// It could not run for a reason that lies with its agent and may pass, such as a full disk.
+  /// The board could not run for a transient reason that lies with its agent, such as a full disk.
   AgentFault,
 };
 
 struct Exit {
   ExitCause cause = ExitCause::Stopped;
   std::string message;
-  /// Of a job's command, or -1.
+  /// The exit code of a job's command, or -1.
   int code = -1;
 };
+TBHUB_FIELDS(Exit, cause, message, code)
 
 enum class LogLevel : std::uint8_t { Info, Warning, Error };
 
@@ -81,6 +87,7 @@ struct LogLine {
   LogLevel level = LogLevel::Info;
   std::string text;
 };
+TBHUB_FIELDS(LogLine, time_us, level, text)
 
 /// How masters reach a board.
 struct GatewayAddress {
@@ -88,19 +95,21 @@ struct GatewayAddress {
   /// Zero means that there is none.
   int port = 0;
   std::string secret;
-  /// Of its certificate. Empty if it speaks no TLS.
+  /// The fingerprint of the gateway's certificate. It is empty if the gateway speaks no TLS.
   std::string fingerprint;
 };
+TBHUB_FIELDS(GatewayAddress, host, port, secret, fingerprint)
 
 struct Usage {
-  /// Zero if it could not be measured.
+  /// Zero means that the container could not be measured.
   std::int64_t memory_bytes = 0;
-  // Since the container started.
+  // These are totals since the container started.
   std::int64_t cpu_us = 0;
   std::int64_t read_bytes = 0;
   std::int64_t written_bytes = 0;
   std::int64_t received_bytes = 0;
   std::int64_t sent_bytes = 0;
 };
+TBHUB_FIELDS(Usage, memory_bytes, cpu_us, read_bytes, written_bytes, received_bytes, sent_bytes)
 
 }  // namespace tbhub::protocol

@@ -7,10 +7,6 @@
 
 namespace tbhub::protocol {
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(FeedRequest, allocation_id, experiment_id, revisions)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(TrialUpdate, trial_id, run, logs, has_siblings, is_final,
-                                                store, allowed_paths, account, privacy, replaces, revision)
-
 bool may_be_written_as(std::string_view reported_tag, std::string_view written_tag) {
   if (!reported_tag.starts_with(kMetricPrefix) || !written_tag.starts_with(kMetricPrefix)) return false;
   std::string_view reported = reported_tag.substr(kMetricPrefix.size());
@@ -28,7 +24,11 @@ FeedRequest decode_feed_request(std::string_view text) {
 }
 
 void append_encoded(std::string& stream, const TrialUpdate& update) {
-  Json head = update;
+  // The records are binary, so they follow the JSON as they are.
+  Json head;
+  for_each_field(update, [&](const char* name, const auto& field) {
+    if (static_cast<const void*>(&field) != &update.records) head[name] = field;
+  });
   head["bytes"] = update.records.size();
   stream.append(dump_json(head)).append("\n").append(update.records);
 }

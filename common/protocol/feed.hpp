@@ -3,6 +3,7 @@
 #include <functional>
 #include <map>
 
+#include "common/base/fields.hpp"
 #include "common/base/text.hpp"
 #include "common/protocol/account.hpp"
 #include "common/protocol/privacy.hpp"
@@ -27,16 +28,17 @@ struct FeedRequest {
   /// By trial, the revision that the agent has in full.
   std::map<int, std::int64_t> revisions;
 };
+TBHUB_FIELDS(FeedRequest, allocation_id, experiment_id, revisions)
 
 struct TrialUpdate {
   int trial_id = 0;
   /// The trial's folder within the source's.
   std::string run;
-  /// Where its own event files lie, if anywhere.
+  /// Where the trial's own event files lie, if anywhere.
   std::string logs;
   /// `logs` lies beside those of the experiment's other trials, so one search finds them all.
   bool has_siblings = false;
-  /// Its job is over, so its files will not change.
+  /// The trial's job is over, so its files will not change.
   bool is_final = false;
   /// The rights with which `logs` is read, which are not the board's.
   Store store;
@@ -50,6 +52,8 @@ struct TrialUpdate {
   std::int64_t revision = 0;
   std::string records;
 };
+TBHUB_FIELDS(TrialUpdate, trial_id, run, logs, has_siblings, is_final, store, allowed_paths, account, privacy,
+             replaces, revision, records)
 
 std::string encode(const FeedRequest& request);
 FeedRequest decode_feed_request(std::string_view text);

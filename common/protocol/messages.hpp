@@ -6,6 +6,7 @@
 #include <variant>
 #include <vector>
 
+#include "common/base/fields.hpp"
 #include "common/protocol/agent_info.hpp"
 #include "common/protocol/allocation.hpp"
 #include "common/protocol/job.hpp"
@@ -24,38 +25,43 @@ struct Hello {
   Strings allocations;
   std::int64_t sent_at_us = 0;
 };
+TBHUB_FIELDS(Hello, info, allocations, sent_at_us)
 
 struct Report {
   std::string allocation_id;
-  /// A job's rank is `Starting` while it is prepared, and waits for the word to start.
+  /// A job's rank is `Starting` while it is prepared, and waits for the order to start.
   Phase phase = Phase::Pulling;
   Exit exit;
   /// Where that rank's peers will reach it.
   int port = 0;
-  /// If the allocation has one of its own, in place of its agent's.
+  /// The allocation's own gateway, if it does not use its agent's.
   GatewayAddress gateway;
 };
+TBHUB_FIELDS(Report, allocation_id, phase, exit, port, gateway)
 
 struct SourcesReport {
   std::string allocation_id;
   std::vector<SourceStatus> sources;
 };
+TBHUB_FIELDS(SourcesReport, allocation_id, sources)
 
-/// The next of an allocation's messages of this kind waits for the `LogsStored` of the last.
+/// An allocation sends its next `Logs` only after the master has answered the last with `LogsStored`.
 struct Logs {
   std::string allocation_id;
   /// How many of the allocation's lines come before these.
   std::int64_t offset = 0;
   std::vector<LogLine> lines;
 };
+TBHUB_FIELDS(Logs, allocation_id, offset, lines)
 
-/// To a message that has a `request_id`.
+/// The answer to a message that has a `request_id`.
 struct Answer {
   std::int64_t request_id = 0;
   std::vector<PathStatus> paths;
   Usage usage;
   std::vector<RankSample> samples;
 };
+TBHUB_FIELDS(Answer, request_id, paths, usage, samples)
 
 /// The answer to a `CloseIfIdle`.
 struct Idleness {
@@ -63,12 +69,14 @@ struct Idleness {
   std::int64_t idle_us = 0;
   bool is_closed = false;
 };
+TBHUB_FIELDS(Idleness, allocation_id, idle_us, is_closed)
 
 struct CaptureReport {
   std::string allocation_id;
   int capture_id = 0;
   RankCapture result;
 };
+TBHUB_FIELDS(CaptureReport, allocation_id, capture_id, result)
 
 using AgentMessage = std::variant<Hello, Report, SourcesReport, Logs, Answer, Idleness, CaptureReport>;
 
@@ -77,44 +85,50 @@ using AgentMessage = std::variant<Hello, Report, SourcesReport, Logs, Answer, Id
 /// What a job needs to know to call the master as a user does.
 struct UserAccess {
   bool allows_plain_http = false;
-  /// Its certificate is from the cluster's own authority.
+  /// The master's certificate is from the cluster's own authority.
   bool has_own_certificate = false;
   bool has_external_url = false;
 };
+TBHUB_FIELDS(UserAccess, allows_plain_http, has_own_certificate, has_external_url)
 
 struct Welcome {
   std::string cluster_id;
   /// What a board with no config of its own runs in, for the agent to keep warm.
-  AllocationSpec usual;
-  /// Higher for each later leader. An agent does not go back to a lower one.
+  AllocationSpec default_spec;
+  /// The epoch is higher for each later leader. An agent does not go back to a lower one.
   std::int64_t epoch = 0;
   UserAccess user_access;
 };
+TBHUB_FIELDS(Welcome, cluster_id, default_spec, epoch, user_access)
 
 /// Start this allocation or, if it exists, give it these sources; and report on it.
 struct Run {
   AllocationSpec spec;
   std::int64_t logs_received = 0;
 };
+TBHUB_FIELDS(Run, spec, logs_received)
 
 /// End this allocation, and report on it.
 struct Stop {
   std::string allocation_id;
   std::int64_t logs_received = 0;
-  /// Let its requests in flight finish first.
-  bool is_patient = false;
+  /// The board's requests in flight may finish first.
+  bool is_graceful = false;
 };
+TBHUB_FIELDS(Stop, allocation_id, logs_received, is_graceful)
 
 /// The master needs none of the allocation's first `count` log lines any more.
 struct LogsStored {
   std::string allocation_id;
   std::int64_t count = 0;
 };
+TBHUB_FIELDS(LogsStored, allocation_id, count)
 
 /// End this allocation and forget it.
 struct Release {
   std::string allocation_id;
 };
+TBHUB_FIELDS(Release, allocation_id)
 
 struct Stat {
   std::int64_t request_id = 0;
@@ -122,6 +136,7 @@ struct Stat {
   Strings allowed_paths;
   UnixAccount account;
 };
+TBHUB_FIELDS(Stat, request_id, paths, allowed_paths, account)
 
 /// Delete `folder`, a relative path, under `root`. The `Answer` says `Missing` once it is gone.
 struct DeleteFolder {
@@ -132,27 +147,31 @@ struct DeleteFolder {
   Store store;
   UnixAccount account;
 };
+TBHUB_FIELDS(DeleteFolder, request_id, root, folder, allowed_paths, store, account)
 
 /// Name the folders in a folder or under a store's prefix.
 struct Browse {
   std::int64_t request_id = 0;
   std::string uri;
-  /// Only those whose names begin with this.
+  /// Only folders whose names begin with this are listed.
   std::string beginning;
   Strings allowed_paths;
   Store store;
   UnixAccount account;
 };
+TBHUB_FIELDS(Browse, request_id, uri, beginning, allowed_paths, store, account)
 
 struct Measure {
   std::int64_t request_id = 0;
   std::string allocation_id;
 };
+TBHUB_FIELDS(Measure, request_id, allocation_id)
 
-/// The feed has news for this allocation.
+/// Read this board's sources again soon, because the feed has changed or a viewer is waiting.
 struct Refresh {
   std::string allocation_id;
 };
+TBHUB_FIELDS(Refresh, allocation_id)
 
 /// If nobody has used the allocation for this long, turn its requests away until a `Reopen` or the link's
 /// end. So none can slip in between the decision to cull a board and the cull.
@@ -160,10 +179,12 @@ struct CloseIfIdle {
   std::string allocation_id;
   std::int64_t idle_us = 0;
 };
+TBHUB_FIELDS(CloseIfIdle, allocation_id, idle_us)
 
 struct Reopen {
   std::string allocation_id;
 };
+TBHUB_FIELDS(Reopen, allocation_id)
 
 /// Take one rank of a job this far, and report on it. Only `Prepare` begins an allocation, and the master
 /// says `Start` only once it has stored that the agent holds it. So an agent that has lost its record runs
@@ -174,18 +195,20 @@ struct RunJob {
   AllocationSpec container;
   RankSpec rank;
   std::int64_t logs_received = 0;
-  /// The one that is open for this rank.
+  /// The capture that is open for this rank.
   CaptureOrder capture;
   bool is_monitored = false;
-  /// From which the monitor counts its time.
+  /// The monitor counts its time from here.
   std::int64_t submitted_at_us = 0;
 };
+TBHUB_FIELDS(RunJob, step, container, rank, logs_received, capture, is_monitored, submitted_at_us)
 
 /// Tell how this job's ranks are doing.
 struct SampleJob {
   std::int64_t request_id = 0;
   std::string job_id;
 };
+TBHUB_FIELDS(SampleJob, request_id, job_id)
 
 /// Send a part of the file `path`, a relative one, under `root`. The `Answer` says `NotFolder` if it is
 /// there.
@@ -199,21 +222,23 @@ struct ReadFile {
   Store store;
   UnixAccount account;
 };
+TBHUB_FIELDS(ReadFile, request_id, root, path, offset, length, allowed_paths, store, account)
 
 /// From a Kubernetes agent to a pod's sidecar, whose master it is: the board's container has ended.
 struct Ended {
   int code = 0;
   bool out_of_memory = false;
 };
+TBHUB_FIELDS(Ended, code, out_of_memory)
 
 using MasterMessage = std::variant<Welcome, Run, Stop, Release, Stat, DeleteFolder, Refresh, Browse, Measure,
                                    CloseIfIdle, Reopen, RunJob, SampleJob, ReadFile, Ended, LogsStored>;
 
 std::string encode(const AgentMessage& message);
 std::string encode(const MasterMessage& message);
-/// Both throw on text that is no such message.
-/// Whether `encode` has made the text from `Logs`, without the cost of parsing it.
+/// Returns whether `encode` has made the text from `Logs`, without the cost of parsing it.
 bool holds_logs(std::string_view text);
+/// The decoders throw on text that is no such message.
 AgentMessage decode_agent_message(std::string_view text);
 MasterMessage decode_master_message(std::string_view text);
 

@@ -4,6 +4,7 @@
 #include <string>
 #include <string_view>
 
+#include "common/base/fields.hpp"
 #include "common/base/text.hpp"
 
 /// What an agent finds at a path.
@@ -28,5 +29,6 @@ struct PathStatus {
   /// For a `Browse` of a folder that exists, readable or not: its path without links.
   std::string real_path;
 };
+TBHUB_FIELDS(PathStatus, state, message, folders, has_event_files, is_partial, content, real_path)
 
 }  // namespace tbhub::protocol

@@ -5,8 +5,6 @@
 
 namespace tbhub::protocol {
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(VisibilityQuestion, allocation_id, audience, folders)
-
 std::string encode(const VisibilityQuestion& question) { return dump_json(question); }
 
 VisibilityQuestion decode_visibility_question(std::string_view text) {

@@ -4,6 +4,7 @@
 #include <string_view>
 #include <vector>
 
+#include "common/base/fields.hpp"
 #include "common/base/text.hpp"
 
 /// What a board leaves out of its sources. The agent finds the folders that tbhub may have laid out for
@@ -19,20 +20,22 @@ struct PersonalFolders {
   std::string root;
   int depth = 0;
 
-  /// The one that holds the path, or nothing.
+  /// Returns the personal folder that holds the path, or nothing.
   [[nodiscard]] std::string_view holding(std::string_view path) const;
   bool operator==(const PersonalFolders&) const = default;
 };
+TBHUB_FIELDS(PersonalFolders, root, depth)
 
 /// For whom a source is read.
 struct Audience {
-  /// All of them must have the right to see a folder.
+  /// All of these users must have the right to see a folder.
   std::vector<int> user_ids;
   /// The experiment that the source is. Its own folders always show.
   int experiment_id = 0;
 
   auto operator<=>(const Audience&) const = default;
 };
+TBHUB_FIELDS(Audience, user_ids, experiment_id)
 
 struct Privacy {
   Audience audience;
@@ -42,6 +45,7 @@ struct Privacy {
 
   bool operator==(const Privacy&) const = default;
 };
+TBHUB_FIELDS(Privacy, audience, personal, is_confined)
 
 /// The answer is a list of truth values, one for each folder.
 struct VisibilityQuestion {
@@ -49,6 +53,7 @@ struct VisibilityQuestion {
   Audience audience;
   Strings folders;
 };
+TBHUB_FIELDS(VisibilityQuestion, allocation_id, audience, folders)
 std::string encode(const VisibilityQuestion& question);
 VisibilityQuestion decode_visibility_question(std::string_view text);
 std::vector<bool> decode_visibility_answer(std::string_view text);

@@ -4,12 +4,14 @@
 #include <string>
 #include <vector>
 
+#include "common/base/fields.hpp"
+
 /// The parts of messages that concern the tracing and the monitoring of a job.
 namespace tbhub::protocol {
 
 /// One trace of a job's next steps, on each of some ranks.
 struct CaptureOrder {
-  /// From 1, within its job. Zero means that there is none.
+  /// Captures count from 1 within their job. Zero means that there is no capture.
   int id = 0;
   /// One of these two is zero.
   int steps = 0;
@@ -22,6 +24,7 @@ struct CaptureOrder {
   bool stacks = false;
   std::int64_t timeout_us = 0;
 };
+TBHUB_FIELDS(CaptureOrder, id, steps, duration_us, start_step, is_start_loose, shapes, stacks, timeout_us)
 
 enum class CaptureState : std::uint8_t { Waiting, Tracing, Done, Failed };
 
@@ -31,18 +34,20 @@ struct TraceFile {
 
   bool operator==(const TraceFile&) const = default;
 };
+TBHUB_FIELDS(TraceFile, name, bytes)
 
 /// One rank's part in a capture.
 struct RankCapture {
   int rank = 0;
   CaptureState state = CaptureState::Waiting;
   std::string message;
-  /// One for each of its processes that trains.
+  /// There is one trace for each of the rank's processes that trains.
   std::vector<TraceFile> traces;
 
   [[nodiscard]] bool is_open() const { return state < CaptureState::Done; }
   bool operator==(const RankCapture&) const = default;
 };
+TBHUB_FIELDS(RankCapture, rank, state, message, traces)
 
 /// Where a capture's traces lie, within the job's logs.
 inline std::string capture_folder(int id) { return "profile/" + std::to_string(id); }
@@ -50,19 +55,21 @@ inline std::string capture_folder(int id) { return "profile/" + std::to_string(i
 /// How a rank is doing now.
 struct RankSample {
   int rank = 0;
-  /// How many it has done, or -1.
+  /// How many steps the rank has done, or -1.
   std::int64_t step = -1;
-  /// Zero if it is not known.
+  /// Zero means that the time is not known.
   double step_seconds = 0;
   /// The rest is measured only while the job is monitored.
   bool is_measured = false;
   double cpus = 0;
   std::int64_t memory_bytes = 0;
-  // In bytes a second.
+  // The rates are in bytes a second.
   double read_rate = 0;
   double write_rate = 0;
   double receive_rate = 0;
   double send_rate = 0;
 };
+TBHUB_FIELDS(RankSample, rank, step, step_seconds, is_measured, cpus, memory_bytes, read_rate, write_rate,
+             receive_rate, send_rate)
 
 }  // namespace tbhub::protocol

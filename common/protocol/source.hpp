@@ -4,6 +4,7 @@
 #include <string>
 #include <string_view>
 
+#include "common/base/fields.hpp"
 #include "common/protocol/privacy.hpp"
 #include "common/protocol/store.hpp"
 
@@ -21,15 +22,16 @@ struct SourceSpec {
   /// Patterns for the names of runs.
   Strings include;
   Strings exclude;
-  /// For a `uri` that is no path.
+  /// The store of a `uri` that is no path.
   Store store;
-  /// Changes when the feed would tell of other trials or stores than it has.
+  /// This version changes whenever the feed's set of trials or stores does.
   std::string feed_version;
-  /// For an experiment, the feed has each trial's.
+  /// For an experiment, the feed has each trial's privacy instead.
   Privacy privacy;
 
   bool operator==(const SourceSpec&) const = default;
 };
+TBHUB_FIELDS(SourceSpec, name, uri, experiment_id, glob, include, exclude, store, feed_version, privacy)
 
 enum class SourceState : std::uint8_t { Syncing, Ok, Empty, Error };
 std::string_view to_string(SourceState state);
@@ -40,9 +42,9 @@ struct SourceStatus {
   std::int64_t files = 0;
   std::int64_t bytes = 0;
   std::int64_t synced_at_us = 0;
-  /// Made to object stores.
+  /// The number of requests made to object stores.
   std::int64_t requests = 0;
-  /// The source's, because a report may cross a change of the list.
+  /// The source's name is repeated here, because a report may cross a change of the list.
   std::string name;
   /// The board has shown a file that a link led to, outside the source.
   bool has_followed_links = false;
@@ -55,5 +57,7 @@ struct SourceStatus {
 
   bool operator==(const SourceStatus&) const = default;
 };
+TBHUB_FIELDS(SourceStatus, state, message, files, bytes, synced_at_us, requests, name, has_followed_links,
+             superseded, skipped, stale_since_us)
 
 }  // namespace tbhub::protocol

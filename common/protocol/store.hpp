@@ -4,6 +4,7 @@
 #include <string>
 #include <string_view>
 
+#include "common/base/fields.hpp"
 #include "common/base/text.hpp"
 
 namespace tbhub::protocol {
@@ -14,7 +15,7 @@ struct Store {
   std::string prefix;
   std::string endpoint;
   std::string region;
-  /// Azure's.
+  /// The name of an Azure storage account.
   std::string account;
   bool anonymous = false;
 
@@ -32,6 +33,8 @@ struct Store {
   [[nodiscard]] bool covers(std::string_view uri) const;
   bool operator==(const Store&) const = default;
 };
+TBHUB_FIELDS(Store, prefix, endpoint, region, account, anonymous, access_key, secret_key, session_token,
+             sas_url, connection_string)
 
 /// The parts of `scheme://bucket/key`.
 struct ObjectUri {

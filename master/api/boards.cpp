@@ -46,8 +46,8 @@ void settle_runtime(const Call& call, BoardConfig& config) {
   if (!config.needs_container) return;
   std::vector<AgentPtr> agents = call.directory().agents();
   std::erase_if(agents, [&](const AgentPtr& agent) { return !agent->is_candidate_for(config); });
-  const auto is_process = [](const AgentPtr& agent) { return agent->info.runtime == "process"; };
-  if (!agents.empty() && std::ranges::all_of(agents, is_process)) {
+  const auto isolates = [](const AgentPtr& agent) { return agent->info.capabilities.isolates_boards; };
+  if (!agents.empty() && std::ranges::none_of(agents, isolates)) {
     throw Error(Code::PermissionDenied,
                 "only an admin may set environment variables on agents with the process runtime");
   }

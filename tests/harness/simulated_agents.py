@@ -52,6 +52,7 @@ class Agent:
         self.info = {
             "pool": "default",
             "runtime": "docker",
+            "capabilities": {"isolates_boards": True},
             "memory_bytes": 256 << 30,
             "shared_roots": ["/"],
             "gateway_port": gateway_port,

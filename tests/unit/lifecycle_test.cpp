@@ -231,7 +231,7 @@ TEST_CASE("a board that moves off a draining agent is served there until the nex
   CHECK(cluster.board("1").routed()->id() == "1.1");
   cluster.ready("1");
   CHECK(cluster.board("1").routed()->id() == "1.3");
-  CHECK(cluster.sent<protocol::Stop>().at(0).is_patient);
+  CHECK(cluster.sent<protocol::Stop>().at(0).is_graceful);
 }
 
 TEST_CASE("a board that is no longer allowed does not come back after a crash") {

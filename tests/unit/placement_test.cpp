@@ -112,10 +112,10 @@ TEST_CASE("a new priority changes a board's place in line") {
 
 TEST_CASE("a user's own environment never reaches a process agent") {
   Cluster cluster;
-  cluster.connect("a", {.runtime = "process"});
+  cluster.connect("a", {.runtime = "docker"});
   cluster.launch("1", {.needs_container = true});
   CHECK_THAT(cluster.board("1").wait_reason, says("waiting for a Docker agent"));
-  cluster.connect("b", {.runtime = "docker"});
+  cluster.connect("b", {.runtime = "any", .capabilities = {.isolates_boards = true}});
   CHECK(cluster.current("1").agent_id == "b");
 }
 

@@ -14,7 +14,7 @@ bool sees(const Agent& agent, const Source& source) {
 namespace {
 
 bool is_safe_for(const Agent& agent, const Board& board) {
-  return !board.config.needs_container || agent.info.runtime != "process";
+  return !board.config.needs_container || agent.info.capabilities.isolates_boards;
 }
 
 bool sees_all(const Agent& agent, const Board& board) {
