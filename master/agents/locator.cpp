@@ -3,7 +3,7 @@
 #include "common/base/log.hpp"
 #include "common/base/pause.hpp"
 #include "master/core/model/allowance.hpp"
-#include "master/core/scheduler/fit.hpp"
+#include "master/core/scheduler/board_fit.hpp"
 
 namespace tbhub::master {
 namespace {

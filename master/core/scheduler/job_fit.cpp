@@ -3,7 +3,7 @@
 #include <cmath>
 #include <numeric>
 
-#include "master/core/scheduler/fit.hpp"
+#include "master/core/scheduler/board_fit.hpp"
 
 namespace tbhub::master::scheduler {
 namespace {

@@ -4,7 +4,7 @@
 
 #include "master/core/model/allowance.hpp"
 #include "master/core/scheduler/events.hpp"
-#include "master/core/scheduler/fit.hpp"
+#include "master/core/scheduler/board_fit.hpp"
 #include "master/core/scheduler/state.hpp"
 
 namespace tbhub::master::scheduler {

@@ -1,4 +1,4 @@
-#include "master/core/scheduler/fit.hpp"
+#include "master/core/scheduler/board_fit.hpp"
 
 #include <fmt/core.h>
 

@@ -6,7 +6,7 @@
 #include "common/base/json.hpp"
 #include "common/protocol/json.hpp"
 #include "master/core/model/folder_rights.hpp"
-#include "master/core/scheduler/fit.hpp"
+#include "master/core/scheduler/board_fit.hpp"
 #include "master/core/scheduler/step.hpp"
 
 namespace tbhub::master::scheduler {

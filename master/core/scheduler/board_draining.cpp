@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "master/core/scheduler/fit.hpp"
+#include "master/core/scheduler/board_fit.hpp"
 #include "master/core/scheduler/step.hpp"
 
 namespace tbhub::master::scheduler {
