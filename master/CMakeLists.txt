@@ -19,6 +19,6 @@ tbhub_embed(master_web tbhub::master::ui_files ${ui_files})
 tbhub_library(proxy USES common/http common/protocol master/agents master/auth master/core/control master/web HOT)
 tbhub_library(vertex USES common/http master/core/model)
 tbhub_library(api USES common/events common/http common/metrics common/protocol master/agents master/auth master/config
-              master/core/model master/proxy master/core/store master/vertex master/web BATCH 13)
+              master/core/model master/core/scheduler master/proxy master/core/store master/vertex master/web BATCH 13)
 tbhub_library(app USES common/http common/metrics common/protocol master/api master/auth master/config master/core/control master/proxy
               master/core/store)

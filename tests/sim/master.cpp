@@ -176,7 +176,7 @@ void MasterModel::read_routes() {
 }
 
 void MasterModel::check_state() const {
-  std::map<std::string, std::pair<std::size_t, std::int64_t>> held;
+  scheduler::check_invariants(state_);
   require(state_.boards.size() == store_.boards.size(), "every change is stored", "the set of boards");
   for (const auto& [id, board] : state_.boards) {
     const Board& row = store_.boards.at(id);
@@ -186,14 +186,9 @@ void MasterModel::check_state() const {
       const Allocation& stored = store_.allocations.at(id).at(allocation.number);
       require(stored.state == allocation.state && stored.hands_over == allocation.hands_over,
               "every change is stored", id);
-      if (!allocation.holds_slot()) continue;
-      ++held[allocation.agent_id].first;
-      held[allocation.agent_id].second += allocation.memory_reservation;
     }
   }
   for (const auto& [id, agent] : state_.agents) {
-    require(held[id] == std::pair(agent.allocation_ids.size(), agent.reserved_memory), "no slot is leaked",
-            id);
     require(std::ssize(agent.allocation_ids) <= policy_.pool("default").max_boards_per_agent,
             "no agent is overfull", id);
   }

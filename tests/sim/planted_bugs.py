@@ -11,9 +11,9 @@ ROOT = Path(__file__).resolve().parents[2]
 BUILD = ROOT / "build/release"
 BUGS = {
     "a cull goes by the leader's own activity alone": (
-        "culling.cpp",
+        "board_culling.cpp",
         "// Other masters' requests",
-        "return cull(board);  // Other masters' requests",
+        "return cull(step, board);  // Other masters' requests",
     ),
     "a returning agent keeps its stale containers": (
         "agents.cpp",
@@ -21,18 +21,18 @@ BUGS = {
         "false",
     ),
     "a request wakes a killed board": (
-        "requests.cpp",
-        "!policy_.is_asleep(board)) return;",
+        "board_requests.cpp",
+        "!step.policy.is_asleep(board)) return;",
         "board.exit_reason == ExitReason::None) return;",
     ),
     "a move leaves the old allocation routed": (
-        "agents.cpp",
-        '"Ready");\n      end_handover(board);',
+        "board_reports.cpp",
+        '"Ready");\n      end_handover(step, board);',
         '"Ready");',
     ),
     "a new leader forgets idempotency keys": (
-        "lifecycle.cpp",
-        "state_.boards_by_launch_key[one.key] = board.id",
+        "restore.cpp",
+        "step.state.boards_by_launch_key[one.key] = board.id",
         "{}",
     ),
 }

@@ -1,11 +1,14 @@
 #pragma once
 
+#include <nlohmann/json.hpp>
+
 #include "master/core/scheduler/scheduler.hpp"
+#include "master/core/store/task_rows.hpp"
 #include "tests/unit/support.hpp"
 
 namespace tbhub::master {
 
-/// The scheduler with a clock that the test moves.
+/// The scheduler with a clock that the test moves. Its invariants are checked after every event.
 struct Cluster {
   explicit Cluster(Policy policy = {}) {
     if (policy.allowed_paths.empty()) policy.allowed_paths = {"/"};
@@ -16,7 +19,9 @@ struct Cluster {
 
   Receipt apply(event::Event event) {
     outcome = {};
-    return scheduler::apply(state, std::move(event), time, outcome);
+    const Receipt receipt = scheduler::apply(state, std::move(event), time, outcome);
+    scheduler::check_invariants(state);
+    return receipt;
   }
 
   void connect(const std::string& id, protocol::AgentInfo info = {}, Strings allocations = {}) {
@@ -56,20 +61,26 @@ struct Cluster {
                                                {allocation_id, idle.count(), is_closed}});
   }
 
-  /// As a new master would find things in the database.
+  /// Everything passes through its database row, so what is not stored is lost.
   void restart_master() {
+    const auto stored = [](const auto& task) {
+      Json row = row_of(task);
+      row["owner_name"] = task.owner_name;
+      for (const Allocation& one : task.allocations) row["allocations"].push_back(row_of(one));
+      return row;
+    };
     std::vector<Board> boards;
     std::vector<Agent> agents;
     std::vector<Job> jobs;
-    jobs.reserve(state.jobs.size());
-    for (const auto& [id, job] : state.jobs) jobs.push_back(job);
     boards.reserve(state.boards.size());
     agents.reserve(state.agents.size());
-    for (const auto& [id, board] : state.boards) boards.push_back(board);
-    for (const auto& [id, agent] : state.agents)
-      agents.push_back({id, agent.key_digest, agent.info, {}, agent.enabled, agent.draining});
+    jobs.reserve(state.jobs.size());
+    for (const auto& [id, board] : state.boards) boards.push_back(board_of(stored(board)));
+    for (const auto& [id, agent] : state.agents) agents.push_back(agent_of(row_of(agent)));
+    for (const auto& [id, job] : state.jobs) jobs.push_back(job_of(stored(job)));
     state = scheduler::restore(state.policy, state.organisation, std::move(boards), std::move(agents), time,
                                std::move(jobs));
+    scheduler::check_invariants(state);
   }
 
   [[nodiscard]] const Board& board(const std::string& id) const { return state.boards.at(id); }

@@ -1,3 +1,4 @@
+#include "master/core/scheduler/quotas.hpp"
 #include "tests/unit/cluster.hpp"
 
 namespace tbhub::master {
@@ -92,6 +93,24 @@ TEST_CASE_METHOD(JobCluster, "a job without GPUs keeps off the agent that has th
   CHECK_THROWS_WITH(submit("impossible", 1, {}, 3), says("could never run"));
 }
 
+TEST_CASE_METHOD(JobCluster, "boards and jobs share a memory quota, whose use is shown as it is enforced") {
+  state.policy.user_quota.memory = 7 * kGiB;
+  add("a", 8, {"0", "1"});
+  launch("board");
+  submit("pair", 2, {}, 1);
+  submit("ended", 1);
+  apply(event::Cancel{"ended", "admin"});
+  CHECK_THROWS_WITH(submit("more", 1), says("memory_per_user"));
+  hear("ended", 0, Phase::Exited);
+  CHECK_THROWS_WITH(launch("second"), says("jobs that take " + format_size(2 * kGiB)));
+  const scheduler::QuotaUse use =
+      scheduler::quota_use_of(std::array{&board("board")}, std::array{&job("pair"), &job("ended")},
+                              *state.organisation)
+          .at({scheduler::QuotaHolder::Kind::User, 0});
+  CHECK((use.boards == 1 && use.jobs == 1 && use.gpus == 2 && use.memory() == 6 * kGiB));
+  CHECK_NOTHROW(submit("more", 1));
+}
+
 TEST_CASE_METHOD(JobCluster, "a job is never idle, but has its time limit, also after a restart") {
   add("a", 2);
   submit("endless", 1);
@@ -161,7 +180,6 @@ TEST_CASE_METHOD(JobCluster, "an agent that dials with another protocol is lost 
   launch("board");
   ready("board");
   restart_master();
-  state.agents.at("a").reachable = true;
   const Duration wait = state.policy.pool("default").agent_reconnect_wait;
   const auto dial_for = [this](Duration length, const char* instance) {
     for (const Time end = time + length; time < end; pass(1s))
@@ -183,7 +201,6 @@ TEST_CASE_METHOD(JobCluster, "only boards that serve wait for their agent's upgr
   ready("serving");
   ready("killed");
   restart_master();
-  state.agents.at("a").reachable = true;
   apply(event::Kill{"killed"});
   const std::string instance = GENERATE("first", "restarted while no master led");
   for (const Time end = time + 2 * state.policy.pool("default").agent_reconnect_wait; time < end; pass(1s))

@@ -1,6 +1,7 @@
-// Ending the boards that are idle, or have run for too long.
+#include "master/core/scheduler/board_culling.hpp"
 
-#include "master/core/scheduler/step.hpp"
+#include "master/core/scheduler/board_lifecycle.hpp"
+#include "master/core/scheduler/handlers.hpp"
 
 namespace tbhub::master::scheduler {
 namespace {
@@ -8,65 +9,64 @@ namespace {
 /// A question or its answer may be lost with a link.
 constexpr Duration kAskAgainInterval = 5s;
 
+/// When the board will have been idle for long enough, as far as this master knows.
+Time idle_deadline(const Step& step, const Board& board) {
+  return std::max(board.last_activity, board.watched_since) + step.policy.idle_timeout(board);
+}
+
+void cull(Step& step, Board& board) {
+  step.outcome.milestones.push_back({Milestone::Kind::Culled});
+  end_board(step, board, ExitReason::Idle, "idle for " + format_duration(step.policy.idle_timeout(board)));
+}
+
 }  // namespace
 
-void Step::watch(Board& board) {
-  check_idle(board);
-  if (board.config.max_runtime > 0s) state_.reminders.insert({now_, Reminder::Kind::Expiry, board.id});
+void schedule_culling(Step& step, Board& board) {
+  check_idle(step, board);
+  if (board.config.max_runtime > 0s) step.remind(step.now, Reminder::Kind::Expiry, board.id);
 }
 
-Time Step::idle_deadline(const Board& board) const {
-  return std::max(board.last_activity, board.watched_since) + policy_.idle_timeout(board);
-}
-
-void Step::check_idle(Board& board) {
+void check_idle(Step& step, Board& board) {
   const Allocation* allocation = board.routed();
-  const Duration timeout = policy_.idle_timeout(board);
+  const Duration timeout = step.policy.idle_timeout(board);
   if (allocation == nullptr || timeout == Duration::zero()) return;
-  const Agent& agent = state_.agents.at(allocation->agent_id);
-  if (const Time due = idle_deadline(board); due > now_) {
-    state_.reminders.insert({due, Reminder::Kind::Idle, board.id});
+  const Agent& agent = step.state.agents.at(allocation->agent_id);
+  if (const Time due = idle_deadline(step, board); due > step.now) {
+    step.remind(due, Reminder::Kind::Idle, board.id);
   } else {
-    // Other masters' requests are not known here, but all pass its gateway. No answer means no cull.
-    if (agent.connected)
-      outcome_.messages.emplace_back(agent.id, protocol::CloseIfIdle{allocation->id(), timeout.count()});
-    state_.reminders.insert({now_ + kAskAgainInterval, Reminder::Kind::Idle, board.id});
+    // Other masters' requests are not known here, but all pass the board's gateway. No answer means no cull.
+    if (agent.connected) step.send(agent.id, protocol::CloseIfIdle{allocation->id(), timeout.count()});
+    step.remind(step.now + kAskAgainInterval, Reminder::Kind::Idle, board.id);
   }
 }
 
-void Step::on(const event::FromAgent<protocol::Idleness>& idleness) {
+void handle(Step& step, const event::FromAgent<protocol::Idleness>& idleness) {
   const protocol::Idleness& answer = idleness.message;
-  const Allocation* allocation = find_allocation(idleness.agent_id, answer.allocation_id);
-  if (allocation == nullptr) return;
-  Board& board = state_.boards.at(allocation->task_id);
-  if (allocation != board.routed()) return;
-  if (answer.is_closed && idle_deadline(board) <= now_) {
-    cull(board);
+  const Placed placed = step.find_placed(idleness.agent_id, answer.allocation_id);
+  if (placed.board == nullptr || placed.allocation != placed.board->routed()) return;
+  Board& board = *placed.board;
+  if (answer.is_closed && idle_deadline(step, board) <= step.now) {
+    cull(step, board);
     return;
   }
   if (answer.is_closed) {
-    outcome_.messages.emplace_back(idleness.agent_id, protocol::Reopen{answer.allocation_id});
+    step.send(idleness.agent_id, protocol::Reopen{answer.allocation_id});
   } else {
-    const Duration idle = std::clamp(Duration(answer.idle_us), {}, policy_.idle_timeout(board));
-    board.last_activity = std::max(board.last_activity, now_ - idle);
-    outcome_.changed_tasks.insert(board.id);
+    const Duration idle = std::clamp(Duration(answer.idle_us), {}, step.policy.idle_timeout(board));
+    board.last_activity = std::max(board.last_activity, step.now - idle);
+    step.outcome.changed_tasks.insert(board.id);
   }
-  check_idle(board);
+  check_idle(step, board);
 }
 
-void Step::cull(Board& board) {
-  outcome_.milestones.push_back({Milestone::Kind::Culled});
-  end_board(board, ExitReason::Idle, "idle for " + format_duration(policy_.idle_timeout(board)));
-}
-
-void Step::check_expiry(Board& board) {
+void check_expiry(Step& step, Board& board) {
   const Allocation* allocation = board.routed();
   if (allocation == nullptr) return;
-  const Time due = allocation->ready_at.value_or(now_) + board.config.max_runtime - board.runtime;
-  if (due > now_) {
-    state_.reminders.insert({due, Reminder::Kind::Expiry, board.id});
+  const Time due = allocation->ready_at.value_or(step.now) + board.config.max_runtime - board.runtime;
+  if (due > step.now) {
+    step.remind(due, Reminder::Kind::Expiry, board.id);
   } else {
-    end_board(board, ExitReason::Expired,
+    end_board(step, board, ExitReason::Expired,
               "it has run for its max_runtime of " + format_duration(board.config.max_runtime));
   }
 }

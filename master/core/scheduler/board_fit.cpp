@@ -2,15 +2,9 @@
 
 #include <fmt/core.h>
 
+#include "master/core/scheduler/sources_seen.hpp"
+
 namespace tbhub::master::scheduler {
-
-bool sees(const Agent& agent, const Source& source) {
-  const Location& location = source.location;
-  if (!source.is_path()) return true;
-  if (location.shared && agent.shares(source.uri)) return true;
-  return agent.covers(source.uri) && (!location.found() || contains(location.agents, agent.id));
-}
-
 namespace {
 
 bool is_safe_for(const Agent& agent, const Board& board) {
@@ -36,7 +30,7 @@ bool has_memory_for(const Agent& agent, const Board& board) {
   return agent.reserved_memory + board.current().memory_reservation <= agent.info.memory_bytes;
 }
 
-bool Holdings::leaves_room_for_others(const Agent& agent, const Board& board) {
+bool OwnerShares::leaves_room_for_others(const Agent& agent, const Board& board) {
   const std::int64_t slots = state_.policy.pool(agent.info.pool).max_boards_per_agent;
   const std::int64_t memory = agent.info.memory_bytes;
   const std::int64_t needed = board.current().memory_reservation;
@@ -87,8 +81,8 @@ std::string wait_reason(const State& state, const Board& board) {
     return fmt::format("waiting for {} of free memory on a suitable agent",
                        format_size(board.current().memory_reservation));
   }
-  if (Holdings holdings(state);
-      none_left([&](const Agent& agent) { return holdings.leaves_room_for_others(agent, board); }))
+  if (OwnerShares shares(state);
+      none_left([&](const Agent& agent) { return shares.leaves_room_for_others(agent, board); }))
     return "waiting for one of its owner's other boards to sleep, as the room that is left is kept for other "
            "users";
   return "waiting behind other boards";

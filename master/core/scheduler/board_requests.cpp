@@ -1,13 +1,17 @@
-// What users ask for.
+// What users ask of boards.
 
-#include "common/base/error.hpp"
 #include "master/core/model/stored_json.hpp"
 #include "master/core/scheduler/board_fit.hpp"
-#include "master/core/scheduler/step.hpp"
+#include "master/core/scheduler/board_lifecycle.hpp"
+#include "master/core/scheduler/board_order.hpp"
+#include "master/core/scheduler/board_placement.hpp"
+#include "master/core/scheduler/handlers.hpp"
+#include "master/core/scheduler/quotas.hpp"
 
 namespace tbhub::master::scheduler {
-
 namespace {
+
+using protocol::LogLevel;
 
 constexpr std::size_t kMaxLaunchKeys = 20;
 
@@ -18,219 +22,232 @@ void relocate(Board& board, const Locations& locations) {
   }
 }
 
-}  // namespace
-
-Board* Step::find_board(const std::string& id) {
-  const auto found = state_.boards.find(id);
-  return found == state_.boards.end() ? nullptr : &found->second;
+/// Throws unless the board is allowed, and fits its quotas beside the other tasks.
+void require_may_run(const Step& step, const Board& board, bool owner_asks) {
+  step.allowance_of(board).require_board(board.sources, board.config);
+  require_quotas(step.state, board, step.policy.memory_limit(board), owner_asks);
 }
 
-Board& Step::board_for_user(const std::string& id) {
-  Board* board = find_board(id);
-  if (board == nullptr) throw Error(Code::NotFound, "there is no board {}", quote(id));
-  receipt = {.board_id = id, .log_offset = board->log_count};
-  return *board;
-}
-
-bool Step::is_repeat(const LaunchKey& asked) {
-  const auto found = state_.boards_by_launch_key.find(asked.key);
-  if (found == state_.boards_by_launch_key.end()) return false;
-  const Board& board = state_.boards.at(found->second);
+/// Returns whether the launch has been made before. Throws if its key was used for another launch.
+bool is_repeat(Step& step, const LaunchKey& asked) {
+  const auto found = step.state.boards_by_launch_key.find(asked.key);
+  if (found == step.state.boards_by_launch_key.end()) return false;
+  const Board& board = step.state.boards.at(found->second);
   const LaunchKey& known = *std::ranges::find(board.launch_keys, asked.key, &LaunchKey::key);
   if (known.body != asked.body) {
     throw Error(Code::AlreadyExists,
                 "this Idempotency-Key has launched {} from another request; use a new key", board.name);
   }
-  receipt = {.board_id = board.id, .reused = known.reused};
+  step.receipt = {.board_id = board.id, .reused = known.reused};
   return true;
 }
 
-void Step::note_reuse(Board& board, const LaunchKey& asked) {
+void note_reuse(Step& step, Board& board, const LaunchKey& asked) {
   std::vector<LaunchKey>& keys = board.launch_keys;
   if (keys.size() == kMaxLaunchKeys) {
-    state_.boards_by_launch_key.erase(keys[1].key);
+    step.state.boards_by_launch_key.erase(keys[1].key);
     keys.erase(keys.begin() + 1);
   }
   keys.push_back({asked.key, asked.body, true});
-  state_.boards_by_launch_key[asked.key] = board.id;
-  outcome_.changed_tasks.insert(board.id);
+  step.state.boards_by_launch_key[asked.key] = board.id;
+  step.outcome.changed_tasks.insert(board.id);
 }
 
-void Step::on(event::Launch& launch) {
-  Board& wanted = launch.board;
-  if (!wanted.launch_keys.empty() && is_repeat(wanted.launch_keys.front())) return;
-  allowance_of(wanted).require_board(wanted.sources, wanted.config);
-
-  Board* same = nullptr;
-  const auto rank = [](const Board& board) {
-    return std::pair(board.exit_reason == ExitReason::None, board.created_at);
-  };
-  for (auto [entry, end] = state_.boards_by_fingerprint.equal_range(wanted.fingerprint);
-       launch.reuse && entry != end; ++entry) {
-    Board& candidate = state_.boards.at(entry->second);
-    if (same == nullptr || rank(candidate) > rank(*same)) same = &candidate;
-  }
-  if (same != nullptr) {
-    receipt = {.board_id = same->id, .reused = true, .log_offset = same->log_count};
-    if (same->exit_reason == ExitReason::None) {
-      // Its link is about to be opened, so it must not go to sleep a moment from now.
-      same->watched_since = now_;
-    } else {
-      require_quotas(*same, policy_.memory_limit(*same), true);
-      require_place_in_line(same->owner_id);
-      same->sources = std::move(wanted.sources);
-      start_afresh(*same, "Started again by " + wanted.owner_name);
-    }
-    for (const LaunchKey& asked : wanted.launch_keys) note_reuse(*same, asked);
-    return;
-  }
-
-  require_quotas(wanted, policy_.memory_limit(wanted), true);
-  require_place_in_line(wanted.owner_id);
-  wanted.created_at = wanted.last_activity = now_;
-  Board& board = state_.boards.emplace(wanted.id, std::move(wanted)).first->second;
-  state_.boards_by_fingerprint.emplace(board.fingerprint, board.id);
-  for (const LaunchKey& one : board.launch_keys) state_.boards_by_launch_key[one.key] = board.id;
-  start_afresh(board, "Launched by " + board.owner_name);
-  receipt = {.board_id = board.id};
-}
-
-void Step::on(const event::Kill& kill) {
-  Board& board = board_for_user(kill.board_id);
-  if (board.exit_reason == ExitReason::None || board.exit_reason == ExitReason::Idle) {
-    end_board(board, ExitReason::Killed, "killed by " + kill.by);
-  }
-}
-
-void Step::on(const event::Restart& restart) {
-  Board& board = board_for_user(restart.board_id);
-  require_may_run(board, restart.by == board.owner_name);
-  if (board.current().state != AllocationState::Queued) require_place_in_line(board.owner_id);
-  relocate(board, restart.locations);
-  end_handover(board);
-  stop(board, ExitReason::Restarted, "restarted by " + restart.by);
-  board.runtime = {};
-  // One that was already stopping must not be charged to the new start either.
-  for (Allocation& old : board.allocations) {
-    if (old.holds_slot() && old.exit_reason == ExitReason::Idle) old.exit_reason = ExitReason::Restarted;
-  }
-  start_afresh(board, "Restarted by " + restart.by);
-}
-
-void Step::on(const event::Delete& deletion) {
-  Board& board = board_for_user(deletion.board_id);
-  if (board.current().state == AllocationState::Queued) dequeue(board);
-  for (const Allocation& allocation : board.allocations) {
-    if (allocation.holds_slot()) free_slot(allocation);
-  }
-  forget_fingerprint(board);
-  for (const LaunchKey& one : board.launch_keys) state_.boards_by_launch_key.erase(one.key);
-  set_live(board, false);
-  outcome_.changed_tasks.insert(board.id);
-  state_.boards.erase(deletion.board_id);
-}
-
-void Step::on(const event::Prune& prune) {
-  for (const std::string& id : prune.board_ids) {
-    const Board* board = find_board(id);
-    if (board != nullptr && policy_.was_dead_before(*board, prune.before)) on(event::Delete{id});
-  }
-}
-
-void Step::on(const event::SetPriority& change) {
-  Board& board = board_for_user(change.board_id);
-  const bool in_line = board.current().state == AllocationState::Queued && board.current().not_before <= now_;
-  if (in_line) dequeue(board);
-  board.config.priority = change.priority;
-  log(board, protocol::LogLevel::Info, fmt::format("Priority set to {}", change.priority));
-  if (in_line) enqueue(board);
-}
-
-void Step::forget_fingerprint(const Board& board) {
-  const auto [first, end] = state_.boards_by_fingerprint.equal_range(board.fingerprint);
-  state_.boards_by_fingerprint.erase(
+void forget_fingerprint(Step& step, const Board& board) {
+  const auto [first, end] = step.state.boards_by_fingerprint.equal_range(board.fingerprint);
+  step.state.boards_by_fingerprint.erase(
       std::find_if(first, end, [&](const auto& entry) { return entry.second == board.id; }));
 }
 
-void Step::on(event::SetSources& change) {
-  Board& board = board_for_user(change.board_id);
+void move_to_its_logs(Step& step, Board& board) {
+  stop_allocation(step, board, ExitReason::Moved, "its logs are on another agent");
+  step.log(board, LogLevel::Info, "Moving: its logs are on another agent");
+  queue_allocation(step, board, {});
+}
+
+}  // namespace
+
+void handle(Step& step, event::Launch& launch) {
+  Board& wanted = launch.board;
+  if (!wanted.launch_keys.empty() && is_repeat(step, wanted.launch_keys.front())) return;
+  step.allowance_of(wanted).require_board(wanted.sources, wanted.config);
+
+  Board* same = nullptr;
+  const auto preference = [](const Board& board) {
+    return std::pair(board.exit_reason == ExitReason::None, board.created_at);
+  };
+  for (auto [entry, end] = step.state.boards_by_fingerprint.equal_range(wanted.fingerprint);
+       launch.reuse && entry != end; ++entry) {
+    Board& candidate = step.state.boards.at(entry->second);
+    if (same == nullptr || preference(candidate) > preference(*same)) same = &candidate;
+  }
+  if (same != nullptr) {
+    step.receipt = {.board_id = same->id, .reused = true, .log_offset = same->log_count};
+    if (same->exit_reason == ExitReason::None) {
+      // The user is about to open the board, so it must not go to sleep a moment from now.
+      same->watched_since = step.now;
+    } else {
+      require_quotas(step.state, *same, step.policy.memory_limit(*same), true);
+      require_room_in_queue(step, same->owner_id);
+      same->sources = std::move(wanted.sources);
+      start_board(step, *same, "Started again by " + wanted.owner_name);
+    }
+    for (const LaunchKey& asked : wanted.launch_keys) note_reuse(step, *same, asked);
+    return;
+  }
+
+  require_quotas(step.state, wanted, step.policy.memory_limit(wanted), true);
+  require_room_in_queue(step, wanted.owner_id);
+  wanted.created_at = wanted.last_activity = step.now;
+  Board& board = step.state.boards.emplace(wanted.id, std::move(wanted)).first->second;
+  step.state.boards_by_fingerprint.emplace(board.fingerprint, board.id);
+  for (const LaunchKey& one : board.launch_keys) step.state.boards_by_launch_key[one.key] = board.id;
+  start_board(step, board, "Launched by " + board.owner_name);
+  step.receipt = {.board_id = board.id};
+}
+
+void handle(Step& step, const event::Kill& kill) {
+  Board& board = step.requested_board(kill.board_id);
+  if (board.exit_reason == ExitReason::None || board.exit_reason == ExitReason::Idle) {
+    end_board(step, board, ExitReason::Killed, "killed by " + kill.by);
+  }
+}
+
+void handle(Step& step, const event::Restart& restart) {
+  Board& board = step.requested_board(restart.board_id);
+  require_may_run(step, board, restart.by == board.owner_name);
+  if (board.current().state != AllocationState::Queued) require_room_in_queue(step, board.owner_id);
+  relocate(board, restart.locations);
+  end_handover(step, board);
+  stop_allocation(step, board, ExitReason::Restarted, "restarted by " + restart.by);
+  board.runtime = {};
+  // An allocation that was already stopping must not be charged to the new start either.
+  for (Allocation& old : board.allocations) {
+    if (old.holds_slot() && old.exit_reason == ExitReason::Idle) old.exit_reason = ExitReason::Restarted;
+  }
+  start_board(step, board, "Restarted by " + restart.by);
+}
+
+void handle(Step& step, const event::Share& share) {
+  Board& board = step.requested_board(share.board_id);
+  if (board.has_other_viewers()) return;
+  board.was_shared = true;
+  step.outcome.changed_tasks.insert(board.id);
+  const Allocation& allocation = board.current();
+  end_handover(step, board);
+  if (!allocation.active() || !allocation.holds_slot()) return;
+  const auto is_clean = [](const protocol::SourceStatus& status) {
+    return status.state != protocol::SourceState::Syncing && !status.has_followed_links;
+  };
+  if (step.state.agents.at(allocation.agent_id).connected &&
+      board.source_statuses.size() == board.sources.size() &&
+      std::ranges::all_of(board.source_statuses, is_clean)) {
+    return send_order(step, board, allocation);
+  }
+  // TensorBoard keeps what it has loaded, and the first guest may come at once.
+  stop_allocation(step, board, ExitReason::Restarted,
+                  "it has been shared, so it follows no link out of its sources");
+  step.log(board, LogLevel::Info, "Starting again: a shared board follows no link out of its sources");
+  queue_allocation(step, board, {});
+}
+
+void handle(Step& step, const event::Delete& deletion) {
+  Board& board = step.requested_board(deletion.board_id);
+  if (board.current().state == AllocationState::Queued) step.dequeue(board, position_of(board));
+  for (const Allocation& allocation : board.allocations) {
+    if (allocation.holds_slot()) step.release(reservation_of(board, allocation));
+  }
+  forget_fingerprint(step, board);
+  for (const LaunchKey& one : board.launch_keys) step.state.boards_by_launch_key.erase(one.key);
+  step.state.ledger.set_live(TaskKind::Board, board, false);
+  step.outcome.changed_tasks.insert(board.id);
+  step.state.boards.erase(deletion.board_id);
+}
+
+void handle(Step& step, const event::Prune& prune) {
+  for (const std::string& id : prune.board_ids) {
+    const Board* board = step.find_board(id);
+    if (board != nullptr && step.policy.was_dead_before(*board, prune.before))
+      handle(step, event::Delete{id});
+  }
+}
+
+void handle(Step& step, const event::SetPriority& change) {
+  Board& board = step.requested_board(change.board_id);
+  const bool in_line =
+      board.current().state == AllocationState::Queued && board.current().not_before <= step.now;
+  if (in_line) step.dequeue(board, position_of(board));
+  board.config.priority = change.priority;
+  step.log(board, LogLevel::Info, fmt::format("Priority set to {}", change.priority));
+  if (in_line) step.enqueue(position_of(board));
+}
+
+void handle(Step& step, event::SetSources& change) {
+  Board& board = step.requested_board(change.board_id);
   if (board.fingerprint != change.fingerprint) {
     throw Error(Code::AlreadyExists, "the board's sources were changed at the same time; try again");
   }
-  allowance_of(board).require_board(change.sources, board.config);
+  step.allowance_of(board).require_board(change.sources, board.config);
   Board changed = board;
   changed.sources = std::move(change.sources);
   const Allocation& allocation = board.current();
   const bool placed = allocation.active() && allocation.holds_slot();
-  const bool stays = placed && suits(state_.agents.at(allocation.agent_id), changed);
+  const bool stays = placed && suits(step.state.agents.at(allocation.agent_id), changed);
   const auto can_take = [&](const auto& entry) {
     return entry.second.connected && suits(entry.second, changed);
   };
-  if (placed && !stays && std::ranges::none_of(state_.agents, can_take)) {
+  if (placed && !stays && std::ranges::none_of(step.state.agents, can_take)) {
     throw Error(Code::FailedPrecondition,
                 "no agent of this board sees all those paths; start another board for the new ones");
   }
-  forget_fingerprint(board);
+  forget_fingerprint(step, board);
   board.fingerprint = fingerprint_of(changed);
   board.sources = std::move(changed.sources);
-  state_.boards_by_fingerprint.emplace(board.fingerprint, board.id);
-  log(board, protocol::LogLevel::Info, "Sources changed by " + change.by);
-  end_handover(board);
+  step.state.boards_by_fingerprint.emplace(board.fingerprint, board.id);
+  step.log(board, LogLevel::Info, "Sources changed by " + change.by);
+  end_handover(step, board);
   if (stays) {
-    instruct(board, allocation);
+    send_order(step, board, allocation);
   } else if (placed) {
-    move_to_its_logs(board);
-  } else if (allocation.state == AllocationState::Queued && allocation.not_before <= now_) {
-    enqueue(board);
+    move_to_its_logs(step, board);
+  } else if (allocation.state == AllocationState::Queued && allocation.not_before <= step.now) {
+    step.enqueue(position_of(board));
   }
 }
 
-void Step::move_to_its_logs(Board& board) {
-  stop(board, ExitReason::Moved, "its logs are on another agent");
-  log(board, protocol::LogLevel::Info, "Moving: its logs are on another agent");
-  allocate(board, {});
-}
-
-void Step::on(const event::Wake& wake) {
-  Board& board = board_for_user(wake.board_id);
-  if (!policy_.is_asleep(board)) return;
+void handle(Step& step, const event::Wake& wake) {
+  Board& board = step.requested_board(wake.board_id);
+  if (!step.policy.is_asleep(board)) return;
   try {
-    require_may_run(board, false);
+    require_may_run(step, board, false);
   } catch (const Error& error) {
-    // On the board, because any number of requests wait for this one answer.
+    // The refusal is kept on the board, because any number of requests wait for this one answer.
     board.wake_refusal = error;
-    board.wake_refused_at = now_;
-    outcome_.touched_tasks.insert(board.id);
+    board.wake_refused_at = step.now;
+    step.outcome.touched_tasks.insert(board.id);
     return;
   }
-  start_afresh(board, "Woken by a request");
+  start_board(step, board, "Woken by a request");
 }
 
-void Step::on(const event::SleepAll& sleep) {
-  for (auto& [id, board] : state_.boards) {
-    if (board.exit_reason == ExitReason::None) end_board(board, ExitReason::Idle, sleep.why);
-  }
-  for (auto& [id, job] : state_.jobs) end_job(job, ExitReason::Killed, sleep.why);
-}
-
-void Step::on(const event::Located& located) {
-  Board& board = board_for_user(located.board_id);
+void handle(Step& step, const event::Located& located) {
+  Board& board = step.requested_board(located.board_id);
   const Allocation& allocation = board.current();
   if (!allocation.active()) return;
   const std::vector<Source> before = board.sources;
   relocate(board, located.locations);
   const bool queued = allocation.state == AllocationState::Queued;
-  // Some runs are better than none, so it stays as it is unless one agent has all its paths.
-  if (!queued &&
-      std::ranges::none_of(state_.agents, [&](const auto& entry) { return suits(entry.second, board); })) {
+  // Some runs are better than none, so a placed board stays as it is unless one agent has all its paths.
+  if (!queued && std::ranges::none_of(step.state.agents,
+                                      [&](const auto& entry) { return suits(entry.second, board); })) {
     board.sources = before;
     return;
   }
-  outcome_.changed_tasks.insert(board.id);
+  step.outcome.changed_tasks.insert(board.id);
   if (queued) {
-    if (allocation.not_before <= now_) enqueue(board);
-  } else if (!suits(state_.agents.at(allocation.agent_id), board)) {
-    move_to_its_logs(board);
+    if (allocation.not_before <= step.now) step.enqueue(position_of(board));
+  } else if (!suits(step.state.agents.at(allocation.agent_id), board)) {
+    move_to_its_logs(step, board);
   }
 }
 

@@ -4,8 +4,8 @@
 
 namespace tbhub::master::scheduler {
 
-/// When a follower may take the lease. It goes by how long it has itself seen the lease stand still, so no
-/// two clocks are ever compared.
+/// Decides when a standby may take the lease. A standby goes by how long it has itself seen the lease stand
+/// still, so no two clocks are ever compared.
 class Election {
  public:
   bool is_open(const Lease& lease, Time now) {

@@ -11,7 +11,7 @@
 namespace tbhub::master::event {
 
 struct Launch {
-  /// Without allocations.
+  /// The board has no allocations yet.
   Board board;
   /// Take the owner's newest board with the same fingerprint, and start it if it has ended.
   bool reuse = false;
@@ -37,7 +37,7 @@ struct Delete {
   std::string board_id;
 };
 
-/// Deletes those of the boards that have been dead since before then.
+/// Deletes those of the boards that have been dead since before that time.
 struct Prune {
   Strings board_ids;
   Time before;
@@ -51,7 +51,7 @@ struct SetPriority {
 struct SetSources {
   std::string board_id;
   std::string by;
-  /// The board's, when the new list was worked out. If it has another now, the event is refused.
+  /// The board's fingerprint when the new list was worked out. If it has changed since, the event is refused.
   std::string fingerprint;
   std::vector<Source> sources;
 };
@@ -67,10 +67,10 @@ struct Wake {
 };
 
 struct Submit {
-  /// Without allocations. One whose ID is known has been submitted before.
+  /// The job has no allocations yet. A known ID means that it has been submitted before.
   Job job;
-  /// Only say whether it would be taken.
-  bool is_trial_run = false;
+  /// Only check whether the job would be accepted.
+  bool is_dry_run = false;
 };
 
 struct Cancel {
@@ -78,14 +78,14 @@ struct Cancel {
   std::string by;
 };
 
-/// Refused unless all of them have ended.
+/// The event is refused unless all these jobs have ended.
 struct DeleteJobs {
   Strings job_ids;
 };
 
 struct StartCapture {
   std::string job_id;
-  /// With no ranks, it is of all that still run.
+  /// A capture that names no ranks takes all that still run.
   Capture capture;
 };
 
@@ -105,7 +105,7 @@ struct PolicyChanged {
   std::shared_ptr<const Policy> policy;
 };
 
-/// It also cancels every job.
+/// Puts every board to sleep, and cancels every job.
 struct SleepAll {
   std::string why;
 };
@@ -155,9 +155,9 @@ struct LoggedLines {
   std::string allocation_id;
   std::int64_t offset = 0;
   std::int64_t count = 0;
-  /// Of the last line.
+  /// The time of the last line.
   std::int64_t time_us = 0;
-  /// Zero if the lines had to be dropped.
+  /// The stored batch, or zero if the lines had to be dropped.
   std::int64_t batch = 0;
 };
 

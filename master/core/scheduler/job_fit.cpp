@@ -1,9 +1,8 @@
 #include "master/core/scheduler/job_fit.hpp"
 
-#include <cmath>
 #include <numeric>
 
-#include "master/core/scheduler/board_fit.hpp"
+#include "master/core/scheduler/sources_seen.hpp"
 
 namespace tbhub::master::scheduler {
 namespace {
@@ -34,7 +33,7 @@ Space space_on(const Agent& agent, Room room) {
   return space;
 }
 
-/// The largest ranks first, each on the first agent with room.
+/// Places the largest ranks first, each on the first agent with room.
 std::vector<const Agent*> pack(std::vector<Space> spaces, const JobSpec& job) {
   std::vector<int> ranks(job.groups_by_rank().size());
   std::iota(ranks.begin(), ranks.end(), 0);
@@ -61,7 +60,7 @@ bool is_safe_for(const Agent& agent, const JobSpec& job) {
   return agent.info.jobs.is_confining || !job.needs_confinement;
 }
 
-/// Otherwise ranks on several agents would leave their files on disks that no one board sees.
+/// A job may span agents only if they share its output. Otherwise no one board could see all its files.
 bool has_common_output(const Agent& agent, const JobSpec& job) {
   return std::ranges::all_of(job.paths, [&](const Source& path) {
     const bool is_written = path.uri == job.output.root || path.uri == job.logs.root;
@@ -75,14 +74,13 @@ std::string describe(double cpus, std::int64_t memory, std::int64_t gpus) {
 
 }  // namespace
 
-std::int64_t millicpus_of(double cpus) { return std::llround(cpus * 1000); }
-
 bool suits(const Agent& agent, const JobSpec& job) {
   return is_candidate(agent, job) && is_safe_for(agent, job) &&
          std::ranges::all_of(job.paths, [&](const Source& path) { return sees(agent, path); });
 }
 
-std::vector<const Agent*> plan(const std::vector<const Agent*>& agents, const JobSpec& job, Room room) {
+std::vector<const Agent*> choose_agents(const std::vector<const Agent*>& agents, const JobSpec& job,
+                                        Room room) {
   std::vector<Space> spaces;
   for (const Agent* agent : agents) {
     if (suits(*agent, job)) spaces.push_back(space_on(*agent, room));
@@ -98,7 +96,7 @@ std::vector<const Agent*> plan(const std::vector<const Agent*>& agents, const Jo
   return pack(std::move(spaces), job);
 }
 
-std::string obstacle(std::vector<const Agent*> agents, const JobSpec& job) {
+std::string why_unfit(std::vector<const Agent*> agents, const JobSpec& job) {
   // Narrows the agents down; the test that leaves none is the reason.
   const auto none_left = [&agents](auto passes) {
     std::erase_if(agents, [&](const Agent* agent) { return !passes(*agent); });
@@ -117,7 +115,7 @@ std::string obstacle(std::vector<const Agent*> agents, const JobSpec& job) {
     if (none_left([&](const Agent& agent) { return sees(agent, path); }))
       return fmt::format("no suitable agent in pool {} sees {}", job.pool, quote(path.uri));
   }
-  if (!plan(agents, job, Room::Whole).empty()) return "";
+  if (!choose_agents(agents, job, Room::Whole).empty()) return "";
   Strings asked;
   for (const Replicas& group : job.groups) {
     if (group.count > 0)

@@ -3,7 +3,6 @@
 #include <nlohmann/json.hpp>
 
 #include "common/base/json.hpp"
-#include "master/core/model/allowance.hpp"
 
 namespace tbhub::master::scheduler {
 namespace {
@@ -78,21 +77,46 @@ void add_stores(protocol::RankSpec& rank, const JobSpec& job, const Allowance& a
     rank.packages.push_back({uri, allowance.store_for(job, uri)});
   const ServiceAccount* account = allowance.service_account(job.service_account);
   const protocol::Store& store = rank.output.store;
-  // The master's own credentials never reach a job, and an agent's cloud identity is out of its reach.
+  // The master's own credentials never reach a job, and a job cannot use its agent's cloud identity.
   rank.writes_to_store =
       account != nullptr && !rank.output.is_path() && store == rank.logs.store &&
       (store.anonymous || (!account->stores.empty() && !join(store.secrets(), "").empty()));
 }
 
-}  // namespace
+protocol::AllocationSpec container_of(const Job& job, const Allocation& rank, const Policy& policy,
+                                      const Allowance& allowance) {
+  const JobSpec& spec = *job.spec;
+  const Replicas& replicas = spec.replicas_of(rank_of(rank));
+  const ContainerDefaults& defaults = policy.defaults;
+  protocol::AllocationSpec container{.id = rank.id(),
+                                     .task_id = job.id,
+                                     .allowed_paths = allowance.reach(spec),
+                                     .image = replicas.image.empty() ? defaults.image : replicas.image,
+                                     .force_pull = defaults.force_pull,
+                                     .environment = defaults.environment,
+                                     .mounts = defaults.mounts,
+                                     .memory_bytes = replicas.memory_bytes,
+                                     .cpus = replicas.cpus,
+                                     .max_processes = std::max(defaults.max_processes, kLeastProcesses),
+                                     .pull_timeout_ms = defaults.pull_timeout / 1ms,
+                                     .start_timeout_ms = defaults.start_timeout / 1ms,
+                                     .account = allowance.account()};
+  container.writable_paths =
+      policy.jobs.writes_anywhere ? container.allowed_paths : allowance.writable_paths();
+  std::ranges::copy(replicas.environment, std::back_inserter(container.environment));
+  std::ranges::move(identity_of(job), std::back_inserter(container.environment));
+  for (const std::string& path : spec.mounts) container.mounts.push_back({path, path});
+  // A job writes nothing but its output, so even the operator's own mounts are read-only.
+  for (protocol::Mount& mount : container.mounts) mount.read_only = true;
+  return container;
+}
 
 protocol::RunJob order_for(const State& state, const Job& job, const Allocation& rank) {
   const JobSpec& spec = *job.spec;
   const Replicas& replicas = spec.replicas_of(rank_of(rank));
   const Allowance allowance(state.policy, state.organisation, job.ownership());
   protocol::RunJob order{.step = step_of(job, rank),
-                         .container = state.policy.container_for(
-                             {.config = {.image = replicas.image, .environment = replicas.environment}}),
+                         .container = container_of(job, rank, state.policy, allowance),
                          .rank = {.rank = rank_of(rank),
                                   .peers = peers_of(state, job, rank),
                                   .command = replicas.command,
@@ -108,27 +132,19 @@ protocol::RunJob order_for(const State& state, const Job& job, const Allocation&
                          .submitted_at_us = to_micros(job.created_at)};
   if (!job.captures.empty() && job.captures.back().open_part(rank_of(rank)) != nullptr)
     order.capture = job.captures.back().order;
-  protocol::AllocationSpec& container = order.container;
-  container.id = rank.id();
-  container.task_id = job.id;
-  container.memory_bytes = replicas.memory_bytes;
-  container.cpus = replicas.cpus;
-  container.max_processes = std::max(container.max_processes, kLeastProcesses);
-  container.allowed_paths = allowance.reach(spec);
-  container.writable_paths =
-      state.policy.jobs.writes_anywhere ? container.allowed_paths : allowance.writable_paths();
-  container.account = allowance.account();
-  std::ranges::move(identity_of(job), std::back_inserter(container.environment));
-  for (const std::string& path : spec.mounts) container.mounts.push_back({path, path});
-  // Also the operator's own, as a job writes nothing but its output.
-  for (protocol::Mount& mount : container.mounts) mount.read_only = true;
   try {
     add_stores(order.rank, spec, allowance);
   } catch (const Error&) {
-    order.rank.writes_to_store =
-        false;  // its service account has gone; the agent will say that it cannot upload
+    // The job's service account has gone. The agent will say that it cannot upload.
+    order.rank.writes_to_store = false;
   }
   return order;
+}
+
+}  // namespace
+
+void send_order(Step& step, const Job& job, const Allocation& rank) {
+  step.send(rank.agent_id, order_for(step.state, job, rank));
 }
 
 }  // namespace tbhub::master::scheduler

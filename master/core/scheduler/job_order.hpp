@@ -1,10 +1,11 @@
 #pragma once
 
-#include "master/core/scheduler/state.hpp"
+#include "master/core/scheduler/step.hpp"
 
+/// What agents are told about jobs.
 namespace tbhub::master::scheduler {
 
-/// All that a rank's agent must know, and how far it is to go.
-protocol::RunJob order_for(const State& state, const Job& job, const Allocation& rank);
+/// Tells a rank's agent all that it must know, and whether to prepare, start or stop the rank.
+void send_order(Step& step, const Job& job, const Allocation& rank);
 
 }  // namespace tbhub::master::scheduler

@@ -1,30 +1,45 @@
 #include "master/core/scheduler/scheduler.hpp"
 
-#include "master/core/scheduler/step.hpp"
+#include <utility>
+
+#include "master/core/scheduler/board_fit.hpp"
+#include "master/core/scheduler/board_placement.hpp"
+#include "master/core/scheduler/handlers.hpp"
+#include "master/core/scheduler/job_placement.hpp"
 
 namespace tbhub::master::scheduler {
+namespace {
 
-State restore(Policy policy, OrganisationPtr organisation, std::vector<Board> boards,
-              std::vector<Agent> agents, Time now, std::vector<Job> jobs) {
-  State state{.policy = std::move(policy), .organisation = std::move(organisation)};
-  for (Agent& agent : agents) {
-    agent.connected = false;
-    agent.disconnected_at = now;
-    const Duration wait = state.policy.pool(agent.info.pool).agent_reconnect_wait;
-    state.reminders.insert({now + wait, Reminder::Kind::AgentLost, agent.id});
-    state.agents.emplace(agent.id, std::move(agent));
-  }
-  Outcome unused;
-  Step step(state, now, unused);
-  for (Board& board : boards) step.index(state.boards.emplace(board.id, std::move(board)).first->second);
-  for (Job& job : jobs) step.index(state.jobs.emplace(job.id, std::move(job)).first->second);
-  return state;
+template <class BoardOrJob>
+void update_wait_reason(Step& step, BoardOrJob& task) {
+  std::string reason = wait_reason(step.state, task);
+  if (reason == task.wait_reason) return;
+  step.log(task, protocol::LogLevel::Info, "Queued: " + reason);
+  task.wait_reason = std::move(reason);
 }
+
+/// Places what the event has queued or made room for, and says why the rest waits.
+void place_queued(Step& step) {
+  // Boards go first: they are small, and somebody is waiting to look at them.
+  for (const std::string& pool : std::exchange(step.pools_to_place, {})) {
+    place_boards(step, pool);
+    place_jobs(step, pool);
+  }
+  for (const std::string& id : step.tasks_to_explain) {
+    if (Board* board = step.find_board(id)) {
+      update_wait_reason(step, *board);
+    } else {
+      update_wait_reason(step, step.state.jobs.at(id));
+    }
+  }
+}
+
+}  // namespace
 
 Receipt apply(State& state, event::Event event, Time now, Outcome& outcome) {
   Step step(state, now, outcome);
-  std::visit([&step](auto& body) { step.on(body); }, event);
-  step.place_waiting();
+  std::visit([&step](auto& body) { handle(step, body); }, event);
+  place_queued(step);
   return step.receipt;
 }
 

@@ -4,8 +4,8 @@
 #include "master/core/scheduler/events.hpp"
 #include "master/core/scheduler/state.hpp"
 
-/// Every decision about boards, jobs and agents, as functions of state, event and time. No clock, socket or
-/// SQL.
+/// Every decision about boards, jobs and agents, as functions of state, event and time. Nothing here reads a
+/// clock, a socket or a database.
 namespace tbhub::master::scheduler {
 
 /// The state of a master that starts at `now` with these stored rows.
@@ -20,7 +20,10 @@ Time next_due(const State& state);
 /// The boards that a `Tick` at `now` would consider culling.
 Strings idle_candidates(const State& state, Time now);
 
-/// Valid until the state changes.
+/// The rows to store. They point into the state, so they are valid until that changes.
 Changes changes_of(const State& state, const Outcome& outcome);
+
+/// Aborts if the state contradicts itself. It looks at every task, so it is for tests.
+void check_invariants(const State& state);
 
 }  // namespace tbhub::master::scheduler
