@@ -1,13 +1,15 @@
-tbhub_library(base LINKS spdlog::spdlog ${DEFLATE_LIBRARY} PkgConfig::sodium PkgConfig::yaml HOT)
+tbhub_library(base LINKS Boost::headers date::date spdlog::spdlog ${DEFLATE_LIBRARY} PkgConfig::sodium PkgConfig::yaml
+              HOT)
+target_include_directories(common_base SYSTEM PRIVATE ${UTFCPP_INCLUDE_DIR})
 target_link_libraries(common_base PUBLIC fmt::fmt nlohmann_json::nlohmann_json Threads::Threads)
 set_source_files_properties(base/version.cpp PROPERTIES COMPILE_DEFINITIONS TBHUB_VERSION="${PROJECT_VERSION}")
 
 tbhub_library(events LINKS PkgConfig::isal HOT)
 target_include_directories(common_events SYSTEM PRIVATE ${PROTOZERO_INCLUDE_DIR})
-tbhub_library(protocol)
+tbhub_library(protocol LINKS Boost::url)
 tbhub_library(metrics LINKS PkgConfig::prometheus HOT)
 
-tbhub_library(http LINKS Boost::headers CURL::libcurl OpenSSL::SSL HOT)
+tbhub_library(http LINKS Boost::url CURL::libcurl OpenSSL::SSL HOT)
 target_compile_definitions(common_http PRIVATE BOOST_ASIO_NO_DEPRECATED BOOST_ASIO_SEPARATE_COMPILATION
                                                BOOST_BEAST_SEPARATE_COMPILATION)
 # A relayed request has eight coroutine frames at once, and several requests often end together.

@@ -14,13 +14,12 @@ constexpr std::size_t kLeastSecretBytes = 8;
 
 using Variables = std::vector<std::pair<std::string, std::string>>;
 
-http::Address address_of(const std::string& url) { return http::parse_url(url + "/").address; }
+http::Address address_of(const std::string& url) { return http::parse_url(url).address; }
 
 std::string as_seen(const std::string& url, bool has_containers) {
   if (url.empty() || !has_containers || !http::is_loopback(address_of(url).host)) return url;
-  http::Url parts = http::parse_url(url + "/");
+  http::Url parts = http::parse_url(url);
   parts.address.host = host_in_container(parts.address.host);
-  parts.target.pop_back();
   return parts.address.url() + parts.target;
 }
 

@@ -56,7 +56,7 @@ Credentials::Access Credentials::from_kubeconfig() {
   const Setting user = named(document, "user", context["user"].required_text());
   if (user["auth-provider"].present())
     user["auth-provider"].fail("use a token, a client certificate or exec in its place");
-  http::Url url = http::parse_url(cluster["server"].required_text() + "/");
+  http::Url url = http::parse_url(cluster["server"].required_text());
   while (url.target.ends_with('/')) url.target.pop_back();
   url.address.trust = {.ca_file = file_in(cluster, "certificate-authority"),
                        .server_name = cluster["tls-server-name"].text(),
@@ -94,10 +94,7 @@ std::string Credentials::token_from(const Setting& exec) {
   variables.push_back("KUBERNETES_EXEC_INFO=" + dump_json(question));
   Command command{.arguments = exec["args"].texts(), .environment = variables};
   command.arguments.insert(command.arguments.begin(), program);
-  // Its remarks come along with its answer.
-  const std::string printed = output_of(command, kProgramLimit);
-  const std::size_t begin = std::min(printed.find('{'), printed.size());
-  const Json answer = Json::parse(printed.substr(begin, printed.rfind('}') + 1 - begin), nullptr, false);
+  const Json answer = Json::parse(output_of(command, kProgramLimit), nullptr, false);
   made_token_ = answer.is_object() ? answer.value("/status/token"_json_pointer, "") : "";
   if (made_token_.empty()) exec["command"].fail("it printed no ExecCredential with a token");
   const std::optional<Time> expiry = parse_time(answer.value("/status/expirationTimestamp"_json_pointer, ""));

@@ -226,7 +226,7 @@ void check_master(Findings& findings, const master::Config& config) {
   const master::Site& site = config.site;
   if (!site.external_url.empty())
     findings.check("DNS", "Add a record for the host of external_url.",
-                   [&site] { return resolve(http::parse_url(site.external_url + "/").address.host); });
+                   [&site] { return resolve(http::parse_url(site.external_url).address.host); });
   if (!site.board_domain.empty()) {
     const std::string domain(http::host_of(site.board_domain));
     findings.check("DNS", fmt::format("Add a record for *.{} that leads to the masters.", domain),

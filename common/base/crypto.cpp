@@ -1,6 +1,9 @@
 #include "common/base/crypto.hpp"
 
 #include <sodium.h>
+#include <boost/uuid/random_generator.hpp>
+#include <boost/uuid/string_generator.hpp>
+#include <boost/uuid/uuid_io.hpp>
 
 #include <algorithm>
 #include <array>
@@ -46,10 +49,12 @@ std::string random_secret() {
   return hex_of(bytes);
 }
 
-std::string random_uuid() {
-  const std::string digits = random_secret();
-  return fmt::format("{}-{}-4{}-{:x}{}-{}", digits.substr(0, 8), digits.substr(8, 4), digits.substr(12, 3),
-                     8 + random_below(4), digits.substr(15, 3), digits.substr(18, 12));
+std::string random_uuid() { return to_string(boost::uuids::random_generator()()); }
+
+std::string uuid_from_digest(std::string_view digits) {
+  // The two 8s are the version, which says "custom", and the variant. Stored IDs depend on this layout.
+  return to_string(boost::uuids::string_generator()(
+      fmt::format("{}8{}8{}", digits.substr(0, 12), digits.substr(12, 3), digits.substr(15, 15))));
 }
 
 bool looks_like_uuid(std::string_view text) {

@@ -9,6 +9,8 @@ namespace tbhub {
 /// 256 random bits, in hex.
 std::string random_secret();
 std::string random_uuid();
+/// Returns the same UUID whenever it is given the same result of `digest`.
+std::string uuid_from_digest(std::string_view digits);
 /// Tells a whole ID from a name or a prefix, by its length and its dashes.
 bool looks_like_uuid(std::string_view text);
 std::uint32_t random_below(std::uint32_t bound);

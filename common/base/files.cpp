@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 #include <sys/statvfs.h>
 #include <unistd.h>
+#include <utf8.h>
 
 #include <array>
 #include <fstream>
@@ -93,9 +94,9 @@ std::string read_file(const Path& path, std::size_t max_bytes) {
 }
 
 std::string read_secret_file(const Path& path) {
-  constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
-  const std::string content = read_file(path);
-  return std::string(trim(std::string_view(content).substr(content.starts_with(kByteOrderMark) ? 3 : 0)));
+  std::string content = read_file(path);
+  if (utf8::starts_with_bom(content.begin(), content.end())) content.erase(0, sizeof utf8::bom);
+  return std::string(trim(content));
 }
 
 std::string read_or_create_secret(const Path& path) {

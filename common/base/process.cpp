@@ -41,8 +41,9 @@ std::vector<char*> pointers_to(Strings& texts) {
 /// Runs between fork and exec, where only system calls are safe. Returns only on failure.
 void become(const Command& command, int null, char** arguments, char** variables) {
   const int output = command.output >= 0 ? command.output : null;
+  const int errors = command.errors >= 0 ? command.errors : output;
   const int shared = command.shared >= 0 ? command.shared : null;
-  if (setsid() < 0 || dup2(null, 0) < 0 || dup2(output, 1) < 0 || dup2(output, 2) < 0 ||
+  if (setsid() < 0 || dup2(null, 0) < 0 || dup2(output, 1) < 0 || dup2(errors, 2) < 0 ||
       dup2(shared, kSharedDescriptor) < 0 || fcntl(kSharedDescriptor, F_SETFD, 0) < 0 ||
       chdir(command.directory.c_str()) != 0) {
     return;
@@ -212,7 +213,9 @@ void wait_for_stop_signal(const std::function<void()>& reload) {
 
 std::string output_of(Command command, Duration limit) {
   const Fd output = memory_file("");
+  const Fd errors = memory_file("");
   command.output = output.get();
+  command.errors = errors.get();
   command.orphan_signal = SIGKILL;
   const Process process = Process::spawn(command);
   const bool has_ended = process.wait_for_exit(limit);
@@ -220,7 +223,8 @@ std::string output_of(Command command, Duration limit) {
   const bool has_failed = !process.wait_for_exit(1s) || process.reap() != 0;
   std::string printed = read_at(output, 0, kMiB);
   if (!has_failed) return printed;
-  const std::string_view text = trim(printed);
+  const std::string complaint = read_at(errors, 0, kMiB);
+  const std::string_view text = trim(trim(complaint).empty() ? printed : complaint);
   throw Error(Code::FailedPrecondition, "{} {}", command.arguments.front(),
               has_ended ? fmt::format("failed: {}", text.substr(text.rfind('\n') + 1))
                         : "took over " + format_duration(limit));

@@ -47,6 +47,8 @@ struct Command {
   Path directory = "/";
   /// Takes standard output and error, which are otherwise dropped.
   int output = -1;
+  /// If set, takes standard error in place of `output`.
+  int errors = -1;
   /// Becomes descriptor 3.
   int shared = -1;
   std::optional<Account> account;

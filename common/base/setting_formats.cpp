@@ -98,16 +98,6 @@ Json json_of(const SettingNode& node) {
   return json;
 }
 
-std::string advice_for(const std::string& text, int line) {
-  const Strings lines = LineSplitter(text.size() + 1).feed(text + "\n");
-  const auto index = static_cast<std::size_t>(line);
-  const std::string near = index < lines.size() ? lines[index] : "";
-  if (near.find('\t') != std::string::npos) return "; indent with spaces, not tabs";
-  if (text.find("\xc2\xa0") != std::string::npos) return "; replace the non-breaking spaces with plain ones";
-  if (text.find("```") != std::string::npos) return "; remove the ``` lines";
-  return "; check the indentation and quotes near this line";
-}
-
 /// At a comma outside any list, yaml-cpp finds empty documents without end, until memory runs out.
 class ProgressCheck final : public YAML::EventHandler {
  public:
@@ -140,6 +130,8 @@ class ProgressCheck final : public YAML::EventHandler {
 
 Setting Setting::from_yaml_file(const std::filesystem::path& file) {
   std::string text = read_file(file);
+  // yaml-cpp reads a byte order mark and CRLF. It takes a lone CR for text, so a first comment would hide the
+  // whole file without an error.
   if (!contains(text, '\n')) std::ranges::replace(text, '\r', '\n');
   return from_yaml(text, file.string());
 }
@@ -152,8 +144,10 @@ Setting Setting::from_yaml(const std::string& text, const std::string& file_name
       if (!document.IsNull()) documents.push_back(document);
     }
   } catch (const YAML::Exception& error) {
-    throw Error(Code::InvalidArgument, "{}:{}: not valid YAML ({}){}", file_name, error.mark.line + 1,
-                error.msg, advice_for(text, error.mark.line));
+    throw Error(Code::InvalidArgument,
+                "{}:{}: not valid YAML ({}); near this line, check the quotes, and indent with plain spaces, "
+                "not tabs",
+                file_name, error.mark.line + 1, error.msg);
   }
   if (documents.size() > 1) {
     throw Error(Code::InvalidArgument, "{}:{}: a second YAML document begins here; join the two into one",

@@ -1,9 +1,8 @@
 #include "common/base/text.hpp"
 
 #include <fmt/core.h>
+#include <utf8.h>
 
-#include <array>
-#include <bit>
 #include <charconv>
 #include <cmath>
 #include <numeric>
@@ -15,30 +14,23 @@ namespace {
 char lower_char(char c) { return c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c; }
 char upper_char(char c) { return c >= 'a' && c <= 'z' ? static_cast<char>(c - 'a' + 'A') : c; }
 
-/// The length of the UTF-8 character at the front of `text`, or 0.
-std::size_t character_length(std::string_view text) {
-  const auto lead = static_cast<unsigned char>(text[0]);
-  if (lead < 0x80) return 1;
-  const auto length = static_cast<std::size_t>(std::countl_one(lead));
-  if (length < 2 || length > 4 || text.size() < length) return 0;
-  std::uint32_t point = lead & (0x7fU >> length);
-  for (const char c : text.substr(1, length - 1)) {
-    const auto byte = static_cast<unsigned char>(c);
-    if ((byte & 0xc0U) != 0x80) return 0;
-    point = (point << 6U) | (byte & 0x3fU);
-  }
-  constexpr std::array<std::uint32_t, 5> kSmallest{0, 0, 0x80, 0x800, 0x10000};
-  const bool surrogate = point >= 0xd800 && point <= 0xdfff;
-  return point >= kSmallest.at(length) && point <= 0x10ffff && !surrogate ? length : 0;
+void append_escapes(std::string& result, std::string_view bytes) {
+  for (const char c : bytes)
+    result += c == '\n' ? "\\n" : fmt::format("\\x{:02x}", static_cast<unsigned char>(c));
 }
 
-/// The same for a character that is not a control character.
-std::size_t printable_length(std::string_view text) {
-  const auto lead = static_cast<unsigned char>(text[0]);
-  const std::size_t length = character_length(text);
-  const bool is_control = (lead < 0x20 && lead != '\t') || lead == 0x7f ||
-                          (lead == 0xc2 && length == 2 && static_cast<unsigned char>(text[1]) < 0xa0);
-  return is_control ? 0 : length;
+/// Appends valid UTF-8, with its control characters as escapes.
+void append_printable(std::string& result, std::string_view valid) {
+  for (const char* next = valid.begin(); next != valid.end();) {
+    const char* begin = next;
+    const std::uint32_t point = utf8::unchecked::next(next);
+    const bool is_control = (point < 0x20 && point != '\t') || (point >= 0x7f && point < 0xa0);
+    if (is_control) {
+      append_escapes(result, {begin, next});
+    } else {
+      result.append(begin, next);
+    }
+  }
 }
 
 std::size_t edit_distance(std::string_view a, std::string_view b) {
@@ -98,28 +90,18 @@ std::string join(const Strings& parts, std::string_view separator) {
   return text;
 }
 
-bool is_utf8(std::string_view text) {
-  for (std::size_t length = 0; !text.empty(); text.remove_prefix(length)) {
-    length = character_length(text);
-    if (length == 0) return false;
-  }
-  return true;
-}
+bool is_utf8(std::string_view text) { return utf8::is_valid(text.begin(), text.end()); }
 
 std::string printable(std::string_view text) {
   if (std::ranges::all_of(text, [](char c) { return c >= ' ' && c <= '~'; })) return std::string(text);
   std::string result;
   result.reserve(text.size());
   while (!text.empty()) {
-    const std::size_t length = printable_length(text);
-    if (length > 0) {
-      result += text.substr(0, length);
-    } else if (text[0] == '\n') {
-      result += "\\n";
-    } else {
-      result += fmt::format("\\x{:02x}", static_cast<unsigned char>(text[0]));
-    }
-    text.remove_prefix(std::max<std::size_t>(length, 1));
+    const std::string_view valid(text.begin(), utf8::find_invalid(text.begin(), text.end()));
+    const std::string_view stray = text.substr(valid.size(), 1);
+    append_printable(result, valid);
+    append_escapes(result, stray);
+    text.remove_prefix(valid.size() + stray.size());
   }
   return result;
 }

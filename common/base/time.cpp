@@ -1,11 +1,13 @@
 #include "common/base/time.hpp"
 
+#include <date/date.h>
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <array>
 #include <cmath>
 #include <ctime>
+#include <sstream>
 
 #include "common/base/text.hpp"
 
@@ -47,21 +49,20 @@ std::string format_time(Time time) {
 }
 
 std::optional<Time> parse_time(std::string_view text) {
-  const std::string terminated(text);
-  std::tm parts{};
-  const char* rest = strptime(terminated.c_str(), "%Y-%m-%dT%H:%M:%S", &parts);
-  if (rest == nullptr) return std::nullopt;
-  std::int64_t micros = 0;
-  if (*rest == '.') {
-    ++rest;
-    for (std::int64_t scale = 100000; *rest >= '0' && *rest <= '9'; scale /= 10, ++rest) {
-      micros += (*rest - '0') * scale;
-    }
-  }
-  rest = strptime(rest, "%z", &parts);
-  if (rest == nullptr || *rest != '\0') return std::nullopt;
-  const std::int64_t offset = parts.tm_gmtoff;
-  return from_micros(((timegm(&parts) - offset) * 1000000) + micros);
+  // The library has no one format for all three ways to write the zone: `Z`, `+01:00` and `+0100`.
+  const bool has_colon = text.size() > 3 && text[text.size() - 3] == ':';
+  const char* format = text.ends_with('Z') ? "%FT%TZ" : has_colon ? "%FT%T%Ez" : "%FT%T%z";
+  // Making a stream takes as long as parsing a time, and a store's listing has a time for each object.
+  thread_local std::istringstream stream;
+  stream.clear();
+  stream.str(std::string(text));
+  // The date and the time of day stay apart, because 64 bits of nanoseconds span only 584 years.
+  date::fields<std::chrono::nanoseconds> fields;
+  std::chrono::minutes offset{};
+  date::from_stream(stream, format, fields, static_cast<std::string*>(nullptr), &offset);
+  if (stream.fail() || stream.peek() != EOF || !fields.ymd.ok() || !fields.tod.in_conventional_range())
+    return std::nullopt;
+  return date::sys_days(fields.ymd) + std::chrono::floor<Duration>(fields.tod.to_duration()) - offset;
 }
 
 std::optional<Duration> parse_duration(std::string_view text) {

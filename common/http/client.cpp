@@ -70,7 +70,7 @@ class Transfer {
   }
 
   void set_request(const Request& request) {
-    set(CURLOPT_REQUEST_TARGET, request.target.c_str());
+    set(CURLOPT_REQUEST_TARGET, request.target.empty() ? "/" : request.target.c_str());
     if (request.method == "HEAD") {
       set(CURLOPT_NOBODY, 1L);
     } else if (request.method != "GET") {

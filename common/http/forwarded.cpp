@@ -1,22 +1,25 @@
 #include "common/http/forwarded.hpp"
 
-#include <arpa/inet.h>
-
-#include <cstring>
-
-#include "common/base/crypto.hpp"
+#include <boost/asio/ip/address_v4.hpp>
+#include <boost/asio/ip/network_v6.hpp>
 
 namespace tbhub::http {
 namespace {
 
-using Bytes = std::array<std::uint8_t, 16>;
-constexpr std::size_t kBits = 128;
-constexpr std::size_t kMappedBits = 96;
+namespace ip = boost::asio::ip;
 
-std::optional<Bytes> bytes_of(std::string_view address) {
-  const std::string text = (contains(address, ':') ? "" : "::ffff:") + std::string(address);
-  Bytes bytes{};
-  return inet_pton(AF_INET6, text.c_str(), bytes.data()) == 1 ? std::optional(bytes) : std::nullopt;
+constexpr std::int64_t kIpv4Bits = 32;
+constexpr std::int64_t kIpv6Bits = 128;
+
+/// Maps an IPv4 address into IPv6, so that one kind of network serves both.
+std::optional<ip::address_v6> parse_ip(std::string_view text) {
+  boost::system::error_code error;
+  // Asio would take any text after a `%` for the name of an interface.
+  if (contains(text, '%')) return std::nullopt;
+  const ip::address_v6 address = contains(text, ':')
+                                     ? ip::make_address_v6(text, error)
+                                     : ip::make_address_v6(ip::v4_mapped, ip::make_address_v4(text, error));
+  return error ? std::nullopt : std::optional(address);
 }
 
 /// The items of all headers of that name, which are removed.
@@ -34,22 +37,20 @@ Strings take_list(Headers& headers, std::string_view name) {
 
 std::optional<Network> Network::parse(std::string_view text) {
   const std::string_view address = text.substr(0, text.find('/'));
-  const std::optional<Bytes> bytes = bytes_of(address);
-  const auto most = static_cast<std::int64_t>(tbhub::contains(address, ':') ? kBits : kBits - kMappedBits);
+  const std::optional<ip::address_v6> parsed = parse_ip(address);
+  const std::int64_t most = tbhub::contains(address, ':') ? kIpv6Bits : kIpv4Bits;
   const std::optional<std::int64_t> bits =
       address == text ? most : parse_integer(text.substr(address.size() + 1));
-  if (!bytes || !bits || *bits < 0 || *bits > most) return std::nullopt;
+  if (!parsed || !bits || *bits < 0 || *bits > most) return std::nullopt;
   Network network;
-  network.bytes_ = *bytes;
-  network.bits_ = kBits - static_cast<std::size_t>(most - *bits);
+  network.prefix_length_ = static_cast<std::uint16_t>(kIpv6Bits - most + *bits);
+  network.prefix_ = ip::network_v6(*parsed, network.prefix_length_).network().to_bytes();
   return network;
 }
 
 bool Network::contains(std::string_view address) const {
-  const std::optional<Bytes> other = bytes_of(address);
-  const std::size_t whole = bits_ / 8;
-  return other && std::memcmp(other->data(), bytes_.data(), whole) == 0 &&
-         (bits_ % 8 == 0 || (other->at(whole) ^ bytes_.at(whole)) >> (8 - bits_ % 8) == 0);
+  const std::optional<ip::address_v6> parsed = parse_ip(address);
+  return parsed && ip::network_v6(*parsed, prefix_length_).network().to_bytes() == prefix_;
 }
 
 bool is_in_any(std::string_view address, const std::vector<Network>& networks) {
@@ -58,9 +59,9 @@ bool is_in_any(std::string_view address, const std::vector<Network>& networks) {
 }
 
 std::string party_of(const std::string& address) {
-  const std::optional<Bytes> bytes = bytes_of(address);
-  if (!bytes || !contains(address, ':') || contains(address, '.')) return address;
-  return hex({reinterpret_cast<const char*>(bytes->data()), 8});
+  const std::optional<ip::address_v6> parsed = parse_ip(address);
+  if (!parsed || parsed->is_v4_mapped()) return address;
+  return ip::network_v6(*parsed, 64).canonical().to_string();
 }
 
 void believe_forwarded(Request& request, const std::vector<Network>& proxies) {
@@ -73,7 +74,7 @@ void believe_forwarded(Request& request, const std::vector<Network>& proxies) {
   // Each proxy appends whom it heard from, so what stands before the first stranger is that stranger's own
   // claim.
   for (Strings hops = take_list(request.headers, "X-Forwarded-For"); !hops.empty(); hops.pop_back()) {
-    if (!is_in_any(request.peer_address, proxies) || !bytes_of(hops.back())) break;
+    if (!is_in_any(request.peer_address, proxies) || !parse_ip(hops.back())) break;
     request.peer_address = hops.back();
   }
   if (const Strings schemes = take_list(request.headers, "X-Forwarded-Proto"); !schemes.empty())

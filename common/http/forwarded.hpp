@@ -14,8 +14,8 @@ class Network {
 
  private:
   /// IPv4 as it is mapped into IPv6.
-  std::array<std::uint8_t, 16> bytes_{};
-  std::size_t bits_ = 0;
+  std::array<std::uint8_t, 16> prefix_{};
+  std::uint16_t prefix_length_ = 0;
 };
 
 bool is_in_any(std::string_view address, const std::vector<Network>& networks);

@@ -1,5 +1,6 @@
 #include "common/http/message.hpp"
 
+#include <boost/beast/http/rfc7230.hpp>
 #include <nlohmann/json.hpp>
 
 #include <array>
@@ -114,12 +115,14 @@ bool Request::is_navigation() const {
 }
 
 bool Request::accepts_gzip() const {
-  return std::ranges::any_of(split(headers.get("Accept-Encoding"), ','), [](std::string_view coding) {
-    const std::size_t weight = coding.find('=');
-    const bool refused = weight != std::string_view::npos &&
-                         coding.find_first_of("123456789", weight) == std::string_view::npos;
-    return !refused && equal_ignoring_case(trim(coding.substr(0, coding.find(';'))), "gzip");
-  });
+  for (const auto& [coding, parameters] : boost::beast::http::ext_list(headers.get("Accept-Encoding"))) {
+    if (!equal_ignoring_case(coding, "gzip")) continue;
+    const auto weight = parameters.begin();
+    // Boost 1.81 gives a last item without parameters those of the item before it.
+    const bool has_weight = weight != parameters.end() && weight->first.data() > coding.data();
+    return !has_weight || weight->second.find_first_of("123456789") != std::string_view::npos;
+  }
+  return false;
 }
 
 Response json_response(std::string body) {
@@ -135,11 +138,9 @@ Response redirect(int status, std::string_view location) {
 
 Response error_response(const Error& error, int status) {
   const ErrorKind& kind = kind_with(&ErrorKind::code, error.code());
-  Response response =
-      json_response(fmt::format(R"({{"error":{{"code":{},"reason":"{}","error":{}{}}}}})"
-                                "\n",
-                                static_cast<int>(kind.code), kind.reason, json_string(error.what()),
-                                error.field() == nullptr ? "" : R"(,"field":)" + json_string(error.field())));
+  Json fields{{"code", kind.code}, {"reason", kind.reason}, {"error", error.what()}};
+  if (error.field() != nullptr) fields["field"] = error.field();
+  Response response = json_response(dump_json({{"error", std::move(fields)}}) + "\n");
   response.status = status == 0 ? kind.status : status;
   return response;
 }
@@ -157,11 +158,12 @@ std::string Request::identify() {
 }
 
 std::string with_request_id(std::string body, std::string_view id) {
-  constexpr std::string_view kEnd = "}}\n";
-  if (body.starts_with(R"({"error":{"code":)") && body.ends_with(kEnd) &&
-      body.find(R"(,"reason":")") != std::string::npos)
-    body.insert(body.size() - kEnd.size(), fmt::format(R"(,"requestId":"{}")", id));
-  return body;
+  // A body of another shape, such as a page or one of Vertex AI's errors, stays as it is.
+  Json document = Json::parse(body, nullptr, false);
+  const auto fields = document.find("error");
+  if (fields == document.end() || !fields->contains("reason")) return body;
+  (*fields)["requestId"] = id;
+  return dump_json(document) + "\n";
 }
 
 Error error_of(const Response& response) {

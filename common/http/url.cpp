@@ -1,10 +1,59 @@
 #include "common/http/url.hpp"
 
-#include <charconv>
+#include <boost/url/encode.hpp>
+#include <boost/url/grammar.hpp>
+#include <boost/url/pct_string_view.hpp>
+#include <boost/url/rfc/unreserved_chars.hpp>
 
 #include "common/base/error.hpp"
 
 namespace tbhub::http {
+namespace {
+
+namespace urls = boost::urls;
+namespace grammar = urls::grammar;
+
+/// The rule for `[scheme://]host[:port]`. In Boost 1.81, `parse_uri` refuses a host name that begins like an
+/// IP address, such as `10.0.0.1.nip.io`, and reads port 99999 as 34463.
+constexpr auto kAddressRule = grammar::tuple_rule(
+    grammar::optional_rule(grammar::tuple_rule(grammar::token_rule(grammar::alpha_chars),
+                                               grammar::squelch(grammar::literal_rule("://")))),
+    grammar::variant_rule(grammar::tuple_rule(grammar::squelch(grammar::delim_rule('[')),
+                                              grammar::token_rule(urls::unreserved_chars + ":%"),
+                                              grammar::squelch(grammar::delim_rule(']'))),
+                          grammar::token_rule(~grammar::lut_chars(":/?#[]@ "))),
+    grammar::optional_rule(grammar::tuple_rule(grammar::squelch(grammar::delim_rule(':')),
+                                               grammar::token_rule(grammar::digit_chars))));
+
+/// Returns nothing unless the text is an address, with or without a path. A scheme overrides `default_port`.
+std::optional<Url> try_parse_url(std::string_view text, int default_port) {
+  const char* rest = text.begin();
+  const auto parts = grammar::parse(rest, text.end(), kAddressRule);
+  if (!parts || (rest != text.end() && *rest != '/')) return std::nullopt;
+  const auto& [scheme, host, digits] = *parts;
+  const bool tls = scheme && equal_ignoring_case(*scheme, "https");
+  if (scheme && !tls && !equal_ignoring_case(*scheme, "http")) return std::nullopt;
+  if (scheme) default_port = tls ? 443 : 80;
+  const std::int64_t port = digits ? parse_integer(*digits).value_or(0) : default_port;
+  if (port < 1 || port > 65535) return std::nullopt;
+  return Url{{.host = visit([](std::string_view name) { return std::string(name); }, host),
+              .port = static_cast<int>(port),
+              .tls = tls},
+             std::string(rest, text.end())};
+}
+
+[[noreturn]] void throw_bad_address(std::string_view text) {
+  throw Error(Code::InvalidArgument, "{} is not an address such as http://host:8080", quote(text));
+}
+
+std::string decode_escapes(std::string_view text, bool plus_is_space) {
+  const auto encoded = urls::make_pct_string_view(text);
+  if (!encoded || text.find("%00") != std::string_view::npos)
+    throw Error(Code::InvalidArgument, "the request has a broken % escape; write a % sign as %25");
+  return encoded->decode(urls::encoding_opts(plus_is_space));
+}
+
+}  // namespace
 
 std::string Address::authority() const {
   if (!socket_path.empty()) return "localhost";
@@ -13,37 +62,26 @@ std::string Address::authority() const {
 }
 
 Address parse_address(std::string_view url, int default_port) {
-  std::string_view rest = trim(url);
-  const bool tls = lower(rest).starts_with("https://");
-  if (tls || lower(rest).starts_with("http://")) {
-    rest.remove_prefix(rest.find('/') + 2);
-    default_port = tls ? 443 : 80;
-  }
-  if (rest.ends_with('/')) rest.remove_suffix(1);
-  std::string_view host = host_of(rest);
-  const std::optional<std::int64_t> port =
-      host == rest ? default_port : parse_integer(rest.substr(host.size() + 1));
-  if (host.starts_with('[') && host.ends_with(']')) host = host.substr(1, host.size() - 2);
-  if (host.empty() || host.find_first_of("/ @?#") != std::string_view::npos || !port || *port < 1 ||
-      *port > 65535) {
-    throw Error(Code::InvalidArgument, "{} is not an address such as http://host:8080", quote(url));
-  }
-  return {.host = std::string(host), .port = static_cast<int>(*port), .tls = tls};
+  const std::optional<Url> parsed = try_parse_url(trim(url), default_port);
+  if (!parsed || parsed->target.size() > 1) throw_bad_address(url);
+  return parsed->address;
 }
 
-std::vector<Address> parse_addresses(std::string_view urls, int default_port) {
+std::vector<Address> parse_addresses(std::string_view list, int default_port) {
   std::vector<Address> addresses;
-  for (const std::string_view url : split(urls, ','))
+  for (const std::string_view url : split(list, ','))
     addresses.push_back(parse_address(trim(url), default_port));
-  if (addresses.empty()) addresses.push_back(parse_address(urls, default_port));  // which says what is wrong
+  if (addresses.empty()) throw_bad_address(list);
   return addresses;
 }
 
 Url parse_url(std::string_view url) {
   if (!url.starts_with("http://") && !url.starts_with("https://"))
     throw Error(Code::InvalidArgument, "{} is not a URL that begins with https://", quote(url));
-  const std::size_t path = std::min(url.find('/', url.find('/') + 2), url.size());
-  return {parse_address(url.substr(0, path), 0), path == url.size() ? "/" : std::string(url.substr(path))};
+  std::optional<Url> parsed = try_parse_url(trim(url), 0);
+  // The message leaves out the path, because its query may hold a secret.
+  if (!parsed) throw_bad_address(url.substr(0, url.find('/', url.find("//") + 2)));
+  return std::move(*parsed);
 }
 
 std::string_view host_of(std::string_view authority) {
@@ -56,45 +94,20 @@ bool is_loopback(std::string_view host) {
 }
 
 std::string percent_encode(std::string_view text) {
-  std::string encoded;
-  for (const char c : text) {
-    const auto byte = static_cast<unsigned char>(c);
-    if ((byte < 0x80 && std::isalnum(byte) != 0) || contains(std::string_view("-._~/"), c)) {
-      encoded += c;
-    } else {
-      encoded += fmt::format("%{:02X}", byte);
-    }
-  }
-  return encoded;
+  constexpr auto kUnescaped = urls::unreserved_chars + '/';
+  return urls::encode(text, kUnescaped);
 }
 
-std::string percent_decode(std::string_view text) {
-  std::string decoded;
-  for (std::size_t i = 0; i < text.size(); ++i) {
-    if (text[i] != '%') {
-      decoded += text[i];
-      continue;
-    }
-    const std::string_view digits = text.substr(i + 1, 2);
-    unsigned char byte = 0;
-    if (digits.size() < 2 || std::from_chars(digits.begin(), digits.end(), byte, 16).ptr != digits.end() ||
-        byte == 0) {
-      throw Error(Code::InvalidArgument, "the request has a broken % escape; write a % sign as %25");
-    }
-    decoded += static_cast<char>(byte);
-    i += 2;
-  }
-  return decoded;
-}
+std::string percent_decode(std::string_view text) { return decode_escapes(text, false); }
 
+// Boost's `parse_query` would refuse characters that browsers send unescaped, such as `[`, `|` and `{`.
 Query::Query(std::string_view text) {
-  std::string spaced(text);
-  std::ranges::replace(spaced, '+', ' ');
-  for (const std::string_view field : split(spaced, '&')) {
+  for (const std::string_view field : split(text, '&')) {
     const std::size_t equals = std::min(field.find('='), field.size());
-    std::string name = percent_decode(field.substr(0, equals));
+    std::string name = decode_escapes(field.substr(0, equals), true);
     std::erase(name, '_');
-    fields_.emplace_back(std::move(name), percent_decode(field.substr(std::min(equals + 1, field.size()))));
+    fields_.emplace_back(std::move(name),
+                         decode_escapes(field.substr(std::min(equals + 1, field.size())), true));
   }
 }
 

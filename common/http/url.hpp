@@ -48,10 +48,11 @@ struct Address {
 /// Reads `http://host:port`, the same with `https`, `host:port` or `host`. Throws `Error`.
 Address parse_address(std::string_view url, int default_port);
 /// The same for several, with commas between them.
-std::vector<Address> parse_addresses(std::string_view urls, int default_port);
+std::vector<Address> parse_addresses(std::string_view list, int default_port);
 
 struct Url {
   Address address;
+  /// The path and the query as they were written. It is empty if the URL has neither.
   std::string target;
 };
 /// For one with a scheme and a path. Throws `Error`.

@@ -12,7 +12,11 @@ using ParseError = boost::beast::http::error;
 /// A head's first line comes with room for the rest.
 constexpr std::size_t kUsualHeadBytes = 768;
 constexpr std::size_t kUsualHeaders = 16;
-constexpr std::string_view kEmptyChunkedBody = "0\r\n\r\n";
+/// One literal holds both the end of a chunk and the empty chunk that ends a body, so that one write can send
+/// both.
+constexpr std::string_view kChunkEndAndLastChunk = "\r\n0\r\n\r\n";
+constexpr std::string_view kChunkEnd = kChunkEndAndLastChunk.substr(0, 2);
+constexpr std::string_view kLastChunk = kChunkEndAndLastChunk.substr(2);
 
 asio::mutable_buffer ReadBuffer::room() {
   if (!bytes_) bytes_ = std::make_unique_for_overwrite<char[]>(kCapacity);
@@ -50,7 +54,7 @@ ErrorCode Parser<IsRequest>::parse_body(ReadBuffer& buffer, std::string_view& bo
   body = body_ = {};
   // Beast fails an assertion if it resumes an empty chunked body of which it has fewer than these bytes.
   if (this->chunked() && !has_body_begun_ && buffer.unread().starts_with('0') &&
-      buffer.unread().size() < kEmptyChunkedBody.size())
+      buffer.unread().size() < kLastChunk.size())
     return error;
   this->eager(true);
   while (!error && !this->is_done() && !buffer.unread().empty()) {
@@ -174,9 +178,9 @@ Frame::Frame(std::string head, std::string_view body, bool chunked, bool last)
   if (!chunked) return;
   if (!body.empty()) {
     before_ += fmt::format("{:x}\r\n", body.size());
-    after_ = last ? "\r\n0\r\n\r\n" : "\r\n";
+    after_ = last ? kChunkEndAndLastChunk : kChunkEnd;
   } else if (last) {
-    after_ = "0\r\n\r\n";
+    after_ = kLastChunk;
   }
 }
 

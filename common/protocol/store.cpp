@@ -1,5 +1,7 @@
 #include "common/protocol/store.hpp"
 
+#include <boost/url/grammar.hpp>
+
 #include "common/base/paths.hpp"
 
 namespace tbhub::protocol {
@@ -10,12 +12,18 @@ bool Store::covers(std::string_view uri) const {
 }
 
 std::optional<ObjectUri> split_uri(std::string_view uri) {
-  const std::size_t end = uri.find("://");
-  if (end == std::string_view::npos || uri.starts_with('/')) return std::nullopt;
-  const std::string_view rest = uri.substr(end + 3);
-  const std::size_t slash = rest.find('/');
-  return ObjectUri{std::string(uri.substr(0, end)), std::string(rest.substr(0, slash)),
-                   slash == std::string_view::npos ? "" : std::string(rest.substr(slash + 1))};
+  namespace grammar = boost::urls::grammar;
+  // `parse_uri` does not fit, because a key is not percent-encoded: `%`, `?`, `#` and spaces stand for
+  // themselves.
+  static constexpr auto kUpToKey = grammar::tuple_rule(
+      grammar::token_rule(~grammar::lut_chars(":/")), grammar::squelch(grammar::literal_rule("://")),
+      grammar::optional_rule(grammar::token_rule(~grammar::lut_chars('/'))),
+      grammar::squelch(grammar::optional_rule(grammar::delim_rule('/'))));
+  const char* key = uri.begin();
+  const auto parts = grammar::parse(key, uri.end(), kUpToKey);
+  if (!parts) return std::nullopt;
+  const auto& [scheme, bucket] = *parts;
+  return ObjectUri{scheme, bucket.value_or(""), std::string(key, uri.end())};
 }
 
 }  // namespace tbhub::protocol

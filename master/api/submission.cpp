@@ -14,10 +14,7 @@ namespace {
 
 /// A repeated request comes to the same ID, and so to the same job and trial.
 std::string id_for(const std::vector<LaunchKey>& keys) {
-  if (keys.empty()) return random_uuid();
-  const std::string& hex = keys.front().key;
-  return fmt::format("{}-{}-8{}-8{}-{}", hex.substr(0, 8), hex.substr(8, 4), hex.substr(12, 3),
-                     hex.substr(15, 3), hex.substr(18, 12));
+  return keys.empty() ? random_uuid() : uuid_from_digest(keys.front().key);
 }
 
 std::string unused_name(const Directory& directory) {

@@ -1,7 +1,9 @@
 #include <nlohmann/json.hpp>
 
+#include "common/base/crypto.hpp"
 #include "common/base/json.hpp"
 #include "common/base/paths.hpp"
+#include "common/base/process.hpp"
 #include "common/base/time.hpp"
 #include "common/http/message.hpp"
 #include "common/http/url.hpp"
@@ -36,6 +38,13 @@ TEST_CASE("times are RFC 3339") {
   CHECK(parse_time("2023-11-14T22:13:20.123456789Z") == time);
   CHECK(parse_time("2023-11-14T23:13:20.123456+01:00") == time);
   CHECK_FALSE(parse_time("2023-11-14"));
+  CHECK(parse_time("2023-11-14T16:43:20.1234569-0530") == time);
+  CHECK(parse_time("2023-11-14T21:43:20.123456-00:30") == time);
+  for (const char* text : {"0001-01-01T00:00:00.000000Z", "9999-12-31T23:59:59.999999Z"})
+    CHECK(format_time(parse_time(text).value_or(Time())) == text);
+  for (const char* bad : {"", "Z", "2023-02-30T00:00:00Z", "2023-11-14T24:13:20Z", "2023-11-14T22:13:20",
+                          "2023-11-14T22:13:20ZZ"})
+    CHECK_FALSE(parse_time(bad));
 }
 
 TEST_CASE("printable text is one line of valid UTF-8") {
@@ -64,6 +73,57 @@ TEST_CASE("addresses") {
   CHECK(http::parse_address("[::1]:81", 1).host == "::1");
   CHECK_THROWS_WITH(http::parse_address("hub:99999", 1), says("not an address"));
   CHECK(http::parse_address("https://hub", 1) == http::Address{.host = "hub", .port = 443, .tls = true});
+}
+
+TEST_CASE("an address may have any host name, and only a port that exists") {
+  CHECK(http::parse_address("10.0.0.1.nip.io:81", 1).host == "10.0.0.1.nip.io");
+  CHECK(http::parse_address("[fe80::1%eth0]", 1).host == "fe80::1%eth0");
+  for (const char* bad :
+       {"", "hub:", "hub:0", "hub:65617", "ftp://hub", "ada@hub", "hub/path", "hub?x", "[::1", "a b"})
+    CHECK_THROWS_WITH(http::parse_address(bad, 1), says("not an address"));
+}
+
+TEST_CASE("a URL keeps its path and query as they were written") {
+  for (const std::string target : {"", "/", "/a%20b/?x=[1]|{2}"})
+    CHECK(http::parse_url("https://hub:81" + target).target == target);
+  CHECK_THROWS_WITH(http::parse_url("https://hub:x/?sig=hunter2"),
+                    says("not an address") && !says("hunter2"));
+}
+
+TEST_CASE("a query may hold what browsers leave unescaped") {
+  const http::Query query("tag=a[0]|{b}^`&&run_name=x+y%2B%C3%B6=&flag");
+  CHECK(query.get("tag") == "a[0]|{b}^`");
+  CHECK(query.get("runName") == "x y+ö=");
+  CHECK(query.all("flag") == Strings{""});
+  CHECK(http::percent_encode("a/b c+%ö~") == "a/b%20c%2B%25%C3%B6~");
+  CHECK(http::percent_decode("a+b%2500") == "a+b%00");
+  for (const char* bad : {"%", "a%4", "%zz", "a%00"})
+    CHECK_THROWS_WITH(http::Query(bad), says("broken % escape"));
+}
+
+TEST_CASE("an object's key is taken literally") {
+  const protocol::ObjectUri uri = protocol::split_uri("s3://logs/lr=1% a?#[b]//c").value();
+  CHECK(Strings{uri.scheme, uri.bucket, uri.key} == Strings{"s3", "logs", "lr=1% a?#[b]//c"});
+  CHECK(protocol::split_uri("s3://").value().bucket.empty());
+  CHECK_FALSE(protocol::split_uri("/srv/s3://logs"));
+}
+
+TEST_CASE("gzip is accepted unless its weight is zero") {
+  const auto accepts = [](const char* codings) {
+    return http::Request{.headers = {{"Accept-Encoding", codings}}}.accepts_gzip();
+  };
+  for (const char* codings : {"gzip", "deflate, GZIP;q=0.5, br", "br;q=0, gzip"}) CHECK(accepts(codings));
+  for (const char* codings : {"", "br", "gzip;q=0", "br;q=1, gzip ; q=0.0"}) CHECK_FALSE(accepts(codings));
+}
+
+TEST_CASE("a digest always gives the same UUID") {
+  CHECK(uuid_from_digest("0123456789abcdef0123456789abcdef") == "01234567-89ab-8cde-8f01-23456789abcd");
+}
+
+TEST_CASE("a command's output leaves out what it says on standard error, unless it fails") {
+  CHECK(output_of({{"/bin/sh", "-c", "echo '{remark}' >&2; echo answer"}}, 1min) == "answer\n");
+  CHECK_THROWS_WITH(output_of({{"/bin/sh", "-c", "echo why >&2; echo noise; exit 1"}}, 1min),
+                    says("failed: why"));
 }
 
 TEST_CASE("removing a cookie keeps the others") {
