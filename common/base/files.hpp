@@ -35,31 +35,32 @@ class Fd {
 };
 
 Fd open_file(const Path& path, int flags, mode_t mode = 0600);
-/// Up to `length` bytes from `offset`; fewer only at the end of the file.
+/// Reads `length` bytes from `offset`, or fewer if the file ends first.
 std::string read_at(const Fd& file, std::int64_t offset, std::size_t length);
 void write_at(const Fd& file, std::int64_t offset, std::string_view bytes);
 
 void truncate_file(const Fd& file, std::int64_t length);
 
-/// Tells a file from the one that had its name, and from itself before a write. It holds no white space.
+/// Returns a text that changes when the file is written or replaced. The text holds no white space.
 std::string mark_of(const Path& file);
-/// What was written under another one and never synced may be lost.
+/// Identifies this boot of the machine. What was written during another boot and never synced may be lost.
 std::string boot_id();
 
-/// A file that is only in memory.
+/// Makes a file that exists only in memory.
 Fd memory_file(std::string_view content);
 
 std::string read_file(const Path& path, std::size_t max_bytes = std::size_t{1024} * 1024);
-/// The content without a byte order mark or the white space around it.
+/// Returns the file's content without a byte order mark or surrounding white space.
 std::string read_secret_file(const Path& path);
-/// The secret in a file, which is first filled with a random one if it is missing.
+/// Returns the secret in a file. A missing file is first created with a random secret.
 std::string read_or_create_secret(const Path& path);
 
 enum class Durability : std::uint8_t { Cached, Synced };
-/// Readers see the old content or the new, never a part.
+/// Replaces a file atomically: readers see the old content or the new, never a part.
 void replace_file(const Path& path, std::string_view content, Durability durability, mode_t mode = 0600);
 
-/// The same unless the file has that content already, which then takes no room on the disk.
+/// Calls `replace_file` unless the file has that content already, so an unchanged file needs no free disk
+/// space.
 void update_file(const Path& path, std::string_view content, Durability durability, mode_t mode = 0600);
 /// Whether the path's filesystem has no room left for a small file.
 bool is_disk_full(const Path& path);
@@ -68,11 +69,12 @@ bool is_disk_full(const Path& path);
 void make_private_directory(const Path& path);
 /// Makes a folder that anyone may read, whatever the umask.
 void make_readable_directory(const Path& path);
-/// An exclusive lock that ends with the descriptor or the process. Empty if another holds it.
+/// Takes an exclusive lock, which ends with the descriptor or the process. Returns an empty `Fd` if the lock
+/// is taken.
 Fd try_lock(const Path& path);
 
 Path home_directory();
-/// `~/.local/state/tbhub`, or its like under `XDG_STATE_HOME`.
+/// Returns `~/.local/state/tbhub`, or `$XDG_STATE_HOME/tbhub` if that variable is set.
 Path user_state_directory();
 
 }  // namespace tbhub

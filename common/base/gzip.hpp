@@ -6,7 +6,7 @@
 namespace tbhub {
 
 std::string gzip(std::string_view bytes);
-/// For what `gzip` made of `size` bytes.
+/// Reverses `gzip`. `size` is the length of the original.
 std::string gunzip(std::string_view compressed, std::size_t size);
 
 }  // namespace tbhub

@@ -8,8 +8,8 @@
 namespace tbhub {
 namespace {
 
-/// Deep nesting parses, and then overflows the stack in a copy. A parser callback could catch it
-/// too, but makes arrays of objects quadratic.
+/// Deeply nested JSON parses, but overflows the stack when it is copied. A parser callback could check the
+/// depth too, but takes quadratic time on arrays of objects.
 void check_size(std::string_view text, std::size_t max_values) {
   int depth = 0;
   std::size_t values = 0;

@@ -39,7 +39,7 @@ std::vector<char*> pointers_to(Strings& texts) {
 }
 
 /// Runs between fork and exec, where only system calls are safe. Returns only on failure.
-void become(const Command& command, int null, char** arguments, char** variables) {
+void exec_child(const Command& command, int null, char** arguments, char** variables) {
   const int output = command.output >= 0 ? command.output : null;
   const int errors = command.errors >= 0 ? command.errors : output;
   const int shared = command.shared >= 0 ? command.shared : null;
@@ -149,8 +149,8 @@ Process Process::spawn(const Command& command) {
   const pid_t pid = fork();
   if (pid < 0) throw_errno("cannot start " + arguments[0]);
   if (pid == 0) {
-    become(command, null.get(), argument_pointers.data(),
-           command.environment ? variable_pointers.data() : environ);
+    exec_child(command, null.get(), argument_pointers.data(),
+               command.environment ? variable_pointers.data() : environ);
     [[maybe_unused]] const ssize_t written = write(2, failure.data(), failure.size());
     _exit(127);
   }

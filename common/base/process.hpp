@@ -15,13 +15,13 @@ namespace tbhub {
 /// The exit code of a process that a signal ended is this plus the signal's number.
 constexpr int kSignalCodes = 128;
 
-/// A variable's value, or nothing.
+/// Returns a variable's value, or an empty text if it is not set.
 std::string environment(const std::string& name);
-/// All variables, as `NAME=value` pairs.
+/// Returns all variables, as `NAME=value` pairs.
 Strings whole_environment();
-/// A file in the folder above this program's, where `deploy/setup` installs things.
+/// Returns a path in the folder above this program's, where `deploy/setup` installs things.
 Path beside_program(const Path& relative);
-/// A program's path: as given if it has a slash, else from `PATH`. Empty if it cannot be run.
+/// Looks for a program in `PATH`, unless its name has a slash. Returns an empty path if it cannot be run.
 Path find_program(const std::string& name);
 std::string host_name();
 /// How many cores this process may keep busy, by its affinity and its control group's quota.
@@ -38,23 +38,24 @@ std::optional<Account> find_account(const std::string& name);
 std::optional<Account> find_account(uid_t uid);
 
 struct Command {
-  /// The first is the program's path.
+  /// The first argument is the program's path.
   Strings arguments;
-  /// If given, the program's path, and the first argument is only its name.
+  /// If set, this is the program's path, and the first argument is only its name.
   Path program;
-  /// `NAME=value` pairs. Absent means this process's own.
+  /// `NAME=value` pairs. If absent, the child inherits this process's environment.
   std::optional<Strings> environment;
   Path directory = "/";
-  /// Takes standard output and error, which are otherwise dropped.
+  /// This descriptor takes standard output and error, which are otherwise dropped.
   int output = -1;
-  /// If set, takes standard error in place of `output`.
+  /// If set, this descriptor takes standard error in place of `output`.
   int errors = -1;
-  /// Becomes descriptor 3.
+  /// The child gets this descriptor as number 3.
   int shared = -1;
   std::optional<Account> account;
-  /// Runs in the child just before the program, where only system calls are safe. A false ends the child.
+  /// Runs in the child just before the program, where only system calls are safe. Returning false ends the
+  /// child.
   std::function<bool()> prepare;
-  /// Sent to the child when the thread that started it ends.
+  /// The child gets this signal when the thread that started it ends.
   int orphan_signal = 0;
 };
 
@@ -65,13 +66,14 @@ class Process {
   static Process spawn(const Command& command);
   static std::optional<Process> attach(pid_t pid);
 
-  /// Only for looking: once the process has ended, another may get the number.
+  /// Do not send signals by this ID: once the process has ended, another may get the number.
   [[nodiscard]] pid_t id() const { return id_; }
   void signal(int number) const;
   [[nodiscard]] bool wait_for_exit(Duration limit) const;
-  /// Collects an ended child's exit code, or 128 plus its signal. Absent for any other process.
+  /// Collects an ended child's exit code, or 128 plus its signal. Returns nothing for a process that is not
+  /// an ended child.
   [[nodiscard]] std::optional<int> reap() const;
-  /// Readable once the process has ended.
+  /// The descriptor becomes readable when the process ends.
   [[nodiscard]] const Fd& descriptor() const { return descriptor_; }
 
  private:
@@ -84,11 +86,11 @@ class Process {
 void prepare_service();
 /// Whether SIGINT, SIGTERM or SIGHUP came within the limit. Needs `prepare_service`.
 bool wait_for_stop_signal(Duration limit);
-/// With `reload`, SIGHUP calls that and stops nothing.
+/// Waits without a limit. If `reload` is given, SIGHUP calls it and does not end the wait.
 void wait_for_stop_signal(const std::function<void()>& reload = {});
 
-/// Runs a command to its end, and returns what it printed. Throws if it fails, or takes longer than the
-/// limit.
+/// Runs a command to its end, and returns its standard output. Throws if the command fails or takes longer
+/// than the limit.
 std::string output_of(Command command, Duration limit);
 
 }  // namespace tbhub

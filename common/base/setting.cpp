@@ -134,7 +134,7 @@ std::vector<Setting> Setting::items() const {
 std::string Setting::text(std::string_view fallback) const {
   if (!present()) return std::string(fallback);
   if (node_->kind != Kind::Scalar) expected("a single value");
-  // PostgreSQL and system calls would end the text there without a word.
+  // PostgreSQL and system calls would silently cut the text off at a NUL.
   if (node_->scalar.find('\0') != std::string::npos) fail("the text holds a NUL character; remove it");
   return node_->scalar;
 }

@@ -21,7 +21,7 @@ struct SettingNode {
   std::string scalar;
   std::vector<SettingNode> children;
   int line = 0;
-  /// A scalar that is text even if it looks like a number.
+  /// A quoted scalar is text even if it looks like a number.
   bool quoted = false;
 };
 
@@ -41,17 +41,17 @@ class Setting {
   void ignore() const;
   /// The paths of what was ignored so far, in the whole document.
   [[nodiscard]] const Strings& ignored() const { return document_->ignored; }
-  /// With YAML's plain scalars as the numbers and truth values that they look like.
+  /// Converts to JSON. YAML's unquoted scalars become the numbers and booleans that they look like.
   [[nodiscard]] Json to_json() const;
   static bool same_key(std::string_view a, std::string_view b);
   Setting operator[](std::string_view key) const;
-  /// A list's items. A lone value counts as a list of one.
+  /// Returns a list's items. A lone value counts as a list of one.
   [[nodiscard]] std::vector<Setting> items() const;
 
   [[nodiscard]] bool present() const { return node_->kind != SettingNode::Kind::Absent; }
   [[nodiscard]] bool is_map() const { return node_->kind == SettingNode::Kind::Map; }
-  /// For a key that restricts something. If it stands there with no value, as when its last item is commented
-  /// out, taking it for absent would lift the restriction, so that fails.
+  /// Fails if the key is written with no value, as when its last item is commented out. Use this for a key
+  /// that restricts something, where treating it as absent would lift the restriction.
   [[nodiscard]] Setting not_blank() const;
 
   [[nodiscard]] std::string text(std::string_view fallback = {}) const;
@@ -63,16 +63,17 @@ class Setting {
   [[nodiscard]] int integer(int fallback, int least, int most) const;
   [[nodiscard]] double number(double fallback, double least, double most) const;
   [[nodiscard]] Duration duration(Duration fallback, Duration least = {}) const;
-  /// A duration after which something is deleted or killed. It needs a unit unless it is zero, and `M` is
-  /// none.
+  /// Reads a duration after which something is deleted or killed. A value other than zero needs a unit, and
+  /// `M` is refused because it could mean months or minutes.
   [[nodiscard]] Duration time_limit(Duration fallback) const;
-  /// The same where months are usual, so that `m` is no unit either.
+  /// Like `time_limit`, for a key whose value is often months. It refuses `m` too.
   [[nodiscard]] Duration long_time_limit(Duration fallback) const;
   [[nodiscard]] std::int64_t size(std::int64_t fallback, std::int64_t least) const;
-  /// A file or folder, relative to the config file's own folder.
+  /// Reads the path of a file or folder. A relative path starts at the config file's folder.
   [[nodiscard]] std::filesystem::path file(const std::filesystem::path& fallback = {}) const;
   [[nodiscard]] Strings absolute_paths() const;
-  /// This map's `key`; else the content of its `key_file`; else the variable `TBHUB_SECTION_KEY`.
+  /// Reads a secret from this map's `key`, else from the file that `key_file` names, else from the variable
+  /// `TBHUB_SECTION_KEY`.
   [[nodiscard]] std::string secret(std::string_view key) const;
 
   [[noreturn]] void fail(std::string_view problem) const;

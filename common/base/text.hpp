@@ -21,17 +21,18 @@ std::string upper(std::string_view text);
 bool equal_ignoring_case(std::string_view a, std::string_view b);
 std::string_view trim(std::string_view text);
 inline std::string_view first_line(std::string_view text) { return text.substr(0, text.find('\n')); }
-/// The pieces between separators, without empty ones.
+/// Returns the pieces between separators, and leaves out empty ones.
 std::vector<std::string_view> split(std::string_view text, char separator);
 std::string join(const Strings& parts, std::string_view separator);
 
 bool is_utf8(std::string_view text);
-/// Valid UTF-8 on one line: control characters and stray bytes become escapes such as `\n` and `\xff`.
+/// Returns one line of valid UTF-8: control characters and stray bytes become escapes such as `\n` and
+/// `\xff`.
 std::string printable(std::string_view text);
-/// `printable`, shortened and in quotes, for naming a user's value in a message.
+/// Returns the text printable, shortened and in quotes, for naming a user's value in a message.
 std::string quote(std::string_view text);
 
-/// The candidate that takes the fewest edits to reach from `word`.
+/// Returns the candidate that takes the fewest edits to reach from `word`.
 std::string_view nearest(std::string_view word, const std::vector<std::string_view>& candidates);
 
 std::optional<std::int64_t> parse_integer(std::string_view text);

@@ -21,7 +21,7 @@ inline Time system_time() { return std::chrono::floor<Duration>(std::chrono::sys
 inline std::int64_t to_micros(Time time) { return time.time_since_epoch().count(); }
 inline Time from_micros(std::int64_t micros) { return Time(Duration(micros)); }
 
-/// RFC 3339, in UTC.
+/// Writes RFC 3339, in UTC.
 std::string format_time(Time time);
 std::optional<Time> parse_time(std::string_view text);
 

@@ -14,7 +14,7 @@
 namespace tbhub {
 
 Fd listen_at(const Path& path, int type, mode_t mode) {
-  // Through the folder's descriptor, because a socket's address holds only 107 bytes.
+  // The path leads through the folder's descriptor, because a socket's address holds only 107 bytes.
   const Fd folder = open_file(path.parent_path(), O_PATH | O_DIRECTORY);
   const std::string short_path = folder.proc_path() / path.filename();
   sockaddr_un address{.sun_family = AF_UNIX};

@@ -7,7 +7,7 @@ namespace tbhub {
 /// A setting that gives up some safety. The log names each at the start, and so does `tbhub doctor`.
 struct UnsafeChoice {
   std::string risk;
-  /// A whole sentence.
+  /// The advice is a whole sentence.
   std::string fix;
 };
 

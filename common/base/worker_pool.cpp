@@ -3,19 +3,21 @@
 #include <algorithm>
 #include <utility>
 
+#include "common/base/check.hpp"
 #include "common/base/log.hpp"
+#include "common/base/thread.hpp"
 
 namespace tbhub {
 
 bool WorkerPool::submit(const Ticket& ticket, std::function<void()> work) {
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   const auto known = ticket.owner.empty() ? owners_.end() : owners_.find(ticket.owner);
   if (stopping_ || waiting_ + (known == owners_.end() ? 0 : known->second.waiting) >= max_waiting_)
     return false;
   Owner& owner = owners_[ticket.owner];
   std::deque<std::function<void()>>& queue = owner.queues[ticket.lock_key];
   if (queue.empty()) owner.turns.push_back(ticket.lock_key);
-  if (queue.empty() && !ticket.lock_key.empty()) locks_[ticket.lock_key].line.push_back(&owner);
+  if (queue.empty() && !ticket.lock_key.empty()) locks_[ticket.lock_key].waiters.push_back(&owner);
   queue.push_back(std::move(work));
   ++owner.waiting;
   ++waiting_;
@@ -24,21 +26,22 @@ bool WorkerPool::submit(const Ticket& ticket, std::function<void()> work) {
 }
 
 void WorkerPool::stop() {
+  std::vector<std::jthread> threads;
   {
-    const std::lock_guard lock(mutex_);
+    const Lock lock(mutex_);
     stopping_ = true;
+    threads.swap(threads_);
   }
   changed_.notify_all();
-  for (std::thread& thread : threads_) thread.join();
-  threads_.clear();
+  for (std::jthread& thread : threads) thread.join();
 }
 
 std::list<std::string>::iterator WorkerPool::next_key(Owner& owner) const {
   const auto may_begin = [this](const Owner* one) { return one->running < max_threads_per_owner_; };
   if (!may_begin(&owner)) return owner.turns.end();
-  return std::ranges::find_if(owner.turns, [&](const std::string& key) {
+  return std::ranges::find_if(owner.turns, [&](const std::string& key) REQUIRES(mutex_) {
     return key.empty() ||
-           (!locks_.at(key).is_held && *std::ranges::find_if(locks_.at(key).line, may_begin) == &owner);
+           (!locks_.at(key).is_held && *std::ranges::find_if(locks_.at(key).waiters, may_begin) == &owner);
   });
 }
 
@@ -58,10 +61,11 @@ std::function<void()> WorkerPool::take(Owner& owner, std::list<std::string>::ite
   std::function<void()> work = std::move(queue->second.front());
   queue->second.pop_front();
   if (!key->empty()) {
-    Lock& lock = locks_.at(*key);
+    KeyLock& lock = locks_.at(*key);
+    CHECK(!lock.is_held);
     lock.is_held = true;
-    lock.line.remove(&owner);
-    if (!queue->second.empty()) lock.line.push_back(&owner);
+    lock.waiters.remove(&owner);
+    if (!queue->second.empty()) lock.waiters.push_back(&owner);
   }
   if (queue->second.empty()) {
     owner.queues.erase(queue);
@@ -81,7 +85,7 @@ void WorkerPool::wake_a_thread() {
   if (idle_ > 0) return changed_.notify_one();
   if (threads_.size() == max_threads_) return;
   try {
-    threads_.emplace_back([this] { run(); });
+    threads_.push_back(start_thread("a worker", [this](const std::stop_token& /*stop*/) { run(); }));
     ++idle_;
   } catch (const std::system_error& error) {
     log::warning("work has to wait, because no further thread can be started: {}", error.what());
@@ -89,10 +93,10 @@ void WorkerPool::wake_a_thread() {
 }
 
 void WorkerPool::run() {
-  std::unique_lock lock(mutex_);
+  Lock lock(mutex_);
   while (true) {
     Owners::iterator owner;
-    changed_.wait(lock, [&] {
+    changed_.wait(lock, [&]() REQUIRES(mutex_) {
       owner = next_owner();
       return owner != owners_.end() || stopping_;
     });
@@ -113,7 +117,7 @@ void WorkerPool::run() {
     ++idle_;
     if (holds_lock) {
       held->second.is_held = false;
-      if (held->second.line.empty()) locks_.erase(held);
+      if (held->second.waiters.empty()) locks_.erase(held);
     }
     if (--owner->second.running == 0 && owner->second.waiting == 0) owners_.erase(owner);
   }

@@ -14,20 +14,20 @@ static_assert(std::endian::native == std::endian::little);
 constexpr std::size_t kLengthBytes = 8;
 
 template <class Number>
-Number load(std::string_view bytes) {
+Number decode(std::string_view bytes) {
   Number number = 0;
   std::memcpy(&number, &bytes.front(), sizeof number);
   return number;
 }
 
 template <class Number>
-std::string store(Number number) {
+std::string encode(Number number) {
   return {reinterpret_cast<const char*>(&number), sizeof number};
 }
 
 /// Whether the first `length` bytes are followed by their checksum.
-bool checks_out(std::string_view bytes, std::size_t length) {
-  return masked_crc(bytes.substr(0, length)) == load<std::uint32_t>(bytes.substr(length));
+bool has_valid_checksum(std::string_view bytes, std::size_t length) {
+  return masked_crc(bytes.substr(0, length)) == decode<std::uint32_t>(bytes.substr(length));
 }
 
 }  // namespace
@@ -46,19 +46,19 @@ Scan scan_records(std::string_view bytes, Check check) {
     scan.next_bytes = kHeaderBytes;
     if (rest.size() < kHeaderBytes) return scan;
     const std::uint64_t length = payload_length(rest);
-    scan.damaged = !checks_out(rest, kLengthBytes) || length > kMaxPayloadBytes;
+    scan.damaged = !has_valid_checksum(rest, kLengthBytes) || length > kMaxPayloadBytes;
     if (scan.damaged) return scan;
     scan.next_bytes = kFrameBytes + length;
     if (rest.size() < scan.next_bytes) return scan;
-    scan.damaged = check == Check::Everything && !checks_out(rest.substr(kHeaderBytes), length);
+    scan.damaged = check == Check::Everything && !has_valid_checksum(rest.substr(kHeaderBytes), length);
     if (scan.damaged) return scan;
     scan.whole_bytes += scan.next_bytes;
   }
 }
 
 void append_record(std::string& file, std::string_view payload) {
-  const std::string length = store<std::uint64_t>(payload.size());
-  file.append(length).append(store(masked_crc(length))).append(payload).append(store(masked_crc(payload)));
+  const std::string length = encode<std::uint64_t>(payload.size());
+  file.append(length).append(encode(masked_crc(length))).append(payload).append(encode(masked_crc(payload)));
 }
 
 }  // namespace tbhub::events

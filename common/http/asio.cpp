@@ -12,7 +12,7 @@ void log_failure(const std::exception_ptr& failure) {
   }
 }
 
-Sidecar::Sidecar(const Executor& executor, Task<> task)
+BackgroundCoroutine::BackgroundCoroutine(const Executor& executor, Coroutine<> task)
     : finished_(std::make_shared<Timer>(executor, Timer::time_point::max())) {
   asio::co_spawn(executor, std::move(task), [finished = finished_](const std::exception_ptr& failure) {
     log_failure(failure);
@@ -20,7 +20,7 @@ Sidecar::Sidecar(const Executor& executor, Task<> task)
   });
 }
 
-Task<> Sidecar::join() {
+Coroutine<> BackgroundCoroutine::join() {
   if (finished_->expiry() == Timer::time_point::max()) co_await finished_->async_wait(kAwait);
 }
 

@@ -23,7 +23,7 @@ using Timer = asio::basic_waitable_timer<std::chrono::steady_clock,
 using ErrorCode = boost::system::error_code;
 
 template <class Result = void>
-using Task = asio::awaitable<Result, Executor>;
+using Coroutine = asio::awaitable<Result, Executor>;
 
 /// Awaits an operation, which yields its error instead of throwing it.
 inline constexpr asio::as_tuple_t<asio::use_awaitable_t<Executor>> kAwait{};
@@ -32,10 +32,10 @@ inline constexpr asio::as_tuple_t<asio::use_awaitable_t<Executor>> kAwait{};
 void log_failure(const std::exception_ptr& failure);
 
 /// Runs a second coroutine beside the caller, which must `join` it before leaving the scope.
-class Sidecar {
+class BackgroundCoroutine {
  public:
-  Sidecar(const Executor& executor, Task<> task);
-  Task<> join();
+  BackgroundCoroutine(const Executor& executor, Coroutine<> task);
+  Coroutine<> join();
 
  private:
   std::shared_ptr<Timer> finished_;

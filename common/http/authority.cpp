@@ -10,8 +10,8 @@ namespace tbhub::http {
 namespace {
 
 constexpr const char* kAuthorityOrganisation = "tbhub cluster authority";
-/// Counted from 1970, so that no wrong clock matters.
-constexpr Time kEndless{std::chrono::days(200 * 365)};
+/// The expiry is counted from 1970, so that a wrong clock does not matter.
+constexpr Time kNoExpiry{std::chrono::days(200 * 365)};
 
 void require_made(bool is_done) {
   if (!is_done) throw Error(Code::Internal, "OpenSSL could not make a certificate");
@@ -33,10 +33,10 @@ std::string pem_of(const X509* certificate) {
 }
 
 /// A certificate that is yet to be signed.
-class Draft {
+class CertificateBuilder {
  public:
-  /// Without an issuer, it will sign itself.
-  Draft(Owned<EVP_PKEY> key, Time from, Time until, X509* issuer = nullptr)
+  /// Without an issuer, the certificate is self-signed.
+  CertificateBuilder(Owned<EVP_PKEY> key, Time from, Time until, X509* issuer = nullptr)
       : key_(std::move(key)), issuer_(issuer == nullptr ? made_.get() : issuer) {
     const auto set_date = [](ASN1_TIME* date, Time time) {
       return ASN1_TIME_set(date, time.time_since_epoch() / 1s) != nullptr;
@@ -46,7 +46,7 @@ class Draft {
                  set_date(X509_getm_notAfter(made_.get()), until));
   }
 
-  Draft& name(const char* field, const std::string& value) {
+  CertificateBuilder& name(const char* field, const std::string& value) {
     require_made(X509_NAME_add_entry_by_txt(X509_get_subject_name(made_.get()), field, MBSTRING_ASC,
                                             reinterpret_cast<const unsigned char*>(value.c_str()), -1, -1,
                                             0) == 1);
@@ -54,7 +54,7 @@ class Draft {
   }
 
   /// Browsers refuse two certificates of one issuer with the same number.
-  Draft& number() {
+  CertificateBuilder& number() {
     const Owned<BIGNUM> serial(BN_new(), BN_free);
     require_made(serial && BN_rand(serial.get(), 127, BN_RAND_TOP_ONE, BN_RAND_BOTTOM_ANY) == 1 &&
                  BN_to_ASN1_INTEGER(serial.get(), X509_get_serialNumber(made_.get())) != nullptr);
@@ -62,7 +62,7 @@ class Draft {
   }
 
   /// `value` is as in OpenSSL's config files.
-  Draft& extend(int extension, const std::string& value) {
+  CertificateBuilder& extend(int extension, const std::string& value) {
     X509V3_CTX context{};
     X509V3_set_ctx(&context, issuer_, made_.get(), nullptr, nullptr, 0);
     const Owned<X509_EXTENSION> added(X509V3_EXT_conf_nid(nullptr, &context, extension, value.c_str()),
@@ -87,9 +87,12 @@ class Draft {
   X509* issuer_;
 };
 
-/// Its bytes must stay as they are, because running pods know their agent by a derived pair's fingerprint.
+/// The certificate's bytes must not change, because running pods know their agent by a derived pair's
+/// fingerprint.
 std::string self_signed(Owned<EVP_PKEY> key) {
-  return Draft(std::move(key), {}, Time(std::chrono::days(36500))).name("CN", "tbhub gateway").sign();
+  return CertificateBuilder(std::move(key), {}, Time(std::chrono::days(36500)))
+      .name("CN", "tbhub gateway")
+      .sign();
 }
 
 std::string alternative_names(const Strings& names) {
@@ -111,7 +114,7 @@ std::string alternative_names(const Strings& names) {
 std::string self_signed_pair() { return self_signed(new_key()); }
 
 std::string derived_pair(std::string_view secret) {
-  // Ed25519 signs without chance.
+  // Ed25519's signatures are deterministic, so the same key gives the same certificate.
   const std::string seed = sha256("certificate " + std::string(secret));
   return self_signed(
       {EVP_PKEY_new_raw_private_key(EVP_PKEY_ED25519, nullptr,
@@ -120,7 +123,7 @@ std::string derived_pair(std::string_view secret) {
 }
 
 std::string authority_pair() {
-  return Draft(new_key(), {}, kEndless)
+  return CertificateBuilder(new_key(), {}, kNoExpiry)
       .name("O", kAuthorityOrganisation)
       .name("CN", "tbhub " + random_uuid())
       .number()
@@ -136,7 +139,7 @@ std::string issue_pair(std::string_view authority, const Strings& names, Time fr
   const Owned<EVP_PKEY> issuers_key(
       PEM_read_bio_PrivateKey(reader_of(authority).get(), nullptr, nullptr, nullptr), EVP_PKEY_free);
   require_made(issuer && issuers_key);
-  return Draft(new_key(), from, until.value_or(kEndless), issuer.get())
+  return CertificateBuilder(new_key(), from, until.value_or(kNoExpiry), issuer.get())
       .name("CN", "tbhub master")
       .number()
       .extend(NID_basic_constraints, "critical,CA:FALSE")

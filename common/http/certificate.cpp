@@ -4,6 +4,7 @@
 #include "common/base/error.hpp"
 #include "common/base/log.hpp"
 #include "common/base/pause.hpp"
+#include "common/base/thread.hpp"
 #include "common/http/openssl.hpp"
 #include "common/http/socket.hpp"
 
@@ -18,8 +19,8 @@ Certificate::Certificate(const std::string& pair) { load({pair, pair}); }
 
 Certificate::Certificate(std::string origin, std::function<Pem()> source) : origin_(std::move(origin)) {
   load(source());
-  watcher_ =
-      std::jthread([this, read = std::move(source)](const std::stop_token& stop) { watch(read, stop); });
+  watcher_ = start_loop("the watcher of certificates",
+                        [this, read = std::move(source)](const std::stop_token& stop) { watch(read, stop); });
 }
 
 std::shared_ptr<const Certificate> Certificate::from_files(const Path& chain_file, const Path& key_file) {
@@ -28,7 +29,7 @@ std::shared_ptr<const Certificate> Certificate::from_files(const Path& chain_fil
 }
 
 std::shared_ptr<asio::ssl::context> Certificate::context() const {
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   return context_;
 }
 
@@ -41,7 +42,7 @@ bool Certificate::load(const Pem& pem) {
   if (pem_digest == loaded_digest_) return false;
   auto fresh = std::make_shared<asio::ssl::context>(asio::ssl::context::tls_server);
   SSL_CTX_set_min_proto_version(fresh->native_handle(), TLS1_2_VERSION);
-  // Without this, OpenSSL would ask the terminal for a key's password.
+  // Without a callback, OpenSSL would ask the terminal for a key's password.
   fresh->set_password_callback([](std::size_t /*length*/, auto /*purpose*/) { return std::string(); });
   ErrorCode error;
   fresh->use_certificate_chain(asio::buffer(pem.chain), error);
@@ -50,7 +51,7 @@ bool Certificate::load(const Pem& pem) {
     throw Error(Code::InvalidArgument, "{}: expected a PEM certificate and its key without a password",
                 origin_);
   loaded_digest_ = pem_digest;
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   context_ = std::move(fresh);
   return true;
 }

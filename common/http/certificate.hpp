@@ -2,10 +2,10 @@
 
 #include <functional>
 #include <memory>
-#include <mutex>
 #include <thread>
 
 #include "common/base/files.hpp"
+#include "common/base/mutex.hpp"
 
 namespace boost::asio::ssl {
 class context;  // NOLINT(readability-identifier-naming)
@@ -13,8 +13,8 @@ class context;  // NOLINT(readability-identifier-naming)
 
 namespace tbhub::http {
 
-/// A server's certificate and key. The constructors throw if the two do not make a pair. Later, such a fault
-/// leaves the last good pair in use.
+/// A server's certificate and key. The constructors throw if the two do not match. A reload that fails leaves
+/// the last good pair in use.
 class Certificate {
  public:
   struct Pem {
@@ -22,15 +22,15 @@ class Certificate {
     std::string key;
   };
 
-  /// From PEM text that holds both.
+  /// Takes PEM text that holds both the certificate and the key.
   explicit Certificate(const std::string& pair);
-  /// `source` is asked again every second. `origin` names it in messages.
+  /// Calls `source` again every second. `origin` names the source in messages.
   Certificate(std::string origin, std::function<Pem()> source);
-  /// From PEM files that are read again when they change.
+  /// Reads PEM files, and reads them again when they change.
   static std::shared_ptr<const Certificate> from_files(const Path& chain_file, const Path& key_file);
 
   [[nodiscard]] std::shared_ptr<boost::asio::ssl::context> context() const;
-  /// For `Trust::fingerprint`.
+  /// Returns the value that a client puts in `Trust::fingerprint`.
   [[nodiscard]] std::string fingerprint() const;
 
  private:
@@ -40,8 +40,8 @@ class Certificate {
 
   std::string origin_ = "the certificate's text";
   std::string loaded_digest_;
-  mutable std::mutex mutex_;
-  std::shared_ptr<boost::asio::ssl::context> context_;
+  mutable Mutex mutex_;
+  std::shared_ptr<boost::asio::ssl::context> context_ GUARDED_BY(mutex_);
   std::jthread watcher_;
 };
 

@@ -30,7 +30,7 @@ class Transfer {
     set(CURLOPT_LOW_SPEED_LIMIT, options_.silence_timeout == 0s ? 0L : 1L);
     set(CURLOPT_LOW_SPEED_TIME, static_cast<long>(options_.silence_timeout / 1s));
     set(CURLOPT_NOSIGNAL, 1L);
-    // Otherwise a transfer that is given up would wait for its name's look-up to end.
+    // Without this option, a cancelled transfer would wait for its DNS lookup to end.
     set(CURLOPT_QUICK_EXIT, 1L);
     set(CURLOPT_BUFFERSIZE, kReadBytes);
     set(CURLOPT_ERRORBUFFER, problem_.data());
@@ -113,9 +113,9 @@ class Transfer {
 
   static int verify(X509_STORE_CTX* check, void* transfer) {
     Transfer& self = *static_cast<Transfer*>(transfer);
-    self.verdict_ = self.verification_.verdict_on(X509_STORE_CTX_get0_untrusted(check));
-    X509_STORE_CTX_set_error(check, self.verdict_);
-    return self.verdict_ == X509_V_OK ? 1 : 0;
+    self.verify_result_ = self.verification_.verify_chain(X509_STORE_CTX_get0_untrusted(check));
+    X509_STORE_CTX_set_error(check, self.verify_result_);
+    return self.verify_result_ == X509_V_OK ? 1 : 0;
   }
 
   /// An exception must not pass through libcurl, so it ends the transfer and is thrown afterwards.
@@ -168,7 +168,8 @@ class Transfer {
   }
 
   [[noreturn]] void fail(CURLcode result) const {
-    if (verdict_ != X509_V_OK) throw_unreachable(address_, describe_verdict(verdict_), true);
+    if (verify_result_ != X509_V_OK)
+      throw_unreachable(address_, describe_verify_result(verify_result_), true);
     if (result == CURLE_SSL_CERTPROBLEM) {
       throw Error(Code::InvalidArgument, "{} and {} are not a PEM certificate and its key",
                   address_.trust.client_cert_file, address_.trust.client_key_file);
@@ -188,7 +189,7 @@ class Transfer {
   Verification verification_;
   Response response_;
   std::exception_ptr failure_;
-  int verdict_ = X509_V_OK;
+  int verify_result_ = X509_V_OK;
   std::array<char, CURL_ERROR_SIZE> problem_{};
   Owned<curl_slist> headers_{nullptr, curl_slist_free_all};
   Owned<curl_slist> route_{nullptr, curl_slist_free_all};
@@ -203,9 +204,9 @@ Response fetch(const Address& address, const Request& request, const FetchOption
   return Transfer(address, options).run(request);
 }
 
-void throw_unreachable(const Address& address, std::string_view cause, bool is_distrusted) {
+void throw_unreachable(const Address& address, std::string_view cause, bool is_untrusted) {
   const std::string name = address.socket_path.empty() ? address.url() : address.socket_path;
-  if (is_distrusted) throw Distrusted(Code::Unavailable, "no answer from {}: {}", name, cause);
+  if (is_untrusted) throw Distrusted(Code::Unavailable, "no answer from {}: {}", name, cause);
   if (const std::string failure = address.tunnel ? address.tunnel->failure() : ""; !failure.empty())
     throw Error(Code::Unavailable, "{}", failure);
   throw Error(Code::Unavailable, "no answer from {}: {}", name, cause);

@@ -17,13 +17,13 @@ class Distrusted : public Error {
 };
 
 struct FetchOptions {
-  /// For the whole exchange. Zero means no limit.
+  /// The timeout covers the whole exchange. Zero means no limit.
   Duration timeout = 30s;
   std::stop_token stop;
   /// Takes a successful response's body as it arrives, in place of `Response::body`.
   std::function<void(std::string_view)> on_body;
   std::size_t max_body_bytes = 256 * kMiB;
-  /// For a stretch in which nothing arrives. Zero means no limit.
+  /// The longest time in which nothing may arrive. Zero means no limit.
   Duration silence_timeout{};
 };
 
@@ -33,9 +33,9 @@ Response fetch(const Address& address, const Request& request, const FetchOption
 void dial_channel(const Address& address, const Request& request, const ChannelEvents& events,
                   const std::stop_token& stop);
 
-/// Throws the error for a server that cannot be reached. If the address's tunnel has failed, it names that
-/// cause.
+/// Throws the error for a server that cannot be reached. If the address's tunnel has failed, the error gives
+/// the tunnel's cause.
 [[noreturn]] void throw_unreachable(const Address& address, std::string_view cause,
-                                    bool is_distrusted = false);
+                                    bool is_untrusted = false);
 
 }  // namespace tbhub::http

@@ -7,21 +7,21 @@
 namespace tbhub::http {
 namespace {
 
-/// For the next request's head, counted from the end of the last response.
-constexpr Duration kKeepAliveLimit = 75s;
-constexpr Duration kHandshakeLimit = 10s;
-constexpr Duration kBodyLimit = 60s;
-constexpr Duration kCaptureLimit = 60s;
-constexpr Duration kWriteLimit = 120s;
-constexpr Duration kSilentStreamLimit = 24h;
-constexpr Duration kLingerLimit = 2s;
-constexpr Duration kLongestHold = 1s;
-constexpr Duration kRetryPause = 100ms;
+/// The time for the next request's head to arrive, counted from the end of the last response.
+constexpr Duration kKeepAliveTimeout = 75s;
+constexpr Duration kHandshakeTimeout = 10s;
+constexpr Duration kBodyTimeout = 60s;
+constexpr Duration kBufferingTimeout = 60s;
+constexpr Duration kWriteTimeout = 120s;
+constexpr Duration kSilentStreamTimeout = 24h;
+constexpr Duration kLingerTimeout = 2s;
+constexpr Duration kMaxHoldTime = 1s;
+constexpr Duration kRetryDelay = 100ms;
 constexpr int kMaxHeld = 4096;
-/// The limit on connections is bound enough for bodies up to this size.
+/// Bodies up to this size need no reservation, because the limit on connections bounds their memory.
 constexpr std::size_t kSmallBodyBytes = 16 * kKiB;
 
-Response refusal_of(const ErrorCode& error) {
+Response bad_request_response(const ErrorCode& error) {
   if (error == boost::beast::http::error::header_limit) {
     return error_response(
         Error(Code::InvalidArgument, "the request has over {} KiB of headers, or over {} of them",
@@ -32,13 +32,13 @@ Response refusal_of(const ErrorCode& error) {
       Error(Code::InvalidArgument, "the request is not valid HTTP/1.1: {}", error.message()));
 }
 
-class Permitted {
+class PermitScope {
  public:
-  Permitted(Connection& connection, const Permit& permit) : connection_(connection) {
+  PermitScope(Connection& connection, const Permit& permit) : connection_(connection) {
     connection.permit = &permit;
   }
-  Permitted(const Permitted&) = delete;
-  ~Permitted() { connection_.permit = nullptr; }
+  PermitScope(const PermitScope&) = delete;
+  ~PermitScope() { connection_.permit = nullptr; }
 
  private:
   Connection& connection_;
@@ -49,8 +49,8 @@ class Exchange {
  public:
   explicit Exchange(Connection& connection) : connection_(connection), client_(connection.client) {}
 
-  Task<bool> run(const std::string& peer_address, const Router& router) {
-    connection_.allow(kKeepAliveLimit);
+  Coroutine<bool> run(const std::string& peer_address, const Router& router) {
+    connection_.set_timeout(kKeepAliveTimeout);
     const ErrorCode error = co_await parser_.read_head(client_, connection_.from_client);
     if (error) co_return co_await refuse(error);
     connection_.deadline = Time::max();
@@ -68,9 +68,9 @@ class Exchange {
     while (!reusable) {
       Action action = route(router);
       if (auto* plan = std::get_if<Relay>(&action)) {
-        reusable = co_await pass_on(*plan);
+        reusable = co_await relay_request(*plan);
       } else {
-        reusable = co_await carry_out(action);
+        reusable = co_await perform(action);
       }
     }
     connection_.in_flight.reset();
@@ -78,10 +78,10 @@ class Exchange {
   }
 
  private:
-  /// Nothing means that the router is to be asked again.
-  using Progress = Task<std::optional<bool>>;
+  /// An empty result means that the router is to be asked again.
+  using Progress = Coroutine<std::optional<bool>>;
 
-  Progress carry_out(const Action& action) {
+  Progress perform(const Action& action) {
     if (const auto* plan = std::get_if<Hold>(&action)) co_return co_await wait(*plan);
     if (const auto* plan = std::get_if<Handle>(&action)) co_return co_await handle(*plan);
     if (const auto* response = std::get_if<Response>(&action)) co_return co_await send(*response);
@@ -109,33 +109,33 @@ class Exchange {
   }
 
   Progress wait(const Hold& hold) {
-    if (connection_.loop.load.held >= kMaxHeld) {
+    if (connection_.loop.server.held >= kMaxHeld) {
       const Response refusal = error_response(Error(
           Code::Unavailable, "the server has {} requests waiting, its limit; try again shortly", kMaxHeld));
       co_return co_await send(refusal);
     }
-    const Counted counted(connection_.loop.load.held);
+    const ScopedCount counted(connection_.loop.server.held);
     connection_.deadline = Time::max();
     Inbox<bool> inbox(client_.get_executor());
     std::shared_ptr<void> subscription;
     if (hold.subscribe) subscription = hold.subscribe([send = inbox.sender()] { send(true); });
     inbox.watch(client_);
-    const Duration limit = std::min(hold.until - now(), kLongestHold);
+    const Duration limit = std::min(hold.until - now(), kMaxHoldTime);
     co_await inbox.receive(limit);
     client_.cancel();
     if (has_hung_up(client_)) co_return false;
     co_return std::nullopt;
   }
 
-  Progress try_again() {
+  Progress wait_to_retry() {
     ++request_.failed_relays;
-    const Hold pause{request_.failed_at ? now() + kRetryPause : now()};
+    const Hold pause{request_.failed_at ? now() + kRetryDelay : now()};
     request_.failed_at = request_.failed_at.value_or(now());
     co_return co_await wait(pause);
   }
 
-  Progress pass_on(Relay& plan) {
-    const Permitted permitted(connection_, plan.permit);
+  Progress relay_request(Relay& plan) {
+    const PermitScope permit_scope(connection_, plan.permit);
     if (plan.retry && !parser_.is_done() &&
         parser_.content_length().value_or(kMaxKeptBodyBytes + 1) <= kMaxKeptBodyBytes) {
       const ErrorCode error = co_await read_body(kMaxKeptBodyBytes);
@@ -144,26 +144,26 @@ class Exchange {
     RelayResult result = co_await relay(connection_, parser_, request_, plan);
     close(connection_.upstream);
     connection_.awaiting_upstream = false;
-    if (result.may_retry) co_return co_await try_again();
+    if (result.may_retry) co_return co_await wait_to_retry();
     if (result.failure) co_return co_await send(*result.failure);
-    if (!result.captured) co_return result.reusable;
+    if (!result.buffered) co_return result.reusable;
     Inbox<Response> inbox(client_.get_executor());
-    plan.capture.run(std::move(*result.captured), inbox.sender());
-    const Response response = co_await answer_from(inbox, kCaptureLimit);
+    plan.buffering.run(std::move(*result.buffered), inbox.sender());
+    const Response response = co_await answer_from(inbox, kBufferingTimeout);
     co_return co_await send(response);
   }
 
-  static Task<Response> answer_from(Inbox<Response>& inbox, Duration limit) {
+  static Coroutine<Response> answer_from(Inbox<Response>& inbox, Duration limit) {
     std::optional<Response> response = co_await inbox.receive(limit);
     if (response) co_return std::move(*response);
     co_return error_response(Error(Code::DeadlineExceeded, "the request took too long; try again"));
   }
 
-  Task<bool> handle(const Handle& plan) {
-    const Permitted permitted(connection_, plan.permit);
+  Coroutine<bool> handle(const Handle& plan) {
+    const PermitScope permit_scope(connection_, plan.permit);
     const std::size_t bytes = parser_.is_done() ? 0 : parser_.content_length().value_or(plan.max_body_bytes);
     if (plan.await_room && bytes > kSmallBodyBytes && bytes <= plan.max_body_bytes) {
-      request_.body_slot = co_await room_for(bytes, plan);
+      request_.body_slot = co_await await_room_for(bytes, plan);
       if (!request_.body_slot) {
         const Response refusal = error_response(
             Error(Code::ResourceExhausted, "too many large requests are under way; send fewer at a time"));
@@ -183,7 +183,7 @@ class Exchange {
     Inbox<Response> inbox(client_.get_executor());
     Request outline{.method = request_.method,
                     .target = request_.target,
-                    .headers = {{std::string(kRequestIdHeader), request_.identify()}},
+                    .headers = {{std::string(kRequestIdHeader), request_.ensure_id()}},
                     .received_at = request_.received_at,
                     .observer = request_.observer,
                     .slot = std::move(request_.slot)};
@@ -193,7 +193,7 @@ class Exchange {
     co_return co_await send(response);
   }
 
-  Task<Slot> room_for(std::size_t bytes, const Handle& plan) {
+  Coroutine<Slot> await_room_for(std::size_t bytes, const Handle& plan) {
     connection_.deadline = Time::max();
     Inbox<Slot> inbox(client_.get_executor());
     plan.await_room(bytes, inbox.sender());
@@ -201,9 +201,9 @@ class Exchange {
     co_return std::move(room).value_or(nullptr);
   }
 
-  Task<ErrorCode> read_body(std::size_t max_bytes) {
+  Coroutine<ErrorCode> read_body(std::size_t max_bytes) {
     if (parser_.content_length().value_or(0) > max_bytes) co_return boost::beast::http::error::body_limit;
-    connection_.allow(kBodyLimit);
+    connection_.set_timeout(kBodyTimeout);
     ErrorCode error = co_await grant_continue(connection_, parser_, request_);
     while (!error) {
       std::string_view piece;
@@ -216,14 +216,15 @@ class Exchange {
     co_return error;
   }
 
-  Task<bool> refuse(ErrorCode error) {
+  Coroutine<bool> refuse(ErrorCode error) {
     if (!is_malformed(error)) co_return false;
     malformed_ = true;
-    const Response refusal = refusal_of(error);
+    const Response refusal = bad_request_response(error);
     co_return co_await send(refusal);
   }
 
-  /// A short body that came with the head need not cost the connection.
+  /// Skips a body that arrived with the head, so that the connection can be kept. Returns whether that
+  /// worked.
   bool skip_body() {
     std::string_view ignored;
     return !malformed_ && !parser_.parse_body(connection_.from_client, ignored) && parser_.is_done();
@@ -239,14 +240,14 @@ class Exchange {
                            response.status));
   }
 
-  Task<bool> send(const Response& response) {
-    const std::string id = request_.identify();
+  Coroutine<bool> send(const Response& response) {
+    const std::string id = request_.ensure_id();
     record(response, id);
     const std::string refusal = response.status < 400 ? "" : with_request_id(response.body, id);
     const std::string_view body = response.status < 400 ? response.body : refusal;
     const bool chunked = response.stream && parser_.version >= 11;
     const bool keep_alive = skip_body() && parser_.keep_alive() && (chunked || !response.stream) &&
-                            !connection_.loop.load.draining;
+                            !connection_.loop.server.draining;
     std::string head = status_line(response.status);
     append_headers(head, response.headers);
     append_header(head, kRequestIdHeader, id);
@@ -255,27 +256,27 @@ class Exchange {
     finish_head(head, parser_, keep_alive);
 
     const bool has_body = parser_.method != "HEAD";
-    const Frame frame(std::move(head), has_body ? body : "", false, false);
-    connection_.allow(kWriteLimit);
-    const ErrorCode error = co_await frame.write_to(client_);
+    const PendingWrite output(std::move(head), has_body ? body : "", false, false);
+    connection_.set_timeout(kWriteTimeout);
+    const ErrorCode error = co_await output.write_to(client_);
     if (error) co_return false;
     if (!response.stream || !has_body) co_return keep_alive;
     const bool whole = co_await send_stream(*response.stream, chunked);
     co_return whole&& keep_alive;
   }
 
-  Task<bool> send_stream(BodyStream& stream, bool chunked) {
+  Coroutine<bool> send_stream(BodyStream& stream, bool chunked) {
     while (true) {
       connection_.deadline = Time::max();
       Inbox<BodyStream::Piece> inbox(client_.get_executor());
       stream.next(inbox.sender());
       inbox.watch(client_);
-      const std::optional<BodyStream::Piece> piece = co_await inbox.receive(kSilentStreamLimit);
+      const std::optional<BodyStream::Piece> piece = co_await inbox.receive(kSilentStreamTimeout);
       client_.cancel();
       if (!piece || piece->failed) co_return false;
-      const Frame frame({}, piece->bytes, chunked, piece->last);
-      connection_.allow(kWriteLimit);
-      const ErrorCode error = co_await frame.write_to(client_);
+      const PendingWrite output({}, piece->bytes, chunked, piece->last);
+      connection_.set_timeout(kWriteTimeout);
+      const ErrorCode error = co_await output.write_to(client_);
       if (error || piece->last) co_return !error;
     }
   }
@@ -288,8 +289,8 @@ class Exchange {
 };
 
 /// Closing over unread input would reset the connection, and the client could lose our response.
-Task<> linger(Connection& connection) {
-  connection.allow(kLingerLimit);
+Coroutine<> linger(Connection& connection) {
+  connection.set_timeout(kLingerTimeout);
   co_await connection.client.finish();
   ReadBuffer& buffer = connection.from_client;
   buffer.consume(buffer.unread().size());
@@ -302,27 +303,27 @@ Task<> linger(Connection& connection) {
 }
 
 /// Tells TLS from plain HTTP by the first byte, and returns whether the connection is to be served.
-Task<bool> shake_hands(Connection& connection, const std::string& peer_address,
-                       const Encryption& encryption) {
+Coroutine<bool> handshake(Connection& connection, const std::string& peer_address,
+                          const Encryption& encryption) {
   constexpr char kHandshakeRecord = 0x16;
   // Browsers connect well before they have anything to ask.
-  connection.allow(kKeepAliveLimit);
+  connection.set_timeout(kKeepAliveTimeout);
   char first = 0;
   const asio::mutable_buffer into(&first, 1);
   const auto [peek_error, count] =
       co_await connection.client.next_layer().async_receive(into, RawSocket::message_peek, kAwait);
   if (peek_error) co_return false;
-  connection.allow(kHandshakeLimit);
+  connection.set_timeout(kHandshakeTimeout);
   if (first != kHandshakeRecord && encryption.may_be_plain) {
     connection.is_exposed = !encryption.may_be_plain(peer_address);
     co_return true;
   }
   if (first != kHandshakeRecord) {
     const Response refusal = error_response(Error(Code::InvalidArgument, "this port speaks only TLS"));
-    const Frame frame(fmt::format("{}Connection: close\r\nContent-Length: {}\r\n\r\n", status_line(400),
-                                  refusal.body.size()),
-                      refusal.body, false, true);
-    co_await frame.write_to(connection.client);
+    const PendingWrite output(fmt::format("{}Connection: close\r\nContent-Length: {}\r\n\r\n",
+                                          status_line(400), refusal.body.size()),
+                              refusal.body, false, true);
+    co_await output.write_to(connection.client);
     co_await linger(connection);
     co_return false;
   }
@@ -345,21 +346,23 @@ void finish_head(std::string& head, const RequestParser& request, bool keep_aliv
   head += "\r\n";
 }
 
-Task<ErrorCode> grant_continue(Connection& connection, const RequestParser& parser, const Request& request) {
+Coroutine<ErrorCode> grant_continue(Connection& connection, const RequestParser& parser,
+                                    const Request& request) {
   if (parser.is_done() || !equal_ignoring_case(request.headers.get("Expect"), "100-continue"))
     co_return ErrorCode();
-  const Frame frame(status_line(100) + "\r\n", {}, false, false);
-  co_return co_await frame.write_to(connection.client);
+  const PendingWrite output(status_line(100) + "\r\n", {}, false, false);
+  co_return co_await output.write_to(connection.client);
 }
 
-Task<> serve_connection(Loop& loop, Socket socket, std::string peer_address, const Router& router,
-                        const Encryption& encryption) {
+Coroutine<> serve_connection(Loop& loop, Socket socket, std::string peer_address, const Router& router,
+                             const Encryption& encryption) {
   Connection connection(loop, std::move(socket));
   bool reusable = true;
-  if (encryption.certificate) reusable = co_await shake_hands(connection, peer_address, encryption);
+  if (encryption.certificate) reusable = co_await handshake(connection, peer_address, encryption);
   if (!reusable) co_return;
   for (std::size_t served = 0; reusable; ++served) {
-    // Not after the first request, as a script may close its end with that and then wait for ours.
+    // The first request is exempt, because a script may close its end after that request and wait for the
+    // server to close.
     if (served > 1) connection.client.expect_silence();
     Exchange exchange(connection);
     reusable = co_await exchange.run(peer_address, router);

@@ -22,7 +22,7 @@ std::optional<ip::address_v6> parse_ip(std::string_view text) {
   return error ? std::nullopt : std::optional(address);
 }
 
-/// The items of all headers of that name, which are removed.
+/// Removes all headers of that name, and returns their items.
 Strings take_list(Headers& headers, std::string_view name) {
   Strings items;
   for (const Header& header : headers) {
@@ -71,8 +71,8 @@ void believe_forwarded(Request& request, const std::vector<Network>& proxies) {
                is_named(header, "Forwarded") || is_named(header, "X-Real-IP") || is_named(header, "Via");
       });
   if (!is_in_any(request.peer_address, proxies)) return;
-  // Each proxy appends whom it heard from, so what stands before the first stranger is that stranger's own
-  // claim.
+  // Each proxy appends its client's address. Entries before the last untrusted address may be forged, so the
+  // walk from the end stops there.
   for (Strings hops = take_list(request.headers, "X-Forwarded-For"); !hops.empty(); hops.pop_back()) {
     if (!is_in_any(request.peer_address, proxies) || !parse_ip(hops.back())) break;
     request.peer_address = hops.back();

@@ -13,14 +13,15 @@ class Network {
   [[nodiscard]] bool contains(std::string_view address) const;
 
  private:
-  /// IPv4 as it is mapped into IPv6.
+  /// An IPv4 network is kept in its IPv4-mapped IPv6 form.
   std::array<std::uint8_t, 16> prefix_{};
   std::uint16_t prefix_length_ = 0;
 };
 
 bool is_in_any(std::string_view address, const std::vector<Network>& networks);
 
-/// What one party is likely to hold alone: an IPv4 address, or the /64 of an IPv6 address.
+/// Returns what one client probably has to itself, for rate limits: an IPv4 address, or the /64 of an IPv6
+/// address.
 std::string party_of(const std::string& address);
 
 /// If the request comes from one of the proxies, takes the client's address, scheme and host from its

@@ -2,9 +2,9 @@
 
 // Private to this library.
 
-#include <mutex>
 #include <optional>
 
+#include "common/base/mutex.hpp"
 #include "common/base/time.hpp"
 #include "common/http/socket.hpp"
 
@@ -14,19 +14,20 @@ namespace tbhub::http {
 template <class Value>
 class Inbox {
  public:
-  explicit Inbox(const Executor& executor) : timer_(executor) { shared_->timer = &timer_; }
+  explicit Inbox(const Executor& executor) : timer_(executor), shared_(std::make_shared<Shared>(timer_)) {}
   Inbox(const Inbox&) = delete;
   ~Inbox() {
-    const std::lock_guard lock(shared_->mutex);
+    const Lock lock(shared_->mutex);
+    shared_->is_closed = true;
     shared_->timer = nullptr;
   }
 
   std::function<void(Value)> sender() {
     return [shared = shared_](Value value) {
-      const std::lock_guard lock(shared->mutex);
-      if (shared->timer == nullptr || shared->value) return;
+      const Lock lock(shared->mutex);
+      if (shared->is_closed || shared->value) return;
       shared->value = std::move(value);
-      asio::post(shared->timer->get_executor(), [shared] { shared->interrupt(); });
+      asio::post(shared->executor, [shared] { shared->interrupt(); });
     };
   }
 
@@ -38,27 +39,36 @@ class Inbox {
                                    });
   }
 
-  Task<std::optional<Value>> receive(Duration limit) {
+  Coroutine<std::optional<Value>> receive(Duration limit) {
     timer_.expires_after(limit);
     co_await timer_.async_wait(kAwait);
-    const std::lock_guard lock(shared_->mutex);
-    co_return std::move(shared_->value);
+    co_return shared_->take();
   }
 
  private:
   struct Shared {
-    std::mutex mutex;
-    Timer* timer = nullptr;
-    std::optional<Value> value;
+    explicit Shared(Timer& own) : executor(own.get_executor()), timer(&own) {}
 
-    /// On the loop's thread, which is the only one that changes `timer`.
+    Executor executor;
+    /// Only the event loop's thread uses the timer.
+    Timer* timer;
+    Mutex mutex;
+    /// After the inbox has gone, the event loop may be gone too, so nothing more is posted to it.
+    bool is_closed GUARDED_BY(mutex) = false;
+    std::optional<Value> value GUARDED_BY(mutex);
+
+    std::optional<Value> take() {
+      const Lock lock(mutex);
+      return std::move(value);
+    }
+
     void interrupt() const {
       if (timer != nullptr) timer->cancel();
     }
   };
 
   Timer timer_;
-  std::shared_ptr<Shared> shared_ = std::make_shared<Shared>();
+  std::shared_ptr<Shared> shared_;
 };
 
 }  // namespace tbhub::http

@@ -3,13 +3,13 @@
 namespace tbhub::http {
 namespace {
 
-// Shorter than a server's keep-alive time, so that we close first.
-constexpr Duration kUpstreamIdleLimit = 30s;
+// This is shorter than a server's keep-alive time, so that the relay closes first.
+constexpr Duration kUpstreamIdleTimeout = 30s;
 constexpr std::size_t kMaxIdlePerUpstream = 128;
 
 constexpr Duration kSweepInterval = 500ms;
 
-/// Drops what the kernel has yet to send, too.
+/// Closes both sockets, and drops what the kernel has yet to send.
 void cut_off(Connection& connection) {
   ErrorCode ignored;
   connection.client.next_layer().set_option(asio::socket_base::linger(true, 0), ignored);
@@ -17,7 +17,8 @@ void cut_off(Connection& connection) {
   close(connection.upstream);
 }
 
-/// A board's response that has begun is left to finish. A peer's may be a stream that would never end.
+/// Whether the upstream has been superseded. A board's response that has begun may finish, but a peer's may
+/// be an endless stream.
 bool is_abandoned(const Connection& connection, Time time) {
   const Relay* relay = connection.relay;
   if (relay == nullptr || !relay->retry || !relay->retry->is_superseded) return false;
@@ -45,7 +46,8 @@ void Connection::set_busy(bool busy) {
 bool Loop::close_idlest_client() {
   if (idle_clients_.empty()) return false;
   Connection& idlest = *idle_clients_.front();
-  idlest.set_busy(true);  // so that it is not chosen again while it ends
+  // Marking the connection as busy keeps it from being chosen again while it ends.
+  idlest.set_busy(true);
   close(idlest.client);
   return true;
 }
@@ -85,7 +87,7 @@ void Loop::sweep() {
     if (!connection->awaiting_upstream) close(connection->client);
   }
   for (auto& [address, kept] : idle_) {
-    std::erase_if(kept, [time](const Idle& idle) { return time - idle.since > kUpstreamIdleLimit; });
+    std::erase_if(kept, [time](const Idle& idle) { return time - idle.since > kUpstreamIdleTimeout; });
   }
   std::erase_if(idle_, [](const auto& entry) { return entry.second.empty(); });
   if (!busy_clients_.empty() || !idle_clients_.empty() || !idle_.empty()) schedule_sweep();

@@ -13,16 +13,16 @@ namespace tbhub::http {
 class Loop;
 
 /// What the loops of one server share.
-struct Load {
+struct ServerState {
   std::atomic<int> held = 0;
   std::atomic<bool> draining = false;
 };
 
-class Counted {
+class ScopedCount {
  public:
-  explicit Counted(std::atomic<int>& count) : count_(count) { ++count_; }
-  Counted(const Counted&) = delete;
-  ~Counted() { --count_; }
+  explicit ScopedCount(std::atomic<int>& count) : count_(count) { ++count_; }
+  ScopedCount(const ScopedCount&) = delete;
+  ~ScopedCount() { --count_; }
 
  private:
   std::atomic<int>& count_;
@@ -34,9 +34,9 @@ struct Connection {
   Connection(const Connection&) = delete;
   ~Connection();
 
-  /// Closes both sockets unless this is called again in time.
-  void allow(Duration limit) { deadline = now() + limit; }
-  /// One that has no request under way may be closed to make room for a new one.
+  /// Sets the deadline, after which both sockets are closed.
+  void set_timeout(Duration limit) { deadline = now() + limit; }
+  /// A connection that is not busy may be closed to make room for a new one.
   void set_busy(bool busy);
 
   Loop& loop;
@@ -44,32 +44,32 @@ struct Connection {
   ReadBuffer from_client;
   Socket upstream;
   ReadBuffer from_upstream;
-  /// As in `Request`.
+  /// See `Request::is_exposed`.
   bool is_exposed = false;
   Time deadline = Time::max();
-  /// The deadline then closes only the upstream, so that the client can be told.
+  /// While this is set, the deadline closes only the upstream, so that the client can get an error.
   bool awaiting_upstream = false;
-  // Of the request under way.
+  // The next four members describe the request in progress.
   const Permit* permit = nullptr;
   const Relay* relay = nullptr;
   Time moved_at;
-  std::optional<Counted> in_flight;
+  std::optional<ScopedCount> in_flight;
   bool is_busy = false;
   std::list<Connection*>::iterator position;
 };
 
 class Loop {
  public:
-  explicit Loop(Load& shared) : load(shared), sweeper_(io_.get_executor()) {}
+  explicit Loop(ServerState& shared) : server(shared), sweeper_(io_.get_executor()) {}
 
   asio::io_context& io() { return io_; }
   /// Moves a kept-alive connection to this server into `socket`, if there is one.
   bool take_idle(const Address& address, Socket& socket);
   void keep_idle(const Address& address, Socket socket, Time since);
-  /// Closes the client's connection that has gone longest without a request. False if all have one.
+  /// Closes the client connection that has been idle longest. Returns false if all are busy.
   bool close_idlest_client();
 
-  Load& load;
+  ServerState& server;
   /// The requests that a shutdown waits for. Each loop counts its own, so that threads share no counter.
   std::atomic<int> in_flight = 0;
 
@@ -86,7 +86,7 @@ class Loop {
 
   std::list<Connection*>& clients(bool busy) { return busy ? busy_clients_ : idle_clients_; }
 
-  // Before `io_`, whose destructor ends the connections.
+  // The lists are declared before `io_`, whose destructor ends the connections.
   std::list<Connection*> busy_clients_;
   std::list<Connection*> idle_clients_;
   asio::io_context io_{1};
@@ -96,26 +96,28 @@ class Loop {
 };
 
 /// Serves requests until the connection ends.
-Task<> serve_connection(Loop& loop, Socket socket, std::string peer_address, const Router& router,
-                        const Encryption& encryption);
+Coroutine<> serve_connection(Loop& loop, Socket socket, std::string peer_address, const Router& router,
+                             const Encryption& encryption);
 
 /// Whether the connection can take another request, or a response that is still to be dealt with.
 struct RelayResult {
   bool reusable = false;
   std::optional<Response> failure;
-  std::optional<Response> captured;
-  /// In place of sending the failure.
+  std::optional<Response> buffered;
+  /// If set, the request is routed again and no failure is sent.
   bool may_retry = false;
 };
-/// What has been read of the body already is in `request`.
-Task<RelayResult> relay(Connection& connection, RequestParser& parser, Request& request, const Relay& plan);
+/// Relays a request. `request.body` holds the part of the body that has been read already.
+Coroutine<RelayResult> relay(Connection& connection, RequestParser& parser, Request& request,
+                             const Relay& plan);
 
-Task<> accept_channel(Socket socket, const Request& request, const ChannelEvents& events);
-Task<> accept_tunnel(Loop& loop, Socket socket, const Request& request, const OpenTunnel& plan);
+Coroutine<> accept_channel(Socket socket, const Request& request, const ChannelEvents& events);
+Coroutine<> accept_tunnel(Loop& loop, Socket socket, const Request& request, const OpenTunnel& plan);
 
-/// Ends a response's head with what says whether the connection stays open.
+/// Ends a response's head, with a `Connection` header if one is needed.
 void finish_head(std::string& head, const RequestParser& request, bool keep_alive);
-/// Tells a client that waits for it to send its body.
-Task<ErrorCode> grant_continue(Connection& connection, const RequestParser& parser, const Request& request);
+/// Sends `100 Continue` if the client waits for it before sending its body.
+Coroutine<ErrorCode> grant_continue(Connection& connection, const RequestParser& parser,
+                                    const Request& request);
 
 }  // namespace tbhub::http

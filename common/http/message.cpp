@@ -93,12 +93,12 @@ std::vector<std::string_view> Request::cookies(std::string_view name) const {
   return values;
 }
 
-std::string Request::cookies_without(bool (*is_meant)(std::string_view name)) const {
+std::string Request::cookies_without(bool (*is_dropped)(std::string_view name)) const {
   Strings kept;
   for (const Header& header : headers) {
     if (!is_named(header, "Cookie")) continue;
     for (const std::string_view pair : split(header.value, ';')) {
-      if (!is_meant(cookie_name(pair))) kept.emplace_back(trim(pair));
+      if (!is_dropped(cookie_name(pair))) kept.emplace_back(trim(pair));
     }
   }
   return join(kept, "; ");
@@ -145,7 +145,7 @@ Response error_response(const Error& error, int status) {
   return response;
 }
 
-std::string Request::identify() {
+std::string Request::ensure_id() {
   constexpr std::size_t kMaxIdBytes = 64;
   constexpr std::size_t kOwnIdBytes = 16;
   const std::string_view given = headers.get(kRequestIdHeader);

@@ -18,7 +18,8 @@ struct Header {
   std::string value;
 };
 
-/// Inline, as most names differ in length, and the relay asks this a hundred times for each request.
+/// This is inline because the relay calls it a hundred times for each request, and most names differ in
+/// length.
 template <class AnyHeader>
 bool is_named(const AnyHeader& header, std::string_view name) {
   return header.name.size() == name.size() && equal_ignoring_case(header.name, name);
@@ -27,7 +28,7 @@ bool is_named(const AnyHeader& header, std::string_view name) {
 /// Keeps order and repeats. Names match in any case.
 struct Headers : std::vector<Header> {
   using vector::vector;
-  /// The first value, or nothing.
+  /// Returns the first value, or an empty text.
   [[nodiscard]] std::string_view get(std::string_view name) const;
   void add(std::string_view name, std::string_view value);
   void set(std::string_view name, std::string_view value);
@@ -41,48 +42,49 @@ void append_header(std::string& head, std::string_view name, std::string_view va
 /// Names a request in its response and in the log. A client or a proxy in front may choose it.
 constexpr std::string_view kRequestIdHeader = "X-Request-Id";
 
-/// A part of something that is limited. Dropping the last copy gives it back.
+/// A share of a limited resource. Dropping the last copy gives it back.
 using Slot = std::shared_ptr<void>;
 
 struct Request {
   std::string method = "GET";
   std::string target;
   Headers headers;
-  /// Empty until a `Handle` has had it read.
+  /// The body is empty until the server reads it for a `Handle`.
   std::string body;
   std::string peer_address;
   Time received_at;
   /// The client came over TLS.
   bool secure = false;
-  /// It came as plain HTTP from an address that `Encryption` does not allow that.
+  /// The request came as plain HTTP from an address for which `Encryption` does not allow that.
   bool is_exposed = false;
-  /// A proxy has passed it on, whether or not that one is trusted.
+  /// The request came through a proxy, trusted or not.
   bool is_forwarded = false;
-  /// When a relay of it first failed, if one has.
+  /// When relaying the request first failed, if it has.
   std::optional<Time> failed_at;
   int failed_relays = 0;
-  /// A router may set it. It is told of the response once its head is known.
+  /// A router may set the observer, which is called once the response's head is known.
   void (*observer)(int status, Duration taken) = nullptr;
-  /// A router may set it. It is kept until the response has ended.
+  /// A router may set the slot, which is held until the response has ended.
   Slot slot;
-  /// What `Handle::await_room` gave for the body.
+  /// The slot that `Handle::await_room` granted for the body.
   Slot body_slot;
 
   [[nodiscard]] std::string_view path() const { return std::string_view(target).substr(0, target.find('?')); }
-  /// What follows the `?`.
+  /// Returns what follows the `?`.
   [[nodiscard]] std::string_view query() const;
   [[nodiscard]] std::string_view bearer_token() const;
-  /// Several, if a page of a neighbouring host has set one of the same name.
+  /// Returns all values of a cookie. There are several if a page of a neighbouring host has set one of the
+  /// same name.
   [[nodiscard]] std::vector<std::string_view> cookies(std::string_view name) const;
-  /// The value of a `Cookie` header with all the others.
-  [[nodiscard]] std::string cookies_without(bool (*is_meant)(std::string_view name)) const;
-  /// No page can hide that.
+  /// Returns a `Cookie` header's value without the cookies that `is_dropped` picks.
+  [[nodiscard]] std::string cookies_without(bool (*is_dropped)(std::string_view name)) const;
+  /// Judges by headers that a page's scripts cannot remove.
   [[nodiscard]] bool is_from_browser() const;
   /// Whether a browser will show the reply as a page.
   [[nodiscard]] bool is_navigation() const;
   [[nodiscard]] bool accepts_gzip() const;
-  /// Gives it an ID, unless it came with a plain one, and returns that.
-  std::string identify();
+  /// Returns the request's ID. A new one replaces an ID that is missing, too long or has unusual characters.
+  std::string ensure_id();
 };
 
 /// A body that is made while it is sent. The next piece is asked for when the last has been written.
@@ -93,7 +95,7 @@ class BodyStream {
     bool last = false;
     /// Breaks the connection, so that the client can tell that the body is not whole.
     bool failed = false;
-    /// It is kept until the piece has been written.
+    /// The slot is held until the piece has been written.
     Slot slot;
   };
   virtual ~BodyStream() = default;
@@ -106,17 +108,17 @@ struct Response {
   Headers headers;
   std::string body;
   std::shared_ptr<BodyStream> stream;
-  /// It is kept until the response has ended.
+  /// The slot is held until the response has ended.
   Slot slot;
 };
 
 Response json_response(std::string body);
 Response redirect(int status, std::string_view location);
-/// The API's error shape. Without a status, the code decides it.
+/// Returns the error in the API's shape. If `status` is 0, the error's code decides the status.
 Response error_response(const Error& error, int status = 0);
-/// The body with the request's ID in it, if that made it.
+/// Adds the request's ID to a body that `error_response` made. Any other body is returned unchanged.
 std::string with_request_id(std::string body, std::string_view id);
-/// The error that a response stands for.
+/// Returns the error that a response stands for.
 Error error_of(const Response& response);
 
 }  // namespace tbhub::http

@@ -14,7 +14,7 @@ namespace tbhub::http {
 
 using RawSocket = asio::basic_stream_socket<asio::generic::stream_protocol, Executor>;
 
-/// Waits until input has arrived on a socket since the last such wait ended. It makes no system call, whereas
+/// Waits until input has arrived on a socket since the last such wait ended. This wait makes no system call.
 /// Asio's public waits and reads each make one, which would be three of a relayed request's seven.
 class NextInput {
  public:

@@ -18,7 +18,7 @@ inline Owned<BIO> reader_of(std::string_view text) {
   return {BIO_new_mem_buf(text.data(), static_cast<int>(text.size())), BIO_vfree};
 }
 
-/// Null if no certificate follows.
+/// Returns null if no certificate follows.
 inline Owned<X509> next_certificate(const Owned<BIO>& reader) {
   return {PEM_read_bio_X509(reader.get(), nullptr, nullptr, nullptr), X509_free};
 }

@@ -8,15 +8,16 @@
 namespace tbhub::http {
 namespace {
 
-constexpr Duration kConnectLimit = 5s;
+constexpr Duration kConnectTimeout = 5s;
 /// TensorBoard can take minutes over a chart of thousands of runs.
-constexpr Duration kStallLimit = 10min;
-constexpr Duration kSilentTunnelLimit = 1h;
-/// For what was sent to be acknowledged. Left alone, the kernel takes a quarter of an hour over a partition.
+constexpr Duration kStallTimeout = 10min;
+constexpr Duration kSilentTunnelTimeout = 1h;
+/// The time for sent bytes to be acknowledged. By default, the kernel takes 15 minutes to notice a partition.
 constexpr int kUnacknowledgedMs = 10000;
 
-/// Unlike bad HTTP or a certificate that is not trusted.
-bool may_pass(const ErrorCode& error) {
+/// Whether the connection failed, which a retry may mend. A retry does not mend bad HTTP or an untrusted
+/// certificate.
+bool is_connection_failure(const ErrorCode& error) {
   return is_end_of_stream(error) || error == boost::beast::http::error::end_of_stream ||
          error.category() == asio::error::get_system_category() ||
          error.category() == asio::error::get_netdb_category();
@@ -40,23 +41,24 @@ class Relaying {
   Relaying(const Relaying&) = delete;
   ~Relaying() { connection_.relay = nullptr; }
 
-  Task<RelayResult> run() {
-    // A kept connection may have been closed meanwhile. A safe request is simply sent again;
-    // for any other, look first.
+  Coroutine<RelayResult> run() {
+    // A kept connection may have been closed meanwhile. A safe request is then simply sent again. For any
+    // other request, the connection is checked first.
     const bool repeatable = parser_.is_done() && (request_.method == "GET" || request_.method == "HEAD");
     const bool kept = address_.socket_path.empty() && connection_.loop.take_idle(address_, upstream_) &&
                       (repeatable || !has_hung_up(upstream_));
-    // Before any more of the body is read, so that a request of any size can still go elsewhere.
+    // Connecting comes before reading more of the body, so that a request of any size can still be routed
+    // elsewhere.
     ErrorCode error;
     if (!kept) error = co_await connect();
-    if (error && plan_.retry && may_pass(error)) co_return RelayResult{.may_retry = true};
+    if (error && plan_.retry && is_connection_failure(error)) co_return RelayResult{.may_retry = true};
 
     if (!error && !parser_.is_done()) error = co_await grant_continue(connection_, parser_, request_);
     std::string_view body = request_.body;
     if (!error && !parser_.is_done()) error = parser_.parse_body(connection_.from_client, body);
     if (error) co_return failure(error);
-    const Frame first(relayed_head(request_, parser_, plan_, wants_upgrade_), body, parser_.chunked(),
-                      parser_.is_done());
+    const PendingWrite first(relayed_head(request_, parser_, plan_, wants_upgrade_), body, parser_.chunked(),
+                             parser_.is_done());
 
     error = co_await exchange_heads(first);
     if (error && kept && repeatable && !response_->got_some() && error != asio::error::operation_aborted) {
@@ -65,10 +67,10 @@ class Relaying {
     }
 
     RelayResult result;
-    result.may_retry = can_retry_ && deserves_retry(error);
+    result.may_retry = can_retry_ && should_retry(error);
     if (result.may_retry) co_return result;
-    if (!error && is_captured()) {
-      error = co_await read_whole(result.captured.emplace());
+    if (!error && is_buffered()) {
+      error = co_await read_whole(result.buffered.emplace());
     } else if (!error) {
       if (request_.observer != nullptr) request_.observer(response_->status, now() - request_.received_at);
       result.reusable = co_await send_response();
@@ -84,13 +86,13 @@ class Relaying {
   }
 
  private:
-  [[nodiscard]] bool deserves_retry(const ErrorCode& error) const {
+  [[nodiscard]] bool should_retry(const ErrorCode& error) const {
     const bool is_repeatable = plan_.retry->is_repeatable;
-    // A unix socket is reset only over what was never read.
+    // A unix socket is reset only if its peer closes with unread input.
     const bool was_read = address_.socket_path.empty() || error != asio::error::connection_reset;
     if (error) {
       const std::function<bool()>& was_stopped = plan_.retry->was_stopped;
-      return may_pass(error) && !response_->got_some() &&
+      return is_connection_failure(error) && !response_->got_some() &&
              (is_repeatable || !was_read || (was_stopped && was_stopped()));
     }
     return response_->status == 503 && ((is_repeatable && !header_of(*response_, kUnsettledHeader).empty()) ||
@@ -124,10 +126,10 @@ class Relaying {
     if (plan_.activity) plan_.activity->store(time, std::memory_order_relaxed);
   }
 
-  Task<ErrorCode> connect() {
+  Coroutine<ErrorCode> connect() {
     close(upstream_);
     connection_.awaiting_upstream = true;
-    note_progress(kConnectLimit);
+    note_progress(kConnectTimeout);
     const ErrorCode error = co_await upstream_.connect(address_);
     if (!error && address_.socket_path.empty()) {
       setsockopt(upstream_.next_layer().native_handle(), IPPROTO_TCP, TCP_USER_TIMEOUT, &kUnacknowledgedMs,
@@ -136,12 +138,12 @@ class Relaying {
     co_return error;
   }
 
-  Task<ErrorCode> exchange_heads(const Frame& first) {
+  Coroutine<ErrorCode> exchange_heads(const PendingWrite& first) {
     connection_.awaiting_upstream = true;
     ReadBuffer& buffer = connection_.from_upstream;
     buffer.consume(buffer.unread().size());
     response_.emplace();
-    note_progress(kStallLimit);
+    note_progress(kStallTimeout);
     ErrorCode error;
     if (const std::size_t sent = first.write_at_once(upstream_); sent < first.size())
       error = co_await first.write_rest(upstream_, sent);
@@ -158,7 +160,7 @@ class Relaying {
     co_return error;
   }
 
-  Task<> upload() {
+  Coroutine<> upload() {
     ErrorCode error;
     while (!error && !abandoned_ && !parser_.is_done()) {
       std::string_view body;
@@ -169,18 +171,19 @@ class Relaying {
         close(upstream_);
         break;
       }
-      note_progress(kStallLimit);
-      const Frame frame({}, body, parser_.chunked(), parser_.is_done());
-      error = co_await frame.write_to(upstream_);
+      note_progress(kStallTimeout);
+      const PendingWrite output({}, body, parser_.chunked(), parser_.is_done());
+      error = co_await output.write_to(upstream_);
     }
   }
 
-  [[nodiscard]] bool is_captured() const {
+  [[nodiscard]] bool is_buffered() const {
     const auto length = response_->content_length();
-    return plan_.capture.run && response_->status == 200 && length && *length <= plan_.capture.max_body_bytes;
+    return plan_.buffering.run && response_->status == 200 && length &&
+           *length <= plan_.buffering.max_body_bytes;
   }
 
-  Task<ErrorCode> read_whole(Response& whole) {
+  Coroutine<ErrorCode> read_whole(Response& whole) {
     whole.headers = relayed_headers(*response_, plan_);
     ErrorCode error;
     while (!error && !response_->is_done()) {
@@ -190,7 +193,7 @@ class Relaying {
       if (!error && !response_->is_done())
         error = co_await response_->read(upstream_, connection_.from_upstream);
     }
-    note_progress(kStallLimit);
+    note_progress(kStallTimeout);
     if (!error) keep_upstream();
     co_return error;
   }
@@ -202,7 +205,7 @@ class Relaying {
     }
   }
 
-  Task<bool> send_response() {
+  Coroutine<bool> send_response() {
     ResponseParser& response = *response_;
     const bool open_ended = !response.is_done() && !response.content_length();
     if (response.status == 101 || (open_ended && plan_.to_peer)) connection_.in_flight.reset();
@@ -212,7 +215,7 @@ class Relaying {
     }
     const bool chunked = open_ended && parser_.version >= 11;
     const bool keep_alive = parser_.is_done() && parser_.keep_alive() && (chunked || !open_ended) &&
-                            !connection_.loop.load.draining;
+                            !connection_.loop.server.draining;
     std::string head = relayed_head(response, plan_, chunked);
     finish_head(head, parser_, keep_alive);
 
@@ -220,12 +223,12 @@ class Relaying {
     while (true) {
       std::string_view body;
       ErrorCode error = response.parse_body(buffer, body);
-      const Frame frame(std::exchange(head, {}), body, chunked, response.is_done());
-      note_progress(kStallLimit);
+      const PendingWrite output(std::exchange(head, {}), body, chunked, response.is_done());
+      note_progress(kStallTimeout);
       if (error) co_return false;
-      if (const std::size_t sent = frame.write_at_once(client_); sent < frame.size()) {
-        error = co_await frame.write_rest(client_, sent);
-        note_progress(kStallLimit);
+      if (const std::size_t sent = output.write_at_once(client_); sent < output.size()) {
+        error = co_await output.write_rest(client_, sent);
+        note_progress(kStallTimeout);
       }
       if (!error && response.is_done()) break;
       if (!error) error = co_await response.read(upstream_, buffer);
@@ -235,23 +238,23 @@ class Relaying {
     co_return keep_alive;
   }
 
-  Task<> tunnel() {
-    const Frame head(relayed_head(*response_, plan_, false) + "\r\n", {}, false, false);
+  Coroutine<> tunnel() {
+    const PendingWrite head(relayed_head(*response_, plan_, false) + "\r\n", {}, false, false);
     const ErrorCode error = co_await head.write_to(client_);
     if (error) co_return;
-    Sidecar upward(client_.get_executor(), copy(client_, connection_.from_client, upstream_));
+    BackgroundCoroutine upward(client_.get_executor(), copy(client_, connection_.from_client, upstream_));
     co_await copy(upstream_, connection_.from_upstream, client_);
     close(client_);
     close(upstream_);
     co_await upward.join();
   }
 
-  Task<> copy(Socket& from, ReadBuffer& buffer, Socket& to) {
+  Coroutine<> copy(Socket& from, ReadBuffer& buffer, Socket& to) {
     ErrorCode error;
     while (!error) {
-      const Frame frame({}, buffer.unread(), false, false);
-      note_progress(kSilentTunnelLimit);
-      error = co_await frame.write_to(to);
+      const PendingWrite output({}, buffer.unread(), false, false);
+      note_progress(kSilentTunnelTimeout);
+      error = co_await output.write_to(to);
       if (error) break;
       buffer.consume(buffer.unread().size());
       std::tie(error) = co_await from.until_readable();
@@ -270,14 +273,15 @@ class Relaying {
   bool wants_upgrade_;
   bool can_retry_;
   std::optional<ResponseParser> response_;
-  std::optional<Sidecar> upload_;
+  std::optional<BackgroundCoroutine> upload_;
   ErrorCode upload_error_;
   bool abandoned_ = false;
 };
 
 }  // namespace
 
-Task<RelayResult> relay(Connection& connection, RequestParser& parser, Request& request, const Relay& plan) {
+Coroutine<RelayResult> relay(Connection& connection, RequestParser& parser, Request& request,
+                             const Relay& plan) {
   Relaying relaying(connection, parser, request, plan);
   co_return co_await relaying.run();
 }

@@ -3,7 +3,7 @@
 namespace tbhub::http {
 namespace {
 
-/// They describe one connection or the body's framing.
+/// These headers describe one connection or the body's framing.
 constexpr std::array<std::string_view, 11> kHopByHop{"Connection",
                                                      "Keep-Alive",
                                                      "Proxy-Authenticate",
@@ -16,7 +16,7 @@ constexpr std::array<std::string_view, 11> kHopByHop{"Connection",
                                                      "Content-Length",
                                                      "Expect"};
 
-/// They would give a board a say over more than its own response.
+/// These headers would let a board affect more than its own response.
 constexpr std::array<std::string_view, 9> kSiteWide{"Set-Cookie",
                                                     "Clear-Site-Data",
                                                     "Strict-Transport-Security",
@@ -89,7 +89,7 @@ std::string relayed_head(const Request& request, const RequestParser& parser, co
   if (upgrade) append_upgrade(head, request.headers.get("Upgrade"));
   for_each_end_to_end(request.headers, [&](const Header& header) {
     if (plan.is_withheld != nullptr && plan.is_withheld(header)) return;
-    if (!plan.capture.run || !is_named(header, "Accept-Encoding"))
+    if (!plan.buffering.run || !is_named(header, "Accept-Encoding"))
       append_header(head, header.name, header.value);
   });
   head += plan.added_headers;

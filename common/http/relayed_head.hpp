@@ -7,15 +7,15 @@
 
 namespace tbhub::http {
 
-/// The first value, or nothing.
+/// Returns the first value, or an empty text.
 std::string_view header_of(const ResponseParser& response, std::string_view name);
 
-/// The whole head for the upstream.
+/// Returns the whole head for the upstream.
 std::string relayed_head(const Request& request, const RequestParser& parser, const Relay& plan,
                          bool upgrade);
-/// The head for the client, which `finish_head` ends.
+/// Returns the head for the client, which `finish_head` ends.
 std::string relayed_head(const ResponseParser& response, const Relay& plan, bool chunked);
-/// The headers of a response that is captured.
+/// Returns the headers for a buffered response.
 Headers relayed_headers(const ResponseParser& response, const Relay& plan);
 
 }  // namespace tbhub::http

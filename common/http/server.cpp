@@ -6,7 +6,9 @@
 
 #include <thread>
 
+#include "common/base/check.hpp"
 #include "common/base/log.hpp"
+#include "common/base/thread.hpp"
 #include "common/http/loop.hpp"
 
 namespace tbhub::http {
@@ -17,7 +19,7 @@ using Tcp = asio::ip::tcp;
 
 constexpr int kMaxConnections = 10000;
 
-/// Empty for the peer of a unix socket.
+/// Returns an empty text for the peer of a unix socket.
 std::string address_of(const Generic::endpoint& peer) {
   if (peer.protocol().family() == AF_UNIX) return "";
   Tcp::endpoint endpoint;
@@ -29,9 +31,9 @@ std::string address_of(const Generic::endpoint& peer) {
   return address.to_string();
 }
 
-std::list<Loop> make_loops(int count, Load& load) {
+std::list<Loop> make_loops(int count, ServerState& state) {
   std::list<Loop> loops;
-  while (std::ssize(loops) < count) loops.emplace_back(load);
+  while (std::ssize(loops) < count) loops.emplace_back(state);
   return loops;
 }
 
@@ -39,9 +41,9 @@ std::list<Loop> make_loops(int count, Load& load) {
 
 struct Server::Parts {
   explicit Parts(int thread_count)
-      : loops(make_loops(thread_count, load)), acceptor(loops.front().io().get_executor()) {}
+      : loops(make_loops(thread_count, state)), acceptor(loops.front().io().get_executor()) {}
 
-  Task<> accept_all() {
+  Coroutine<> accept_all() {
     for (auto turn = loops.begin(); acceptor.is_open(); ++turn) {
       if (turn == loops.end()) turn = loops.begin();
       Loop& loop = *turn;
@@ -61,8 +63,8 @@ struct Server::Parts {
     }
   }
 
-  Task<> serve(Loop& loop, RawSocket socket, std::string peer_address) {
-    const Counted counted(connections);
+  Coroutine<> serve(Loop& loop, RawSocket socket, std::string peer_address) {
+    const ScopedCount counted(connections);
     if (connections > kMaxConnections && !loop.close_idlest_client())
       co_return refuse(socket.native_handle());
     co_await serve_connection(loop, Socket(std::move(socket)), std::move(peer_address), router, encryption);
@@ -76,14 +78,15 @@ struct Server::Parts {
     send(socket, response.data(), response.size(), MSG_DONTWAIT | MSG_NOSIGNAL);
   }
 
-  Load load;
+  ServerState state;
   Router router;
   Encryption encryption;
   std::atomic<int> connections = 0;
-  /// Destroyed first to last: the first holds the pending accept, whose socket belongs to another.
+  /// A list destroys its loops first to last. That matters because the first holds the pending accept, whose
+  /// socket belongs to another loop.
   std::list<Loop> loops;
   asio::basic_socket_acceptor<Generic, Executor> acceptor;
-  std::vector<std::thread> threads;
+  std::vector<std::jthread> threads;
   int port = 0;
 };
 
@@ -125,19 +128,20 @@ Server::~Server() {
 int Server::port() const { return parts_->port; }
 
 void Server::start(Router router, Encryption encryption) {
+  CHECK(parts_->threads.empty());
   parts_->encryption = std::move(encryption);
   parts_->router = std::move(router);
   asio::co_spawn(parts_->acceptor.get_executor(), parts_->accept_all(), log_failure);
   for (Loop& loop : parts_->loops) {
-    parts_->threads.emplace_back([&loop] {
+    parts_->threads.push_back(start_loop("an event loop", [&loop](const std::stop_token& /*stop*/) {
       const auto keep_running = asio::make_work_guard(loop.io());
       loop.io().run();
-    });
+    }));
   }
 }
 
 void Server::drain(Duration limit) {
-  parts_->load.draining = true;
+  parts_->state.draining = true;
   asio::post(parts_->acceptor.get_executor(), [&acceptor = parts_->acceptor] { acceptor.close(); });
   const Time deadline = now() + limit;
   const auto is_busy = [](const Loop& loop) { return loop.in_flight > 0; };
@@ -149,7 +153,7 @@ void Server::drain(Duration limit) {
 void Server::stop() {
   if (!parts_) return;
   for (Loop& loop : parts_->loops) loop.io().stop();
-  for (std::thread& thread : parts_->threads) thread.join();
+  for (std::jthread& thread : parts_->threads) thread.join();
   parts_.reset();
 }
 

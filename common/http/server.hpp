@@ -16,8 +16,8 @@ namespace tbhub::http {
 /// Sends a request's response. Any thread may call it, also after the client has gone.
 using Respond = std::function<void(Response)>;
 
-/// Whether the client may still have its response. It is asked twice a second on the I/O thread, for as long
-/// as that lasts, and a no breaks the connection.
+/// Returns whether the client may still have its response. The I/O thread asks twice a second until the
+/// response ends, and breaks the connection on false.
 using Permit = std::function<bool()>;
 
 /// Read the body, then call `run` on the I/O thread.
@@ -25,9 +25,9 @@ struct Handle {
   std::size_t max_body_bytes = 0;
   std::function<void(Request, Respond)> run;
   Permit permit;
-  /// If given, a body that may be large is read only once this has called `grant`, from any thread.
+  /// If set, a body that may be large is read only after this function has called `grant`, from any thread.
   std::function<void(std::size_t bytes, std::function<void(Slot)> grant)> await_room;
-  /// For that room, and again for the response.
+  /// The timeout applies to the wait for room, and again to the wait for the response.
   Duration timeout = 60s;
 };
 
@@ -40,8 +40,9 @@ struct Upstream {
 /// When bytes last moved.
 using Activity = std::atomic<Time>;
 
-/// Takes a relayed response whole, to answer in its place. The upstream is not asked to compress it.
-struct Capture {
+/// Buffers a whole relayed response, so that `run` can answer in its place. The upstream is not asked to
+/// compress it.
+struct Buffering {
   std::size_t max_body_bytes = 0;
   /// Runs on the I/O thread, and only for a 200 that states a length within the limit.
   std::function<void(Response, Respond)> run;
@@ -50,19 +51,20 @@ struct Capture {
 /// Marks a response whose sender has done nothing with the request, so that another may be tried.
 constexpr std::string_view kUntouchedHeader = "Tbhub-Untouched";
 Response untouched(const Error& why);
-/// The same if it may have done something.
+/// Marks a failure whose sender may have acted on the request. Only a repeatable request is tried again.
 constexpr std::string_view kUnsettledHeader = "Tbhub-Unsettled";
 
 constexpr std::size_t kMaxKeptBodyBytes = 64 * kKiB;
 
-/// If the upstream fails before it has answered, the router is asked again. That takes a request whose body
-/// is small enough to be kept.
+/// If the upstream fails before it has answered, the router is asked again. This works only for a request
+/// whose body is small enough to be kept.
 struct Retry {
-  /// Whether it may be sent again when the upstream may have acted on it.
+  /// Whether the request may be sent again when the upstream may have acted on it.
   bool is_repeatable = false;
-  /// Asked twice a second. A yes gives up on an upstream that is silent.
+  /// The relay asks this twice a second, and on true gives up on a silent upstream.
   std::function<bool()> is_superseded;
-  /// Asked after a failure. A yes means that the upstream was ended on purpose, and not by this request.
+  /// The relay asks this after a failure. True means that the upstream was stopped on purpose, and that this
+  /// request did not crash it.
   std::function<bool()> was_stopped;
 };
 
@@ -70,26 +72,27 @@ struct Retry {
 /// retry. The response loses the headers that act on a whole site, such as `Set-Cookie`.
 struct Relay {
   std::shared_ptr<const Upstream> upstream;
-  /// It is taken off the target, and goes in front of a `Location` that begins with a slash.
+  /// The prefix is taken off the target, and put in front of a `Location` that begins with a slash.
   std::string prefix;
   /// Picks the request's headers that are not to be passed on.
   bool (*is_withheld)(const Header& header) = nullptr;
   /// Lines from `append_header`, which are sent in addition.
   std::string added_headers;
   std::shared_ptr<Activity> activity;
-  Capture capture;
+  Buffering buffering;
   Permit permit;
-  /// Added to the response. They outlive the server.
+  /// These headers are added to the response. They must outlive the server.
   const Headers* response_headers = nullptr;
   std::optional<Retry> retry;
-  /// The upstream is a server like this one. Its headers all stay.
+  /// The upstream is a server like this one, so its site-wide headers are passed on too.
   bool to_peer = false;
 };
 
 /// Wait, then ask the router again. That also happens once a second meanwhile.
 struct Hold {
   Time until;
-  /// If given, it arranges a call of `wake` that ends the wait early. The result is dropped after the wait.
+  /// If set, this function arranges a call of `wake` that ends the wait early. Its result is dropped after
+  /// the wait.
   std::function<std::shared_ptr<void>(std::function<void()> wake)> subscribe;
 };
 
@@ -101,7 +104,7 @@ struct OpenTunnel;
 
 using Action = std::variant<Response, Handle, Relay, Hold, OpenChannel, OpenTunnel>;
 
-/// Decides on a request from its head. It runs on I/O threads and must not block. An `Error` that it
+/// Decides on a request from its head. A router runs on I/O threads and must not block. An `Error` that it
 /// throws becomes the response.
 using Router = std::function<Action(Request&)>;
 
@@ -114,7 +117,8 @@ struct OpenTunnel {
 /// With a certificate, a server speaks TLS.
 struct Encryption {
   std::shared_ptr<const Certificate> certificate;
-  /// If given, the same port takes plain HTTP too. A no for the peer's address marks its requests as exposed.
+  /// If set, the same port takes plain HTTP too. Requests from an address for which this returns false are
+  /// marked as exposed.
   std::function<bool(const std::string& address)> may_be_plain;
 };
 

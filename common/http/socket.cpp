@@ -13,18 +13,21 @@ namespace {
 using Tcp = asio::ip::tcp;
 
 /// OpenSSL's reasons for not trusting a certificate.
-class Distrust final : public boost::system::error_category {
+class VerifyCategory final : public boost::system::error_category {
  public:
   [[nodiscard]] const char* name() const noexcept override { return "certificate"; }
-  [[nodiscard]] std::string message(int verdict) const override { return describe_verdict(verdict); }
+  [[nodiscard]] std::string message(int verify_result) const override {
+    return describe_verify_result(verify_result);
+  }
 };
 
-ErrorCode distrusted(int reason) {
-  static const Distrust category;
+ErrorCode verify_error(int reason) {
+  static const VerifyCategory category;
   return {reason, category};
 }
 
-/// It trusts anybody. `Verification` has its say after the handshake, before anything is sent.
+/// This context accepts any certificate. `Verification` checks it after the handshake, before anything is
+/// sent.
 asio::ssl::context& client_context() {
   static asio::ssl::context context = [] {
     asio::ssl::context made(asio::ssl::context::tls_client);
@@ -34,7 +37,7 @@ asio::ssl::context& client_context() {
   return context;
 }
 
-Task<ErrorCode> connect_to(RawSocket& socket, Tcp::endpoint endpoint) {
+Coroutine<ErrorCode> connect_to(RawSocket& socket, Tcp::endpoint endpoint) {
   ErrorCode ignored;
   socket.close(ignored);
   auto [error] = co_await socket.async_connect(endpoint, kAwait);
@@ -66,7 +69,7 @@ ssize_t send_parts(int socket, const Socket::Parts& parts) {
 
 }  // namespace
 
-Task<ErrorCode> Socket::connect(const Address& address) {
+Coroutine<ErrorCode> Socket::connect(const Address& address) {
   tls_.reset();
   awaits_.reset();
   was_read_short_ = false;
@@ -75,7 +78,7 @@ Task<ErrorCode> Socket::connect(const Address& address) {
   co_return error;
 }
 
-Task<ErrorCode> Socket::dial(const Address& address) {
+Coroutine<ErrorCode> Socket::dial(const Address& address) {
   if (const std::string& path = address.tunnel ? address.tunnel->socket_path() : address.socket_path;
       !path.empty()) {
     const asio::local::stream_protocol::endpoint endpoint(path);
@@ -99,29 +102,29 @@ Task<ErrorCode> Socket::dial(const Address& address) {
   co_return error;
 }
 
-Task<ErrorCode> Socket::connect_tls(const Address& address) {
+Coroutine<ErrorCode> Socket::connect_tls(const Address& address) {
   const Verification verification(address);
   ErrorCode is_name;
   asio::ip::make_address(verification.name(), is_name);
   const std::string name = is_name ? verification.name() : "";
   const ErrorCode error = co_await begin_tls(client_context(), name, false);
-  co_return error ? error : distrusted(verification.verdict_on(SSL_get_peer_cert_chain(tls_->session())));
+  co_return error ? error : verify_error(verification.verify_chain(SSL_get_peer_cert_chain(tls_->session())));
 }
 
-Task<ErrorCode> Socket::accept_tls(asio::ssl::context& context) { return begin_tls(context, {}, true); }
+Coroutine<ErrorCode> Socket::accept_tls(asio::ssl::context& context) { return begin_tls(context, {}, true); }
 
-Task<ErrorCode> Socket::begin_tls(asio::ssl::context& context, std::string server_name, bool is_server) {
+Coroutine<ErrorCode> Socket::begin_tls(asio::ssl::context& context, std::string server_name, bool is_server) {
   ErrorCode unusable;
   plain_.native_non_blocking(true, unusable);
   if (unusable) co_return unusable;
   tls_ = std::make_unique<Tls>(context, plain_.native_handle(), is_server);
   if (!server_name.empty()) SSL_set_tlsext_host_name(tls_->session(), server_name.c_str());
-  const auto [error, count] = co_await persist(std::mem_fn(&Tls::shake_hands), kAwait);
+  const auto [error, count] = co_await retry_when_ready(std::mem_fn(&Tls::handshake), kAwait);
   co_return error;
 }
 
-Task<> Socket::finish() {
-  if (tls_) co_await persist(std::mem_fn(&Tls::say_goodbye), kAwait);
+Coroutine<> Socket::finish() {
+  if (tls_) co_await retry_when_ready(std::mem_fn(&Tls::shutdown), kAwait);
   ErrorCode ignored;
   plain_.shutdown(RawSocket::shutdown_send, ignored);
 }
@@ -138,7 +141,7 @@ std::size_t Socket::write_at_once(const Parts& parts) {
 }
 
 std::size_t Socket::read_at_once(asio::mutable_buffer room, ErrorCode& error) {
-  // The descriptor of a socket that has been closed may be another's by now.
+  // A closed socket's descriptor may have been reused by now.
   const Tls::Result result = !plain_.is_open() ? Tls::Result{asio::error::operation_aborted}
                              : tls_            ? tls_->read(room)
                                                : receive(plain_.native_handle(), room);
@@ -151,13 +154,13 @@ std::size_t Socket::read_at_once(asio::mutable_buffer room, ErrorCode& error) {
 void close(Socket& socket) {
   ErrorCode ignored;
   if (socket.next_layer().is_open()) socket.next_layer().close(ignored);
-  socket.resolver_.reset();  // which drops a look-up that has not begun
+  socket.resolver_.reset();  // This drops a DNS lookup that has not begun.
 }
 
 bool has_hung_up(Socket& socket) {
   pollfd watched{.fd = socket.next_layer().native_handle(), .events = POLLRDHUP};
   if (watched.fd < 0) return true;
-  // Under TLS, a goodbye may stand before the end.
+  // Under TLS, a close_notify alert may precede the end of the stream, so peeking would find bytes.
   if (socket.has_tls()) return poll(&watched, 1, 0) != 0;
   char byte = 0;
   const ssize_t count = recv(watched.fd, &byte, 1, MSG_PEEK | MSG_DONTWAIT);
@@ -166,7 +169,7 @@ bool has_hung_up(Socket& socket) {
 
 void throw_unreachable(const Address& address, const ErrorCode& error) {
   throw_unreachable(address, error == asio::error::operation_aborted ? "timed out" : error.message(),
-                    error.category() == distrusted(0).category());
+                    error.category() == verify_error(0).category());
 }
 
 Deadline::Deadline(Socket& socket, Duration limit)

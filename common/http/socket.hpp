@@ -29,21 +29,22 @@ class Socket {
   explicit Socket(RawSocket accepted) : plain_(std::move(accepted)) {}
 
   Executor get_executor() { return plain_.get_executor(); }
-  /// Bytes may go straight to it only without TLS.
+  /// Use the raw socket for reading and writing only on a connection without TLS.
   RawSocket& next_layer() { return plain_; }
   [[nodiscard]] bool has_tls() const { return tls_ != nullptr; }
 
-  /// Closing the socket cancels either.
-  Task<ErrorCode> connect(const Address& address);
-  Task<ErrorCode> accept_tls(asio::ssl::context& context);
+  /// Closing the socket cancels `connect` and `accept_tls`.
+  Coroutine<ErrorCode> connect(const Address& address);
+  Coroutine<ErrorCode> accept_tls(asio::ssl::context& context);
   /// Tells the peer that no more will be sent.
-  Task<> finish();
+  Coroutine<> finish();
   void cancel();
   /// Writes what the socket takes without waiting, and leaves any failure to the next write.
   std::size_t write_at_once(const Parts& parts);
   /// Reads what has arrived, which may be nothing.
   std::size_t read_at_once(asio::mutable_buffer room, ErrorCode& error);
-  /// To be awaited before each such read. It always lets the thread's other connections take their turn.
+  /// Await this before each `read_at_once`. The wait always lets the thread's other connections take their
+  /// turn.
   auto until_readable() {
     return asio::async_initiate<decltype(kAwaitInPlace)&, void(ErrorCode)>(
         [this](auto handler) {
@@ -54,8 +55,8 @@ class Socket {
         },
         kAwaitInPlace);
   }
-  /// Says that the peer is yet to react to what was just sent, which spares a read that would find nothing.
-  /// If it had closed its end even before the last read, that shows only once it refuses what was sent.
+  /// Notes that the peer has yet to react to what was just sent, which saves a read that would find nothing.
+  /// If the peer closed its end before the last read, that is noticed only when it rejects what was sent.
   void expect_silence() {
     if (was_read_short_) awaits_ = RawSocket::wait_read;
   }
@@ -66,7 +67,7 @@ class Socket {
         [this](auto handler, const Buffers& into) {
           if (!tls_) return plain_.async_read_some(into, std::move(handler));
           const asio::mutable_buffer first = *asio::buffer_sequence_begin(into);
-          persist([first](Tls& tls) { return tls.read(first); }, std::move(handler));
+          retry_when_ready([first](Tls& tls) { return tls.read(first); }, std::move(handler));
         },
         token, buffers);
   }
@@ -76,7 +77,7 @@ class Socket {
     return asio::async_initiate<Token, void(ErrorCode, std::size_t)>(
         [this](auto handler, const Buffers& from) {
           if (!tls_) return plain_.async_write_some(from, std::move(handler));
-          persist([from](Tls& tls) { return tls.write(from); }, std::move(handler));
+          retry_when_ready([from](Tls& tls) { return tls.write(from); }, std::move(handler));
         },
         token, buffers);
   }
@@ -85,20 +86,20 @@ class Socket {
   friend void close(Socket& socket);
   using Resolver = asio::ip::basic_resolver<asio::ip::tcp, Executor>;
 
-  Task<ErrorCode> dial(const Address& address);
-  Task<ErrorCode> connect_tls(const Address& address);
+  Coroutine<ErrorCode> dial(const Address& address);
+  Coroutine<ErrorCode> connect_tls(const Address& address);
 
-  Task<ErrorCode> begin_tls(asio::ssl::context& context, std::string server_name, bool is_server);
+  Coroutine<ErrorCode> begin_tls(asio::ssl::context& context, std::string server_name, bool is_server);
 
   /// Repeats a step of TLS, whenever the socket is ready for it, until it is done.
   template <class Step, class Token>
-  auto persist(Step step, Token&& token) {
+  auto retry_when_ready(Step step, Token&& token) {
     return asio::async_compose<Token, void(ErrorCode, std::size_t)>(
         [this, step, has_waited = false, result = std::optional<Tls::Result>()](
             auto& self, ErrorCode error = {}) mutable {
           if (result) return self.complete(result->error, result->bytes);
           if (error) return self.complete(error, 0);
-          // The descriptor of a socket that has been closed may be another's by now.
+          // A closed socket's descriptor may have been reused by now.
           const Tls::Result tried =
               plain_.is_open() ? step(*tls_) : Tls::Result{asio::error::operation_aborted};
           if (tried.awaits) {
@@ -115,10 +116,10 @@ class Socket {
   RawSocket plain_;
   NextInput next_input_{plain_.get_executor()};
   std::unique_ptr<Tls> tls_;
-  /// What the last `read_at_once` found that it must wait for.
+  /// The readiness that the last `read_at_once` found it must wait for.
   std::optional<RawSocket::wait_type> awaits_;
   bool was_read_short_ = false;
-  /// Set while a name is looked up.
+  /// The resolver exists only during a DNS lookup.
   std::shared_ptr<Resolver> resolver_;
 };
 
@@ -127,10 +128,10 @@ void close(Socket& socket);
 bool has_hung_up(Socket& socket);
 inline bool is_end_of_stream(const ErrorCode& error) { return error == asio::error::eof; }
 
-/// Throws what a client's caller is told of a connection's failure.
+/// Throws the `Error` that reports a connection's failure to a client's caller.
 [[noreturn]] void throw_unreachable(const Address& address, const ErrorCode& error);
 
-/// Closes the socket when the time is up, unless it has been destroyed by then.
+/// Closes the socket when the time is up, unless this object has been destroyed by then.
 class Deadline {
  public:
   Deadline(Socket& socket, Duration limit);

@@ -61,7 +61,7 @@ Tls::Tls(asio::ssl::context& context, int socket, bool is_server)
 
 template <class Call>
 Tls::Result Tls::result_of(const Call& call) {
-  // OpenSSL would take what others have left in the thread's queue of errors for this call's.
+  // OpenSSL would mistake older entries in the thread's error queue for errors of this call.
   if (ERR_peek_error() != 0) ERR_clear_error();
   const int code = call();
   if (code > 0) return {};
@@ -76,12 +76,12 @@ Tls::Result Tls::result_of(const Call& call) {
   return {asio::error::eof};
 }
 
-Tls::Result Tls::shake_hands() {
+Tls::Result Tls::handshake() {
   return result_of([&] { return SSL_do_handshake(session()); });
 }
 
-Tls::Result Tls::say_goodbye() {
-  // As if the peer had answered already, so that this only writes.
+Tls::Result Tls::shutdown() {
+  // Marking the peer's alert as received makes `SSL_shutdown` only write.
   SSL_set_shutdown(session(), SSL_get_shutdown(session()) | SSL_RECEIVED_SHUTDOWN);
   return result_of([&] { return SSL_shutdown(session()); });
 }

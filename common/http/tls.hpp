@@ -14,12 +14,12 @@
 
 namespace tbhub::http {
 
-/// OpenSSL straight on a socket that does not block. Asio's own stream copies each byte twice more, which
-/// shows in the proxy's figures. No call waits, and one that must is to be made again.
+/// OpenSSL directly on a non-blocking socket. Asio's own stream copies each byte twice more, which shows in
+/// the proxy's benchmarks. No call waits: a call that cannot finish sets `awaits`, and must be repeated.
 class Tls {
  public:
   struct Result {
-    /// `eof` also if the peer has left without a goodbye, as many do.
+    /// The error is `eof` also if the peer has closed without a close_notify alert, as many do.
     ErrorCode error;
     std::size_t bytes = 0;
     /// If set, nothing is done until the socket is ready in this way.
@@ -32,10 +32,10 @@ class Tls {
   Tls(const Tls&) = delete;
 
   [[nodiscard]] SSL* session() const { return session_.get(); }
-  Result shake_hands();
-  /// It does not wait for the peer's.
-  Result say_goodbye();
-  /// As many records as have arrived.
+  Result handshake();
+  /// Sends close_notify, and does not wait for the peer's.
+  Result shutdown();
+  /// Reads as many records as have arrived.
   Result read(asio::mutable_buffer room);
 
   /// Small parts are joined into one record. After a wait, the same bytes must be offered again.
@@ -59,7 +59,7 @@ class Tls {
 
   int socket_;
   Owned<SSL> session_;
-  /// What has ended a read that had bytes to return first.
+  /// An error that is held back until the bytes that were read before it have been returned.
   ErrorCode read_error_;
 };
 

@@ -4,21 +4,20 @@
 #include <boost/asio/local/connect_pair.hpp>
 #include <boost/asio/local/stream_protocol.hpp>
 
-#include <mutex>
-#include <thread>
-
+#include "common/base/mutex.hpp"
+#include "common/base/thread.hpp"
 #include "common/http/loop.hpp"
 #include "common/http/websocket.hpp"
 
 namespace tbhub::http {
 namespace {
 
-/// The connection within has limits and heartbeats of its own.
+/// The inner connection has its own timeouts and heartbeats.
 constexpr WebSocket::Options kTunnelOptions{.is_binary = true, .max_message_bytes = 64 * kKiB};
-/// For the client to take what is left when the connection within has ended.
-constexpr Duration kFlushLimit = 30s;
+/// The time that the client gets to read what is left after the inner connection has ended.
+constexpr Duration kFlushTimeout = 30s;
 
-Task<> carry_outward(Socket& inner, WebSocket& outer) {
+Coroutine<> carry_outward(Socket& inner, WebSocket& outer) {
   std::string buffer(kTunnelOptions.max_message_bytes, '\0');
   for (ErrorCode error; !error;) {
     const auto [read_error, count] = co_await inner.async_read_some(asio::buffer(buffer), kAwait);
@@ -29,13 +28,13 @@ Task<> carry_outward(Socket& inner, WebSocket& outer) {
 }
 
 /// Copies both ways until either side ends, and then closes both.
-Task<> bridge(Socket& inner, WebSocket& outer) {
-  Sidecar outward(inner.get_executor(), carry_outward(inner, outer));
+Coroutine<> bridge(Socket& inner, WebSocket& outer) {
+  BackgroundCoroutine outward(inner.get_executor(), carry_outward(inner, outer));
   for (ErrorCode error; !error;) {
     std::string_view message;
     error = co_await outer.read(message);
-    const Frame frame({}, message, false, false);
-    if (!error) error = co_await frame.write_to(inner);
+    const PendingWrite output({}, message, false, false);
+    if (!error) error = co_await output.write_to(inner);
   }
   close(inner);
   close(outer.socket());
@@ -45,7 +44,7 @@ Task<> bridge(Socket& inner, WebSocket& outer) {
 }  // namespace
 
 struct Tunnel::Parts {
-  Task<> accept_all() {
+  Coroutine<> accept_all() {
     while (true) {
       RawSocket accepted(io.get_executor());
       const auto [error] = co_await acceptor.async_accept(accepted, kAwait);
@@ -59,7 +58,7 @@ struct Tunnel::Parts {
     }
   }
 
-  Task<> carry(Socket inner) {
+  Coroutine<> carry(Socket inner) {
     WebSocket outer(Socket(io.get_executor()), kTunnelOptions);
     try {
       co_await outer.dial(server, request);
@@ -78,15 +77,15 @@ struct Tunnel::Parts {
   }
 
   void set_failure(std::string why) {
-    const std::lock_guard lock(mutex);
+    const Lock lock(mutex);
     failure = std::move(why);
   }
 
   Address server;
   Request request;
-  std::mutex mutex;
-  std::string failure;
-  /// The socket's path leads through it, because a socket's address holds only 107 bytes.
+  Mutex mutex;
+  std::string failure GUARDED_BY(mutex);
+  /// The socket's path leads through this descriptor, because a socket's address holds only 107 bytes.
   Fd folder;
   std::string socket_path;
   asio::io_context io{1};
@@ -106,7 +105,7 @@ Tunnel::Tunnel(Address server, std::string target, const Path& socket_file)
       asio::local::stream_protocol::endpoint(parts.socket_path)};
   parts.acceptor = decltype(parts.acceptor)(parts.io.get_executor(), endpoint);
   asio::co_spawn(parts.io, parts.accept_all(), log_failure);
-  parts.thread = std::jthread([&parts] { parts.io.run(); });
+  parts.thread = start_loop("the tunnel", [&parts](const std::stop_token& /*stop*/) { parts.io.run(); });
 }
 
 Tunnel::~Tunnel() { parts_->io.stop(); }
@@ -114,11 +113,11 @@ Tunnel::~Tunnel() { parts_->io.stop(); }
 const std::string& Tunnel::socket_path() const { return parts_->socket_path; }
 
 std::string Tunnel::failure() const {
-  const std::lock_guard lock(parts_->mutex);
+  const Lock lock(parts_->mutex);
   return parts_->failure;
 }
 
-Task<> accept_tunnel(Loop& loop, Socket socket, const Request& request, const OpenTunnel& plan) {
+Coroutine<> accept_tunnel(Loop& loop, Socket socket, const Request& request, const OpenTunnel& plan) {
   WebSocket outer(std::move(socket), kTunnelOptions);
   const ErrorCode error = co_await outer.accept(request);
   if (error) co_return;
@@ -128,11 +127,11 @@ Task<> accept_tunnel(Loop& loop, Socket socket, const Request& request, const Op
   asio::local::connect_pair(near, far);
   Socket inner{RawSocket(std::move(near))};
   const Encryption encryption{plan.certificate};
-  Sidecar bridging(executor, bridge(inner, outer));
-  Sidecar serving(executor, serve_connection(loop, Socket(RawSocket(std::move(far))), request.peer_address,
-                                             plan.router, encryption));
+  BackgroundCoroutine bridging(executor, bridge(inner, outer));
+  BackgroundCoroutine serving(executor, serve_connection(loop, Socket(RawSocket(std::move(far))),
+                                                         request.peer_address, plan.router, encryption));
   co_await serving.join();
-  const Deadline deadline(outer.socket(), kFlushLimit);
+  const Deadline deadline(outer.socket(), kFlushTimeout);
   co_await bridging.join();
 }
 

@@ -7,8 +7,8 @@
 
 namespace tbhub::http {
 
-/// Carries each connection to a server inside a WebSocket of its own. Proxies pass that on unread, so TLS
-/// within it holds from end to end. The server answers with `OpenTunnel`. Any thread may use it.
+/// Carries each connection to a server inside a WebSocket of its own. Proxies pass a WebSocket on unread, so
+/// the TLS inside it holds from end to end. The server answers with `OpenTunnel`. A tunnel is thread-safe.
 class Tunnel {
  public:
   /// Listens at `socket_file`, which should lie in a private folder.
@@ -16,9 +16,10 @@ class Tunnel {
   Tunnel(const Tunnel&) = delete;
   ~Tunnel();
 
-  /// Where this process connects. A connection is closed if the server cannot be reached.
+  /// The path that this process connects to. A connection is closed if the server cannot be reached.
   [[nodiscard]] const std::string& socket_path() const;
-  /// Why the latest WebSocket could not be opened. Empty if it was, or while it is being dialled.
+  /// Returns why the latest WebSocket could not be opened, or an empty text if it is open or still being
+  /// dialled.
   [[nodiscard]] std::string failure() const;
 
  private:

@@ -14,7 +14,7 @@ struct Trust {
   /// Certificates to trust in place of the system's. A cluster's own authority signs for nobody but its
   /// masters, so under it any name will do.
   std::string ca_file;
-  /// The same, as PEM text.
+  /// Certificates like those of `ca_file`, as PEM text.
   std::string authority;
   /// The name to expect, if not the host's.
   std::string server_name;
@@ -36,10 +36,10 @@ struct Address {
   std::string socket_path;
   bool tls = false;
   Trust trust;
-  /// If set, connections lead through it.
+  /// If set, connections lead through this tunnel.
   std::shared_ptr<Tunnel> tunnel;
 
-  /// As in a `Host` header.
+  /// Returns the value for a `Host` header.
   [[nodiscard]] std::string authority() const;
   [[nodiscard]] std::string url() const { return (tls ? "https://" : "http://") + authority(); }
   std::strong_ordering operator<=>(const Address&) const = default;
@@ -47,17 +47,17 @@ struct Address {
 
 /// Reads `http://host:port`, the same with `https`, `host:port` or `host`. Throws `Error`.
 Address parse_address(std::string_view url, int default_port);
-/// The same for several, with commas between them.
+/// Reads several addresses with commas between them.
 std::vector<Address> parse_addresses(std::string_view list, int default_port);
 
 struct Url {
   Address address;
-  /// The path and the query as they were written. It is empty if the URL has neither.
+  /// The path and the query as they were written. The target is empty if the URL has neither.
   std::string target;
 };
-/// For one with a scheme and a path. Throws `Error`.
+/// Reads an `http` or `https` URL. Throws `Error`.
 Url parse_url(std::string_view url);
-/// A `Host` header without its port.
+/// Returns a `Host` header's value without its port.
 std::string_view host_of(std::string_view authority);
 /// Whether the host is this machine, by its name alone.
 bool is_loopback(std::string_view host);
@@ -72,7 +72,7 @@ class Query {
   explicit Query(std::string_view text);
   [[nodiscard]] std::string get(std::string_view name) const;
   [[nodiscard]] Strings all(std::string_view name) const;
-  /// These two throw `Error` on a value of another kind.
+  /// `count` and `flag` throw `Error` on a value of another kind.
   [[nodiscard]] std::int64_t count(std::string_view name) const;
   [[nodiscard]] bool flag(std::string_view name) const;
 

@@ -3,29 +3,31 @@
 #include <openssl/err.h>
 
 #include <map>
-#include <mutex>
 
 #include "common/base/error.hpp"
 #include "common/base/files.hpp"
+#include "common/base/mutex.hpp"
 
 namespace tbhub::http {
 namespace {
 
-bool is_the_systems(const Trust& trust) { return trust.ca_file.empty() && trust.authority.empty(); }
+bool uses_system_authorities(const Trust& trust) { return trust.ca_file.empty() && trust.authority.empty(); }
 
 /// Loading authorities is slow, so it is done again only when their text has changed.
 std::shared_ptr<X509_STORE> authorities_of(const Trust& trust) {
-  static std::mutex mutex;
-  static std::map<std::string, std::pair<std::string, std::shared_ptr<X509_STORE>>> loaded;
+  static struct {
+    Mutex mutex;
+    std::map<std::string, std::pair<std::string, std::shared_ptr<X509_STORE>>> loaded GUARDED_BY(mutex);
+  } cache;
   const std::string pem = trust.ca_file.empty() ? trust.authority : read_file(trust.ca_file);
-  const std::lock_guard lock(mutex);
-  auto& [text, store] = loaded[trust.authority.empty() ? "file " + trust.ca_file : "text"];
+  const Lock lock(cache.mutex);
+  auto& [text, store] = cache.loaded[trust.authority.empty() ? "file " + trust.ca_file : "text"];
   if (store && text == pem) return store;
 
   std::shared_ptr<X509_STORE> fresh(X509_STORE_new(), X509_STORE_free);
-  // So that the file may hold the server's own certificate.
+  // This flag lets the file hold the server's own certificate in place of an authority's.
   X509_STORE_set_flags(fresh.get(), X509_V_FLAG_PARTIAL_CHAIN);
-  int count = is_the_systems(trust) ? X509_STORE_set_default_paths(fresh.get()) : 0;
+  int count = uses_system_authorities(trust) ? X509_STORE_set_default_paths(fresh.get()) : 0;
   for (const Owned<BIO> reader = reader_of(pem); const Owned<X509> certificate = next_certificate(reader);)
     count += X509_STORE_add_cert(fresh.get(), certificate.get());
   ERR_clear_error();
@@ -35,7 +37,7 @@ std::shared_ptr<X509_STORE> authorities_of(const Trust& trust) {
   return fresh;
 }
 
-int verdict_on_name(X509* certificate, const std::string& name) {
+int verify_name(X509* certificate, const std::string& name) {
   constexpr int kNoAddress = -2;
   const int fits = X509_check_ip_asc(certificate, name.c_str(), 0);
   if (fits != kNoAddress) return fits == 1 ? X509_V_OK : X509_V_ERR_IP_ADDRESS_MISMATCH;
@@ -51,7 +53,7 @@ Verification::Verification(const Address& address)
   if (address.tls && trust_.fingerprint.empty() && !trust_.skip_verify) authorities_ = authorities_of(trust_);
 }
 
-int Verification::verdict_on(STACK_OF(X509) * chain) const {
+int Verification::verify_chain(STACK_OF(X509) * chain) const {
   X509* own = sk_X509_value(chain, 0);
   if (own == nullptr) return X509_V_ERR_UNSPECIFIED;
   if (!trust_.fingerprint.empty())
@@ -67,15 +69,15 @@ int Verification::verdict_on(STACK_OF(X509) * chain) const {
   if (X509_verify_cert(check.get()) != 1)
     return std::max(X509_STORE_CTX_get_error(check.get()), X509_V_ERR_UNSPECIFIED);
   const STACK_OF(X509)* path = X509_STORE_CTX_get0_chain(check.get());
-  if (!is_the_systems(trust_) && is_cluster_authority(sk_X509_value(path, sk_X509_num(path) - 1)))
+  if (!uses_system_authorities(trust_) && is_cluster_authority(sk_X509_value(path, sk_X509_num(path) - 1)))
     return X509_V_OK;
-  return verdict_on_name(own, name_);
+  return verify_name(own, name_);
 }
 
-std::string describe_verdict(int verdict) {
-  if (verdict == X509_V_ERR_APPLICATION_VERIFICATION)
+std::string describe_verify_result(int verify_result) {
+  if (verify_result == X509_V_ERR_APPLICATION_VERIFICATION)
     return "it has another certificate than the one it announced";
-  return fmt::format("its certificate is not trusted ({})", X509_verify_cert_error_string(verdict));
+  return fmt::format("its certificate is not trusted ({})", X509_verify_cert_error_string(verify_result));
 }
 
 }  // namespace tbhub::http

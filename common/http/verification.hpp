@@ -12,18 +12,19 @@ class Verification {
   /// Throws if the trusted certificates cannot be read.
   explicit Verification(const Address& address);
 
-  /// `X509_V_OK`, or OpenSSL's reason for not trusting the chain, which begins with the server's own.
-  [[nodiscard]] int verdict_on(STACK_OF(X509) * chain) const;
+  /// Returns `X509_V_OK`, or OpenSSL's reason for not trusting the chain. The chain begins with the server's
+  /// own certificate.
+  [[nodiscard]] int verify_chain(STACK_OF(X509) * chain) const;
   /// The name that the server is asked for.
   [[nodiscard]] const std::string& name() const { return name_; }
 
  private:
   const Trust& trust_;
   const std::string& name_;
-  /// Null if no authority has a say.
+  /// The authorities are null if a fingerprint is expected or verification is skipped.
   std::shared_ptr<X509_STORE> authorities_;
 };
 
-std::string describe_verdict(int verdict);
+std::string describe_verify_result(int verify_result);
 
 }  // namespace tbhub::http

@@ -16,8 +16,8 @@ void async_teardown(beast::role_type role, Socket& socket, Handler&& handler) {
 
 namespace {
 
-/// For the connection, and again for the handshake.
-constexpr Duration kDialLimit = 3s;
+/// The timeout applies to connecting, and again to the handshake.
+constexpr Duration kDialTimeout = 3s;
 constexpr std::size_t kFrameBytes = 64 * kKiB;
 
 }  // namespace
@@ -30,8 +30,8 @@ struct WebSocket::Stream : websocket::stream<Socket, false> {
 WebSocket::WebSocket(Socket socket, const Options& options)
     : stream_(std::make_unique<Stream>(std::move(socket))) {
   stream_->set_option(websocket::stream_base::timeout{
-      .handshake_timeout = kDialLimit,
-      .idle_timeout = options.silence_limit ? *options.silence_limit : websocket::stream_base::none(),
+      .handshake_timeout = kDialTimeout,
+      .idle_timeout = options.silence_timeout ? *options.silence_timeout : websocket::stream_base::none(),
       .keep_alive_pings = true});
   stream_->read_message_max(options.max_message_bytes);
   stream_->write_buffer_bytes(kFrameBytes);
@@ -42,16 +42,16 @@ WebSocket::~WebSocket() = default;
 
 Socket& WebSocket::socket() { return stream_->next_layer(); }
 
-Task<ErrorCode> WebSocket::accept(const Request& request) {
+Coroutine<ErrorCode> WebSocket::accept(const Request& request) {
   websocket::request_type upgrade(beast::http::verb::get, request.target, 11);
   for (const Header& header : request.headers) upgrade.insert(header.name, header.value);
   const auto [error] = co_await stream_->async_accept(upgrade, kAwait);
   co_return error;
 }
 
-Task<> WebSocket::dial(const Address& address, const Request& request) {
+Coroutine<> WebSocket::dial(const Address& address, const Request& request) {
   {
-    const Deadline deadline(socket(), kDialLimit);
+    const Deadline deadline(socket(), kDialTimeout);
     const ErrorCode error = co_await socket().connect(address);
     if (error) throw_unreachable(address, error);
   }
@@ -66,7 +66,7 @@ Task<> WebSocket::dial(const Address& address, const Request& request) {
   if (error) throw_unreachable(address, error);
 }
 
-Task<ErrorCode> WebSocket::read(std::string_view& message) {
+Coroutine<ErrorCode> WebSocket::read(std::string_view& message) {
   beast::flat_buffer& buffer = stream_->received;
   buffer.clear();
   if (buffer.capacity() > 2 * kFrameBytes) buffer.shrink_to_fit();
@@ -75,7 +75,7 @@ Task<ErrorCode> WebSocket::read(std::string_view& message) {
   co_return error == beast::error::timeout ? ErrorCode(asio::error::timed_out) : error;
 }
 
-Task<ErrorCode> WebSocket::write(std::string_view message) {
+Coroutine<ErrorCode> WebSocket::write(std::string_view message) {
   const auto [error, count] = co_await stream_->async_write(asio::buffer(message), kAwait);
   co_return error;
 }

@@ -14,8 +14,8 @@ class WebSocket {
   struct Options {
     bool is_binary = false;
     std::size_t max_message_bytes = 0;
-    /// Pings go out after half of it, and a read fails after all of it.
-    std::optional<Duration> silence_limit;
+    /// A ping goes out after half of this time, and a read fails after all of it.
+    std::optional<Duration> silence_timeout;
   };
 
   WebSocket(Socket socket, const Options& options);
@@ -23,12 +23,12 @@ class WebSocket {
   ~WebSocket();
 
   Socket& socket();
-  Task<ErrorCode> accept(const Request& request);
+  Coroutine<ErrorCode> accept(const Request& request);
   /// Throws if the server cannot be reached. A refusal is thrown as the server's own error.
-  Task<> dial(const Address& address, const Request& request);
+  Coroutine<> dial(const Address& address, const Request& request);
   /// `message` is valid until the next read.
-  Task<ErrorCode> read(std::string_view& message);
-  Task<ErrorCode> write(std::string_view message);
+  Coroutine<ErrorCode> read(std::string_view& message);
+  Coroutine<ErrorCode> write(std::string_view message);
 
  private:
   struct Stream;

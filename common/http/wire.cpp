@@ -9,7 +9,7 @@ namespace tbhub::http {
 
 using ParseError = boost::beast::http::error;
 
-/// A head's first line comes with room for the rest.
+/// A head reserves this much with its first line, so that adding headers seldom allocates.
 constexpr std::size_t kUsualHeadBytes = 768;
 constexpr std::size_t kUsualHeaders = 16;
 /// One literal holds both the end of a chunk and the empty chunk that ends a body, so that one write can send
@@ -78,13 +78,13 @@ ErrorCode Parser<IsRequest>::read_at_once(Socket& socket, ReadBuffer& buffer) {
 }
 
 template <bool IsRequest>
-Task<ErrorCode> Parser<IsRequest>::read(Socket& socket, ReadBuffer& buffer) {
+Coroutine<ErrorCode> Parser<IsRequest>::read(Socket& socket, ReadBuffer& buffer) {
   const auto [error] = co_await socket.until_readable();
   co_return error ? error : read_at_once(socket, buffer);
 }
 
 template <bool IsRequest>
-Task<ErrorCode> Parser<IsRequest>::read_head(Socket& socket, ReadBuffer& buffer) {
+Coroutine<ErrorCode> Parser<IsRequest>::read_head(Socket& socket, ReadBuffer& buffer) {
   while (true) {
     ErrorCode error = parse_head(buffer);
     if (error || this->is_header_done()) co_return error;
@@ -173,7 +173,7 @@ void append_headers(std::string& head, const Headers& headers) {
   for (const Header& header : headers) append_header(head, header.name, header.value);
 }
 
-Frame::Frame(std::string head, std::string_view body, bool chunked, bool last)
+PendingWrite::PendingWrite(std::string head, std::string_view body, bool chunked, bool last)
     : before_(std::move(head)), body_(body) {
   if (!chunked) return;
   if (!body.empty()) {
@@ -184,7 +184,7 @@ Frame::Frame(std::string head, std::string_view body, bool chunked, bool last)
   }
 }
 
-Task<ErrorCode> Frame::write_rest(Socket& socket, std::size_t sent) const {
+Coroutine<ErrorCode> PendingWrite::write_rest(Socket& socket, std::size_t sent) const {
   if (sent == 0) sent = write_at_once(socket);
   if (sent == size()) co_return ErrorCode();
   Socket::Parts rest = parts();

@@ -19,7 +19,7 @@ class ReadBuffer {
  public:
   [[nodiscard]] std::string_view unread() const { return {bytes_.get() + begin_, end_ - begin_}; }
   void consume(std::size_t count) { begin_ += count; }
-  /// Room to read into. Earlier views of the buffer become invalid.
+  /// Returns room to read into. Earlier views of the buffer become invalid.
   asio::mutable_buffer room();
   void commit(std::size_t count) { end_ += count; }
 
@@ -46,8 +46,8 @@ class Parser final : public boost::beast::http::basic_parser<IsRequest> {
   /// Parses as much of the body as has arrived. `body` is valid until the next read into the buffer.
   ErrorCode parse_body(ReadBuffer& buffer, std::string_view& body);
   /// Reads once, which may bring nothing. At the end of the stream, finishes a message that ends there.
-  Task<ErrorCode> read(Socket& socket, ReadBuffer& buffer);
-  Task<ErrorCode> read_head(Socket& socket, ReadBuffer& buffer);
+  Coroutine<ErrorCode> read(Socket& socket, ReadBuffer& buffer);
+  Coroutine<ErrorCode> read_head(Socket& socket, ReadBuffer& buffer);
 
   std::string method;
   std::string target;
@@ -94,16 +94,16 @@ std::string request_line(std::string_view method, std::string_view target);
 std::string status_line(int status);
 void append_headers(std::string& head, const Headers& headers);
 
-/// One write: a head or nothing, then some of a body.
-class Frame {
+/// The bytes of one write: an optional head, then a piece of a body with its chunk framing.
+class PendingWrite {
  public:
-  Frame(std::string head, std::string_view body, bool chunked, bool last);
-  Task<ErrorCode> write_to(Socket& socket) const { return write_rest(socket, 0); }
+  PendingWrite(std::string head, std::string_view body, bool chunked, bool last);
+  Coroutine<ErrorCode> write_to(Socket& socket) const { return write_rest(socket, 0); }
   /// Most writes fit the socket at once, and then need no coroutine. Returns the count of bytes that it took.
   [[nodiscard]] std::size_t write_at_once(Socket& socket) const {
     return size() == 0 ? 0 : socket.write_at_once(parts());
   }
-  Task<ErrorCode> write_rest(Socket& socket, std::size_t sent) const;
+  Coroutine<ErrorCode> write_rest(Socket& socket, std::size_t sent) const;
   [[nodiscard]] std::size_t size() const { return before_.size() + body_.size() + after_.size(); }
 
  private:

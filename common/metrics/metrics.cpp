@@ -14,7 +14,8 @@ namespace tbhub::metrics {
 namespace {
 
 prometheus::Registry& registry() {
-  // Never destroyed, as a thread that hangs on a filesystem may count after the program's end.
+  // The registry is never destroyed, because a thread that hangs on a filesystem may count after `main`
+  // returns.
   static auto* const instance = new prometheus::Registry;
   return *instance;
 }

@@ -10,8 +10,8 @@ class Counter;
 class Histogram;
 }  // namespace prometheus
 
-/// The program's figures for Prometheus. Names get `tbhub_` in front. A metric has at most one label, whose
-/// values the code fixes, so no user can add a series. Any thread may use any of it.
+/// The program's metrics for Prometheus. Names get `tbhub_` in front. A metric has at most one label, whose
+/// values the code fixes, so no user can add a series. Everything here is thread-safe.
 namespace tbhub::metrics {
 
 struct Label {
@@ -19,7 +19,7 @@ struct Label {
   std::string value;
 };
 
-/// Those of one name and label share their count, which lasts as long as the program.
+/// Counters with the same name and label share one count, which lasts as long as the program.
 class Counter {
  public:
   Counter(const std::string& name, const std::string& help, const Label& label = {});
@@ -29,7 +29,7 @@ class Counter {
   prometheus::Counter* counter_;
 };
 
-/// Likewise, in seconds.
+/// Histograms are shared like counters. Their values are seconds.
 class Histogram {
  public:
   Histogram(const std::string& name, const std::string& help, const Label& label = {});
@@ -50,7 +50,7 @@ struct Reading {
 inline double seconds(Duration duration) { return std::chrono::duration<double>(duration).count(); }
 
 constexpr const char* kMediaType = "text/plain; version=0.0.4; charset=utf-8";
-/// With all counters and histograms, and the program's version.
+/// Renders the gauges, all counters and histograms, and the program's version.
 std::string render(std::vector<Reading> readings);
 
 }  // namespace tbhub::metrics

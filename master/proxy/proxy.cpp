@@ -138,7 +138,7 @@ http::Action Proxy::route_to_running(const Visit& visit, std::string_view inner,
     visit.board->activity->store(now(), std::memory_order_relaxed);
     http::Response standing = standing_of(visit, true, *policy_);
     http::Relay relay = relay_to(visit, request);
-    relay.capture.run = [standing](const http::Response& /*empty*/, const http::Respond& respond) {
+    relay.buffering.run = [standing](const http::Response& /*empty*/, const http::Respond& respond) {
       respond(standing);
     };
     return relay;
@@ -188,7 +188,7 @@ http::Relay Proxy::relay_page(const Visit& visit, const http::Request& request) 
   const PageAdditions additions{viewer_tags(*visit.board, *policy_, doorway_.place_of(request, visit.prefix)),
                                 asset_origin(visit, request), request.accepts_gzip()};
   http::Relay relay = relay_to(visit, request);
-  relay.capture = capture(visit, kMaxPageBytes, [additions](http::Response page) {
+  relay.buffering = capture(visit, kMaxPageBytes, [additions](http::Response page) {
     return with_additions(std::move(page), additions);
   });
   return relay;
@@ -201,15 +201,15 @@ http::Action Proxy::route_asset(const Visit& visit, const Assets::Key& key, http
   http::Relay relay = relay_to(visit, request);
   if (asset_slots_.use_count() > kMaxAssetsUnderWay) return relay;
   // A file that cannot be shared still reaches this board's own viewer.
-  relay.capture = capture(
+  relay.buffering = capture(
       visit, Assets::kMaxFileBytes, [this, key, shared_url, slot = asset_slots_](http::Response file) {
         return assets_.add(key, file.body, now()) ? http::redirect(307, shared_url) : std::move(file);
       });
   return relay;
 }
 
-http::Capture Proxy::capture(const Visit& visit, std::size_t max_bytes,
-                             std::function<http::Response(http::Response)> finish) {
+http::Buffering Proxy::capture(const Visit& visit, std::size_t max_bytes,
+                               std::function<http::Response(http::Response)> finish) {
   return {max_bytes, [this, account = account_of(visit.caller), work = std::move(finish)](
                          http::Response whole, const http::Respond& respond) {
             if (!workers_.submit({account}, [work, respond, taken = std::move(whole)]() mutable {

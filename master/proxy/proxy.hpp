@@ -41,8 +41,8 @@ class Proxy {
   /// Empty where that is the page's own.
   [[nodiscard]] std::string asset_origin(const Visit& visit, const http::Request& request) const;
   /// Runs `finish` on a worker, as it hashes or compresses.
-  http::Capture capture(const Visit& visit, std::size_t max_bytes,
-                        std::function<http::Response(http::Response)> finish);
+  http::Buffering capture(const Visit& visit, std::size_t max_bytes,
+                          std::function<http::Response(http::Response)> finish);
   [[nodiscard]] bool has_ended(const Board& board) const;
   [[nodiscard]] http::Response ended(const Visit& visit, const http::Request& request) const;
   void wake(const Visit& visit, const http::Request& request);
