@@ -5,6 +5,7 @@
 #include "common/base/paths.hpp"
 #include "common/base/process.hpp"
 #include "common/base/time.hpp"
+#include "common/http/forwarded.hpp"
 #include "common/http/message.hpp"
 #include "common/http/url.hpp"
 #include "common/protocol/messages.hpp"
@@ -114,6 +115,22 @@ TEST_CASE("gzip is accepted unless its weight is zero") {
   };
   for (const char* codings : {"gzip", "deflate, GZIP;q=0.5, br", "br;q=0, gzip"}) CHECK(accepts(codings));
   for (const char* codings : {"", "br", "gzip;q=0", "br;q=1, gzip ; q=0.0"}) CHECK_FALSE(accepts(codings));
+}
+
+TEST_CASE("a network holds the addresses under its prefix, however they are written") {
+  const auto holds = [](const char* network, const char* address) {
+    return http::Network::parse(network).value().contains(address);
+  };
+  CHECK(holds("10.1.2.3/9", "10.127.0.1"));
+  CHECK(holds("10.0.0.0/9", "::ffff:10.0.0.1"));
+  CHECK(holds("2001:db8::/32", "2001:db8:1::1"));
+  CHECK_FALSE(holds("10.0.0.0/9", "10.128.0.1"));
+  CHECK_FALSE(holds("10.0.0.1", "10.0.0.2"));
+  CHECK_FALSE(holds("0.0.0.0/0", "::1"));
+  CHECK_FALSE(holds("::/0", "::1%text"));
+  CHECK_FALSE(holds("::/0", "text"));
+  for (const char* bad : {"", "10.0.0/8", "10.0.0.0/33", "10.0.0.0/", "::/129"})
+    CHECK_FALSE(http::Network::parse(bad));
 }
 
 TEST_CASE("a digest always gives the same UUID") {
