@@ -1,24 +1,42 @@
+# A folder may use only those above it.
+
 tbhub_library(core/model USES common/protocol)
 tbhub_library(core/scheduler USES common/protocol master/core/model HOT)
+tbhub_library(config USES common/http common/protocol master/core/model)
 
-tbhub_library(core/store USES common/protocol master/core/model LINKS PkgConfig::pq)
+tbhub_library(core/database USES master/config LINKS PkgConfig::pq)
 file(GLOB migrations CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/migrations/*.sql)
-tbhub_embed(master_core_store tbhub::master::migration_files ${migrations})
+tbhub_embed(master_core_database tbhub::master::migration_files ${migrations})
 
-tbhub_library(auth USES common/http master/core/model master/core/store LINKS PkgConfig::cjose HOT)
-tbhub_library(config USES common/http common/protocol master/auth master/core/model master/core/store)
-tbhub_library(core/control USES common/http common/metrics master/core/model master/core/scheduler master/core/store HOT)
-tbhub_library(agents USES common/protocol master/auth master/core/control master/core/model master/core/scheduler master/core/store)
+tbhub_library(core/tables USES common/protocol master/core/database master/core/model)
+tbhub_library(core/control USES common/http common/metrics master/core/model master/core/scheduler master/core/tables
+              HOT)
+tbhub_library(http USES common/http common/protocol master/config master/core/control master/core/model HOT)
 
-tbhub_library(web USES common/http master/core/model)
+tbhub_library(web USES common/http master/core/model master/http)
 file(GLOB web_files CONFIGURE_DEPENDS web/static/*)
 tbhub_embed(master_web tbhub::master::web_files ${web_files})
 file(GLOB ui_files CONFIGURE_DEPENDS web/ui/*)
 tbhub_embed(master_web tbhub::master::ui_files ${ui_files})
 
-tbhub_library(proxy USES common/http common/protocol master/agents master/auth master/core/control master/web HOT)
-tbhub_library(vertex USES common/http master/core/model)
-tbhub_library(api USES common/events common/http common/metrics common/protocol master/agents master/auth master/config
-              master/core/model master/core/scheduler master/proxy master/core/store master/vertex master/web BATCH 13)
-tbhub_library(app USES common/http common/metrics common/protocol master/api master/auth master/config master/core/control master/proxy
-              master/core/store)
+tbhub_library(logs USES common/protocol master/core/control master/core/database master/core/model master/http)
+tbhub_library(accounts/auth USES common/protocol master/core/database master/core/model master/http HOT)
+tbhub_library(accounts USES common/http master/accounts/auth master/config master/core/database master/core/model
+              master/core/scheduler master/http master/web LINKS PkgConfig::cjose)
+tbhub_library(cluster USES common/http common/metrics common/protocol master/accounts/auth master/config
+              master/core/control master/core/database master/core/model master/core/scheduler master/http master/logs)
+tbhub_library(experiments USES common/events common/protocol master/accounts master/cluster master/config
+              master/core/database master/core/model master/http)
+tbhub_library(boards USES master/accounts master/accounts/auth master/cluster master/config master/core/control
+              master/core/model master/core/tables master/experiments master/http master/logs)
+tbhub_library(jobs USES master/accounts master/cluster master/config master/core/control master/core/model
+              master/experiments master/http master/logs)
+tbhub_library(compat/determined USES common/http master/boards master/cluster master/config master/core/tables
+              master/experiments master/http)
+tbhub_library(compat/vertex USES common/http master/accounts master/config master/core/database master/experiments
+              master/http master/jobs)
+tbhub_library(proxy USES common/http common/metrics common/protocol master/accounts/auth master/cluster master/config
+              master/core/control master/core/model master/http master/web HOT)
+tbhub_library(app USES common/protocol master/accounts master/boards master/cluster master/compat/determined
+              master/compat/vertex master/config master/core/control master/core/tables master/experiments master/http
+              master/jobs master/logs master/proxy master/web)

@@ -6,7 +6,7 @@
 
 #include "cli/client/settings.hpp"
 #include "cli/client/terminal.hpp"
-#include "master/core/model/experiment.hpp"
+#include "master/experiments/experiment.hpp"
 
 namespace tbhub::cli {
 namespace {

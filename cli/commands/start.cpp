@@ -7,7 +7,7 @@
 
 #include "cli/client/settings.hpp"
 #include "common/base/process.hpp"
-#include "master/core/model/launch.hpp"
+#include "master/boards/board_config.hpp"
 
 namespace tbhub::cli {
 namespace {

@@ -4,7 +4,7 @@
 #include <thread>
 
 #include "common/base/process.hpp"
-#include "master/core/store/database.hpp"
+#include "master/core/database/connection.hpp"
 
 namespace tbhub::cli {
 

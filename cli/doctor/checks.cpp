@@ -18,6 +18,7 @@
 #include "common/protocol/enrolment.hpp"
 #include "common/protocol/link.hpp"
 #include "master/config/unsafe.hpp"
+#include "master/core/database/migrations.hpp"
 
 namespace tbhub::cli {
 namespace {
@@ -223,7 +224,7 @@ void check_master(Findings& findings, const master::Config& config) {
       !usual.prefix.empty() && !contains(stores, usual))
     stores.push_back(usual);
   check_stores(findings, stores);
-  const master::Site& site = config.site;
+  const master::SiteConfig& site = config.site;
   if (!site.external_url.empty())
     findings.check("DNS", "Add a record for the host of external_url.",
                    [&site] { return resolve(http::parse_url(site.external_url).address.host); });

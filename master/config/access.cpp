@@ -2,6 +2,7 @@
 
 #include <fnmatch.h>
 
+#include "master/config/values.hpp"
 #include "master/core/model/allowance.hpp"
 
 namespace tbhub::master {
@@ -90,8 +91,8 @@ std::string read_path(const Setting& setting) {
 }
 
 /// A board shows all that lies under its source, so a limit inside a wider entry would hold nobody back.
-void require_no_hollow_limit(const Strings& entries, const Limits& limits, const Setting& list,
-                             bool are_patterns = false) {
+void require_effective_limits(const Strings& entries, const Limits& limits, const Setting& list,
+                              bool are_patterns = false) {
   const auto is_for_more = [&limits](const std::string& outer, const std::string& inner) {
     if (!limits.contains(inner)) return false;
     return !limits.contains(outer) || std::ranges::any_of(limits.at(outer), [&](const std::string& name) {
@@ -178,15 +179,6 @@ OidcConfig read_oidc(const Setting& section) {
   return config;
 }
 
-Quota read_quota(const Setting& boards, const Setting& memory) {
-  Quota quota;
-  if (boards.present()) quota.boards = boards.integer(0, 0, 1000000);
-  if (memory.present()) quota.memory = memory.size(0, 0);
-  if (quota.memory > 0 && quota.memory < kMiB)
-    memory.fail(fmt::format("{} would let nothing run; give a unit, as in 32G", format_size(*quota.memory)));
-  return quota;
-}
-
 void read_quotas(const Setting& section, Policy& policy) {
   section.allow_keys({"boards_per_user", "memory_per_user", "boards_per_workspace", "memory_per_workspace",
                       "jobs_per_user", "gpus_per_user", "jobs_per_workspace", "gpus_per_workspace"});
@@ -203,14 +195,14 @@ void read_grants(const Setting& document, Policy& policy) {
                                        [](const Setting& image) { return image.required_text(); });
   for (const Setting& item : security["writable_paths"].items())
     policy.writable_paths.push_back(read_path(item));
-  require_no_hollow_limit(policy.allowed_paths, policy.path_limits, security["allowed_paths"]);
-  require_no_hollow_limit(policy.allowed_images, policy.image_limits, security["allowed_images"], true);
+  require_effective_limits(policy.allowed_paths, policy.path_limits, security["allowed_paths"]);
+  require_effective_limits(policy.allowed_images, policy.image_limits, security["allowed_images"], true);
 
   const std::vector<Setting> items = document["stores"].items();
   Strings prefixes;
   for (std::size_t i = 0; i < items.size(); ++i)
     read_limit(items[i], prefixes.emplace_back(policy.stores[i].prefix), policy.store_limits);
-  require_no_hollow_limit(prefixes, policy.store_limits, document["stores"]);
+  require_effective_limits(prefixes, policy.store_limits, document["stores"]);
 }
 
 }  // namespace tbhub::master

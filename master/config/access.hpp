@@ -1,6 +1,7 @@
 #pragma once
 
 #include "master/config/config.hpp"
+#include "master/config/oidc.hpp"
 
 /// The parts of the master's config that say who gets in, and what they may use.
 namespace tbhub::master {
@@ -8,7 +9,7 @@ namespace tbhub::master {
 /// TLS, the addresses that browsers see, and the proxies in front.
 void read_site(const Setting& document, Config& config);
 OidcConfig read_oidc(const Setting& section);
-Quota read_quota(const Setting& boards, const Setting& memory);
+
 void read_quotas(const Setting& section, Policy& policy);
 /// Allowed paths and images, after the stores have been read.
 void read_grants(const Setting& document, Policy& policy);

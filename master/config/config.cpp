@@ -2,13 +2,12 @@
 
 #include <thread>
 
-#include "common/base/paths.hpp"
 #include "common/protocol/agent_info.hpp"
 #include "master/config/access.hpp"
 #include "master/config/jobs.hpp"
+#include "master/config/storage.hpp"
 #include "master/config/stores.hpp"
-#include "master/core/model/experiment.hpp"
-#include "master/core/model/launch.hpp"
+#include "master/config/values.hpp"
 
 namespace tbhub::master {
 namespace {

@@ -4,10 +4,11 @@
 #include "common/base/log.hpp"
 #include "common/base/setting.hpp"
 #include "common/http/forwarded.hpp"
-#include "master/auth/oidc.hpp"
-#include "master/auth/site.hpp"
+#include "common/http/url.hpp"
+#include "master/config/database.hpp"
+#include "master/config/oidc.hpp"
+#include "master/config/site.hpp"
 #include "master/core/model/policy.hpp"
-#include "master/core/store/database.hpp"
 
 namespace tbhub::master {
 
@@ -22,7 +23,7 @@ struct Config {
   Path tls_cert;
   Path tls_key;
   bool allows_plain_http = false;
-  Site site;
+  SiteConfig site;
   std::vector<http::Network> trusted_proxies;
   std::string cluster_name;
   /// Holds the secrets that the master makes up when the config has none.

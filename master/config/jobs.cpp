@@ -1,7 +1,7 @@
 #include "master/config/jobs.hpp"
 
+#include "master/config/storage.hpp"
 #include "master/config/stores.hpp"
-#include "master/core/model/sources.hpp"
 
 namespace tbhub::master {
 namespace {

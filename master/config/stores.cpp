@@ -1,8 +1,7 @@
 #include "master/config/stores.hpp"
 
-#include "common/base/error.hpp"
 #include "common/base/process.hpp"
-#include "master/core/model/sources.hpp"
+#include "master/config/storage.hpp"
 
 namespace tbhub::master {
 namespace {
@@ -21,10 +20,10 @@ std::string read_prefix(const Setting& setting) {
   return text.ends_with("://") ? normal_scheme(parts->scheme) + "://" : read_uri(setting);
 }
 
-std::string as_endpoint(std::string url, std::string_view usual_scheme = "https") {
+std::string as_endpoint(std::string url, std::string_view default_scheme = "https") {
   while (url.ends_with('/')) url.pop_back();
   return url.empty() || url.find("://") != std::string::npos ? url
-                                                             : fmt::format("{}://{}", usual_scheme, url);
+                                                             : fmt::format("{}://{}", default_scheme, url);
 }
 
 std::string read_endpoint(const Setting& setting) {

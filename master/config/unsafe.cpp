@@ -51,4 +51,13 @@ std::vector<UnsafeChoice> unsafe_choices(const Config& config) {
   return choices;
 }
 
+void warn_of_gaps(const Config& config) {
+  if (config.policy.allowed_paths.empty())
+    log::warning("security.allowed_paths is empty, so no board can be launched on a path");
+  const SiteConfig& site = config.site;
+  if (!site.board_domain.empty() && site.external_url.empty() &&
+      !http::is_loopback(http::host_of(site.board_domain)))
+    log::warning("without external_url, a bookmark of a board's own host cannot lead back to the login");
+}
+
 }  // namespace tbhub::master

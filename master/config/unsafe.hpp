@@ -7,4 +7,7 @@ namespace tbhub::master {
 
 std::vector<UnsafeChoice> unsafe_choices(const Config& config);
 
+/// Logs the settings whose absence keeps a feature from working.
+void warn_of_gaps(const Config& config);
+
 }  // namespace tbhub::master

@@ -43,7 +43,7 @@ std::string Assets::Key::url() const {
 }
 
 bool Assets::promise(const Key& key, Time time) {
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   const auto found = files_.find(key.hash);
   if (found == files_.end()) return false;
   found->second.promised_at = time;
@@ -55,7 +55,7 @@ bool Assets::add(const Key& key, std::string_view content, Time time) {
   if (promise(key, time)) return true;
   File file{std::make_shared<const std::string>(gzip(content)), content.size(), time};
   const std::size_t bytes = file.compressed->size();
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   while (bytes_ + bytes > max_bytes_ || files_.size() >= kMaxFiles) {
     const auto oldest =
         std::ranges::min_element(files_, {}, [](const auto& entry) { return entry.second.promised_at; });
@@ -70,14 +70,14 @@ bool Assets::add(const Key& key, std::string_view content, Time time) {
 std::shared_ptr<const std::string> Assets::inflated(const Key& key, const File& file) {
   if (auto shared = file.plain.lock()) return shared;
   auto plain = std::make_shared<const std::string>(gunzip(*file.compressed, file.size));
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   if (const auto found = files_.find(key.hash); found != files_.end()) found->second.plain = plain;
   return plain;
 }
 
 http::Response Assets::serve(std::string_view path, bool compressed) {
   const Key key(path);
-  std::unique_lock lock(mutex_);
+  Lock lock(mutex_);
   const auto found = files_.find(key.hash);
   if (found == files_.end() || key.media_type.empty())
     throw Error(Code::NotFound, "there is no such file; load the board's page again");

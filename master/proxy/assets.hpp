@@ -2,8 +2,8 @@
 
 #include <map>
 #include <memory>
-#include <mutex>
 
+#include "common/base/mutex.hpp"
 #include "common/http/message.hpp"
 
 namespace tbhub::master {
@@ -48,9 +48,9 @@ class Assets {
   std::shared_ptr<const std::string> inflated(const Key& key, const File& file);
 
   std::size_t max_bytes_;
-  std::mutex mutex_;
-  std::map<std::string, File> files_;
-  std::size_t bytes_ = 0;
+  Mutex mutex_;
+  std::map<std::string, File> files_ GUARDED_BY(mutex_);
+  std::size_t bytes_ GUARDED_BY(mutex_) = 0;
 };
 
 }  // namespace tbhub::master

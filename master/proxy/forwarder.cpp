@@ -3,8 +3,9 @@
 #include "common/base/crypto.hpp"
 #include "common/base/log.hpp"
 #include "common/base/pause.hpp"
+#include "common/base/thread.hpp"
 #include "common/http/client.hpp"
-#include "master/proxy/visit.hpp"
+#include "master/http/replies.hpp"
 
 namespace tbhub::master {
 namespace {
@@ -18,7 +19,7 @@ constexpr Duration kSuccessorWait = 1500ms;
 constexpr Duration kHoldInterval = 25ms;
 
 constexpr Duration kProbeInterval = 500ms;
-constexpr Duration kProbeLimit = 2s;
+constexpr Duration kProbeTimeout = 2s;
 
 http::Address address_of(const Peer& peer) {
   return {.host = peer.host,
@@ -28,10 +29,10 @@ http::Address address_of(const Peer& peer) {
 }
 
 /// Empty if it answers, as the leader.
-std::string trouble_reaching(const Peer& leader, const std::stop_token& stop) {
+std::string probe_leader(const Peer& leader, const std::stop_token& stop) {
   try {
     const http::Request probe{.target = "/healthz", .headers = {{std::string(kSecretHeader), leader.secret}}};
-    const bool leads = http::fetch(address_of(leader), probe, {kProbeLimit, stop}).status == 200;
+    const bool leads = http::fetch(address_of(leader), probe, {kProbeTimeout, stop}).status == 200;
     return leads ? "" : fmt::format("what answers at {} is not the leader", address_of(leader).url());
   } catch (const Error& error) {
     return error.what();
@@ -42,52 +43,32 @@ bool is_for_peers(const http::Header& header) {
   return http::is_named(header, kSecretHeader) || http::is_named(header, kClientHeader);
 }
 
-bool is_launch(const http::Request& request) {
-  const std::string_view path = request.path();
-  return request.method == "POST" && (path == "/api/v1/tensorboards" || path == "/api/v1/jobs" ||
-                                      path.ends_with("/customJobs") || path.ends_with("/trainingPipelines"));
-}
-
-/// Whether doing it twice comes to the same as doing it once.
-bool is_repeatable(const http::Request& request) {
-  constexpr std::string_view kActions =
-      "kill cancel tensorboard restart set_priority enable disable login tickets metrics progress metadata "
-      "checkpoints "
-      "agent-feed agent-visibility";
-  const std::string_view path = request.path();
-  if (request.method != "POST")
-    return request.method == "GET" || request.method == "HEAD" || request.method == "PUT";
-  const bool is_for_board =
-      path.starts_with(kProxyPrefix) || path.starts_with("/data/") || path.starts_with("/experiment/");
-  return is_for_board || is_launch(request) || path.ends_with(":cancel") ||
-         contains(split(kActions, ' '), name_of(path));
-}
-
 }  // namespace
 
-Forwarder::Forwarder(const Standing& standing, std::string own_secret)
-    : standing_(standing),
+Forwarder::Forwarder(const LeaderState& leader_state, std::string own_secret)
+    : leader_state_(leader_state),
       secret_(std::move(own_secret)),
-      watcher_([this](const std::stop_token& stop) { watch_leader(stop); }) {}
+      watcher_(start_loop("the probe of the leader",
+                          [this](const std::stop_token& stop) { watch_leader(stop); })) {}
 
 void Forwarder::watch_leader(const std::stop_token& stop) {
   std::shared_ptr<const Peer> watched;
-  for (Time untroubled_at; pause(stop, kProbeInterval);) {
-    const std::shared_ptr<const Peer> leader = standing_.leader();
-    const std::string trouble = leader ? trouble_reaching(*leader, stop) : "";
-    reaches_leader_ = leader && trouble.empty();
-    if (std::exchange(watched, leader) != leader || trouble.empty() || !standing_.has_database())
-      untroubled_at = now();
+  for (Time healthy_at; pause(stop, kProbeInterval);) {
+    const std::shared_ptr<const Peer> leader = leader_state_.leader();
+    const std::string failure = leader ? probe_leader(*leader, stop) : "";
+    reaches_leader_ = leader && failure.empty();
+    if (std::exchange(watched, leader) != leader || failure.empty() || !leader_state_.has_database())
+      healthy_at = now();
     // One that has died would have been replaced by now.
-    const bool is_stranded = now() - untroubled_at > kLeaseTime + kBeatInterval;
-    if (!is_stranded_.exchange(is_stranded) && is_stranded)
+    const bool is_leader_unreachable = now() - healthy_at > kLeaseTime + kBeatInterval;
+    if (!is_leader_unreachable_.exchange(is_leader_unreachable) && is_leader_unreachable)
       log::error("cannot reach the leading master: {}; if that is the wrong address, set its advertised_host",
-                 trouble);
+                 failure);
   }
 }
 
 http::Response Forwarder::marked(http::Response response) const {
-  if (response.status == 503 && (standing_.epoch() == 0 || !standing_.has_database()))
+  if (response.status == 503 && (leader_state_.epoch() == 0 || !leader_state_.has_database()))
     response.headers.add(http::kUnsettledHeader, "true");
   return response;
 }
@@ -100,7 +81,7 @@ bool Forwarder::receive(http::Request& request) const {
   const std::string_view secret = request.headers.get(kSecretHeader);
   if (secret.empty()) return true;
   // Never passed on again, so two masters cannot send it back and forth.
-  if (!secrets_equal(secret, secret_) || standing_.epoch() == 0) return false;
+  if (!secrets_equal(secret, secret_) || leader_state_.epoch() == 0) return false;
   const std::string_view client = request.headers.get(kClientHeader);
   request.secure = client.starts_with("https ");
   request.peer_address = client.substr(client.find(' ') + 1);
@@ -109,25 +90,27 @@ bool Forwarder::receive(http::Request& request) const {
   return true;
 }
 
-std::optional<http::Action> Forwarder::route(http::Request& request) const {
+std::optional<http::Action> Forwarder::route(http::Request& request, Failover failover) const {
   const Time time = now();
-  const std::shared_ptr<const Peer> leader = standing_.leader();
+  const std::shared_ptr<const Peer> leader = leader_state_.leader();
   // Without the database, no new leader would be heard of.
-  if (standing_.has_database() ? leader && is_stranded_ : !reaches_leader_) return std::nullopt;
-  if (leader && time < request.failed_at.value_or(time) + kLeaderWait) return relay_to(leader, request);
+  if (leader_state_.has_database() ? leader && is_leader_unreachable_ : !reaches_leader_) return std::nullopt;
+  if (leader && time < request.failed_at.value_or(time) + kLeaderWait)
+    return relay_to(leader, request, failover);
   if (resigned_at_.load() < time - kSuccessorWait) throw master_busy();
   if (time < request.failed_at.value_or(request.received_at) + kLeaderWait)
     return http::Hold{time + kHoldInterval};
   return std::nullopt;
 }
 
-http::Relay Forwarder::relay_to(const std::shared_ptr<const Peer>& leader, http::Request& request) const {
-  if (is_launch(request) && request.headers.get(kIdempotencyHeader).empty())
+http::Relay Forwarder::relay_to(const std::shared_ptr<const Peer>& leader, http::Request& request,
+                                Failover failover) const {
+  if (failover == Failover::RetryWithKey && request.headers.get(kIdempotencyHeader).empty())
     request.headers.add(kIdempotencyHeader, random_uuid());
-  http::Retry retry{is_repeatable(request), [this, leader] {
-                      const std::shared_ptr<const Peer> latest = standing_.leader();
-                      return !latest || latest->secret != leader->secret || is_stranded_ ||
-                             (!standing_.has_database() && !reaches_leader_);
+  http::Retry retry{failover != Failover::Fail, [this, leader] {
+                      const std::shared_ptr<const Peer> latest = leader_state_.leader();
+                      return !latest || latest->secret != leader->secret || is_leader_unreachable_ ||
+                             (!leader_state_.has_database() && !reaches_leader_);
                     }};
   // A trusted proxy's own headers have been taken off.
   std::string added;

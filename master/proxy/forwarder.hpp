@@ -3,16 +3,15 @@
 #include <thread>
 
 #include "common/http/server.hpp"
-#include "master/core/control/standing.hpp"
+#include "master/core/control/leader_state.hpp"
+#include "master/http/route.hpp"
 
 namespace tbhub::master {
-
-constexpr std::string_view kIdempotencyHeader = "Idempotency-Key";
 
 /// Takes a follower's requests to the leader, and holds them while that is being replaced.
 class Forwarder {
  public:
-  Forwarder(const Standing& standing, std::string own_secret);
+  Forwarder(const LeaderState& leader_state, std::string own_secret);
 
   // In the leader.
 
@@ -24,24 +23,25 @@ class Forwarder {
   // In a follower.
 
   /// Whether this master's knowledge is as good as any that it can get.
-  [[nodiscard]] bool knows_best() const { return standing_.has_database() || !reaches_leader_; }
+  [[nodiscard]] bool may_serve_directly() const { return leader_state_.has_database() || !reaches_leader_; }
   /// Nothing if there is no leader to wait for, and this master must do what it can alone.
-  std::optional<http::Action> route(http::Request& request) const;
+  std::optional<http::Action> route(http::Request& request, Failover failover) const;
   /// A leader has gone on leading for a while, but cannot be reached from here.
-  [[nodiscard]] bool is_stranded() const { return is_stranded_; }
+  [[nodiscard]] bool is_leader_unreachable() const { return is_leader_unreachable_; }
   /// From then on it waits only briefly for a leader.
   void note_resigned() { resigned_at_ = now(); }
   /// For a request that `receive` has yet to see.
   static bool is_from_peer(const http::Request& request);
 
  private:
-  [[nodiscard]] http::Relay relay_to(const std::shared_ptr<const Peer>& leader, http::Request& request) const;
+  [[nodiscard]] http::Relay relay_to(const std::shared_ptr<const Peer>& leader, http::Request& request,
+                                     Failover failover) const;
   void watch_leader(const std::stop_token& stop);
 
-  const Standing& standing_;
+  const LeaderState& leader_state_;
   std::string secret_;
   std::atomic<bool> reaches_leader_ = false;
-  std::atomic<bool> is_stranded_ = false;
+  std::atomic<bool> is_leader_unreachable_ = false;
   std::atomic<Time> resigned_at_ = Time::max();
   std::jthread watcher_;
 };

@@ -2,7 +2,9 @@
 
 #include "common/base/log.hpp"
 #include "common/protocol/link.hpp"
+#include "master/http/replies.hpp"
 #include "master/proxy/viewer.hpp"
+#include "master/web/files.hpp"
 #include "master/web/pages.hpp"
 
 namespace tbhub::master {
@@ -71,14 +73,14 @@ bool Proxy::serves(std::string_view path) {
 http::Action Proxy::route_at_master(http::Request& request) {
   try {
     if (request.target.starts_with(kFontPrefix)) return redirect_font(request);
-    const Visit visit = doorway_.admit_at_master(request);
+    const Visit visit = board_auth_.admit_at_master(request);
     // Without the slash, the page's relative links would lead out of the board.
     if (visit.prefix == request.path())
       return http::redirect(308,
                             fmt::format("{}/{}", visit.prefix, request.target.substr(visit.prefix.size())));
-    if (!doorway_.belongs_at_own_host(visit, request)) return route_to_board(visit, request);
+    if (!board_auth_.belongs_at_own_host(visit, request)) return route_to_board(visit, request);
     if (has_ended(*visit.board)) return ended(visit, request);
-    return doorway_.hand_over(visit, request);
+    return board_auth_.hand_over(visit, request);
   } catch (const Error& error) {
     if (!request.is_navigation()) throw;
     return error.code() == Code::Unauthenticated ? web::redirect_to_login(request) : web::error_page(error);
@@ -90,12 +92,12 @@ http::Action Proxy::route_at_own_host(http::Request& request, const std::string&
     const std::string_view path = request.path();
     if (path.starts_with(kOwnStaticPath))
       return web::static_file(path.substr(kOwnStaticPath.size()), request.accepts_gzip());
-    if (path == kEntrancePath) return doorway_.receive(board_id);
-    return route_to_board(doorway_.admit_at_own_host(request, board_id), request);
+    if (path == kEntrancePath) return board_auth_.receive(board_id);
+    return route_to_board(board_auth_.admit_at_own_host(request, board_id), request);
   } catch (const Error& error) {
     if (!request.is_navigation()) throw;
-    return error.code() == Code::Unauthenticated ? doorway_.send_for_ticket(request, board_id)
-                                                 : web::error_page(error, doorway_.place_of(request, ""));
+    return error.code() == Code::Unauthenticated ? board_auth_.send_for_ticket(request, board_id)
+                                                 : web::error_page(error, board_auth_.place_of(request, ""));
   }
 }
 
@@ -103,13 +105,13 @@ std::optional<http::Relay> Proxy::route_directly(http::Request& request, const s
   if (request.failed_at || (board_id.empty() && !request.target.starts_with(kProxyPrefix)))
     return std::nullopt;
   try {
-    const Visit visit =
-        board_id.empty() ? doorway_.admit_at_master(request) : doorway_.admit_at_own_host(request, board_id);
+    const Visit visit = board_id.empty() ? board_auth_.admit_at_master(request)
+                                         : board_auth_.admit_at_own_host(request, board_id);
     const std::string_view inner = request.path().substr(visit.prefix.size());
     const bool is_plain = !inner.empty() && !is_page(inner) && !inner.starts_with(kOwnPrefix) &&
                           request.headers.get("Service-Worker").empty();
     if (is_plain && visit.board->gateway &&
-        (visit.at_own_host() || !doorway_.belongs_at_own_host(visit, request))) {
+        (visit.at_own_host() || !board_auth_.belongs_at_own_host(visit, request))) {
       count_request(visit, request);
       return relay_to(visit, request);
     }
@@ -136,10 +138,10 @@ http::Action Proxy::route_to_board(const Visit& visit, http::Request& request) {
 http::Action Proxy::route_to_running(const Visit& visit, std::string_view inner, http::Request& request) {
   if (inner == protocol::kHeartbeatPath) {
     visit.board->activity->store(now(), std::memory_order_relaxed);
-    http::Response standing = standing_of(visit, true, *policy_);
+    http::Response reply_to_viewer = heartbeat_reply(visit, true, *policy_);
     http::Relay relay = relay_to(visit, request);
-    relay.buffering.run = [standing](const http::Response& /*empty*/, const http::Respond& respond) {
-      respond(standing);
+    relay.buffering.run = [reply_to_viewer](const http::Response& /*empty*/, const http::Respond& respond) {
+      respond(reply_to_viewer);
     };
     return relay;
   }
@@ -168,7 +170,7 @@ http::Relay Proxy::relay_to(const Visit& visit, const http::Request& request) co
           .is_withheld = is_private,
           .added_headers = std::move(added),
           .activity = board.activity,
-          .permit = doorway_.permit_for(visit),
+          .permit = board_auth_.permit_for(visit),
           .response_headers = visit.at_own_host() ? &isolating_headers_ : nullptr,
           // A board changes nothing, so any request may be sent again.
           .retry = http::Retry{true, [this, seen = visit.board] {
@@ -185,10 +187,11 @@ std::string Proxy::asset_origin(const Visit& visit, const http::Request& request
 
 http::Relay Proxy::relay_page(const Visit& visit, const http::Request& request) {
   refresher_.page_loaded(visit.board->id);
-  const PageAdditions additions{viewer_tags(*visit.board, *policy_, doorway_.place_of(request, visit.prefix)),
-                                asset_origin(visit, request), request.accepts_gzip()};
+  const PageAdditions additions{
+      viewer_tags(*visit.board, *policy_, board_auth_.place_of(request, visit.prefix)),
+      asset_origin(visit, request), request.accepts_gzip()};
   http::Relay relay = relay_to(visit, request);
-  relay.buffering = capture(visit, kMaxPageBytes, [additions](http::Response page) {
+  relay.buffering = buffer_response(visit, kMaxPageBytes, [additions](http::Response page) {
     return with_additions(std::move(page), additions);
   });
   return relay;
@@ -201,18 +204,18 @@ http::Action Proxy::route_asset(const Visit& visit, const Assets::Key& key, http
   http::Relay relay = relay_to(visit, request);
   if (asset_slots_.use_count() > kMaxAssetsUnderWay) return relay;
   // A file that cannot be shared still reaches this board's own viewer.
-  relay.buffering = capture(
+  relay.buffering = buffer_response(
       visit, Assets::kMaxFileBytes, [this, key, shared_url, slot = asset_slots_](http::Response file) {
         return assets_.add(key, file.body, now()) ? http::redirect(307, shared_url) : std::move(file);
       });
   return relay;
 }
 
-http::Buffering Proxy::capture(const Visit& visit, std::size_t max_bytes,
-                               std::function<http::Response(http::Response)> finish) {
-  return {max_bytes, [this, account = account_of(visit.caller), work = std::move(finish)](
+http::Buffering Proxy::buffer_response(const Visit& visit, std::size_t max_bytes,
+                                       std::function<http::Response(http::Response)> finish) {
+  return {max_bytes, [this, client = client_of(visit.caller), work = std::move(finish)](
                          http::Response whole, const http::Respond& respond) {
-            if (!workers_.submit({account}, [work, respond, taken = std::move(whole)]() mutable {
+            if (!workers_.submit({client}, [work, respond, taken = std::move(whole)]() mutable {
                   respond(work(std::move(taken)));
                 }))
               respond(http::error_response(master_busy()));
@@ -236,9 +239,9 @@ http::Response Proxy::ended(const Visit& visit, const http::Request& request) co
   }
   // Only a page of the master's origin can start it again.
   if (visit.at_own_host() && !site_.master_url(request).empty())
-    return doorway_.send_for_ticket(request, board.id);
+    return board_auth_.send_for_ticket(request, board.id);
   return web::ended_page(board, cause, !visit.at_own_host() && visit.caller.role_on(board) >= Role::Editor,
-                         doorway_.place_of(request, visit.prefix));
+                         board_auth_.place_of(request, visit.prefix));
 }
 
 void Proxy::wake(const Visit& visit, const http::Request& request) {
@@ -247,7 +250,7 @@ void Proxy::wake(const Visit& visit, const http::Request& request) {
     throw Error(board.wake_refusal->code(), "the board is asleep, and cannot be woken: {}",
                 visit.caller.is_guest() ? "ask whoever shared it" : board.wake_refusal->what());
   }
-  control_.standing().require_writable();
+  control_.leader_state().require_writable();
   control_.post(event::Wake{board.id});
 }
 
@@ -260,9 +263,9 @@ http::Action Proxy::wait_for(const Visit& visit, std::string_view inner, const h
                         return directory.watch(board, std::move(wake));
                       }};
   }
-  if (inner == protocol::kHeartbeatPath) return standing_of(visit, false, *policy_);
+  if (inner == protocol::kHeartbeatPath) return heartbeat_reply(visit, false, *policy_);
   if (shows_progress(inner, request))
-    return web::progress_page(*visit.board, progress_of(visit), doorway_.place_of(request, visit.prefix));
+    return web::progress_page(*visit.board, progress_of(visit), board_auth_.place_of(request, visit.prefix));
   if (visit.board->gateway) {
     throw Error(Code::Unavailable,
                 "the board's agent has not answered at {} for {}; see its gateway settings",

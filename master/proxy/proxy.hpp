@@ -1,10 +1,10 @@
 #pragma once
 
-#include "master/agents/refresher.hpp"
-#include "master/auth/user_load.hpp"
+#include "master/cluster/refresher.hpp"
 #include "master/core/control/control.hpp"
+#include "master/http/user_load.hpp"
 #include "master/proxy/assets.hpp"
-#include "master/proxy/doorway.hpp"
+#include "master/proxy/board_auth.hpp"
 
 namespace tbhub::master {
 
@@ -12,10 +12,10 @@ namespace tbhub::master {
 /// outage.
 class Proxy {
  public:
-  Proxy(Control& control, Doorway& doorway, const Site& site, const LivePolicy& policy, Refresher& refresher,
-        Assets& assets, UserLoad& load)
+  Proxy(Control& control, BoardAuth& board_auth, const Site& site, const LivePolicy& policy,
+        Refresher& refresher, Assets& assets, UserLoad& load)
       : control_(control),
-        doorway_(doorway),
+        board_auth_(board_auth),
         site_(site),
         policy_(policy),
         refresher_(refresher),
@@ -41,8 +41,8 @@ class Proxy {
   /// Empty where that is the page's own.
   [[nodiscard]] std::string asset_origin(const Visit& visit, const http::Request& request) const;
   /// Runs `finish` on a worker, as it hashes or compresses.
-  http::Buffering capture(const Visit& visit, std::size_t max_bytes,
-                          std::function<http::Response(http::Response)> finish);
+  http::Buffering buffer_response(const Visit& visit, std::size_t max_bytes,
+                                  std::function<http::Response(http::Response)> finish);
   [[nodiscard]] bool has_ended(const Board& board) const;
   [[nodiscard]] http::Response ended(const Visit& visit, const http::Request& request) const;
   void wake(const Visit& visit, const http::Request& request);
@@ -50,7 +50,7 @@ class Proxy {
                                       const http::Request& request) const;
 
   Control& control_;
-  Doorway& doorway_;
+  BoardAuth& board_auth_;
   const Site& site_;
   const LivePolicy& policy_;
   Refresher& refresher_;

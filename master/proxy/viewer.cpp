@@ -4,6 +4,7 @@
 
 #include "common/base/gzip.hpp"
 #include "common/base/json.hpp"
+#include "master/web/pages.hpp"
 
 namespace tbhub::master {
 namespace {
@@ -76,7 +77,7 @@ std::string progress_of(const Visit& visit) {
                                                 : fmt::format("Syncing the logs: {}.", syncing->message);
 }
 
-http::Response standing_of(const Visit& visit, bool running, const Policy& policy) {
+http::Response heartbeat_reply(const Visit& visit, bool running, const Policy& policy) {
   const Board& board = *visit.board;
   const bool guest = visit.caller.is_guest();
   Json sources = Json::array();

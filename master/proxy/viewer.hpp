@@ -1,6 +1,8 @@
 #pragma once
 
+#include "master/core/model/policy.hpp"
 #include "master/proxy/visit.hpp"
+#include "master/web/pages.hpp"
 
 /// What the master adds for a person who has a board open. A guest is told nothing of paths or agents.
 namespace tbhub::master {
@@ -20,6 +22,6 @@ http::Response with_additions(http::Response page, const PageAdditions& addition
 /// What a board that does not run is waiting for.
 std::string progress_of(const Visit& visit);
 /// The answer to a heartbeat.
-http::Response standing_of(const Visit& visit, bool running, const Policy& policy);
+http::Response heartbeat_reply(const Visit& visit, bool running, const Policy& policy);
 
 }  // namespace tbhub::master

@@ -1,15 +1,10 @@
 #pragma once
 
 #include "master/core/control/directory.hpp"
-#include "master/web/pages.hpp"
 
 namespace tbhub::master {
 
 constexpr std::string_view kProxyPrefix = "/proxy/";
-
-inline Error master_busy() {
-  return {Code::Unavailable, "the master is busy or stopping; try again shortly"};
-}
 
 /// A request for a board, from somebody who may see it.
 struct Visit {

@@ -1,6 +1,7 @@
 #include "master/web/pages.hpp"
 
 #include "common/http/url.hpp"
+#include "master/web/files.hpp"
 
 namespace tbhub::master::web {
 namespace {
@@ -136,6 +137,11 @@ http::Response error_page(const Error& error, const Place& place) {
               fmt::format(R"(<p class="problem">{}</p><p><a href="{}">See your boards</a></p>)",
                           escape(error.what()), escape(place.home)),
               place);
+}
+
+http::Response error_for(const Error& error, const http::Request& request) {
+  if (!request.is_navigation() || request.path().starts_with("/api/")) return http::error_response(error);
+  return error.code() == Code::Unauthenticated ? redirect_to_login(request) : error_page(error);
 }
 
 }  // namespace tbhub::master::web

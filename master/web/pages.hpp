@@ -1,8 +1,7 @@
 #pragma once
 
 #include "common/http/message.hpp"
-#include "master/core/model/policy.hpp"
-#include "master/web/files.hpp"
+#include "master/core/model/board.hpp"
 
 /// The pages that the master itself shows. All text in them is escaped.
 namespace tbhub::master::web {
@@ -35,5 +34,8 @@ http::Response application_page();
 http::Response progress_page(const Board& board, std::string_view step, const Place& place);
 http::Response ended_page(const Board& board, std::string_view cause, bool may_restart, const Place& place);
 http::Response error_page(const Error& error, const Place& place = {});
+
+/// Returns a page for a browser that navigates, and the API's JSON for any other client.
+http::Response error_for(const Error& error, const http::Request& request);
 
 }  // namespace tbhub::master::web

@@ -4,9 +4,10 @@
 #include <nlohmann/json.hpp>
 
 #include "agent/config/config.hpp"
+#include "master/boards/board_config.hpp"
+#include "master/boards/source_list.hpp"
 #include "master/config/config.hpp"
-#include "master/core/model/experiment.hpp"
-#include "master/core/model/launch.hpp"
+#include "master/experiments/experiment.hpp"
 #include "tests/fuzz/fuzz.hpp"
 
 namespace tbhub {

@@ -1,5 +1,5 @@
 #include "common/http/forwarded.hpp"
-#include "master/auth/throttle.hpp"
+#include "master/accounts/throttle.hpp"
 #include "master/config/config.hpp"
 #include "master/core/model/allowance.hpp"
 #include "tests/unit/cluster.hpp"

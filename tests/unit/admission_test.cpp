@@ -1,5 +1,6 @@
 #include <nlohmann/json.hpp>
 
+#include "master/accounts/oidc.hpp"
 #include "master/config/config.hpp"
 #include "tests/unit/support.hpp"
 
@@ -15,7 +16,7 @@ OidcConfig oidc_with(const std::string& keys) {
 void sign_on_with(const OidcConfig& config, const std::string& more_claims, bool has_signed_on = false) {
   Json claims{{"iss", "https://id"}, {"sub", "1"}, {"email", "ada@Example.org"}, {"login", "ada"}};
   claims.update(parse_json(more_claims));
-  require_welcome(person_in(claims, config), config, has_signed_on);
+  require_admissible(person_in(claims, config), config, has_signed_on);
 }
 
 }  // namespace

@@ -3,7 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "master/core/scheduler/scheduler.hpp"
-#include "master/core/store/task_rows.hpp"
+#include "master/core/tables/task_rows.hpp"
 #include "tests/unit/support.hpp"
 
 namespace tbhub::master {

@@ -6,8 +6,8 @@
 #include "common/base/json.hpp"
 #include "common/base/process.hpp"
 #include "common/base/worker_pool.hpp"
-#include "master/api/body_budget.hpp"
 #include "master/core/control/quarantine.hpp"
+#include "master/http/body_budget.hpp"
 #include "tests/unit/cluster.hpp"
 
 namespace tbhub::master {
@@ -213,7 +213,7 @@ TEST_CASE("work that blocks takes only its owner's share of a pool's threads, or
 }
 
 TEST_CASE("a body waits until its account and the master have room for it") {
-  const auto budget = std::make_shared<api::BodyBudget>(10, 15);
+  const auto budget = std::make_shared<BodyBudget>(10, 15);
   std::map<std::string, http::Slot> granted;
   const auto request = [&](const std::string& name, std::size_t bytes) {
     budget->request(name.substr(0, 3), bytes,
@@ -231,7 +231,7 @@ TEST_CASE("a body waits until its account and the master have room for it") {
 }
 
 TEST_CASE("a body's room comes back if its client has gone by the time that it is granted") {
-  const auto budget = std::make_shared<api::BodyBudget>(10, 10);
+  const auto budget = std::make_shared<BodyBudget>(10, 10);
   budget->request("ada", 10, [kept = http::Slot()](http::Slot slot) mutable { kept = std::move(slot); });
   bool is_granted = false;
   budget->request("ada", 10, [&is_granted](const http::Slot& /*slot*/) { is_granted = true; });

@@ -1,6 +1,6 @@
 // What a real provider never sends.
 
-#include "master/auth/id_token.hpp"
+#include "master/accounts/id_token.hpp"
 
 #include <cjose/cjose.h>
 #include <nlohmann/json.hpp>

@@ -1,4 +1,6 @@
-#include "master/core/model/launch.hpp"
+#include "master/boards/board_config.hpp"
+#include "master/boards/source_list.hpp"
+#include "master/config/values.hpp"
 #include "master/core/model/allowance.hpp"
 #include "master/core/model/stored_json.hpp"
 #include "tests/unit/support.hpp"

@@ -1,4 +1,4 @@
-#include "master/core/model/metrics.hpp"
+#include "master/compat/determined/metric_reports.hpp"
 
 #include <nlohmann/json.hpp>
 

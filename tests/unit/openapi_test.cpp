@@ -5,10 +5,10 @@
 
 #include "common/protocol/enrolment.hpp"
 #include "common/protocol/link.hpp"
-#include "master/api/routes.hpp"
+#include "master/app/features.hpp"
 #include "tests/unit/support.hpp"
 
-namespace tbhub::master::api {
+namespace tbhub::master {
 
 TEST_CASE("docs/openapi.yaml has the server's routes and no others, each with the server's rule of access") {
   const Strings rules{"open", "agent", "user", "viewer", "editor", "manager", "admin"};
@@ -16,9 +16,13 @@ TEST_CASE("docs/openapi.yaml has the server's routes and no others, each with th
                  "GET " + std::string(protocol::kProofPath) + " agent",
                  "GET " + std::string(protocol::kTunnelPath) + " open", "GET /proxy/{id}/{path} guest",
                  "GET /font-roboto/{path} open"};
-  for (const Route& route : routes())
-    served.push_back(fmt::format("{} {} {}", route.method, route.pattern,
-                                 rules.at(static_cast<std::size_t>(route.access))));
+  for_each_feature([&](const auto& table, auto /*services*/) {
+    for (const auto& row : table) {
+      served.push_back(fmt::format("{} {} {}", row.route.method, row.route.pattern,
+                                   rules.at(static_cast<std::size_t>(row.route.access))));
+    }
+  });
+
   Strings described;
   const YAML::Node document = YAML::LoadFile("docs/openapi.yaml");
   for (const auto& path : document["paths"]) {
@@ -34,4 +38,4 @@ TEST_CASE("docs/openapi.yaml has the server's routes and no others, each with th
   CHECK_THAT(described, Catch::Matchers::UnorderedEquals(served));
 }
 
-}  // namespace tbhub::master::api
+}  // namespace tbhub::master

@@ -1,5 +1,5 @@
+#include "master/jobs/profiling.hpp"
 #include "agent/job/profiling/traces.hpp"
-#include "master/core/model/capture.hpp"
 #include "tests/unit/support.hpp"
 
 namespace tbhub::agent {

@@ -3,8 +3,10 @@
 #include <future>
 #include <variant>
 
+#include "common/base/check.hpp"
 #include "common/base/log.hpp"
 #include "common/base/pause.hpp"
+#include "common/base/thread.hpp"
 #include "master/core/control/milestones.hpp"
 #include "master/core/scheduler/election.hpp"
 #include "master/core/scheduler/scheduler.hpp"
@@ -15,10 +17,10 @@ namespace {
 constexpr std::size_t kMaxWaitingEvents = 50000;
 /// So that a commit stays far shorter than the lease.
 constexpr std::size_t kMaxRowsPerCommit = 2000;
-constexpr Duration kCallLimit = 15s;
+constexpr Duration kCallTimeout = 15s;
 constexpr Duration kLeaseCheckInterval = 200ms;
 /// Between a follower's reads, however fast notices come.
-constexpr Duration kFollowerRest = 50ms;
+constexpr Duration kStandbyPause = 50ms;
 constexpr Duration kReconnectInterval = 250ms;
 /// For a database that can be read but keeps failing, as with a full disk.
 constexpr Duration kReloadInterval = 2s;
@@ -30,11 +32,6 @@ struct Refusal {
 };
 using Reply = std::variant<Receipt, Refusal>;
 
-bool may_pass(const std::exception& error) {
-  const auto* ours = dynamic_cast<const Error*>(&error);
-  return ours != nullptr && ours->code() == Code::Unavailable;
-}
-
 Error unconfirmed() {
   return {Code::Unavailable, "the database did not confirm the change; see if it took effect, or try again"};
 }
@@ -43,8 +40,9 @@ Error unconfirmed() {
 
 void Control::start(Hooks hooks) {
   hooks_ = std::move(hooks);
-  replica_.start_over();
-  thread_ = std::jthread([this](const std::stop_token& stop) {
+  loader_.reload_all();
+  // A master without this thread would answer probes and decide nothing, so it exits and lets a standby lead.
+  thread_ = start_thread("the control thread", [this](const std::stop_token& stop) {
     try {
       run(stop);
     } catch (const std::exception& error) {
@@ -55,14 +53,14 @@ void Control::start(Hooks hooks) {
 }
 
 void Control::resign() {
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   has_resigned_ = true;
   arrived_.notify_one();
 }
 
 void Control::post(event::Event event, Done done) {
-  const std::lock_guard lock(mutex_);
-  if (standing_.epoch() == 0) standing_.require_writable();
+  const Lock lock(mutex_);
+  if (leader_state_.epoch() == 0) leader_state_.require_writable();
   if (posted_ >= kMaxWaitingEvents) {
     throw Error(Code::Unavailable, "the master has {} events waiting, its limit; try again shortly",
                 kMaxWaitingEvents);
@@ -73,23 +71,23 @@ void Control::post(event::Event event, Done done) {
 }
 
 void Control::tell(event::Event event, http::Slot slot) {
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   if (const auto* change = std::get_if<event::OrganisationChanged>(&event))
     organisation_ = change->organisation;
-  if (standing_.epoch() == 0) return;
+  if (leader_state_.epoch() == 0) return;
   waiting_.push_back({.event = std::move(event), .slot = std::move(slot)});
   arrived_.notify_one();
 }
 
 Receipt Control::call(event::Event event) {
-  standing_.require_writable();
+  leader_state_.require_writable();
   const auto promise = std::make_shared<std::promise<Reply>>();
   std::future<Reply> result = promise->get_future();
   post(std::move(event), [promise](const Receipt& receipt, const std::optional<Error>& refusal) {
     promise->set_value(refusal ? Reply(Refusal{refusal->code(), refusal->what()}) : receipt);
   });
-  for (const Time limit = now() + kCallLimit; result.wait_for(250ms) != std::future_status::ready;) {
-    if (!standing_.has_database() || now() >= limit) throw unconfirmed();
+  for (const Time limit = now() + kCallTimeout; result.wait_for(250ms) != std::future_status::ready;) {
+    if (!leader_state_.has_database() || now() >= limit) throw unconfirmed();
   }
   const Reply reply = result.get();
   if (const auto* refusal = std::get_if<Refusal>(&reply)) throw Error(refusal->code, "{}", refusal->message);
@@ -98,16 +96,16 @@ Receipt Control::call(event::Event event) {
 
 void Control::run(const std::stop_token& stop) {
   Time failed_at;
-  for (bool is_in_step = true; !stop.stop_requested(); is_in_step = false) {
+  for (bool is_loaded = true; !stop.stop_requested(); is_loaded = false) {
     Duration rest = kReconnectInterval;
     try {
-      if (!is_in_step) replica_.start_over();
+      if (!is_loaded) loader_.reload_all();
       rest = kReloadInterval;
-      if (const std::optional<std::int64_t> epoch = follow(stop)) lead(*epoch, stop);
+      if (const std::optional<std::int64_t> epoch = stand_by(stop)) lead(*epoch, stop);
       step_down();
     } catch (const std::exception& error) {
-      if (!may_pass(error)) {
-        if (standing_.epoch() == 0) throw;
+      if (!is_transient(error)) {
+        if (leader_state_.epoch() == 0) throw;
         abandon_round(error);
         pause(stop, kReconnectInterval);
         continue;
@@ -119,33 +117,33 @@ void Control::run(const std::stop_token& stop) {
         log::warning("{}; connecting again", error.what());
         continue;
       }
-      if (standing_.note_failure()) log::error("{}; open boards keep serving", error.what());
+      if (leader_state_.note_failure()) log::error("{}; open boards keep serving", error.what());
       pause(stop, rest);
     }
   }
 }
 
-std::optional<std::int64_t> Control::follow(const std::stop_token& stop) {
+std::optional<std::int64_t> Control::stand_by(const std::stop_token& stop) {
   scheduler::Election election;
   for (std::int64_t followed = 0; !stop.stop_requested();) {
     const Time asked_at = now();
-    const Lease lease = store_.lease();
+    const Lease lease = tables_.lease();
     const bool is_open = election.is_open(lease, now());
-    standing_.set_leader(is_open ? nullptr : &lease.holder);
-    replica_.catch_up(asked_at);
+    leader_state_.set_leader(is_open ? nullptr : &lease.holder);
+    loader_.catch_up(asked_at);
     if (is_open && !has_resigned_) {
-      if (const std::optional<std::int64_t> epoch = store_.take_lease(lease, hooks_.self())) return epoch;
+      if (const std::optional<std::int64_t> epoch = tables_.take_lease(lease, hooks_.self())) return epoch;
     } else if (!is_open && std::exchange(followed, lease.epoch) != lease.epoch) {
       log::info("following the master at {}:{}", lease.holder.host, lease.holder.port);
     }
-    pause(stop, kFollowerRest);
-    store_.await_notices(kLeaseCheckInterval);
+    pause(stop, kStandbyPause);
+    tables_.await_notices(kLeaseCheckInterval);
   }
   return std::nullopt;
 }
 
-State Control::take_office(std::int64_t epoch) {
-  replica_.catch_up(now());
+State Control::become_leader(std::int64_t epoch) {
+  loader_.catch_up(now());
   reloader_.wait(kBeatInterval);
   std::vector<Board> boards;
   std::vector<Job> jobs;
@@ -153,9 +151,9 @@ State Control::take_office(std::int64_t epoch) {
   for (const BoardPtr& view : directory_.boards()) boards.push_back(static_cast<const Board&>(*view));
   for (const JobPtr& job : directory_.jobs()) jobs.push_back(*job);
   for (const AgentPtr& agent : directory_.agents()) agents.push_back(*agent);
-  std::unique_lock lock(mutex_);
+  Lock lock(mutex_);
   const OrganisationPtr organisation = organisation_;
-  standing_.set_epoch(epoch);
+  leader_state_.set_epoch(epoch);
   lock.unlock();
   log::info("this master leads, in epoch {}", epoch);
   State state = scheduler::restore(*policy_, organisation, std::move(boards), std::move(agents), now(),
@@ -168,12 +166,12 @@ State Control::take_office(std::int64_t epoch) {
 }
 
 void Control::lead(std::int64_t epoch, const std::stop_token& stop) {
-  State state = take_office(epoch);
+  State state = become_leader(epoch);
   Time next_beat = now();
   for (bool last = false; !last;) {
-    std::unique_lock lock(mutex_);
+    Lock lock(mutex_);
     arrived_.wait_for(lock, stop, std::min(next_beat, scheduler::next_due(state)) - now(),
-                      [this] { return !waiting_.empty() || has_resigned_; });
+                      [this]() REQUIRES(mutex_) { return !waiting_.empty() || has_resigned_; });
     lock.unlock();
     last = stop.stop_requested() || has_resigned_;
 
@@ -184,27 +182,29 @@ void Control::lead(std::int64_t epoch, const std::stop_token& stop) {
                      outcome);
     // Even with nothing to store, only a commit shows that it still has the right to answer.
     const Changes changes = scheduler::changes_of(state, outcome);
-    const bool speaks = !outcome.messages.empty() ||
-                        std::ranges::any_of(applied_, [](const Pending& one) { return one.done != nullptr; });
-    const bool commits = speaks || !changes.empty() || time >= next_beat;
-    if (commits && !store_.commit(epoch, hooks_.self(), changes)) {
+    const bool has_output =
+        !outcome.messages.empty() ||
+        std::ranges::any_of(applied_, [](const Pending& one) { return one.done != nullptr; });
+    const bool commits = has_output || !changes.empty() || time >= next_beat;
+    if (commits && !tables_.commit(epoch, hooks_.self(), changes)) {
       log::warning("another master has taken over");
       return;
     }
     act_on(state, outcome);
     if (!commits) continue;
     next_beat = time + kBeatInterval;
-    replica_.catch_up(time);
+    loader_.catch_up(time);
   }
 }
 
 void Control::apply_waiting(State& state, Outcome& outcome) {
   const std::size_t most_rows = quarantine_.is_searching(now()) ? 1 : kMaxRowsPerCommit;
   while (std::max(applied_.size(), outcome.changed_tasks.size() + outcome.logs.size()) < most_rows) {
-    std::unique_lock lock(mutex_);
+    Lock lock(mutex_);
     if (waiting_.empty()) return;
     Pending& pending = applied_.emplace_back(std::move(waiting_.front()));
     waiting_.pop_front();
+    CHECK(!pending.is_posted || posted_ > 0);
     posted_ -= pending.is_posted ? 1 : 0;
     lock.unlock();
     pending.sender = Quarantine::sender_of(pending.event);
@@ -254,10 +254,10 @@ void Control::abandon_round(const std::exception& error) {
 }
 
 void Control::step_down() {
-  store_.disconnect();
-  std::unique_lock lock(mutex_);
-  if (standing_.epoch() == 0) return;
-  standing_.set_epoch(0);
+  tables_.disconnect();
+  Lock lock(mutex_);
+  if (leader_state_.epoch() == 0) return;
+  leader_state_.set_epoch(0);
   std::ranges::move(std::exchange(waiting_, {}), std::back_inserter(applied_));
   posted_ = 0;
   lock.unlock();

@@ -1,13 +1,12 @@
 #pragma once
 
-#include <condition_variable>
 #include <deque>
 #include <exception>
 #include <optional>
 #include <thread>
 
 #include "master/core/control/quarantine.hpp"
-#include "master/core/control/replica.hpp"
+#include "master/core/control/state_loader.hpp"
 #include "master/core/model/live_policy.hpp"
 #include "master/core/scheduler/events.hpp"
 #include "master/core/scheduler/state.hpp"
@@ -27,12 +26,13 @@ class Control {
   /// Called on the control thread, with the reason if the event was refused.
   using Done = std::function<void(const Receipt& receipt, const std::optional<Error>& refusal)>;
 
-  Control(StateStore& store, Standing& standing, const LivePolicy& policy, Reloader::Reloads reloads)
-      : store_(store),
-        standing_(standing),
+  Control(StateTables& tables, LeaderState& leader_state, const LivePolicy& policy,
+          AccountReloader::Reloads reloads)
+      : tables_(tables),
+        leader_state_(leader_state),
         policy_(policy),
-        reloader_(standing, std::move(reloads)),
-        replica_(store, directory_, standing, reloader_) {}
+        reloader_(leader_state, std::move(reloads)),
+        loader_(tables, directory_, leader_state, reloader_) {}
   ~Control() { stop(); }
 
   /// Returns once everything has been read.
@@ -53,7 +53,7 @@ class Control {
   Receipt call(event::Event event);
 
   [[nodiscard]] const Directory& directory() const { return directory_; }
-  [[nodiscard]] const Standing& standing() const { return standing_; }
+  [[nodiscard]] const LeaderState& leader_state() const { return leader_state_; }
 
  private:
   struct Pending {
@@ -69,8 +69,8 @@ class Control {
 
   void run(const std::stop_token& stop);
   /// Returns the epoch that it has won, or nothing when it is to stop.
-  std::optional<std::int64_t> follow(const std::stop_token& stop);
-  State take_office(std::int64_t epoch);
+  std::optional<std::int64_t> stand_by(const std::stop_token& stop);
+  State become_leader(std::int64_t epoch);
   void lead(std::int64_t epoch, const std::stop_token& stop);
   void step_down();
   /// Steps down after a failure that waiting would not mend, and notes whose events may have caused it.
@@ -81,22 +81,22 @@ class Control {
   /// What the scheduler has not heard of yet.
   [[nodiscard]] event::Activity activity_of(const State& state, const Strings& board_ids) const;
 
-  StateStore& store_;
-  Standing& standing_;
+  StateTables& tables_;
+  LeaderState& leader_state_;
   const LivePolicy& policy_;
   Directory directory_;
-  Reloader reloader_;
-  Replica replica_;
+  AccountReloader reloader_;
+  StateLoader loader_;
   Quarantine quarantine_;
   Hooks hooks_;
   std::vector<Pending> applied_;
   std::atomic<bool> has_resigned_ = false;
-  std::mutex mutex_;
-  std::condition_variable_any arrived_;
-  std::deque<Pending> waiting_;
+  Mutex mutex_;
+  Condition arrived_;
+  std::deque<Pending> waiting_ GUARDED_BY(mutex_);
   /// How many of those came by `post`.
-  std::size_t posted_ = 0;
-  OrganisationPtr organisation_;
+  std::size_t posted_ GUARDED_BY(mutex_) = 0;
+  OrganisationPtr organisation_ GUARDED_BY(mutex_);
   std::jthread thread_;
 };
 

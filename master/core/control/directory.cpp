@@ -1,5 +1,7 @@
 #include "master/core/control/directory.hpp"
 
+#include "common/base/check.hpp"
+
 namespace tbhub::master {
 namespace {
 
@@ -35,7 +37,7 @@ void lead_to_gateway(BoardView& view, const protocol::AgentInfo& agent) {
 }  // namespace
 
 BoardPtr Directory::board(const std::string& id) const {
-  const std::shared_lock lock(mutex_);
+  const ReadLock lock(mutex_);
   return find_in(boards_, id);
 }
 
@@ -47,7 +49,7 @@ BoardPtr Directory::board_for(const Caller& caller, const std::string& id) const
 }
 
 JobPtr Directory::job(const std::string& id) const {
-  const std::shared_lock lock(mutex_);
+  const ReadLock lock(mutex_);
   return find_in(jobs_, id);
 }
 
@@ -57,22 +59,22 @@ TaskPtr Directory::task(const std::string& id) const {
 }
 
 std::vector<JobPtr> Directory::jobs() const {
-  const std::shared_lock lock(mutex_);
+  const ReadLock lock(mutex_);
   return values_of(jobs_);
 }
 
 AgentPtr Directory::agent(const std::string& id) const {
-  const std::shared_lock lock(mutex_);
+  const ReadLock lock(mutex_);
   return find_in(agents_, id);
 }
 
 std::vector<BoardPtr> Directory::boards() const {
-  const std::shared_lock lock(mutex_);
+  const ReadLock lock(mutex_);
   return values_of(boards_);
 }
 
 std::vector<AgentPtr> Directory::agents() const {
-  const std::shared_lock lock(mutex_);
+  const ReadLock lock(mutex_);
   return values_of(agents_);
 }
 
@@ -90,18 +92,18 @@ Strings Directory::agents_with(const std::string& uri) const {
 }
 
 bool Directory::has_board_named(const std::string& name) const {
-  const std::shared_lock lock(mutex_);
+  const ReadLock lock(mutex_);
   return names_.contains(name);
 }
 
 std::shared_ptr<void> Directory::watch(const TaskPtr& seen, std::function<void()> changed) const {
-  std::unique_lock lock(watchers_->mutex);
+  Lock lock(watchers_->mutex);
   auto& list = watchers_->by_task[seen->id];
   const auto position = list.emplace(list.end());
   const std::shared_ptr<Watcher> watcher(
       new Watcher(std::move(changed)), [watchers = watchers_, id = seen->id, position](const Watcher* ended) {
         const std::unique_ptr<const Watcher> owned(ended);  // destroyed after the lock is released
-        const std::lock_guard held(watchers->mutex);
+        const Lock held(watchers->mutex);
         const auto entry = watchers->by_task.find(id);
         entry->second.erase(position);
         if (entry->second.empty()) watchers->by_task.erase(entry);
@@ -115,7 +117,7 @@ std::shared_ptr<void> Directory::watch(const TaskPtr& seen, std::function<void()
 void Directory::notify(const std::string& task_id) const {
   std::vector<std::shared_ptr<Watcher>> waiting;
   {
-    const std::lock_guard lock(watchers_->mutex);
+    const Lock lock(watchers_->mutex);
     const auto found = watchers_->by_task.find(task_id);
     if (found == watchers_->by_task.end()) return;
     for (const auto& watcher : found->second) waiting.push_back(watcher.lock());
@@ -127,13 +129,13 @@ void Directory::notify(const std::string& task_id) const {
 
 void Directory::put(const Agent& agent) {
   AgentPtr copy = std::make_shared<Agent>(agent);
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   agents_[agent.id].swap(copy);
   ++version_;
 }
 
 void Directory::remove_agent(const std::string& id) {
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   agents_.erase(id);
   ++version_;
 }
@@ -146,7 +148,7 @@ void Directory::put(Board board) {
   const AgentPtr host = view->routed() == nullptr ? nullptr : agent(view->routed()->agent_id);
   if (host && host->can_serve(*view->routed())) lead_to_gateway(*view, host->info);
   {
-    const std::lock_guard lock(mutex_);
+    const Lock lock(mutex_);
     if (!previous) names_.insert(view->name);
     boards_[view->id] = view;
     ++version_;
@@ -157,7 +159,7 @@ void Directory::put(Board board) {
 void Directory::put(Job job) {
   const auto view = std::make_shared<Job>(std::move(job));
   {
-    const std::lock_guard lock(mutex_);
+    const Lock lock(mutex_);
     jobs_[view->id] = view;
     ++version_;
   }
@@ -167,8 +169,12 @@ void Directory::put(Job job) {
 void Directory::remove_task(const std::string& id) {
   const BoardPtr previous = board(id);
   {
-    const std::lock_guard lock(mutex_);
-    if (previous) names_.erase(names_.find(previous->name));
+    const Lock lock(mutex_);
+    if (previous) {
+      const auto name = names_.find(previous->name);
+      CHECK(name != names_.end());
+      names_.erase(name);
+    }
     boards_.erase(id);
     jobs_.erase(id);
     ++version_;

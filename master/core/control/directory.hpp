@@ -3,10 +3,9 @@
 #include <functional>
 #include <list>
 #include <map>
-#include <mutex>
-#include <shared_mutex>
 #include <unordered_map>
 
+#include "common/base/mutex.hpp"
 #include "common/http/server.hpp"
 #include "master/core/model/agent.hpp"
 #include "master/core/model/credential.hpp"
@@ -65,18 +64,18 @@ class Directory {
  private:
   using Watcher = std::function<void()>;
   struct Watchers {
-    std::mutex mutex;
-    std::unordered_map<std::string, std::list<std::weak_ptr<Watcher>>> by_task;
+    Mutex mutex;
+    std::unordered_map<std::string, std::list<std::weak_ptr<Watcher>>> by_task GUARDED_BY(mutex);
   };
 
   void notify(const std::string& task_id) const;
 
-  mutable std::shared_mutex mutex_;
-  std::unordered_map<std::string, BoardPtr> boards_;
-  std::unordered_map<std::string, JobPtr> jobs_;
-  std::multiset<std::string> names_;
+  mutable SharedMutex mutex_;
+  std::unordered_map<std::string, BoardPtr> boards_ GUARDED_BY(mutex_);
+  std::unordered_map<std::string, JobPtr> jobs_ GUARDED_BY(mutex_);
+  std::multiset<std::string> names_ GUARDED_BY(mutex_);
   std::atomic<std::uint64_t> version_ = 0;
-  std::map<std::string, AgentPtr> agents_;
+  std::map<std::string, AgentPtr> agents_ GUARDED_BY(mutex_);
   /// Shared with the subscriptions, which may outlive the directory.
   std::shared_ptr<Watchers> watchers_ = std::make_shared<Watchers>();
 };

@@ -41,8 +41,12 @@ struct Agent {
   [[nodiscard]] bool can_serve(const Allocation& allocation) const {
     return reachable || allocation.gateway.port != 0;
   }
+  /// `pinned_id` is empty for a task that may run on any agent of its pool.
+  [[nodiscard]] bool is_candidate_for(const std::string& pool, const std::string& pinned_id) const {
+    return info.pool == pool && (pinned_id.empty() || pinned_id == id);
+  }
   [[nodiscard]] bool is_candidate_for(const BoardConfig& config) const {
-    return info.pool == config.pool && (config.agent_id.empty() || config.agent_id == id);
+    return is_candidate_for(config.pool, config.agent_id);
   }
   [[nodiscard]] bool shares(std::string_view path) const { return is_within_any(path, info.shared_roots); }
   [[nodiscard]] bool covers(std::string_view path) const {

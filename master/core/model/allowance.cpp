@@ -200,7 +200,7 @@ bool Allowance::is_privilege(const std::string& entry) const {
   return is_personal(entry) || !user_->account.empty() || policy_.has_accounts_by_name;
 }
 
-void Allowance::require_standing(const std::vector<Source>& sources, const BoardConfig& config) const {
+void Allowance::require_valid_owner(const std::vector<Source>& sources, const BoardConfig& config) const {
   if (!user_->active)
     throw Error(Code::PermissionDenied, "its owner {} has been deactivated", quote(user_->name));
   if (workspace_id_ != kDefaultWorkspaceId && organisation_->workspace(workspace_id_) == nullptr)
@@ -226,16 +226,17 @@ void Allowance::require_standing(const std::vector<Source>& sources, const Board
 }
 
 void Allowance::require_board(const std::vector<Source>& sources, const BoardConfig& config) const {
-  require_standing(sources, config);
+  require_valid_owner(sources, config);
   require_pool(config.pool);
   require_sources(sources);
   require_container(config);
 }
 
-Strings Allowance::reach(const std::vector<Source>& sources, const BoardConfig& config) const {
+Strings Allowance::reach(const std::vector<Source>& sources,
+                         const std::vector<protocol::Mount>& mounts) const {
   Strings named;
   Strings roots;
-  for (const protocol::Mount& mount : config.mounts) named.push_back(mount.host_path);
+  for (const protocol::Mount& mount : mounts) named.push_back(mount.host_path);
   for (const Source& source : sources) {
     const std::string& folder = source.experiment_path;
     named.insert(named.end(), {source.uri, folder});
@@ -276,6 +277,13 @@ protocol::UnixAccount Allowance::account() const {
   account.namesake = user_->name;
   account.taken_uids = std::move(taken_uids);
   return account;
+}
+
+protocol::PersonalFolders personal_folders(const Policy& policy) {
+  const std::string& output = policy.jobs.output;
+  const std::string root = fixed_part(output);
+  if (root == output) return {};
+  return {root, static_cast<int>(split(std::string_view(output).substr(root.size()), '/').size())};
 }
 
 }  // namespace tbhub::master

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "master/core/model/job.hpp"
 #include "master/core/model/policy.hpp"
 
 namespace tbhub::master {
@@ -32,7 +33,8 @@ class Allowance {
   /// experiment which the user may see.
   [[nodiscard]] protocol::Store store_for(std::string_view uri, const std::string& own_folder = "") const;
   /// Where an agent may go for these, links and all, in the protocol's form.
-  [[nodiscard]] Strings reach(const std::vector<Source>& sources, const BoardConfig& config) const;
+  [[nodiscard]] Strings reach(const std::vector<Source>& sources,
+                              const std::vector<protocol::Mount>& mounts) const;
   [[nodiscard]] Strings writable_paths() const;
   [[nodiscard]] protocol::UnixAccount account() const;
 
@@ -52,7 +54,7 @@ class Allowance {
   /// A remark that names another of the user's workspaces, if `allows` holds there.
   template <class Test>
   [[nodiscard]] std::string elsewhere(const Test& allows) const;
-  void require_standing(const std::vector<Source>& sources, const BoardConfig& config) const;
+  void require_valid_owner(const std::vector<Source>& sources, const BoardConfig& config) const;
   /// Whether an entry of the operator's gives this user more than it gives their colleagues.
   [[nodiscard]] bool is_privilege(const std::string& entry) const;
   void require_experiment(const Source& source) const;
@@ -69,5 +71,8 @@ class Allowance {
 
 /// An entry of the operator's, up to the folder that holds `{user}`.
 std::string fixed_part(const std::string& entry);
+
+/// Where `jobs.output` gives each user a folder of their own.
+protocol::PersonalFolders personal_folders(const Policy& policy);
 
 }  // namespace tbhub::master

@@ -11,6 +11,8 @@
 
 namespace tbhub::master {
 
+constexpr std::size_t kMaxSources = 256;
+
 /// Where a path was found. Until it is found anywhere, any agent whose roots cover it will do.
 struct Location {
   bool shared = false;

@@ -3,6 +3,7 @@
 #include <fnmatch.h>
 
 #include "master/core/model/allowance.hpp"
+#include "master/core/model/job.hpp"
 
 namespace tbhub::master {
 
@@ -71,7 +72,7 @@ void Allowance::require_jobs_enabled() const {
 
 void Allowance::require_job(const JobSpec& job) const {
   require_jobs_enabled();
-  require_standing({}, {});
+  require_valid_owner({}, {});
   if (role_on(*user_, {user_->id, workspace_id_}) < Role::Editor)
     throw Error(Code::PermissionDenied, "its owner {} is no editor of the workspace", quote(user_->name));
   if (!job.needs_confinement && !user_->admin)

@@ -1,7 +1,6 @@
 #include "master/core/model/policy.hpp"
 
 #include "common/base/error.hpp"
-#include "common/base/paths.hpp"
 
 namespace tbhub::master {
 

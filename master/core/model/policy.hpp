@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "master/core/model/job.hpp"
+#include "master/core/model/board.hpp"
 
 namespace tbhub::master {
 

@@ -2,6 +2,8 @@
 
 #include <array>
 
+#include "common/base/text.hpp"
+
 namespace tbhub::master {
 namespace {
 

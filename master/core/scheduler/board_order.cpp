@@ -3,7 +3,6 @@
 #include "common/base/crypto.hpp"
 #include "common/base/json.hpp"
 #include "common/protocol/json.hpp"
-#include "master/core/model/folder_rights.hpp"
 
 namespace tbhub::master::scheduler {
 namespace {
@@ -35,7 +34,7 @@ protocol::AllocationSpec spec_of(const Board& board, const Allocation& allocatio
   std::vector<Source> own = board.sources;
   // The feed carries the rules for experiments.
   std::erase_if(own, [](const Source& source) { return source.experiment_id != 0; });
-  spec.allowed_paths = allowance.reach(own, board.config);
+  spec.allowed_paths = allowance.reach(own, board.config.mounts);
   spec.writable_paths = allowance.writable_paths();
   spec.account = allowance.account();
   for (const Source& source : board.sources)

@@ -5,6 +5,7 @@
 
 #include "common/protocol/messages.hpp"
 #include "master/core/model/agent.hpp"
+#include "master/core/model/job.hpp"
 #include "master/core/model/policy.hpp"
 
 /// Everything that can happen to the scheduler.

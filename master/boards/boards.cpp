@@ -1,0 +1,219 @@
+#include <nlohmann/json.hpp>
+
+#include "common/base/crypto.hpp"
+#include "master/accounts/lookup.hpp"
+#include "master/boards/board_config.hpp"
+#include "master/boards/selection.hpp"
+#include "master/boards/source_list.hpp"
+#include "master/boards/views.hpp"
+#include "master/cluster/pools.hpp"
+#include "master/core/model/stored_json.hpp"
+#include "master/core/model/task_names.hpp"
+#include "master/experiments/lookup.hpp"
+#include "master/http/replies.hpp"
+#include "master/logs/log_tables.hpp"
+
+namespace tbhub::master {
+namespace {
+
+constexpr Duration kMeasureTimeout = 3s;
+
+/// Returns a board with an ID and an unused name.
+Board new_board(const Call& call, const User& owner) {
+  Board board{{.id = random_uuid(), .owner_id = owner.id, .owner_name = owner.name}};
+  for (int attempt = 0; board.name.empty() || call.directory().has_board_named(board.name); ++attempt)
+    board.name = random_task_name(attempt);
+  return board;
+}
+
+Json described(const Call& call, const BoardView& board) {
+  return {{"tensorboard", board_object(call, board)}, {"config", effective_config(board, call.policy())}};
+}
+
+http::Response started(const Call& call, const Receipt& receipt, const Strings& warnings,
+                       const Strings& notes = {}) {
+  Json body = described(call, *call.directory().board_for(call.caller, receipt.board_id));
+  body["reused"] = receipt.reused;
+  body["logOffset"] = receipt.log_offset;
+  // Not `warnings`, which Determined's client reads as a list of its own enum.
+  body["sourceWarnings"] = warnings;
+  body["notes"] = notes;
+  return reply(body);
+}
+
+BoardConfig read_config(const Call& call, const Setting& body, Strings& notes) {
+  return read_board_config(map_or_yaml(body["config"]), call.policy(),
+                           call.allowance({call.user().id}).writable_paths(), notes);
+}
+
+/// That of the board's experiments, if they share one where the user may launch. Otherwise it is private.
+int default_workspace(const Call& call, const std::vector<Source>& sources) {
+  const Ownership first = sources.front().experiment;
+  const bool shared = std::ranges::all_of(
+      sources, [&](const Source& source) { return source.experiment.workspace_id == first.workspace_id; });
+  return shared && role_on(call.user(), first) >= Role::Editor ? first.workspace_id : kDefaultWorkspaceId;
+}
+
+void settle_runtime(const Call& call, BoardConfig& config) {
+  config.needs_container = !call.user().admin && !config.environment.empty();
+  if (!config.needs_container) return;
+  std::vector<AgentPtr> agents = call.directory().agents();
+  std::erase_if(agents, [&](const AgentPtr& agent) { return !agent->is_candidate_for(config); });
+  const auto isolates = [](const AgentPtr& agent) { return agent->info.capabilities.isolates_boards; };
+  if (!agents.empty() && std::ranges::none_of(agents, isolates)) {
+    throw Error(Code::PermissionDenied,
+                "only an admin may set environment variables on agents with the process runtime");
+  }
+}
+
+void inherit_image(const Allowance& allowance, const std::string& image, BoardConfig& config,
+                   Strings& notes) {
+  if (!config.image.empty() || image.empty()) return;
+  if (allowance.allows_image(image)) {
+    config.image = image;
+  } else {
+    notes.push_back(
+        fmt::format("the experiment's image {} is not allowed, so the default image is used", quote(image)));
+  }
+}
+
+/// Starts the experiment's one board, which is its owner's, unless it runs.
+Receipt open_board_of(const BoardServices& services, const Call& call, const Experiment& experiment) {
+  Board board = new_board(call, *call.organisation()->user(experiment.owner_id));
+  board.workspace_id = experiment.workspace_id;
+  board.config.priority = call.policy().default_priority;
+  board.sources = add_sources({}, {source_of(services, call, experiment, {}, board.config)});
+  const Allowance allowance = call.allowance(board.ownership());
+  Strings notes;
+  inherit_image(allowance, experiment.image, board.config, notes);
+  board.config.pool = choose_pool(call, allowance, "", "");
+  board.fingerprint = fingerprint_of(board);
+  board.sources.front().location = locate_allowed(services, call, board).locations[board.sources.front().uri];
+  const Receipt receipt = services.control.call(event::Launch{board, true});
+  if (!receipt.reused) call.audit("board.launch", label_of(board), uris_of(board.sources));
+  return receipt;
+}
+
+http::Response open_experiment_board(const BoardServices& services, const Call& call) {
+  return started(
+      call,
+      open_board_of(services, call,
+                    experiment_for(services.database, call, id_from(call.parameter, "experiment"))),
+      {});
+}
+
+http::Response visit_experiment_board(const BoardServices& services, const Call& call) {
+  const Receipt receipt = open_board_of(
+      services, call, experiment_for(services.database, call, id_from(call.parameter, "experiment")));
+  return http::redirect(303, fmt::format("/proxy/{}/", receipt.board_id));
+}
+
+http::Response launch_board(const BoardServices& services, const Call& call) {
+  const Setting body = call.body();
+  body.allow_keys({"sources", "config", "reuse", "experimentIds", "trialIds", "top", "include", "exclude",
+                   "workspaceId", "workspace", "files"});
+  if (!body["files"].items().empty()) body["files"].fail("a board takes no uploaded files");
+  const std::optional<int> workspace = with_field(
+      "workspaceId", [&] { return chosen_workspace(call, body["workspaceId"], body["workspace"]); });
+  Strings notes;
+  Board board = new_board(call, call.user());
+  board.config = with_field("config", [&] { return read_config(call, body, notes); });
+  Selected selected =
+      with_field("sources", [&] { return read_selection(services, call, body, board.config, notes); });
+  board.sources = with_field("sources", [&] { return add_sources({}, std::move(selected.sources)); });
+  board.workspace_id = workspace.value_or(default_workspace(call, board.sources));
+  const Allowance allowance = call.allowance(board.ownership());
+  inherit_image(allowance, selected.image, board.config, notes);
+  const bool reuse = body["reuse"].boolean(false);
+  with_field("config", [&] {
+    board.config.pool = choose_pool(call, allowance, board.config.pool, board.config.agent_id);
+    settle_runtime(call, board.config);
+  });
+  board.fingerprint = fingerprint_of(board);
+  board.launch_keys = launch_keys_of(call, body);
+
+  LocatedPaths located = locate_allowed(services, call, board);
+  for (Source& source : board.sources) source.location = located.locations[source.uri];
+  const Receipt receipt = services.control.call(event::Launch{board, reuse});
+  call.audit("board.launch", label_of(*call.directory().board_for(call.caller, receipt.board_id)),
+             uris_of(board.sources) + (receipt.reused ? " (reused)" : ""));
+  return started(call, receipt, located.warnings, notes);
+}
+
+http::Response get_board(const Call& call) {
+  const BoardPtr board = call.board();
+  Json body = described(call, *board);
+  body["sources"] = source_statuses(*board);
+  return reply(body);
+}
+
+http::Response kill_board(const BoardServices& services, const Call& call) {
+  const BoardPtr board = call.board();
+  services.control.call(event::Kill{board->id, call.user().name});
+  call.audit("board.kill", label_of(*board));
+  return reply({{"tensorboard", board_object(call, *call.board())}});
+}
+
+http::Response restart_board(const BoardServices& services, const Call& call) {
+  const BoardPtr board = call.board();
+  const LocatedPaths located = locate_allowed(services, call, *board);
+  const Receipt receipt =
+      services.control.call(event::Restart{board->id, call.user().name, located.locations});
+  call.audit("board.restart", label_of(*board));
+  return started(call, receipt, located.warnings);
+}
+
+http::Response set_priority(const BoardServices& services, const Call& call) {
+  const Setting body = call.body();
+  body.allow_keys({"priority"}, {"tensorboardId"});
+  std::ignore = body["priority"].required_text();
+  services.control.call(event::SetPriority{call.board()->id, body["priority"].integer(0, 1, 99)});
+  return get_board(call);
+}
+
+http::Response delete_board(const BoardServices& services, const Call& call) {
+  const BoardPtr board = call.board();
+  LogTables(services.database).clear({board->id});
+  services.control.call(event::Delete{board->id});
+  call.audit("board.delete", label_of(*board));
+  return empty_reply();
+}
+
+http::Response get_usage(const BoardServices& services, const Call& call) {
+  const BoardPtr board = call.board();
+  const Allocation& allocation = board->gateway ? *board->routed() : board->current();
+  protocol::Usage usage;
+  if (board->gateway) {
+    const protocol::Measure question{.allocation_id = allocation.id()};
+    usage = services.links.ask({{allocation.agent_id, question}}, kMeasureTimeout)[allocation.agent_id].usage;
+  }
+  if (usage.memory_bytes <= 0) return reply({{"usage", nullptr}});
+  return reply({{"usage",
+                 {{"allocationId", allocation.id()},
+                  {"time", format_time(now())},
+                  {"memory", usage.memory_bytes},
+                  {"memoryLimit", allocation.memory_limit},
+                  {"cpuSeconds", static_cast<double>(usage.cpu_us) / 1e6},
+                  {"cpuLimit", call.policy().defaults.cpus}}}});
+}
+
+}  // namespace
+
+RouteTable<BoardServices> board_lifecycle_routes() {
+  using enum Access;
+  using enum Lane;
+  using enum Failover;
+  return {
+      {{"POST", "/api/v1/tensorboards", Editor, AskAgent, RetryWithKey}, launch_board},
+      {{"GET", "/api/v1/tensorboards/{id}", Viewer, Live, Retry}, get_board},
+      {{"DELETE", "/api/v1/tensorboards/{id}", Editor, Worker, Fail}, delete_board},
+      {{"POST", "/api/v1/tensorboards/{id}/kill", Editor, Worker, Retry}, kill_board},
+      {{"POST", "/api/v1/tensorboards/{id}/restart", Editor, AskAgent, Retry}, restart_board},
+      {{"POST", "/api/v1/tensorboards/{id}/set_priority", Editor, Worker, Retry}, set_priority},
+      {{"GET", "/api/v1/tensorboards/{id}/usage", Viewer, AskAgent, Retry}, get_usage},
+      {{"POST", "/api/v1/experiments/{id}/tensorboard", Viewer, AskAgent, Retry}, open_experiment_board},
+      {{"GET", "/experiments/{id}/tensorboard", Viewer, AskAgent, Retry}, visit_experiment_board},
+  };
+}
+
+}  // namespace tbhub::master

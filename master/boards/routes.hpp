@@ -1,0 +1,30 @@
+#pragma once
+
+#include "master/accounts/auth/credential_registry.hpp"
+#include "master/cluster/path_locator.hpp"
+#include "master/http/route.hpp"
+
+namespace tbhub::master {
+
+struct BoardServices {
+  Control& control;
+  ConnectionPool& database;
+  Links& links;
+  PathLocator& locator;
+  CredentialRegistry& credentials;
+  Duration max_share_lifetime;
+};
+
+// Each file ends with the routes of its handlers.
+RouteTable<BoardServices> board_lifecycle_routes();
+RouteTable<BoardServices> board_list_routes();
+RouteTable<BoardServices> source_routes();
+RouteTable<BoardServices> share_routes();
+RouteTable<BoardServices> place_routes();
+
+inline RouteTable<BoardServices> board_routes() {
+  return joined(
+      {board_lifecycle_routes(), board_list_routes(), source_routes(), share_routes(), place_routes()});
+}
+
+}  // namespace tbhub::master

@@ -1,0 +1,27 @@
+#pragma once
+
+#include "master/cluster/links.hpp"
+
+namespace tbhub::master {
+
+/// Tells agents when to expect news for a board, so that they can poll seldom.
+class Refresher {
+ public:
+  Refresher(Links& links, const Directory& directory);
+  /// Neither blocks.
+  void experiment_changed(int id);
+  void page_loaded(const std::string& board_id);
+
+ private:
+  void run(const std::stop_token& stop);
+
+  Links& links_;
+  const Directory& directory_;
+  Mutex mutex_;
+  Condition arrived_;
+  std::set<int> changed_ GUARDED_BY(mutex_);
+  std::set<std::string> loaded_ GUARDED_BY(mutex_);
+  std::jthread thread_;
+};
+
+}  // namespace tbhub::master

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "master/experiments/metrics.hpp"
+
+namespace tbhub::master {
+
+/// Reads Determined's request, and numbers points as its SDK does. What is no number is left out.
+MetricReport read_report(const Json& body, Time received_at);
+
+}  // namespace tbhub::master

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "master/core/database/connection.hpp"
+#include "master/experiments/experiment.hpp"
+#include "master/http/call.hpp"
+
+namespace tbhub::master::vertex {
+
+/// An experiment, by Vertex AI's name for it.
+Experiment tensorboard_for(ConnectionPool& database, const Call& call, const std::string& id,
+                           std::optional<Role> needed = std::nullopt);
+
+}  // namespace tbhub::master::vertex

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <string>
+
+namespace tbhub::master {
+
+/// The addresses at which browsers reach tbhub.
+struct SiteConfig {
+  /// Where users reach the master, if not at the address in their requests.
+  std::string external_url;
+  /// In lower case. Without a port, boards have the master's.
+  std::string board_domain;
+  /// For `tbhub dev`: a browser that cannot reach the board domain is served at the master's origin.
+  bool board_domain_is_optional = false;
+  /// The master's certificate is from the cluster's own authority, which a browser may not know.
+  bool has_own_certificate = false;
+};
+
+}  // namespace tbhub::master

@@ -1,0 +1,336 @@
+#include "master/experiments/experiment_tables.hpp"
+
+#include <fmt/core.h>
+#include <nlohmann/json.hpp>
+
+#include <array>
+
+#include "master/core/database/columns.hpp"
+#include "master/experiments/metric_table.hpp"
+
+namespace tbhub::master {
+namespace {
+
+constexpr int kMaxLogLines = 10000;
+
+/// A trial has failed if its script has fallen silent, or if its job was never stored. Only a job's task ID
+/// has no dot.
+constexpr std::string_view kTrialState = R"(
+    CASE WHEN t.state <> 'RUNNING' THEN t.state
+         WHEN t.heard_at < now() - interval '5 minutes' THEN 'ERROR'
+         WHEN strpos(t.task_id, '.') > 0 OR t.created_at > now() - interval '5 seconds' THEN t.state
+         WHEN EXISTS (SELECT FROM tasks WHERE id = t.task_id::uuid) THEN t.state ELSE 'ERROR' END)";
+
+constexpr std::string_view kExperimentFilter = R"(
+    (e.workspace_id = ANY ($5) OR (e.workspace_id = 1 AND e.owner_id = $1)) AND ($2::jsonb = '[]' OR $2 ? u.name) AND e.labels @> $3
+    AND strpos(lower(e.name), lower($4)) > 0)";
+
+/// An experiment is running while any trial is, and has failed only if none completed.
+std::string select_experiments(std::string_view condition) {
+  return fmt::format(R"(
+      SELECT to_jsonb(e) || (
+        SELECT jsonb_build_object(
+          'trial_count', count(*), 'progress', coalesce(avg(t.progress), 0),
+          'ended_at', max(coalesce(t.ended_at, t.heard_at)),
+          'state', coalesce((array_agg({0} ORDER BY array_position('{{RUNNING,COMPLETED,ERROR}}', {0})))[1], 'RUNNING'))
+        FROM trials t WHERE t.experiment_id = e.id)
+      FROM (SELECT e.*, u.name AS owner_name FROM experiments e JOIN users u ON u.id = e.owner_id WHERE {1}) e
+      ORDER BY e.id)",
+                     kTrialState, condition);
+}
+
+/// The order's key is `$4`.
+std::string_view sort_key(TrialOrder::By by) {
+  constexpr std::array<std::string_view, 6> kKeys{
+      "t.id",
+      "t.name",
+      kTrialState,
+      "t.steps_completed",
+      "nullif(coalesce(t.hparams -> $4::text, t.hparams #> string_to_array($4, '.')), 'null')",
+      "nullif((t.series -> $4::text ->> 'last_value')::float8, 'NaN')"};
+  return kKeys.at(static_cast<std::size_t>(by));
+}
+
+TrialState state_in(const Json& row) {
+  return parse_trial_state(row["state"].get<std::string>()).value_or(TrialState::Error);
+}
+
+Experiment experiment_of(const Json& row) {
+  return {
+      .id = row["id"],
+      .owner_id = row["owner_id"],
+      .owner_name = row["owner_name"],
+      .workspace_id = row["workspace_id"],
+      .external_id = text_or_empty(row["external_id"]),
+      .name = row["name"],
+      .description = row["description"],
+      .labels = row["labels"].get<Strings>(),
+      .storage = {row["storage"].value("type", ""), row["storage"].value("path", ""), row["storage_root"]},
+      .image = row["image"],
+      .searcher_metric = row["searcher_metric"],
+      .smaller_is_better = row["smaller_is_better"],
+      .created_at = read_time(row["created_at"]),
+      .trial_count = row["trial_count"],
+      .state = state_in(row),
+      .progress = row["progress"],
+      .ended_at = state_in(row) == TrialState::Running ? std::nullopt : read_optional_time(row["ended_at"])};
+}
+
+Trial trial_of(const Json& row) {
+  return {.id = row["id"],
+          .experiment_id = row["experiment_id"],
+          .ownership = {row["owner_id"], row["workspace_id"]},
+          .external_id = text_or_empty(row["external_id"]),
+          .task_id = row["task_id"],
+          .name = row["name"],
+          .labels = row["labels"].get<Strings>(),
+          .hparams = dump_json(row["hparams"]),
+          .metadata = dump_json(row["metadata"]),
+          .state = state_in(row),
+          .logs = row["logs"],
+          .storage_root = row["storage_root"],
+          .placed_by = row[row["placed_by"].is_null() ? "owner_id" : "placed_by"],
+          .run_id = row["run_id"],
+          .progress = row["progress"],
+          .checkpoint = row["checkpoint"],
+          .checkpoint_steps = row["checkpoint_steps"],
+          .steps_completed = row["steps_completed"],
+          .created_at = read_time(row["created_at"]),
+          .ended_at = read_optional_time(row["ended_at"]),
+          .revision = row["revision"],
+          .rewritten_at = row["rewritten_at"],
+          .series = read_series(row["series"]),
+          .resumes = read_resumes(row["resumes"])};
+}
+
+template <class Row>
+std::optional<Row> first_of(std::vector<Row> rows) {
+  if (rows.empty()) return std::nullopt;
+  return std::move(rows.front());
+}
+
+}  // namespace
+
+int ExperimentTables::next_id(const std::string& sequence, const IsTaken& is_taken) {
+  while (true) {
+    const int id = pool_.query("SELECT nextval($1)", {sequence}).at(0);
+    if (!is_taken || !is_taken(id)) return id;
+  }
+}
+
+int ExperimentTables::add(const Experiment& experiment, const IsTaken& is_taken) {
+  const std::string owner = std::to_string(experiment.owner_id);
+  // Looking first keeps a conflict from using up an ID.
+  const std::vector<Json> known = pool_.query(
+      "SELECT id FROM experiments WHERE owner_id = $1 AND external_id = $2", {owner, experiment.external_id});
+  if (!known.empty()) return known.front();
+  return pool_
+      .query(R"(
+      INSERT INTO experiments (owner_id, external_id, name, description, labels, storage, storage_root, image,
+                               searcher_metric, smaller_is_better, workspace_id, id)
+      OVERRIDING SYSTEM VALUE VALUES ($1, nullif($2, ''), $3, $4, $5, $6, $7, $8, $9, $10, $11, $12)
+      ON CONFLICT (owner_id, external_id) DO UPDATE SET external_id = excluded.external_id RETURNING id)",
+             {owner, experiment.external_id, experiment.name, experiment.description,
+              parameter(experiment.labels),
+              parameter({{"type", experiment.storage.type}, {"path", experiment.storage.path}}),
+              experiment.storage.root, experiment.image, experiment.searcher_metric,
+              parameter(experiment.smaller_is_better), std::to_string(experiment.workspace_id),
+              std::to_string(next_id("experiments_id_seq", is_taken))})
+      .at(0);
+}
+
+int ExperimentTables::add(const Trial& trial, const IsTaken& is_taken) {
+  const std::string experiment = std::to_string(trial.experiment_id);
+  const std::vector<Json> known = pool_.query(
+      "SELECT id FROM trials WHERE experiment_id = $1 AND external_id = $2", {experiment, trial.external_id});
+  if (!known.empty()) return known.front();
+  return pool_
+      .query(R"(
+      INSERT INTO trials (experiment_id, external_id, task_id, name, labels, hparams, state, logs, placed_by, ended_at, id)
+      OVERRIDING SYSTEM VALUE
+      VALUES ($1, nullif($2, ''), $3, $4, $5, $6, $7::text, $8, nullif($9, 0), CASE WHEN $7 <> 'RUNNING' THEN now() END, $10)
+      ON CONFLICT (experiment_id, external_id) DO UPDATE SET external_id = excluded.external_id RETURNING id)",
+             {experiment, trial.external_id, trial.task_id, trial.name, parameter(trial.labels),
+              parameter(Json::parse(trial.hparams)), std::string(to_string(trial.state)), trial.logs,
+              std::to_string(trial.placed_by), std::to_string(next_id("trials_id_seq", is_taken))})
+      .at(0);
+}
+
+std::optional<Experiment> ExperimentTables::experiment(int id) {
+  const std::optional<Json> row =
+      first_of(pool_.query(select_experiments("e.id = $1"), {std::to_string(id)}));
+  return row ? std::optional(experiment_of(*row)) : std::nullopt;
+}
+
+std::vector<Experiment> ExperimentTables::named(const std::string& name, int user_id, int workspace_id) {
+  std::vector<Experiment> found;
+  for (const Json& row :
+       pool_.query(select_experiments(
+                       "e.name = $1 AND $3::integer IN (0, e.workspace_id) AND ($3 > 1 OR e.owner_id = $2)"),
+                   {name, std::to_string(user_id), std::to_string(workspace_id)}))
+    found.push_back(experiment_of(row));
+  return found;
+}
+
+void ExperimentTables::remove_experiment(int id) {
+  pool_.query("DELETE FROM experiments WHERE id = $1", {std::to_string(id)});
+}
+
+void ExperimentTables::remove_trial(int id) {
+  pool_.query("DELETE FROM trials WHERE id = $1", {std::to_string(id)});
+}
+
+Paged<Experiment> ExperimentTables::experiments(const ExperimentFilter& filter, std::int64_t offset,
+                                                std::int64_t limit) {
+  Strings parameters{std::to_string(filter.private_to), parameter(filter.owner_names),
+                     parameter(filter.labels), printable(filter.name), array_parameter(filter.workspace_ids)};
+  Paged<Experiment> page;
+  page.total =
+      pool_
+          .query(fmt::format("SELECT count(*) FROM experiments e JOIN users u ON u.id = e.owner_id WHERE {}",
+                             kExperimentFilter),
+                 parameters)
+          .at(0);
+  parameters.insert(parameters.end(), {std::to_string(offset), std::to_string(limit)});
+  const std::string condition = fmt::format("{} ORDER BY e.id {} OFFSET $6 LIMIT nullif($7::bigint, 0)",
+                                            kExperimentFilter, filter.newest_first ? "DESC" : "");
+  for (const Json& row : pool_.query(select_experiments(condition), parameters))
+    page.rows.push_back(experiment_of(row));
+  if (filter.newest_first) std::ranges::reverse(page.rows);
+  return page;
+}
+
+Strings ExperimentTables::storage_roots(const Experiment& experiment) {
+  Strings roots{experiment.storage.root};
+  for (const Json& root :
+       pool_.query("SELECT DISTINCT to_jsonb(storage_root) FROM trials WHERE experiment_id = $1",
+                   {std::to_string(experiment.id)})) {
+    roots.push_back(root);
+  }
+  std::erase(roots, "");
+  return roots;
+}
+
+FolderOwners ExperimentTables::folder_owners(const Strings& ids) {
+  FolderOwners owners;
+  for (const Json& row :
+       pool_.query("SELECT to_jsonb(f) FROM folder_owners f WHERE name = ANY ($1)", {array_parameter(ids)}))
+    owners[row["name"].get<std::string>()] = {row["experiment_id"], {row["owner_id"], row["workspace_id"]}};
+  return owners;
+}
+
+std::vector<Trial> ExperimentTables::select_trials(std::string_view condition, const Strings& parameters) {
+  std::vector<Trial> found;
+  for (const Json& row : pool_.query(fmt::format(R"(
+      SELECT to_jsonb(t) || jsonb_build_object('owner_id', e.owner_id, 'workspace_id', e.workspace_id, 'state', {})
+      FROM trials t JOIN experiments e ON e.id = t.experiment_id WHERE {})",
+                                                 kTrialState, condition),
+                                     parameters)) {
+    found.push_back(trial_of(row));
+  }
+  return found;
+}
+
+std::vector<Trial> ExperimentTables::trials(const std::vector<int>& ids) {
+  return select_trials("t.id = ANY ($1) ORDER BY t.id", {array_parameter(ids)});
+}
+
+std::optional<Trial> ExperimentTables::trial_of_task(const std::string& task_id) {
+  return first_of(select_trials("t.task_id = $1", {task_id}));
+}
+
+std::optional<Trial> ExperimentTables::trial_with_external_id(int experiment_id,
+                                                              const std::string& external_id) {
+  return first_of(
+      select_trials("e.id = $1 AND t.external_id = $2", {std::to_string(experiment_id), external_id}));
+}
+
+Paged<Trial> ExperimentTables::trials_of(int experiment_id, std::int64_t offset, std::int64_t limit,
+                                         const TrialOrder& order) {
+  const std::string id = std::to_string(experiment_id);
+  const std::string ordering =
+      fmt::format("ORDER BY {} {} NULLS LAST, t.id", sort_key(order.by), order.descending ? "DESC" : "");
+  // The page is chosen first, so that only its rows are turned into JSON.
+  return {select_trials(fmt::format(R"(t.id IN (
+              SELECT t.id FROM trials t WHERE experiment_id = $1 AND $4::text IS NOT NULL {0} OFFSET $2 LIMIT nullif($3::bigint, 0)) {0})",
+                                    ordering),
+                        {id, std::to_string(offset), std::to_string(limit), order.key}),
+          pool_.query("SELECT count(*) FROM trials WHERE experiment_id = $1", {id}).at(0)};
+}
+
+std::vector<Trial> ExperimentTables::changed_trials(int experiment_id, const std::vector<int>& only,
+                                                    const std::map<int, std::int64_t>& revisions) {
+  Json known = Json::object();
+  for (const auto& [id, revision] : revisions) known[std::to_string(id)] = revision;
+  return select_trials(R"(e.id = $1 AND ($2::integer[] = '{}' OR t.id = ANY ($2))
+                          AND t.revision IS DISTINCT FROM ($3::jsonb ->> t.id::text)::bigint ORDER BY t.id)",
+                       {std::to_string(experiment_id), array_parameter(only), parameter(known)});
+}
+
+int ExperimentTables::start_trial(int id) {
+  return pool_
+      .query(R"(
+      UPDATE trials SET run_id = run_id + 1, state = 'RUNNING', heard_at = now(), ended_at = NULL
+      WHERE id = $1 RETURNING run_id)",
+             {std::to_string(id)})
+      .at(0);
+}
+
+void ExperimentTables::set_state(int id, std::optional<TrialState> state) {
+  pool_.query(R"(
+      UPDATE trials SET state = coalesce(nullif($2, ''), state),
+        heard_at = CASE WHEN heard_at IS NOT NULL OR $2 = '' THEN now() END,
+        ended_at = CASE $2 WHEN '' THEN ended_at WHEN 'RUNNING' THEN NULL ELSE now() END,
+        progress = CASE $2 WHEN 'COMPLETED' THEN 1 ELSE progress END
+      WHERE id = $1)",
+              {std::to_string(id), state ? std::string(to_string(*state)) : ""});
+}
+
+void ExperimentTables::set_progress(int id, double progress) {
+  pool_.query("UPDATE trials SET progress = $2 WHERE id = $1",
+              {std::to_string(id), std::to_string(progress)});
+}
+
+void ExperimentTables::set_checkpoint(int id, const std::string& uuid, std::int64_t steps) {
+  pool_.query("UPDATE trials SET checkpoint = $2, checkpoint_steps = $3 WHERE id = $1",
+              {std::to_string(id), uuid, std::to_string(steps)});
+}
+
+void ExperimentTables::set_storage_root(int id, const std::string& root, int user_id) {
+  pool_.query(R"(
+      UPDATE trials SET storage_root = $2, revision = revision + 1,
+                        placed_by = CASE WHEN logs <> '' THEN placed_by WHEN $2 <> '' THEN $3::integer END
+      WHERE id = $1 AND storage_root <> $2)",
+              {std::to_string(id), root, std::to_string(user_id)});
+}
+
+void ExperimentTables::set_metadata(int id, const Json& metadata) {
+  pool_.query("UPDATE trials SET metadata = $2 WHERE id = $1", {std::to_string(id), parameter(metadata)});
+}
+
+void ExperimentTables::add_logs(int id, const std::vector<TrialLogLine>& lines) {
+  Json rows = Json::array();
+  for (const TrialLogLine& line : lines)
+    rows.push_back({{"n", rows.size() + 1}, {"rank", line.rank}, {"text", line.text}});
+  pool_.query(R"(
+      WITH counted AS (UPDATE trials SET log_count = log_count + $2 WHERE id = $1 RETURNING log_count),
+      old AS (DELETE FROM trial_logs WHERE trial_id = $1 AND number <= (SELECT log_count FROM counted) - $4)
+      INSERT INTO trial_logs (trial_id, number, rank, text)
+      SELECT $1, log_count - $2 + n, rank, text FROM counted, jsonb_to_recordset($3) AS line (n int, rank int, text text)
+      WHERE n > $2 - $4)",
+              {std::to_string(id), std::to_string(lines.size()), parameter(std::move(rows)),
+               std::to_string(kMaxLogLines)});
+}
+
+std::vector<TrialLogLine> ExperimentTables::logs(int id) {
+  std::vector<TrialLogLine> lines;
+  for (const Json& row :
+       pool_.query("SELECT to_jsonb(l) FROM trial_logs l WHERE trial_id = $1 ORDER BY number",
+                   {std::to_string(id)})) {
+    lines.push_back({row["number"], read_time(row["time"]), row["rank"], row["text"]});
+  }
+
+  return lines;
+}
+
+}  // namespace tbhub::master

@@ -1,0 +1,91 @@
+#pragma once
+
+#include "master/core/database/connection.hpp"
+#include "master/experiments/experiment.hpp"
+#include "master/experiments/folder_rights.hpp"
+
+namespace tbhub::master {
+
+struct ExperimentFilter {
+  /// What lies in these, and what is private to this user.
+  std::vector<int> workspace_ids;
+  int private_to = 0;
+  /// Empty lists and names let all pass.
+  Strings owner_names;
+  Strings labels;
+  std::string name;
+  bool newest_first = false;
+};
+
+/// Trials that lack the value come last either way.
+struct TrialOrder {
+  enum class By : std::uint8_t { Id, Name, State, Steps, Hyperparameter, Metric };
+  By by = By::Id;
+  /// A hyperparameter's name, with dots if it is nested, or a metric's tag.
+  std::string key;
+  bool descending = false;
+};
+
+struct TrialLogLine {
+  int number = 0;
+  Time time;
+  int rank = 0;
+  std::string text;
+};
+
+/// Experiments and trials. A limit of 0 means all.
+class ExperimentTables {
+ public:
+  explicit ExperimentTables(ConnectionPool& pool) : pool_(pool) {}
+
+  /// Says which IDs to pass over. It may block and throw, and may be empty.
+  using IsTaken = std::function<bool(int id)>;
+  /// Both return the ID: that of the row which has the same external ID, if there is one.
+  int add(const Experiment& experiment, const IsTaken& is_taken);
+  int add(const Trial& trial, const IsTaken& is_taken);
+
+  /// With its trials and their metrics.
+  void remove_experiment(int id);
+  void remove_trial(int id);
+
+  std::optional<Experiment> experiment(int id);
+  /// Those with just this name, oldest first: in a shared workspace, or else those that the user owns.
+  std::vector<Experiment> named(const std::string& name, int user_id, int workspace_id);
+  Paged<Experiment> experiments(const ExperimentFilter& filter, std::int64_t offset, std::int64_t limit);
+  /// The experiment's own root first, and then any that only its trials use.
+  Strings storage_roots(const Experiment& experiment);
+
+  /// Of the experiments and jobs with these IDs, deleted ones too.
+  FolderOwners folder_owners(const Strings& ids);
+
+  /// Those that exist, by ID.
+  std::vector<Trial> trials(const std::vector<int>& ids);
+  std::optional<Trial> trial_of_task(const std::string& task_id);
+  std::optional<Trial> trial_with_external_id(int experiment_id, const std::string& external_id);
+  Paged<Trial> trials_of(int experiment_id, std::int64_t offset, std::int64_t limit,
+                         const TrialOrder& order = {});
+  /// The experiment's trials, or those of them in `only`, whose revision is not the one given.
+  std::vector<Trial> changed_trials(int experiment_id, const std::vector<int>& only,
+                                    const std::map<int, std::int64_t>& revisions);
+
+  /// Begins the trial's next run, and returns its number. From then on it must be heard from.
+  int start_trial(int id);
+  /// Without a state it is a heartbeat.
+  void set_state(int id, std::optional<TrialState> state);
+  void set_progress(int id, double progress);
+  void set_checkpoint(int id, const std::string& uuid, std::int64_t steps);
+  void set_storage_root(int id, const std::string& root, int user_id);
+  void set_metadata(int id, const Json& metadata);
+
+  /// A trial keeps its newest lines.
+  void add_logs(int id, const std::vector<TrialLogLine>& lines);
+  std::vector<TrialLogLine> logs(int id);
+
+ private:
+  int next_id(const std::string& sequence, const IsTaken& is_taken);
+  std::vector<Trial> select_trials(std::string_view condition, const Strings& parameters);
+
+  ConnectionPool& pool_;
+};
+
+}  // namespace tbhub::master

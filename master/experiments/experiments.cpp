@@ -1,0 +1,180 @@
+#include <nlohmann/json.hpp>
+
+#include "master/accounts/lookup.hpp"
+#include "master/experiments/lookup.hpp"
+#include "master/experiments/metric_table.hpp"
+#include "master/experiments/numbering.hpp"
+#include "master/experiments/routes.hpp"
+#include "master/experiments/views.hpp"
+#include "master/http/replies.hpp"
+
+namespace tbhub::master {
+namespace {
+
+constexpr std::size_t kMaxExternalIdBytes = 500;
+constexpr Duration kDeleteTimeout = 50s;
+
+constexpr int kCurvePoints = 40;
+
+bool is_descending(const http::Query& query) { return upper(query.get("orderBy")).ends_with("DESC"); }
+
+std::string tag_of(std::string_view metric) { return std::string(kMetricPrefix) + printable(metric); }
+
+TrialOrder read_order(const http::Query& query) {
+  using enum TrialOrder::By;
+  const std::string sort = query.get("sort");
+  const std::string_view key = std::string_view(sort).substr(sort.find('.') + 1);
+  if (sort.starts_with("hparams.")) return {Hyperparameter, printable(key), is_descending(query)};
+  if (sort.starts_with("metrics.")) return {Metric, tag_of(key), is_descending(query)};
+  const std::map<std::string, TrialOrder::By> plain{
+      {"", Id}, {"id", Id}, {"name", Name}, {"state", State}, {"steps", Steps}};
+  if (!plain.contains(sort))
+    throw Error(Code::InvalidArgument,
+                "sort: expected id, name, state, steps, hparams.NAME or metrics.NAME, not {}", quote(sort));
+  return {plain.at(sort), "", is_descending(query)};
+}
+
+void add_curves(const ExperimentServices& services, const std::string& metric, Json& trials) {
+  std::vector<int> ids;
+  for (const Json& trial : trials) ids.push_back(trial.at("id"));
+  std::map<int, Points> outlines = MetricTable(services.database).outlines(ids, tag_of(metric), kCurvePoints);
+  for (Json& trial : trials) {
+    Json& curve = trial["curve"] = Json::array();
+    for (const Point& point : outlines[trial.at("id")])
+      curve.push_back(Json::array({point.step, number_json(point.value)}));
+  }
+}
+
+http::Response described(const Call& call, const Experiment& experiment) {
+  const Json object = experiment_object(call, experiment);
+  return reply({{"experiment", object}, {"config", object["config"]}});
+}
+
+http::Response add_experiment(const ExperimentServices& services, const Call& call,
+                              const std::string& external_id) {
+  const Setting body = call.body();
+  body.allow_keys({"config", "unmanaged", "workspaceId"},
+                  {"activate", "modelDefinition", "parentId", "projectId", "template", "validateOnly"});
+  if (!body["unmanaged"].boolean(true) || body["modelDefinition"].present()) {
+    throw Error(Code::Unimplemented,
+                "tbhub does not run experiments; run the script yourself, in detached mode (core_v2)");
+  }
+  if (external_id.size() > kMaxExternalIdBytes || printable(external_id) != external_id) {
+    throw Error(Code::InvalidArgument, "an external ID takes up to {} printable bytes", kMaxExternalIdBytes);
+  }
+  const Setting config = map_or_yaml(body["config"]);
+  Experiment experiment = read_experiment(config, call.policy());
+  experiment.owner_id = call.user().id;
+  experiment.workspace_id =
+      chosen_workspace(call, body["workspaceId"], config["workspace"]).value_or(kDefaultWorkspaceId);
+  if (!experiment.storage.root.empty())
+    with_field("checkpoint_storage",
+               [&] { call.allowance(experiment.ownership()).require_storage(experiment.storage.root); });
+  experiment.external_id = external_id;
+  const int id = insert_experiment(services.database, services.links, call, experiment);
+  if (const std::optional<Experiment> stored = ExperimentTables(services.database).experiment(id);
+      stored && role_on(call.user(), stored->ownership()) == Role::None)
+    throw Error(Code::AlreadyExists,
+                "your experiment {} lies in a workspace that you have left; use another external ID",
+                quote(external_id));
+  return described(call, experiment_for(services.database, call, id));
+}
+
+http::Response create_experiment(const ExperimentServices& services, const Call& call) {
+  return add_experiment(services, call, "");
+}
+
+http::Response put_experiment(const ExperimentServices& services, const Call& call) {
+  return add_experiment(services, call, call.parameter);
+}
+
+http::Response get_experiment(const ExperimentServices& services, const Call& call) {
+  return described(call, experiment_for(services.database, call, id_from(call.parameter, "experiment")));
+}
+
+http::Response list_experiments(const ExperimentServices& services, const Call& call) {
+  const http::Query query = call.query();
+  ExperimentFilter filter = visible_experiments(call, query.count("workspaceId"));
+  filter.owner_names = query.all("users");
+  filter.labels = query.all("labels");
+  filter.name = query.get("name");
+  filter.newest_first = is_descending(query);
+  Paged<Experiment> found;
+  if (!query.flag("archived"))
+    found =
+        ExperimentTables(services.database).experiments(filter, query.count("offset"), Page::size_in(query));
+  Json list = Json::array();
+  for (const Experiment& experiment : found.rows) list.push_back(experiment_object(call, experiment));
+  return reply({{"experiments", list}, {"pagination", Page(query, found.total).pagination()}});
+}
+
+http::Response list_trials(const ExperimentServices& services, const Call& call) {
+  const Experiment experiment =
+      experiment_for(services.database, call, id_from(call.parameter, "experiment"));
+  const http::Query query = call.query();
+  const Paged<Trial> found =
+      ExperimentTables(services.database)
+          .trials_of(experiment.id, query.count("offset"), Page::size_in(query), read_order(query));
+  Json list = Json::array();
+  for (const Trial& trial : found.rows) list.push_back(trial_object(call, experiment, trial));
+  if (const std::string metric = query.get("curve"); !metric.empty()) add_curves(services, metric, list);
+  Json body{{"trials", list}, {"pagination", Page(query, found.total).pagination()}};
+  if (query.flag("metricNames")) {
+    Json& names = body["metricNames"] = Json::array();
+    for (const std::string& tag : MetricTable(services.database).tags(experiment.id))
+      names.push_back(tag.substr(kMetricPrefix.size()));
+  }
+  return reply(body);
+}
+
+http::Response delete_event_files(const ExperimentServices& services, const Call& call) {
+  const Experiment experiment =
+      experiment_for(services.database, call, id_from(call.parameter, "experiment"));
+  const Time deadline = now() + kDeleteTimeout;
+  const Allowance allowance = call.allowance(experiment.ownership());
+  const std::string folder = experiment_folder(call.cluster_id(), experiment.id);
+  for (const std::string& root : ExperimentTables(services.database).storage_roots(experiment)) {
+    allowance.require_storage(root);
+    const std::string path = join_path(root, folder);
+    protocol::DeleteFolder order{.root = root,
+                                 .folder = folder,
+                                 .allowed_paths = allowance.reach({Source{.uri = root}}, {}),
+                                 .store = allowance.store_for(path, path),
+                                 .account = allowance.account()};
+    if (const std::string& usual = call.policy().default_storage.root; usual.starts_with('/'))
+      order.allowed_paths.push_back(usual);
+    const Strings agents = call.directory().agents_with(root);
+    if (agents.empty())
+      throw Error(Code::FailedPrecondition, "no connected agent sees {}, so nothing was deleted there",
+                  quote(root));
+    // One after another, because several agents may see the same folder.
+    for (const std::string& agent : agents) {
+      const std::vector<protocol::PathStatus> statuses =
+          services.links.ask({{agent, order}}, deadline - now())[agent].paths;
+      if (statuses.empty())
+        throw Error(Code::FailedPrecondition, "agent {} has not finished deleting; try again", agent);
+      if (statuses.front().state != protocol::PathState::Missing)
+        throw Error(Code::FailedPrecondition, "on agent {}, {}", agent, statuses.front().message);
+    }
+  }
+  call.audit("experiment.delete_files", fmt::format("{} ({})", experiment.name, experiment.id));
+  return empty_reply();
+}
+
+}  // namespace
+
+RouteTable<ExperimentServices> experiment_record_routes() {
+  using enum Access;
+  using enum Lane;
+  using enum Failover;
+  return {
+      {{"POST", "/api/v1/experiments", Editor, Registration, Fail}, create_experiment},
+      {{"PUT", "/api/v1/experiments/by-external-id/{path}", Editor, Registration, Retry}, put_experiment},
+      {{"GET", "/api/v1/experiments", User, Worker, Retry}, list_experiments},
+      {{"GET", "/api/v1/experiments/{id}", Viewer, Worker, Retry}, get_experiment},
+      {{"GET", "/api/v1/experiments/{id}/trials", Viewer, Worker, Retry}, list_trials},
+      {{"DELETE", "/api/v1/experiments/{id}/tensorboard-files", Editor, AskAgent, Fail}, delete_event_files},
+  };
+}
+
+}  // namespace tbhub::master

@@ -1,0 +1,158 @@
+// Renders stored metrics as event files, for the agent that runs a board on them.
+
+#include <nlohmann/json.hpp>
+
+#include "common/base/log.hpp"
+#include "common/events/summaries.hpp"
+#include "common/protocol/feed.hpp"
+#include "master/experiments/experiment_tables.hpp"
+#include "master/experiments/metric_table.hpp"
+#include "master/experiments/routes.hpp"
+#include "master/experiments/visibility.hpp"
+
+namespace tbhub::master {
+namespace {
+
+constexpr std::size_t kFeedPieceBytes = 512 * kKiB;
+
+double seconds_of(std::int64_t micros) { return static_cast<double>(micros) / 1e6; }
+
+/// TensorBoard's table is flat, so nested maps become dotted names.
+void flatten(const Json& object, const std::string& prefix, events::Hyperparameters& flat) {
+  for (auto entry = object.begin(); entry != object.end(); ++entry) {
+    const std::string name = prefix + entry.key();
+    if (entry->is_object()) {
+      flatten(*entry, name + ".", flat);
+    } else if (entry->is_number()) {
+      flat[name] = entry->get<double>();
+    } else if (entry->is_boolean()) {
+      flat[name] = entry->get<bool>();
+    } else {
+      flat[name] = entry->is_string() ? entry->get<std::string>() : dump_json(*entry);
+    }
+  }
+}
+
+class Feed final : public http::BodyStream, public std::enable_shared_from_this<Feed> {
+ public:
+  Feed(const ExperimentServices& services, const CallContext& context, const Board& board,
+       const Source& source, protocol::FeedRequest request)
+      : services_(services),
+        context_(context),
+        board_owner_id_(board.owner_id),
+        has_other_viewers_(board.has_other_viewers()),
+        experiment_path_(source.experiment_path),
+        revisions_(std::move(request.revisions)),
+        trials_(ExperimentTables(services.database)
+                    .changed_trials(source.experiment_id, source.trial_ids, revisions_)) {}
+
+  void next(std::function<void(Piece)> deliver) override {
+    if (!services_.workers.submit({std::to_string(board_owner_id_)},
+                                  [self = shared_from_this(), deliver] { deliver(self->produce()); }))
+      deliver({.failed = true});
+  }
+
+ private:
+  Piece produce() {
+    Piece piece;
+    try {
+      while (position_ < trials_.size() && piece.bytes.size() < kFeedPieceBytes)
+        append_encoded(piece.bytes, next_update());
+    } catch (const Error& error) {
+      log::warning("cannot read an experiment's metrics: {}", error.what());
+      piece.failed = true;
+    }
+    piece.last = position_ == trials_.size();
+    return piece;
+  }
+
+  void grant(const Trial& trial, protocol::TrialUpdate& update) const {
+    const Allowance allowance(*context_.policy, context_.access.organisation(),
+                              {trial.placed_by, trial.ownership.workspace_id});
+    const std::string folder(update.has_siblings ? folder_of(folder_of(update.logs)) : experiment_path_);
+    update.store = allowance.store_for(update.logs, folder);
+    update.allowed_paths = allowance.reach(
+        {Source{.uri = update.has_siblings ? folder : update.logs, .experiment_path = folder}}, {});
+    update.account = allowance.account();
+    // Whoever can write to the folder could put a link there, and so borrow the rights of the one who placed
+    // it.
+    const bool is_confined = has_other_viewers_ || trial.placed_by != board_owner_id_;
+    update.privacy = {
+        {{trial.placed_by}, trial.experiment_id}, personal_folders(*context_.policy), is_confined};
+  }
+
+  protocol::TrialUpdate next_update() {
+    const Trial& trial = trials_[position_];
+    std::int64_t known = revisions_[trial.id];
+    if (known < trial.rewritten_at || known > trial.revision) known = 0;
+    protocol::TrialUpdate update{.trial_id = trial.id,
+                                 .run = run_name(trial),
+                                 .logs = trial_path(trial, experiment_path_, context_.cluster_id),
+                                 .has_siblings = trial.logs.empty(),
+                                 .is_final = trial.is_job() && trial.ended_at.has_value(),
+                                 .replaces = known == 0 && !previous_};
+    if (!update.logs.empty()) grant(trial, update);
+    events::Hyperparameters hparams;
+    if (update.replaces) flatten(parse_json(trial.hparams), "", hparams);
+    if (!hparams.empty())
+      events::append_hyperparameters(update.records, hparams, seconds_of(to_micros(trial.created_at)));
+    for (const Resume& resume : trial.resumes) {
+      if (update.replaces) events::append_restart(update.records, resume.step, seconds_of(resume.time_us));
+    }
+
+    std::vector<MetricChunk> chunks;
+    if (!trial.series.empty())
+      chunks = MetricTable(services_.database).chunks(trial.id, known, previous_ ? &*previous_ : nullptr);
+    for (const MetricChunk& chunk : chunks) {
+      for (const Point& point : chunk.points) {
+        // Points that came after the trials were listed wait for the next request.
+        if (point.revision <= known || point.revision > trial.revision) continue;
+        events::append_scalar(update.records, chunk.tag, point.step, seconds_of(point.time_us), point.value);
+      }
+    }
+    if (chunks.size() == MetricTable::kChunksPerPage) {
+      previous_ = std::move(chunks.back());
+    } else {
+      update.revision = trial.revision;
+      previous_.reset();
+      ++position_;
+    }
+    return update;
+  }
+
+  const ExperimentServices& services_;
+  const CallContext& context_;
+  int board_owner_id_;
+  bool has_other_viewers_;
+  std::string experiment_path_;
+  std::map<int, std::int64_t> revisions_;
+  std::vector<Trial> trials_;
+  std::size_t position_ = 0;
+  /// The last chunk sent of the trial at `position_`.
+  std::optional<MetricChunk> previous_;
+};
+
+http::Response feed_agent(const ExperimentServices& services, const Call& call) {
+  protocol::FeedRequest request = protocol::decode_feed_request(call.request.body);
+  if (const BoardPtr board = board_of_asker(call, request.allocation_id)) {
+    for (const Source& source : board->sources) {
+      if (source.experiment_id == 0 || source.experiment_id != request.experiment_id) continue;
+      return {.headers = {{"Content-Type", "application/octet-stream"}},
+              .stream = std::make_shared<Feed>(services, call.context, *board, source, std::move(request))};
+    }
+  }
+  throw Error(Code::NotFound, "this agent runs no board on experiment {}", request.experiment_id);
+}
+
+}  // namespace
+
+RouteTable<ExperimentServices> feed_routes() {
+  using enum Access;
+  using enum Lane;
+  using enum Failover;
+  return {
+      {{"POST", protocol::kFeedPath, Access::Agent, Worker, Retry, 16 * kMiB}, feed_agent},
+  };
+}
+
+}  // namespace tbhub::master

@@ -1,0 +1,60 @@
+#include "master/experiments/lookup.hpp"
+
+namespace tbhub::master {
+
+Experiment experiment_for(ConnectionPool& database, const Call& call, int id, std::optional<Role> needed) {
+  std::optional<Experiment> experiment = ExperimentTables(database).experiment(id);
+  if (!experiment || !is_open_to(call, experiment->ownership(), needed))
+    throw Error(Code::NotFound, "there is no experiment {}", id);
+  return std::move(*experiment);
+}
+
+ExperimentFilter visible_experiments(const Call& call, std::int64_t workspace_id) {
+  ExperimentFilter filter;
+  const OrganisationPtr organisation = call.organisation();
+  for (const auto& [id, workspace] : organisation->workspaces) {
+    if (workspace_id != 0 && workspace_id != id) continue;
+    if (id == kDefaultWorkspaceId) filter.private_to = call.user().id;
+    if (role_on(call.user(), {.workspace_id = id}) != Role::None) filter.workspace_ids.push_back(id);
+  }
+  return filter;
+}
+
+std::vector<Trial> trials_for(ConnectionPool& database, const Call& call, const std::vector<int>& ids,
+                              std::optional<Role> needed) {
+  std::vector<Trial> trials = ExperimentTables(database).trials(ids);
+  for (const int id : ids) {
+    const auto found = std::ranges::lower_bound(trials, id, {}, &Trial::id);
+    if (found == trials.end() || found->id != id || !is_open_to(call, found->ownership, needed))
+      throw Error(Code::NotFound, "there is no trial {}", id);
+  }
+  return trials;
+}
+
+Trial trial_for(ConnectionPool& database, const Call& call) {
+  return trials_for(database, call, {id_from(call.parameter, "trial")}).front();
+}
+
+Trial trial_of_task(ConnectionPool& database, const Call& call, const std::string& task_id) {
+  std::optional<Trial> trial = ExperimentTables(database).trial_of_task(task_id);
+  if (!trial || !is_open_to(call, trial->ownership))
+    throw Error(Code::NotFound, "no trial has the task ID {}", quote(task_id));
+  return std::move(*trial);
+}
+
+Experiment experiment_named(ConnectionPool& database, const Call& call, const std::string& name,
+                            std::optional<int> workspace_id) {
+  std::vector<Experiment> found =
+      ExperimentTables(database).named(name, call.user().id, workspace_id.value_or(0));
+  std::erase_if(
+      found, [&call](const Experiment& one) { return role_on(call.user(), one.ownership()) < Role::Editor; });
+  if (!found.empty()) return found.back();
+  const int home = workspace_id.value_or(kDefaultWorkspaceId);
+  // By the external ID, two first jobs at once come to one experiment.
+  return {.owner_id = call.user().id,
+          .workspace_id = home,
+          .external_id = fmt::format("jobs/{}/{}", home, printable(name)),
+          .name = name};
+}
+
+}  // namespace tbhub::master

@@ -1,0 +1,25 @@
+#pragma once
+
+#include "master/experiments/experiment_tables.hpp"
+#include "master/http/call.hpp"
+
+/// Finds experiments and trials for a caller. One that is missing or hidden is a 404. Unless a function is
+/// given a role, the caller needs the route's.
+namespace tbhub::master {
+
+Experiment experiment_for(ConnectionPool& database, const Call& call, int id,
+                          std::optional<Role> needed = {});
+/// Lets pass what the user may see, in that workspace or with 0 in any.
+ExperimentFilter visible_experiments(const Call& call, std::int64_t workspace_id);
+
+std::vector<Trial> trials_for(ConnectionPool& database, const Call& call, const std::vector<int>& ids,
+                              std::optional<Role> needed = {});
+/// The trial that the path names.
+Trial trial_for(ConnectionPool& database, const Call& call);
+
+Trial trial_of_task(ConnectionPool& database, const Call& call, const std::string& task_id);
+/// The one of this name that the user may add to, or else one with no ID, which its first job will make.
+Experiment experiment_named(ConnectionPool& database, const Call& call, const std::string& name,
+                            std::optional<int> workspace_id);
+
+}  // namespace tbhub::master

@@ -1,0 +1,16 @@
+#pragma once
+
+#include "master/cluster/links.hpp"
+#include "master/experiments/experiment.hpp"
+#include "master/http/call.hpp"
+
+/// An ID names a folder in storage. A database that has gone back in time would issue IDs whose folders hold
+/// other people's files, so these two ask the agents first, and pass over any ID whose folder exists.
+namespace tbhub::master {
+
+/// Both return the ID, as `ExperimentTables::add` does.
+int insert_experiment(ConnectionPool& database, Links& links, const Call& call, const Experiment& experiment);
+int insert_trial(ConnectionPool& database, Links& links, const Call& call, const Experiment& experiment,
+                 const Trial& trial);
+
+}  // namespace tbhub::master

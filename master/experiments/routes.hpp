@@ -1,0 +1,26 @@
+#pragma once
+
+#include "master/cluster/refresher.hpp"
+#include "master/http/route.hpp"
+
+namespace tbhub::master {
+
+struct ExperimentServices {
+  ConnectionPool& database;
+  Links& links;
+  Refresher& refresher;
+  /// The threads that continue a feed.
+  WorkerPool& workers;
+};
+
+// Each file ends with the routes of its handlers.
+RouteTable<ExperimentServices> experiment_record_routes();
+RouteTable<ExperimentServices> trial_routes();
+RouteTable<ExperimentServices> feed_routes();
+RouteTable<ExperimentServices> visibility_routes();
+
+inline RouteTable<ExperimentServices> experiment_routes() {
+  return joined({experiment_record_routes(), trial_routes(), feed_routes(), visibility_routes()});
+}
+
+}  // namespace tbhub::master

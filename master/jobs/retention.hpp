@@ -1,0 +1,10 @@
+#pragma once
+
+#include "master/core/control/control.hpp"
+
+namespace tbhub::master {
+
+/// Deletes some of the jobs that ended before that time. Returns whether more may be left.
+bool prune_jobs(ConnectionPool& database, Control& control, Time before);
+
+}  // namespace tbhub::master

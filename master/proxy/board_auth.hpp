@@ -1,0 +1,52 @@
+#pragma once
+
+#include "common/base/worker_pool.hpp"
+#include "master/accounts/auth/credential_registry.hpp"
+#include "master/http/site.hpp"
+#include "master/proxy/visit.hpp"
+#include "master/web/pages.hpp"
+
+namespace tbhub::master {
+
+/// Within a board's paths, at the master and at its own host alike.
+constexpr std::string_view kEntrancePath = "/_tbhub/enter";
+constexpr std::string_view kOwnStaticPath = "/_tbhub/static/";
+
+/// Decides who may see a board, and hands browsers from the master's origin to the board's own.
+class BoardAuth {
+ public:
+  BoardAuth(const Site& site, CredentialRegistry& credentials, const Directory& directory)
+      : site_(site), credentials_(credentials), directory_(directory) {}
+
+  /// For `/proxy/ID/...`, and for the host with that ID. Both throw unless the caller may see the board.
+  [[nodiscard]] Visit admit_at_master(const http::Request& request) const;
+  [[nodiscard]] Visit admit_at_own_host(const http::Request& request, const std::string& board_id) const;
+  /// Holds for as long as the same caller would be admitted again.
+  [[nodiscard]] http::Permit permit_for(const Visit& visit) const;
+
+  /// Whether this request to the master must not get the board's content there.
+  [[nodiscard]] bool belongs_at_own_host(const Visit& visit, const http::Request& request) const;
+  /// Sends the browser on, with a ticket.
+  http::Handle hand_over(const Visit& visit, const http::Request& request);
+  /// Takes that ticket, and gives a pass for the board.
+  http::Handle receive(const std::string& board_id);
+  /// For a browser that came to a board's host with no pass.
+  [[nodiscard]] http::Response send_for_ticket(const http::Request& request,
+                                               const std::string& board_id) const;
+
+  [[nodiscard]] web::Place place_of(const http::Request& request, std::string_view prefix) const;
+  /// Finishes the hand-overs under way.
+  void stop() { workers_.stop(); }
+
+ private:
+  /// For work that needs the database. Boards take turns, and a failure becomes a page.
+  http::Handle on_worker(std::string prefix, const std::string& board_id,
+                         std::function<http::Response(const http::Request&)> work);
+
+  const Site& site_;
+  CredentialRegistry& credentials_;
+  const Directory& directory_;
+  WorkerPool workers_{4, 1024};
+};
+
+}  // namespace tbhub::master
