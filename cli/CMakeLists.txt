@@ -1,10 +1,22 @@
-tbhub_library(dev USES master/core/database)
+tbhub_library(client USES common/http common/protocol)
+tbhub_library(syntax USES cli/client LINKS CLI11::CLI11)
+
+# The master's features, under the same names. Each folder declares its own commands.
+set(commands cli/client cli/syntax)
+tbhub_library(logs USES ${commands})
+tbhub_library(boards USES ${commands} cli/logs master/boards)
+tbhub_library(jobs USES ${commands} cli/logs)
+tbhub_library(experiments USES ${commands} cli/logs master/experiments)
+tbhub_library(accounts USES ${commands} cli/boards)
+tbhub_library(cluster USES ${commands})
+
+# The commands that run a master or an agent, or look into one.
+tbhub_library(services USES cli/syntax agent/app agent/kubernetes master/app master/config)
+tbhub_library(dev USES ${commands} cli/services master/app master/config master/core/database)
 tbhub_embed(cli_dev tbhub::cli::requirement_files ${PROJECT_SOURCE_DIR}/deploy/requirements.txt)
-tbhub_library(client USES cli/dev common/http common/protocol)
-tbhub_library(doctor USES agent/config agent/kubernetes agent/runtime agent/sync/stores cli/client common/http
+tbhub_library(doctor USES ${commands} agent/config agent/kubernetes agent/runtime agent/sync/stores common/http
               common/protocol master/config master/core/database)
-tbhub_library(commands USES agent/app agent/kubernetes cli/client cli/dev master/app master/config
-              master/boards master/experiments)
 
 add_executable(tbhub)
-tbhub_target(tbhub cli USES agent/app cli/client cli/commands cli/doctor LINKS CLI11::CLI11)
+tbhub_target(tbhub cli USES agent/app cli/accounts cli/boards cli/client cli/cluster cli/dev cli/doctor
+             cli/experiments cli/jobs cli/services)

@@ -10,7 +10,7 @@ namespace tbhub::cli {
 namespace {
 
 constexpr int kUpgradeRequired = 426;
-constexpr Duration kGreetingLimit = 10s;
+constexpr Duration kFirstContactTimeout = 10s;
 
 Path pin_file(const http::Address& master) {
   return user_state_directory() / "authorities" / fmt::format("{}_{}.crt", lower(master.host), master.port);
@@ -18,7 +18,7 @@ Path pin_file(const http::Address& master) {
 
 http::Response get_from(const http::Address& master, std::string_view path) {
   return http::fetch(master, {.target = std::string(path)},
-                     {.timeout = kGreetingLimit, .max_body_bytes = kMiB});
+                     {.timeout = kFirstContactTimeout, .max_body_bytes = kMiB});
 }
 
 bool is_trusted_with(http::Address master, const http::Trust& trust) {
@@ -31,7 +31,7 @@ bool is_trusted_with(http::Address master, const http::Trust& trust) {
   }
 }
 
-/// Empty unless the master's certificate is from its cluster's own authority.
+/// Returns the cluster's own authority, or an empty text if the master's certificate is from another.
 std::string authority_of(http::Address master) {
   master.trust = {.skip_verify = true};
   const std::string offered = http::authority_in(get_from(master, protocol::kAuthorityPath).body);
@@ -44,7 +44,7 @@ bool agrees(std::string_view question) {
 }
 
 void require_consent(const http::Address& master, const std::string& offered, std::string expected) {
-  // As browsers and openssl show one.
+  // Browsers and openssl show a fingerprint with colons or spaces.
   std::erase_if(expected, [](char c) { return c == ':' || c == ' '; });
   if (lower(expected) == offered) return;
   if (!expected.empty()) {
@@ -88,7 +88,7 @@ void pin_authority(const http::Address& master, std::string_view certificate) {
   replace_file(pin_file(master), certificate, Durability::Synced);
 }
 
-http::Address get_to_know(http::Address master, const std::string& fingerprint) {
+http::Address establish_trust_in(http::Address master, const std::string& fingerprint) {
   const std::string pinned = pinned_authority(master);
   const bool has_cert_file = !master.trust.ca_file.empty() && master.trust.ca_file != pinned;
   master.tls = master.tls || has_cert_file || !fingerprint.empty() ||

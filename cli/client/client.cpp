@@ -3,21 +3,22 @@
 #include <nlohmann/json.hpp>
 
 #include "cli/client/authorities.hpp"
-#include "cli/client/terminal.hpp"
+#include "cli/client/saved_login.hpp"
 #include "common/base/crypto.hpp"
 #include "common/base/process.hpp"
 
 namespace tbhub::cli {
 namespace {
 
-constexpr int kUsualPort = 8080;
+constexpr int kDefaultPort = 8080;
 /// Fewer characters would fit some ID by chance.
-constexpr std::size_t kLeastIdBeginning = 6;
-constexpr Duration kProbeLimit = 2s;
+constexpr std::size_t kMinIdPrefixLength = 6;
+constexpr Duration kProbeTimeout = 2s;
 
-/// Another machine gets plain HTTP only if that is asked for, and never one whose authority is pinned.
+/// A master on another machine gets plain HTTP only if its URL asks for that and no authority is pinned for
+/// it.
 std::vector<http::Address> parse_masters(const std::string& text) {
-  std::vector<http::Address> masters = http::parse_addresses(text, kUsualPort);
+  std::vector<http::Address> masters = http::parse_addresses(text, kDefaultPort);
   const std::vector<std::string_view> urls = split(text, ',');
   for (std::size_t i = 0; i < masters.size(); ++i) {
     http::Address& master = masters[i];
@@ -30,9 +31,7 @@ std::vector<http::Address> parse_masters(const std::string& text) {
 
 }  // namespace
 
-Path saved_login_file() { return user_state_directory() / "login.json"; }
-
-bool has(const Json& object, const char* field) { return !object.at(field).get<std::string>().empty(); }
+bool has_text(const Json& object, const char* field) { return !object.at(field).get<std::string>().empty(); }
 
 Client::Client(const ClientOptions& options) : token_(trim(environment("TBHUB_TOKEN"))) {
   std::vector<Login> known;
@@ -64,20 +63,20 @@ void Client::choose_trust() {
     address.trust.ca_file = cert_file_.empty() ? pinned_authority(address) : cert_file_;
 }
 
-void Client::get_to_know_masters(const std::string& fingerprint) {
+void Client::establish_trust(const std::string& fingerprint) {
   if (!fingerprint.empty()) cert_file_.clear();
   Strings problems;
   for (http::Address& address : masters_) {
     try {
-      address = get_to_know(address, fingerprint);
+      address = establish_trust_in(address, fingerprint);
       if (!address.tls || !cert_file_.empty() || pinned_authority(address).empty()) continue;
-      // The others are of the same cluster, and one of them may be down.
+      // The other masters get the same pin, because they are of the same cluster and may be down now.
       for (http::Address& other : masters_) {
         other.tls = true;
         if (pinned_authority(other).empty()) pin_authority(other, read_file(pinned_authority(address)));
       }
     } catch (const Error& error) {
-      if (error.code() != Code::Unavailable) throw;
+      if (!is_transient(error)) throw;
       problems.emplace_back(error.what());
     }
   }
@@ -97,7 +96,7 @@ const http::Address& Client::find_master() const {
   Strings problems;
   for (const http::Address& address : masters_) {
     try {
-      if (http::fetch(address, {.target = "/readyz"}, {kProbeLimit}).status == 200) return address;
+      if (http::fetch(address, {.target = "/readyz"}, {kProbeTimeout}).status == 200) return address;
       if (answering == nullptr) answering = &address;
     } catch (const Error& error) {
       problems.emplace_back(error.what());
@@ -124,7 +123,7 @@ http::Response Client::send(std::string method, const std::string& path, std::st
       throw Error(Code::PermissionDenied, "{}; run `tbhub login`, or set TBHUB_MASTER_CERT_FILE",
                   error.what());
     } catch (const Error& error) {
-      if (error.code() != Code::Unavailable) throw;
+      if (!is_transient(error)) throw;
       chosen_ = nullptr;
       if (!is_repeatable || tries == masters_.size()) throw;
     }
@@ -133,8 +132,9 @@ http::Response Client::send(std::string method, const std::string& path, std::st
 
 std::string Client::get_text(const std::string& path) const { return send("GET", path, "", {}).body; }
 
-void Client::download(const std::string& path, const std::function<void(std::string_view)>& take) const {
-  send("GET", path, "", {.timeout = {}, .on_body = take});
+void Client::download(const std::string& path, const std::function<void(std::string_view)>& take,
+                      const std::stop_token& stop) const {
+  send("GET", path, "", {.timeout = {}, .stop = stop, .on_body = take});
 }
 
 Json Client::get(const std::string& path) const { return parse_json(get_text(path)); }
@@ -159,44 +159,21 @@ Json Client::remove(const std::string& path) const {
   return parse_json(send("DELETE", path, "", {.timeout = 65s}).body);
 }
 
-void Client::read_log(const std::string& path, const std::function<bool(const Json&)>& on_line) const {
-  LineSplitter lines(kMiB);
-  std::stop_source enough;
-  const auto on_body = [&](std::string_view bytes) {
-    for (const std::string& line : lines.feed(bytes)) {
-      if (!enough.stop_requested() && !on_line(parse_json(line).at("result"))) enough.request_stop();
-    }
-  };
-  try {
-    send("GET", path, "", {{}, enough.get_token(), on_body});
-  } catch (const Error&) {
-    if (!enough.stop_requested()) throw;
-  }
-}
-
-void Client::print_log(const std::string& path, bool as_json) const {
-  read_log(path, [as_json](const Json& line) {
-    const std::string message = line.at("message");
-    print(as_json ? dump_json(line) : message.substr(0, message.size() - 1));
-    return true;
-  });
-}
-
-std::string Client::owner_query(bool everyones) const {
-  return everyones
+std::string Client::owner_query(bool all_users) const {
+  return all_users
              ? ""
              : "?users=" + http::percent_encode(get("/me").at("user").at("username").get<std::string>());
 }
 
-void Client::require_id_beginning(const std::string& reference, std::string_view kind) const {
+void Client::require_id_prefix(const std::string& reference, std::string_view kind) const {
   if (reference.find_first_not_of("0123456789abcdefABCDEF") != std::string::npos) return;
   const std::string advice =
       fmt::format("give the {}'s name or ID, which `tbhub {}list` shows", kind, kind == "job" ? "job " : "");
   const bool is_number = parse_integer(reference).has_value();
-  if (reference.size() < kLeastIdBeginning) {
+  if (reference.size() < kMinIdPrefixLength) {
     throw Error(Code::InvalidArgument, "{} names no {}, as {}; {}", quote(reference), kind,
                 is_number ? "a number stands for an experiment"
-                          : fmt::format("the beginning of an ID needs {} characters", kLeastIdBeginning),
+                          : fmt::format("the beginning of an ID needs {} characters", kMinIdPrefixLength),
                 advice);
   }
   if (!is_number) return;
@@ -208,38 +185,6 @@ void Client::require_id_beginning(const std::string& reference, std::string_view
   }
   throw Error(Code::InvalidArgument, "{} is the ID of an experiment; {}, or more of that ID", reference,
               advice);
-}
-
-std::string Client::board_id(const std::string& reference) const {
-  if (looks_like_uuid(reference)) return http::percent_encode(lower(reference));
-  const std::string wanted = lower(reference);
-  require_id_beginning(wanted, "board");
-  const Json listing = get("/tensorboards?search=" + http::percent_encode(wanted));
-  Strings matches;
-  for (const Json& board : listing.at("tensorboards")) {
-    const std::string id = board.at("id");
-    if (board.at("name") == wanted || id.starts_with(wanted)) matches.push_back(id);
-  }
-  if (matches.empty())
-    throw Error(Code::NotFound, "no board has the name or ID {}; `tbhub list` shows them", quote(reference));
-  if (matches.size() > 1) {
-    throw Error(Code::InvalidArgument, "{} fits {} boards, such as {} and {}; give more of the ID",
-                quote(reference), matches.size(), matches[0], matches[1]);
-  }
-  return matches.front();
-}
-
-int Client::user_id(const std::string& name) const {
-  return get(name.empty() ? "/me" : fmt::format("/users/{}/by-username", http::percent_encode(name)))
-      .at("user")
-      .at("id");
-}
-
-int Client::workspace_id(const std::string& name) const {
-  const Json found = get("/workspaces?nameCaseSensitive=" + http::percent_encode(name)).at("workspaces");
-  if (name.empty() || found.empty())
-    throw Error(Code::NotFound, "there is no workspace {}; `tbhub workspace list` shows yours", quote(name));
-  return found.at(0).at("id");
 }
 
 }  // namespace tbhub::cli

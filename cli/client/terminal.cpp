@@ -27,6 +27,11 @@ void say(std::string_view text) { write_lines(std::cerr, text); }
 
 void print_json(const Json& value) { std::cout << dump_json(value, 2) << '\n' << std::flush; }
 
+void print_new_id(const Json& reply, const char* kind, std::string_view hint) {
+  print(dump_json(reply.at(kind).at("id")));
+  say(hint);
+}
+
 void print_table(const std::vector<Strings>& rows) {
   std::vector<std::size_t> widths(rows.front().size());
   for (const Strings& row : rows) {

@@ -11,23 +11,26 @@ void print(std::string_view text);
 void print_json(const Json& value);
 /// The first row is the heading.
 void print_table(const std::vector<Strings>& rows);
+/// Prints only the ID of what a command has made, for a script to keep. The hint goes to standard error.
+void print_new_id(const Json& reply, const char* kind, std::string_view hint);
 void say(std::string_view text);
 
-/// For tables: `5m ago`, and `running` for `STATE_RUNNING`.
+/// Returns a text such as `5m ago`.
 std::string age_of(const Json& time);
+/// Returns the object's state as a plain word: `running` for `STATE_RUNNING`.
 std::string plain_state(const Json& object);
-/// With the workspace, unless the thing is private.
+/// Returns the owner's name, with the workspace unless the object is private.
 std::string owner_of(const Json& object);
 std::string text_of(const Json& value);
-/// `key=value` for each entry, or for this field of each.
+/// Returns `key=value` for each entry. With `field`, the value is that field of the entry.
 std::string pairs_of(const Json& object, const char* field = nullptr);
-/// To the minute.
+/// Returns the time to the minute.
 std::string short_time(const Json& time);
 
 /// Reads a line from standard input, without echo if it is a secret.
 std::string ask(std::string_view prompt, bool secret);
 
-/// Empty where there is no display, unless `BROWSER` names one.
+/// Returns the program that `BROWSER` names, else `xdg-open` if there is a display, else an empty text.
 std::string find_browser();
 
 }  // namespace tbhub::cli

@@ -1,6 +1,7 @@
 #include "cli/dev/postgres.hpp"
 
 #include <fcntl.h>
+#include <sys/shm.h>
 #include <unistd.h>
 
 #include <csignal>
@@ -10,6 +11,7 @@
 #include "common/base/error.hpp"
 #include "common/base/log.hpp"
 #include "common/base/pause.hpp"
+#include "common/base/thread.hpp"
 
 namespace tbhub::cli {
 namespace {
@@ -17,12 +19,12 @@ namespace {
 // PostgreSQL reaches its folder through an inherited descriptor. Its user need not be able to enter the
 // folders above, such as /root, and their length does not count against the socket's 107 bytes.
 const std::string kFolder = "/proc/self/fd/3";
-constexpr Duration kStartLimit = 60s;
-constexpr Duration kStopLimit = 20s;
+constexpr Duration kStartTimeout = 60s;
+constexpr Duration kStopTimeout = 20s;
 constexpr Duration kWatchInterval = 100ms;
 constexpr Duration kRestartInterval = 1s;
 
-/// The folder of the release that wrote the data, or else of the newest.
+/// Returns the programs' folder of the release that wrote the data, or else of the newest release.
 Path find_programs(const Path& data) {
   const Path debian = "/usr/lib/postgresql";
   if (exists(data / "PG_VERSION")) {
@@ -49,11 +51,26 @@ std::optional<Account> account_for_server() {
   return account;
 }
 
-/// The server that answers may still be a predecessor.
+/// Whether this server has written the file. Until it has, the server that answers may be an earlier one.
 bool has_written(const Path& pid_file, const Process& server) {
   pid_t writer = 0;
   std::ifstream(pid_file) >> writer;
   return writer == server.id();
+}
+
+/// Whether an earlier server still runs, or one of its children still has its shared memory. PostgreSQL
+/// refuses to start in both cases.
+bool is_predecessor_alive(const Path& pid_file) {
+  // The file has the server's process ID on its first line, and the memory's key and ID on its seventh.
+  std::ifstream file(pid_file);
+  pid_t pid = 0;
+  if (!(file >> pid)) return false;
+  if (pid > 0 && kill(pid, 0) == 0) return true;
+  for (int line = 1; line < 7; ++line) file.ignore(std::numeric_limits<std::streamsize>::max(), '\n');
+  std::uint64_t key = 0;
+  int id = 0;
+  shmid_ds memory{};
+  return file >> key >> id && shmctl(id, IPC_STAT, &memory) == 0 && memory.shm_nattch > 0;
 }
 
 }  // namespace
@@ -70,20 +87,18 @@ PrivatePostgres::PrivatePostgres(const Path& state_dir)
   folder_ = open_file(folder_path_, O_PATH | O_DIRECTORY);
   log_ = open_file(log_path_, O_WRONLY | O_CREAT | O_TRUNC | O_APPEND);
   if (!exists(folder_path_ / "data")) create_cluster();
-  std::promise<void> started;
-  std::future<void> outcome = started.get_future();
-  supervisor_ = std::jthread([this, promise = std::move(started)](const std::stop_token& stop) mutable {
-    supervise(std::move(promise), stop);
-  });
+  std::future<void> outcome = started_.get_future();
+  supervisor_ =
+      start_thread("the supervisor of PostgreSQL", std::bind_front(&PrivatePostgres::supervise, this));
   outcome.get();
 }
 
-void PrivatePostgres::supervise(std::promise<void> started, const std::stop_token& stop) {
+void PrivatePostgres::supervise(const std::stop_token& stop) {
   try {
     start(stop);
-    started.set_value();
+    started_.set_value();
   } catch (const std::exception&) {
-    return started.set_exception(std::current_exception());
+    return started_.set_exception(std::current_exception());
   }
   for (std::string last_problem; !stop.stop_requested();) {
     if (server_ && !server_->wait_for_exit(kWatchInterval)) continue;
@@ -104,7 +119,7 @@ void PrivatePostgres::supervise(std::promise<void> started, const std::stop_toke
 void PrivatePostgres::stop_server() {
   if (!server_) return;
   server_->signal(SIGINT);
-  if (!server_->wait_for_exit(kStopLimit)) server_->signal(SIGQUIT);
+  if (!server_->wait_for_exit(kStopTimeout)) server_->signal(SIGQUIT);
   std::ignore = server_->reap();
   server_.reset();
 }
@@ -125,8 +140,8 @@ Process PrivatePostgres::run(const std::string& program, const Strings& argument
 }
 
 void PrivatePostgres::create_cluster() const {
-  // Under another name until it is whole, in case we are killed meanwhile. The name is new, because the
-  // initdb of a killed `tbhub dev` deletes its own draft as it ends.
+  // The data folder has a draft name until it is whole, in case this program is killed meanwhile. Each draft
+  // has a new name, because the initdb of a killed `tbhub dev` deletes its own draft as it ends.
   for (const Path& path : std::vector<Path>(std::filesystem::directory_iterator(folder_path_), {})) {
     std::error_code ignored;
     if (path.filename().string().starts_with("draft")) std::filesystem::remove_all(path, ignored);
@@ -134,17 +149,16 @@ void PrivatePostgres::create_cluster() const {
   const std::string draft = "draft-" + random_uuid();
   const Process initdb = run("initdb", {"--pgdata", fmt::format("{}/{}", kFolder, draft), "--username",
                                         config().user, "--auth=trust", "--encoding=UTF8", "--locale=C"});
-  if (!initdb.wait_for_exit(kStartLimit) || initdb.reap() != 0) fail("create its files");
+  if (!initdb.wait_for_exit(kStartTimeout) || initdb.reap() != 0) fail("create its files");
   std::filesystem::rename(folder_path_ / draft, folder_path_ / "data");
 }
 
 void PrivatePostgres::start(const std::stop_token& stop) {
   const Path pid_file = folder_path_ / "data/postmaster.pid";
-  for (const Time limit = now() + kStartLimit; now() < limit && !stop.stop_requested();) {
-    // The processes of a killed server or `tbhub dev` take a moment to stop, and until then ours cannot
-    // start.
-    const bool had_predecessor = exists(pid_file);
-    const auto log_bytes = static_cast<std::int64_t>(file_size(log_path_));
+  for (const Time limit = now() + kStartTimeout; now() < limit && !stop.stop_requested();) {
+    // The processes of a killed server or `tbhub dev` take a moment to stop, and until then a new server
+    // cannot start.
+    const bool had_predecessor = is_predecessor_alive(pid_file);
     const Process& server =
         server_.emplace(run("postgres", {"-D", kFolder + "/data", "-k", kFolder, "-c",
                                          "listen_addresses=", "-c", "shared_buffers=32MB"}));
@@ -157,10 +171,7 @@ void PrivatePostgres::start(const std::stop_token& stop) {
       }
     }
     stop_server();
-    const std::string said = read_at(open_file(log_path_, O_RDONLY), log_bytes, kMiB);
-    const bool was_in_the_way =
-        said.find("already exists") != std::string::npos || said.find("still in use") != std::string::npos;
-    if (!had_predecessor || !was_in_the_way) break;
+    if (!had_predecessor) break;
   }
   fail("start");
 }

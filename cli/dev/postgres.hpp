@@ -23,7 +23,7 @@ class PrivatePostgres {
   void start(const std::stop_token& stop);
   void stop_server();
   /// A child's parent is the thread that started it, so one thread starts the server each time.
-  void supervise(std::promise<void> started, const std::stop_token& stop);
+  void supervise(const std::stop_token& stop);
   [[noreturn]] void fail(std::string_view what) const;
 
   Path folder_path_;
@@ -34,6 +34,8 @@ class PrivatePostgres {
   Fd folder_;
   Fd log_;
   std::optional<Process> server_;
+  /// The constructor waits on this promise for the first start.
+  std::promise<void> started_;
   std::jthread supervisor_;
 };
 

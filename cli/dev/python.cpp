@@ -15,13 +15,13 @@ std::vector<EmbeddedFile> requirement_files();
 
 namespace {
 
-constexpr Duration kInstallLimit = 30min;
+constexpr Duration kInstallTimeout = 30min;
 
-/// It gives way to Ctrl-C.
+/// Runs a command and returns whether it succeeded. Throws on Ctrl-C.
 bool succeeds(Strings arguments, int output) {
   const Process process =
       Process::spawn({.arguments = std::move(arguments), .output = output, .orphan_signal = SIGKILL});
-  for (const Time limit = now() + kInstallLimit; !process.wait_for_exit(20ms);) {
+  for (const Time limit = now() + kInstallTimeout; !process.wait_for_exit(20ms);) {
     if (wait_for_stop_signal(0s) || now() > limit)
       throw Error(Code::DeadlineExceeded, "TensorBoard was not installed to the end");
   }

@@ -4,8 +4,8 @@
 
 namespace tbhub::cli {
 
-/// A Python that has TensorBoard: the checkout's, the one in `PATH`, or else one that it installs in
-/// `folder`.
+/// Returns a Python that has TensorBoard: the checkout's, the one in `PATH`, or else one that is installed
+/// into `folder` now.
 Path python_with_tensorboard(const Path& folder);
 
 }  // namespace tbhub::cli

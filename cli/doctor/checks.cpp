@@ -11,6 +11,7 @@
 #include "agent/sync/stores/bucket.hpp"
 #include "common/base/crypto.hpp"
 #include "common/base/pause.hpp"
+#include "common/base/thread.hpp"
 #include "common/base/version.hpp"
 #include "common/http/authority.hpp"
 #include "common/http/certificate.hpp"
@@ -23,14 +24,14 @@
 namespace tbhub::cli {
 namespace {
 
-constexpr Duration kAnswerLimit = 5s;
-constexpr Duration kStoreLimit = 20s;
+constexpr Duration kAnswerTimeout = 5s;
+constexpr Duration kStoreTimeout = 20s;
 
-/// A private folder that goes with it.
-struct Scratch {
-  Scratch() { make_private_directory(path); }
-  Scratch(const Scratch&) = delete;
-  ~Scratch() {
+/// A private folder that is deleted with this object.
+struct TemporaryFolder {
+  TemporaryFolder() { make_private_directory(path); }
+  TemporaryFolder(const TemporaryFolder&) = delete;
+  ~TemporaryFolder() {
     std::error_code ignored;
     std::filesystem::remove_all(path, ignored);
   }
@@ -38,7 +39,7 @@ struct Scratch {
 };
 
 std::string resolve(const std::string& host) {
-  // Browsers answer for these themselves.
+  // Browsers resolve loopback names themselves.
   if (http::is_loopback(host)) return host + " is this machine";
   addrinfo* found = nullptr;
   if (const int error = getaddrinfo(host.c_str(), nullptr, nullptr, &found); error != 0)
@@ -86,7 +87,7 @@ void check_stores(Findings& findings, const std::vector<protocol::Store>& stores
   if (!exists(beside_program("rclone/bin/rclone")) && find_program("rclone").empty())
     return findings.warn("stores", "not checked, as this machine has no rclone",
                          "Run this where an agent runs, with --master-config.");
-  const Scratch scratch;
+  const TemporaryFolder scratch;
   const auto rclone = std::make_shared<agent::SharedRclone>("", scratch.path);
   for (const protocol::Store& store : stores) {
     // A prefix may end within a name, or stand for each user's own.
@@ -100,12 +101,13 @@ void check_stores(Findings& findings, const std::vector<protocol::Store>& stores
     }
     findings.check("store " + store.prefix,
                    "Check its endpoint_url and credentials in `stores`; see docs/stores.md.", [&] {
-                     std::stop_source patience;
-                     const std::jthread timer([&patience](const std::stop_token& stop) {
-                       if (pause(stop, kStoreLimit)) patience.request_stop();
-                     });
+                     std::stop_source timeout;
+                     const std::jthread timer =
+                         start_thread("the timer of a check", [&timeout](const std::stop_token& stop) {
+                           if (pause(stop, kStoreTimeout)) timeout.request_stop();
+                         });
                      agent::Bucket(rclone, store, end < bucket ? fixed : fixed.substr(0, end))
-                         .list({}, patience.get_token());
+                         .list({}, timeout.get_token());
                      return "it can be listed";
                    });
   }
@@ -139,7 +141,7 @@ void check_runtime(Findings& findings, const agent::Config& config) {
   }
   findings.check(
       "runtime", "Check the config's `kubernetes`, and the agent's Role; see docs/kubernetes.md.", [&config] {
-        const Scratch scratch;
+        const TemporaryFolder scratch;
         if (const Strings missing = agent::kubernetes::Api(config.kubernetes, scratch.path).missing_rights();
             !missing.empty())
           throw Error(Code::PermissionDenied, "Kubernetes does not let it {}", join(missing, ", "));
@@ -148,24 +150,24 @@ void check_runtime(Findings& findings, const agent::Config& config) {
 }
 
 void check_tunnel(Findings& findings, const http::Address& master, const Path& pin) {
-  findings.check("tunnel to " + master.url(),
-                 "A proxy there must pass WebSockets, and the master must be of the agent's cluster; see "
-                 "docs/security.md.",
-                 [&] {
-                   const Scratch scratch;
-                   const bool is_enrolled = access(pin.c_str(), R_OK) == 0;
-                   const http::Address inner{
-                       .host = master.host,
-                       .port = master.port,
-                       .tls = true,
-                       .trust = is_enrolled ? http::Trust{.ca_file = pin} : http::Trust{.skip_verify = true},
-                       .tunnel = std::make_shared<http::Tunnel>(master, std::string(protocol::kTunnelPath),
-                                                                scratch.path / "tunnel.sock")};
-                   const http::Response response =
-                       http::fetch(inner, {.target = std::string(protocol::kAuthorityPath)}, {kAnswerLimit});
-                   return "the cluster's authority has the fingerprint " +
-                          http::fingerprint_in(response.body);
-                 });
+  findings.check(
+      "tunnel to " + master.url(),
+      "A proxy there must pass WebSockets, and the master must be of the agent's cluster; see "
+      "docs/security.md.",
+      [&] {
+        const TemporaryFolder scratch;
+        const bool is_enrolled = access(pin.c_str(), R_OK) == 0;
+        const http::Address inner{
+            .host = master.host,
+            .port = master.port,
+            .tls = true,
+            .trust = is_enrolled ? http::Trust{.ca_file = pin} : http::Trust{.skip_verify = true},
+            .tunnel = std::make_shared<http::Tunnel>(master, std::string(protocol::kTunnelPath),
+                                                     scratch.path / "tunnel.sock")};
+        const http::Response response =
+            http::fetch(inner, {.target = std::string(protocol::kAuthorityPath)}, {kAnswerTimeout});
+        return "the cluster's authority has the fingerprint " + http::fingerprint_in(response.body);
+      });
 }
 
 void check_listed_agent(Findings& findings, const Json& agent, const std::string& masters_version,
@@ -197,7 +199,7 @@ void check_listed_agent(Findings& findings, const Json& agent, const std::string
                                                .port = agent.at("gatewayPort"),
                                                .tls = agent.at("gatewayTls"),
                                                .trust = {.skip_verify = true}};
-                   http::fetch(address, {.target = "/"}, {kAnswerLimit});
+                   http::fetch(address, {.target = "/"}, {kAnswerTimeout});
                    return address.authority() + " answers";
                  });
 }
@@ -242,7 +244,7 @@ void check_agent(Findings& findings, const agent::Config& config) {
   for (const http::Address& master : config.masters) {
     const bool is_ready = findings.check(
         "master " + master.url(), "Start it, or correct master_host and security.tls.", [&master] {
-          const http::Response response = http::fetch(master, {.target = "/readyz"}, {kAnswerLimit});
+          const http::Response response = http::fetch(master, {.target = "/readyz"}, {kAnswerTimeout});
           if (response.status != 200) throw http::error_of(response);
           return "ready";
         });

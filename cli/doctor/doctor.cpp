@@ -1,16 +1,17 @@
-#include "cli/doctor/doctor.hpp"
+// tbhub doctor.
 
 #include <unistd.h>
 
-#include <nlohmann/json.hpp>
-
-#include "cli/client/terminal.hpp"
 #include "cli/doctor/checks.hpp"
+#include "cli/doctor/commands.hpp"
 
 namespace tbhub::cli {
 namespace {
 
-constexpr Duration kTolerableOffset = 2s;
+struct DoctorOptions {
+  std::string master_config;
+  std::string agent_config;
+};
 
 std::string if_readable(const char* file) { return access(file, R_OK) == 0 ? file : ""; }
 
@@ -34,52 +35,7 @@ bool with_config(Findings& findings, const std::string& subject, const std::stri
   return is_read;
 }
 
-}  // namespace
-
-void Findings::add(Finding finding) {
-  if (!as_json_) {
-    print(fmt::format("{:<8} {}: {}", finding.result == "ok" ? "ok" : upper(finding.result), finding.subject,
-                      finding.text));
-    if (!finding.fix.empty()) print("         " + finding.fix);
-  }
-  all_.push_back(std::move(finding));
-}
-
-bool Findings::check(const std::string& subject, const std::string& fix,
-                     const std::function<std::string()>& look) {
-  try {
-    add({"ok", subject, look()});
-    return true;
-  } catch (const std::exception& error) {
-    add({"failed", subject, error.what(), fix});
-    return false;
-  }
-}
-
-void Findings::warn(const std::string& subject, const std::string& text, const std::string& fix) {
-  add({"warning", subject, text, fix});
-}
-
-void Findings::check_clock(const std::string& whose, Duration offset) {
-  const Duration size = std::chrono::abs(offset);
-  if (size <= kTolerableOffset)
-    return add({"ok", "clock of " + whose, "within " + format_duration(kTolerableOffset)});
-  warn("clock of " + whose,
-       fmt::format("{} {}", format_duration(std::chrono::round<std::chrono::seconds>(size)),
-                   offset > 0s ? "ahead" : "behind"),
-       "Run NTP on both machines, and restart tbhub there. Logs' times, links' expiry and stores' signatures "
-       "depend on it.");
-}
-
-void Findings::finish() const {
-  Json list = Json::array();
-  for (const Finding& one : all_)
-    list.push_back({{"result", one.result}, {"subject", one.subject}, {"text", one.text}, {"fix", one.fix}});
-  if (as_json_) print_json({{"findings", list}});
-  if (const auto failed = std::ranges::count(all_, "failed", &Finding::result); failed > 0)
-    throw Error(Code::FailedPrecondition, "{} of {} checks failed", failed, all_.size());
-}
-
+/// Changes nothing. Throws at the end if a check has failed.
 void run_doctor(const ClientOptions& client, const DoctorOptions& options) {
   log::configure({.level = log::Level::Error});
   Findings findings(client.json);
@@ -100,6 +56,19 @@ void run_doctor(const ClientOptions& client, const DoctorOptions& options) {
   }
   if (api) check_cluster(findings, *api, is_on_master);
   findings.finish();
+}
+
+}  // namespace
+
+void add_doctor(Subcommand& program) {
+  Subcommand command =
+      program.add_client_command("doctor", "Check an installation, and say how to fix what is wrong");
+  auto& doctor = command.variable<DoctorOptions>();
+  command.option("--master-config", doctor.master_config, "/etc/tbhub/master.yaml unless given")
+      .value_name("FILE");
+  command.option("--agent-config", doctor.agent_config, "/etc/tbhub/agent.yaml unless given")
+      .value_name("FILE");
+  command.on_run([&](const ClientOptions& options) { run_doctor(options, doctor); });
 }
 
 }  // namespace tbhub::cli

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "cli/client/client.hpp"
+
+namespace tbhub::cli {
+
+constexpr const char* kBoardHelp = "A board's name, its ID, or the beginning of its ID";
+
+/// Returns the ID of the board with this ID, name or beginning of an ID.
+std::string find_board_id(const Client& client, const std::string& reference);
+
+}  // namespace tbhub::cli

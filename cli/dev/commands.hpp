@@ -1,0 +1,9 @@
+#pragma once
+
+#include "cli/syntax/syntax.hpp"
+
+namespace tbhub::cli {
+
+void add_dev(Subcommand& program);
+
+}  // namespace tbhub::cli

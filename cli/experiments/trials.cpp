@@ -1,0 +1,141 @@
+// tbhub trial.
+
+#include <charconv>
+#include <nlohmann/json.hpp>
+
+#include "cli/client/arguments.hpp"
+#include "cli/client/client.hpp"
+#include "cli/client/terminal.hpp"
+#include "cli/experiments/commands.hpp"
+#include "cli/logs/logs.hpp"
+#include "master/experiments/metrics.hpp"
+
+namespace tbhub::cli {
+namespace {
+
+struct TrialOptions {
+  std::string name;
+  std::string logs;
+  std::string state;
+  Strings labels;
+  Strings hparams;
+};
+
+struct ReportOptions {
+  std::int64_t step = 0;
+  bool validation = false;
+  Strings values;
+};
+
+void create_trial(const ClientOptions& options, int experiment_id, const TrialOptions& trial) {
+  Json request{{"experimentId", experiment_id},
+               {"name", trial.name},
+               {"labels", trial.labels},
+               {"hparams", Json::object()}};
+  apply_pairs(request["hparams"], trial.hparams, "--hparam");
+  if (!trial.logs.empty()) request["logs"] = absolute_uri(trial.logs);
+  if (!trial.state.empty()) request["state"] = trial.state;
+  const Json reply = Client(options).post("/trials", request);
+  const Json& made = reply.at("trial");
+  if (options.json) return print_json(reply);
+  print_new_id(reply, "trial",
+               has_text(made, "logs") ? "Its event files are read from " + text_of(made.at("logs"))
+                                      : "Its experiment has no storage, so it shows only reported metrics.");
+}
+
+void declare_create_trial(Subcommand& group) {
+  Subcommand command = group.add_client_command("create", "Add a trial to an experiment, and print its ID");
+  const auto& id = command.argument<int>("experiment", "The experiment's ID");
+  auto& trial = command.variable<TrialOptions>();
+  command.option("--name", trial.name, "What its run is called, after its ID");
+  command.option("--logs", trial.logs, "A folder of event files outside the experiment's storage")
+      .value_name("PATH");
+  command.option("--hparam", trial.hparams, "A hyperparameter; may be repeated")
+      .value_name("KEY=VALUE")
+      .one_value_each();
+  command.option("--label", trial.labels, "A label; may be repeated").one_value_each();
+  command.option("--state", trial.state, "Running unless given, or completed with --logs");
+  command.on_run([&](const ClientOptions& options) { create_trial(options, id, trial); });
+}
+
+void list_trials(const ClientOptions& options, int experiment_id) {
+  const Json reply = Client(options).get(fmt::format("/experiments/{}/trials", experiment_id));
+  if (options.json) return print_json(reply);
+  std::vector<Strings> rows{{"ID", "NAME", "STATE", "STEPS", "HPARAMS", "LATEST"}};
+  for (const Json& trial : reply.at("trials")) {
+    rows.push_back({text_of(trial.at("id")), trial.at("name"), plain_state(trial),
+                    text_of(trial.at("totalBatchesProcessed")), pairs_of(trial.at("hparams")),
+                    pairs_of(trial.at("latestMetrics"), "value")});
+  }
+  rows.size() > 1 ? print_table(rows)
+                  : say(fmt::format("No trials yet. Add one with `tbhub trial create {}`.", experiment_id));
+}
+
+void declare_list_trials(Subcommand& group) {
+  Subcommand command = group.add_client_command("list", "List an experiment's trials");
+  const auto& id = command.argument<int>("experiment", "The experiment's ID");
+  command.on_run([&](const ClientOptions& options) { list_trials(options, id); });
+}
+
+void set_trial_state(const ClientOptions& options, int id, const std::string& state) {
+  const Json reply = Client(options).patch(fmt::format("/trials/{}", id), {{"state", state}});
+  options.json ? print_json(reply) : print(fmt::format("Trial {} is {}", id, plain_state(reply.at("trial"))));
+}
+
+void declare_set_trial_state(Subcommand& group) {
+  Subcommand command = group.add_client_command("set-state", "Say how a trial stands");
+  const auto& id = command.argument<int>("trial", "The trial's ID");
+  const auto& state = command.argument("state", "running, completed, error or canceled");
+  command.on_run([&](const ClientOptions& options) { set_trial_state(options, id, state); });
+}
+
+void report_metrics(const ClientOptions& options, int id, const ReportOptions& report) {
+  Json values = Json::object();
+  for (const std::string_view pair : report.values) {
+    const std::size_t equals = pair.rfind('=');
+    double value = 0;
+    const auto [end, error] = std::from_chars(pair.begin() + (equals + 1), pair.end(), value);
+    if (equals == std::string::npos || equals == 0 || error != std::errc() || end != pair.end()) {
+      throw Error(Code::InvalidArgument, "{}: expected NAME=NUMBER", quote(pair));
+    }
+    values[std::string(pair.substr(0, equals))] = master::number_json(value);
+  }
+  const Json reply = Client(options).post(
+      fmt::format("/trials/{}/metrics", id),
+      {{"group", report.validation ? "validation" : "training"},
+       {"metrics", {{"stepsCompleted", report.step}, {"metrics", {{"avgMetrics", values}}}}}});
+  if (options.json) print_json(reply);
+}
+
+void declare_report_metrics(Subcommand& group) {
+  Subcommand command = group.add_client_command("report", "Report metrics for one step");
+  const auto& id = command.argument<int>("trial", "The trial's ID");
+  auto& report = command.variable<ReportOptions>();
+  command.option("metric", report.values, "Such as loss=0.25").value_name("NAME=NUMBER").required();
+  command.option("--step", report.step, "How many batches are done").required();
+  command.flag("--validation", report.validation, "They are validation metrics");
+  command.on_run([&](const ClientOptions& options) { report_metrics(options, id, report); });
+}
+
+void show_trial_logs(const ClientOptions& options, int id) {
+  print_log(Client(options), fmt::format("/trials/{}/logs", id), options.json);
+}
+
+void declare_show_trial_logs(Subcommand& group) {
+  Subcommand command = group.add_client_command("logs", "Print what a detached script printed");
+  const auto& id = command.argument<int>("trial", "The trial's ID");
+  command.on_run([&](const ClientOptions& options) { show_trial_logs(options, id); });
+}
+
+}  // namespace
+
+void add_trial_group(Subcommand& program) {
+  Subcommand group = program.add_group("trial", "Register trials and report their metrics");
+  declare_create_trial(group);
+  declare_list_trials(group);
+  declare_report_metrics(group);
+  declare_set_trial_state(group);
+  declare_show_trial_logs(group);
+}
+
+}  // namespace tbhub::cli
