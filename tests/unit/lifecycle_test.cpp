@@ -199,6 +199,14 @@ TEST_CASE("a board is culled only once its gateway has closed it") {
     cluster.pass(1s);
     CHECK(cluster.board("1").exit_reason == ExitReason::Idle);
   }
+  SECTION("a gateway is reopened when its agent connects, and its earlier answer no longer counts") {
+    cluster.connect("a", {}, {"1.1"});
+    CHECK(cluster.sent<protocol::Reopen>().size() == 1);
+    cluster.answer("1.1", 300s, true);
+    CHECK(cluster.state_of("1") == "RUNNING");
+    cluster.pass(300s);
+    CHECK(cluster.board("1").exit_reason == ExitReason::Idle);
+  }
   SECTION("one that was asked for meanwhile is reopened") {
     cluster.launch("2", {}, {.uri = "/logs"}, true);
     cluster.answer("1.1", 300s, true);

@@ -59,6 +59,13 @@ void handle(Step& step, const event::FromAgent<protocol::Idleness>& idleness) {
   check_idle(step, board);
 }
 
+void reopen_gateway(Step& step, Board& board) {
+  const Allocation& allocation = *board.routed();
+  step.send(allocation.agent_id, protocol::Reopen{allocation.id()});
+  // An answer that the gateway has closed may be on its way over the new link, and must not count any more.
+  if (idle_deadline(step, board) <= step.now) board.watched_since = step.now;
+}
+
 void check_expiry(Step& step, Board& board) {
   const Allocation* allocation = board.routed();
   if (allocation == nullptr) return;

@@ -57,6 +57,7 @@ void rejoin_boards(Step& step, const Agent& agent, const Strings& held) {
       end_handover(step, board);
     } else if (!is_wanted || end_unless_allowed(step, board, ExitReason::Idle)) {
       send_order(step, board, allocation);
+      if (&allocation == board.routed()) reopen_gateway(step, board);
     }
   }
 }
