@@ -1,159 +1,153 @@
 #include "tests/sim/agent.hpp"
 
-#include "common/base/overloaded.hpp"
-
 namespace tbhub::sim {
 
-using namespace protocol;
-
-AgentModel::AgentModel(World& world, std::string name, Dial dial)
-    : id(std::move(name)), world_(world), dial_(std::move(dial)) {
+SimulatedAgent::SimulatedAgent(World& world, Facts& facts, std::string name, protocol::AgentInfo info,
+                               Hooks hooks)
+    : id(std::move(name)),
+      machine(world, facts),
+      world_(world),
+      info_(std::move(info)),
+      hooks_(std::move(hooks)),
+      host_{world, facts, machine} {
+  info_.instance = "0";
+  host_.send = [this](const protocol::AgentMessage& message) {
+    if (link_) link_->to_master(message);
+  };
+  host_.crash = [this] {
+    if (world_.one_in(4)) machine.cut_power();
+    crash(world_.between(10ms, 2s));
+  };
+  machine.on_change = [this](const std::string& allocation_id) {
+    if (supervisors_.contains(allocation_id)) supervisors_.at(allocation_id)->look_at_container();
+  };
   world_.every(1s, [this] {
-    if (!link_ && world_.now() >= down_until_) connect();
+    if (is_up_ && !link_) connect();
   });
 }
 
-void AgentModel::connect() {
+void SimulatedAgent::connect() {
+  if (world_.now() < refused_until_) return hooks_.refused({id, info_.instance});
   const auto link = std::make_shared<Link>(world_);
-  link->agent = {[this, own = link.get()](const MasterMessage& message) {
-                   if (link_.get() == own) handle(message);
+  link->agent = {[this, own = link.get()](const protocol::MasterMessage& message) {
+                   if (link_.get() == own) receive(message);
                  },
                  [this, own = link.get()] {
                    if (link_.get() == own) lose_link();
                  }};
-  if (!dial_(id, link)) return;
+  if (!hooks_.dial(id, link)) return;
   link_ = link;
-  Hello hello{{.pool = "default", .memory_bytes = 64 * kGiB, .shared_roots = {"/"}}};
-  for (auto& [allocation_id, container] : containers) {
-    container.lines_sent.reset();
-    if (!container.is_released) hello.allocations.push_back(allocation_id);
+  protocol::Hello hello{info_};
+  for (const auto& [allocation_id, supervisor] : supervisors_) {
+    supervisor->unsubscribe();
+    if (!supervisor->is_released()) hello.allocations.push_back(allocation_id);
   }
+  world_.trace("agent {} dials, and holds [{}]", id, join(hello.allocations, " "));
   link->to_master(hello);
 }
 
-void AgentModel::lose_link() {
+void SimulatedAgent::lose_link() {
   if (link_) std::exchange(link_, nullptr)->cut(10ms);
-  for (auto& [allocation_id, container] : containers) {
-    if (std::exchange(container.is_closed, false)) reopened.push_back(allocation_id);
-  }
 }
 
-void AgentModel::cut_link() {
-  if (link_) link_->cut(8s);
+void SimulatedAgent::cut_link(Duration most_unnoticed) {
+  if (link_) link_->cut(most_unnoticed);
 }
 
-void AgentModel::crash(Duration downtime, bool with_machine) {
-  if (with_machine) cut_link();
+void SimulatedAgent::await_upgrade(Duration duration) {
+  refused_until_ = world_.now() + duration;
   lose_link();
+}
+
+void SimulatedAgent::crash(Duration downtime) {
+  world_.trace("agent {} dies", id);
+  lose_link();
+  is_up_ = false;
   epoch_ = 0;
-  down_until_ = world_.now() + downtime;
-  for (auto& [allocation_id, container] : containers) container.used_at = down_until_;
-  if (with_machine && world_.one_in(2)) containers.clear();
-  for (const auto& [allocation_id, container] : std::map(containers)) {
-    if (with_machine) end(allocation_id, ExitCause::Crashed);
-  }
-}
-
-void AgentModel::crash_a_board() {
-  if (containers.empty()) return;
-  const auto victim = std::next(containers.begin(), static_cast<int>(world_.below(containers.size())));
-  end(std::string(victim->first), world_.one_in(4) ? ExitCause::OutOfMemory : ExitCause::Crashed);
-}
-
-bool AgentModel::serve(const std::string& allocation_id) {
-  const auto found = containers.find(allocation_id);
-  if (world_.now() < down_until_ || found == containers.end()) return false;
-  Container& container = found->second;
-  if (container.phase != Phase::Running || container.is_closed || container.is_stopping) return false;
-  container.used_at = world_.now();
-  return true;
-}
-
-void AgentModel::handle(const MasterMessage& message) {
-  const auto find = [this](const std::string& allocation_id) {
-    const auto found = containers.find(allocation_id);
-    return found == containers.end() ? nullptr : &found->second;
-  };
-  std::visit(Overloaded{[&](const Welcome& welcome) {
-                          if (welcome.epoch < epoch_) lose_link();
-                          epoch_ = std::max(epoch_, welcome.epoch);
-                        },
-                        [&](const Run& order) { run(order); },
-                        [&](const Stop& order) {
-                          Container* container = find(order.allocation_id);
-                          if (container == nullptr)
-                            return link_->to_master(Report{order.allocation_id, Phase::Exited});
-                          container->lines_sent = order.logs_received;
-                          report(order.allocation_id);
-                          stop(order.allocation_id);
-                        },
-                        [&](const Release& order) {
-                          Container* container = find(order.allocation_id);
-                          if (container == nullptr) return;
-                          container->lines_sent.reset();
-                          container->is_released = true;
-                          stop(order.allocation_id);
-                        },
-                        [&](const CloseIfIdle& order) {
-                          Container* container = find(order.allocation_id);
-                          if (container == nullptr || container->phase != Phase::Running) return;
-                          const std::int64_t idle_us = (world_.now() - container->used_at).count();
-                          container->is_closed = idle_us >= order.idle_us;
-                          link_->to_master(Idleness{order.allocation_id, idle_us, container->is_closed});
-                        },
-                        [&](const Reopen& order) {
-                          Container* container = find(order.allocation_id);
-                          if (container != nullptr && std::exchange(container->is_closed, false))
-                            reopened.push_back(order.allocation_id);
-                        },
-                        [](const auto& /*other*/) {}},
-             message);
-}
-
-void AgentModel::run(const Run& order) {
-  const auto [entry, is_new] = containers.try_emplace(order.spec.id);
-  entry->second.lines_sent = order.logs_received;
-  report(order.spec.id);
-  if (is_new) advance(order.spec.id);
-}
-
-void AgentModel::stop(const std::string& allocation_id) {
-  containers.at(allocation_id).is_stopping = true;
-  world_.after(world_.between(1ms, 2s), [this, allocation_id] { end(allocation_id, ExitCause::Stopped); });
-}
-
-void AgentModel::advance(const std::string& allocation_id) {
-  world_.after(world_.between(1ms, 2s), [this, allocation_id] {
-    const auto found = containers.find(allocation_id);
-    if (found == containers.end() || found->second.is_stopping || found->second.phase >= Phase::Running)
-      return;
-    if (world_.mishap(40)) return end(allocation_id, ExitCause::StartFailed);
-    Container& container = found->second;
-    container.phase = container.phase == Phase::Pulling ? Phase::Starting : Phase::Running;
-    container.used_at = std::max(world_.now(), down_until_);
-    ++container.lines;
-    report(allocation_id);
-    advance(allocation_id);
+  supervisors_.clear();
+  host_.gateway.clear();
+  world_.after(downtime, [this, crash = ++crashes_] {
+    if (crash == crashes_) restart();
   });
 }
 
-void AgentModel::end(const std::string& allocation_id, ExitCause cause) {
-  const auto found = containers.find(allocation_id);
-  if (found == containers.end()) return;
-  if (std::exchange(found->second.phase, Phase::Exited) != Phase::Exited) {
-    found->second.exit = {cause, "it ended"};
-    report(allocation_id);
+void SimulatedAgent::restart() {
+  is_up_ = true;
+  info_.instance = std::to_string(crashes_);
+  std::erase_if(machine.folders, [](const auto& entry) {
+    return entry.second.kind == agent::Kind::Board && !entry.second.record;
+  });
+  std::erase_if(machine.containers,
+                [this](const auto& entry) { return !machine.folders.contains(entry.first); });
+  for (const auto& [allocation_id, folder] : machine.folders) {
+    supervisors_[allocation_id] = std::make_shared<Supervisor>(
+        host_, allocation_id, folder.kind, agent::Lifecycle::adopt(folder.kind, folder.record));
+    supervisors_[allocation_id]->tell(agent::event::Tick{});
   }
-  if (found->second.is_released) containers.erase(found);
 }
 
-void AgentModel::report(const std::string& allocation_id) {
-  Container& container = containers.at(allocation_id);
-  if (!link_ || !container.lines_sent) return;
-  world_.trace("agent {} reports {} in phase {}", id, allocation_id, static_cast<int>(container.phase));
-  for (std::int64_t& sent = *container.lines_sent; sent < container.lines; ++sent)
-    link_->to_master(Logs{allocation_id, sent, {{.time_us = sent + 1}}});
-  link_->to_master(Report{allocation_id, container.phase, container.exit});
+bool SimulatedAgent::serve(const std::string& instance, const std::string& allocation_id) {
+  const auto entrance = host_.gateway.find(allocation_id);
+  if (instance != info_.instance || entrance == host_.gateway.end() || entrance->second.is_closed)
+    return false;
+  entrance->second.used_at = world_.now();
+  const auto container = machine.containers.find(allocation_id);
+  return container != machine.containers.end() && container->second.is_serving && !container->second.ended;
+}
+
+void SimulatedAgent::receive(const protocol::MasterMessage& message) {
+  if (const auto* welcome = std::get_if<protocol::Welcome>(&message)) {
+    if (welcome->epoch < epoch_) lose_link();
+    epoch_ = std::max(epoch_, welcome->epoch);
+  } else if (const auto* question = std::get_if<protocol::CloseIfIdle>(&message)) {
+    close_if_idle(*question);
+  } else if (const auto* reopen = std::get_if<protocol::Reopen>(&message)) {
+    const auto entrance = host_.gateway.find(reopen->allocation_id);
+    if (entrance == host_.gateway.end() || !std::exchange(entrance->second.is_closed, false)) return;
+    world_.trace("{} is reopened", reopen->allocation_id);
+    ++world_.totals.reopened;
+  } else if (const std::string* allocation_id = agent::allocation_id_of(message)) {
+    pass_on(*allocation_id, message);
+  }
+}
+
+void SimulatedAgent::close_if_idle(const protocol::CloseIfIdle& order) {
+  const auto found = host_.gateway.find(order.allocation_id);
+  if (found == host_.gateway.end()) return;
+  Entrance& entrance = found->second;
+  const std::int64_t idle_us = (world_.now() - entrance.used_at).count();
+  entrance.is_closed = idle_us >= order.idle_us;
+  link_->to_master(protocol::Idleness{order.allocation_id, idle_us, entrance.is_closed});
+  if (!entrance.is_closed) return;
+  world_.trace("{} is closed as idle", order.allocation_id);
+  hooks_.gateway_closed(order.allocation_id);
+}
+
+void SimulatedAgent::pass_on(const std::string& allocation_id, const protocol::MasterMessage& message) {
+  std::erase_if(supervisors_, [](const auto& entry) { return entry.second->is_finished(); });
+  if (!supervisors_.contains(allocation_id)) {
+    if (!agent::begins_allocation(message)) {
+      if (const std::optional<protocol::Report> report = agent::report_for_unknown(message))
+        host_.send(*report);
+      return;
+    }
+    const agent::Kind kind =
+        std::holds_alternative<protocol::Run>(message) ? agent::Kind::Board : agent::Kind::Rank;
+    supervisors_[allocation_id] = std::make_shared<Supervisor>(host_, allocation_id, kind, begin(message));
+  }
+  supervisors_[allocation_id]->receive(message);
+}
+
+agent::Lifecycle SimulatedAgent::begin(const protocol::MasterMessage& message) {
+  const auto* run = std::get_if<protocol::Run>(&message);
+  if (run == nullptr) return agent::Lifecycle::begin(agent::Kind::Rank, {});
+  const bool is_warm = world_.one_in(3);
+  if (is_warm) {
+    machine.create(run->spec.id, agent::Kind::Board);
+    machine.start(run->spec.id);
+  }
+  return agent::Lifecycle::begin(
+      agent::Kind::Board, {.spec = {.start_timeout_ms = run->spec.start_timeout_ms}, .started = is_warm});
 }
 
 }  // namespace tbhub::sim

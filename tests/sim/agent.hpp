@@ -1,56 +1,54 @@
 #pragma once
 
 #include "tests/sim/link.hpp"
+#include "tests/sim/supervisor.hpp"
 
 namespace tbhub::sim {
 
-/// A model of an agent: it answers each message as the real runner does.
-class AgentModel {
+/// An agent's link, gateway and table of allocations, around the real lifecycle and the real reading of
+/// orders.
+class SimulatedAgent {
  public:
-  struct Container {
-    protocol::Phase phase = protocol::Phase::Pulling;
-    protocol::Exit exit;
-    bool is_stopping = false;
-    bool is_released = false;
-    bool is_closed = false;
-    Time used_at;
-    std::int64_t lines = 0;
-    /// Set while the master wants to hear of it.
-    std::optional<std::int64_t> lines_sent;
+  struct Hooks {
+    /// Gives the link its master's end, or returns false.
+    std::function<bool(const std::string& agent_id, const std::shared_ptr<Link>&)> dial;
+    /// The agent has dialled with another protocol version.
+    std::function<void(const master::event::AgentAwaitsUpgrade&)> refused;
+    std::function<void(const std::string& allocation_id)> gateway_closed;
   };
-  /// Gives the link its master's end, or returns false.
-  using Dial = std::function<bool(const std::string& agent_id, const std::shared_ptr<Link>&)>;
 
-  AgentModel(World& world, std::string name, Dial dial);
+  SimulatedAgent(World& world, Facts& facts, std::string name, protocol::AgentInfo info, Hooks hooks);
 
-  /// Whether a request for the allocation is served.
-  bool serve(const std::string& allocation_id);
-  void cut_link();
-  /// Its containers outlive it, unless its machine goes down too.
-  void crash(Duration downtime, bool with_machine);
-  void crash_a_board();
+  /// Returns whether a request is served. It must be for this instance, as each has a gateway of its own.
+  bool serve(const std::string& instance, const std::string& allocation_id);
+  void cut_link(Duration most_unnoticed);
+  /// Kills the agent alone. Its machine's containers run on.
+  void crash(Duration downtime);
+  /// The masters refuse the agent's protocol version for that long.
+  void await_upgrade(Duration duration);
 
-  std::string id;
-  std::map<std::string, Container> containers;
-  /// Those that were closed as idle, and then opened again with the link's end.
-  Strings reopened;
+  const std::string id;
+  Machine machine;
 
  private:
+  void restart();
   void connect();
   void lose_link();
-  void handle(const protocol::MasterMessage& message);
-  void run(const protocol::Run& order);
-  void stop(const std::string& allocation_id);
-  /// After a while, unless it has been stopped.
-  void advance(const std::string& allocation_id);
-  void end(const std::string& allocation_id, protocol::ExitCause cause);
-  void report(const std::string& allocation_id);
+  void receive(const protocol::MasterMessage& message);
+  void close_if_idle(const protocol::CloseIfIdle& order);
+  void pass_on(const std::string& allocation_id, const protocol::MasterMessage& message);
+  [[nodiscard]] agent::Lifecycle begin(const protocol::MasterMessage& message);
 
   World& world_;
-  Dial dial_;
+  protocol::AgentInfo info_;
+  Hooks hooks_;
+  Host host_;
+  std::map<std::string, std::shared_ptr<Supervisor>> supervisors_;
   std::shared_ptr<Link> link_;
   std::int64_t epoch_ = 0;
-  Time down_until_;
+  int crashes_ = 0;
+  bool is_up_ = true;
+  Time refused_until_;
 };
 
 }  // namespace tbhub::sim

@@ -1,4 +1,4 @@
-#include "tests/sim/store.hpp"
+#include "tests/sim/database.hpp"
 
 #include <utility>
 
@@ -9,66 +9,83 @@ namespace tbhub::sim {
 using namespace master;
 
 Rows::Rows(const Changes& changes)
-    : allocations(changes.retired),
+    : retired(changes.retired),
       logs(changes.logs),
       deleted_tasks(changes.deleted_tasks),
       deleted_agents(changes.deleted_agents) {
-  std::vector<const Board*> written = changes.boards;
-  for (const Task* task : changes.logged) written.push_back(static_cast<const Board*>(task));
-  for (const Board* board : written) {
-    Board& row = boards.emplace_back(*board);
-    std::ranges::move(std::exchange(row.allocations, {}), std::back_inserter(allocations));
-    row.wait_reason = row.last_agent_id = row.failed_agent_id = "";
-    row.watched_since = {};
+  for (const Board* board : changes.boards) {
+    boards.push_back({*board, board->sources, board->config, board->fingerprint, board->last_activity,
+                      board->crashes, board->raised_memory, board->runtime, board->was_shared});
+    boards.back().wait_reason.clear();
+    for (Allocation& allocation : boards.back().allocations) allocation.is_wake = false;
   }
+  for (const Job* job : changes.jobs) jobs.emplace_back(*job).wait_reason.clear();
+  for (const Task* task : changes.logged) logged.push_back(*task);
   for (const Agent* agent : changes.agents) {
     agents.push_back({agent->id, agent->key_digest, agent->info, agent->registered_at, agent->enabled,
                       agent->draining, agent->reachable});
   }
 }
 
-std::optional<std::int64_t> Store::take_lease(const Lease& seen, int holder) {
+std::optional<std::int64_t> Database::take_lease(const Lease& seen) {
   if (seen.epoch != lease.epoch || seen.beat != lease.beat) return std::nullopt;
   lease.is_held = true;
-  lease.holder.port = holder;
   return ++lease.epoch;
 }
 
-bool Store::commit(std::int64_t epoch, const Rows& rows) {
+bool Database::commit(std::int64_t epoch, Rows rows) {
   if (epoch != lease.epoch) return false;
   ++lease.beat;
-  if (!rows.boards.empty() || !rows.agents.empty() || !rows.deleted_tasks.empty()) ++version;
-  for (const Agent& agent : rows.agents) agents[agent.id] = agent;
-  std::set<std::string> written;
-  for (const Allocation& allocation : rows.allocations) {
-    require(written.insert(allocation.id()).second, "a commit writes a row once", allocation.id());
-    allocations[allocation.task_id][allocation.number] = allocation;
+  for (Agent& agent : rows.agents) agents[agent.id] = agent;
+  for (Board& row : rows.boards) save(std::move(row), rows.retired);
+  for (Job& row : rows.jobs) {
+    Job& stored = jobs[row.id];
+    on_job_change(stored, row);
+    stored = std::move(row);
   }
-  for (const Board& row : rows.boards) {
-    const Board before = std::exchange(boards[row.id], row);
-    on_change(before, board(row.id));
-  }
+  for (const Task& task : rows.logged) save_log_counts(task);
   for (const TaskLog& log : rows.logs) {
     if (log.agent_id.empty()) continue;
-    const std::string id = fmt::format("{}.{}", log.task_id, log.allocation);
-    require(log.line.time_us == ++last_lines[id], "no log line is lost or repeated", id);
+    require(log.line.time_us == ++last_lines_[{log.task_id, log.allocation}],
+            "no log line is lost or repeated", log.task_id);
   }
   for (const std::string& id : rows.deleted_tasks) {
     boards.erase(id);
-    allocations.erase(id);
+    jobs.erase(id);
   }
   for (const std::string& id : rows.deleted_agents) agents.erase(id);
+  if (rows.boards.empty() && rows.jobs.empty() && rows.agents.empty() && rows.deleted_tasks.empty() &&
+      rows.deleted_agents.empty())
+    return true;
+  ++version;
+  after_change();
   return true;
 }
 
-Board Store::board(const std::string& id) const {
-  Board whole = boards.at(id);
-  const auto& all = allocations.at(id);
-  for (const auto& [number, allocation] : all) {
-    if (allocation.state != AllocationState::Terminated || number == all.rbegin()->first)
-      whole.allocations.push_back(allocation);
+void Database::save(Board row, const std::vector<Allocation>& retired) {
+  Board& stored = boards[row.id];
+  const auto is_in_row = [&row](int number) {
+    return std::ranges::count(row.allocations, number, &Allocation::number) > 0;
+  };
+  std::set<int> ended;
+  for (const Allocation& one : retired) {
+    if (one.task_id != row.id) continue;
+    require(!is_in_row(one.number) && ended.insert(one.number).second, "a commit writes a row once", row.id);
+    require(one.state == AllocationState::Terminated, "only an ended allocation is retired", row.id);
   }
-  return whole;
+  for (const Allocation& one : stored.allocations)
+    require(is_in_row(one.number) || ended.contains(one.number), "each allocation's end is stored", row.id);
+  on_board_change(stored, row);
+  stored = std::move(row);
+}
+
+void Database::save_log_counts(const Task& logged) {
+  Task& stored = boards.contains(logged.id) ? static_cast<Task&>(boards.at(logged.id)) : jobs.at(logged.id);
+  stored.log_count = logged.log_count;
+  for (const Allocation& one : logged.allocations) {
+    const auto found = std::ranges::find(stored.allocations, one.number, &Allocation::number);
+    if (found != stored.allocations.end()) found->logs_received = one.logs_received;
+  }
 }
 
 }  // namespace tbhub::sim

@@ -1,210 +1,169 @@
 #include "tests/sim/history.hpp"
 
-#include <deque>
-
-#include "tests/sim/agent.hpp"
-#include "tests/sim/master.hpp"
+#include "tests/sim/users.hpp"
 
 namespace tbhub::sim {
-namespace {
 
 using namespace master;
 
-constexpr Duration kIdleTimeout = 20s;
-constexpr int kSlots = 4;
-/// They all fit, with room for a move.
-constexpr std::size_t kMaxBoards = 8;
+namespace {
 
-/// What a user asked for, and was told. Each has one request under way at most.
-struct Client {
-  std::string key;
-  /// Empty until the launch is acknowledged.
-  std::string board_id;
-  bool watches = false;
-  bool is_waiting = false;
-  bool has_killed = false;
-  bool may_have_deleted = false;
-};
+/// The agents have slots for all of these, with room for moves.
+constexpr int kMaxBoards = 8;
+constexpr int kMaxJobs = 6;
+/// This is ample time for every job to run in its turn.
+constexpr Duration kLongestCalm = 10min;
 
 class History {
  public:
-  History(std::uint64_t seed, bool traces) : world_(seed, traces) {
-    const Policy policy{.tensorboard_timeout = kIdleTimeout,
-                        .allowed_paths = {"/"},
-                        .pools = {{"default", {kSlots, world_.between(3s, 25s)}}}};
-    for (int number = 1 + static_cast<int>(world_.below(3)); number > 0; --number)
-      masters_.emplace_back(world_, store_, number, policy);
-    for (const char* name : {"a", "b", "c"}) {
-      agents_.emplace_back(world_, name, [this](const std::string& id, const std::shared_ptr<Link>& link) {
-        return any(masters_).accept(id, link);
-      });
-    }
-    store_.on_change = [this](const Board& before, const Board& after) { check_change(before, after); };
+  History(std::uint64_t seed, bool traces, Totals& totals) : world_(seed, traces, totals), site_(world_) {
+    site_.after_commit = [this] { each_client(&Client::check); };
+    site_.on_gateway_closed = [this](const std::string& board_id) { race_with_cull(board_id); };
   }
 
   void run() {
-    world_.every(3s, [this] { act(); });
-    world_.every(4s, [this] { view(); });
+    const Settings at_first = site_.settings;
+    world_.every(3s, [this] { use(); });
+    world_.every(4s, [this] { std::ranges::for_each(boards_, &BoardClient::view); });
+    world_.every(12s, [this] { operate(); });
     world_.every(world_.between(3s, 30s), [this] { break_something(); });
     world_.run_for(2min);
     world_.trace("the faults stop");
     world_.has_faults = false;
+    change_settings(at_first);
     world_.run_for(1min);
-    for (const AgentModel& agent : agents_) ask(event::SetAgentEnabled{agent.id});
-    world_.run_for(2min);
-    check_calm();
+    for (const SimulatedAgent& one : site_.agents) site_.ask(event::SetAgentEnabled{one.id});
+    const auto is_live = [](const auto& row) { return !row.second.ended_at; };
+    for (const Time end = world_.now() + kLongestCalm;
+         world_.now() < end && std::ranges::any_of(site_.database.jobs, is_live);)
+      world_.run_for(10s);
+    // A board may reach its max_runtime at any time, and others then take its place.
+    for (std::ptrdiff_t expired = -1; std::exchange(expired, count_expired()) != count_expired();)
+      world_.run_for(100s);
+    check_converged();
   }
 
  private:
-  template <class All>
-  typename All::value_type& any(All& all) {
-    return all[world_.below(all.size())];
+  template <class Visit>
+  void each_client(const Visit& visit) {
+    std::ranges::for_each(boards_, visit);
+    std::ranges::for_each(jobs_, visit);
   }
 
-  /// Of a master that believes that it leads.
-  void ask(event::Event event, const MasterModel::Done& done = {}) {
-    const std::size_t first = world_.below(masters_.size());
-    for (std::size_t step = 0; step < masters_.size(); ++step) {
-      MasterModel& candidate = masters_[(first + step) % masters_.size()];
-      if (candidate.leads()) return candidate.post(std::move(event), done);
-    }
-    if (done) done(nullptr);
+  [[nodiscard]] std::ptrdiff_t count_expired() const {
+    return std::ranges::count_if(
+        site_.database.boards, [](const auto& row) { return row.second.exit_reason == ExitReason::Expired; });
   }
 
-  void request(Client& user, event::Event event, std::function<void(const Receipt&)> acknowledged) {
-    user.is_waiting = true;
-    ask(std::move(event), [this, &user, then = std::move(acknowledged)](const Receipt* receipt) {
-      user.is_waiting = false;
-      if (receipt != nullptr && then) then(*receipt);
-      check_users();
-    });
-  }
-
-  void act() {
+  void use() {
     if (!world_.has_faults) return;
-    if (users_.size() < kMaxBoards && world_.one_in(2))
-      users_.push_back({.key = std::to_string(users_.size()), .watches = world_.one_in(2)});
-    if (world_.one_in(8)) ask(event::SetAgentEnabled{any(agents_).id, world_.one_in(2), !world_.one_in(4)});
-    for (Client& user : users_) {
-      if (user.is_waiting) continue;
-      if (user.board_id.empty()) {
-        const Board board{{.id = fmt::format("board{}", ++launches_), .launch_keys = {{user.key}}},
-                          {{.uri = "/logs"}},
-                          {.pool = "default"}};
-        request(user, event::Launch{board},
-                [&user](const Receipt& receipt) { user.board_id = receipt.board_id; });
-      } else if (world_.one_in(30)) {
-        request(user, event::Kill{user.board_id, "its user"},
-                [&user](const Receipt& /*receipt*/) { user.has_killed = true; });
-      } else if (world_.one_in(20)) {
-        user.has_killed = false;
-        request(user, event::Restart{user.board_id, "its user"}, {});
-      } else if (world_.one_in(150)) {
-        user.may_have_deleted = true;
-        request(user, event::Delete{user.board_id}, {});
-      }
-    }
+    if (std::ssize(boards_) < kMaxBoards && world_.one_in(3))
+      boards_.emplace_back(site_, static_cast<int>(boards_.size()));
+    if (std::ssize(jobs_) < kMaxJobs && world_.one_in(7))
+      jobs_.emplace_back(site_, static_cast<int>(jobs_.size()));
+    each_client(&Client::act);
   }
 
-  void view() {
-    for (const Client& user : users_) {
-      if (user.board_id.empty() || !(user.watches || world_.mishap(15))) continue;
-      MasterModel& entry = any(masters_);
-      if (!entry.is_up()) continue;
-      const auto route = entry.routes.find(user.board_id);
-      if (route != entry.routes.end() && agent(route->second.agent_id).serve(route->second.allocation_id)) {
-        served_at_[route->second.allocation_id] = world_.now();
-        entry.note_activity(user.board_id);
-      } else {
-        ask(event::Wake{user.board_id});
-      }
-    }
+  /// What an operator does.
+  void operate() {
+    if (!world_.has_faults) return;
+    const std::size_t kind = world_.below(40);
+    const std::string& agent_id = world_.any(site_.agents).id;
+    if (kind < 18) site_.ask(event::SetAgentEnabled{agent_id, world_.one_in(2), !world_.one_in(4)});
+    if (kind >= 18 && kind < 22) site_.ask(event::ForgetAgent{agent_id});
+    if (kind == 22) site_.ask(event::SleepAll{"the cluster stops"});
+    if (kind >= 23 && kind < 27) change_settings(draw_settings());
+  }
+
+  /// Quotas stay as they are, since lowering one stops no task.
+  Settings draw_settings() {
+    Settings next = site_.settings;
+    next.policy.pack = world_.one_in(2);
+    next.policy.allowed_paths = world_.one_in(2) ? Strings{kSharedRoot} : Strings{kSharedRoot, kLocalRoot};
+    auto organisation = std::make_shared<Organisation>(*next.organisation);
+    UserPtr& user = world_.any(organisation->users).second;
+    User changed = *user;
+    changed.active = !world_.one_in(3);
+    // A queued job fails when its turn comes, if its owner may no longer run it.
+    for (int number = 0; !changed.active && number < kMaxJobs; ++number)
+      site_.facts.harmed_tasks.insert(fmt::format("job{}", number));
+    user = std::make_shared<User>(std::move(changed));
+    next.organisation = std::move(organisation);
+    return next;
+  }
+
+  void change_settings(const Settings& next) {
+    site_.settings = next;
+    site_.announce(event::PolicyChanged{std::make_shared<Policy>(next.policy)});
+    site_.announce(event::OrganisationChanged{next.organisation});
   }
 
   void break_something() {
     if (!world_.has_faults) return;
     const Duration duration = world_.between(100ms, world_.one_in(2) ? 3s : 40s);
-    const std::size_t kind = world_.below(8);
-    world_.trace("fault {} for {}", kind, format_duration(duration));
-    if (kind == 0) any(masters_).crash(duration);
-    if (kind == 1) any(masters_).pause(duration);
-    if (kind == 2) any(masters_).cut_from_store(duration);
-    if (kind == 3)
-      std::ranges::for_each(masters_, [duration](MasterModel& one) { one.cut_from_store(duration); });
-    if (kind == 4) any(agents_).cut_link();
-    if (kind == 5 || kind == 6) any(agents_).crash(duration, kind == 6);
-    if (kind == 7) any(agents_).crash_a_board();
-  }
-
-  AgentModel& agent(const std::string& id) { return *std::ranges::find(agents_, id, &AgentModel::id); }
-
-  void check_change(const Board& before, const Board& after) {
-    const auto is_routed = [](const Allocation& one) {
-      return one.state == AllocationState::Running || one.hands_over;
+    SimulatedMaster& a_master = world_.any(site_.masters);
+    SimulatedAgent& an_agent = world_.any(site_.agents);
+    auto is_drawn = [&, kind = world_.below(10), next = std::size_t{0}](std::string_view fault) mutable {
+      if (kind == next) world_.trace("fault: {} for {}", fault, format_duration(duration));
+      return kind == next++;
     };
-    require(std::ranges::count_if(after.allocations, is_routed) <= 1,
-            "a board has one routed allocation at most", after.id);
-    if (after.exit_reason != ExitReason::None)
-      require(after.routed() == nullptr && !after.current().active(), "a board that has ended does not run",
-              after.id);
-    if (after.exit_message.starts_with("idle for") && before.exit_reason == ExitReason::None) {
-      for (const Allocation& allocation : after.allocations) {
-        if (!allocation.holds_slot() || allocation.exit_reason != ExitReason::Idle) continue;
-        // A gateway that was closed has seen a whole timeout without a request.
-        require(world_.now() - served_at_[allocation.id()] >= kIdleTimeout ||
-                    contains(agent(allocation.agent_id).reopened, allocation.id()),
-                "a watched board is never culled", allocation.id());
-      }
+    if (is_drawn("a master crashes")) a_master.crash(duration);
+    if (is_drawn("a master is paused")) a_master.pause(duration);
+    if (is_drawn("a master is cut from the database")) a_master.cut_from_database(duration);
+    if (is_drawn("the database is down")) {
+      for (SimulatedMaster& one : site_.masters) one.cut_from_database(duration);
     }
-    for (const auto& [id, other] : store_.boards)
-      require(id == after.id || other.launch_keys.front().key != after.launch_keys.front().key,
-              "a repeated launch makes one board", id);
-    check_users();
+    if (is_drawn("a link breaks")) an_agent.cut_link(8s);
+    if (is_drawn("an agent crashes")) an_agent.crash(duration);
+    if (is_drawn("a machine loses power")) {
+      an_agent.cut_link(8s);
+      an_agent.crash(duration);
+      an_agent.machine.cut_power();
+    }
+    if (is_drawn("a machine loses its disk")) {
+      an_agent.crash(duration);
+      an_agent.machine.replace_disk();
+    }
+    if (is_drawn("an agent is refused for its version")) an_agent.await_upgrade(duration);
+    if (is_drawn("a container crashes")) an_agent.machine.crash_a_container();
   }
 
-  void check_users() const {
-    for (const Client& user : users_) {
-      if (user.board_id.empty() || user.may_have_deleted) continue;
-      require(store_.boards.contains(user.board_id), "an acknowledged launch is never lost", user.board_id);
-      const ExitReason reason = store_.boards.at(user.board_id).exit_reason;
-      require(!user.has_killed || (reason != ExitReason::None && reason != ExitReason::Idle),
-              "a killed board stays dead", user.board_id);
-    }
+  /// Chance alone would seldom put a viewer and a broken link between a gateway's closing and the cull.
+  void race_with_cull(const std::string& board_id) {
+    if (!world_.mishap(2)) return;
+    const auto row = site_.database.boards.find(board_id);
+    if (row == site_.database.boards.end() || row->second.routed() == nullptr) return;
+    SimulatedAgent& host =
+        *std::ranges::find(site_.agents, row->second.routed()->agent_id, &SimulatedAgent::id);
+    if (world_.one_in(2)) world_.after(world_.between(0ms, 30ms), [&host] { host.cut_link(10ms); });
+    for (const Duration most : {30ms, 60ms, 1000ms, 3000ms})
+      world_.after(world_.between(0ms, most), [this, board_id] { site_.view(board_id); });
   }
 
-  void check_calm() {
-    require(std::ranges::count_if(masters_, &MasterModel::leads) == 1, "it converges", "on one leader");
-    std::set<std::string> wanted;
-    for (const auto& [id, row] : store_.boards) {
-      const Board board = store_.board(id);
-      const auto user = std::ranges::find(users_, id, &Client::board_id);
-      const bool is_watched = user != users_.end() && user->watches;
-      const bool should_run =
-          is_watched && (row.exit_reason == ExitReason::None || row.exit_reason == ExitReason::Idle);
-      require(board.allocations.size() == 1, "it converges on one allocation", id);
-      require(should_run || board.at_rest(), "it converges, with no idle board running", id);
-      if (!should_run) continue;
-      require(world_.now() - served_at_[board.current().id()] < 5s,
-              "it converges, with watched boards serving", id);
-      wanted.insert(board.current().agent_id + " " + board.current().id());
-    }
-    for (const AgentModel& one : agents_) {
-      for (const auto& [id, container] : one.containers)
-        require(wanted.contains(one.id + " " + id), "no container or record is leaked", id);
+  void check_converged() {
+    require(std::ranges::count_if(site_.masters, &SimulatedMaster::leads) == 1, "it converges",
+            "on one leader");
+    each_client(&Client::check_converged);
+    for (const SimulatedAgent& one : site_.agents) {
+      const auto require_wanted = [&](const std::string& id) {
+        const auto row = site_.database.boards.find(task_of(id));
+        const Allocation* routed = row == site_.database.boards.end() ? nullptr : row->second.routed();
+        require(routed != nullptr && routed->id() == id && routed->agent_id == one.id,
+                "no container or folder is leaked", id);
+      };
+      for (const auto& [id, container] : one.machine.containers) require_wanted(id);
+      for (const auto& [id, folder] : one.machine.folders) require_wanted(id);
     }
   }
 
   World world_;
-  Store store_;
-  std::deque<MasterModel> masters_;
-  std::deque<AgentModel> agents_;
-  std::deque<Client> users_;
-  std::map<std::string, Time> served_at_;
-  int launches_ = 0;
+  Site site_;
+  std::deque<BoardClient> boards_;
+  std::deque<JobClient> jobs_;
 };
 
 }  // namespace
 
-void run_history(std::uint64_t seed, bool traces) { History(seed, traces).run(); }
+void run_history(std::uint64_t seed, bool traces, Totals& totals) { History(seed, traces, totals).run(); }
 
 }  // namespace tbhub::sim

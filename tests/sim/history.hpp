@@ -1,10 +1,10 @@
 #pragma once
 
-#include <cstdint>
+#include "tests/sim/totals.hpp"
 
 namespace tbhub::sim {
 
-/// Two minutes of users and faults, and then calm. Throws `BrokenPromise`.
-void run_history(std::uint64_t seed, bool traces);
+/// Runs two minutes of users and faults, and then lets the cluster converge. Throws `BrokenPromise`.
+void run_history(std::uint64_t seed, bool traces, Totals& totals);
 
 }  // namespace tbhub::sim

@@ -23,6 +23,7 @@ class Link : public std::enable_shared_from_this<Link> {
 
   void to_master(const protocol::AgentMessage& message) { carry(master, message); }
   void to_agent(const protocol::MasterMessage& message) { carry(agent, message); }
+  /// Each end notices within that time.
   void cut(Duration most_unnoticed) {
     if (std::exchange(is_cut_, true)) return;
     world_.after(world_.between(1ms, most_unnoticed), [self = shared_from_this()] { self->master.closed(); });

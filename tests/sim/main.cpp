@@ -1,7 +1,27 @@
+#include <unistd.h>
+
+#include <csignal>
 #include <cstdio>
 
 #include "common/base/text.hpp"
 #include "tests/sim/history.hpp"
+
+namespace {
+
+std::int64_t seed = 0;
+
+void print_failure(const char* cause) {
+  std::printf("Broken with seed %ld: %s\nReplay it with: simulation %ld 1\n", seed, cause, seed);
+  std::ignore = std::fflush(stdout);
+}
+
+/// A failed `CHECK` aborts from the one thread that there is, and not from within `printf`.
+void report_abort(int /*signal*/) {
+  print_failure("a CHECK has failed");  // NOLINT(bugprone-signal-handler)
+  _exit(1);
+}
+
+}  // namespace
 
 int main(int count, char** arguments) {
   using tbhub::parse_integer;
@@ -11,13 +31,15 @@ int main(int count, char** arguments) {
     std::puts("Usage: simulation FIRST_SEED HISTORIES\nA single history is told step by step.");
     return 2;
   }
-  std::int64_t seed = *first;
+  std::ignore = std::signal(SIGABRT, report_abort);
+  tbhub::sim::Totals totals;
   try {
-    for (; seed < *first + *histories; ++seed)
-      tbhub::sim::run_history(static_cast<std::uint64_t>(seed), *histories == 1);
+    for (seed = *first; seed < *first + *histories; ++seed)
+      tbhub::sim::run_history(static_cast<std::uint64_t>(seed), *histories == 1, totals);
+    if (*histories >= tbhub::sim::kHistoriesForCoverage) totals.require_coverage();
   } catch (const std::exception& broken) {
-    std::printf("Broken with seed %ld: %s\nReplay it with: simulation %ld 1\n", seed, broken.what(), seed);
+    print_failure(broken.what());
     return 1;
   }
-  std::printf("%ld histories kept every promise\n", *histories);
+  std::printf("%s\n%ld histories kept every promise\n", totals.summary().c_str(), *histories);
 }

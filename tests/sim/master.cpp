@@ -1,6 +1,7 @@
 #include "tests/sim/master.hpp"
 
 #include "common/base/overloaded.hpp"
+#include "tests/sim/promises.hpp"
 
 namespace tbhub::sim {
 
@@ -8,68 +9,69 @@ using namespace master;
 
 namespace {
 
-/// The model's batches have one line each, and storing them takes no time.
+/// Batches have one line each, and storing them takes no time.
 event::Logged logged(const std::string& agent_id, const protocol::Logs& logs) {
   return {{{agent_id, logs.allocation_id, logs.offset, 1, logs.lines.front().time_us, 1}}};
 }
 
+template <class Row>
+std::vector<Row> rows_of(const std::map<std::string, Row>& table) {
+  std::vector<Row> rows;
+  rows.reserve(table.size());
+  for (const auto& [id, row] : table) rows.push_back(row);
+  return rows;
+}
+
 }  // namespace
 
-MasterModel::MasterModel(World& world, Store& store, int number, Policy policy)
-    : world_(world), store_(store), number_(number), policy_(std::move(policy)) {
+SimulatedMaster::SimulatedMaster(World& world, Database& database, int number, const Settings& settings)
+    : world_(world), database_(database), number_(number), settings_(settings) {
   world_.every(kBeatInterval, [this] {
     if (is_up()) leads() ? begin_round() : follow();
   });
 }
 
-void MasterModel::later(Duration delay, std::function<void()> action) {
+void SimulatedMaster::later(Duration delay, std::function<void()> action) {
   world_.after(delay, [this, term = term_, work = std::move(action)] {
     if (term != term_) return;
     world_.now() < paused_until_ ? later(paused_until_ - world_.now(), work) : work();
   });
 }
 
-void MasterModel::crash(Duration downtime) {
+void SimulatedMaster::crash(Duration downtime) {
   down_until_ = world_.now() + downtime;
   step_down(world_.one_in(2) ? 10ms : 8s);
   activity_.clear();
   clock_offset_ = world_.one_in(2) ? 0s : world_.between(-1h, 1h);
 }
 
-void MasterModel::pause(Duration duration) {
+void SimulatedMaster::pause(Duration duration) {
   paused_until_ = std::max(paused_until_, world_.now() + duration);
   if (duration < 8s) return;
   for (const auto& [id, link] : links_) link->cut(8s);
 }
 
-void MasterModel::follow() {
+void SimulatedMaster::follow() {
   if (world_.now() < cut_off_until_) return;
   read_routes();
-  if (!election_.is_open(store_.lease, clock())) return;
-  later(world_.latency(), [this, seen = store_.lease] {
+  if (!election_.is_open(database_.lease, clock())) return;
+  later(world_.latency(), [this, seen = database_.lease] {
     if (leads()) return;
-    if (const std::optional<std::int64_t> epoch = store_.take_lease(seen, number_)) take_office(*epoch);
+    if (const std::optional<std::int64_t> epoch = database_.take_lease(seen)) become_leader(*epoch);
   });
 }
 
-void MasterModel::take_office(std::int64_t epoch) {
+void SimulatedMaster::become_leader(std::int64_t epoch) {
   world_.trace("master {} leads in epoch {}", number_, epoch);
   epoch_ = epoch;
-  std::vector<Board> boards;
-  std::vector<Agent> agents;
-  boards.reserve(store_.boards.size());
-  agents.reserve(store_.agents.size());
-  for (const auto& [id, row] : store_.boards) boards.push_back(store_.board(id));
-  for (const auto& [id, agent] : store_.agents) agents.push_back(agent);
-  const Organisation organisation{
-      .users = {{0, std::make_shared<User>(User{.name = "admin", .admin = true})}}};
-  state_ = scheduler::restore(policy_, std::make_shared<Organisation>(organisation), std::move(boards),
-                              std::move(agents), clock());
+  state_ = scheduler::restore(settings_.policy, settings_.organisation, rows_of(database_.boards),
+                              rows_of(database_.agents), clock(), rows_of(database_.jobs));
+  scheduler::check_invariants(state_);
 }
 
-void MasterModel::step_down(Duration unnoticed) {
+void SimulatedMaster::step_down(Duration unnoticed) {
   if (leads()) world_.trace("master {} steps down", number_);
-  if (epoch_ == store_.lease.epoch && unnoticed < 1s) store_.lease.is_held = false;
+  if (epoch_ == database_.lease.epoch && unnoticed < 1s) database_.lease.is_held = false;
   ++term_;
   epoch_ = 0;
   election_ = {};
@@ -81,7 +83,7 @@ void MasterModel::step_down(Duration unnoticed) {
   }
 }
 
-bool MasterModel::accept(const std::string& agent_id, const std::shared_ptr<Link>& link) {
+bool SimulatedMaster::accept(const std::string& agent_id, const std::shared_ptr<Link>& link) {
   if (!is_up() || !leads()) return false;
   const auto is_current = [this, agent_id, own = link.get()] {
     return links_.contains(agent_id) && links_[agent_id].get() == own;
@@ -113,22 +115,29 @@ bool MasterModel::accept(const std::string& agent_id, const std::shared_ptr<Link
   return true;
 }
 
-void MasterModel::post(event::Event event, Done done) {
+void SimulatedMaster::post(event::Event event, Done done) {
   waiting_.push_back({std::move(event), std::move(done)});
   if (waiting_.size() == 1) later({}, [this] { begin_round(); });
 }
 
-void MasterModel::begin_round() {
+void SimulatedMaster::apply(Pending& pending) {
+  try {
+    const std::size_t type = pending.event.index();
+    pending.receipt = scheduler::apply(state_, std::move(pending.event), clock(), outcome_);
+    ++world_.totals.events.at(type);
+  } catch (const Error& error) {
+    world_.trace("refused: {}", error.what());
+    require(error.code() != Code::Internal, "the scheduler refuses only for a reason", error.what());
+    world_.totals.quota_refusals += std::string_view(error.what()).starts_with("the quota") ? 1 : 0;
+  }
+}
+
+void SimulatedMaster::begin_round() {
   if (std::exchange(is_committing_, true)) return;
   outcome_ = {};
   applied_ = std::exchange(waiting_, {});
-  for (Pending& pending : applied_) {
-    try {
-      pending.receipt = scheduler::apply(state_, std::move(pending.event), clock(), outcome_);
-    } catch (const Error& error) {
-      world_.trace("refused: {}", error.what());
-    }
-  }
+  for (Pending& pending : applied_) apply(pending);
+  ++world_.totals.events.at(event::Event(event::Tick{}).index());
   scheduler::apply(state_, event::Tick{{activity_.begin(), activity_.end()}}, clock(), outcome_);
   activity_.clear();
 
@@ -140,15 +149,15 @@ void MasterModel::begin_round() {
     later(world_.between(1ms, kLeaseTime), [this] { step_down(world_.one_in(2) ? 10ms : 1s); });
   if (!arrives) return;
   world_.after(delay, [this, rows = Rows(scheduler::changes_of(state_, outcome_)), epoch = epoch_,
-                       term = term_, is_answered] {
-    const bool is_stored = store_.commit(epoch, rows);
+                       term = term_, is_answered]() mutable {
+    const bool is_stored = database_.commit(epoch, std::move(rows));
     if (term != term_) return;
     if (is_stored && !(outcome_.changed_tasks.empty() && applied_.empty())) check_state();
     if (is_answered) later(world_.latency(), [this, is_stored] { is_stored ? finish_round() : step_down(); });
   });
 }
 
-void MasterModel::finish_round() {
+void SimulatedMaster::finish_round() {
   read_routes();
   for (const TaskLog& log : outcome_.logs) {
     if (log.agent_id.empty()) world_.trace("{}.{}: {}", log.task_id, log.allocation, log.line.text);
@@ -163,35 +172,20 @@ void MasterModel::finish_round() {
   if (!waiting_.empty()) begin_round();
 }
 
-void MasterModel::read_routes() {
-  if (std::exchange(routes_version_, store_.version) == store_.version) return;
+void SimulatedMaster::read_routes() {
+  if (std::exchange(routes_version_, database_.version) == database_.version) return;
   routes.clear();
-  for (const auto& [id, allocations] : store_.allocations) {
-    for (const auto& [number, allocation] : allocations) {
-      if ((allocation.state == AllocationState::Running || allocation.hands_over) &&
-          store_.agents.at(allocation.agent_id).reachable)
-        routes[id] = {allocation.agent_id, allocation.id()};
-    }
+  for (const auto& [id, board] : database_.boards) {
+    const Allocation* routed = board.routed();
+    if (routed == nullptr) continue;
+    const Agent& host = database_.agents.at(routed->agent_id);
+    if (host.reachable) routes[id] = {host.id, host.info.instance, routed->id()};
   }
 }
 
-void MasterModel::check_state() const {
+void SimulatedMaster::check_state() const {
   scheduler::check_invariants(state_);
-  require(state_.boards.size() == store_.boards.size(), "every change is stored", "the set of boards");
-  for (const auto& [id, board] : state_.boards) {
-    const Board& row = store_.boards.at(id);
-    require(row.exit_reason == board.exit_reason && row.log_count == board.log_count,
-            "every change is stored", id);
-    for (const Allocation& allocation : board.allocations) {
-      const Allocation& stored = store_.allocations.at(id).at(allocation.number);
-      require(stored.state == allocation.state && stored.hands_over == allocation.hands_over,
-              "every change is stored", id);
-    }
-  }
-  for (const auto& [id, agent] : state_.agents) {
-    require(std::ssize(agent.allocation_ids) <= policy_.pool("default").max_boards_per_agent,
-            "no agent is overfull", id);
-  }
+  check_all_is_stored(state_, database_);
 }
 
 }  // namespace tbhub::sim

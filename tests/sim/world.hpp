@@ -6,13 +6,14 @@
 
 #include "common/base/error.hpp"
 #include "common/base/time.hpp"
+#include "tests/sim/totals.hpp"
 
 namespace tbhub::sim {
 
 /// Time and chance. All that happens in a history follows from its seed.
 class World {
  public:
-  World(std::uint64_t seed, bool traces) : random_(seed), traces_(traces) {}
+  World(std::uint64_t seed, bool traces, Totals& counts) : totals(counts), random_(seed), traces_(traces) {}
 
   [[nodiscard]] Time now() const { return now_; }
   void after(Duration delay, std::function<void()> action) {
@@ -32,12 +33,17 @@ class World {
     }
   }
 
-  // Not the library's distributions, which differ from one library to the next.
+  // The standard distributions are avoided, because they differ from one library to the next.
   std::size_t below(std::size_t count) { return random_() % count; }
   bool one_in(std::size_t count) { return below(count) == 0; }
   Duration between(Duration least, Duration most) {
     return least + Duration(below(static_cast<std::size_t>((most - least).count()) + 1));
   }
+  template <class Range>
+  auto& any(Range& range) {
+    return *std::next(range.begin(), static_cast<std::ptrdiff_t>(below(range.size())));
+  }
+  /// True once in `count` times while there are faults, and never afterwards.
   bool mishap(std::size_t count) { return has_faults && one_in(count); }
   Duration latency() { return mishap(40) ? between(100ms, 7s) : between(100us, 20ms); }
 
@@ -49,6 +55,7 @@ class World {
   }
 
   bool has_faults = true;
+  Totals& totals;
 
  private:
   static constexpr Time kBeginning{std::chrono::years(50)};
@@ -59,7 +66,7 @@ class World {
   bool traces_;
 };
 
-/// Not an `Error`, which would pass for a refusal.
+/// This is not an `Error`, which would be taken for a refusal.
 struct BrokenPromise : std::runtime_error {
   using runtime_error::runtime_error;
 };
