@@ -1,6 +1,8 @@
 """Two masters, PostgreSQL and three agents, each on a node of its own, and ways to break them."""
 
+import collections
 import contextlib
+import functools
 import signal
 import subprocess
 
@@ -10,6 +12,10 @@ from harness.cluster import Cluster
 from harness.network import Network
 from harness.postgres import Postgres
 from harness.system import STAND_IN_BOARD, wait_for
+
+AGENT_CPUS = 4
+# `begin` returns what makes the fault last for a `with` block. No two faults at once have the same `victim`.
+Fault = collections.namedtuple("Fault", "victim begin")
 
 
 @contextlib.contextmanager
@@ -43,13 +49,16 @@ def ended(service, how):
 @contextlib.contextmanager
 def frozen(service):
     service.process.send_signal(signal.SIGSTOP)
-    yield
-    service.process.send_signal(signal.SIGCONT)
+    try:
+        yield
+    finally:
+        service.process.send_signal(signal.SIGCONT)
 
 
 class Site:
     def __init__(self, folder, stack, **config):
         folder.chmod(0o755)
+        self.cuts = []
         self.network = stack.enter_context(contextlib.closing(Network()))
         self.disks = {
             name: stack.enter_context(small_disk(folder / f"state-{name}", "16m")) for name in "abc"
@@ -65,40 +74,55 @@ class Site:
         self.cluster.add_master(self.network.add_node())
         for name in self.disks:
             node = self.network.add_node()
-            self.cluster.add_agent(name, wrapper=node.wrapper, python=str(STAND_IN_BOARD)).node = node
+            self.cluster.add_agent(
+                name,
+                wrapper=node.wrapper,
+                python=str(STAND_IN_BOARD),
+                shared_roots=[str(self.cluster.logs)],
+                jobs={"cpus": AGENT_CPUS},
+            ).node = node
 
     def postgres_signal(self, number):
         if self.postgres.process.poll() is None:
             self.postgres.signal_all(number)
 
     def faults(self, choose):
-        """By name, what makes each fault last for a `with` block."""
-        leader, follower = sorted(self.cluster.masters, key=lambda master: master.role() != "leader")
+        """All faults by name, for the present leader and an agent that `choose` picks."""
+        leader, standby = sorted(self.cluster.masters, key=lambda master: master.role() != "leader")
         name = choose(list(self.disks))
         agent = self.cluster.agents[name]
         inside = self.network.nodes[1:]
         faults = {
-            "leader SIGTERM": lambda: ended(leader, signal.SIGTERM),
-            "leader cut from the database": lambda: self.cut(leader.node, [self.postgres.node]),
-            "masters cut from each other": lambda: self.cut(leader.node, [follower.node]),
-            "agent cut from the leader": lambda: self.cut(agent.node, [leader.node]),
-            "agent disk full": lambda: filled(self.disks[name]),
-            "database SIGKILL": self.database_killed,
-            "database SIGSTOP": self.database_frozen,
-            "database cut off": lambda: self.cut(self.postgres.node, inside),
-            "database disk full": self.database_full,
+            "leader SIGTERM": Fault("leader", lambda: ended(leader, signal.SIGTERM)),
+            "leader cut from the database": self.cut(leader.node, [self.postgres.node]),
+            "masters cut from each other": self.cut(leader.node, [standby.node]),
+            "agent cut from the leader": self.cut(agent.node, [leader.node]),
+            "agent disk full": Fault("agent's disk", lambda: filled(self.disks[name])),
+            "database SIGKILL": Fault("database", self.database_killed),
+            "database SIGSTOP": Fault("database", self.database_frozen),
+            "database cut off": self.cut(self.postgres.node, inside),
+            "database disk full": Fault("database", self.database_full),
         }
-        for role, service in {"leader": leader, "follower": follower, "agent": agent}.items():
-            faults[f"{role} SIGKILL"] = lambda service=service: ended(service, signal.SIGKILL)
-            faults[f"{role} SIGSTOP"] = lambda service=service: frozen(service)
-            faults[f"{role} cut off"] = lambda service=service: self.cut(service.node, inside)
+        for role, service in {"leader": leader, "standby": standby, "agent": agent}.items():
+            faults[f"{role} SIGKILL"] = Fault(role, functools.partial(ended, service, signal.SIGKILL))
+            faults[f"{role} SIGSTOP"] = Fault(role, functools.partial(frozen, service))
+            faults[f"{role} cut off"] = self.cut(service.node, inside)
         return faults
 
-    @contextlib.contextmanager
     def cut(self, node, others):
-        self.network.cut(node, others)
-        yield
-        self.network.heal()
+        @contextlib.contextmanager
+        def partition():
+            self.cuts.append((node, others))
+            self.network.cut(node, others)
+            try:
+                yield
+            finally:
+                self.cuts.pop()
+                self.network.heal()
+                for lasting in self.cuts:
+                    self.network.cut(*lasting)
+
+        return Fault((node, *others), partition)
 
     @contextlib.contextmanager
     def database_killed(self):
@@ -111,8 +135,10 @@ class Site:
     @contextlib.contextmanager
     def database_frozen(self):
         self.postgres.signal_all(signal.SIGSTOP)
-        yield
-        self.postgres.signal_all(signal.SIGCONT)
+        try:
+            yield
+        finally:
+            self.postgres.signal_all(signal.SIGCONT)
 
     @contextlib.contextmanager
     def database_full(self):

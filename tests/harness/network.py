@@ -28,7 +28,7 @@ class Network:
         # A range that is set aside for tests.
         self.prefix = prefix or f"198.18.{claim('subnet', range(256))}"
         self.nodes = []
-        self.cuts = []
+        self.cuts = set()
         # In a namespace of its own, the switch is out of reach of Docker's firewall rules.
         ip(None, "netns", "add", self.name)
         ip(self.name, "link", "add", "switch", "up", "type", "bridge")
@@ -57,7 +57,7 @@ class Network:
         for other in others:
             for here, there in [(node, other), (other, node)] if other != node else []:
                 ip(here.namespace, "neigh", "replace", there.address, "lladdr", NOBODY, "dev", self.name)
-                self.cuts.append((here, there))
+                self.cuts.add((here, there))
 
     def heal(self):
         while self.cuts:

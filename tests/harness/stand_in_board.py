@@ -156,6 +156,9 @@ def serve(connection):
 
 
 if __name__ == "__main__":
+    # An agent runs the keepers of its jobs with the same `python`.
+    if any(argument.endswith("/keeper.py") for argument in sys.argv):
+        os.execv(sys.executable, [sys.executable, *sys.argv[1:]])
     # The hang comes before "waiting", as a slow import does. A board that waits for its sources has no turn.
     if "LOADS_FOREVER" in os.environ:
         print("Loading", flush=True)
