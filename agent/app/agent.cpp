@@ -1,7 +1,7 @@
 #include "agent/app/agent.hpp"
 
-#include "agent/app/meter.hpp"
-#include "agent/app/worker.hpp"
+#include "agent/app/gauges.hpp"
+#include "agent/modes/mode.hpp"
 #include "agent/sync/stores/bucket.hpp"
 #include "common/base/version.hpp"
 #include "common/http/authority.hpp"
@@ -37,10 +37,10 @@ Fd claim_state(Config& config) {
   return lock;
 }
 
-std::unique_ptr<Worker> make_worker(Uplink uplink) {
-  if (uplink.config.runtime == "kubernetes") return make_kubernetes_worker(std::move(uplink));
-  return uplink.config.runtime == "sidecar" ? make_sidecar_worker(std::move(uplink))
-                                            : make_machine_worker(std::move(uplink));
+std::unique_ptr<Mode> make_worker(ModeContext context) {
+  if (context.config.runtime == "kubernetes") return make_kubernetes_worker(std::move(context));
+  return context.config.runtime == "sidecar" ? make_sidecar_worker(std::move(context))
+                                            : make_machine_worker(std::move(context));
 }
 
 }  // namespace
@@ -74,7 +74,7 @@ struct Agent::Parts {
   http::Response answer_monitor(const http::Request& request) {
     if (request.path() == "/healthz") return http::json_response(R"({"status":"ok"})");
     if (request.path() != "/metrics") throw Error(Code::NotFound, "this port serves /metrics and /healthz");
-    std::vector<metrics::Reading> readings = meter.readings(now());
+    std::vector<metrics::Reading> readings = gauges.readings(now());
     readings.push_back(
         {"agent_connected", "Whether it has its link to the master.", link.is_up() ? 1.0 : 0.0});
     return {.headers = {{"Content-Type", metrics::kMediaType}}, .body = metrics::render(std::move(readings))};
@@ -84,10 +84,10 @@ struct Agent::Parts {
   Fd lock = claim_state(config);
   std::string key = config.key.empty() ? read_or_create_secret(config.state_dir / "key") : config.key;
   Link link{config.masters, {config.id, config.pool, config.token, key}, config.state_dir};
-  Meter meter;
-  std::unique_ptr<Worker> worker =
+  Gauges gauges;
+  std::unique_ptr<Mode> worker =
       make_worker({config, key, link, [this](const protocol::AgentMessage& message) {
-                     meter.note_sent(message);
+                     gauges.note_sent(message);
                      link.send(message);
                    }});
   std::unique_ptr<http::Server> monitor;
@@ -108,7 +108,7 @@ void Agent::run(const std::stop_token& stop) {
   parts.link.run({.hello = [&parts] { return parts.hello(); },
                   .receive =
                       [&parts](const protocol::MasterMessage& message) {
-                        parts.meter.note_received(message);
+                        parts.gauges.note_received(message);
                         parts.worker->receive(message);
                       },
                   .lost = [&parts] { parts.worker->lost(); }},

@@ -21,8 +21,8 @@ http::Response ask(const http::Address& master, const http::Request& request, co
 
 }  // namespace
 
-Enrolment::Enrolment(Credentials credentials, const Path& state_dir)
-    : credentials_(std::move(credentials)), file_(state_dir / protocol::kAuthorityFileName) {
+Enrolment::Enrolment(AgentIdentity identity, const Path& state_dir)
+    : identity_(std::move(identity)), file_(state_dir / protocol::kAuthorityFileName) {
   if (!exists(file_)) return;
   authority_ = http::authority_in(read_file(file_));
   if (authority_.empty()) {
@@ -32,7 +32,7 @@ Enrolment::Enrolment(Credentials credentials, const Path& state_dir)
         file_.string());
   }
   // A token that names another authority is the operator's word that the agent has moved.
-  const std::string named = protocol::AgentToken::parse(credentials_.token).authority;
+  const std::string named = protocol::AgentToken::parse(identity_.token).authority;
   if (!named.empty() && named != http::fingerprint_in(authority_)) authority_.clear();
 }
 
@@ -46,7 +46,7 @@ void Enrolment::complete(http::Address master, const std::stop_token& stop) {
   master.trust = {.skip_verify = true};
   const std::string offered =
       http::authority_in(ask(master, {.target = std::string(protocol::kAuthorityPath)}, stop).body);
-  const std::string named = protocol::AgentToken::parse(credentials_.token).authority;
+  const std::string named = protocol::AgentToken::parse(identity_.token).authority;
   if (offered.empty() || (!named.empty() && named != http::fingerprint_in(offered)))
     throw other_cluster(master);
   master.trust = {.authority = offered};
@@ -63,14 +63,14 @@ void Enrolment::exchange_proofs(const http::Address& master, const std::stop_tok
   const auto proofs_by = [&](protocol::Prover prover) {
     Strings proofs;
     // Anybody could make the proof for an empty token.
-    for (const std::string& secret : {digest(credentials_.key), credentials_.token}) {
+    for (const std::string& secret : {digest(identity_.key), identity_.token}) {
       if (!secret.empty())
         proofs.push_back(proof_by(prover, secret, http::fingerprint_in(master.trust.authority)));
     }
     return proofs;
   };
   http::Request request{.target = std::string(protocol::kProofPath)};
-  request.headers.add(protocol::kAgentIdHeader, credentials_.agent_id);
+  request.headers.add(protocol::kAgentIdHeader, identity_.agent_id);
   request.headers.add(protocol::kProofHeader, join(proofs_by(protocol::Prover::Agent), ","));
   const std::string answer(ask(master, request, stop).headers.get(protocol::kProofHeader));
   if (std::ranges::none_of(proofs_by(protocol::Prover::Master),
@@ -79,7 +79,7 @@ void Enrolment::exchange_proofs(const http::Address& master, const std::stop_tok
 }
 
 Error Enrolment::other_cluster(const http::Address& master) const {
-  const bool is_named = !protocol::AgentToken::parse(credentials_.token).authority.empty();
+  const bool is_named = !protocol::AgentToken::parse(identity_.token).authority.empty();
   std::string advice;
   if (is_named) {
     advice = "; if the agent is to join that one, give it that master's agent token";

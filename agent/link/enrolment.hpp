@@ -7,7 +7,7 @@
 
 namespace tbhub::agent {
 
-struct Credentials {
+struct AgentIdentity {
   std::string agent_id;
   std::string pool;
   std::string token;
@@ -18,7 +18,7 @@ struct Credentials {
 class Enrolment {
  public:
   /// Keeps the authority's certificate in the state directory.
-  Enrolment(Credentials credentials, const Path& state_dir);
+  Enrolment(AgentIdentity identity, const Path& state_dir);
 
   /// Asks the master behind the tunnel, unless the authority is known. Sends no secret, and throws unless
   /// that master shows that it is of this agent's cluster.
@@ -31,7 +31,7 @@ class Enrolment {
  private:
   void exchange_proofs(const http::Address& master, const std::stop_token& stop) const;
 
-  Credentials credentials_;
+  AgentIdentity identity_;
   Path file_;
   mutable std::mutex mutex_;
   std::string authority_;

@@ -26,8 +26,8 @@ Duration with_jitter(Duration delay) { return delay * (50 + random_below(51)) / 
 
 }  // namespace
 
-Link::Link(std::vector<http::Address> masters, const Credentials& credentials, const Path& state_dir)
-    : masters_(std::move(masters)), enrolment_(credentials, state_dir) {
+Link::Link(std::vector<http::Address> masters, const AgentIdentity& identity, const Path& state_dir)
+    : masters_(std::move(masters)), enrolment_(identity, state_dir) {
   for (int count = 0; http::Address& master : masters_) {
     if (!master.trust.fingerprint.empty()) continue;
     master = {.host = master.host,
@@ -37,12 +37,12 @@ Link::Link(std::vector<http::Address> masters, const Credentials& credentials, c
                                                        state_dir / fmt::format("tunnel-{}.sock", ++count))};
   }
   request_.target = protocol::kLinkPath;
-  request_.headers.add("Authorization", "Bearer " + credentials.token);
+  request_.headers.add("Authorization", "Bearer " + identity.token);
   request_.headers.add(protocol::kVersionHeader, std::to_string(protocol::kVersion));
-  request_.headers.add(protocol::kAgentIdHeader, credentials.agent_id);
-  request_.headers.add(protocol::kAgentKeyHeader, credentials.key);
+  request_.headers.add(protocol::kAgentIdHeader, identity.agent_id);
+  request_.headers.add(protocol::kAgentKeyHeader, identity.key);
   request_.headers.add(protocol::kInstanceHeader, random_uuid());
-  request_.headers.add(protocol::kPoolHeader, credentials.pool);
+  request_.headers.add(protocol::kPoolHeader, identity.pool);
 }
 
 void Link::run(const Handlers& handlers, const std::stop_token& stop) {

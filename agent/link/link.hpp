@@ -22,7 +22,7 @@ class Link {
 
   /// A master that is known by its fingerprint, as a pod knows its agent, is dialled directly. Any other is
   /// reached through a tunnel.
-  Link(std::vector<http::Address> masters, const Credentials& credentials, const Path& state_dir);
+  Link(std::vector<http::Address> masters, const AgentIdentity& identity, const Path& state_dir);
 
   /// Dials, and dials again for ever, until asked to stop. Throws if the master refuses this agent before
   /// it has ever accepted it: that is a mistake in the config, which waiting would not mend.

@@ -5,9 +5,9 @@
 
 #include <nlohmann/json.hpp>
 
-#include "agent/kubernetes/api.hpp"
-#include "agent/runtime/docker_engine.hpp"
-#include "agent/runtime/processes.hpp"
+#include "agent/drivers/kubernetes/api.hpp"
+#include "agent/drivers/docker/engine.hpp"
+#include "agent/drivers/host/processes.hpp"
 #include "agent/sync/stores/bucket.hpp"
 #include "common/base/crypto.hpp"
 #include "common/base/pause.hpp"

@@ -1,0 +1,46 @@
+#pragma once
+
+#include "agent/drivers/driver.hpp"
+#include "common/base/json.hpp"
+#include "common/http/client.hpp"
+
+namespace tbhub::agent {
+
+/// How far a container's log has been read. Docker's times are in order only within stdout or within stderr.
+struct LogPosition {
+  Time out;
+  Time err;
+};
+
+/// Docker's Engine API. A refusal is thrown as an `Error` with Docker's own message: `NotFound`,
+/// `AlreadyExists` for a conflict, and otherwise `FailedPrecondition`.
+class DockerEngine {
+ public:
+  explicit DockerEngine(const std::string& socket);
+
+  void ping() const;
+  Json get(const std::string& path) const;
+  /// Null if there is no such thing.
+  Json find(const std::string& path) const;
+  /// What a list's path, which ends in `?` or `&`, has with all these labels.
+  Json labelled(const std::string& path, const Json& labels) const;
+  void post(const std::string& path, const Json& body) const;
+  void remove(const std::string& path) const;
+
+  void pull(const std::string& image, const Driver::Progress& progress, Duration limit,
+            const std::stop_token& stop) const;
+  /// Passes on the lines after `position`, and advances it. Returns when the container has stopped, and
+  /// throws if the stream broke off first.
+  void follow_logs(const std::string& container, LogPosition& position, const Driver::Output& output,
+                   const std::stop_token& stop) const;
+
+ private:
+  http::Response call(std::string method, const std::string& path, std::string body,
+                      const http::FetchOptions& options) const;
+
+  http::Address address_;
+  /// The daemon's own: none is accepted by both old and new releases, and what we use is the same in all.
+  std::string version_prefix_;
+};
+
+}  // namespace tbhub::agent

@@ -1,0 +1,102 @@
+#include "agent/job/rank_monitor.hpp"
+
+#include <fmt/core.h>
+
+#include "agent/job/profiling/monitor.hpp"
+#include "agent/sync/paths/rules.hpp"
+
+namespace tbhub::agent {
+namespace {
+
+constexpr Duration kSampleInterval = 2s;
+constexpr int kRestPerSample = 20;
+constexpr Duration kMonitorRetryInterval = 30s;
+
+/// A step that is overdue counts with the time that it has taken so far.
+void add_pace(protocol::RankSample& sample, const StepPace& pace, Time time) {
+  sample.step = pace.likely_steps(time);
+  const std::chrono::duration<double> silence = time - pace.heard_at() - kSampleInterval;
+  sample.step_seconds = pace.seconds() > 0 ? std::max(pace.seconds(), silence.count()) : 0;
+}
+
+}  // namespace
+
+RankMonitor::RankMonitor(const RankContext& context, const RankFiles& files, const RankProfiler& profiler,
+                         Reporter& reporter)
+    : context_(context),
+      files_(files),
+      profiler_(profiler),
+      reporter_(reporter),
+      thread_([this](const std::stop_token& stop) { work(stop); }) {}
+
+void RankMonitor::set_on(bool is_on) {
+  const std::lock_guard lock(mutex_);
+  is_on_ = is_on;
+  changed_.notify_all();
+}
+
+protocol::RankSample RankMonitor::sample() const {
+  std::unique_lock lock(mutex_);
+  protocol::RankSample sample = is_on_ ? latest_ : protocol::RankSample();
+  lock.unlock();
+  sample.rank = files_.order().rank.rank;
+  if (const StepPace pace = profiler_.pace(); pace.steps() > 0) add_pace(sample, pace, now());
+  return sample;
+}
+
+bool RankMonitor::rest(Duration duration, const std::stop_token& stop) {
+  std::unique_lock lock(mutex_);
+  return !changed_.wait_for(lock, stop, duration, [this] { return !is_on_; }) && !stop.stop_requested();
+}
+
+void RankMonitor::work(const std::stop_token& stop) {
+  for (std::string last_trouble; !stop.stop_requested();) {
+    std::unique_lock lock(mutex_);
+    latest_ = {};
+    if (!changed_.wait(lock, stop, [this] { return is_on_; })) return;
+    lock.unlock();
+    try {
+      measure_while_on(stop);
+    } catch (const std::exception& error) {
+      // A rank that has just ended cannot be measured either.
+      if (rest(kSampleInterval, stop) && std::exchange(last_trouble, error.what()) != error.what())
+        reporter_.note(protocol::LogLevel::Warning, "Cannot monitor it: " + last_trouble);
+      rest(kMonitorRetryInterval, stop);
+    }
+  }
+}
+
+void RankMonitor::measure_while_on(const std::stop_token& stop) {
+  const protocol::RunJob& order = files_.order();
+  const Fd logs = files_.open_logs();
+  if (!file_) {
+    file_ = files_.create_in(
+        logs, fmt::format("{}/events.out.tfevents.{}.tbhub", kMonitorFolder, to_micros(now())));
+  }
+  StepPace logged;
+  protocol::Usage before = context_.driver.usage(order.container.id);
+  Duration took{};
+  for (Time before_at = now(); rest(std::max(kSampleInterval, took * kRestPerSample), stop);) {
+    const Time began = now();
+    const protocol::Usage after = context_.driver.usage(order.container.id);
+    const Time time = now();
+    if (after.memory_bytes == 0) continue;
+    protocol::RankSample measured =
+        sample_between(std::exchange(before, after), after, time - std::exchange(before_at, time));
+    if (const StepPace pace = profiler_.pace(); pace.steps() > 0) {
+      add_pace(measured, pace, time);
+    } else {
+      // A writer may flush only every few minutes, so its silence says nothing.
+      note_logged_step(logged, logs, time);
+      measured.step = logged.steps();
+      measured.step_seconds = logged.seconds();
+    }
+    write_at(file_, status_of(file_).st_size,
+             as_scalars(measured, (time - from_micros(order.submitted_at_us)) / 1s, time));
+    const std::lock_guard lock(mutex_);
+    latest_ = measured;
+    took = std::min(now() - began, kSampleInterval);
+  }
+}
+
+}  // namespace tbhub::agent
