@@ -1,42 +1,62 @@
 #include "agent/allocation/record_file.hpp"
 
+#include <fcntl.h>
+#include <unistd.h>
+
 #include "common/base/log.hpp"
 #include "common/protocol/json.hpp"
 
 namespace tbhub::agent {
 namespace {
 
-constexpr std::string_view kRecordName = "allocation.json";
+constexpr char kDraftPrefix = '.';
+
+Path record_file_in(const Path& folder, Kind kind) {
+  return folder / (kind == Kind::Board ? "allocation.json" : "rank.json");
+}
+
+std::optional<Record> load_record(const Path& folder, Kind kind) {
+  const Path file = record_file_in(folder, kind);
+  // A warm container has a folder but no record.
+  if (kind == Kind::Board && !exists(file)) return std::nullopt;
+  try {
+    const Json json = parse_json(read_file(file, 16 * kMiB));
+    // The default for this field would let a command run again.
+    std::ignore = json.at("started");
+    return json.get<Record>();
+  } catch (const std::exception& error) {
+    log::warning("{} has no whole record: {}", folder.string(), error.what());
+    return std::nullopt;
+  }
+}
 
 }  // namespace
 
-void save_record(const Path& folder, const Record& record) {
-  Json json{{"spec", record.spec},
-            {"started", record.started},
-            {"ready", record.ready},
-            {"launcher_version", record.launcher_version},
-            {"uses_python_loader", record.loading.uses_python_loader}};
-  if (record.loading.scalar_samples) json["scalar_samples"] = *record.loading.scalar_samples;
-  if (record.exit) json["exit"] = *record.exit;
-  update_file(folder / kRecordName, dump_json(json), Durability::Cached);
+void make_folder_with_record(const Path& folder, Kind kind, const Record& record) {
+  const Path draft = folder.parent_path() / (kDraftPrefix + folder.filename().string());
+  make_private_directory(draft);
+  save_record(draft, kind, record, Durability::Cached);
+  std::filesystem::rename(draft, folder);
 }
 
-std::optional<Record> load_record(const Path& folder) {
-  if (!exists(folder / kRecordName)) return std::nullopt;  // a warm container's
-  try {
-    const Json json = parse_json(read_file(folder / kRecordName, 16 * kMiB));
-    Record record{json.at("spec").get<protocol::AllocationSpec>(), json.at("started"), json.at("ready")};
-    if (json.contains("exit")) record.exit = json["exit"].get<protocol::Exit>();
-    record.container_id = folder.filename();
-    record.launcher_version = json.value("launcher_version", 1);
-    record.loading.uses_python_loader = json.value("uses_python_loader", false);
-    if (json.contains("scalar_samples"))
-      record.loading.scalar_samples = json["scalar_samples"].get<std::int64_t>();
-    return record;
-  } catch (const std::exception& error) {
-    log::warning("{} is dropped: {}", folder.string(), error.what());
-    return std::nullopt;
+void save_record(const Path& folder, Kind kind, const Record& record, Durability durability) {
+  const Path file = record_file_in(folder, kind);
+  if (durability == Durability::Cached) return update_file(file, dump_json(record), durability);
+  replace_file(file, dump_json(record), durability);
+  fsync(open_file(folder, O_RDONLY).get());
+}
+
+std::vector<FoundRecord> find_records(const Path& parent, Kind kind) {
+  make_private_directory(parent);
+  std::vector<FoundRecord> found;
+  for (const auto& entry : std::filesystem::directory_iterator(parent)) {
+    if (entry.path().filename().string().starts_with(kDraftPrefix)) {
+      std::filesystem::remove_all(entry.path());
+    } else {
+      found.push_back({entry.path(), load_record(entry.path(), kind)});
+    }
   }
+  return found;
 }
 
 }  // namespace tbhub::agent

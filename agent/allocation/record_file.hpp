@@ -1,30 +1,23 @@
 #pragma once
 
-#include <optional>
-
-#include "agent/board/launcher/channel.hpp"
+#include "agent/allocation/lifecycle/record.hpp"
 #include "common/base/files.hpp"
-#include "common/protocol/allocation.hpp"
 
+/// An allocation's record on disk. It lies in the allocation's folder, which is named after its container.
 namespace tbhub::agent {
 
-/// What a restarted agent must know of an allocation. Later releases must read it.
-struct Record {
-  protocol::AllocationSpec spec;
-  /// The container has been started.
-  bool started = false;
-  bool ready = false;
-  std::optional<protocol::Exit> exit;
-  /// Names its container and its folder: the spec's ID, or a warm container's.
-  std::string container_id;
-  int launcher_version = kLauncherVersion;
-  /// Known once it is ready.
-  Loading loading;
-};
+/// Makes the folder, which appears with the record in it. A rank's folder without a record would be taken for
+/// that of a rank that may have run.
+void make_folder_with_record(const Path& folder, Kind kind, const Record& record);
+void save_record(const Path& folder, Kind kind, const Record& record, Durability durability);
 
-/// It need not survive a power cut: the container would not either.
-void save_record(const Path& folder, const Record& record);
-/// Nothing if the folder has no whole record.
-std::optional<Record> load_record(const Path& folder);
+struct FoundRecord {
+  Path folder;
+  /// Absent if the folder has no whole record.
+  std::optional<Record> record;
+};
+/// Returns what an earlier agent left in the folders below `parent`, and deletes those that it was still
+/// making.
+std::vector<FoundRecord> find_records(const Path& parent, Kind kind);
 
 }  // namespace tbhub::agent

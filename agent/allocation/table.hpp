@@ -1,38 +1,62 @@
 #pragma once
 
+#include <functional>
 #include <map>
 
-#include "agent/board/board.hpp"
+#include "agent/allocation/log/reporter.hpp"
+#include "agent/allocation/supervisor.hpp"
 
 namespace tbhub::agent {
 
-/// All of an agent's allocations. Any thread may call it, and only `remove_orphans` and `usage` block.
-class Runner {
+struct NewAllocation {
+  Lifecycle lifecycle;
+  std::unique_ptr<Workload> workload;
+};
+
+/// All of an agent's allocations, by ID. Any thread may call it, and no call blocks. The functions that it is
+/// given run under its lock, and so must neither block nor call it.
+class AllocationTable {
  public:
-  /// Adopts what the state directory records.
-  Runner(Host host, WarmPool& pool);
+  /// Makes the allocation that a `Run` or a `RunJob` begins.
+  using Begin = std::function<NewAllocation(const protocol::MasterMessage& order)>;
 
-  /// Begins a new link: returns the allocations held, and reports on none until the master asks.
-  Strings begin_link();
-  void handle(const protocol::Run& run);
-  void handle(const protocol::Refresh& refresh);
-  void handle(const protocol::Stop& stop);
-  void handle(const protocol::Release& release);
-  void handle(const protocol::LogsStored& news);
-  void handle(const protocol::CloseIfIdle& order) const;
-  void handle(const protocol::Reopen& order) const { host_.gateway.reopen(order.allocation_id); }
+  AllocationTable(SendToMaster send, Begin begin) : send_(std::move(send)), begin_(std::move(begin)) {}
 
-  protocol::Usage usage(const std::string& allocation_id);
-  /// Removes our containers that no record accounts for, and that are no job's.
-  void remove_orphans(const std::function<bool(const std::string&)>& is_rank);
+  /// Passes a message on to its allocation, which it may begin. A message for the whole agent is ignored.
+  void handle(const protocol::MasterMessage& message);
+  /// Adds an allocation that the agent has found, unless it holds one with that ID. Returns whether it did.
+  bool adopt(const std::string& id, const std::function<NewAllocation()>& make);
+  /// Silences every allocation until the master's next order for it. Returns the IDs for a `Hello`.
+  Strings unsubscribe_all();
+
+  /// Calls `work` on the allocation if it exists and has that type. Returns whether it did.
+  template <class Type>
+  bool with(const std::string& id, const std::function<void(Type&)>& work) {
+    const Lock lock(mutex_);
+    Supervisor* supervisor = find(id);
+    auto* workload = supervisor == nullptr ? nullptr : dynamic_cast<Type*>(&supervisor->workload());
+    if (workload != nullptr) work(*workload);
+    return workload != nullptr;
+  }
+
+  /// Calls `work` on every allocation of that type.
+  template <class Type>
+  void for_each(const std::function<void(Type&)>& work) {
+    const Lock lock(mutex_);
+    for (const auto& [id, supervisor] : supervisors_) {
+      auto* workload = dynamic_cast<Type*>(&supervisor->workload());
+      if (workload != nullptr && !supervisor->is_finished()) work(*workload);
+    }
+  }
 
  private:
-  Supervisor* find(const std::string& id);
+  Supervisor* find(const std::string& id) REQUIRES(mutex_);
+  Supervisor& add(const std::string& id, NewAllocation allocation) REQUIRES(mutex_);
 
-  Host host_;
-  WarmPool& pool_;
-  std::mutex mutex_;
-  std::map<std::string, std::unique_ptr<Supervisor>> supervisors_;
+  SendToMaster send_;
+  Begin begin_;
+  Mutex mutex_;
+  std::map<std::string, std::unique_ptr<Supervisor>> supervisors_ GUARDED_BY(mutex_);
 };
 
 }  // namespace tbhub::agent

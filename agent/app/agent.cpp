@@ -1,10 +1,10 @@
 #include "agent/app/agent.hpp"
 
 #include "agent/app/gauges.hpp"
+#include "agent/drivers/container.hpp"
 #include "agent/modes/mode.hpp"
 #include "agent/sync/stores/bucket.hpp"
 #include "common/base/version.hpp"
-#include "common/http/authority.hpp"
 #include "common/http/server.hpp"
 
 namespace tbhub::agent {
@@ -13,11 +13,10 @@ namespace {
 /// Under another ID or runtime, the agent would not find its containers, and they would run for ever.
 void require_same_identity(const Config& config) {
   const Path file = config.state_dir / "identity";
-  const auto has_any = [&config](const char* name) {
-    return exists(config.state_dir / name) && !is_empty(config.state_dir / name);
-  };
+  const auto has_any = [](const Path& folder) { return exists(folder) && !is_empty(folder); };
   const std::string identity = fmt::format("agent {} with the {} runtime", config.id, config.runtime);
-  if (exists(file) && (has_any("allocations") || has_any("jobs")) && read_file(file) != identity) {
+  if (exists(file) && (has_any(boards_folder(config.state_dir)) || has_any(ranks_folder(config.state_dir))) &&
+      read_file(file) != identity) {
     throw Error(Code::FailedPrecondition,
                 "{} holds boards or jobs of {}; start it that way and kill them, before you change either",
                 config.state_dir.string(), read_file(file));
@@ -37,32 +36,18 @@ Fd claim_state(Config& config) {
   return lock;
 }
 
-std::unique_ptr<Mode> make_worker(ModeContext context) {
-  if (context.config.runtime == "kubernetes") return make_kubernetes_worker(std::move(context));
-  return context.config.runtime == "sidecar" ? make_sidecar_worker(std::move(context))
-                                            : make_machine_worker(std::move(context));
-}
-
 }  // namespace
 
-std::shared_ptr<const http::Certificate> gateway_certificate(const Config& config) {
-  const Path file = config.state_dir / "gateway.pem";
-  if (!exists(file)) replace_file(file, http::self_signed_pair(), Durability::Synced);
-  return std::make_shared<http::Certificate>(read_file(file));
-}
-
-/// In the order that they depend on each other.
+/// The members are in the order in which they depend on each other.
 struct Agent::Parts {
   explicit Parts(Config given) : config(std::move(given)) {}
 
   protocol::Hello hello() const {
-    protocol::Hello hello = worker->hello();
+    protocol::Hello hello = mode->hello();
     protocol::AgentInfo& info = hello.info;
     info.version = version();
     info.pool = config.pool;
     info.runtime = config.runtime;
-    const bool has_containers = config.runtime == "docker" || config.runtime == "kubernetes";
-    info.capabilities = {has_containers, has_containers, has_containers};
     if (config.memory_bytes > 0) info.memory_bytes = config.memory_bytes;
     info.shared_roots = config.shared_roots;
     info.local_roots = config.local_roots;
@@ -85,11 +70,10 @@ struct Agent::Parts {
   std::string key = config.key.empty() ? read_or_create_secret(config.state_dir / "key") : config.key;
   Link link{config.masters, {config.id, config.pool, config.token, key}, config.state_dir};
   Gauges gauges;
-  std::unique_ptr<Mode> worker =
-      make_worker({config, key, link, [this](const protocol::AgentMessage& message) {
-                     gauges.note_sent(message);
-                     link.send(message);
-                   }});
+  std::unique_ptr<Mode> mode = make_mode({config, key, link, [this](const protocol::AgentMessage& message) {
+                                            gauges.note_sent(message);
+                                            link.send(message);
+                                          }});
   std::unique_ptr<http::Server> monitor;
 };
 
@@ -109,10 +93,12 @@ void Agent::run(const std::stop_token& stop) {
                   .receive =
                       [&parts](const protocol::MasterMessage& message) {
                         parts.gauges.note_received(message);
-                        parts.worker->receive(message);
+                        parts.mode->receive(message);
                       },
-                  .lost = [&parts] { parts.worker->lost(); }},
+                  .lost = [&parts] { parts.mode->lose_link(); }},
                  stop);
 }
+
+void prepare_pod() { make_pod_folders(); }
 
 }  // namespace tbhub::agent

@@ -1,8 +1,8 @@
 #pragma once
 
 #include <map>
-#include <mutex>
 
+#include "common/base/mutex.hpp"
 #include "common/metrics/metrics.hpp"
 #include "common/protocol/messages.hpp"
 
@@ -16,9 +16,9 @@ class Gauges {
   std::vector<metrics::Reading> readings(Time time);
 
  private:
-  std::mutex mutex_;
+  Mutex mutex_;
   /// For each board, when the source that is furthest behind was last read.
-  std::map<std::string, std::optional<Time>> boards_;
+  std::map<std::string, std::optional<Time>> boards_ GUARDED_BY(mutex_);
 };
 
 }  // namespace tbhub::agent

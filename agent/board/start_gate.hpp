@@ -1,12 +1,11 @@
 #pragma once
 
-#include <condition_variable>
 #include <functional>
 #include <list>
 #include <map>
 #include <memory>
-#include <mutex>
 
+#include "common/base/mutex.hpp"
 #include "common/base/time.hpp"
 
 namespace tbhub::agent {
@@ -23,12 +22,20 @@ class StartGate {
   std::shared_ptr<void> enter(int owner_id, const std::function<void()>& waiting,
                               const std::stop_token& stop);
 
+  /// Counts a board of that owner as starting, before and after the gate too, until the result is dropped.
+  std::shared_ptr<void> note_starting(int owner_id);
+  std::ptrdiff_t count_starting(int owner_id);
+
  private:
+  void leave(int owner_id, std::list<Time>::iterator start);
+
   Duration longest_start_;
-  std::mutex mutex_;
-  std::condition_variable_any has_room_;
-  /// By owner, when each start under way began, oldest first.
-  std::map<int, std::list<Time>> starts_;
+  Mutex mutex_;
+  Condition has_room_;
+  /// By owner, the times at which the starts under way began, oldest first.
+  std::map<int, std::list<Time>> starts_ GUARDED_BY(mutex_);
+  /// By owner, the token that each starting board holds a share of.
+  std::map<int, std::weak_ptr<void>> starting_ GUARDED_BY(mutex_);
 };
 
 }  // namespace tbhub::agent

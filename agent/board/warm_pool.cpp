@@ -1,11 +1,9 @@
 #include "agent/board/warm_pool.hpp"
 
-#include <poll.h>
-#include <sys/eventfd.h>
-
 #include "agent/sync/paths/rules.hpp"
 #include "common/base/crypto.hpp"
 #include "common/base/log.hpp"
+#include "common/base/thread.hpp"
 
 namespace tbhub::agent {
 namespace {
@@ -18,38 +16,41 @@ constexpr Duration kImageCheckInterval = 10s;
 constexpr Duration kFirstBackOff = 5s;
 constexpr Duration kLongestBackOff = 5min;
 
-bool is_same_container(const protocol::AllocationSpec& a, const protocol::AllocationSpec& b) {
-  const auto parts = [](const protocol::AllocationSpec& spec) {
-    return std::tie(spec.image, spec.force_pull, spec.environment, spec.mounts, spec.memory_bytes, spec.cpus,
-                    spec.max_processes);
+/// Compares everything but the fields that are known not to reach the container. So a new field of the spec
+/// can only cost a warm start, and never give a board the wrong container.
+bool is_same_container(protocol::AllocationSpec a, const protocol::AllocationSpec& b) {
+  const auto boards_own = [](auto& spec) {
+    return std::tie(spec.id, spec.task_id, spec.sources, spec.allowed_paths, spec.tensorboard_args,
+                    spec.writable_paths, spec.pull_timeout_ms, spec.start_timeout_ms, spec.account,
+                    spec.reserved_bytes, spec.owner_id);
   };
-  return parts(a) == parts(b);
+  boards_own(a) = boards_own(b);
+  return a == b;
 }
 
 }  // namespace
 
-WarmPool::WarmPool(Driver& runtime, Path state_dir, int size)
-    : driver_(runtime),
+WarmPool::WarmPool(Driver& driver, Path state_dir, int size)
+    : driver_(driver),
       state_dir_(std::move(state_dir)),
       size_(static_cast<std::size_t>(size)),
-      wakeup_(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)),
-      thread_([this](const std::stop_token& stop) { run(stop); }) {}
+      thread_(start_loop("the warm pool", [this](const std::stop_token& stop) { run(stop); })) {}
 
 WarmPool::~WarmPool() {
   thread_ = {};
   for (const Slot& slot : slots_) discard(slot.container.id);
 }
 
-void WarmPool::keep(protocol::AllocationSpec usual) {
-  const std::lock_guard lock(mutex_);
+void WarmPool::keep(protocol::AllocationSpec default_spec) {
+  const Lock lock(mutex_);
   // An image that is pulled for each board cannot be started beforehand.
-  default_spec_ = usual.force_pull ? std::nullopt : std::optional(std::move(usual));
-  eventfd_write(wakeup_.get(), 1);
+  default_spec_ = default_spec.force_pull ? std::nullopt : std::optional(std::move(default_spec));
+  wakeup_.wake();
 }
 
 std::optional<WarmContainer> WarmPool::take(const protocol::AllocationSpec& spec, std::ptrdiff_t kept) {
-  const std::lock_guard lock(mutex_);
-  if (kept > 0 && std::ranges::count_if(slots_, &Slot::has_waited) <= kept) return std::nullopt;
+  const Lock lock(mutex_);
+  if (kept > 0 && std::ranges::count_if(slots_, &Slot::is_ready) <= kept) return std::nullopt;
   const auto slot =
       std::ranges::find_if(slots_, [&spec](const Slot& one) { return is_same_container(one.spec, spec); });
   if (slot == slots_.end()) return std::nullopt;
@@ -57,31 +58,32 @@ std::optional<WarmContainer> WarmPool::take(const protocol::AllocationSpec& spec
   WarmContainer container = std::move(slot->container);
   slots_.erase(slot);
   ids_.erase(container.id);
-  eventfd_write(wakeup_.get(), 1);
+  wakeup_.wake();
   return container;
 }
 
 bool WarmPool::holds(const std::string& id) const {
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   return ids_.contains(id);
 }
 
 void WarmPool::run(const std::stop_token& stop) {
-  const std::stop_callback on_stop(stop, [this] { eventfd_write(wakeup_.get(), 1); });
+  const std::stop_callback on_stop(stop, [this] { wakeup_.wake(); });
   for (Time next_check = now() + kImageCheckInterval; !stop.stop_requested();) {
     if (now() >= next_check) {
       check_images();
       next_check = now() + kImageCheckInterval;
     }
     for (const std::string& id : remove_dead()) discard(id);
-    std::unique_lock lock(mutex_);
-    // One at a time.
-    const bool has_room = default_spec_ && slots_.size() < size_ && std::ranges::all_of(slots_, &Slot::has_waited);
+    Lock lock(mutex_);
+    // Containers start one at a time.
+    const bool has_room =
+        default_spec_ && slots_.size() < size_ && std::ranges::all_of(slots_, &Slot::is_ready);
     const Time next_start = has_room ? next_start_ : Time::max();
-    const std::optional<protocol::AllocationSpec> usual = default_spec_;
+    const std::optional<protocol::AllocationSpec> default_spec = default_spec_;
     lock.unlock();
     if (now() >= next_start) {
-      add(*usual, stop);
+      add(*default_spec, stop);
     } else {
       wait(std::min(next_start, next_check));
     }
@@ -90,16 +92,16 @@ void WarmPool::run(const std::stop_token& stop) {
 
 Strings WarmPool::remove_dead() {
   Strings useless;
-  const std::lock_guard lock(mutex_);
-  std::erase_if(slots_, [&](Slot& slot) {
+  const Lock lock(mutex_);
+  std::erase_if(slots_, [&](Slot& slot) REQUIRES(mutex_) {
     LauncherChannel& launcher = slot.container.launcher;
     launcher.receive();
-    if (launcher.state() == State::Waiting && !std::exchange(slot.has_waited, true)) {
+    if (launcher.state() == State::Waiting && !std::exchange(slot.is_ready, true)) {
       launcher.rehearse();
       back_off_ = {};
     }
     const bool is_dead = launcher.state() == State::Absent &&
-                         (slot.has_waited || now() - slot.started_at > slot.spec.start_timeout_ms * 1ms);
+                         (slot.is_ready || now() - slot.started_at > slot.spec.start_timeout_ms * 1ms);
     if (is_dead) back_off("its launcher has ended, or never came up");
     if (!is_dead && default_spec_ && is_same_container(slot.spec, *default_spec_)) return false;
     useless.push_back(slot.container.id);
@@ -109,7 +111,7 @@ Strings WarmPool::remove_dead() {
 }
 
 void WarmPool::check_images() {
-  std::unique_lock lock(mutex_);
+  Lock lock(mutex_);
   const std::set<std::string> ids = ids_;
   for (const std::string& id : ids) {
     lock.unlock();
@@ -127,24 +129,26 @@ void WarmPool::check_images() {
 }
 
 void WarmPool::add(protocol::AllocationSpec spec, const std::stop_token& stop) {
-  spec.id = "warm-" + random_uuid();
-  std::unique_lock lock(mutex_);
-  ids_.insert(spec.id);
-  lock.unlock();
+  spec.id = std::string(kWarmPrefix) + random_uuid();
+  {
+    const Lock lock(mutex_);
+    ids_.insert(spec.id);
+  }
   try {
-    driver_.prepare(spec, [](std::string_view line) { log::debug("for the warm pool: {}", line); }, stop);
-    const AllocationFolder folder{state_dir_ / "allocations" / spec.id};
+    driver_.prepare({spec}, [](std::string_view line) { log::debug("for the warm pool: {}", line); }, stop);
+    const BoardFolder folder{boards_folder(state_dir_) / spec.id};
     make_private_directory(folder.root);
     make_readable_directory(folder.logs());
     LauncherChannel launcher(folder.control(), folder.board_socket());
-    protocol::AllocationSpec resolved = spec;
-    resolved.mounts = resolve_mounts(spec, state_dir_);
-    driver_.start(resolved);
-    lock.lock();
+    Container container{spec};
+    container.spec.mounts = resolve_mounts(spec, state_dir_);
+    driver_.create(container);
+    driver_.start(container);
+    const Lock lock(mutex_);
     slots_.push_back({{spec.id, std::move(launcher)}, spec, now()});
   } catch (const std::exception& error) {
     discard(spec.id);
-    lock.lock();
+    const Lock lock(mutex_);
     back_off(error.what());
   }
 }
@@ -158,24 +162,21 @@ void WarmPool::back_off(std::string_view why) {
 void WarmPool::discard(const std::string& id) {
   try {
     driver_.remove(id);
-    std::filesystem::remove_all(state_dir_ / "allocations" / id);
+    std::filesystem::remove_all(boards_folder(state_dir_) / id);
   } catch (const std::exception& error) {
-    log::warning("cannot remove the warm container {}: {}", id, error.what());  // it is then an orphan
+    log::warning("cannot remove the warm container {}: {}", id, error.what());  // It is then an orphan.
   }
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   ids_.erase(id);
 }
 
 void WarmPool::wait(Time until) {
-  std::vector<pollfd> watched{{wakeup_.get(), POLLIN}};
+  std::vector<int> launchers;
   {
-    const std::lock_guard lock(mutex_);
-    for (const Slot& slot : slots_) watched.push_back({slot.container.launcher.descriptor(), POLLIN});
+    const Lock lock(mutex_);
+    for (const Slot& slot : slots_) launchers.push_back(slot.container.launcher.descriptor());
   }
-  const auto limit = std::chrono::ceil<std::chrono::milliseconds>(std::max<Duration>(until - now(), {}));
-  poll(watched.data(), watched.size(), static_cast<int>(limit.count()));
-  eventfd_t ignored = 0;
-  eventfd_read(wakeup_.get(), &ignored);
+  wakeup_.wait(until, launchers);
 }
 
 }  // namespace tbhub::agent

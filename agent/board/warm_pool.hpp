@@ -1,14 +1,17 @@
 #pragma once
 
 #include <list>
-#include <mutex>
 #include <set>
 #include <thread>
 
+#include "agent/allocation/wakeup.hpp"
 #include "agent/board/launcher/channel.hpp"
 #include "agent/drivers/driver.hpp"
+#include "common/base/mutex.hpp"
 
 namespace tbhub::agent {
+
+constexpr std::string_view kWarmPrefix = "warm-";
 
 /// A container whose launcher has been started before there was a board for it.
 struct WarmContainer {
@@ -16,20 +19,20 @@ struct WarmContainer {
   LauncherChannel launcher;
 };
 
-/// Keeps some such containers. Each serves one board, and is destroyed with it. No call blocks but the
+/// Keeps some warm containers. Each serves one board, and is destroyed with it. No call blocks but the
 /// destructor, which removes those that are left.
 class WarmPool {
  public:
-  WarmPool(Driver& runtime, Path state_dir, int size);
+  WarmPool(Driver& driver, Path state_dir, int size);
   WarmPool(const WarmPool&) = delete;
   ~WarmPool();
 
-  /// Says what to keep warm. Until then it keeps nothing.
-  void keep(protocol::AllocationSpec usual);
-  /// Nothing if there is none, or the spec asks for another kind of container. `kept` of those that
+  /// Says what to keep warm. Until then the pool is empty.
+  void keep(protocol::AllocationSpec default_spec);
+  /// Returns nothing if the pool has no container of the kind that the spec asks for. `kept` of those that
   /// are ready stay for other users.
   std::optional<WarmContainer> take(const protocol::AllocationSpec& spec, std::ptrdiff_t kept);
-  /// Also true for one that is being made or removed.
+  /// This is also true for a container that is being made or removed.
   [[nodiscard]] bool holds(const std::string& id) const;
 
  private:
@@ -37,7 +40,7 @@ class WarmPool {
     WarmContainer container;
     protocol::AllocationSpec spec;
     Time started_at;
-    bool has_waited = false;
+    bool is_ready = false;
   };
 
   void run(const std::stop_token& stop);
@@ -46,21 +49,21 @@ class WarmPool {
   void check_images();
   void add(protocol::AllocationSpec spec, const std::stop_token& stop);
   void discard(const std::string& id);
-  void back_off(std::string_view why);
+  void back_off(std::string_view why) REQUIRES(mutex_);
   void wait(Time until);
 
   Driver& driver_;
   Path state_dir_;
   std::size_t size_;
-  Fd wakeup_;
+  Wakeup wakeup_;
 
-  mutable std::mutex mutex_;
-  std::optional<protocol::AllocationSpec> default_spec_;
-  /// Oldest first.
-  std::list<Slot> slots_;
-  std::set<std::string> ids_;
-  Time next_start_;
-  Duration back_off_{};
+  mutable Mutex mutex_;
+  std::optional<protocol::AllocationSpec> default_spec_ GUARDED_BY(mutex_);
+  /// The oldest container comes first.
+  std::list<Slot> slots_ GUARDED_BY(mutex_);
+  std::set<std::string> ids_ GUARDED_BY(mutex_);
+  Time next_start_ GUARDED_BY(mutex_);
+  Duration back_off_ GUARDED_BY(mutex_){};
   std::jthread thread_;
 };
 

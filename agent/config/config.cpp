@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 #include <thread>
 
+#include "agent/drivers/registry/registry.hpp"
 #include "common/base/error.hpp"
 #include "common/base/process.hpp"
 #include "common/protocol/agent_info.hpp"
@@ -36,7 +37,7 @@ http::Address read_master(const Setting& document, const Setting& host, const st
   return address;
 }
 
-/// A list, or text with commas.
+/// The masters are given as a list, or as text with commas.
 std::vector<http::Address> read_masters(const Setting& document) {
   const Setting hosts = document["master_host"];
   Strings names;
@@ -59,15 +60,21 @@ std::string read_name(const Setting& setting, const std::string& fallback) {
   return name;
 }
 
-/// A name to look for in `PATH`, or a file.
+std::string read_runtime(const Setting& setting, const std::string& fallback) {
+  Strings names = driver_names();
+  names.emplace_back("kubernetes");
+  return setting.choice({names.begin(), names.end()}, fallback);
+}
+
+/// Reads a name to look for in `PATH`, or a file.
 std::string read_program(const Setting& setting) {
   return contains(setting.text(), '/') ? setting.file().string() : setting.text();
 }
 
-std::string read_docker_socket(const Setting& setting, const std::string& usual) {
+std::string read_docker_socket(const Setting& setting, const std::string& fallback) {
   constexpr std::string_view kScheme = "unix://";
   const std::string variable = environment("DOCKER_HOST");
-  std::string socket = setting.text(variable.starts_with(kScheme) ? variable : usual);
+  std::string socket = setting.text(variable.starts_with(kScheme) ? variable : fallback);
   if (socket.starts_with(kScheme)) socket.erase(0, kScheme.size());
   if (!socket.starts_with('/')) setting.fail("expected the path of Docker's unix socket");
   return socket;
@@ -186,7 +193,7 @@ Config read_config(const Setting& document) {
   config.pool = read_name(document["resource_pool"], config.pool);
   config.state_dir = document["state_dir"].file(user_state_directory() / ("agent-" + config.id));
   config.log = log::read_options(document["log"]);
-  config.runtime = document["container_runtime"].choice({"docker", "process", "kubernetes"}, config.runtime);
+  config.runtime = read_runtime(document["container_runtime"], config.runtime);
   config.docker_socket = read_docker_socket(document["docker_socket"], config.docker_socket);
   config.python = read_program(document["python"]);
   config.rclone = read_program(document["rclone"]);
@@ -194,6 +201,9 @@ Config read_config(const Setting& document) {
   config.warm_pool = document["warm_pool"].integer(config.warm_pool, 0, 64);
   config.memory_bytes = document["memory"].size(0, kMiB);
   config.jobs = read_jobs(document["jobs"]);
+  if (const DriverType* driver = find_driver_type(config.runtime);
+      driver != nullptr && !driver->runs_jobs && document["jobs"].present() && config.jobs.cpus > 0)
+    document["jobs"].fail(fmt::format("the {} runtime runs no jobs; remove this section", config.runtime));
   if (!config.jobs.network.empty() && config.runtime != "docker")
     document["jobs"]["network"].fail("this needs the docker runtime");
   config.shared_roots = document["shared_roots"].absolute_paths();
@@ -222,12 +232,17 @@ Config read_config(const Setting& document) {
 }
 
 std::vector<UnsafeChoice> unsafe_choices(const Config& config) {
-  std::vector<UnsafeChoice> choices;
-  if (config.runtime == "process") {
-    choices.push_back({"the process runtime sets boards no limits, and every local user can read their data",
-                       "Use the docker runtime unless you trust all of this machine's users."});
-  }
-  return choices;
+  const DriverType* driver = find_driver_type(config.runtime);
+  if (driver == nullptr || !driver->risk) return {};
+  return {*driver->risk};
+}
+
+DriverSettings driver_settings(const Config& config) {
+  return {.agent_id = config.id,
+          .state_dir = config.state_dir,
+          .docker_socket = config.docker_socket,
+          .python = config.python,
+          .job_network = config.jobs.network};
 }
 
 }  // namespace tbhub::agent

@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "agent/drivers/driver.hpp"
 #include "common/base/files.hpp"
 #include "common/base/log.hpp"
 #include "common/base/setting.hpp"
@@ -11,7 +12,7 @@
 namespace tbhub::agent {
 
 struct JobSettings {
-  /// What the ranks' limits may add up to. Zero means that it takes no jobs.
+  /// What the ranks' limits may add up to. Zero means that the agent takes no jobs.
   double cpus = 0;
   Strings gpus;
   std::string network;
@@ -28,29 +29,30 @@ struct KubernetesSettings {
   /// Empty means the credentials of the pod that the agent runs in.
   Path kubeconfig;
   std::string context;
-  /// Empty means that of the credentials.
+  /// Empty means the namespace of the credentials.
   std::string name_space;
   std::string sidecar_image;
   std::int64_t sidecar_memory = 512 * kMiB;
   std::vector<ClaimMount> volumes;
-  /// As JSON.
+  /// The template is kept as JSON.
   std::string pod_template = "{}";
 };
 
 struct Config {
-  /// Never empty.
+  /// There is at least one master.
   std::vector<http::Address> masters;
   std::string id;
   std::string token;
-  /// By which the master knows it once it has enrolled. Empty means the one in the state directory.
+  /// The master knows the agent by this key once it has enrolled. Empty means the key in the state directory.
   std::string key;
   std::string pool = "default";
   Path state_dir;
   log::Options log;
-  /// `docker`, `process` or `kubernetes`.
+  /// The name of a driver, or `kubernetes`.
   std::string runtime = "docker";
   std::string docker_socket = "/var/run/docker.sock";
-  /// For the process runtime. Empty means the one that `deploy/setup` made, or else `python3`.
+  /// The Python of the runtimes that use no image. Empty means the one that `deploy/setup` made, or else
+  /// `python3`.
   std::string python;
   /// What boards' reservations may add up to. Zero means all that the machine has.
   std::int64_t memory_bytes = 0;
@@ -73,5 +75,7 @@ struct Config {
 /// Throws an `Error` that names the file, line and key at fault.
 Config read_config(const Setting& document);
 std::vector<UnsafeChoice> unsafe_choices(const Config& config);
+/// The result has no `cluster_id` yet.
+DriverSettings driver_settings(const Config& config);
 
 }  // namespace tbhub::agent

@@ -5,77 +5,94 @@
 #include <optional>
 #include <stop_token>
 
-#include "common/base/files.hpp"
+#include "agent/drivers/container.hpp"
 #include "common/base/time.hpp"
-#include "common/protocol/allocation.hpp"
+#include "common/base/unsafe_choice.hpp"
+#include "common/protocol/agent_info.hpp"
 
 namespace tbhub::agent {
 
 constexpr std::size_t kMaxOutputLineBytes = 4096;
 
-/// Where a board's container finds its two folders.
-constexpr std::string_view kControlMount = "/tbhub/control";
-constexpr std::string_view kLogsMount = "/tbhub/logs";
-
-/// An allocation's files on the host.
-struct AllocationFolder {
-  Path root;
-
-  /// The two that the board may read.
-  [[nodiscard]] Path control() const { return root / "control"; }
-  [[nodiscard]] Path logs() const { return root / "logs"; }
-  [[nodiscard]] Path board_socket() const { return root / "board.sock"; }
-};
-
 struct Ending {
-  /// 128 plus the number of a fatal signal. Absent if it ended out of the agent's sight.
+  /// 128 plus the number of a fatal signal. It is absent if the container ended out of the agent's sight.
   std::optional<int> code;
   bool out_of_memory = false;
 };
 
-/// Runs launchers. A container is known only by the ID of the spec that it was started with, so following one
-/// that an earlier agent started is all it takes to adopt it. Calls block, may come from many threads, and
-/// throw errors written for the board's owner; `Code::Unavailable` marks one that may pass.
+/// Runs the containers of boards, and of ranks if its `DriverType` says so. Users call it the runtime.
+///
+/// A container is known only by the ID of its spec, so following one that an earlier agent started is all it
+/// takes to adopt it. Calls block, may come from many threads, and throw errors that are written for the
+/// allocation's owner.
 class Driver {
  public:
   using Progress = std::function<void(std::string_view line)>;
   using Output = std::function<void(Time time, std::string_view line)>;
 
   virtual ~Driver() = default;
-  /// Gets the image.
-  virtual void prepare(const protocol::AllocationSpec& spec, const Progress& progress,
-                       const std::stop_token& stop) = 0;
-  /// Replaces whatever an interrupted start left behind.
-  virtual void start(const protocol::AllocationSpec& spec) = 0;
-  /// Passes on the output after `since` until the container ends. Gives nothing if asked to stop first.
+
+  [[nodiscard]] virtual protocol::Capabilities capabilities() const = 0;
+  /// Returns whether a rank is kept from this machine's files and services.
+  [[nodiscard]] virtual bool confines_jobs() const { return false; }
+
+  /// Gets the image. Only the container's spec and rank are filled in yet.
+  virtual void prepare(const Container& /*container*/, const Progress& /*progress*/,
+                       const std::stop_token& /*stop*/) {}
+  /// Does all of a start that cannot run the command. It replaces whatever an interrupted start left behind.
+  virtual void create(const Container& /*container*/) {}
+  virtual void start(const Container& container) = 0;
+  /// Returns whether it is safe to create and start the container again, after an interrupted start. For a
+  /// rank, the command must be known not to have begun.
+  virtual bool is_unstarted(const std::string& /*id*/) { return false; }
+  /// Passes on the output after `since` until the container ends. Returns nothing if asked to stop first.
   virtual std::optional<Ending> follow(const std::string& id, Time since, const Output& output,
                                        const std::stop_token& stop) = 0;
-  /// Whether the name of its image has come to mean another.
-  virtual bool is_outdated(const std::string& /*id*/) { return false; }
-  virtual protocol::Usage usage(const std::string& id) = 0;
+  /// Sends a rank SIGTERM, or SIGKILL if it is not graceful.
+  virtual void signal(const std::string& /*id*/, bool /*is_graceful*/) {}
   /// Kills and deletes the container, if there is one.
   virtual void remove(const std::string& id) = 0;
-  /// The IDs of the containers, of this agent and cluster alone.
-  virtual Strings list() = 0;
+
+  /// Returns whether the name of the container's image has come to mean another image.
+  virtual bool is_outdated(const std::string& /*id*/) { return false; }
+  virtual protocol::Usage usage(const std::string& /*id*/) { return {}; }
+  /// Returns the IDs of the containers that could be orphans. They are of this agent and cluster alone.
+  virtual Strings list() { return {}; }
 };
 
-/// The variables, with only the last of each name.
-Strings merged_environment(const Strings& usual, const Strings& asked, const Strings& fixed);
-
-/// A board's in a container, whose scratch folder is `/tmp`.
-Strings container_environment(const protocol::AllocationSpec& spec);
-
-/// What a runtime knows of its agent.
-struct RuntimeOwner {
+/// What a driver knows of its agent.
+struct DriverSettings {
   std::string agent_id;
-  /// Known once the master has been met, which is before any container starts.
+  /// The cluster's ID is known once the master has been met, which is before any container starts.
   std::function<std::string()> cluster_id;
-  /// Holds one `AllocationFolder` for each container, named by its ID.
-  Path allocations;
+  Path state_dir;
+  // These three are as in the agent's config.
+  std::string docker_socket;
+  std::string python;
+  std::string job_network;
+
+  [[nodiscard]] bool is_rank(const std::string& id) const { return exists(ranks_folder(state_dir) / id); }
 };
 
-/// Both throw if they cannot work on this machine.
-std::unique_ptr<Driver> make_docker_runtime(RuntimeOwner owner, const std::string& socket);
-std::unique_ptr<Driver> make_process_runtime(RuntimeOwner owner, const std::string& python);
+/// What `tbhub doctor` says of a driver that works.
+struct DriverHealth {
+  std::string summary;
+  std::optional<UnsafeChoice> warning;
+};
+
+/// One value of `container_runtime`. The folder of each driver defines one, and `registry.cpp` lists them.
+struct DriverType {
+  std::string name;
+  bool runs_jobs = false;
+  /// Boards run in the agent's `python`, and not in an image.
+  bool uses_host_python = false;
+  /// This is set if the driver is itself an unsafe choice.
+  std::optional<UnsafeChoice> risk;
+  /// Both functions throw if the driver cannot work on this machine.
+  std::unique_ptr<Driver> (*make)(DriverSettings settings) = nullptr;
+  DriverHealth (*check)(const DriverSettings& settings) = nullptr;
+  /// What `tbhub doctor` advises if `check` throws.
+  std::string fix;
+};
 
 }  // namespace tbhub::agent

@@ -2,8 +2,6 @@
 
 #include <fcntl.h>
 
-#include <mutex>
-
 #include "agent/index/server/routing.hpp"
 #include "common/base/crypto.hpp"
 #include "common/protocol/link.hpp"
@@ -18,7 +16,7 @@ http::Response board_stopped() {
 }
 
 http::Upstream upstream_at(const Path& socket) {
-  // Through the folder's descriptor, because a socket's address holds only 107 bytes.
+  // The path goes through the folder's descriptor, because a socket's address holds only 107 bytes.
   http::Upstream upstream{.folder = open_file(socket.parent_path(), O_PATH | O_DIRECTORY)};
   upstream.address.socket_path = upstream.folder.proc_path() / socket.filename();
   return upstream;
@@ -51,19 +49,19 @@ void Gateway::add(const std::string& allocation_id, const Sockets& sockets,
                   std::optional<std::int64_t> scalar_samples) {
   auto upstreams = std::make_shared<Upstreams>(Upstreams{upstream_at(sockets.tensorboard)});
   if (!sockets.data_server.empty()) upstreams->data_server = upstream_at(sockets.data_server);
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   boards_[allocation_id] = {std::move(upstreams), scalar_samples ? std::to_string(*scalar_samples) : "",
                             std::make_shared<http::Activity>(now())};
 }
 
 std::weak_ptr<const void> Gateway::remove(const std::string& allocation_id) {
-  const std::lock_guard lock(mutex_);
-  const auto entry = boards_.extract(allocation_id);
-  return entry ? entry.mapped().upstreams : nullptr;
+  const Lock lock(mutex_);
+  const auto node = boards_.extract(allocation_id);
+  return node ? node.mapped().upstreams : nullptr;
 }
 
 std::optional<protocol::Idleness> Gateway::close_if_idle(const protocol::CloseIfIdle& order) {
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   const auto found = boards_.find(order.allocation_id);
   if (found == boards_.end()) return std::nullopt;
   // Each request under way holds the upstreams.
@@ -74,13 +72,13 @@ std::optional<protocol::Idleness> Gateway::close_if_idle(const protocol::CloseIf
 }
 
 void Gateway::reopen(const std::string& allocation_id) {
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   if (const auto found = boards_.find(allocation_id); found != boards_.end()) found->second.is_closed = false;
 }
 
 void Gateway::reopen_all() {
-  const std::lock_guard lock(mutex_);
-  for (auto& [id, entrance] : boards_) entrance.is_closed = false;
+  const Lock lock(mutex_);
+  for (auto& [id, entry] : boards_) entry.is_closed = false;
 }
 
 http::Action Gateway::route(const http::Request& request) const {
@@ -88,28 +86,28 @@ http::Action Gateway::route(const http::Request& request) const {
     throw Error(Code::PermissionDenied, "this port is for the tbhub master; open the board's link instead");
   }
   const std::string allocation_id(request.headers.get(protocol::kAllocationHeader));
-  const std::shared_lock lock(mutex_);
+  const ReadLock lock(mutex_);
   const auto found = boards_.find(allocation_id);
   if (found == boards_.end() || found->second.is_closed) return board_stopped();
-  const Entrance& entrance = found->second;
-  entrance.activity->store(now(), std::memory_order_relaxed);
+  const Entry& entry = found->second;
+  entry.activity->store(now(), std::memory_order_relaxed);
   if (request.path() == protocol::kHeartbeatPath) return http::Response{};
-  const Upstreams& upstreams = *entrance.upstreams;
-  // What the data server hands back, or dies over, goes to TensorBoard. One that TensorBoard may have died of
-  // is not sent again.
+  const Upstreams& upstreams = *entry.upstreams;
+  // What the data server hands back, or dies over, goes to TensorBoard. A request that TensorBoard may have
+  // died of is not sent again.
   const bool begins_at_data = upstreams.data_server && suits_data_server(request);
   const bool is_for_data = begins_at_data && request.failed_relays == 0;
   // If TensorBoard fails, it is for the master to try again.
   if (request.failed_relays > (begins_at_data ? 1 : 0)) return board_stopped();
   std::string added;
-  if (is_for_data) http::append_header(added, data::kScalarSamplesHeader, entrance.scalar_samples);
+  if (is_for_data) http::append_header(added, data::kScalarSamplesHeader, entry.scalar_samples);
   return http::Relay{
-      .upstream = {entrance.upstreams, is_for_data ? &*upstreams.data_server : &upstreams.tensorboard},
+      .upstream = {entry.upstreams, is_for_data ? &*upstreams.data_server : &upstreams.tensorboard},
       .is_withheld = is_for_gateway,
       .added_headers = std::move(added),
-      .activity = entrance.activity,
+      .activity = entry.activity,
       .retry = http::Retry{.is_repeatable = is_for_data, .was_stopped = [this, allocation_id] {
-                             const std::shared_lock held(mutex_);
+                             const ReadLock held(mutex_);
                              return !boards_.contains(allocation_id);
                            }}};
 }

@@ -1,8 +1,8 @@
 #pragma once
 
-#include <shared_mutex>
 #include <unordered_map>
 
+#include "common/base/mutex.hpp"
 #include "common/http/server.hpp"
 #include "common/protocol/messages.hpp"
 
@@ -20,7 +20,7 @@ class Gateway {
   [[nodiscard]] int port() const { return server_.port(); }
   struct Sockets {
     Path tensorboard;
-    /// Empty if TensorBoard is to answer everything.
+    /// This is empty if TensorBoard is to answer everything.
     Path data_server;
   };
   /// `scalar_samples` is what the board's `--samples_per_plugin` says.
@@ -29,7 +29,7 @@ class Gateway {
   /// The result expires when the last of its requests has ended.
   std::weak_ptr<const void> remove(const std::string& allocation_id);
 
-  /// Nothing if the allocation does not serve.
+  /// Returns nothing if the allocation does not serve.
   std::optional<protocol::Idleness> close_if_idle(const protocol::CloseIfIdle& order);
   void reopen(const std::string& allocation_id);
   void reopen_all();
@@ -39,7 +39,7 @@ class Gateway {
     http::Upstream tensorboard;
     std::optional<http::Upstream> data_server;
   };
-  struct Entrance {
+  struct Entry {
     std::shared_ptr<const Upstreams> upstreams;
     std::string scalar_samples;
     std::shared_ptr<http::Activity> activity;
@@ -49,8 +49,8 @@ class Gateway {
   http::Action route(const http::Request& request) const;
 
   std::string secret_;
-  mutable std::shared_mutex mutex_;
-  std::unordered_map<std::string, Entrance> boards_;
+  mutable SharedMutex mutex_;
+  std::unordered_map<std::string, Entry> boards_ GUARDED_BY(mutex_);
   http::Server server_;
 };
 

@@ -1,23 +1,23 @@
 #pragma once
 
-#include "agent/drivers/driver.hpp"
 #include "agent/allocation/log/reporter.hpp"
+#include "agent/drivers/driver.hpp"
 #include "agent/sync/stores/rclone.hpp"
 
 namespace tbhub::agent {
 
 /// How jobs reach the masters.
 struct MasterAccess {
-  /// As the agent dials them.
+  /// The addresses are those that the agent dials.
   std::vector<http::Address> addresses;
   protocol::UserAccess terms;
-  /// The certificate of the cluster's own.
+  /// The certificate of the cluster's own authority.
   std::string authority;
 };
 
 /// What all the ranks on an agent share.
 struct RankContext {
-  JobRuntime& runtime;
+  Driver& driver;
   std::shared_ptr<SharedRclone> rclone;
   Path state_dir;
   std::function<MasterAccess()> masters;
@@ -25,7 +25,8 @@ struct RankContext {
   std::int64_t disk_bytes = 0;
   SendToMaster send;
 
-  [[nodiscard]] Path ranks() const { return state_dir / "jobs"; }
+  /// Returns whether a rank has a filesystem and a network of its own, or sees this machine's.
+  [[nodiscard]] bool has_containers() const { return driver.capabilities().runs_images; }
 };
 
 }  // namespace tbhub::agent

@@ -9,7 +9,7 @@
 namespace tbhub::agent {
 namespace {
 
-/// Shorter ones are a test's, and would blot out ordinary words.
+/// A shorter secret is a test's, and redacting it would hide ordinary words.
 constexpr std::size_t kLeastSecretBytes = 8;
 
 using Variables = std::vector<std::pair<std::string, std::string>>;
@@ -85,7 +85,7 @@ Variables master_variables(const MasterAccess& masters, const RankPaths& paths, 
           {"DET_MASTER_CERT_NAME", file.empty() || masters.terms.has_external_url ? "" : "localhost"}};
 }
 
-/// What each cloud's own client reads.
+/// Returns the variables that each cloud's own client reads.
 Variables store_variables(const protocol::Store& store, const RankPaths& paths, bool has_containers) {
   const std::string endpoint = as_seen(store.endpoint, has_containers);
   if (store.prefix.starts_with("gs:")) {
@@ -117,28 +117,30 @@ void add(Strings& environment, const Variables& variables) {
 }  // namespace
 
 Container container_of(const protocol::RunJob& order, const RankPaths& paths, const MasterAccess& masters,
-                           bool has_containers) {
+                       bool has_containers) {
   Container container{order.container, order.rank, {}, masters.addresses};
   for (const std::string& endpoint : order.rank.endpoints) container.services.push_back(address_of(endpoint));
   container.spec.mounts = paths.mounts;
   if (!order.rank.module.empty()) {
-    container.rank.command = {"python3", join_path(paths.control, kInstallerName), dump_json(paths.packages),
-                              order.rank.module};
+    container.rank->command = {"python3", join_path(paths.control, kInstallerName), dump_json(paths.packages),
+                               order.rank.module};
   }
 
   // Libraries would otherwise start a thread for each of the machine's cores.
-  Strings usual{"PYTHONUNBUFFERED=1", "USER=tbhub",
-                fmt::format("OMP_NUM_THREADS={}", std::ceil(order.container.cpus))};
-  add(usual, master_variables(masters, paths, has_containers));
-  add(usual, peer_variables(order, has_containers));
-  if (order.rank.writes_to_store) add(usual, store_variables(order.rank.output.store, paths, has_containers));
+  Strings defaults{"PYTHONUNBUFFERED=1", "USER=tbhub",
+                   fmt::format("OMP_NUM_THREADS={}", std::ceil(order.container.cpus))};
+  add(defaults, master_variables(masters, paths, has_containers));
+  add(defaults, peer_variables(order, has_containers));
+  if (order.rank.writes_to_store)
+    add(defaults, store_variables(order.rank.output.store, paths, has_containers));
   if (!paths.hook_sockets.empty()) {
     container.python_path = join_path(paths.control, kHooksName);
-    std::ranges::move(hook_variables(container.python_path, paths.hook_sockets), std::back_inserter(usual));
+    std::ranges::move(hook_variables(container.python_path, paths.hook_sockets),
+                      std::back_inserter(defaults));
   }
   Strings fixed;
   add(fixed, folder_variables(order.rank, paths));
-  container.spec.environment = merged_environment(usual, order.container.environment, fixed);
+  container.spec.environment = merged_environment(defaults, order.container.environment, fixed);
   return container;
 }
 

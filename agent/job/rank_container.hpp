@@ -6,7 +6,7 @@ namespace tbhub::agent {
 
 /// A rank's command and environment. Without containers, all addresses are as this machine sees them.
 Container container_of(const protocol::RunJob& order, const RankPaths& paths, const MasterAccess& masters,
-                           bool has_containers);
+                       bool has_containers);
 
 /// A line that the rank printed, as a terminal would leave it, and without the credentials that the rank was
 /// given.

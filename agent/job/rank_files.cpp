@@ -162,12 +162,12 @@ RankPaths RankFiles::prepare(const std::stop_token& stop) const {
 }
 
 protocol::RankSpec RankFiles::latest() const {
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   return latest_;
 }
 
 bool RankFiles::renew(const protocol::RunJob& order) {
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   if (order.rank.logs.store == latest_.logs.store && order.rank.output.store == latest_.output.store)
     return false;
   latest_ = order.rank;

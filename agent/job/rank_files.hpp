@@ -1,7 +1,8 @@
 #pragma once
 
-#include "agent/job/uploads/uploader.hpp"
 #include "agent/job/context.hpp"
+#include "agent/job/uploads/uploader.hpp"
+#include "common/base/mutex.hpp"
 
 namespace tbhub::agent {
 
@@ -9,9 +10,9 @@ namespace tbhub::agent {
 struct RankPaths {
   std::string output;
   std::string logs;
-  /// What the agent gives it to read.
+  /// The folder of files that the agent gives the rank to read.
   std::string control;
-  /// Empty if it is not to be traced.
+  /// This is empty if the rank is not to be traced.
   std::string hook_sockets;
   Strings packages;
   std::vector<protocol::Mount> mounts;
@@ -22,7 +23,8 @@ constexpr std::string_view kAuthorityName = "ca.crt";
 constexpr std::string_view kHooksName = "hooks";
 constexpr std::string_view kGoogleKeyName = "google-key.json";
 
-/// The account that its owner is linked to; else nobody, for an agent that is root; else the agent's own.
+/// Returns the account that the job's owner is linked to; else nobody, for an agent that is root; else the
+/// agent's own.
 Identity job_user(const protocol::UnixAccount& account);
 /// The job's logs, or for any rank but the first a folder in them.
 protocol::Destination logs_of(const protocol::RankSpec& rank);
@@ -37,10 +39,10 @@ class RankFiles {
   RankFiles(const RankContext& context, Path folder, protocol::RunJob order)
       : context_(context), folder_(std::move(folder)), order_(std::move(order)), latest_(order_.rank) {}
 
-  /// Makes them, and fetches the packages. It may be repeated.
+  /// Makes the folders, and fetches the packages. It may be repeated.
   [[nodiscard]] RankPaths prepare(const std::stop_token& stop) const;
   [[nodiscard]] std::vector<Uploader::Target> upload_targets() const;
-  /// Takes up the credentials of a later order. Returns whether they differ.
+  /// Takes the credentials of a later order. Returns whether they differ.
   bool renew(const protocol::RunJob& order);
   /// Moves what is for a store out of the rank's folder, and returns its new place. Only the last few
   /// such are kept.
@@ -53,12 +55,12 @@ class RankFiles {
   [[nodiscard]] bool has_hooks() const {
     return !contains(order_.container.environment, "TBHUB_PROFILING=off");
   }
-  /// Where its trainers have their sockets, and leave their traces.
+  /// Where the rank's trainers have their sockets, and leave their traces.
   [[nodiscard]] Path hook_folder() const { return hook_folder_in(folder_); }
   [[nodiscard]] static Path hook_folder_in(const Path& folder) { return folder / "hook"; }
   [[nodiscard]] Path make_hook_folder() const;
 
-  /// The rank's own.
+  /// Opens the rank's own folder of logs.
   [[nodiscard]] Fd open_logs() const { return open_place(logs_of(order_.rank), "logs"); }
   /// Makes a new file, and the folders that lead to it, as the job's user. It follows no link.
   [[nodiscard]] Fd create_in(const Fd& top, const std::string& path) const;
@@ -76,8 +78,8 @@ class RankFiles {
   const RankContext& context_;
   Path folder_;
   protocol::RunJob order_;
-  mutable std::mutex mutex_;
-  protocol::RankSpec latest_;
+  mutable Mutex mutex_;
+  protocol::RankSpec latest_ GUARDED_BY(mutex_);
 };
 
 }  // namespace tbhub::agent

@@ -4,12 +4,13 @@
 
 #include "agent/job/profiling/monitor.hpp"
 #include "agent/sync/paths/rules.hpp"
+#include "common/base/thread.hpp"
 
 namespace tbhub::agent {
 namespace {
 
 constexpr Duration kSampleInterval = 2s;
-constexpr int kRestPerSample = 20;
+constexpr int kWaitPerSample = 20;
 constexpr Duration kMonitorRetryInterval = 30s;
 
 /// A step that is overdue counts with the time that it has taken so far.
@@ -27,16 +28,16 @@ RankMonitor::RankMonitor(const RankContext& context, const RankFiles& files, con
       files_(files),
       profiler_(profiler),
       reporter_(reporter),
-      thread_([this](const std::stop_token& stop) { work(stop); }) {}
+      thread_(start_loop("a rank's monitor", [this](const std::stop_token& stop) { work(stop); })) {}
 
 void RankMonitor::set_on(bool is_on) {
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   is_on_ = is_on;
   changed_.notify_all();
 }
 
 protocol::RankSample RankMonitor::sample() const {
-  std::unique_lock lock(mutex_);
+  Lock lock(mutex_);
   protocol::RankSample sample = is_on_ ? latest_ : protocol::RankSample();
   lock.unlock();
   sample.rank = files_.order().rank.rank;
@@ -44,24 +45,25 @@ protocol::RankSample RankMonitor::sample() const {
   return sample;
 }
 
-bool RankMonitor::rest(Duration duration, const std::stop_token& stop) {
-  std::unique_lock lock(mutex_);
-  return !changed_.wait_for(lock, stop, duration, [this] { return !is_on_; }) && !stop.stop_requested();
+bool RankMonitor::wait_while_on(Duration duration, const std::stop_token& stop) {
+  Lock lock(mutex_);
+  return !changed_.wait_for(lock, stop, duration, [this]() REQUIRES(mutex_) { return !is_on_; }) &&
+         !stop.stop_requested();
 }
 
 void RankMonitor::work(const std::stop_token& stop) {
   for (std::string last_trouble; !stop.stop_requested();) {
-    std::unique_lock lock(mutex_);
+    Lock lock(mutex_);
     latest_ = {};
-    if (!changed_.wait(lock, stop, [this] { return is_on_; })) return;
+    if (!changed_.wait(lock, stop, [this]() REQUIRES(mutex_) { return is_on_; })) return;
     lock.unlock();
     try {
       measure_while_on(stop);
     } catch (const std::exception& error) {
       // A rank that has just ended cannot be measured either.
-      if (rest(kSampleInterval, stop) && std::exchange(last_trouble, error.what()) != error.what())
+      if (wait_while_on(kSampleInterval, stop) && std::exchange(last_trouble, error.what()) != error.what())
         reporter_.note(protocol::LogLevel::Warning, "Cannot monitor it: " + last_trouble);
-      rest(kMonitorRetryInterval, stop);
+      wait_while_on(kMonitorRetryInterval, stop);
     }
   }
 }
@@ -76,7 +78,7 @@ void RankMonitor::measure_while_on(const std::stop_token& stop) {
   StepPace logged;
   protocol::Usage before = context_.driver.usage(order.container.id);
   Duration took{};
-  for (Time before_at = now(); rest(std::max(kSampleInterval, took * kRestPerSample), stop);) {
+  for (Time before_at = now(); wait_while_on(std::max(kSampleInterval, took * kWaitPerSample), stop);) {
     const Time began = now();
     const protocol::Usage after = context_.driver.usage(order.container.id);
     const Time time = now();
@@ -93,7 +95,7 @@ void RankMonitor::measure_while_on(const std::stop_token& stop) {
     }
     write_at(file_, status_of(file_).st_size,
              as_scalars(measured, (time - from_micros(order.submitted_at_us)) / 1s, time));
-    const std::lock_guard lock(mutex_);
+    const Lock lock(mutex_);
     latest_ = measured;
     took = std::min(now() - began, kSampleInterval);
   }

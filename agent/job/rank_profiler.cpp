@@ -8,6 +8,7 @@
 #include "agent/sync/paths/deletion.hpp"
 #include "common/base/error.hpp"
 #include "common/base/log.hpp"
+#include "common/base/thread.hpp"
 
 namespace tbhub::agent {
 namespace {
@@ -17,10 +18,10 @@ using protocol::CaptureState;
 constexpr Duration kOpenInterval = 200ms;
 constexpr Duration kIdleInterval = 5s;
 /// The thread works for at most this part of its time, however many files the rank makes.
-constexpr int kRestPerWork = 4;
+constexpr int kWaitPerWork = 4;
 constexpr Duration kLongestInterval = 10s;
 constexpr std::int64_t kTraceAllowance = kMaxTraceBytes * static_cast<std::int64_t>(kMaxTracesPerRank);
-constexpr Duration kLitterLife = 1min;
+constexpr Duration kOldFolderLife = 1min;
 /// A trainer gathers its trace in memory.
 constexpr double kFullestMemory = 0.9;
 
@@ -34,13 +35,13 @@ RankProfiler::RankProfiler(const RankContext& context, const RankFiles& files, R
     if (!files.has_hooks()) throw Error(Code::FailedPrecondition, "it runs with TBHUB_PROFILING=off");
     socket_ = std::make_unique<HookSocket>(files.make_hook_folder());
   } catch (const std::exception& error) {
-    trouble_ = error.what();
+    socket_error_ = error.what();
   }
-  thread_ = std::jthread([this](const std::stop_token& stop) { work(stop); });
+  thread_ = start_loop("a rank's profiler", [this](const std::stop_token& stop) { work(stop); });
 }
 
 void RankProfiler::obey(const protocol::CaptureOrder& order) {
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   wanted_ = order;
   changed_.notify_all();
 }
@@ -58,33 +59,31 @@ void RankProfiler::finish(const std::stop_token& stop) {
 
 void RankProfiler::work(const std::stop_token& stop) {
   while (!stop.stop_requested()) {
-    std::unique_lock lock(mutex_);
+    Lock lock(mutex_);
     const int seen = wanted_.id;
     lock.unlock();
     const Time began = now();
     advance(false, stop);
-    if (began - tidied_at_ >= kIdleInterval) tidy();
-    const Duration rest = std::clamp((now() - began) * kRestPerWork, is_open_ ? kOpenInterval : kIdleInterval,
+    if (began - cleaned_at_ >= kIdleInterval) clean_up();
+    const Duration rest = std::clamp((now() - began) * kWaitPerWork, is_open_ ? kOpenInterval : kIdleInterval,
                                      kLongestInterval);
     lock.lock();
-    changed_.wait_for(lock, stop, rest, [&] { return wanted_.id != seen; });
+    changed_.wait_for(lock, stop, rest, [&]() REQUIRES(mutex_) { return wanted_.id != seen; });
   }
 }
 
 void RankProfiler::advance(bool has_rank_ended, const std::stop_token& stop) {
-  std::unique_lock lock(mutex_);
+  Lock lock(mutex_);
   const protocol::CaptureOrder wanted = wanted_;
   lock.unlock();
   if (wanted.id != id_) close();
   try {
     if (wanted.id > id_) begin(wanted);
-    if (is_open_) look(has_rank_ended, stop);
+    if (is_open_) check_traces(has_rank_ended, stop);
   } catch (const std::exception& error) {
     if (stop.stop_requested()) return;
-    const auto* ours = dynamic_cast<const Error*>(&error);
-    const bool may_pass = ours != nullptr && !has_rank_ended && is_open_ && now() < times_.deadline &&
-                          (ours->code() == Code::Unavailable || ours->code() == Code::DeadlineExceeded);
-    report({.state = may_pass ? CaptureState::Tracing : CaptureState::Failed, .message = error.what()});
+    const bool will_retry = is_transient(error) && !has_rank_ended && is_open_ && now() < times_.deadline;
+    report({.state = will_retry ? CaptureState::Tracing : CaptureState::Failed, .message = error.what()});
   }
 }
 
@@ -92,7 +91,7 @@ void RankProfiler::begin(const protocol::CaptureOrder& order) {
   id_ = order.id;
   finished_ = 0;
   result_ = {};
-  if (!socket_) throw Error(Code::FailedPrecondition, "it has no profiler hook: {}", trouble_);
+  if (!socket_) throw Error(Code::FailedPrecondition, "it has no profiler hook: {}", socket_error_);
   times_ = {.heard_at = now(), .deadline = now() + Duration(order.timeout_us)};
   if (const std::optional<CaptureRecord> record = load_capture_record(files_.folder());
       record && record->id == id_) {
@@ -118,7 +117,7 @@ void RankProfiler::refuse_if_short_of_memory() const {
                 format_size(used), format_size(spec.memory_bytes));
 }
 
-void RankProfiler::look(bool has_rank_ended, const std::stop_token& stop) {
+void RankProfiler::check_traces(bool has_rank_ended, const std::stop_token& stop) {
   const FoundTraces found = find_traces(files_.hook_folder(), folder_name(id_));
   const Time time = now();
   Trainers::Outlook outlook;
@@ -163,20 +162,20 @@ void RankProfiler::report(protocol::RankCapture result) {
 void RankProfiler::close() {
   if (!std::exchange(is_open_, false)) return;
   socket_->with_trainers([](Trainers& trainers) { trainers.disarm(); });
-  litter_.emplace_back(folder_name(id_), now() + kLitterLife);
+  old_folders_.emplace_back(folder_name(id_), now() + kOldFolderLife);
 }
 
-void RankProfiler::tidy() {
-  tidied_at_ = now();
+void RankProfiler::clean_up() {
+  cleaned_at_ = now();
   const std::string top = files_.hook_folder();
   try {
-    for (; !litter_.empty() && litter_.front().second < now(); litter_.pop_front())
-      delete_folder(top, litter_.front().first, {.allowed = {top}, .hidden = top + "/dynolog"});
+    for (; !old_folders_.empty() && old_folders_.front().second < now(); old_folders_.pop_front())
+      delete_folder(top, old_folders_.front().first, {.allowed = {top}, .hidden = top + "/dynolog"});
     std::int64_t bytes = 0;
     const bool is_whole = walk_files(top, [&bytes](const FoundFile& file) { bytes += file.counted_bytes(); });
     // A trace that was asked for is no reason to end the job.
     is_overfull_ =
-        !is_whole || bytes > context_.disk_bytes + (is_open_ || !litter_.empty() ? kTraceAllowance : 0);
+        !is_whole || bytes > context_.disk_bytes + (is_open_ || !old_folders_.empty() ? kTraceAllowance : 0);
   } catch (const std::exception& error) {
     log::warning("cannot tidy {}: {}", top, error.what());
   }

@@ -37,7 +37,7 @@ Enrolment::Enrolment(AgentIdentity identity, const Path& state_dir)
 }
 
 std::string Enrolment::authority() const {
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   return authority_;
 }
 
@@ -55,7 +55,7 @@ void Enrolment::complete(http::Address master, const std::stop_token& stop) {
   replace_file(file_, offered, Durability::Synced);
   log::info("this agent now trusts only the cluster whose authority has the fingerprint {}",
             http::fingerprint_in(offered));
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   authority_ = offered;
 }
 

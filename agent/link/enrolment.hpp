@@ -1,8 +1,7 @@
 #pragma once
 
-#include <mutex>
-
 #include "common/base/files.hpp"
+#include "common/base/mutex.hpp"
 #include "common/http/client.hpp"
 
 namespace tbhub::agent {
@@ -23,9 +22,9 @@ class Enrolment {
   /// Asks the master behind the tunnel, unless the authority is known. Sends no secret, and throws unless
   /// that master shows that it is of this agent's cluster.
   void complete(http::Address master, const std::stop_token& stop);
-  /// As PEM. Empty until it is known. Any thread may ask.
+  /// Returns the authority's certificate as PEM, or nothing until it is known. Any thread may call it.
   [[nodiscard]] std::string authority() const;
-  /// For a master that is not under the authority.
+  /// Returns the error for a master that is not under the authority.
   [[nodiscard]] Error other_cluster(const http::Address& master) const;
 
  private:
@@ -33,8 +32,8 @@ class Enrolment {
 
   AgentIdentity identity_;
   Path file_;
-  mutable std::mutex mutex_;
-  std::string authority_;
+  mutable Mutex mutex_;
+  std::string authority_ GUARDED_BY(mutex_);
 };
 
 }  // namespace tbhub::agent

@@ -21,7 +21,7 @@ bool is_refusal(const Error& error) {
          error.code() == Code::InvalidArgument;
 }
 
-/// So that a cluster's agents do not all dial a restarted master at once.
+/// The jitter keeps a cluster's agents from all dialling a restarted master at once.
 Duration with_jitter(Duration delay) { return delay * (50 + random_below(51)) / 100; }
 
 }  // namespace
@@ -112,7 +112,7 @@ void Link::require_latest(const protocol::Welcome& welcome) {
 }
 
 void Link::set_channel(std::shared_ptr<http::Channel> channel) {
-  std::unique_lock lock(mutex_);
+  Lock lock(mutex_);
   channel_ = std::move(channel);
   const std::stop_source ended = std::exchange(connection_, {});
   lock.unlock();
@@ -121,12 +121,12 @@ void Link::set_channel(std::shared_ptr<http::Channel> channel) {
 
 void Link::send(const protocol::AgentMessage& message) {
   std::string text = protocol::encode(message);
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   if (channel_) channel_->send(std::move(text));
 }
 
 bool Link::is_up() const {
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   return channel_ != nullptr;
 }
 
@@ -138,7 +138,7 @@ http::Address Link::adopt_request(http::Request& request) const {
 }
 
 http::Response Link::post(std::string_view path, std::string body, http::FetchOptions options) const {
-  std::unique_lock lock(mutex_);
+  Lock lock(mutex_);
   if (!channel_) throw Error(Code::Unavailable, "the agent has no link to the master");
   const std::stop_token connection = connection_.get_token();
   lock.unlock();

@@ -1,10 +1,10 @@
 #pragma once
 
 #include <atomic>
-#include <mutex>
 #include <stop_token>
 
 #include "agent/link/enrolment.hpp"
+#include "common/base/mutex.hpp"
 #include "common/protocol/feed.hpp"
 #include "common/protocol/messages.hpp"
 
@@ -13,7 +13,7 @@ namespace tbhub::agent {
 /// The agent's WebSocket to the leading master. Any master leads there.
 class Link {
  public:
-  /// All run on the link's thread, and must not block.
+  /// All three run on the link's thread, and must not block.
   struct Handlers {
     std::function<protocol::Hello()> hello;
     std::function<void(const protocol::MasterMessage&)> receive;
@@ -37,7 +37,7 @@ class Link {
   /// Blocks in the same way.
   [[nodiscard]] std::vector<bool> ask_visibility(const protocol::VisibilityQuestion& question,
                                                  const std::stop_token& stop) const;
-  /// Makes a request for either this agent's own, and returns where to send it.
+  /// Gives a sidecar's request for either of those this agent's identity, and returns where to send it.
   http::Address adopt_request(http::Request& request) const;
   /// The certificate of the cluster's authority. Empty until the link has first been up.
   [[nodiscard]] std::string authority() const { return enrolment_.authority(); }
@@ -45,9 +45,10 @@ class Link {
 
  private:
   void dial(const http::ChannelEvents& events, const std::stop_token& stop);
-  /// Where secrets may be sent. Throws while the authority is unknown.
+  /// Returns the address to which secrets may be sent. Throws while the authority is unknown.
   [[nodiscard]] http::Address trusted_master() const;
-  /// Throws unless it succeeds. It ends with the link, because a master that has frozen would never answer.
+  /// Throws unless the request succeeds. The request ends with the link, because a master that has frozen
+  /// would never answer.
   [[nodiscard]] http::Response post(std::string_view path, std::string body,
                                     http::FetchOptions options) const;
   void set_channel(std::shared_ptr<http::Channel> channel);
@@ -60,10 +61,10 @@ class Link {
   std::atomic<std::size_t> turn_ = 0;
   std::int64_t epoch_ = 0;
   http::Request request_;
-  mutable std::mutex mutex_;
-  std::shared_ptr<http::Channel> channel_;
-  /// Requested when that channel has ended.
-  std::stop_source connection_;
+  mutable Mutex mutex_;
+  std::shared_ptr<http::Channel> channel_ GUARDED_BY(mutex_);
+  /// A stop is requested here when that channel has ended.
+  std::stop_source connection_ GUARDED_BY(mutex_);
 };
 
 }  // namespace tbhub::agent

@@ -1,8 +1,6 @@
-#include <map>
-
-#include "agent/modes/mode.hpp"
 #include "agent/drivers/kubernetes/pod.hpp"
 #include "agent/drivers/kubernetes/pod_watch.hpp"
+#include "agent/modes/mode.hpp"
 #include "agent/sync/paths/inspector.hpp"
 #include "common/base/crypto.hpp"
 #include "common/base/overloaded.hpp"
@@ -16,96 +14,63 @@ namespace {
 using kubernetes::Pod;
 
 /// Kubernetes knows what fits, so the master is to hold nothing back.
-constexpr std::int64_t kBoundlessMemory = kGiB * kMiB;
+constexpr std::int64_t kUnlimitedMemory = kGiB * kMiB;
 
-class KubernetesWorker final : public Mode {
+class KubernetesMode final : public Mode {
  public:
-  explicit KubernetesWorker(ModeContext context) : context_(std::move(context)) {
+  explicit KubernetesMode(ModeContext context) : context_(std::move(context)) {
     log::info("agent {} runs boards as pods, which reach it on port {}; pods adopted: {}", config_.id,
-              server_.port(), held().size());
+              server_.port(), table_.unsubscribe_all().size());
     has_listed_ = true;
     server_.start([this](http::Request& request) { return route(request); }, {certificate_});
   }
-  KubernetesWorker(const KubernetesWorker&) = delete;
-  ~KubernetesWorker() override { server_.stop(); }  // before the supervisors, which it calls
+  KubernetesMode(const KubernetesMode&) = delete;
+  // The server calls the table, so it stops first.
+  ~KubernetesMode() override { server_.stop(); }
 
   protocol::Hello hello() override {
-    return {.info = {.memory_bytes = kBoundlessMemory}, .allocations = held()};
+    return {.info = {.capabilities = kubernetes::kPodCapabilities, .memory_bytes = kUnlimitedMemory},
+            .allocations = table_.unsubscribe_all()};
   }
 
   void receive(const protocol::MasterMessage& message) override {
-    const auto pass_on = [&](const auto& order) {
-      if constexpr (requires { inspector_.handle(order); }) {
-        inspector_.handle(order);
-      } else if constexpr (requires { order.allocation_id; }) {
-        with(order.allocation_id, [&message](Pod& pod) { pod.pass_on(message); });
-      }
-    };
-    std::visit(
-        Overloaded{
-            [this](const protocol::Run& order) { run(order); },
-            [this](const protocol::Stop& order) {
-              if (!with(order.allocation_id, [&order](Pod& pod) { pod.stop(order); }))
-                context_.send(protocol::Report{order.allocation_id, protocol::Phase::Exited});
-            },
-            [this](const protocol::Release& order) { with(order.allocation_id, &Pod::release); },
-            [this](const protocol::LogsStored& news) {
-              with(news.allocation_id, [&news](Pod& pod) { pod.confirm_logs(news.count); });
-            },
-            [this](const protocol::Measure& question) {
-              context_.send(protocol::Answer{question.request_id});
-            },
-            [this](const protocol::Stat& question) { check_paths(question); }, pass_on},
-        message);
+    std::visit(Overloaded{[this](const protocol::Measure& question) {
+                            context_.send(protocol::Answer{question.request_id});
+                          },
+                          [this](const protocol::Stat& question) { check_paths(question); },
+                          [](const protocol::RunJob& /*order*/) {},
+                          [&](const auto& other) {
+                            if constexpr (requires { inspector_.handle(other); }) {
+                              inspector_.handle(other);
+                            } else {
+                              table_.handle(message);
+                            }
+                          }},
+               message);
   }
 
-  void lost() override {
-    const std::lock_guard lock(mutex_);
-    for (const auto& [id, pod] : pods_) pod->lose_master();
-  }
+  void lose_link() override { table_.unsubscribe_all(); }
 
  private:
-  Strings held() {
-    const std::lock_guard lock(mutex_);
-    Strings ids;
-    for (const auto& [id, pod] : pods_) {
-      if (!pod->released()) ids.push_back(id);
-    }
-    return ids;
+  bool with(const std::string& id, const std::function<void(Pod&)>& work) { return table_.with(id, work); }
+
+  NewAllocation make_pod(const std::string& id, std::optional<kubernetes::PodStatus> status) {
+    return make_pod_allocation(api_, pods_, context_.send, id, std::move(status));
   }
 
-  /// Returns whether there is one.
-  bool with(const std::string& id, const std::function<void(Pod&)>& work) {
-    const std::lock_guard lock(mutex_);
-    const auto found = pods_.find(id);
-    if (found != pods_.end()) work(*found->second);
-    return found != pods_.end();
-  }
-
-  void run(const protocol::Run& order) {
-    const std::string& id = order.spec.id;
-    if (!protocol::is_valid_name(id)) throw Error(Code::InvalidArgument, "{} is no allocation ID", quote(id));
-    const std::lock_guard lock(mutex_);
-    std::erase_if(pods_, [](const auto& entry) { return entry.second->finished(); });
-    if (!pods_.contains(id))
-      pods_[id] = std::make_unique<Pod>(api_, terms_, context_.send, id, std::nullopt);
-    pods_[id]->run(order);
-  }
-
-  void observe(const std::string& id, const Json& pod) {
-    kubernetes::PodStatus status = kubernetes::status_of_pod(pod);
+  void observe(const std::string& id, const Json& object) {
+    const kubernetes::PodStatus status = kubernetes::status_of_pod(object);
     const bool is_leaving = status.uid.empty() || status.is_being_deleted;
-    const std::lock_guard lock(mutex_);
-    if (const auto found = pods_.find(id); found != pods_.end() && !found->second->finished()) {
-      found->second->observe(std::move(status));
-    } else if (!is_leaving) {
-      pods_[id] = std::make_unique<Pod>(api_, terms_, context_.send, id, std::move(status));
-      // Nobody asked for it: it was made after its making had been given up.
-      if (has_listed_) pods_[id]->release();
+    if (is_leaving || !table_.adopt(id, [&] { return make_pod(id, status); })) {
+      with(id, [&status](Pod& pod) { pod.set_status(status); });
+    } else if (has_listed_) {
+      // Nobody wants this pod: Kubernetes made it after the agent had given up on the request.
+      table_.handle(protocol::Release{id});
     }
   }
 
-  /// The agent cannot read as a linked account, and need not have the claims at all. Then the pod will tell.
+  /// The agent cannot read as a linked account, and need not have the claims at all. In those cases it lets
+  /// the path pass, and the pod's sidecar reports any problem.
   void check_paths(const protocol::Stat& question) {
     if (question.account.empty() && has_claims_) return inspector_.handle(question);
     context_.send(
@@ -125,10 +90,9 @@ class KubernetesWorker final : public Mode {
 
   http::Action route(http::Request& request) {
     const std::string id(request.headers.get(protocol::kAgentIdHeader));
-    if (!secrets_equal(request.bearer_token(), terms_.token_of(id)))
+    if (!secrets_equal(request.bearer_token(), pods_.token_of(id)))
       throw Error(Code::PermissionDenied, "this port is for the agent's own pods");
-    if (!with(id, [](Pod& /*pod*/) {}))
-      throw Error(Code::Unavailable, "the agent has no such board");
+    if (!with(id, [](Pod& /*pod*/) {})) throw Error(Code::Unavailable, "the agent has no such board");
     check_version(id, request);
     if (request.path() == protocol::kFeedPath || request.path() == protocol::kVisibilityPath) {
       request.headers.set(protocol::kAllocationHeader, id);
@@ -141,7 +105,7 @@ class KubernetesWorker final : public Mode {
          .received =
              [this, id, channel](std::string_view text) {
                protocol::AgentMessage message = protocol::decode_agent_message(text);
-               with(id, [&](Pod& pod) { pod.hear(*channel, std::move(message)); });
+               with(id, [&](Pod& pod) { pod.receive_from_sidecar(*channel, std::move(message)); });
              },
          .closed =
              [this, id, channel](const std::string& /*reason*/) {
@@ -150,30 +114,31 @@ class KubernetesWorker final : public Mode {
              }}};
   }
 
-  // In the order that they depend on each other.
+  // The members are in the order in which they depend on each other.
   ModeContext context_;
   const Config& config_ = context_.config;
   bool has_claims_ = std::ranges::all_of(config_.shared_roots, [](const Path& root) { return exists(root); });
-  /// Pods pin it, so it must be the same after a restart, also on an empty disk.
+  /// Pods pin the certificate, so it must be the same after a restart, also on an empty disk.
   std::shared_ptr<const http::Certificate> certificate_ =
       std::make_shared<http::Certificate>(http::derived_pair(context_.key));
-  kubernetes::PodContext terms_{config_, context_.key, certificate_->fingerprint()};
+  kubernetes::PodContext pods_{config_, context_.key, certificate_->fingerprint()};
   kubernetes::Api api_{config_.kubernetes, config_.state_dir / "kubernetes"};
   Inspector inspector_{config_.state_dir,
                        std::make_shared<SharedRclone>(config_.rclone, config_.state_dir / "rclone"),
                        context_.send};
   http::Server server_{{config_.gateway.host, config_.gateway.port}, 1};
-  std::mutex mutex_;
-  std::map<std::string, std::unique_ptr<Pod>> pods_;
+  AllocationTable table_{context_.send, [this](const protocol::MasterMessage& order) {
+                           return make_pod(*allocation_id_of(order), std::nullopt);
+                         }};
   std::atomic<bool> has_listed_ = false;
-  kubernetes::PodWatch watch_{api_, terms_.owner(),
+  kubernetes::PodWatch watch_{api_, pods_.owner(),
                               [this](const std::string& id, const Json& pod) { observe(id, pod); }};
 };
 
 }  // namespace
 
-std::unique_ptr<Mode> make_kubernetes_worker(ModeContext context) {
-  return std::make_unique<KubernetesWorker>(std::move(context));
+std::unique_ptr<Mode> make_kubernetes_mode(ModeContext context) {
+  return std::make_unique<KubernetesMode>(std::move(context));
 }
 
 }  // namespace tbhub::agent

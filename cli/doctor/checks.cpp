@@ -6,8 +6,7 @@
 #include <nlohmann/json.hpp>
 
 #include "agent/drivers/kubernetes/api.hpp"
-#include "agent/drivers/docker/engine.hpp"
-#include "agent/drivers/host/processes.hpp"
+#include "agent/drivers/registry/registry.hpp"
 #include "agent/sync/stores/bucket.hpp"
 #include "common/base/crypto.hpp"
 #include "common/base/pause.hpp"
@@ -113,32 +112,18 @@ void check_stores(Findings& findings, const std::vector<protocol::Store>& stores
   }
 }
 
-void check_docker(Findings& findings, const agent::Config& config) {
-  bool has_image = true;
-  findings.check("runtime", "Start Docker, and let the agent's user use its socket.", [&] {
-    const agent::DockerEngine docker(config.docker_socket);
-    has_image = !docker.find(fmt::format("/images/{}/json", protocol::kDefaultImage)).is_null();
-    return "Docker " + docker.get("/version").value("Version", "");
+void check_driver(Findings& findings, const agent::DriverType& driver, const agent::Config& config) {
+  agent::DriverHealth health;
+  findings.check("runtime", driver.fix, [&] {
+    health = driver.check(agent::driver_settings(config));
+    return health.summary;
   });
-  if (!has_image) {
-    findings.warn(
-        "runtime", fmt::format("Docker lacks {}, the default image of boards", protocol::kDefaultImage),
-        "Run deploy/build-image here, unless the master's task_container_defaults.image names another.");
-  }
+  if (health.warning) findings.warn("runtime", health.warning->risk, health.warning->fix);
 }
 
 void check_runtime(Findings& findings, const agent::Config& config) {
-  if (config.runtime == "docker") return check_docker(findings, config);
-  if (config.runtime == "process") {
-    findings.check(
-        "runtime", "Set `python` to one in which `pip install tensorboard` has been run.", [&config] {
-          const Path python = agent::find_python(config.python);
-          const std::string printed =
-              output_of({{python, "-c", "from tensorboard.version import VERSION; print(VERSION)"}}, 1min);
-          return fmt::format("TensorBoard {} in {}", trim(printed), python.string());
-        });
-    return;
-  }
+  if (const agent::DriverType* driver = agent::find_driver_type(config.runtime))
+    return check_driver(findings, *driver, config);
   findings.check(
       "runtime", "Check the config's `kubernetes`, and the agent's Role; see docs/kubernetes.md.", [&config] {
         const TemporaryFolder scratch;

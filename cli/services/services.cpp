@@ -3,7 +3,7 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
-#include "agent/kubernetes/pod_spec.hpp"
+#include "agent/drivers/kubernetes/pod_spec.hpp"
 #include "cli/services/commands.hpp"
 #include "cli/services/service.hpp"
 #include "common/base/process.hpp"

@@ -49,6 +49,8 @@ struct AllocationSpec {
   std::int64_t reserved_bytes = 0;
   /// The user whose share of the agent the allocation uses. Zero means that it has the agent to itself.
   int owner_id = 0;
+
+  bool operator==(const AllocationSpec&) const = default;
 };
 TBHUB_FIELDS(AllocationSpec, id, task_id, sources, allowed_paths, image, force_pull, tensorboard_args,
              environment, mounts, writable_paths, memory_bytes, cpus, max_processes, pull_timeout_ms,

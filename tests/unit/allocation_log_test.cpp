@@ -1,17 +1,17 @@
-#include "agent/runner/journal.hpp"
+#include "agent/allocation/log/allocation_log.hpp"
 
 #include <fstream>
 
-#include "agent/runner/reporter.hpp"
+#include "agent/allocation/log/reporter.hpp"
 #include "tests/unit/support.hpp"
 
 namespace tbhub::agent {
 namespace {
 
-Strings texts_in(Journal& journal, std::int64_t position = 0) {
+Strings texts_in(AllocationLog& log, std::int64_t position = 0) {
   Strings texts;
-  while (position < journal.count()) {
-    const protocol::Logs logs = journal.read(position);
+  while (position < log.count()) {
+    const protocol::Logs logs = log.read(position);
     for (const protocol::LogLine& line : logs.lines) texts.push_back(line.text);
     position = logs.offset + std::ssize(logs.lines);
   }
@@ -20,63 +20,63 @@ Strings texts_in(Journal& journal, std::int64_t position = 0) {
 
 }  // namespace
 
-TEST_CASE("a journal's lines keep their places across a crash") {
+TEST_CASE("a log's lines keep their places across a crash") {
   const TemporaryFolder folder;
   const Path file = folder.path / "log";
   const auto reopen = [&file] {
-    Journal journal;
-    journal.attach(file);
-    return journal;
+    AllocationLog log;
+    log.attach(file);
+    return log;
   };
   reopen().add_output(from_micros(5), "ERROR: no \xff");
   std::ofstream(file, std::ios::app) << R"({"text": "torn)";
   reopen().add_note(protocol::LogLevel::Info, "after");
 
-  Journal journal = reopen();
-  CHECK(texts_in(journal) == Strings{"no \\xff", "after"});
-  CHECK(texts_in(journal, 1) == Strings{"after"});
-  CHECK(journal.last_error() == "no \\xff");
-  CHECK(journal.last_output_time() == from_micros(5));
+  AllocationLog log = reopen();
+  CHECK(texts_in(log) == Strings{"no \\xff", "after"});
+  CHECK(texts_in(log, 1) == Strings{"after"});
+  CHECK(log.last_error() == "no \\xff");
+  CHECK(log.last_output_time() == from_micros(5));
 }
 
-TEST_CASE("a flood of lines is thinned out but keeps its last, and the journal says so") {
-  Journal journal({.max_lines_per_second = 100});
+TEST_CASE("a flood of lines is thinned out but keeps its last, and the log says so") {
+  AllocationLog log({.max_lines_per_second = 100});
   const Time began = now();
-  for (int i = 0; i < 5000; ++i) journal.add_output(began, std::to_string(i));
-  CHECK(journal.count() == 1000);
-  journal.add_output(began + 1s, "calm again");
-  const Strings texts = texts_in(journal, 999);
+  for (int i = 0; i < 5000; ++i) log.add_output(began, std::to_string(i));
+  CHECK(log.count() == 1000);
+  log.add_output(began + 1s, "calm again");
+  const Strings texts = texts_in(log, 999);
   REQUIRE(texts.size() == 203);
   CHECK_THAT(texts[1], says("3800 lines are left out"));
   CHECK(Strings{texts[0], texts[2], texts[201], texts[202]} == Strings{"999", "4800", "4999", "calm again"});
 }
 
-TEST_CASE("a long journal keeps its beginning and its end within its limit, also across a restart") {
+TEST_CASE("a long log keeps its beginning and its end within its limit, also across a restart") {
   const TemporaryFolder folder;
   constexpr std::int64_t kLimit = 64 * kKiB;
-  std::optional<Journal> journal;
+  std::optional<AllocationLog> log;
   for (int i = 0; i < 10000; ++i) {
-    if (i % 3000 == 0) journal.emplace(JournalRules{kLimit}).attach(folder.path / "log");
-    journal->add_output(now(), std::to_string(i));
+    if (i % 3000 == 0) log.emplace(LogRules{kLimit}).attach(folder.path / "log");
+    log->add_output(now(), std::to_string(i));
   }
-  const Strings texts = texts_in(*journal);
+  const Strings texts = texts_in(*log);
   const auto gap = std::ranges::find_if(texts, [](const std::string& text) { return !parse_integer(text); });
   REQUIRE(gap != texts.end());
   CHECK_THAT(*gap, says(fmt::format("{} lines are left out", 10001 - texts.size())));
   CHECK(Strings{texts.front(), gap[-1], texts.back()} ==
         Strings{"0", std::to_string(gap - texts.begin() - 1), "9999"});
-  CHECK(texts_in(*journal, 9998) == Strings{"9998", "9999"});
+  CHECK(texts_in(*log, 9998) == Strings{"9998", "9999"});
   std::uintmax_t bytes = 0;
   for (const auto& entry : std::filesystem::directory_iterator(folder.path)) bytes += entry.file_size();
   CHECK((bytes >= kLimit && bytes < kLimit * 5 / 4));
 }
 
-TEST_CASE("a journal whose last file a full disk left empty says that lines are missing") {
+TEST_CASE("a log whose last file a full disk left empty says that lines are missing") {
   const TemporaryFolder folder;
   replace_file(folder.path / "log.50", "", Durability::Cached);
-  Journal journal;
-  journal.attach(folder.path / "log");
-  CHECK_THAT(texts_in(journal, 20).at(0), says("its end was not saved"));
+  AllocationLog log;
+  log.attach(folder.path / "log");
+  CHECK_THAT(texts_in(log, 20).at(0), says("its end was not saved"));
 }
 
 TEST_CASE("a reporter that has fewer lines than the master still gets its new ones through") {

@@ -1,6 +1,6 @@
 #include <future>
 
-#include "agent/runner/start_gate.hpp"
+#include "agent/board/start_gate.hpp"
 #include "agent/sync/cache/space.hpp"
 #include "agent/sync/cache/timetable.hpp"
 #include "common/base/json.hpp"

@@ -1,7 +1,7 @@
 #include <nlohmann/json.hpp>
 
-#include "agent/kubernetes/pod_spec.hpp"
-#include "agent/kubernetes/pod_status.hpp"
+#include "agent/drivers/kubernetes/pod_spec.hpp"
+#include "agent/drivers/kubernetes/pod_status.hpp"
 #include "common/http/authority.hpp"
 #include "common/http/certificate.hpp"
 #include "tests/unit/support.hpp"
@@ -38,7 +38,7 @@ TEST_CASE("a board's container gets no cloud role, whatever the template says") 
 TEST_CASE(
     "a board's container gets no claim and no secret but its variables, and no template makes it root") {
   const Config config = config_with("{spec: {nodeSelector: {disk: ssd}, securityContext: {runAsUser: 0}}}");
-  const PodTerms terms{config, "key", "fingerprint"};
+  const PodContext terms{config, "key", "fingerprint"};
   protocol::AllocationSpec spec{
       .id = "board.1", .sources = {{.uri = "/srv/near/run"}}, .environment = {"KEY=hush"}};
   Json pod = pod_for(spec, terms);

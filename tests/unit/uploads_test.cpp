@@ -1,4 +1,4 @@
-#include "agent/jobs/rank_container.hpp"
+#include "agent/job/rank_container.hpp"
 #include "common/events/records.hpp"
 #include "tests/unit/support.hpp"
 

@@ -7,7 +7,7 @@ namespace tbhub::agent {
 
 struct LogRules {
   std::int64_t max_bytes = protocol::kMaxBoardLogBytes;
-  /// On average. A burst may have ten seconds' worth.
+  /// This is an average. A burst may have ten seconds' worth.
   std::int64_t max_lines_per_second = 2000;
   /// The launcher begins a line with its level. A job's lines stay as they are.
   bool strips_levels = true;
@@ -20,17 +20,19 @@ class AllocationLog {
  public:
   explicit AllocationLog(LogRules rules = {}) : rules_(rules), file_(rules.max_bytes) {}
 
-  /// Takes up the lines that the file has, and adds to it from now on.
+  /// Loads the lines that the file has, and appends to the file from now on.
   void attach(const Path& file);
   void add_note(protocol::LogLevel level, std::string_view text);
-  /// A line that the container printed. Of those that come too fast, only the last are kept, and held back.
+  /// Adds a line that the container printed. Of the lines that come too fast, only the last are kept, and
+  /// held back.
   void add_output(Time time, std::string_view text);
   /// Adds the lines that are held back.
   void flush();
   void skip_to(std::int64_t position) { file_.skip_to(position); }
 
   [[nodiscard]] std::int64_t count() const { return file_.count(); }
-  /// The lines of one message, from a position below `count()` on. A note stands for any that are gone.
+  /// Returns the lines of one message, from a position below `count()` on. A note stands for any that are
+  /// gone.
   protocol::Logs read(std::int64_t position);
 
   [[nodiscard]] Time last_output_time() const { return last_output_time_; }
@@ -51,7 +53,7 @@ class AllocationLog {
   std::deque<std::string> tail_;
   Time last_output_time_;
   std::string last_error_;
-  /// How many more lines it takes, as of that time.
+  /// How many more lines the log takes, as of `credited_at_`.
   std::int64_t credit_ = kBurstSeconds * rules_.max_lines_per_second;
   Time credited_at_;
   std::deque<std::pair<Time, std::string>> held_;

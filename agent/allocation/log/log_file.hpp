@@ -15,13 +15,13 @@ class LogFile {
   /// Half of the limit is for the beginning.
   explicit LogFile(std::int64_t max_bytes) : max_bytes_(max_bytes) {}
 
-  /// Takes up the lines that are there, and writes there from now on. It must have no lines yet.
+  /// Loads the lines that the file has, and appends to the file from now on. The log must be empty so far.
   void attach(const Path& file);
   /// The line holds no line break.
   void append(std::string_view line);
   /// Gives the next line at least this position.
   void skip_to(std::int64_t position);
-  /// With those that have been dropped.
+  /// The count includes the lines that have been dropped.
   [[nodiscard]] std::int64_t count() const { return parts_.back().end(); }
 
   struct Excerpt {
@@ -29,14 +29,14 @@ class LogFile {
     std::int64_t position = 0;
     Strings lines;
   };
-  /// At least one line, from `position` on or, if that has been dropped, from the next that is kept.
+  /// Returns at least one line, from `position` on or, if that has been dropped, from the next that is kept.
   /// `position` must be less than `count()`.
   Excerpt read(std::int64_t position, std::size_t max_bytes);
-  /// The whole lines among that many last bytes.
+  /// Returns the whole lines among that many last bytes.
   [[nodiscard]] Strings last_lines(std::size_t max_bytes) const;
 
  private:
-  /// A file. The first holds the beginning, and each later one has its position in its name.
+  /// One file of the log. The first holds the beginning, and each later one has its position in its name.
   struct Part {
     std::int64_t position = 0;
     std::int64_t lines = 0;

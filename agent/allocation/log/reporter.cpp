@@ -19,13 +19,13 @@ bool same_but_for_time(SourceStatus a, const SourceStatus& b) {
 }  // namespace
 
 void Reporter::open_log(const Path& file) {
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   log_.attach(file);
   send_what_is_due();
 }
 
 void Reporter::subscribe(std::int64_t logs_received) {
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   is_subscribed_ = true;
   lines_sent_ = lines_stored_ = logs_received;
   report_after_ = report_after_.value_or(lines_before_report());
@@ -35,13 +35,13 @@ void Reporter::subscribe(std::int64_t logs_received) {
 }
 
 void Reporter::unsubscribe() {
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   is_subscribed_ = false;
 }
 
-void Reporter::handle(const protocol::LogsStored& news) {
-  const std::lock_guard lock(mutex_);
-  lines_stored_ = std::max(lines_stored_, news.count);
+void Reporter::handle(const protocol::LogsStored& stored) {
+  const Lock lock(mutex_);
+  lines_stored_ = std::max(lines_stored_, stored.count);
   send_what_is_due();
 }
 
@@ -50,7 +50,7 @@ std::int64_t Reporter::lines_before_report() const {
 }
 
 void Reporter::hurry() {
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   is_hurried_ = true;
 }
 
@@ -70,39 +70,35 @@ void Reporter::send_what_is_due() {
 }
 
 void Reporter::flush() {
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   log_.flush();
   send_what_is_due();
 }
 
 void Reporter::note(protocol::LogLevel level, std::string_view text) {
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   log_.add_note(level, text);
   send_what_is_due();
 }
 
 void Reporter::output(Time time, std::string_view text) {
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   log_.add_output(time, text);
   send_what_is_due();
 }
 
-void Reporter::set_phase(protocol::Phase phase, protocol::Exit exit) {
-  const std::lock_guard lock(mutex_);
+void Reporter::set_phase(protocol::Phase phase, protocol::Exit exit, int port) {
+  const Lock lock(mutex_);
   report_.phase = phase;
   report_.exit = std::move(exit);
+  report_.port = port;
   log_.flush();
   report_after_ = lines_before_report();
   send_what_is_due();
 }
 
-void Reporter::set_port(int port) {
-  const std::lock_guard lock(mutex_);
-  report_.port = port;
-}
-
 void Reporter::set_sources(std::vector<SourceStatus> sources) {
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   if (std::ranges::equal(sources, sources_, same_but_for_time) &&
       now() - sources_sent_at_ < kQuietSourcesInterval)
     return;
@@ -113,9 +109,8 @@ void Reporter::set_sources(std::vector<SourceStatus> sources) {
       log_.add_note(protocol::LogLevel::Warning, source.message);
     } else if (now() - progress_noted_at_ >= kProgressInterval) {
       progress_noted_at_ = now();
-      log_.add_note(
-          protocol::LogLevel::Info,
-          fmt::format("Syncing{}{}: {}", source.name.empty() ? "" : " ", source.name, source.message));
+      log_.add_note(protocol::LogLevel::Info, fmt::format("Syncing{}{}: {}", source.name.empty() ? "" : " ",
+                                                          source.name, source.message));
     }
   }
   sources_ = std::move(sources);
@@ -125,26 +120,20 @@ void Reporter::set_sources(std::vector<SourceStatus> sources) {
 }
 
 void Reporter::set_capture(int id, const protocol::RankCapture& result) {
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   capture_ = {report_.allocation_id, id, result};
   if (is_subscribed_) send_(capture_);
 }
 
 Time Reporter::last_output_time() const {
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   return log_.last_output_time();
 }
 
-std::string Reporter::explain(const std::string& fallback, bool prefer_launcher) {
-  const std::lock_guard lock(mutex_);
+event::Diagnosis Reporter::diagnose(bool is_disk_full) {
+  const Lock lock(mutex_);
   log_.flush();
-  Strings tail = log_.tail();
-  std::string cause = fallback;
-  if (prefer_launcher && !log_.last_error().empty()) {
-    cause = log_.last_error();
-    tail.pop_back();
-  }
-  return tail.empty() ? cause : fmt::format("{}\nIts last log lines:\n  {}", cause, join(tail, "\n  "));
+  return {log_.tail(), log_.last_error(), is_disk_full};
 }
 
 }  // namespace tbhub::agent

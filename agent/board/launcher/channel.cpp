@@ -32,7 +32,7 @@ void LauncherChannel::receive() {
     if (said.starts_with(kServing)) {
       state_ = State::Serving;
       const std::string_view how = said.substr(kServing.size());
-      loading_ = {how == "python", parse_integer(how)};
+      loader_ = {how == "python", parse_integer(how)};
     }
   } else if (count == 0 || errno != EAGAIN) {
     launcher_ = Fd();

@@ -1,26 +1,13 @@
 #pragma once
 
+#include "agent/allocation/lifecycle/events.hpp"
 #include "common/base/files.hpp"
 #include "common/base/text.hpp"
 
 namespace tbhub::agent {
 
-/// The launcher's file, in the control folder.
-constexpr std::string_view kLauncherName = "launcher.py";
-
-/// If the control folder has a pipe of this name, the launcher prints to it.
-constexpr std::string_view kOutputPipeName = "output";
-
-/// Rises whenever an agent could not work with a launcher that the version before it started.
+/// This number rises whenever an agent could not work with a launcher that the version before it started.
 constexpr int kLauncherVersion = 2;
-
-/// What TensorBoard has made of a board's arguments.
-struct Loading {
-  /// It reads the files itself, and not the index.
-  bool uses_python_loader = false;
-  /// As in `--samples_per_plugin`.
-  std::optional<std::int64_t> scalar_samples;
-};
 
 /// The agent's end of the conversation that `launcher.py` describes. No call blocks.
 class LauncherChannel {
@@ -31,12 +18,12 @@ class LauncherChannel {
   /// `board_socket` must lie where the board cannot write.
   LauncherChannel(const Path& control_folder, Path board_socket);
 
-  /// Becomes readable when `receive` has something to do.
+  /// The descriptor becomes readable when `receive` has something to do.
   [[nodiscard]] int descriptor() const { return launcher_ ? launcher_.get() : listener_.get(); }
   void receive();
   [[nodiscard]] State state() const { return state_; }
-  /// Known once it serves.
-  [[nodiscard]] const Loading& loading() const { return loading_; }
+  /// Returns what TensorBoard has made of the board's arguments, which is known once it serves.
+  [[nodiscard]] const event::Serving& loader() const { return loader_; }
 
   /// Has a waiting launcher use its time to go through a start once, so that the real one is quick.
   void rehearse();
@@ -47,10 +34,10 @@ class LauncherChannel {
   Path board_socket_path_;
   Fd listener_;
   Fd launcher_;
-  /// Kept open, so that requests wait in its queue while a launcher starts itself again.
+  /// This socket is kept open, so that requests wait in its queue while a launcher starts itself again.
   Fd board_socket_;
   State state_ = State::Absent;
-  Loading loading_;
+  event::Serving loader_;
 };
 
 }  // namespace tbhub::agent

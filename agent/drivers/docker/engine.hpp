@@ -20,9 +20,9 @@ class DockerEngine {
 
   void ping() const;
   Json get(const std::string& path) const;
-  /// Null if there is no such thing.
+  /// Returns null if there is no such object.
   Json find(const std::string& path) const;
-  /// What a list's path, which ends in `?` or `&`, has with all these labels.
+  /// Lists the objects that have all these labels. The path ends in `?` or `&`.
   Json labelled(const std::string& path, const Json& labels) const;
   void post(const std::string& path, const Json& body) const;
   void remove(const std::string& path) const;
@@ -39,7 +39,8 @@ class DockerEngine {
                       const http::FetchOptions& options) const;
 
   http::Address address_;
-  /// The daemon's own: none is accepted by both old and new releases, and what we use is the same in all.
+  /// The daemon's own API version is used, because no version is accepted by both old and new releases. The
+  /// calls made here are the same in all.
   std::string version_prefix_;
 };
 

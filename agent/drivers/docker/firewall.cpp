@@ -29,11 +29,11 @@ void run_nft(const std::string& script) {
   const Process nft = Process::spawn({.arguments = {find_nft(), script}, .output = output.get()});
   while (!nft.wait_for_exit(kNftLimit)) nft.signal(SIGKILL);
   if (nft.reap() != 0)
-    throw Error(Code::FailedPrecondition, "the agent cannot fence its jobs' network: nft: {}",
+    throw Error(Code::FailedPrecondition, "the agent cannot set up the firewall of its jobs: nft: {}",
                 first_line(read_at(output, 0, kKiB)));
 }
 
-/// Adding it first makes this work whether or not it is there.
+/// The script adds the table first, so that it works whether or not the table is there.
 std::string deletion_of(const std::string& bridge) {
   return fmt::format("add table inet {0}\ndelete table inet {0}\n", bridge);
 }
@@ -42,7 +42,8 @@ std::string deletion_of(const std::string& bridge) {
 
 std::string nft_script(const FirewallRules& rules) {
   const std::string from_jobs = fmt::format(R"(iifname "{}")", rules.bridge);
-  // Before any address is translated, which also keeps jobs from the ports that other containers publish.
+  // This chain runs before any address is translated, which also keeps jobs from the ports that other
+  // containers publish.
   Strings leaving{"type filter hook prerouting priority -150",
                   fmt::format(R"(iifname != "{}" accept)", rules.bridge), "meta nfproto ipv6 drop",
                   "ct direction reply accept"};
@@ -87,8 +88,9 @@ bool can_install_firewalls() {
 
 void install_firewall(const FirewallRules& rules) {
   run_nft(nft_script(rules));
-  if (std::ranges::any_of(rules.openings,
-                          [](const FirewallRules::Opening& opening) { return opening.address.starts_with("127."); }))
+  if (std::ranges::any_of(rules.openings, [](const FirewallRules::Opening& opening) {
+        return opening.address.starts_with("127.");
+      }))
     write_at(open_file(fmt::format("/proc/sys/net/ipv4/conf/{}/route_localnet", rules.bridge), O_WRONLY), 0,
              "1");
 }

@@ -8,28 +8,32 @@
 
 namespace tbhub::agent {
 
-JobNetworks::JobNetworks(const DockerDriver& docker) : docker_(docker), has_firewall_(can_install_firewalls()) {}
+JobNetworks::JobNetworks(const DockerEngine& docker, std::function<Json()> labels)
+    : docker_(docker), labels_(std::move(labels)), has_firewall_(can_install_firewalls()) {}
 
-JobNetworks::~JobNetworks() { delete_unused(""); }
+JobNetworks::~JobNetworks() {
+  const Lock lock(mutex_);
+  delete_unused("");
+}
 
-/// Also its bridge's, which may have 15 characters.
+// The network's bridge has the same name, which may have 15 characters.
 std::string JobNetworks::name_for(const std::string& task_id) const {
-  return "tbhub" + digest(dump_json(docker_.labels()) + task_id).substr(0, 10);
+  return "tbhub" + digest(dump_json(labels_()) + task_id).substr(0, 10);
 }
 
 std::string JobNetworks::ensure(const std::string& network, bool is_private) const {
-  Json found = docker_.engine().find("/networks/" + network);
+  Json found = docker_.find("/networks/" + network);
   if (found.is_null()) {
-    docker_.engine().post("/networks/create",
-                          {{"Name", network},
-                           {"CheckDuplicate", true},
-                           {"Driver", "bridge"},
-                           {"EnableIPv6", false},
-                           {"Labels", docker_.labels()},
-                           {"Options",
-                            {{"com.docker.network.bridge.name", network},
-                             {"com.docker.network.bridge.enable_icc", is_private ? "true" : "false"}}}});
-    found = docker_.engine().get("/networks/" + network);
+    docker_.post("/networks/create",
+                 {{"Name", network},
+                  {"CheckDuplicate", true},
+                  {"Driver", "bridge"},
+                  {"EnableIPv6", false},
+                  {"Labels", labels_()},
+                  {"Options",
+                   {{"com.docker.network.bridge.name", network},
+                    {"com.docker.network.bridge.enable_icc", is_private ? "true" : "false"}}}});
+    found = docker_.get("/networks/" + network);
   }
   return found.at("IPAM").at("Config").at(0).at("Gateway");
 }
@@ -53,30 +57,30 @@ JobNetworks::Membership JobNetworks::join(const Container& container) {
       std::ranges::move(open_to(peer.host, peer.port), std::back_inserter(rules.callers));
   }
 
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   joined_[container.spec.id] = rules.bridge;
   rules.gateway = ensure(rules.bridge, rules.is_private);
-  // Each time, since a reload of the machine's firewall may have removed it.
+  // The rules are installed each time, since a reload of the machine's firewall may have removed them.
   if (has_firewall_) install_firewall(rules);
   for (std::string& name : local_names) name += ":" + rules.gateway;
   return {rules.bridge, local_names};
 }
 
 void JobNetworks::leave(const std::string& allocation_id) {
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   joined_.erase(allocation_id);
   delete_unused(name_for(""));
 }
 
 void JobNetworks::delete_unused(const std::string& spared) {
   try {
-    for (const Json& network : docker_.engine().labelled("/networks?", docker_.labels())) {
+    for (const Json& network : docker_.labelled("/networks?", labels_())) {
       const std::string name = network.at("Name");
       const auto is_in_it = [&name](const auto& entry) { return entry.second == name; };
       if (name == spared || std::ranges::any_of(joined_, is_in_it) ||
-          !docker_.engine().get("/networks/" + name).at("Containers").empty())
+          !docker_.get("/networks/" + name).at("Containers").empty())
         continue;
-      docker_.engine().remove("/networks/" + name);
+      docker_.remove("/networks/" + name);
       if (has_firewall_) remove_firewall(name);
     }
   } catch (const std::exception& error) {

@@ -87,8 +87,7 @@ bool PrivilegeDrop::operator()() {
   }
   constexpr std::string_view kAdvice =
       "ERROR: a board does not run as root, and the agent may not give it mounts and a user ID of its own; "
-      "run the "
-      "agent as an ordinary user, or use the docker runtime\n";
+      "run the agent as an ordinary user, or use the docker runtime\n";
   [[maybe_unused]] const ssize_t written = write(STDERR_FILENO, kAdvice.data(), kAdvice.size());
   return false;
 }

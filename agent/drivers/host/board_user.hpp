@@ -9,10 +9,10 @@
 /// The user IDs of boards. Whoever has a board's ID can read its files, so none is an ID that services share.
 namespace tbhub::agent {
 
-/// For boards in containers. It is below 65536, as a Docker that maps IDs has no others.
+/// Returns the ID of boards in Docker. It is below 65536, as a Docker that maps IDs has no others.
 uid_t container_board_id();
-/// For a root agent's board that is a plain process. Each has its own, as they would otherwise see each
-/// other.
+/// Returns the ID of a root agent's board that is a process of the host. Each board has its own, as they
+/// would otherwise see each other.
 uid_t process_board_id(pid_t pid);
 
 /// Takes a new process from root to its `process_board_id`. The folders that it needs may lie in closed ones,
@@ -30,7 +30,7 @@ class PrivilegeDrop {
     enum class Kind : std::uint8_t { Cover, Make, Show };
     Kind kind;
     Path folder;
-    /// Of a folder to show, from before it was covered.
+    /// A folder to show is opened before it is covered.
     int descriptor = -1;
 
     bool operator==(const Step&) const = default;

@@ -9,7 +9,7 @@ namespace tbhub::agent {
 namespace {
 
 void add_usage(protocol::Usage& usage, const Path& process) {
-  // Counted from the field after the command's name, in proc(5).
+  // The fields are counted from the one after the command's name, in proc(5).
   constexpr std::size_t kFirstTime = 11;
   constexpr std::size_t kLastTime = 14;
   constexpr std::size_t kResidentPages = 21;
@@ -51,6 +51,19 @@ Strings inherited_environment() {
   return variables;
 }
 
+std::string describe_python(const Path& python) {
+  const std::string printed =
+      output_of({{python, "-c", "from tensorboard.version import VERSION; print(VERSION)"}}, 1min);
+  return fmt::format("TensorBoard {} in {}", trim(printed), python.string());
+}
+
+void note_what_is_ignored(const protocol::AllocationSpec& spec, const Path& python,
+                          const Driver::Progress& progress) {
+  if (spec.image != protocol::kDefaultImage)
+    progress(fmt::format("This agent runs {}, not the image {}", python.string(), spec.image));
+  if (!spec.mounts.empty()) progress("This agent runs no containers, so it makes no bind mounts");
+}
+
 protocol::Usage usage_of_session(pid_t leader) {
   protocol::Usage usage;
   for (const auto& entry : std::filesystem::directory_iterator("/proc")) {
@@ -59,7 +72,7 @@ protocol::Usage usage_of_session(pid_t leader) {
     try {
       add_usage(usage, entry.path());
     } catch (const std::system_error&) {
-      continue;  // it has just ended
+      continue;  // The process has just ended.
     }
   }
   return usage;

@@ -5,8 +5,7 @@
 
 namespace tbhub::agent::kubernetes {
 
-/// The API server. Calls block, and may come from any thread. `Code::Unavailable` marks a failure that may
-/// pass.
+/// The API server. Calls block, and may come from any thread.
 class Api {
  public:
   Api(const KubernetesSettings& settings, const Path& scratch);
@@ -15,13 +14,13 @@ class Api {
   [[nodiscard]] std::string path_of(std::string_view resource) const;
   Json get(const std::string& path, const std::stop_token& stop);
   Json create(const std::string& path, const Json& object, const std::stop_token& stop);
-  /// It may be gone already.
+  /// The object may be gone already.
   void remove(const std::string& path, const std::stop_token& stop);
   /// Passes on each event until the server ends the stream.
   void watch(const std::string& path, const std::function<void(const Json&)>& take,
              const std::stop_token& stop);
 
-  /// What the agent needs and may not do, such as `create pods`.
+  /// Returns the rights that the agent needs and lacks, such as `create pods`.
   Strings missing_rights();
 
  private:

@@ -39,12 +39,12 @@ ApiCredentials::ApiCredentials(const KubernetesSettings& settings, Path scratch)
     : kubeconfig_(settings.kubeconfig), context_(settings.context), scratch_(std::move(scratch)) {}
 
 ApiCredentials::Access ApiCredentials::current() {
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   return kubeconfig_.empty() ? in_cluster() : from_kubeconfig();
 }
 
 void ApiCredentials::forget_token() {
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   made_token_.clear();
 }
 

@@ -1,8 +1,7 @@
 #pragma once
 
-#include <mutex>
-
 #include "agent/config/config.hpp"
+#include "common/base/mutex.hpp"
 
 namespace tbhub::agent::kubernetes {
 
@@ -12,7 +11,7 @@ class ApiCredentials {
  public:
   struct Access {
     http::Address server;
-    /// Goes before each path, as with a server behind a proxy.
+    /// This prefix goes before each path, as with a server behind a proxy.
     std::string path_prefix;
     std::string token;
     std::string name_space;
@@ -26,16 +25,16 @@ class ApiCredentials {
   void forget_token();
 
  private:
-  Access from_kubeconfig();
+  Access from_kubeconfig() REQUIRES(mutex_);
   std::string file_in(const Setting& section, const std::string& key) const;
-  std::string token_from(const Setting& exec);
+  std::string token_from(const Setting& exec) REQUIRES(mutex_);
 
   Path kubeconfig_;
   std::string context_;
   Path scratch_;
-  std::mutex mutex_;
-  std::string made_token_;
-  Time made_token_expiry_;
+  Mutex mutex_;
+  std::string made_token_ GUARDED_BY(mutex_);
+  Time made_token_expiry_ GUARDED_BY(mutex_);
 };
 
 }  // namespace tbhub::agent::kubernetes

@@ -3,8 +3,6 @@
 #include <nlohmann/json.hpp>
 
 #include "agent/sync/stores/bucket.hpp"
-#include "common/base/overloaded.hpp"
-#include "common/base/pause.hpp"
 #include "common/protocol/link.hpp"
 
 namespace tbhub::agent::kubernetes {
@@ -17,97 +15,94 @@ using protocol::ExitCause;
 /// a restarted agent need not know how many it wrote.
 constexpr std::int64_t kOwnLines = 1000;
 constexpr Duration kInterval = 1s;
-/// For the sidecar to finish requests in flight; to explain the board's end; to connect.
-constexpr Duration kDrainPatience = 35s;
-constexpr Duration kExplanationPatience = 10s;
-constexpr Duration kLinkPatience = 60s;
-/// For the master to store the last lines, which it drops once it knows of the end.
-constexpr Duration kLogPatience = 10s;
+/// The sidecar drains the board itself, so the agent waits a little longer than that may take.
+constexpr DrainLimits kPodDrainLimits{.usual = {}, .graceful = DrainLimits().graceful + 5s};
+/// How long the sidecar has to explain the end of the board's container.
+constexpr Duration kExplanationTimeout = 10s;
+constexpr Duration kSidecarLinkTimeout = 60s;
+/// How long the master has to store the last lines, which it drops once it knows of the end.
+constexpr Duration kLastLinesTimeout = 10s;
 
 }  // namespace
 
+NewAllocation make_pod_allocation(Api& api, const PodContext& context, SendToMaster send, std::string id,
+                                  std::optional<PodStatus> status) {
+  // The sidecar starts the board and times that start, so this lifecycle goes straight to watching.
+  return {Lifecycle::begin(Kind::Board, {.started = true, .ready = true}, kPodDrainLimits),
+          std::make_unique<Pod>(api, context, std::move(send), std::move(id), std::move(status))};
+}
+
 Pod::Pod(Api& api, const PodContext& context, SendToMaster send, std::string id,
-                             std::optional<PodStatus> status)
+         std::optional<PodStatus> status)
     : api_(api),
       context_(context),
       send_(std::move(send)),
       id_(std::move(id)),
       status_(std::move(status)),
-      has_pod_(status_.has_value()),
-      thread_([this](const std::stop_token& stop) { work(stop); }) {}
+      has_pod_(status_.has_value()) {}
+
+void Pod::handle(const protocol::MasterMessage& message) {
+  const Lock lock(mutex_);
+  if (const auto* run = std::get_if<protocol::Run>(&message)) {
+    spec_ = run->spec;
+    // The agent's own lines may still be on their way.
+    subscribe(is_subscribed_ && log_position_ < kOwnLines ? std::max(log_position_, run->logs_received)
+                                                          : run->logs_received);
+  } else if (const auto* stop = std::get_if<protocol::Stop>(&message)) {
+    is_stopping_ = true;
+    subscribe(stop->logs_received);
+  } else if (std::holds_alternative<protocol::Release>(message)) {
+    is_stopping_ = true;
+    is_subscribed_ = false;
+  } else if (const auto* stored = std::get_if<protocol::LogsStored>(&message)) {
+    if (stored->count > kOwnLines) send_to_sidecar(protocol::LogsStored{id_, stored->count - kOwnLines});
+    lines_stored_ = std::max(lines_stored_, stored->count);
+  } else {
+    send_to_sidecar(message);
+  }
+  log_progress_.notify_all();
+}
 
 void Pod::subscribe(std::int64_t logs_received) {
-  is_subscribed_ = has_news_ = true;
+  is_subscribed_ = true;
   lines_stored_ = log_position_ = logs_received;
   if (exit_) send_(protocol::Report{id_, protocol::Phase::Exited, *exit_});
-  changed_.notify_all();
+  instruct_sidecar();
+}
+
+void Pod::unsubscribe() {
+  const Lock lock(mutex_);
+  if (std::exchange(is_subscribed_, false)) send_to_sidecar(protocol::Reopen{id_});
+  log_progress_.notify_all();
+}
+
+void Pod::send_to_sidecar(const protocol::MasterMessage& message) {
+  if (sidecar_) sidecar_->send(protocol::encode(message));
 }
 
 void Pod::instruct_sidecar() {
   if (!sidecar_ || !is_subscribed_) return;
   const std::int64_t received = std::max<std::int64_t>(log_position_ - kOwnLines, 0);
-  if (stop_at_) {
-    sidecar_->send(protocol::encode(protocol::Stop{id_, received, true}));
+  if (is_stopping_) {
+    send_to_sidecar(protocol::Stop{id_, received, true});
   } else if (spec_) {
     protocol::Run order{*spec_, received};
     order.spec.mounts.clear();
     order.spec.owner_id = 0;
-    sidecar_->send(protocol::encode(order));
+    send_to_sidecar(order);
   }
 }
 
-void Pod::run(const protocol::Run& order) {
+void Pod::set_status(PodStatus status) {
   const Lock lock(mutex_);
-  spec_ = order.spec;
-  // Its own lines may still be on their way.
-  subscribe(is_subscribed_ && log_position_ < kOwnLines ? std::max(log_position_, order.logs_received)
-                                                        : order.logs_received);
-  instruct_sidecar();
-}
-
-void Pod::stop(const protocol::Stop& order) {
-  const Lock lock(mutex_);
-  stop_at_ = std::min(stop_at_.value_or(Time::max()),
-                      order.is_graceful && sidecar_ ? now() + kDrainPatience : now());
-  subscribe(order.logs_received);
-  instruct_sidecar();
-}
-
-void Pod::release() {
-  const Lock lock(mutex_);
-  stop_at_ = now();
-  is_subscribed_ = false;
-  released_ = has_news_ = true;
-  changed_.notify_all();
-}
-
-void Pod::pass_on(const protocol::MasterMessage& message) {
-  const Lock lock(mutex_);
-  if (sidecar_) sidecar_->send(protocol::encode(message));
-}
-
-void Pod::confirm_logs(std::int64_t count) {
-  if (count > kOwnLines) pass_on(protocol::LogsStored{id_, count - kOwnLines});
-  const Lock lock(mutex_);
-  lines_stored_ = std::max(lines_stored_, count);
-  changed_.notify_all();
-}
-
-void Pod::lose_master() {
-  const Lock lock(mutex_);
-  if (std::exchange(is_subscribed_, false) && sidecar_)
-    sidecar_->send(protocol::encode(protocol::Reopen{id_}));
-}
-
-void Pod::observe(PodStatus status) {
-  const Lock lock(mutex_);
-  if (status_ && status_->exit) return;  // the first cause is the one to tell
+  if (status_ && status_->exit) return;  // The first cause is the one to tell.
   status_ = std::move(status);
-  has_pod_ = has_news_ = true;
-  changed_.notify_all();
+  has_pod_ = true;
+  wakeup().wake();
 }
 
-void Pod::hear(const std::shared_ptr<http::Channel>& channel, protocol::AgentMessage message) {
+void Pod::receive_from_sidecar(const std::shared_ptr<http::Channel>& channel,
+                               protocol::AgentMessage message) {
   const Lock lock(mutex_);
   if (const auto* hello = std::get_if<protocol::Hello>(&message)) {
     const protocol::AgentInfo& info = hello->info;
@@ -120,23 +115,21 @@ void Pod::hear(const std::shared_ptr<http::Channel>& channel, protocol::AgentMes
   }
   if (channel != sidecar_ || !is_subscribed_ || exit_) return;
   // Whatever a sidecar says, it speaks only for its own allocation.
-  const auto on_report = [this](const protocol::Report& report) {
-    if (report.phase != protocol::Phase::Exited)
-      return send_(protocol::Report{.allocation_id = id_, .phase = report.phase, .gateway = gateway_});
-    sidecars_exit_ = report.exit;
-    has_news_ = true;
-    changed_.notify_all();
-  };
-  std::visit(Overloaded{on_report, [this](protocol::Logs& logs) { relay(std::move(logs)); },
-                        [this](const protocol::SourcesReport& report) { relay(report); },
-                        [this](const protocol::Idleness& idleness) {
-                          send_(protocol::Idleness{id_, idleness.idle_us, idleness.is_closed});
-                        },
-                        [](const auto& /*other*/) {}},
-             message);
+  if (const auto* report = std::get_if<protocol::Report>(&message)) {
+    if (report->phase != protocol::Phase::Exited)
+      return send_(protocol::Report{.allocation_id = id_, .phase = report->phase, .gateway = gateway_});
+    sidecars_exit_ = report->exit;
+    wakeup().wake();
+  } else if (auto* logs = std::get_if<protocol::Logs>(&message)) {
+    relay_logs(std::move(*logs));
+  } else if (const auto* sources = std::get_if<protocol::SourcesReport>(&message)) {
+    relay_sources(*sources);
+  } else if (const auto* idleness = std::get_if<protocol::Idleness>(&message)) {
+    send_(protocol::Idleness{id_, idleness->idle_us, idleness->is_closed});
+  }
 }
 
-void Pod::relay(protocol::Logs logs) {
+void Pod::relay_logs(protocol::Logs logs) {
   if (logs.offset < 0 || logs.offset > INT32_MAX) return;
   logs.allocation_id = id_;
   logs.offset += kOwnLines;
@@ -144,7 +137,7 @@ void Pod::relay(protocol::Logs logs) {
   send_(logs);
 }
 
-void Pod::relay(const protocol::SourcesReport& report) {
+void Pod::relay_sources(const protocol::SourcesReport& report) {
   std::int64_t requests = 0;
   for (const protocol::SourceStatus& source : report.sources) requests += source.requests;
   const std::int64_t before = std::exchange(store_requests_, requests);
@@ -165,8 +158,7 @@ void Pod::refuse_sidecar(std::string_view version) {
                         fmt::format("its pod's sidecar speaks protocol {} and the agent {}; "
                                     "if this repeats, set kubernetes.sidecar_image to the agent's release",
                                     quote(version), protocol::kVersion)};
-  has_news_ = true;
-  changed_.notify_all();
+  wakeup().wake();
 }
 
 void Pod::note(const std::string& text) {
@@ -177,9 +169,7 @@ void Pod::note(const std::string& text) {
       protocol::Logs{id_, log_position_++, {{to_micros(now()), protocol::LogLevel::Info, printable(text)}}});
 }
 
-std::optional<Exit> Pod::judge(Time time) {
-  if (stop_at_)
-    return time >= *stop_at_ || sidecars_exit_ || !sidecar_ ? std::optional(Exit{}) : std::nullopt;
+std::optional<Exit> Pod::find_failure(Time time) {
   if (!spec_) return std::nullopt;
   const PodStatus status = status_.value_or(PodStatus());
   if (status.exit) return status.exit;
@@ -192,8 +182,8 @@ std::optional<Exit> Pod::judge(Time time) {
   }
   if (status.board_end) {
     board_ended_at_ = board_ended_at_.value_or(time);
-    if (sidecar_) sidecar_->send(protocol::encode(*status.board_end));
-    if (time - *board_ended_at_ > kExplanationPatience) {
+    send_to_sidecar(*status.board_end);
+    if (time - *board_ended_at_ > kExplanationTimeout) {
       return status.board_end->out_of_memory
                  ? Exit{ExitCause::OutOfMemory,
                         "TensorBoard ran out of memory at its limit of " + format_size(spec_->memory_bytes)}
@@ -202,12 +192,12 @@ std::optional<Exit> Pod::judge(Time time) {
     }
   }
   if (sidecar_) return std::nullopt;
-  if (status.has_sidecar_begun) sidecar_seen_at_ = sidecar_seen_at_.value_or(time);
-  if (sidecar_seen_at_ && time - *sidecar_seen_at_ > kLinkPatience) {
+  if (status.has_sidecar_started) sidecar_seen_at_ = sidecar_seen_at_.value_or(time);
+  if (sidecar_seen_at_ && time - *sidecar_seen_at_ > kSidecarLinkTimeout) {
     return Exit{ExitCause::Crashed, fmt::format("its pod has not reached the agent at {}:{} for {}; its node "
                                                 "may be down, or a network policy in the way",
                                                 context_.config.gateway_host, context_.config.gateway.port,
-                                                format_duration(kLinkPatience))};
+                                                format_duration(kSidecarLinkTimeout))};
   }
   if (const Duration limit = spec_->pull_timeout_ms * 1ms; !sidecar_seen_at_ && time - began_at_ > limit) {
     return Exit{
@@ -218,8 +208,9 @@ std::optional<Exit> Pod::judge(Time time) {
   return std::nullopt;
 }
 
-void Pod::make_objects(Lock& lock, const std::stop_token& stop) {
-  if (!spec_) return;
+void Pod::create_objects(const std::stop_token& stop) {
+  Lock lock(mutex_);
+  if (!spec_ || has_secret_) return;
   const protocol::AllocationSpec spec = *spec_;
   const bool had_pod = has_pod_;
   std::string uid = status_ ? status_->uid : "";
@@ -235,7 +226,7 @@ void Pod::make_objects(Lock& lock, const std::stop_token& stop) {
     // A full quota is waited out, like a full cluster.
     const bool is_over_quota =
         std::string_view(error.what()).find("exceeded quota") != std::string_view::npos;
-    if (error.code() == Code::Unavailable || is_over_quota) {
+    if (is_transient(error) || is_over_quota) {
       trouble = error.what();
     } else if (error.code() != Code::AlreadyExists) {
       throw;
@@ -248,47 +239,40 @@ void Pod::make_objects(Lock& lock, const std::stop_token& stop) {
   if (!trouble.empty()) note("Cannot make its pod yet: " + trouble);
 }
 
-std::optional<Exit> Pod::see_through(Lock& lock, const std::stop_token& stop) {
-  try {
-    while (!stop.stop_requested()) {
-      has_news_ = false;
-      if (std::optional<Exit> exit = judge(now())) return exit;
-      if (!has_secret_ && !stop_at_) make_objects(lock, stop);
-      changed_.wait_for(lock, stop, kInterval, [this] { return has_news_; });
-    }
-  } catch (const std::exception& error) {
-    if (!lock) lock.lock();
-    if (!stop.stop_requested()) return Exit{ExitCause::StartFailed, error.what()};
+Workload::Observation Pod::observe(const Interrupts& interrupts) {
+  Observation seen{.next = now() + kInterval};
+  Lock lock(mutex_);
+  if (is_stopping_) {
+    if (sidecars_exit_ || !sidecar_) seen.events.emplace_back(event::Drained{});
+    return seen;
   }
+  if (std::optional<Exit> exit = find_failure(now())) return {{event::Broken{std::move(*exit)}}};
+  lock.unlock();
+  try {
+    create_objects(interrupts.shutdown);
+  } catch (const std::exception& error) {
+    seen.events.emplace_back(event::Broken{{ExitCause::StartFailed, error.what()}});
+  }
+  return seen;
+}
+
+std::optional<Event> Pod::perform(const Action& action, const Interrupts& interrupts) {
+  if (std::holds_alternative<action::Remove>(action))
+    api_.remove(api_.path_of("pods/" + pod_name(id_)), interrupts.shutdown);
+  // The sidecar reports every other phase.
+  const auto* report = std::get_if<action::Report>(&action);
+  if (report != nullptr && report->phase == protocol::Phase::Exited)
+    report_exit(report->exit, interrupts.shutdown);
   return std::nullopt;
 }
 
-bool Pod::remove_pod(const std::stop_token& stop) {
-  for (std::string last_problem; !stop.stop_requested(); pause(stop, kInterval)) {
-    try {
-      api_.remove(api_.path_of("pods/" + pod_name(id_)), stop);
-      return true;
-    } catch (const std::exception& error) {
-      if (std::exchange(last_problem, error.what()) != error.what())
-        log::warning("cannot remove allocation {} yet: {}", id_, error.what());
-    }
-  }
-  return false;
-}
-
-void Pod::work(const std::stop_token& stop) {
+void Pod::report_exit(const Exit& exit, const std::stop_token& stop) {
   Lock lock(mutex_);
-  const std::optional<Exit> exit = see_through(lock, stop);
-  lock.unlock();
-  if (!exit || !remove_pod(stop)) return;
-  lock.lock();
-  changed_.wait_for(lock, stop, kLogPatience,
-                    [this] { return !is_subscribed_ || lines_stored_ >= log_position_; });
+  log_progress_.wait_for(lock, stop, kLastLinesTimeout, [this]() REQUIRES(mutex_) {
+    return !is_subscribed_ || lines_stored_ >= log_position_;
+  });
   exit_ = exit;
-  if (is_subscribed_) send_(protocol::Report{id_, protocol::Phase::Exited, *exit});
-  const bool is_released = changed_.wait(lock, stop, [this] { return released_.load(); });
-  lock.unlock();
-  finished_ = is_released;
+  if (is_subscribed_) send_(protocol::Report{id_, protocol::Phase::Exited, exit});
 }
 
 }  // namespace tbhub::agent::kubernetes

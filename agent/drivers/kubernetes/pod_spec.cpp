@@ -3,7 +3,6 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
-#include "agent/board/launcher/channel.hpp"
 #include "common/base/crypto.hpp"
 #include "common/base/error.hpp"
 #include "common/base/paths.hpp"
@@ -229,6 +228,6 @@ Config sidecar_config() {
           .gateway_host = environment(kAddressVariable)};
 }
 
-AllocationFolder sidecar_folder() { return {state_dir() / "allocations" / "board"}; }
+BoardFolder sidecar_folder() { return {state_dir() / "allocations" / "board"}; }
 
 }  // namespace tbhub::agent::kubernetes

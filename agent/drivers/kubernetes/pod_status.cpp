@@ -57,7 +57,7 @@ void note_containers(PodStatus& status, const Json& containers) {
     const std::string image = container.value("image", "");
     if (state.contains("waiting")) note_waiting(status, state["waiting"], image);
     if (state.contains("terminated")) note_end(status, state["terminated"], container.at("name"), image);
-    if (state.contains("running") && container.at("name") == "sidecar") status.has_sidecar_begun = true;
+    if (state.contains("running") && container.at("name") == "sidecar") status.has_sidecar_started = true;
   }
 }
 

@@ -12,10 +12,10 @@ namespace tbhub::agent::kubernetes {
 struct PodStatus {
   std::string uid;
   std::set<std::string> claims;
-  /// Where it stands, for the board's log.
+  /// What the pod is waiting for or where it runs, for the board's log.
   std::string remark;
   bool is_being_deleted = false;
-  bool has_sidecar_begun = false;
+  bool has_sidecar_started = false;
   /// The board's container has ended. The sidecar can say more of why.
   std::optional<protocol::Ended> board_end;
   /// The pod is of no more use, for another reason.

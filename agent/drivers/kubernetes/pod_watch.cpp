@@ -4,6 +4,7 @@
 
 #include "agent/drivers/kubernetes/pod_spec.hpp"
 #include "common/base/pause.hpp"
+#include "common/base/thread.hpp"
 
 namespace tbhub::agent::kubernetes {
 namespace {
@@ -19,7 +20,7 @@ PodWatch::PodWatch(Api& api, const std::string& owner, Changed changed)
                         http::percent_encode(fmt::format("{}={}", kOwnerLabel, owner)))),
       changed_(std::move(changed)) {
   list({});
-  thread_ = std::jthread([this](const std::stop_token& stop) { follow(stop); });
+  thread_ = start_loop("the watch of pods", [this](const std::stop_token& stop) { follow(stop); });
 }
 
 void PodWatch::take(const Json& pod, bool is_gone) {
@@ -65,11 +66,10 @@ void PodWatch::follow(const std::stop_token& stop) {
       api_.watch(fmt::format("{}&resourceVersion={}", path_, http::percent_encode(version_)), on_event, stop);
       last_problem.clear();
     } catch (const std::exception& error) {
-      const auto* ours = dynamic_cast<const Error*>(&error);
       // A database that was restored has not come as far as that version.
       const bool is_ahead =
           std::string_view(error.what()).find("Too large resource version") != std::string_view::npos;
-      if (ours == nullptr || ours->code() != Code::Unavailable || is_ahead) version_.clear();
+      if (!is_transient(error) || is_ahead) version_.clear();
       if (!stop.stop_requested() && std::exchange(last_problem, error.what()) != error.what())
         log::warning("cannot watch the pods: {}; trying again", error.what());
     }

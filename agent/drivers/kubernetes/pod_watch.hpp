@@ -26,7 +26,7 @@ class PodWatch {
   std::string path_;
   Changed changed_;
   std::set<std::string> known_;
-  /// Empty if it must list again.
+  /// The resource version to watch from. It is empty if the pods must be listed again.
   std::string version_;
   std::jthread thread_;
 };

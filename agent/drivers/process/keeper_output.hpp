@@ -15,7 +15,7 @@ class KeeperOutput {
   bool read(const Driver::Output& output);
 
  private:
-  /// That of the file after the current one, or 0 if there is none yet.
+  /// Returns the number of the file after the current one, or 0 if there is none yet.
   [[nodiscard]] std::int64_t next_number() const;
 
   Path folder_;
