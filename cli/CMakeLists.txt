@@ -12,7 +12,7 @@ tbhub_library(cluster USES ${commands})
 
 # The commands that run a master or an agent, or look into one.
 tbhub_library(services USES cli/syntax agent/app agent/drivers/kubernetes master/app master/config)
-tbhub_library(dev USES ${commands} cli/services master/app master/config master/core/database)
+tbhub_library(dev USES ${commands} agent/drivers/registry cli/services master/app master/config master/core/database)
 tbhub_embed(cli_dev tbhub::cli::requirement_files ${PROJECT_SOURCE_DIR}/deploy/requirements.txt)
 tbhub_library(doctor USES ${commands} agent/config agent/drivers/kubernetes agent/drivers/registry agent/sync/stores common/http
               common/protocol master/config master/core/database)

@@ -1,5 +1,6 @@
 // tbhub dev: a master, an agent and a database in one command.
 
+#include "agent/drivers/registry/registry.hpp"
 #include "cli/client/terminal.hpp"
 #include "cli/dev/commands.hpp"
 #include "cli/dev/dev_state.hpp"
@@ -82,7 +83,7 @@ void run_dev(DevOptions options) {
   prepare_service();
 
   const DevState state(options.state_dir);
-  if (options.runtime == "process" && options.python.empty())
+  if (agent::find_driver_type(options.runtime)->uses_host_python && options.python.empty())
     options.python = python_with_tensorboard(state.folder() / "venv");
   const PrivatePostgres postgres(state.folder());
   config.db = postgres.config();
@@ -135,8 +136,9 @@ void add_dev(Subcommand& program) {
   command.option("--port", dev.port, "The last run's, 8080 or any free port unless given").between(0, 65535);
   command.option("--config", dev.config_file, "A master's config").value_name("FILE");
   command.option("--runtime", dev.runtime, "How boards and jobs run; process unless given")
-      .one_of({"docker", "process"});
-  command.option("--python", dev.python, "A Python that has TensorBoard, for the process runtime")
+      .one_of(agent::driver_names());
+  command
+      .option("--python", dev.python, "A Python that has TensorBoard, for the process and sandbox runtimes")
       .value_name("PATH");
   command.on_run([&](const ClientOptions& /*options*/) { run_dev(dev); });
 }

@@ -25,21 +25,30 @@ void kill_group(const Process& leader) { kill(-leader.id(), SIGKILL); }
 }  // namespace
 
 Launchers::Launchers(Path boards_folder) : boards_folder_(std::move(boards_folder)) {
+  std::vector<std::pair<std::string, Process>> descendants;
   for (const auto& entry : std::filesystem::directory_iterator("/proc")) {
     const std::optional<std::int64_t> pid = parse_integer(entry.path().filename().string());
     std::optional<Process> process = pid ? Process::attach(static_cast<pid_t>(*pid)) : std::nullopt;
-    if (!process) continue;
-    const std::string id = board_of(entry.path(), static_cast<pid_t>(*pid));
-    if (!id.empty())
+    const pid_t leader = process ? getsid(process->id()) : -1;
+    const std::string id = leader > 0 ? board_of(entry.path(), leader) : "";
+    if (id.empty()) continue;
+    if (leader == process->id()) {
       launchers_[id] = std::make_shared<Launcher>(Launcher{std::move(*process), open_output(id)});
+    } else {
+      descendants.emplace_back(id, std::move(*process));
+    }
+  }
+  // A leader that was killed while no agent ran leaves its forks behind, such as a sandbox's first process.
+  for (const auto& [id, process] : descendants) {
+    if (!launchers_.contains(id)) process.signal(SIGKILL);
   }
 }
 
 // The command line is a launcher's label. Unlike a PID file, it is there from the first instant.
-std::string Launchers::board_of(const Path& proc_folder, pid_t pid) const {
+std::string Launchers::board_of(const Path& proc_folder, pid_t leader) const {
   struct stat status{};
-  if (stat(proc_folder.c_str(), &status) != 0 || getsid(pid) != pid) return "";
-  if (status.st_uid != geteuid() && status.st_uid != process_board_id(pid)) return "";
+  if (stat(proc_folder.c_str(), &status) != 0) return "";
+  if (status.st_uid != geteuid() && status.st_uid != process_board_id(leader)) return "";
   std::string command;
   try {
     command = read_file(proc_folder / "cmdline");

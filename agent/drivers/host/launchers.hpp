@@ -35,8 +35,8 @@ class Launchers {
   [[nodiscard]] Path pipe_of(const std::string& id) const { return boards_folder_ / id / "output"; }
   [[nodiscard]] Fd open_output(const std::string& id) const;
   [[nodiscard]] std::shared_ptr<const Launcher> find(const std::string& id) const;
-  /// Returns the ID of the board that the process is, or nothing.
-  [[nodiscard]] std::string board_of(const Path& proc_folder, pid_t pid) const;
+  /// Returns the ID of the board that a process belongs to, or nothing. `leader` leads its session.
+  [[nodiscard]] std::string board_of(const Path& proc_folder, pid_t leader) const;
 
   Path boards_folder_;
   mutable Mutex mutex_;
