@@ -74,7 +74,14 @@ def gcs(gcs_server):
         yield bucket
 
 
-@pytest.fixture(params=["process", "docker"])
+def pytest_generate_tests(metafunc):
+    """The sandbox runtime takes no jobs, so a test must be marked to get it too."""
+    if "runtime" in metafunc.fixturenames:
+        extra = ["sandbox"] if metafunc.definition.get_closest_marker("every_runtime") else []
+        metafunc.parametrize("runtime", ["process", "docker", *extra], indirect=True)
+
+
+@pytest.fixture
 def runtime(request):
     if request.param == "docker":
         request.getfixturevalue("images")

@@ -15,6 +15,7 @@ from harness.tunnel import DockerDoor
 pytestmark = pytest.mark.tsan
 
 
+@pytest.mark.every_runtime
 def test_draining_moves_a_board_with_no_failed_request(cluster, runtime):
     follower = cluster.add_master()
     cluster.add_agent("a", runtime)

@@ -3,6 +3,7 @@ import re
 import signal
 import subprocess
 
+import pytest
 from playwright.sync_api import expect
 
 from harness.browser import failed_requests, give_session, has_curve, is_slate, log_in, screenshot
@@ -27,6 +28,7 @@ TABS = {
 }
 
 
+@pytest.mark.every_runtime
 def test_a_person_logs_in_and_sees_every_tab(cluster, runtime, page):
     cluster.add_agent("a", runtime)
     write_everything(cluster.logs / "run")

@@ -11,6 +11,7 @@ from harness.runs import write_run
 from harness.system import BINARY, STAND_IN_BOARD, wait_for
 
 
+@pytest.mark.every_runtime
 def test_bad_tensorboard_args_fail_the_board(cluster, runtime):
     cluster.add_agent("a", runtime)
     board = cluster.api.launch(cluster.logs, tensorboard_args=["--no_such_flag"])

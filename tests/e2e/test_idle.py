@@ -11,6 +11,7 @@ from harness.system import STAND_IN_BOARD, wait_for
 pytestmark = pytest.mark.tsan
 
 
+@pytest.mark.every_runtime
 def test_traffic_keeps_one_board_while_its_neighbour_is_removed(make_cluster, runtime):
     cluster = make_cluster(tensorboard_timeout=3)
     cluster.add_agent("a", runtime)

@@ -84,6 +84,7 @@ def test_folders_are_listed_only_inside_ones_places(make_cluster, folder, s3):
     assert listing(f"{s3.uri}/team/run")["hasEventFiles"]
 
 
+@pytest.mark.every_runtime
 def test_a_running_board_tells_what_it_uses(cluster, runtime):
     cluster.add_agent("a", runtime)
     board = cluster.api.launch(write_run(cluster.logs / "run"), resources={"memory": "1G"}).running()

@@ -16,6 +16,7 @@ from harness.system import BINARY, STAND_IN_BOARD, wait_for
 
 
 @pytest.mark.parametrize("victim", ["master", "agent"])
+@pytest.mark.every_runtime
 def test_sigkill_leaves_the_same_containers_serving(cluster, runtime, victim):
     agent = cluster.add_agent("a", runtime)
     write_run(cluster.logs / "run")
@@ -40,6 +41,7 @@ def test_sigkill_leaves_the_same_containers_serving(cluster, runtime, victim):
     assert kept.log() == log
 
 
+@pytest.mark.every_runtime
 def test_kills_in_the_middle_of_starts_leave_no_duplicate_or_orphan(cluster, runtime):
     agent = cluster.add_agent("a", runtime)
     boards = []
@@ -60,6 +62,7 @@ def test_kills_in_the_middle_of_starts_leave_no_duplicate_or_orphan(cluster, run
     assert set(cluster.containers()) == {f"{board.id}.1" for board in boards}
 
 
+@pytest.mark.every_runtime
 def test_what_happened_while_the_agent_was_down_is_settled(cluster, runtime):
     agent = cluster.add_agent("a", runtime)
     killed, deleted, crashed = (cluster.api.launch(cluster.logs) for _ in range(3))
@@ -69,7 +72,7 @@ def test_what_happened_while_the_agent_was_down_is_settled(cluster, runtime):
     killed.act("kill")
     cluster.api.call("DELETE", f"/tensorboards/{deleted.id}")
     container = cluster.containers()[f"{crashed.id}.1"]
-    psutil.Process(container).kill() if runtime == "process" else docker.run("kill", container)
+    psutil.Process(container).kill() if runtime != "docker" else docker.run("kill", container)
 
     agent.start()
     assert killed.ended() == "killed"
@@ -78,6 +81,7 @@ def test_what_happened_while_the_agent_was_down_is_settled(cluster, runtime):
     wait_for(lambda: list(cluster.containers()) == cluster.allocation_folders() == [f"{crashed.id}.2"])
 
 
+@pytest.mark.every_runtime
 def test_an_agent_that_lost_its_records_removes_its_containers(cluster, runtime):
     agent = cluster.add_agent("a", runtime)
     board = cluster.api.launch(cluster.logs).running()
@@ -135,6 +139,7 @@ def dev(folder, runtime):
     remove_containers(folder, service.cluster_id)
 
 
+@pytest.mark.every_runtime
 def test_dev_survives_sigkill_and_stops_all_that_it_started(dev, folder):
     assert (dev.state / "dev.json").stat().st_mode & 0o777 == 0o600
     write_run(folder / "runs")

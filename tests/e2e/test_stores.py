@@ -26,6 +26,7 @@ def reads(bucket):
     return sum(request["bytes"] for request in bucket.relay.requests("read"))
 
 
+@pytest.mark.every_runtime
 def test_stores_and_paths_mix_and_secrets_stay_out(make_cluster, s3, gcs, runtime):
     cluster = make_cluster(stores=[s3.config, gcs.config])
     agent = cluster.add_agent("a", runtime)

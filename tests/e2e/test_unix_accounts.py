@@ -27,9 +27,10 @@ def folders(user, path):
     return user.get(f"/folders?uri={path}")
 
 
+@pytest.mark.every_runtime
 def test_a_user_without_an_account_gets_only_what_everybody_may_read(make_cluster, folder, runtime):
     cluster = packaged_cluster(make_cluster, folder, runtime)
-    cluster.add_agent(**cluster.agent_options)
+    cluster.add_agent(as_root=True, **cluster.agent_options)
     bob = cluster.api.add_user("bob")
     private, own = cluster.ml / "ada", cluster.homes / "bob"
     write_run(private / "unpublished")

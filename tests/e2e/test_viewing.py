@@ -10,6 +10,7 @@ from harness.runs import link_run, write_run
 from harness.system import wait_for
 
 
+@pytest.mark.every_runtime
 def test_values_come_back_and_new_ones_follow(cluster, runtime):
     cluster.add_agent("a", runtime)
     with SummaryWriter(str(cluster.logs / "live"), flush_secs=0.1) as writer:

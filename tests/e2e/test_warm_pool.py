@@ -1,4 +1,5 @@
 import psutil
+import pytest
 
 from harness import docker
 from harness.cluster import all_containers
@@ -24,6 +25,7 @@ def launch_warm(cluster, **config):
     return wait_for(attempt, timeout=60)
 
 
+@pytest.mark.every_runtime
 def test_a_warm_container_serves_one_board_and_outlives_its_agent(cluster, runtime):
     write_run(cluster.logs / "run", range(1500))
     agent = cluster.add_agent("a", runtime, warm_pool=1)

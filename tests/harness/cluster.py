@@ -1,6 +1,7 @@
 import contextlib
 import glob
 import json
+import os
 import re
 import signal
 import subprocess
@@ -11,9 +12,10 @@ import yaml
 from harness import docker
 from harness.api import Api
 from harness.network import LOOPBACK
-from harness.system import BINARY, BOARD_PYTHON, clean_environment, free_port, is_listening, wait_for
+from harness.system import BINARY, BOARD_PYTHON, RCLONE, clean_environment, free_port, is_listening, wait_for
 
 PASSWORD = "admin-secret"
+ORDINARY_UID = 61010
 AGENT_TOKEN = "agent-secret-0123456789"
 # An agent replaces a sandboxed child that has crashed, and logs what it printed within one line.
 CRASH = re.compile(
@@ -107,16 +109,15 @@ class Master(Service):
 
 
 def launchers_under(folder):
-    """The process runtime's boards, by allocation ID."""
+    """The boards of the process and sandbox runtimes, by allocation ID."""
     found = {}
     for process in psutil.process_iter(["cmdline"]):
         command = process.info["cmdline"] or []
-        if (
-            len(command) >= 4
-            and command[-3].endswith("/launcher.py")
-            and command[-1].startswith(f"{folder}/")
-        ):
-            found[command[-1].split("/")[-2]] = process
+        trees = [word for word in command if word.startswith(f"{folder}/") and word.endswith("/logs")]
+        if trees and len(command) >= 4 and command[-3].endswith("/launcher.py"):
+            with contextlib.suppress(ProcessLookupError):
+                if os.getsid(process.pid) == process.pid:
+                    found[trees[0].split("/")[-2]] = process
     return found
 
 
@@ -131,7 +132,7 @@ def keepers_under(folder):
 
 
 def all_containers(folder, cluster_id):
-    """What runs, or is left over, on either runtime: the process or container ID by tbhub's name for it."""
+    """What runs, or is left over, on any runtime: the process or container ID by tbhub's name for it."""
     processes = {
         name: process.pid for name, process in {**launchers_under(folder), **keepers_under(folder)}.items()
     }
@@ -152,8 +153,8 @@ def containers_of(folder, cluster_id):
 
 def remove_containers(folder, cluster_id):
     for process in launchers_under(folder).values():
-        with contextlib.suppress(psutil.NoSuchProcess):
-            process.kill()
+        with contextlib.suppress(ProcessLookupError):
+            os.killpg(process.pid, signal.SIGKILL)
     for process in keepers_under(folder).values():
         with contextlib.suppress(psutil.NoSuchProcess):
             process.send_signal(signal.SIGUSR1)
@@ -233,22 +234,61 @@ class Cluster:
         self.wait_for_master()
 
     def start_agent(
-        self, name, runtime="process", wrapper=(), binary=BINARY, user=None, variables=None, **config
+        self,
+        name,
+        runtime="process",
+        wrapper=(),
+        binary=BINARY,
+        user=None,
+        variables=None,
+        as_root=False,
+        inner_wrapper=(),
+        **config,
     ):
+        """A sandbox agent is for clusters that give no root, so it runs as an ordinary user unless told."""
+        python = BOARD_PYTHON
+        if runtime == "sandbox" and not as_root and os.geteuid() == 0:
+            demotion, binary, python = self.lend_programs(name, binary)
+            wrapper = [*wrapper, *demotion]
         usual = {
             "master_host": [f"{master.node.address}:{master.port}" for master in self.masters],
             "agent_id": name,
             "state_dir": f"state-{name}",
             "container_runtime": runtime,
-            "python": str(BOARD_PYTHON),
+            "python": str(python),
             "warm_pool": 0,
             "log": {"level": "debug"},
             "security": {"agent_token": AGENT_TOKEN},
         }
-        command = [*wrapper, binary, "agent", "--config", self.write_config(name, merged(usual, config))]
+        command = [
+            *wrapper,
+            *inner_wrapper,
+            binary,
+            "agent",
+            "--config",
+            self.write_config(name, merged(usual, config)),
+        ]
         environment = clean_environment(self.folder, **(variables or {}))
         self.agents[name] = Service(self.folder, name, command, user=user, env=environment)
         return self.agents[name]
+
+    def lend_programs(self, name, binary):
+        """Returns a wrapper that becomes an ordinary user, and that user's paths of tbhub and Python.
+
+        The checkout may lie in a closed folder, so the wrapper mounts the programs in the test's folder.
+        """
+        state, programs = self.folder / f"state-{name}", self.folder / "programs"
+        state.mkdir(exist_ok=True)
+        os.chown(state, ORDINARY_UID, ORDINARY_UID)
+        folders = {"release": binary.parent, "venv": BOARD_PYTHON.parents[1]}
+        if RCLONE:
+            folders["rclone/bin"] = os.path.dirname(RCLONE)
+        wrapper = ["unshare", "--mount"]
+        for inside, source in folders.items():
+            (programs / inside).mkdir(parents=True, exist_ok=True)
+            wrapper += ["sh", "-c", 'mount --bind "$0" "$1" && shift && exec "$@"', source, programs / inside]
+        wrapper += ["setpriv", f"--reuid={ORDINARY_UID}", f"--regid={ORDINARY_UID}", "--clear-groups"]
+        return wrapper, programs / "release" / binary.name, programs / "venv/bin/python"
 
     def add_agent(self, name="a", runtime="process", **options):
         agent = self.start_agent(name, runtime, **options)

@@ -102,7 +102,7 @@ DriverType process_driver_type() {
       .uses_host_python = true,
       .risk =
           UnsafeChoice{"the process runtime sets boards no limits, and every local user can read their data",
-                       "Use the docker runtime unless you trust all of this machine's users."},
+                       "Use the docker or sandbox runtime unless you trust all of this machine's users."},
       .make = [](DriverSettings settings) -> std::unique_ptr<Driver> {
         return std::make_unique<ProcessDriver>(std::move(settings));
       },

@@ -2,6 +2,7 @@
 
 #include "agent/drivers/docker/driver.hpp"
 #include "agent/drivers/process/driver.hpp"
+#include "agent/drivers/sandbox/driver.hpp"
 
 namespace tbhub::agent {
 namespace {
@@ -10,6 +11,7 @@ const std::vector<DriverType>& driver_types() {
   static const std::vector<DriverType> types{
       docker_driver_type(),
       process_driver_type(),
+      sandbox_driver_type(),
   };
   return types;
 }
