@@ -16,10 +16,10 @@ namespace {
 /// memory.
 constexpr std::int64_t kMaxRangeBytes = 32 * kMiB;
 /// An indexer waits this long for more work, and then if it may stay that long.
-constexpr Duration kBriefIdle = 200ms;
-constexpr Duration kIdleLimit = 10s;
+constexpr Duration kShortIdleTimeout = 200ms;
+constexpr Duration kLongIdleTimeout = 10s;
 /// Work that is over sooner is not worth the start of another indexer.
-constexpr Duration kHelpAfter = 40ms;
+constexpr Duration kAddWorkerAfter = 40ms;
 
 /// The end of the first record that ends at or after `target`.
 std::int64_t record_end_after(const Fd& file, std::int64_t begin, std::int64_t target) {
@@ -40,7 +40,7 @@ std::int64_t record_end_after(const Fd& file, std::int64_t begin, std::int64_t t
 
 }  // namespace
 
-void Index::request(std::uint64_t id, const Path& path, std::int64_t bytes, bool has_flaws) {
+void Index::request(std::uint64_t id, const Path& path, std::int64_t bytes, bool has_corrupt_records) {
   if (has_request(id, bytes)) return;
   const std::int64_t indexed = file_.find(id).bytes;
   struct stat status{};
@@ -52,7 +52,7 @@ void Index::request(std::uint64_t id, const Path& path, std::int64_t bytes, bool
         std::make_shared<File>(File{.path = path, .planned = indexed, .problem = file ? file->problem : ""});
   }
   file->wanted = bytes;
-  file->has_flaws = has_flaws;
+  file->has_corrupt_records = has_corrupt_records;
   if (indexed >= bytes) file->problem.clear();
   if (file->planned >= bytes) return;
   file->inode = status.st_ino;
@@ -124,16 +124,17 @@ void Index::start_worker() {
 
 void Index::work(const std::stop_token& stop) {
   static const std::size_t cores = usable_cores();
-  Indexer indexer;
+  IndexerHandle indexer;
   std::unique_lock lock(mutex_);
   const auto gets_work_within = [&](Duration limit) {
     return has_work_.wait_for(lock, stop, limit, [this] { return !queue_.empty(); }) &&
            !stop.stop_requested();
   };
-  while (gets_work_within(kBriefIdle) || (indexer.may_stay() && gets_work_within(kIdleLimit))) {
+  while (gets_work_within(kShortIdleTimeout) ||
+         (indexer.may_stay_idle() && gets_work_within(kLongIdleTimeout))) {
     ++busy_workers_;
     for (const Time began = now(); !queue_.empty() && !stop.stop_requested();) {
-      if (now() - began > kHelpAfter && busy_workers_ == running_workers_ && running_workers_ < cores &&
+      if (now() - began > kAddWorkerAfter && busy_workers_ == running_workers_ && running_workers_ < cores &&
           !is_pausing_)
         start_worker();
       const std::uint64_t id = queue_.front();
@@ -156,26 +157,26 @@ void Index::fail_queued(const std::string& problem) {
   }
 }
 
-void Index::verify(const std::function<bool()>& may_go_on) {
+void Index::verify(const std::function<bool()>& should_continue) {
   try {
-    while (may_go_on()) {
-      const std::optional<IndexFile::Verdict> verdict = file_.verify_next();
-      if (!verdict) return;
-      if (verdict->is_sound) continue;
+    while (should_continue()) {
+      const std::optional<IndexFile::Verification> verification = file_.verify_next();
+      if (!verification) return;
+      if (verification->is_intact) continue;
       log::warning("a part of an index is damaged, and is made again");
-      forget(verdict->file_id);
+      forget(verification->file_id);
     }
   } catch (const std::system_error& error) {
     log::debug("an index cannot be checked: {}", error.what());
   }
 }
 
-void Index::work_on(std::uint64_t id, Indexer& indexer, std::unique_lock<std::mutex>& lock,
+void Index::work_on(std::uint64_t id, IndexerHandle& indexer, std::unique_lock<std::mutex>& lock,
                     const std::stop_token& stop) {
   const std::shared_ptr<File> file = files_.at(id);
   // NOLINTNEXTLINE(performance-unnecessary-copy-initialization): it is read without the lock
   const File seen = *file;
-  IndexRequest range{seen.planned, seen.wanted, seen.has_flaws ? 1 : 0};
+  IndexRequest range{seen.planned, seen.wanted, seen.has_corrupt_records ? 1 : 0};
   ++file->ranges_under_way;
   lock.unlock();
   bool has_range = false;

@@ -16,8 +16,8 @@ namespace tbhub::agent::data {
 class Index {
  public:
   /// `progress` is called, from any thread, whenever `find` or `problem` would tell of something new.
-  Index(Path file, Claim claim, std::function<void()> progress)
-      : file_(std::move(file), std::move(claim)), progress_(std::move(progress)) {}
+  Index(Path file, ReserveSpace reserve, std::function<void()> progress)
+      : file_(std::move(file), std::move(reserve)), progress_(std::move(progress)) {}
   Index(const Index&) = delete;
   ~Index() { pause(); }
 
@@ -28,7 +28,7 @@ class Index {
 
   /// Has the file indexed up to `bytes`, which is the end of a record. An ID must never stand for other
   /// bytes. A file that has failed is tried again.
-  void request(std::uint64_t id, const Path& path, std::int64_t bytes, bool has_flaws);
+  void request(std::uint64_t id, const Path& path, std::int64_t bytes, bool has_corrupt_records);
   /// Whether it has been asked for that much, and has not failed.
   [[nodiscard]] bool has_request(std::uint64_t id, std::int64_t bytes) const;
   void forget(std::uint64_t id);
@@ -39,7 +39,7 @@ class Index {
   /// use.
   void wait(const std::stop_token& stop, std::optional<std::uint64_t> id = std::nullopt);
   /// Goes on checking the segments that `load` took on trust, and forgets the files that have a damaged one.
-  void verify(const std::function<bool()>& may_go_on);
+  void verify(const std::function<bool()>& should_continue);
   /// Ends the indexers and drops the requests. No other call may be under way.
   void pause();
 
@@ -48,7 +48,7 @@ class Index {
     Path path;
     /// Tells it from a later file at the same path.
     ino_t inode = 0;
-    bool has_flaws = false;
+    bool has_corrupt_records = false;
     std::int64_t wanted = 0;
     /// The end of the ranges that are done or under way.
     std::int64_t planned = 0;
@@ -68,7 +68,7 @@ class Index {
   void work(const std::stop_token& stop);
   /// Without room, parsing them would be in vain.
   void fail_queued(const std::string& problem);
-  void work_on(std::uint64_t id, Indexer& indexer, std::unique_lock<std::mutex>& lock,
+  void work_on(std::uint64_t id, IndexerHandle& indexer, std::unique_lock<std::mutex>& lock,
                const std::stop_token& stop);
 
   IndexFile file_;

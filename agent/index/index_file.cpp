@@ -21,7 +21,7 @@ constexpr std::int64_t kLeastWasteToCompact = 256 * kKiB;
 constexpr std::string_view kSynced = "synced";
 
 /// These very bytes come before each segment.
-struct Envelope {
+struct SegmentHeader {
   std::uint64_t file_id = 0;
   std::int64_t begin = 0;
   std::int64_t end = 0;
@@ -32,17 +32,17 @@ struct Envelope {
 
   [[nodiscard]] std::string_view bytes() const { return {reinterpret_cast<const char*>(this), sizeof *this}; }
   [[nodiscard]] std::uint32_t own_checksum() const {
-    return events::masked_crc(bytes().substr(0, offsetof(Envelope, checksum)));
+    return events::masked_crc(bytes().substr(0, offsetof(SegmentHeader, checksum)));
   }
 };
-constexpr std::int64_t kEnvelopeBytes = sizeof(Envelope);
+constexpr std::int64_t kSegmentHeaderBytes = sizeof(SegmentHeader);
 
-bool is_sound(const Fd& index, const Extent& extent) {
-  const std::string bytes =
-      read_at(index, extent.offset - kEnvelopeBytes, static_cast<std::size_t>(kEnvelopeBytes + extent.size));
-  Envelope envelope;
-  const std::size_t skipped = bytes.copy(reinterpret_cast<char*>(&envelope), sizeof envelope);
-  return events::masked_crc(std::string_view(bytes).substr(skipped)) == envelope.segment_checksum;
+bool is_intact(const Fd& index, const Extent& extent) {
+  const std::string bytes = read_at(index, extent.offset - kSegmentHeaderBytes,
+                                    static_cast<std::size_t>(kSegmentHeaderBytes + extent.size));
+  SegmentHeader header;
+  const std::size_t skipped = bytes.copy(reinterpret_cast<char*>(&header), sizeof header);
+  return events::masked_crc(std::string_view(bytes).substr(skipped)) == header.segment_checksum;
 }
 
 /// A new file, since data servers may have mapped the one of that name.
@@ -65,16 +65,16 @@ std::int64_t IndexFile::load(const std::map<std::uint64_t, std::int64_t>& length
   open_at(open_file(path_, O_RDWR));
 
   const auto length = static_cast<std::int64_t>(file_size(path_));
-  for (Envelope envelope; pread(writing_.get(), &envelope, sizeof envelope, size_) == kEnvelopeBytes;) {
-    const Extent extent{size_ + kEnvelopeBytes, envelope.size};
-    if (envelope.checksum != envelope.own_checksum() || envelope.version != kIndexVersion ||
+  for (SegmentHeader header; pread(writing_.get(), &header, sizeof header, size_) == kSegmentHeaderBytes;) {
+    const Extent extent{size_ + kSegmentHeaderBytes, header.size};
+    if (header.checksum != header.own_checksum() || header.version != kIndexVersion ||
         extent.size > length - extent.offset)
       break;
-    if (!sealed_ && !is_sound(writing_, extent)) break;
-    if (const auto known = lengths.find(envelope.file_id);
-        known != lengths.end() && envelope.end <= known->second) {
-      record(envelope.file_id, envelope.begin, {envelope.end, extent});
-      if (sealed_) unverified_.emplace_back(envelope.file_id, envelope.begin);
+    if (!sealed_ && !is_intact(writing_, extent)) break;
+    if (const auto known = lengths.find(header.file_id);
+        known != lengths.end() && header.end <= known->second) {
+      record(header.file_id, header.begin, {header.end, extent});
+      if (sealed_) unverified_.emplace_back(header.file_id, header.begin);
     }
     size_ = extent.offset + extent.size;
   }
@@ -97,14 +97,14 @@ void IndexFile::seal(Durability durability) {
   sealed_ = durability;
 }
 
-std::optional<IndexFile::Verdict> IndexFile::verify_next() {
+std::optional<IndexFile::Verification> IndexFile::verify_next() {
   const std::lock_guard lock(write_mutex_);
   if (unverified_.empty()) return std::nullopt;
   const auto [file_id, begin] = unverified_.back();
   unverified_.pop_back();
   const auto file = files_.find(file_id);
   const bool is_in_use = file != files_.end() && file->second.contains(begin);
-  return Verdict{file_id, !is_in_use || is_sound(writing_, file->second.at(begin).extent)};
+  return Verification{file_id, !is_in_use || is_intact(writing_, file->second.at(begin).extent)};
 }
 
 void IndexFile::open_at(Fd writing) {
@@ -113,14 +113,14 @@ void IndexFile::open_at(Fd writing) {
 }
 
 bool IndexFile::add(std::uint64_t file_id, std::int64_t begin, std::int64_t end, std::string_view segment) {
-  Envelope envelope{.file_id = file_id,
-                    .begin = begin,
-                    .end = end,
-                    .size = std::ssize(segment),
-                    .segment_checksum = events::masked_crc(segment)};
-  envelope.checksum = envelope.own_checksum();
-  const std::int64_t bytes = kEnvelopeBytes + envelope.size;
-  if (!claim_(bytes)) return false;
+  SegmentHeader header{.file_id = file_id,
+                       .begin = begin,
+                       .end = end,
+                       .size = std::ssize(segment),
+                       .segment_checksum = events::masked_crc(segment)};
+  header.checksum = header.own_checksum();
+  const std::int64_t bytes = kSegmentHeaderBytes + header.size;
+  if (!reserve_(bytes)) return false;
   const std::lock_guard write_lock(write_mutex_);
   sealed_.reset();
   try {
@@ -129,15 +129,15 @@ bool IndexFile::add(std::uint64_t file_id, std::int64_t begin, std::int64_t end,
       const std::lock_guard lock(mutex_);
       open_at(std::move(created));
     }
-    write_at(writing_, size_, envelope.bytes());
-    write_at(writing_, size_ + kEnvelopeBytes, segment);
+    write_at(writing_, size_, header.bytes());
+    write_at(writing_, size_ + kSegmentHeaderBytes, segment);
   } catch (const std::system_error&) {
-    claim_(-bytes);
+    reserve_(-bytes);
     if (writing_) truncate_file(writing_, size_);
     throw;
   }
   const std::lock_guard lock(mutex_);
-  record(file_id, begin, {end, {size_ + kEnvelopeBytes, envelope.size}});
+  record(file_id, begin, {end, {size_ + kSegmentHeaderBytes, header.size}});
   size_ += bytes;
   return true;
 }
@@ -148,11 +148,12 @@ void IndexFile::record(std::uint64_t file_id, std::int64_t begin, const Entry& e
   if (first != entries.begin() && std::prev(first)->second.end > begin) --first;
   erase(entries, first, entries.lower_bound(entry.end));
   entries[begin] = entry;
-  live_bytes_ += kEnvelopeBytes + entry.extent.size;
+  live_bytes_ += kSegmentHeaderBytes + entry.extent.size;
 }
 
 void IndexFile::erase(Entries& entries, Entries::iterator first, Entries::iterator last) {
-  for (auto entry = first; entry != last; ++entry) live_bytes_ -= kEnvelopeBytes + entry->second.extent.size;
+  for (auto entry = first; entry != last; ++entry)
+    live_bytes_ -= kSegmentHeaderBytes + entry->second.extent.size;
   entries.erase(first, last);
 }
 
@@ -167,31 +168,31 @@ void IndexFile::forget(std::uint64_t file_id) {
 bool IndexFile::compact() {
   const std::lock_guard write_lock(write_mutex_);
   if (size_ - live_bytes_ <= std::max(live_bytes_, kLeastWasteToCompact)) return false;
-  const Path draft_path = Path(path_) += ".draft";
+  const Path temp_path = Path(path_) += ".draft";
   std::map<std::uint64_t, Entries> moved = files_;
   std::int64_t size = 0;
-  Fd draft = create_index(draft_path);
+  Fd temp_file = create_index(temp_path);
   try {
     for (auto& [id, entries] : moved) {
       for (auto& [begin, entry] : entries) {
         Extent& extent = entry.extent;
-        write_at(draft, size,
-                 read_at(writing_, extent.offset - kEnvelopeBytes,
-                         static_cast<std::size_t>(kEnvelopeBytes + extent.size)));
-        extent.offset = size + kEnvelopeBytes;
+        write_at(temp_file, size,
+                 read_at(writing_, extent.offset - kSegmentHeaderBytes,
+                         static_cast<std::size_t>(kSegmentHeaderBytes + extent.size)));
+        extent.offset = size + kSegmentHeaderBytes;
         size = extent.offset + extent.size;
       }
     }
-    std::filesystem::rename(draft_path, path_);
+    std::filesystem::rename(temp_path, path_);
   } catch (const std::system_error&) {
-    unlink(draft_path.c_str());
+    unlink(temp_path.c_str());
     throw;
   }
   sealed_.reset();
   const std::lock_guard lock(mutex_);
-  open_at(std::move(draft));
+  open_at(std::move(temp_file));
   files_ = std::move(moved);
-  claim_(size - size_);
+  reserve_(size - size_);
   size_ = size;
   return true;
 }

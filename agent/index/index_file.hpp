@@ -28,25 +28,25 @@ struct Indexed {
 };
 
 /// Asks for room on disk, or with a negative number gives some back. False if there is none.
-using Claim = std::function<bool(std::int64_t bytes)>;
+using ReserveSpace = std::function<bool(std::int64_t bytes)>;
 
 /// The segments of many event files, appended to one file. It never looks into one, as the agent must parse
 /// nothing that users wrote. Any thread may call it, and a failure of the disk is a `std::system_error`.
 class IndexFile {
  public:
-  IndexFile(Path path, Claim claim) : path_(std::move(path)), claim_(std::move(claim)) {}
+  IndexFile(Path path, ReserveSpace reserve) : path_(std::move(path)), reserve_(std::move(reserve)) {}
 
   /// Takes up the segments of these files, which are given by ID with their lengths, and cuts off whatever is
   /// in doubt. Returns its size, for which it claims nothing.
   std::int64_t load(const std::map<std::uint64_t, std::int64_t>& lengths);
   /// Lets the next `load` trust it without reading it all: until a reboot, or if synced for good.
   void seal(Durability durability);
-  struct Verdict {
+  struct Verification {
     std::uint64_t file_id = 0;
-    bool is_sound = false;
+    bool is_intact = false;
   };
   /// Checks one of the segments that `load` has trusted. Nothing if none is left.
-  std::optional<Verdict> verify_next();
+  std::optional<Verification> verify_next();
 
   /// The segment takes the place of those that its range overlaps. False if there is no room.
   [[nodiscard]] bool add(std::uint64_t file_id, std::int64_t begin, std::int64_t end,
@@ -75,7 +75,7 @@ class IndexFile {
   [[nodiscard]] Path seal_path() const { return Path(path_) += ".seal"; }
 
   Path path_;
-  Claim claim_;
+  ReserveSpace reserve_;
 
   /// Held by whoever changes anything, also during I/O.
   std::mutex write_mutex_;

@@ -9,7 +9,7 @@
 #include <unordered_map>
 
 #include "agent/index/child/child.hpp"
-#include "agent/index/child/sandbox.hpp"
+#include "agent/index/child/privileges.hpp"
 #include "agent/index/protobuf.hpp"
 #include "agent/index/summary_value.hpp"
 #include "common/base/error.hpp"
@@ -137,7 +137,7 @@ class SegmentBuilder {
     /// The tag that came after it the last time. Writers repeat their order, so this saves most look-ups.
     Tag* next = nullptr;
     /// While its last chunk has floats, what a `Summary.Value` for that has before the number.
-    std::string plain_head;
+    std::string scalar_prefix;
   };
 
   [[gnu::flatten]] void read_event(std::string_view payload, std::int64_t offset) {
@@ -173,7 +173,7 @@ class SegmentBuilder {
     if (kind == events::kEventSummary) {
       while (message.next(events::kSummaryValue, pbf_wire_type::length_delimited)) {
         const std::string_view value = get_bytes(message);
-        if (!add_plain_scalar(value))
+        if (!try_add_simple_scalar(value))
           add(read_summary_value(value), offset + (value.begin() - payload.begin()), value.size());
       }
     } else if (kind == events::kEventGraph) {
@@ -202,13 +202,13 @@ class SegmentBuilder {
   }
 
   /// Most records are a tag and a float, for the chunk that comes next. This spares them the general parser.
-  bool add_plain_scalar(std::string_view value) {
+  bool try_add_simple_scalar(std::string_view value) {
     Tag* tag = last_ == nullptr ? nullptr : last_->next;
     float number = 0;
-    if (tag == nullptr || tag->plain_head.empty() || value.size() != tag->plain_head.size() + sizeof number ||
-        !value.starts_with(tag->plain_head))
+    if (tag == nullptr || tag->scalar_prefix.empty() ||
+        value.size() != tag->scalar_prefix.size() + sizeof number || !value.starts_with(tag->scalar_prefix))
       return false;
-    std::memcpy(&number, &value[tag->plain_head.size()], sizeof number);
+    std::memcpy(&number, &value[tag->scalar_prefix.size()], sizeof number);
     tag->chunks.back().add_float(number, step_, time_);
     last_ = tag;
     return true;
@@ -229,12 +229,12 @@ class SegmentBuilder {
     }
     if (!chunks.back().add(value, step_, time_, offset, length)) skip();
     if (!chunks.back().has_floats()) {
-      tag.plain_head.clear();
-    } else if (tag.plain_head.empty()) {
-      protozero::pbf_writer plain(tag.plain_head);
+      tag.scalar_prefix.clear();
+    } else if (tag.scalar_prefix.empty()) {
+      protozero::pbf_writer plain(tag.scalar_prefix);
       plain.add_string(events::kValueTag, tag.name);
       plain.add_float(events::kValueScalar, 0);
-      tag.plain_head.resize(tag.plain_head.size() - sizeof(float));
+      tag.scalar_prefix.resize(tag.scalar_prefix.size() - sizeof(float));
     }
   }
 
@@ -277,7 +277,7 @@ std::string index_range(const Fd& file, const IndexRequest& request) {
       if (rest.size() >= needed)
         needed += std::min<std::uint64_t>(events::payload_length(rest), events::kMaxPayloadBytes);
       if (rest.size() < needed) break;
-      if (request.has_flaws != 0 && events::scan_records(rest.substr(0, needed)).damaged) {
+      if (request.has_corrupt_records != 0 && events::scan_records(rest.substr(0, needed)).damaged) {
         builder.skip();
       } else {
         builder.add_event(rest.substr(events::kHeaderBytes, needed - events::kFrameBytes),
@@ -294,7 +294,7 @@ void run_indexer() {
   mallopt(M_TRIM_THRESHOLD, 64 * kMiB);  // NOLINT(concurrency-mt-unsafe): there is one thread
   mallopt(M_MMAP_THRESHOLD, 16 * kMiB);  // NOLINT(concurrency-mt-unsafe): there is one thread
   const ChildChannel agent = channel_to_agent();
-  enter_sandbox(Rights::Compute);
+  drop_privileges(Rights::Compute);
   while (const std::optional<ChildChannel::Message> message = agent.receive()) {
     IndexRequest request;
     message->bytes.copy(reinterpret_cast<char*>(&request), sizeof request);

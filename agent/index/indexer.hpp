@@ -14,7 +14,7 @@ struct IndexRequest {
   std::int64_t begin = 0;
   std::int64_t end = 0;
   /// The cache has checked every record as it copied it, and knows whether one failed.
-  std::int64_t has_flaws = 0;
+  std::int64_t has_corrupt_records = 0;
 };
 
 /// Returns the segment. Throws if the range is not whole records.

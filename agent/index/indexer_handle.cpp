@@ -13,7 +13,7 @@ namespace {
 
 constexpr std::int64_t kIndexerMemoryBytes = 2 * kGiB;
 constexpr int kMaxWaiting = 32;
-constexpr std::int64_t kLongestRangeToStay = 4 * kMiB;
+constexpr std::int64_t kMaxRangeToStayIdle = 4 * kMiB;
 
 struct Load {
   /// Twice what one source takes, so that a large one holds up no other.
@@ -29,17 +29,17 @@ Load& indexer_load() {
   return load;
 }
 
-class Turn {
+class WorkSlot {
  public:
-  explicit Turn(const std::stop_token& stop) {
+  explicit WorkSlot(const std::stop_token& stop) {
     std::unique_lock lock(load_.mutex);
     if (!load_.has_room.wait(lock, stop, [this] { return load_.working < load_.max_working; }))
       throw Error(Code::Unavailable, "the indexer was interrupted");
     ++load_.working;
   }
-  Turn(const Turn&) = delete;
+  WorkSlot(const WorkSlot&) = delete;
 
-  ~Turn() {
+  ~WorkSlot() {
     const std::lock_guard lock(load_.mutex);
     --load_.working;
     load_.has_room.notify_one();
@@ -51,14 +51,14 @@ class Turn {
 
 }  // namespace
 
-Indexer::Indexer() = default;
+IndexerHandle::IndexerHandle() = default;
 
-Indexer::~Indexer() { indexer_load().waiting -= is_waiting_ ? 1 : 0; }
+IndexerHandle::~IndexerHandle() { indexer_load().waiting -= is_waiting_ ? 1 : 0; }
 
-std::string Indexer::ask(const Fd& file, const IndexRequest& request, const std::stop_token& stop) {
+std::string IndexerHandle::ask(const Fd& file, const IndexRequest& request, const std::stop_token& stop) {
   indexer_load().waiting -= std::exchange(is_waiting_, false) ? 1 : 0;
   longest_range_ = std::max(longest_range_, request.end - request.begin);
-  const Turn turn(stop);
+  const WorkSlot slot(stop);
   // An indexer may have been killed for no fault of this range's.
   for (bool is_last_try = false;; is_last_try = true) {
     if (!child_) child_ = std::make_unique<Child>(kIndexerRole, kIndexerMemoryBytes);
@@ -71,9 +71,9 @@ std::string Indexer::ask(const Fd& file, const IndexRequest& request, const std:
   }
 }
 
-bool Indexer::may_stay() {
+bool IndexerHandle::may_stay_idle() {
   indexer_load().waiting += std::exchange(is_waiting_, true) ? 0 : 1;
-  return longest_range_ <= kLongestRangeToStay && indexer_load().waiting <= kMaxWaiting;
+  return longest_range_ <= kMaxRangeToStayIdle && indexer_load().waiting <= kMaxWaiting;
 }
 
 }  // namespace tbhub::agent::data

@@ -5,7 +5,7 @@ import time
 import psutil
 
 from bench import cpu_seconds, running_cluster, wait_for, write_runs
-from harness.cluster import sandboxes_of
+from harness.cluster import index_children_of
 
 SECONDS = 30
 
@@ -43,7 +43,7 @@ def main():
             {
                 **groups,
                 "one TensorBoard": [launcher],
-                "its data server": sandboxes_of(agent, "data-server")[:1],
+                "its data server": index_children_of(agent, "data-server")[:1],
             },
         )
 

@@ -18,7 +18,7 @@ import psutil
 from bench import cpu_seconds, running_cluster, wait_for
 from harness.bare import BareTensorBoard
 from harness.browser import CHART, give_session, has_curve, new_page, screenshot
-from harness.cluster import launchers_under, sandboxes_of
+from harness.cluster import index_children_of, launchers_under
 from harness.large_logs import FIRST_TAG, LONG, MEDIA, SPIKE, SWEEP
 from harness.system import peak_memory
 
@@ -94,13 +94,17 @@ class Subject:
         before = sum(agent.cpu_times()[:4])
         self.time_chart(time.perf_counter())
         time.sleep(1)  # for the indexers that end at once, which the agent's own count then takes in
-        parsers = sandboxes_of(self.agent, "indexer") + sandboxes_of(self.agent, "data-server")
+        parsers = index_children_of(self.agent, "indexer") + index_children_of(self.agent, "data-server")
         return sum(agent.cpu_times()[:4]) - before + sum(map(cpu_seconds, parsers))
 
     def processes(self):
         python = launchers_under(self.cluster.folder).values()
         [ours] = [process for process in python if process.pid in self.cluster.containers().values()]
-        return [ours, *sandboxes_of(self.agent, "indexer"), *sandboxes_of(self.agent, "data-server")]
+        return [
+            ours,
+            *index_children_of(self.agent, "indexer"),
+            *index_children_of(self.agent, "data-server"),
+        ]
 
 
 def time_cat(logdir):

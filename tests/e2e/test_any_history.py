@@ -10,7 +10,7 @@ import psutil
 import pytest
 
 from harness import reference_reader
-from harness.cluster import sandboxes_of
+from harness.cluster import index_children_of
 from harness.runs import put, restart, summary
 from harness.system import STAND_IN_BOARD, wait_for
 
@@ -100,7 +100,7 @@ def bring_fault(fault, agent, board):
     elif fault == "board":
         board.act("restart")
     else:
-        for victim in sandboxes_of(agent, fault):
+        for victim in index_children_of(agent, fault):
             with contextlib.suppress(psutil.NoSuchProcess):
                 victim.kill()
 

@@ -6,7 +6,7 @@ import signal
 import psutil
 import pytest
 
-from harness.cluster import sandboxes_of
+from harness.cluster import index_children_of
 from harness.crowd import Crowd
 from harness.runs import events, put
 from harness.system import LOADS_FOREVER, STAND_IN_BOARD, peak_memory, wait_for
@@ -194,7 +194,7 @@ def test_boards_that_wait_for_their_owners_turn_do_no_work(cluster):
     waiting = [cluster.api.launch(cluster.logs) for _ in range(3)]
     wait_for(lambda: all("Waiting for other boards" in " ".join(board.log()) for board in waiting))
     cluster.api.add_user("bob").launch(cluster.logs).running()
-    assert 2 <= len(sandboxes_of(agent, "data-server")) <= turns + 1
+    assert 2 <= len(index_children_of(agent, "data-server")) <= turns + 1
     for board in loading:
         board.act("kill")
     assert all(board.view("request").ok for board in waiting)

@@ -12,7 +12,7 @@ import pytest
 from tensorboardX.proto.event_pb2 import Event
 
 from harness import docker
-from harness.cluster import launchers_under, sandboxes_of
+from harness.cluster import index_children_of, launchers_under
 from harness.runs import curve, events, link_run, put, record, write_everything
 from harness.system import STAND_IN_BOARD, wait_for
 
@@ -56,7 +56,7 @@ def test_nothing_is_parsed_again_after_a_sleep_or_a_reboot(quick_cluster):
         interruption(cluster)
         board.act("restart")
         assert board.points(".") == POINTS
-        assert sandboxes_of(cluster.agents["a"], "indexer") == []
+        assert index_children_of(cluster.agents["a"], "indexer") == []
         after = end(cluster, board).stat()
         assert (after.st_ino, after.st_mtime_ns) == (before.st_ino, before.st_mtime_ns)
 
@@ -100,7 +100,7 @@ def test_many_sources_have_few_indexers(quick_cluster):
     folders = [put(cluster.logs / str(number) / FILE, events([number])).parent for number in range(100)]
     board = cluster.api.launch(*folders)
     wait_for(lambda: len(board.chart()) == 100)
-    wait_for(lambda: 0 < len(sandboxes_of(cluster.agents["a"], "indexer")) <= 32, timeout=5)
+    wait_for(lambda: 0 < len(index_children_of(cluster.agents["a"], "indexer")) <= 32, timeout=5)
 
 
 @pytest.mark.unsanitized
@@ -121,7 +121,7 @@ def test_a_dead_data_server_or_indexer_is_replaced_and_harms_no_board(cluster):
     files = [put(cluster.logs / name / FILE, events([1])) for name in "ab"]
     boards = [cluster.api.launch(file.parent).running() for file in files]
     for count in range(2, 9):
-        for victim in sandboxes_of(agent, "indexer") + sandboxes_of(agent, "data-server")[-1:]:
+        for victim in index_children_of(agent, "indexer") + index_children_of(agent, "data-server")[-1:]:
             victim.kill()
         assert [board.scalars(".") for board in boards] == [list(range(1, count))] * 2
         for file, board in zip(files, boards):
@@ -129,10 +129,10 @@ def test_a_dead_data_server_or_indexer_is_replaced_and_harms_no_board(cluster):
                 opened.write(events([count], count))
             wait_for(lambda board=board, count=count: board.scalars(".")[-1] == count)
     assert [len(board.allocations()) for board in boards] == [1, 1]
-    assert "a sandboxed data-server was killed by signal 9" in agent.log()
+    assert "an unprivileged data-server was killed by signal 9" in agent.log()
     for board in boards:
         board.act("kill")
-    wait_for(lambda: sandboxes_of(agent, "indexer") + sandboxes_of(agent, "data-server") == [])
+    wait_for(lambda: index_children_of(agent, "indexer") + index_children_of(agent, "data-server") == [])
 
 
 def test_a_board_shows_what_is_indexed_so_far_and_outlasts_its_start_timeout(make_cluster):
@@ -140,7 +140,7 @@ def test_a_board_shows_what_is_indexed_so_far_and_outlasts_its_start_timeout(mak
     agent = cluster.add_agent(python=str(STAND_IN_BOARD))
     put(cluster.logs / "early" / FILE, events([1]))
     first = cluster.api.launch(cluster.logs).running()
-    [indexer] = sandboxes_of(agent, "indexer")
+    [indexer] = index_children_of(agent, "indexer")
     indexer.send_signal(signal.SIGSTOP)
     put(cluster.logs / "late" / FILE, events([2]))
     wait_for(lambda: first.sources()[0]["files"] == 2)
@@ -156,7 +156,7 @@ def test_the_parsers_have_no_rights_or_secrets_and_a_board_no_port(cluster):
     agent = cluster.add_agent(variables={"AWS_SECRET_ACCESS_KEY": "dummy-secret"})
     put(cluster.logs / FILE, events([1]))
     assert cluster.api.launch(cluster.logs).scalars(".") == [1]
-    parsers = sandboxes_of(agent, "indexer") + sandboxes_of(agent, "data-server")
+    parsers = index_children_of(agent, "indexer") + index_children_of(agent, "data-server")
     assert len(parsers) == 2
     for parser in parsers:
         status = Path(f"/proc/{parser.pid}/status").read_text()

@@ -14,7 +14,7 @@ void fuzz(std::string_view input) {
   for (const std::string_view bytes : split(input, '|')) {
     time += 700ms;
     if (const std::optional<agent::Datagram> datagram = agent::parse_datagram(bytes))
-      expect(trainers.hear(*datagram, time).size() <= agent::kMaxDatagramBytes);
+      expect(trainers.handle(*datagram, time).size() <= agent::kMaxDatagramBytes);
     expect(trainers.outlook(time).expected <= agent::kMaxTrainers);
   }
 }

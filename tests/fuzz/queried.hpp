@@ -1,6 +1,6 @@
 #pragma once
 
-#include "agent/index/query/folder.hpp"
+#include "agent/index/query/folder_runs.hpp"
 #include "agent/index/query/sampler.hpp"
 #include "tests/fuzz/fuzz.hpp"
 
@@ -9,7 +9,7 @@ namespace tbhub::agent::data {
 /// Applies the step rules, and reads all that a reply would. Returns the size of each series, and then the
 /// counts.
 inline std::vector<std::size_t> query_all(std::vector<EventFile> files) {
-  const Folder folder(std::move(files));
+  const FolderRuns folder(std::move(files));
   std::vector<std::size_t> sizes;
   for (const Run& run : folder.runs()) {
     for (const Series& series : run.series) {

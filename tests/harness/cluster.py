@@ -17,9 +17,9 @@ from harness.system import BINARY, BOARD_PYTHON, RCLONE, clean_environment, free
 PASSWORD = "admin-secret"
 ORDINARY_UID = 61010
 AGENT_TOKEN = "agent-secret-0123456789"
-# An agent replaces a sandboxed child that has crashed, and logs what it printed within one line.
+# An agent replaces an unprivileged child that has crashed, and logs what it printed within one line.
 CRASH = re.compile(
-    r"(SUMMARY|ERROR): \w+Sanitizer|: runtime error: |a sandboxed \S+ was killed by signal (6|7|11)\b"
+    r"(SUMMARY|ERROR): \w+Sanitizer|: runtime error: |an unprivileged \S+ was killed by signal (6|7|11)\b"
 )
 
 
@@ -82,7 +82,7 @@ def children_of(service, is_wanted):
     return found
 
 
-def sandboxes_of(agent, role):
+def index_children_of(agent, role):
     """An agent's indexers or data servers."""
     return children_of(agent, lambda child: child.cmdline() == ["tbhub", role])
 

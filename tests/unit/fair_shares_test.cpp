@@ -1,8 +1,8 @@
 #include <future>
 
 #include "agent/board/start_gate.hpp"
-#include "agent/sync/cache/space.hpp"
-#include "agent/sync/cache/timetable.hpp"
+#include "agent/sync/cache/disk_budget.hpp"
+#include "agent/sync/cache/timer_pool.hpp"
 #include "common/base/json.hpp"
 #include "common/base/process.hpp"
 #include "common/base/worker_pool.hpp"
@@ -133,23 +133,23 @@ TEST_CASE("a start that hangs does not hold up its owner's other boards for good
 TEST_CASE("a step that waits behind one owner's hung steps runs once it has another owner") {
   std::promise<void> gate;
   std::promise<void> has_run;
-  agent::Timetable timetable(4, 1);
-  const auto add = [&timetable](const std::string& owner, const std::function<void()>& step) {
-    const auto job = agent::Timetable::make_job([step] {
+  agent::TimerPool timers(4, 1);
+  const auto add = [&timers](const std::string& owner, const std::function<void()>& step) {
+    const auto timer = agent::TimerPool::make_timer([step] {
       step();
       return std::nullopt;
     });
-    timetable.set_owner(job, owner);
-    timetable.request(job, now());
-    return job;
+    timers.set_owner(timer, owner);
+    timers.schedule(timer, now());
+    return timer;
   };
   std::promise<void> is_queued;
   add("hung", [&gate] { gate.get_future().wait(); });
   const auto shared = add("hung", [&has_run] { has_run.set_value(); });
   add("other", [&is_queued] { is_queued.set_value(); });
-  const std::jthread thread([&timetable](const std::stop_token& stop) { timetable.run(stop); });
+  const std::jthread thread([&timers](const std::stop_token& stop) { timers.run(stop); });
   is_queued.get_future().wait();
-  timetable.set_owner(shared, "healthy");
+  timers.set_owner(shared, "healthy");
   CHECK(has_run.get_future().wait_for(30s) == std::future_status::ready);
   gate.set_value();
 }
@@ -245,14 +245,14 @@ TEST_CASE("JSON with too many values is refused before it is parsed") {
 
 TEST_CASE("one user leaves the last tenth of an agent's cache to others") {
   const TemporaryFolder folder;
-  agent::Space space(folder.path, 1000);
+  agent::DiskBudget budget(folder.path, 1000);
   for (const auto& [key, owner_id] : {std::pair("first", 1), std::pair("second", 1), std::pair("other", 2)}) {
-    space.open(key);
-    space.charge_to(key, owner_id);
+    budget.open(key);
+    budget.set_owner(key, owner_id);
   }
-  CHECK(space.claim("first", 900));
-  CHECK_FALSE(space.claim("second", 1));
-  CHECK(space.claim("other", 100));
+  CHECK(budget.reserve("first", 900));
+  CHECK_FALSE(budget.reserve("second", 1));
+  CHECK(budget.reserve("other", 100));
 }
 
 }  // namespace tbhub::master

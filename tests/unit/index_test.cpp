@@ -9,7 +9,7 @@
 #include <csignal>
 #include <random>
 
-#include "agent/index/child/sandbox.hpp"
+#include "agent/index/child/privileges.hpp"
 #include "tests/unit/mirrored.hpp"
 #include "tests/unit/written.hpp"
 
@@ -131,7 +131,7 @@ TEST_CASE_METHOD(Indexing, "a long file is cut into ranges") {
   CHECK(index->find(1).segments.size() > 2);
 }
 
-TEST_CASE_METHOD(Indexing, "an index is taken up again, as far as it is beyond doubt") {
+TEST_CASE_METHOD(Indexing, "an index is taken up again, as far as it is intact") {
   append(curve(0, 1000, 0));
   const std::int64_t first_length = length;
   const auto first_size = static_cast<std::int64_t>(file_size(path / "index"));
@@ -142,7 +142,7 @@ TEST_CASE_METHOD(Indexing, "an index is taken up again, as far as it is beyond d
 
   const Fd file = open_file(path / "index", O_RDWR);
   const auto size = static_cast<std::int64_t>(file_size(path / "index"));
-  SECTION("a changed envelope") { write_at(file, first_size + 8, "?"); }
+  SECTION("a changed header") { write_at(file, first_size + 8, "?"); }
   SECTION("a changed column") { write_at(file, size - 3, "?"); }
   SECTION("a lost end") { truncate_file(file, size - 3); }
   // File times move in ticks.
@@ -179,12 +179,12 @@ TEST_CASE("once an index has no room, the files that wait are not parsed") {
   CHECK(claims < 100);
 }
 
-TEST_CASE("in the sandbox, nothing can be opened, dialled, run or signalled") {
+TEST_CASE("once privileges are dropped, nothing can be opened, dialled, run or signalled") {
   const Rights rights = GENERATE(Rights::Compute, Rights::Serve);
   const pid_t parent = getpid();
   const pid_t child = fork();
   if (child == 0) {
-    enter_sandbox(rights);
+    drop_privileges(rights);
     const auto is_refused = [](long result) { return result == -1 && errno == EPERM; };
     std::array<char*, 1> none{};
     const std::array refusals{is_refused(open("/dev/null", O_RDONLY)),

@@ -85,8 +85,8 @@ TEST_CASE("the tree follows random changes of its source") {
   for (unsigned seed = 0; seed < seeds; ++seed) {
     Story story(seed);
     if (by_inotify) {
-      story.notifier = std::make_shared<Notifier>();
-      story.usual_effort = Effort::News;
+      story.watcher = std::make_shared<FileWatcher>();
+      story.usual_mode = ScanMode::Changes;
       story.restart();
     }
     Contents loaded;

@@ -187,7 +187,7 @@ TEST_CASE_METHOD(Mirrored, "links are followed only within the allowed paths") {
 TEST_CASE_METHOD(Mirrored, "a folder swapped for a link after the listing is not read") {
   write(source / kFile, kOne);
   write(path / "secret" / kFile, kTwo);
-  REQUIRE(reader->look(Effort::Thorough, {{Selection()}}, {}).files.contains(kFile));
+  REQUIRE(reader->scan(ScanMode::Full, {{Selection()}}, {}).files.contains(kFile));
   remove_all(source / "run");
   create_directory_symlink(path / "secret/run", source / "run");
   CHECK_THROWS_WITH(reader->read(kFile, 0, 1, {}, {}), says("leads outside"));

@@ -42,13 +42,13 @@ struct Mirrored : TemporaryFolder {
 
   void restart() {
     replica.reset();
-    space.emplace(state / "cache", kGiB);
-    replica.emplace(source, "key", *space, [] {});
+    budget.emplace(state / "cache", kGiB);
+    replica.emplace(source, "key", *budget, [] {});
     // With a clock that stands still, each poll has the same budget however busy the machine is.
     reader = make_local_reader(
-        source, {{allowed}, state, {.is_agents_own = true}}, notifier, [] {}, [] { return Time(); });
+        source, {{allowed}, state, {.is_agents_own = true}}, watcher, [] {}, [] { return Time(); });
     tree.emplace(state / "tree", state / "draft");
-    effort = Effort::Thorough;
+    mode = ScanMode::Full;
   }
 
   struct Result {
@@ -57,10 +57,10 @@ struct Mirrored : TemporaryFolder {
   };
 
   Result pass() {
-    while (replica->pass(*reader, std::exchange(effort, usual_effort), {selection}, {}).searching) continue;
+    while (replica->pass(*reader, std::exchange(mode, usual_mode), {selection}, {}).searching) continue;
     Layout layout;
     Strings problems;
-    for (const auto& entry : replica->survey().problems) problems.push_back(entry.second);
+    for (const auto& entry : replica->summary().problems) problems.push_back(entry.second);
     for (const CachedFile& file : replica->files(selection)) {
       layout[file.path] = {replica->root() / file.path, file.id};
       if (!file.problem.empty()) problems.push_back(file.problem);
@@ -84,10 +84,10 @@ struct Mirrored : TemporaryFolder {
   Path source = allowed / "source";
   Path state = allowed / "state";
   Selection selection;
-  Effort effort = Effort::Thorough;
-  Effort usual_effort = Effort::Poll;
-  std::shared_ptr<Notifier> notifier;
-  std::optional<Space> space;
+  ScanMode mode = ScanMode::Full;
+  ScanMode usual_mode = ScanMode::Poll;
+  std::shared_ptr<FileWatcher> watcher;
+  std::optional<DiskBudget> budget;
   std::optional<Replica> replica;
   std::unique_ptr<SourceReader> reader;
   std::optional<Tree> tree;

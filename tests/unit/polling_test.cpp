@@ -1,40 +1,40 @@
 #include <nlohmann/json.hpp>
 
 #include "agent/sync/cache/copier.hpp"
-#include "agent/sync/cache/pace.hpp"
-#include "agent/sync/stores/dialects.hpp"
+#include "agent/sync/cache/poll_backoff.hpp"
+#include "agent/sync/stores/rclone_translation.hpp"
 #include "tests/unit/support.hpp"
 
 namespace tbhub::agent {
 
-TEST_CASE("a quiet source backs off to 30 s within a minute, and speeds up when stirred") {
+TEST_CASE("a quiet source backs off to 30 s within a minute, and speeds up when asked to") {
   const Time start = from_micros(1700000000000000);
-  Pace pace(start);
+  PollBackoff backoff(start);
   Time time = start;
-  CHECK(pace.interval(time) == 1s);
-  while (pace.interval(time) < 30s) time += pace.interval(time);
+  CHECK(backoff.interval(time) == 1s);
+  while (backoff.interval(time) < 30s) time += backoff.interval(time);
   CHECK(time - start < 60s);
-  CHECK(pace.interval(time + 24h) == 30s);
-  pace.stirred(time);
-  CHECK(pace.interval(time) == 1s);
+  CHECK(backoff.interval(time + 24h) == 30s);
+  backoff.speed_up(time);
+  CHECK(backoff.interval(time) == 1s);
 }
 
 TEST_CASE("a source that flushes seldom but steadily is polled every 2 s") {
   const Duration gap = GENERATE(5s, 30s, 120s);
   Time time = from_micros(1700000000000000);
-  Pace pace(time);
-  for (int flushes = 0; flushes < 2; ++flushes) pace.changed(time += gap);
-  CHECK(pace.interval(time + gap) <= 2s);
-  CHECK(pace.interval(time + 10min) == 30s);
+  PollBackoff backoff(time);
+  for (int flushes = 0; flushes < 2; ++flushes) backoff.note_change(time += gap);
+  CHECK(backoff.interval(time + gap) <= 2s);
+  CHECK(backoff.interval(time + 10min) == 30s);
 }
 
-TEST_CASE("versions say how much of a copy is in doubt") {
-  CHECK(doubt_between({5, "t1", "h"}, {5, "t2", "h"}) == Doubt::None);
-  CHECK(doubt_between({5, "t1", "h"}, {5, "t1", "other"}) == Doubt::Whole);
-  CHECK(doubt_between({5, "t1", "h"}, {5, "t2"}) == Doubt::Whole);
-  CHECK(doubt_between({5, "t1"}, {6, "t2"}) == Doubt::Ends);
-  CHECK(doubt_between({5, "t1", "", true}, {5, "t1", "", true}) == Doubt::None);
-  CHECK(doubt_between({5, "t1", "", true}, {5, "t1"}) == Doubt::Ends);
+TEST_CASE("versions say how much of a copy must be compared") {
+  CHECK(compare_scope({5, "t1", "h"}, {5, "t2", "h"}) == CompareScope::None);
+  CHECK(compare_scope({5, "t1", "h"}, {5, "t1", "other"}) == CompareScope::Whole);
+  CHECK(compare_scope({5, "t1", "h"}, {5, "t2"}) == CompareScope::Whole);
+  CHECK(compare_scope({5, "t1"}, {6, "t2"}) == CompareScope::Ends);
+  CHECK(compare_scope({5, "t1", "", true}, {5, "t1", "", true}) == CompareScope::None);
+  CHECK(compare_scope({5, "t1", "", true}, {5, "t1"}) == CompareScope::Ends);
 }
 
 TEST_CASE("globs choose folders, and patterns runs") {

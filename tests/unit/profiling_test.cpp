@@ -11,12 +11,12 @@ using protocol::CaptureState;
 struct Rank {
   void step(int pid, std::int64_t steps, Counter counter = Counter::Torch) {
     time = Time(steps * 100ms);
-    trainers.hear(StepNews{pid, counter, steps, time.time_since_epoch()}, time);
+    trainers.handle(StepReport{pid, counter, steps, time.time_since_epoch()}, time);
   }
 
   std::string told(const Datagram& poll) {
     constexpr std::size_t kHeaderBytes = 40;
-    return trainers.hear(poll, time).substr(kHeaderBytes);
+    return trainers.handle(poll, time).substr(kHeaderBytes);
   }
 
   std::string told(int pid) { return told(KinetoPoll{pid, true}); }
@@ -60,7 +60,7 @@ TEST_CASE_METHOD(Rank, "a far start step is held back, and a past one fails unle
   step(1, 450);
   CHECK_THAT(told(1), says("PROFILE_START_ITERATION=499\n"));
   trainers.arm({.id = 2, .steps = 3, .start_step = 400}, "/d");
-  CHECK((told(1).empty() && trainers.outlook(time).is_hopeless));
+  CHECK((told(1).empty() && trainers.outlook(time).is_impossible));
   trainers.arm({.id = 3, .steps = 3, .start_step = 400, .is_start_loose = true}, "/d");
   CHECK_THAT(told(1), says("PROFILE_START_ITERATION=0\n"));
 }

@@ -14,7 +14,7 @@ TEST_CASE("an event file comes to the same parts, however it grew") {
     EventParts parts(100);
     for (std::size_t at = 0; at < whole.size(); at += stride) {
       write_at(file, static_cast<std::int64_t>(at), whole.substr(at, stride));
-      CHECK(parts.send_news(file, [&](const std::string& suffix, std::string_view records) {
+      CHECK(parts.send_new_records(file, [&](const std::string& suffix, std::string_view records) {
         CHECK((records.size() > stored[suffix].size() &&
                events::scan_records(records).whole_bytes == records.size()));
         stored[suffix] = records;
@@ -28,7 +28,7 @@ TEST_CASE("an event file comes to the same parts, however it grew") {
   CHECK(joined == whole);
   CHECK(at_once.size() == 6);
   for (const std::size_t stride : {1U, 7U, 64U, 150U}) CHECK(parts_with(stride) == at_once);
-  CHECK_FALSE(EventParts().send_news(memory_file("these bytes are no records"), [](auto&&...) {}));
+  CHECK_FALSE(EventParts().send_new_records(memory_file("these bytes are no records"), [](auto&&...) {}));
 }
 
 TEST_CASE_METHOD(TemporaryFolder, "a walk keeps to plain files, and to its depth") {

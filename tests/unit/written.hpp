@@ -5,7 +5,7 @@
 #include <deque>
 
 #include "agent/index/indexer.hpp"
-#include "agent/index/query/folder.hpp"
+#include "agent/index/query/folder_runs.hpp"
 #include "common/events/fields.hpp"
 #include "common/events/records.hpp"
 #include "common/events/summaries.hpp"
@@ -99,7 +99,7 @@ class Written {
     folder_.emplace(std::move(files));
   }
 
-  [[nodiscard]] const Folder& folder() const { return *folder_; }
+  [[nodiscard]] const FolderRuns& folder() const { return *folder_; }
 
   /// By the run's suffix and the tag.
   [[nodiscard]] std::map<std::string, Values> scalars() const {
@@ -115,7 +115,7 @@ class Written {
 
  private:
   std::deque<std::string> segments_;
-  std::optional<Folder> folder_;
+  std::optional<FolderRuns> folder_;
 };
 
 }  // namespace tbhub::agent::data

@@ -6,15 +6,15 @@
 #include <array>
 #include <csignal>
 
-#include "agent/index/child/sandbox.hpp"
+#include "agent/index/child/privileges.hpp"
 #include "common/base/error.hpp"
 #include "common/base/log.hpp"
 
 namespace tbhub::agent {
 namespace {
 
-constexpr timeval kAnswerLimit{.tv_sec = 120};
-constexpr Duration kExitLimit = 1s;
+constexpr timeval kReplyTimeout{.tv_sec = 120};
+constexpr Duration kExitTimeout = 1s;
 constexpr rlim_t kMaxOutputBytes = 64 * kKiB;
 /// Where `Command::shared` goes.
 constexpr int kChannelDescriptor = 3;
@@ -32,7 +32,7 @@ std::pair<Fd, Fd> make_sockets() {
   if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0)
     throw_errno("cannot make a socket");
   for (const int option : {SO_RCVTIMEO, SO_SNDTIMEO})
-    setsockopt(ends[0], SOL_SOCKET, option, &kAnswerLimit, sizeof kAnswerLimit);
+    setsockopt(ends[0], SOL_SOCKET, option, &kReplyTimeout, sizeof kReplyTimeout);
   return {Fd(ends[0]), Fd(ends[1])};
 }
 
@@ -63,7 +63,7 @@ Child::Child(std::string_view role, std::int64_t memory_bytes, std::pair<Fd, Fd>
 
 Child::~Child() {
   process_.signal(SIGKILL);
-  if (process_.wait_for_exit(kExitLimit)) std::ignore = process_.reap();
+  if (process_.wait_for_exit(kExitTimeout)) std::ignore = process_.reap();
 }
 
 std::string Child::ask(std::string_view message, int attached, const std::stop_token& stop) {
@@ -81,7 +81,7 @@ std::string Child::ask(std::string_view message, int attached, const std::stop_t
 
 void Child::fail(std::string_view why) const {
   std::string how(why);
-  if (const std::optional<int> code = process_.wait_for_exit(kExitLimit) ? process_.reap() : std::nullopt) {
+  if (const std::optional<int> code = process_.wait_for_exit(kExitTimeout) ? process_.reap() : std::nullopt) {
     if (*code == kOutOfMemoryCode)
       throw ChildOutOfMemory(Code::ResourceExhausted, "the {} ran out of memory", role_);
     how = *code > kSignalCodes ? fmt::format("was killed by signal {}", *code - kSignalCodes)
@@ -89,7 +89,7 @@ void Child::fail(std::string_view why) const {
   }
   const std::string printed = read_at(output_, 0, kMaxOutputBytes);
   const std::string_view said = trim(printed);
-  log::warning("a sandboxed {} {}{}{}", role_, how, said.empty() ? "" : ": ", said);
+  log::warning("an unprivileged {} {}{}{}", role_, how, said.empty() ? "" : ": ", said);
   throw Error(Code::Unavailable, "the {} {}{}", role_, how,
               said.empty() ? "" : ", saying " + quote(said.substr(said.rfind('\n') + 1)));
 }

@@ -59,7 +59,7 @@ const Record* find_step(const Records& records, std::int64_t step) {
 
 class Reports {
  public:
-  explicit Reports(const Writes& reported) {
+  explicit Reports(const FileSeries& reported) {
     for (const auto& entry : reported.entries) {
       if (const auto* restart = std::get_if<Restart>(&entry)) {
         resumes_.push_back(*restart);
@@ -73,7 +73,7 @@ class Reports {
   }
 
   /// Takes from a series of the trial's files what the reports show, or have gone back over.
-  std::int64_t remove_twins(Series& written, bool is_first_run) const {
+  std::int64_t remove_duplicates(Series& written, bool is_first_run) const {
     if (written.metadata->data_class != DataClass::Scalar ||
         !written.tag.starts_with(protocol::kMetricPrefix))
       return 0;
@@ -91,12 +91,12 @@ class Reports {
     for (const Slice& slice : written.slices) {
       append_if(kept, slice, [&, &chunk = *slice.chunk](std::size_t i) {
         const std::int64_t step = chunk.steps[i];
-        const auto has_twin = [&](const Records& records) {
-          const Record* twin = find_step(records, step);
-          return twin != nullptr &&
-                 std::bit_cast<std::int64_t>(twin->value()) == std::bit_cast<std::int64_t>(chunk.value(i));
+        const auto has_duplicate = [&](const Records& records) {
+          const Record* duplicate = find_step(records, step);
+          return duplicate != nullptr && std::bit_cast<std::int64_t>(duplicate->value()) ==
+                                             std::bit_cast<std::int64_t>(chunk.value(i));
         };
-        if (find_step(same_tag, step) != nullptr || std::ranges::any_of(related, has_twin)) return false;
+        if (find_step(same_tag, step) != nullptr || std::ranges::any_of(related, has_duplicate)) return false;
         const auto goes_back_over = [&](const Restart& resume) {
           return resume.step <= step && chunk.time(i) < resume.time;
         };
@@ -129,11 +129,11 @@ class Reports {
 
 }  // namespace
 
-std::int64_t add_reported(const Writes& reported, std::vector<Run>& runs) {
+std::int64_t add_reported(const FileSeries& reported, std::vector<Run>& runs) {
   Reports reports(reported);
   std::int64_t superseded = 0;
   for (Run& run : runs) {
-    for (Series& series : run.series) superseded += reports.remove_twins(series, &run == &runs.front());
+    for (Series& series : run.series) superseded += reports.remove_duplicates(series, &run == &runs.front());
     std::erase_if(run.series, [](const Series& series) { return series.slices.empty(); });
   }
   reports.merge_into(runs.front());

@@ -1,12 +1,12 @@
 #pragma once
 
-#include "agent/index/query/writes.hpp"
+#include "agent/index/query/file_series.hpp"
 
 namespace tbhub::agent::data {
 
 /// Adds a trial's reported metrics to the first of its runs. A later value for a step replaces the earlier. A
 /// point that the trial also wrote to its files shows once, and one that it wrote before a resume went back
 /// over it is superseded. Returns how many are.
-std::int64_t add_reported(const Writes& reported, std::vector<Run>& runs);
+std::int64_t add_reported(const FileSeries& reported, std::vector<Run>& runs);
 
 }  // namespace tbhub::agent::data

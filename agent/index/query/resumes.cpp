@@ -9,7 +9,7 @@ namespace tbhub::agent::data {
 namespace {
 
 /// A shorter series that a later file repeats is a result, such as a test's, and no training of its own.
-constexpr std::size_t kLeastTraining = 5;
+constexpr std::size_t kMinTrainingPoints = 5;
 
 /// These are written once, at step 0 whatever the run's step, and often before a restart is.
 bool describes_run(std::string_view plugin) {
@@ -28,14 +28,14 @@ void append_below(Slices& slices, const Slice& slice, std::int64_t step) {
 
 class Joiner {
  public:
-  void add(const Writes& writes) {
-    ++stretch_;
-    end_times_[writes.file] = writes.file->max_time();
-    for (const auto& entry : writes.entries) {
+  void add(const FileSeries& file_series) {
+    ++section_;
+    end_times_[file_series.file] = file_series.file->max_time();
+    for (const auto& entry : file_series.entries) {
       if (const auto* restart = std::get_if<Restart>(&entry)) {
-        apply(*restart, writes.file);
+        apply(*restart, file_series.file);
       } else {
-        add(std::get<Series>(entry), writes.file);
+        add(std::get<Series>(entry), file_series.file);
       }
     }
   }
@@ -46,7 +46,7 @@ class Joiner {
     }
     // Series that began together stay together, and a training goes on until one of its series comes again.
     std::set<SeriesKey> keys;
-    for (auto& [stretch, begun] : vanished_) {
+    for (auto& [section, begun] : replaced_) {
       if (const auto described = descriptions_.extract(begun.front().slices.front().file))
         std::ranges::copy(described.mapped(), std::back_inserter(begun));
       const auto is_repeated = [&keys](const Series& series) { return keys.contains(series.key()); };
@@ -73,7 +73,7 @@ class Joiner {
     /// For each slice, the highest step up to its end.
     std::vector<std::int64_t> highest;
     /// The stretch in which it began.
-    std::size_t stretch = 0;
+    std::size_t section = 0;
     const EventFile* last_file = nullptr;
 
     void extend(const Slices& slices) {
@@ -85,7 +85,7 @@ class Joiner {
   };
 
   void apply(const Restart& restart, const EventFile* file) {
-    ++stretch_;
+    ++section_;
     for (auto& [key, curve] : curves_) {
       if (describes_run(key.plugin)) continue;
       // A file that is written after the restart belongs to a process that runs beside this one.
@@ -100,7 +100,7 @@ class Joiner {
     if (std::exchange(curve.last_file, file) != file)
       cut(curve, first.chunk->steps[first.begin], [](const EventFile* /*other*/) { return true; });
     if (curve.series.slices.empty())
-      curve = {.series = {records.tag, records.metadata}, .stretch = stretch_, .last_file = file};
+      curve = {.series = {records.tag, records.metadata}, .section = section_, .last_file = file};
     curve.extend(records.slices);
   }
 
@@ -116,8 +116,8 @@ class Joiner {
       touched += slice.size();
       applies_to(slice.file) ? append_below(kept, slice, step) : kept.push_back(slice);
     }
-    if (untouched == 0 && kept.empty() && touched >= kLeastTraining) {
-      vanished_[curve.stretch].push_back(curve.series);
+    if (untouched == 0 && kept.empty() && touched >= kMinTrainingPoints) {
+      replaced_[curve.section].push_back(curve.series);
     } else if (untouched == 0 && kept.empty() && touched > 0 && describes_run(curve.series.key().plugin)) {
       descriptions_[slices.front().file].push_back(curve.series);
     } else {
@@ -131,9 +131,9 @@ class Joiner {
   std::map<SeriesKey, Curve> curves_;
   std::map<const EventFile*, double> end_times_;
   /// Counts the files and restarts so far.
-  std::size_t stretch_ = 0;
+  std::size_t section_ = 0;
   /// By the stretch in which they began.
-  std::map<std::size_t, std::vector<Series>> vanished_;
+  std::map<std::size_t, std::vector<Series>> replaced_;
   /// Hyperparameters and graphs that later ones have replaced. They go with their file's training, if that
   /// has vanished too.
   std::map<const EventFile*, std::vector<Series>> descriptions_;
@@ -142,9 +142,9 @@ class Joiner {
 
 }  // namespace
 
-Joined join_files(const std::vector<const Writes*>& files) {
+Joined join_files(const std::vector<const FileSeries*>& files) {
   Joiner joiner;
-  for (const Writes* file : files) joiner.add(*file);
+  for (const FileSeries* file : files) joiner.add(*file);
   return joiner.finish();
 }
 

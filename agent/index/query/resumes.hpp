@@ -1,6 +1,6 @@
 #pragma once
 
-#include "agent/index/query/writes.hpp"
+#include "agent/index/query/file_series.hpp"
 
 namespace tbhub::agent::data {
 
@@ -15,6 +15,6 @@ struct Joined {
 
 /// A file's first record of a series, and a restart, supersede what was written before them from their step
 /// on.
-Joined join_files(const std::vector<const Writes*>& files);
+Joined join_files(const std::vector<const FileSeries*>& files);
 
 }  // namespace tbhub::agent::data

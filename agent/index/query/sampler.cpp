@@ -99,7 +99,7 @@ void add_spikes(const std::vector<Window>& windows, Extreme Window::* side, std:
 }
 
 /// The positions that must show, the most needed first. Some may repeat, or be `kNowhere`.
-std::vector<std::size_t> landmarks_of(const Slices& points, std::size_t size, std::size_t limit) {
+std::vector<std::size_t> required_positions(const Slices& points, std::size_t size, std::size_t limit) {
   const std::vector<Window> windows = windows_of(points, size);
   Window whole;
   std::vector<Spike> spikes;
@@ -126,9 +126,9 @@ std::vector<std::size_t> landmarks_of(const Slices& points, std::size_t size, st
 
 /// The landmarks, and of the other records the last of each equal bucket.
 Slices pick(const Slices& records, std::size_t size, std::size_t limit,
-            const std::vector<std::size_t>& landmarks) {
+            const std::vector<std::size_t>& required) {
   std::set<std::size_t> fixed;
-  for (const std::size_t position : landmarks) {
+  for (const std::size_t position : required) {
     if (position != kNowhere && fixed.size() < limit) fixed.insert(position);
   }
   Slices picked;
@@ -161,7 +161,7 @@ Slices sample_evenly(const Slices& records, std::size_t limit) {
 Slices sample_scalars(const Slices& points, std::size_t limit) {
   const std::size_t size = size_of(points);
   if (size <= limit || limit <= 2) return sample_evenly(points, limit);
-  return pick(points, size, limit, landmarks_of(points, size, limit));
+  return pick(points, size, limit, required_positions(points, size, limit));
 }
 
 }  // namespace tbhub::agent::data

@@ -17,9 +17,9 @@ std::string_view take_digits(std::string_view& text) {
 
 using Spans = std::map<SeriesKey, Span>;
 
-Spans spans_of(const Writes& writes) {
+Spans spans_of(const FileSeries& file_series) {
   Spans spans;
-  for (const auto& entry : writes.entries) {
+  for (const auto& entry : file_series.entries) {
     const auto* records = std::get_if<Series>(&entry);
     if (records == nullptr) continue;
     Span& span = spans[records->key()];
@@ -87,11 +87,11 @@ bool comes_before(std::string_view a, std::string_view b) {
   return x.empty() && y.empty() ? a < b : x.empty();
 }
 
-std::vector<std::vector<const Writes*>> group_by_writer(const std::vector<Writes>& files) {
+std::vector<std::vector<const FileSeries*>> group_by_writer(const std::vector<FileSeries>& files) {
   if (files.size() == 1) return {{&files.front()}};
-  std::vector<std::vector<const Writes*>> writers(1);
+  std::vector<std::vector<const FileSeries*>> writers(1);
   std::vector<Coverage> coverages(1);
-  for (const Writes& file : files) {
+  for (const FileSeries& file : files) {
     const Spans spans = spans_of(file);
     std::size_t writer = 0;
     while (writer < writers.size() && coverages[writer].overlaps(spans)) ++writer;

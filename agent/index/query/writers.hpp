@@ -1,6 +1,6 @@
 #pragma once
 
-#include "agent/index/query/writes.hpp"
+#include "agent/index/query/file_series.hpp"
 
 namespace tbhub::agent::data {
 
@@ -9,6 +9,6 @@ bool comes_before(std::string_view a, std::string_view b);
 
 /// Gives each file, in order, to the first writer that has no file which was written at the same time. Two
 /// were if, for some series, both their steps and their times overlap.
-std::vector<std::vector<const Writes*>> group_by_writer(const std::vector<Writes>& files);
+std::vector<std::vector<const FileSeries*>> group_by_writer(const std::vector<FileSeries>& files);
 
 }  // namespace tbhub::agent::data

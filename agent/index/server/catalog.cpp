@@ -9,7 +9,7 @@
 
 namespace tbhub::agent::data {
 
-class Cataloguer::Mapping {
+class CatalogBuilder::Mapping {
  public:
   Mapping(const Fd& file, std::size_t length)
       : length_(length), address_(mmap(nullptr, length, PROT_READ, MAP_SHARED, file.get(), 0)) {
@@ -25,16 +25,16 @@ class Cataloguer::Mapping {
   void* address_;
 };
 
-struct Cataloguer::ReadFolder {
+struct CatalogBuilder::LoadedFolder {
   Contents files;
   std::set<std::shared_ptr<const Mapping>> mappings;
-  std::optional<Folder> folder;
+  std::optional<FolderRuns> folder;
 };
 
-void Cataloguer::add_index(Fd index) { indexes_[indexes_added_++] = {std::move(index)}; }
+void CatalogBuilder::add_index(Fd index) { indexes_[indexes_added_++] = {std::move(index)}; }
 
-std::shared_ptr<const Cataloguer::ReadFolder> Cataloguer::read_folder(Contents files) {
-  auto read = std::make_shared<ReadFolder>();
+std::shared_ptr<const CatalogBuilder::LoadedFolder> CatalogBuilder::load_folder(Contents files) {
+  auto read = std::make_shared<LoadedFolder>();
   std::vector<EventFile> event_files;
   for (const ShownFile& file : files) {
     MappedIndex& index = indexes_.at(file.index);
@@ -58,7 +58,7 @@ std::shared_ptr<const Cataloguer::ReadFolder> Cataloguer::read_folder(Contents f
   return read;
 }
 
-std::shared_ptr<const Catalog> Cataloguer::update(Contents contents) {
+std::shared_ptr<const Catalog> CatalogBuilder::update(Contents contents) {
   std::map<std::string, Contents> wanted;
   std::set<std::size_t> used;
   for (ShownFile& file : contents) {
@@ -71,8 +71,8 @@ std::shared_ptr<const Catalog> Cataloguer::update(Contents contents) {
 
   auto catalog = std::make_shared<Catalog>();
   for (auto& [name, files] : wanted) {
-    std::shared_ptr<const ReadFolder>& read = folders_[name];
-    if (!read || read->files != files) read = read_folder(std::move(files));
+    std::shared_ptr<const LoadedFolder>& read = folders_[name];
+    if (!read || read->files != files) read = load_folder(std::move(files));
     catalog->folders.push_back(read);
     const std::size_t source = read->files.front().source;
     catalog->counts.resize(std::max(catalog->counts.size(), source + 1));

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "agent/index/query/folder.hpp"
+#include "agent/index/query/folder_runs.hpp"
 #include "agent/index/server/messages.hpp"
 
 namespace tbhub::agent::data {
@@ -15,7 +15,7 @@ struct Catalog {
 };
 
 /// Makes each catalog from the last, reading only the folders that have changed. One thread uses it.
-class Cataloguer {
+class CatalogBuilder {
  public:
   void add_index(Fd index);
   std::shared_ptr<const Catalog> update(Contents contents);
@@ -26,13 +26,13 @@ class Cataloguer {
     Fd file;
     std::shared_ptr<const Mapping> mapping;
   };
-  struct ReadFolder;
+  struct LoadedFolder;
 
-  std::shared_ptr<const ReadFolder> read_folder(Contents files);
+  std::shared_ptr<const LoadedFolder> load_folder(Contents files);
 
   std::map<std::size_t, MappedIndex> indexes_;
   std::size_t indexes_added_ = 0;
-  std::map<std::string, std::shared_ptr<const ReadFolder>> folders_;
+  std::map<std::string, std::shared_ptr<const LoadedFolder>> folders_;
 };
 
 }  // namespace tbhub::agent::data

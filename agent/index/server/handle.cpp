@@ -8,18 +8,18 @@
 
 namespace tbhub::agent::data {
 
-DataServer::Running::Running(std::int64_t memory_bytes, const std::function<void()>& ended)
+DataServerHandle::Running::Running(std::int64_t memory_bytes, const std::function<void()>& ended)
     : child(kDataServerRole, memory_bytes), watcher([this, ended](const std::stop_token& stop) {
         while (!child.process().wait_for_exit(1h)) continue;
         if (!stop.stop_requested()) ended();
       }) {}
 
-DataServer::Running::~Running() {
+DataServerHandle::Running::~Running() {
   watcher.request_stop();
   child.process().signal(SIGKILL);
 }
 
-void DataServer::start(const std::stop_token& stop) {
+void DataServerHandle::start(const std::stop_token& stop) {
   if (running_) return;
   // The private folders above keep other users of this machine away.
   if (!listener_) listener_ = listen_at(socket_, SOCK_STREAM, 0666);
@@ -31,7 +31,7 @@ void DataServer::start(const std::stop_token& stop) {
   }
 }
 
-Counts DataServer::show(std::vector<File> files, const std::stop_token& stop) try {
+Counts DataServerHandle::show(std::vector<File> files, const std::stop_token& stop) try {
   start(stop);
   std::map<std::shared_ptr<const Fd>, std::size_t> used;
   Contents contents;

@@ -9,10 +9,10 @@ namespace tbhub::agent::data {
 
 /// The agent's end of a board's data server. One thread uses it. Calls block and throw, and the next call
 /// after a failure starts another server, for which requests wait in the socket's queue.
-class DataServer {
+class DataServerHandle {
  public:
   /// It makes `socket` once it needs it. `ended` is called, from another thread, when a server ends unasked.
-  DataServer(Path socket, std::int64_t memory_bytes, std::function<void()> ended)
+  DataServerHandle(Path socket, std::int64_t memory_bytes, std::function<void()> ended)
       : socket_(std::move(socket)), memory_bytes_(memory_bytes), ended_(std::move(ended)) {}
 
   [[nodiscard]] bool is_running() const { return running_ && !running_->child.process().wait_for_exit({}); }

@@ -3,7 +3,7 @@
 #include <unistd.h>
 
 #include "agent/index/child/child.hpp"
-#include "agent/index/child/sandbox.hpp"
+#include "agent/index/child/privileges.hpp"
 #include "agent/index/server/page_routes.hpp"
 #include "agent/index/server/provider_routes.hpp"
 #include "common/base/log.hpp"
@@ -59,18 +59,18 @@ void run_data_server() {
   std::optional<ChildChannel::Message> message = agent.receive();
   if (!message) _exit(0);
   http::Server server(message->attached, 1);
-  enter_sandbox(Rights::Serve);
+  drop_privileges(Rights::Serve);
   agent.send("");
 
   Queries queries;
-  Cataloguer cataloguer;
+  CatalogBuilder builder;
   for (bool serves = false; (message = agent.receive());) {
     if (message->attached) {
-      cataloguer.add_index(std::move(message->attached));
+      builder.add_index(std::move(message->attached));
       agent.send("");
       continue;
     }
-    const std::shared_ptr<const Catalog> catalog = cataloguer.update(decode_contents(message->bytes));
+    const std::shared_ptr<const Catalog> catalog = builder.update(decode_contents(message->bytes));
     queries.publish(catalog);
     agent.send(encode(catalog->counts));
     if (std::exchange(serves, true)) continue;

@@ -40,17 +40,17 @@ std::int64_t count_in(std::string_view text, std::int64_t most) {
   return count > most ? -1 : count;
 }
 
-std::optional<Datagram> step_news(std::string_view payload) {
+std::optional<Datagram> parse_step_report(std::string_view payload) {
   constexpr std::array<std::string_view, 3> kCounters{"torch", "mindspore", "mindspore-callback"};
   constexpr std::int64_t kMost = std::numeric_limits<int>::max();
   const std::vector<std::string_view> fields = split(payload, ' ');
   if (fields.size() != 5 || !contains(kCounters, fields[1])) return std::nullopt;
-  const StepNews news{static_cast<int>(std::max<std::int64_t>(count_in(fields[0], kMost), 0)),
-                      static_cast<Counter>(std::ranges::find(kCounters, fields[1]) - kCounters.begin()),
-                      count_in(fields[2], kMost), Duration(count_in(fields[3], kMost * kMost)),
-                      fields[4] == "1"};
-  if (news.pid == 0 || news.steps < 0 || news.at < 0s) return std::nullopt;
-  return news;
+  const StepReport report{static_cast<int>(std::max<std::int64_t>(count_in(fields[0], kMost), 0)),
+                          static_cast<Counter>(std::ranges::find(kCounters, fields[1]) - kCounters.begin()),
+                          count_in(fields[2], kMost), Duration(count_in(fields[3], kMost * kMost)),
+                          fields[4] == "1"};
+  if (report.pid == 0 || report.steps < 0 || report.at < 0s) return std::nullopt;
+  return report;
 }
 
 }  // namespace
@@ -67,11 +67,11 @@ std::optional<Datagram> parse_datagram(std::string_view bytes) {
                       (number_at<std::int32_t>(payload, 0) & kActivitiesBit) != 0};
   if (type == "ctxt") return KinetoContext{};
   if (type == "mindspore") return MindSporePoll{payload == "1"};
-  return type == "step" ? step_news(payload) : std::nullopt;
+  return type == "step" ? parse_step_report(payload) : std::nullopt;
 }
 
 std::string reply_to(const Datagram& question, std::string_view config) {
-  if (std::holds_alternative<StepNews>(question)) return "";
+  if (std::holds_alternative<StepReport>(question)) return "";
   // How many processes use that GPU.
   if (std::holds_alternative<KinetoContext>(question)) return frame("ctxt", bytes_of<std::int32_t>(1));
   return frame(std::holds_alternative<KinetoPoll>(question) ? "req" : "mindspore", config);

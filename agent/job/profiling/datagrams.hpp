@@ -16,7 +16,7 @@ constexpr std::size_t kMaxDatagramBytes = 4096;
 struct KinetoPoll {
   int pid = 0;
   /// It is not while it traces.
-  bool is_free = false;
+  bool is_idle = false;
 };
 
 /// A process announces each GPU that it uses.
@@ -29,7 +29,7 @@ struct MindSporePoll {
 
 enum class Counter : std::uint8_t { Torch, MindSpore, MindSporeCallback };
 
-struct StepNews {
+struct StepReport {
   int pid = 0;
   Counter counter = Counter::Torch;
   std::int64_t steps = 0;
@@ -38,7 +38,7 @@ struct StepNews {
   bool is_tracing = false;
 };
 
-using Datagram = std::variant<KinetoPoll, KinetoContext, MindSporePoll, StepNews>;
+using Datagram = std::variant<KinetoPoll, KinetoContext, MindSporePoll, StepReport>;
 
 /// Nothing unless it is well-formed.
 std::optional<Datagram> parse_datagram(std::string_view bytes);

@@ -21,7 +21,7 @@ namespace {
 constexpr const char* kSocketName = "dynolog";
 constexpr std::size_t kDigestLength = 16;
 /// Ten times what the most trainers send. A rank that sends more only waits for itself.
-constexpr int kDatagramsPerRest = 100;
+constexpr int kDatagramsPerPause = 100;
 constexpr Duration kPollInterval = 10ms;
 
 sockaddr_un socket_address(const std::string& path) {
@@ -77,7 +77,7 @@ void HookSocket::serve(const std::stop_token& stop) {
   const Fd stopping(eventfd(0, EFD_CLOEXEC));
   const std::stop_callback waker(stop, [&stopping] { eventfd_write(stopping.get(), 1); });
   std::array<pollfd, 2> watched{{{socket_.get(), POLLIN}, {stopping.get(), POLLIN}}};
-  for (int count = 0; !stop.stop_requested(); count = (count + 1) % kDatagramsPerRest) {
+  for (int count = 0; !stop.stop_requested(); count = (count + 1) % kDatagramsPerPause) {
     if (count == 0) pause(stop, kPollInterval);
     poll(watched.data(), watched.size(), stopping ? -1 : static_cast<int>(kPollInterval / 1ms));
     answer_one();
@@ -95,13 +95,13 @@ void HookSocket::answer_one() {
   const std::optional<Datagram> datagram = parse_datagram({bytes.data(), static_cast<std::size_t>(size)});
   if (!datagram) return;
   std::string reply;
-  with_trainers([&](Trainers& trainers) { reply = trainers.hear(*datagram, now()); });
+  with_trainers([&](Trainers& trainers) { reply = trainers.handle(*datagram, now()); });
   if (!reply.empty()) send(static_cast<const char*>(from.sun_path), reply);
 }
 
-void HookSocket::send(std::string_view asker, std::string_view reply) const {
-  if (folder_of(asker) != short_name_) return;
-  const Fd file = open_socket_file(folder_, std::string(name_of(asker)));
+void HookSocket::send(std::string_view sender, std::string_view reply) const {
+  if (folder_of(sender) != short_name_) return;
+  const Fd file = open_socket_file(folder_, std::string(name_of(sender)));
   if (!file) return;
   const sockaddr_un address = socket_address(file.proc_path());
   sendto(socket_.get(), reply.data(), reply.size(), MSG_NOSIGNAL, reinterpret_cast<const sockaddr*>(&address),

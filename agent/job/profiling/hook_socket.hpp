@@ -27,7 +27,7 @@ class HookSocket {
  private:
   void serve(const std::stop_token& stop);
   void answer_one();
-  void send(std::string_view asker, std::string_view reply) const;
+  void send(std::string_view sender, std::string_view reply) const;
 
   Fd folder_;
   std::string short_name_;

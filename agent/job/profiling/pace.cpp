@@ -5,7 +5,7 @@
 namespace tbhub::agent {
 namespace {
 
-constexpr Duration kStretch = 2s;
+constexpr Duration kWindow = 2s;
 /// A trainer that steps says so at least this often.
 constexpr Duration kLongestSilence = 1s;
 
@@ -17,7 +17,7 @@ void StepPace::note(std::int64_t steps, Duration at, Time heard_at) {
   if (steps == steps_) return;
   // The time up to the first step is spent on setting up.
   const bool begins = steps_ <= 0 || steps < steps_ || at <= first_at_;
-  const bool is_measured = !begins && (seconds_ == 0 || at - first_at_ >= kStretch);
+  const bool is_measured = !begins && (seconds_ == 0 || at - first_at_ >= kWindow);
   if (is_measured) seconds_ = Seconds(at - first_at_).count() / static_cast<double>(steps - first_steps_);
   if (begins || is_measured) {
     first_steps_ = steps;

@@ -13,9 +13,9 @@ using protocol::CaptureState;
 
 constexpr std::string_view kSuffix = ".pt.trace.json";
 /// Importing a framework can take this long.
-constexpr Duration kHookPatience = 20s;
+constexpr Duration kHookTimeout = 20s;
 /// For the draft of a process that has died.
-constexpr Duration kDraftPatience = 10s;
+constexpr Duration kUnfinishedTraceTimeout = 10s;
 
 std::string too_large() {
   return fmt::format("a trace is over {}; ask for fewer steps, or for no stacks",
@@ -28,14 +28,15 @@ FoundTraces find_traces(const Path& hook_folder, const std::string& name) {
   FoundTraces found;
   walk_files(hook_folder, [&](const FoundFile& file) {
     if (folder_of(file.path) != name || file.name.find(kSuffix) == std::string::npos) return;
-    if (found.finished.size() + found.drafts == kMaxTracesPerRank) {
-      found.excess = fmt::format("it wrote over {} traces, which is the limit of a rank", kMaxTracesPerRank);
+    if (found.finished.size() + found.unfinished == kMaxTracesPerRank) {
+      found.limit_exceeded =
+          fmt::format("it wrote over {} traces, which is the limit of a rank", kMaxTracesPerRank);
       return;
     }
-    if (file.status.st_size > kMaxTraceBytes) found.excess = too_large();
+    if (file.status.st_size > kMaxTraceBytes) found.limit_exceeded = too_large();
     found.writers.insert(writer_of_trace(file.name));
     if (!file.name.ends_with(kSuffix)) {
-      ++found.drafts;
+      ++found.unfinished;
     } else if (Fd opened = file.open(); opened) {
       found.finished[file.name] = std::move(opened);
     }
@@ -48,29 +49,30 @@ protocol::RankCapture judge_capture(const FoundTraces& found, const Trainers::Ou
   const auto verdict = [](CaptureState state, std::string message = "") {
     return protocol::RankCapture{.state = state, .message = std::move(message)};
   };
-  if (!found.excess.empty()) return verdict(CaptureState::Failed, found.excess);
+  if (!found.limit_exceeded.empty()) return verdict(CaptureState::Failed, found.limit_exceeded);
   const bool is_over = times.has_rank_ended || time >= times.deadline;
   if (!found.finished.empty()) {
-    const std::size_t owed = std::max(outlook.expected, found.finished.size() + found.drafts);
-    if (found.finished.size() == owed) return verdict(CaptureState::Done);
-    if (is_over || (found.finished.size() >= outlook.expected && time - times.grown_at > kDraftPatience))
+    const std::size_t expected = std::max(outlook.expected, found.finished.size() + found.unfinished);
+    if (found.finished.size() == expected) return verdict(CaptureState::Done);
+    if (is_over ||
+        (found.finished.size() >= outlook.expected && time - times.grown_at > kUnfinishedTraceTimeout))
       return verdict(CaptureState::Done, fmt::format("only {} of its {} processes finished a trace",
-                                                     found.finished.size(), owed));
+                                                     found.finished.size(), expected));
   }
   if (times.has_rank_ended)
     return verdict(CaptureState::Failed, "the rank ended before its trace was finished");
-  if (outlook.is_hopeless) return verdict(CaptureState::Failed, outlook.remark);
-  if (outlook.expected == 0 && !outlook.is_tracing && (is_over || time - times.heard_at > kHookPatience)) {
+  if (outlook.is_impossible) return verdict(CaptureState::Failed, outlook.reason);
+  if (outlook.expected == 0 && !outlook.is_tracing && (is_over || time - times.heard_at > kHookTimeout)) {
     return verdict(CaptureState::Failed,
                    "it has no profiler hook; that takes PyTorch 2.7 or later, or MindSpore with a "
                    "DynamicProfilerMonitor, once it is imported");
   }
   if (is_over) {
-    const std::string what = outlook.is_tracing ? "still tracing" : outlook.remark;
+    const std::string what = outlook.is_tracing ? "still tracing" : outlook.reason;
     return verdict(CaptureState::Failed, what.empty() ? "its time ran out before it began to trace"
                                                       : "its time ran out while it was " + what);
   }
-  return verdict(outlook.is_tracing ? CaptureState::Tracing : CaptureState::Waiting, outlook.remark);
+  return verdict(outlook.is_tracing ? CaptureState::Tracing : CaptureState::Waiting, outlook.reason);
 }
 
 void compress_trace(const Fd& trace, const Fd& compressed, const std::stop_token& stop) {

@@ -17,9 +17,9 @@ struct FoundTraces {
   std::map<std::string, Fd> finished;
   /// Of all, finished or not.
   std::set<int> writers;
-  std::size_t drafts = 0;
+  std::size_t unfinished = 0;
   /// The limit that they have passed, if any.
-  std::string excess;
+  std::string limit_exceeded;
 };
 
 /// Those in one folder of the hook folder.

@@ -14,7 +14,7 @@ namespace {
 /// Pollers come every second.
 constexpr Duration kGoneAfter = 6s;
 /// Kineto drops some configs without a word, and ignores one while it has another.
-constexpr Duration kRetellAfter = 3s;
+constexpr Duration kResendAfter = 3s;
 /// A config cannot be taken back, so a step further off than this waits for it.
 constexpr double kHorizonSeconds = 8;
 /// MindSpore's poller rests for two seconds after each config.
@@ -72,23 +72,23 @@ Trainers::Timing Trainers::timing(const protocol::CaptureOrder& order, const Ste
   return ahead > steps_in(kHorizonSeconds, pace, kMostLeadSteps) + 2 ? Timing::Early : Timing::Right;
 }
 
-std::string Trainers::config_for(Capture& capture, const KinetoPoll& poll, Process& asker, Time time) const {
+std::string Trainers::config_for(Capture& capture, const KinetoPoll& poll, Process& sender, Time time) const {
   const protocol::CaptureOrder& order = capture.order;
-  if (!poll.is_free || asker.has_written || !is_wanted(asker) ||
-      (asker.told_at && time - *asker.told_at < kRetellAfter))
+  if (!poll.is_idle || sender.has_written || !is_wanted(sender) ||
+      (sender.config_sent_at && time - *sender.config_sent_at < kResendAfter))
     return "";
   std::int64_t start = order.start_step;
-  if (order.steps > 0 && asker.counter) {
-    const Timing when = start > 0 ? timing(order, asker.pace, time) : Timing::Right;
-    if (asker.pace.steps() == 0 || when == Timing::Early) return "";
+  if (order.steps > 0 && sender.counter) {
+    const Timing when = start > 0 ? timing(order, sender.pace, time) : Timing::Right;
+    if (sender.pace.steps() == 0 || when == Timing::Early) return "";
     if (when == Timing::Past && !order.is_start_loose) {
       // One that was told in time may be about to begin.
-      capture.is_past = !asker.told_at || asker.pace.steps() > start + order.steps;
+      capture.is_past = !sender.config_sent_at || sender.pace.steps() > start + order.steps;
       return "";
     }
     if (when == Timing::Past) start = 0;
   }
-  asker.told_at = time;
+  sender.config_sent_at = time;
   return kineto_config(order, start, capture.folder);
 }
 
@@ -97,8 +97,8 @@ std::string Trainers::config_for(Capture& capture, const MindSporePoll& poll, Ti
   const Process* trainer = latest(true);
   if (trainer == nullptr) return "";
   const StepPace& pace = trainer->pace;
-  const bool was_told = !capture.window.empty();
-  if (capture.has_begun || (was_told && (poll.has_begun || pace.steps() <= capture.window_end)))
+  const bool was_sent = !capture.window.empty();
+  if (capture.has_begun || (was_sent && (poll.has_begun || pace.steps() <= capture.window_end)))
     return capture.window;
   const bool is_fixed = order.start_step > 0 && !order.is_start_loose;
   const Timing when = order.start_step > 0 ? timing(order, pace, time) : Timing::Past;
@@ -116,12 +116,12 @@ std::string Trainers::config_for(Capture& capture, const MindSporePoll& poll, Ti
   return capture.window = mindspore_config(order, start, steps, capture.folder);
 }
 
-std::string Trainers::hear(const Datagram& datagram, Time time) {
+std::string Trainers::handle(const Datagram& datagram, Time time) {
   const auto on_kineto = [&](const KinetoPoll& poll) {
-    Process* asker = process(poll.pid, time);
-    if (asker == nullptr) return std::string();
-    asker->polled_at = time;
-    return capture_ ? config_for(*capture_, poll, *asker, time) : "";
+    Process* sender = process(poll.pid, time);
+    if (sender == nullptr) return std::string();
+    sender->polled_at = time;
+    return capture_ ? config_for(*capture_, poll, *sender, time) : "";
   };
   const auto on_mindspore = [&](const MindSporePoll& poll) {
     mindspore_polled_at_ = time;
@@ -129,12 +129,12 @@ std::string Trainers::hear(const Datagram& datagram, Time time) {
     const bool is_stale = std::exchange(has_stale_window_, false);
     return config.empty() && is_stale ? std::string(kIdleMindSporeConfig) : config;
   };
-  const auto on_step = [&](const StepNews& news) {
-    if (Process* trainer = process(news.pid, time)) {
-      trainer->counter = news.counter;
-      trainer->pace.note(news.steps, news.at, time);
+  const auto on_step = [&](const StepReport& report) {
+    if (Process* trainer = process(report.pid, time)) {
+      trainer->counter = report.counter;
+      trainer->pace.note(report.steps, report.at, time);
     }
-    if (news.is_tracing && capture_ && !capture_->window.empty()) capture_->has_begun = true;
+    if (report.is_tracing && capture_ && !capture_->window.empty()) capture_->has_begun = true;
     return std::string();
   };
   const auto on_context = [](const KinetoContext& /*context*/) { return std::string(); };
@@ -150,7 +150,7 @@ void Trainers::disarm() {
   if (capture_ && !capture_->window.empty() && !capture_->has_begun) has_stale_window_ = true;
   capture_.reset();
   for (auto& [pid, one] : processes_) {
-    one.told_at.reset();
+    one.config_sent_at.reset();
     one.has_written = false;
   }
 }
@@ -171,13 +171,13 @@ Trainers::Outlook Trainers::outlook(Time time) const {
   if (outlook.is_tracing) return outlook;
   const protocol::CaptureOrder& order = capture_->order;
   if (capture_->is_past) {
-    outlook.is_hopeless = true;
-    outlook.remark = fmt::format("step {} is past: it has done about {}; name a later one, or none",
+    outlook.is_impossible = true;
+    outlook.reason = fmt::format("step {} is past: it has done about {}; name a later one, or none",
                                  order.start_step, pace().likely_steps(time));
   } else if (order.start_step > 0 && !order.is_start_loose) {
-    outlook.remark = fmt::format("waiting for step {}", order.start_step);
+    outlook.reason = fmt::format("waiting for step {}", order.start_step);
   } else if (pace().steps() <= 0 && order.steps > 0) {
-    outlook.remark = "waiting for its first step; trace a script that has no optimizer by a duration";
+    outlook.reason = "waiting for its first step; trace a script that has no optimizer by a duration";
   }
   return outlook;
 }

@@ -18,13 +18,13 @@ class Trainers {
     /// How many processes owe a trace. Zero if nothing listens.
     std::size_t expected = 0;
     bool is_tracing = false;
-    /// Why it has not begun, or with `is_hopeless` why it never will.
-    std::string remark;
-    bool is_hopeless = false;
+    /// Why it has not begun, or with `is_impossible` why it never will.
+    std::string reason;
+    bool is_impossible = false;
   };
 
   /// Returns the reply, if one is due.
-  std::string hear(const Datagram& datagram, Time time);
+  std::string handle(const Datagram& datagram, Time time);
 
   /// `folder` is where the trainers are to write, as they see it.
   void arm(const protocol::CaptureOrder& order, std::string folder);
@@ -43,7 +43,7 @@ class Trainers {
     std::optional<Counter> counter;
     StepPace pace;
     // Of the open capture.
-    std::optional<Time> told_at;
+    std::optional<Time> config_sent_at;
     bool has_written = false;
   };
   struct Capture {
@@ -62,7 +62,7 @@ class Trainers {
   [[nodiscard]] const Process* latest(bool of_mindspore) const;
   [[nodiscard]] bool is_wanted(const Process& process) const;
   [[nodiscard]] static Timing timing(const protocol::CaptureOrder& order, const StepPace& pace, Time time);
-  std::string config_for(Capture& capture, const KinetoPoll& poll, Process& asker, Time time) const;
+  std::string config_for(Capture& capture, const KinetoPoll& poll, Process& sender, Time time) const;
   std::string config_for(Capture& capture, const MindSporePoll& poll, Time time) const;
 
   std::map<int, Process> processes_;

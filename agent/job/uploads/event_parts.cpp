@@ -7,7 +7,7 @@
 
 namespace tbhub::agent {
 
-bool EventParts::send_news(const Fd& file, const Send& send) {
+bool EventParts::send_new_records(const Fd& file, const Send& send) {
   while (true) {
     const auto rest = static_cast<std::size_t>(std::max<std::int64_t>(status_of(file).st_size - start_, 0));
     std::string bytes = read_at(file, start_, std::min(rest, part_bytes_));

@@ -18,7 +18,7 @@ class EventParts {
 
   /// Sends the parts that have gained records. After an exception it goes on where it was. Returns false if
   /// the file does not begin with records.
-  bool send_news(const Fd& file, const Send& send);
+  bool send_new_records(const Fd& file, const Send& send);
   /// How far into the file it has come.
   [[nodiscard]] std::int64_t offset() const { return start_ + static_cast<std::int64_t>(sent_bytes_); }
 

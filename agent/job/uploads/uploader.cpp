@@ -10,15 +10,15 @@ namespace {
 
 /// Google Cloud Storage takes one write a second to an object.
 constexpr Duration kUploadInterval = 1s;
-constexpr Duration kLongestUploadRest = 30s;
+constexpr Duration kMaxUploadInterval = 30s;
 
 }  // namespace
 
 Uploader::Uploader(std::vector<Target> targets, std::int64_t max_bytes, Warn warn)
     : targets_(std::move(targets)), max_bytes_(max_bytes), warn_(std::move(warn)) {
   if (targets_.empty()) return;
-  for (Lane* lane : {&events_, &others_})
-    threads_.emplace_back([this, lane](const std::stop_token& stop) { work(*lane, stop); });
+  for (Worker* worker : {&events_, &others_})
+    threads_.emplace_back([this, worker](const std::stop_token& stop) { work(*worker, stop); });
 }
 
 void Uploader::retarget(std::vector<Target> targets) {
@@ -26,61 +26,63 @@ void Uploader::retarget(std::vector<Target> targets) {
   targets_ = std::move(targets);
 }
 
-void Uploader::work(Lane& lane, const std::stop_token& stop) {
-  for (Duration rest = kUploadInterval; pause(stop, rest);) {
-    const bool was_well = !lane.problem;
+void Uploader::work(Worker& worker, const std::stop_token& stop) {
+  for (Duration interval = kUploadInterval; pause(stop, interval);) {
+    const bool was_healthy = !worker.problem;
     const Time began = now();
-    pass(lane, false, stop);
-    if (lane.problem && was_well && !stop.stop_requested()) warn_("Cannot upload yet: " + lane.problem->text);
-    rest = std::clamp(now() - began, kUploadInterval, kLongestUploadRest);
+    pass(worker, false, stop);
+    if (worker.problem && was_healthy && !stop.stop_requested())
+      warn_("Cannot upload yet: " + worker.problem->text);
+    interval = std::clamp(now() - began, kUploadInterval, kMaxUploadInterval);
   }
 }
 
 std::optional<Uploader::Problem> Uploader::finish(const std::stop_token& stop) {
   threads_.clear();
-  for (Lane* lane : {&events_, &others_}) pass(*lane, true, stop);
+  for (Worker* worker : {&events_, &others_}) pass(*worker, true, stop);
   return events_.problem ? events_.problem : others_.problem;
 }
 
-void Uploader::pass(Lane& lane, bool is_last, const std::stop_token& stop) {
+void Uploader::pass(Worker& worker, bool is_last, const std::stop_token& stop) {
   std::map<std::string, Progress> files;
   std::int64_t bytes = 0;
   bool is_store_down = false;
   bool is_whole = true;
   std::int64_t own_bytes = 0;
-  lane.problem.reset();
+  worker.problem.reset();
   std::unique_lock lock(mutex_);
   const std::vector<Target> targets = targets_;
   lock.unlock();
   for (const Target& target : targets) {
     is_whole &= walk_files(target.folder, [&](const FoundFile& found) {
       bytes += found.counted_bytes();
-      if (events::is_event_file(found.name) != lane.takes_events) return;
+      if (events::is_event_file(found.name) != worker.takes_events) return;
       if (own_bytes + found.counted_bytes() > max_bytes_) return;
       own_bytes += found.counted_bytes();
       const std::string path = target.folder / found.path;
-      Progress& progress = files[path] = lane.files[path];
+      Progress& progress = files[path] = worker.files[path];
       const Version version{found.status.st_ino, found.status.st_size, found.status.st_mtim.tv_sec,
                             found.status.st_mtim.tv_nsec};
       if (found.status.st_ino != std::get<0>(progress.seen) || found.status.st_size < progress.parts.offset())
         progress.parts = EventParts();
       // Any other file is left alone while it is being written.
-      const bool is_still = std::exchange(progress.seen, version) == version;
-      if (progress.sent == version || is_store_down || !(is_still || is_last || lane.takes_events)) return;
+      const bool is_unchanged = std::exchange(progress.seen, version) == version;
+      if (progress.sent == version || is_store_down || !(is_unchanged || is_last || worker.takes_events))
+        return;
       try {
-        send(found, progress, lane.takes_events, *target.bucket, stop);
+        send(found, progress, worker.takes_events, *target.bucket, stop);
       } catch (const Error& error) {
-        lane.problem = {error.what(),
-                        error.code() == Code::Unavailable || error.code() == Code::DeadlineExceeded};
+        worker.problem = {error.what(),
+                          error.code() == Code::Unavailable || error.code() == Code::DeadlineExceeded};
         is_store_down = error.code() != Code::FailedPrecondition || stop.stop_requested();
       } catch (const std::system_error& error) {
-        lane.problem = Problem{error.what()};
+        worker.problem = Problem{error.what()};
       }
     });
   }
-  lane.files = std::move(files);
+  worker.files = std::move(files);
   is_overfull_ = !is_whole || bytes > max_bytes_;
-  if (is_overfull_) lane.problem = Problem{"they are " + over_limits(max_bytes_)};
+  if (is_overfull_) worker.problem = Problem{"they are " + over_limits(max_bytes_)};
 }
 
 void Uploader::send(const FoundFile& found, Progress& progress, bool in_parts, Bucket& bucket,
@@ -90,7 +92,7 @@ void Uploader::send(const FoundFile& found, Progress& progress, bool in_parts, B
   const auto send_part = [&](const std::string& suffix, std::string_view records) {
     bucket.write(found.path + suffix, memory_file(records), stop);
   };
-  if (!in_parts || !progress.parts.send_news(file, send_part)) bucket.write(found.path, file, stop);
+  if (!in_parts || !progress.parts.send_new_records(file, send_part)) bucket.write(found.path, file, stop);
   progress.sent = progress.seen;
 }
 

@@ -43,14 +43,14 @@ class Uploader {
     EventParts parts;
   };
   /// Event files have one, so that no curve waits for a checkpoint.
-  struct Lane {
+  struct Worker {
     bool takes_events = false;
     std::map<std::string, Progress> files;
     std::optional<Problem> problem;
   };
 
-  void work(Lane& lane, const std::stop_token& stop);
-  void pass(Lane& lane, bool is_last, const std::stop_token& stop);
+  void work(Worker& worker, const std::stop_token& stop);
+  void pass(Worker& worker, bool is_last, const std::stop_token& stop);
   static void send(const FoundFile& found, Progress& progress, bool in_parts, Bucket& bucket,
                    const std::stop_token& stop);
 
@@ -59,8 +59,8 @@ class Uploader {
   std::int64_t max_bytes_;
   Warn warn_;
   std::atomic<bool> is_overfull_ = false;
-  Lane events_{.takes_events = true};
-  Lane others_;
+  Worker events_{.takes_events = true};
+  Worker others_;
   std::vector<std::jthread> threads_;
 };
 

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "agent/sync/cache/timetable.hpp"
+#include "agent/sync/cache/timer_pool.hpp"
 #include "agent/sync/sources/local_reader.hpp"
 #include "agent/sync/sources/store_reader.hpp"
 #include "common/base/crypto.hpp"
@@ -19,11 +19,11 @@ std::string digest_of(const Strings& parts) {
 }
 
 /// What may be read of a path depends on the rules and the account, so a copy made under others is not used.
-std::string key_of(const Origin& origin) {
-  Strings parts{origin.uri, origin.store.prefix, origin.store.endpoint, origin.store.account};
-  if (!origin.uri.starts_with('/')) return digest_of(parts);
-  parts.insert(parts.end(), origin.rules.allowed.begin(), origin.rules.allowed.end());
-  const protocol::UnixAccount& account = origin.rules.account;
+std::string key_of(const SourceLocation& location) {
+  Strings parts{location.uri, location.store.prefix, location.store.endpoint, location.store.account};
+  if (!location.uri.starts_with('/')) return digest_of(parts);
+  parts.insert(parts.end(), location.rules.allowed.begin(), location.rules.allowed.end());
+  const protocol::UnixAccount& account = location.rules.account;
   if (account != protocol::UnixAccount{.is_agents_own = true})
     parts.push_back(fmt::format("as {} {} {}", account.uid, account.gid, account.user));
   if (!account.namesake.empty())
@@ -36,21 +36,21 @@ std::string key_of(const Origin& origin) {
 /// A thread that hangs on a dead filesystem outlives the cache, and keeps this alive.
 struct Cache::Shared {
   Shared(const Path& folder, std::int64_t limit, std::shared_ptr<SharedRclone> shared_rclone)
-      : space(folder, limit), rclone(std::move(shared_rclone)) {}
+      : budget(folder, limit), rclone(std::move(shared_rclone)) {}
 
-  [[nodiscard]] Poller::MakeReader reader_maker(const Origin& origin) const {
-    return [this, origin](std::function<void()> has_news) {
-      return origin.uri.starts_with('/')
-                 ? make_local_reader(origin.uri, origin.rules, notifier, std::move(has_news))
-                 : make_store_reader(origin.uri, origin.store, rclone);
+  [[nodiscard]] Poller::MakeReader reader_factory(const SourceLocation& location) const {
+    return [this, location](std::function<void()> on_change) {
+      return location.uri.starts_with('/')
+                 ? make_local_reader(location.uri, location.rules, watcher, std::move(on_change))
+                 : make_store_reader(location.uri, location.store, rclone);
     };
   }
 
-  std::optional<Time> step(const std::string& key) {
+  std::optional<Time> run_due(const std::string& key) {
     std::unique_lock lock(mutex);
     Poller& poller = sources.at(key).poller;
     lock.unlock();
-    if (const std::optional<Time> next = poller.step()) return next;
+    if (const std::optional<Time> next = poller.run_due()) return next;
     lock.lock();
     if (poller.has_subscribers()) return now();
     sources.erase(key);
@@ -60,19 +60,19 @@ struct Cache::Shared {
 
   struct Source {
     Source(Shared& cache, const std::string& uri, const std::string& key)
-        : job(Timetable::make_job([&cache, key] { return cache.step(key); })),
-          poller(uri, key, cache.space, std::bind_front(&Timetable::request, &cache.timetable, job)) {}
+        : timer(TimerPool::make_timer([&cache, key] { return cache.run_due(key); })),
+          poller(uri, key, cache.budget, std::bind_front(&TimerPool::schedule, &cache.timers, timer)) {}
 
-    Timetable::JobPtr job;
+    TimerPool::TimerPtr timer;
     Poller poller;
     std::string last_tenant;
     std::string tenants_digest;
   };
 
-  Timetable timetable{kMaxThreads, kThreadsPerBoard};
-  Space space;
+  TimerPool timers{kMaxThreads, kThreadsPerBoard};
+  DiskBudget budget;
   std::shared_ptr<SharedRclone> rclone;
-  std::shared_ptr<Notifier> notifier = std::make_shared<Notifier>();
+  std::shared_ptr<FileWatcher> watcher = std::make_shared<FileWatcher>();
   std::mutex mutex;
   std::condition_variable emptied;
   std::map<std::string, Source> sources;
@@ -80,7 +80,7 @@ struct Cache::Shared {
 
 Cache::Cache(const Path& folder, std::int64_t limit, std::shared_ptr<SharedRclone> rclone)
     : shared_(std::make_shared<Shared>(folder, limit, std::move(rclone))),
-      thread_([shared = shared_](const std::stop_token& stop) { shared->timetable.run(stop); }) {}
+      thread_([shared = shared_](const std::stop_token& stop) { shared->timers.run(stop); }) {}
 
 Cache::~Cache() {
   std::unique_lock lock(shared_->mutex);
@@ -89,23 +89,23 @@ Cache::~Cache() {
   thread_.detach();
 }
 
-std::unique_ptr<Subscription> Cache::subscribe(const Tenant& tenant, const Origin& origin,
+std::unique_ptr<Subscription> Cache::subscribe(const Tenant& tenant, const SourceLocation& location,
                                                Selection selection, std::function<void(bool)> changed) {
-  const std::string key = key_of(origin);
-  Strings access = origin.store.secrets();
-  access.insert(access.end(), {origin.store.region, origin.store.anonymous ? "anonymous" : ""});
+  const std::string key = key_of(location);
+  Strings credentials = location.store.secrets();
+  credentials.insert(credentials.end(), {location.store.region, location.store.anonymous ? "anonymous" : ""});
   const std::lock_guard lock(shared_->mutex);
-  const auto [entry, is_new] = shared_->sources.try_emplace(key, *shared_, origin.uri, key);
-  if (is_new) shared_->space.charge_to(key, tenant.owner_id);
+  const auto [entry, is_new] = shared_->sources.try_emplace(key, *shared_, location.uri, key);
+  if (is_new) shared_->budget.set_owner(key, tenant.owner_id);
   // Sources share threads only if the same boards have asked for them, so none waits behind another board's.
   std::string& tenants = entry->second.tenants_digest;
   if (std::exchange(entry->second.last_tenant, tenant.allocation_id) != tenant.allocation_id)
     tenants = digest_of({tenants, tenant.allocation_id});
-  shared_->timetable.set_owner(entry->second.job, tenants);
+  shared_->timers.set_owner(entry->second.timer, tenants);
   Poller& poller = entry->second.poller;
   return std::make_unique<Subscription>(
-      poller, poller.join({std::move(selection), std::move(changed)}, digest_of(access),
-                          shared_->reader_maker(origin)));
+      poller, poller.subscribe({std::move(selection), std::move(changed)}, digest_of(credentials),
+                               shared_->reader_factory(location)));
 }
 
 }  // namespace tbhub::agent

@@ -10,7 +10,7 @@
 namespace tbhub::agent {
 
 /// Where a source is, and the right to read it.
-struct Origin {
+struct SourceLocation {
   std::string uri;
   /// For a path.
   PathRules rules;
@@ -37,8 +37,8 @@ class Cache {
   ~Cache();
 
   /// `changed` is as in `Poller::Subscriber`, and is never called after the subscription's end.
-  std::unique_ptr<Subscription> subscribe(const Tenant& tenant, const Origin& origin, Selection selection,
-                                          std::function<void(bool)> changed);
+  std::unique_ptr<Subscription> subscribe(const Tenant& tenant, const SourceLocation& location,
+                                          Selection selection, std::function<void(bool)> changed);
 
  private:
   struct Shared;
@@ -49,19 +49,19 @@ class Cache {
 /// One board's interest in one source. No call blocks.
 class Subscription {
  public:
-  Subscription(Poller& poller, Poller::Seat seat) : poller_(poller), seat_(seat) {}
+  Subscription(Poller& poller, Poller::SubscriberRef subscriber) : poller_(poller), subscriber_(subscriber) {}
   Subscription(const Subscription&) = delete;
-  ~Subscription() { poller_.leave(seat_); }
+  ~Subscription() { poller_.unsubscribe(subscriber_); }
 
   [[nodiscard]] const Replica& replica() const { return poller_.replica(); }
-  [[nodiscard]] Poller::Standing standing() const { return poller_.standing(seat_); }
-  void select(Selection selection) { poller_.select(seat_, std::move(selection)); }
-  void stir() { poller_.stir(); }
+  [[nodiscard]] Poller::Status status() const { return poller_.status(subscriber_); }
+  void select(Selection selection) { poller_.select(subscriber_, std::move(selection)); }
+  void poll_soon() { poller_.poll_soon(); }
 
  private:
   /// It lasts while it has a subscriber.
   Poller& poller_;
-  Poller::Seat seat_;
+  Poller::SubscriberRef subscriber_;
 };
 
 }  // namespace tbhub::agent

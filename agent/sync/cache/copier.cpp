@@ -16,7 +16,7 @@ namespace {
 constexpr std::int64_t kSampleBytes = 4 * kKiB;
 
 /// Ends a read early.
-struct Enough : std::exception {};
+struct StopReading : std::exception {};
 
 /// Takes the bytes that follow a copy's end, and appends the records among them.
 class Appender {
@@ -47,9 +47,9 @@ class Appender {
         needed_ = 0;
         break;
       }
-      if (next.flaw_end == 0) {
-        next.flaw_begin = copy_.bytes + static_cast<std::int64_t>(whole);
-        next.flaw_end = next.flaw_begin + static_cast<std::int64_t>(scan.next_bytes);
+      if (next.corrupt_end == 0) {
+        next.corrupt_begin = copy_.bytes + static_cast<std::int64_t>(whole);
+        next.corrupt_end = next.corrupt_begin + static_cast<std::int64_t>(scan.next_bytes);
       }
       whole += scan.next_bytes;
     }
@@ -57,7 +57,7 @@ class Appender {
     write(whole);
     next.bytes += static_cast<std::int64_t>(whole);
     copy_ = next;
-    if (needed_ == 0) throw Enough();
+    if (needed_ == 0) throw StopReading();
   }
 
   /// Of the copy and the part of a record that has come after it.
@@ -92,15 +92,16 @@ class Appender {
 };
 
 /// False if the file is gone.
-bool read_range(const CopyJob& job, std::int64_t begin, std::int64_t end, const SourceReader::Take& take) {
+bool read_range(const CopyRequest& request, std::int64_t begin, std::int64_t end,
+                const SourceReader::Take& take) {
   const auto take_piece = [&](std::string_view bytes) {
-    if (job.stop.stop_requested()) throw Error(Code::Unavailable, "the copy was interrupted");
+    if (request.stop.stop_requested()) throw Error(Code::Unavailable, "the copy was interrupted");
     take(bytes);
-    job.progress();
+    request.progress();
   };
   try {
-    return begin >= end || job.reader.read(job.path, begin, end - begin, take_piece, job.stop);
-  } catch (const Enough&) {
+    return begin >= end || request.reader.read(request.path, begin, end - begin, take_piece, request.stop);
+  } catch (const StopReading&) {
     return true;
   }
 }
@@ -108,12 +109,12 @@ bool read_range(const CopyJob& job, std::int64_t begin, std::int64_t end, const 
 enum class Outcome : std::uint8_t { Same, Differs, Gone };
 
 /// Compares the source with the copy from `begin`, and passes on what lies past the copy's end.
-Outcome compare(const CopyJob& job, const Fd& file, std::int64_t copied, std::int64_t begin, std::int64_t end,
-                const SourceReader::Take& take_new) {
+Outcome compare(const CopyRequest& request, const Fd& file, std::int64_t copied, std::int64_t begin,
+                std::int64_t end, const SourceReader::Take& take_new) {
   std::int64_t offset = begin;
-  const bool found = read_range(job, begin, end, [&](std::string_view bytes) {
+  const bool found = read_range(request, begin, end, [&](std::string_view bytes) {
     const std::string_view old = bytes.substr(0, static_cast<std::size_t>(copied - offset));
-    if (read_at(file, offset, old.size()) != old) throw Enough();
+    if (read_at(file, offset, old.size()) != old) throw StopReading();
     offset += std::ssize(old);
     if (bytes.size() > old.size()) take_new(bytes.substr(old.size()));
   });
@@ -121,61 +122,62 @@ Outcome compare(const CopyJob& job, const Fd& file, std::int64_t copied, std::in
   return offset == std::min(end, copied) ? Outcome::Same : Outcome::Differs;
 }
 
-Outcome append_after_whole(const CopyJob& job, const Fd& file, Copy& copy) {
+Outcome append_after_whole(const CopyRequest& request, const Fd& file, Copy& copy) {
   Appender appender(file, copy);
   const Outcome outcome =
-      compare(job, file, copy.bytes, 0, job.listed.size, std::bind_front(&Appender::take, &appender));
+      compare(request, file, copy.bytes, 0, request.listed.size, std::bind_front(&Appender::take, &appender));
   if (outcome == Outcome::Same) copy.is_unchecked = false;
   return outcome;
 }
 
 /// Reads only the two ends of what it has, and then checks the whole against the store's hash if there is
 /// one.
-Outcome append_after_ends(const CopyJob& job, const Fd& file, Copy& copy) {
+Outcome append_after_ends(const CopyRequest& request, const Fd& file, Copy& copy) {
   const std::int64_t copied = copy.bytes;
   for (const auto& [begin, end] :
-       {std::pair<std::int64_t, std::int64_t>(0, kSampleBytes), {copy.flaw_begin, copy.flaw_end}}) {
-    if (const Outcome outcome = compare(job, file, copied, begin, end, {}); outcome != Outcome::Same)
+       {std::pair<std::int64_t, std::int64_t>(0, kSampleBytes), {copy.corrupt_begin, copy.corrupt_end}}) {
+    if (const Outcome outcome = compare(request, file, copied, begin, end, {}); outcome != Outcome::Same)
       return outcome;
   }
   Appender appender(file, copy);
   copy.is_unchecked = true;
-  Outcome outcome = compare(job, file, copied, copied - kSampleBytes, job.listed.size,
+  Outcome outcome = compare(request, file, copied, copied - kSampleBytes, request.listed.size,
                             std::bind_front(&Appender::take, &appender));
   if (outcome != Outcome::Same || copy.lacks_md5 || copy.damaged) return outcome;
-  const std::optional<std::string> hash = job.listed.hash.empty()
-                                              ? job.reader.look_up_hash(job.path, job.listed.size, job.stop)
-                                              : job.listed.hash;
+  const std::optional<std::string> hash =
+      request.listed.hash.empty()
+          ? request.reader.look_up_hash(request.path, request.listed.size, request.stop)
+          : request.listed.hash;
   copy.lacks_md5 = hash && hash->empty();
   if (!hash || copy.lacks_md5) return outcome;
   if (appender.hash_so_far() != *hash) {
-    outcome = append_after_whole(job, file, copy);
+    outcome = append_after_whole(request, file, copy);
     copy.lacks_md5 = outcome == Outcome::Same;
   }
   copy.is_unchecked = outcome != Outcome::Same;
   return outcome;
 }
 
-Outcome append_if_only_grown(const CopyJob& job, const Fd& file, Copy& copy) {
-  if (job.listed.size < copy.bytes) return Outcome::Differs;
-  const bool whole = copy.bytes <= 2 * kSampleBytes || job.doubt == Doubt::Whole;
-  return whole ? append_after_whole(job, file, copy) : append_after_ends(job, file, copy);
+Outcome append_if_only_grown(const CopyRequest& request, const Fd& file, Copy& copy) {
+  if (request.listed.size < copy.bytes) return Outcome::Differs;
+  const bool whole = copy.bytes <= 2 * kSampleBytes || request.scope == CompareScope::Whole;
+  return whole ? append_after_whole(request, file, copy) : append_after_ends(request, file, copy);
 }
 
 /// Out of sight until it is whole, so a board keeps the old file if the source fails meanwhile.
-bool replace(const CopyJob& job, Copy& copy) {
-  const Fd draft = create_readable(job.draft);
-  Copy fresh{.id = new_file_id()};
-  Appender appender(draft, fresh);
-  const bool found = read_range(job, 0, job.listed.size, [&](std::string_view bytes) {
-    if (is_event_path(job.path)) return appender.take(bytes);
-    write_at(draft, fresh.bytes, bytes);
-    fresh.bytes += std::ssize(bytes);
+bool replace(const CopyRequest& request, Copy& copy) {
+  const Fd temp_file = create_readable(request.temp_file);
+  Copy replacement{.id = new_file_id()};
+  Appender appender(temp_file, replacement);
+  const bool found = read_range(request, 0, request.listed.size, [&](std::string_view bytes) {
+    if (is_event_path(request.path)) return appender.take(bytes);
+    write_at(temp_file, replacement.bytes, bytes);
+    replacement.bytes += std::ssize(bytes);
   });
   if (!found) return false;
-  create_directories(job.target.parent_path());
-  std::filesystem::rename(job.draft, job.target);
-  copy = fresh;
+  create_directories(request.target.parent_path());
+  std::filesystem::rename(request.temp_file, request.target);
+  copy = replacement;
   return true;
 }
 
@@ -186,34 +188,34 @@ std::uint64_t new_file_id() {
   return (std::uint64_t{random_below(kBound)} << 32U) + random_below(kBound) + 1;
 }
 
-Doubt doubt_between(const FileVersion& copied, const FileVersion& listed) {
-  if (copied.inode != listed.inode) return Doubt::Whole;
-  if (copied.size != listed.size) return Doubt::Ends;
+CompareScope compare_scope(const FileVersion& copied, const FileVersion& listed) {
+  if (copied.inode != listed.inode) return CompareScope::Whole;
+  if (copied.size != listed.size) return CompareScope::Ends;
   if (!copied.hash.empty() && !listed.hash.empty())
-    return copied.hash == listed.hash ? Doubt::None : Doubt::Whole;
-  if (copied.stamp != listed.stamp) return Doubt::Whole;
-  return copied.fresh && !listed.fresh ? Doubt::Ends : Doubt::None;
+    return copied.hash == listed.hash ? CompareScope::None : CompareScope::Whole;
+  if (copied.stamp != listed.stamp) return CompareScope::Whole;
+  return copied.is_racy && !listed.is_racy ? CompareScope::Ends : CompareScope::None;
 }
 
-void update_copy(const CopyJob& job, Copy& copy) {
+void update_copy(const CopyRequest& request, Copy& copy) {
   Outcome outcome = Outcome::Differs;
-  if (copy.id == 0 && is_event_path(job.path)) {
+  if (copy.id == 0 && is_event_path(request.path)) {
     // In place, so that a large file can be viewed while it comes.
-    const Fd file = create_readable(job.target);
+    const Fd file = create_readable(request.target);
     copy.id = new_file_id();
-    outcome = append_if_only_grown(job, file, copy);
-  } else if (is_event_path(job.path)) {
-    outcome = append_if_only_grown(job, open_file(job.target, O_RDWR), copy);
-  } else if (copy.id != 0 && copy.bytes == job.listed.size) {
-    outcome = compare(job, open_file(job.target, O_RDONLY), copy.bytes, 0, copy.bytes, {});
+    outcome = append_if_only_grown(request, file, copy);
+  } else if (is_event_path(request.path)) {
+    outcome = append_if_only_grown(request, open_file(request.target, O_RDWR), copy);
+  } else if (copy.id != 0 && copy.bytes == request.listed.size) {
+    outcome = compare(request, open_file(request.target, O_RDONLY), copy.bytes, 0, copy.bytes, {});
   }
   try {
-    if (outcome == Outcome::Differs) outcome = replace(job, copy) ? Outcome::Same : Outcome::Gone;
+    if (outcome == Outcome::Differs) outcome = replace(request, copy) ? Outcome::Same : Outcome::Gone;
   } catch (const std::exception&) {
-    unlink(job.draft.c_str());
+    unlink(request.temp_file.c_str());
     throw;
   }
-  if (outcome == Outcome::Same) copy.version = job.listed;
+  if (outcome == Outcome::Same) copy.version = request.listed;
 }
 
 std::int64_t trim_to_records(const Path& file, std::int64_t from) {

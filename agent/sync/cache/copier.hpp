@@ -19,8 +19,8 @@ struct Copy {
   /// The source's, when it was last read to its end.
   FileVersion version;
   /// The first record that fails its checksum but has others after it. The indexer skips such a one.
-  std::int64_t flaw_begin = 0;
-  std::int64_t flaw_end = 0;
+  std::int64_t corrupt_begin = 0;
+  std::int64_t corrupt_end = 0;
   /// The source has more than `bytes`, and that is no record.
   bool damaged = false;
   /// It has grown since all of it was last known to equal the source.
@@ -34,24 +34,24 @@ struct Copy {
 };
 
 /// How much of a copy must be compared with the source.
-enum class Doubt : std::uint8_t { None, Ends, Whole };
-Doubt doubt_between(const FileVersion& copied, const FileVersion& listed);
+enum class CompareScope : std::uint8_t { None, Ends, Whole };
+CompareScope compare_scope(const FileVersion& copied, const FileVersion& listed);
 
-struct CopyJob {
+struct CopyRequest {
   SourceReader& reader;
   std::string path;
   FileVersion listed;
   Path target;
   /// A free name on the same filesystem.
-  Path draft;
+  Path temp_file;
   /// Called after each piece that arrives.
   std::function<void()> progress;
   std::stop_token stop;
-  Doubt doubt = Doubt::Ends;
+  CompareScope scope = CompareScope::Ends;
 };
 
 /// Keeps `copy` true to the file also if it throws.
-void update_copy(const CopyJob& job, Copy& copy);
+void update_copy(const CopyRequest& request, Copy& copy);
 
 /// Cuts an event file that was left half written back to its whole records, and returns its length. It trusts
 /// those before `from`.

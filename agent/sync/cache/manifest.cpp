@@ -20,8 +20,8 @@ void save_manifest(const Path& replica_folder, const Copies& copies) {
   for (const auto& [path, copy] : copies) {
     const FileVersion& version = copy.version;
     text << std::quoted(path) << ' ' << mark_of(files_of(replica_folder) / path) << ' ' << copy.bytes << ' '
-         << copy.flaw_begin << ' ' << copy.flaw_end << ' ' << copy.damaged << ' ' << version.size << ' '
-         << std::quoted(version.stamp) << ' ' << std::quoted(version.hash) << ' ' << version.fresh << ' '
+         << copy.corrupt_begin << ' ' << copy.corrupt_end << ' ' << copy.damaged << ' ' << version.size << ' '
+         << std::quoted(version.stamp) << ' ' << std::quoted(version.hash) << ' ' << version.is_racy << ' '
          << std::quoted(version.real_path) << ' ' << version.inode << ' ' << copy.id << ' '
          << copy.is_unchecked << ' ' << copy.synced_bytes << '\n';
   }
@@ -49,8 +49,8 @@ Copies load_manifest(const Path& replica_folder) {
   for (std::string path, mark; text >> std::quoted(path) >> mark;) {
     Copy copy;
     FileVersion& version = copy.version;
-    text >> copy.bytes >> copy.flaw_begin >> copy.flaw_end >> copy.damaged >> version.size >>
-        std::quoted(version.stamp) >> std::quoted(version.hash) >> version.fresh >>
+    text >> copy.bytes >> copy.corrupt_begin >> copy.corrupt_end >> copy.damaged >> version.size >>
+        std::quoted(version.stamp) >> std::quoted(version.hash) >> version.is_racy >>
         std::quoted(version.real_path) >> version.inode >> copy.id >> copy.is_unchecked >> copy.synced_bytes;
     if (text && mark == mark_of(root / path)) saved[path] = std::move(copy);
   }

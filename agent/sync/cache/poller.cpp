@@ -4,32 +4,33 @@ namespace tbhub::agent {
 namespace {
 
 /// However fast inotify's events come, passes are this far apart.
-constexpr Duration kRestBetweenNews = 100ms;
+constexpr Duration kMinPassInterval = 100ms;
 /// Longer than it takes rclone to give up on a store.
 constexpr Duration kHangsAfter = 25s;
 constexpr Duration kOverdueAfter = 60s;
 
 }  // namespace
 
-Poller::Poller(std::string uri, std::string key, Space& space, std::function<void(Time)> schedule)
-    : schedule_(std::move(schedule)), replica_(std::move(uri), std::move(key), space, [this] {
+Poller::Poller(std::string uri, std::string key, DiskBudget& budget, std::function<void(Time)> schedule)
+    : schedule_(std::move(schedule)), replica_(std::move(uri), std::move(key), budget, [this] {
         const std::lock_guard lock(mutex_);
-        heard_at_ = now();
-        tell_subscribers(false);
+        progressed_at_ = now();
+        notify_subscribers(false);
       }) {}
 
-Poller::Seat Poller::join(Subscriber subscriber, const std::string& reader_key, MakeReader make_reader) {
+Poller::SubscriberRef Poller::subscribe(Subscriber subscriber, const std::string& reader_key,
+                                        MakeReader make_reader) {
   const std::lock_guard lock(mutex_);
   if (std::exchange(reader_key_, reader_key) != reader_key) reader_is_outdated_ = true;
   make_reader_ = std::move(make_reader);
-  pace_.stirred(now());
+  backoff_.speed_up(now());
   schedule_(now());
   return subscribers_.insert(subscribers_.end(), std::move(subscriber));
 }
 
-void Poller::leave(Seat seat) {
+void Poller::unsubscribe(SubscriberRef subscriber) {
   std::unique_lock lock(mutex_);
-  subscribers_.erase(seat);
+  subscribers_.erase(subscriber);
   if (!subscribers_.empty()) return;
   const std::stop_source pass = std::exchange(stop_, {});
   schedule_(now());
@@ -37,17 +38,17 @@ void Poller::leave(Seat seat) {
   pass.request_stop();
 }
 
-void Poller::select(Seat seat, Selection selection) {
+void Poller::select(SubscriberRef subscriber, Selection selection) {
   const std::lock_guard lock(mutex_);
-  seat->selection = std::move(selection);
-  next_look_ = std::min(next_look_, rests_until_);
+  subscriber->selection = std::move(selection);
+  next_scan_ = std::min(next_scan_, earliest_scan_);
   schedule_(next_due());
 }
 
-void Poller::stir() {
+void Poller::poll_soon() {
   const std::lock_guard lock(mutex_);
-  pace_.stirred(now());
-  next_poll_ = std::min(next_poll_, polled_at_ + Pace::kShortest);
+  backoff_.speed_up(now());
+  next_poll_ = std::min(next_poll_, polled_at_ + PollBackoff::kShortest);
   schedule_(next_due());
 }
 
@@ -56,37 +57,38 @@ bool Poller::has_subscribers() const {
   return !subscribers_.empty();
 }
 
-Poller::Standing Poller::standing(Seat seat) const {
+Poller::Status Poller::status(SubscriberRef subscriber) const {
   const std::lock_guard lock(mutex_);
-  return {seat->served, heard_at_ && now() - *heard_at_ > kHangsAfter,
-          earlier_requests_ + (reader_ ? reader_->requests() : 0),
-          seat->served && !heard_at_ && now() - std::max(next_due(), passed_at_) > kOverdueAfter};
+  return {
+      subscriber->is_scanned, progressed_at_ && now() - *progressed_at_ > kHangsAfter,
+      earlier_requests_ + (reader_ ? reader_->requests() : 0),
+      subscriber->is_scanned && !progressed_at_ && now() - std::max(next_due(), passed_at_) > kOverdueAfter};
 }
 
-Time Poller::next_due() const { return std::min(next_poll_, next_look_); }
+Time Poller::next_due() const { return std::min(next_poll_, next_scan_); }
 
-std::optional<Time> Poller::step() {
+std::optional<Time> Poller::run_due() {
   std::unique_lock lock(mutex_);
   if (subscribers_.empty()) {
-    renew_reader(lock, {});
+    replace_reader(lock, {});
     lock.unlock();
     replica_.close([this] { return !has_subscribers(); });
     return std::nullopt;
   }
-  if (reader_is_outdated_) renew_reader(lock, MakeReader(make_reader_));
+  if (reader_is_outdated_) replace_reader(lock, MakeReader(make_reader_));
   const bool is_due = next_due() <= now() || std::ranges::any_of(subscribers_, &Subscriber::is_new);
-  if (is_due && !subscribers_.empty()) make_pass(lock);
+  if (is_due && !subscribers_.empty()) run_pass(lock);
   return next_due();
 }
 
-void Poller::renew_reader(std::unique_lock<std::mutex>& lock, const MakeReader& make) {
+void Poller::replace_reader(std::unique_lock<std::mutex>& lock, const MakeReader& make) {
   reader_is_outdated_ = !make;
   std::unique_ptr<SourceReader> reader = std::move(reader_);
   if (reader) earlier_requests_ += reader->requests();
   lock.unlock();
   reader = !make ? nullptr : make([this] {
     const std::lock_guard held(mutex_);
-    next_look_ = std::min(next_look_, rests_until_);
+    next_scan_ = std::min(next_scan_, earliest_scan_);
     schedule_(next_due());
   });
   lock.lock();
@@ -94,36 +96,36 @@ void Poller::renew_reader(std::unique_lock<std::mutex>& lock, const MakeReader& 
   for (Subscriber& subscriber : subscribers_) subscriber.is_new = true;
 }
 
-void Poller::make_pass(std::unique_lock<std::mutex>& lock) {
+void Poller::run_pass(std::unique_lock<std::mutex>& lock) {
   const Time began = now();
-  Effort effort = pace_.is_quiet(began) ? Effort::QuietPoll : Effort::Poll;
-  if (began < next_poll_) effort = Effort::News;
+  ScanMode mode = backoff_.is_quiet(began) ? ScanMode::QuietPoll : ScanMode::Poll;
+  if (began < next_poll_) mode = ScanMode::Changes;
   std::vector<Selection> selections;
   for (Subscriber& subscriber : subscribers_) {
-    if (std::exchange(subscriber.is_new, false)) effort = Effort::Thorough;
+    if (std::exchange(subscriber.is_new, false)) mode = ScanMode::Full;
     if (!contains(selections, subscriber.selection)) selections.push_back(subscriber.selection);
   }
-  next_look_ = Time::max();
-  rests_until_ = began + kRestBetweenNews;
-  heard_at_ = began;
+  next_scan_ = Time::max();
+  earliest_scan_ = began + kMinPassInterval;
+  progressed_at_ = began;
   const std::stop_token stop = stop_.get_token();
   lock.unlock();
-  const Replica::Result result = replica_.pass(*reader_, effort, std::move(selections), stop);
+  const Replica::Result result = replica_.pass(*reader_, mode, std::move(selections), stop);
   lock.lock();
 
-  heard_at_.reset();
+  progressed_at_.reset();
   passed_at_ = now();
-  if (result.changed) pace_.changed(now());
-  if (effort != Effort::News) polled_at_ = now();
-  const Time next_poll = polled_at_ + pace_.interval(now());
-  next_poll_ = effort == Effort::News ? std::min(next_poll_, next_poll) : next_poll;
-  next_look_ = std::min(next_look_, result.look_again);
+  if (result.changed) backoff_.note_change(now());
+  if (mode != ScanMode::Changes) polled_at_ = now();
+  const Time next_poll = polled_at_ + backoff_.interval(now());
+  next_poll_ = mode == ScanMode::Changes ? std::min(next_poll_, next_poll) : next_poll;
+  next_scan_ = std::min(next_scan_, result.next_scan);
   for (Subscriber& subscriber : subscribers_)
-    subscriber.served = subscriber.served || (!subscriber.is_new && !result.searching);
-  tell_subscribers(true);
+    subscriber.is_scanned = subscriber.is_scanned || (!subscriber.is_new && !result.searching);
+  notify_subscribers(true);
 }
 
-void Poller::tell_subscribers(bool pass_has_ended) {
+void Poller::notify_subscribers(bool pass_has_ended) {
   for (const Subscriber& subscriber : subscribers_) subscriber.changed(pass_has_ended);
 }
 

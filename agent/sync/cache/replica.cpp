@@ -33,32 +33,32 @@ std::function<bool()> for_a_slice() {
   return [end = now() + kUpkeepSlice] { return now() < end; };
 }
 
-bool is_poll(Effort effort) { return effort == Effort::Poll || effort == Effort::QuietPoll; }
+bool is_poll(ScanMode mode) { return mode == ScanMode::Poll || mode == ScanMode::QuietPoll; }
 
 std::string damage_of(const Copy& copy, const std::string& uri) {
   if (copy.damaged)
     return fmt::format("{} is damaged at byte {}; the events before that are shown", quote(uri), copy.bytes);
-  if (copy.flaw_end == 0) return "";
-  return fmt::format("{} is damaged at byte {}; the event there is skipped", quote(uri), copy.flaw_begin);
+  if (copy.corrupt_end == 0) return "";
+  return fmt::format("{} is damaged at byte {}; the event there is skipped", quote(uri), copy.corrupt_begin);
 }
 
 }  // namespace
 
-Replica::Replica(std::string uri, std::string key, Space& space, std::function<void()> progress)
+Replica::Replica(std::string uri, std::string key, DiskBudget& budget, std::function<void()> progress)
     : uri_(std::move(uri)),
       key_(std::move(key)),
-      space_(space),
+      budget_(budget),
       progress_(std::move(progress)),
-      folder_(space_.open(key_)),
+      folder_(budget_.open(key_)),
       root_(files_of(folder_)),
-      index_(folder_ / "index", std::bind_front(&Space::claim, &space_, key_), [this] {
+      index_(folder_ / "index", std::bind_front(&DiskBudget::reserve, &budget_, key_), [this] {
         ++revision_;
         progress_();
       }) {}
 
 Replica::~Replica() {
   index_.pause();
-  space_.close(key_);
+  budget_.close(key_);
 }
 
 void Replica::load() {
@@ -73,8 +73,8 @@ void Replica::load() {
     entries_[path] = {.copy = copy, .source_bytes = copy.bytes};
     if (copy.version.size >= 0 || !uri_.starts_with('/')) entries_[path].real_path = copy.version.real_path;
   }
-  survey_.fresh_at_us = saved_fresh_at_us_ = load_fresh_time(folder_);
-  space_.settle(key_, bytes);
+  summary_.fresh_at_us = saved_fresh_at_us_ = load_fresh_time(folder_);
+  budget_.set_usage(key_, bytes);
   loaded_ = true;
   saved_revision_ = ++revision_;
 }
@@ -83,8 +83,8 @@ void Replica::save() {
   saved_at_ = now();
   if (!loaded_) return;
   try {
-    if (std::exchange(saved_fresh_at_us_, survey_.fresh_at_us) != survey_.fresh_at_us && exists(root_))
-      save_fresh_time(folder_, survey_.fresh_at_us);
+    if (std::exchange(saved_fresh_at_us_, summary_.fresh_at_us) != summary_.fresh_at_us && exists(root_))
+      save_fresh_time(folder_, summary_.fresh_at_us);
     if (std::exchange(saved_revision_, revision_) == revision_) return;
     Copies copies;
     for (const auto& [path, entry] : entries_) {
@@ -100,10 +100,10 @@ void Replica::save() {
   }
 }
 
-void Replica::sync_copies(const std::function<bool()>& may_go_on) {
+void Replica::sync_copies(const std::function<bool()>& should_continue) {
   for (auto& [path, entry] : entries_) {
     if (entry.copy.synced_bytes == entry.copy.bytes) continue;
-    if (!may_go_on()) return;
+    if (!should_continue()) return;
     const Fd file(open((root_ / path).c_str(), O_RDONLY | O_CLOEXEC));
     if (file.get() < 0 || fdatasync(file.get()) != 0) continue;
     entry.copy.synced_bytes = entry.copy.bytes;
@@ -111,68 +111,68 @@ void Replica::sync_copies(const std::function<bool()>& may_go_on) {
   }
 }
 
-void Replica::close(const std::function<bool()>& may_go_on) {
+void Replica::close(const std::function<bool()>& should_continue) {
   index_.pause();
   save();
-  sync_copies(may_go_on);
+  sync_copies(should_continue);
   save();
   try {
-    if (may_go_on()) index_.seal(Durability::Synced);
+    if (should_continue()) index_.seal(Durability::Synced);
   } catch (const std::system_error& error) {
     log::warning("cannot record the index of {}: {}", uri_, error.what());
   }
 }
 
-Replica::Result Replica::pass(SourceReader& reader, Effort effort, std::vector<Selection> selections,
+Replica::Result Replica::pass(SourceReader& reader, ScanMode mode, std::vector<Selection> selections,
                               const std::stop_token& stop) {
-  wish_.selections = std::move(selections);
+  wanted_.selections = std::move(selections);
   Result result;
-  Survey survey = this->survey();
+  ScanSummary summary = this->summary();
   try {
     if (!loaded_) {
       load();
-    } else if (effort == Effort::Thorough) {
+    } else if (mode == ScanMode::Full) {
       for (auto& [path, entry] : entries_) forget_if_missing(path, entry);
     }
-    if (space_.is_crowded()) drop([this](const std::string& path) { return !wish_.holds(path); });
-    if (is_poll(effort)) index_.verify(for_a_slice());
-    catch_up_index(effort != Effort::News);
+    if (budget_.was_lately_full()) drop([this](const std::string& path) { return !wanted_.holds(path); });
+    if (is_poll(mode)) index_.verify(for_a_slice());
+    catch_up_index(mode != ScanMode::Changes);
     find_assets();
     mounts_.begin_pass();
     // No event tells of the files that come back with a filesystem.
     if (std::erase_if(missing_mounts_, [this](const std::string& point) { return mounts_.has(point); }) > 0)
-      effort = Effort::Thorough;
-    const Listing& listing = reader.look(effort, wish_, stop);
+      mode = ScanMode::Full;
+    const Listing& listing = reader.scan(mode, wanted_, stop);
     publish(listing.real_paths);
     progress_();
-    result = {.searching = listing.searching, .look_again = listing.look_again};
-    survey = {.problems = listing.problems,
-              .exists = listing.exists,
-              .has_other_files = listing.has_other_files,
-              .synced_at_us = listing.problems.contains("") ? survey.synced_at_us : to_micros(now()),
-              .real_paths = listing.real_paths,
-              .stalled = std::move(survey.stalled)};
+    result = {.searching = listing.searching, .next_scan = listing.next_scan};
+    summary = {.problems = listing.problems,
+               .exists = listing.exists,
+               .has_other_files = listing.has_other_files,
+               .synced_at_us = listing.problems.contains("") ? summary.synced_at_us : to_micros(now()),
+               .real_paths = listing.real_paths,
+               .stalled = std::move(summary.stalled)};
     drop_moved(listing);
-    note_mounts(listing, effort);
-    if (!listing.searching) drop_vanished(listing, survey);
+    note_mounts(listing, mode);
+    if (!listing.searching) drop_vanished(listing, summary);
     if (!missing_mounts_.empty()) {
-      survey.problems.try_emplace("",
-                                  fmt::format("a filesystem that holds logs of {} is no longer mounted on "
-                                              "the agent; the board keeps what it has",
-                                              quote(uri_)));
+      summary.problems.try_emplace("",
+                                   fmt::format("a filesystem that holds logs of {} is no longer mounted on "
+                                               "the agent; the board keeps what it has",
+                                               quote(uri_)));
     }
-    copy_all(reader, plan(listing, effort, survey), stop);
-    if (find_assets()) result = {.searching = true, .look_again = now()};
+    copy_all(reader, plan(listing, mode, summary), stop);
+    if (find_assets()) result = {.searching = true, .next_scan = now()};
   } catch (const std::exception& error) {
-    survey.problems[""] = error.what();  // the boards keep what they have
+    summary.problems[""] = error.what();  // the boards keep what they have
   }
   // A search goes on at once, beside the indexing of what it has found.
   if (!result.searching) index_.wait(stop);
-  const bool is_fresh = !result.searching && !stop.stop_requested() && is_up_to_date(survey);
-  survey.fresh_at_us = is_fresh ? survey.synced_at_us : survey_.fresh_at_us;
+  const bool is_fresh = !result.searching && !stop.stop_requested() && is_up_to_date(summary);
+  summary.fresh_at_us = is_fresh ? summary.synced_at_us : summary_.fresh_at_us;
   {
     const std::lock_guard lock(mutex_);
-    survey_ = std::move(survey);
+    summary_ = std::move(summary);
   }
   if (now() - saved_at_ > kSaveInterval) {
     sync_copies(for_a_slice());
@@ -182,8 +182,8 @@ Replica::Result Replica::pass(SourceReader& reader, Effort effort, std::vector<S
   return result;
 }
 
-bool Replica::is_up_to_date(const Survey& survey) const {
-  return !survey.problems.contains("") && survey.stalled.empty() && survey.oversized.empty() &&
+bool Replica::is_up_to_date(const ScanSummary& summary) const {
+  return !summary.problems.contains("") && summary.stalled.empty() && summary.oversized.empty() &&
          std::ranges::all_of(entries_, [](const auto& entry) { return entry.second.problem.empty(); });
 }
 
@@ -192,7 +192,7 @@ void Replica::drop(const std::function<bool(const std::string&)>& is_over) {
   std::erase_if(entries_, [&](const auto& entry) {
     if (!is_over(entry.first)) return false;
     remove_file_and_empty_folders(root_, entry.first);
-    std::ignore = space_.claim(key_, -entry.second.copy.bytes);
+    std::ignore = budget_.reserve(key_, -entry.second.copy.bytes);
     index_.forget(entry.second.copy.id);
     changed_ = true;
     ++revision_;
@@ -202,7 +202,7 @@ void Replica::drop(const std::function<bool(const std::string&)>& is_over) {
 
 void Replica::publish(const RealPaths& real_paths) {
   const std::lock_guard lock(mutex_);
-  if (std::exchange(survey_.real_paths, real_paths) != real_paths) ++revision_;
+  if (std::exchange(summary_.real_paths, real_paths) != real_paths) ++revision_;
 }
 
 void Replica::drop_moved(const Listing& listing) {
@@ -214,30 +214,30 @@ void Replica::drop_moved(const Listing& listing) {
 }
 
 std::string Replica::real_path_of(const std::string& path,
-                                  const std::optional<std::string>& if_linked) const {
-  return if_linked && !if_linked->empty() ? *if_linked : join_path(uri_, path);
+                                  const std::optional<std::string>& if_symlinked) const {
+  return if_symlinked && !if_symlinked->empty() ? *if_symlinked : join_path(uri_, path);
 }
 
-void Replica::note_mounts(const Listing& listing, Effort effort) {
+void Replica::note_mounts(const Listing& listing, ScanMode mode) {
   if (!uri_.starts_with('/')) return;
   for (const auto& [path, listed] : listing.files) {
     const auto known = entries_.find(path);
     // A file that is only left over in the listing from before an unmount has not been seen just now.
-    const bool is_seen = known == entries_.end() || (effort == Effort::Thorough && !listing.searching);
-    if (is_seen && wish_.holds(path)) mounts_.note_present(real_path_of(path, listed.real_path));
+    const bool is_seen = known == entries_.end() || (mode == ScanMode::Full && !listing.searching);
+    if (is_seen && wanted_.holds(path)) mounts_.note_present(real_path_of(path, listed.real_path));
   }
 }
 
-void Replica::drop_vanished(const Listing& listing, Survey& survey) {
+void Replica::drop_vanished(const Listing& listing, ScanSummary& summary) {
   missing_mounts_.clear();
-  survey.stalled.clear();
+  summary.stalled.clear();
   drop([&](const std::string& path) {
     // What no board wants may not have been looked for.
-    if (!wish_.holds(path) || (listing.problems.empty() && listing.files.contains(path))) return false;
+    if (!wanted_.holds(path) || (listing.problems.empty() && listing.files.contains(path))) return false;
     // What could not be looked at may well be there still.
     for (std::string_view part = path;; part = folder_of(part)) {
       if (listing.problems.contains(std::string(part))) {
-        survey.stalled.emplace(part);
+        summary.stalled.emplace(part);
         return false;
       }
       if (part.empty()) break;
@@ -251,44 +251,45 @@ void Replica::drop_vanished(const Listing& listing, Survey& survey) {
 
 void Replica::forget_if_missing(const std::string& path, Entry& entry) {
   if (entry.copy.id == 0 || access((root_ / path).c_str(), F_OK) == 0 || errno != ENOENT) return;
-  std::ignore = space_.claim(key_, -entry.copy.bytes);
+  std::ignore = budget_.reserve(key_, -entry.copy.bytes);
   index_.forget(entry.copy.id);
   const std::lock_guard lock(mutex_);
   entry.copy = {};
   ++revision_;
 }
 
-Doubt Replica::doubt_about(const Entry& entry, const FileVersion& listed, Effort effort) {
-  const Doubt doubt = doubt_between(entry.copy.version, listed);
+CompareScope Replica::scope_for(const Entry& entry, const FileVersion& listed, ScanMode mode) {
+  const CompareScope scope = compare_scope(entry.copy.version, listed);
   if (!entry.problem.empty()) {
-    const bool waits_for_poll = effort == Effort::News && entry.source_bytes == listed.size;
-    return waits_for_poll ? Doubt::None : std::max(doubt, Doubt::Ends);
+    const bool waits_for_poll = mode == ScanMode::Changes && entry.source_bytes == listed.size;
+    return waits_for_poll ? CompareScope::None : std::max(scope, CompareScope::Ends);
   }
   // Reading from a store costs its owner money, so there only a hash is checked.
-  if (doubt != Doubt::None || !entry.copy.is_unchecked || !is_poll(effort) || !uri_.starts_with('/'))
-    return doubt;
-  if (now() < std::max(next_whole_check_, entry.copied_at + kStillBeforeCheck)) return doubt;
+  if (scope != CompareScope::None || !entry.copy.is_unchecked || !is_poll(mode) || !uri_.starts_with('/'))
+    return scope;
+  if (now() < std::max(next_whole_check_, entry.copied_at + kStillBeforeCheck)) return scope;
   next_whole_check_ = std::max(next_whole_check_, now() - kStillBeforeCheck) +
                       (Duration(1s) * entry.copy.bytes / kCheckedBytesPerSecond);
-  return Doubt::Whole;
+  return CompareScope::Whole;
 }
 
-std::vector<Replica::Work> Replica::plan(const Listing& listing, Effort effort, Survey& survey) {
+std::vector<Replica::Work> Replica::plan(const Listing& listing, ScanMode mode, ScanSummary& summary) {
   std::vector<Work> work;
   for (const auto& [path, listed] : listing.files) {
     const auto known = entries_.find(path);
-    const Doubt doubt = known == entries_.end() ? Doubt::Whole : doubt_about(known->second, listed, effort);
-    if (doubt != Doubt::None && wish_.holds(path)) work.push_back({&path, &listed, nullptr, doubt});
+    const CompareScope scope =
+        known == entries_.end() ? CompareScope::Whole : scope_for(known->second, listed, mode);
+    if (scope != CompareScope::None && wanted_.holds(path)) work.push_back({&path, &listed, nullptr, scope});
   }
   if (work.empty()) return work;
-  Wish fitting;
-  for (const Selection& selection : wish_.selections) {
+  WantedFiles fitting;
+  for (const Selection& selection : wanted_.selections) {
     std::int64_t bytes = 0;
     for (const auto& [path, version] : listing.files) bytes += selection.holds(path) ? version.size : 0;
     // It would only push out all the others.
-    (bytes > space_.limit() ? survey.oversized : fitting.selections).push_back(selection);
+    (bytes > budget_.limit() ? summary.oversized : fitting.selections).push_back(selection);
   }
-  survey.cache_bytes = space_.limit();
+  summary.cache_bytes = budget_.limit();
   std::erase_if(work, [&fitting](const Work& item) { return !fitting.holds(*item.path); });
   const std::lock_guard lock(mutex_);
   for (Work& item : work) {
@@ -305,10 +306,10 @@ void Replica::copy_all(SourceReader& reader, const std::vector<Work>& work, cons
   std::atomic<std::size_t> next = 0;
   std::atomic<int> failures = 0;
   const auto work_off = [&](std::size_t worker) {
-    const Path draft = folder_ / "drafts" / std::to_string(worker);
+    const Path temp_file = folder_ / "drafts" / std::to_string(worker);
     for (std::size_t i = 0;
          (i = next++) < work.size() && failures < kMaxFailures && !stop.stop_requested();) {
-      failures = copy_one(reader, work[i], draft, stop) ? 0 : failures + 1;
+      failures = copy_one(reader, work[i], temp_file, stop) ? 0 : failures + 1;
     }
   };
   std::vector<std::jthread> helpers;
@@ -319,19 +320,19 @@ void Replica::copy_all(SourceReader& reader, const std::vector<Work>& work, cons
 }
 
 void Replica::request_index(const std::string& path, const Copy& copy) {
-  if (is_event_path(path)) index_.request(copy.id, root_ / path, copy.bytes, copy.flaw_end > 0);
+  if (is_event_path(path)) index_.request(copy.id, root_ / path, copy.bytes, copy.corrupt_end > 0);
 }
 
 void Replica::catch_up_index(bool retries) {
   for (const auto& [path, entry] : entries_) {
     const Copy& copy = entry.copy;
     if (!index_.has_request(copy.id, copy.bytes) && (retries || index_.problem(copy.id).empty()) &&
-        wish_.holds(path))
+        wanted_.holds(path))
       request_index(path, copy);
   }
 }
 
-bool Replica::copy_one(SourceReader& reader, const Work& work, const Path& draft,
+bool Replica::copy_one(SourceReader& reader, const Work& work, const Path& temp_file,
                        const std::stop_token& stop) {
   forget_if_missing(*work.path, *work.entry);
   Copy copy = work.entry->copy;
@@ -358,18 +359,18 @@ bool Replica::copy_one(SourceReader& reader, const Work& work, const Path& draft
     progress_();
   };
   const std::int64_t allowed = std::max(work.listed->size, copy.bytes);
-  if (!space_.claim(key_, allowed - copy.bytes)) {
+  if (!budget_.reserve(key_, allowed - copy.bytes)) {
     report(
         fmt::format("{} does not fit: running boards fill the agent's cache_size of {}, or their owner's "
                     "share of it; end some, or have that raised",
-                    quote(uri_), format_size(space_.limit())));
+                    quote(uri_), format_size(budget_.limit())));
     return true;
   }
   std::string problem;
   bool is_general = false;
   try {
-    update_copy({reader, *work.path, *work.listed, root_ / *work.path, draft, [&] { report(std::nullopt); },
-                 stop, work.doubt},
+    update_copy({reader, *work.path, *work.listed, root_ / *work.path, temp_file,
+                 [&] { report(std::nullopt); }, stop, work.scope},
                 copy);
   } catch (const std::system_error& error) {
     is_general = error.code().value() == ENOSPC || error.code().value() == EDQUOT;
@@ -379,14 +380,14 @@ bool Replica::copy_one(SourceReader& reader, const Work& work, const Path& draft
                   "the agent's disk is full, so {} is not up to date; free some space in its state_dir",
                   quote(uri_))
             : fmt::format("cannot copy {}: {}", quote(join_path(uri_, *work.path)), error.code().message());
-    if (is_general) space_.evict_one();
+    if (is_general) budget_.evict_one();
   } catch (const std::exception& error) {
     const auto* ours = dynamic_cast<const Error*>(&error);
     is_general =
         ours != nullptr && (ours->code() == Code::Unavailable || ours->code() == Code::Unauthenticated);
     problem = error.what();
   }
-  std::ignore = space_.claim(key_, copy.bytes - allowed);
+  std::ignore = budget_.reserve(key_, copy.bytes - allowed);
   report(problem);
   return !is_general;
 }
@@ -404,7 +405,7 @@ bool Replica::find_assets() {
     assets.insert(named.begin(), named.end());
   }
   assets_ = std::move(found);
-  return std::exchange(wish_.assets, assets) != assets;
+  return std::exchange(wanted_.assets, assets) != assets;
 }
 
 std::vector<CachedFile> Replica::files(const Selection& selection) const {
@@ -416,7 +417,7 @@ std::vector<CachedFile> Replica::files(const Selection& selection) const {
     if (const std::string why = problem.empty() ? index_.problem(entry.copy.id) : ""; !why.empty())
       problem = fmt::format("cannot index {}: {}", quote(join_path(uri_, path)), why);
     const bool is_behind = !problem.empty();
-    if (problem.empty() && (entry.copy.damaged || entry.copy.flaw_end > 0))
+    if (problem.empty() && (entry.copy.damaged || entry.copy.corrupt_end > 0))
       problem = damage_of(entry.copy, join_path(uri_, path));
     files.push_back({path, entry.copy.id, entry.copy.bytes, entry.source_bytes, std::move(problem),
                      entry.real_path, index_.find(entry.copy.id), is_behind});
@@ -424,9 +425,9 @@ std::vector<CachedFile> Replica::files(const Selection& selection) const {
   return files;
 }
 
-Survey Replica::survey() const {
+ScanSummary Replica::summary() const {
   const std::lock_guard lock(mutex_);
-  return survey_;
+  return summary_;
 }
 
 }  // namespace tbhub::agent

@@ -10,7 +10,7 @@ namespace tbhub::agent {
 namespace {
 
 /// It sorts after a writer's files, so TensorBoard's Python loader takes its steps to follow theirs.
-constexpr std::string_view kStoredFile = "events.out.tfevents.9999999999.tbhub";
+constexpr std::string_view kReportsFile = "events.out.tfevents.9999999999.tbhub";
 /// The master says when there is news. This covers for word that was lost.
 constexpr Duration kFetchInterval = 30s;
 
@@ -31,58 +31,59 @@ class ExperimentView final : public View {
     std::filesystem::remove_all(folder_, ignored);
   }
 
-  void stir() override {
+  void poll_soon() override {
     fetched_at_ = {};
     // An experiment's one running job must not keep the places of a hundred ended ones busy.
     const auto may_change = [this](const auto& folder) {
       return std::ranges::any_of(folder.second, [this](int id) { return !trials_.at(id).is_final; });
     };
-    for (auto& [uri, place] : places_) {
-      if (std::ranges::any_of(place.trials, may_change)) place.subscription->stir();
+    for (auto& [key, location] : locations_) {
+      if (std::ranges::any_of(location.trials, may_change)) location.subscription->poll_soon();
     }
   }
 
   bool advance(const std::stop_token& stop) override {
     if (!feed_problem_.empty() || now() - fetched_at_ >= kFetchInterval) fetch(stop);
     if (changed_ || has_unindexed_reports_) index_reports(stop);
-    outlook_ = {.synced_at_us = to_micros(answered_at_)};
-    if (!feed_problem_.empty()) outlook_.add_stall(feed_problem_);
-    for (auto& [uri, place] : places_) {
-      const std::uint64_t revision = place.subscription->replica().revision();
-      place.survey = outlook_.add(place.origin, *place.subscription, place.selection, context_.screen,
-                                  trials_.at(place.trials.begin()->second.front()).privacy);
-      changed_ = std::exchange(place.revision, revision) != revision || changed_;
+    polls_ = {.synced_at_us = to_micros(answered_at_)};
+    if (!feed_problem_.empty()) polls_.add_stall(feed_problem_);
+    for (auto& [key, location] : locations_) {
+      const std::uint64_t revision = location.subscription->replica().revision();
+      location.summary =
+          polls_.add(location.uri, *location.subscription, location.selection, context_.privacy_filter,
+                     trials_.at(location.trials.begin()->second.front()).privacy);
+      changed_ = std::exchange(location.revision, revision) != revision || changed_;
     }
     return std::exchange(changed_, false);
   }
 
   void lay_out(const Place& place) override {
-    tally_ = {};
+    totals_ = {};
     for (const auto& [id, trial] : trials_) {
-      const std::string path = join_path(trial.run, kStoredFile);
-      if (trial.stored_bytes == 0 || !filter_.holds(path)) continue;
-      CachedFile file{path, trial.stored_id, trial.stored_bytes, trial.stored_bytes,
-                      index_.problem(trial.stored_id)};
+      const std::string path = join_path(trial.run, kReportsFile);
+      if (trial.reports_bytes == 0 || !filter_.holds(path)) continue;
+      CachedFile file{path, trial.reports_id, trial.reports_bytes, trial.reports_bytes,
+                      index_.problem(trial.reports_id)};
       if (!file.problem.empty())
         file.problem = fmt::format("cannot index the metrics of trial {}: {}", id, file.problem);
       file.is_behind = !file.problem.empty();
       file.indexed = index_.find(file.id);
-      tally_.add(file);
+      totals_.add(file);
       place(
           path,
-          {.file = stored_file(id), .id = file.id, .indexed = std::move(file.indexed), .is_reported = true});
+          {.file = reports_file(id), .id = file.id, .indexed = std::move(file.indexed), .is_reported = true});
     }
-    for (const auto& [uri, where] : places_) {
-      const Replica& replica = where.subscription->replica();
-      for (const CachedFile& file : replica.files(where.selection)) {
-        const std::size_t top = where.selection.folders ? file.path.find('/') : 0;
+    for (const auto& [key, location] : locations_) {
+      const Replica& replica = location.subscription->replica();
+      for (const CachedFile& file : replica.files(location.selection)) {
+        const std::size_t top = location.selection.folders ? file.path.find('/') : 0;
         if (top == std::string::npos) continue;
-        for (const int id : where.trials.at(file.path.substr(0, top))) {
+        for (const int id : location.trials.at(file.path.substr(0, top))) {
           const std::string path = join_path(trials_.at(id).run, file.path.substr(top == 0 ? 0 : top + 1));
           if (!filter_.holds(path)) continue;
-          const Screen::Verdict verdict =
-              context_.screen.judge(file, where.origin, where.survey, trials_.at(id).privacy);
-          if (!tally_.add_if_shown(file, verdict, where.origin, context_.screen)) continue;
+          const PrivacyFilter::Verdict verdict =
+              context_.privacy_filter.check(file, location.uri, location.summary, trials_.at(id).privacy);
+          if (!totals_.add_if_shown(file, verdict, location.uri, context_.privacy_filter)) continue;
           place(path, {replica.root() / file.path, file.id, file.indexed});
         }
       }
@@ -94,10 +95,10 @@ class ExperimentView final : public View {
                                 ? "no trials yet"
                                 : "no reported metrics, and no event files that this agent sees, yet";
     if (!trials_.empty() && filter_.narrows()) lack = "no run that matches the patterns yet";
-    return status_from(tally_, outlook_, fmt::format("experiment {} has {}", experiment_id_, lack), now());
+    return status_from(totals_, polls_, fmt::format("experiment {} has {}", experiment_id_, lack), now());
   }
 
-  [[nodiscard]] bool has_events() const override { return tally_.has_events; }
+  [[nodiscard]] bool has_events() const override { return totals_.has_events; }
 
  private:
   struct Trial {
@@ -110,21 +111,21 @@ class ExperimentView final : public View {
     protocol::Privacy privacy;
     /// Zero while the stored file is not whole.
     std::int64_t revision = 0;
-    std::uint64_t stored_id = 0;
-    std::int64_t stored_bytes = 0;
+    std::uint64_t reports_id = 0;
+    std::int64_t reports_bytes = 0;
   };
   /// One trial's logs, or the folder that holds those of several.
-  struct Whereabouts {
-    std::string origin;
+  struct LogLocation {
+    std::string uri;
     /// By folder within it; the empty name is the whole.
     std::map<std::string, std::vector<int>> trials;
     Selection selection;
     std::unique_ptr<Subscription> subscription;
     std::uint64_t revision = 0;
-    Survey survey;
+    ScanSummary summary;
   };
 
-  [[nodiscard]] Path stored_file(int trial_id) const { return folder_ / fmt::format("trial-{}", trial_id); }
+  [[nodiscard]] Path reports_file(int trial_id) const { return folder_ / fmt::format("trial-{}", trial_id); }
 
   void fetch(const std::stop_token& stop) {
     protocol::FeedRequest request{.experiment_id = experiment_id_};
@@ -142,7 +143,7 @@ class ExperimentView final : public View {
   void apply(const protocol::TrialUpdate& update) {
     Trial& trial = trials_[update.trial_id];
     changed_ = true;
-    if (update.replaces) index_.forget(trial.stored_id);
+    if (update.replaces) index_.forget(trial.reports_id);
     logs_moved_ = logs_moved_ || trial.logs != update.logs;
     trial = {.run = update.run,
              .logs = update.logs,
@@ -151,51 +152,52 @@ class ExperimentView final : public View {
              .store = update.store,
              .rules = {update.allowed_paths, context_.rules.hidden, update.account},
              .privacy = update.privacy,
-             .stored_id = trial.stored_id,
-             .stored_bytes = update.replaces ? 0 : trial.stored_bytes};
+             .reports_id = trial.reports_id,
+             .reports_bytes = update.replaces ? 0 : trial.reports_bytes};
     if (!update.records.empty()) {
-      const Path file = stored_file(update.trial_id);
-      write_at(trial.stored_bytes == 0 ? create_readable(file) : open_file(file, O_WRONLY),
-               trial.stored_bytes, update.records);
-      if (trial.stored_bytes == 0) trial.stored_id = new_file_id();
-      trial.stored_bytes += std::ssize(update.records);
+      const Path file = reports_file(update.trial_id);
+      write_at(trial.reports_bytes == 0 ? create_readable(file) : open_file(file, O_WRONLY),
+               trial.reports_bytes, update.records);
+      if (trial.reports_bytes == 0) trial.reports_id = new_file_id();
+      trial.reports_bytes += std::ssize(update.records);
     }
     trial.revision = update.revision;
   }
 
   void subscribe() {
-    std::map<std::string, Whereabouts> wanted;
+    std::map<std::string, LogLocation> wanted;
     for (const auto& [id, trial] : trials_) {
       if (trial.logs.empty()) continue;
       // With a slash, so that a trial which points at such a folder itself has an entry of its own.
-      Whereabouts& place = wanted[trial.has_siblings ? std::string(folder_of(trial.logs)) + "/" : trial.logs];
+      LogLocation& location =
+          wanted[trial.has_siblings ? std::string(folder_of(trial.logs)) + "/" : trial.logs];
       const std::string folder(trial.has_siblings ? name_of(trial.logs) : "");
-      if (trial.has_siblings && place.trials.empty()) place.selection.folders.emplace();
-      if (trial.has_siblings) place.selection.folders->insert(folder);
-      place.trials[folder].push_back(id);
-      place.origin = trial.has_siblings ? folder_of(trial.logs) : trial.logs;
-      place.selection.landmark = trial.privacy.personal.root;
+      if (trial.has_siblings && location.trials.empty()) location.selection.folders.emplace();
+      if (trial.has_siblings) location.selection.folders->insert(folder);
+      location.trials[folder].push_back(id);
+      location.uri = trial.has_siblings ? folder_of(trial.logs) : trial.logs;
+      location.selection.personal_root = trial.privacy.personal.root;
     }
-    for (auto& [uri, place] : wanted) {
-      if (const auto known = places_.find(uri); known != places_.end()) {
-        place.subscription = std::move(known->second.subscription);
-        if (place.selection != known->second.selection) place.subscription->select(place.selection);
+    for (auto& [key, location] : wanted) {
+      if (const auto known = locations_.find(key); known != locations_.end()) {
+        location.subscription = std::move(known->second.subscription);
+        if (location.selection != known->second.selection) location.subscription->select(location.selection);
         continue;
       }
-      const Trial& first = trials_.at(place.trials.begin()->second.front());
-      place.subscription = context_.cache.subscribe(context_.tenant, {place.origin, first.rules, first.store},
-                                                    place.selection, context_.changed);
+      const Trial& first = trials_.at(location.trials.begin()->second.front());
+      location.subscription = context_.cache.subscribe(
+          context_.tenant, {location.uri, first.rules, first.store}, location.selection, context_.changed);
     }
-    places_ = std::move(wanted);
+    locations_ = std::move(wanted);
   }
 
   void index_reports(const std::stop_token& stop) {
     for (const auto& [id, trial] : trials_)
-      index_.request(trial.stored_id, stored_file(id), trial.stored_bytes, false);
+      index_.request(trial.reports_id, reports_file(id), trial.reports_bytes, false);
     index_.wait(stop);
     changed_ = true;
     has_unindexed_reports_ = std::ranges::any_of(trials_, [this](const auto& entry) {
-      return !index_.has_request(entry.second.stored_id, entry.second.stored_bytes);
+      return !index_.has_request(entry.second.reports_id, entry.second.reports_bytes);
     });
   }
 
@@ -209,14 +211,14 @@ class ExperimentView final : public View {
   bool has_unindexed_reports_ = false;
 
   std::map<int, Trial> trials_;
-  std::map<std::string, Whereabouts> places_;
+  std::map<std::string, LogLocation> locations_;
   Time fetched_at_;
   Time answered_at_;
   std::string feed_problem_;
   bool logs_moved_ = false;
   bool changed_ = false;
-  Outlook outlook_;
-  Tally tally_;
+  PollTotals polls_;
+  FileTotals totals_;
 };
 
 }  // namespace

@@ -14,58 +14,60 @@ class FolderView final : public View {
   FolderView(const protocol::SourceSpec& source, const ViewContext& context)
       : uri_(source.uri),
         privacy_(source.privacy),
-        screen_(context.screen),
+        privacy_filter_(context.privacy_filter),
         selection_{source.glob, source.include, source.exclude, std::nullopt, privacy_.personal.root},
         subscription_(context.cache.subscribe(context.tenant, {uri_, context.rules, source.store}, selection_,
                                               context.changed)) {}
 
-  void stir() override { subscription_->stir(); }
+  void poll_soon() override { subscription_->poll_soon(); }
 
   bool advance(const std::stop_token& /*stop*/) override {
-    outlook_ = {};
+    polls_ = {};
     // The revision comes first, so that the survey is at least as new.
     const std::uint64_t revision = subscription_->replica().revision();
-    survey_ = outlook_.add(uri_, *subscription_, selection_, screen_, privacy_);
+    summary_ = polls_.add(uri_, *subscription_, selection_, privacy_filter_, privacy_);
     return std::exchange(revision_, revision) != revision;
   }
 
   void lay_out(const Place& place) override {
-    tally_ = {};
+    totals_ = {};
     const Replica& replica = subscription_->replica();
     for (CachedFile& file : replica.files(selection_)) {
-      if (!tally_.add_if_shown(file, screen_.judge(file, uri_, survey_, privacy_), uri_, screen_)) continue;
+      if (!totals_.add_if_shown(file, privacy_filter_.check(file, uri_, summary_, privacy_), uri_,
+                                privacy_filter_))
+        continue;
       place(file.path, {join_path(replica.root().native(), file.path), file.id, std::move(file.indexed)});
     }
   }
 
   [[nodiscard]] protocol::SourceStatus status() const override {
-    return status_from(tally_, outlook_, why_empty(), now());
+    return status_from(totals_, polls_, why_empty(), now());
   }
-  [[nodiscard]] bool has_events() const override { return tally_.has_events; }
+  [[nodiscard]] bool has_events() const override { return totals_.has_events; }
 
  private:
   [[nodiscard]] std::string why_empty() const {
-    if (!survey_.exists) return missing_message(uri_);
+    if (!summary_.exists) return missing_message(uri_);
     if (!uri_.starts_with('/') && is_event_path(uri_))
       return fmt::format("{} looks like a file; name the prefix that holds it", quote(uri_));
-    if (tally_.has_private_files)
+    if (totals_.has_private_files)
       return fmt::format("the runs in {} belong to experiments or users that the board's owner may not see",
                          quote(uri_));
     if (selection_.narrows()) return fmt::format("no run in {} matches the patterns yet", quote(uri_));
     return fmt::format(
         "{} {}", quote(uri_),
-        survey_.has_other_files ? "holds files, but none with tfevents in its name" : "holds no files yet");
+        summary_.has_other_files ? "holds files, but none with tfevents in its name" : "holds no files yet");
   }
 
   std::string uri_;
   protocol::Privacy privacy_;
-  Screen& screen_;
+  PrivacyFilter& privacy_filter_;
   Selection selection_;
   std::unique_ptr<Subscription> subscription_;
   std::uint64_t revision_ = 0;
-  Outlook outlook_;
-  Survey survey_;
-  Tally tally_;
+  PollTotals polls_;
+  ScanSummary summary_;
+  FileTotals totals_;
 };
 
 }  // namespace

@@ -9,11 +9,11 @@ using protocol::SourceState;
 
 /// For what no event tells of: a source that hangs, or a failure to try again.
 constexpr Duration kTick = 5s;
-constexpr Duration kLeastRest = 50ms;
-constexpr Duration kLongestRest = 500ms;
-constexpr int kRestPerUpdate = 10;
+constexpr Duration kMinDelay = 50ms;
+constexpr Duration kMaxDelay = 500ms;
+constexpr int kDelayPerUpdateTime = 10;
 /// A first pass that takes longer is shown as far as it has come.
-constexpr Duration kFirstPassPatience = 3s;
+constexpr Duration kFirstPassWait = 3s;
 /// In a row. Then the board is better off with a new start, perhaps on another agent.
 constexpr int kMaxServerFailures = 5;
 
@@ -29,7 +29,7 @@ Mirror::Mirror(Cache& cache, FetchFeed feed, AskVisibility ask, const Setup& set
       changed_(std::move(changed)),
       tree_(setup.tree, setup.scratch / "draft"),
       server_(setup.data_socket, setup.memory_bytes, [this] { note_change(false); }),
-      screen_(std::move(ask)) {
+      privacy_filter_(std::move(ask)) {
   std::filesystem::remove_all(setup.scratch);
   make_private_directory(setup.scratch);
   thread_ = std::jthread([this](const std::stop_token& stop) { run(stop); });
@@ -37,14 +37,14 @@ Mirror::Mirror(Cache& cache, FetchFeed feed, AskVisibility ask, const Setup& set
 
 void Mirror::show(Sources sources) {
   const std::lock_guard lock(mutex_);
-  asked_ = std::move(sources);
-  has_news_ = is_urgent_ = true;
+  new_sources_ = std::move(sources);
+  has_changes_ = is_urgent_ = true;
   woken_.notify_one();
 }
 
 void Mirror::stir() {
   const std::lock_guard lock(mutex_);
-  has_news_ = stirred_ = true;
+  has_changes_ = is_poll_requested_ = true;
   woken_.notify_one();
 }
 
@@ -52,41 +52,41 @@ void Mirror::note_change(bool pass_has_ended) {
   const std::lock_guard lock(mutex_);
   const bool urgent = pass_has_ended && (statuses_.empty() || std::ranges::any_of(statuses_, is_syncing));
   is_urgent_ = is_urgent_ || urgent;
-  if (!std::exchange(has_news_, true) || urgent) woken_.notify_one();
+  if (!std::exchange(has_changes_, true) || urgent) woken_.notify_one();
 }
 
 void Mirror::run(const std::stop_token& stop) {
   std::unique_lock lock(mutex_);
-  woken_.wait(lock, stop, [this] { return asked_.has_value(); });
-  first_asked_at_ = now();
+  woken_.wait(lock, stop, [this] { return new_sources_.has_value(); });
+  started_at_ = now();
   while (!stop.stop_requested() && !failure_) {
-    std::optional<Sources> asked = std::exchange(asked_, std::nullopt);
-    const bool stirred = std::exchange(stirred_, false);
-    has_news_ = is_urgent_ = false;
+    std::optional<Sources> new_sources = std::exchange(new_sources_, std::nullopt);
+    const bool is_poll_requested = std::exchange(is_poll_requested_, false);
+    has_changes_ = is_urgent_ = false;
     lock.unlock();
     const Time began = now();
-    if (asked) adopt(std::move(*asked));
-    for (const Shown& shown : shown_) {
-      if (stirred) shown.view->stir();
+    if (new_sources) replace_sources(std::move(*new_sources));
+    for (const ShownSource& shown : shown_) {
+      if (is_poll_requested) shown.view->poll_soon();
     }
     update(stop);
     changed_();
     lock.lock();
-    woken_.wait_for(lock, stop, std::clamp((now() - began) * kRestPerUpdate, kLeastRest, kLongestRest),
+    woken_.wait_for(lock, stop, std::clamp((now() - began) * kDelayPerUpdateTime, kMinDelay, kMaxDelay),
                     [this] { return is_urgent_; });
-    woken_.wait_for(lock, stop, is_serving_ && failures_ == 0 ? kTick : kLongestRest,
-                    [this] { return has_news_; });
+    woken_.wait_for(lock, stop, is_serving_ && failures_ == 0 ? kTick : kMaxDelay,
+                    [this] { return has_changes_; });
   }
 }
 
-void Mirror::adopt(Sources sources) {
+void Mirror::replace_sources(Sources sources) {
   const bool same_rules = std::exchange(rules_, sources.rules) == sources.rules;
-  const ViewContext context{cache_, setup_.tenant, screen_, rules_,
+  const ViewContext context{cache_, setup_.tenant, privacy_filter_, rules_,
                             [this](bool pass_has_ended) { note_change(pass_has_ended); }};
   // The old views end after the new ones have begun, so that no source stops being polled in between.
-  std::vector<Shown> before = std::exchange(shown_, {});
+  std::vector<ShownSource> before = std::exchange(shown_, {});
   for (protocol::SourceSpec& source : sources.list) {
-    const auto same = std::ranges::find_if(before, [&](Shown& old) {
+    const auto same = std::ranges::find_if(before, [&](ShownSource& old) {
       old.source.name = source.name;
       return old.view && same_rules && old.source == source;
     });
@@ -100,41 +100,41 @@ void Mirror::adopt(Sources sources) {
     }
     // A new share link gives a source a new view, but makes it no fresher.
     const auto earlier =
-        std::ranges::find_if(before, [&](const Shown& old) { return old.source.uri == source.uri; });
+        std::ranges::find_if(before, [&](const ShownSource& old) { return old.source.uri == source.uri; });
     shown_.push_back(
         {std::move(source), std::move(view), earlier == before.end() ? Freshness() : earlier->freshness});
   }
-  screen_.doubt_all();
+  privacy_filter_.expire_answers();
   outdated_ = true;
 }
 
 void Mirror::update(const std::stop_token& stop) {
-  Strings unsettled;
-  for (const Shown& shown : shown_) {
+  Strings syncing;
+  for (const ShownSource& shown : shown_) {
     outdated_ = shown.view->advance(stop) || outdated_;
-    if (is_syncing(shown.view->status())) unsettled.push_back(shown.source.name);
+    if (is_syncing(shown.view->status())) syncing.push_back(shown.source.name);
   }
-  outdated_ = screen_.settle(stop) || outdated_ || !server_.is_running();
-  if (std::exchange(outdated_, false) || unsettled != unsettled_ || !arranged_.problems.empty()) {
-    unsettled_ = std::move(unsettled);
+  outdated_ = privacy_filter_.refresh(stop) || outdated_ || !server_.is_running();
+  if (std::exchange(outdated_, false) || syncing != syncing_ || !arranged_.problems.empty()) {
+    syncing_ = std::move(syncing);
     Layout layout = lay_out();
     // A round may meet folders that the master has not been asked about.
-    while (screen_.problem().empty() && screen_.settle(stop)) layout = lay_out();
-    arranged_ = tree_.arrange(layout, unsettled_);
+    while (privacy_filter_.problem().empty() && privacy_filter_.refresh(stop)) layout = lay_out();
+    arranged_ = tree_.arrange(layout, syncing_);
     unserved_ = std::move(layout);
   }
   serve(stop);
 
   std::vector<protocol::SourceStatus> statuses;
   statuses.reserve(shown_.size());
-  for (Shown& shown : shown_) statuses.push_back(status_of(shown, statuses.size()));
+  for (ShownSource& shown : shown_) statuses.push_back(status_of(shown, statuses.size()));
   const std::lock_guard lock(mutex_);
   statuses_ = std::move(statuses);
   is_serving_ = is_serving_ || !unserved_;
   needs_reload_ = std::exchange(arranged_.needs_reload, false) || needs_reload_;
 }
 
-protocol::SourceStatus Mirror::status_of(Shown& shown, std::size_t index) {
+protocol::SourceStatus Mirror::status_of(ShownSource& shown, std::size_t index) {
   protocol::SourceStatus status = shown.view->status();
   status.name = shown.source.name;
   if (index < counts_.size()) {
@@ -162,15 +162,15 @@ protocol::SourceStatus Mirror::status_of(Shown& shown, std::size_t index) {
 
 bool Mirror::is_worth_showing() const {
   const bool has_events =
-      std::ranges::any_of(shown_, [](const Shown& shown) { return shown.view->has_events(); });
-  const Duration patience = has_events ? std::min(kFirstPassPatience, setup_.patience) : setup_.patience;
-  return is_serving_ || unsettled_.empty() || now() - first_asked_at_ >= patience;
+      std::ranges::any_of(shown_, [](const ShownSource& shown) { return shown.view->has_events(); });
+  const Duration wait = has_events ? std::min(kFirstPassWait, setup_.patience) : setup_.patience;
+  return is_serving_ || syncing_.empty() || now() - started_at_ >= wait;
 }
 
 void Mirror::serve(const std::stop_token& stop) try {
   server_.start(stop);
   if (!unserved_ || !is_worth_showing()) return;
-  std::vector<data::DataServer::File> files;
+  std::vector<data::DataServerHandle::File> files;
   for (auto& [path, placement] : *unserved_) {
     if (placement.indexed.bytes > 0)
       files.push_back({path, placement.is_reported, placement.source, std::move(placement.indexed)});
@@ -186,16 +186,16 @@ void Mirror::serve(const std::stop_token& stop) try {
   outdated_ = true;
   const std::lock_guard lock(mutex_);
   if (++failures_ == kMaxServerFailures) failure_ = {protocol::ExitCause::Crashed, error.what()};
-  has_news_ = has_news_ || failures_ == 1;
+  has_changes_ = has_changes_ || failures_ == 1;
 }
 
 Layout Mirror::lay_out() {
-  screen_.begin_round();
+  privacy_filter_.begin_round();
   Layout layout;
-  for (const Shown& shown : shown_) {
+  for (const ShownSource& shown : shown_) {
     const std::string& name = shown.source.name;
     Strings nested;
-    for (const Shown& other : shown_) {
+    for (const ShownSource& other : shown_) {
       if (&other != &shown && is_within(other.source.name, name)) nested.push_back(other.source.name);
     }
     shown.view->lay_out([&](const std::string& path, Placement placement) {

@@ -52,17 +52,17 @@ class Mirror {
     std::int64_t time_us = 0;
     bool is_stale = false;
   };
-  struct Shown {
+  struct ShownSource {
     protocol::SourceSpec source;
     std::unique_ptr<View> view;
     Freshness freshness;
   };
 
   void run(const std::stop_token& stop);
-  void adopt(Sources sources);
+  void replace_sources(Sources sources);
   void update(const std::stop_token& stop);
   /// As of the last update.
-  protocol::SourceStatus status_of(Shown& shown, std::size_t index);
+  protocol::SourceStatus status_of(ShownSource& shown, std::size_t index);
   Layout lay_out();
   [[nodiscard]] bool is_worth_showing() const;
   void serve(const std::stop_token& stop);
@@ -75,9 +75,9 @@ class Mirror {
 
   mutable std::mutex mutex_;
   std::condition_variable_any woken_;
-  std::optional<Sources> asked_;
-  bool stirred_ = false;
-  bool has_news_ = false;
+  std::optional<Sources> new_sources_;
+  bool is_poll_requested_ = false;
+  bool has_changes_ = false;
   /// News that a launch waits for.
   bool is_urgent_ = false;
   std::vector<protocol::SourceStatus> statuses_;
@@ -87,18 +87,18 @@ class Mirror {
 
   // The thread's own.
   Tree tree_;
-  data::DataServer server_;
+  data::DataServerHandle server_;
   /// What the server has not been given yet.
   std::optional<Layout> unserved_;
   data::Counts counts_;
   int failures_ = 0;
-  Time first_asked_at_;
+  Time started_at_;
   PathRules rules_;
-  Screen screen_;
-  std::vector<Shown> shown_;
+  PrivacyFilter privacy_filter_;
+  std::vector<ShownSource> shown_;
   /// It stays set, because TensorBoard's plugins may keep what they have read.
   bool has_followed_links_ = false;
-  Strings unsettled_;
+  Strings syncing_;
   Tree::Result arranged_;
   bool outdated_ = false;
   std::jthread thread_;

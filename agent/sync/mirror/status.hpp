@@ -1,14 +1,14 @@
 #pragma once
 
 #include "agent/sync/cache/cache.hpp"
-#include "agent/sync/mirror/screen.hpp"
+#include "agent/sync/mirror/privacy_filter.hpp"
 #include "common/protocol/source.hpp"
 
 /// Why a source shows what it does.
 namespace tbhub::agent {
 
 /// The sum of the files that a board shows of a source.
-struct Tally {
+struct FileTotals {
   std::int64_t files = 0;
   std::int64_t bytes = 0;
   std::int64_t source_files = 0;
@@ -24,13 +24,13 @@ struct Tally {
 
   void add(const CachedFile& file);
   /// Adds the file if the screen lets it show, and returns whether it does.
-  bool add_if_shown(const CachedFile& file, Screen::Verdict verdict, const std::string& uri,
-                    const Screen& screen);
+  bool add_if_shown(const CachedFile& file, PrivacyFilter::Verdict verdict, const std::string& uri,
+                    const PrivacyFilter& privacy_filter);
 };
 
 /// The sum of how the folders and prefixes of a source stand.
-struct Outlook {
-  bool served = true;
+struct PollTotals {
+  bool is_scanned = true;
   std::int64_t requests = 0;
   std::int64_t synced_at_us = 0;
   /// The earliest that a survey has.
@@ -41,13 +41,13 @@ struct Outlook {
 
   void add_stall(std::string problem);
   /// Returns the survey that it has added.
-  Survey add(const std::string& uri, const Subscription& subscription, const Selection& selection,
-             Screen& screen, const protocol::Privacy& privacy);
+  ScanSummary add(const std::string& uri, const Subscription& subscription, const Selection& selection,
+                  PrivacyFilter& privacy_filter, const protocol::Privacy& privacy);
 };
 
 /// `why_empty` is the message if all is well but there is no event file. A stalled source that has never been
 /// up to date is stale as of `now`.
-protocol::SourceStatus status_from(const Tally& tally, const Outlook& outlook, std::string why_empty,
+protocol::SourceStatus status_from(const FileTotals& totals, const PollTotals& polls, std::string why_empty,
                                    Time now);
 
 }  // namespace tbhub::agent

@@ -7,18 +7,18 @@
 
 namespace tbhub::agent {
 
-Tree::Tree(Path root, Path draft) : root_(std::move(root)), draft_(std::move(draft)) {
+Tree::Tree(Path root, Path temp_file) : root_(std::move(root)), temp_file_(std::move(temp_file)) {
   make_readable_directory(root_);
   for (const auto& entry : std::filesystem::recursive_directory_iterator(root_)) {
     if (entry.is_regular_file()) shown_[entry.path().lexically_relative(root_)];
   }
 }
 
-Tree::Result Tree::arrange(const Layout& layout, const Strings& unsettled) {
+Tree::Result Tree::arrange(const Layout& layout, const Strings& syncing) {
   Result result;
   std::erase_if(shown_, [&](const auto& entry) {
     const bool may_return =
-        entry.second == 0 && (contains(unsettled, "") || is_within_any(entry.first, unsettled));
+        entry.second == 0 && (contains(syncing, "") || is_within_any(entry.first, syncing));
     if (layout.contains(entry.first) || may_return) return false;
     remove_file_and_empty_folders(root_, entry.first);
     result.needs_reload = true;
@@ -41,19 +41,19 @@ bool Tree::place(const std::string& path, const Placement& placement) {
   const auto known = shown_.find(path);
   const bool is_new = known == shown_.end();
   if (!is_new && known->second == placement.id) return false;
-  link(path, placement, !is_new);
+  hard_link(path, placement, !is_new);
   shown_[path] = placement.id;
   return is_event_path(path) ? !is_new : !is_profile_file(path);
 }
 
-void Tree::link(const std::string& path, const Placement& placement, bool replaces) const {
+void Tree::hard_link(const std::string& path, const Placement& placement, bool replaces) const {
   make_folders_for(path);
   if (!replaces) return std::filesystem::create_hard_link(placement.file, root_ / path);
   // A rename onto the same file leaves the draft.
-  std::filesystem::remove(draft_);
-  std::filesystem::create_hard_link(placement.file, draft_);
-  std::filesystem::rename(draft_, root_ / path);
-  std::filesystem::remove(draft_);
+  std::filesystem::remove(temp_file_);
+  std::filesystem::create_hard_link(placement.file, temp_file_);
+  std::filesystem::rename(temp_file_, root_ / path);
+  std::filesystem::remove(temp_file_);
 }
 
 void Tree::make_folders_for(const std::string& path) const {

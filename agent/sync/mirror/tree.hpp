@@ -27,9 +27,9 @@ using Layout = std::map<std::string, Placement>;
 /// The folder that a board's TensorBoard reads: hard links to the agent's copies, so growth shows at once.
 class Tree {
  public:
-  /// Takes up the files that are there. `draft` is a free name on the same filesystem that TensorBoard does
-  /// not see.
-  Tree(Path root, Path draft);
+  /// Takes up the files that are there. `temp_file` is a free name on the same filesystem that TensorBoard
+  /// does not see.
+  Tree(Path root, Path temp_file);
 
   struct Result {
     /// A file has changed that TensorBoard's projector, or its Python loader, would not read again.
@@ -37,18 +37,18 @@ class Tree {
     /// By path.
     std::map<std::string, std::string> problems;
   };
-  /// Makes the tree match the layout. Under the `unsettled` folders, it keeps the files from before a
+  /// Makes the tree match the layout. Under the `syncing` folders, it keeps the files from before a
   /// restart.
-  Result arrange(const Layout& layout, const Strings& unsettled);
+  Result arrange(const Layout& layout, const Strings& syncing);
 
  private:
   /// Returns whether that needs a reload.
   bool place(const std::string& path, const Placement& placement);
-  void link(const std::string& path, const Placement& placement, bool replaces) const;
+  void hard_link(const std::string& path, const Placement& placement, bool replaces) const;
   void make_folders_for(const std::string& path) const;
 
   Path root_;
-  Path draft_;
+  Path temp_file_;
   /// The ID of the file at each path, or zero for one from before a restart.
   std::map<std::string, std::uint64_t> shown_;
 };

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "agent/sync/cache/cache.hpp"
-#include "agent/sync/mirror/screen.hpp"
+#include "agent/sync/mirror/privacy_filter.hpp"
 #include "agent/sync/mirror/tree.hpp"
 #include "common/protocol/feed.hpp"
 #include "common/protocol/source.hpp"
@@ -19,7 +19,7 @@ class View {
   virtual ~View() = default;
 
   /// Somebody expects news.
-  virtual void stir() = 0;
+  virtual void poll_soon() = 0;
   /// Takes in what has happened. Returns whether its files may have changed.
   virtual bool advance(const std::stop_token& stop) = 0;
   /// Passes on each of its files, with its path within the source.
@@ -34,7 +34,7 @@ class View {
 struct ViewContext {
   Cache& cache;
   Tenant tenant;
-  Screen& screen;
+  PrivacyFilter& privacy_filter;
   PathRules rules;
   /// For the cache's subscriptions.
   std::function<void(bool)> changed;

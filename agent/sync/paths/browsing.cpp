@@ -9,12 +9,11 @@ namespace {
 constexpr int kMaxEntries = 200000;
 
 /// As in a shell, a name with a dot in front shows only when it is asked for.
-bool is_offered(const std::string& name, const std::string& beginning) {
-  return name.starts_with(beginning) && printable(name) == name &&
-         !(name.starts_with('.') && beginning.empty());
+bool is_offered(const std::string& name, const std::string& prefix) {
+  return name.starts_with(prefix) && printable(name) == name && !(name.starts_with('.') && prefix.empty());
 }
 
-protocol::PathStatus first_of(protocol::PathStatus status) {
+protocol::PathStatus sort_and_limit(protocol::PathStatus status) {
   std::ranges::sort(status.folders);
   if (status.folders.size() > protocol::kMaxBrowsedFolders) {
     status.folders.resize(protocol::kMaxBrowsedFolders);
@@ -25,12 +24,12 @@ protocol::PathStatus first_of(protocol::PathStatus status) {
 
 }  // namespace
 
-protocol::PathStatus browse_folder(const std::string& path, const std::string& beginning,
+protocol::PathStatus browse_folder(const std::string& path, const std::string& prefix,
                                    const PathRules& rules) {
   const ActingAs user(identity_of(rules.account));
-  const Judge judge(rules);
+  const ResolvedRules resolved_rules(rules);
   Fd folder;
-  protocol::PathStatus status = open_folder(path, judge, folder);
+  protocol::PathStatus status = open_folder(path, resolved_rules, folder);
   if (status.state != protocol::PathState::Folder) return status;
   const std::string real_path = status.real_path = real_path_of(folder);
   int seen = 0;
@@ -39,24 +38,25 @@ protocol::PathStatus browse_folder(const std::string& path, const std::string& b
     if (status.is_partial) break;
     const std::string name = entry.path().filename();
     status.has_event_files = status.has_event_files || events::is_event_file(name);
-    if (!is_offered(name, beginning)) continue;
+    if (!is_offered(name, prefix)) continue;
     std::error_code gone;
     Fd target;
-    const bool leads_on = entry.is_symlink(gone)
-                              ? open_folder(entry.path(), judge, target).state == protocol::PathState::Folder
-                              : entry.is_directory(gone) && judge.allows(join_path(real_path, name));
-    if (leads_on) status.folders.push_back(name);
+    const bool is_enterable =
+        entry.is_symlink(gone)
+            ? open_folder(entry.path(), resolved_rules, target).state == protocol::PathState::Folder
+            : entry.is_directory(gone) && resolved_rules.allows(join_path(real_path, name));
+    if (is_enterable) status.folders.push_back(name);
   }
-  return first_of(std::move(status));
+  return sort_and_limit(std::move(status));
 }
 
-protocol::PathStatus browse_bucket(Bucket& bucket, const std::string& beginning) {
+protocol::PathStatus browse_bucket(Bucket& bucket, const std::string& prefix) {
   protocol::PathStatus status{protocol::PathState::Folder};
   for (const ListedObject& object : bucket.list({}, {}).objects) {
     if (!object.is_folder && events::is_event_file(object.key)) status.has_event_files = true;
-    if (object.is_folder && is_offered(object.key, beginning)) status.folders.push_back(object.key);
+    if (object.is_folder && is_offered(object.key, prefix)) status.folders.push_back(object.key);
   }
-  return first_of(std::move(status));
+  return sort_and_limit(std::move(status));
 }
 
 }  // namespace tbhub::agent

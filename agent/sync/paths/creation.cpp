@@ -22,12 +22,12 @@ bool is_unfinished(const Fd& folder, const Identity* owner) {
          std::filesystem::is_empty(folder.proc_path());
 }
 
-Fd enter(const Fd& parent, const std::string& name, mode_t mode, const Identity* owner) {
+Fd open_or_create_folder(const Fd& parent, const std::string& name, mode_t mode, const Identity* owner) {
   const bool is_new = mkdirat(parent.get(), name.c_str(), kUnfinishedMode) == 0;
-  const int refusal = errno;
+  const int mkdir_error = errno;
   Fd folder(openat(parent.get(), name.c_str(), O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC));
   if (!folder) {
-    const int cause = errno == ENOENT ? refusal : errno;
+    const int cause = errno == ENOENT ? mkdir_error : errno;
     throw Error(Code::FailedPrecondition, "user ID {} cannot make the folder {}: {}; choose another output",
                 acting_uid(), quote(join_path(real_path_of(parent), name)),
                 cause == ENOTDIR || cause == ELOOP ? "a link or a file has that name"
@@ -58,7 +58,7 @@ void require_may_enter(const Fd& parent, const std::string& name, const Identity
 }  // namespace
 
 Fd make_subfolder(const Fd& parent, const std::string& name, const Identity& owner) {
-  return enter(parent, name, kUsualMode, &owner);
+  return open_or_create_folder(parent, name, kUsualMode, &owner);
 }
 
 Fd make_job_folder(const std::string& root, const std::string& folder, const PathRules& rules,
@@ -75,10 +75,10 @@ Fd make_job_folder(const std::string& root, const std::string& folder, const Pat
     if (current && !is_unfinished(current, &owner)) break;
   }
   const std::string missing = join_path(root.substr(existing.size()), folder);
-  const Judge judge(rules);
+  const ResolvedRules resolved_rules(rules);
   const std::string real_path = normal_path(real_path_of(current) + "/" + missing);
   const std::vector<std::string_view> parts = split(missing, '/');
-  if (!judge.allows(real_path) || contains(parts, ".."))
+  if (!resolved_rules.allows(real_path) || contains(parts, ".."))
     throw Error(Code::PermissionDenied, "{} leads outside the paths that this job may write to",
                 quote(join_path(root, folder)));
   // Whoever may write to the root must be able to put their jobs beside this one.
@@ -91,7 +91,7 @@ Fd make_job_folder(const std::string& root, const std::string& folder, const Pat
     if (is_made_by_root) require_may_enter(current, name, *identity);
     current = i + 1 == parts.size()
                   ? make_subfolder(current, name, owner)
-                  : enter(current, name, shared_mode, is_made_by_root ? &only_user : nullptr);
+                  : open_or_create_folder(current, name, shared_mode, is_made_by_root ? &only_user : nullptr);
   }
   return current;
 }

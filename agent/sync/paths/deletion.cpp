@@ -44,7 +44,7 @@ protocol::PathStatus delete_folder(const std::string& root, const std::string& f
     return {PathState::Forbidden, forbidden_message(path)};
   const ActingAs user(identity_of(rules.account));
   Fd parent;
-  if (protocol::PathStatus status = open_folder(root, Judge(rules), parent);
+  if (protocol::PathStatus status = open_folder(root, ResolvedRules(rules), parent);
       status.state != PathState::Folder)
     return status;
   for (const std::string_view part : split(folder_of(folder), '/')) {

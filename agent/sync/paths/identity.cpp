@@ -29,7 +29,7 @@ std::vector<gid_t> own_groups() {
   return groups;
 }
 
-bool become(const Identity& identity) {
+bool switch_to(const Identity& identity) {
   // The C library's setgroups would change every thread.
   const bool has_groups = syscall(SYS_setgroups, identity.groups.size(), identity.groups.data()) == 0;
   setfsgid(identity.gid);
@@ -108,14 +108,14 @@ std::optional<Identity> identity_of(const protocol::UnixAccount& account) {
 ActingAs::ActingAs(const std::optional<Identity>& identity) {
   if (!identity) return;
   own_ = {geteuid(), getegid(), own_groups()};
-  if (become(*identity)) return;
+  if (switch_to(*identity)) return;
   restore();
   throw Error(Code::PermissionDenied,
               "the agent cannot read files as user ID {}: it lacks CAP_SETUID or CAP_SETGID", identity->uid);
 }
 
 void ActingAs::restore() const {
-  if (own_) become(*own_);
+  if (own_) switch_to(*own_);
 }
 
 // An invalid ID changes nothing, and the call returns the one in force.

@@ -17,36 +17,36 @@
 namespace tbhub::agent {
 namespace {
 
-constexpr std::size_t kMaxLooks = 1024;
+constexpr std::size_t kMaxChecks = 1024;
 /// A path that has been looked at for this long is not looked at again until that look ends.
 constexpr Duration kHungAfter = 1s;
 
 }  // namespace
 
 struct Inspector::Shared {
-  protocol::PathStatus look_at(const std::string& path,
-                               const std::function<protocol::PathStatus(const std::string&)>& look) {
+  protocol::PathStatus run_check(const std::string& path,
+                                 const std::function<protocol::PathStatus(const std::string&)>& check) {
     std::unique_lock lock(mutex);
-    const auto oldest = looks.lower_bound(path);
-    if (oldest != looks.end() && oldest->first == path && now() - oldest->second > kHungAfter) {
+    const auto oldest = checks.lower_bound(path);
+    if (oldest != checks.end() && oldest->first == path && now() - oldest->second > kHungAfter) {
       return {protocol::PathState::Unreadable,
               fmt::format("the filesystem of {} is busy or does not answer", quote(path))};
     }
-    const auto entry = looks.emplace(path, now());
+    const auto entry = checks.emplace(path, now());
     lock.unlock();
     protocol::PathStatus status;
     try {
-      status = look(path);
+      status = check(path);
     } catch (const std::exception& error) {
       status = {protocol::PathState::Unreadable, error.what()};
     }
     lock.lock();
-    looks.erase(entry);
+    checks.erase(entry);
     return status;
   }
 
   std::mutex mutex;
-  std::multimap<std::string, Time> looks;
+  std::multimap<std::string, Time> checks;
   std::function<void(const protocol::Answer&)> reply;
 };
 
@@ -101,14 +101,14 @@ void Inspector::handle(const protocol::ReadFile& question) {
 }
 
 void Inspector::start(std::int64_t request_id, Strings paths,
-                      std::function<protocol::PathStatus(const std::string&)> look) {
-  if (const std::lock_guard lock(shared_->mutex); shared_->looks.size() >= kMaxLooks) {
-    log::warning("{} looks at paths have not returned; is a filesystem hung?", kMaxLooks);
+                      std::function<protocol::PathStatus(const std::string&)> check) {
+  if (const std::lock_guard lock(shared_->mutex); shared_->checks.size() >= kMaxChecks) {
+    log::warning("{} looks at paths have not returned; is a filesystem hung?", kMaxChecks);
     return;
   }
-  std::thread([shared = shared_, request_id, asked = std::move(paths), how = std::move(look)] {
+  std::thread([shared = shared_, request_id, asked = std::move(paths), how = std::move(check)] {
     protocol::Answer reply{request_id};
-    for (const std::string& path : asked) reply.paths.push_back(shared->look_at(path, how));
+    for (const std::string& path : asked) reply.paths.push_back(shared->run_check(path, how));
     const std::lock_guard lock(shared->mutex);
     if (shared->reply) shared->reply(reply);
   }).detach();

@@ -27,7 +27,7 @@ class Inspector {
  private:
   struct Shared;
   void start(std::int64_t request_id, Strings paths,
-             std::function<protocol::PathStatus(const std::string&)> look);
+             std::function<protocol::PathStatus(const std::string&)> check);
 
   std::string hidden_;
   std::shared_ptr<SharedRclone> rclone_;

@@ -22,7 +22,8 @@ protocol::PathStatus read_piece(const protocol::ReadFile& question, const PathRu
   if (!current) return {PathState::Unreadable, unreadable_message(path, errno)};
   if (!S_ISREG(status_of(current).st_mode))
     return {PathState::Forbidden, fmt::format("{} is no plain file", quote(path))};
-  if (!Judge(rules).allows(real_path_of(current))) return {PathState::Forbidden, forbidden_message(path)};
+  if (!ResolvedRules(rules).allows(real_path_of(current)))
+    return {PathState::Forbidden, forbidden_message(path)};
   const Fd file(open(current.proc_path().c_str(), O_RDONLY | O_CLOEXEC));
   if (!file) return {PathState::Unreadable, unreadable_message(path, errno)};
   return {.state = PathState::NotFolder,

@@ -13,16 +13,16 @@ namespace {
 
 using protocol::PathState;
 
-bool is_trusted_link(const Path& link, const PathRules& rules) {
+bool is_trusted_symlink(const Path& symlink, const PathRules& rules) {
   bool is_in_own_folder = false;
   for (const std::string& entry : rules.allowed) {
     const std::size_t mark = entry.find(protocol::kUntrustedFrom);
-    if (is_within(entry.substr(0, mark), link.native())) return true;
-    is_in_own_folder = is_in_own_folder ||
-                       (mark != std::string::npos && is_within(link.parent_path().native(), resolved(entry)));
+    if (is_within(entry.substr(0, mark), symlink.native())) return true;
+    is_in_own_folder = is_in_own_folder || (mark != std::string::npos &&
+                                            is_within(symlink.parent_path().native(), resolved(entry)));
   }
   struct stat folder{};
-  if (stat(link.parent_path().c_str(), &folder) != 0) return false;
+  if (stat(symlink.parent_path().c_str(), &folder) != 0) return false;
   // A group with the owner's number is that user's own.
   const bool is_open =
       (folder.st_mode & S_IWOTH) != 0 || ((folder.st_mode & S_IWGRP) != 0 && folder.st_gid != folder.st_uid);
@@ -40,18 +40,18 @@ std::string resolved(const std::string& path) {
 }
 
 std::string resolved_for_owner(const std::string& path, const PathRules& rules) {
-  constexpr int kMaxLinks = 40;
+  constexpr int kMaxSymlinks = 40;
   Path real = "/";
   Path rest = Path(path).relative_path();
-  for (int links = 0; !rest.empty();) {
+  for (int symlinks = 0; !rest.empty();) {
     const Path name = *rest.begin();
     rest = std::accumulate(std::next(rest.begin()), rest.end(), Path(), std::divides());
     const Path next = normal_path((real / name).native());
-    std::error_code is_no_link;
-    const Path target = read_symlink(next, is_no_link);
-    if (is_no_link) {
+    std::error_code is_no_symlink;
+    const Path target = read_symlink(next, is_no_symlink);
+    if (is_no_symlink) {
       real = next;
-    } else if (++links <= kMaxLinks && is_trusted_link(next, rules)) {
+    } else if (++symlinks <= kMaxSymlinks && is_trusted_symlink(next, rules)) {
       if (target.is_absolute()) real = "/";
       rest = target.relative_path() / rest;
     } else {
@@ -61,21 +61,21 @@ std::string resolved_for_owner(const std::string& path, const PathRules& rules) 
   return real;
 }
 
-Judge::Judge(const PathRules& rules) : hidden_{resolved(rules.hidden), "/proc", "/sys"} {
+ResolvedRules::ResolvedRules(const PathRules& rules) : hidden_{resolved(rules.hidden), "/proc", "/sys"} {
   std::ranges::transform(rules.allowed, std::back_inserter(allowed_), resolved);
 }
 
-bool Judge::hides(std::string_view real_path) const { return is_within_any(real_path, hidden_); }
+bool ResolvedRules::hides(std::string_view real_path) const { return is_within_any(real_path, hidden_); }
 
-bool Judge::allows(std::string_view real_path) const {
+bool ResolvedRules::allows(std::string_view real_path) const {
   return is_within_any(real_path, allowed_) && !hides(real_path);
 }
 
-protocol::PathStatus open_folder(const std::string& path, const Judge& judge, Fd& folder) {
+protocol::PathStatus open_folder(const std::string& path, const ResolvedRules& resolved_rules, Fd& folder) {
   const Fd found(open(path.c_str(), O_PATH | O_CLOEXEC));
   if (!found && is_gone(errno)) return {PathState::Missing, missing_message(path)};
   if (!found) return {PathState::Unreadable, unreadable_message(path, errno)};
-  if (!judge.allows(real_path_of(found))) return {PathState::Forbidden, forbidden_message(path)};
+  if (!resolved_rules.allows(real_path_of(found))) return {PathState::Forbidden, forbidden_message(path)};
   if (!S_ISDIR(status_of(found).st_mode)) {
     return {PathState::NotFolder, fmt::format("{} is a file; name the folder that holds it", quote(path))};
   }
@@ -90,7 +90,7 @@ protocol::PathStatus open_folder(const std::string& path, const Judge& judge, Fd
 protocol::PathStatus check_path(const std::string& folder, const PathRules& rules) {
   const ActingAs user(identity_of(rules.account));
   Fd opened;
-  return open_folder(folder, Judge(rules), opened);
+  return open_folder(folder, ResolvedRules(rules), opened);
 }
 
 std::vector<protocol::Mount> resolve_mounts(const protocol::AllocationSpec& spec, const std::string& hidden) {
@@ -103,8 +103,8 @@ std::vector<protocol::Mount> resolve_mounts(const protocol::AllocationSpec& spec
     // A socket or a device would be a way out of the container.
     const mode_t mode = status_of(found).st_mode;
     const bool allowed = (S_ISDIR(mode) || S_ISREG(mode)) &&
-                         Judge({spec.allowed_paths, hidden}).allows(real_path) &&
-                         (mount.read_only || Judge({spec.writable_paths, hidden}).allows(real_path));
+                         ResolvedRules({spec.allowed_paths, hidden}).allows(real_path) &&
+                         (mount.read_only || ResolvedRules({spec.writable_paths, hidden}).allows(real_path));
     if (!allowed && !mount.trusted) {
       throw Error(Code::PermissionDenied,
                   "cannot mount {}: it is no plain file or folder, or leads outside the master's security.{}",

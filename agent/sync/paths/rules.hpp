@@ -22,11 +22,11 @@ struct PathRules {
 };
 
 /// The rules, with the links in the operator's own paths resolved.
-class Judge {
+class ResolvedRules {
  public:
   /// Allows nothing.
-  Judge() = default;
-  explicit Judge(const PathRules& rules);
+  ResolvedRules() = default;
+  explicit ResolvedRules(const PathRules& rules);
   [[nodiscard]] bool hides(std::string_view real_path) const;
   [[nodiscard]] bool allows(std::string_view real_path) const;
 
@@ -36,7 +36,7 @@ class Judge {
 };
 
 /// Opens a folder for reading, or says why not.
-protocol::PathStatus open_folder(const std::string& path, const Judge& judge, Fd& folder);
+protocol::PathStatus open_folder(const std::string& path, const ResolvedRules& resolved_rules, Fd& folder);
 protocol::PathStatus check_path(const std::string& folder, const PathRules& rules);
 /// The mounts with their real host paths. Throws if a user's is missing or leads where it may not.
 std::vector<protocol::Mount> resolve_mounts(const protocol::AllocationSpec& spec, const std::string& hidden);

@@ -5,7 +5,7 @@
 
 #include <atomic>
 
-#include "agent/sync/sources/local_index.hpp"
+#include "agent/sync/sources/local_scanner.hpp"
 #include "agent/sync/sources/path_map.hpp"
 #include "agent/sync/sources/plugin_files.hpp"
 #include "common/base/error.hpp"
@@ -23,71 +23,73 @@ constexpr Duration kSearchSlice = 200ms;
 /// Nothing can watch a folder that is not there, and looking for it costs one call.
 constexpr Duration kMissingInterval = 1s;
 /// Then the account's groups are looked up again.
-constexpr Duration kIdentityLasts = 1min;
-constexpr std::size_t kMaxNews = 10000;
+constexpr Duration kIdentityLifetime = 1min;
+constexpr std::size_t kMaxChangedPaths = 10000;
 constexpr std::int64_t kPieceBytes = 256 * kKiB;
 
 class LocalReader final : public SourceReader {
  public:
-  LocalReader(std::string root, PathRules rules, std::shared_ptr<Notifier> notifier,
-              std::function<void()> has_news, Time (*clock)())
+  LocalReader(std::string root, PathRules rules, std::shared_ptr<FileWatcher> watcher,
+              std::function<void()> on_change, Time (*clock)())
       : root_(std::move(root)),
         rules_(std::move(rules)),
-        notifier_(std::move(notifier)),
-        has_news_(std::move(has_news)),
+        watcher_(std::move(watcher)),
+        on_change_(std::move(on_change)),
         clock_(clock),
-        index_(root_, judge_, wish_, [this](const std::string& path) { return watch(path); }, clock) {}
+        scanner_(
+            root_, resolved_rules_, wanted_, [this](const std::string& path) { return watch(path); }, clock) {
+  }
 
-  const Listing& look(Effort effort, const Wish& wish, const std::stop_token& stop) override {
-    Listing& listing = index_.listing;
+  const Listing& scan(ScanMode mode, const WantedFiles& wanted, const std::stop_token& stop) override {
+    Listing& listing = scanner_.listing;
     // Anew each time: an allowed path may be mounted or made later.
-    judge_ = Judge(rules_);
+    resolved_rules_ = ResolvedRules(rules_);
     RealPaths real_paths;
-    for (const Selection& selection : wish.selections) {
-      if (selection.landmark.starts_with('/'))
-        real_paths.landmarks[selection.landmark] = resolved(selection.landmark);
+    for (const Selection& selection : wanted.selections) {
+      if (selection.personal_root.starts_with('/'))
+        real_paths.personal_roots[selection.personal_root] = resolved(selection.personal_root);
     }
-    if (effort == Effort::Thorough || clock_() >= identity_due_) {
-      identity_due_ = {};
+    if (mode == ScanMode::Full || clock_() >= identity_expires_at_) {
+      identity_expires_at_ = {};
       identity_ = identity_of(rules_.account);
-      identity_due_ = clock_() + kIdentityLasts;
+      identity_expires_at_ = clock_() + kIdentityLifetime;
     }
     const ActingAs user(identity_);
     std::unique_lock lock(mutex_);
-    const std::set<std::string> news = std::exchange(news_, {});
-    const bool thorough = std::exchange(overflowed_, false) || effort == Effort::Thorough;
+    const std::set<std::string> changed_paths = std::exchange(changed_paths_, {});
+    const bool is_full = std::exchange(overflowed_, false) || mode == ScanMode::Full;
     lock.unlock();
 
     real_paths.source = resolved_for_owner(root_, rules_);
     if (has_met_moved_file_.exchange(false) || listing.real_paths.source != real_paths.source)
-      index_.relocate_files();
+      scanner_.relocate_files();
     listing.real_paths = std::move(real_paths);
 
-    const Wish before = std::exchange(wish_, wish);
-    if (thorough || before.selections != wish.selections) {
+    const WantedFiles before = std::exchange(wanted_, wanted);
+    if (is_full || before.selections != wanted.selections) {
       listing.searching = true;
-      for (const auto& [path, folder] : index_.folders) {
-        if (thorough || !before.may_hold(path)) index_.enqueue(path);
+      for (const auto& [path, folder] : scanner_.folders) {
+        if (is_full || !before.may_hold(path)) scanner_.enqueue(path);
       }
-    } else if (effort != Effort::News || !listing.exists) {
+    } else if (mode != ScanMode::Changes || !listing.exists) {
       poll();
     }
-    if (before.assets != wish.assets) {
-      for (const auto* assets : {&before.assets, &wish.assets}) {
-        for (const std::string& path : *assets) index_.check_file(path);
+    if (before.assets != wanted.assets) {
+      for (const auto* assets : {&before.assets, &wanted.assets}) {
+        for (const std::string& path : *assets) scanner_.check_file(path);
       }
     }
-    for (const std::string& path : news) index_.check(path);
+    for (const std::string& path : changed_paths) scanner_.check(path);
 
     bool has_more = true;
     for (const Time end = clock_() + kSearchSlice; has_more && clock_() < end && !stop.stop_requested();) {
-      has_more = index_.work_off_one();
+      has_more = scanner_.check_next_queued();
     }
     listing.searching = listing.searching && has_more;
-    listing.look_again = has_more ? clock_() : listing.exists ? Time::max() : clock_() + kMissingInterval;
+    listing.next_scan = has_more ? clock_() : listing.exists ? Time::max() : clock_() + kMissingInterval;
     listing.has_other_files =
         !listing.files.empty() ||
-        std::ranges::any_of(index_.folders, [](const auto& entry) { return entry.second.has_other_files; });
+        std::ranges::any_of(scanner_.folders, [](const auto& entry) { return entry.second.has_other_files; });
     return listing;
   }
 
@@ -117,9 +119,10 @@ class LocalReader final : public SourceReader {
     if (!found && is_gone(errno)) return {};
     if (!found) throw Error(Code::PermissionDenied, "{}", unreadable_message(full, errno));
     const std::string real_path = real_path_of(found);
-    if (!judge_.allows(real_path)) throw Error(Code::PermissionDenied, "{}", forbidden_message(full));
-    const auto listed = index_.listing.files.find(path);
-    if (listed == index_.listing.files.end() ||
+    if (!resolved_rules_.allows(real_path))
+      throw Error(Code::PermissionDenied, "{}", forbidden_message(full));
+    const auto listed = scanner_.listing.files.find(path);
+    if (listed == scanner_.listing.files.end() ||
         listed->second.real_path != (real_path == full ? "" : real_path)) {
       has_met_moved_file_ = true;
       return {};
@@ -135,26 +138,26 @@ class LocalReader final : public SourceReader {
         static_cast<std::size_t>(std::clamp<std::int64_t>((clock_() - polled_at_) / 1s, 1, 30));
     const std::size_t budget = seconds * kChecksPerSecond;
     polled_at_ = clock_();
-    std::erase_if(index_.growing,
+    std::erase_if(scanner_.growing,
                   [this](const auto& entry) { return polled_at_ - entry.second > kGrowingFor; });
 
-    const auto check_file = [this](const std::string& path) { index_.check_file(path); };
-    const auto check_folder = [this](const std::string& path) { index_.check_folder(path); };
-    check_in_turn(index_.growing, growing_turn_, kGrowingPerPoll, check_file);
-    check_in_turn(index_.likely, likely_turn_, budget, check_folder);
-    check_in_turn(index_.listing.files, file_turn_, budget, [&](const std::string& path) {
-      if (!index_.growing.contains(path)) check_file(path);
+    const auto check_file = [this](const std::string& path) { scanner_.check_file(path); };
+    const auto check_folder = [this](const std::string& path) { scanner_.check_folder(path); };
+    check_next(scanner_.growing, growing_cursor_, kGrowingPerPoll, check_file);
+    check_next(scanner_.likely, likely_cursor_, budget, check_folder);
+    check_next(scanner_.listing.files, file_cursor_, budget, [&](const std::string& path) {
+      if (!scanner_.growing.contains(path)) check_file(path);
     });
-    check_in_turn(index_.folders, folder_turn_, budget, [&](const std::string& path) {
-      if (!index_.likely.contains(path)) check_folder(path);
+    check_next(scanner_.folders, folder_cursor_, budget, [&](const std::string& path) {
+      if (!scanner_.likely.contains(path)) check_folder(path);
     });
   }
 
   /// On a slow filesystem, time ends a turn before the count does.
   template <class Map, class Check>
-  void check_in_turn(const Map& map, std::string& cursor, std::size_t count, const Check& check) const {
+  void check_next(const Map& map, std::string& cursor, std::size_t count, const Check& check) const {
     const Time end = clock_() + kSearchSlice;
-    for (const std::string& path : take_turn(map, cursor, count)) {
+    for (const std::string& path : next_keys(map, cursor, count)) {
       check(path);
       cursor = path;
       if (clock_() > end) break;
@@ -162,52 +165,53 @@ class LocalReader final : public SourceReader {
   }
 
   std::shared_ptr<void> watch(const std::string& path) {
-    if (!notifier_) return nullptr;
-    return notifier_->watch(
-        join_path(root_, path), [this, path](std::string_view name, Notifier::Change change) {
-          std::string changed = join_path(path, name);
-          if (change == Notifier::Change::Written && !is_log_file(changed)) return;
-          std::unique_lock lock(mutex_);
-          const bool is_first = news_.empty() && !overflowed_;
-          overflowed_ = overflowed_ || change == Notifier::Change::Overflow || news_.size() == kMaxNews;
-          if (!overflowed_) news_.insert(std::move(changed));
-          lock.unlock();
-          if (is_first) has_news_();
-        });
+    if (!watcher_) return nullptr;
+    return watcher_->watch(join_path(root_, path),
+                           [this, path](std::string_view name, FileWatcher::Change change) {
+                             std::string changed = join_path(path, name);
+                             if (change == FileWatcher::Change::Written && !is_log_file(changed)) return;
+                             std::unique_lock lock(mutex_);
+                             const bool is_first = changed_paths_.empty() && !overflowed_;
+                             overflowed_ = overflowed_ || change == FileWatcher::Change::Overflow ||
+                                           changed_paths_.size() == kMaxChangedPaths;
+                             if (!overflowed_) changed_paths_.insert(std::move(changed));
+                             lock.unlock();
+                             if (is_first) on_change_();
+                           });
   }
 
   std::string root_;
   PathRules rules_;
-  std::shared_ptr<Notifier> notifier_;
-  std::function<void()> has_news_;
+  std::shared_ptr<FileWatcher> watcher_;
+  std::function<void()> on_change_;
   Time (*clock_)();
 
   /// Guards these two, which the notifier's thread fills.
   std::mutex mutex_;
-  std::set<std::string> news_;
+  std::set<std::string> changed_paths_;
   bool overflowed_ = false;
 
   std::atomic<bool> has_met_moved_file_ = false;
   Time polled_at_;
-  std::string growing_turn_;
-  std::string file_turn_;
-  std::string likely_turn_;
-  std::string folder_turn_;
-  Judge judge_;
+  std::string growing_cursor_;
+  std::string file_cursor_;
+  std::string likely_cursor_;
+  std::string folder_cursor_;
+  ResolvedRules resolved_rules_;
   std::optional<Identity> identity_;
-  Time identity_due_;
-  Wish wish_;
+  Time identity_expires_at_;
+  WantedFiles wanted_;
   /// Last, so that its watches end first.
-  LocalIndex index_;
+  LocalScanner scanner_;
 };
 
 }  // namespace
 
 std::unique_ptr<SourceReader> make_local_reader(std::string folder, PathRules rules,
-                                                std::shared_ptr<Notifier> notifier,
-                                                std::function<void()> has_news, Time (*clock)()) {
-  return std::make_unique<LocalReader>(std::move(folder), std::move(rules), std::move(notifier),
-                                       std::move(has_news), clock);
+                                                std::shared_ptr<FileWatcher> watcher,
+                                                std::function<void()> on_change, Time (*clock)()) {
+  return std::make_unique<LocalReader>(std::move(folder), std::move(rules), std::move(watcher),
+                                       std::move(on_change), clock);
 }
 
 }  // namespace tbhub::agent

@@ -43,7 +43,7 @@ void erase_tree(Map& map, const std::string& path) {
 
 /// The next `count` keys after the cursor, going round, and none twice. Moves the cursor on.
 template <class Map>
-Strings take_turn(const Map& map, std::string& cursor, std::size_t count) {
+Strings next_keys(const Map& map, std::string& cursor, std::size_t count) {
   Strings keys;
   for (auto next = map.upper_bound(cursor); keys.size() < std::min(count, map.size()); ++next) {
     if (next == map.end()) next = map.begin();

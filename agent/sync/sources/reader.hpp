@@ -21,7 +21,7 @@ struct FileVersion {
   /// Of the content, where the store has one.
   std::string hash;
   /// So recent that a further change might leave the stamp as it is.
-  bool fresh = false;
+  bool is_racy = false;
   /// Where a local file lies, if a link leads there.
   std::string real_path;
   /// Differs if another file has taken the name. Zero where that cannot be told.
@@ -35,7 +35,7 @@ struct RealPaths {
   /// The source itself, as `resolved_for_owner` has it.
   std::string source;
   /// By the selections' landmarks.
-  std::map<std::string, std::string> landmarks;
+  std::map<std::string, std::string> personal_roots;
 
   bool operator==(const RealPaths&) const = default;
 };
@@ -52,17 +52,17 @@ struct Listing {
   /// A thorough look is not over yet.
   bool searching = false;
   /// When the reader has more to do, even if no poll is due.
-  Time look_again = Time::max();
+  Time next_scan = Time::max();
 };
 
-enum class Effort : std::uint8_t {
+enum class ScanMode : std::uint8_t {
   /// Only what the reader has been told of, or has left to do.
-  News,
+  Changes,
   /// As much as its budget allows, the likely places first.
   Poll,
   /// The same, with the smaller budget of a source that has been still for long.
   QuietPoll,
-  Thorough,
+  Full,
 };
 
 /// A place that holds event files. Calls may block for long, and throw errors written for the board's owner.
@@ -72,7 +72,7 @@ class SourceReader {
 
   virtual ~SourceReader() = default;
   /// The result lasts until the next look.
-  virtual const Listing& look(Effort effort, const Wish& wish, const std::stop_token& stop) = 0;
+  virtual const Listing& scan(ScanMode mode, const WantedFiles& wanted, const std::stop_token& stop) = 0;
   /// Passes on up to `length` bytes, piece by piece. False if the file is gone. Between two looks, up
   /// to `parallel_reads` threads may call it.
   virtual bool read(const std::string& path, std::int64_t offset, std::int64_t length, const Take& take,

@@ -8,32 +8,33 @@
 namespace tbhub::agent {
 namespace {
 
-enum class Fit : std::uint8_t { No, Deeper, Yes };
+enum class GlobMatch : std::uint8_t { No, Deeper, Yes };
 
 /// Whether the glob matches the path or a folder above it, or else might match something under it.
-Fit fit(std::string_view glob, std::string_view path) {
+GlobMatch match_glob(std::string_view glob, std::string_view path) {
   const std::vector<std::string_view> patterns = split(glob, '/');
   // The patterns that could come next. A set, so that `**` costs no backtracking.
-  const auto reach = [&patterns](std::set<std::size_t>& places, std::size_t place) {
-    while (places.insert(place).second && place < patterns.size() && patterns[place] == "**") ++place;
+  const auto reach = [&patterns](std::set<std::size_t>& positions, std::size_t position) {
+    while (positions.insert(position).second && position < patterns.size() && patterns[position] == "**")
+      ++position;
   };
-  std::set<std::size_t> places;
-  reach(places, 0);
+  std::set<std::size_t> positions;
+  reach(positions, 0);
   for (const std::string_view name : split(path, '/')) {
-    if (places.contains(patterns.size())) return Fit::Yes;
+    if (positions.contains(patterns.size())) return GlobMatch::Yes;
     std::set<std::size_t> next;
-    for (const std::size_t place : places) {
-      const std::string pattern(patterns[place]);
+    for (const std::size_t position : positions) {
+      const std::string pattern(patterns[position]);
       if (pattern == "**") {
-        reach(next, place);
+        reach(next, position);
       } else if (pattern == name || fnmatch(pattern.c_str(), std::string(name).c_str(), 0) == 0) {
-        reach(next, place + 1);
+        reach(next, position + 1);
       }
     }
-    places = std::move(next);
+    positions = std::move(next);
   }
-  if (places.empty()) return Fit::No;
-  return places.contains(patterns.size()) ? Fit::Yes : Fit::Deeper;
+  if (positions.empty()) return GlobMatch::No;
+  return positions.contains(patterns.size()) ? GlobMatch::Yes : GlobMatch::Deeper;
 }
 
 bool matches_any(const Strings& patterns, const std::string& run) {
@@ -54,24 +55,26 @@ bool is_in_folders(const Selection& selection, std::string_view path) {
 }  // namespace
 
 bool Selection::holds(std::string_view file) const {
-  if (!is_in_folders(*this, file) || (!glob.empty() && fit(glob, file) != Fit::Yes)) return false;
+  if (!is_in_folders(*this, file) || (!glob.empty() && match_glob(glob, file) != GlobMatch::Yes))
+    return false;
   if (include.empty() && exclude.empty()) return true;
   const std::string run = run_of(file);
   return (include.empty() || matches_any(include, run)) && !matches_any(exclude, run);
 }
 
 bool Selection::may_hold(std::string_view folder) const {
-  return folder.empty() || (is_in_folders(*this, folder) && (glob.empty() || fit(glob, folder) != Fit::No) &&
-                            !matches_any(exclude, std::string(folder)));
+  return folder.empty() ||
+         (is_in_folders(*this, folder) && (glob.empty() || match_glob(glob, folder) != GlobMatch::No) &&
+          !matches_any(exclude, std::string(folder)));
 }
 
-bool Wish::lists(std::string_view file) const { return is_log_file(file) || assets.contains(file); }
+bool WantedFiles::lists(std::string_view file) const { return is_log_file(file) || assets.contains(file); }
 
-bool Wish::holds(std::string_view file) const {
+bool WantedFiles::holds(std::string_view file) const {
   return std::ranges::any_of(selections, [file](const Selection& one) { return one.holds(file); });
 }
 
-bool Wish::may_hold(std::string_view folder) const {
+bool WantedFiles::may_hold(std::string_view folder) const {
   return std::ranges::any_of(selections, [folder](const Selection& one) { return one.may_hold(folder); });
 }
 

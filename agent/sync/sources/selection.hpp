@@ -18,7 +18,7 @@ struct Selection {
   std::optional<std::set<std::string, std::less<>>> folders;
   /// A path of the operator's whose links the board needs resolved. Only a source's own thread may wait for
   /// that.
-  std::string landmark;
+  std::string personal_root;
 
   [[nodiscard]] bool holds(std::string_view file) const;
   [[nodiscard]] bool may_hold(std::string_view folder) const;
@@ -27,7 +27,7 @@ struct Selection {
 };
 
 /// What all the boards on a source want of it.
-struct Wish {
+struct WantedFiles {
   std::vector<Selection> selections;
   /// The files that projector configs name.
   std::set<std::string, std::less<>> assets;

@@ -7,30 +7,30 @@
 
 #include "agent/sync/sources/path_map.hpp"
 #include "agent/sync/stores/bucket.hpp"
-#include "agent/sync/stores/dialects.hpp"
+#include "agent/sync/stores/rclone_translation.hpp"
 #include "common/base/paths.hpp"
 
 namespace tbhub::agent {
 namespace {
 
 /// The budget: what each page of a listing adds to the wait for the next.
-constexpr Duration kRestPerPage = 400ms;
-constexpr Duration kQuietRestPerPage = 2s;
+constexpr Duration kDelayPerPage = 400ms;
+constexpr Duration kQuietDelayPerPage = 2s;
 constexpr std::size_t kFoldersPerPoll = 8;
 constexpr Duration kLikelyFor = 10min;
 /// A search that takes longer goes on in the background.
-constexpr Duration kSearchPatience = 1s;
+constexpr Duration kSearchWait = 1s;
 /// Stores keep times in seconds, and their clocks differ from ours.
-constexpr Duration kFreshFor = 3s;
+constexpr Duration kRacyFor = 3s;
 /// Over this, rclone's own uploads are in parts, and have a hash that costs a request.
 constexpr std::int64_t kLargestCheapHash = 200 * kMiB;
 
-Strings patterns_for(const Wish& wish) {
+Strings patterns_for(const WantedFiles& wanted) {
   // The first must fit any folder, or rclone would list folder by folder.
   Strings patterns{"*tfevents*", "projector_config.pbtxt", "plugins/profile/**", "*.pt.trace.json",
                    "*.pt.trace.json.gz"};
   std::set<std::string> names;
-  for (const std::string& asset : wish.assets) {
+  for (const std::string& asset : wanted.assets) {
     std::string escaped;
     for (const char c : name_of(asset)) {
       if (contains(std::string_view("*?[]{}\\"), c)) escaped += '\\';
@@ -47,22 +47,22 @@ class StoreReader final : public SourceReader {
   StoreReader(std::string uri, protocol::Store store, std::shared_ptr<SharedRclone> rclone)
       : uri_(uri), bucket_(std::move(rclone), std::move(store), std::move(uri)) {}
 
-  const Listing& look(Effort effort, const Wish& wish, const std::stop_token& stop) override {
-    const bool new_assets = !std::ranges::includes(wish_.assets, wish.assets);
-    wish_ = wish;
-    if (effort == Effort::Thorough || new_assets) owes_search_ = listing_.searching = true;
-    const bool polls = effort == Effort::Poll || effort == Effort::QuietPoll;
-    const bool quiet = effort == Effort::QuietPoll;
+  const Listing& scan(ScanMode mode, const WantedFiles& wanted, const std::stop_token& stop) override {
+    const bool new_assets = !std::ranges::includes(wanted_.assets, wanted.assets);
+    wanted_ = wanted;
+    if (mode == ScanMode::Full || new_assets) needs_search_ = listing_.searching = true;
+    const bool polls = mode == ScanMode::Poll || mode == ScanMode::QuietPoll;
+    const bool quiet = mode == ScanMode::QuietPoll;
     // The newest run and the folders above it stay likely, however old they are.
     std::erase_if(likely_, [this](const auto& entry) {
       return now() - entry.second.since > kLikelyFor && !entry.first.empty() &&
              !is_within(newest_folder_, entry.first);
     });
     try {
-      const bool starts = !search_.valid() && (owes_search_ || (polls && search_is_due(quiet)));
+      const bool starts = !search_.valid() && (needs_search_ || (polls && search_is_due(quiet)));
       if (starts) start_search();
-      const Duration patience = starts || listing_.searching ? kSearchPatience : 0s;
-      if (search_.valid() && search_.wait_for(patience) == std::future_status::ready) {
+      const Duration wait = starts || listing_.searching ? kSearchWait : 0s;
+      if (search_.valid() && search_.wait_for(wait) == std::future_status::ready) {
         finish_search();
       } else if (polls && has_searched_) {
         list_likely_folders(quiet ? 1 : kFoldersPerPoll, stop);
@@ -70,10 +70,8 @@ class StoreReader final : public SourceReader {
     } catch (const std::exception& error) {
       listing_.problems[""] = error.what();
     }
-    listing_.searching = listing_.searching && (owes_search_ || search_.valid());
-    listing_.look_again = listing_.searching ? now()
-                          : search_.valid()  ? now() + kSearchPatience
-                                             : Time::max();
+    listing_.searching = listing_.searching && (needs_search_ || search_.valid());
+    listing_.next_scan = listing_.searching ? now() : search_.valid() ? now() + kSearchWait : Time::max();
     return listing_;
   }
 
@@ -92,30 +90,30 @@ class StoreReader final : public SourceReader {
   [[nodiscard]] std::int64_t requests() const override { return bucket_.requests(); }
 
  private:
-  struct Likely {
+  struct LikelyFolder {
     Time since;
-    Time rests_until;
+    Time skip_until;
     /// Absent until it has been listed, unless the folder itself is new.
     std::optional<std::set<std::string>> folders;
   };
 
   [[nodiscard]] std::string key_of(const std::string& path) const {
-    const auto odd = odd_keys_.find(path);
-    return odd == odd_keys_.end() ? path : odd->second;
+    const auto irregular = irregular_keys_.find(path);
+    return irregular == irregular_keys_.end() ? path : irregular->second;
   }
 
   [[nodiscard]] bool search_is_due(bool quiet) const {
     const bool is_cheaper = std::cmp_less_equal(pages_, std::min(likely_.size(), kFoldersPerPoll));
     return (is_cheaper && !quiet) ||
-           now() >= searched_at_ + pages_ * (quiet ? kQuietRestPerPage : kRestPerPage);
+           now() >= searched_at_ + pages_ * (quiet ? kQuietDelayPerPage : kDelayPerPage);
   }
 
   void start_search() {
-    owes_search_ = false;
+    needs_search_ = false;
     listed_meanwhile_.clear();
     searched_at_ = now();
     std::packaged_task<ListReply(std::stop_token)> task(
-        [this, request = ListRequest{"", true, hashes_are_cheap_, patterns_for(wish_)}](
+        [this, request = ListRequest{"", true, hashes_are_cheap_, patterns_for(wanted_)}](
             const std::stop_token& stop) { return bucket_.list(request, stop); });
     search_ = task.get_future();
     searcher_ = std::jthread(std::move(task));
@@ -143,15 +141,16 @@ class StoreReader final : public SourceReader {
     for (auto& [path, version] : before) {
       if (is_newer(path)) listing_.files[path] = std::move(version);
     }
-    std::erase_if(odd_keys_, [this](const auto& entry) { return !listing_.files.contains(entry.first); });
+    std::erase_if(irregular_keys_,
+                  [this](const auto& entry) { return !listing_.files.contains(entry.first); });
   }
 
   void list_likely_folders(std::size_t count, const std::stop_token& stop) {
-    for (const std::string& folder : take_turn(likely_, turn_, count)) {
-      Likely& likely = likely_.at(folder);
-      if (now() < likely.rests_until) continue;
-      const ListReply reply = bucket_.list({folder, false, hashes_are_cheap_, patterns_for(wish_)}, stop);
-      likely.rests_until = now() + (reply.pages - 1) * kQuietRestPerPage;
+    for (const std::string& folder : next_keys(likely_, cursor_, count)) {
+      LikelyFolder& likely = likely_.at(folder);
+      if (now() < likely.skip_until) continue;
+      const ListReply reply = bucket_.list({folder, false, hashes_are_cheap_, patterns_for(wanted_)}, stop);
+      likely.skip_until = now() + (reply.pages - 1) * kQuietDelayPerPage;
       listed_meanwhile_.insert(folder);
       for (const std::string& path : keys_in(listing_.files, folder)) listing_.files.erase(path);
       std::set<std::string> folders;
@@ -160,7 +159,7 @@ class StoreReader final : public SourceReader {
           add(object);
         } else if (folders.insert(object.key); likely.folders && !likely.folders->contains(object.key) &&
                                                path_of_key(object.key) == object.key) {
-          likely_.try_emplace(object.key, Likely{.since = now(), .folders = std::set<std::string>()});
+          likely_.try_emplace(object.key, LikelyFolder{.since = now(), .folders = std::set<std::string>()});
         }
       }
       likely.folders = std::move(folders);
@@ -174,14 +173,14 @@ class StoreReader final : public SourceReader {
       listing_.problems[object.key] =
           fmt::format("{} is left out, as no file can have that name", quote(join_path(uri_, object.key)));
     }
-    if (object.is_folder || object.size < 0 || !wish_.lists(path)) return;
+    if (object.is_folder || object.size < 0 || !wanted_.lists(path)) return;
     if (object.hash.empty() || object.size > kLargestCheapHash) hashes_are_cheap_ = false;
     const auto age = system_time() - object.modified_at;
     listing_.files[path] = {object.size, std::to_string(to_micros(object.modified_at)), object.hash,
-                            object.hash.empty() && abs(age) < kFreshFor};
+                            object.hash.empty() && abs(age) < kRacyFor};
     if (path != object.key) {
-      odd_keys_[path] = object.key;
-    } else if (wish_.holds(path) && (age < kLikelyFor || object.modified_at > newest_at_)) {
+      irregular_keys_[path] = object.key;
+    } else if (wanted_.holds(path) && (age < kLikelyFor || object.modified_at > newest_at_)) {
       mark_likely(folder_of(path), now() - age);
       if (object.modified_at > newest_at_) newest_folder_ = folder_of(path);
       newest_at_ = std::max(newest_at_, object.modified_at);
@@ -198,19 +197,19 @@ class StoreReader final : public SourceReader {
 
   std::string uri_;
   Bucket bucket_;
-  Wish wish_;
+  WantedFiles wanted_;
   Listing listing_;
   /// By path, the keys that have doubled slashes.
-  std::map<std::string, std::string> odd_keys_;
+  std::map<std::string, std::string> irregular_keys_;
   bool hashes_are_cheap_ = true;
 
-  std::map<std::string, Likely> likely_{{"", {}}};
-  std::string turn_;
+  std::map<std::string, LikelyFolder> likely_{{"", {}}};
+  std::string cursor_;
   std::string newest_folder_;
   Time newest_at_;
 
   bool has_searched_ = false;
-  bool owes_search_ = false;
+  bool needs_search_ = false;
   bool search_failed_ = false;
   Time searched_at_;
   std::int64_t pages_ = 1;

@@ -4,7 +4,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "agent/sync/stores/dialects.hpp"
+#include "agent/sync/stores/rclone_translation.hpp"
 #include "common/base/crypto.hpp"
 #include "common/base/paths.hpp"
 #include "common/http/url.hpp"
@@ -15,7 +15,7 @@ namespace {
 
 constexpr std::int64_t kKeysPerPage = 1000;
 /// rclone itself gives up on a store that falls silent; this is for one that trickles.
-constexpr Duration kTransferLimit = 6h;
+constexpr Duration kTransferTimeout = 6h;
 
 std::string error_text(const http::Response& response) {
   const Json body = Json::parse(response.body, nullptr, false);
@@ -94,7 +94,7 @@ ListReply Bucket::list(const ListRequest& request, const std::stop_token& stop) 
                        {"_filter", {{"IncludeRule", request.patterns}}},
                        {"_group", group["group"]}};
   count(1);
-  const http::Response response = rclone().call("operations/list", arguments, {kTransferLimit, stop});
+  const http::Response response = rclone().call("operations/list", arguments, {kTransferTimeout, stop});
   if (response.status != 200) fail(response, "");
 
   ListReply reply{objects_in(response.body, parts_.key)};
@@ -111,7 +111,7 @@ std::optional<ListedObject> Bucket::look_up(const std::string& key, const std::s
                        {"remote", join_path(parts_.key, key)},
                        {"opt", {{"filesOnly", true}, {"noMimeType", true}, {"hashTypes", Strings{"md5"}}}}};
   count(1);
-  const http::Response response = rclone().call("operations/stat", arguments, {kTransferLimit, stop});
+  const http::Response response = rclone().call("operations/stat", arguments, {kTransferTimeout, stop});
   if (response.status != 200) fail(response, key);
   const Json item = parse_json(response.body).value("item", Json());
   return item.is_null() ? std::nullopt : std::optional(object_from(item, key));
@@ -128,7 +128,7 @@ bool Bucket::read(const std::string& key, std::int64_t offset, std::int64_t leng
           fmt::format("/[{}]/{}", filesystem(stop, spelt == path ? "" : ",encoding=None"), spelt)),
       .headers = {{"Range", fmt::format("bytes={}-{}", offset, offset + length - 1)}}};
   count(2);  // rclone looks the object up first
-  const http::Response response = rclone().send(request, {kTransferLimit, stop, take});
+  const http::Response response = rclone().send(request, {kTransferTimeout, stop, take});
   if (response.status == 206) return true;
   if (error_text(response).ends_with("object not found")) return false;
   fail(response, key);
@@ -147,14 +147,15 @@ void Bucket::write(const std::string& key, const Fd& file, const std::stop_token
       {"dstRemote", join_path(parts_.key, key)},
       {"_config", {{"NoCheckDest", true}, {"IgnoreChecksum", true}, {"IgnoreSize", true}}}};
   count(1);
-  const http::Response response = rclone().call("operations/copyfile", arguments, {kTransferLimit, stop});
+  const http::Response response = rclone().call("operations/copyfile", arguments, {kTransferTimeout, stop});
   if (response.status != 200) fail(response, key);
 }
 
 void Bucket::delete_folder(const std::string& folder) {
   // Unlike a purge, this leaves the old versions in a bucket that keeps them.
   const Json arguments{{"fs", join_path(filesystem({}), join_path(parts_.key, folder))}};
-  const http::Response response = rclone().call("operations/delete", arguments, {.timeout = kTransferLimit});
+  const http::Response response =
+      rclone().call("operations/delete", arguments, {.timeout = kTransferTimeout});
   if (response.status != 200 && !error_text(response).ends_with("directory not found"))
     fail(response, folder);
 }

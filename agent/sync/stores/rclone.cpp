@@ -15,7 +15,7 @@
 namespace tbhub::agent {
 namespace {
 
-constexpr Duration kStartLimit = 20s;
+constexpr Duration kStartTimeout = 20s;
 constexpr Duration kRestartDelay = 1s;
 /// It costs every store its connections.
 constexpr Duration kRereadInterval = 3s;
@@ -79,9 +79,9 @@ void Rclone::run_once(const std::stop_token& stop) {
   const std::stop_callback on_stop(stop, [&process] { process.signal(SIGKILL); });
 
   bool started = false;
-  for (const Time limit = now() + kStartLimit; !started && !process.wait_for_exit(2ms);) {
+  for (const Time limit = now() + kStartTimeout; !started && !process.wait_for_exit(2ms);) {
     if (now() > limit) process.signal(SIGKILL);
-    started = answers();
+    started = is_reachable();
   }
   if (started) set_state(true, "");
   while (!process.wait_for_exit(1h)) continue;
@@ -98,9 +98,9 @@ http::Address Rclone::address() const {
   return {.socket_path = join_path(folder_.proc_path(), socket_name_)};
 }
 
-bool Rclone::answers() const {
+bool Rclone::is_reachable() const {
   try {
-    return http::fetch(address(), {.target = "/"}, {.timeout = kStartLimit}).status != 0;
+    return http::fetch(address(), {.target = "/"}, {.timeout = kStartTimeout}).status != 0;
   } catch (const Error&) {
     return false;
   }
@@ -117,7 +117,7 @@ void Rclone::set_state(bool ready, std::string problem) {
 http::Response Rclone::send(http::Request request, const http::FetchOptions& options) {
   {
     std::unique_lock lock(mutex_);
-    changed_.wait_for(lock, options.stop, kStartLimit, [this] { return ready_ || !problem_.empty(); });
+    changed_.wait_for(lock, options.stop, kStartTimeout, [this] { return ready_ || !problem_.empty(); });
     if (!problem_.empty()) throw Error(Code::FailedPrecondition, "{}", problem_);
   }
   request.headers.add("Authorization", "Basic " + base64("tbhub:" + password_));
@@ -140,7 +140,7 @@ http::Response Rclone::call(const std::string& command, const Json& arguments,
 
 std::string Rclone::remote_for(const Json& definition, const std::stop_token& stop) {
   std::string name = "s" + digest(password_ + dump_json(definition)).substr(0, 32);
-  const std::lock_guard defining(defining_);
+  const std::lock_guard defining(define_mutex_);
   if (const std::lock_guard lock(mutex_); remotes_.contains(name)) return name;
   Json arguments = definition;
   arguments.update({{"name", name}, {"opt", {{"nonInteractive", true}}}});

@@ -31,7 +31,7 @@ class Rclone {
   void supervise(const std::stop_token& stop);
   void run_once(const std::stop_token& stop);
   [[nodiscard]] http::Address address() const;
-  [[nodiscard]] bool answers() const;
+  [[nodiscard]] bool is_reachable() const;
   void set_state(bool ready, std::string problem);
 
   std::string program_;
@@ -45,7 +45,7 @@ class Rclone {
   std::string problem_;
   Time reread_at_;
   /// Held while a remote is defined. The others are those that the running process knows.
-  std::mutex defining_;
+  std::mutex define_mutex_;
   std::set<std::string> remotes_;
   std::jthread thread_;
 };

@@ -1,4 +1,4 @@
-#include "agent/sync/sources/notifier.hpp"
+#include "agent/sync/sources/file_watcher.hpp"
 
 #include <poll.h>
 #include <sys/eventfd.h>
@@ -17,10 +17,10 @@ namespace {
 constexpr std::uint32_t kEvents =
     IN_MODIFY | IN_CLOSE_WRITE | IN_ATTRIB | IN_CREATE | IN_DELETE | IN_MOVE | IN_DELETE_SELF | IN_MOVE_SELF;
 /// Meanwhile the kernel joins the events of a checkpoint's many writes into one.
-constexpr Duration kRest = 20ms;
+constexpr Duration kBatchDelay = 20ms;
 
 /// Half of the user's, so that their other programs keep some.
-std::size_t share_of_watches() {
+std::size_t watch_limit() {
   std::size_t most = 8192;
   std::ifstream("/proc/sys/fs/inotify/max_user_watches") >> most;
   return most / 2;
@@ -28,26 +28,26 @@ std::size_t share_of_watches() {
 
 }  // namespace
 
-Notifier::Notifier()
+FileWatcher::FileWatcher()
     : inotify_(inotify_init1(IN_NONBLOCK | IN_CLOEXEC)),
-      max_watches_(share_of_watches()),
+      max_watches_(watch_limit()),
       thread_([this](const std::stop_token& stop) { run(stop); }) {}
 
-std::shared_ptr<void> Notifier::watch(const std::string& path, Listener listener) {
+std::shared_ptr<void> FileWatcher::watch(const std::string& path, Listener listener) {
   if (const std::lock_guard lock(mutex_); listeners_.size() >= max_watches_) return nullptr;
   // Outside the lock, as it can hang with the filesystem.
   const int number = inotify_add_watch(inotify_.get(), path.c_str(), kEvents);
   if (number < 0) return nullptr;
   const std::lock_guard lock(mutex_);
   const auto entry = listeners_.emplace(number, std::move(listener));
-  return {this, [this, entry, number](void* /*notifier*/) {
+  return {this, [this, entry, number](void* /*watcher*/) {
             const std::lock_guard held(mutex_);
             listeners_.erase(entry);
             if (!listeners_.contains(number)) inotify_rm_watch(inotify_.get(), number);
           }};
 }
 
-void Notifier::run(const std::stop_token& stop) {
+void FileWatcher::run(const std::stop_token& stop) {
   const Fd stopped(eventfd(0, EFD_CLOEXEC));
   const std::stop_callback on_stop(stop, [&stopped] { eventfd_write(stopped.get(), 1); });
   std::array<pollfd, 2> watched{{{inotify_.get(), POLLIN}, {stopped.get(), POLLIN}}};
@@ -57,10 +57,10 @@ void Notifier::run(const std::stop_token& stop) {
     // NOLINTNEXTLINE(clang-analyzer-unix.BlockInCriticalSection): `pause` has let go of its own lock
     const ssize_t count = read(inotify_.get(), buffer.data(), buffer.size());
     if (count > 0) dispatch({buffer.data(), static_cast<std::size_t>(count)});
-  } while (pause(stop, kRest));
+  } while (pause(stop, kBatchDelay));
 }
 
-void Notifier::dispatch(std::string_view events) {
+void FileWatcher::dispatch(std::string_view events) {
   const std::lock_guard lock(mutex_);
   while (!events.empty()) {
     inotify_event event{};

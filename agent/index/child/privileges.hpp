@@ -16,6 +16,6 @@ enum class Rights : std::uint8_t {
 
 /// Leaves this process, which must have one thread, no way to open a file, make a connection, run a program
 /// or signal another. Throws if the kernel refuses.
-void enter_sandbox(Rights rights);
+void drop_privileges(Rights rights);
 
 }  // namespace tbhub::agent

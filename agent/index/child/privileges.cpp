@@ -1,4 +1,4 @@
-#include "agent/index/child/sandbox.hpp"
+#include "agent/index/child/privileges.hpp"
 
 #include <grp.h>
 #include <sched.h>
@@ -16,7 +16,7 @@ namespace tbhub::agent {
 namespace {
 
 /// Debian and systemd give it to no account, and no board runs as it.
-constexpr uid_t kSandboxId = 65530;
+constexpr uid_t kUnprivilegedId = 65530;
 
 constexpr std::array kComputeCalls{
     "brk",         "clock_gettime",   "clock_nanosleep", "close",        "exit",        "exit_group",
@@ -32,23 +32,23 @@ constexpr std::array kServeCalls{
 void check_seccomp(int result) {
   if (result == 0) return;
   throw Error(Code::FailedPrecondition,
-              "cannot enter a sandbox ({}); the agent needs a kernel with seccomp filters",
+              "cannot install a seccomp filter ({}); the agent needs a kernel with seccomp filters",
               std::generic_category().message(-result));
 }
 
 void give_up_root() {
   // A root without the right to change its IDs has no other rights that the filter would leave it.
   if (geteuid() != 0 || setgroups(0, nullptr) != 0) return;
-  if (setgid(kSandboxId) != 0 || setuid(kSandboxId) != 0) throw_errno("cannot give up root");
+  if (setgid(kUnprivilegedId) != 0 || setuid(kUnprivilegedId) != 0) throw_errno("cannot give up root");
 }
 
 }  // namespace
 
-void enter_sandbox(Rights rights) {
+void drop_privileges(Rights rights) {
   // If memory runs out, the kernel should end this before the agent.
   std::ofstream("/proc/self/oom_score_adj") << 1000;
   std::set_new_handler([] { _exit(kOutOfMemoryCode); });
-  prctl(PR_SET_NAME, "tbhub-sandbox");
+  prctl(PR_SET_NAME, "tbhub-index");
   give_up_root();
   prctl(PR_SET_DUMPABLE, 0);
 

@@ -12,13 +12,13 @@ namespace tbhub::agent {
 
 /// The agent's one inotify instance. It is only a shortcut: a network filesystem sends no events, and
 /// a watch may be refused, so polling must find everything too.
-class Notifier {
+class FileWatcher {
  public:
   enum class Change : std::uint8_t { Written, Other, Overflow };
   /// Runs on the notifier's thread, and must not block. `name` is empty for the watched thing itself.
   using Listener = std::function<void(std::string_view name, Change change)>;
 
-  Notifier();
+  FileWatcher();
   /// Watches a file or folder until the result is dropped, which must be before the notifier's end.
   /// Null if it cannot.
   std::shared_ptr<void> watch(const std::string& path, Listener listener);

@@ -1,13 +1,13 @@
-#include "agent/index/query/writes.hpp"
+#include "agent/index/query/file_series.hpp"
 
 namespace tbhub::agent::data {
 
-Writes WritesReader::read(const EventFile& file) {
-  Writes writes{&file};
+FileSeries FileSeriesReader::read(const EventFile& file) {
+  FileSeries file_series{&file};
   for (const Segment& segment : file.segments) {
     skipped_ += segment.skipped;
     for (const Block& block : segment.blocks) {
-      if (block.restart) writes.entries.emplace_back(*block.restart);
+      if (block.restart) file_series.entries.emplace_back(*block.restart);
       for (const Chunk& chunk : block.chunks) {
         const Metadata*& metadata = latest_[chunk.tag];
         const bool has_plugin = !chunk.metadata.plugin.empty();
@@ -20,11 +20,11 @@ Writes WritesReader::read(const EventFile& file) {
           append_if(slices, whole, [&chunk](std::size_t i) { return chunk.blob_counts[i] == kIsNumber; });
         }
         skipped_ += static_cast<std::int64_t>(chunk.count - size_of(slices));
-        if (!slices.empty()) writes.entries.emplace_back(Series{chunk.tag, metadata, std::move(slices)});
+        if (!slices.empty()) file_series.entries.emplace_back(Series{chunk.tag, metadata, std::move(slices)});
       }
     }
   }
-  return writes;
+  return file_series;
 }
 
 }  // namespace tbhub::agent::data

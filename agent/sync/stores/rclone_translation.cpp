@@ -1,4 +1,4 @@
-#include "agent/sync/stores/dialects.hpp"
+#include "agent/sync/stores/rclone_translation.hpp"
 
 #include <array>
 #include <nlohmann/json.hpp>
@@ -9,7 +9,7 @@ namespace {
 
 struct Cause {
   /// Separated by `|`.
-  std::string_view signs;
+  std::string_view patterns;
   Code code;
   std::string_view text;
 };
@@ -35,7 +35,7 @@ constexpr std::array<Cause, 6> kCauses{{
      Code::Unavailable, "the store is unreachable; check its endpoint_url and the agent's network"},
 }};
 
-std::string without_secrets(std::string text, const protocol::Store& store) {
+std::string redact_secrets(std::string text, const protocol::Store& store) {
   for (const std::string& secret : store.secrets()) {
     for (std::size_t at = 0; !secret.empty() && (at = text.find(secret, at)) != std::string::npos;) {
       text.replace(at++, secret.size(), "*");
@@ -49,9 +49,10 @@ std::string without_secrets(std::string text, const protocol::Store& store) {
 
 Json remote_definition(const protocol::Store& store) {
   const std::string scheme = protocol::split_uri(store.prefix).value().scheme;
-  const bool ambient = !store.anonymous && join(store.secrets(), "").empty();
+  const bool uses_agents_identity = !store.anonymous && join(store.secrets(), "").empty();
   std::map<std::string, std::string> options{
-      {"env_auth", ambient ? "true" : "false"},  // rclone's own encoding, so that it translates no key.
+      {"env_auth",
+       uses_agents_identity ? "true" : "false"},  // rclone's own encoding, so that it translates no key.
       {"encoding", "Slash,Dot,Ctl,Del"}};
   std::string type = "s3";
   if (scheme == "gs") {
@@ -85,14 +86,14 @@ Json remote_definition(const protocol::Store& store) {
 
 Error explain_failure(std::string text, const protocol::Store& store, const std::string& uri) {
   for (const Cause& cause : kCauses) {
-    for (const std::string_view sign : split(cause.signs, '|')) {
-      if (text.find(sign) == std::string::npos) continue;
+    for (const std::string_view pattern : split(cause.patterns, '|')) {
+      if (text.find(pattern) == std::string::npos) continue;
       return {cause.code, "{}: {}{}", quote(uri), cause.text,
-              cause.code == Code::NotFound ? "" : fmt::format(" ({})", sign)};
+              cause.code == Code::NotFound ? "" : fmt::format(" ({})", pattern)};
     }
   }
   return {Code::FailedPrecondition, "{}: the store failed with {}", quote(uri),
-          quote(without_secrets(std::move(text), store))};
+          quote(redact_secrets(std::move(text), store))};
 }
 
 std::string path_of_key(std::string_view key) {

@@ -1,4 +1,4 @@
-#include "agent/index/query/folder.hpp"
+#include "agent/index/query/folder_runs.hpp"
 
 #include <fmt/core.h>
 
@@ -22,12 +22,12 @@ Run run_with(std::string suffix, std::vector<Series> all_series) {
 
 }  // namespace
 
-Folder::Folder(std::vector<EventFile> files) : files_(std::move(files)) {
+FolderRuns::FolderRuns(std::vector<EventFile> files) : files_(std::move(files)) {
   std::ranges::sort(files_, comes_before, &EventFile::path);
   double start_time = kNever;
-  WritesReader reader;
-  std::vector<Writes> written;
-  std::optional<Writes> reported;
+  FileSeriesReader reader;
+  std::vector<FileSeries> written;
+  std::optional<FileSeries> reported;
   for (const EventFile& file : files_) {
     start_time = std::min(start_time, file.min_time());
     (file.is_reported ? reported.emplace() : written.emplace_back()) = reader.read(file);
@@ -35,7 +35,7 @@ Folder::Folder(std::vector<EventFile> files) : files_(std::move(files)) {
   skipped_ = reader.skipped();
   if (start_time == kNever) return;
 
-  for (std::size_t number = 0; const std::vector<const Writes*>& writer : group_by_writer(written)) {
+  for (std::size_t number = 0; const std::vector<const FileSeries*>& writer : group_by_writer(written)) {
     const std::string suffix = ++number == 1 ? "" : fmt::format("/[writer {}]", number);
     Joined joined = join_files(writer);
     superseded_ += joined.superseded;

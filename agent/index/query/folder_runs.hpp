@@ -6,10 +6,10 @@ namespace tbhub::agent::data {
 
 /// The runs that one folder's event files make. They depend on the files' records alone, and not on how those
 /// are cut into segments.
-class Folder {
+class FolderRuns {
  public:
-  explicit Folder(std::vector<EventFile> files);
-  Folder(const Folder&) = delete;
+  explicit FolderRuns(std::vector<EventFile> files);
+  FolderRuns(const FolderRuns&) = delete;
 
   /// The first has the folder's own name. There is none if no file holds an event.
   [[nodiscard]] const std::vector<Run>& runs() const { return runs_; }

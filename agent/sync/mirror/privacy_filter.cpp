@@ -1,4 +1,4 @@
-#include "agent/sync/mirror/screen.hpp"
+#include "agent/sync/mirror/privacy_filter.hpp"
 
 #include <fmt/format.h>
 
@@ -8,7 +8,7 @@ namespace tbhub::agent {
 namespace {
 
 /// The master repeats a board's order when its owner's rights change. This covers for other users' rights.
-constexpr Duration kAnswerLasts = 30s;
+constexpr Duration kAnswerLifetime = 30s;
 
 /// Most boards on an experiment meet no other folder, and so never ask.
 bool is_own_experiments(std::string_view folder, const protocol::Audience& audience) {
@@ -18,45 +18,46 @@ bool is_own_experiments(std::string_view folder, const protocol::Audience& audie
 
 }  // namespace
 
-void Screen::begin_round() {
+void PrivacyFilter::begin_round() {
   for (auto& [audience, answers] : answers_) {
     std::erase_if(answers, [](const auto& entry) { return !entry.second.is_in_use; });
     for (auto& [folder, answer] : answers) answer.is_in_use = false;
   }
 }
 
-Screen::Verdict Screen::judge(const CachedFile& file, const std::string& uri, const Survey& survey,
-                              const protocol::Privacy& privacy) {
+PrivacyFilter::Verdict PrivacyFilter::check(const CachedFile& file, const std::string& uri,
+                                            const ScanSummary& summary, const protocol::Privacy& privacy) {
   if (!file.real_path) return Verdict::Private;
   std::string where = file.real_path->empty() ? join_path(uri, file.path) : *file.real_path;
   const bool leaves_source =
       !file.real_path->empty() &&
-      !is_within(where, survey.real_paths.source.empty() ? uri : survey.real_paths.source);
-  if (leaves_source && privacy.is_confined) return Verdict::BehindLink;
+      !is_within(where, summary.real_paths.source.empty() ? uri : summary.real_paths.source);
+  if (leaves_source && privacy.is_confined) return Verdict::BehindSymlink;
 
   // The master knows the users' folders by the operator's path, which may lead through links.
   if (const std::string& root = privacy.personal.root; root.starts_with('/') && uri.starts_with('/')) {
-    const auto real_root = survey.real_paths.landmarks.find(root);
-    if (real_root == survey.real_paths.landmarks.end()) return Verdict::Private;
+    const auto real_root = summary.real_paths.personal_roots.find(root);
+    if (real_root == summary.real_paths.personal_roots.end()) return Verdict::Private;
     if (is_within(where, real_root->second)) where.replace(0, real_root->second.size(), root);
   }
   if (const std::string_view folder = protocol::deepest_owned_folder(folder_of(where), privacy.personal);
       !folder.empty() && !is_own_experiments(folder, privacy.audience)) {
     Answer& answer = answers_[privacy.audience][std::string(folder)];
     answer.is_in_use = true;
-    if (!answer.is_visible) return Verdict::Unanswered;
+    if (!answer.is_visible) return Verdict::Pending;
     if (!*answer.is_visible) return Verdict::Private;
   }
-  return leaves_source ? Verdict::ShownThroughLink : Verdict::Shown;
+  return leaves_source ? Verdict::ShownThroughSymlink : Verdict::Shown;
 }
 
-bool Screen::may_name(const std::string& path, const std::string& uri, const Survey& survey,
-                      const protocol::Privacy& privacy) {
-  return path.empty() || judge({.path = path + "/", .real_path = ""}, uri, survey, privacy) == Verdict::Shown;
+bool PrivacyFilter::may_mention(const std::string& path, const std::string& uri, const ScanSummary& summary,
+                                const protocol::Privacy& privacy) {
+  return path.empty() ||
+         check({.path = path + "/", .real_path = ""}, uri, summary, privacy) == Verdict::Shown;
 }
 
-bool Screen::settle(const std::stop_token& stop) {
-  const bool asks_all = now() - confirmed_at_ >= kAnswerLasts;
+bool PrivacyFilter::refresh(const std::stop_token& stop) {
+  const bool asks_all = now() - confirmed_at_ >= kAnswerLifetime;
   if (asks_all) confirmed_at_ = now();
   bool changed = false;
   std::string problem;
@@ -73,8 +74,8 @@ bool Screen::settle(const std::stop_token& stop) {
   return changed;
 }
 
-bool Screen::ask_about(const protocol::Audience& audience, Answers& answers, bool asks_all,
-                       const std::stop_token& stop) {
+bool PrivacyFilter::ask_about(const protocol::Audience& audience, Answers& answers, bool asks_all,
+                              const std::stop_token& stop) {
   bool changed = false;
   for (auto next = answers.begin(); next != answers.end();) {
     Strings folders;

@@ -1,11 +1,11 @@
-#include "agent/sync/cache/pace.hpp"
+#include "agent/sync/cache/poll_backoff.hpp"
 
 #include <algorithm>
 
 namespace tbhub::agent {
 namespace {
 
-constexpr Duration kBriskFor = 10s;
+constexpr Duration kFastFor = 10s;
 constexpr Duration kWhileGrowing = 2s;
 constexpr Duration kLongest = 30s;
 /// A little over the two minutes after which summary writers flush by default.
@@ -13,21 +13,21 @@ constexpr Duration kLongestGap = 160s;
 
 }  // namespace
 
-void Pace::changed(Time time) {
+void PollBackoff::note_change(Time time) {
   const Duration gap = changed_at_ ? time - *changed_at_ : 0s;
   // One flush may come as several changes, so a short gap only wears the known one down.
   gap_ = gap > kLongestGap ? 0s : std::max(gap, gap_ * 3 / 4);
-  changed_at_ = stirred_at_ = time;
+  changed_at_ = sped_up_at_ = time;
 }
 
-Time Pace::quiet_from() const {
-  return std::max(stirred_at_ + kBriskFor, changed_at_.value_or(Time()) + gap_ * 3 / 2);
+Time PollBackoff::quiet_from() const {
+  return std::max(sped_up_at_ + kFastFor, changed_at_.value_or(Time()) + gap_ * 3 / 2);
 }
 
-bool Pace::is_quiet(Time time) const { return time >= quiet_from(); }
+bool PollBackoff::is_quiet(Time time) const { return time >= quiet_from(); }
 
-Duration Pace::interval(Time time) const {
-  if (time - stirred_at_ < kBriskFor) return kShortest;
+Duration PollBackoff::interval(Time time) const {
+  if (time - sped_up_at_ < kFastFor) return kShortest;
   return std::clamp(time - quiet_from(), kWhileGrowing, kLongest);
 }
 

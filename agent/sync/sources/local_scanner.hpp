@@ -10,7 +10,7 @@ namespace tbhub::agent {
 
 /// What is known of a local tree, brought up to date one path at a time. It remembers each folder's
 /// stamp, so a folder that has not changed costs one `stat`, however many files it holds.
-class LocalIndex {
+class LocalScanner {
  public:
   /// Starts to watch a path within the tree, for as long as the result is kept.
   using Watch = std::function<std::shared_ptr<void>(const std::string& path)>;
@@ -22,13 +22,14 @@ class LocalIndex {
     ino_t inode = 0;
     std::size_t real_path_hash = 0;
     /// A large folder that keeps changing is not read again before this.
-    Time rests_until;
+    Time skip_until;
     bool has_other_files = false;
     std::shared_ptr<void> watch;
   };
 
-  LocalIndex(std::string root, const Judge& judge, const Wish& wish, Watch watch, Time (*clock)())
-      : root_(std::move(root)), judge_(judge), wish_(wish), watch_(std::move(watch)), clock_(clock) {}
+  LocalScanner(std::string root, const ResolvedRules& rules, const WantedFiles& wanted, Watch watch,
+               Time (*clock)())
+      : root_(std::move(root)), rules_(rules), wanted_(wanted), watch_(std::move(watch)), clock_(clock) {}
 
   void check_file(const std::string& path);
   /// Reads the folder if it has changed. New folders in it go into the queue.
@@ -42,7 +43,7 @@ class LocalIndex {
   /// Queues a check of a folder and its files.
   void enqueue(const std::string& folder);
   /// Takes the likeliest folder from the queue. False if that was empty.
-  bool work_off_one();
+  bool check_next_queued();
 
   Listing listing;
   std::map<std::string, Folder> folders{{"", {}}};
@@ -52,8 +53,8 @@ class LocalIndex {
   std::map<std::string, Time> growing;
 
  private:
-  [[nodiscard]] std::string full(const std::string& path) const;
-  [[nodiscard]] std::string real_path_if_linked(const std::string& path) const;
+  [[nodiscard]] std::string full_path(const std::string& path) const;
+  [[nodiscard]] std::string real_path_if_symlinked(const std::string& path) const;
   [[nodiscard]] bool repeats_an_ancestor(const std::string& path) const;
   void read_folder(const std::string& path);
   void take_entries(const std::string& path, const std::string& real_path, const Fd& opened);
@@ -63,14 +64,14 @@ class LocalIndex {
   void forget_file(const std::string& path);
 
   std::string root_;
-  const Judge& judge_;
-  const Wish& wish_;
+  const ResolvedRules& rules_;
+  const WantedFiles& wanted_;
   Watch watch_;
   Time (*clock_)();
   /// A folder's watch does not cover the targets of its links.
-  std::map<std::string, std::shared_ptr<void>> link_watches_;
-  std::deque<std::string> sooner_;
-  std::deque<std::string> later_;
+  std::map<std::string, std::shared_ptr<void>> symlink_watches_;
+  std::deque<std::string> queue_;
+  std::deque<std::string> unlikely_queue_;
 };
 
 }  // namespace tbhub::agent

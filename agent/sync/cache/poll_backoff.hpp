@@ -5,15 +5,15 @@
 namespace tbhub::agent {
 
 /// How often a source is polled: often while it grows, and ever less often once it is still.
-class Pace {
+class PollBackoff {
  public:
   static constexpr Duration kShortest = 1s;
 
-  explicit Pace(Time start) : stirred_at_(start) {}
+  explicit PollBackoff(Time start) : sped_up_at_(start) {}
 
-  void changed(Time time);
+  void note_change(Time time);
   /// A viewer or the master expects news.
-  void stirred(Time time) { stirred_at_ = time; }
+  void speed_up(Time time) { sped_up_at_ = time; }
 
   [[nodiscard]] Duration interval(Time time) const;
   [[nodiscard]] bool is_quiet(Time time) const;
@@ -21,7 +21,7 @@ class Pace {
  private:
   [[nodiscard]] Time quiet_from() const;
 
-  Time stirred_at_;
+  Time sped_up_at_;
   std::optional<Time> changed_at_;
   /// Between changes. A writer that flushes once a minute is growing all the while.
   Duration gap_{};

@@ -11,10 +11,10 @@ namespace tbhub::agent {
 
 /// Keeps the replicas' folders within a size, by deleting those not in use that were used least recently.
 /// Any thread may call it.
-class Space {
+class DiskBudget {
  public:
   /// Takes stock of the folders that are there.
-  Space(Path root, std::int64_t limit);
+  DiskBudget(Path root, std::int64_t limit);
 
   [[nodiscard]] std::int64_t limit() const { return limit_; }
 
@@ -22,13 +22,13 @@ class Space {
   Path open(const std::string& key);
   void close(const std::string& key);
   /// A user whose replicas in use take half of the space gets none of its last tenth.
-  void charge_to(const std::string& key, int owner_id);
+  void set_owner(const std::string& key, int owner_id);
   /// Makes room for more bytes, or gives some back. False if the replicas in use leave no room.
-  [[nodiscard]] bool claim(const std::string& key, std::int64_t bytes);
+  [[nodiscard]] bool reserve(const std::string& key, std::int64_t bytes);
   /// A claim has lately failed, so replicas should drop the files that no board wants.
-  [[nodiscard]] bool is_crowded() const { return now() < crowded_until_.load(); }
+  [[nodiscard]] bool was_lately_full() const { return now() < full_until_.load(); }
   /// Records what a replica really holds.
-  void settle(const std::string& key, std::int64_t bytes);
+  void set_usage(const std::string& key, std::int64_t bytes);
   /// For when the disk fills up before the limit is reached. False if there is nothing to evict.
   bool evict_one();
 
@@ -45,7 +45,7 @@ class Space {
 
   Path root_;
   std::int64_t limit_;
-  std::atomic<Time> crowded_until_;
+  std::atomic<Time> full_until_;
   std::mutex mutex_;
   std::map<std::string, Entry> entries_;
   std::int64_t used_ = 0;

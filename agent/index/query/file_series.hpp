@@ -8,7 +8,7 @@
 namespace tbhub::agent::data {
 
 /// What one file wrote, in order, with each record given to its series.
-struct Writes {
+struct FileSeries {
   const EventFile* file = nullptr;
   /// The records of one series within a block. There is at least one.
   using Records = Series;
@@ -16,9 +16,9 @@ struct Writes {
 };
 
 /// Reads a folder's files one after another. Some writers give a tag's plugin only in its first record.
-class WritesReader {
+class FileSeriesReader {
  public:
-  Writes read(const EventFile& file);
+  FileSeries read(const EventFile& file);
   /// The records so far that belong to no series.
   [[nodiscard]] std::int64_t skipped() const { return skipped_; }
 

@@ -11,32 +11,32 @@ using AskVisibility =
 
 /// Decides which of its sources' files one board shows. It goes by where each file really lies, whatever
 /// links led there, and shows none in a folder of tbhub's before the master has said so. One thread uses it.
-class Screen {
+class PrivacyFilter {
  public:
   enum class Verdict : std::uint8_t {
     Shown,
     /// It shows, but would not if others could view the board.
-    ShownThroughLink,
-    BehindLink,
+    ShownThroughSymlink,
+    BehindSymlink,
     /// It is somebody else's, or where it lies is not known yet.
     Private,
-    Unanswered,
+    Pending,
   };
 
-  explicit Screen(AskVisibility ask) : ask_(std::move(ask)) {}
+  explicit PrivacyFilter(AskVisibility ask) : ask_(std::move(ask)) {}
 
   /// Call this before judging all files anew. It forgets the folders that the last round did not meet.
   void begin_round();
-  Verdict judge(const CachedFile& file, const std::string& uri, const Survey& survey,
+  Verdict check(const CachedFile& file, const std::string& uri, const ScanSummary& summary,
                 const protocol::Privacy& privacy);
   /// Whether a problem with this path of the source may be told. Its message names the path.
-  bool may_name(const std::string& path, const std::string& uri, const Survey& survey,
-                const protocol::Privacy& privacy);
+  bool may_mention(const std::string& path, const std::string& uri, const ScanSummary& summary,
+                   const protocol::Privacy& privacy);
   /// Asks about the folders that are new and, from time to time, about all. Returns whether a verdict may
   /// have changed.
-  bool settle(const std::stop_token& stop);
-  /// Rights may have changed, so the next `settle` asks about all.
-  void doubt_all() { confirmed_at_ = {}; }
+  bool refresh(const std::stop_token& stop);
+  /// Rights may have changed, so the next `refresh` asks about all.
+  void expire_answers() { confirmed_at_ = {}; }
   /// Why some are unanswered.
   [[nodiscard]] const std::string& problem() const { return problem_; }
 

@@ -1,4 +1,4 @@
-#include "agent/sync/sources/local_index.hpp"
+#include "agent/sync/sources/local_scanner.hpp"
 
 #include <dirent.h>
 #include <fcntl.h>
@@ -20,8 +20,8 @@ constexpr std::ptrdiff_t kMaxDepth = 64;
 constexpr std::size_t kMaxFolders = 1000000;
 /// In a tree with more folders, only the likely ones are watched.
 constexpr std::size_t kAllWatchedFolders = 2000;
-constexpr int kRestPerRead = 50;
-constexpr Duration kLongestFolderRest = 30s;
+constexpr int kDelayPerReadTime = 50;
+constexpr Duration kMaxFolderDelay = 30s;
 constexpr Duration kRecently = 10min;
 
 Duration age_of(const timespec& time) {
@@ -36,7 +36,7 @@ FileVersion version_of(const struct stat& status, bool by_inode = true) {
   const timespec& time = by_inode ? status.st_ctim : status.st_mtim;
   return {.size = status.st_size,
           .stamp = fmt::format("{:x}:{:x}.{:x}", by_inode ? status.st_ino : 0, time.tv_sec, time.tv_nsec),
-          .fresh = abs(age_of(time)) < tick,
+          .is_racy = abs(age_of(time)) < tick,
           .inode = by_inode ? status.st_ino : 0};
 }
 
@@ -56,8 +56,8 @@ bool keeps_stamps(const Fd& folder) {
                                                 kZfs,
                                                 kLustre,
                                                 kGpfs};
-  struct statfs about{};
-  return fstatfs(folder.get(), &about) == 0 && contains(kKinds, about.f_type);
+  struct statfs info{};
+  return fstatfs(folder.get(), &info) == 0 && contains(kKinds, info.f_type);
 }
 
 /// Such folders are searched last. Some people do keep logs in them.
@@ -93,33 +93,33 @@ bool is_folder(const std::string& path) {
 
 }  // namespace
 
-std::string LocalIndex::full(const std::string& path) const { return join_path(root_, path); }
+std::string LocalScanner::full_path(const std::string& path) const { return join_path(root_, path); }
 
-std::string LocalIndex::real_path_if_linked(const std::string& path) const {
-  const std::string name = full(path);
+std::string LocalScanner::real_path_if_symlinked(const std::string& path) const {
+  const std::string name = full_path(path);
   const Fd file(open(name.c_str(), O_PATH | O_CLOEXEC));
   std::string real_path = file ? real_path_of(file) : name;
   return real_path == name ? "" : real_path;
 }
 
-void LocalIndex::relocate_files() {
-  for (auto& [path, version] : listing.files) version.real_path = real_path_if_linked(path);
+void LocalScanner::relocate_files() {
+  for (auto& [path, version] : listing.files) version.real_path = real_path_if_symlinked(path);
 }
 
-void LocalIndex::check_file(const std::string& path) {
-  const std::string name = full(path);
+void LocalScanner::check_file(const std::string& path) {
+  const std::string name = full_path(path);
   struct stat status{};
   bool found = lstat(name.c_str(), &status) == 0;
   if (found && S_ISLNK(status.st_mode)) {
     const Fd target(open(name.c_str(), O_PATH | O_CLOEXEC));
     found = static_cast<bool>(target);
-    if (found && !judge_.allows(real_path_of(target))) {
+    if (found && !rules_.allows(real_path_of(target))) {
       forget_file(path);
       listing.problems[path] = forbidden_message(name);
       return;
     }
     if (found) {
-      link_watches_[path] = watch_(path);
+      symlink_watches_[path] = watch_(path);
       status = status_of(target);
     }
   }
@@ -127,7 +127,7 @@ void LocalIndex::check_file(const std::string& path) {
     listing.problems[path] = unreadable_message(name, error);
     return;
   }
-  if (!found || !S_ISREG(status.st_mode) || !wish_.lists(path)) return forget_file(path);
+  if (!found || !S_ISREG(status.st_mode) || !wanted_.lists(path)) return forget_file(path);
   if (listing.files.size() >= kMaxSourceFiles && !listing.files.contains(path)) {
     listing.problems[""] = too_many_files_message(root_);
     return;
@@ -139,42 +139,42 @@ void LocalIndex::check_file(const std::string& path) {
   if (is_new ? age_of(status.st_mtim) < kRecently : known->second.stamp != version.stamp)
     growing[path] = clock_();
   version.real_path =
-      known->second.stamp == version.stamp ? known->second.real_path : real_path_if_linked(path);
+      known->second.stamp == version.stamp ? known->second.real_path : real_path_if_symlinked(path);
   known->second = std::move(version);
   if (is_new) mark_likely(std::string(folder_of(path)));
 }
 
-void LocalIndex::check_folder(const std::string& path) {
+void LocalScanner::check_folder(const std::string& path) {
   const auto known = folders.find(path);
-  if (known == folders.end() || !wish_.may_hold(path)) return;
+  if (known == folders.end() || !wanted_.may_hold(path)) return;
   const Folder& folder = known->second;
   struct stat status{};
-  const bool unchanged = !folder.stamp.empty() && stat(full(path).c_str(), &status) == 0 &&
+  const bool unchanged = !folder.stamp.empty() && stat(full_path(path).c_str(), &status) == 0 &&
                          version_of(status).stamp == folder.stamp;
-  if (unchanged || (clock_() < folder.rests_until && !listing.searching)) return;
+  if (unchanged || (clock_() < folder.skip_until && !listing.searching)) return;
   if (!folder.stamp.empty()) mark_likely(path);
   read_folder(path);
 }
 
-void LocalIndex::check(const std::string& path) {
+void LocalScanner::check(const std::string& path) {
   const auto parent = folders.find(std::string(folder_of(path)));
   if (parent == folders.end()) return;
   if (folders.contains(path)) {
     read_folder(path);
-  } else if (is_folder(full(path))) {
-    if (!judge_.hides(full(path))) add_folder(path);
-  } else if (!wish_.lists(path)) {
+  } else if (is_folder(full_path(path))) {
+    if (!rules_.hides(full_path(path))) add_folder(path);
+  } else if (!wanted_.lists(path)) {
     parent->second.has_other_files = true;
   }
-  if (wish_.lists(path)) check_file(path);
+  if (wanted_.lists(path)) check_file(path);
 }
 
-void LocalIndex::enqueue(const std::string& folder) {
-  (is_unlikely(folder) ? later_ : sooner_).push_back(folder);
+void LocalScanner::enqueue(const std::string& folder) {
+  (is_unlikely(folder) ? unlikely_queue_ : queue_).push_back(folder);
 }
 
-bool LocalIndex::work_off_one() {
-  std::deque<std::string>& queue = sooner_.empty() ? later_ : sooner_;
+bool LocalScanner::check_next_queued() {
+  std::deque<std::string>& queue = queue_.empty() ? unlikely_queue_ : queue_;
   if (queue.empty()) return false;
   const std::string path = std::move(queue.front());
   queue.pop_front();
@@ -183,10 +183,10 @@ bool LocalIndex::work_off_one() {
   return true;
 }
 
-void LocalIndex::read_folder(const std::string& path) {
+void LocalScanner::read_folder(const std::string& path) {
   const Time began = clock_();
   Fd opened;
-  const protocol::PathStatus status = open_folder(full(path), judge_, opened);
+  const protocol::PathStatus status = open_folder(full_path(path), rules_, opened);
   if (path.empty()) listing.exists = status.state != PathState::Missing;
   if (status.state == PathState::Missing || (status.state == PathState::NotFolder && !path.empty()))
     return forget(path);
@@ -200,21 +200,21 @@ void LocalIndex::read_folder(const std::string& path) {
   // Before it is read, so that no change falls between the two.
   if (likely.contains(path) || folders.size() <= kAllWatchedFolders) folder.watch = watch_(path);
 
-  const struct stat about = status_of(opened);
-  const ino_t inode = keeps_stamps(opened) ? about.st_ino : 0;
+  const struct stat info = status_of(opened);
+  const ino_t inode = keeps_stamps(opened) ? info.st_ino : 0;
   if (std::exchange(folder.inode, inode) != inode) {
     for (const std::string& child : keys_in(folders, path)) enqueue(child);
   }
-  if (const FileVersion version = version_of(about); inode != 0 && !version.fresh)
+  if (const FileVersion version = version_of(info); inode != 0 && !version.is_racy)
     folder.stamp = version.stamp;
   const std::string real_path = real_path_of(opened);
   folder.real_path_hash = std::hash<std::string>()(real_path);
   if (!repeats_an_ancestor(path)) take_entries(path, real_path, opened);
   if (const Duration took = clock_() - began; took > 2ms)
-    folder.rests_until = clock_() + std::min(took * kRestPerRead, kLongestFolderRest);
+    folder.skip_until = clock_() + std::min(took * kDelayPerReadTime, kMaxFolderDelay);
 }
 
-void LocalIndex::take_entries(const std::string& path, const std::string& real_path, const Fd& opened) {
+void LocalScanner::take_entries(const std::string& path, const std::string& real_path, const Fd& opened) {
   Folder& folder = folders.at(path);
   folder.has_other_files = false;
   std::set<std::string> missing;
@@ -224,15 +224,15 @@ void LocalIndex::take_entries(const std::string& path, const std::string& real_p
   }
   const bool whole = for_each_entry(opened, [&](std::string_view name, unsigned char type, ino_t inode) {
     const std::string child = join_path(path, name);
-    const bool is_link = type == DT_LNK || type == DT_UNKNOWN;
+    const bool may_be_symlink = type == DT_LNK || type == DT_UNKNOWN;
     if (type == DT_LNK) folder.stamp.clear();  // its target can change while the folder does not
-    if (type == DT_DIR || (is_link && is_folder(full(child)))) {
-      if (judge_.hides(join_path(real_path, name))) return;
+    if (type == DT_DIR || (may_be_symlink && is_folder(full_path(child)))) {
+      if (rules_.hides(join_path(real_path, name))) return;
       missing.erase(child);
       const auto known = folders.find(child);
       if (known == folders.end()) return add_folder(child);
       if (type == DT_DIR && known->second.inode != 0 && known->second.inode != inode) enqueue(child);
-    } else if (wish_.lists(child)) {
+    } else if (wanted_.lists(child)) {
       missing.erase(child);
       if (folders.contains(child)) forget(child);
       check_file(child);
@@ -243,12 +243,12 @@ void LocalIndex::take_entries(const std::string& path, const std::string& real_p
   if (whole) {
     for (const std::string& gone : missing) forget(gone);
   } else {
-    listing.problems[path] = unreadable_message(full(path), errno);
+    listing.problems[path] = unreadable_message(full_path(path), errno);
     folder.stamp.clear();
   }
 }
 
-bool LocalIndex::repeats_an_ancestor(const std::string& path) const {
+bool LocalScanner::repeats_an_ancestor(const std::string& path) const {
   for (std::string_view above = path; !above.empty();) {
     above = folder_of(above);
     if (folders.at(std::string(above)).real_path_hash == folders.at(path).real_path_hash) return true;
@@ -256,10 +256,11 @@ bool LocalIndex::repeats_an_ancestor(const std::string& path) const {
   return false;
 }
 
-void LocalIndex::add_folder(const std::string& path) {
+void LocalScanner::add_folder(const std::string& path) {
   forget_file(path);
   if (std::ranges::count(path, '/') >= kMaxDepth) {
-    listing.problems[path] = fmt::format("{} is more than {} folders deep", quote(full(path)), kMaxDepth);
+    listing.problems[path] =
+        fmt::format("{} is more than {} folders deep", quote(full_path(path)), kMaxDepth);
   } else if (folders.size() >= kMaxFolders) {
     listing.problems[""] =
         fmt::format("{} holds over {} folders; name one nearer to the runs", quote(root_), kMaxFolders);
@@ -270,7 +271,7 @@ void LocalIndex::add_folder(const std::string& path) {
   }
 }
 
-void LocalIndex::mark_likely(const std::string& folder) {
+void LocalScanner::mark_likely(const std::string& folder) {
   for (std::string path = folder; folders.contains(path) && likely.insert(path).second;
        path = std::string(folder_of(path))) {
     std::shared_ptr<void>& watch = folders.at(path).watch;
@@ -278,20 +279,20 @@ void LocalIndex::mark_likely(const std::string& folder) {
   }
 }
 
-void LocalIndex::forget_file(const std::string& path) {
+void LocalScanner::forget_file(const std::string& path) {
   listing.files.erase(path);
   growing.erase(path);
-  link_watches_.erase(path);
+  symlink_watches_.erase(path);
   if (!folders.contains(path)) listing.problems.erase(path);
 }
 
-void LocalIndex::forget(const std::string& path) {
+void LocalScanner::forget(const std::string& path) {
   erase_tree(listing.files, path);
   erase_tree(listing.problems, path);
   erase_tree(folders, path);
   erase_tree(likely, path);
   erase_tree(growing, path);
-  erase_tree(link_watches_, path);
+  erase_tree(symlink_watches_, path);
   folders[""];
   likely.insert("");
 }

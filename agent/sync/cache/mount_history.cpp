@@ -1,4 +1,4 @@
-#include "agent/sync/cache/mounts.hpp"
+#include "agent/sync/cache/mount_history.hpp"
 
 #include <mntent.h>
 
@@ -19,7 +19,7 @@ std::string_view point_of(std::string_view path, const Points& points) {
 
 }  // namespace
 
-const Mounts::Points& Mounts::mounted() {
+const MountHistory::Points& MountHistory::mounted() {
   if (mounted_) return *mounted_;
   mounted_.emplace();
   const std::unique_ptr<FILE, int (*)(FILE*)> table(setmntent("/proc/self/mounts", "re"), endmntent);
@@ -32,7 +32,7 @@ const Mounts::Points& Mounts::mounted() {
   return *mounted_;
 }
 
-Mounts::Points& Mounts::known() {
+MountHistory::Points& MountHistory::known() {
   if (known_) return *known_;
   known_.emplace();
   std::ifstream saved(file_);
@@ -40,19 +40,19 @@ Mounts::Points& Mounts::known() {
   return *known_;
 }
 
-void Mounts::note_present(std::string_view path) {
+void MountHistory::note_present(std::string_view path) {
   // The files have been moved off that filesystem for good.
   if (const std::string former = missing_for(path); !former.empty()) has_changed_ = known().erase(former) > 0;
   const std::string_view point = point_of(path, mounted());
   if (!point.empty() && known().emplace(point).second) has_changed_ = true;
 }
 
-std::string Mounts::missing_for(std::string_view path) {
+std::string MountHistory::missing_for(std::string_view path) {
   const std::string_view point = point_of(path, known());
   return point.empty() || mounted().contains(point) ? "" : std::string(point);
 }
 
-void Mounts::save() {
+void MountHistory::save() {
   if (!has_changed_) return;
   std::string text;
   for (const std::string& point : known()) text.append(point) += '\0';

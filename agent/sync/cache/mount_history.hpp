@@ -9,10 +9,10 @@ namespace tbhub::agent {
 
 /// Remembers on which mounts a replica's files were found, to tell files that were deleted from those whose
 /// filesystem is away. One thread uses it at a time.
-class Mounts {
+class MountHistory {
  public:
   /// `file` keeps them for the next replica of the source.
-  explicit Mounts(Path file) : file_(std::move(file)) {}
+  explicit MountHistory(Path file) : file_(std::move(file)) {}
 
   /// The next call below looks anew at what is mounted.
   void begin_pass() { mounted_.reset(); }

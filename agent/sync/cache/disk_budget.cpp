@@ -1,4 +1,4 @@
-#include "agent/sync/cache/space.hpp"
+#include "agent/sync/cache/disk_budget.hpp"
 
 #include <fstream>
 
@@ -16,7 +16,7 @@ namespace fs = std::filesystem;
 constexpr std::string_view kSizeFile = "size";
 constexpr std::string_view kEvicted = ".evicted";
 /// Longer than the time between any replica's passes.
-constexpr Duration kCrowdedFor = 60s;
+constexpr Duration kFullFor = 60s;
 
 std::int64_t bytes_under(const Path& folder) {
   std::uintmax_t bytes = 0;
@@ -28,7 +28,7 @@ std::int64_t bytes_under(const Path& folder) {
 
 }  // namespace
 
-Space::Space(Path root, std::int64_t limit) : root_(std::move(root)), limit_(limit) {
+DiskBudget::DiskBudget(Path root, std::int64_t limit) : root_(std::move(root)), limit_(limit) {
   make_private_directory(root_);
   for (const Path& folder : std::vector<Path>(fs::directory_iterator(root_), {})) {
     if (folder.extension() == kEvicted || !is_directory(folder)) {
@@ -46,7 +46,7 @@ Space::Space(Path root, std::int64_t limit) : root_(std::move(root)), limit_(lim
   while (used_ > limit_ && evict_one()) continue;
 }
 
-Path Space::open(const std::string& key) {
+Path DiskBudget::open(const std::string& key) {
   const std::lock_guard lock(mutex_);
   entries_[key].in_use = true;
   std::error_code ignored;
@@ -54,7 +54,7 @@ Path Space::open(const std::string& key) {
   return root_ / key;
 }
 
-void Space::close(const std::string& key) {
+void DiskBudget::close(const std::string& key) {
   const std::lock_guard lock(mutex_);
   Entry& entry = entries_.at(key);
   entry.in_use = false;
@@ -68,12 +68,12 @@ void Space::close(const std::string& key) {
   entries_.erase(key);
 }
 
-void Space::charge_to(const std::string& key, int owner_id) {
+void DiskBudget::set_owner(const std::string& key, int owner_id) {
   const std::lock_guard lock(mutex_);
   entries_.at(key).owner_id = owner_id;
 }
 
-bool Space::is_past_share(int owner_id, std::int64_t bytes) const {
+bool DiskBudget::is_past_share(int owner_id, std::int64_t bytes) const {
   const std::int64_t open_to_all = limit_ - (limit_ / 10);
   if (owner_id == 0 || bytes <= 0 || used_ + bytes <= open_to_all) return false;
   std::int64_t own = bytes;
@@ -85,15 +85,15 @@ bool Space::is_past_share(int owner_id, std::int64_t bytes) const {
   return all > open_to_all && own > limit_ / 2;
 }
 
-bool Space::claim(const std::string& key, std::int64_t bytes) {
+bool DiskBudget::reserve(const std::string& key, std::int64_t bytes) {
   std::unique_lock lock(mutex_);
   if (is_past_share(entries_.at(key).owner_id, bytes)) {
-    crowded_until_ = now() + kCrowdedFor;
+    full_until_ = now() + kFullFor;
     return false;
   }
   while (bytes > 0 && used_ + bytes > limit_) {
     if (evict_one(lock)) continue;
-    crowded_until_ = now() + kCrowdedFor;
+    full_until_ = now() + kFullFor;
     return false;
   }
   entries_.at(key).bytes += bytes;
@@ -101,17 +101,17 @@ bool Space::claim(const std::string& key, std::int64_t bytes) {
   return true;
 }
 
-void Space::settle(const std::string& key, std::int64_t bytes) {
+void DiskBudget::set_usage(const std::string& key, std::int64_t bytes) {
   const std::lock_guard lock(mutex_);
   used_ += bytes - std::exchange(entries_.at(key).bytes, bytes);
 }
 
-bool Space::evict_one() {
+bool DiskBudget::evict_one() {
   std::unique_lock lock(mutex_);
   return evict_one(lock);
 }
 
-bool Space::evict_one(std::unique_lock<std::mutex>& lock) {
+bool DiskBudget::evict_one(std::unique_lock<std::mutex>& lock) {
   const auto oldest = std::ranges::min_element(
       entries_, {}, [](const auto& entry) { return std::pair(entry.second.in_use, entry.second.used_at); });
   if (oldest == entries_.end() || oldest->second.in_use) return false;

@@ -1,0 +1,70 @@
+#include "agent/sync/cache/timer_pool.hpp"
+
+#include <utility>
+
+namespace tbhub::agent {
+
+struct TimerPool::Timer {
+  Callback callback;
+  std::string owner;
+  Time due = Time::max();
+  /// It is with the workers, or over.
+  bool is_submitted = false;
+  /// It is with the workers, and none has begun its step.
+  bool is_queued = false;
+};
+
+TimerPool::TimerPtr TimerPool::make_timer(Callback callback) {
+  return std::make_shared<Timer>(Timer{std::move(callback)});
+}
+
+void TimerPool::set_owner(const TimerPtr& timer, std::string owner) {
+  const std::lock_guard lock(mutex_);
+  timer->owner = std::move(owner);
+  if (timer->is_queued) submit(timer);
+}
+
+void TimerPool::submit(const TimerPtr& timer) {
+  timer->is_submitted = timer->is_queued = workers_.submit({timer->owner}, [this, timer] { fire(timer); });
+}
+
+void TimerPool::schedule(const TimerPtr& timer, Time due) {
+  const std::lock_guard lock(mutex_);
+  if (due >= timer->due) return;
+  waiting_.erase({std::exchange(timer->due, due), timer});
+  if (timer->is_submitted) return;
+  waiting_.emplace(due, timer);
+  changed_.notify_one();
+}
+
+void TimerPool::run(const std::stop_token& stop) {
+  std::unique_lock lock(mutex_);
+  const auto first_due = [this] { return waiting_.empty() ? Time::max() : waiting_.begin()->first; };
+  while (!stop.stop_requested()) {
+    if (const Time due = first_due(); due > now()) {
+      changed_.wait_for(lock, stop, std::min<Duration>(due - now(), 1h), [&] { return first_due() < due; });
+      continue;
+    }
+    const TimerPtr timer = waiting_.extract(waiting_.begin()).value().second;
+    timer->due = Time::max();
+    submit(timer);
+  }
+  lock.unlock();
+  workers_.stop();
+}
+
+void TimerPool::fire(const TimerPtr& timer) {
+  std::unique_lock lock(mutex_);
+  // A step that has changed owners is queued for both.
+  if (!std::exchange(timer->is_queued, false)) return;
+  lock.unlock();
+  const std::optional<Time> next = timer->callback();
+  if (!next) return;
+  lock.lock();
+  timer->is_submitted = false;
+  timer->due = std::min(timer->due, *next);
+  waiting_.emplace(timer->due, timer);
+  changed_.notify_one();
+}
+
+}  // namespace tbhub::agent
