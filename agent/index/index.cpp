@@ -3,10 +3,12 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
+#include "common/base/check.hpp"
 #include "common/base/error.hpp"
 #include "common/base/log.hpp"
 #include "common/base/process.hpp"
 #include "common/base/text.hpp"
+#include "common/base/thread.hpp"
 #include "common/events/records.hpp"
 
 namespace tbhub::agent::data {
@@ -45,7 +47,7 @@ void Index::request(std::uint64_t id, const Path& path, std::int64_t bytes, bool
   const std::int64_t indexed = file_.find(id).bytes;
   struct stat status{};
   if (indexed < bytes) stat(path.c_str(), &status);
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   std::shared_ptr<File>& file = files_[id];
   if (!file || (!file->problem.empty() && !file->is_busy())) {
     file =
@@ -63,7 +65,7 @@ void Index::request(std::uint64_t id, const Path& path, std::int64_t bytes, bool
 }
 
 bool Index::has_request(std::uint64_t id, std::int64_t bytes) const {
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   const auto file = files_.find(id);
   return bytes == 0 ||
          (file != files_.end() && file->second->wanted >= bytes && file->second->problem.empty());
@@ -71,21 +73,21 @@ bool Index::has_request(std::uint64_t id, std::int64_t bytes) const {
 
 void Index::forget(std::uint64_t id) {
   {
-    const std::lock_guard lock(mutex_);
+    const Lock lock(mutex_);
     files_.erase(id);
   }
   file_.forget(id);
 }
 
 std::string Index::problem(std::uint64_t id) const {
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   const auto file = files_.find(id);
   return file == files_.end() ? "" : file->second->problem;
 }
 
 void Index::wait(const std::stop_token& stop, std::optional<std::uint64_t> id) {
-  std::unique_lock lock(mutex_);
-  is_done_.wait(lock, stop, [&] {
+  Lock lock(mutex_);
+  is_done_.wait(lock, stop, [&]() REQUIRES(mutex_) {
     if (!id) return queue_.empty() && busy_workers_ == 0;
     const auto file = files_.find(*id);
     return file == files_.end() || !file->second->is_busy();
@@ -99,7 +101,7 @@ void Index::wait(const std::stop_token& stop, std::optional<std::uint64_t> id) {
 }
 
 void Index::pause() {
-  std::unique_lock lock(mutex_);
+  Lock lock(mutex_);
   is_pausing_ = true;
   std::list<Worker> workers = std::exchange(workers_, {});
   lock.unlock();
@@ -114,20 +116,26 @@ void Index::pause() {
 void Index::start_worker() {
   workers_.remove_if([](const Worker& worker) { return worker.has_ended; });
   Worker& worker = workers_.emplace_back();
-  worker.thread = std::jthread([this, &worker](const std::stop_token& stop) {
-    work(stop);
-    const std::lock_guard lock(mutex_);
-    worker.has_ended = true;
-  });
-  ++running_workers_;
+  try {
+    worker.thread = start_thread("an index worker", [this, &worker](const std::stop_token& stop) {
+      work(stop);
+      const Lock lock(mutex_);
+      worker.has_ended = true;
+    });
+    ++running_workers_;
+  } catch (const std::system_error& error) {
+    workers_.pop_back();
+    // With no worker, `wait` would never return. The next request for each file tries again.
+    if (running_workers_ == 0) fail_queued("the agent cannot start a thread: " + error.code().message());
+  }
 }
 
 void Index::work(const std::stop_token& stop) {
   static const std::size_t cores = usable_cores();
   IndexerHandle indexer;
-  std::unique_lock lock(mutex_);
-  const auto gets_work_within = [&](Duration limit) {
-    return has_work_.wait_for(lock, stop, limit, [this] { return !queue_.empty(); }) &&
+  Lock lock(mutex_);
+  const auto gets_work_within = [&](Duration limit) REQUIRES(mutex_) {
+    return has_work_.wait_for(lock, stop, limit, [this]() REQUIRES(mutex_) { return !queue_.empty(); }) &&
            !stop.stop_requested();
   };
   while (gets_work_within(kShortIdleTimeout) ||
@@ -139,12 +147,22 @@ void Index::work(const std::stop_token& stop) {
         start_worker();
       const std::uint64_t id = queue_.front();
       queue_.pop_front();
-      if (files_.contains(id)) work_on(id, indexer, lock, stop);
+      const auto found = files_.find(id);
+      if (found == files_.end()) continue;
+      const std::shared_ptr<File> file = found->second;
+      // NOLINTNEXTLINE(performance-unnecessary-copy-initialization): the copy is read without the lock
+      const File seen = *file;
+      ++file->ranges_under_way;
+      lock.unlock();
+      index_next_range(id, *file, seen, indexer, stop);
+      lock.lock();
+      --file->ranges_under_way;
       is_done_.notify_all();
     }
     --busy_workers_;
     is_done_.notify_all();
   }
+  CHECK(busy_workers_ < running_workers_);
   --running_workers_;
 }
 
@@ -171,14 +189,9 @@ void Index::verify(const std::function<bool()>& should_continue) {
   }
 }
 
-void Index::work_on(std::uint64_t id, IndexerHandle& indexer, std::unique_lock<std::mutex>& lock,
-                    const std::stop_token& stop) {
-  const std::shared_ptr<File> file = files_.at(id);
-  // NOLINTNEXTLINE(performance-unnecessary-copy-initialization): it is read without the lock
-  const File seen = *file;
+void Index::index_next_range(std::uint64_t id, File& file, const File& seen, IndexerHandle& indexer,
+                             const std::stop_token& stop) try {
   IndexRequest range{seen.planned, seen.wanted, seen.has_corrupt_records ? 1 : 0};
-  ++file->ranges_under_way;
-  lock.unlock();
   bool has_range = false;
   bool lacks_room = false;
   std::string problem;
@@ -190,11 +203,11 @@ void Index::work_on(std::uint64_t id, IndexerHandle& indexer, std::unique_lock<s
     if (range.end - range.begin > kMaxRangeBytes)
       range.end = record_end_after(opened, range.begin, range.begin + (kMaxRangeBytes / 2));
     {
-      const std::lock_guard held(mutex_);
+      const Lock held(mutex_);
       has_range = true;
-      file->planned = range.end;
-      file->is_queued = file->planned < file->wanted;
-      if (file->is_queued) {
+      file.planned = range.end;
+      file.is_queued = file.planned < file.wanted;
+      if (file.is_queued) {
         queue_.push_back(id);
         has_work_.notify_one();
       }
@@ -214,17 +227,18 @@ void Index::work_on(std::uint64_t id, IndexerHandle& indexer, std::unique_lock<s
     problem = error.what();
   }
   const std::int64_t indexed = file_.find(id).bytes;
-  lock.lock();
-  if (!has_range) file->is_queued = false;
+  Lock lock(mutex_);
+  if (!has_range) file.is_queued = false;
   if (lacks_room) fail_queued(problem);
-  if (!problem.empty() || indexed >= file->planned) file->problem = std::move(problem);
+  if (!problem.empty() || indexed >= file.planned) file.problem = std::move(problem);
   const bool is_forgotten = !files_.contains(id);
   lock.unlock();
   if (is_forgotten) file_.forget(id);
   // Before the range counts as done, so that whoever waits for it has been told.
   progress_();
-  lock.lock();
-  --file->ranges_under_way;
+} catch (const std::exception& error) {
+  // The worker must go on, because other threads wait for it.
+  log::error("an index worker failed: {}", error.what());
 }
 
 }  // namespace tbhub::agent::data

@@ -1,12 +1,12 @@
 #pragma once
 
-#include <condition_variable>
 #include <deque>
 #include <list>
 #include <thread>
 
 #include "agent/index/index_file.hpp"
 #include "agent/index/indexer_handle.hpp"
+#include "common/base/mutex.hpp"
 #include "common/base/time.hpp"
 
 namespace tbhub::agent::data {
@@ -44,6 +44,7 @@ class Index {
   void pause();
 
  private:
+  /// `mutex_` guards the members of these two structs.
   struct File {
     Path path;
     /// Tells it from a later file at the same path.
@@ -64,25 +65,26 @@ class Index {
     std::jthread thread;
   };
 
-  void start_worker();
+  void start_worker() REQUIRES(mutex_);
   void work(const std::stop_token& stop);
   /// Without room, parsing them would be in vain.
-  void fail_queued(const std::string& problem);
-  void work_on(std::uint64_t id, IndexerHandle& indexer, std::unique_lock<std::mutex>& lock,
-               const std::stop_token& stop);
+  void fail_queued(const std::string& problem) REQUIRES(mutex_);
+  /// Indexes the next range of `file`. `seen` is a copy of `file` from when the worker took it.
+  void index_next_range(std::uint64_t id, File& file, const File& seen, IndexerHandle& indexer,
+                        const std::stop_token& stop);
 
   IndexFile file_;
   std::function<void()> progress_;
 
-  mutable std::mutex mutex_;
-  std::condition_variable_any has_work_;
-  std::condition_variable_any is_done_;
-  std::map<std::uint64_t, std::shared_ptr<File>> files_;
-  std::deque<std::uint64_t> queue_;
-  std::size_t running_workers_ = 0;
-  std::size_t busy_workers_ = 0;
-  bool is_pausing_ = false;
-  std::list<Worker> workers_;
+  mutable Mutex mutex_;
+  Condition has_work_;
+  Condition is_done_;
+  std::map<std::uint64_t, std::shared_ptr<File>> files_ GUARDED_BY(mutex_);
+  std::deque<std::uint64_t> queue_ GUARDED_BY(mutex_);
+  std::size_t running_workers_ GUARDED_BY(mutex_) = 0;
+  std::size_t busy_workers_ GUARDED_BY(mutex_) = 0;
+  bool is_pausing_ GUARDED_BY(mutex_) = false;
+  std::list<Worker> workers_ GUARDED_BY(mutex_);
 };
 
 }  // namespace tbhub::agent::data

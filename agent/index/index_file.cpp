@@ -7,6 +7,7 @@
 #include <ranges>
 
 #include "agent/index/segment.hpp"
+#include "common/base/check.hpp"
 #include "common/base/error.hpp"
 #include "common/base/text.hpp"
 #include "common/events/records.hpp"
@@ -55,7 +56,8 @@ Fd create_index(const Path& path) {
 }  // namespace
 
 std::int64_t IndexFile::load(const std::map<std::uint64_t, std::int64_t>& lengths) {
-  const std::scoped_lock locks(write_mutex_, mutex_);
+  const Lock write_lock(write_mutex_);
+  const Lock lock(mutex_);
   if (!exists(path_)) return 0;
   std::string mark;
   std::string boot;
@@ -86,7 +88,7 @@ std::int64_t IndexFile::load(const std::map<std::uint64_t, std::int64_t>& length
 }
 
 void IndexFile::seal(Durability durability) {
-  const std::lock_guard lock(write_mutex_);
+  const Lock write_lock(write_mutex_);
   if (!writing_ || sealed_ >= durability || !exists(path_)) return;
   if (durability == Durability::Synced && fdatasync(writing_.get()) != 0)
     throw_errno("cannot sync " + path_.string());
@@ -98,13 +100,16 @@ void IndexFile::seal(Durability durability) {
 }
 
 std::optional<IndexFile::Verification> IndexFile::verify_next() {
-  const std::lock_guard lock(write_mutex_);
+  const Lock write_lock(write_mutex_);
   if (unverified_.empty()) return std::nullopt;
   const auto [file_id, begin] = unverified_.back();
   unverified_.pop_back();
+  Lock lock(mutex_);
   const auto file = files_.find(file_id);
-  const bool is_in_use = file != files_.end() && file->second.contains(begin);
-  return Verification{file_id, !is_in_use || is_intact(writing_, file->second.at(begin).extent)};
+  if (file == files_.end() || !file->second.contains(begin)) return Verification{file_id, true};
+  const Extent extent = file->second.at(begin).extent;
+  lock.unlock();
+  return Verification{file_id, is_intact(writing_, extent)};
 }
 
 void IndexFile::open_at(Fd writing) {
@@ -121,12 +126,12 @@ bool IndexFile::add(std::uint64_t file_id, std::int64_t begin, std::int64_t end,
   header.checksum = header.own_checksum();
   const std::int64_t bytes = kSegmentHeaderBytes + header.size;
   if (!reserve_(bytes)) return false;
-  const std::lock_guard write_lock(write_mutex_);
+  const Lock write_lock(write_mutex_);
   sealed_.reset();
   try {
     if (!writing_) {
       Fd created = create_index(path_);
-      const std::lock_guard lock(mutex_);
+      const Lock lock(mutex_);
       open_at(std::move(created));
     }
     write_at(writing_, size_, header.bytes());
@@ -136,7 +141,7 @@ bool IndexFile::add(std::uint64_t file_id, std::int64_t begin, std::int64_t end,
     if (writing_) truncate_file(writing_, size_);
     throw;
   }
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   record(file_id, begin, {end, {size_ + kSegmentHeaderBytes, header.size}});
   size_ += bytes;
   return true;
@@ -158,7 +163,8 @@ void IndexFile::erase(Entries& entries, Entries::iterator first, Entries::iterat
 }
 
 void IndexFile::forget(std::uint64_t file_id) {
-  const std::scoped_lock locks(write_mutex_, mutex_);
+  const Lock write_lock(write_mutex_);
+  const Lock lock(mutex_);
   const auto file = files_.find(file_id);
   if (file == files_.end()) return;
   erase(file->second, file->second.begin(), file->second.end());
@@ -166,10 +172,12 @@ void IndexFile::forget(std::uint64_t file_id) {
 }
 
 bool IndexFile::compact() {
-  const std::lock_guard write_lock(write_mutex_);
+  const Lock write_lock(write_mutex_);
   if (size_ - live_bytes_ <= std::max(live_bytes_, kLeastWasteToCompact)) return false;
   const Path temp_path = Path(path_) += ".draft";
+  Lock lock(mutex_);
   std::map<std::uint64_t, Entries> moved = files_;
+  lock.unlock();
   std::int64_t size = 0;
   Fd temp_file = create_index(temp_path);
   try {
@@ -189,7 +197,7 @@ bool IndexFile::compact() {
     throw;
   }
   sealed_.reset();
-  const std::lock_guard lock(mutex_);
+  lock.lock();
   open_at(std::move(temp_file));
   files_ = std::move(moved);
   reserve_(size - size_);
@@ -198,7 +206,7 @@ bool IndexFile::compact() {
 }
 
 Indexed IndexFile::find(std::uint64_t file_id) const {
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   const auto file = files_.find(file_id);
   if (file == files_.end()) return {};
   Indexed indexed{reading_};
@@ -211,7 +219,7 @@ Indexed IndexFile::find(std::uint64_t file_id) const {
 }
 
 std::int64_t IndexFile::merged_begin(std::uint64_t file_id, std::int64_t begin, std::int64_t end) const {
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   const auto file = files_.find(file_id);
   if (file == files_.end()) return begin;
   for (const auto& [earlier, entry] : std::views::reverse(file->second)) {

@@ -3,11 +3,11 @@
 #include <functional>
 #include <map>
 #include <memory>
-#include <mutex>
 #include <optional>
 #include <vector>
 
 #include "common/base/files.hpp"
+#include "common/base/mutex.hpp"
 
 namespace tbhub::agent::data {
 
@@ -69,28 +69,29 @@ class IndexFile {
   /// By where its range begins.
   using Entries = std::map<std::int64_t, Entry>;
 
-  void open_at(Fd writing);
-  void record(std::uint64_t file_id, std::int64_t begin, const Entry& entry);
-  void erase(Entries& entries, Entries::iterator first, Entries::iterator last);
+  void open_at(Fd writing) REQUIRES(write_mutex_, mutex_);
+  void record(std::uint64_t file_id, std::int64_t begin, const Entry& entry) REQUIRES(write_mutex_, mutex_);
+  void erase(Entries& entries, Entries::iterator first, Entries::iterator last)
+      REQUIRES(write_mutex_, mutex_);
   [[nodiscard]] Path seal_path() const { return Path(path_) += ".seal"; }
 
   Path path_;
   ReserveSpace reserve_;
 
   /// Held by whoever changes anything, also during I/O.
-  std::mutex write_mutex_;
-  Fd writing_;
-  std::int64_t size_ = 0;
+  Mutex write_mutex_;
+  Fd writing_ GUARDED_BY(write_mutex_);
+  std::int64_t size_ GUARDED_BY(write_mutex_) = 0;
   /// The bytes that `files_` still uses.
-  std::int64_t live_bytes_ = 0;
-  std::optional<Durability> sealed_;
+  std::int64_t live_bytes_ GUARDED_BY(write_mutex_) = 0;
+  std::optional<Durability> sealed_ GUARDED_BY(write_mutex_);
   /// Segments by their file and the beginning of their range.
-  std::vector<std::pair<std::uint64_t, std::int64_t>> unverified_;
+  std::vector<std::pair<std::uint64_t, std::int64_t>> unverified_ GUARDED_BY(write_mutex_);
 
   /// Guards the rest against readers, and is held only briefly.
-  mutable std::mutex mutex_;
-  std::shared_ptr<const Fd> reading_;
-  std::map<std::uint64_t, Entries> files_;
+  mutable Mutex mutex_;
+  std::shared_ptr<const Fd> reading_ GUARDED_BY(mutex_);
+  std::map<std::uint64_t, Entries> files_ GUARDED_BY(mutex_);
 };
 
 }  // namespace tbhub::agent::data

@@ -1,11 +1,11 @@
 #include "agent/index/indexer_handle.hpp"
 
 #include <atomic>
-#include <condition_variable>
-#include <mutex>
 
 #include "agent/index/child/child.hpp"
+#include "common/base/check.hpp"
 #include "common/base/error.hpp"
+#include "common/base/mutex.hpp"
 #include "common/base/text.hpp"
 
 namespace tbhub::agent::data {
@@ -18,9 +18,9 @@ constexpr std::int64_t kMaxRangeToStayIdle = 4 * kMiB;
 struct Load {
   /// Twice what one source takes, so that a large one holds up no other.
   const std::size_t max_working = 2 * usable_cores();
-  std::mutex mutex;
-  std::condition_variable_any has_room;
-  std::size_t working = 0;
+  Mutex mutex;
+  Condition has_room;
+  std::size_t working GUARDED_BY(mutex) = 0;
   std::atomic<int> waiting = 0;
 };
 
@@ -32,15 +32,17 @@ Load& indexer_load() {
 class WorkSlot {
  public:
   explicit WorkSlot(const std::stop_token& stop) {
-    std::unique_lock lock(load_.mutex);
-    if (!load_.has_room.wait(lock, stop, [this] { return load_.working < load_.max_working; }))
+    Lock lock(load_.mutex);
+    if (!load_.has_room.wait(lock, stop,
+                             [this]() REQUIRES(load_.mutex) { return load_.working < load_.max_working; }))
       throw Error(Code::Unavailable, "the indexer was interrupted");
     ++load_.working;
   }
   WorkSlot(const WorkSlot&) = delete;
 
   ~WorkSlot() {
-    const std::lock_guard lock(load_.mutex);
+    const Lock lock(load_.mutex);
+    CHECK(load_.working > 0);
     --load_.working;
     load_.has_room.notify_one();
   }

@@ -7,6 +7,7 @@
 #include <array>
 #include <cmath>
 
+#include "common/base/check.hpp"
 #include "common/base/error.hpp"
 
 namespace tbhub::agent::data {
@@ -119,6 +120,7 @@ void SegmentWriter::begin_block(const Restart& restart) {
 }
 
 void SegmentWriter::add_chunk(std::string_view tag, const Metadata& metadata, const Columns& columns) {
+  CHECK(columns.times.size() == columns.steps.size());
   Span span;
   for (std::size_t i = 0; i < columns.steps.size(); ++i) {
     const auto time = std::bit_cast<double>(columns.times[i]);

@@ -135,9 +135,41 @@ TEST_CASE_METHOD(Mirrored, "after a reboot, only what was not synced to disk is 
   const Path manifest = replica->root().parent_path() / "manifest-3";
   write(manifest, "another-boot" + read_file(manifest).substr(boot_id().size()));
 
-  const Copy loaded = load_manifest(manifest.parent_path()).front().second;
+  const Copy loaded = load_manifest(manifest.parent_path(), true).front().second;
   CHECK((loaded.id == id) == is_synced);
   CHECK(loaded.bytes == std::ssize(is_synced ? kOne + kTwo : kOne));
+}
+
+TEST_CASE_METHOD(TemporaryFolder, "a stored manifest gives back every field, whatever bytes a path holds") {
+  const std::string name = "\xff \n\"/events.out.tfevents.1";
+  write(files_of(path) / name, kOne);
+  const std::string manifest = boot_id() + "\n\"\xff \n\\\"/events.out.tfevents.1\" " +
+                               mark_of(files_of(path) / name) +
+                               R"( 19 2 3 1 40 "stamp" "hash" 1 "/real path" 5 6 1 7)" + "\n";
+  write(path / "manifest-3", manifest);
+  const Copies copies = load_manifest(path, GENERATE(false, true));
+  REQUIRE(copies.size() == 1);
+  const Copy& copy = copies.front().second;
+  CHECK(copy.version == FileVersion{40, "stamp", "hash", true, "/real path", 5});
+  CHECK(std::tie(copy.bytes, copy.corrupt_begin, copy.corrupt_end, copy.id, copy.synced_bytes) ==
+        std::tuple(19, 2, 3, 6U, 7));
+  CHECK((copy.damaged && copy.is_unchecked));
+  remove(path / "manifest-3");
+  save_manifest(path, copies);
+  CHECK(read_file(path / "manifest-3") == manifest);
+}
+
+TEST_CASE_METHOD(TemporaryFolder, "the first release's manifest spares a store's copies any comparison") {
+  write(files_of(path) / kFile, kOne);
+  const std::string boot = GENERATE(boot_id(), std::string("another-boot"));
+  write(path / "manifest-1", boot + "\n\"" + kFile + "\" " + mark_of(files_of(path) / kFile) +
+                                 R"( 19 0 0 0 19 "17" "hash" 0)" + "\n");
+  const FileVersion listed{19, "17", "hash"};
+  const Copy copy = load_manifest(path, false).front().second;
+  CHECK((copy.id != 0 && copy.bytes == 19));
+  CHECK(compare_scope(copy.version, listed) == CompareScope::None);
+  // A local file's real path is not recorded there, so its copy stays hidden until it has been compared.
+  CHECK(load_manifest(path, true).front().second.version == FileVersion());
 }
 
 TEST_CASE_METHOD(Mirrored, "a poll's budget covers part of a large tree, and several polls all of it") {

@@ -1,7 +1,9 @@
+#include <future>
 #include <nlohmann/json.hpp>
 
 #include "agent/sync/cache/copier.hpp"
 #include "agent/sync/cache/poll_backoff.hpp"
+#include "agent/sync/cache/timer_pool.hpp"
 #include "agent/sync/stores/rclone_translation.hpp"
 #include "tests/unit/support.hpp"
 
@@ -26,6 +28,20 @@ TEST_CASE("a source that flushes seldom but steadily is polled every 2 s") {
   for (int flushes = 0; flushes < 2; ++flushes) backoff.note_change(time += gap);
   CHECK(backoff.interval(time + gap) <= 2s);
   CHECK(backoff.interval(time + 10min) == 30s);
+}
+
+TEST_CASE("a timer whose callback throws fires again") {
+  std::promise<void> has_fired_again;
+  int calls = 0;
+  TimerPool timers(1, 1);
+  timers.schedule(TimerPool::make_timer([&] {
+                    if (++calls == 1) throw std::runtime_error("the first call fails");
+                    has_fired_again.set_value();
+                    return std::nullopt;
+                  }),
+                  now());
+  const std::jthread thread([&timers](const std::stop_token& stop) { timers.run(stop); });
+  CHECK(has_fired_again.get_future().wait_for(30s) == std::future_status::ready);
 }
 
 TEST_CASE("versions say how much of a copy must be compared") {

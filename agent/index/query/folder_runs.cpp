@@ -7,6 +7,7 @@
 #include "agent/index/query/reported.hpp"
 #include "agent/index/query/resumes.hpp"
 #include "agent/index/query/writers.hpp"
+#include "common/base/check.hpp"
 
 namespace tbhub::agent::data {
 namespace {
@@ -44,6 +45,7 @@ FolderRuns::FolderRuns(std::vector<EventFile> files) : files_(std::move(files)) 
       runs_.push_back(run_with(fmt::format("{}/[earlier {}]", suffix, training + 1),
                                std::move(joined.earlier[training])));
   }
+  CHECK(!runs_.empty());
   runs_.front().start_time = start_time;
   if (reported) superseded_ += add_reported(*reported, runs_);
 }

@@ -5,6 +5,8 @@
 #include <set>
 #include <utility>
 
+#include "common/base/check.hpp"
+
 namespace tbhub::agent::data {
 namespace {
 
@@ -108,6 +110,7 @@ class Joiner {
   template <class Applies>
   void cut(Curve& curve, std::int64_t step, const Applies& applies_to) {
     Slices& slices = curve.series.slices;
+    CHECK(curve.highest.size() == slices.size());
     const auto untouched =
         static_cast<std::size_t>(std::ranges::lower_bound(curve.highest, step) - curve.highest.begin());
     Slices kept;

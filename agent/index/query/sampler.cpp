@@ -5,6 +5,8 @@
 #include <set>
 #include <utility>
 
+#include "common/base/check.hpp"
+
 namespace tbhub::agent::data {
 namespace {
 
@@ -127,6 +129,7 @@ std::vector<std::size_t> required_positions(const Slices& points, std::size_t si
 /// The landmarks, and of the other records the last of each equal bucket.
 Slices pick(const Slices& records, std::size_t size, std::size_t limit,
             const std::vector<std::size_t>& required) {
+  CHECK(limit < size);
   std::set<std::size_t> fixed;
   for (const std::size_t position : required) {
     if (position != kNowhere && fixed.size() < limit) fixed.insert(position);

@@ -4,15 +4,17 @@
 
 #include <csignal>
 
+#include "common/base/thread.hpp"
 #include "common/base/unix_socket.hpp"
 
 namespace tbhub::agent::data {
 
 DataServerHandle::Running::Running(std::int64_t memory_bytes, const std::function<void()>& ended)
-    : child(kDataServerRole, memory_bytes), watcher([this, ended](const std::stop_token& stop) {
+    : child(kDataServerRole, memory_bytes),
+      watcher(start_thread("a data server's watcher", [this, ended](const std::stop_token& stop) {
         while (!child.process().wait_for_exit(1h)) continue;
         if (!stop.stop_requested()) ended();
-      }) {}
+      })) {}
 
 DataServerHandle::Running::~Running() {
   watcher.request_stop();

@@ -7,6 +7,7 @@
 #include "agent/index/server/page_routes.hpp"
 #include "agent/index/server/provider_routes.hpp"
 #include "common/base/log.hpp"
+#include "common/base/mutex.hpp"
 #include "common/http/server.hpp"
 
 namespace tbhub::agent::data {
@@ -20,7 +21,7 @@ constexpr std::size_t kMaxQueryBytes = 64 * kMiB;
 class Queries {
  public:
   void publish(std::shared_ptr<const Catalog> catalog) {
-    const std::lock_guard lock(mutex_);
+    const Lock lock(mutex_);
     catalog_.swap(catalog);
   }
 
@@ -33,7 +34,7 @@ class Queries {
 
  private:
   http::Response answer(const http::Request& request) {
-    std::unique_lock lock(mutex_);
+    Lock lock(mutex_);
     Reply reply(catalog_);
     lock.unlock();
     try {
@@ -46,8 +47,8 @@ class Queries {
     return http::untouched(Error(Code::Unavailable, "this request is for TensorBoard"));
   }
 
-  std::mutex mutex_;
-  std::shared_ptr<const Catalog> catalog_;
+  Mutex mutex_;
+  std::shared_ptr<const Catalog> catalog_ GUARDED_BY(mutex_);
   WorkerPool workers_{kThreads, kMaxWaitingQueries};
 };
 

@@ -14,6 +14,7 @@
 #include "common/base/error.hpp"
 #include "common/base/paths.hpp"
 #include "common/base/pause.hpp"
+#include "common/base/thread.hpp"
 
 namespace tbhub::agent {
 namespace {
@@ -65,11 +66,11 @@ HookSocket::HookSocket(const Path& hook_folder)
     throw_errno("cannot make the profiler's socket");
   // The private folders above keep other users of this machine away.
   if (const Fd file = open_socket_file(folder_, kSocketName); file) chmod(file.proc_path().c_str(), 0666);
-  thread_ = std::jthread([this](const std::stop_token& stop) { serve(stop); });
+  thread_ = start_loop("a rank's profiler socket", [this](const std::stop_token& stop) { serve(stop); });
 }
 
 void HookSocket::with_trainers(const std::function<void(Trainers&)>& work) {
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   work(trainers_);
 }
 

@@ -1,11 +1,11 @@
 #pragma once
 
 #include <functional>
-#include <mutex>
 #include <thread>
 
 #include "agent/job/profiling/trainers.hpp"
 #include "common/base/files.hpp"
+#include "common/base/mutex.hpp"
 
 namespace tbhub::agent {
 
@@ -32,8 +32,8 @@ class HookSocket {
   Fd folder_;
   std::string short_name_;
   Fd socket_;
-  std::mutex mutex_;
-  Trainers trainers_;
+  Mutex mutex_;
+  Trainers trainers_ GUARDED_BY(mutex_);
   std::jthread thread_;
 };
 

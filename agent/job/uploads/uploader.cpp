@@ -3,6 +3,7 @@
 #include "common/base/error.hpp"
 #include "common/base/paths.hpp"
 #include "common/base/pause.hpp"
+#include "common/base/thread.hpp"
 #include "common/events/records.hpp"
 
 namespace tbhub::agent {
@@ -18,11 +19,12 @@ Uploader::Uploader(std::vector<Target> targets, std::int64_t max_bytes, Warn war
     : targets_(std::move(targets)), max_bytes_(max_bytes), warn_(std::move(warn)) {
   if (targets_.empty()) return;
   for (Worker* worker : {&events_, &others_})
-    threads_.emplace_back([this, worker](const std::stop_token& stop) { work(*worker, stop); });
+    threads_.push_back(start_loop("a rank's uploader",
+                                  [this, worker](const std::stop_token& stop) { work(*worker, stop); }));
 }
 
 void Uploader::retarget(std::vector<Target> targets) {
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   targets_ = std::move(targets);
 }
 
@@ -50,7 +52,7 @@ void Uploader::pass(Worker& worker, bool is_last, const std::stop_token& stop) {
   bool is_whole = true;
   std::int64_t own_bytes = 0;
   worker.problem.reset();
-  std::unique_lock lock(mutex_);
+  Lock lock(mutex_);
   const std::vector<Target> targets = targets_;
   lock.unlock();
   for (const Target& target : targets) {
@@ -72,11 +74,10 @@ void Uploader::pass(Worker& worker, bool is_last, const std::stop_token& stop) {
       try {
         send(found, progress, worker.takes_events, *target.bucket, stop);
       } catch (const Error& error) {
-        worker.problem = {error.what(),
-                          error.code() == Code::Unavailable || error.code() == Code::DeadlineExceeded};
+        worker.problem = {error.what(), is_transient(error)};
         is_store_down = error.code() != Code::FailedPrecondition || stop.stop_requested();
       } catch (const std::system_error& error) {
-        worker.problem = Problem{error.what()};
+        worker.problem = Problem{error.what(), is_transient(error)};
       }
     });
   }

@@ -5,6 +5,7 @@
 #include "agent/job/uploads/event_parts.hpp"
 #include "agent/job/uploads/walk.hpp"
 #include "agent/sync/stores/bucket.hpp"
+#include "common/base/mutex.hpp"
 
 namespace tbhub::agent {
 
@@ -54,8 +55,8 @@ class Uploader {
   static void send(const FoundFile& found, Progress& progress, bool in_parts, Bucket& bucket,
                    const std::stop_token& stop);
 
-  std::mutex mutex_;
-  std::vector<Target> targets_;
+  Mutex mutex_;
+  std::vector<Target> targets_ GUARDED_BY(mutex_);
   std::int64_t max_bytes_;
   Warn warn_;
   std::atomic<bool> is_overfull_ = false;

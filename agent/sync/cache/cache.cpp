@@ -6,11 +6,13 @@
 #include "agent/sync/sources/local_reader.hpp"
 #include "agent/sync/sources/store_reader.hpp"
 #include "common/base/crypto.hpp"
+#include "common/base/mutex.hpp"
+#include "common/base/thread.hpp"
 
 namespace tbhub::agent {
 namespace {
 
-constexpr Duration kStopLimit = 2s;
+constexpr Duration kStopTimeout = 2s;
 constexpr std::size_t kMaxThreads = 2048;
 constexpr std::size_t kThreadsPerBoard = 16;
 
@@ -47,7 +49,7 @@ struct Cache::Shared {
   }
 
   std::optional<Time> run_due(const std::string& key) {
-    std::unique_lock lock(mutex);
+    Lock lock(mutex);
     Poller& poller = sources.at(key).poller;
     lock.unlock();
     if (const std::optional<Time> next = poller.run_due()) return next;
@@ -73,18 +75,20 @@ struct Cache::Shared {
   DiskBudget budget;
   std::shared_ptr<SharedRclone> rclone;
   std::shared_ptr<FileWatcher> watcher = std::make_shared<FileWatcher>();
-  std::mutex mutex;
-  std::condition_variable emptied;
-  std::map<std::string, Source> sources;
+  Mutex mutex;
+  Condition emptied;
+  std::map<std::string, Source> sources GUARDED_BY(mutex);
 };
 
 Cache::Cache(const Path& folder, std::int64_t limit, std::shared_ptr<SharedRclone> rclone)
     : shared_(std::make_shared<Shared>(folder, limit, std::move(rclone))),
-      thread_([shared = shared_](const std::stop_token& stop) { shared->timers.run(stop); }) {}
+      thread_(start_loop("the cache's timer",
+                         [shared = shared_](const std::stop_token& stop) { shared->timers.run(stop); })) {}
 
 Cache::~Cache() {
-  std::unique_lock lock(shared_->mutex);
-  if (shared_->emptied.wait_for(lock, kStopLimit, [this] { return shared_->sources.empty(); })) return;
+  Lock lock(shared_->mutex);
+  const auto is_empty = [this]() REQUIRES(shared_->mutex) { return shared_->sources.empty(); };
+  if (shared_->emptied.wait_for(lock, kStopTimeout, is_empty)) return;
   thread_.request_stop();
   thread_.detach();
 }
@@ -94,7 +98,7 @@ std::unique_ptr<Subscription> Cache::subscribe(const Tenant& tenant, const Sourc
   const std::string key = key_of(location);
   Strings credentials = location.store.secrets();
   credentials.insert(credentials.end(), {location.store.region, location.store.anonymous ? "anonymous" : ""});
-  const std::lock_guard lock(shared_->mutex);
+  const Lock lock(shared_->mutex);
   const auto [entry, is_new] = shared_->sources.try_emplace(key, *shared_, location.uri, key);
   if (is_new) shared_->budget.set_owner(key, tenant.owner_id);
   // Sources share threads only if the same boards have asked for them, so none waits behind another board's.

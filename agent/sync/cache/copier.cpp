@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "agent/sync/sources/plugin_files.hpp"
+#include "common/base/check.hpp"
 #include "common/base/crypto.hpp"
 #include "common/base/error.hpp"
 #include "common/events/records.hpp"
@@ -75,6 +76,7 @@ class Appender {
 
  private:
   void write(std::size_t count) {
+    CHECK(count <= pending_.size());
     try {
       write_at(file_, copy_.bytes, std::string_view(pending_).substr(0, count));
     } catch (const std::system_error&) {

@@ -1,10 +1,11 @@
 #include "agent/sync/cache/disk_budget.hpp"
 
-#include <fstream>
-
 #include <algorithm>
+#include <fstream>
 #include <utility>
 #include <vector>
+
+#include "common/base/check.hpp"
 #include "common/base/crypto.hpp"
 
 namespace tbhub::agent {
@@ -24,6 +25,11 @@ std::int64_t bytes_under(const Path& folder) {
     if (entry.is_regular_file()) bytes += entry.file_size();
   }
   return static_cast<std::int64_t>(bytes);
+}
+
+void delete_evicted(const Path& folder) {
+  std::error_code ignored;
+  fs::remove_all(folder, ignored);
 }
 
 }  // namespace
@@ -47,16 +53,19 @@ DiskBudget::DiskBudget(Path root, std::int64_t limit) : root_(std::move(root)), 
 }
 
 Path DiskBudget::open(const std::string& key) {
-  const std::lock_guard lock(mutex_);
-  entries_[key].in_use = true;
+  const Lock lock(mutex_);
+  Entry& entry = entries_[key];
+  CHECK(!entry.in_use);  // Only one replica at a time may write to a folder.
+  entry.in_use = true;
   std::error_code ignored;
   fs::remove(root_ / key / kSizeFile, ignored);
   return root_ / key;
 }
 
 void DiskBudget::close(const std::string& key) {
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   Entry& entry = entries_.at(key);
+  CHECK(entry.in_use);
   entry.in_use = false;
   entry.used_at = fs::file_time_type::clock::now();
   if (entry.bytes > 0) {
@@ -69,7 +78,7 @@ void DiskBudget::close(const std::string& key) {
 }
 
 void DiskBudget::set_owner(const std::string& key, int owner_id) {
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   entries_.at(key).owner_id = owner_id;
 }
 
@@ -86,15 +95,20 @@ bool DiskBudget::is_past_share(int owner_id, std::int64_t bytes) const {
 }
 
 bool DiskBudget::reserve(const std::string& key, std::int64_t bytes) {
-  std::unique_lock lock(mutex_);
+  Lock lock(mutex_);
   if (is_past_share(entries_.at(key).owner_id, bytes)) {
     full_until_ = now() + kFullFor;
     return false;
   }
   while (bytes > 0 && used_ + bytes > limit_) {
-    if (evict_one(lock)) continue;
-    full_until_ = now() + kFullFor;
-    return false;
+    const std::optional<Path> evicted = set_aside_oldest();
+    if (!evicted) {
+      full_until_ = now() + kFullFor;
+      return false;
+    }
+    lock.unlock();
+    delete_evicted(*evicted);
+    lock.lock();
   }
   entries_.at(key).bytes += bytes;
   used_ += bytes;
@@ -102,30 +116,30 @@ bool DiskBudget::reserve(const std::string& key, std::int64_t bytes) {
 }
 
 void DiskBudget::set_usage(const std::string& key, std::int64_t bytes) {
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   used_ += bytes - std::exchange(entries_.at(key).bytes, bytes);
 }
 
 bool DiskBudget::evict_one() {
-  std::unique_lock lock(mutex_);
-  return evict_one(lock);
+  Lock lock(mutex_);
+  const std::optional<Path> evicted = set_aside_oldest();
+  lock.unlock();
+  if (evicted) delete_evicted(*evicted);
+  return evicted.has_value();
 }
 
-bool DiskBudget::evict_one(std::unique_lock<std::mutex>& lock) {
+std::optional<Path> DiskBudget::set_aside_oldest() {
   const auto oldest = std::ranges::min_element(
       entries_, {}, [](const auto& entry) { return std::pair(entry.second.in_use, entry.second.used_at); });
-  if (oldest == entries_.end() || oldest->second.in_use) return false;
+  if (oldest == entries_.end() || oldest->second.in_use) return std::nullopt;
   // Under another name, so that the source can be opened again while its old files are deleted.
-  const Path evicted = root_ / (random_uuid() + std::string(kEvicted));
+  Path evicted = root_ / (random_uuid() + std::string(kEvicted));
   std::error_code error;
   fs::rename(root_ / oldest->first, evicted, error);
   if (error) fs::remove_all(root_ / oldest->first, error);
   used_ -= oldest->second.bytes;
   entries_.erase(oldest);
-  lock.unlock();
-  fs::remove_all(evicted, error);
-  lock.lock();
-  return true;
+  return evicted;
 }
 
 }  // namespace tbhub::agent

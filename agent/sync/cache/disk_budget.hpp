@@ -1,10 +1,10 @@
 #pragma once
 
-#include <map>
-#include <mutex>
-
 #include <atomic>
+#include <map>
+
 #include "common/base/files.hpp"
+#include "common/base/mutex.hpp"
 #include "common/base/time.hpp"
 
 namespace tbhub::agent {
@@ -40,15 +40,17 @@ class DiskBudget {
     int owner_id = 0;
   };
 
-  [[nodiscard]] bool is_past_share(int owner_id, std::int64_t bytes) const;
-  bool evict_one(std::unique_lock<std::mutex>& lock);
+  [[nodiscard]] bool is_past_share(int owner_id, std::int64_t bytes) const REQUIRES(mutex_);
+  /// Moves the least recently used folder aside, and returns where, or nothing if all are in use. The caller
+  /// deletes the folder without the mutex.
+  std::optional<Path> set_aside_oldest() REQUIRES(mutex_);
 
   Path root_;
   std::int64_t limit_;
   std::atomic<Time> full_until_;
-  std::mutex mutex_;
-  std::map<std::string, Entry> entries_;
-  std::int64_t used_ = 0;
+  Mutex mutex_;
+  std::map<std::string, Entry> entries_ GUARDED_BY(mutex_);
+  std::int64_t used_ GUARDED_BY(mutex_) = 0;
 };
 
 }  // namespace tbhub::agent

@@ -10,20 +10,31 @@ namespace tbhub::agent {
 namespace {
 
 constexpr std::string_view kManifestName = "manifest-3";
+/// The first release wrote this manifest, whose lines have fewer fields.
+constexpr std::string_view kFirstManifestName = "manifest-1";
 constexpr std::string_view kFreshTimeName = "fresh-at";
+
+/// Passes a copy's stored fields to `visit`, in their order on a line.
+template <class AnyCopy, class Visit>
+void visit_fields(AnyCopy& copy, bool is_first_format, const Visit& visit) {
+  auto& version = copy.version;
+  visit(copy.bytes, copy.corrupt_begin, copy.corrupt_end, copy.damaged, version.size,
+        std::quoted(version.stamp), std::quoted(version.hash), version.is_racy);
+  if (is_first_format) return;
+  visit(std::quoted(version.real_path), version.inode, copy.id, copy.is_unchecked, copy.synced_bytes);
+}
 
 }  // namespace
 
+// A manifest holds the boot's ID, and then a line for each copy with its path, its `mark_of` and its fields.
+// The format is not JSON, because a path may hold any bytes.
 void save_manifest(const Path& replica_folder, const Copies& copies) {
   std::ostringstream text;
   text << boot_id() << '\n';
   for (const auto& [path, copy] : copies) {
-    const FileVersion& version = copy.version;
-    text << std::quoted(path) << ' ' << mark_of(files_of(replica_folder) / path) << ' ' << copy.bytes << ' '
-         << copy.corrupt_begin << ' ' << copy.corrupt_end << ' ' << copy.damaged << ' ' << version.size << ' '
-         << std::quoted(version.stamp) << ' ' << std::quoted(version.hash) << ' ' << version.is_racy << ' '
-         << std::quoted(version.real_path) << ' ' << version.inode << ' ' << copy.id << ' '
-         << copy.is_unchecked << ' ' << copy.synced_bytes << '\n';
+    text << std::quoted(path) << ' ' << mark_of(files_of(replica_folder) / path);
+    visit_fields(copy, false, [&text](const auto&... fields) { ((text << ' ' << fields), ...); });
+    text << '\n';
   }
   replace_file(replica_folder / kManifestName, text.view(), Durability::Cached);
 }
@@ -38,20 +49,20 @@ std::int64_t load_fresh_time(const Path& replica_folder) {
   return time_us;
 }
 
-Copies load_manifest(const Path& replica_folder) {
+Copies load_manifest(const Path& replica_folder, bool is_local) {
   const Path root = files_of(replica_folder);
   if (!exists(root)) return {};
-  std::ifstream text(replica_folder / kManifestName);
+  // The first format does not say where a local file really lies, which decides who may see its copy.
+  const bool is_first_format = !is_local && !exists(replica_folder / kManifestName);
+  std::ifstream text(replica_folder / (is_first_format ? kFirstManifestName : kManifestName));
   std::string boot;
   text >> boot;
   const bool same_boot = boot == boot_id();
   std::map<std::string, Copy> saved;
   for (std::string path, mark; text >> std::quoted(path) >> mark;) {
     Copy copy;
-    FileVersion& version = copy.version;
-    text >> copy.bytes >> copy.corrupt_begin >> copy.corrupt_end >> copy.damaged >> version.size >>
-        std::quoted(version.stamp) >> std::quoted(version.hash) >> version.is_racy >>
-        std::quoted(version.real_path) >> version.inode >> copy.id >> copy.is_unchecked >> copy.synced_bytes;
+    visit_fields(copy, is_first_format, [&text](auto&&... fields) { ((text >> fields), ...); });
+    if (is_first_format) copy.id = new_file_id();
     if (text && mark == mark_of(root / path)) saved[path] = std::move(copy);
   }
 

@@ -1,26 +1,28 @@
 #include "agent/sync/cache/poller.hpp"
 
+#include "common/base/check.hpp"
+
 namespace tbhub::agent {
 namespace {
 
 /// However fast inotify's events come, passes are this far apart.
 constexpr Duration kMinPassInterval = 100ms;
 /// Longer than it takes rclone to give up on a store.
-constexpr Duration kHangsAfter = 25s;
+constexpr Duration kPassHungAfter = 25s;
 constexpr Duration kOverdueAfter = 60s;
 
 }  // namespace
 
 Poller::Poller(std::string uri, std::string key, DiskBudget& budget, std::function<void(Time)> schedule)
     : schedule_(std::move(schedule)), replica_(std::move(uri), std::move(key), budget, [this] {
-        const std::lock_guard lock(mutex_);
+        const Lock lock(mutex_);
         progressed_at_ = now();
         notify_subscribers(false);
       }) {}
 
 Poller::SubscriberRef Poller::subscribe(Subscriber subscriber, const std::string& reader_key,
                                         MakeReader make_reader) {
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   if (std::exchange(reader_key_, reader_key) != reader_key) reader_is_outdated_ = true;
   make_reader_ = std::move(make_reader);
   backoff_.speed_up(now());
@@ -29,7 +31,7 @@ Poller::SubscriberRef Poller::subscribe(Subscriber subscriber, const std::string
 }
 
 void Poller::unsubscribe(SubscriberRef subscriber) {
-  std::unique_lock lock(mutex_);
+  Lock lock(mutex_);
   subscribers_.erase(subscriber);
   if (!subscribers_.empty()) return;
   const std::stop_source pass = std::exchange(stop_, {});
@@ -39,28 +41,32 @@ void Poller::unsubscribe(SubscriberRef subscriber) {
 }
 
 void Poller::select(SubscriberRef subscriber, Selection selection) {
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   subscriber->selection = std::move(selection);
+  schedule_scan();
+}
+
+void Poller::schedule_scan() {
   next_scan_ = std::min(next_scan_, earliest_scan_);
   schedule_(next_due());
 }
 
 void Poller::poll_soon() {
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   backoff_.speed_up(now());
   next_poll_ = std::min(next_poll_, polled_at_ + PollBackoff::kShortest);
   schedule_(next_due());
 }
 
 bool Poller::has_subscribers() const {
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   return !subscribers_.empty();
 }
 
 Poller::Status Poller::status(SubscriberRef subscriber) const {
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   return {
-      subscriber->is_scanned, progressed_at_ && now() - *progressed_at_ > kHangsAfter,
+      subscriber->is_scanned, progressed_at_ && now() - *progressed_at_ > kPassHungAfter,
       earlier_requests_ + (reader_ ? reader_->requests() : 0),
       subscriber->is_scanned && !progressed_at_ && now() - std::max(next_due(), passed_at_) > kOverdueAfter};
 }
@@ -68,36 +74,45 @@ Poller::Status Poller::status(SubscriberRef subscriber) const {
 Time Poller::next_due() const { return std::min(next_poll_, next_scan_); }
 
 std::optional<Time> Poller::run_due() {
-  std::unique_lock lock(mutex_);
-  if (subscribers_.empty()) {
-    replace_reader(lock, {});
-    lock.unlock();
+  if (!has_subscribers()) {
+    close_reader();
     replica_.close([this] { return !has_subscribers(); });
     return std::nullopt;
   }
-  if (reader_is_outdated_) replace_reader(lock, MakeReader(make_reader_));
-  const bool is_due = next_due() <= now() || std::ranges::any_of(subscribers_, &Subscriber::is_new);
-  if (is_due && !subscribers_.empty()) run_pass(lock);
+  open_reader_if_outdated();
+  run_pass_if_due();
+  const Lock lock(mutex_);
   return next_due();
 }
 
-void Poller::replace_reader(std::unique_lock<std::mutex>& lock, const MakeReader& make) {
-  reader_is_outdated_ = !make;
-  std::unique_ptr<SourceReader> reader = std::move(reader_);
+void Poller::close_reader() {
+  Lock lock(mutex_);
+  const std::unique_ptr<SourceReader> reader = std::move(reader_);
   if (reader) earlier_requests_ += reader->requests();
+  // The reader's destructor waits for its callback, which takes the mutex.
   lock.unlock();
-  reader = !make ? nullptr : make([this] {
-    const std::lock_guard held(mutex_);
-    next_scan_ = std::min(next_scan_, earliest_scan_);
-    schedule_(next_due());
+}
+
+void Poller::open_reader_if_outdated() {
+  Lock lock(mutex_);
+  if (!std::exchange(reader_is_outdated_, false) && reader_) return;
+  const MakeReader make_reader = make_reader_;
+  lock.unlock();
+  close_reader();
+  std::unique_ptr<SourceReader> reader = make_reader([this] {
+    const Lock held(mutex_);
+    schedule_scan();
   });
   lock.lock();
   reader_ = std::move(reader);
   for (Subscriber& subscriber : subscribers_) subscriber.is_new = true;
 }
 
-void Poller::run_pass(std::unique_lock<std::mutex>& lock) {
+void Poller::run_pass_if_due() {
+  Lock lock(mutex_);
   const Time began = now();
+  const bool is_due = next_due() <= began || std::ranges::any_of(subscribers_, &Subscriber::is_new);
+  if (!is_due || subscribers_.empty()) return;
   ScanMode mode = backoff_.is_quiet(began) ? ScanMode::QuietPoll : ScanMode::Poll;
   if (began < next_poll_) mode = ScanMode::Changes;
   std::vector<Selection> selections;
@@ -109,8 +124,10 @@ void Poller::run_pass(std::unique_lock<std::mutex>& lock) {
   earliest_scan_ = began + kMinPassInterval;
   progressed_at_ = began;
   const std::stop_token stop = stop_.get_token();
+  CHECK(reader_ != nullptr);
+  SourceReader& reader = *reader_;
   lock.unlock();
-  const Replica::Result result = replica_.pass(*reader_, mode, std::move(selections), stop);
+  const Replica::Result result = replica_.pass(reader, mode, std::move(selections), stop);
   lock.lock();
 
   progressed_at_.reset();

@@ -5,6 +5,7 @@
 
 #include "agent/sync/cache/poll_backoff.hpp"
 #include "agent/sync/cache/replica.hpp"
+#include "common/base/mutex.hpp"
 
 namespace tbhub::agent {
 
@@ -51,32 +52,38 @@ class Poller {
   [[nodiscard]] const Replica& replica() const { return replica_; }
 
  private:
-  [[nodiscard]] Time next_due() const;
-  void run_pass(std::unique_lock<std::mutex>& lock);
-  void replace_reader(std::unique_lock<std::mutex>& lock, const MakeReader& make);
-  void notify_subscribers(bool pass_has_ended);
+  [[nodiscard]] Time next_due() const REQUIRES(mutex_);
+  void schedule_scan() REQUIRES(mutex_);
+  void notify_subscribers(bool pass_has_ended) REQUIRES(mutex_);
+  // These three may block, and do not hold the mutex meanwhile.
+  void close_reader();
+  void open_reader_if_outdated();
+  void run_pass_if_due();
 
-  mutable std::mutex mutex_;
   std::function<void(Time)> schedule_;
-  std::list<Subscriber> subscribers_;
-  std::string reader_key_;
-  MakeReader make_reader_;
-  bool reader_is_outdated_ = true;
-  std::int64_t earlier_requests_ = 0;
-  std::stop_source stop_;
+  mutable Mutex mutex_;
+  std::list<Subscriber> subscribers_ GUARDED_BY(mutex_);
+  std::string reader_key_ GUARDED_BY(mutex_);
+  MakeReader make_reader_ GUARDED_BY(mutex_);
+  bool reader_is_outdated_ GUARDED_BY(mutex_) = false;
+  /// The count of store requests that earlier readers made.
+  std::int64_t earlier_requests_ GUARDED_BY(mutex_) = 0;
+  /// Interrupts the pass when the last subscriber leaves.
+  std::stop_source stop_ GUARDED_BY(mutex_);
 
-  PollBackoff backoff_{now()};
-  Time passed_at_;
-  Time polled_at_;
-  Time next_poll_;
-  Time next_scan_ = Time::max();
-  Time earliest_scan_;
-  /// While a pass runs, when it last got somewhere.
-  std::optional<Time> progressed_at_;
+  PollBackoff backoff_ GUARDED_BY(mutex_){now()};
+  Time passed_at_ GUARDED_BY(mutex_);
+  Time polled_at_ GUARDED_BY(mutex_);
+  Time next_poll_ GUARDED_BY(mutex_);
+  /// When a scan between polls is due, because of inotify or an unfinished search.
+  Time next_scan_ GUARDED_BY(mutex_) = Time::max();
+  Time earliest_scan_ GUARDED_BY(mutex_);
+  /// While a pass runs, this is when it last made progress.
+  std::optional<Time> progressed_at_ GUARDED_BY(mutex_);
 
   Replica replica_;
   /// Last, as it calls back until its end.
-  std::unique_ptr<SourceReader> reader_;
+  std::unique_ptr<SourceReader> reader_ GUARDED_BY(mutex_);
 };
 
 }  // namespace tbhub::agent

@@ -2,8 +2,18 @@
 
 #include <utility>
 
+#include "common/base/check.hpp"
+#include "common/base/log.hpp"
+
 namespace tbhub::agent {
 
+namespace {
+
+constexpr Duration kCallbackRetryDelay = 1s;
+
+}  // namespace
+
+/// The pool's mutex guards all members but the callback, which never changes.
 struct TimerPool::Timer {
   Callback callback;
   std::string owner;
@@ -19,7 +29,7 @@ TimerPool::TimerPtr TimerPool::make_timer(Callback callback) {
 }
 
 void TimerPool::set_owner(const TimerPtr& timer, std::string owner) {
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   timer->owner = std::move(owner);
   if (timer->is_queued) submit(timer);
 }
@@ -29,7 +39,7 @@ void TimerPool::submit(const TimerPtr& timer) {
 }
 
 void TimerPool::schedule(const TimerPtr& timer, Time due) {
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   if (due >= timer->due) return;
   waiting_.erase({std::exchange(timer->due, due), timer});
   if (timer->is_submitted) return;
@@ -37,15 +47,20 @@ void TimerPool::schedule(const TimerPtr& timer, Time due) {
   changed_.notify_one();
 }
 
+Time TimerPool::first_due() const { return waiting_.empty() ? Time::max() : waiting_.begin()->first; }
+
 void TimerPool::run(const std::stop_token& stop) {
-  std::unique_lock lock(mutex_);
-  const auto first_due = [this] { return waiting_.empty() ? Time::max() : waiting_.begin()->first; };
+  Lock lock(mutex_);
+
   while (!stop.stop_requested()) {
     if (const Time due = first_due(); due > now()) {
-      changed_.wait_for(lock, stop, std::min<Duration>(due - now(), 1h), [&] { return first_due() < due; });
+      changed_.wait_for(lock, stop, std::min<Duration>(due - now(), 1h),
+                        [&]() REQUIRES(mutex_) { return first_due() < due; });
       continue;
     }
     const TimerPtr timer = waiting_.extract(waiting_.begin()).value().second;
+    // A timer never waits while it is submitted, so its callback never runs twice at once.
+    CHECK(!timer->is_submitted);
     timer->due = Time::max();
     submit(timer);
   }
@@ -54,11 +69,17 @@ void TimerPool::run(const std::stop_token& stop) {
 }
 
 void TimerPool::fire(const TimerPtr& timer) {
-  std::unique_lock lock(mutex_);
+  Lock lock(mutex_);
   // A step that has changed owners is queued for both.
   if (!std::exchange(timer->is_queued, false)) return;
   lock.unlock();
-  const std::optional<Time> next = timer->callback();
+  std::optional<Time> next;
+  try {
+    next = timer->callback();
+  } catch (const std::exception& error) {
+    log::error("a timer's callback failed, and will run again: {}", error.what());
+    next = now() + kCallbackRetryDelay;
+  }
   if (!next) return;
   lock.lock();
   timer->is_submitted = false;

@@ -4,6 +4,7 @@
 #include <optional>
 #include <set>
 
+#include "common/base/mutex.hpp"
 #include "common/base/time.hpp"
 #include "common/base/worker_pool.hpp"
 
@@ -31,14 +32,14 @@ class TimerPool {
   void run(const std::stop_token& stop);
 
  private:
-  /// Needs the mutex held.
-  void submit(const TimerPtr& timer);
+  [[nodiscard]] Time first_due() const REQUIRES(mutex_);
+  void submit(const TimerPtr& timer) REQUIRES(mutex_);
   void fire(const TimerPtr& timer);
 
-  std::mutex mutex_;
-  std::condition_variable_any changed_;
+  Mutex mutex_;
+  Condition changed_;
   /// The jobs that wait for their time.
-  std::set<std::pair<Time, TimerPtr>> waiting_;
+  std::set<std::pair<Time, TimerPtr>> waiting_ GUARDED_BY(mutex_);
   WorkerPool workers_;
 };
 

@@ -1,6 +1,8 @@
 #include "agent/sync/mirror/mirror.hpp"
 
+#include "common/base/log.hpp"
 #include "common/base/paths.hpp"
+#include "common/base/thread.hpp"
 
 namespace tbhub::agent {
 namespace {
@@ -32,32 +34,43 @@ Mirror::Mirror(Cache& cache, FetchFeed feed, AskVisibility ask, const Setup& set
       privacy_filter_(std::move(ask)) {
   std::filesystem::remove_all(setup.scratch);
   make_private_directory(setup.scratch);
-  thread_ = std::jthread([this](const std::stop_token& stop) { run(stop); });
+  thread_ = start_thread("a board's mirror", [this](const std::stop_token& stop) { run(stop); });
 }
 
 void Mirror::show(Sources sources) {
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   new_sources_ = std::move(sources);
   has_changes_ = is_urgent_ = true;
   woken_.notify_one();
 }
 
 void Mirror::stir() {
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   has_changes_ = is_poll_requested_ = true;
   woken_.notify_one();
 }
 
 void Mirror::note_change(bool pass_has_ended) {
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   const bool urgent = pass_has_ended && (statuses_.empty() || std::ranges::any_of(statuses_, is_syncing));
   is_urgent_ = is_urgent_ || urgent;
   if (!std::exchange(has_changes_, true) || urgent) woken_.notify_one();
 }
 
-void Mirror::run(const std::stop_token& stop) {
-  std::unique_lock lock(mutex_);
-  woken_.wait(lock, stop, [this] { return new_sources_.has_value(); });
+void Mirror::run(const std::stop_token& stop) try {
+  update_until_stopped(stop);
+} catch (const std::exception& error) {
+  // The views may be half updated, so the board must start afresh.
+  log::error("a board's mirror failed: {}", error.what());
+  Lock lock(mutex_);
+  failure_ = {protocol::ExitCause::Crashed, fmt::format("the agent cannot sync its logs: {}", error.what())};
+  lock.unlock();
+  changed_();
+}
+
+void Mirror::update_until_stopped(const std::stop_token& stop) {
+  Lock lock(mutex_);
+  woken_.wait(lock, stop, [this]() REQUIRES(mutex_) { return new_sources_.has_value(); });
   started_at_ = now();
   while (!stop.stop_requested() && !failure_) {
     std::optional<Sources> new_sources = std::exchange(new_sources_, std::nullopt);
@@ -73,9 +86,9 @@ void Mirror::run(const std::stop_token& stop) {
     changed_();
     lock.lock();
     woken_.wait_for(lock, stop, std::clamp((now() - began) * kDelayPerUpdateTime, kMinDelay, kMaxDelay),
-                    [this] { return is_urgent_; });
+                    [this]() REQUIRES(mutex_) { return is_urgent_; });
     woken_.wait_for(lock, stop, is_serving_ && failures_ == 0 ? kTick : kMaxDelay,
-                    [this] { return has_changes_; });
+                    [this]() REQUIRES(mutex_) { return has_changes_; });
   }
 }
 
@@ -128,7 +141,7 @@ void Mirror::update(const std::stop_token& stop) {
   std::vector<protocol::SourceStatus> statuses;
   statuses.reserve(shown_.size());
   for (ShownSource& shown : shown_) statuses.push_back(status_of(shown, statuses.size()));
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   statuses_ = std::move(statuses);
   is_serving_ = is_serving_ || !unserved_;
   needs_reload_ = std::exchange(arranged_.needs_reload, false) || needs_reload_;
@@ -164,7 +177,7 @@ bool Mirror::is_worth_showing() const {
   const bool has_events =
       std::ranges::any_of(shown_, [](const ShownSource& shown) { return shown.view->has_events(); });
   const Duration wait = has_events ? std::min(kFirstPassWait, setup_.patience) : setup_.patience;
-  return is_serving_ || syncing_.empty() || now() - started_at_ >= wait;
+  return is_serving() || syncing_.empty() || now() - started_at_ >= wait;
 }
 
 void Mirror::serve(const std::stop_token& stop) try {
@@ -179,12 +192,12 @@ void Mirror::serve(const std::stop_token& stop) try {
   unserved_.reset();
   failures_ = 0;
 } catch (const ChildOutOfMemory& error) {
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   failure_ = {protocol::ExitCause::OutOfMemory,
               fmt::format("{} at its limit of {}", error.what(), format_size(setup_.memory_bytes))};
 } catch (const std::exception& error) {
   outdated_ = true;
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   if (++failures_ == kMaxServerFailures) failure_ = {protocol::ExitCause::Crashed, error.what()};
   has_changes_ = has_changes_ || failures_ == 1;
 }
@@ -209,22 +222,22 @@ Layout Mirror::lay_out() {
 }
 
 std::vector<protocol::SourceStatus> Mirror::statuses() const {
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   return statuses_;
 }
 
 bool Mirror::is_serving() const {
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   return is_serving_;
 }
 
 std::optional<protocol::Exit> Mirror::failure() const {
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   return failure_;
 }
 
 bool Mirror::take_reload() {
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   return std::exchange(needs_reload_, false);
 }
 

@@ -1,10 +1,10 @@
 #pragma once
 
-#include <condition_variable>
 #include <thread>
 
 #include "agent/index/server/handle.hpp"
 #include "agent/sync/mirror/view.hpp"
+#include "common/base/mutex.hpp"
 #include "common/protocol/messages.hpp"
 
 namespace tbhub::agent {
@@ -59,6 +59,7 @@ class Mirror {
   };
 
   void run(const std::stop_token& stop);
+  void update_until_stopped(const std::stop_token& stop);
   void replace_sources(Sources sources);
   void update(const std::stop_token& stop);
   /// As of the last update.
@@ -73,17 +74,17 @@ class Mirror {
   Setup setup_;
   std::function<void()> changed_;
 
-  mutable std::mutex mutex_;
-  std::condition_variable_any woken_;
-  std::optional<Sources> new_sources_;
-  bool is_poll_requested_ = false;
-  bool has_changes_ = false;
+  mutable Mutex mutex_;
+  Condition woken_;
+  std::optional<Sources> new_sources_ GUARDED_BY(mutex_);
+  bool is_poll_requested_ GUARDED_BY(mutex_) = false;
+  bool has_changes_ GUARDED_BY(mutex_) = false;
   /// News that a launch waits for.
-  bool is_urgent_ = false;
-  std::vector<protocol::SourceStatus> statuses_;
-  bool is_serving_ = false;
-  std::optional<protocol::Exit> failure_;
-  bool needs_reload_ = false;
+  bool is_urgent_ GUARDED_BY(mutex_) = false;
+  std::vector<protocol::SourceStatus> statuses_ GUARDED_BY(mutex_);
+  bool is_serving_ GUARDED_BY(mutex_) = false;
+  std::optional<protocol::Exit> failure_ GUARDED_BY(mutex_);
+  bool needs_reload_ GUARDED_BY(mutex_) = false;
 
   // The thread's own.
   Tree tree_;

@@ -3,15 +3,15 @@
 #include <fmt/core.h>
 
 #include <map>
-#include <mutex>
-#include <thread>
 
 #include "agent/sync/paths/browsing.hpp"
 #include "agent/sync/paths/deletion.hpp"
 #include "agent/sync/paths/reading.hpp"
 #include "agent/sync/stores/bucket.hpp"
 #include "common/base/log.hpp"
+#include "common/base/mutex.hpp"
 #include "common/base/paths.hpp"
+#include "common/base/thread.hpp"
 #include "common/base/time.hpp"
 
 namespace tbhub::agent {
@@ -26,7 +26,7 @@ constexpr Duration kHungAfter = 1s;
 struct Inspector::Shared {
   protocol::PathStatus run_check(const std::string& path,
                                  const std::function<protocol::PathStatus(const std::string&)>& check) {
-    std::unique_lock lock(mutex);
+    Lock lock(mutex);
     const auto oldest = checks.lower_bound(path);
     if (oldest != checks.end() && oldest->first == path && now() - oldest->second > kHungAfter) {
       return {protocol::PathState::Unreadable,
@@ -45,19 +45,20 @@ struct Inspector::Shared {
     return status;
   }
 
-  std::mutex mutex;
-  std::multimap<std::string, Time> checks;
-  std::function<void(const protocol::Answer&)> reply;
+  Mutex mutex;
+  std::multimap<std::string, Time> checks GUARDED_BY(mutex);
+  std::function<void(const protocol::Answer&)> reply GUARDED_BY(mutex);
 };
 
 Inspector::Inspector(std::string hidden, std::shared_ptr<SharedRclone> rclone,
                      std::function<void(const protocol::Answer&)> reply)
     : hidden_(std::move(hidden)), rclone_(std::move(rclone)), shared_(std::make_shared<Shared>()) {
+  const Lock lock(shared_->mutex);
   shared_->reply = std::move(reply);
 }
 
 Inspector::~Inspector() {
-  const std::lock_guard lock(shared_->mutex);
+  const Lock lock(shared_->mutex);
   shared_->reply = nullptr;
 }
 
@@ -102,14 +103,15 @@ void Inspector::handle(const protocol::ReadFile& question) {
 
 void Inspector::start(std::int64_t request_id, Strings paths,
                       std::function<protocol::PathStatus(const std::string&)> check) {
-  if (const std::lock_guard lock(shared_->mutex); shared_->checks.size() >= kMaxChecks) {
+  if (const Lock lock(shared_->mutex); shared_->checks.size() >= kMaxChecks) {
     log::warning("{} looks at paths have not returned; is a filesystem hung?", kMaxChecks);
     return;
   }
-  std::thread([shared = shared_, request_id, asked = std::move(paths), how = std::move(check)] {
+  start_thread("a check of a path", [shared = shared_, request_id, asked = std::move(paths),
+                                     how = std::move(check)](const std::stop_token&) {
     protocol::Answer reply{request_id};
     for (const std::string& path : asked) reply.paths.push_back(shared->run_check(path, how));
-    const std::lock_guard lock(shared->mutex);
+    const Lock lock(shared->mutex);
     if (shared->reply) shared->reply(reply);
   }).detach();
 }

@@ -10,6 +10,7 @@
 #include <fstream>
 
 #include "common/base/pause.hpp"
+#include "common/base/thread.hpp"
 
 namespace tbhub::agent {
 namespace {
@@ -31,17 +32,17 @@ std::size_t watch_limit() {
 FileWatcher::FileWatcher()
     : inotify_(inotify_init1(IN_NONBLOCK | IN_CLOEXEC)),
       max_watches_(watch_limit()),
-      thread_([this](const std::stop_token& stop) { run(stop); }) {}
+      thread_(start_loop("the file watcher", [this](const std::stop_token& stop) { run(stop); })) {}
 
 std::shared_ptr<void> FileWatcher::watch(const std::string& path, Listener listener) {
-  if (const std::lock_guard lock(mutex_); listeners_.size() >= max_watches_) return nullptr;
+  if (const Lock lock(mutex_); listeners_.size() >= max_watches_) return nullptr;
   // Outside the lock, as it can hang with the filesystem.
   const int number = inotify_add_watch(inotify_.get(), path.c_str(), kEvents);
   if (number < 0) return nullptr;
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   const auto entry = listeners_.emplace(number, std::move(listener));
   return {this, [this, entry, number](void* /*watcher*/) {
-            const std::lock_guard held(mutex_);
+            const Lock held(mutex_);
             listeners_.erase(entry);
             if (!listeners_.contains(number)) inotify_rm_watch(inotify_.get(), number);
           }};
@@ -61,7 +62,7 @@ void FileWatcher::run(const std::stop_token& stop) {
 }
 
 void FileWatcher::dispatch(std::string_view events) {
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   while (!events.empty()) {
     inotify_event event{};
     std::memcpy(&event, events.data(), sizeof event);

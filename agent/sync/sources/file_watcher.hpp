@@ -3,10 +3,10 @@
 #include <functional>
 #include <map>
 #include <memory>
-#include <mutex>
 #include <thread>
 
 #include "common/base/files.hpp"
+#include "common/base/mutex.hpp"
 
 namespace tbhub::agent {
 
@@ -29,9 +29,9 @@ class FileWatcher {
 
   Fd inotify_;
   std::size_t max_watches_;
-  std::mutex mutex_;
+  Mutex mutex_;
   /// Several paths may lead to one file, and so have one number.
-  std::multimap<int, Listener> listeners_;
+  std::multimap<int, Listener> listeners_ GUARDED_BY(mutex_);
   std::jthread thread_;
 };
 

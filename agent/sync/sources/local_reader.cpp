@@ -9,6 +9,7 @@
 #include "agent/sync/sources/path_map.hpp"
 #include "agent/sync/sources/plugin_files.hpp"
 #include "common/base/error.hpp"
+#include "common/base/mutex.hpp"
 #include "common/base/paths.hpp"
 
 namespace tbhub::agent {
@@ -55,7 +56,7 @@ class LocalReader final : public SourceReader {
       identity_expires_at_ = clock_() + kIdentityLifetime;
     }
     const ActingAs user(identity_);
-    std::unique_lock lock(mutex_);
+    Lock lock(mutex_);
     const std::set<std::string> changed_paths = std::exchange(changed_paths_, {});
     const bool is_full = std::exchange(overflowed_, false) || mode == ScanMode::Full;
     lock.unlock();
@@ -170,7 +171,7 @@ class LocalReader final : public SourceReader {
                            [this, path](std::string_view name, FileWatcher::Change change) {
                              std::string changed = join_path(path, name);
                              if (change == FileWatcher::Change::Written && !is_log_file(changed)) return;
-                             std::unique_lock lock(mutex_);
+                             Lock lock(mutex_);
                              const bool is_first = changed_paths_.empty() && !overflowed_;
                              overflowed_ = overflowed_ || change == FileWatcher::Change::Overflow ||
                                            changed_paths_.size() == kMaxChangedPaths;
@@ -187,9 +188,9 @@ class LocalReader final : public SourceReader {
   Time (*clock_)();
 
   /// Guards these two, which the notifier's thread fills.
-  std::mutex mutex_;
-  std::set<std::string> changed_paths_;
-  bool overflowed_ = false;
+  Mutex mutex_;
+  std::set<std::string> changed_paths_ GUARDED_BY(mutex_);
+  bool overflowed_ GUARDED_BY(mutex_) = false;
 
   std::atomic<bool> has_met_moved_file_ = false;
   Time polled_at_;

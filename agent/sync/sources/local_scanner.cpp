@@ -2,11 +2,11 @@
 
 #include <dirent.h>
 #include <fcntl.h>
+#include <linux/magic.h>
+#include <sys/vfs.h>
 
 #include <array>
 
-#include <linux/magic.h>
-#include <sys/vfs.h>
 #include "agent/sync/sources/path_map.hpp"
 #include "common/base/error.hpp"
 #include "common/base/paths.hpp"

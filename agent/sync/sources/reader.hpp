@@ -65,6 +65,8 @@ enum class ScanMode : std::uint8_t {
   Full,
 };
 
+inline bool is_poll(ScanMode mode) { return mode == ScanMode::Poll || mode == ScanMode::QuietPoll; }
+
 /// A place that holds event files. Calls may block for long, and throw errors written for the board's owner.
 class SourceReader {
  public:

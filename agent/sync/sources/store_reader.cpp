@@ -8,7 +8,9 @@
 #include "agent/sync/sources/path_map.hpp"
 #include "agent/sync/stores/bucket.hpp"
 #include "agent/sync/stores/rclone_translation.hpp"
+#include "common/base/check.hpp"
 #include "common/base/paths.hpp"
+#include "common/base/thread.hpp"
 
 namespace tbhub::agent {
 namespace {
@@ -51,7 +53,7 @@ class StoreReader final : public SourceReader {
     const bool new_assets = !std::ranges::includes(wanted_.assets, wanted.assets);
     wanted_ = wanted;
     if (mode == ScanMode::Full || new_assets) needs_search_ = listing_.searching = true;
-    const bool polls = mode == ScanMode::Poll || mode == ScanMode::QuietPoll;
+    const bool polls = is_poll(mode);
     const bool quiet = mode == ScanMode::QuietPoll;
     // The newest run and the folders above it stay likely, however old they are.
     std::erase_if(likely_, [this](const auto& entry) {
@@ -109,18 +111,23 @@ class StoreReader final : public SourceReader {
   }
 
   void start_search() {
+    CHECK(!search_.valid());
+    // The future carries the listing's exception to `finish_search`.
+    const auto list = std::make_shared<std::packaged_task<ListReply(const std::stop_token&)>>(
+        [this, request = ListRequest{"", true, hashes_are_cheap_, patterns_for(wanted_)}](
+            const std::stop_token& stop) { return bucket_.list(request, stop); });
+    std::future<ListReply> search = list->get_future();
+    searcher_ = start_thread("a store's listing", [list](const std::stop_token& stop) { (*list)(stop); });
+    search_ = std::move(search);
     needs_search_ = false;
     listed_meanwhile_.clear();
     searched_at_ = now();
-    std::packaged_task<ListReply(std::stop_token)> task(
-        [this, request = ListRequest{"", true, hashes_are_cheap_, patterns_for(wanted_)}](
-            const std::stop_token& stop) { return bucket_.list(request, stop); });
-    search_ = task.get_future();
-    searcher_ = std::jthread(std::move(task));
   }
 
   void finish_search() {
     search_failed_ = true;
+    // The future is ready, so the join costs nothing. It gives ThreadSanitizer an order between the two
+    // threads that it can see, which the future's own synchronisation is not.
     searcher_.join();
     const ListReply reply = search_.get();
     if (reply.objects.size() > kMaxSourceFiles)

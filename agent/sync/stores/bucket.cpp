@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include <boost/algorithm/string/replace.hpp>
 #include <nlohmann/json.hpp>
 
 #include "agent/sync/stores/rclone_translation.hpp"
@@ -63,7 +64,7 @@ Bucket::Bucket(std::shared_ptr<SharedRclone> rclone, protocol::Store store, std:
       parts_(protocol::split_uri(uri_).value()) {}
 
 Rclone& Bucket::rclone() {
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   if (!rclone_) rclone_ = shared_rclone_->get();
   return *rclone_;
 }
@@ -121,11 +122,10 @@ bool Bucket::read(const std::string& key, std::int64_t offset, std::int64_t leng
                   const std::function<void(std::string_view)>& take, const std::stop_token& stop) {
   // rclone's URLs take no line break, but its stand-in for one, if it is told to translate.
   const std::string path = join_path(parts_.key, key);
-  std::string spelt;
-  for (const char c : path) spelt += c == '\n' ? "\u240a" : std::string(1, c);
+  const std::string escaped = boost::replace_all_copy(path, "\n", "\u240a");
   const http::Request request{
       .target = http::percent_encode(
-          fmt::format("/[{}]/{}", filesystem(stop, spelt == path ? "" : ",encoding=None"), spelt)),
+          fmt::format("/[{}]/{}", filesystem(stop, escaped == path ? "" : ",encoding=None"), escaped)),
       .headers = {{"Range", fmt::format("bytes={}-{}", offset, offset + length - 1)}}};
   count(2);  // rclone looks the object up first
   const http::Response response = rclone().send(request, {kTransferTimeout, stop, take});

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "agent/sync/stores/rclone.hpp"
+#include "common/base/mutex.hpp"
 #include "common/protocol/store.hpp"
 
 namespace tbhub::agent {
@@ -64,8 +65,8 @@ class Bucket {
   [[noreturn]] void fail(const http::Response& response, const std::string& key);
 
   std::shared_ptr<SharedRclone> shared_rclone_;
-  std::mutex mutex_;
-  std::shared_ptr<Rclone> rclone_;
+  Mutex mutex_;
+  std::shared_ptr<Rclone> rclone_ GUARDED_BY(mutex_);
   protocol::Store store_;
   std::string uri_;
   protocol::ObjectUri parts_;

@@ -11,6 +11,7 @@
 #include "common/base/log.hpp"
 #include "common/base/paths.hpp"
 #include "common/base/pause.hpp"
+#include "common/base/thread.hpp"
 
 namespace tbhub::agent {
 namespace {
@@ -51,7 +52,7 @@ Rclone::Rclone(std::string program, const Path& folder)
       folder_(open_file(folder, O_PATH | O_DIRECTORY)),
       socket_name_(random_uuid() + ".sock"),
       password_(random_secret()),
-      thread_([this](const std::stop_token& stop) { supervise(stop); }) {}
+      thread_(start_loop("rclone's supervisor", [this](const std::stop_token& stop) { supervise(stop); })) {}
 
 void Rclone::supervise(const std::stop_token& stop) {
   do {
@@ -107,7 +108,7 @@ bool Rclone::is_reachable() const {
 }
 
 void Rclone::set_state(bool ready, std::string problem) {
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   ready_ = ready;
   problem_ = std::move(problem);
   remotes_.clear();
@@ -116,8 +117,9 @@ void Rclone::set_state(bool ready, std::string problem) {
 
 http::Response Rclone::send(http::Request request, const http::FetchOptions& options) {
   {
-    std::unique_lock lock(mutex_);
-    changed_.wait_for(lock, options.stop, kStartTimeout, [this] { return ready_ || !problem_.empty(); });
+    Lock lock(mutex_);
+    changed_.wait_for(lock, options.stop, kStartTimeout,
+                      [this]() REQUIRES(mutex_) { return ready_ || !problem_.empty(); });
     if (!problem_.empty()) throw Error(Code::FailedPrecondition, "{}", problem_);
   }
   request.headers.add("Authorization", "Basic " + base64("tbhub:" + password_));
@@ -140,20 +142,20 @@ http::Response Rclone::call(const std::string& command, const Json& arguments,
 
 std::string Rclone::remote_for(const Json& definition, const std::stop_token& stop) {
   std::string name = "s" + digest(password_ + dump_json(definition)).substr(0, 32);
-  const std::lock_guard defining(define_mutex_);
-  if (const std::lock_guard lock(mutex_); remotes_.contains(name)) return name;
+  const Lock defining(define_mutex_);
+  if (const Lock lock(mutex_); remotes_.contains(name)) return name;
   Json arguments = definition;
   arguments.update({{"name", name}, {"opt", {{"nonInteractive", true}}}});
   if (call("config/create", arguments, {.stop = stop}).status != 200) {
     throw Error(Code::FailedPrecondition, "rclone refused the store's settings; install 1.70 or later");
   }
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   remotes_.insert(name);
   return name;
 }
 
 void Rclone::reread_credentials() {
-  std::unique_lock lock(mutex_);
+  Lock lock(mutex_);
   if (now() - reread_at_ < kRereadInterval) return;
   reread_at_ = now();
   lock.unlock();
@@ -166,7 +168,7 @@ SharedRclone::SharedRclone(std::string program, Path folder)
 }
 
 std::shared_ptr<Rclone> SharedRclone::get() {
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   std::shared_ptr<Rclone> rclone = current_.lock();
   if (rclone) return rclone;
   make_private_directory(folder_);

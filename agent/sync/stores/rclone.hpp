@@ -1,13 +1,12 @@
 #pragma once
 
-#include <condition_variable>
 #include <memory>
-#include <mutex>
 #include <set>
 #include <thread>
 
 #include "common/base/files.hpp"
 #include "common/base/json.hpp"
+#include "common/base/mutex.hpp"
 #include "common/base/process.hpp"
 #include "common/http/client.hpp"
 
@@ -39,14 +38,15 @@ class Rclone {
   std::string socket_name_;
   std::string password_;
 
-  std::mutex mutex_;
-  std::condition_variable_any changed_;
-  bool ready_ = false;
-  std::string problem_;
-  Time reread_at_;
-  /// Held while a remote is defined. The others are those that the running process knows.
-  std::mutex define_mutex_;
-  std::set<std::string> remotes_;
+  Mutex mutex_;
+  Condition changed_;
+  bool ready_ GUARDED_BY(mutex_) = false;
+  std::string problem_ GUARDED_BY(mutex_);
+  Time reread_at_ GUARDED_BY(mutex_);
+  /// The remotes that the running process knows.
+  std::set<std::string> remotes_ GUARDED_BY(mutex_);
+  /// This mutex guards no member. It keeps two threads from defining a remote at once, and is taken first.
+  Mutex define_mutex_;
   std::jthread thread_;
 };
 
@@ -59,8 +59,8 @@ class SharedRclone {
  private:
   std::string program_;
   Path folder_;
-  std::mutex mutex_;
-  std::weak_ptr<Rclone> current_;
+  Mutex mutex_;
+  std::weak_ptr<Rclone> current_ GUARDED_BY(mutex_);
 };
 
 }  // namespace tbhub::agent

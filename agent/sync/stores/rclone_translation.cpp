@@ -1,7 +1,9 @@
 #include "agent/sync/stores/rclone_translation.hpp"
 
 #include <array>
+#include <boost/algorithm/string/replace.hpp>
 #include <nlohmann/json.hpp>
+
 #include "common/base/paths.hpp"
 
 namespace tbhub::agent {
@@ -36,11 +38,7 @@ constexpr std::array<Cause, 6> kCauses{{
 }};
 
 std::string redact_secrets(std::string text, const protocol::Store& store) {
-  for (const std::string& secret : store.secrets()) {
-    for (std::size_t at = 0; !secret.empty() && (at = text.find(secret, at)) != std::string::npos;) {
-      text.replace(at++, secret.size(), "*");
-    }
-  }
+  for (const std::string& secret : store.secrets()) boost::replace_all(text, secret, "*");
   // A URL's query may hold a signature. Nothing after it, or after a request's ID, helps the user.
   return text.substr(0, std::min(text.find('?'), text.find(", RequestID")));
 }
@@ -50,10 +48,9 @@ std::string redact_secrets(std::string text, const protocol::Store& store) {
 Json remote_definition(const protocol::Store& store) {
   const std::string scheme = protocol::split_uri(store.prefix).value().scheme;
   const bool uses_agents_identity = !store.anonymous && join(store.secrets(), "").empty();
-  std::map<std::string, std::string> options{
-      {"env_auth",
-       uses_agents_identity ? "true" : "false"},  // rclone's own encoding, so that it translates no key.
-      {"encoding", "Slash,Dot,Ctl,Del"}};
+  // This encoding is rclone's internal one, so rclone translates no key.
+  std::map<std::string, std::string> options{{"env_auth", uses_agents_identity ? "true" : "false"},
+                                             {"encoding", "Slash,Dot,Ctl,Del"}};
   std::string type = "s3";
   if (scheme == "gs") {
     type = "google cloud storage";
