@@ -7,8 +7,8 @@
 
 namespace tbhub::agent::data {
 
-/// 64-bit numbers as `base + i * stride + residual[i]`, in wrapping arithmetic. Regular steps so take no
-/// room, and times, as their bit patterns, take about half.
+/// Holds 64-bit numbers as `base + i * stride + residual[i]`, in wrapping arithmetic. Regular steps then take
+/// no room, and the bit patterns of times take about half.
 struct Column {
   std::uint64_t base = 0;
   std::uint64_t stride = 0;
@@ -23,7 +23,7 @@ struct Column {
   }
 };
 
-/// Appends the residuals to `bytes`, and returns all else.
+/// Appends the residuals to `bytes`, and returns the column without its `residuals` pointer.
 Column encode_column(std::span<const std::int64_t> numbers, std::string& bytes);
 
 }  // namespace tbhub::agent::data

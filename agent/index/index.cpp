@@ -17,13 +17,13 @@ namespace {
 /// A longer range is cut in two, so that several cores can work on one file and an indexer needs little
 /// memory.
 constexpr std::int64_t kMaxRangeBytes = 32 * kMiB;
-/// An indexer waits this long for more work, and then if it may stay that long.
+/// An idle indexer ends after the short timeout, or after the long one if `may_stay_idle` allows.
 constexpr Duration kShortIdleTimeout = 200ms;
 constexpr Duration kLongIdleTimeout = 10s;
-/// Work that is over sooner is not worth the start of another indexer.
+/// Work that ends sooner than this is not worth starting another indexer.
 constexpr Duration kAddWorkerAfter = 40ms;
 
-/// The end of the first record that ends at or after `target`.
+/// Returns the end of the first record that ends at or after `target`.
 std::int64_t record_end_after(const Fd& file, std::int64_t begin, std::int64_t target) {
   while (begin < target) {
     const std::string piece = read_at(file, begin, 64 * kKiB);
@@ -234,7 +234,7 @@ void Index::index_next_range(std::uint64_t id, File& file, const File& seen, Ind
   const bool is_forgotten = !files_.contains(id);
   lock.unlock();
   if (is_forgotten) file_.forget(id);
-  // Before the range counts as done, so that whoever waits for it has been told.
+  // Progress is reported before the range counts as done, so that whoever waits for the range has been told.
   progress_();
 } catch (const std::exception& error) {
   // The worker must go on, because other threads wait for it.

@@ -15,13 +15,13 @@
 namespace tbhub::agent::data {
 namespace {
 
-/// Merging up to this delays a live point by some milliseconds at most.
+/// Merging segments up to this size delays a live point by a few milliseconds at most.
 constexpr std::int64_t kMaxMergedBytes = 8 * kMiB;
 constexpr std::int64_t kLeastWasteToCompact = 256 * kKiB;
-/// In a seal, in place of the boot's ID.
+/// A synced seal holds this word in place of the boot's ID.
 constexpr std::string_view kSynced = "synced";
 
-/// These very bytes come before each segment.
+/// This struct is stored byte for byte before each segment.
 struct SegmentHeader {
   std::uint64_t file_id = 0;
   std::int64_t begin = 0;
@@ -46,7 +46,7 @@ bool is_intact(const Fd& index, const Extent& extent) {
   return events::masked_crc(std::string_view(bytes).substr(skipped)) == header.segment_checksum;
 }
 
-/// A new file, since data servers may have mapped the one of that name.
+/// Always creates a new file, because data servers may have mapped the old file of that name.
 Fd create_index(const Path& path) {
   create_directories(path.parent_path());
   unlink(path.c_str());
@@ -223,7 +223,7 @@ std::int64_t IndexFile::merged_begin(std::uint64_t file_id, std::int64_t begin, 
   const auto file = files_.find(file_id);
   if (file == files_.end()) return begin;
   for (const auto& [earlier, entry] : std::views::reverse(file->second)) {
-    // Each segment that stays is over twice as long as the next.
+    // Each segment that stays is over twice as long as the next one.
     if (entry.end != begin || begin - earlier > 2 * (end - begin) || end - earlier > kMaxMergedBytes) break;
     begin = earlier;
   }

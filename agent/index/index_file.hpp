@@ -19,46 +19,48 @@ struct Extent {
   bool operator==(const Extent&) const = default;
 };
 
-/// What is indexed of an event file, from its beginning and with no gap.
+/// The indexed part of an event file, which runs from its beginning with no gap.
 struct Indexed {
-  /// Open only for reading. The extents stay valid for as long as it is held.
+  /// The index is open only for reading. The extents stay valid for as long as this descriptor is held.
   std::shared_ptr<const Fd> index;
   std::vector<Extent> segments;
   std::int64_t bytes = 0;
 };
 
-/// Asks for room on disk, or with a negative number gives some back. False if there is none.
+/// Asks for room on disk, or with a negative number gives some back. Returns false if there is no room.
 using ReserveSpace = std::function<bool(std::int64_t bytes)>;
 
-/// The segments of many event files, appended to one file. It never looks into one, as the agent must parse
-/// nothing that users wrote. Any thread may call it, and a failure of the disk is a `std::system_error`.
+/// Holds the segments of many event files, appended to one file. This class never looks inside a segment,
+/// because the agent must parse nothing that users wrote. Any thread may call it, and a disk failure throws
+/// `std::system_error`.
 class IndexFile {
  public:
   IndexFile(Path path, ReserveSpace reserve) : path_(std::move(path)), reserve_(std::move(reserve)) {}
 
-  /// Takes up the segments of these files, which are given by ID with their lengths, and cuts off whatever is
-  /// in doubt. Returns its size, for which it claims nothing.
+  /// Loads the segments of these event files, whose lengths are given by ID, and truncates the index at the
+  /// first bad segment. Returns the index's size, for which it reserves nothing.
   std::int64_t load(const std::map<std::uint64_t, std::int64_t>& lengths);
-  /// Lets the next `load` trust it without reading it all: until a reboot, or if synced for good.
+  /// Writes a seal: a small file that lets the next `load` trust the index without reading it all. A cached
+  /// seal holds until a reboot, and a synced one for good.
   void seal(Durability durability);
   struct Verification {
     std::uint64_t file_id = 0;
     bool is_intact = false;
   };
-  /// Checks one of the segments that `load` has trusted. Nothing if none is left.
+  /// Checks one of the segments that `load` has trusted. Returns nothing if none is left.
   std::optional<Verification> verify_next();
 
-  /// The segment takes the place of those that its range overlaps. False if there is no room.
+  /// Adds a segment in place of those that its range overlaps. Returns false if there is no room.
   [[nodiscard]] bool add(std::uint64_t file_id, std::int64_t begin, std::int64_t end,
                          std::string_view segment);
   void forget(std::uint64_t file_id);
-  /// Rewrites the file if over half of it is of no more use. Returns whether it did.
+  /// Rewrites the index if over half of it is unused. Returns whether it did.
   bool compact();
 
   [[nodiscard]] Indexed find(std::uint64_t file_id) const;
-  /// Where a range that follows all of a file's segments should begin instead, so as to replace the small
-  /// ones before it. Each byte is so parsed a few times more, and a file that grows by appends has few
-  /// segments.
+  /// Given a range that follows all of a file's segments, returns an earlier beginning that also covers the
+  /// small segments before it. Each byte is then parsed a few times more, but a file that grows by appends
+  /// keeps few segments.
   [[nodiscard]] std::int64_t merged_begin(std::uint64_t file_id, std::int64_t begin, std::int64_t end) const;
 
  private:
@@ -66,7 +68,7 @@ class IndexFile {
     std::int64_t end = 0;
     Extent extent;
   };
-  /// By where its range begins.
+  /// A file's entries, keyed by the beginning of their range.
   using Entries = std::map<std::int64_t, Entry>;
 
   void open_at(Fd writing) REQUIRES(write_mutex_, mutex_);
@@ -78,17 +80,17 @@ class IndexFile {
   Path path_;
   ReserveSpace reserve_;
 
-  /// Held by whoever changes anything, also during I/O.
+  /// Every change holds this mutex, also during I/O. It is taken before `mutex_`.
   Mutex write_mutex_;
   Fd writing_ GUARDED_BY(write_mutex_);
   std::int64_t size_ GUARDED_BY(write_mutex_) = 0;
   /// The bytes that `files_` still uses.
   std::int64_t live_bytes_ GUARDED_BY(write_mutex_) = 0;
   std::optional<Durability> sealed_ GUARDED_BY(write_mutex_);
-  /// Segments by their file and the beginning of their range.
+  /// The segments that `load` trusted, each named by its file and the beginning of its range.
   std::vector<std::pair<std::uint64_t, std::int64_t>> unverified_ GUARDED_BY(write_mutex_);
 
-  /// Guards the rest against readers, and is held only briefly.
+  /// Readers need only this mutex, which is never held during a write to disk.
   mutable Mutex mutex_;
   std::shared_ptr<const Fd> reading_ GUARDED_BY(mutex_);
   std::map<std::uint64_t, Entries> files_ GUARDED_BY(mutex_);

@@ -19,7 +19,7 @@
 namespace tbhub::agent::data {
 namespace {
 
-/// Small enough to stay in a core's cache between the read and the parse.
+/// A read is small enough to stay in a core's cache until it is parsed.
 constexpr std::size_t kReadBytes = 256 * kKiB;
 
 constexpr Metadata kGraph{"graphs", DataClass::Blobs};
@@ -40,7 +40,7 @@ class OpenChunk {
     return metadata.data_class == data_class_ && metadata.plugin == plugin_;
   }
 
-  /// False if it is no number, in a series of scalars.
+  /// Returns false if the chunk holds scalars and the value is not a number.
   bool add(const SummaryValue& value, std::int64_t step, double time, std::int64_t offset,
            std::size_t length) {
     const bool is_scalar = data_class_ == DataClass::Scalar;
@@ -112,7 +112,7 @@ class OpenChunk {
 /// Turns events into a segment.
 class SegmentBuilder {
  public:
-  /// `offset` is that of the payload in its file.
+  /// `offset` is the payload's position in its file.
   void add_event(std::string_view payload, std::int64_t offset) {
     try {
       read_event(payload, offset);
@@ -132,11 +132,12 @@ class SegmentBuilder {
   struct Tag {
     std::string name;
     bool is_valid = false;
-    /// The one that was used last is last.
+    /// The chunk that was used last comes last.
     std::vector<OpenChunk> chunks;
-    /// The tag that came after it the last time. Writers repeat their order, so this saves most look-ups.
+    /// The tag that last followed this one. Writers repeat their order, so this saves most look-ups.
     Tag* next = nullptr;
-    /// While its last chunk has floats, what a `Summary.Value` for that has before the number.
+    /// While the tag's last chunk holds floats, these are the bytes that precede the number in a
+    /// `Summary.Value`.
     std::string scalar_prefix;
   };
 
@@ -201,7 +202,7 @@ class SegmentBuilder {
     return *(last_ = tag);
   }
 
-  /// Most records are a tag and a float, for the chunk that comes next. This spares them the general parser.
+  /// Most records hold only the expected next tag and a float. This fast path spares them the general parser.
   bool try_add_simple_scalar(std::string_view value) {
     Tag* tag = last_ == nullptr ? nullptr : last_->next;
     float number = 0;
@@ -251,7 +252,7 @@ class SegmentBuilder {
   std::deque<Tag> tags_;
   std::unordered_map<std::string_view, Tag*> by_name_;
   Tag* last_ = nullptr;
-  // Of the event that is being read.
+  // The step and time of the event that is being read.
   std::int64_t step_ = 0;
   double time_ = 0;
 
@@ -290,7 +291,7 @@ std::string index_range(const Fd& file, const IndexRequest& request) {
 }
 
 void run_indexer() {
-  // One range's memory serves the next, which saves most page faults.
+  // One range's memory is kept for the next range, which saves most page faults.
   mallopt(M_TRIM_THRESHOLD, 64 * kMiB);  // NOLINT(concurrency-mt-unsafe): there is one thread
   mallopt(M_MMAP_THRESHOLD, 16 * kMiB);  // NOLINT(concurrency-mt-unsafe): there is one thread
   const ChildChannel agent = channel_to_agent();

@@ -5,22 +5,22 @@
 
 namespace tbhub::agent::data {
 
-/// What `tbhub` is started with to be an indexer.
+/// The argument that makes `tbhub` run as an indexer.
 constexpr std::string_view kIndexerRole = "indexer";
 
-/// The agent sends these very bytes, with the file attached.
+/// The agent sends this struct byte for byte, with the event file attached.
 struct IndexRequest {
-  /// Both are ends of records.
+  /// `begin` and `end` are both record boundaries.
   std::int64_t begin = 0;
   std::int64_t end = 0;
-  /// The cache has checked every record as it copied it, and knows whether one failed.
+  /// The cache checks every record as it copies, so the indexer verifies checksums only if this is set.
   std::int64_t has_corrupt_records = 0;
 };
 
 /// Returns the segment. Throws if the range is not whole records.
 std::string index_range(const Fd& file, const IndexRequest& request);
 
-/// Answers the agent's requests in a sandbox, until the agent closes the channel.
+/// Drops privileges, and answers the agent's requests until the agent closes the channel.
 [[noreturn]] void run_indexer();
 
 }  // namespace tbhub::agent::data

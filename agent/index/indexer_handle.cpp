@@ -16,7 +16,7 @@ constexpr int kMaxWaiting = 32;
 constexpr std::int64_t kMaxRangeToStayIdle = 4 * kMiB;
 
 struct Load {
-  /// Twice what one source takes, so that a large one holds up no other.
+  /// The limit is twice what one source uses, so that a large source delays no other.
   const std::size_t max_working = 2 * usable_cores();
   Mutex mutex;
   Condition has_room;
@@ -61,7 +61,7 @@ std::string IndexerHandle::ask(const Fd& file, const IndexRequest& request, cons
   indexer_load().waiting -= std::exchange(is_waiting_, false) ? 1 : 0;
   longest_range_ = std::max(longest_range_, request.end - request.begin);
   const WorkSlot slot(stop);
-  // An indexer may have been killed for no fault of this range's.
+  // A new indexer gets a second try, because the first may have died for a reason other than this range.
   for (bool is_last_try = false;; is_last_try = true) {
     if (!child_) child_ = std::make_unique<Child>(kIndexerRole, kIndexerMemoryBytes);
     try {

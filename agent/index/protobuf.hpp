@@ -1,6 +1,6 @@
 #pragma once
 
-// Private to this library: shorthands for protozero.
+// Shorthands for protozero, which are private to this library.
 
 #include <protozero/pbf_reader.hpp>
 
@@ -9,7 +9,7 @@
 
 namespace tbhub::agent::data {
 
-/// What `pbf_reader::tag_and_type` gives for a field of each wire type.
+/// These return what `pbf_reader::tag_and_type` gives for a field of each wire type.
 constexpr std::uint32_t varint_key(std::uint32_t field) {
   return protozero::tag_and_type(field, protozero::pbf_wire_type::varint);
 }

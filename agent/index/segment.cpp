@@ -15,14 +15,14 @@ namespace {
 
 using protozero::pbf_wire_type;
 
-// A segment is two fields, and its directory is a series of the others.
+// A segment has the first two fields, and its directory is a series of the other three.
 constexpr std::uint32_t kDirectory = 1;
 constexpr std::uint32_t kColumns = 2;
 constexpr std::uint32_t kRestartEntry = 3;
 constexpr std::uint32_t kChunkEntry = 4;
 constexpr std::uint32_t kTotalsEntry = 5;
 
-/// More than a range of records can hold. Columns of width 0 would allow any count.
+/// No range holds this many records. Without a limit, columns of width 0 would allow any count.
 constexpr std::uint64_t kMaxChunkCount = std::uint64_t{1} << 27U;
 
 [[noreturn]] void throw_malformed() { throw Error(Code::Internal, "a segment of the index is malformed"); }

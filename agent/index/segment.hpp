@@ -8,23 +8,25 @@
 
 #include "agent/index/column.hpp"
 
-/// A segment is the index of a range of whole records in one event file. It says what is there, in the order
-/// written, and leaves to the query which of it shows.
+/// A segment is the index of a range of whole records in one event file. It lists all records in the order
+/// written, and the query decides which of them show.
 namespace tbhub::agent::data {
 
-/// Rises with any change in what a segment holds or means. An index of another version is made again.
+/// Raise this version with any change in what a segment holds or means. An index of another version is
+/// rebuilt.
 constexpr std::uint32_t kIndexVersion = 1;
 
 constexpr double kNever = std::numeric_limits<double>::infinity();
 
-/// As TensorBoard numbers them.
+/// The values are TensorBoard's own.
 enum class DataClass : std::uint8_t { Unknown, Scalar, Tensor, Blobs };
 
-/// A number's value is its bytes in the column.
+/// Says how a chunk's `values` are stored.
 enum class NumberType : std::uint8_t { None, Float32, Float64, Int64 };
 
 struct Metadata {
-  /// Empty if the record has none, and so belongs to the plugin that its tag last had.
+  /// The plugin is empty if the record names none. The record then belongs to the plugin that its tag last
+  /// had.
   std::string_view plugin;
   DataClass data_class = DataClass::Unknown;
   std::string_view content;
@@ -32,7 +34,7 @@ struct Metadata {
   std::string_view description;
 };
 
-/// In place of a count of blobs, it marks a record that is one number.
+/// In place of a count of blobs, this value marks a record that is one number.
 constexpr std::int64_t kIsNumber = -1;
 
 /// The steps and times that some records cover.
@@ -52,21 +54,21 @@ struct Span {
   }
 };
 
-/// A block's records of one tag and plugin. It points into the segment's bytes.
+/// A block's records of one tag and plugin. A chunk points into the segment's bytes.
 struct Chunk {
   std::string_view tag;
-  /// That of its first record.
+  /// The metadata of the chunk's first record.
   Metadata metadata;
   std::size_t count = 0;
-  /// Each step is higher than the one before.
+  /// True if each step is higher than the one before.
   bool is_rising = false;
   Span span;
   Column steps;
   Column times;
-  /// A chunk of scalars has values and any other has positions. One with no plugin has both.
+  /// A chunk of scalars has values, and any other chunk has positions. A chunk with no plugin has both.
   NumberType type = NumberType::None;
   const char* values = nullptr;
-  /// In the file, of the `Summary.Value`, or for a graph of the whole event.
+  /// The position in the event file of each `Summary.Value`, or for a graph of the whole event.
   Column offsets;
   Column lengths;
   Column blob_counts;
@@ -86,7 +88,7 @@ struct Chunk {
   }
 };
 
-/// A writer's word that its run went back to a step.
+/// A writer's record that its run went back to a step.
 struct Restart {
   std::int64_t step = 0;
   double time = 0;
@@ -100,10 +102,10 @@ struct Block {
 
 struct Segment {
   std::vector<Block> blocks;
-  /// Of all its events.
+  /// The times cover all of the segment's events.
   double min_time = kNever;
   double max_time = -kNever;
-  /// Records and values that could not be decoded.
+  /// Counts the records and values that could not be decoded.
   std::int64_t skipped = 0;
 };
 
@@ -113,7 +115,7 @@ class SegmentWriter {
   void begin_block(const Restart& restart);
   struct Columns {
     std::span<const std::int64_t> steps;
-    /// As bit patterns.
+    /// The times are the bit patterns of doubles.
     std::span<const std::int64_t> times;
     NumberType type = NumberType::None;
     std::string_view values;
@@ -129,7 +131,8 @@ class SegmentWriter {
   std::string columns_;
 };
 
-/// Trusts nothing, so that every column of the result can be read to its count. Throws if that cannot be.
+/// Checks every length, so that each column of the result can be read up to its count. Throws if the segment
+/// is malformed.
 Segment read_segment(std::string_view bytes);
 
 }  // namespace tbhub::agent::data

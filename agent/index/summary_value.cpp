@@ -12,12 +12,12 @@ namespace {
 using namespace events;
 using protozero::pbf_reader;
 
-// The forms from before plugins. The contents say "converted to a tensor", and for audio "WAV".
+// These are the forms from before plugins. Their contents say "converted to a tensor", and for audio "WAV".
 constexpr Metadata kPlainScalar{"scalars", DataClass::Scalar};
 constexpr Metadata kPlainHistogram{"histograms", DataClass::Tensor};
 constexpr Metadata kPlainImage{"images", DataClass::Blobs, "\x10\x01"};
 constexpr Metadata kPlainAudio{"audio", DataClass::Blobs, "\x10\x0b\x18\x01"};
-/// Its width, its height and its bytes.
+/// An image's blobs are its width, its height and its bytes.
 constexpr std::int64_t kBlobsOfPlainImage = 3;
 
 DataClass class_of(std::string_view plugin) {
@@ -71,11 +71,11 @@ enum class Encoding : std::uint8_t { None, Float, Double, Half, BFloat, Signed, 
 struct ElementType {
   Encoding encoding = Encoding::None;
   std::size_t bytes = 0;
-  /// Holds the elements unless `tensor_content` does.
+  /// This field holds the elements unless `tensor_content` does.
   std::uint32_t field = 0;
 };
 
-/// By TensorFlow's number for it.
+/// Returns the type that has this number in TensorFlow.
 ElementType element_type(std::uint64_t number) {
   using enum Encoding;
   static constexpr auto kTypes = [] {
@@ -143,7 +143,7 @@ std::optional<std::uint64_t> little_endian(std::string_view bytes, std::size_t l
   return bits;
 }
 
-/// The one element of a repeated field, packed or not.
+/// Returns the one element of a repeated field, packed or not.
 std::optional<std::uint64_t> listed_element(pbf_reader tensor, const ElementType& type) {
   if (!tensor.next(type.field)) return std::nullopt;
   switch (tensor.wire_type()) {

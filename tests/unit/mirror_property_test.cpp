@@ -19,7 +19,7 @@ struct Story : Mirrored {
   std::string records() {
     std::string bytes;
     for (std::size_t count = 1 + below(4); count > 0; --count) {
-      // Random throughout, as a longer file that keeps both ends counts as grown.
+      // The payload is random throughout, because a longer file that keeps both ends counts as grown.
       std::string payload(below(4) == 0 ? below(9000) : below(40), ' ');
       std::ranges::generate(payload, [this] { return static_cast<char>(random()); });
       bytes += frame_record(payload);

@@ -71,13 +71,13 @@ TEST_CASE_METHOD(Mirrored, "damage is named, and mended when the source is") {
   CHECK(copy(kFile) == kOne + kTwo + kOne);
 }
 
-TEST_CASE_METHOD(Mirrored, "a flawed record in the middle is passed on, and looked at again") {
+TEST_CASE_METHOD(Mirrored, "a corrupt record in the middle is passed on, and looked at again") {
   const std::string filler = frame_record(std::string(20 * kKiB, 'x'));
-  std::string flawed = kTwo;
-  flawed[13] = '?';
-  write(source / kFile, filler + flawed + filler);
+  std::string corrupt = kTwo;
+  corrupt[13] = '?';
+  write(source / kFile, filler + corrupt + filler);
   CHECK_THAT(pass().problems, says("the event there is skipped"));
-  CHECK((copy(kFile) == filler + flawed + filler));
+  CHECK((copy(kFile) == filler + corrupt + filler));
   write(source / kFile, filler + kTwo + filler + kOne);
   CHECK(pass().needs_reload);
   CHECK((copy(kFile) == filler + kTwo + filler + kOne));
@@ -197,7 +197,7 @@ TEST_CASE_METHOD(Mirrored, "plugin files come along, and checkpoints do not") {
         Strings{"run/it's ä/t.tsv", "run/plugins/profile/1/h.xplane.pb", "run/projector_config.pbtxt"});
 }
 
-TEST_CASE_METHOD(Mirrored, "links are followed only within the allowed paths") {
+TEST_CASE_METHOD(Mirrored, "symlinks are followed only within the allowed paths") {
   write(allowed / "shared" / kFile, kOne);
   write(path / "secret" / kFile, kTwo);
   write(state / "neighbour" / kFile, kTwo);
@@ -216,7 +216,7 @@ TEST_CASE_METHOD(Mirrored, "links are followed only within the allowed paths") {
   CHECK(check_path(source / "good", rules).state == protocol::PathState::Folder);
 }
 
-TEST_CASE_METHOD(Mirrored, "a folder swapped for a link after the listing is not read") {
+TEST_CASE_METHOD(Mirrored, "a folder swapped for a symlink after the listing is not read") {
   write(source / kFile, kOne);
   write(path / "secret" / kFile, kTwo);
   REQUIRE(reader->scan(ScanMode::Full, {{Selection()}}, {}).files.contains(kFile));
@@ -225,7 +225,7 @@ TEST_CASE_METHOD(Mirrored, "a folder swapped for a link after the listing is not
   CHECK_THROWS_WITH(reader->read(kFile, 0, 1, {}, {}), says("leads outside"));
 }
 
-TEST_CASE_METHOD(Mirrored, "deleting a folder follows no link") {
+TEST_CASE_METHOD(Mirrored, "deleting a folder follows no symlink") {
   const PathRules rules{{allowed}, state, {.is_agents_own = true}};
   write(allowed / "kept/7/file", "x");
   write(allowed / "c/e/7/trial/file", "x");

@@ -22,7 +22,7 @@ inline void write(const Path& path, const std::string& bytes, std::ios::openmode
   std::ofstream(path, mode | std::ios::binary) << bytes;
 }
 
-/// The content of each file under a folder.
+/// Returns the content of each file under a folder.
 inline std::map<std::string, std::string> contents_of(const Path& folder) {
   std::map<std::string, std::string> contents;
   for (const auto& entry : std::filesystem::recursive_directory_iterator(folder)) {
@@ -32,7 +32,7 @@ inline std::map<std::string, std::string> contents_of(const Path& folder) {
   return contents;
 }
 
-/// From a folder to a board's tree, a pass at a time and with no thread of its own.
+/// Mirrors a folder into a board's tree, a pass at a time and with no thread of its own.
 struct Mirrored : TemporaryFolder {
   Mirrored() {
     create_directories(source);

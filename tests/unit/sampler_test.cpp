@@ -17,7 +17,7 @@ Values sampled(const Values& values, std::size_t limit, std::size_t records_per_
   return values_in(sample_scalars(written.folder().runs().front().series.front().slices, limit));
 }
 
-/// Around 1, and exact as floats.
+/// Returns values around 1 that are exact as floats.
 Values noise(std::size_t count, double spread, unsigned seed) {
   std::mt19937 random(seed);
   std::lognormal_distribution<float> draw(0, static_cast<float>(spread));

@@ -4,7 +4,7 @@
 namespace tbhub::agent::data {
 namespace {
 
-/// However the files are cut into segments.
+/// Checks what the files show, however they are cut into segments.
 void expect_shown(const Written::Files& files, const std::map<std::string, Values>& wanted,
                   std::int64_t superseded = 0, std::int64_t skipped = 0) {
   for (const std::size_t records_per_segment : {1, 7, 100000}) {
@@ -78,7 +78,7 @@ TEST_CASE("files that were written at the same time are writers only if they sha
                 {":gpu", values_from(0, 9)},
                 {"/[writer 2]:loss", values_from(1000, 1015) + values_from(3015, 3095)}},
                15);
-  // Their times touch, but their steps do not.
+  // The two files' times touch, but their steps do not.
   expect_shown({{"1", curve(0, 10, 0)}, {"2", curve(10, 20, 9)}}, {{":loss", values_from(0, 20)}});
 }
 
@@ -106,7 +106,7 @@ TEST_CASE("a record without a plugin belongs to its tag's last, and one that can
                {{":t", {1, 2, 6, 7}}}, 0, 6);
 }
 
-TEST_CASE("a reported point shows once, in place of an earlier report and of its twin in a file") {
+TEST_CASE("a reported point shows once, in place of an earlier report and of its duplicate in a file") {
   const std::string tag = "Determined/value_loss";
   const std::string reported = curve(10, 12, 0, 100, tag) + curve(11, 12, 0, 200, tag) +
                                curve(3, 4, 0, 300, tag) + curve(20, 21, 0, 900, "Determined/val_value_loss");

@@ -13,7 +13,7 @@
 
 namespace tbhub::agent::data {
 
-/// One point a second from `time` on, whose value is `base` plus its step.
+/// Returns records of one point a second from `time` on. Each value is `base` plus its step.
 inline std::string curve(std::int64_t first, std::int64_t end, double time, double base = 0,
                          std::string_view tag = "loss") {
   std::string records;
@@ -35,7 +35,8 @@ inline std::string message_field(std::uint32_t number, const std::string& bytes)
   return field;
 }
 
-/// A record with one tensor, of TensorFlow's type `type`. It has metadata if a plugin is named.
+/// Returns a record with one tensor of TensorFlow's type `type`. The record has metadata if a plugin is
+/// named.
 inline std::string tensor_record(const std::string& tag, std::int64_t step, const std::string& plugin,
                                  int type, const std::string& fields) {
   using namespace events;
@@ -78,7 +79,7 @@ inline Values values_in(const Slices& slices) {
   return values;
 }
 
-/// Files as a folder shows them. One named `reported` holds reported metrics.
+/// Indexes files and makes the runs of their folder. A file named `reported` holds reported metrics.
 class Written {
  public:
   using Files = std::map<std::string, std::string>;
@@ -101,7 +102,7 @@ class Written {
 
   [[nodiscard]] const FolderRuns& folder() const { return *folder_; }
 
-  /// By the run's suffix and the tag.
+  /// Returns the values, keyed by the run's suffix and the tag.
   [[nodiscard]] std::map<std::string, Values> scalars() const {
     std::map<std::string, Values> found;
     for (const Run& run : folder_->runs()) {

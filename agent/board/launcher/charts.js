@@ -1,4 +1,4 @@
-// The part of Google Charts that the profiler's page calls, so that it works without the internet.
+// The part of Google Charts that the profiler's page calls, so that the page works without the internet.
 (() => {
   /** @typedef {{type?: string, label?: string, role?: string}} Column */
   /** @typedef {{title?: string, height?: number, colors?: string[], legend?: unknown, isStacked?: boolean}} Options */
@@ -10,7 +10,7 @@
   /**
    * @param {string} tag
    * @param {Record<string, string | number>} attributes
-   * @param {...(Node | string)} content Text stays text.
+   * @param {...(Node | string)} content Strings become text, never markup.
    */
   function node(tag, attributes, ...content) {
     const isHtml = ["div", "span", "table", "tr", "th", "td"].includes(tag);
@@ -21,7 +21,7 @@
   }
 
   /** @param {number} value */
-  const shown = (value) => Number(value).toLocaleString("en", { maximumFractionDigits: 2 });
+  const formatNumber = (value) => Number(value).toLocaleString("en", { maximumFractionDigits: 2 });
   /** @param {Options} options @param {number} index */
   const colourOf = ({ colors = COLOURS }, index) => colors[index % colors.length];
 
@@ -37,11 +37,11 @@
     /** @param {any[][]} rows */
     addRows = (rows) => rows.forEach(this.addRow);
     setProperty() {}
-    /** The columns that are drawn. */
+    /** Returns the columns that are drawn. */
     series = () => this.columns.map((column, index) => ({ ...column, index })).filter(({ index, role }) => index > 0 && !role);
   }
 
-  /** @param {any[][]} rows The first names the columns. */
+  /** @param {any[][]} rows The first row names the columns. */
   function arrayToDataTable([heading, ...rows]) {
     return Object.assign(new DataTable(), { rows, columns: heading.map((label) => (typeof label === "object" ? label : { label })) });
   }
@@ -51,19 +51,19 @@
     listeners = {};
     /** @type {{row: number, column: number}[]} */
     selection = [];
-    /** @param {HTMLElement} place */
-    constructor(place) {
-      this.place = place;
+    /** @param {HTMLElement} container */
+    constructor(container) {
+      this.container = container;
     }
     getSelection = () => this.selection;
     setSelection() {}
-    clearChart = () => this.place.replaceChildren();
+    clearChart = () => this.container.replaceChildren();
 
     /** @param {Options} options @param {string[]} labels @param {(width: number, height: number) => Node[]} marks */
     show(options, labels, marks) {
-      const [width, height] = [this.place.clientWidth || 400, Math.max((options.height ?? 300) - 100, 140)];
+      const [width, height] = [this.container.clientWidth || 400, Math.max((options.height ?? 300) - 100, 140)];
       const keys = labels.slice(0, MAX_LEGEND).map((label, index) => node("span", {}, node("span", { style: `color:${colourOf(options, index)}` }, "■ "), label.slice(0, 48)));
-      this.place.replaceChildren(
+      this.container.replaceChildren(
         node("div", { style: "font:bold 13px sans-serif;text-align:center;margin:4px" }, options.title ?? ""),
         node("svg", { width: "100%", height, viewBox: `0 0 ${width} ${height}`, role: "img", "aria-label": options.title ?? "Chart", "font-size": 11, "font-family": "sans-serif" }, ...marks(width, height)),
         node("div", { style: "font:12px sans-serif;display:flex;flex-wrap:wrap;gap:2px 12px;justify-content:center" }, ...(options.legend === "none" ? [] : keys)),
@@ -81,7 +81,7 @@
         return rows.map(([label, value], index) => {
           const part = { stroke: colourOf(options, index), "stroke-dasharray": `${value / total} 1`, "stroke-dashoffset": -before };
           before += value / total;
-          return node("circle", { ...ring, ...part }, node("title", {}, `${label}: ${shown(value)} (${shown((100 * value) / total)}%)`));
+          return node("circle", { ...ring, ...part }, node("title", {}, `${label}: ${formatNumber(value)} (${formatNumber((100 * value) / total)}%)`));
         });
       });
     }
@@ -93,7 +93,7 @@
   const axis = (most, width, floor) =>
     [0, 0.5, 1].flatMap((part) => {
       const y = floor - part * (floor - 10);
-      return [node("line", { x1: MARGIN, x2: width, y1: y, y2: y, stroke: "#ddd" }), node("text", { x: MARGIN - 6, y: y + 4, "text-anchor": "end" }, shown(most * part))];
+      return [node("line", { x1: MARGIN, x2: width, y1: y, y2: y, stroke: "#ddd" }), node("text", { x: MARGIN - 6, y: y + 4, "text-anchor": "end" }, formatNumber(most * part))];
     });
 
   /** Stacked columns, which also stand for stepped areas and for columns with lines. */
@@ -108,11 +108,11 @@
         const bars = rows.flatMap((row, at) => {
           let base = floor;
           const marks = series.map(({ label, index }, layer) => {
-            const tall = (Math.max(heights[at][layer], 0) / most) * (floor - 10);
-            const wide = (slot * 0.8) / (options.isStacked ? 1 : series.length);
-            const place = { x: MARGIN + slot * (at + 0.1) + (options.isStacked ? 0 : layer * wide), y: base - tall, width: wide, height: tall };
-            if (options.isStacked) base -= tall;
-            const bar = node("rect", { ...place, fill: colourOf(options, layer) }, node("title", {}, `${row[0]}, ${label}: ${shown(row[index])}`));
+            const barHeight = (Math.max(heights[at][layer], 0) / most) * (floor - 10);
+            const barWidth = (slot * 0.8) / (options.isStacked ? 1 : series.length);
+            const place = { x: MARGIN + slot * (at + 0.1) + (options.isStacked ? 0 : layer * barWidth), y: base - barHeight, width: barWidth, height: barHeight };
+            if (options.isStacked) base -= barHeight;
+            const bar = node("rect", { ...place, fill: colourOf(options, layer) }, node("title", {}, `${row[0]}, ${label}: ${formatNumber(row[index])}`));
             bar.addEventListener("click", () => {
               this.selection = [{ row: at, column: index }];
               this.listeners.select?.();
@@ -137,13 +137,13 @@
         /** @param {any[]} row @param {number} index */
         const point = (row, index) => `${MARGIN + ((row[0] - first) / (last - first || 1)) * (width - MARGIN)},${floor - (row[index] / most) * (floor - 10)}`;
         const lines = series.map(({ index }, layer) => node("polyline", { points: rows.map((row) => point(row, index)).join(" "), fill: "none", stroke: colourOf(options, layer) }));
-        const ends = [node("text", { x: MARGIN, y: height - 5 }, shown(first)), node("text", { x: width, y: height - 5, "text-anchor": "end" }, shown(last))];
+        const ends = [node("text", { x: MARGIN, y: height - 5 }, formatNumber(first)), node("text", { x: width, y: height - 5, "text-anchor": "end" }, formatNumber(last))];
         return [...axis(most, width, floor), ...lines, ...ends];
       });
     }
   }
 
-  /** Its rows are a level, a name, a tooltip, a start and an end. */
+  /** Each row of the table is a level, a name, a tooltip, a start and an end. */
   class Timeline extends Chart {
     /** @param {DataTable} table @param {Options} options */
     draw({ rows }, options) {
@@ -163,7 +163,7 @@
       /** @param {string} tag @param {unknown[]} cells */
       const line = (tag, cells) => node("tr", {}, ...cells.map((cell) => node(tag, { style: "padding:4px 8px;text-align:left;border-bottom:1px solid #ddd" }, String(cell ?? ""))));
       const heading = line("th", columns.map(({ label }) => label));
-      this.place.replaceChildren(node("table", { style: "width:100%;border-collapse:collapse" }, heading, ...rows.slice(0, MAX_MARKS).map((row) => line("td", row))));
+      this.container.replaceChildren(node("table", { style: "width:100%;border-collapse:collapse" }, heading, ...rows.slice(0, MAX_MARKS).map((row) => line("td", row))));
     }
   }
 

@@ -1,7 +1,8 @@
 """Decides whether the HParams tab takes its columns from what the runs declare.
 
-TensorBoard takes them from whichever declaration it meets first, though PyTorch writes one for each run, and
-Lightning's names only a placeholder for a metric. Shown none, it makes columns of all that the runs logged.
+TensorBoard takes the columns from the first declaration that it meets, though PyTorch writes one for each
+run, and Lightning's names only a placeholder for a metric. If TensorBoard sees no declaration, it makes
+columns of all that the runs logged.
 """
 
 from __future__ import annotations
@@ -34,7 +35,7 @@ def fits_all_runs(declarations: set[bytes], sessions: set[bytes]) -> bool:
 
 
 def choose(every: dict[str, dict[str, Any]], chosen: Any) -> dict[str, dict[str, Any]]:
-    """The hparams series that pass TensorBoard's filter, without the declarations that would mislead."""
+    """Returns the hparams series that pass TensorBoard's filter, without misleading declarations."""
 
     def contents_of(tag: str) -> set[bytes]:
         return {tags[tag].plugin_content for tags in every.values() if tag in tags}

@@ -24,10 +24,10 @@ from tensorboard.util import tensor_util
 SCALARS = summary_pb2.DATA_CLASS_SCALAR
 TENSORS = summary_pb2.DATA_CLASS_TENSOR
 BLOBS = summary_pb2.DATA_CLASS_BLOB_SEQUENCE
-# The index has the place of the whole event for these, which are no summaries.
+# These plugins' records are not summaries, so the index has the position of the whole event.
 EVENT_PLUGINS = ("graphs", "graph_tagged_run_metadata")
-# The agent starts a data server again at once, and may itself be restarting.
-ANSWER_SECONDS = 60
+# The agent restarts a data server at once, but the agent may itself be restarting.
+TIMEOUT_SECONDS = 60
 REDIAL_SECONDS = 0.05
 
 ByRunAndTag = Dict[str, Dict[str, Any]]
@@ -45,7 +45,7 @@ class IndexProvider(provider.DataProvider):  # type: ignore[misc]
 
     @contextlib.contextmanager
     def sampling(self, is_on: bool) -> Iterator[None]:
-        """A plugin asks for the same sample whether it draws a chart or fills a download."""
+        """Turns sampling off for a download, for which a plugin asks for the same sample as for a chart."""
         self._thread.reads_all = not is_on
         try:
             yield
@@ -55,7 +55,7 @@ class IndexProvider(provider.DataProvider):  # type: ignore[misc]
     def _post(self, route: str, body: str) -> Any:
         connection = http.client.HTTPConnection("data-server")
         with socket.socket(socket.AF_UNIX) as connection.sock:
-            connection.sock.settimeout(ANSWER_SECONDS)
+            connection.sock.settimeout(TIMEOUT_SECONDS)
             connection.sock.connect(self._socket)
             connection.request("POST", f"/provider/{route}", body)
             with connection.getresponse() as response:
@@ -65,7 +65,7 @@ class IndexProvider(provider.DataProvider):  # type: ignore[misc]
         return reply
 
     def _ask(self, route: str, **fields: Any) -> Any:
-        deadline = time.monotonic() + ANSWER_SECONDS
+        deadline = time.monotonic() + TIMEOUT_SECONDS
         while True:
             try:
                 return self._post(route, json.dumps(fields, default=list))
@@ -100,9 +100,9 @@ class IndexProvider(provider.DataProvider):  # type: ignore[misc]
         return self._choose("read", data_class, plugin, chosen, limit=None if reads_all else limit)
 
     def _array(self, plugin: str, tag: str, path: str, offset: int, length: int) -> Any:
-        """None if the record is not sound, or its file has just been replaced."""
+        """Returns the record's tensor, or None if the record is bad or its file has just been replaced."""
         event = event_pb2.Event()
-        # A record may leave its plugin to an earlier one.
+        # A record may omit the plugin that an earlier record named.
         known = {tag: summary_pb2.SummaryMetadata(plugin_data={"plugin_name": plugin})}
         with contextlib.suppress(Exception):
             with open(
@@ -216,7 +216,7 @@ class IndexProvider(provider.DataProvider):  # type: ignore[misc]
         return convert(self._read(BLOBS, plugin_name, run_tag_filter, downsample), sequences)
 
     def read_blob(self, ctx: Any = None, *, blob_key: str) -> Any:
-        """A viewer can send any key, so it only chooses among the records that the data server names."""
+        """A viewer can send any key, so a key only chooses among the records that the data server names."""
         try:
             plugin, run, tag, step, at, offset, number = json.loads(base64.urlsafe_b64decode(blob_key + "=="))
             found = self._choose(

@@ -2,8 +2,8 @@
 
 Usage: launcher.py CONTROL_FOLDER LOGDIR
 
-It dials control.sock in the control folder, again whenever the agent restarts, and says "waiting" or
-"serving HOW". HOW is "python" under --load_fast=false, else the number of scalars in --samples_per_plugin,
+The launcher dials control.sock in the control folder, again at each restart of the agent, and says "waiting"
+or "serving HOW". HOW is "python" under --load_fast=false, else the number of scalars in --samples_per_plugin,
 else "index". The agent answers "waiting" with {"op": "load", "args": [...]} and a listening socket, so the
 board needs neither a network nor a writable folder of the host. {"op": "reload"} starts a fresh application,
 for files that a running one would not read again. {"op": "rehearse"} tells a launcher that is kept warm to
@@ -33,17 +33,17 @@ from page_assets import Assets
 
 MAX_MESSAGE_BYTES = 256 * 1024
 REDIAL_SECONDS = 0.2
-# Between reloads, for a source that always needs one.
-REST_SECONDS = 2.0
+# The least time between reloads, in case a source always needs one.
+RELOAD_PAUSE_SECONDS = 2.0
 DRAIN_SECONDS = 60.0
-# The Python loader can take minutes, so after this it is shown as far as it has come.
+# The Python loader can take minutes, so after this long the board shows what has been loaded so far.
 SLOW_LOAD_SECONDS = 20.0
-# Of a series of images, audio or text. TensorBoard's own limits are 10, 10 and 100.
+# How many steps of images, audio or text a viewer can reach. TensorBoard's own limits are 10, 10 and 100.
 REACHABLE_STEPS = 10000
 
 
 def fail(message: str, code: int = 1) -> NoReturn:
-    """The agent reports the last line with this prefix as the cause."""
+    """Exits. The agent reports the last line that begins with "ERROR: " as the cause."""
     print(f"ERROR: {message}", file=sys.stderr, flush=True)
     os._exit(code)
 
@@ -74,7 +74,7 @@ def import_plugins() -> list[Any]:
 
 
 def watch_python_loader() -> threading.Event:
-    """Set once it has been through the logs."""
+    """Returns an event that is set once TensorBoard's Python loader has read all the logs."""
     from tensorboard.backend.event_processing.plugin_event_multiplexer import EventMultiplexer
 
     loaded = threading.Event()
@@ -104,7 +104,7 @@ class Instance:
         board = program.TensorBoard(
             plugins=plugins,
             assets_zip_provider=lambda: io.BytesIO(assets.page_only),
-            server_class=self._capture,
+            server_class=self._take_app,
         )
         self._configure(board, logdir, args)
         flags = board.flags
@@ -134,20 +134,20 @@ class Instance:
             self(environ, lambda *_: None)
 
     def find_active_tabs(self) -> None:
-        """The projector looks for its files only after it was first asked, too late for that page."""
+        """Asks once ahead of the page, as the projector searches for its files only after a request."""
         self.ask("/data/plugins_listing")
 
     @staticmethod
     def _configure(board: Any, logdir: str, args: list[str]) -> None:
-        said = io.StringIO()
+        stderr = io.StringIO()
         try:
-            with contextlib.redirect_stderr(said), contextlib.redirect_stdout(io.StringIO()):
+            with contextlib.redirect_stderr(stderr), contextlib.redirect_stdout(io.StringIO()):
                 board.configure(["", "--reload_interval=1", *args], logdir=logdir)
         except (SystemExit, ValueError) as error:
-            cause = said.getvalue().strip().rpartition("error: ")[2] or str(error)
+            cause = stderr.getvalue().strip().rpartition("error: ")[2] or str(error)
             fail(f"TensorBoard refused its arguments {args}: {cause}; correct tensorboard_args", 2)
 
-    def _capture(self, app: Any, _flags: Any) -> Instance:
+    def _take_app(self, app: Any, _flags: Any) -> Instance:
         """Stands in for TensorBoard's own server, with the two methods below."""
         self._app = app
         return self
@@ -177,7 +177,7 @@ class Board:
         # The address only names the socket's family.
         address = "unix://" + os.path.join(tempfile.gettempdir(), "unused")
         self._server = serving.make_server(address, 0, self._serve, threaded=True, fd=listener)
-        # So that its end waits for the requests under way.
+        # Without daemon threads, closing the server waits for the requests under way.
         self._server.daemon_threads = False
         self._drained = threading.Event()
         os.close(listener)
@@ -197,18 +197,18 @@ class Board:
             self.stale.clear()
             if self._instance.uses_python_loader:
                 # The Python loader's thread cannot be stopped.
-                time.sleep(REST_SECONDS)
+                time.sleep(RELOAD_PAUSE_SECONDS)
                 # New requests wait in the socket's queue, which the agent keeps open.
                 self._server.shutdown()
                 self._drained.wait(DRAIN_SECONDS)
                 os.execv(sys.executable, [sys.executable, *sys.argv])
             self._instance = self._load()
-            time.sleep(REST_SECONDS)
+            time.sleep(RELOAD_PAUSE_SECONDS)
 
 
 class Launcher:
     def __init__(self, control: str, logdir: str) -> None:
-        # Through the folder's descriptor, because a socket's address holds only 107 bytes.
+        # The path goes through the folder's descriptor, because a socket's address holds only 107 bytes.
         self._control = f"/proc/self/fd/{os.open(control, os.O_PATH)}"
         self._logdir = logdir
         self._plugins = import_plugins()
@@ -216,18 +216,18 @@ class Launcher:
         self._board: Board | None = None
 
     def run(self) -> None:
-        # Once its files are gone, no agent will come back for this board.
+        # Once the launcher's files are gone, no agent will come back for this board.
         while os.path.exists(__file__):
             with socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET) as agent:
                 with contextlib.suppress(ConnectionError, FileNotFoundError):
                     agent.connect(f"{self._control}/control.sock")
-                    self._obey(agent)
+                    self._handle_messages(agent)
             time.sleep(REDIAL_SECONDS)
 
     def _state(self) -> bytes:
         return f"serving {self._board.loading}".encode() if self._board else b"waiting"
 
-    def _obey(self, agent: socket.socket) -> None:
+    def _handle_messages(self, agent: socket.socket) -> None:
         agent.send(self._state())
         while True:
             data, extras, _, _ = agent.recvmsg(MAX_MESSAGE_BYTES, socket.CMSG_SPACE(4))
@@ -243,7 +243,7 @@ class Launcher:
                 self._board.stale.set()
 
     def _rehearse(self) -> None:
-        """Much of TensorBoard is imported or set up only when it is first used."""
+        """Warms up the many parts of TensorBoard that are imported or set up only at their first use."""
         from werkzeug import serving  # noqa: F401
 
         self._assets.shared_names()
@@ -267,7 +267,7 @@ class Launcher:
 
 
 def print_to_pipe(control: str) -> None:
-    """In a pod, that is how the sidecar gets the log. This waits for it to listen."""
+    """In a pod, sends the output to the sidecar's pipe, and waits until the sidecar has opened it."""
     with contextlib.suppress(FileNotFoundError):
         pipe = os.open(os.path.join(control, "output"), os.O_WRONLY)
         os.dup2(pipe, 1)

@@ -21,7 +21,7 @@ NEWEST_TICKED = b"Of over 500 runs, the charts show the %d newest. Tick others t
 
 
 def tick_newest_runs(script: bytes) -> bytes:
-    """Above 500 runs the page would tick none, and open with empty charts. It lists them oldest first."""
+    """Above 500 runs the page would tick none and show empty charts. This ticks the last in its list."""
     at = script.find(TICKING_MARK)
     found = TICKING.search(script, at - 32, at + 256) if at > 0 else None
     if not found:
@@ -37,7 +37,7 @@ def tick_newest_runs(script: bytes) -> bytes:
 
 
 class Assets:
-    """Serves TensorBoard's static files, all of which it would compress at every start.
+    """Serves TensorBoard's static files, all of which TensorBoard would compress at every start.
 
     In the page, scripts and fonts get names that hold their hash. The master keeps files of such names
     for all boards, once it has checked the hash.
@@ -53,7 +53,7 @@ class Assets:
         with self._open() as file, zipfile.ZipFile(file) as archive:
             self._names = set(archive.namelist())
         self.shared_names = functools.lru_cache(maxsize=None)(self._shared_names)
-        # All that TensorBoard itself is given.
+        # TensorBoard itself is given only the page, so that it compresses nothing else.
         self.page_only = self._page_only()
 
     def _read(self, *names: str) -> list[bytes]:
@@ -80,7 +80,7 @@ class Assets:
         return re.sub(rb'(?<=src=")(index\.js)[^"]*', rename, page)
 
     def serve(self, app: Any, environ: Any, start_response: Any) -> Any:
-        """Passes on to the application what is no static file."""
+        """Serves a static file, and passes any other request on to the application."""
         from tensorboard.backend import http_util
         from werkzeug import wrappers
 

@@ -32,14 +32,14 @@ OWN_FILES = {
     "/charts.js": "charts.js",
 }
 CHART_LOADER = b"https://www.gstatic.com/charts/loader.js"
-# The view of differences needs two at once.
+# The Diff view needs two runs at once.
 KEPT_RUNS = 2
 PARSE_SECONDS = 600
 RETRY_SECONDS = 60
 
 
 def find_runs(logdir: str) -> dict[str, tuple[tuple[str, int, int], ...]]:
-    """Each folder that has traces, newest first, with what would tell a change in them."""
+    """Returns each folder that has traces, newest first, with each trace's name, size and time."""
     runs = {}
     for folder, _, names in os.walk(logdir):
         try:
@@ -50,21 +50,22 @@ def find_runs(logdir: str) -> dict[str, tuple[tuple[str, int, int], ...]]:
             files = sorted((name, status.st_size, status.st_mtime_ns) for name, status in statuses.items())
             runs[os.path.relpath(folder, logdir)] = tuple(files)
 
-    def age(name: str) -> tuple[str, int]:
+    def sort_key(name: str) -> tuple[str, int]:
         parent, _, number = name.rpartition("/")
         return (parent, int(number)) if number.isdecimal() else (name, 0)
 
     # A copy's time is not its source's, so within a job the captures' numbers decide.
     newest: dict[str, int] = {}
     for name, found in runs.items():
-        newest[age(name)[0]] = max(newest.get(age(name)[0], 0), *(file[2] for file in found))
+        newest[sort_key(name)[0]] = max(newest.get(sort_key(name)[0], 0), *(file[2] for file in found))
     return {
-        name: runs[name] for name in sorted(runs, key=lambda name: (newest[age(name)[0]], age(name)))[::-1]
+        name: runs[name]
+        for name in sorted(runs, key=lambda name: (newest[sort_key(name)[0]], sort_key(name)))[::-1]
     }
 
 
 class LocalFiles:
-    """In place of the plugin's cache of remote files, which starts a process."""
+    """Replaces the plugin's cache of remote files, which starts a process."""
 
     cache_dir = tempfile.gettempdir()
 
@@ -79,7 +80,7 @@ class LocalFiles:
 
 
 def parse_run(name: str, folder: str) -> Any:
-    """One trace after another, where the plugin would hold those of all ranks in memory at once."""
+    """Parses one trace after another, where the plugin would hold all ranks' traces in memory at once."""
     from torch_tb_profiler.profiler import loader
 
     loader.logger.setLevel(logging.WARNING)
@@ -106,7 +107,7 @@ def make_viewer(logdir: str) -> Any:
             self.diff_run_flatten_cache: dict[Any, Any] = {}
 
         def _parse(self, name: str, _files: object) -> Any:
-            """In a process of its own, which a lack of memory ends before the board."""
+            """Parses in a child process, so that a lack of memory ends the child and not the board."""
             self._forget_differences()
             command = [sys.executable, __file__, name, os.path.join(logdir, name)]
             try:
@@ -129,7 +130,7 @@ def make_viewer(logdir: str) -> Any:
 
 
 def tab_class() -> Any:
-    """None if the plugin is not installed."""
+    """Returns the tab's class, or None if the plugin is not installed."""
     from tensorboard.plugins import base_plugin
     from werkzeug import exceptions, wrappers
 
@@ -176,7 +177,7 @@ def tab_class() -> Any:
 
 
 def all_plugins() -> list[Any]:
-    """TensorBoard's own list, with this tab in the place of the plugin, which stays unimported."""
+    """Returns TensorBoard's plugins, with this tab in place of the profiler's, which stays unimported."""
     from tensorboard import default
 
     tab = tab_class()

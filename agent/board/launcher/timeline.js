@@ -5,7 +5,7 @@
 
 const ROW = 18;
 const HEADING = 24;
-/** Deeper stacks are cut, since a canvas has a greatest height. */
+/** Deeper stacks are cut, since a canvas has a maximum height. */
 const MAX_ROWS = 1500;
 
 const canvas = /** @type {HTMLCanvasElement} */ (document.querySelector("canvas"));
@@ -20,7 +20,7 @@ let pointer = 0.5;
 /** @param {number} micros */
 const timeText = (micros) => (micros >= 1000 ? `${+(micros / 1000).toFixed(3)} ms` : `${+micros.toFixed(2)} µs`);
 
-/** @param {Slice[]} slices Each goes in the first row where it overlaps none. */
+/** @param {Slice[]} slices Each slice goes in the first row where it overlaps none. */
 function stacked(slices) {
   /** @type {Slice[][]} */
   const rows = [];

@@ -14,7 +14,7 @@ namespace {
 
 constexpr std::uint64_t kMaxMessageBytes = 256 * kMiB;
 
-/// False if the stream ends first.
+/// Returns false if the stream ends first.
 bool receive_all(const Fd& socket, char* into, std::size_t length, Fd& attached) {
   while (length > 0) {
     iovec data{into, length};

@@ -6,7 +6,8 @@
 
 namespace tbhub::agent {
 
-/// Whole messages over a stream socket, between the agent and a child. Calls block, and throw if it fails.
+/// Carries whole messages over a stream socket, between the agent and a child. Calls block, and throw if the
+/// socket fails.
 class ChildChannel {
  public:
   struct Message {
@@ -17,7 +18,7 @@ class ChildChannel {
   explicit ChildChannel(Fd socket) : socket_(std::move(socket)) {}
 
   void send(std::string_view bytes, int attached = -1) const;
-  /// Nothing if the other end has closed.
+  /// Returns nothing if the other end has closed.
   [[nodiscard]] std::optional<Message> receive() const;
   /// Ends the calls that are under way on other threads.
   void interrupt() const;

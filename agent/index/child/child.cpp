@@ -16,17 +16,17 @@ namespace {
 constexpr timeval kReplyTimeout{.tv_sec = 120};
 constexpr Duration kExitTimeout = 1s;
 constexpr rlim_t kMaxOutputBytes = 64 * kKiB;
-/// Where `Command::shared` goes.
+/// The descriptor that `Command::shared` becomes in the child.
 constexpr int kChannelDescriptor = 3;
 
 #if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
-/// A sanitizer's shadow memory would count against it.
+/// A sanitizer's shadow memory would count against the limit.
 constexpr bool kCanLimitMemory = false;
 #else
 constexpr bool kCanLimitMemory = true;
 #endif
 
-/// The agent's end comes first.
+/// Returns the agent's end first.
 std::pair<Fd, Fd> make_sockets() {
   std::array<int, 2> ends{};
   if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0)
@@ -43,7 +43,7 @@ Process spawn_role(std::string_view role, std::int64_t memory_bytes, const Fd& o
     return setrlimit(RLIMIT_FSIZE, &file) == 0 &&
            (memory == 0 || !kCanLimitMemory || setrlimit(RLIMIT_DATA, &data) == 0 || errno == EPERM);
   };
-  // The link in /proc leads to the running build even after an upgrade has replaced the file.
+  // /proc/self/exe leads to the running build even after an upgrade has replaced the file.
   return Process::spawn({.arguments = {"tbhub", std::string(role)},
                          .program = "/proc/self/exe",
                          .environment = Strings{"LD_LIBRARY_PATH=" + environment("LD_LIBRARY_PATH")},

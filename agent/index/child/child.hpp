@@ -12,18 +12,18 @@ struct ChildOutOfMemory : Error {
   using Error::Error;
 };
 
-/// This program, run again to parse what users wrote. It has none of the agent's memory, variables or
-/// descriptors, and ends with the channel. Calls block, and throw errors that say how it ended.
+/// This program, run again to parse what users wrote. The child has none of the agent's memory, variables or
+/// descriptors, and ends when the channel closes. Calls block, and throw errors that say how the child ended.
 class Child {
  public:
-  /// `role` is its only argument. A `memory_bytes` of zero is no limit.
+  /// `role` is the child's only argument. A `memory_bytes` of zero means no limit.
   Child(std::string_view role, std::int64_t memory_bytes);
   Child(const Child&) = delete;
   ~Child();
 
   /// Sends a message, and returns the answer.
   std::string ask(std::string_view message, int attached, const std::stop_token& stop);
-  /// Any thread may wait for it.
+  /// Any thread may wait for the process.
   [[nodiscard]] const Process& process() const { return process_; }
 
  private:
@@ -31,13 +31,13 @@ class Child {
   [[noreturn]] void fail(std::string_view why) const;
 
   std::string role_;
-  /// Takes what it prints, which is only ever why it ends.
+  /// Collects the child's output. A child prints only the reason why it ends.
   Fd output_ = memory_file("");
   ChildChannel channel_;
   Process process_;
 };
 
-/// The child's end.
+/// Returns the child's end of the channel.
 ChildChannel channel_to_agent();
 
 }  // namespace tbhub::agent

@@ -15,7 +15,7 @@
 namespace tbhub::agent {
 namespace {
 
-/// Debian and systemd give it to no account, and no board runs as it.
+/// Debian and systemd give this ID to no account, and no board runs as it.
 constexpr uid_t kUnprivilegedId = 65530;
 
 constexpr std::array kComputeCalls{
@@ -37,7 +37,7 @@ void check_seccomp(int result) {
 }
 
 void give_up_root() {
-  // A root without the right to change its IDs has no other rights that the filter would leave it.
+  // A root that may not change its IDs has no other rights that the filter would leave to it.
   if (geteuid() != 0 || setgroups(0, nullptr) != 0) return;
   if (setgid(kUnprivilegedId) != 0 || setuid(kUnprivilegedId) != 0) throw_errno("cannot give up root");
 }
@@ -45,14 +45,15 @@ void give_up_root() {
 }  // namespace
 
 void drop_privileges(Rights rights) {
-  // If memory runs out, the kernel should end this before the agent.
+  // If memory runs out, the kernel should end this child before the agent.
   std::ofstream("/proc/self/oom_score_adj") << 1000;
   std::set_new_handler([] { _exit(kOutOfMemoryCode); });
   prctl(PR_SET_NAME, "tbhub-index");
   give_up_root();
   prctl(PR_SET_DUMPABLE, 0);
 
-  // Other calls fail and do not kill, as libraries try some that they can do without.
+  // A forbidden call fails but does not kill the process, because libraries try some calls that they can do
+  // without.
   const std::unique_ptr<void, decltype(&seccomp_release)> filter(seccomp_init(SCMP_ACT_ERRNO(EPERM)),
                                                                  seccomp_release);
   if (!filter) check_seccomp(-ENOSYS);
@@ -72,7 +73,7 @@ void drop_privileges(Rights rights) {
     for (const char* call : kServeCalls) add(SCMP_ACT_ALLOW, call);
     add(SCMP_ACT_ALLOW, "ioctl", {{1, SCMP_CMP_EQ, FIONBIO}});
     add(SCMP_ACT_ALLOW, "clone", {{0, SCMP_CMP_MASKED_EQ, CLONE_THREAD, CLONE_THREAD}});
-    // A filter cannot read its flags. On this error, the C library uses `clone`.
+    // A filter cannot read the flags of `clone3`. On this error, the C library falls back to `clone`.
     add(SCMP_ACT_ERRNO(ENOSYS), "clone3");
   }
   check_seccomp(seccomp_load(filter.get()));

@@ -4,18 +4,18 @@
 
 namespace tbhub::agent {
 
-/// What a sandboxed program exits with when an allocation fails.
+/// The exit code of a child in which an allocation of memory has failed.
 constexpr int kOutOfMemoryCode = 12;
 
 enum class Rights : std::uint8_t {
-  /// Memory, and the descriptors that it has or is sent.
+  /// The child may use memory, and the descriptors that it has or is sent.
   Compute,
-  /// Also threads, and the connections to a socket that it has.
+  /// The child may also start threads, and accept connections on a socket that it has.
   Serve,
 };
 
-/// Leaves this process, which must have one thread, no way to open a file, make a connection, run a program
-/// or signal another. Throws if the kernel refuses.
+/// Gives up root and installs a seccomp filter. The process, which must have one thread, then cannot open a
+/// file, make a connection, run a program or signal another process. Throws if the kernel refuses.
 void drop_privileges(Rights rights);
 
 }  // namespace tbhub::agent

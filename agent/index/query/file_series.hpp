@@ -7,19 +7,20 @@
 
 namespace tbhub::agent::data {
 
-/// What one file wrote, in order, with each record given to its series.
+/// One file's restarts and records in the order written, with each record assigned to its series.
 struct FileSeries {
   const EventFile* file = nullptr;
-  /// The records of one series within a block. There is at least one.
+  /// The records of one series within a block. There is at least one record.
   using Records = Series;
   std::vector<std::variant<Restart, Records>> entries;
 };
 
-/// Reads a folder's files one after another. Some writers give a tag's plugin only in its first record.
+/// Reads a folder's files one after another. It remembers each tag's plugin, because some writers give that
+/// only in the tag's first record.
 class FileSeriesReader {
  public:
   FileSeries read(const EventFile& file);
-  /// The records so far that belong to no series.
+  /// Counts the records so far that belong to no series.
   [[nodiscard]] std::int64_t skipped() const { return skipped_; }
 
  private:

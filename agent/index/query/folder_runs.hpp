@@ -4,18 +4,18 @@
 
 namespace tbhub::agent::data {
 
-/// The runs that one folder's event files make. They depend on the files' records alone, and not on how those
-/// are cut into segments.
+/// The runs that one folder's event files make. The runs depend only on the files' records, and not on how
+/// those are cut into segments.
 class FolderRuns {
  public:
   explicit FolderRuns(std::vector<EventFile> files);
   FolderRuns(const FolderRuns&) = delete;
 
-  /// The first has the folder's own name. There is none if no file holds an event.
+  /// The first run has the folder's own name. There is no run if no file holds an event.
   [[nodiscard]] const std::vector<Run>& runs() const { return runs_; }
-  /// The records that later ones have replaced.
+  /// Counts the records that later ones have replaced.
   [[nodiscard]] std::int64_t superseded() const { return superseded_; }
-  /// Those that could not be decoded.
+  /// Counts the records that could not be decoded.
   [[nodiscard]] std::int64_t skipped() const { return skipped_; }
 
  private:

@@ -17,7 +17,7 @@ struct Record {
 };
 using Records = std::vector<Record>;
 
-/// By step, and within a step in the order given.
+/// Sorts the records by step, and keeps their order within a step.
 Records sorted_records(const Slices& slices) {
   Records records;
   records.reserve(size_of(slices));
@@ -72,7 +72,8 @@ class Reports {
     for (auto& [key, series] : series_) series.slices = last_of_each_step(series.slices);
   }
 
-  /// Takes from a series of the trial's files what the reports show, or have gone back over.
+  /// Removes from a series of the trial's files the points that the reports show too, or that a resume went
+  /// back over. Returns the number of the latter.
   std::int64_t remove_duplicates(Series& written, bool is_first_run) const {
     if (written.metadata->data_class != DataClass::Scalar ||
         !written.tag.starts_with(protocol::kMetricPrefix))
@@ -112,7 +113,7 @@ class Reports {
   void merge_into(Run& run) {
     for (Series& written : run.series) {
       const auto reported = series_.extract(written.key());
-      // The trial's own hyperparameters, say, stay as they are.
+      // A series that is not scalars, such as the trial's own hyperparameters, stays as it is.
       if (!reported || written.metadata->data_class != DataClass::Scalar) continue;
       Slices both = reported.mapped().slices;
       std::ranges::copy(std::exchange(written.slices, {}), std::back_inserter(both));

@@ -10,10 +10,10 @@
 namespace tbhub::agent::data {
 namespace {
 
-/// A shorter series that a later file repeats is a result, such as a test's, and no training of its own.
+/// A shorter series that a later file repeats is a result, such as a test's, and not a training of its own.
 constexpr std::size_t kMinTrainingPoints = 5;
 
-/// These are written once, at step 0 whatever the run's step, and often before a restart is.
+/// These plugins' records are written once, at step 0 whatever the run's step, and often before a restart.
 bool describes_run(std::string_view plugin) {
   return plugin == "hparams" || plugin == "graphs" || plugin == "graph_keras_model" ||
          plugin == "custom_scalars";
@@ -46,7 +46,8 @@ class Joiner {
     for (auto& [key, curve] : curves_) {
       if (!curve.series.slices.empty()) joined_.latest.push_back(std::move(curve.series));
     }
-    // Series that began together stay together, and a training goes on until one of its series comes again.
+    // Series that began together stay together, and a training continues until one of its series appears
+    // again.
     std::set<SeriesKey> keys;
     for (auto& [section, begun] : replaced_) {
       if (const auto described = descriptions_.extract(begun.front().slices.front().file))
@@ -74,7 +75,7 @@ class Joiner {
     Series series;
     /// For each slice, the highest step up to its end.
     std::vector<std::int64_t> highest;
-    /// The stretch in which it began.
+    /// The section in which the curve began.
     std::size_t section = 0;
     const EventFile* last_file = nullptr;
 
@@ -106,7 +107,7 @@ class Joiner {
     curve.extend(records.slices);
   }
 
-  /// Takes away the records from `step` on, in the files for which `applies_to` holds.
+  /// Removes the records from `step` on, in the files for which `applies_to` holds.
   template <class Applies>
   void cut(Curve& curve, std::int64_t step, const Applies& applies_to) {
     Slices& slices = curve.series.slices;
@@ -133,12 +134,12 @@ class Joiner {
 
   std::map<SeriesKey, Curve> curves_;
   std::map<const EventFile*, double> end_times_;
-  /// Counts the files and restarts so far.
+  /// Each file and each restart begins a new section.
   std::size_t section_ = 0;
-  /// By the stretch in which they began.
+  /// The series that were replaced whole, keyed by the section in which they began.
   std::map<std::size_t, std::vector<Series>> replaced_;
-  /// Hyperparameters and graphs that later ones have replaced. They go with their file's training, if that
-  /// has vanished too.
+  /// The hyperparameters and graphs that later ones have replaced. They go with their file's training, if
+  /// that was replaced too.
   std::map<const EventFile*, std::vector<Series>> descriptions_;
   Joined joined_;
 };

@@ -7,14 +7,14 @@ namespace tbhub::agent::data {
 /// One writer's files, joined. Each list of series is in the order of their keys.
 struct Joined {
   std::vector<Series> latest;
-  /// The trainings that later ones have started again, oldest first.
+  /// The trainings that a later one has restarted from the beginning, oldest first.
   std::vector<std::vector<Series>> earlier;
-  /// The records that are in neither.
+  /// Counts the records that are in neither list.
   std::int64_t superseded = 0;
 };
 
-/// A file's first record of a series, and a restart, supersede what was written before them from their step
-/// on.
+/// Joins one writer's files. A restart, or a file's first record of a series, supersedes the earlier records
+/// from its step on.
 Joined join_files(const std::vector<const FileSeries*>& files);
 
 }  // namespace tbhub::agent::data

@@ -12,11 +12,11 @@ namespace {
 
 constexpr std::size_t kLeastWindowPoints = 64;
 constexpr std::size_t kMaxWindows = 1000;
-/// On each side of a window, those that it is compared with.
+/// A window is compared with this many windows on each side.
 constexpr std::size_t kNeighbours = 15;
 /// An extreme is rare if it lies this many times further from its window's mean than is usual nearby.
 constexpr double kRare = 4;
-/// Then a spike near the end has faded from the smoothed value that a card shows.
+/// With this many last points kept, a spike near the end has faded from the smoothed value that a card shows.
 constexpr std::size_t kLastPoints = 12;
 constexpr std::size_t kNowhere = std::numeric_limits<std::size_t>::max();
 
@@ -36,7 +36,7 @@ struct Window {
 
   template <class Number>
   void add(const Chunk& chunk, std::size_t begin, std::size_t end, std::size_t position) {
-    // A copy, so that the compiler keeps it in registers.
+    // The loop works on a copy, so that the compiler keeps it in registers.
     Window window = *this;
     for (std::size_t i = begin; i < end; ++i, ++position) {
       const auto value = static_cast<double>(chunk.stored<Number>(i));
@@ -93,14 +93,14 @@ void add_spikes(const std::vector<Window>& windows, Extreme Window::* side, std:
     const std::size_t first = i - std::min(i, kNeighbours);
     const std::span<const double> around(&distances[first],
                                          std::min(i + kNeighbours + 1, windows.size()) - first);
-    // What is usual is the lower quartile, so that frequent spikes still count.
+    // The usual distance is the lower quartile, so that frequent spikes still count.
     const auto is_far_less = [&](double other) { return kRare * other < distances[i]; };
     if (std::cmp_greater(std::ranges::count_if(around, is_far_less), around.size() / 4))
       spikes.push_back({distances[i], (windows[i].*side).position});
   }
 }
 
-/// The positions that must show, the most needed first. Some may repeat, or be `kNowhere`.
+/// Returns the positions that must show, the most important first. Some may repeat, or be `kNowhere`.
 std::vector<std::size_t> required_positions(const Slices& points, std::size_t size, std::size_t limit) {
   const std::vector<Window> windows = windows_of(points, size);
   Window whole;
@@ -110,12 +110,12 @@ std::vector<std::size_t> required_positions(const Slices& points, std::size_t si
     if (window.low.value < whole.low.value) whole.low = window.low;
     whole.first_not_finite = std::min(whole.first_not_finite, window.first_not_finite);
     whole.first_nan = std::min(whole.first_nan, window.first_nan);
-    // As the smallest, or a run that has been NaN for long would crowd out its spikes.
+    // A value that is not finite ranks lowest, or a run that has long been NaN would crowd out its spikes.
     if (window.first_not_finite != kNowhere) spikes.push_back({0, window.first_not_finite});
   }
   add_spikes(windows, &Window::high, spikes);
   add_spikes(windows, &Window::low, spikes);
-  // By height, because beside a flat stretch even plain noise is rare.
+  // Spikes are ranked by height, because beside a flat stretch even plain noise is rare.
   std::ranges::stable_sort(spikes, std::greater(), &Spike::distance);
 
   std::vector<std::size_t> positions{
@@ -126,7 +126,7 @@ std::vector<std::size_t> required_positions(const Slices& points, std::size_t si
   return positions;
 }
 
-/// The landmarks, and of the other records the last of each equal bucket.
+/// Picks the required positions, and of the other records the last of each equal bucket.
 Slices pick(const Slices& records, std::size_t size, std::size_t limit,
             const std::vector<std::size_t>& required) {
   CHECK(limit < size);

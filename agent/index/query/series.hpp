@@ -9,18 +9,18 @@
 namespace tbhub::agent::data {
 
 struct EventFile {
-  /// In the board's tree.
+  /// The file's path in the board's tree.
   std::string path;
-  /// It holds a trial's reported metrics, which have rules of their own.
+  /// True if the file holds a trial's reported metrics, which have rules of their own.
   bool is_reported = false;
   std::vector<Segment> segments;
 
-  /// Of all its events.
+  /// These cover all of the file's events.
   [[nodiscard]] double min_time() const;
   [[nodiscard]] double max_time() const;
 };
 
-/// Some neighbouring records of a chunk, and never none.
+/// One or more consecutive records of a chunk.
 struct Slice {
   const EventFile* file = nullptr;
   const Chunk* chunk = nullptr;
@@ -34,10 +34,10 @@ struct Slice {
 using Slices = std::vector<Slice>;
 
 std::size_t size_of(const Slices& slices);
-/// Lengthens the last slice if the new one goes on from it.
+/// Appends a slice, or extends the last one if the new slice continues it.
 void append_slice(Slices& slices, const Slice& slice);
 
-/// Appends those of its records for which `keeps(index in the chunk)` holds.
+/// Appends the slice's records for which `keeps(index in the chunk)` holds.
 template <class Keeps>
 void append_if(Slices& slices, const Slice& slice, const Keeps& keeps) {
   for (std::size_t i = slice.begin; i < slice.end; ++i) {
@@ -61,15 +61,15 @@ struct Series {
   Slices slices;
 
   [[nodiscard]] SeriesKey key() const { return {tag, metadata->plugin, metadata->data_class}; }
-  /// Of any one record.
+  /// Returns the most blobs that any one record has.
   [[nodiscard]] std::int64_t max_blob_count() const;
 };
 
 struct Run {
-  /// What follows the folder's name, such as `/[writer 2]`.
+  /// The text that follows the folder's name in the run's name, such as `/[writer 2]`.
   std::string suffix;
   double start_time = 0;
-  /// In the order of their keys.
+  /// The series are sorted by their keys.
   std::vector<Series> series;
 
   [[nodiscard]] const Series* find(const SeriesKey& key) const;

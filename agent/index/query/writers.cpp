@@ -40,7 +40,7 @@ class Coverage {
     return std::ranges::any_of(spans, [this](const auto& entry) {
       const auto known = by_series_.find(entry.first);
       if (known == by_series_.end()) return false;
-      // Files mostly follow each other, and then the first look ends it.
+      // Files mostly follow each other, and then the first comparison ends the loop.
       for (auto file = known->second.rbegin();
            file != known->second.rend() && file->so_far.overlaps(entry.second); ++file) {
         if (file->own.overlaps(entry.second)) return true;
@@ -61,7 +61,7 @@ class Coverage {
  private:
   struct Covered {
     Span own;
-    /// With the files before it.
+    /// The span of this file together with the files before it.
     Span so_far;
   };
   std::map<SeriesKey, std::vector<Covered>> by_series_;

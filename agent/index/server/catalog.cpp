@@ -41,7 +41,8 @@ std::shared_ptr<const CatalogBuilder::LoadedFolder> CatalogBuilder::load_folder(
     EventFile& event_file = event_files.emplace_back(EventFile{file.path, file.is_reported});
     for (const Extent& extent : file.segments) {
       const auto end = static_cast<std::size_t>(extent.offset + extent.size);
-      // With room to grow, so that an index is mapped only a few times however often it is appended to.
+      // The mapping has room to grow, so that an index is mapped only a few times however often it is
+      // appended to.
       if (!index.mapping || index.mapping->bytes().size() < end)
         index.mapping = std::make_shared<Mapping>(index.file, 2 * end);
       read->mappings.insert(index.mapping);
@@ -79,7 +80,7 @@ std::shared_ptr<const Catalog> CatalogBuilder::update(Contents contents) {
     catalog->counts[source].superseded += read->folder->superseded();
     catalog->counts[source].skipped += read->folder->skipped();
     for (const Run& run : read->folder->runs()) {
-      // JSON has no way to name other bytes. A name that is made up gives way to a folder's own.
+      // JSON cannot hold a name that is not UTF-8. A made-up name gives way to a real folder's name.
       std::string run_name = (is_utf8(name) ? name : printable(name)) + run.suffix;
       while (run_name != name && (wanted.contains(run_name) || catalog->runs.contains(run_name)))
         run_name += "'";

@@ -5,12 +5,12 @@
 
 namespace tbhub::agent::data {
 
-/// A board's runs at one moment. It never changes, so a reply that holds it is whole.
+/// A board's runs at one moment. A catalog never changes, so a reply that holds one is consistent.
 struct Catalog {
-  /// By name.
+  /// The runs are keyed by name.
   std::map<std::string, const Run*, std::less<>> runs;
   Counts counts;
-  /// What the runs point into.
+  /// Keeps alive the memory that the runs point into.
   std::vector<std::shared_ptr<const void>> folders;
 };
 

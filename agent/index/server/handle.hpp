@@ -7,16 +7,17 @@
 
 namespace tbhub::agent::data {
 
-/// The agent's end of a board's data server. One thread uses it. Calls block and throw, and the next call
-/// after a failure starts another server, for which requests wait in the socket's queue.
+/// The agent's end of a board's data server. One thread uses it. Calls block and throw. The next call after a
+/// failure starts another server, and requests wait for that one in the socket's queue.
 class DataServerHandle {
  public:
-  /// It makes `socket` once it needs it. `ended` is called, from another thread, when a server ends unasked.
+  /// `socket` is created at the first start. `ended` is called, on another thread, when a server ends by
+  /// itself.
   DataServerHandle(Path socket, std::int64_t memory_bytes, std::function<void()> ended)
       : socket_(std::move(socket)), memory_bytes_(memory_bytes), ended_(std::move(ended)) {}
 
   [[nodiscard]] bool is_running() const { return running_ && !running_->child.process().wait_for_exit({}); }
-  /// Starts it ahead of the first `show`.
+  /// Starts the server ahead of the first `show`.
   void start(const std::stop_token& stop);
 
   struct File {
@@ -25,7 +26,7 @@ class DataServerHandle {
     std::size_t source = 0;
     Indexed indexed;
   };
-  /// When it returns, requests are answered from these files.
+  /// Once this returns, the server answers requests from these files.
   Counts show(std::vector<File> files, const std::stop_token& stop);
 
  private:
@@ -35,7 +36,7 @@ class DataServerHandle {
     ~Running();
 
     Child child;
-    /// Those that it has, with its numbers for them.
+    /// The indexes that the server has, with the server's numbers for them.
     std::map<std::shared_ptr<const Fd>, std::size_t> indexes;
     std::size_t indexes_sent = 0;
     std::jthread watcher;

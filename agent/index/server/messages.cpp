@@ -6,7 +6,7 @@
 namespace tbhub::agent::data {
 namespace {
 
-// Both ends are one build on one machine, so plain structs go as their bytes.
+// Both ends are the same build on one machine, so plain structs are sent byte for byte.
 
 struct FileHead {
   std::size_t is_reported;

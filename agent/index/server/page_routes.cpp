@@ -13,7 +13,7 @@
 namespace tbhub::agent::data {
 namespace {
 
-/// TensorBoard's own default.
+/// This limit is TensorBoard's own default.
 constexpr std::size_t kPointsPerSeries = 1000;
 /// The Time Series tab fetches every run, ticked or not, and a point costs the browser about 500 bytes.
 constexpr std::size_t kPointsPerChart = 100000;
@@ -183,7 +183,7 @@ bool answer_scalars(const http::Request& request, Reply& reply) {
     reply.add_records(series->slices, kAllRecords, RecordFormat::Csv);
     return true;
   }
-  // The Scalars tab's link to JSON names no format, and the page draws nothing from this route.
+  // The Scalars tab's JSON download names no format, and the page draws no chart from this route.
   const bool is_download = !format.empty() || request.is_from_browser();
   add_list(reply, *series, is_download ? kAllRecords : limit_for(request, kPointsPerSeries),
            RecordFormat::Arrays);

@@ -15,7 +15,7 @@ namespace {
 
 constexpr std::size_t kPieceBytes = 256 * kKiB;
 
-/// As Python prints it, so that a download is TensorBoard's byte for byte.
+/// Prints a number as Python does, so that a download equals TensorBoard's byte for byte.
 char* print_real(char* out, double number, RecordFormat format) {
   if (!std::isfinite(number)) {
     const bool is_csv = format == RecordFormat::Csv;
@@ -96,7 +96,7 @@ class ReplyStream final : public http::BodyStream, public std::enable_shared_fro
         workers_(workers),
         first_(produce()) {}
 
-  /// The whole body, if it is one piece.
+  /// Returns the whole body, if it fits in one piece.
   std::optional<std::string> take_whole() {
     return first_->last ? std::optional(std::move(first_->bytes)) : std::nullopt;
   }

@@ -11,15 +11,16 @@ namespace tbhub::agent::data {
 enum class RecordFormat : std::uint8_t {
   /// `{"wallTime": TIME, "step": STEP, "value": VALUE}`, with commas between them.
   Objects,
-  /// `[TIME, STEP, VALUE]`, likewise.
+  /// `[TIME, STEP, VALUE]`, with commas between them.
   Arrays,
-  /// Lines of the same three.
+  /// CSV lines of time, step and value.
   Csv,
   /// `[TIME, STEP, PATH, OFFSET, LENGTH, BLOB_COUNT]`, where the path is percent-encoded.
   Positions,
 };
 
-/// A response's body. Its records are sampled and printed only as it is sent, so its length costs no memory.
+/// A response's body. Its records are sampled and printed only while it is sent, so a long body costs no
+/// memory.
 class Reply {
  public:
   explicit Reply(std::shared_ptr<const Catalog> catalog) : catalog_(std::move(catalog)) {}
@@ -42,7 +43,7 @@ class Reply {
  private:
   struct Part {
     std::string text;
-    /// They follow the text.
+    /// The records follow the text.
     Slices records;
     std::size_t limit = 0;
     RecordFormat format = RecordFormat::Objects;
@@ -50,7 +51,7 @@ class Reply {
 
   std::shared_ptr<const Catalog> catalog_;
   std::deque<Part> parts_{1};
-  /// Within the first part's records, once they have been sampled.
+  /// The position within the first part's records, once they have been sampled.
   std::optional<std::size_t> next_slice_;
   bool is_first_record_ = true;
 };

@@ -15,7 +15,7 @@ namespace {
 
 constexpr std::size_t kThreads = 4;
 constexpr std::size_t kMaxWaitingQueries = 1024;
-/// The provider may name every run and tag of a board.
+/// A query may be this large, because the provider may name every run and tag of a board.
 constexpr std::size_t kMaxQueryBytes = 64 * kMiB;
 
 class Queries {
@@ -43,7 +43,7 @@ class Queries {
     } catch (const std::exception& error) {
       return http::error_response(Error(Code::Internal, "the data server cannot answer: {}", error.what()));
     }
-    // The gateway then sends it to TensorBoard.
+    // On this response, the gateway sends the request to TensorBoard.
     return http::untouched(Error(Code::Unavailable, "this request is for TensorBoard"));
   }
 

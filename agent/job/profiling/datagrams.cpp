@@ -13,7 +13,7 @@ namespace {
 
 constexpr std::size_t kTypeBytes = 32;
 constexpr std::size_t kDatagramHeaderBytes = sizeof(std::uint64_t) + kTypeBytes;
-/// After a mask, a count and a job's number.
+/// In a poll, the first process ID follows a mask, a count and a job's number.
 constexpr std::size_t kFirstPid = 16;
 constexpr std::int32_t kActivitiesBit = 2;
 constexpr std::string_view kTraceStem = "trace";
@@ -72,7 +72,7 @@ std::optional<Datagram> parse_datagram(std::string_view bytes) {
 
 std::string reply_to(const Datagram& question, std::string_view config) {
   if (std::holds_alternative<StepReport>(question)) return "";
-  // How many processes use that GPU.
+  // The reply says how many processes use that GPU.
   if (std::holds_alternative<KinetoContext>(question)) return frame("ctxt", bytes_of<std::int32_t>(1));
   return frame(std::holds_alternative<KinetoPoll>(question) ? "req" : "mindspore", config);
 }

@@ -21,7 +21,7 @@ namespace {
 
 constexpr const char* kSocketName = "dynolog";
 constexpr std::size_t kDigestLength = 16;
-/// Ten times what the most trainers send. A rank that sends more only waits for itself.
+/// The rate limit is ten times what `kMaxTrainers` send. A rank that sends more delays only itself.
 constexpr int kDatagramsPerPause = 100;
 constexpr Duration kPollInterval = 10ms;
 
@@ -31,7 +31,7 @@ sockaddr_un socket_address(const std::string& path) {
   return address;
 }
 
-/// Empty for a link, which could lead to any socket on this machine.
+/// Returns an empty descriptor for a symlink, which could lead to any socket on this machine.
 Fd open_socket_file(const Fd& folder, const std::string& name) {
   Fd file(openat(folder.get(), name.c_str(), O_PATH | O_NOFOLLOW | O_CLOEXEC));
   return file && S_ISSOCK(status_of(file).st_mode) ? std::move(file) : Fd();
@@ -89,7 +89,7 @@ void HookSocket::answer_one() {
   std::array<char, kMaxDatagramBytes> bytes{};
   sockaddr_un from{};
   socklen_t from_size = sizeof from - 1;
-  // With no room for them, descriptors that come along are closed.
+  // The call leaves no room for attached descriptors, so the kernel closes them.
   const ssize_t size =
       recvfrom(socket_.get(), bytes.data(), bytes.size(), 0, reinterpret_cast<sockaddr*>(&from), &from_size);
   if (size <= 0) return;

@@ -9,14 +9,14 @@
 
 namespace tbhub::agent {
 
-/// The name by which both the agent and the rank reach that folder. Kineto gives up on a reply from any
-/// other, and has room for only 54 bytes.
+/// Returns the symlink through which both the agent and the rank reach the hook folder. Kineto ignores a
+/// reply from any other path, and has room for only 54 bytes.
 Path short_name_of(const Path& hook_folder);
-/// Deletes the link of that name.
+/// Deletes that symlink.
 void forget_short_name(const Path& hook_folder);
 
 /// The socket that one rank's trainers poll. The rank may do what it likes to the rest of the folder. A
-/// trainer waits 50 ms for its reply, so they come from a thread that does nothing else.
+/// trainer waits only 50 ms for its reply, so replies come from a thread that does nothing else.
 class HookSocket {
  public:
   explicit HookSocket(const Path& hook_folder);

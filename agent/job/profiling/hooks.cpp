@@ -16,7 +16,7 @@ void write_hooks(const Path& folder) {
 }
 
 Strings hook_variables(const std::string& hooks, const std::string& socket_folder) {
-  // Below that level, Kineto prints a page for each trace, and a line for each poll that nobody answers.
+  // Below log level 5, Kineto prints a page for each trace, and a line for each poll that nobody answers.
   return {"KINETO_USE_DAEMON=1",
           "KINETO_LOG_LEVEL=5",
           "KINETO_CONFIG=" + hooks + "/kineto.conf",

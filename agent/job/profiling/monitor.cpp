@@ -11,7 +11,7 @@ namespace tbhub::agent {
 namespace {
 
 constexpr std::int64_t kTailBytes = 64 * kKiB;
-/// No clock is further on than this, in seconds.
+/// A later timestamp, in seconds, is not a real time.
 constexpr double kLatestTimestamp = 1e11;
 
 using Seconds = std::chrono::duration<double>;

@@ -5,18 +5,18 @@
 #include "common/protocol/allocation.hpp"
 #include "common/protocol/profiling.hpp"
 
-/// The measures of a monitored rank.
+/// The measurements of a monitored rank.
 namespace tbhub::agent {
 
-/// The run that holds them, in the rank's logs.
+/// The run in the rank's logs that holds the measurements.
 constexpr std::string_view kMonitorFolder = "system";
 
-/// The rates between two readings.
+/// Returns the rates between two readings.
 protocol::RankSample sample_between(const protocol::Usage& before, const protocol::Usage& after,
                                     Duration span);
-/// As event records. `step` is their place on the charts.
+/// Returns the sample as event records. `step` is their place on the charts.
 std::string as_scalars(const protocol::RankSample& sample, std::int64_t step, Time time);
-/// For a rank with no hook: notes the last step in its newest event file.
+/// Notes the last step in the rank's newest event file, for a rank that has no hook.
 void note_logged_step(StepPace& pace, const Fd& logs, Time time);
 
 }  // namespace tbhub::agent

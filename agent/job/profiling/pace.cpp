@@ -6,7 +6,7 @@ namespace tbhub::agent {
 namespace {
 
 constexpr Duration kWindow = 2s;
-/// A trainer that steps says so at least this often.
+/// A trainer that is doing steps reports at least this often.
 constexpr Duration kLongestSilence = 1s;
 
 using Seconds = std::chrono::duration<double>;

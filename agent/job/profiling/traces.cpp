@@ -14,7 +14,7 @@ using protocol::CaptureState;
 constexpr std::string_view kSuffix = ".pt.trace.json";
 /// Importing a framework can take this long.
 constexpr Duration kHookTimeout = 20s;
-/// For the draft of a process that has died.
+/// An unfinished trace is given up after this long, because its process may have died.
 constexpr Duration kUnfinishedTraceTimeout = 10s;
 
 std::string too_large() {

@@ -6,28 +6,28 @@
 #include "common/base/files.hpp"
 #include "common/base/text.hpp"
 
-/// The files that trainers leave. The agent never parses one.
+/// The trace files that trainers write. The agent never parses one.
 namespace tbhub::agent {
 
 constexpr std::int64_t kMaxTraceBytes = kGiB;
 constexpr std::size_t kMaxTracesPerRank = 16;
 
 struct FoundTraces {
-  /// By their names.
+  /// The finished traces, keyed by file name.
   std::map<std::string, Fd> finished;
-  /// Of all, finished or not.
+  /// The IDs of the processes that have written a trace, finished or not.
   std::set<int> writers;
   std::size_t unfinished = 0;
-  /// The limit that they have passed, if any.
+  /// Says which limit the traces have passed, if any.
   std::string limit_exceeded;
 };
 
-/// Those in one folder of the hook folder.
+/// Returns the traces in one subfolder of the hook folder.
 FoundTraces find_traces(const Path& hook_folder, const std::string& name);
 
-/// Where a capture stands on one rank.
+/// The times that decide the state of a capture on one rank.
 struct CaptureTimes {
-  /// When it was armed, or a hook was last heard.
+  /// When the capture began, or a hook last polled.
   Time heard_at;
   /// When the number of finished traces last grew.
   Time grown_at;
@@ -35,7 +35,8 @@ struct CaptureTimes {
   bool has_rank_ended = false;
 };
 
-/// `Done` means that the finished traces are all that will come. It is a pure function.
+/// Decides a capture's state, as a pure function. `Done` means that the finished traces are all that will
+/// come.
 protocol::RankCapture judge_capture(const FoundTraces& found, const Trainers::Outlook& outlook,
                                     const CaptureTimes& times, Time time);
 

@@ -11,13 +11,14 @@
 namespace tbhub::agent {
 namespace {
 
-/// Pollers come every second.
+/// Processes poll every second, so one that is silent for this long has ended.
 constexpr Duration kGoneAfter = 6s;
-/// Kineto drops some configs without a word, and ignores one while it has another.
+/// A config is sent again after this long, because Kineto silently drops some, and ignores one while it has
+/// another.
 constexpr Duration kResendAfter = 3s;
-/// A config cannot be taken back, so a step further off than this waits for it.
+/// A config cannot be taken back, so it is withheld until its step is at most this far off.
 constexpr double kHorizonSeconds = 8;
-/// MindSpore's poller rests for two seconds after each config.
+/// MindSpore's poller sleeps for two seconds after each config.
 constexpr double kMindSporeLeadSeconds = 1.5;
 constexpr double kMostTimedSteps = 200;
 constexpr double kMostLeadSteps = 1e9;
@@ -32,7 +33,7 @@ std::int64_t steps_in(double seconds, const StepPace& pace, double most) {
 }  // namespace
 
 Trainers::Process* Trainers::process(int pid, Time time) {
-  // One that polled and does so no more has ended.
+  // A process that has stopped polling has ended.
   std::erase_if(processes_, [&](const auto& entry) {
     return entry.first != pid && entry.second.polled_at && !is_recent(entry.second.seen_at, time);
   });
@@ -61,7 +62,7 @@ StepPace Trainers::pace() const {
   return found == nullptr ? StepPace() : found->pace;
 }
 
-/// A launcher or a data loader has imported PyTorch too, but does no steps.
+/// Leaves out a launcher or a data loader, which has imported PyTorch too but does no steps.
 bool Trainers::is_wanted(const Process& process) const {
   return process.pace.steps() > 0 ? process.counter == Counter::Torch : pace().steps() <= 0;
 }
@@ -82,7 +83,7 @@ std::string Trainers::config_for(Capture& capture, const KinetoPoll& poll, Proce
     const Timing when = start > 0 ? timing(order, sender.pace, time) : Timing::Right;
     if (sender.pace.steps() == 0 || when == Timing::Early) return "";
     if (when == Timing::Past && !order.is_start_loose) {
-      // One that was told in time may be about to begin.
+      // A process that got its config in time may be about to begin.
       capture.is_past = !sender.config_sent_at || sender.pace.steps() > start + order.steps;
       return "";
     }
@@ -107,7 +108,7 @@ std::string Trainers::config_for(Capture& capture, const MindSporePoll& poll, Ti
   const std::int64_t soonest =
       pace.likely_steps(time) + 1 + steps_in(kMindSporeLeadSeconds * ++capture.windows, pace, kMostLeadSteps);
   std::int64_t start = is_fixed ? order.start_step : std::max(order.start_step, soonest);
-  // As a callback, it numbers steps from one.
+  // As a callback, MindSpore's monitor numbers steps from one.
   if (trainer->counter == Counter::MindSporeCallback) ++start;
   const std::int64_t steps =
       order.steps > 0 ? order.steps

@@ -8,17 +8,17 @@
 
 namespace tbhub::agent {
 
-/// How many of a rank's processes are followed, and so traced.
+/// At most this many of a rank's processes are tracked, and so traced.
 constexpr std::size_t kMaxTrainers = 256;
 
-/// What is known of the processes of one rank, and what each is told. It does no I/O.
+/// Tracks the processes of one rank, and decides which config each gets. It does no I/O.
 class Trainers {
  public:
   struct Outlook {
-    /// How many processes owe a trace. Zero if nothing listens.
+    /// How many processes should write a trace. It is zero if no process polls.
     std::size_t expected = 0;
     bool is_tracing = false;
-    /// Why it has not begun, or with `is_impossible` why it never will.
+    /// Why the capture has not begun, or with `is_impossible` why it never will.
     std::string reason;
     bool is_impossible = false;
   };
@@ -29,11 +29,12 @@ class Trainers {
   /// `folder` is where the trainers are to write, as they see it.
   void arm(const protocol::CaptureOrder& order, std::string folder);
   void disarm();
-  /// A file of the capture has been seen, from this process if it is known.
+  /// Notes that a file of the capture exists. `pid` is the process that wrote it, or zero if that is not
+  /// known.
   void note_writer(int pid);
   [[nodiscard]] Outlook outlook(Time time) const;
 
-  /// Of the process that last did a step.
+  /// Returns the step rate of the process that last did a step.
   [[nodiscard]] StepPace pace() const;
 
  private:
@@ -42,7 +43,7 @@ class Trainers {
     std::optional<Time> polled_at;
     std::optional<Counter> counter;
     StepPace pace;
-    // Of the open capture.
+    // These two belong to the open capture.
     std::optional<Time> config_sent_at;
     bool has_written = false;
   };
@@ -51,7 +52,8 @@ class Trainers {
     std::string folder;
     bool has_begun = false;
     bool is_past = false;
-    /// MindSpore takes only steps by their numbers, so a window that it missed is followed by another.
+    /// The config for MindSpore's window of steps. MindSpore takes only step numbers, so a window that it
+    /// missed is followed by another.
     std::string window;
     std::int64_t window_end = 0;
     int windows = 0;

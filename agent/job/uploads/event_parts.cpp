@@ -15,7 +15,7 @@ bool EventParts::send_new_records(const Fd& file, const Send& send) {
     const bool is_full = !scan.damaged && scan.whole_bytes + scan.next_bytes > part_bytes_ &&
                          scan.whole_bytes + scan.next_bytes <= rest;
     if (is_full && scan.whole_bytes == 0) {
-      // A record larger than a part makes one by itself.
+      // A record larger than a part makes a part by itself.
       bytes = read_at(file, start_, scan.next_bytes);
       scan = events::scan_records(bytes);
     }

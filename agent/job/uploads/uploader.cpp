@@ -67,7 +67,7 @@ void Uploader::pass(Worker& worker, bool is_last, const std::stop_token& stop) {
                             found.status.st_mtim.tv_nsec};
       if (found.status.st_ino != std::get<0>(progress.seen) || found.status.st_size < progress.parts.offset())
         progress.parts = EventParts();
-      // Any other file is left alone while it is being written.
+      // A file other than an event file is left alone while it is being written.
       const bool is_unchanged = std::exchange(progress.seen, version) == version;
       if (progress.sent == version || is_store_down || !(is_unchanged || is_last || worker.takes_events))
         return;

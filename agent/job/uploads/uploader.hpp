@@ -9,7 +9,8 @@
 
 namespace tbhub::agent {
 
-/// Copies what a job writes in local folders to a store while it runs. What the job deletes stays there.
+/// Copies what a job writes in local folders to a store while the job runs. A file that the job deletes stays
+/// in the store.
 class Uploader {
  public:
   struct Target {
@@ -18,32 +19,32 @@ class Uploader {
   };
   struct Problem {
     std::string text;
-    /// The store is down or busy, as opposed to refusing.
+    /// True if a retry may succeed, as when the store is down or busy.
     bool may_pass = false;
   };
-  /// Is told of each new trouble once, on the uploader's threads.
+  /// Is called once for each new problem, on the uploader's threads.
   using Warn = std::function<void(const std::string&)>;
 
-  /// It sends nothing past `max_bytes`.
+  /// The uploader sends nothing past `max_bytes`.
   Uploader(std::vector<Target> targets, std::int64_t max_bytes, Warn warn);
 
-  /// The same folders, with other credentials.
+  /// Replaces the targets by the same folders with other credentials.
   void retarget(std::vector<Target> targets);
 
-  /// For when the job has ended: sends all that is left. It may be repeated.
+  /// Sends all that is left once the job has ended. The call may be repeated.
   std::optional<Problem> finish(const std::stop_token& stop);
-  /// Whether the job's files were too large or too many at the last look.
+  /// Returns whether the job's files were too large or too many at the last pass.
   [[nodiscard]] bool is_overfull() const { return is_overfull_; }
 
  private:
-  /// What tells one state of a file from another.
+  /// A file's inode, size and modification time.
   using Version = std::tuple<ino_t, std::int64_t, std::int64_t, std::int64_t>;
   struct Progress {
     Version seen;
     Version sent;
     EventParts parts;
   };
-  /// Event files have one, so that no curve waits for a checkpoint.
+  /// Event files have a worker of their own, so that no curve waits for a checkpoint.
   struct Worker {
     bool takes_events = false;
     std::map<std::string, Progress> files;

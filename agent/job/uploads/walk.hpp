@@ -13,25 +13,25 @@ constexpr int kMaxJobFiles = 100000;
 constexpr int kMaxJobFolderDepth = 32;
 
 struct FoundFile {
-  /// From the top of the walk.
+  /// The path is relative to the top of the walk.
   std::string path;
   const Fd& folder;
   std::string name;
   struct stat status;
 
-  /// Its size, capped so that sparse files cannot make a sum overflow.
+  /// Returns the file's size, capped so that sparse files cannot make a sum overflow.
   [[nodiscard]] std::int64_t counted_bytes() const {
     return std::min<std::int64_t>(status.st_size, 64 * kKiB * kGiB);
   }
-  /// Empty if it is no plain file any more.
+  /// Returns an empty descriptor if the name no longer leads to a plain file.
   [[nodiscard]] Fd open() const;
 };
 
-/// Names these limits, and that on the files' size.
+/// Describes the limits above, and the limit on the files' size, for a message.
 std::string over_limits(std::int64_t max_bytes);
 
-/// Visits the plain files in a folder that a job may be changing, and follows no link. Returns false if it
-/// had to leave some out for the limits above.
+/// Visits the plain files in a folder that a job may be changing, and follows no symlink. Returns false if
+/// the limits above made it leave some out.
 bool walk_files(const Path& top, const std::function<void(const FoundFile&)>& visit);
 
 }  // namespace tbhub::agent

@@ -20,7 +20,8 @@ std::string digest_of(const Strings& parts) {
   return digest(join(parts, std::string_view("\0", 1))).substr(0, 32);
 }
 
-/// What may be read of a path depends on the rules and the account, so a copy made under others is not used.
+/// Names a replica's folder. The rules and the account decide what may be read under a path, so they are part
+/// of the key. The key is stored data: a change would make every agent copy its sources again.
 std::string key_of(const SourceLocation& location) {
   Strings parts{location.uri, location.store.prefix, location.store.endpoint, location.store.account};
   if (!location.uri.starts_with('/')) return digest_of(parts);
@@ -35,7 +36,7 @@ std::string key_of(const SourceLocation& location) {
 
 }  // namespace
 
-/// A thread that hangs on a dead filesystem outlives the cache, and keeps this alive.
+/// A thread that hangs on a dead filesystem outlives the cache, and keeps this state alive.
 struct Cache::Shared {
   Shared(const Path& folder, std::int64_t limit, std::shared_ptr<SharedRclone> shared_rclone)
       : budget(folder, limit), rclone(std::move(shared_rclone)) {}

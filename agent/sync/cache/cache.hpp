@@ -9,34 +9,34 @@
 
 namespace tbhub::agent {
 
-/// Where a source is, and the right to read it.
+/// Says where a source is, and with which rights it is read.
 struct SourceLocation {
   std::string uri;
-  /// For a path.
+  /// The rules apply to a local path.
   PathRules rules;
-  /// For anything else.
+  /// The store applies to any other URI.
   protocol::Store store;
 };
 
-/// Whose shares of the cache's threads and space a subscription uses.
+/// Says whose share of the cache's threads and disk space a subscription uses.
 struct Tenant {
   std::string allocation_id;
-  /// Zero if no space need be left for other users.
+  /// The ID is zero if no space needs to be left for other users.
   int owner_id = 0;
 };
 
 class Subscription;
 
-/// The agent's copies of sources. Boards on one source share one copy, which is polled only while there is
-/// such a board. Each board has a share of the threads, so sources that hang hold up no other board's.
+/// Holds the agent's replicas. Boards on the same source share one replica, which is polled only while such a
+/// board runs. Each board has a share of the threads, so its hung sources delay no other board.
 class Cache {
  public:
   Cache(const Path& folder, std::int64_t limit, std::shared_ptr<SharedRclone> rclone);
   Cache(const Cache&) = delete;
-  /// Gives the threads a moment to record what they have.
+  /// Gives the pollers a moment to save their manifests.
   ~Cache();
 
-  /// `changed` is as in `Poller::Subscriber`, and is never called after the subscription's end.
+  /// See `Poller::Subscriber` for `changed`, which is never called after the subscription is destroyed.
   std::unique_ptr<Subscription> subscribe(const Tenant& tenant, const SourceLocation& location,
                                           Selection selection, std::function<void(bool)> changed);
 
@@ -46,7 +46,7 @@ class Cache {
   std::jthread thread_;
 };
 
-/// One board's interest in one source. No call blocks.
+/// Keeps one source polled for one board. No call blocks.
 class Subscription {
  public:
   Subscription(Poller& poller, Poller::SubscriberRef subscriber) : poller_(poller), subscriber_(subscriber) {}
@@ -59,7 +59,7 @@ class Subscription {
   void poll_soon() { poller_.poll_soon(); }
 
  private:
-  /// It lasts while it has a subscriber.
+  /// The poller lives for as long as it has a subscriber.
   Poller& poller_;
   Poller::SubscriberRef subscriber_;
 };

@@ -16,7 +16,7 @@ namespace {
 /// How much of each end is compared to tell a rewrite from growth.
 constexpr std::int64_t kSampleBytes = 4 * kKiB;
 
-/// Ends a read early.
+/// Is thrown to end a read early.
 struct StopReading : std::exception {};
 
 /// Takes the bytes that follow a copy's end, and appends the records among them.
@@ -39,7 +39,8 @@ class Appender {
         needed_ = 0;
         break;
       }
-      // A last record may only be half written. One with a sound header after it is flawed for good.
+      // A last record may just be half written. A bad record with a valid header after it is corrupt for
+      // good.
       needed_ += events::kHeaderBytes;
       if (pending_.size() < whole + needed_) break;
       if (events::scan_records(
@@ -61,7 +62,7 @@ class Appender {
     if (needed_ == 0) throw StopReading();
   }
 
-  /// Of the copy and the part of a record that has come after it.
+  /// Returns the hash of the copy together with the partial record that has arrived after it.
   [[nodiscard]] std::string hash_so_far() {
     if (!copy_.hash) {
       Md5 hash;
@@ -89,11 +90,11 @@ class Appender {
   const Fd& file_;
   Copy& copy_;
   std::string pending_;
-  /// How long `pending_` must be before another scan is worth while. Zero after damage that ends the file.
+  /// How long `pending_` must be before another scan can find a record. Zero means that damage ends the file.
   std::size_t needed_ = 1;
 };
 
-/// False if the file is gone.
+/// Returns false if the source's file is gone.
 bool read_range(const CopyRequest& request, std::int64_t begin, std::int64_t end,
                 const SourceReader::Take& take) {
   const auto take_piece = [&](std::string_view bytes) {
@@ -132,8 +133,8 @@ Outcome append_after_whole(const CopyRequest& request, const Fd& file, Copy& cop
   return outcome;
 }
 
-/// Reads only the two ends of what it has, and then checks the whole against the store's hash if there is
-/// one.
+/// Compares only the two ends of the copy with the source, appends, and then checks the whole copy against
+/// the store's hash, if there is one.
 Outcome append_after_ends(const CopyRequest& request, const Fd& file, Copy& copy) {
   const std::int64_t copied = copy.bytes;
   for (const auto& [begin, end] :
@@ -166,7 +167,7 @@ Outcome append_if_only_grown(const CopyRequest& request, const Fd& file, Copy& c
   return whole ? append_after_whole(request, file, copy) : append_after_ends(request, file, copy);
 }
 
-/// Out of sight until it is whole, so a board keeps the old file if the source fails meanwhile.
+/// Writes a temporary file and renames it, so that a board keeps the old file if the source fails meanwhile.
 bool replace(const CopyRequest& request, Copy& copy) {
   const Fd temp_file = create_readable(request.temp_file);
   Copy replacement{.id = new_file_id()};
@@ -202,7 +203,7 @@ CompareScope compare_scope(const FileVersion& copied, const FileVersion& listed)
 void update_copy(const CopyRequest& request, Copy& copy) {
   Outcome outcome = Outcome::Differs;
   if (copy.id == 0 && is_event_path(request.path)) {
-    // In place, so that a large file can be viewed while it comes.
+    // A new event file is written in place, so that a large one can be viewed while it arrives.
     const Fd file = create_readable(request.target);
     copy.id = new_file_id();
     outcome = append_if_only_grown(request, file, copy);
@@ -235,7 +236,7 @@ std::int64_t trim_to_records(const Path& file, std::int64_t from) {
 }
 
 Fd create_readable(const Path& file) {
-  // A new file: boards may still have links to one of this name.
+  // The file must be a new one, because boards may still have hard links to the old file of this name.
   unlink(file.c_str());
   const auto create = [&file] { return Fd(open(file.c_str(), O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0644)); };
   Fd created = create();

@@ -4,32 +4,34 @@
 #include "agent/sync/sources/reader.hpp"
 #include "common/base/files.hpp"
 
-/// Copies one file. An event file grows in place by whole records, and after any other change a new file
-/// takes its name, so that what has been indexed of a copy stays true.
+/// Copies one file. An event file's copy grows in place by whole records. After any other change a new file
+/// takes the copy's name, so that the index of a copy always stays true.
 namespace tbhub::agent {
 
-/// Random, as an index keeps it across restarts, and never zero.
+/// Returns an ID that is never zero. It is random because an index keeps IDs across restarts.
 std::uint64_t new_file_id();
 
 struct Copy {
-  /// Changes when a new file takes the name. Zero while there is none.
+  /// The ID changes when a new file takes the name. It is zero while there is no file.
   std::uint64_t id = 0;
-  /// For an event file, a record's end.
+  /// An event file's copy always ends with a whole record.
   std::int64_t bytes = 0;
-  /// The source's, when it was last read to its end.
+  /// The version that the source's file had when it was last read to its end.
   FileVersion version;
-  /// The first record that fails its checksum but has others after it. The indexer skips such a one.
+  /// The range of the first record that fails its checksum but has others after it. The indexer skips such
+  /// records.
   std::int64_t corrupt_begin = 0;
   std::int64_t corrupt_end = 0;
-  /// The source has more than `bytes`, and that is no record.
+  /// True if the source's file goes on after `bytes` with something that is not a record.
   bool damaged = false;
-  /// It has grown since all of it was last known to equal the source.
+  /// True if the copy has grown since all of it was last known to equal the source.
   bool is_unchecked = false;
-  /// How much of it has been synced to disk.
+  /// How much of the copy has been synced to disk.
   std::int64_t synced_bytes = 0;
-  /// Of all its bytes. Absent until a store's hash is first checked.
+  /// The hash of the whole copy. It is computed when it is first compared with a store's hash.
   std::optional<Md5> hash;
-  /// The source has no hash of it, or one that is no MD5 of the content, as under some kinds of encryption.
+  /// True if the store has no hash of the object, or one that is not its MD5, as with some kinds of
+  /// encryption.
   bool lacks_md5 = false;
 };
 
@@ -42,22 +44,22 @@ struct CopyRequest {
   std::string path;
   FileVersion listed;
   Path target;
-  /// A free name on the same filesystem.
+  /// An unused name on the target's filesystem.
   Path temp_file;
-  /// Called after each piece that arrives.
+  /// Is called after each piece that arrives.
   std::function<void()> progress;
   std::stop_token stop;
   CompareScope scope = CompareScope::Ends;
 };
 
-/// Keeps `copy` true to the file also if it throws.
+/// Brings the target up to date. `copy` describes the target afterwards, even if this throws.
 void update_copy(const CopyRequest& request, Copy& copy);
 
-/// Cuts an event file that was left half written back to its whole records, and returns its length. It trusts
-/// those before `from`.
+/// Cuts a half-written event file back to its whole records, and returns its length. The records before
+/// `from` are not checked.
 std::int64_t trim_to_records(const Path& file, std::int64_t from);
 
-/// Boards run as another user, whatever the agent's umask.
+/// Creates a file that anyone may read whatever the agent's umask, because boards run as another user.
 Fd create_readable(const Path& file);
 
 }  // namespace tbhub::agent

@@ -13,10 +13,10 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// Present while a replica is not in use. Its time is that of the last use.
+/// This file exists while a replica is not in use. Its time is that of the last use.
 constexpr std::string_view kSizeFile = "size";
 constexpr std::string_view kEvicted = ".evicted";
-/// Longer than the time between any replica's passes.
+/// This is longer than the time between any replica's passes.
 constexpr Duration kFullFor = 60s;
 
 std::int64_t bytes_under(const Path& folder) {
@@ -132,7 +132,7 @@ std::optional<Path> DiskBudget::set_aside_oldest() {
   const auto oldest = std::ranges::min_element(
       entries_, {}, [](const auto& entry) { return std::pair(entry.second.in_use, entry.second.used_at); });
   if (oldest == entries_.end() || oldest->second.in_use) return std::nullopt;
-  // Under another name, so that the source can be opened again while its old files are deleted.
+  // The folder is renamed first, so that the source can be opened again while its old files are deleted.
   Path evicted = root_ / (random_uuid() + std::string(kEvicted));
   std::error_code error;
   fs::rename(root_ / oldest->first, evicted, error);

@@ -9,27 +9,28 @@
 
 namespace tbhub::agent {
 
-/// Keeps the replicas' folders within a size, by deleting those not in use that were used least recently.
-/// Any thread may call it.
+/// Keeps the replicas' folders within a total size, by evicting the unused ones that were used least
+/// recently. Any thread may call it.
 class DiskBudget {
  public:
-  /// Takes stock of the folders that are there.
+  /// Counts the folders that are already under `root`.
   DiskBudget(Path root, std::int64_t limit);
 
   [[nodiscard]] std::int64_t limit() const { return limit_; }
 
-  /// The replica's folder, which is safe from eviction until `close`.
+  /// Returns the replica's folder, which is safe from eviction until `close`.
   Path open(const std::string& key);
   void close(const std::string& key);
-  /// A user whose replicas in use take half of the space gets none of its last tenth.
+  /// Counts a replica against a user. A user whose open replicas take half of the space gets none of its last
+  /// tenth.
   void set_owner(const std::string& key, int owner_id);
-  /// Makes room for more bytes, or gives some back. False if the replicas in use leave no room.
+  /// Makes room for more bytes, or gives some back. Returns false if the open replicas leave no room.
   [[nodiscard]] bool reserve(const std::string& key, std::int64_t bytes);
-  /// A claim has lately failed, so replicas should drop the files that no board wants.
+  /// Returns true if a reservation has failed lately. Replicas then drop the files that no board wants.
   [[nodiscard]] bool was_lately_full() const { return now() < full_until_.load(); }
   /// Records what a replica really holds.
   void set_usage(const std::string& key, std::int64_t bytes);
-  /// For when the disk fills up before the limit is reached. False if there is nothing to evict.
+  /// Evicts a replica because the disk has filled up before the limit. Returns false if all are in use.
   bool evict_one();
 
  private:

@@ -9,7 +9,8 @@
 
 namespace tbhub::agent {
 
-/// Only for comparing with the hashes that object stores give. A copy goes on from where the original stands.
+/// Computes an MD5, only for comparison with the hashes that stores give. A copy of this object continues
+/// from the same state.
 class Md5 {
  public:
   Md5() { MD5Init(&state_); }
@@ -18,7 +19,7 @@ class Md5 {
     MD5Update(&state_, reinterpret_cast<const std::uint8_t*>(std::to_address(bytes.begin())), bytes.size());
   }
 
-  /// Of the bytes so far, in lower-case hex.
+  /// Returns the hash of the bytes so far, in lower-case hex.
   [[nodiscard]] std::string hex() const {
     MD5_CTX state = state_;
     std::array<char, MD5_DIGEST_STRING_LENGTH> text{};

@@ -10,7 +10,7 @@
 namespace tbhub::agent {
 namespace {
 
-/// The deepest of the points that the path lies under, apart from the root. Empty if there is none.
+/// Returns the deepest of the points above the path, apart from the root, or an empty string.
 template <class Points>
 std::string_view point_of(std::string_view path, const Points& points) {
   while (path.size() > 1 && !points.contains(path)) path = folder_of(path);
@@ -26,7 +26,7 @@ const MountHistory::Points& MountHistory::mounted() {
   mntent entry{};
   std::array<char, 16384> buffer{};
   while (table && getmntent_r(table.get(), &entry, buffer.data(), buffer.size()) != nullptr) {
-    // An automounter's own entry stays while the filesystem is away.
+    // An automounter's own entry stays while its filesystem is unmounted.
     if (std::string_view(entry.mnt_type) != "autofs") mounted_->emplace(entry.mnt_dir);
   }
   return *mounted_;
@@ -41,7 +41,7 @@ MountHistory::Points& MountHistory::known() {
 }
 
 void MountHistory::note_present(std::string_view path) {
-  // The files have been moved off that filesystem for good.
+  // A file under a missing mount point shows that the files have been moved off that filesystem for good.
   if (const std::string former = missing_for(path); !former.empty()) has_changed_ = known().erase(former) > 0;
   const std::string_view point = point_of(path, mounted());
   if (!point.empty() && known().emplace(point).second) has_changed_ = true;

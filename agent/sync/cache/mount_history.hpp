@@ -7,19 +7,20 @@
 
 namespace tbhub::agent {
 
-/// Remembers on which mounts a replica's files were found, to tell files that were deleted from those whose
-/// filesystem is away. One thread uses it at a time.
+/// Remembers on which mounts a replica's files were found, to tell deleted files from those whose filesystem
+/// is unmounted. One thread uses it at a time.
 class MountHistory {
  public:
-  /// `file` keeps them for the next replica of the source.
+  /// `file` keeps the mount points for the next replica of the source.
   explicit MountHistory(Path file) : file_(std::move(file)) {}
 
-  /// The next call below looks anew at what is mounted.
+  /// Makes the next call read the mount table again.
   void begin_pass() { mounted_.reset(); }
   bool has(const std::string& point) { return mounted().contains(point); }
-  /// A file is there at this real path.
+  /// Records that a file exists at this real path.
   void note_present(std::string_view path);
-  /// The mount point that the file at this real path lay under, if that is not mounted now. Else empty.
+  /// Returns the mount point that this real path was under, if it is not mounted now, and else an empty
+  /// string.
   std::string missing_for(std::string_view path);
   void save();
 

@@ -8,14 +8,14 @@ namespace {
 constexpr Duration kFastFor = 10s;
 constexpr Duration kWhileGrowing = 2s;
 constexpr Duration kLongest = 30s;
-/// A little over the two minutes after which summary writers flush by default.
+/// This is a little over the two minutes after which summary writers flush by default.
 constexpr Duration kLongestGap = 160s;
 
 }  // namespace
 
 void PollBackoff::note_change(Time time) {
   const Duration gap = changed_at_ ? time - *changed_at_ : 0s;
-  // One flush may come as several changes, so a short gap only wears the known one down.
+  // One flush may arrive as several changes, so a short gap only shrinks the known gap by a quarter.
   gap_ = gap > kLongestGap ? 0s : std::max(gap, gap_ * 3 / 4);
   changed_at_ = sped_up_at_ = time;
 }

@@ -4,7 +4,8 @@
 
 namespace tbhub::agent {
 
-/// How often a source is polled: often while it grows, and ever less often once it is still.
+/// Decides how often a source is polled: often while it grows, and less and less often once it stops
+/// changing.
 class PollBackoff {
  public:
   static constexpr Duration kShortest = 1s;
@@ -12,7 +13,7 @@ class PollBackoff {
   explicit PollBackoff(Time start) : sped_up_at_(start) {}
 
   void note_change(Time time);
-  /// A viewer or the master expects news.
+  /// Returns to the shortest interval for a while, because a viewer or the master expects a change.
   void speed_up(Time time) { sped_up_at_ = time; }
 
   [[nodiscard]] Duration interval(Time time) const;
@@ -23,7 +24,8 @@ class PollBackoff {
 
   Time sped_up_at_;
   std::optional<Time> changed_at_;
-  /// Between changes. A writer that flushes once a minute is growing all the while.
+  /// The recent time between changes. A source whose writer flushes once a minute counts as growing
+  /// throughout.
   Duration gap_{};
 };
 

@@ -5,9 +5,9 @@
 namespace tbhub::agent {
 namespace {
 
-/// However fast inotify's events come, passes are this far apart.
+/// However fast inotify's events come, passes begin at least this far apart.
 constexpr Duration kMinPassInterval = 100ms;
-/// Longer than it takes rclone to give up on a store.
+/// This is longer than rclone takes to give up on a store.
 constexpr Duration kPassHungAfter = 25s;
 constexpr Duration kOverdueAfter = 60s;
 

@@ -9,43 +9,43 @@
 
 namespace tbhub::agent {
 
-/// Makes the passes of one replica, for all the boards that show its source. Any thread may call it,
+/// Runs the passes of one replica, for all the boards that show its source. Any thread may call the poller,
 /// and only `run_due` blocks.
 class Poller {
  public:
-  /// Its argument is for the reader to call when a look is worth while.
+  /// Makes a reader, which calls `on_change` when the source is worth scanning before the next poll.
   using MakeReader = std::function<std::unique_ptr<SourceReader>(std::function<void()> on_change)>;
   struct Subscriber {
     Selection selection;
-    /// Must not block, nor call the poller. Its argument says whether a pass has ended.
+    /// This callback must neither block nor call the poller. Its argument says whether a pass has ended.
     std::function<void(bool)> changed;
-    /// The source has been gone through since it subscribed.
+    /// True once the whole source has been scanned since the subscription began.
     bool is_scanned = false;
     bool is_new = true;
   };
   using SubscriberRef = std::list<Subscriber>::iterator;
 
-  /// It calls `schedule`, which must not block, with the time by which it wants its next `run_due`.
+  /// The poller tells `schedule`, which must not block, by when `run_due` should next be called.
   Poller(std::string uri, std::string key, DiskBudget& budget, std::function<void(Time)> schedule);
 
-  /// `reader_key` tells whether `make_reader` differs from the one in use, as after a change of credentials.
+  /// A new `reader_key`, as after a change of credentials, makes the poller replace its reader.
   SubscriberRef subscribe(Subscriber subscriber, const std::string& reader_key, MakeReader make_reader);
   void unsubscribe(SubscriberRef subscriber);
   void select(SubscriberRef subscriber, Selection selection);
   /// Polls soon, and often for a while.
   void poll_soon();
 
-  /// Makes a pass if one is due, and returns when the next is. With no subscriber left, it closes the replica
-  /// and returns nothing.
+  /// Runs a pass if one is due, and returns when the next is due. With no subscriber left, it closes the
+  /// replica and returns nothing.
   std::optional<Time> run_due();
   [[nodiscard]] bool has_subscribers() const;
 
   struct Status {
     bool is_scanned = false;
-    /// A pass has not got anywhere for long.
+    /// True if the running pass has made no progress for a long time.
     bool is_hung = false;
     std::int64_t requests = 0;
-    /// Its next pass has long been due.
+    /// True if the next pass has been waiting for a thread for a long time.
     bool is_overdue = false;
   };
   [[nodiscard]] Status status(SubscriberRef subscriber) const;
@@ -82,7 +82,7 @@ class Poller {
   std::optional<Time> progressed_at_ GUARDED_BY(mutex_);
 
   Replica replica_;
-  /// Last, as it calls back until its end.
+  /// The reader comes last, because it calls back until it is destroyed.
   std::unique_ptr<SourceReader> reader_ GUARDED_BY(mutex_);
 };
 

@@ -18,9 +18,9 @@ struct TimerPool::Timer {
   Callback callback;
   std::string owner;
   Time due = Time::max();
-  /// It is with the workers, or over.
+  /// True while the workers have the timer, and after its end.
   bool is_submitted = false;
-  /// It is with the workers, and none has begun its step.
+  /// True while the workers have the timer but have not begun its callback.
   bool is_queued = false;
 };
 
@@ -70,7 +70,7 @@ void TimerPool::run(const std::stop_token& stop) {
 
 void TimerPool::fire(const TimerPtr& timer) {
   Lock lock(mutex_);
-  // A step that has changed owners is queued for both.
+  // A timer that has changed owners is queued for both, and fires for the first.
   if (!std::exchange(timer->is_queued, false)) return;
   lock.unlock();
   std::optional<Time> next;

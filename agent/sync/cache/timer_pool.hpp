@@ -10,10 +10,11 @@
 
 namespace tbhub::agent {
 
-/// Runs recurring jobs when they are due, on shared threads. Any thread may call it, and only `run` blocks.
+/// Runs timers' callbacks when they are due, on shared threads. Any thread may call the pool, and only `run`
+/// blocks.
 class TimerPool {
  public:
-  /// Does some of a job's work, and returns when more is due, or nothing if the job is over.
+  /// Does some work, and returns when it should run again, or nothing to end the timer.
   using Callback = std::function<std::optional<Time>()>;
   struct Timer;
   using TimerPtr = std::shared_ptr<Timer>;
@@ -21,14 +22,14 @@ class TimerPool {
   TimerPool(std::size_t max_threads, std::size_t max_threads_per_owner)
       : workers_(max_threads, SIZE_MAX, max_threads_per_owner) {}
 
-  /// It does not run until that is requested.
+  /// The new timer does not fire until it is scheduled.
   static TimerPtr make_timer(Callback callback);
-  /// Whose threads its steps take, unless they have begun.
+  /// Says whose share of the threads the timer uses, unless its callback has already begun.
   void set_owner(const TimerPtr& timer, std::string owner);
-  /// Has the job take a step by then at the latest. It takes only one at a time.
+  /// Makes the timer fire by `due` at the latest. Its callback never runs twice at once.
   void schedule(const TimerPtr& timer, Time due);
 
-  /// Hands out steps until it is stopped, and then waits for those under way.
+  /// Fires timers until it is stopped, and then waits for the callbacks that are running.
   void run(const std::stop_token& stop);
 
  private:
@@ -38,7 +39,7 @@ class TimerPool {
 
   Mutex mutex_;
   Condition changed_;
-  /// The jobs that wait for their time.
+  /// The timers that are not due yet.
   std::set<std::pair<Time, TimerPtr>> waiting_ GUARDED_BY(mutex_);
   WorkerPool workers_;
 };

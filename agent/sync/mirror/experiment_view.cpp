@@ -1,4 +1,5 @@
-// An experiment. Each trial is a run: its own event files, and one more with what the master stores.
+// The view of an experiment. Each trial is a run, made of its own event files and one more file with the
+// metrics that it reported to the master.
 #include <fcntl.h>
 #include <fmt/format.h>
 
@@ -9,9 +10,9 @@
 namespace tbhub::agent {
 namespace {
 
-/// It sorts after a writer's files, so TensorBoard's Python loader takes its steps to follow theirs.
+/// This name sorts after a writer's files, so TensorBoard's Python loader takes its steps to follow theirs.
 constexpr std::string_view kReportsFile = "events.out.tfevents.9999999999.tbhub";
-/// The master says when there is news. This covers for word that was lost.
+/// The master sends a hint after each change. Fetching at this interval makes up for a lost hint.
 constexpr Duration kFetchInterval = 30s;
 
 class ExperimentView final : public View {
@@ -33,7 +34,7 @@ class ExperimentView final : public View {
 
   void poll_soon() override {
     fetched_at_ = {};
-    // An experiment's one running job must not keep the places of a hundred ended ones busy.
+    // One running trial must not make the agent poll the folders of a hundred ended trials.
     const auto may_change = [this](const auto& folder) {
       return std::ranges::any_of(folder.second, [this](int id) { return !trials_.at(id).is_final; });
     };
@@ -109,15 +110,15 @@ class ExperimentView final : public View {
     protocol::Store store;
     PathRules rules;
     protocol::Privacy privacy;
-    /// Zero while the stored file is not whole.
+    /// The revision is zero while the reports file is incomplete.
     std::int64_t revision = 0;
     std::uint64_t reports_id = 0;
     std::int64_t reports_bytes = 0;
   };
-  /// One trial's logs, or the folder that holds those of several.
+  /// A source that holds one trial's logs, or the folder that holds those of several.
   struct LogLocation {
     std::string uri;
-    /// By folder within it; the empty name is the whole.
+    /// The trials' IDs by their folder within the source. The empty name stands for the whole source.
     std::map<std::string, std::vector<int>> trials;
     Selection selection;
     std::unique_ptr<Subscription> subscription;
@@ -168,7 +169,8 @@ class ExperimentView final : public View {
     std::map<std::string, LogLocation> wanted;
     for (const auto& [id, trial] : trials_) {
       if (trial.logs.empty()) continue;
-      // With a slash, so that a trial which points at such a folder itself has an entry of its own.
+      // A shared folder's key ends in a slash, so that a trial whose own logs are that folder gets a separate
+      // entry.
       LogLocation& location =
           wanted[trial.has_siblings ? std::string(folder_of(trial.logs)) + "/" : trial.logs];
       const std::string folder(trial.has_siblings ? name_of(trial.logs) : "");
@@ -206,7 +208,7 @@ class ExperimentView final : public View {
   ViewContext context_;
   FetchFeed fetch_;
   Path folder_;
-  /// Of the reported metrics.
+  /// The index of the reported metrics.
   data::Index index_;
   bool has_unindexed_reports_ = false;
 

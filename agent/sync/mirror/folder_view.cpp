@@ -1,4 +1,4 @@
-// A folder, a prefix in a store, or a glob over either: its files as they are.
+// The view of a folder, a prefix in a store, or a glob over either. It shows the files as they are.
 #include <fmt/format.h>
 
 #include "agent/sync/mirror/status.hpp"
@@ -23,7 +23,7 @@ class FolderView final : public View {
 
   bool advance(const std::stop_token& /*stop*/) override {
     polls_ = {};
-    // The revision comes first, so that the survey is at least as new.
+    // The revision is read first, so that the summary is at least as new.
     const std::uint64_t revision = subscription_->replica().revision();
     summary_ = polls_.add(uri_, *subscription_, selection_, privacy_filter_, privacy_);
     return std::exchange(revision_, revision) != revision;

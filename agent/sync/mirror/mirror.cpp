@@ -9,14 +9,14 @@ namespace {
 
 using protocol::SourceState;
 
-/// For what no event tells of: a source that hangs, or a failure to try again.
+/// The mirror updates this often without a change, to notice a hung source and to retry after a failure.
 constexpr Duration kTick = 5s;
 constexpr Duration kMinDelay = 50ms;
 constexpr Duration kMaxDelay = 500ms;
 constexpr int kDelayPerUpdateTime = 10;
-/// A first pass that takes longer is shown as far as it has come.
+/// A first pass that takes longer than this is shown as far as it has come.
 constexpr Duration kFirstPassWait = 3s;
-/// In a row. Then the board is better off with a new start, perhaps on another agent.
+/// After this many failures in a row, the board is better off with a new start, perhaps on another agent.
 constexpr int kMaxServerFailures = 5;
 
 bool is_syncing(const protocol::SourceStatus& status) { return status.state == SourceState::Syncing; }
@@ -131,7 +131,7 @@ void Mirror::update(const std::stop_token& stop) {
   if (std::exchange(outdated_, false) || syncing != syncing_ || !arranged_.problems.empty()) {
     syncing_ = std::move(syncing);
     Layout layout = lay_out();
-    // A round may meet folders that the master has not been asked about.
+    // A layout may meet folders that the master has not been asked about.
     while (privacy_filter_.problem().empty() && privacy_filter_.refresh(stop)) layout = lay_out();
     arranged_ = tree_.arrange(layout, syncing_);
     unserved_ = std::move(layout);

@@ -9,7 +9,8 @@
 
 namespace tbhub::agent {
 
-/// Keeps a board's tree and its data server up to date, on a thread that waits for no source. No call blocks.
+/// Keeps a board's tree and its data server up to date, on a thread that never waits for a source. No call
+/// blocks.
 class Mirror {
  public:
   struct Sources {
@@ -20,35 +21,35 @@ class Mirror {
   struct Setup {
     Tenant tenant;
     Path tree;
-    /// A folder of its own, beside the tree.
+    /// A folder for the mirror alone, beside the tree.
     Path scratch;
     Path data_socket;
-    /// The data server's limit.
+    /// The data server's memory limit.
     std::int64_t memory_bytes = 0;
     /// How long the board waits for sources that have given no event so far.
     Duration patience{};
   };
 
-  /// `changed` is called from its thread.
+  /// `changed` is called on the mirror's thread.
   Mirror(Cache& cache, FetchFeed feed, AskVisibility ask, const Setup& setup, std::function<void()> changed);
 
-  /// Until the first call, it leaves the tree as it is.
+  /// Sets the board's sources. Until the first call, the mirror leaves the tree as it is.
   void show(Sources sources);
-  /// A viewer or the master expects news.
+  /// Polls the sources soon, because a viewer or the master expects a change.
   void stir();
 
   [[nodiscard]] std::vector<protocol::SourceStatus> statuses() const;
-  /// The data server answers: from all of the sources, or if they are large or slow from what has come so
-  /// far.
+  /// Returns true once the data server answers, from all of the sources or, if they are large or slow, from
+  /// what has arrived so far.
   [[nodiscard]] bool is_serving() const;
-  /// Why the data server cannot be kept running, if so.
+  /// Returns the reason if the mirror has given up, as when the data server keeps failing.
   [[nodiscard]] std::optional<protocol::Exit> failure() const;
-  /// As in `Tree::Result`, for the changes since the last call.
+  /// Returns `Tree::Result::needs_reload` for the changes since the last call.
   bool take_reload();
 
  private:
   struct Freshness {
-    /// When the board was last known to have all of the source. Zero if it has not been looked at yet.
+    /// When the board last had all of the source, or zero before the first scan.
     std::int64_t time_us = 0;
     bool is_stale = false;
   };
@@ -62,7 +63,7 @@ class Mirror {
   void update_until_stopped(const std::stop_token& stop);
   void replace_sources(Sources sources);
   void update(const std::stop_token& stop);
-  /// As of the last update.
+  /// Returns the source's status as of the last update.
   protocol::SourceStatus status_of(ShownSource& shown, std::size_t index);
   Layout lay_out();
   [[nodiscard]] bool is_worth_showing() const;
@@ -79,17 +80,17 @@ class Mirror {
   std::optional<Sources> new_sources_ GUARDED_BY(mutex_);
   bool is_poll_requested_ GUARDED_BY(mutex_) = false;
   bool has_changes_ GUARDED_BY(mutex_) = false;
-  /// News that a launch waits for.
+  /// True if a launch is waiting for the changes.
   bool is_urgent_ GUARDED_BY(mutex_) = false;
   std::vector<protocol::SourceStatus> statuses_ GUARDED_BY(mutex_);
   bool is_serving_ GUARDED_BY(mutex_) = false;
   std::optional<protocol::Exit> failure_ GUARDED_BY(mutex_);
   bool needs_reload_ GUARDED_BY(mutex_) = false;
 
-  // The thread's own.
+  // Only the mirror's thread uses the members below.
   Tree tree_;
   data::DataServerHandle server_;
-  /// What the server has not been given yet.
+  /// The layout that the data server has not been given yet.
   std::optional<Layout> unserved_;
   data::Counts counts_;
   int failures_ = 0;
@@ -97,7 +98,7 @@ class Mirror {
   PathRules rules_;
   PrivacyFilter privacy_filter_;
   std::vector<ShownSource> shown_;
-  /// It stays set, because TensorBoard's plugins may keep what they have read.
+  /// This flag stays set, because TensorBoard's plugins may keep what they have read.
   bool has_followed_links_ = false;
   Strings syncing_;
   Tree::Result arranged_;

@@ -7,10 +7,10 @@
 namespace tbhub::agent {
 namespace {
 
-/// The master repeats a board's order when its owner's rights change. This covers for other users' rights.
+/// The master repeats a board's order when its owner's rights change. This expiry covers other users' rights.
 constexpr Duration kAnswerLifetime = 30s;
 
-/// Most boards on an experiment meet no other folder, and so never ask.
+/// A board may always see its own experiment's folder, so most boards on an experiment never ask the master.
 bool is_own_experiments(std::string_view folder, const protocol::Audience& audience) {
   return audience.experiment_id != 0 && parse_integer(name_of(folder)) == audience.experiment_id &&
          folder_of(folder).ends_with("/tensorboard/experiment");
@@ -34,7 +34,7 @@ PrivacyFilter::Verdict PrivacyFilter::check(const CachedFile& file, const std::s
       !is_within(where, summary.real_paths.source.empty() ? uri : summary.real_paths.source);
   if (leaves_source && privacy.is_confined) return Verdict::BehindSymlink;
 
-  // The master knows the users' folders by the operator's path, which may lead through links.
+  // The master knows the users' folders by the operator's path, which may lead through symlinks.
   if (const std::string& root = privacy.personal.root; root.starts_with('/') && uri.starts_with('/')) {
     const auto real_root = summary.real_paths.personal_roots.find(root);
     if (real_root == summary.real_paths.personal_roots.end()) return Verdict::Private;
@@ -65,7 +65,7 @@ bool PrivacyFilter::refresh(const std::stop_token& stop) {
     for (auto& [audience, answers] : answers_)
       changed = ask_about(audience, answers, asks_all, stop) || changed;
   } catch (const std::exception& error) {
-    // What the master has said stays in force meanwhile.
+    // The master's earlier answers stay in force meanwhile.
     problem = fmt::format("cannot ask the master whose some folders are, so they do not show yet: {}",
                           error.what());
     changed = true;

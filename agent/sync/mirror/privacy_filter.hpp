@@ -5,39 +5,42 @@
 
 namespace tbhub::agent {
 
-/// Asks the master. It blocks, and throws if there is no answer.
+/// Asks the master which folders an audience may see. The call blocks, and throws if there is no answer.
 using AskVisibility =
     std::function<std::vector<bool>(protocol::VisibilityQuestion question, const std::stop_token& stop)>;
 
-/// Decides which of its sources' files one board shows. It goes by where each file really lies, whatever
-/// links led there, and shows none in a folder of tbhub's before the master has said so. One thread uses it.
+/// Decides which of its sources' files one board shows. The filter goes by each file's real path, whatever
+/// symlinks led there. It hides a file in one of tbhub's own folders until the master allows it. One thread
+/// uses it.
 class PrivacyFilter {
  public:
   enum class Verdict : std::uint8_t {
     Shown,
-    /// It shows, but would not if others could view the board.
+    /// The file shows, but would not if others could view the board.
     ShownThroughSymlink,
     BehindSymlink,
-    /// It is somebody else's, or where it lies is not known yet.
+    /// The file is somebody else's, or its real path is not known yet.
     Private,
+    /// The master has not answered yet.
     Pending,
   };
 
   explicit PrivacyFilter(AskVisibility ask) : ask_(std::move(ask)) {}
 
-  /// Call this before judging all files anew. It forgets the folders that the last round did not meet.
+  /// Call this before checking all files again. It forgets the folders that the last round did not meet.
   void begin_round();
   Verdict check(const CachedFile& file, const std::string& uri, const ScanSummary& summary,
                 const protocol::Privacy& privacy);
-  /// Whether a problem with this path of the source may be told. Its message names the path.
+  /// Returns whether the board may show a problem with this path of the source, as the message names the
+  /// path.
   bool may_mention(const std::string& path, const std::string& uri, const ScanSummary& summary,
                    const protocol::Privacy& privacy);
-  /// Asks about the folders that are new and, from time to time, about all. Returns whether a verdict may
+  /// Asks the master about the new folders and, from time to time, about all. Returns whether a verdict may
   /// have changed.
   bool refresh(const std::stop_token& stop);
-  /// Rights may have changed, so the next `refresh` asks about all.
+  /// Makes the next `refresh` ask about all folders, because rights may have changed.
   void expire_answers() { confirmed_at_ = {}; }
-  /// Why some are unanswered.
+  /// Returns why some verdicts are still pending.
   [[nodiscard]] const std::string& problem() const { return problem_; }
 
  private:

@@ -31,8 +31,7 @@ bool FileTotals::add_if_shown(const CachedFile& file, PrivacyFilter::Verdict ver
   if (verdict == BehindSymlink) {
     problems.push_back(
         fmt::format("{} is left out, as a link leads from there out of the source. A board follows none if "
-                    "others can view it, "
-                    "or placed the source. Add the link's target as a source",
+                    "others can view it, or placed the source. Add the link's target as a source",
                     quote(join_path(uri, file.path))));
   }
   if (verdict == Pending && (problems.empty() || problems.back() != privacy_filter.problem()))

@@ -4,10 +4,10 @@
 #include "agent/sync/mirror/privacy_filter.hpp"
 #include "common/protocol/source.hpp"
 
-/// Why a source shows what it does.
+/// Works out the status that a board reports for each source.
 namespace tbhub::agent {
 
-/// The sum of the files that a board shows of a source.
+/// Sums up the files that a board shows of a source.
 struct FileTotals {
   std::int64_t files = 0;
   std::int64_t bytes = 0;
@@ -19,28 +19,28 @@ struct FileTotals {
   bool has_private_files = false;
   bool has_followed_links = false;
   Strings problems;
-  /// The first of those that keeps the board from following a file.
+  /// The first problem that keeps a file from being updated.
   std::string stall;
 
   void add(const CachedFile& file);
-  /// Adds the file if the screen lets it show, and returns whether it does.
+  /// Adds the file if the verdict lets it show, and returns whether it does.
   bool add_if_shown(const CachedFile& file, PrivacyFilter::Verdict verdict, const std::string& uri,
                     const PrivacyFilter& privacy_filter);
 };
 
-/// The sum of how the folders and prefixes of a source stand.
+/// Sums up the polling of the folders and prefixes that make up a source.
 struct PollTotals {
   bool is_scanned = true;
   std::int64_t requests = 0;
   std::int64_t synced_at_us = 0;
-  /// The earliest that a survey has.
+  /// The earliest fresh time of any summary.
   std::int64_t fresh_at_us = INT64_MAX;
   Strings problems;
-  /// The first of those that keeps the board from following the source.
+  /// The first problem that keeps the source from being updated.
   std::string stall;
 
   void add_stall(std::string problem);
-  /// Returns the survey that it has added.
+  /// Adds the subscription's state, and returns its replica's summary.
   ScanSummary add(const std::string& uri, const Subscription& subscription, const Selection& selection,
                   PrivacyFilter& privacy_filter, const protocol::Privacy& privacy);
 };

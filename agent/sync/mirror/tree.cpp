@@ -28,7 +28,7 @@ Tree::Result Tree::arrange(const Layout& layout, const Strings& syncing) {
     try {
       if (placement.id != 0 && place(path, placement)) result.needs_reload = true;
     } catch (const std::system_error& error) {
-      // A copy that has just been deleted is missing from the next layout.
+      // The copy has just been deleted, and the next layout will leave it out.
       if (error.code().value() == ENOENT) continue;
       result.problems[path] =
           fmt::format("the agent cannot show {}: {}", quote(path), error.code().message());
@@ -49,7 +49,7 @@ bool Tree::place(const std::string& path, const Placement& placement) {
 void Tree::hard_link(const std::string& path, const Placement& placement, bool replaces) const {
   make_folders_for(path);
   if (!replaces) return std::filesystem::create_hard_link(placement.file, root_ / path);
-  // A rename onto the same file leaves the draft.
+  // A rename onto another hard link of the same file leaves the temporary file behind.
   std::filesystem::remove(temp_file_);
   std::filesystem::create_hard_link(placement.file, temp_file_);
   std::filesystem::rename(temp_file_, root_ / path);

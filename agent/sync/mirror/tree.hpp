@@ -10,31 +10,32 @@ namespace tbhub::agent {
 
 /// A file that a board should see.
 struct Placement {
-  /// Where the agent has it.
+  /// The path of the agent's copy.
   std::string file;
-  /// As in `CachedFile`.
+  /// See `Copy::id`.
   std::uint64_t id = 0;
   data::Indexed indexed;
-  /// It holds a trial's reported metrics.
+  /// True if the file holds a trial's reported metrics.
   bool is_reported = false;
-  /// Which of the board's sources it comes from.
+  /// The position of the file's source among the board's sources.
   std::size_t source = 0;
 };
 
-/// By path in the tree.
+/// A board's files, by their paths in the tree.
 using Layout = std::map<std::string, Placement>;
 
-/// The folder that a board's TensorBoard reads: hard links to the agent's copies, so growth shows at once.
+/// The folder that a board's TensorBoard reads. It holds hard links to the agent's copies, so growth shows at
+/// once.
 class Tree {
  public:
-  /// Takes up the files that are there. `temp_file` is a free name on the same filesystem that TensorBoard
-  /// does not see.
+  /// Adopts the files that are already under `root`. `temp_file` is an unused name on the same filesystem,
+  /// which TensorBoard does not see.
   Tree(Path root, Path temp_file);
 
   struct Result {
-    /// A file has changed that TensorBoard's projector, or its Python loader, would not read again.
+    /// True if a file has changed that TensorBoard's projector, or its Python loader, would not read again.
     bool needs_reload = false;
-    /// By path.
+    /// The problems are keyed by path.
     std::map<std::string, std::string> problems;
   };
   /// Makes the tree match the layout. Under the `syncing` folders, it keeps the files from before a
@@ -42,7 +43,7 @@ class Tree {
   Result arrange(const Layout& layout, const Strings& syncing);
 
  private:
-  /// Returns whether that needs a reload.
+  /// Returns whether the change needs a reload.
   bool place(const std::string& path, const Placement& placement);
   void hard_link(const std::string& path, const Placement& placement, bool replaces) const;
   void make_folders_for(const std::string& path) const;

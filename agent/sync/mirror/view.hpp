@@ -8,25 +8,25 @@
 
 namespace tbhub::agent {
 
-/// Asks the master's feed. It blocks, and throws if the answer is not whole.
+/// Asks the master's feed for trials. The call blocks, and throws if the answer is incomplete.
 using FetchFeed = std::function<void(protocol::FeedRequest request,
                                      const std::function<void(const protocol::TrialUpdate&)>& take,
                                      const std::stop_token& stop)>;
 
-/// What one board shows of one source. One thread uses it, and no call throws.
+/// What one board shows of one source. One thread uses a view. An exception from a view ends the board.
 class View {
  public:
   virtual ~View() = default;
 
-  /// Somebody expects news.
+  /// Polls soon, because somebody expects a change.
   virtual void poll_soon() = 0;
-  /// Takes in what has happened. Returns whether its files may have changed.
+  /// Catches up with the source. Returns whether the view's files may have changed.
   virtual bool advance(const std::stop_token& stop) = 0;
-  /// Passes on each of its files, with its path within the source.
+  /// `lay_out` passes each of the view's files to this function, with its path within the source.
   using Place = std::function<void(const std::string& path, Placement placement)>;
   virtual void lay_out(const Place& place) = 0;
 
-  /// Both are as of the last two calls above.
+  /// These two answer as of the last `advance` and `lay_out`.
   [[nodiscard]] virtual protocol::SourceStatus status() const = 0;
   [[nodiscard]] virtual bool has_events() const = 0;
 };
@@ -36,12 +36,12 @@ struct ViewContext {
   Tenant tenant;
   PrivacyFilter& privacy_filter;
   PathRules rules;
-  /// For the cache's subscriptions.
+  /// The callback for the cache's subscriptions.
   std::function<void(bool)> changed;
 };
 
 std::unique_ptr<View> make_folder_view(const protocol::SourceSpec& source, const ViewContext& context);
-/// `folder` is for files of its own, on the tree's filesystem. It is deleted with the view.
+/// `folder` is for the view's own files, and must be on the tree's filesystem. It is deleted with the view.
 std::unique_ptr<View> make_experiment_view(const protocol::SourceSpec& source, const ViewContext& context,
                                            FetchFeed fetch, Path folder);
 

@@ -8,7 +8,7 @@ namespace {
 
 constexpr int kMaxEntries = 200000;
 
-/// As in a shell, a name with a dot in front shows only when it is asked for.
+/// As in a shell, a name that begins with a dot shows only when the prefix asks for it.
 bool is_offered(const std::string& name, const std::string& prefix) {
   return name.starts_with(prefix) && printable(name) == name && !(name.starts_with('.') && prefix.empty());
 }

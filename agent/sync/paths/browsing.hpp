@@ -3,7 +3,8 @@
 #include "agent/sync/paths/rules.hpp"
 #include "agent/sync/stores/bucket.hpp"
 
-/// The folders that a user can go into from a place, for a form to offer. Both block.
+/// Lists the subfolders that a user can enter and whose names begin with `prefix`, for a form to offer. Both
+/// functions block.
 namespace tbhub::agent {
 
 protocol::PathStatus browse_folder(const std::string& path, const std::string& prefix,

@@ -11,8 +11,8 @@ namespace {
 
 constexpr mode_t kUsualMode = 0755;
 constexpr mode_t kModeBits = 07777;
-/// A new folder has this odd mode until it has its owner. If the agent is killed in between, the next one
-/// knows the folder by it and finishes the work.
+/// A new folder has this odd mode until it has its owner. If the agent is killed in between, the next agent
+/// recognises the folder by the mode and finishes the work.
 constexpr mode_t kUnfinishedMode = S_ISVTX | S_IRWXU;
 
 bool is_unfinished(const Fd& folder, const Identity* owner) {
@@ -41,8 +41,9 @@ Fd open_or_create_folder(const Fd& parent, const std::string& name, mode_t mode,
   return folder;
 }
 
-/// Root makes the folders of a user who has no account, but only where that shows and changes nothing of
-/// others': in a folder that the user can enter, and that is root's or open to them.
+/// Root creates the folders of a user who has no Unix account, but only where that reveals and changes
+/// nothing of other users'. The user must be able to enter the parent, which must be root's or writable by
+/// the user.
 void require_may_enter(const Fd& parent, const std::string& name, const Identity& user) {
   const std::string path = real_path_of(parent);
   const bool is_roots = status_of(parent).st_uid == 0;
@@ -81,9 +82,10 @@ Fd make_job_folder(const std::string& root, const std::string& folder, const Pat
   if (!resolved_rules.allows(real_path) || contains(parts, ".."))
     throw Error(Code::PermissionDenied, "{} leads outside the paths that this job may write to",
                 quote(join_path(root, folder)));
-  // Whoever may write to the root must be able to put their jobs beside this one.
+  // New parent folders inherit this mode, so that whoever may write to the root can put their jobs beside
+  // this one.
   const mode_t shared_mode = status_of(current).st_mode & kModeBits;
-  // What root makes on the way is the user's to delete, and stays in its group.
+  // The user may delete the parent folders that root creates, and those keep their group.
   const Identity only_user{owner.uid, static_cast<gid_t>(-1)};
   if (is_made_by_root) require_may_enter(current, ".", *identity);
   for (std::size_t i = 0; i < parts.size(); ++i) {

@@ -63,8 +63,8 @@ std::optional<Login> namesake_of(const protocol::UnixAccount& account) {
   std::optional<Login> login = look_up(account.namesake.c_str(), getpwnam_r);
   if (!login || !is_persons_id(login->uid) || contains(account.taken_uids, static_cast<int>(login->uid)))
     return std::nullopt;
-  // An ID may answer to several names, by aliases or in any case. Only its own counts, so that no two users
-  // share it.
+  // A user ID may have several names, through aliases or letter case. Only its primary name counts, so that
+  // no two users share the ID.
   const std::optional<Login> holder = look_up(login->uid, getpwuid_r);
   return holder && holder->name == account.namesake ? login : std::nullopt;
 }

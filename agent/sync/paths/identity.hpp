@@ -16,18 +16,20 @@ struct Identity {
   uid_t uid = 0;
   gid_t gid = 0;
   std::vector<gid_t> groups;
-  /// It is the account with no rights, because the user has no other.
+  /// True if this is the account with no rights, because the user has no other.
   bool is_default = false;
 };
 
-/// Whether the ID is in the ranges that systems give to people.
+/// Returns whether the ID is in the ranges that systems give to people.
 bool is_persons_id(uid_t uid);
 
-/// With the groups that a login would have. Nothing for the agent's own account. It may block on a directory
-/// service, and throws if the account is unknown here, or the agent cannot act as it.
+/// Returns the account's IDs with the groups that a login would have, or nothing for the agent's own account.
+/// The call may block on a directory service. It throws if the account is unknown here, or the agent cannot
+/// act as it.
 std::optional<Identity> identity_of(const protocol::UnixAccount& account);
 
-/// While it lives, this thread opens files with another's rights. Other threads keep their own.
+/// While this object lives, the calling thread opens files with another account's rights. Other threads keep
+/// their own.
 class ActingAs {
  public:
   explicit ActingAs(const std::optional<Identity>& identity);
@@ -39,7 +41,7 @@ class ActingAs {
   std::optional<Identity> own_;
 };
 
-/// The user ID with which this thread opens files.
+/// Returns the user ID with which the calling thread opens files.
 uid_t acting_uid();
 
 }  // namespace tbhub::agent

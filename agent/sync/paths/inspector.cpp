@@ -18,7 +18,7 @@ namespace tbhub::agent {
 namespace {
 
 constexpr std::size_t kMaxChecks = 1024;
-/// A path that has been looked at for this long is not looked at again until that look ends.
+/// Once a check of a path has taken this long, further checks of that path fail at once until it ends.
 constexpr Duration kHungAfter = 1s;
 
 }  // namespace
@@ -80,7 +80,8 @@ void Inspector::handle(const protocol::DeleteFolder& deletion) {
 }
 
 void Inspector::handle(const protocol::Browse& browse) {
-  // Under a name of its own, so that a long listing does not make a launch on that path look hung.
+  // A listing is tracked under its own name, so that a long one does not make a launch on that path look
+  // hung.
   start(browse.request_id, {join_path(browse.uri, "*")},
         [browse, rclone = rclone_,
          rules = PathRules{browse.allowed_paths, hidden_, browse.account}](const std::string& /*path*/) {

@@ -8,17 +8,17 @@
 
 namespace tbhub::agent {
 
-/// Answers the master's questions about paths, each on a thread that may hang on a dead filesystem for
-/// ever. Such a thread holds up neither other paths nor the agent's exit.
+/// Answers the master's questions about paths, each on its own thread. A thread may hang on a dead filesystem
+/// for ever, and then delays neither other paths nor the agent's exit.
 class Inspector {
  public:
-  /// `reply` is never called after the inspector's end.
+  /// `reply` is never called after the inspector is destroyed.
   Inspector(std::string hidden, std::shared_ptr<SharedRclone> rclone,
             std::function<void(const protocol::Answer&)> reply);
   Inspector(const Inspector&) = delete;
   ~Inspector();
 
-  /// None blocks.
+  /// None of these calls blocks.
   void handle(const protocol::Browse& browse);
   void handle(const protocol::Stat& stat);
   void handle(const protocol::DeleteFolder& deletion);

@@ -3,10 +3,10 @@
 #include "agent/sync/paths/rules.hpp"
 #include "agent/sync/stores/bucket.hpp"
 
-/// The answers to a `ReadFile`.
+/// Answers a `ReadFile` question.
 namespace tbhub::agent {
 
-/// Below the root it follows no link.
+/// Follows no symlink below the root.
 protocol::PathStatus read_piece(const protocol::ReadFile& question, const PathRules& rules);
 protocol::PathStatus read_piece(const protocol::ReadFile& question, Bucket& bucket);
 

@@ -23,7 +23,7 @@ bool is_trusted_symlink(const Path& symlink, const PathRules& rules) {
   }
   struct stat folder{};
   if (stat(symlink.parent_path().c_str(), &folder) != 0) return false;
-  // A group with the owner's number is that user's own.
+  // A group whose ID equals the owner's is that user's private group.
   const bool is_open =
       (folder.st_mode & S_IWOTH) != 0 || ((folder.st_mode & S_IWGRP) != 0 && folder.st_gid != folder.st_uid);
   const bool is_readers = folder.st_uid == acting_uid() && folder.st_uid != kNobodyId;
@@ -126,8 +126,7 @@ std::string unreadable_message(const std::string& path, int error) {
 std::string how_to_grant_access() {
   if (acting_uid() != kNobodyId) return "give that user access";
   return "give that user access, or have an admin link you to your own Unix account with `tbhub user edit "
-         "NAME "
-         "--unix-account ACCOUNT` or security.unix_accounts: by_name";
+         "NAME --unix-account ACCOUNT` or security.unix_accounts: by_name";
 }
 
 std::string forbidden_message(const std::string& path) {

@@ -7,21 +7,21 @@
 #include "common/protocol/allocation.hpp"
 #include "common/protocol/path_status.hpp"
 
-/// Users can write to the paths that they name. So the agent judges each file that it has opened, not
-/// the name that led there, and no link or race takes it outside the rules.
+/// Users can write to the paths that they name. So the agent checks the real path of each file that it has
+/// opened, not the name that led there, and no symlink or race takes it outside the rules.
 namespace tbhub::agent {
 
 /// What a board may reach on this machine.
 struct PathRules {
   Strings allowed;
-  /// The agent's own state, which holds other people's boards.
+  /// The agent's own state folder, which holds other people's boards.
   std::string hidden;
   protocol::UnixAccount account;
 
   bool operator==(const PathRules&) const = default;
 };
 
-/// The rules, with the links in the operator's own paths resolved.
+/// The rules, with the symlinks in the operator's own paths resolved.
 class ResolvedRules {
  public:
   /// Allows nothing.
@@ -38,13 +38,14 @@ class ResolvedRules {
 /// Opens a folder for reading, or says why not.
 protocol::PathStatus open_folder(const std::string& path, const ResolvedRules& resolved_rules, Fd& folder);
 protocol::PathStatus check_path(const std::string& folder, const PathRules& rules);
-/// The mounts with their real host paths. Throws if a user's is missing or leads where it may not.
+/// Returns the mounts with their real host paths. Throws if a user's mount is missing or leads outside the
+/// rules.
 std::vector<protocol::Mount> resolve_mounts(const protocol::AllocationSpec& spec, const std::string& hidden);
 
-/// A path in the protocol's form, with the links in its trusted part resolved.
+/// Resolves the symlinks in the trusted part of a path, which ends at `protocol::kUntrustedFrom`.
 std::string resolved(const std::string& path);
-/// The path with its links resolved, up to the first one that somebody could have made who is not the
-/// operator, root or the user as whom this thread opens files.
+/// Resolves a path's symlinks up to the first untrusted one. A symlink is trusted if only the operator, root
+/// or the user as whom this thread opens files could have made it.
 std::string resolved_for_owner(const std::string& path, const PathRules& rules);
 
 std::string real_path_of(const Fd& file);
@@ -53,7 +54,7 @@ bool is_gone(int error);
 
 std::string missing_message(const std::string& path);
 std::string unreadable_message(const std::string& path, int error);
-/// For the user as whom this thread opens files.
+/// Returns advice for the user as whom this thread opens files.
 std::string how_to_grant_access();
 std::string forbidden_message(const std::string& path);
 

@@ -17,10 +17,10 @@ namespace {
 
 constexpr std::uint32_t kEvents =
     IN_MODIFY | IN_CLOSE_WRITE | IN_ATTRIB | IN_CREATE | IN_DELETE | IN_MOVE | IN_DELETE_SELF | IN_MOVE_SELF;
-/// Meanwhile the kernel joins the events of a checkpoint's many writes into one.
+/// During this delay between reads, the kernel joins the events of a checkpoint's many writes into one.
 constexpr Duration kBatchDelay = 20ms;
 
-/// Half of the user's, so that their other programs keep some.
+/// The agent takes half of its user's watches, so that the user's other programs keep some.
 std::size_t watch_limit() {
   std::size_t most = 8192;
   std::ifstream("/proc/sys/fs/inotify/max_user_watches") >> most;
@@ -36,7 +36,7 @@ FileWatcher::FileWatcher()
 
 std::shared_ptr<void> FileWatcher::watch(const std::string& path, Listener listener) {
   if (const Lock lock(mutex_); listeners_.size() >= max_watches_) return nullptr;
-  // Outside the lock, as it can hang with the filesystem.
+  // This call is made outside the lock, because it can hang with the filesystem.
   const int number = inotify_add_watch(inotify_.get(), path.c_str(), kEvents);
   if (number < 0) return nullptr;
   const Lock lock(mutex_);

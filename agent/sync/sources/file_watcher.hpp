@@ -10,17 +10,18 @@
 
 namespace tbhub::agent {
 
-/// The agent's one inotify instance. It is only a shortcut: a network filesystem sends no events, and
-/// a watch may be refused, so polling must find everything too.
+/// The agent's one inotify instance. Watching is only a shortcut: a network filesystem sends no events, and a
+/// watch may be refused, so polling must find everything too.
 class FileWatcher {
  public:
   enum class Change : std::uint8_t { Written, Other, Overflow };
-  /// Runs on the notifier's thread, and must not block. `name` is empty for the watched thing itself.
+  /// A listener runs on the watcher's thread, and must not block. `name` is empty for the watched path
+  /// itself.
   using Listener = std::function<void(std::string_view name, Change change)>;
 
   FileWatcher();
-  /// Watches a file or folder until the result is dropped, which must be before the notifier's end.
-  /// Null if it cannot.
+  /// Watches a file or folder until the result is destroyed, which must happen before the watcher is. Returns
+  /// null if the path cannot be watched.
   std::shared_ptr<void> watch(const std::string& path, Listener listener);
 
  private:
@@ -30,7 +31,7 @@ class FileWatcher {
   Fd inotify_;
   std::size_t max_watches_;
   Mutex mutex_;
-  /// Several paths may lead to one file, and so have one number.
+  /// The listeners by watch descriptor. Several paths may lead to one file, and then share a descriptor.
   std::multimap<int, Listener> listeners_ GUARDED_BY(mutex_);
   std::jthread thread_;
 };

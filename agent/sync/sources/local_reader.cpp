@@ -1,4 +1,4 @@
-// When to look where in a local tree.
+// Decides which parts of a local tree to check, and when.
 #include "agent/sync/sources/local_reader.hpp"
 
 #include <fcntl.h>
@@ -15,15 +15,16 @@
 namespace tbhub::agent {
 namespace {
 
-/// The budget: checks for each second since the last poll, of each of the three kinds.
+/// For each second since the last poll, a poll may check this many likely folders, as many files, and as many
+/// other folders.
 constexpr std::size_t kChecksPerSecond = 400;
 constexpr std::size_t kGrowingPerPoll = 2000;
 constexpr Duration kGrowingFor = 10min;
-/// A search stops after this, so that what it has found is copied and shown meanwhile.
+/// A search pauses after this long, so that the files found so far are copied and shown.
 constexpr Duration kSearchSlice = 200ms;
-/// Nothing can watch a folder that is not there, and looking for it costs one call.
+/// A missing source is checked this often, because inotify cannot watch it and a check costs one system call.
 constexpr Duration kMissingInterval = 1s;
-/// Then the account's groups are looked up again.
+/// After this long, the account's groups are looked up again.
 constexpr Duration kIdentityLifetime = 1min;
 constexpr std::size_t kMaxChangedPaths = 10000;
 constexpr std::int64_t kPieceBytes = 256 * kKiB;
@@ -43,7 +44,7 @@ class LocalReader final : public SourceReader {
 
   const Listing& scan(ScanMode mode, const WantedFiles& wanted, const std::stop_token& stop) override {
     Listing& listing = scanner_.listing;
-    // Anew each time: an allowed path may be mounted or made later.
+    // The rules are resolved for each scan, because an allowed path may be mounted or created later.
     resolved_rules_ = ResolvedRules(rules_);
     RealPaths real_paths;
     for (const Selection& selection : wanted.selections) {
@@ -111,11 +112,13 @@ class LocalReader final : public SourceReader {
   [[nodiscard]] std::size_t parallel_reads() const override { return 4; }
 
  private:
-  /// Empty if it is gone, no plain file, or no longer where it was listed, by which boards have judged it.
+  /// Returns an empty descriptor if the file is gone or is not a plain file. It also does if the real path
+  /// has changed since the listing, because boards decide by the listed path whether to show the file.
   [[nodiscard]] Fd open_allowed(const std::string& path) {
     const std::string full = join_path(root_, path);
     const ActingAs user(identity_);
-    // O_PATH, because opening a pipe or a device for reading could hang or do harm.
+    // The file is first opened with O_PATH, because opening a pipe or a device for reading could hang or do
+    // harm.
     const Fd found(open(full.c_str(), O_PATH | O_CLOEXEC));
     if (!found && is_gone(errno)) return {};
     if (!found) throw Error(Code::PermissionDenied, "{}", unreadable_message(full, errno));
@@ -154,7 +157,7 @@ class LocalReader final : public SourceReader {
     });
   }
 
-  /// On a slow filesystem, time ends a turn before the count does.
+  /// Checks the next `count` keys after the cursor, or fewer if a slow filesystem uses up the time.
   template <class Map, class Check>
   void check_next(const Map& map, std::string& cursor, std::size_t count, const Check& check) const {
     const Time end = clock_() + kSearchSlice;
@@ -187,7 +190,7 @@ class LocalReader final : public SourceReader {
   std::function<void()> on_change_;
   Time (*clock_)();
 
-  /// Guards these two, which the notifier's thread fills.
+  /// The watcher's thread fills the two members that this mutex guards.
   Mutex mutex_;
   std::set<std::string> changed_paths_ GUARDED_BY(mutex_);
   bool overflowed_ GUARDED_BY(mutex_) = false;
@@ -202,7 +205,7 @@ class LocalReader final : public SourceReader {
   std::optional<Identity> identity_;
   Time identity_expires_at_;
   WantedFiles wanted_;
-  /// Last, so that its watches end first.
+  /// The scanner comes last, so that its watches end first.
   LocalScanner scanner_;
 };
 

@@ -8,7 +8,7 @@
 
 namespace tbhub::agent {
 
-/// `on_change` is called from the notifier's thread when a look is worth while. Without a notifier,
+/// `on_change` is called on the watcher's thread when the folder is worth scanning. Without a watcher,
 /// changes are found by polling alone, as on a network filesystem. `clock` sets each poll's budget, and times
 /// the reading of folders.
 std::unique_ptr<SourceReader> make_local_reader(std::string folder, PathRules rules,

@@ -18,7 +18,7 @@ using protocol::PathState;
 
 constexpr std::ptrdiff_t kMaxDepth = 64;
 constexpr std::size_t kMaxFolders = 1000000;
-/// In a tree with more folders, only the likely ones are watched.
+/// In a tree with more folders than this, only the likely ones are watched.
 constexpr std::size_t kAllWatchedFolders = 2000;
 constexpr int kDelayPerReadTime = 50;
 constexpr Duration kMaxFolderDelay = 30s;
@@ -40,7 +40,8 @@ FileVersion version_of(const struct stat& status, bool by_inode = true) {
           .inode = by_inode ? status.st_ino : 0};
 }
 
-/// A mounted bucket, for one, makes up its folders' times and its inode numbers.
+/// Returns false for a filesystem that may make up its folders' times and inode numbers, as a mounted bucket
+/// does.
 bool keeps_stamps(const Fd& folder) {
   constexpr std::int64_t kZfs = 0x2fc12fc1;
   constexpr std::int64_t kLustre = 0x0bd00bd0;
@@ -60,7 +61,7 @@ bool keeps_stamps(const Fd& folder) {
   return fstatfs(folder.get(), &info) == 0 && contains(kKinds, info.f_type);
 }
 
-/// Such folders are searched last. Some people do keep logs in them.
+/// Unlikely folders are searched last, but they are searched, because some people do keep logs in them.
 bool is_unlikely(std::string_view path) {
   constexpr std::array<std::string_view, 9> kBeginnings{
       ".", "__pycache__", "cache", "checkpoint", "ckpt", "data", "images", "node_modules", "venv"};
@@ -70,7 +71,7 @@ bool is_unlikely(std::string_view path) {
   });
 }
 
-/// Returns whether it came to the end.
+/// Returns false if an error cut the listing short.
 template <class Visit>
 bool for_each_entry(const Fd& folder, const Visit& visit) {
   alignas(dirent64) std::array<char, 32 * kKiB> buffer;
@@ -197,7 +198,7 @@ void LocalScanner::read_folder(const std::string& path) {
     return;
   }
   listing.problems.erase(path);
-  // Before it is read, so that no change falls between the two.
+  // The watch begins before the folder is read, so that no change falls between the two.
   if (likely.contains(path) || folders.size() <= kAllWatchedFolders) folder.watch = watch_(path);
 
   const struct stat info = status_of(opened);
@@ -225,7 +226,8 @@ void LocalScanner::take_entries(const std::string& path, const std::string& real
   const bool whole = for_each_entry(opened, [&](std::string_view name, unsigned char type, ino_t inode) {
     const std::string child = join_path(path, name);
     const bool may_be_symlink = type == DT_LNK || type == DT_UNKNOWN;
-    if (type == DT_LNK) folder.stamp.clear();  // its target can change while the folder does not
+    // A symlink's target can change while the folder does not.
+    if (type == DT_LNK) folder.stamp.clear();
     if (type == DT_DIR || (may_be_symlink && is_folder(full_path(child)))) {
       if (rules_.hides(join_path(real_path, name))) return;
       missing.erase(child);

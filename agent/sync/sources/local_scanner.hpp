@@ -8,20 +8,20 @@
 
 namespace tbhub::agent {
 
-/// What is known of a local tree, brought up to date one path at a time. It remembers each folder's
-/// stamp, so a folder that has not changed costs one `stat`, however many files it holds.
+/// Keeps a listing of a local tree, and updates it one path at a time. The scanner remembers each folder's
+/// stamp, so an unchanged folder costs one `stat`, however many files it holds.
 class LocalScanner {
  public:
   /// Starts to watch a path within the tree, for as long as the result is kept.
   using Watch = std::function<std::shared_ptr<void>(const std::string& path)>;
 
   struct Folder {
-    /// Empty if it has to be read, whatever it looks like.
+    /// An empty stamp makes the next check read the folder, even if it looks unchanged.
     std::string stamp;
-    /// Zero on a filesystem whose stamps and inode numbers cannot be trusted.
+    /// The inode is zero on a filesystem whose stamps and inode numbers cannot be trusted.
     ino_t inode = 0;
     std::size_t real_path_hash = 0;
-    /// A large folder that keeps changing is not read again before this.
+    /// A large folder that keeps changing is not read again before this time.
     Time skip_until;
     bool has_other_files = false;
     std::shared_ptr<void> watch;
@@ -32,24 +32,24 @@ class LocalScanner {
       : root_(std::move(root)), rules_(rules), wanted_(wanted), watch_(std::move(watch)), clock_(clock) {}
 
   void check_file(const std::string& path);
-  /// Reads the folder if it has changed. New folders in it go into the queue.
+  /// Reads the folder if it has changed, and queues its new subfolders.
   void check_folder(const std::string& path);
-  /// For a path that may be anything, or gone.
+  /// Checks a path that may be a file, a folder or gone.
   void check(const std::string& path);
 
-  /// Finds out again where the files lie, after a link on the way to them has changed.
+  /// Resolves the files' real paths again, after a symlink on the way to them has changed.
   void relocate_files();
 
   /// Queues a check of a folder and its files.
   void enqueue(const std::string& folder);
-  /// Takes the likeliest folder from the queue. False if that was empty.
+  /// Checks the queued folder that is likeliest to hold logs. Returns false if the queue was empty.
   bool check_next_queued();
 
   Listing listing;
   std::map<std::string, Folder> folders{{"", {}}};
-  /// The folders above the listed files, and those that have changed: where new runs tend to appear.
+  /// New runs tend to appear in these folders: those above the listed files, and those that have changed.
   std::set<std::string> likely{""};
-  /// When each file that has lately changed did so.
+  /// The files that have changed lately, each with the time of its last change.
   std::map<std::string, Time> growing;
 
  private:
@@ -68,7 +68,7 @@ class LocalScanner {
   const WantedFiles& wanted_;
   Watch watch_;
   Time (*clock_)();
-  /// A folder's watch does not cover the targets of its links.
+  /// A folder's watch does not cover the targets of its symlinks.
   std::map<std::string, std::shared_ptr<void>> symlink_watches_;
   std::deque<std::string> queue_;
   std::deque<std::string> unlikely_queue_;

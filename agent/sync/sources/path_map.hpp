@@ -4,7 +4,7 @@
 
 #include "common/base/text.hpp"
 
-/// For ordered maps and sets whose keys are relative paths. The top folder is the empty path.
+/// Helpers for ordered maps and sets whose keys are relative paths. The top folder is the empty path.
 namespace tbhub::agent {
 
 inline std::string_view key_of(const std::string& key) { return key; }
@@ -13,10 +13,10 @@ std::string_view key_of(const std::pair<const std::string, Value>& entry) {
   return entry.first;
 }
 
-/// The character after the slash.
+/// The character that follows the slash in ASCII.
 constexpr char kPastSlash = '0';
 
-/// The keys directly in a folder, without visiting those deeper down.
+/// Returns the keys directly in a folder, without visiting those deeper down.
 template <class Map>
 Strings keys_in(const Map& map, const std::string& folder) {
   const std::string prefix = folder.empty() ? "" : folder + "/";
@@ -33,7 +33,7 @@ Strings keys_in(const Map& map, const std::string& folder) {
   return keys;
 }
 
-/// Erases a path and all under it.
+/// Erases a path and everything under it.
 template <class Map>
 void erase_tree(Map& map, const std::string& path) {
   if (path.empty()) return map.clear();
@@ -41,7 +41,8 @@ void erase_tree(Map& map, const std::string& path) {
   map.erase(path);
 }
 
-/// The next `count` keys after the cursor, going round, and none twice. Moves the cursor on.
+/// Returns the next `count` keys after the cursor, wrapping around but repeating none, and advances the
+/// cursor.
 template <class Map>
 Strings next_keys(const Map& map, std::string& cursor, std::size_t count) {
   Strings keys;

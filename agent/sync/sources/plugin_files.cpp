@@ -7,7 +7,7 @@ namespace tbhub::agent {
 
 namespace {
 
-/// The string that `text` begins with, in protobuf's text format.
+/// Decodes the quoted string at the start of `text`, which is in protobuf's text format.
 std::string unquoted(std::string_view text) {
   const auto is_octal = [&text](std::size_t at) {
     return at < text.size() && text[at] >= '0' && text[at] <= '7';
@@ -55,7 +55,7 @@ std::string run_of(std::string_view path) {
 
 Strings projector_assets(std::string_view config_path, std::string_view config_text) {
   Strings assets;
-  // Not `model_checkpoint_path`: checkpoints are never copied.
+  // `model_checkpoint_path` is left out, because checkpoints are never copied.
   for (const std::string_view key : {"tensor_path", "metadata_path", "image_path", "bookmarks_path"}) {
     for (std::size_t at = config_text.find(key); at != std::string_view::npos;
          at = config_text.find(key, at + 1)) {

@@ -16,15 +16,15 @@ inline std::string too_many_files_message(const std::string& uri) {
 
 struct FileVersion {
   std::int64_t size = -1;
-  /// Differs after any change that the store can tell of.
+  /// The stamp differs after any change that the filesystem or the store can report.
   std::string stamp;
-  /// Of the content, where the store has one.
+  /// The hash of the content, if the store has one.
   std::string hash;
-  /// So recent that a further change might leave the stamp as it is.
+  /// True if the file changed so recently that a further change might leave the stamp as it is.
   bool is_racy = false;
-  /// Where a local file lies, if a link leads there.
+  /// The real path of a local file that is reached through a symlink, and otherwise empty.
   std::string real_path;
-  /// Differs if another file has taken the name. Zero where that cannot be told.
+  /// The inode differs if another file has taken the name. It is zero where inodes cannot be trusted.
   std::uint64_t inode = 0;
 
   bool operator==(const FileVersion&) const = default;
@@ -32,9 +32,9 @@ struct FileVersion {
 
 /// Where a local source's paths lead.
 struct RealPaths {
-  /// The source itself, as `resolved_for_owner` has it.
+  /// The source's own path, as `resolved_for_owner` returns it.
   std::string source;
-  /// By the selections' landmarks.
+  /// The real path of each selection's `personal_root`.
   std::map<std::string, std::string> personal_roots;
 
   bool operator==(const RealPaths&) const = default;
@@ -43,50 +43,51 @@ struct RealPaths {
 /// What is known of a source.
 struct Listing {
   RealPaths real_paths;
-  /// By path within the source, so a run's files are in name order.
+  /// The files are keyed by path within the source, so a run's files are in name order.
   std::map<std::string, FileVersion> files;
-  /// Files and folders that are there but could not be looked at, each with the reason.
+  /// The files and folders that exist but could not be read, each with the reason.
   std::map<std::string, std::string> problems;
   bool exists = true;
   bool has_other_files = false;
-  /// A thorough look is not over yet.
+  /// True while a full scan is unfinished.
   bool searching = false;
-  /// When the reader has more to do, even if no poll is due.
+  /// When the reader has more to do, even if no poll is due then.
   Time next_scan = Time::max();
 };
 
 enum class ScanMode : std::uint8_t {
-  /// Only what the reader has been told of, or has left to do.
+  /// Checks only the paths that inotify has reported, and what an earlier scan left to do.
   Changes,
-  /// As much as its budget allows, the likely places first.
+  /// Checks as much as the reader's budget allows, the likely places first.
   Poll,
-  /// The same, with the smaller budget of a source that has been still for long.
+  /// Polls with the smaller budget of a source that has not changed for a long time.
   QuietPoll,
+  /// Checks everything.
   Full,
 };
 
 inline bool is_poll(ScanMode mode) { return mode == ScanMode::Poll || mode == ScanMode::QuietPoll; }
 
-/// A place that holds event files. Calls may block for long, and throw errors written for the board's owner.
+/// Lists and reads a source. Calls may block for a long time, and throw errors written for the board's owner.
 class SourceReader {
  public:
   using Take = std::function<void(std::string_view bytes)>;
 
   virtual ~SourceReader() = default;
-  /// The result lasts until the next look.
+  /// The result stays valid until the next scan.
   virtual const Listing& scan(ScanMode mode, const WantedFiles& wanted, const std::stop_token& stop) = 0;
-  /// Passes on up to `length` bytes, piece by piece. False if the file is gone. Between two looks, up
-  /// to `parallel_reads` threads may call it.
+  /// Passes up to `length` bytes to `take`, piece by piece. Returns false if the file is gone. Between two
+  /// scans, up to `parallel_reads` threads may call this at once.
   virtual bool read(const std::string& path, std::int64_t offset, std::int64_t length, const Take& take,
                     const std::stop_token& stop) = 0;
-  /// The file's MD5, where the listing leaves it out to save requests. Empty if it has none, and absent if it
-  /// no longer has that size.
+  /// Returns the file's MD5, where the listing left it out to save requests. The result is empty if the file
+  /// has no MD5, and absent if the file no longer has that size.
   virtual std::optional<std::string> look_up_hash(const std::string& /*path*/, std::int64_t /*size*/,
                                                   const std::stop_token& /*stop*/) {
     return "";
   }
   [[nodiscard]] virtual std::size_t parallel_reads() const = 0;
-  /// How many an object store has got. Any thread may ask.
+  /// Returns how many requests the reader has sent to a store. Any thread may call this.
   [[nodiscard]] virtual std::int64_t requests() const { return 0; }
 };
 

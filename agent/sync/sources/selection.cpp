@@ -10,10 +10,11 @@ namespace {
 
 enum class GlobMatch : std::uint8_t { No, Deeper, Yes };
 
-/// Whether the glob matches the path or a folder above it, or else might match something under it.
+/// Returns `Yes` if the glob matches the path or a folder above it, and `Deeper` if it might match something
+/// under the path.
 GlobMatch match_glob(std::string_view glob, std::string_view path) {
   const std::vector<std::string_view> patterns = split(glob, '/');
-  // The patterns that could come next. A set, so that `**` costs no backtracking.
+  // `positions` holds the patterns that could come next. As a set, it spares `**` any backtracking.
   const auto reach = [&patterns](std::set<std::size_t>& positions, std::size_t position) {
     while (positions.insert(position).second && position < patterns.size() && patterns[position] == "**")
       ++position;

@@ -9,15 +9,15 @@ namespace tbhub::agent {
 
 /// The part of a source that a board shows. Paths are relative to the source.
 struct Selection {
-  /// `*` stays within a folder's name, and `**` stands for any number of folders.
+  /// In the glob, `*` stays within a folder's name, and `**` stands for any number of folders.
   std::string glob;
-  /// A pattern matches a run by any series of whole folder names in its name.
+  /// A pattern matches a run if it matches any series of whole folder names in the run's name.
   Strings include;
   Strings exclude;
-  /// If set, only these folders at the top.
+  /// If this is set, only these top-level folders are selected.
   std::optional<std::set<std::string, std::less<>>> folders;
-  /// A path of the operator's whose links the board needs resolved. Only a source's own thread may wait for
-  /// that.
+  /// The operator's root of the users' folders, whose real path the privacy filter needs. The reader resolves
+  /// it, because only a source's own thread may wait for a filesystem.
   std::string personal_root;
 
   [[nodiscard]] bool holds(std::string_view file) const;
@@ -26,13 +26,13 @@ struct Selection {
   bool operator==(const Selection&) const = default;
 };
 
-/// What all the boards on a source want of it.
+/// The files that any board on a source wants.
 struct WantedFiles {
   std::vector<Selection> selections;
   /// The files that projector configs name.
   std::set<std::string, std::less<>> assets;
 
-  /// Whether it is a kind of file that TensorBoard reads.
+  /// Returns whether the file is of a kind that TensorBoard reads.
   [[nodiscard]] bool lists(std::string_view file) const;
   [[nodiscard]] bool holds(std::string_view file) const;
   [[nodiscard]] bool may_hold(std::string_view folder) const;

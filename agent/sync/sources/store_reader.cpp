@@ -1,5 +1,6 @@
-// When to list what in an object store. A small source is listed whole at each poll. A large one is
-// listed whole under a budget and in the background, and meanwhile the likely folders one by one.
+// Decides which parts of a store to list, and when. A small source is listed whole at each poll. A large
+// source is listed whole in the background and under a budget, and meanwhile its likely folders are listed
+// one by one.
 #include "agent/sync/sources/store_reader.hpp"
 
 #include <future>
@@ -15,20 +16,21 @@
 namespace tbhub::agent {
 namespace {
 
-/// The budget: what each page of a listing adds to the wait for the next.
+/// Each page of a listing adds this much to the wait for the next listing.
 constexpr Duration kDelayPerPage = 400ms;
 constexpr Duration kQuietDelayPerPage = 2s;
 constexpr std::size_t kFoldersPerPoll = 8;
 constexpr Duration kLikelyFor = 10min;
-/// A search that takes longer goes on in the background.
+/// A search that takes longer than this continues in the background.
 constexpr Duration kSearchWait = 1s;
-/// Stores keep times in seconds, and their clocks differ from ours.
+/// An object counts as racy for this long, because stores keep times in seconds and their clocks differ from
+/// ours.
 constexpr Duration kRacyFor = 3s;
-/// Over this, rclone's own uploads are in parts, and have a hash that costs a request.
+/// rclone uploads a larger object in parts, and its hash then costs a request.
 constexpr std::int64_t kLargestCheapHash = 200 * kMiB;
 
 Strings patterns_for(const WantedFiles& wanted) {
-  // The first must fit any folder, or rclone would list folder by folder.
+  // The first pattern must match in any folder, or rclone would list folder by folder.
   Strings patterns{"*tfevents*", "projector_config.pbtxt", "plugins/profile/**", "*.pt.trace.json",
                    "*.pt.trace.json.gz"};
   std::set<std::string> names;
@@ -95,7 +97,8 @@ class StoreReader final : public SourceReader {
   struct LikelyFolder {
     Time since;
     Time skip_until;
-    /// Absent until it has been listed, unless the folder itself is new.
+    /// The subfolders are unknown until the first listing. A new folder begins with none, so that all count
+    /// as new.
     std::optional<std::set<std::string>> folders;
   };
 
@@ -137,7 +140,7 @@ class StoreReader final : public SourceReader {
     pages_ = reply.pages;
     listing_.problems.clear();
     listing_.has_other_files = reply.keys > 0;
-    // What a later listing has seen must not be taken back.
+    // A folder that was listed while the search ran keeps that newer listing.
     const auto is_newer = [this](std::string_view path) {
       return listed_meanwhile_.contains(std::string(folder_of(path)));
     };
@@ -206,7 +209,7 @@ class StoreReader final : public SourceReader {
   Bucket bucket_;
   WantedFiles wanted_;
   Listing listing_;
-  /// By path, the keys that have doubled slashes.
+  /// The keys that differ from their paths, as by doubled slashes. They are keyed by path.
   std::map<std::string, std::string> irregular_keys_;
   bool hashes_are_cheap_ = true;
 

@@ -15,7 +15,7 @@ namespace tbhub::agent {
 namespace {
 
 constexpr std::int64_t kKeysPerPage = 1000;
-/// rclone itself gives up on a store that falls silent; this is for one that trickles.
+/// rclone itself gives up on a silent store. This timeout is for a store that trickles.
 constexpr Duration kTransferTimeout = 6h;
 
 std::string error_text(const http::Response& response) {
@@ -31,7 +31,7 @@ ListedObject object_from(const Json& entry, std::string key) {
           .hash = entry.contains("Hashes") ? entry["Hashes"].value("md5", "") : ""};
 }
 
-/// Takes each entry as it is parsed: a tree of them all would take ten times the memory.
+/// Converts each entry as it is parsed, because a JSON tree of them all would take ten times the memory.
 std::vector<ListedObject> objects_in(const std::string& body, const std::string& prefix) {
   std::vector<ListedObject> objects;
   const std::size_t skipped = prefix.empty() ? 0 : prefix.size() + 1;
@@ -120,14 +120,15 @@ std::optional<ListedObject> Bucket::look_up(const std::string& key, const std::s
 
 bool Bucket::read(const std::string& key, std::int64_t offset, std::int64_t length,
                   const std::function<void(std::string_view)>& take, const std::stop_token& stop) {
-  // rclone's URLs take no line break, but its stand-in for one, if it is told to translate.
+  // rclone serves no URL with a line break in it, under any encoding. With `encoding=None`, it translates
+  // U+240A, its own escape, into a line break in the key.
   const std::string path = join_path(parts_.key, key);
   const std::string escaped = boost::replace_all_copy(path, "\n", "\u240a");
   const http::Request request{
       .target = http::percent_encode(
           fmt::format("/[{}]/{}", filesystem(stop, escaped == path ? "" : ",encoding=None"), escaped)),
       .headers = {{"Range", fmt::format("bytes={}-{}", offset, offset + length - 1)}}};
-  count(2);  // rclone looks the object up first
+  count(2);  // rclone looks the object up first.
   const http::Response response = rclone().send(request, {kTransferTimeout, stop, take});
   if (response.status == 206) return true;
   if (error_text(response).ends_with("object not found")) return false;
@@ -135,11 +136,11 @@ bool Bucket::read(const std::string& key, std::int64_t offset, std::int64_t leng
 }
 
 void Bucket::write(const std::string& key, const Fd& file, const std::stop_token& stop) {
-  // With no store, it would write as the agent's own cloud identity.
+  // Without a store, rclone would write with the agent's own cloud identity.
   if (store_.prefix.empty())
     throw Error(Code::PermissionDenied, "the master's config has no store for {} any more", quote(uri_));
-  // By its descriptor, since a job could replace any name with a link. Credentials need only let it put
-  // objects.
+  // rclone reads the file by its descriptor, because a job could replace any name with a symlink. The options
+  // skip all checks, so that the credentials need only the right to put objects.
   const Json arguments{
       {"srcFs", fmt::format(":local,copy_links,no_check_updated:/proc/{}/fd", getpid())},
       {"srcRemote", std::to_string(file.get())},
@@ -152,7 +153,7 @@ void Bucket::write(const std::string& key, const Fd& file, const std::stop_token
 }
 
 void Bucket::delete_folder(const std::string& folder) {
-  // Unlike a purge, this leaves the old versions in a bucket that keeps them.
+  // Unlike a purge, a delete leaves the old versions in a bucket that keeps them.
   const Json arguments{{"fs", join_path(filesystem({}), join_path(parts_.key, folder))}};
   const http::Response response =
       rclone().call("operations/delete", arguments, {.timeout = kTransferTimeout});

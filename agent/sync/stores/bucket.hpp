@@ -11,7 +11,7 @@
 namespace tbhub::agent {
 
 struct ListedObject {
-  /// Relative to the URI.
+  /// The key is relative to the bucket's URI.
   std::string key;
   bool is_folder = false;
   std::int64_t size = 0;
@@ -22,20 +22,20 @@ struct ListedObject {
 struct ListRequest {
   std::string folder;
   bool deep = false;
-  /// S3 needs a request of its own for the hash of each object that was uploaded in parts.
+  /// Asks for hashes. S3 then needs an extra request for each object that was uploaded in parts.
   bool hashes = false;
-  /// rclone's patterns for the files to return, so that no memory is spent on the others.
+  /// Only the files that match these rclone patterns are returned, so that no memory is spent on the others.
   Strings patterns;
 };
 
 struct ListReply {
   std::vector<ListedObject> objects;
-  /// Counts what the patterns left out too.
+  /// The number of keys includes those that the patterns left out.
   std::int64_t keys = 0;
   std::int64_t pages = 1;
 };
 
-/// Adds to the agent's metric.
+/// Adds to the agent's metric of store requests.
 void count_store_requests(std::int64_t count);
 
 /// The objects under one URI. Calls block, may come from many threads, and throw errors written for
@@ -45,17 +45,17 @@ class Bucket {
   Bucket(std::shared_ptr<SharedRclone> rclone, protocol::Store store, std::string uri);
 
   ListReply list(const ListRequest& request, const std::stop_token& stop);
-  /// With its hash, if it has one.
+  /// Returns the object with its hash, if it has one.
   std::optional<ListedObject> look_up(const std::string& key, const std::stop_token& stop);
-  /// False if there is no such object.
+  /// Returns false if there is no such object.
   bool read(const std::string& key, std::int64_t offset, std::int64_t length,
             const std::function<void(std::string_view)>& take, const std::stop_token& stop);
-  /// Stores what the file holds now.
+  /// Uploads what the file holds now.
   void write(const std::string& key, const Fd& file, const std::stop_token& stop);
   void delete_folder(const std::string& folder);
 
   [[nodiscard]] const std::string& uri() const { return uri_; }
-  /// How many requests the store has got.
+  /// Returns how many requests this bucket has sent to the store.
   [[nodiscard]] std::int64_t requests() const { return requests_; }
 
  private:

@@ -18,7 +18,7 @@ namespace {
 
 constexpr Duration kStartTimeout = 20s;
 constexpr Duration kRestartDelay = 1s;
-/// It costs every store its connections.
+/// Rereading is limited because it closes every store's connections.
 constexpr Duration kRereadInterval = 3s;
 
 Path find_rclone(const std::string& configured) {
@@ -35,7 +35,8 @@ Path find_rclone(const std::string& configured) {
   return program;
 }
 
-/// The agent's cloud identity may lie in any variable. Its own secrets and rclone's settings stay out.
+/// rclone gets the agent's environment, since any variable may hold its cloud identity. The agent's own
+/// secrets and rclone's settings are left out.
 Strings environment_with(const std::string& password) {
   Strings variables = whole_environment();
   std::erase_if(variables, [](const std::string& variable) {
@@ -66,8 +67,8 @@ void Rclone::supervise(const std::stop_token& stop) {
 }
 
 void Rclone::run_once(const std::stop_token& stop) {
-  // With its usual retries, rclone gives no answer for minutes when a store is down. The next poll retries.
-  // Its output is dropped, as it may quote credentials.
+  // With its usual retries, rclone gives no answer for minutes when a store is down, so the next poll retries
+  // instead. rclone's output is dropped, because it may quote credentials.
   const Process process = Process::spawn(
       {.arguments = {find_rclone(program_), "rcd", "--rc-addr=unix:///proc/self/fd/3/" + socket_name_,
                      "--rc-user=tbhub", "--rc-serve", "--config=", "--use-server-modtime",

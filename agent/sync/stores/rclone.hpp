@@ -12,8 +12,8 @@
 
 namespace tbhub::agent {
 
-/// An `rclone rcd`, which runs for as long as this object lives and is started again if it dies. Its
-/// API can run commands, so it has only a socket in a private folder, and a password. Calls block.
+/// Runs `rclone rcd` for as long as this object lives, and restarts it if it dies. rclone's API can run
+/// commands, so it listens only on a socket in a private folder, and needs a password. Calls block.
 class Rclone {
  public:
   /// An empty `program` means the one that `deploy/setup` installed, or else the one in `PATH`.
@@ -21,9 +21,10 @@ class Rclone {
 
   http::Response send(http::Request request, const http::FetchOptions& options);
   http::Response call(const std::string& command, const Json& arguments, const http::FetchOptions& options);
-  /// Tells it of a store, through the socket, and returns the name to use for that.
+  /// Defines a remote through the socket, and returns the remote's name.
   std::string remote_for(const Json& definition, const std::stop_token& stop);
-  /// It keeps what it once read from a credentials file, also after that has been renewed.
+  /// Clears rclone's cache, which keeps what it once read from a credentials file even after the file is
+  /// renewed.
   void reread_credentials();
 
  private:
@@ -50,7 +51,7 @@ class Rclone {
   std::jthread thread_;
 };
 
-/// Keeps one rclone for all who need one, and none while nobody does.
+/// Keeps one rclone for all who need it, and none while nobody does.
 class SharedRclone {
  public:
   SharedRclone(std::string program, Path folder);

@@ -10,7 +10,7 @@ namespace tbhub::agent {
 namespace {
 
 struct Cause {
-  /// Separated by `|`.
+  /// Any of these texts, which `|` separates, shows the cause.
   std::string_view patterns;
   Code code;
   std::string_view text;

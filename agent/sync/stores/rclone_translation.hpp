@@ -7,14 +7,15 @@
 /// Translations between tbhub's terms and rclone's.
 namespace tbhub::agent {
 
-/// The `type` and `parameters` of a remote.
+/// Returns the `type` and `parameters` of an rclone remote.
 Json remote_definition(const protocol::Store& store);
 
-/// The cause of a failure, for the board's owner and with no secret. `Code::Unavailable` marks one
+/// Explains rclone's error for the board's owner, with secrets redacted. `Code::Unavailable` marks a failure
 /// that other requests would meet too.
 Error explain_failure(std::string text, const protocol::Store& store, const std::string& uri);
 
-/// A key as a relative path that is safe to create. Empty if it has `.` or `..` in it.
+/// Turns a key into a relative path that is safe to create. The result is empty if a part of the key is `.`
+/// or `..`.
 std::string path_of_key(std::string_view key);
 
 }  // namespace tbhub::agent

@@ -31,18 +31,18 @@ def as_kineto_event(event: dict[str, Any]) -> dict[str, Any]:
 
 
 def publish_traces(folder: Path) -> None:
-    """Leaves each trace as Kineto would: as a `.tmp` file until it is whole."""
+    """Writes each trace as Kineto would: as a `.tmp` file until the trace is complete."""
     for output in folder.glob("rank*_start*_stop*"):
         finished = folder / f"{output.name}.pt.trace.json"
         if finished.exists() or not output.is_dir():
             continue
-        draft = folder / f"{finished.name}.tmp"
-        draft.touch()
+        temp_file = folder / f"{finished.name}.tmp"
+        temp_file.touch()
         for trace in output.glob("*/ASCEND_PROFILER_OUTPUT/trace_view.json"):
-            with contextlib.suppress(ValueError):  # it is still being written
+            with contextlib.suppress(ValueError):  # The trace is still being written.
                 events = [as_kineto_event(event) for event in json.loads(trace.read_bytes())]
-                draft.write_text(json.dumps({"schemaVersion": 1, "traceEvents": events}))
-                draft.rename(finished)
+                temp_file.write_text(json.dumps({"schemaVersion": 1, "traceEvents": events}))
+                temp_file.rename(finished)
 
 
 class PyDynamicMonitorProxy:
@@ -61,7 +61,7 @@ class PyDynamicMonitorProxy:
         return True
 
     def poll_dyno(self) -> str:
-        """A config that is new, or else nothing. The caller would spin if this did not wait."""
+        """Returns a new config, or "" after a pause, without which MindSpore would spin."""
         with contextlib.suppress(Exception):
             has_begun = self._publish()
             if self._channel:
@@ -91,7 +91,7 @@ class PyDynamicMonitorProxy:
                 self._reporter.report(int(status["current_step"]), status["profiler_status"] == RUNNING)
 
     def enable_dyno_npu_monitor(self, _options: dict[str, str]) -> None:
-        """The agent's config for doing nothing ends here."""
+        """Ignores the idle config with which the agent cancels a capture."""
 
     def finalize_dyno(self) -> None:
-        """The sockets go with the rank."""
+        """Does nothing, because the sockets are deleted with the rank's folder."""

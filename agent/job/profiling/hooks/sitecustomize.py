@@ -1,4 +1,4 @@
-"""Every Python of a job imports this as it starts. It only waits for a framework to be imported."""
+"""Every Python of a job imports this module as it starts. The module only waits for a framework's import."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 
 class FrameworkFinder:
-    """Finds nothing by itself, but gets a word in before and after these modules are run."""
+    """Finds no module by itself, but runs tbhub's hooks before and after a framework's module is run."""
 
     def __init__(self) -> None:
         self._awaited = {"torch", "mindspore.profiler.dynamic_profiler"}
@@ -37,14 +37,14 @@ class FrameworkFinder:
 
         try:
             import tbhub_hooks
-        except ImportError:  # the script has changed its path
+        except ImportError:  # The script has changed sys.path.
             return spec
         spec.loader.exec_module = run_hooked  # type: ignore[method-assign]
         return spec
 
 
 def run_shadowed_module() -> None:
-    """The image or the job may have a sitecustomize of its own."""
+    """Runs the image's or the job's own sitecustomize, which this module hides."""
     from importlib.machinery import PathFinder
 
     here = os.path.dirname(__file__)

@@ -15,7 +15,7 @@ from typing import Any, Iterator
 
 HEADER = struct.Struct("=Q32s")
 REPORT_SECONDS = 0.25
-# Before it, Kineto's daemon mode can crash a process as it starts.
+# Before this version, Kineto's daemon mode can crash a process as it starts.
 FIRST_SAFE_TORCH = (2, 7)
 
 
@@ -24,7 +24,7 @@ def socket_folder() -> str:
 
 
 def send(channel: socket.socket, kind: str, *fields: object) -> None:
-    """In Kineto's framing, to the socket that it polls."""
+    """Sends a datagram in Kineto's framing to the agent's socket, which Kineto polls too."""
     payload = " ".join(map(str, fields)).encode()
     address = os.path.join(socket_folder(), "dynolog")
     channel.sendto(HEADER.pack(len(payload), kind.encode()) + payload, socket.MSG_DONTWAIT, address)
@@ -67,7 +67,7 @@ def count_optimizer_steps() -> None:
 
 
 def count_callback_steps(monitor_class: Any) -> None:
-    """A monitor that is itself the callback does not say where it is, as one whose `step` is called does."""
+    """Reports the steps of a monitor that is a callback. Only a monitor driven by `step` reports its own."""
     reporter = StepReporter("mindspore-callback")
     step_end = monitor_class.step_end
 
