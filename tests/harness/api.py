@@ -100,7 +100,7 @@ class Api:
         return workspace
 
     def audit(self, query=""):
-        """Oldest first."""
+        """Returns the audit trail, oldest first."""
         return self.get(f"/audit?{query}")["entries"][::-1]
 
     def experiment(self, name="mnist", **config):
@@ -164,7 +164,7 @@ class Board:
         return self.api.get(f"/tensorboards/{self.id}/sources")["sources"]
 
     def source_says(self, state, words="", index=0, timeout=45):
-        """Waits for that status, and returns it."""
+        """Waits until the source has that status, and returns the status."""
 
         def matching():
             self.last_status = source = self.sources()[index]
@@ -189,7 +189,7 @@ class Board:
         return sorted(response.json())
 
     def points(self, run, tag="loss"):
-        """Steps and values, or nothing while TensorBoard does not know the series."""
+        """Returns steps and values, or nothing while TensorBoard does not know the series."""
         response = self.view("data/plugin/scalars/scalars", params={"run": run, "tag": tag})
         assert response.status_code in (200, 404), response.text
         return [(step, value) for _, step, value in response.json()] if response.ok else []
@@ -198,7 +198,7 @@ class Board:
         return [value for _, value in self.points(run, tag)]
 
     def chart(self, tag="loss"):
-        """What the Time Series tab draws, by run."""
+        """Returns what the Time Series tab draws, by run."""
         cards = json.dumps([{"plugin": "scalars", "tag": tag}])
         response = self.view("data/plugin/timeseries/timeSeries", "POST", files={"requests": (None, cards)})
         assert response.status_code == 200 and isinstance(response.json(), list), response.text
@@ -208,6 +208,6 @@ class Board:
         }
 
     def charts(self):
-        """Steps and values, by run and tag."""
+        """Returns steps and values, by run and tag."""
         tags = self.view("data/plugin/scalars/tags").json()
         return {(run, tag): self.points(run, tag) for run in tags for tag in tags[run]}

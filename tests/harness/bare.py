@@ -16,7 +16,7 @@ WITHOUT_PROFILER = (
 
 
 class BareTensorBoard(Board):
-    """With its fast loader."""
+    """Runs TensorBoard with its fast loader."""
 
     def __init__(self, logdir, *arguments):
         self.port = free_port()
@@ -47,7 +47,7 @@ class BareTensorBoard(Board):
         return self
 
     def __exit__(self, *_):
-        # Not SIGTERM, which it does not always obey.
+        # TensorBoard does not always obey SIGTERM.
         for member in [*self.process.children(), self.process]:
             with contextlib.suppress(psutil.NoSuchProcess):
                 member.kill()

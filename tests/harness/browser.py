@@ -1,4 +1,4 @@
-"""Chromium. Screenshots land in build/screenshots."""
+"""Drives Chromium. Screenshots land in build/screenshots."""
 
 import contextlib
 import io
@@ -44,13 +44,13 @@ def is_slate(red, _green, blue):
 
 
 def has_curve(page, has_colour=is_cyan):
-    """A worker draws the curves, so only pixels tell. The first run's is slate, and the second's cyan."""
+    """Looks at pixels, since a worker draws the curves. The first run is slate, and the second cyan."""
     picture = Image.open(io.BytesIO(page.locator(CHART).first.screenshot())).convert("RGB")
     return sum(count for count, colour in picture.getcolors(1 << 24) if has_colour(*colour)) > 50
 
 
 def bytes_to_open(page, url):
-    """What comes over the network, headers included, until the charts are there."""
+    """Counts the bytes that come over the network, headers included, until the charts show."""
     context = page.context
     sizes = []
 

@@ -68,7 +68,7 @@ class Service:
         self.require_no_crash()
 
     def failure(self):
-        """Waits for it to give up, and returns its log."""
+        """Waits for the program to exit with an error, and returns its log."""
         assert self.process.wait(30) == 1, self.log()
         return self.log()
 
@@ -83,7 +83,7 @@ def children_of(service, is_wanted):
 
 
 def index_children_of(agent, role):
-    """An agent's indexers or data servers."""
+    """Returns an agent's indexers or data servers."""
     return children_of(agent, lambda child: child.cmdline() == ["tbhub", role])
 
 
@@ -104,12 +104,12 @@ class Master(Service):
         wait_for(lambda: self.alive() and is_listening(self.port, self.node.address), interval=0.02)
 
     def role(self):
-        """Nothing while it is not ready."""
+        """Returns the master's role, or None while the master is not ready."""
         return self.api.raw("GET", "/readyz").json().get("role")
 
 
 def launchers_under(folder):
-    """The boards of the process and sandbox runtimes, by allocation ID."""
+    """Returns the boards of the process and sandbox runtimes, by allocation ID."""
     found = {}
     for process in psutil.process_iter(["cmdline"]):
         command = process.info["cmdline"] or []
@@ -122,7 +122,7 @@ def launchers_under(folder):
 
 
 def keepers_under(folder):
-    """The same for its ranks of jobs."""
+    """Returns the keepers of the process runtime's ranks, by allocation ID."""
     commands = {process: process.info["cmdline"] or [] for process in psutil.process_iter(["cmdline"])}
     return {
         command[-1].split("/")[-1]: process
@@ -132,7 +132,7 @@ def keepers_under(folder):
 
 
 def all_containers(folder, cluster_id):
-    """What runs, or is left over, on any runtime: the process or container ID by tbhub's name for it."""
+    """Returns the ID of each process or container, running or left over, by tbhub's name for it."""
     processes = {
         name: process.pid for name, process in {**launchers_under(folder), **keepers_under(folder)}.items()
     }
@@ -140,10 +140,10 @@ def all_containers(folder, cluster_id):
 
 
 def containers_of(folder, cluster_id):
-    """The same by allocation ID, without the warm ones that have no board."""
+    """Returns process and container IDs by allocation ID, without warm containers that have no board."""
     found = all_containers(folder, cluster_id)
     for name in list(found):
-        # The second is where `tbhub dev` has it.
+        # `tbhub dev` keeps the agent's state at the second path.
         for state in ("*", "*/agent"):
             for record in glob.glob(f"{folder}/{state}/allocations/{name}/allocation.json"):
                 with contextlib.suppress(FileNotFoundError), open(record) as file:
@@ -209,7 +209,7 @@ class Cluster:
         return path
 
     def open_folder(self):
-        """One in which a board may write."""
+        """Returns a folder in which a board may write."""
         folder = self.folder / "open"
         folder.mkdir(exist_ok=True)
         folder.chmod(0o1777)
@@ -219,7 +219,7 @@ class Cluster:
         self.master.wait()
 
     def add_master(self, node=LOOPBACK, **changes):
-        """Agents that start later know of it."""
+        """Adds a master. Only the agents that start later know of it."""
         config = merged(self.config, {"port": free_port(), "listen_address": node.address, **changes})
         master = Master(self, f"master{len(self.masters) + 1}", node, config)
         master.api = Api(master.url, self.api.token, self.ca)
@@ -296,7 +296,7 @@ class Cluster:
         return agent
 
     def stop_agent(self, name="a", kill=False):
-        """Returns when the master has seen it go."""
+        """Stops an agent, and returns once the master has seen it go."""
         agent = self.agents[name]
         (agent.kill if kill else agent.stop)()
         wait_for(lambda: not self.is_connected(name))
@@ -308,7 +308,7 @@ class Cluster:
         return containers_of(self.folder, self.id)
 
     def warm_containers(self):
-        """Those that wait for a board."""
+        """Returns the containers that wait for a board."""
         taken = self.containers().values()
         return {
             name: found for name, found in all_containers(self.folder, self.id).items() if found not in taken

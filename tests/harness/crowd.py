@@ -33,7 +33,7 @@ class Crowd(contextlib.ExitStack):
             )
 
     def answers(self):
-        """The beginning of each response so far. It stays unread."""
+        """Returns the beginning of each response so far, and leaves it unread."""
         return [self.clients[number].recv(1024, socket.MSG_PEEK) for number, _ in self.readable.poll(0)]
 
     def answered(self, status):

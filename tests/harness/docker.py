@@ -54,7 +54,7 @@ def build_images():
 
 
 def containers(cluster_id):
-    """Container IDs by allocation ID, stopped ones too."""
+    """Returns container IDs by allocation ID, including stopped containers."""
     if not available():
         return {}
     columns = '{{.Label "tbhub.allocation"}} {{.ID}}'
@@ -72,7 +72,7 @@ def networks(cluster_id):
 
 @exclusively("images")
 def image_with(*packages):
-    """The boards' image with more Python packages."""
+    """Returns the boards' image with more Python packages."""
     tag = "tbhub-test-trainer:" + hashlib.sha256(" ".join([IMAGE, *packages]).encode()).hexdigest()[:12]
     if not succeeds("image", "inspect", tag):
         with tempfile.TemporaryDirectory() as context:

@@ -115,7 +115,7 @@ class Interceptor:
 
 
 def with_the_clusters_key(cluster, postgres):
-    """One that the cluster's agents take for their master."""
+    """Returns an interceptor that the cluster's agents take for their master."""
     pair = cluster.folder / "intercepting.pem"
     stored = "SELECT pair FROM certificates WHERE name <> 'authority' LIMIT 1"
     pair.write_text(postgres.sql(cluster.config["db"]["name"], stored))

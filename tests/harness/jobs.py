@@ -9,7 +9,7 @@ ENDS = ("STATE_SUCCEEDED", "STATE_FAILED", "STATE_CANCELLED")
 
 
 def job_cluster(make_cluster, folder, **config):
-    """Jobs are on. `cluster.code` holds the training script, which a job's user can read."""
+    """Makes a cluster with jobs on. `cluster.code` holds the training script, which a job can read."""
     usual = {
         "jobs": {"enabled": True, "output": str(folder / "logs/out")},
         "task_container_defaults": {"cpus": 1, "memory": "1G"},
@@ -62,13 +62,13 @@ class Job:
         return [json.loads(line)["result"]["log"].rstrip("\n") for line in response.text.splitlines()]
 
     def prints(self, line, times=1, timeout=60):
-        """Waits for it."""
+        """Waits until the job has printed the line."""
         wait_for(lambda: self.printed().count(line) >= times or self["state"] in ENDS, timeout)
         assert self.printed().count(line) >= times, self["exitMessage"]
         return self
 
     def variables(self, rank=0):
-        """Of one that ran `env`."""
+        """Returns the environment of a job that ran `env`."""
         return dict(line.split("=", 1) for line in self.printed(rank) if "=" in line)
 
     def cancel(self):
@@ -76,7 +76,7 @@ class Job:
         return self
 
     def run(self, suffix=""):
-        """Its name in the experiment's board."""
+        """Returns the name of the job's run in the experiment's board."""
         return f"{self['experimentName']}-{self['experimentId']}/{self['name']}-{self.id}{suffix}"
 
     def board(self):

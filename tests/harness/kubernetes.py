@@ -37,7 +37,7 @@ def available():
 
 
 def pause_image():
-    """What holds a pod's namespaces."""
+    """Returns the image whose container holds a pod's namespaces."""
     recipe = f'FROM {docker.BASE_IMAGE}\nENTRYPOINT ["sleep", "infinity"]'
     if not docker.succeeds("image", "inspect", PAUSE_IMAGE):
         docker.run("build", "--force-rm", "--tag", PAUSE_IMAGE, "-", input=recipe)
@@ -183,7 +183,7 @@ class Kubernetes:
         self.create("Namespace", name, labels={"pod-security.kubernetes.io/enforce": "restricted"})
 
     def add_volume(self, name, path, owner=0):
-        """A claim gets it by asking for the storage class of that name."""
+        """Adds a volume. A claim gets it by asking for the storage class of the same name."""
         path.mkdir(parents=True, exist_ok=True)
         os.chown(path, owner, owner)
         spec = {
@@ -195,7 +195,7 @@ class Kubernetes:
         self.create("PersistentVolume", name, spec=spec)
 
     def add_claim(self, namespace, name):
-        """Returns its folder, which claims of that name in other namespaces share."""
+        """Returns the claim's folder, which claims of that name in other namespaces share."""
         volume = f"{namespace}-{name}"
         path = self.folder / "volumes" / name
         self.add_volume(volume, path)
@@ -212,7 +212,7 @@ class Kubernetes:
 
 
 def is_ready(item):
-    """Of a pod or a node."""
+    """Returns whether a pod or a node is ready."""
     conditions = {
         condition["type"]: condition["status"] for condition in item["status"].get("conditions", [])
     }

@@ -16,7 +16,7 @@ CGROUPS = Path("/sys/fs/cgroup")
 NAME = "node"
 PAUSE_IMAGE = "tbhub-test-pause:1"
 
-# The first process of its namespace, so that every pod and every mount ends with it.
+# This script is the first process of its namespace, so that every pod and every mount ends with it.
 INIT = """
 set -eu
 hostname {name}
@@ -26,7 +26,7 @@ umount --recursive --lazy /sys
 mount -t sysfs -o ro sysfs /sys
 {mount_cgroups}
 
-# The kubelet insists on these, which hold for the whole machine. It is shown files instead.
+# The kubelet insists on these settings, which hold for the whole machine, so it is shown files instead.
 for setting in vm/overcommit_memory=1 vm/panic_on_oom=0 kernel/panic=10 kernel/panic_on_oops=1 \
     kernel/keys/root_maxkeys=1000000 kernel/keys/root_maxbytes=25000000; do
   file=$(mktemp -p /run)
@@ -60,7 +60,7 @@ conf_dir = "{folder}/cni"
 
 
 def own_cgroups():
-    """This process's folder in each hierarchy of the first version, by its controllers."""
+    """Returns this process's folder in each cgroup v1 hierarchy, by the hierarchy's controllers."""
     lines = [line.split(":", 2) for line in Path("/proc/self/cgroup").read_text().splitlines()]
     return {names: CGROUPS / names.removeprefix("name=") / path[1:] for _, names, path in lines if names}
 
@@ -69,7 +69,7 @@ class Node:
     def __init__(self, folder, name, machine, kubeconfig, pod_range):
         self.folder = folder
         hierarchies = own_cgroups()
-        # In the second version, a cgroup that has processes cannot pass its controllers on.
+        # In cgroup v2, a cgroup that has processes cannot pass its controllers on.
         self.cgroups = [parent / name for parent in hierarchies.values() or [CGROUPS]]
         self.write_configs(machine.address, kubeconfig, pod_range)
         for cgroup in self.cgroups:
@@ -133,7 +133,7 @@ class Node:
             (folder / name).write_text(json.dumps(content))
 
     def load(self, *images):
-        """From Docker."""
+        """Copies images from Docker to the node."""
         socket = self.folder / "containerd.sock"
         wait_for(lambda: self.init.alive() and socket.exists())
         with subprocess.Popen(["docker", "save", *images], stdout=subprocess.PIPE) as save:
@@ -152,7 +152,7 @@ class Node:
 
 
 def mount_cgroups(hierarchies):
-    """Commands after which our cgroups look like the machine's roots."""
+    """Returns the commands that make our cgroups look like the machine's roots."""
     if not hierarchies:
         return (
             f"mount -t cgroup2 cgroup2 {CGROUPS}; mkdir {CGROUPS}/init; echo $$ >{CGROUPS}/init/cgroup.procs"

@@ -16,7 +16,7 @@ CHART = ROOT / "deploy/helm/tbhub"
 
 
 class Release:
-    """Named tbhub, in a namespace that exists."""
+    """A Helm release named tbhub, in a namespace that exists."""
 
     def __init__(self, kubernetes, namespace, hub_images, ca=None, **values):
         self.kubernetes = kubernetes
@@ -81,18 +81,18 @@ class Release:
         return self.items("pods", f"app.kubernetes.io/component={component}")
 
     def pod_of(self, board, number=1):
-        """Nothing if there is none."""
+        """Returns the board's pod, or None."""
         pods = self.kubernetes.items(self.board_namespace, "pods", f"tbhub/allocation={board.id}.{number}")
         return pods[0] if pods else None
 
     def leftovers(self, board):
-        """The names of its pods and secrets."""
+        """Returns the names of the board's pods and secrets."""
         kinds = {kind: self.kubernetes.items(self.board_namespace, kind) for kind in ("pods", "secrets")}
         names = [f"{kind}/{item['metadata']['name']}" for kind, items in kinds.items() for item in items]
         return [name for name in names if board.id in name]
 
     def report(self):
-        """What helps to understand a failure."""
+        """Returns the cluster's state, to explain a failure."""
         parts = [self.kubernetes.kubectl("get", "pods", "--all-namespaces", "--output", "wide")]
         parts.append(self.kubectl("get", "events", "--field-selector", "type=Warning")[-3000:])
         for namespace in {self.namespace, self.board_namespace}:

@@ -13,7 +13,7 @@ from tensorboardX import summary
 from tensorboardX.proto.event_pb2 import Event
 from tensorboardX.proto.summary_pb2 import Summary
 
-# The first chart. Each run has ten spikes of one step in it.
+# This tag is the first chart, in which each run has ten spikes of one step.
 FIRST_TAG = "a/loss"
 SPIKE = 20
 BLOCK_STEPS = 16384
@@ -73,7 +73,7 @@ def changes_at(distance_from_end):
 
 
 def scalar_rows(tag, steps, times, values):
-    """A record in each row. All the steps must be varints of one length, and none zero."""
+    """Returns a record in each row. All the steps must be varints of one length, and none zero."""
     sample = Event(wall_time=1, step=steps[0], summary={"value": [{"tag": tag, "simple_value": 1}]})
     rows = numpy.tile(numpy.frombuffer(sample.SerializeToString(), numpy.uint8), (len(steps), 1))
     rows[:, 1:9] = columns(times, "<f8")
@@ -102,7 +102,7 @@ def media(step, time, random):
 
 
 def records_of_run(logs, number):
-    """Its steps count from 1."""
+    """The run's steps count from 1."""
     random = numpy.random.default_rng(number)
     time = 1.7e9 + 60 * number
     settings = {

@@ -8,7 +8,7 @@ import uuid
 
 from harness.system import claim
 
-# `wrapper` runs a command there.
+# `wrapper` runs a command on the node.
 Node = collections.namedtuple("Node", "address wrapper namespace")
 LOOPBACK = Node("127.0.0.1", (), None)
 NOBODY = "02:00:00:00:00:01"
@@ -53,7 +53,7 @@ class Network:
         return self.plug_in(namespace)
 
     def cut(self, node, others):
-        """Packets vanish without a word, as each side sends them to a machine that is not there."""
+        """Drops packets silently, by making each side send them to a machine that does not exist."""
         for other in others:
             for here, there in [(node, other), (other, node)] if other != node else []:
                 ip(here.namespace, "neigh", "replace", there.address, "lladdr", NOBODY, "dev", self.name)

@@ -30,7 +30,7 @@ def debian_package():
 
 @functools.cache
 def hub_images():
-    """The master's and the agent's."""
+    """Returns the master's image and the agent's."""
     docker.build_images()
     package_with("build-hub-images", docker.BASE_IMAGE, HUB_PREFIX)
     return f"{HUB_PREFIX}-master:latest", f"{HUB_PREFIX}-agent:latest"
@@ -56,7 +56,7 @@ def package_field(name):
 
 
 def machine(name, extras=""):
-    """A bare Debian with the package and what that asks for, in layers of which most outlast the program."""
+    """Builds a bare Debian with the package and its dependencies. Most layers outlast a new build."""
     package = debian_package()
     recommended = "".join(map(apt, package_field("Recommends").split(", ")))
     install = f"{apt(package_field('Depends'))}COPY {package.name} /tbhub.deb\nRUN dpkg -i /tbhub.deb\n"
@@ -70,7 +70,7 @@ def clean_machine():
 
 @functools.cache
 def full_machine():
-    """With systemd, the shells, `man`, nftables, and TensorBoard in /opt/tensorboard."""
+    """Builds a machine with systemd, the shells, `man`, nftables, and TensorBoard in /opt/tensorboard."""
     tools = apt("systemd, bash-completion, zsh, fish, man-db, nftables, sudo")
     return machine("full", f"{tools}COPY --from={docker.IMAGE} /opt/tensorboard /opt/tensorboard\n")
 
@@ -88,7 +88,7 @@ exec postgres -h 0.0.0.0
 
 @functools.cache
 def postgres_image():
-    """Stands in for the official one: Debian's server, with that one's variables, folder and stop signal."""
+    """Builds Debian's server with the official image's variables, folder and stop signal."""
     start = json.dumps(["sh", "-c", POSTGRES_START])
     recipe = f"""
         FROM {docker.BASE_IMAGE}
@@ -103,7 +103,7 @@ def postgres_image():
 
 
 class Container:
-    """One that runs until it is closed."""
+    """A container that runs until it is closed."""
 
     def __init__(self, image, *options, command=("sleep", "infinity")):
         self.id = docker.run("run", "--detach", *map(str, options), image, *command)

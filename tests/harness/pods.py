@@ -31,7 +31,7 @@ class Logs:
 
 
 def soon(condition):
-    """With patience for a kubelet, and without keeping the API server busy."""
+    """Waits long enough for a kubelet, without keeping the API server busy."""
     return wait_for(condition, timeout=90, interval=0.25)
 
 

@@ -70,9 +70,9 @@ class Postgres:
         return subprocess.run(command).returncode == 0
 
     def signal_all(self, number):
-        """Returns the processes."""
+        """Signals all of the server's processes, and returns them."""
         server = psutil.Process(self.process.pid)
-        server.suspend()  # so that it starts no more
+        server.suspend()  # A suspended server starts no more processes.
         processes = [*server.children(), server]
         for process in processes:
             with contextlib.suppress(psutil.NoSuchProcess):

@@ -76,7 +76,7 @@ def operators_shown(board, capture, rank=0):
 
 
 def open_view(page, name):
-    """Of the profiler's tab in a board's page."""
+    """Opens a view of the profiler's tab in a board's page."""
     tab = page.frame_locator("iframe").first
     tab.get_by_role("button", name="Overview").or_(tab.get_by_role("button", name="Operator")).first.click()
     tab.get_by_role("option", name=name).click()

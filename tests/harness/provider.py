@@ -26,14 +26,14 @@ def openssl(*arguments, given=None):
 
 
 def create_database(path):
-    # Declared so that a user can have several.
+    # The property is declared so that a user can have several groups.
     groups = {"multiple": True, "read": True, "write": True}
     users = {"use-glewlwyd-connection": True, "data-format": {"groups": groups}}
     with contextlib.closing(sqlite3.connect(path)) as database:
         database.execute("PRAGMA synchronous = OFF")
         database.executescript(SCHEMA.read_text())
         database.execute("UPDATE g_user_module_instance SET gumi_parameters = ?", [json.dumps(users)])
-        # Or the administrator's session would lapse after ten minutes.
+        # Otherwise the administrator's session would lapse after ten minutes.
         database.execute("UPDATE g_scope SET gs_password_max_age = 0")
         database.commit()
 
@@ -48,7 +48,7 @@ def oidc_parameters(issuer):
         "cert": openssl("rsa", "-pubout", given=key),
         "jwks-show": True,
         "auth-type-code-enabled": True,
-        # It has a default for issuing tokens but not for checking them: userinfo would refuse every one.
+        # glewlwyd has a default for issuing tokens but not for checking them, so userinfo would refuse all.
         "access-token-duration": 3600,
         "allowed-scope": SCOPES,
         "pkce-allowed": True,

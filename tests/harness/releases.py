@@ -42,7 +42,7 @@ def empty_home():
         shutil.rmtree(HOME, ignore_errors=True)
         HOME.mkdir()
         HOME.chmod(0o755)
-        # Through this link, nothing that is stored names the checkout.
+        # Through this symlink, nothing that is stored names the checkout.
         (HOME / "venv").symlink_to(ROOT / "build/venv")
         try:
             yield
@@ -58,7 +58,7 @@ def add_agent(cluster, **config):
 
 @contextlib.contextmanager
 def reopened(postgres, version, kept_at):
-    """A master on a release's data, as after a reboot. The agent's state is in place, but no agent runs."""
+    """Starts a master on a release's data, as after a reboot. The agent has its state but does not run."""
     with empty_home():
         with tarfile.open(FOLDER / version / "files.tar.gz") as archive:
             archive.extractall(HOME, numeric_owner=os.geteuid() == 0)
@@ -75,14 +75,14 @@ def reopened(postgres, version, kept_at):
 
 
 def without_expiry(value):
-    """`reopened` changes when credentials end."""
+    """Drops expiry times, which `reopened` changes."""
     if isinstance(value, dict):
         return {key: without_expiry(inner) for key, inner in value.items() if key != "expiry"}
     return list(map(without_expiry, value)) if isinstance(value, list) else value
 
 
 def read(cluster, token, path):
-    """Each line of the reply, without the master's address."""
+    """Returns each line of the reply, without the master's address."""
     response = Api(cluster.url, token).request("GET", path)
     assert response.status_code == 200, f"{path}: {response.text}"
     return [without_expiry(json.loads(line)) for line in response.text.replace(cluster.url, "").splitlines()]

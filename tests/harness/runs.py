@@ -31,7 +31,7 @@ def record(event):
 
 
 def events(values, first=0, tag="loss"):
-    """What a writer would append for these values."""
+    """Returns the records that a writer would append for these values."""
     return b"".join(
         record(
             Event(wall_time=1, step=step, summary=Summary(value=[Summary.Value(tag=tag, simple_value=value)]))
@@ -45,19 +45,19 @@ def summary(step, time, **value):
 
 
 def curve(steps, began=0, base=0, tag="loss"):
-    """One point a second, whose value is `base` plus its step."""
+    """Returns records of one point a second. Each value is `base` plus its step."""
     return b"".join(
         summary(step, began + count, tag=tag, simple_value=base + step) for count, step in enumerate(steps)
     )
 
 
 def restart(step, time):
-    """What PyTorch writes for `purge_step`."""
+    """Returns the record that PyTorch writes for `purge_step`."""
     return record(Event(wall_time=time, step=step, session_log=SessionLog(status=SessionLog.START)))
 
 
 def put(file, content):
-    """Whole at once, as a sync tool does."""
+    """Replaces the file in one step, as a sync tool does."""
     file.parent.mkdir(parents=True, exist_ok=True)
     draft = file.with_name("draft")
     draft.write_bytes(content)
@@ -66,7 +66,7 @@ def put(file, content):
 
 
 def padding(size):
-    """About this many bytes of events that TensorBoard passes over."""
+    """Returns about this many bytes of events that TensorBoard ignores."""
     return record(Event(log_message={"message": "x" * 1000})) * (size // 1000)
 
 
@@ -79,7 +79,7 @@ def link_run(run, total):
 
 
 def write_everything(folder):
-    """One run with something for each tab."""
+    """Writes one run with something for each tab."""
     random = numpy.random.default_rng(0)
     with SummaryWriter(str(folder)) as writer:
         for step in range(50):
@@ -98,7 +98,7 @@ def write_everything(folder):
 
 
 def add_graph_and_audio(writer):
-    """By hand, because the writer's own methods need a framework and a sound library."""
+    """Builds the records directly, because the writer's own methods need a framework and a sound library."""
     sound = io.BytesIO()
     with wave.open(sound, "wb") as file:
         file.setparams((1, 2, 8000, 0, "NONE", ""))

@@ -18,7 +18,7 @@ from websockets.exceptions import WebSocketException
 from harness.cluster import AGENT_TOKEN
 from harness.system import PROTOCOL
 
-# As often as a real agent tells of a source that has not changed.
+# A real agent reports an unchanged source this often.
 SOURCES_INTERVAL = 30
 # The masters are the benchmark's own.
 TLS = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)

@@ -59,7 +59,7 @@ class Handler(BaseHTTPRequestHandler):
         )
 
     def on_script(self):
-        """As open to other origins as a board can make itself."""
+        """Serves a script with the headers that open a board to other origins as far as it can."""
         headers = {
             "Content-Type": "text/javascript",
             "Access-Control-Allow-Origin": self.headers["Origin"] or "*",

@@ -216,7 +216,7 @@ class Relay(ThreadingHTTPServer):
         self.latency = 0
         self.fault = None
         self.seen = []
-        # For keys that real stores take and these do not: by a part of the stored key, what is listed.
+        # Maps a part of a stored key to what is listed, for keys that real stores take and these do not.
         self.disguises = {}
         self.answering = threading.Event()
         self.answering.set()

@@ -15,10 +15,10 @@ BINARY = Path(os.environ.get("TBHUB_BINARY", ROOT / "build/release/tbhub"))
 BOARD_PYTHON = ROOT / "build/venv/bin/python"
 RCLONE = shutil.which(ROOT / "build/rclone/bin/rclone") or shutil.which("rclone")
 STAND_IN_BOARD = ROOT / "tests/harness/stand_in_board.py"
-# A config with which that board never gets as far as serving.
+# With this config, the stand-in board never gets as far as serving.
 LOADS_FOREVER = {"environment": {"environment_variables": ["LOADS_FOREVER=1"]}}
 PROTOCOL = re.search(r"kVersion = (\d+)", (ROOT / "common/protocol/link.hpp").read_text())[1]
-# Below the ports that the system gives out by itself, so that none is taken while its server restarts.
+# These ports lie below the ephemeral range, so that none is taken while its server restarts.
 PORTS = range(20000, 30000)
 claims = []
 
@@ -36,7 +36,7 @@ def wait_for(condition, timeout=30, interval=None):
 
 
 def claim(kind, choices):
-    """One of the choices, which no other test process gets until this one ends."""
+    """Returns one of the choices, which no other test process gets until this process ends."""
     for choice in random.SystemRandom().sample(choices, min(len(choices), 200)):
         holder = socket.socket(socket.AF_UNIX)
         try:
@@ -55,7 +55,7 @@ def free_port():
 
 @contextlib.contextmanager
 def exclusively(name):
-    """Other test processes that name the same thing wait meanwhile."""
+    """Holds a lock for which other test processes wait if they give the same name."""
     with open(f"/tmp/tbhub-test-{name}.lock", "a") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         yield
@@ -67,7 +67,7 @@ def is_listening(port, host="127.0.0.1"):
 
 
 def peak_memory(process):
-    """In MB."""
+    """Returns the peak resident memory in MB."""
     with open(f"/proc/{process.pid}/status") as status:
         return next(int(line.split()[1]) for line in status if line.startswith("VmHWM")) * 1024 / 1e6
 
@@ -77,7 +77,7 @@ def sanitizer_options():
 
 
 def clean_environment(home, **extra):
-    """Without the developer's own login, display or cloud identity."""
+    """Returns an environment without the developer's own login, display or cloud identity."""
     kept = {name: os.environ[name] for name in ("PATH", "DOCKER_HOST") if name in os.environ}
     return {
         **kept,

@@ -37,7 +37,7 @@ class Passing:
             copy(upstream, client)
 
     def cut(self):
-        """Returns how many connections there have been."""
+        """Breaks the open connections, and returns how many connections there have been."""
         for client in list(self.clients):
             with contextlib.suppress(OSError):
                 client.shutdown(socket.SHUT_RDWR)
@@ -50,7 +50,7 @@ class Passing:
 
 
 class DockerDoor(Passing, socketserver.ThreadingUnixStreamServer):
-    """Stands before Docker's socket, and goes away as that does."""
+    """A proxy for Docker's socket, which can go away as Docker's own does."""
 
     def connect(self, _client):
         daemon = socket.socket(socket.AF_UNIX)
@@ -84,7 +84,7 @@ class LossyDockerDoor(DockerDoor):
 
 
 class Tunnel(Passing, socketserver.ThreadingTCPServer):
-    """Stands before a port. `reply` answers in its place."""
+    """A proxy for a TCP port. If `reply` is set, the proxy answers with it instead."""
 
     reply = None
 

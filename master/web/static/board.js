@@ -1,25 +1,25 @@
-// Added to a board's page, before TensorBoard's own script. It keeps the board awake while somebody
-// may be looking, explains an empty one, and says when its charts are out of date.
+// This script runs in a board's page, before TensorBoard's own. It keeps the board awake while somebody
+// may be looking, explains an empty board, and says when the charts are out of date.
 (() => {
   "use strict";
 
   /** @typedef {{name: string, uri: string, state: string, message: string}} Source */
   /** @typedef {{since: string, cause: string}} Stale */
-  /** @typedef {{running: boolean, step: string, heartbeatMs: number, sources: Source[], stale: Stale | null}} Standing */
+  /** @typedef {{running: boolean, step: string, heartbeatMs: number, sources: Source[], stale: Stale | null}} Heartbeat */
 
   const settings = /** @type {HTMLScriptElement} */ (document.currentScript).dataset;
   const base = settings.base ?? "";
   const untouchedMs = Number(settings.untouchedMs) || Infinity;
   const EAGER_MS = 1000;
   const STALE_MS = 5000;
-  const ANSWER_MS = 15000;
+  const TIMEOUT_MS = 15000;
   const OURS = "tbhub";
   const INPUTS = ["keydown", "pointerdown", "pointermove", "wheel"];
 
   let heartbeatMs = Number(settings.heartbeatMs);
   let touchedAt = Date.now();
   let unattended = false;
-  let posing = false;
+  let posingAsHidden = false;
   let beating = false;
   let timer = 0;
   /** @type {"unknown" | "empty" | "charts"} */
@@ -44,10 +44,10 @@
   staleBar.setAttribute("role", "alert");
 
   /**
-   * @param {string} text Empty takes the notice away.
+   * @param {string} text An empty text removes the notice.
    * @param {string} [action] The label of a button that loads the page again.
    */
-  function tell(text, action) {
+  function showNotice(text, action) {
     if (!text) return notice.remove();
     if (notice.isConnected && notice.firstChild?.textContent === text) return;
     notice.replaceChildren(text);
@@ -55,7 +55,7 @@
     document.body.append(notice);
   }
 
-  /** TensorBoard saves this setting only when the viewer changes it. */
+  /** Turns on auto-reload by default. TensorBoard saves this setting only when the viewer changes it. */
   function refreshUnlessTurnedOff() {
     const key = "_tb_global_settings";
     try {
@@ -72,22 +72,22 @@
    * @param {boolean} wanted
    */
   function holdRefreshes(wanted) {
-    if (posing === wanted) return;
+    if (posingAsHidden === wanted) return;
     if (wanted) {
       Reflect.defineProperty(document, "visibilityState", { configurable: true, value: "hidden" });
     } else {
       Reflect.deleteProperty(document, "visibilityState");
       document.dispatchEvent(new CustomEvent("visibilitychange", { detail: OURS }));
     }
-    posing = wanted;
+    posingAsHidden = wanted;
   }
 
-  const isHidden = () => document.hidden || (!posing && document.visibilityState === "hidden");
+  const isHidden = () => document.hidden || (!posingAsHidden && document.visibilityState === "hidden");
 
   function pause() {
     unattended = true;
     holdRefreshes(true);
-    tell("Paused, as nobody seems to be here. Move the pointer or press a key to go on.");
+    showNotice("Paused, as nobody seems to be here. Move the pointer or press a key to go on.");
   }
 
   function resume() {
@@ -108,7 +108,7 @@
       for (const type of INPUTS) frame.addEventListener(type, onInput, { capture: true, passive: true });
       for (let index = 0; index < frame.length; index++) listenForInput(frame[index]);
     } catch {
-      // It belongs to another origin.
+      // The frame belongs to another origin.
     }
   }
 
@@ -147,28 +147,28 @@
       const any = Object.values(await response.json()).some((plugin) => plugin.enabled);
       // TensorBoard chooses a tab only while its page loads.
       if (any && content === "empty") location.reload();
-      const isNews = !any && content === "unknown";
+      const isNewlyEmpty = !any && content === "unknown";
       content = any ? "charts" : "empty";
-      if (isNews) void beat();
+      if (isNewlyEmpty) void beat();
     } catch {
-      // The next heartbeat looks again.
+      // The next heartbeat checks again.
     } finally {
       lookingForCharts = false;
     }
   }
 
   /** @param {Response} response */
-  async function takeIn(response) {
-    if (response.status === 401) return tell("Your session has ended.", "Log in");
+  async function handleHeartbeat(response) {
+    if (response.status === 401) return showNotice("Your session has ended.", "Log in");
     const reply = await response.json();
     holdRefreshes(!reply.running);
-    if (!response.ok) return tell(reply.error.error.split("\n")[0], response.status === 410 ? "Details" : undefined);
-    const standing = /** @type {Standing} */ (reply);
-    heartbeatMs = standing.heartbeatMs;
-    tell(standing.running ? "" : standing.step);
-    if (content === "empty") showSources(standing.sources);
-    showStale(standing.stale);
-    if (content !== "charts" && standing.running) void lookForCharts();
+    if (!response.ok) return showNotice(reply.error.error.split("\n")[0], response.status === 410 ? "Details" : undefined);
+    const heartbeat = /** @type {Heartbeat} */ (reply);
+    heartbeatMs = heartbeat.heartbeatMs;
+    showNotice(heartbeat.running ? "" : heartbeat.step);
+    if (content === "empty") showSources(heartbeat.sources);
+    showStale(heartbeat.stale);
+    if (content !== "charts" && heartbeat.running) void lookForCharts();
   }
 
   async function beat() {
@@ -179,11 +179,11 @@
     beating = true;
     const began = Date.now();
     const limit = new AbortController();
-    const deadline = setTimeout(() => limit.abort(), ANSWER_MS);
+    const deadline = setTimeout(() => limit.abort(), TIMEOUT_MS);
     try {
-      await takeIn(await fetch(base + "_tbhub/heartbeat", { method: "POST", signal: limit.signal }));
+      await handleHeartbeat(await fetch(base + "_tbhub/heartbeat", { method: "POST", signal: limit.signal }));
     } catch {
-      tell("tbhub cannot be reached. Trying again.");
+      showNotice("tbhub cannot be reached. Trying again.");
     }
     clearTimeout(deadline);
     beating = false;
@@ -194,7 +194,7 @@
   }
 
   refreshUnlessTurnedOff();
-  // Added before TensorBoard's own listener, which must not refresh a board that may be asleep.
+  // This listener is added before TensorBoard's own, which must not refresh a board that may be asleep.
   document.addEventListener("visibilitychange", (event) => {
     if (!isHidden() && !(event instanceof CustomEvent && event.detail === OURS)) resume();
   });

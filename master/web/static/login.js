@@ -1,4 +1,4 @@
-// The way through the identity provider loses this page's address, so the link takes its target along.
+// The trip through the identity provider loses this page's address, so the sign-on link carries the target.
 (() => {
   "use strict";
 

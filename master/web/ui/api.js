@@ -1,14 +1,14 @@
 // The master's API, and the state of the connection to it.
 
 const RETRY_MS = 1000;
-/** The master says something on a followed route every 5 s. */
+/** The master sends a line on a followed route every 5 s, so a longer silence means a lost connection. */
 const SILENCE_MS = 12000;
-const ANSWER_MS = 65000;
+const TIMEOUT_MS = 65000;
 
 export class ApiError extends Error {
   /**
    * @param {string} message
-   * @param {number} status Zero if the master was not reached.
+   * @param {number} status The status is zero if the master was not reached.
    * @param {string} [field]
    */
   constructor(message, status, field) {
@@ -18,14 +18,14 @@ export class ApiError extends Error {
   }
 }
 
-/** What the shell does about trouble. `onExpired` resolves once there is a session again. */
+/** The shell's handlers for a lost connection and an ended session. `onExpired` resolves once there is a session again. */
 export const connection = {
   onReachable: (/** @type {boolean} */ _reachable) => {},
   onExpired: async () => {},
 };
 
 let clockOffset = 0;
-/** The master's time, as this machine's clock may be off. */
+/** Returns the master's time, because this machine's clock may be off. */
 export const now = () => Date.now() + clockOffset;
 
 /**
@@ -45,7 +45,7 @@ export function sleep(ms, signal) {
   });
 }
 
-/** @param {Record<string, string | number | boolean | null | undefined>} fields Empty ones are left out. */
+/** @param {Record<string, string | number | boolean | null | undefined>} fields Empty fields are left out. */
 export function query(fields) {
   const given = Object.entries(fields).filter(([, value]) => value);
   return `?${new URLSearchParams(given.map(([name, value]) => [name, String(value)]))}`;
@@ -57,14 +57,14 @@ function unreachable() {
 }
 
 /**
- * With no wait for a login.
+ * Sends a request, and fails on an ended session where `call` would wait for a login.
  * @param {string} path
  * @param {RequestInit} [init]
  */
 export async function send(path, init) {
   const response = await fetch(`/api/v1${path}`, init).catch(() => null);
   if (!response && init?.signal?.aborted) throw new ApiError("The master did not answer in time.", 0);
-  // What is not JSON comes from a proxy in front.
+  // A response that is not JSON comes from a proxy in front of the master.
   if (!response?.headers.get("Content-Type")?.includes("json")) throw unreachable();
   connection.onReachable(true);
   if (response.ok) return response;
@@ -96,7 +96,7 @@ async function sendInSession(path, init) {
 export async function call(method, path, body) {
   const response = await sendInSession(path, () => {
     const limit = new AbortController();
-    setTimeout(() => limit.abort(), ANSWER_MS);
+    setTimeout(() => limit.abort(), TIMEOUT_MS);
     return { method, body: JSON.stringify(body), signal: limit.signal };
   });
   return response.json().catch(() => Promise.reject(unreachable()));
@@ -105,11 +105,14 @@ export async function call(method, path, body) {
 /** @param {string} path */
 export const get = (path) => call("GET", path);
 
-/** @param {unknown} error Whether waiting may cure it. */
-const mayPass = (error) => !(error instanceof ApiError) || error.status === 0 || error.status >= 500;
+/**
+ * Returns whether a retry may succeed.
+ * @param {unknown} error
+ */
+const isTransient = (error) => !(error instanceof ApiError) || error.status === 0 || error.status >= 500;
 
 /**
- * Runs `work` again and again while the tab is visible. A hidden one gives its connections back, since a browser
+ * Runs `work` again and again while the tab is visible. A hidden tab gives its connections back, since a browser
  * has only six for all its tabs.
  * @param {AbortSignal} signal
  * @param {(signal: AbortSignal) => Promise<unknown>} work
@@ -122,12 +125,12 @@ async function repeat(signal, work, onError) {
     signal.addEventListener("abort", end);
     document.addEventListener("visibilitychange", end);
     try {
-      await (document.hidden ? sleep(ANSWER_MS, round.signal) : work(round.signal));
+      await (document.hidden ? sleep(TIMEOUT_MS, round.signal) : work(round.signal));
     } catch (error) {
       if (!round.signal.aborted) {
         if (!(error instanceof ApiError)) throw error;
         if (error.status !== 0) onError(error);
-        if (!mayPass(error)) return;
+        if (!isTransient(error)) return;
         await sleep(RETRY_MS, round.signal);
       }
     } finally {
@@ -162,14 +165,14 @@ async function readLines(path, signal, onLines, silenceMs) {
 }
 
 /**
- * Gives a route's answer now, and whenever the master pushes another.
- * @param {string} path With a query, if only an empty one.
+ * Passes on a route's answer now, and again whenever the master pushes another.
+ * @param {string} path The path must have a query, even an empty one.
  * @param {AbortSignal} signal
  * @param {(answer: any) => void} onAnswer
  * @param {(error: ApiError) => void} onError
  */
 export function follow(path, signal, onAnswer, onError) {
-  /** @param {{time?: string, result?: unknown}[]} lines After an error line, asking again tells its status. */
+  /** @param {{time?: string, result?: unknown}[]} lines An error line is ignored, as the next request gets its status. */
   const take = (lines) => {
     for (const line of lines) {
       if (line.time) clockOffset = Date.parse(line.time) - Date.now();
@@ -182,7 +185,7 @@ export function follow(path, signal, onAnswer, onError) {
 }
 
 /**
- * Gives a task's newest log lines, and then each new one. It asks each second, so that a view holds only one
+ * Passes on a task's newest log lines, and then each new one. It polls each second, so that a view holds only one
  * of the browser's connections.
  * @param {string} id
  * @param {number} tail
@@ -203,25 +206,25 @@ export function followLog(id, tail, signal, onLines) {
 }
 
 /**
- * For what the master does not push.
+ * Polls for an answer that the master does not push.
  * @template T
  * @param {() => Promise<T>} load
  * @param {number} everyMs
  * @param {AbortSignal} signal
  * @param {(answer: T) => void} onAnswer
  * @param {(error: ApiError) => void} onError
- * @returns {() => void} Asks again at once.
+ * @returns {() => void} A function that polls again at once.
  */
 export function poll(load, everyMs, signal, onAnswer, onError) {
-  let rest = new AbortController();
+  let pause = new AbortController();
   /** @param {AbortSignal} round */
   async function work(round) {
-    rest = new AbortController();
-    round.addEventListener("abort", () => rest.abort());
+    pause = new AbortController();
+    round.addEventListener("abort", () => pause.abort());
     const answer = await load();
     if (!signal.aborted) onAnswer(answer);
-    await sleep(everyMs, rest.signal);
+    await sleep(everyMs, pause.signal);
   }
   void repeat(signal, work, onError);
-  return () => rest.abort();
+  return () => pause.abort();
 }

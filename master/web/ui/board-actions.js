@@ -1,4 +1,4 @@
-// What can be done to boards, one or several at a time.
+// The actions on boards, one or several at a time.
 import { call } from "./api.js";
 import { attempt, confirm, copyText, formDialog, reveal, toast } from "./dialogs.js";
 import { h } from "./dom.js";
@@ -16,7 +16,7 @@ export const stateBadge = (board) => badge(board.asleep ? "asleep" : board.stale
 const named = (boards) => (boards.length === 1 ? boards[0].name : counted(boards.length, "board"));
 
 /**
- * Goes on after a failure, and then tells of all.
+ * Runs the action on every board even if some fail, and then reports the result.
  * @param {Board[]} boards
  * @param {string} done
  * @param {(board: Board) => Promise<unknown>} action
@@ -61,7 +61,7 @@ async function copyLinks(boards) {
 
 /** @param {Board[]} boards */
 function openAll(boards) {
-  // A board's page is not to be trusted with a handle on this one, but only a handle tells if the tab was blocked.
+  // A board's page must get no handle on this page, but `noopener` would hide whether the tab was blocked.
   const blocked = boards.filter(({ url }) => {
     const tab = open();
     if (tab) Object.assign(tab, { opener: null }).location.href = url;
@@ -74,11 +74,11 @@ function openAll(boards) {
 const openLink = (board, label, attributes) => h("a", { href: board.url, target: "_blank", rel: "noopener", ...attributes }, label);
 
 /**
- * Tells `document` of each new link, by a `shared` event.
+ * Opens the dialog for share links, and sends `document` a `shared` event once they exist.
  * @param {Board[]} boards
  */
 export function share(boards) {
-  /** @type {Map<string, [string, string]>} Kept over a failure midway, so that another try makes none twice. */
+  /** @type {Map<string, [string, string]>} The links outlast a failure midway, so that a retry makes none twice. */
   const links = new Map();
   const fields = [
     h("p", {}, "Anybody with the link can view the board, without an account, and do nothing else."),
@@ -97,7 +97,7 @@ export function share(boards) {
 }
 
 /**
- * Launches, or finds the board that shows this already, and opens it in a new tab.
+ * Launches a board, or finds the one that shows these sources already, and opens it in a new tab.
  * @param {object} request
  * @returns {Promise<Board>}
  */
@@ -111,9 +111,9 @@ export async function openTensorBoard(request, path = "/tensorboards") {
 }
 
 /**
- * The actions that apply to any of the boards.
+ * Returns buttons for the actions that apply to any of the boards.
  * @param {Board[]} boards
- * @param {"row" | "page" | "tray"} place A row has room for only the usual ones.
+ * @param {"row" | "page" | "tray"} place A row has room for only the usual actions.
  */
 export function actionsFor(boards, place) {
   const viewable = boards.filter((board) => !hasEnded(board));
@@ -136,6 +136,6 @@ export function actionsFor(boards, place) {
   ];
 }
 
-/** @param {number} id Of the experiment whose one board it starts, wakes or finds. */
+/** @param {number} id The ID of the experiment whose board the button starts, wakes or finds. */
 export const experimentBoardButton = (id) =>
   button("Open TensorBoard", () => attempt(() => openTensorBoard({}, `/experiments/${id}/tensorboard`)), { class: "primary" });

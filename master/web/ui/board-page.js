@@ -35,7 +35,7 @@ function sourceItem(source, board) {
 }
 
 /**
- * Newest first.
+ * Shows a board's history, newest first.
  * @param {import("./types.js").Allocation[]} allocations
  */
 function timeline(allocations) {
@@ -97,7 +97,7 @@ function sharesCard(view, board) {
 }
 
 /** @param {Board} board */
-function standing(board) {
+function stateNotice(board) {
   if (board.waitReason) return notice(`${board.waitReason}.`);
   if (board.staleSince) return notice(`Its charts have not been kept up to date since ${fullTime(board.staleSince)}: ${board.staleReason}.`, true);
   if (board.asleep) return notice(`It is asleep (${board.exitMessage.split("\n")[0]}), and opening it wakes it.`);
@@ -138,7 +138,7 @@ export function boardView(view) {
     body.hidden = false;
     draw(state, stateBadge(board));
     draw(actions, actionsFor([board], "page"));
-    draw(remark, h("p", { class: "quiet text" }, board.description), standing(board));
+    draw(remark, h("p", { class: "quiet text" }, board.description), stateNotice(board));
     draw(about, overview(board));
     draw(sources, h("ul", { class: "list" }, answer.sources.map((source) => sourceItem(source, board))));
     draw(config, h("pre", {}, yaml(answer.config)));

@@ -64,7 +64,7 @@ function nothingFound(view) {
 }
 
 /**
- * Stays out of sight for those who are in no workspace.
+ * The filter stays hidden from users who are in no workspace.
  * @param {View} view
  */
 export function workspaceFilter(view) {
@@ -82,7 +82,7 @@ export function boardsView(view) {
   view.title = "Boards";
   const list = h("div", {}, loading());
   /**
-   * Of the boards in sight, so that nothing unseen is acted on.
+   * Only boards in sight can be ticked, so that no action reaches an unseen board.
    * @type {Set<string>}
    */
   const ticked = new Set();

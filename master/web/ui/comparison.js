@@ -1,9 +1,9 @@
-// The trials and experiments that are ticked. They stay so from one experiment's page to the next.
+// The trials and experiments that are ticked for comparison. The ticks last from one experiment's page to the next.
 import { openTensorBoard } from "./board-actions.js";
 import { attempt, tray } from "./dialogs.js";
 import { draw, h } from "./dom.js";
 import { counted } from "./format.js";
-import { kept } from "./kept.js";
+import { tabStorage } from "./tab-storage.js";
 import { button } from "./widgets.js";
 
 /** @typedef {{id: number, experimentId?: number}} Tickable A trial, or with no `experimentId`, an experiment. */
@@ -17,7 +17,7 @@ const keyOf = ({ id, experimentId }) => (experimentId ? `trial ${id}` : `experim
  * @param {() => void} redraw
  */
 export function comparison(view, redraw) {
-  const stored = kept(view.me, "comparison", /** @type {Tickable[]} */ ([]));
+  const stored = tabStorage(view.me, "comparison", /** @type {Tickable[]} */ ([]));
   const ticked = new Map(stored.value.map((thing) => [keyOf(thing), thing]));
 
   /** @param {Tickable[]} things @param {boolean} on */
@@ -35,12 +35,12 @@ export function comparison(view, redraw) {
   function show() {
     const all = [...ticked.values()];
     const experimentIds = all.filter((thing) => !thing.experimentId).map(({ id }) => id);
-    // Naming a trial would narrow its experiment to that one.
+    // Naming a trial would narrow a ticked experiment to that trial.
     const trials = all.filter(({ experimentId }) => experimentId && !experimentIds.includes(experimentId));
-    const homes = new Set(trials.map(({ experimentId }) => experimentId)).size;
+    const experimentCount = new Set(trials.map(({ experimentId }) => experimentId)).size;
     const words = [
       experimentIds.length > 0 && counted(experimentIds.length, "experiment"),
-      trials.length > 0 && counted(trials.length, "trial") + (homes > 1 ? ` of ${homes} experiments` : ""),
+      trials.length > 0 && counted(trials.length, "trial") + (experimentCount > 1 ? ` of ${experimentCount} experiments` : ""),
     ];
     const compare = () => attempt(() => openTensorBoard({ experimentIds, trialIds: trials.map(({ id }) => id) }));
     draw(

@@ -1,4 +1,4 @@
-// What is laid over a view: dialogs, and the messages at its foot.
+// Dialogs, and the toasts at the foot of a view.
 import { h } from "./dom.js";
 import { sentence } from "./format.js";
 import { field, form, input, newId } from "./forms.js";
@@ -9,12 +9,12 @@ import { button } from "./widgets.js";
 const TOAST_MS = 6000;
 
 const toasts = h("div", { role: "status" });
-/** A view's actions on what is ticked. */
+/** Holds a view's actions on the ticked rows. */
 export const tray = h("div");
 export const dock = h("div", { class: "dock" }, toasts, tray);
 
 /**
- * One that is bad stays until it is closed.
+ * Shows a message for a few seconds. A bad message stays until it is closed.
  * @param {Content} content
  */
 export function toast(content, bad = false) {
@@ -25,7 +25,7 @@ export function toast(content, bad = false) {
 }
 
 /**
- * For an action that has no form to show its failure in.
+ * Runs an action that has no form to show its failure in, and shows a failure as a toast.
  * @param {() => Promise<unknown>} action
  */
 export const attempt = (action) => action().catch((error) => toast(sentence(error.message), true));
@@ -41,7 +41,7 @@ export function dialog(title, ...content) {
 }
 
 /**
- * It closes once `submit` has succeeded.
+ * The dialog closes once `submit` has succeeded.
  * @param {string} title
  * @param {Content} fields
  * @param {string} verb
@@ -77,7 +77,7 @@ export function reveal(title, remark, items) {
 }
 
 /**
- * Returns whether it worked.
+ * Returns whether the text was copied.
  * @param {string} text
  * @param {HTMLElement} [within] The dialog that is open, outside which nothing can be selected.
  */

@@ -1,10 +1,10 @@
-// Building elements, and bringing them up to date in place. Strings only ever become text.
+// Builds elements, and updates them in place. Strings only ever become text.
 
 /** @typedef {Node | string | number | false | null | undefined} Child */
 /** @typedef {Child | (Child | Child[])[]} Content */
 /** @typedef {Record<string, string | number | boolean | null | undefined | ((event: any) => unknown)>} Attributes */
 
-/** State that an element keeps as a property. */
+/** An element keeps these as properties, not as attributes. */
 const PROPERTIES = ["checked", "indeterminate", "onchange", "onclick", "onmousedown"];
 
 /**
@@ -91,7 +91,7 @@ export function draw(parent, ...content) {
     if (parent.childNodes[index] !== node) parent.insertBefore(node, parent.childNodes[index] ?? null);
   });
   if (!(hadFocus instanceof HTMLElement) || hadFocus === document.activeElement) return;
-  // What has gone hands the focus to a neighbour.
-  const heir = hadFocus.isConnected ? hadFocus : parent.querySelector("a, button");
-  if (heir instanceof HTMLElement) heir.focus({ preventScroll: true });
+  // A focused element that was removed hands the focus to a neighbour.
+  const nextFocus = hadFocus.isConnected ? hadFocus : parent.querySelector("a, button");
+  if (nextFocus instanceof HTMLElement) nextFocus.focus({ preventScroll: true });
 }

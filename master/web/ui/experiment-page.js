@@ -15,7 +15,7 @@ import { badge, button, empty, failure, loading } from "./widgets.js";
 /** @typedef {import("./router.js").View} View */
 /** @typedef {{experiment: Experiment, trials: Trial[], pagination: import("./types.js").Pagination, metricNames: string[], curve: string}} Loaded */
 
-/** Of each kind. */
+/** The table shows at most this many metrics, and as many hyperparameters. */
 const MAX_COLUMNS = 12;
 
 /**

@@ -7,7 +7,7 @@ export const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${
 /** @param {string} text */
 export const sentence = (text) => text.charAt(0).toUpperCase() + text.slice(1);
 
-/** @param {string} state Such as STATE_RUNNING. */
+/** @param {string} state A state such as STATE_RUNNING. */
 export const plainState = (state) => state.replace("STATE_", "").toLowerCase().replaceAll("_", " ");
 
 /** @param {number} bytes */
@@ -28,7 +28,7 @@ export function span(ms) {
 /** @param {unknown} value */
 export const exact = (value) => (typeof value === "string" ? value : (JSON.stringify(value) ?? ""));
 
-/** @param {unknown} value A metric. Rounding never takes a whole digit, or makes 0.999996 look like 1. */
+/** @param {unknown} value A metric's value. Rounding never drops a digit before the point, or makes 0.999996 look like 1. */
 export function scalar(value) {
   if (typeof value !== "number" || Number.isInteger(value)) return exact(value);
   if (Math.abs(value) < 1e-4) return Number(value.toPrecision(3)).toExponential();
@@ -47,7 +47,7 @@ function distanceTo(time, ahead) {
 }
 
 /**
- * Both keep counting.
+ * The elements that `ago` and `until` make keep their text up to date.
  * @param {string} time
  */
 export const ago = (time) => h("time", { datetime: time, title: fullTime(time), "data-clock": "ago" }, distanceTo(time, false));
@@ -62,7 +62,7 @@ setInterval(() => {
 }, 1000);
 
 /**
- * With the workspace, unless it is private.
+ * Shows the owner, and the workspace unless it is private.
  * @param {import("./types.js").Owned} thing
  */
 export const ownerOf = (thing) => [
@@ -74,7 +74,7 @@ export const ownerOf = (thing) => [
 export const ownerText = (thing) => thing.username + (thing.workspaceId === 1 ? " (private)" : ` in ${thing.workspaceName}`);
 
 /**
- * For reading, and for pasting into the launch form.
+ * Prints YAML for a user to read, and to paste into the launch form.
  * @param {unknown} value
  * @returns {string}
  */

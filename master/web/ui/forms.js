@@ -10,11 +10,11 @@ let lastId = 0;
 export const newId = () => `id${++lastId}`;
 
 /**
- * A control with its label, its hint and a place for its error. Its `name` is the API's for that field.
+ * Lays out a control with its label, hint and error. The control's `name` must be the API's name for the field.
  * @param {string} label
  * @param {HTMLElement} control
  * @param {Content} [hint]
- * @param {Content} [around] What stands in the control's place, if it is only a part of that.
+ * @param {Content} [around] A larger element that holds the control, and is shown in its place.
  */
 export function field(label, control, hint, around) {
   const id = (control.id = newId());
@@ -33,7 +33,7 @@ export function field(label, control, hint, around) {
 export const input = (name, attributes) => h("input", { name, autocomplete: "off", autocapitalize: "none", spellcheck: "false", pattern: attributes?.required && ".*\\S.*", ...attributes });
 
 /**
- * A bare number would be taken for seconds or bytes, which nobody means in a form. Empty becomes null.
+ * Adds the unit to a bare number, which the API would take for seconds or bytes. An empty value becomes null.
  * @param {Values} values
  * @param {string} name
  * @param {string} unit
@@ -45,7 +45,7 @@ export function withUnit(values, name, unit) {
 }
 
 /**
- * For a call that can be refused with that status only over one field.
+ * Attaches a field's name to an error with this status, for a call in which only that field can cause it.
  * @param {string} name
  * @param {number} status
  * @returns {(error: ApiError) => never}
@@ -67,7 +67,7 @@ export const valuesOf = (element) => /** @type {Values} */ (Object.fromEntries(n
  * Puts the error beside the control that the API names, or that its message begins with.
  * @param {HTMLFormElement} element
  * @param {Error} error
- * @param {HTMLElement} general The place for any other.
+ * @param {HTMLElement} general The place for any other error.
  */
 function showError(element, error, general) {
   const [prefix = "", path = ""] = /^(?:config:\d+: )?([\w.[\]]+): /.exec(error.message) ?? [];
@@ -86,7 +86,7 @@ function showError(element, error, general) {
 }
 
 /**
- * Whatever goes wrong, what was typed stays.
+ * Makes a form that keeps what was typed, whatever goes wrong.
  * @param {Content} fields
  * @param {Content} buttons
  * @param {(values: Values) => Promise<unknown>} submit

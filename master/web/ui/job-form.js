@@ -1,7 +1,7 @@
 import { call, get, poll, query } from "./api.js";
 import { draw, h } from "./dom.js";
 import { field, form, input, valuesOf, withUnit, workspaceChoice } from "./forms.js";
-import { kept } from "./kept.js";
+import { tabStorage } from "./tab-storage.js";
 import { withCompletion } from "./picker.js";
 import { placePicker } from "./places.js";
 import { navigate } from "./router.js";
@@ -12,7 +12,7 @@ import { failure, heading, loading } from "./widgets.js";
 /** @param {string} text */
 const linesOf = (text) => text.split("\n").map((line) => line.trim()).filter(Boolean);
 
-/** @param {string} text `name=value` on each line. What looks like a number or a truth value is one. */
+/** @param {string} text Each line is `name=value`. A value that looks like a number or a boolean becomes one. */
 function paramsIn(text) {
   const entries = linesOf(text).map((line) => {
     const [, name, value] = /^([^=]+?)\s*=\s*(.*)$/.exec(line) ?? [];
@@ -46,8 +46,8 @@ async function suggestExperiments(typed) {
 
 /** @param {import("./router.js").View} view @param {import("./types.js").Workspace[]} workspaces */
 function jobForm(view, workspaces) {
-  // It outlasts a submission, since the next job is mostly this one with another value. Variables may be secrets.
-  const draft = kept(view.me, "job", /** @type {Values} */ ({}));
+  // The draft outlasts a submission, as the next job mostly differs by one value. It omits variables, which may be secrets.
+  const draft = tabStorage(view.me, "job", /** @type {Values} */ ({}));
   const values = draft.value;
   /** @param {string} name @param {import("./dom.js").Attributes} [attributes] */
   const line = (name, attributes) => input(name, { value: values[name], ...attributes });

@@ -11,7 +11,7 @@ import { badge, card, empty, facts, failure, loading, notice } from "./widgets.j
 
 /** @typedef {import("./types.js").Job} Job */
 
-/** @param {string[]} command As a shell would take it. */
+/** @param {string[]} command The words are quoted as a shell needs them. */
 const commandLine = (command) => command.map((word) => (/^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`)).join(" ");
 
 /** @param {import("./types.js").Rank} rank */

@@ -1,4 +1,4 @@
-// The cards of a job's page for its traces and its measures.
+// The cards of a job's page for its traces and its measurements.
 import { call, get, poll } from "./api.js";
 import { attempt, formDialog } from "./dialogs.js";
 import { draw, h } from "./dom.js";
@@ -14,7 +14,7 @@ import { badge, button, card, notice } from "./widgets.js";
 
 const CAPTURES_MS = 1000;
 const MEASURES_MS = 2000;
-/** A rank that is less behind than this holds nobody up. */
+/** A rank that is slower by less than this factor delays no other. */
 const LEAST_LAG = 1.05;
 
 /** @param {Job} job */
@@ -46,7 +46,7 @@ function askForTrace(job, asked) {
   });
 }
 
-/** @param {Capture} capture Ranks with the same to say share a line. */
+/** @param {Capture} capture Ranks with the same message share a line. */
 function remarksOf({ ranks }) {
   /** @type {Map<string, number[]>} */
   const said = new Map();

@@ -23,7 +23,7 @@ export const runtimeOf = ({ startTime, endTime }) => startTime && span((endTime 
 export const experimentLink = (job) => h("a", { class: "short", href: `/ui/experiments/${job.experimentId}` }, job.experimentName);
 
 /**
- * Cancel while it lives, and Delete after that.
+ * The button cancels a live job, and deletes an ended one.
  * @param {Job} job
  * @param {() => void} [deleted]
  */

@@ -3,7 +3,7 @@ import { openTensorBoard } from "./board-actions.js";
 import { draw, h } from "./dom.js";
 import { counted } from "./format.js";
 import { checkbox, field, form, input, valuesOf, workspaceChoice } from "./forms.js";
-import { kept } from "./kept.js";
+import { tabStorage } from "./tab-storage.js";
 import { Chips, withCompletion } from "./picker.js";
 import { placePicker } from "./places.js";
 import { navigate } from "./router.js";
@@ -26,7 +26,7 @@ function sourceOf(text) {
 /** @param {string} text */
 const idsIn = (text) => text.split(/[\s,]+/).filter(Boolean);
 
-/** @param {string} text IDs, or the whole name of one experiment. */
+/** @param {string} text The text holds IDs, or the whole name of one experiment. */
 async function experimentsIn(text) {
   if (/^[\d\s,]*$/.test(text)) return idsIn(text);
   /** @type {{experiments: import("./types.js").Experiment[]}} */
@@ -48,7 +48,7 @@ async function suggestExperiments(typed) {
 
 /** @param {import("./router.js").View} view @param {import("./types.js").Workspace[]} workspaces */
 function launchForm(view, workspaces) {
-  const draft = kept(view.me, "launch", /** @type {Draft} */ ({ values: {}, sources: [], experiments: [] }));
+  const draft = tabStorage(view.me, "launch", /** @type {Draft} */ ({ values: {}, sources: [], experiments: [] }));
   const { values } = draft.value;
   const workspace = workspaceChoice(workspaces, values.workspaceId);
   if (workspace.length > 1) workspace.prepend(h("option", { value: "", selected: !values.workspaceId }, "The experiments', or else private"));

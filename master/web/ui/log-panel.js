@@ -4,7 +4,7 @@ import { fullTime } from "./format.js";
 
 const MAX_LOG_LINES = 1000;
 
-/** @param {import("./router.js").View} view Of a board or a job. */
+/** @param {import("./router.js").View} view The view of a board or a job. */
 export function logPanel(view, showsRanks = false) {
   const lines = h("pre", { class: "log", role: "log", tabindex: 0, "aria-label": "Log lines", "aria-live": "off" });
   followLog(view.id, MAX_LOG_LINES, view.signal, (fresh) => {

@@ -1,4 +1,4 @@
-// The shell around the views, and which address shows which.
+// The shell around the views, and the routes from addresses to views.
 import { accountView } from "./account.js";
 import { get, sleep } from "./api.js";
 import { auditView } from "./audit.js";
@@ -22,7 +22,7 @@ import { workspacesView, workspaceView } from "./workspaces.js";
 
 /** @typedef {(view: View) => import("./dom.js").Content} Render */
 
-/** @type {[RegExp, string, Render][]} Each with the link in the header that it lies under. */
+/** @type {[RegExp, string, Render][]} Each route names the header's link that it lies under. */
 const ROUTES = [
   [/^\/(?:ui)?$/, "/", boardsView],
   [/^\/ui\/launch$/, "/", launchView],
@@ -72,7 +72,7 @@ function show(me) {
   draw(main, render(new View(me, pattern.exec(path)?.[1] ?? "", visit.signal)));
 }
 
-/** @param {number} top The browser gives up before the rows have come. */
+/** @param {number} top The browser itself gives up restoring this position before the rows arrive. */
 function restoreScroll(top) {
   const growth = new ResizeObserver(() => {
     if (document.documentElement.scrollHeight < top + innerHeight - 1) return;

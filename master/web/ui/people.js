@@ -1,4 +1,4 @@
-// What the views under People share.
+// The parts that the views under People share.
 import { get, poll } from "./api.js";
 import { draw, h } from "./dom.js";
 import { PAGE_SIZE, pageOf, pager } from "./table.js";
@@ -18,7 +18,7 @@ export function peopleHeading(view, title, ...actions) {
 }
 
 /**
- * A place that shows what a route answers, and keeps it fresh.
+ * Makes an element that shows a route's answer, and polls to keep it fresh.
  * @param {View} view
  * @param {() => string} path
  * @param {(answer: any) => Content} render
@@ -33,7 +33,7 @@ export function panel(view, path, render) {
 }
 
 /**
- * The view's page of those rows whose names hold its search.
+ * Returns the view's page of the rows whose names contain the view's search text.
  * @template T
  * @param {View} view
  * @param {T[]} all

@@ -9,7 +9,7 @@ import { button } from "./widgets.js";
 const TYPING_MS = 120;
 
 /**
- * Arrows choose, Enter takes the chosen one, Escape closes.
+ * Adds completions to a text field. The arrows choose one, Enter takes it, and Escape closes the list.
  * @param {HTMLInputElement} control
  * @param {Suggest} suggest
  * @param {(offer: Offer) => void} take
@@ -85,9 +85,9 @@ export function withCompletion(control, suggest, take) {
   return list;
 }
 
-/** Values that were picked, each with a button that takes it off. */
+/** Shows the picked values, each with a button that removes it. */
 export class Chips {
-  /** @param {Offer[]} items @param {string} label @param {HTMLElement} control Gets the focus after a removal. */
+  /** @param {Offer[]} items @param {string} label @param {HTMLElement} control The control gets the focus after a removal. */
   constructor(items, label, control) {
     this.items = items;
     this.control = control;

@@ -1,4 +1,4 @@
-// Completing and browsing paths and URIs, inside the places that the user may name.
+// Completes and browses paths and URIs, inside the places that the user may name.
 import { get, query } from "./api.js";
 import { dialog } from "./dialogs.js";
 import { draw, h } from "./dom.js";
@@ -6,7 +6,7 @@ import { sentence } from "./format.js";
 import { withCompletion } from "./picker.js";
 import { button } from "./widgets.js";
 
-/** @typedef {() => string | number} WorkspaceId Asked each time, as a form may change it. */
+/** @typedef {() => string | number} WorkspaceId The ID is asked for each time, as a form may change it. */
 /** @typedef {{folders: string[], hasEventFiles: boolean, partial: boolean, problem: string}} Listing */
 
 const NO_PLACES = "You may name no place here. Ask an admin, or choose another workspace.";
@@ -42,7 +42,7 @@ function browse(workspace, start, take) {
   const chooser = button("Choose this folder", () => (element.close(), take(current.replace(/(?<=[^/])\/$/, ""))), { class: "primary", disabled: true });
   const element = dialog("Browse", where, entries, h("div", { class: "row" }, chooser, button("Cancel", () => element.close())));
 
-  /** @param {string} uri Empty for the list of places. */
+  /** @param {string} uri An empty URI shows the list of places. */
   async function enter(uri) {
     try {
       const places = await placesIn(workspace);
@@ -70,10 +70,10 @@ function browse(workspace, start, take) {
 }
 
 /**
- * What stands around a field for a path.
+ * Surrounds a path's field with completions and a Browse button.
  * @param {HTMLInputElement} control
  * @param {WorkspaceId} workspace
- * @param {(uri: string) => void} [onBrowsed] By default it goes into the field.
+ * @param {(uri: string) => void} [onBrowsed] By default the chosen URI goes into the field.
  * @param {...import("./dom.js").Content} buttons
  */
 export function placePicker(control, workspace, onBrowsed, ...buttons) {

@@ -10,7 +10,7 @@ import { button, empty, gauge, searchBox } from "./widgets.js";
 /** @typedef {import("./types.js").QuotaUse} QuotaUse */
 
 /**
- * Without rounding, as it is saved again.
+ * Prints a size without rounding, because the form saves the text again.
  * @param {number | null} bytes
  */
 function exactSize(bytes) {

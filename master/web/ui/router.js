@@ -1,13 +1,13 @@
 /** @typedef {import("./types.js").User} User */
 
-/** One visit to an address. Its filters live in the query, so each state of it has a link. */
+/** One visit to an address. The view's filters live in the query, so each state of the view has a link. */
 export class View {
   #changed = new EventTarget();
 
   /**
    * @param {User} me
-   * @param {string} id What stands in the path.
-   * @param {AbortSignal} signal Tells when the user has gone elsewhere.
+   * @param {string} id The ID in the address's path.
+   * @param {AbortSignal} signal The signal aborts when the user has gone elsewhere.
    */
   constructor(me, id, signal) {
     this.me = me;
@@ -26,7 +26,7 @@ export class View {
   }
 
   /**
-   * Unless it is among the changes, the page goes back to the first.
+   * Changes the query, and goes back to the first page unless `page` is among the changes.
    * @param {Record<string, string | number>} changes
    */
   set(changes, replace = false) {

@@ -1,4 +1,4 @@
-// Shows a lost connection or an ended session, and gets over both without leaving the page.
+// Shows a lost connection or an ended session, and recovers from both without leaving the page.
 import { ApiError, connection, send, sleep } from "./api.js";
 import { dialog } from "./dialogs.js";
 import { h } from "./dom.js";

@@ -4,21 +4,21 @@ import { button } from "./widgets.js";
 /** @typedef {import("./dom.js").Content} Content */
 /** @typedef {import("./router.js").View} View */
 /**
- * `sort` is the value of the view's `sort` that its heading sets. A `main` column needs no label on a phone.
+ * `sort` is the value of the view's `sort` that the column's heading sets. A `main` column needs no label on a phone.
  * @template T
  * @typedef {{title: string, cell: (row: T) => Content, style?: string, main?: boolean, sort?: string}} Column
  */
 
 export const PAGE_SIZE = 50;
 
-/** @param {Event} event Enter on a tick skips the rows between it and the actions on what is ticked. */
+/** @param {Event} event Enter on a tick skips the rows between the tick and the tray's actions. */
 function toTray(event) {
   event.preventDefault();
   /** @type {HTMLElement | null} */ (document.querySelector(".tray button"))?.focus();
 }
 
 /**
- * The API's `offset` and `limit` for the view's page.
+ * Returns the API's `offset` and `limit` for the view's page.
  * @param {View} view
  */
 export const pageOf = (view) => ({ offset: (Math.max(1, parseInt(view.get("page")) || 1) - 1) * PAGE_SIZE, limit: PAGE_SIZE });
@@ -28,7 +28,7 @@ export function pager(view, { startIndex, endIndex, total }) {
   const last = Math.ceil(total / PAGE_SIZE);
   if (startIndex === endIndex && total > 0) queueMicrotask(() => view.set({ page: last }, true));
   const page = Math.floor(startIndex / PAGE_SIZE) + 1;
-  // Not `disabled`, which would take the focus away on the last page.
+  // The button is not `disabled`, because that would take the focus away on the last page.
   const step = (/** @type {string} */ label, /** @type {number} */ to) =>
     button(label, () => to >= 1 && to <= last && (view.set({ page: to }), scrollTo(0, 0)), { "aria-disabled": String(to < 1 || to > last) });
   const [first, end, all] = [startIndex + 1, endIndex, total].map((number) => number.toLocaleString("en"));

@@ -33,7 +33,7 @@ function edit(user, done) {
   formDialog(user ? `Edit ${user.username}` : "New user", fields, "Save", async (values) => {
     const account = values.agentUserGroup.trim();
     const remote = Boolean(values.remote);
-    // Only what changed, since saying `remote` again unbinds the user from the provider.
+    // Only the changes are sent, because sending `remote` again unbinds the user from the provider.
     const changes = {
       username: values.username === user?.username ? null : values.username,
       displayName: values.displayName,

@@ -26,7 +26,7 @@ export function badge(state) {
  * @param {import("./dom.js").Attributes} [attributes]
  */
 export function button(label, onclick, attributes) {
-  /** @param {MouseEvent} event What waits for the master is not done again by a double click. */
+  /** @param {MouseEvent} event A double click does not repeat an action that waits for the master. */
   function once(event) {
     const element = /** @type {HTMLElement} */ (event.currentTarget);
     if (event.detail > 1 && slow.has(element)) return;
@@ -64,12 +64,12 @@ export const gauge = (label, used, limit, format) =>
     limit !== null && h("progress", { value: limit ? used / limit : 1, "aria-label": label }),
   );
 
-/** @param {Record<string, Content>} facts Empty ones are left out. */
+/** @param {Record<string, Content>} facts Empty facts are left out. */
 export const facts = (facts) =>
   h("dl", {}, Object.entries(facts).map(([name, value]) => value && [h("dt", {}, name), h("dd", {}, value)]));
 
 /**
- * A field whose words go into the view's query.
+ * Makes a field whose text goes into the view's query.
  * @param {View} view
  * @param {string} name
  * @param {string} label
