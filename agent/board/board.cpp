@@ -144,7 +144,7 @@ class Board final : public LocalWorkload {
                               .scratch = paths_.root / "scratch",
                               .data_socket = paths_.control() / data::kDataSocketName,
                               .memory_bytes = spec_.memory_bytes,
-                              .patience = spec_.start_timeout_ms * 1ms / 2};
+                              .first_event_timeout = spec_.start_timeout_ms * 1ms / 2};
     mirror_.emplace(context_.cache, feed, ask, setup, [this] { wakeup().wake(); });
     pass_on_orders();
   }
@@ -152,7 +152,7 @@ class Board final : public LocalWorkload {
   void pass_on_orders() {
     const Lock lock(mutex_);
     if (new_sources_) mirror_->show(*std::exchange(new_sources_, std::nullopt));
-    if (std::exchange(needs_refresh_, false)) mirror_->stir();
+    if (std::exchange(needs_refresh_, false)) mirror_->poll_soon();
   }
 
   void direct_launcher(Observation& seen) {

@@ -106,7 +106,7 @@ std::optional<Event> Rank::perform(const Action& action, const Interrupts& inter
                    if (step.phase == protocol::Phase::Exited) uploader_.reset();
                  },
                  [this](const action::DeleteFiles& /*step*/) {
-                   forget_short_name(RankFiles::hook_folder_in(folder()));
+                   remove_short_path(RankFiles::hook_folder_in(folder()));
                    delete_tree(folder());
                  },
                  [](const auto& /*other*/) {}},
@@ -174,14 +174,14 @@ void Rank::signal(bool is_graceful) {
 }
 
 void Rank::renew_credentials() {
-  if (files_->renew(*latest_order())) uploader_->retarget(files_->upload_targets());
+  if (files_->renew(*latest_order())) uploader_->set_targets(files_->upload_targets());
 }
 
 void Rank::upload(const std::stop_token& stop) {
   if (!uploader_) throw Error(Code::Internal, "the agent could not start to upload them");
   renew_credentials();
   if (const std::optional<Uploader::Problem> problem = uploader_->finish(stop))
-    throw Error(problem->may_pass ? Code::Unavailable : Code::FailedPrecondition, "{}", problem->text);
+    throw Error(problem->is_transient ? Code::Unavailable : Code::FailedPrecondition, "{}", problem->text);
 }
 
 void Rank::detach() {

@@ -151,7 +151,7 @@ RankPaths RankFiles::prepare(const std::stop_token& stop) const {
   fill_control();
   paths.control = show(folder_ / "control", "/tbhub/control", true);
   if (has_hooks()) {
-    paths.hook_sockets = short_name_of(hook_folder());
+    paths.hook_sockets = short_path_of(hook_folder());
     show(make_hook_folder(), paths.hook_sockets, false);
   }
   for (const protocol::Package& package : rank.packages)

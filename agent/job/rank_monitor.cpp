@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "agent/job/profiling/monitor.hpp"
+#include "agent/job/profiling/measurements.hpp"
 #include "agent/sync/paths/rules.hpp"
 #include "common/base/thread.hpp"
 
@@ -14,10 +14,10 @@ constexpr int kWaitPerSample = 20;
 constexpr Duration kMonitorRetryInterval = 30s;
 
 /// A step that is overdue counts with the time that it has taken so far.
-void add_pace(protocol::RankSample& sample, const StepPace& pace, Time time) {
-  sample.step = pace.likely_steps(time);
-  const std::chrono::duration<double> silence = time - pace.heard_at() - kSampleInterval;
-  sample.step_seconds = pace.seconds() > 0 ? std::max(pace.seconds(), silence.count()) : 0;
+void add_step_rate(protocol::RankSample& sample, const StepRate& step_rate, Time time) {
+  sample.step = step_rate.estimated_steps(time);
+  const std::chrono::duration<double> silence = time - step_rate.heard_at() - kSampleInterval;
+  sample.step_seconds = step_rate.seconds() > 0 ? std::max(step_rate.seconds(), silence.count()) : 0;
 }
 
 }  // namespace
@@ -41,7 +41,8 @@ protocol::RankSample RankMonitor::sample() const {
   protocol::RankSample sample = is_on_ ? latest_ : protocol::RankSample();
   lock.unlock();
   sample.rank = files_.order().rank.rank;
-  if (const StepPace pace = profiler_.pace(); pace.steps() > 0) add_pace(sample, pace, now());
+  if (const StepRate step_rate = profiler_.step_rate(); step_rate.steps() > 0)
+    add_step_rate(sample, step_rate, now());
   return sample;
 }
 
@@ -75,7 +76,7 @@ void RankMonitor::measure_while_on(const std::stop_token& stop) {
     file_ = files_.create_in(
         logs, fmt::format("{}/events.out.tfevents.{}.tbhub", kMonitorFolder, to_micros(now())));
   }
-  StepPace logged;
+  StepRate logged;
   protocol::Usage before = context_.driver.usage(order.container.id);
   Duration took{};
   for (Time before_at = now(); wait_while_on(std::max(kSampleInterval, took * kWaitPerSample), stop);) {
@@ -85,8 +86,8 @@ void RankMonitor::measure_while_on(const std::stop_token& stop) {
     if (after.memory_bytes == 0) continue;
     protocol::RankSample measured =
         sample_between(std::exchange(before, after), after, time - std::exchange(before_at, time));
-    if (const StepPace pace = profiler_.pace(); pace.steps() > 0) {
-      add_pace(measured, pace, time);
+    if (const StepRate step_rate = profiler_.step_rate(); step_rate.steps() > 0) {
+      add_step_rate(measured, step_rate, time);
     } else {
       // A writer may flush only every few minutes, so its silence says nothing.
       note_logged_step(logged, logs, time);

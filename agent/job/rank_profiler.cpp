@@ -46,10 +46,11 @@ void RankProfiler::obey(const protocol::CaptureOrder& order) {
   changed_.notify_all();
 }
 
-StepPace RankProfiler::pace() const {
-  StepPace pace;
-  if (socket_) socket_->with_trainers([&pace](const Trainers& trainers) { pace = trainers.pace(); });
-  return pace;
+StepRate RankProfiler::step_rate() const {
+  StepRate step_rate;
+  if (socket_)
+    socket_->with_trainers([&step_rate](const Trainers& trainers) { step_rate = trainers.step_rate(); });
+  return step_rate;
 }
 
 void RankProfiler::finish(const std::stop_token& stop) {
@@ -104,7 +105,7 @@ void RankProfiler::begin(const protocol::CaptureOrder& order) {
   make_subfolder(open_file(files_.hook_folder(), O_PATH), folder_name(id_), files_.user());
   is_open_ = true;
   socket_->with_trainers([&](Trainers& trainers) {
-    trainers.arm(order, short_name_of(files_.hook_folder()) / folder_name(id_));
+    trainers.begin_capture(order, short_path_of(files_.hook_folder()) / folder_name(id_));
   });
 }
 
@@ -120,15 +121,15 @@ void RankProfiler::refuse_if_short_of_memory() const {
 void RankProfiler::check_traces(bool has_rank_ended, const std::stop_token& stop) {
   const FoundTraces found = find_traces(files_.hook_folder(), folder_name(id_));
   const Time time = now();
-  Trainers::Outlook outlook;
+  Trainers::CaptureProgress progress;
   socket_->with_trainers([&](Trainers& trainers) {
     for (const int pid : found.writers) trainers.note_writer(pid);
-    outlook = trainers.outlook(time);
+    progress = trainers.progress(time);
   });
-  if (outlook.expected > 0) times_.heard_at = time;
+  if (progress.expected > 0) times_.heard_at = time;
   if (std::exchange(finished_, found.finished.size()) != found.finished.size()) times_.grown_at = time;
   times_.has_rank_ended = has_rank_ended;
-  protocol::RankCapture result = judge_capture(found, outlook, times_, time);
+  protocol::RankCapture result = capture_state(found, progress, times_, time);
   if (result.state == CaptureState::Done) {
     for (const auto& [name, trace] : found.finished)
       result.traces.push_back(store(trace, result.traces.size(), stop));
@@ -161,7 +162,7 @@ void RankProfiler::report(protocol::RankCapture result) {
 
 void RankProfiler::close() {
   if (!std::exchange(is_open_, false)) return;
-  socket_->with_trainers([](Trainers& trainers) { trainers.disarm(); });
+  socket_->with_trainers([](Trainers& trainers) { trainers.end_capture(); });
   old_folders_.emplace_back(folder_name(id_), now() + kOldFolderLife);
 }
 

@@ -18,7 +18,7 @@ class RankProfiler {
   void obey(const protocol::CaptureOrder& order);
   /// Stores the traces that the rank finished. Call it once the rank has ended.
   void finish(const std::stop_token& stop);
-  [[nodiscard]] StepPace pace() const;
+  [[nodiscard]] StepRate step_rate() const;
   /// Whether the rank keeps too much in the hook folder.
   [[nodiscard]] bool is_overfull() const { return is_overfull_; }
 

@@ -37,8 +37,8 @@ Fd open_socket_file(const Fd& folder, const std::string& name) {
   return file && S_ISSOCK(status_of(file).st_mode) ? std::move(file) : Fd();
 }
 
-void make_short_name(const Path& folder) {
-  const Path link = short_name_of(folder);
+void make_short_path(const Path& folder) {
+  const Path link = short_path_of(folder);
   std::ignore = symlink(folder.c_str(), link.c_str());
   struct stat status{};
   if (lstat(link.c_str(), &status) != 0) throw_errno("cannot make " + link.string());
@@ -48,20 +48,20 @@ void make_short_name(const Path& folder) {
 
 }  // namespace
 
-Path short_name_of(const Path& hook_folder) {
+Path short_path_of(const Path& hook_folder) {
   return "/tmp/tbhub-" + hex(sha256(hook_folder.string())).substr(0, kDigestLength);
 }
 
-void forget_short_name(const Path& hook_folder) { unlink(short_name_of(hook_folder).c_str()); }
+void remove_short_path(const Path& hook_folder) { unlink(short_path_of(hook_folder).c_str()); }
 
 HookSocket::HookSocket(const Path& hook_folder)
     : folder_(open_file(hook_folder, O_PATH | O_DIRECTORY)),
-      short_name_(short_name_of(hook_folder)),
+      short_path_(short_path_of(hook_folder)),
       socket_(socket(AF_UNIX, SOCK_DGRAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0)) {
   if (!socket_) throw_errno("cannot make the profiler's socket");
-  make_short_name(hook_folder);
+  make_short_path(hook_folder);
   unlinkat(folder_.get(), kSocketName, 0);
-  const sockaddr_un address = socket_address(join_path(short_name_, kSocketName));
+  const sockaddr_un address = socket_address(join_path(short_path_, kSocketName));
   if (bind(socket_.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) != 0)
     throw_errno("cannot make the profiler's socket");
   // The private folders above keep other users of this machine away.
@@ -101,7 +101,7 @@ void HookSocket::answer_one() {
 }
 
 void HookSocket::send(std::string_view sender, std::string_view reply) const {
-  if (folder_of(sender) != short_name_) return;
+  if (folder_of(sender) != short_path_) return;
   const Fd file = open_socket_file(folder_, std::string(name_of(sender)));
   if (!file) return;
   const sockaddr_un address = socket_address(file.proc_path());

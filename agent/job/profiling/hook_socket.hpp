@@ -11,9 +11,9 @@ namespace tbhub::agent {
 
 /// Returns the symlink through which both the agent and the rank reach the hook folder. Kineto ignores a
 /// reply from any other path, and has room for only 54 bytes.
-Path short_name_of(const Path& hook_folder);
+Path short_path_of(const Path& hook_folder);
 /// Deletes that symlink.
-void forget_short_name(const Path& hook_folder);
+void remove_short_path(const Path& hook_folder);
 
 /// The socket that one rank's trainers poll. The rank may do what it likes to the rest of the folder. A
 /// trainer waits only 50 ms for its reply, so replies come from a thread that does nothing else.
@@ -30,7 +30,7 @@ class HookSocket {
   void send(std::string_view sender, std::string_view reply) const;
 
   Fd folder_;
-  std::string short_name_;
+  std::string short_path_;
   Fd socket_;
   Mutex mutex_;
   Trainers trainers_ GUARDED_BY(mutex_);

@@ -44,7 +44,7 @@ FoundTraces find_traces(const Path& hook_folder, const std::string& name) {
   return found;
 }
 
-protocol::RankCapture judge_capture(const FoundTraces& found, const Trainers::Outlook& outlook,
+protocol::RankCapture capture_state(const FoundTraces& found, const Trainers::CaptureProgress& progress,
                                     const CaptureTimes& times, Time time) {
   const auto verdict = [](CaptureState state, std::string message = "") {
     return protocol::RankCapture{.state = state, .message = std::move(message)};
@@ -52,27 +52,27 @@ protocol::RankCapture judge_capture(const FoundTraces& found, const Trainers::Ou
   if (!found.limit_exceeded.empty()) return verdict(CaptureState::Failed, found.limit_exceeded);
   const bool is_over = times.has_rank_ended || time >= times.deadline;
   if (!found.finished.empty()) {
-    const std::size_t expected = std::max(outlook.expected, found.finished.size() + found.unfinished);
+    const std::size_t expected = std::max(progress.expected, found.finished.size() + found.unfinished);
     if (found.finished.size() == expected) return verdict(CaptureState::Done);
     if (is_over ||
-        (found.finished.size() >= outlook.expected && time - times.grown_at > kUnfinishedTraceTimeout))
+        (found.finished.size() >= progress.expected && time - times.grown_at > kUnfinishedTraceTimeout))
       return verdict(CaptureState::Done, fmt::format("only {} of its {} processes finished a trace",
                                                      found.finished.size(), expected));
   }
   if (times.has_rank_ended)
     return verdict(CaptureState::Failed, "the rank ended before its trace was finished");
-  if (outlook.is_impossible) return verdict(CaptureState::Failed, outlook.reason);
-  if (outlook.expected == 0 && !outlook.is_tracing && (is_over || time - times.heard_at > kHookTimeout)) {
+  if (progress.is_impossible) return verdict(CaptureState::Failed, progress.reason);
+  if (progress.expected == 0 && !progress.is_tracing && (is_over || time - times.heard_at > kHookTimeout)) {
     return verdict(CaptureState::Failed,
                    "it has no profiler hook; that takes PyTorch 2.7 or later, or MindSpore with a "
                    "DynamicProfilerMonitor, once it is imported");
   }
   if (is_over) {
-    const std::string what = outlook.is_tracing ? "still tracing" : outlook.reason;
+    const std::string what = progress.is_tracing ? "still tracing" : progress.reason;
     return verdict(CaptureState::Failed, what.empty() ? "its time ran out before it began to trace"
                                                       : "its time ran out while it was " + what);
   }
-  return verdict(outlook.is_tracing ? CaptureState::Tracing : CaptureState::Waiting, outlook.reason);
+  return verdict(progress.is_tracing ? CaptureState::Tracing : CaptureState::Waiting, progress.reason);
 }
 
 void compress_trace(const Fd& trace, const Fd& compressed, const std::stop_token& stop) {

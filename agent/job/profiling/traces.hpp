@@ -37,7 +37,7 @@ struct CaptureTimes {
 
 /// Decides a capture's state, as a pure function. `Done` means that the finished traces are all that will
 /// come.
-protocol::RankCapture judge_capture(const FoundTraces& found, const Trainers::Outlook& outlook,
+protocol::RankCapture capture_state(const FoundTraces& found, const Trainers::CaptureProgress& progress,
                                     const CaptureTimes& times, Time time);
 
 /// Throws if the trace outgrows its limit.

@@ -4,7 +4,7 @@
 #include <set>
 
 #include "agent/job/profiling/datagrams.hpp"
-#include "agent/job/profiling/pace.hpp"
+#include "agent/job/profiling/step_rate.hpp"
 
 namespace tbhub::agent {
 
@@ -14,7 +14,7 @@ constexpr std::size_t kMaxTrainers = 256;
 /// Tracks the processes of one rank, and decides which config each gets. It does no I/O.
 class Trainers {
  public:
-  struct Outlook {
+  struct CaptureProgress {
     /// How many processes should write a trace. It is zero if no process polls.
     std::size_t expected = 0;
     bool is_tracing = false;
@@ -27,22 +27,22 @@ class Trainers {
   std::string handle(const Datagram& datagram, Time time);
 
   /// `folder` is where the trainers are to write, as they see it.
-  void arm(const protocol::CaptureOrder& order, std::string folder);
-  void disarm();
+  void begin_capture(const protocol::CaptureOrder& order, std::string folder);
+  void end_capture();
   /// Notes that a file of the capture exists. `pid` is the process that wrote it, or zero if that is not
   /// known.
   void note_writer(int pid);
-  [[nodiscard]] Outlook outlook(Time time) const;
+  [[nodiscard]] CaptureProgress progress(Time time) const;
 
   /// Returns the step rate of the process that last did a step.
-  [[nodiscard]] StepPace pace() const;
+  [[nodiscard]] StepRate step_rate() const;
 
  private:
   struct Process {
     Time seen_at;
     std::optional<Time> polled_at;
     std::optional<Counter> counter;
-    StepPace pace;
+    StepRate step_rate;
     // These two belong to the open capture.
     std::optional<Time> config_sent_at;
     bool has_written = false;
@@ -63,7 +63,8 @@ class Trainers {
   Process* process(int pid, Time time);
   [[nodiscard]] const Process* latest(bool of_mindspore) const;
   [[nodiscard]] bool is_wanted(const Process& process) const;
-  [[nodiscard]] static Timing timing(const protocol::CaptureOrder& order, const StepPace& pace, Time time);
+  [[nodiscard]] static Timing timing(const protocol::CaptureOrder& order, const StepRate& step_rate,
+                                     Time time);
   std::string config_for(Capture& capture, const KinetoPoll& poll, Process& sender, Time time) const;
   std::string config_for(Capture& capture, const MindSporePoll& poll, Time time) const;
 

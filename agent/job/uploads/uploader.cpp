@@ -23,7 +23,7 @@ Uploader::Uploader(std::vector<Target> targets, std::int64_t max_bytes, Warn war
                                   [this, worker](const std::stop_token& stop) { work(*worker, stop); }));
 }
 
-void Uploader::retarget(std::vector<Target> targets) {
+void Uploader::set_targets(std::vector<Target> targets) {
   const Lock lock(mutex_);
   targets_ = std::move(targets);
 }

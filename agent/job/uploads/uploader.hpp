@@ -20,7 +20,7 @@ class Uploader {
   struct Problem {
     std::string text;
     /// True if a retry may succeed, as when the store is down or busy.
-    bool may_pass = false;
+    bool is_transient = false;
   };
   /// Is called once for each new problem, on the uploader's threads.
   using Warn = std::function<void(const std::string&)>;
@@ -29,7 +29,7 @@ class Uploader {
   Uploader(std::vector<Target> targets, std::int64_t max_bytes, Warn warn);
 
   /// Replaces the targets by the same folders with other credentials.
-  void retarget(std::vector<Target> targets);
+  void set_targets(std::vector<Target> targets);
 
   /// Sends all that is left once the job has ended. The call may be repeated.
   std::optional<Problem> finish(const std::stop_token& stop);

@@ -44,7 +44,7 @@ void Mirror::show(Sources sources) {
   woken_.notify_one();
 }
 
-void Mirror::stir() {
+void Mirror::poll_soon() {
   const Lock lock(mutex_);
   has_changes_ = is_poll_requested_ = true;
   woken_.notify_one();
@@ -176,7 +176,8 @@ protocol::SourceStatus Mirror::status_of(ShownSource& shown, std::size_t index) 
 bool Mirror::is_worth_showing() const {
   const bool has_events =
       std::ranges::any_of(shown_, [](const ShownSource& shown) { return shown.view->has_events(); });
-  const Duration wait = has_events ? std::min(kFirstPassWait, setup_.patience) : setup_.patience;
+  const Duration wait =
+      has_events ? std::min(kFirstPassWait, setup_.first_event_timeout) : setup_.first_event_timeout;
   return is_serving() || syncing_.empty() || now() - started_at_ >= wait;
 }
 

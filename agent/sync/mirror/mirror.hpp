@@ -27,7 +27,7 @@ class Mirror {
     /// The data server's memory limit.
     std::int64_t memory_bytes = 0;
     /// How long the board waits for sources that have given no event so far.
-    Duration patience{};
+    Duration first_event_timeout{};
   };
 
   /// `changed` is called on the mirror's thread.
@@ -36,7 +36,7 @@ class Mirror {
   /// Sets the board's sources. Until the first call, the mirror leaves the tree as it is.
   void show(Sources sources);
   /// Polls the sources soon, because a viewer or the master expects a change.
-  void stir();
+  void poll_soon();
 
   [[nodiscard]] std::vector<protocol::SourceStatus> statuses() const;
   /// Returns true once the data server answers, from all of the sources or, if they are large or slow, from

@@ -5,7 +5,7 @@
 namespace tbhub::agent {
 
 /// Measures how fast a count of steps grows.
-class StepPace {
+class StepRate {
  public:
   /// `at` is by the counter's own clock, and `heard_at` by the agent's.
   void note(std::int64_t steps, Duration at, Time heard_at);
@@ -16,7 +16,7 @@ class StepPace {
   /// Returns the seconds for each step, over the last two seconds of steps, or zero until that is known.
   [[nodiscard]] double seconds() const { return seconds_; }
   /// Returns the count together with the steps that have probably been done since the last report.
-  [[nodiscard]] std::int64_t likely_steps(Time time) const;
+  [[nodiscard]] std::int64_t estimated_steps(Time time) const;
 
  private:
   std::int64_t steps_ = -1;

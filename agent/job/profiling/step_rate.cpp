@@ -1,4 +1,4 @@
-#include "agent/job/profiling/pace.hpp"
+#include "agent/job/profiling/step_rate.hpp"
 
 #include <algorithm>
 
@@ -13,7 +13,7 @@ using Seconds = std::chrono::duration<double>;
 
 }  // namespace
 
-void StepPace::note(std::int64_t steps, Duration at, Time heard_at) {
+void StepRate::note(std::int64_t steps, Duration at, Time heard_at) {
   if (steps == steps_) return;
   // The time up to the first step is spent on setting up.
   const bool begins = steps_ <= 0 || steps < steps_ || at <= first_at_;
@@ -27,7 +27,7 @@ void StepPace::note(std::int64_t steps, Duration at, Time heard_at) {
   heard_at_ = heard_at;
 }
 
-std::int64_t StepPace::likely_steps(Time time) const {
+std::int64_t StepRate::estimated_steps(Time time) const {
   constexpr double kShortestStep = 1e-6;
   if (seconds_ == 0) return steps_;
   const Seconds unheard = std::min(time - heard_at_, kLongestSilence);

@@ -1,4 +1,4 @@
-#include "agent/job/profiling/monitor.hpp"
+#include "agent/job/profiling/measurements.hpp"
 
 #include <cmath>
 
@@ -51,7 +51,7 @@ std::string as_scalars(const protocol::RankSample& sample, std::int64_t step, Ti
   return records;
 }
 
-void note_logged_step(StepPace& pace, const Fd& logs, Time time) {
+void note_logged_step(StepRate& step_rate, const Fd& logs, Time time) {
   Fd newest;
   struct stat newest_status{};
   walk_files(logs.proc_path(), [&](const FoundFile& file) {
@@ -65,7 +65,7 @@ void note_logged_step(StepPace& pace, const Fd& logs, Time time) {
   const std::optional<events::Moment> moment = events::latest_step(
       read_at(newest, std::max<std::int64_t>(newest_status.st_size - kTailBytes, 0), kTailBytes));
   if (moment && moment->step >= 0 && moment->time > 0 && moment->time < kLatestTimestamp)
-    pace.note(moment->step, Duration(std::llround(moment->time * 1e6)), time);
+    step_rate.note(moment->step, Duration(std::llround(moment->time * 1e6)), time);
 }
 
 }  // namespace tbhub::agent
