@@ -21,16 +21,16 @@ void append_escapes(std::string& result, std::string_view bytes) {
 
 /// Appends valid UTF-8, with its control characters as escapes.
 void append_printable(std::string& result, std::string_view valid) {
+  const char* unwritten = valid.begin();
   for (const char* next = valid.begin(); next != valid.end();) {
     const char* begin = next;
     const std::uint32_t point = utf8::unchecked::next(next);
     const bool is_control = (point < 0x20 && point != '\t') || (point >= 0x7f && point < 0xa0);
-    if (is_control) {
-      append_escapes(result, {begin, next});
-    } else {
-      result.append(begin, next);
-    }
+    if (!is_control) continue;
+    result.append(std::exchange(unwritten, next), begin);
+    append_escapes(result, {begin, next});
   }
+  result.append(unwritten, valid.end());
 }
 
 std::size_t edit_distance(std::string_view a, std::string_view b) {

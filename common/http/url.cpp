@@ -47,6 +47,9 @@ std::optional<Url> try_parse_url(std::string_view text, int default_port) {
 }
 
 std::string decode_escapes(std::string_view text, bool plus_is_space) {
+  // Most names and values have nothing to decode.
+  if (text.find('%') == std::string_view::npos && text.find('+') == std::string_view::npos)
+    return std::string(text);
   const auto encoded = urls::make_pct_string_view(text);
   if (!encoded || text.find("%00") != std::string_view::npos)
     throw Error(Code::InvalidArgument, "the request has a broken % escape; write a % sign as %25");
