@@ -8,7 +8,7 @@ tbhub_library(core/database USES master/config LINKS PkgConfig::pq)
 file(GLOB migrations CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/migrations/*.sql)
 tbhub_embed(master_core_database tbhub::master::migration_files ${migrations})
 
-tbhub_library(core/tables USES common/protocol master/core/database master/core/model)
+tbhub_library(core/tables USES master/core/database master/core/model)
 tbhub_library(core/control USES common/http common/metrics master/core/model master/core/scheduler master/core/tables
               HOT)
 tbhub_library(http USES common/http common/protocol master/config master/core/control master/core/model HOT)

@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>
 
-#include "master/core/database/columns.hpp"
+#include "master/core/model/stored_json.hpp"
 
 namespace tbhub::master {
 namespace {

@@ -72,59 +72,133 @@ std::vector<protocol::Mount> read_board_mounts(const Setting& list, Strings writ
   return mounts;
 }
 
+/// A config while its keys are read.
+struct Draft : BoardConfig {
+  const Policy& policy;
+  const Strings& writable_paths;
+  Strings& notes;
+};
+
+/// One key of a board's config. Its field is in `BoardConfig`.
+struct ConfigKey {
+  /// Empty for a key at the top.
+  std::string_view section;
+  std::string_view name;
+  /// Is called for an absent key too, and so sets the default.
+  void (*read)(const Setting& value, Draft& draft);
+  /// Returns the value that takes effect, or null to leave the key out.
+  Json (*show)(const Board& board, const Policy& policy);
+};
+
+constexpr std::array kConfigKeys{
+    ConfigKey{"", "description",
+              [](const Setting& value, Draft& draft) {
+                draft.description = value.text();
+                if (draft.description.size() > kMaxDescriptionBytes)
+                  value.fail(fmt::format("keep it under {} bytes", kMaxDescriptionBytes));
+              },
+              [](const Board& board, const Policy& /*policy*/) -> Json { return board.description(); }},
+    ConfigKey{"", "idle_timeout",
+              [](const Setting& value, Draft& draft) {
+                if (value.present()) draft.idle_timeout = value.duration({});
+              },
+              [](const Board& board, const Policy& policy) -> Json {
+                return format_duration(policy.idle_timeout(board));
+              }},
+    ConfigKey{"", "max_runtime",
+              [](const Setting& value, Draft& draft) { draft.max_runtime = value.duration({}); },
+              [](const Board& board, const Policy& /*policy*/) -> Json {
+                return format_duration(board.config.max_runtime);
+              }},
+    ConfigKey{
+        "", "tensorboard_args",
+        [](const Setting& value, Draft& draft) { draft.tensorboard_args = read_tensorboard_args(value); },
+        [](const Board& board, const Policy& /*policy*/) -> Json { return board.config.tensorboard_args; }},
+    ConfigKey{"environment", "image",
+              [](const Setting& value, Draft& draft) { draft.image = read_image(value, ""); },
+              [](const Board& board, const Policy& policy) -> Json {
+                return for_all_devices(policy.image(board));
+              }},
+    ConfigKey{"environment", "force_pull_image",
+              [](const Setting& value, Draft& draft) { draft.force_pull = value.boolean(false); },
+              [](const Board& board, const Policy& policy) -> Json {
+                return board.config.force_pull || policy.defaults.force_pull;
+              }},
+    ConfigKey{"environment", "environment_variables",
+              [](const Setting& value, Draft& draft) { draft.environment = read_environment(value); },
+              [](const Board& board, const Policy& policy) -> Json {
+                return for_all_devices(without_secrets(policy.environment(board)));
+              }},
+    ConfigKey{"resources", "resource_pool",
+              [](const Setting& value, Draft& draft) { draft.pool = value.text(); },
+              [](const Board& board, const Policy& /*policy*/) -> Json { return board.config.pool; }},
+    ConfigKey{"resources", "priority",
+              [](const Setting& value, Draft& draft) {
+                draft.priority = value.integer(draft.policy.default_priority, 1, 99);
+              },
+              [](const Board& board, const Policy& /*policy*/) -> Json { return board.config.priority; }},
+    ConfigKey{"resources", "memory",
+              [](const Setting& value, Draft& draft) { draft.memory_bytes = value.size(0, kLeastMemory); },
+              [](const Board& board, const Policy& policy) -> Json {
+                return format_size(policy.memory_limit(board));
+              }},
+    ConfigKey{"resources", "agent", [](const Setting& value, Draft& draft) { draft.agent_id = value.text(); },
+              [](const Board& board, const Policy& /*policy*/) -> Json {
+                return board.config.agent_id.empty() ? Json() : Json(board.config.agent_id);
+              }},
+    ConfigKey{"resources", "slots",
+              [](const Setting& value, Draft& /*draft*/) {
+                if (value.integer(0, 0, 1000000) > 0) value.ignore();
+              },
+              [](const Board& /*board*/, const Policy& /*policy*/) -> Json { return 0; }},
+    ConfigKey{
+        "", "bind_mounts",
+        [](const Setting& value, Draft& draft) {
+          draft.mounts = read_board_mounts(value, draft.writable_paths, draft.notes);
+        },
+        [](const Board& board, const Policy& policy) -> Json { return mounts_object(policy.mounts(board)); }},
+};
+
+/// Returns the keys of a section. Those at the top include the sections' own names.
+std::vector<std::string_view> keys_in(std::string_view section) {
+  std::vector<std::string_view> names;
+  for (const ConfigKey& key : kConfigKeys) {
+    if (key.section == section) {
+      names.push_back(key.name);
+    } else if (section.empty() && !contains(names, key.section)) {
+      names.push_back(key.section);
+    }
+  }
+  return names;
+}
+
 }  // namespace
 
 BoardConfig read_board_config(const Setting& config, const Policy& policy, const Strings& writable_paths,
                               Strings& notes) {
-  config.allow_keys({"description", "idle_timeout", "max_runtime", "tensorboard_args", "environment",
-                     "resources", "bind_mounts"},
-                    {"debug", "entrypoint", "notebook_idle_type", "pbs", "slurm", "work_dir"});
-  const Setting environment = config["environment"];
-  environment.allow_keys(
-      {"image", "force_pull_image", "environment_variables"},
+  // The second lists hold Determined's keys that have no effect here.
+  config.allow_keys(keys_in(""), {"debug", "entrypoint", "notebook_idle_type", "pbs", "slurm", "work_dir"});
+  config["environment"].allow_keys(
+      keys_in("environment"),
       {"add_capabilities", "drop_capabilities", "pod_spec", "ports", "proxy_ports", "registry_auth"});
-  const Setting resources = config["resources"];
-  resources.allow_keys({"resource_pool", "priority", "memory", "agent", "slots"},
-                       {"devices", "is_single_node", "max_slots", "native_parallel", "shm_size", "weight"});
-  if (resources["slots"].integer(0, 0, 1000000) > 0) resources["slots"].ignore();
+  config["resources"].allow_keys(keys_in("resources"), {"devices", "is_single_node", "max_slots",
+                                                        "native_parallel", "shm_size", "weight"});
 
-  BoardConfig result{.description = config["description"].text(),
-                     .max_runtime = config["max_runtime"].duration({}),
-                     .tensorboard_args = read_tensorboard_args(config["tensorboard_args"]),
-                     .image = read_image(environment["image"], ""),
-                     .force_pull = environment["force_pull_image"].boolean(false),
-                     .memory_bytes = resources["memory"].size(0, kLeastMemory),
-                     .agent_id = resources["agent"].text(),
-                     .environment = read_environment(environment["environment_variables"]),
-                     .mounts = read_board_mounts(config["bind_mounts"], writable_paths, notes),
-                     .pool = resources["resource_pool"].text(),
-                     .priority = resources["priority"].integer(policy.default_priority, 1, 99)};
-  if (config["idle_timeout"].present()) result.idle_timeout = config["idle_timeout"].duration({});
-  if (result.description.size() > kMaxDescriptionBytes) {
-    config["description"].fail(fmt::format("keep it under {} bytes", kMaxDescriptionBytes));
-  }
+  Draft draft{{}, policy, writable_paths, notes};
+  for (const ConfigKey& key : kConfigKeys)
+    key.read(key.section.empty() ? config[key.name] : config[key.section][key.name], draft);
   if (!config.ignored().empty())
     notes.push_back("these keys have no effect in tbhub: " + join(config.ignored(), ", "));
-  return result;
+  return static_cast<BoardConfig&&>(draft);
 }
 
 Json effective_config(const Board& board, const Policy& policy) {
-  const BoardConfig& config = board.config;
-  Json resources{{"slots", 0},
-                 {"priority", config.priority},
-                 {"resource_pool", config.pool},
-                 {"memory", format_size(policy.memory_limit(board))}};
-  if (!config.agent_id.empty()) resources["agent"] = config.agent_id;
-  return {{"description", board.description()},
-          {"idle_timeout", format_duration(policy.idle_timeout(board))},
-          {"max_runtime", format_duration(config.max_runtime)},
-          {"tensorboard_args", config.tensorboard_args},
-          {"bind_mounts", mounts_object(policy.mounts(board))},
-          {"environment",
-           {{"image", for_all_devices(policy.image(board))},
-            {"environment_variables", for_all_devices(without_secrets(policy.environment(board)))},
-            {"force_pull_image", config.force_pull || policy.defaults.force_pull}}},
-          {"resources", resources}};
+  Json config;
+  for (const ConfigKey& key : kConfigKeys) {
+    Json value = key.show(board, policy);
+    if (!value.is_null()) (key.section.empty() ? config : config[key.section])[key.name] = std::move(value);
+  }
+  return config;
 }
 
 }  // namespace tbhub::master

@@ -7,7 +7,7 @@
 #include "master/boards/source_list.hpp"
 #include "master/boards/views.hpp"
 #include "master/cluster/pools.hpp"
-#include "master/core/model/stored_json.hpp"
+#include "master/core/model/fingerprint.hpp"
 #include "master/core/model/task_names.hpp"
 #include "master/experiments/lookup.hpp"
 #include "master/http/replies.hpp"

@@ -6,6 +6,7 @@
 #include <array>
 
 #include "master/core/database/columns.hpp"
+#include "master/core/model/stored_json.hpp"
 #include "master/experiments/metric_table.hpp"
 
 namespace tbhub::master {
@@ -50,6 +51,13 @@ std::string_view sort_key(TrialOrder::By by) {
       "nullif((t.series -> $4::text ->> 'last_value')::float8, 'NaN')"};
   return kKeys.at(static_cast<std::size_t>(by));
 }
+
+std::optional<Time> read_optional_time(const Json& column) {
+  if (column.is_null()) return std::nullopt;
+  return read_time(column);
+}
+
+std::string text_or_empty(const Json& column) { return column.is_null() ? "" : column.get<std::string>(); }
 
 TrialState state_in(const Json& row) {
   return parse_trial_state(row["state"].get<std::string>()).value_or(TrialState::Error);

@@ -49,10 +49,8 @@ Json chunk_row(const std::string& tag, std::int64_t first_step, std::span<const 
 Json series_column(const AllSeries& all) {
   Json column = Json::object();
   for (const auto& [tag, series] : all) {
-    column[tag] = {{"run_id", series.run_id},         {"first_step", series.first_step},
-                   {"last_step", series.last_step},   {"last_value", number_json(series.last_value)},
-                   {"chunk_step", series.chunk_step}, {"chunk_size", series.chunk_size},
-                   {"group", series.group},           {"name", series.name}};
+    Json& stored = column[tag] = series;
+    stored["last_value"] = number_json(series.last_value);
   }
   return column;
 }
@@ -308,11 +306,13 @@ std::vector<int> MetricTable::best_trials(int experiment_id, const std::string& 
 AllSeries read_series(const Json& column) {
   AllSeries all;
   for (auto entry = column.begin(); entry != column.end(); ++entry) {
-    const Json& series = *entry;
-    all[entry.key()] = {series["run_id"],          series["first_step"],
-                        series["last_step"],       json_number(series["last_value"]).value_or(0),
-                        series["chunk_step"],      series["chunk_size"],
-                        series.value("group", ""), series.value("name", "")};
+    for_each_field(all[entry.key()], [&stored = *entry]<class Value>(const char* name, Value& value) {
+      if constexpr (std::is_same_v<Value, double>) {
+        value = json_number(stored[name]).value_or(0);
+      } else {
+        value = stored.value(name, Value());
+      }
+    });
   }
   return all;
 }

@@ -40,6 +40,7 @@ struct Series {
   std::string group;
   std::string name;
 };
+TBHUB_FIELDS(Series, run_id, first_step, last_step, last_value, chunk_step, chunk_size, group, name)
 /// By tag.
 using AllSeries = std::map<std::string, Series>;
 

@@ -2,6 +2,7 @@
 
 #include "common/protocol/json.hpp"
 #include "master/core/database/columns.hpp"
+#include "master/core/model/stored_json.hpp"
 
 namespace tbhub::master {
 namespace {

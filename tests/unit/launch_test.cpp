@@ -2,7 +2,7 @@
 #include "master/boards/source_list.hpp"
 #include "master/config/values.hpp"
 #include "master/core/model/allowance.hpp"
-#include "master/core/model/stored_json.hpp"
+#include "master/core/model/fingerprint.hpp"
 #include "tests/unit/support.hpp"
 
 namespace tbhub::master {

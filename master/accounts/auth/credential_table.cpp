@@ -2,19 +2,13 @@
 
 #include <nlohmann/json.hpp>
 
-#include <array>
-
 #include "master/core/database/columns.hpp"
+#include "master/core/model/stored_json.hpp"
 
 namespace tbhub::master {
 namespace {
 
-constexpr std::array<std::string_view, 7> kKinds{
-    "session", "token", "share", "login_ticket", "reusable_ticket", "board_ticket", "board_pass"};
-
-std::string kind_column(Credential::Kind kind) {
-  return std::string(kKinds.at(static_cast<std::size_t>(kind)));
-}
+std::string kind_column(Credential::Kind kind) { return std::string(to_string(kind)); }
 
 Strings delete_where(ConnectionPool& pool, std::string_view condition, const Strings& parameters) {
   Strings digests;
@@ -32,30 +26,16 @@ std::vector<Credential> CredentialTable::load(const Strings& digests) {
   for (const Json& row : pool_.query("SELECT to_jsonb(c) FROM credentials c WHERE expires_at > $2 AND "
                                      "($1::text[] = '{}' OR token_digest = ANY ($1))",
                                      {array_parameter(digests), format_time(now())})) {
-    const auto* kind = std::ranges::find(kKinds, row["kind"].get<std::string>());
-    if (kind == kKinds.end()) continue;  // a later release's
-    all.push_back({.digest = row["token_digest"],
-                   .id = row["id"],
-                   .kind = static_cast<Credential::Kind>(kind - kKinds.begin()),
-                   .user_id = row["user_id"],
-                   .description = row["description"],
-                   .board_id = text_or_empty(row["task_id"]),
-                   .parent_digest = text_or_empty(row["parent_digest"]),
-                   .created_at = read_time(row["created_at"]),
-                   .expires_at = read_time(row["expires_at"])});
+    // A later release may have kinds that this one does not know.
+    if (contains(kCredentialKinds, row["kind"].get_ref<const std::string&>()))
+      all.push_back(row.get<Credential>());
   }
   return all;
 }
 
 std::int64_t CredentialTable::add(const Credential& credential) {
-  return pool_
-      .query(R"(
-      INSERT INTO credentials (token_digest, kind, user_id, description, task_id, parent_digest, created_at, expires_at)
-      VALUES ($1, $2, $3, $4, nullif($5, '')::uuid, nullif($6, ''), $7, $8) RETURNING id)",
-             {credential.digest, kind_column(credential.kind), std::to_string(credential.user_id),
-              credential.description, credential.board_id, credential.parent_digest,
-              format_time(credential.created_at), format_time(credential.expires_at)})
-      .at(0);
+  static const std::string sql = insert_statement("credentials", columns_of<Credential>());
+  return pool_.query(sql, {parameter(credential)}).at(0);
 }
 
 Strings CredentialTable::remove(const std::string& digest) {

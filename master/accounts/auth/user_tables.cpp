@@ -5,23 +5,10 @@
 #include "common/base/error.hpp"
 #include "common/protocol/json.hpp"
 #include "master/core/database/columns.hpp"
+#include "master/core/model/stored_json.hpp"
 
 namespace tbhub::master {
 namespace {
-
-std::string quota_column(const Quota& quota) {
-  Json column = Json::object();
-  if (quota.boards) column["boards"] = *quota.boards;
-  if (quota.memory) column["memory"] = *quota.memory;
-  return parameter(column);
-}
-
-Quota quota_in(const Json& column) {
-  Quota quota;
-  if (column.contains("boards")) quota.boards = column["boards"].get<std::int64_t>();
-  if (column.contains("memory")) quota.memory = column["memory"].get<std::int64_t>();
-  return quota;
-}
 
 Json member_rows(const User& user) {
   Json rows = Json::array();
@@ -43,17 +30,7 @@ std::vector<User> UserTables::load_users(const Strings& ids) {
       SELECT to_jsonb(u) || jsonb_build_object('members', ARRAY(SELECT m FROM members m WHERE user_id = u.id))
       FROM users u WHERE $1::integer[] = '{}' OR id = ANY ($1))",
                                      {array_parameter(ids)})) {
-    User& user = users.emplace_back(User{.id = row["id"],
-                                         .name = row["name"],
-                                         .display_name = row["display_name"],
-                                         .admin = row["admin"],
-                                         .active = row["active"],
-                                         .remote = row["remote"],
-                                         .password_hash = row["password_hash"],
-                                         .subject = text_or_empty(row["subject"]),
-                                         .account = row["unix_account"].get<protocol::UnixAccount>(),
-                                         .quota = quota_in(row["quota"]),
-                                         .version = row["version"]});
+    User& user = users.emplace_back(row.get<User>());
     for (const Json& member : row["members"]) {
       Membership& membership = user.memberships[member["workspace_id"]];
       (member["from_provider"] ? membership.from_provider : membership.given) =
@@ -66,24 +43,19 @@ std::vector<User> UserTables::load_users(const Strings& ids) {
 std::vector<Workspace> UserTables::load_workspaces() {
   std::vector<Workspace> workspaces;
   for (const Json& row : pool_.query("SELECT to_jsonb(w) FROM workspaces w"))
-    workspaces.push_back({row["id"], row["name"], quota_in(row["quota"])});
+    workspaces.push_back(row.get<Workspace>());
   return workspaces;
 }
 
 int UserTables::save(const User& user) {
-  constexpr std::string_view kColumns =
-      "(name, display_name, admin, active, remote, password_hash, subject, unix_account, quota, version)";
-  constexpr std::string_view kValues = "($1, $2, $3, $4, $5, $6, nullif($7, ''), $8, $9, $10)";
-  const std::string sql =
-      user.id == 0 ? fmt::format("INSERT INTO users {} VALUES {} RETURNING id", kColumns, kValues)
-                   : fmt::format("UPDATE users SET {} = {} WHERE id = {} AND version + 1 = $10 RETURNING id",
-                                 kColumns, kValues, user.id);
+  const Strings columns = columns_of<User>();
+  const std::string sql = user.id == 0
+                              ? insert_statement("users", columns)
+                              : fmt::format("{} WHERE id = {} AND version + 1 = {} RETURNING id",
+                                            update_statement("users", columns), user.id, user.version);
   int id = 0;
   pool_.transaction([&](Connection& connection) {
-    const std::vector<Json> saved = connection.query(
-        sql, {user.name, user.display_name, parameter(user.admin), parameter(user.active),
-              parameter(user.remote), user.password_hash, user.subject, parameter(user.account),
-              quota_column(user.quota), std::to_string(user.version)});
+    const std::vector<Json> saved = connection.query(sql, {parameter(user)});
     if (saved.empty()) throw Error(Code::Unavailable, "this user has just been changed elsewhere; try again");
     id = saved.front();
     connection.query("DELETE FROM members WHERE user_id = $1", {std::to_string(id)});
@@ -96,12 +68,12 @@ int UserTables::save(const User& user) {
 }
 
 int UserTables::save(const Workspace& workspace) {
-  const std::string sql =
-      workspace.id == 0
-          ? "INSERT INTO workspaces (name, quota) VALUES ($1, $2) RETURNING id"
-          : fmt::format("UPDATE workspaces SET name = $1, quota = $2 WHERE id = {} RETURNING id",
-                        workspace.id);
-  return pool_.query(sql, {workspace.name, quota_column(workspace.quota)}).at(0);
+  const Strings columns = columns_of<Workspace>();
+  const std::string sql = workspace.id == 0
+                              ? insert_statement("workspaces", columns)
+                              : fmt::format("{} WHERE id = {} RETURNING id",
+                                            update_statement("workspaces", columns), workspace.id);
+  return pool_.query(sql, {parameter(workspace)}).at(0);
 }
 
 bool UserTables::remove_workspace(int id) {

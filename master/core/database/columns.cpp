@@ -3,8 +3,6 @@
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
-#include "common/base/error.hpp"
-
 namespace tbhub::master {
 namespace {
 
@@ -27,21 +25,6 @@ void blank_nuls(Json& value) {
 
 }  // namespace
 
-std::string text_or_empty(const Json& column) { return column.is_null() ? "" : column.get<std::string>(); }
-
-Json time_column(const std::optional<Time>& time) { return time ? Json(format_time(*time)) : Json(); }
-
-Time read_time(const Json& column) {
-  const std::optional<Time> time = parse_time(column.get_ref<const std::string&>());
-  if (!time) throw Error(Code::Internal, "the database holds the unreadable time {}", dump_json(column));
-  return *time;
-}
-
-std::optional<Time> read_optional_time(const Json& column) {
-  if (column.is_null()) return std::nullopt;
-  return read_time(column);
-}
-
 std::string parameter(Json value) {
   blank_nuls(value);
   return dump_json(value);
@@ -53,6 +36,17 @@ std::string array_parameter(const std::vector<int>& numbers) {
 
 std::string array_parameter(const Strings& names) {
   return names.empty() ? "{}" : "{\"" + join(names, "\",\"") + "\"}";
+}
+
+std::string insert_statement(std::string_view table, const Strings& columns) {
+  return fmt::format(
+      "INSERT INTO {0} ({1}) SELECT {1} FROM jsonb_populate_record(NULL::{0}, $1) RETURNING id", table,
+      join(columns, ", "));
+}
+
+std::string update_statement(std::string_view table, const Strings& columns) {
+  return fmt::format("UPDATE {0} SET ({1}) = (SELECT {1} FROM jsonb_populate_record(NULL::{0}, $1))", table,
+                     join(columns, ", "));
 }
 
 }  // namespace tbhub::master

@@ -10,14 +10,15 @@
 
 namespace tbhub::master {
 
-std::string text_or_empty(const Json& column);
-Json time_column(const std::optional<Time>& time);
-Time read_time(const Json& column);
-std::optional<Time> read_optional_time(const Json& column);
 /// JSON text that PostgreSQL accepts, which has no way to store a NUL.
 std::string parameter(Json value);
 std::string array_parameter(const std::vector<int>& numbers);
 /// For names and digests, which need no escapes.
 std::string array_parameter(const Strings& names);
+
+/// Returns a statement that inserts these columns of the row in `$1`, and gives the new ID.
+std::string insert_statement(std::string_view table, const Strings& columns);
+/// Returns a statement that sets these columns from the row in `$1`. The caller appends its `WHERE`.
+std::string update_statement(std::string_view table, const Strings& columns);
 
 }  // namespace tbhub::master

@@ -52,6 +52,18 @@ struct Agent {
   [[nodiscard]] bool covers(std::string_view path) const {
     return shares(path) || is_within_any(path, info.local_roots);
   }
+
+  static void stored_fields(auto& self, auto&& field) {
+    field("id", self.id);
+    field("key_digest", self.key_digest);
+    field("info", self.info);
+    field("registered_at", self.registered_at);
+    field("enabled", self.enabled);
+    field("draining", self.draining);
+    field("reachable", self.reachable);
+    field.unstored(self.connected, self.disconnected_at, self.refused_at, self.allocation_ids,
+                   self.reserved_memory, self.rank_ids, self.reserved_millicpus, self.reserved_gpus);
+  }
 };
 
 }  // namespace tbhub::master

@@ -52,6 +52,25 @@ struct Source {
   /// Whether the board's agent must see `uri`. Any agent can read a store.
   [[nodiscard]] bool is_path() const { return uri.starts_with('/'); }
   [[nodiscard]] std::string full_uri() const { return join_path(uri, glob); }
+
+  static void stored_fields(auto& self, auto&& field) {
+    field("name", self.name);
+    field("uri", self.uri);
+    field("shared", self.location.shared);
+    field("agents", self.location.agents);
+    field.sparse("glob", self.glob);
+    field.sparse("include", self.include);
+    field.sparse("exclude", self.exclude);
+    field.sparse("has_default_name", self.has_default_name);
+    field.sparse("added_by", self.added_by);
+    const bool is_experiment = self.experiment_id != 0;
+    field("experiment_id", self.experiment_id, is_experiment);
+    field("trial_ids", self.trial_ids, is_experiment);
+    field("experiment_path", self.experiment_path, is_experiment);
+    field("experiment_owner_id", self.experiment.owner_id, is_experiment);
+    field("experiment_workspace_id", self.experiment.workspace_id, is_experiment);
+    field("placed_by", self.placed_by, is_experiment);
+  }
 };
 
 /// What the user asked for. An empty or zero field follows the master's config, also when that changes.
@@ -72,6 +91,23 @@ struct BoardConfig {
   // These two are always set.
   std::string pool;
   int priority = 0;
+
+  static void stored_fields(auto& self, auto&& field) {
+    field("pool", self.pool);
+    field("priority", self.priority);
+    // A new field must be sparse too, or it changes the fingerprints of existing boards.
+    field.sparse("description", self.description);
+    field.sparse("idle_timeout_us", self.idle_timeout);
+    field.sparse("max_runtime_us", self.max_runtime);
+    field.sparse("tensorboard_args", self.tensorboard_args);
+    field.sparse("image", self.image);
+    field.sparse("force_pull", self.force_pull);
+    field.sparse("memory_bytes", self.memory_bytes);
+    field.sparse("agent_id", self.agent_id);
+    field.sparse("environment", self.environment);
+    field.sparse("mounts", self.mounts);
+    field.sparse("needs_container", self.needs_container);
+  }
 };
 
 struct Board : Task {
@@ -112,6 +148,20 @@ struct Board : Task {
   [[nodiscard]] const protocol::SourceStatus* stalest() const;
   /// The user's own, or else the sources.
   [[nodiscard]] std::string description() const;
+
+  static void stored_fields(auto& self, auto&& field) {
+    Task::stored_fields(self, field);
+    field("sources", self.sources);
+    field("config", self.config);
+    field("fingerprint", self.fingerprint);
+    field("last_activity", self.last_activity);
+    field("crashes", self.crashes);
+    field("raised_memory", self.raised_memory);
+    field("runtime_us", self.runtime);
+    field("was_shared", self.was_shared);
+    field.unstored(self.source_statuses, self.watched_since, self.last_agent_id, self.failed_agent_id,
+                   self.wake_refusal, self.wake_refused_at);
+  }
 };
 
 }  // namespace tbhub::master

@@ -22,6 +22,14 @@ struct Capture {
   [[nodiscard]] std::string_view state() const;
   /// Null if that rank takes no part, or has finished.
   [[nodiscard]] const protocol::RankCapture* open_part(int rank) const;
+
+  static void stored_fields(auto& self, auto&& field) {
+    field("order", self.order);
+    field("by", self.by);
+    field("created_at_us", self.created_at);
+    field.sparse("ended_at_us", self.ended_at);
+    field("ranks", self.ranks);
+  }
 };
 
 }  // namespace tbhub::master

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <array>
+
 #include "master/core/model/board.hpp"
 
 namespace tbhub::master {
@@ -31,7 +33,30 @@ struct Credential {
   std::string parent_digest;
   Time created_at;
   Time expires_at;
+
+  static void stored_fields(auto& self, auto&& field) {
+    field("token_digest", self.digest);
+    field.read_only("id", self.id);
+    field("kind", self.kind);
+    field("user_id", self.user_id);
+    field("description", self.description);
+    field.sparse("task_id", self.board_id);
+    field.sparse("parent_digest", self.parent_digest);
+    field("created_at", self.created_at);
+    field("expires_at", self.expires_at);
+  }
 };
+/// The names that the database uses, in the order of `Credential::Kind`.
+constexpr std::array<std::string_view, 7> kCredentialKinds{
+    "session", "token", "share", "login_ticket", "reusable_ticket", "board_ticket", "board_pass"};
+
+inline std::string_view to_string(Credential::Kind kind) {
+  return kCredentialKinds.at(static_cast<std::size_t>(kind));
+}
+inline void from_string(std::string_view name, Credential::Kind& kind) {
+  kind = enum_named<Credential::Kind>(kCredentialKinds, name);
+}
+
 using CredentialPtr = std::shared_ptr<const Credential>;
 
 /// Who sent a request.

@@ -24,6 +24,8 @@ struct Replicas {
   std::int64_t memory_bytes = 0;
   int gpus = 0;
 };
+TBHUB_FIELDS(Replicas, count, image, command, arguments, module, packages, environment, cpus, memory_bytes,
+             gpus)
 
 /// Where a job writes.
 struct JobPlace {
@@ -33,6 +35,7 @@ struct JobPlace {
 
   [[nodiscard]] std::string uri() const { return join_path(root, folder); }
 };
+TBHUB_FIELDS(JobPlace, root, folder)
 
 /// What was asked for. It never changes.
 struct JobSpec {
@@ -69,6 +72,28 @@ struct JobSpec {
   [[nodiscard]] const Replicas& replicas_of(int rank) const;
   [[nodiscard]] std::int64_t total_memory() const;
   [[nodiscard]] std::int64_t total_gpus() const;
+
+  static void stored_fields(auto& self, auto&& field) {
+    field("experiment_id", self.experiment_id);
+    field("experiment_name", self.experiment_name);
+    field("trial_id", self.trial_id);
+    field("params", self.params);
+    field("groups", self.groups);
+    field("timeout_us", self.timeout);
+    field("pool", self.pool);
+    field("agent_id", self.agent_id);
+    field("priority", self.priority);
+    field("output", self.output);
+    field("logs", self.logs);
+    field("inherits_storage", self.inherits_storage);
+    field("service_account", self.service_account);
+    field("mounts", self.mounts);
+    field("work_dir", self.work_dir);
+    field("paths", self.paths);
+    field("needs_confinement", self.needs_confinement);
+    field("vertex_parent", self.vertex_parent);
+    field("vertex_view", self.vertex_view);
+  }
 };
 
 enum class JobState : std::uint8_t { Queued, Starting, Running, Stopping, Succeeded, Failed, Cancelled };
@@ -86,6 +111,14 @@ struct Job : Task {
   [[nodiscard]] JobState state() const;
   /// When its first rank began to run.
   [[nodiscard]] std::optional<Time> started_at() const;
+
+  static void stored_fields(auto& self, auto&& field) {
+    Task::stored_fields(self, field);
+    field("config", self.spec);
+    field("job_state.exit_code", self.exit_code);
+    field("job_state.captures", self.captures);
+    field("job_state.is_monitored", self.is_monitored);
+  }
 };
 
 inline int rank_of(const Allocation& allocation) { return allocation.number - 1; }

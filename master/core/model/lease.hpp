@@ -2,6 +2,7 @@
 
 #include <string>
 
+#include "common/base/fields.hpp"
 #include "common/base/time.hpp"
 
 namespace tbhub::master {
@@ -21,6 +22,7 @@ struct Peer {
 
   bool operator==(const Peer&) const = default;
 };
+TBHUB_FIELDS(Peer, host, port, fingerprint, secret)
 
 /// Who leads. Every write of the scheduler's is refused unless it names the epoch.
 struct Lease {

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "common/base/error.hpp"
 #include "common/base/time.hpp"
 #include "common/protocol/allocation.hpp"
 #include "master/core/model/user.hpp"
@@ -35,8 +36,16 @@ inline bool is_failure(ExitReason reason) {
 /// The names that the API and the database use.
 std::string_view to_string(AllocationState state);
 std::string_view to_string(ExitReason reason);
-AllocationState parse_allocation_state(std::string_view name);
-ExitReason parse_exit_reason(std::string_view name);
+void from_string(std::string_view name, AllocationState& state);
+void from_string(std::string_view name, ExitReason& reason);
+
+/// Returns the value whose number is the name's place among `names`. Throws if the name is not there.
+template <class Enum>
+Enum enum_named(const auto& names, std::string_view name) {
+  const auto* found = std::ranges::find(names, name);
+  if (found == names.end()) throw Error(Code::Internal, "unknown state or reason {}", quote(name));
+  return static_cast<Enum>(found - names.begin());
+}
 
 /// One container's life on one agent.
 struct Allocation {
@@ -71,6 +80,28 @@ struct Allocation {
   }
   /// Whether it is meant to run, now or soon.
   [[nodiscard]] bool active() const { return state < AllocationState::Terminating; }
+
+  static void stored_fields(auto& self, auto&& field) {
+    field("task_id", self.task_id);
+    field("number", self.number);
+    field("state", self.state);
+    field("agent_id", self.agent_id);
+    field("memory_limit", self.memory_limit);
+    field("memory_reservation", self.memory_reservation);
+    field("queued_at", self.queued_at);
+    field("not_before", self.not_before);
+    field("ready_at", self.ready_at);
+    field("ended_at", self.ended_at);
+    field("exit_reason", self.exit_reason);
+    field("exit_message", self.exit_message);
+    field("logs_received", self.logs_received);
+    field("hands_over", self.hands_over);
+    field("gateway", self.gateway, self.gateway.port != 0);
+    const bool is_rank = self.port != 0 || !self.gpus.empty();
+    field("rank_state.gpus", self.gpus, is_rank);
+    field("rank_state.port", self.port, is_rank);
+    field.unstored(self.is_wake);
+  }
 };
 
 /// The task ID at the front of an allocation's ID.
@@ -82,6 +113,7 @@ struct LaunchKey {
   std::string body;
   bool reused = false;
 };
+TBHUB_FIELDS(LaunchKey, key, body, reused)
 
 /// What a board and a job have in common.
 struct Task {
@@ -105,6 +137,22 @@ struct Task {
   std::string wait_reason;
 
   [[nodiscard]] Ownership ownership() const { return {owner_id, workspace_id}; }
+
+  static void stored_fields(auto& self, auto&& field) {
+    field("id", self.id);
+    field("name", self.name);
+    field("owner_id", self.owner_id);
+    field("workspace_id", self.workspace_id);
+    field("launch_keys", self.launch_keys);
+    field("created_at", self.created_at);
+    field("exit_reason", self.exit_reason);
+    field("exit_message", self.exit_message);
+    field("ended_at", self.ended_at);
+    field("log_count", self.log_count);
+    field.read_only("owner_name", self.owner_name);
+    field.read_only("allocations", self.allocations);
+    field.unstored(self.wait_reason);
+  }
 };
 
 struct TaskLog {

@@ -28,6 +28,7 @@ struct Quota {
     return {boards ? boards : usual.boards, memory ? memory : usual.memory};
   }
 };
+TBHUB_FIELDS(Quota, boards, memory)
 
 struct Membership {
   Role given = Role::None;
@@ -54,6 +55,22 @@ struct User {
   std::int64_t version = 0;
   /// By workspace.
   std::map<int, Membership> memberships;
+
+  static void stored_fields(auto& self, auto&& field) {
+    field.read_only("id", self.id);
+    field("name", self.name);
+    field("display_name", self.display_name);
+    field("admin", self.admin);
+    field("active", self.active);
+    field("remote", self.remote);
+    field("password_hash", self.password_hash);
+    field.sparse("subject", self.subject);
+    field("unix_account", self.account);
+    field("quota", self.quota);
+    field("version", self.version);
+    // Memberships are rows of the table `members`.
+    field.unstored(self.memberships);
+  }
 };
 using UserPtr = std::shared_ptr<const User>;
 
@@ -64,6 +81,12 @@ struct Workspace {
   int id = 0;
   std::string name;
   Quota quota;
+
+  static void stored_fields(auto& self, auto&& field) {
+    field.read_only("id", self.id);
+    field("name", self.name);
+    field("quota", self.quota);
+  }
 };
 
 /// All users and workspaces. It never changes; a newer one takes its place.

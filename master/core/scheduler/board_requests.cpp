@@ -1,6 +1,6 @@
 // What users ask of boards.
 
-#include "master/core/model/stored_json.hpp"
+#include "master/core/model/fingerprint.hpp"
 #include "master/core/scheduler/board_fit.hpp"
 #include "master/core/scheduler/board_lifecycle.hpp"
 #include "master/core/scheduler/board_order.hpp"

@@ -7,11 +7,10 @@
 #include "master/core/database/columns.hpp"
 #include "master/core/database/migrations.hpp"
 #include "master/core/database/restores.hpp"
+#include "master/core/model/stored_json.hpp"
 #include "master/core/tables/task_rows.hpp"
 
 namespace tbhub::master {
-
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Peer, host, port, fingerprint, secret)
 
 namespace {
 
@@ -24,20 +23,12 @@ constexpr std::string_view kCommit = R"(
     UPDATE lease SET beat = beat + 1, holder = $2 WHERE epoch = $1 RETURNING 1
   ), saved_agents AS (
     INSERT INTO agents SELECT r.* FROM fence, jsonb_populate_recordset(NULL::agents, $3) r
-    ON CONFLICT (id) DO UPDATE SET
-      key_digest = excluded.key_digest, info = excluded.info, enabled = excluded.enabled,
-      draining = excluded.draining, reachable = excluded.reachable
+    ON CONFLICT (id) DO UPDATE SET {agent_columns}
     RETURNING id
   ), saved_tasks AS (
     INSERT INTO tasks SELECT r.* FROM fence, jsonb_populate_recordset(NULL::tasks, $4) r
-    ON CONFLICT (id) DO UPDATE SET
-      sources = excluded.sources, config = excluded.config, fingerprint = excluded.fingerprint,
-      last_activity = greatest(tasks.last_activity, excluded.last_activity),
-      exit_reason = excluded.exit_reason, exit_message = excluded.exit_message,
-      ended_at = excluded.ended_at, crashes = excluded.crashes,
-      raised_memory = excluded.raised_memory, log_count = excluded.log_count,
-      runtime_us = excluded.runtime_us, launch_keys = excluded.launch_keys, job_state = excluded.job_state,
-      was_shared = excluded.was_shared
+    ON CONFLICT (id) DO UPDATE SET {task_columns},
+      last_activity = greatest(tasks.last_activity, excluded.last_activity)
     RETURNING id, kind, exit_reason, ended_at
   ), ended_trials AS (
     UPDATE trials SET ended_at = s.ended_at, revision = revision + 1,
@@ -46,11 +37,7 @@ constexpr std::string_view kCommit = R"(
     FROM saved_tasks s WHERE s.kind = 'job' AND s.ended_at IS NOT NULL AND trials.task_id = s.id::text
   ), saved_allocations AS (
     INSERT INTO allocations SELECT r.* FROM fence, jsonb_populate_recordset(NULL::allocations, $5) r
-    ON CONFLICT (task_id, number) DO UPDATE SET
-      state = excluded.state, agent_id = excluded.agent_id, ready_at = excluded.ready_at,
-      ended_at = excluded.ended_at, exit_reason = excluded.exit_reason, exit_message = excluded.exit_message,
-      logs_received = excluded.logs_received, hands_over = excluded.hands_over, rank_state = excluded.rank_state,
-      gateway = excluded.gateway
+    ON CONFLICT (task_id, number) DO UPDATE SET {allocation_columns}
   ), saved_logs AS (
     INSERT INTO task_logs SELECT r.* FROM fence, jsonb_populate_recordset(NULL::task_logs, $6) r ON CONFLICT DO NOTHING
   ), logged_tasks AS (
@@ -93,6 +80,23 @@ std::pair<Json, Json> log_progress_of(const Changes& changes) {
     }
   }
   return {std::move(counts), std::move(positions)};
+}
+
+/// Returns an upsert's assignments, for all of the columns but those that are `kept`.
+std::string assignments(const Strings& columns, const Strings& kept) {
+  Strings parts;
+  for (const std::string& column : columns) {
+    if (!contains(kept, column)) parts.push_back(fmt::format("{0} = excluded.{0}", column));
+  }
+  return join(parts, ", ");
+}
+
+const std::string& commit_statement() {
+  static const std::string sql = fmt::format(
+      kCommit, fmt::arg("agent_columns", assignments(columns_of<Agent>(), {"id"})),
+      fmt::arg("task_columns", assignments(columns_of<Board, Job>(), {"id", "last_activity"})),
+      fmt::arg("allocation_columns", assignments(columns_of<Allocation>(), {"task_id", "number"})));
+  return sql;
 }
 
 }  // namespace
@@ -206,7 +210,7 @@ bool StateTables::commit(std::int64_t epoch, const Peer& self, const Changes& ch
   for (const TaskLog& log : changes.logs) logs.push_back(row_of(log));
   auto [log_counts, log_positions] = log_progress_of(changes);
   return connection_->run_prepared(
-             "commit", kCommit,
+             "commit", commit_statement(),
              {std::to_string(epoch), parameter(self), parameter(std::move(agents)),
               parameter(std::move(tasks)), parameter(std::move(allocations)), parameter(std::move(logs)),
               parameter(changes.deleted_tasks), parameter(changes.deleted_agents),

@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "master/core/database/columns.hpp"
+#include "master/core/model/stored_json.hpp"
 #include "master/core/tables/task_rows.hpp"
 
 namespace tbhub::master {
