@@ -28,7 +28,8 @@ bool is_in_any(const Strings& groups, const Strings& wanted) {
   return std::ranges::find_first_of(groups, wanted) != groups.end();
 }
 
-/// A user with a password is never taken over by somebody who has the same name at the provider.
+/// Finds or adds the person's user. A user with a password is never taken over by somebody with the same name
+/// at the provider.
 UserPtr user_of(const Person& person, const OidcConfig& config, Accounts& accounts) {
   const OrganisationPtr organisation = accounts.organisation();
   for (const auto& [id, user] : organisation->users) {

@@ -10,7 +10,8 @@ namespace {
 constexpr std::int64_t kDefaultEntries = 100;
 constexpr std::int64_t kMostEntries = 10000;
 
-/// Entries are stored on one line each. A spreadsheet would run what begins like a formula.
+/// Quotes a field, and defuses one that a spreadsheet would run as a formula. Stored entries have no line
+/// breaks.
 std::string csv_field(std::string_view text) {
   const std::string_view start = trim(text).substr(0, 1);
   std::string field = start.find_first_of("=+-@") == 0 ? "\"'" : "\"";

@@ -6,12 +6,12 @@
 
 namespace tbhub::master {
 
-/// Empty fields let all pass.
+/// An empty field matches every entry.
 struct AuditFilter {
   std::string actor;
-  /// The beginning of an action.
+  /// Matches actions that begin with this text.
   std::string action;
-  /// Entries with a smaller ID.
+  /// Matches entries with a smaller ID.
   std::int64_t before_id = 0;
 };
 
@@ -20,7 +20,7 @@ class AuditTable {
   explicit AuditTable(ConnectionPool& pool) : pool_(pool) {}
 
   void add(const AuditEntry& entry);
-  /// Newest first.
+  /// Returns the newest first.
   Paged<AuditEntry> entries(const AuditFilter& filter, std::int64_t offset, std::int64_t limit);
   /// Deletes some of the entries before that time. Returns whether more may be left.
   bool prune(Time before);

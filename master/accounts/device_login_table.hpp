@@ -5,7 +5,7 @@
 
 namespace tbhub::master {
 
-/// Logins of terminals, which a person confirms in a browser. Those that have expired do not count.
+/// Logins of terminals, which a person confirms in a browser. Expired logins are ignored.
 class DeviceLoginTable {
  public:
   explicit DeviceLoginTable(ConnectionPool& pool) : pool_(pool) {}
@@ -14,8 +14,8 @@ class DeviceLoginTable {
            Time expires_at);
   /// Returns the terminal's address, or nothing if no terminal waits with that code.
   std::optional<std::string> confirm(const std::string& user_code, const Credential& with);
-  /// The digest of the credential that confirmed it, once only; empty while it waits; nothing if it is
-  /// unknown.
+  /// Returns the digest of the credential that confirmed the login, once only. The digest is empty while the
+  /// login waits, and absent if the login is unknown.
   std::optional<std::string> collect(const std::string& device_digest);
 
  private:

@@ -14,7 +14,7 @@ namespace tbhub::master {
 namespace {
 
 constexpr Duration kCodeLifetime = 10min;
-/// No vowels, so no words, and nothing that looks like a digit.
+/// Without vowels a code spells no word, and none of these letters looks like a digit.
 constexpr std::string_view kCodeLetters = "BCDFGHJKLMNPQRSTVWXZ";
 constexpr std::size_t kCodeLength = 8;
 

@@ -18,7 +18,7 @@ Error refusal(std::string_view why) {
   return {Code::PermissionDenied, "the identity provider's token {}", why};
 }
 
-/// Nothing if that key did not sign it.
+/// Returns nothing if that key did not sign the token.
 std::optional<std::string> payload_signed_by(const std::string& token, const Json& key) {
   cjose_err error{};
   const std::unique_ptr<cjose_jws_t, decltype(&cjose_jws_release)> signed_token(

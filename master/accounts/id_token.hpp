@@ -12,8 +12,8 @@ struct ExpectedToken {
   Time time;
 };
 
-/// The claims of an OpenID Connect ID token. Throws unless a public key of the set has signed it, and it was
-/// made for this sign-on.
+/// Returns the claims of an OpenID Connect ID token. Throws unless a public key of the set has signed the
+/// token, and the token was made for this sign-on.
 Json verified_claims(const std::string& token, const Json& key_set, const ExpectedToken& expected);
 
 }  // namespace tbhub::master

@@ -6,7 +6,7 @@
 namespace tbhub::master {
 
 Workspace workspace_for(const Call& call, int id);
-/// The one that a request chooses for a new board or experiment, by its ID or its name.
+/// Returns the workspace that a request chooses, by ID or name, for a new board or experiment.
 std::optional<int> chosen_workspace(const Call& call, const Setting& id, const Setting& name);
 
 UserPtr user_with_id(const Call& call, std::string_view id);

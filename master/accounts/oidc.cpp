@@ -36,7 +36,7 @@ Json ask(const OidcConfig& config, const std::string& url, http::Request request
   const http::Response response =
       http::fetch(place.address, request, {.timeout = kProviderTimeout, .max_body_bytes = kMaxAnswerBytes});
   if (response.status == 200) return parse_json(response.body);
-  // Not the whole body, which may repeat what it was sent.
+  // The message leaves out the rest of the body, which may repeat the request's secrets.
   const Json body = Json::parse(response.body, nullptr, false);
   throw Error(
       Code::FailedPrecondition,
@@ -65,8 +65,7 @@ std::string IdentityProvider::authorization_url(const std::string& secret, const
   const Json provider = discover();
   const std::string endpoint = provider.at("authorization_endpoint");
   Strings scopes = config_.scopes;
-  // Dex, for one, tells a person's groups only if it is asked, and others refuse a scope that they do not
-  // know.
+  // Dex reports a person's groups only if asked, while other providers refuse a scope that they do not know.
   if (config_.asks_for_groups && contains(provider.value("scopes_supported", Strings()), "groups"))
     scopes.emplace_back("groups");
   return endpoint + (contains(endpoint, '?') ? "&" : "?") +

@@ -7,14 +7,14 @@
 
 namespace tbhub::master {
 
-/// Whom the provider vouches for.
+/// Somebody whom the identity provider has authenticated.
 struct Person {
   std::string subject;
   std::string name;
   std::string display_name;
-  /// Of an address that the provider vouches for, in lower case. Empty if there is none.
+  /// The lower-case domain of a verified address, or empty.
   std::string domain;
-  /// Absent if the provider did not say, as Entra does not for somebody in many groups.
+  /// Absent if the provider sent no groups, as Entra does for somebody who is in many.
   std::optional<Strings> groups;
 };
 
@@ -39,9 +39,9 @@ class IdentityProvider {
 
 /// Reads the verified claims. Throws if they name no user.
 Person person_in(const Json& claims, const OidcConfig& config);
-/// Throws unless the operator lets this person in. `has_signed_on` is for one who has been let in before.
+/// Throws unless the operator lets this person in. `has_signed_on` means that they have been let in before.
 void require_admissible(const Person& person, const OidcConfig& config, bool has_signed_on);
-/// The person's user, added if need be, with the roles that their groups give.
+/// Returns the person's user, which is added if need be, with the roles that their groups give.
 UserPtr admit(const Person& person, const OidcConfig& config, Accounts& accounts);
 
 }  // namespace tbhub::master

@@ -15,8 +15,8 @@ using Kind = Credential::Kind;
 
 constexpr Duration kOneUseTicketLifetime = 2min;
 constexpr Duration kReusableTicketLifetime = 12h;
-/// Marks a browser that has known a user's password. Its tries are counted apart from those of its address,
-/// which a stranger may share.
+/// Marks a browser that has logged in as a user before. Its attempts are counted apart from those of its
+/// address, which a stranger may share.
 constexpr std::string_view kKnownCookie = "tbhub-known";
 constexpr Duration kKnownLifetime = std::chrono::days(365);
 
@@ -26,7 +26,8 @@ http::Response redirect_after_login(const Call& call) {
   return http::redirect(303, local_target(call.query().get("redirect")));
 }
 
-/// A try is counted before the hash and refunded after, so tries at once get no further than tries in turn.
+/// An attempt is counted before the hash and refunded after, so parallel attempts get no further than serial
+/// ones.
 UserPtr check_password(const AccountServices& services, const Call& call, const std::string& name,
                        const std::string& prehashed) {
   LoginThrottles& throttles = services.throttles;
@@ -49,7 +50,7 @@ UserPtr check_password(const AccountServices& services, const Call& call, const 
     throttles.by_address.refund(party);
     return user;
   } catch (const Error& error) {
-    // What is no user's name may be a password in the wrong field.
+    // An unknown name is not recorded, because it may be a password in the wrong field.
     call.audit_as(named ? name : "", "login.failed", "password", error.what());
     throw;
   }
@@ -113,7 +114,8 @@ http::Response show_login_page(const AccountServices& services, const Call& call
   if (!call.caller.user)
     return with_session_cookie(call, redirect_after_login(call),
                                open_session(services, call, *holder.user, "link", holder.credential.get()));
-  // Or any page, a board's too, could swap the session for its author's by leading the browser here.
+  // Without this check, any page, a board's too, could swap the session for its author's by leading the
+  // browser here.
   if (call.user().id != holder.user->id) {
     throw Error(Code::FailedPrecondition, "this link logs in as {}, but you are {}; log out first to use it",
                 quote(holder.user->name), quote(call.user().name));

@@ -3,7 +3,7 @@
 #include "master/accounts/routes.hpp"
 #include "master/http/call.hpp"
 
-/// What every way of logging in ends with.
+/// The last steps of every way of logging in.
 namespace tbhub::master {
 
 /// Opens a session, records that in the audit trail, and returns its token.

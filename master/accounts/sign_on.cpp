@@ -20,7 +20,8 @@ void require_provider(const AccountServices& services) {
 
 std::string callback_url(const Call& call) { return call.base_url() + "/oidc/callback"; }
 
-/// One for each sign-on, as several tabs may be at it. It holds the secret and where to go afterwards.
+/// Each sign-on has its own cookie, as several tabs may sign on at once. The cookie holds the secret and the
+/// page to return to.
 std::string cookie_for(std::string_view state) { return "tbhub-sign-on-" + digest(state).substr(0, 8); }
 
 template <class Question>

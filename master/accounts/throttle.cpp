@@ -5,7 +5,7 @@
 namespace tbhub::master {
 namespace {
 
-/// Past it, those nearest to being forgiven are.
+/// Beyond this many keys, those whose counts would expire soonest are dropped.
 constexpr std::size_t kMaxKeys = 50000;
 
 }  // namespace

@@ -14,9 +14,9 @@ class Throttle {
  public:
   Throttle(int burst, Duration interval) : burst_(burst), interval_(interval) {}
 
-  /// Counts a try. Past the limit, it throws an `Error` that says how long to wait.
+  /// Counts a try. Past the limit, throws an `Error` that says how long to wait.
   void charge(const std::string& key, Time time);
-  /// Takes back a try that turned out to be honest.
+  /// Takes back a try that succeeded.
   void refund(const std::string& key);
 
  private:
@@ -25,12 +25,12 @@ class Throttle {
   int burst_;
   Duration interval_;
   Mutex mutex_;
-  /// When each key's tries will all be forgiven, by key and by time.
+  /// When each key's count will be back at zero, indexed by key and by time.
   std::map<std::string, Time> clear_at_ GUARDED_BY(mutex_);
   std::set<std::pair<Time, std::string>> order_ GUARDED_BY(mutex_);
 };
 
-/// No limit is for a name alone, or a stranger could use it up and lock that user out.
+/// No throttle goes by a name alone, because a stranger could use it up and lock that user out.
 struct LoginThrottles {
   Throttle by_name_and_address{10, 30s};
   Throttle by_address{100, 3s};

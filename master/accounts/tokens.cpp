@@ -13,7 +13,7 @@ namespace {
 constexpr Duration kTokenLifetime = std::chrono::days(30);
 constexpr std::size_t kMaxTokensPerUser = 100;
 
-/// Zero means everybody's.
+/// A `user_id` of zero returns everybody's tokens.
 std::vector<CredentialPtr> tokens_of(const AccountServices& services, int user_id) {
   return services.credentials.select([user_id](const Credential& credential) {
     return credential.kind == Credential::Kind::Token && (user_id == 0 || credential.user_id == user_id);

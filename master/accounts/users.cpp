@@ -20,7 +20,7 @@ http::Response described(const Call& call, const User& user) {
   return reply({{"user", user_object(user, call.user())}});
 }
 
-/// Empty if the request gives none.
+/// Returns the hash of the request's password, or nothing if it gives none.
 std::string hash_in(const Setting& body) {
   if (!body["password"].present()) return "";
   const std::string password = body["password"].text();
@@ -45,7 +45,7 @@ void apply_user_fields(const Setting& fields, const std::string& hash, User& use
     account.allow_keys({"agentUser", "agentGroup", "agentUid", "agentGid"});
     user.account = read_account(account, "agent");
   }
-  // Saying it again frees the name for whoever next signs on with it.
+  // Setting `remote` again frees the name for whoever next signs on with it.
   if (fields["remote"].present()) user.subject.clear();
   user.remote = fields["remote"].boolean(user.remote);
   if (user.remote && !hash.empty())
@@ -97,7 +97,7 @@ http::Response create_user(const AccountServices& services, const Call& call) {
   const Setting fields = body["user"];
   fields.allow_keys({"username", "displayName", "admin", "active", "remote", "agentUserGroup", "quota"});
   require_provider_for(services, fields["remote"]);
-  // For a remote user, `det` sends an empty one.
+  // For a remote user, `det` sends an empty password.
   const std::string hash = body["password"].text().empty() ? "" : hash_in(body);
   User user;
   apply_user_fields(fields, hash, user);

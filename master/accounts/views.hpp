@@ -6,11 +6,11 @@
 /// Users and quotas as the API shows them.
 namespace tbhub::master {
 
-/// With what only the user and admins may see, if `reader` is one of those.
+/// Includes the quota and the Unix account only if `reader` is that user or an admin.
 Json user_object(const User& user, const User& reader);
 
 Json quota_object(const Quota& quota);
-/// Reads that.
+/// Reads the form that `quota_object` writes.
 Quota read_quota(const Setting& object);
 
 }  // namespace tbhub::master

@@ -26,7 +26,7 @@ constexpr Duration kDrainTimeout = 10s;
 
 }  // namespace
 
-/// In the order that they depend on each other.
+/// Each part is declared after the parts that it uses.
 struct Master::Parts {
   explicit Parts(Config given) : config(std::move(given)) {}
   Parts(const Parts&) = delete;
@@ -44,8 +44,8 @@ struct Master::Parts {
   [[nodiscard]] Peer self() const {
     const std::string& bound = config.listen.host;
     const bool is_on_all = bound.empty() || bound == "0.0.0.0" || bound == "::";
-    const std::string& usual = is_on_all ? tables.local_address() : bound;
-    return {config.advertised_host.empty() ? usual : config.advertised_host, port,
+    const std::string& default_host = is_on_all ? tables.local_address() : bound;
+    return {config.advertised_host.empty() ? default_host : config.advertised_host, port,
             encryption.certificate->fingerprint(), peer_secret};
   }
 
@@ -130,14 +130,14 @@ Master::Master(Config config) : parts_(std::make_unique<Parts>(std::move(config)
 Master::~Master() {
   parts_->is_stopping = true;
   std::this_thread::sleep_for(parts_->config.shutdown_delay);
-  // Nobody else can reach a leader that has stopped accepting, so it hands over before long responses are
+  // A leader that has stopped accepting connections is unreachable, so it resigns before long responses are
   // done.
   parts_->server.drain(kLeaderDrainTimeout);
   parts_->activity_saver = {};
   parts_->control.resign();
   parts_->forwarder.note_resigned();
   parts_->server.drain(kDrainTimeout);
-  // Callers before what they call.
+  // Each part stops before the parts that it calls.
   parts_->control.stop();
   parts_->dispatcher.stop();
   parts_->board_auth.stop();

@@ -12,15 +12,16 @@ class Master {
   explicit Master(Config config);
   ~Master();
 
-  /// Takes up all of it but the pools and the scheduler's settings.
+  /// Applies the new policy, except for its pools and the scheduler's settings.
   void reload(Policy policy);
   [[nodiscard]] int port() const;
 
-  // For a program that runs its own master, as `tbhub dev` does.
-  /// It names the authority.
+  // The rest is for a program that runs its own master, as `tbhub dev` does.
+
+  /// Returns the token with which agents enrol, which also names the authority.
   [[nodiscard]] std::string agent_token() const;
   [[nodiscard]] bool has_connected_agent() const;
-  /// `previous` if it is still valid, and otherwise a new long-lived token.
+  /// Returns `previous` if it is still valid, and otherwise a new long-lived token.
   std::string admin_token(const std::string& previous);
   /// Waits up to `limit` for the containers to go.
   void put_boards_to_sleep(const std::string& why, Duration limit);

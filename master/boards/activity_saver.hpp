@@ -4,8 +4,8 @@
 
 namespace tbhub::master {
 
-/// Starts the thread that stores when boards were last used, and once more when it is stopped. In a follower
-/// it reads those times, which come with no notice.
+/// Starts the thread that saves when boards were last used, regularly and once more when it stops. In a
+/// standby the thread also reads those times, because they change without a notification.
 std::jthread start_activity_saver(ConnectionPool& database, const Control& control);
 
 }  // namespace tbhub::master

@@ -127,7 +127,7 @@ constexpr std::array kConfigKeys{
     ConfigKey{"environment", "environment_variables",
               [](const Setting& value, Draft& draft) { draft.environment = read_environment(value); },
               [](const Board& board, const Policy& policy) -> Json {
-                return for_all_devices(without_secrets(policy.environment(board)));
+                return for_all_devices(redacted(policy.environment(board)));
               }},
     ConfigKey{"resources", "resource_pool",
               [](const Setting& value, Draft& draft) { draft.pool = value.text(); },

@@ -5,7 +5,7 @@
 
 namespace tbhub::master {
 
-/// Tells `notes` where the result is not what was asked for.
+/// Adds a line to `notes` wherever the result differs from what was asked for.
 BoardConfig read_board_config(const Setting& config, const Policy& policy, const Strings& writable_paths,
                               Strings& notes);
 

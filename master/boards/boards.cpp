@@ -35,7 +35,7 @@ http::Response started(const Call& call, const Receipt& receipt, const Strings& 
   Json body = described(call, *call.directory().board_for(call.caller, receipt.board_id));
   body["reused"] = receipt.reused;
   body["logOffset"] = receipt.log_offset;
-  // Not `warnings`, which Determined's client reads as a list of its own enum.
+  // The key is not `warnings`, which Determined's client reads as a list of its own enum.
   body["sourceWarnings"] = warnings;
   body["notes"] = notes;
   return reply(body);
@@ -46,7 +46,8 @@ BoardConfig read_config(const Call& call, const Setting& body, Strings& notes) {
                            call.allowance({call.user().id}).writable_paths(), notes);
 }
 
-/// That of the board's experiments, if they share one where the user may launch. Otherwise it is private.
+/// Returns the workspace that the board's experiments share, if the user may launch there. Otherwise the
+/// board is private.
 int default_workspace(const Call& call, const std::vector<Source>& sources) {
   const Ownership first = sources.front().experiment;
   const bool shared = std::ranges::all_of(
@@ -77,7 +78,7 @@ void inherit_image(const Allowance& allowance, const std::string& image, BoardCo
   }
 }
 
-/// Starts the experiment's one board, which is its owner's, unless it runs.
+/// Starts the experiment's single board, which belongs to the experiment's owner, unless it is running.
 Receipt open_board_of(const BoardServices& services, const Call& call, const Experiment& experiment) {
   Board board = new_board(call, *call.organisation()->user(experiment.owner_id));
   board.workspace_id = experiment.workspace_id;

@@ -14,14 +14,14 @@ namespace {
 constexpr Duration kPathTimeout = 3s;
 constexpr Duration kStoreTimeout = 15s;
 
-/// With the workspace's rules, but the reach of a board that the user could launch there.
+/// Returns the rights of a board that the user would launch in the query's workspace.
 Allowance allowance_of(const Call& call) {
   const std::string id = call.query().get("workspaceId");
   return call.allowance(
       {call.user().id, id.empty() ? kDefaultWorkspaceId : workspace_for(call, id_from(id, "workspace")).id});
 }
 
-/// Judges a folder and those in it both by the name that was asked for and by where that leads.
+/// Checks the folder and its children twice: under the requested name, and under the real path.
 void leave_out_private(const BoardServices& services, const Call& call, const std::string& uri,
                        protocol::PathStatus& status) {
   for (const std::string& place : {uri, status.real_path}) {
@@ -43,7 +43,7 @@ void leave_out_private(const BoardServices& services, const Call& call, const st
   }
 }
 
-/// Disks of several agents may each have a folder of that name.
+/// Merges the answers, because the disks of several agents may each have a folder of that name.
 protocol::PathStatus merged(const Links::Answers& answers) {
   protocol::PathStatus all;
   std::set<std::string> folders;

@@ -17,7 +17,7 @@ std::vector<int> read_ids(const Setting& list, std::string_view noun, std::size_
   return {ids.begin(), ids.end()};
 }
 
-/// For a metric that is not the searcher's. The reply says which way was taken.
+/// Guesses the direction of a metric that is not the searcher's. The reply says which direction was used.
 bool is_higher_better(const std::string& metric) {
   std::string words = lower(metric);
   std::ranges::replace_if(
@@ -90,7 +90,7 @@ Source source_of(const BoardServices& services, const Call& call, const Experime
 Selected read_selection(const BoardServices& services, const Call& call, const Setting& body,
                         const BoardConfig& config, Strings& notes) {
   Selected selected{with_field("sources", [&] { return read_sources(body["sources"]); })};
-  // No trials means all, now and later. Naming some narrows their experiment to those.
+  // An empty list means all of an experiment's trials, now and later.
   std::map<int, std::vector<int>> chosen;
   for (const int id : with_field("experimentIds",
                                  [&] { return read_ids(body["experimentIds"], "experiment", kMaxSources); }))

@@ -47,7 +47,8 @@ Strings parts_of(const Source& source, const std::vector<Source>& all) {
   Strings parts;
   for (const std::string_view part : split(source.uri, '/')) parts.emplace_back(part);
   if (!source.is_path() && !parts.empty()) parts.front().pop_back();
-  // A glob's runs are named from the folder above it, so it counts only where that is not enough.
+  // A glob's runs are named from the folder above it, so the glob joins the name only where two sources share
+  // that folder.
   if (!source.glob.empty() && std::ranges::count(all, source.uri, &Source::uri) > 1) {
     std::ranges::replace(parts.emplace_back(source.glob), '/', '_');
   }

@@ -5,13 +5,13 @@
 #include "master/boards/views.hpp"
 #include "master/http/replies.hpp"
 
-// A board's sources: how they stand, and changes to the list.
+// The status of a board's sources, and changes to the list.
 namespace tbhub::master {
 namespace {
 
 constexpr int kMaxTries = 20;
 
-/// `edit` works on the board as it stands, and is called again if another request got in first.
+/// `edit` gets the current board, and is called again if another request changed the board first.
 void change_sources(const BoardServices& services, const Call& call,
                     const std::function<std::vector<Source>(const Board&)>& edit) {
   for (int tries = 1;; ++tries) {

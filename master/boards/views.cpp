@@ -7,7 +7,7 @@
 namespace tbhub::master {
 namespace {
 
-/// In Determined's words, where it has them.
+/// Uses Determined's words, where it has any.
 std::string exit_status(const Board& board) {
   if (!board.at_rest()) return "";
   return !is_failure(board.exit_reason) ? "allocation exited successfully"

@@ -10,7 +10,7 @@ namespace {
 constexpr std::chrono::days kRenewalInterval{365};
 /// Apple's systems refuse a server's certificate that lasts longer than 825 days.
 constexpr std::chrono::days kCertificateLifetime{820};
-/// For clients whose clocks are behind.
+/// Certificates begin this early for clients whose clocks are behind.
 constexpr std::chrono::days kBackdating{30};
 
 }  // namespace

@@ -10,17 +10,17 @@ namespace tbhub::master {
 /// restore.
 class Authority {
  public:
-  /// The first master to start makes it.
+  /// The first master to start creates the authority.
   explicit Authority(DatabaseConfig database);
 
-  /// As PEM.
+  /// Returns PEM text.
   [[nodiscard]] const std::string& certificate() const { return certificate_; }
   [[nodiscard]] const std::string& fingerprint() const { return fingerprint_; }
 
-  /// What agents are shown inside their tunnels.
+  /// Returns the certificate that agents are shown inside their tunnels.
   [[nodiscard]] const std::shared_ptr<const http::Certificate>& for_agents() const { return for_agents_; }
-  /// A certificate for these hosts that is renewed every year. A restart keeps it, because a browser that was
-  /// told to accept one would ask again about another.
+  /// Returns a certificate for these hosts that is renewed every year. The certificate survives a restart,
+  /// because a browser that has accepted it would ask again about a new one.
   [[nodiscard]] std::shared_ptr<const http::Certificate> for_users(const Strings& hosts) const;
 
  private:

@@ -7,8 +7,8 @@
 
 namespace tbhub::master {
 
-/// The pair that is stored under the name, which is `fresh` if there was none. So masters that start together
-/// agree. Pairs that have expired are deleted.
+/// Returns the key pair that is stored under the name, after storing `fresh` if there was none, so masters
+/// that start together agree. Also deletes expired pairs.
 std::string load_or_save_pair(const DatabaseConfig& database, const std::string& name,
                               const std::string& fresh, std::optional<Time> expires_at = std::nullopt);
 

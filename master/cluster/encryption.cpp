@@ -29,7 +29,7 @@ Strings own_addresses() {
   Strings addresses;
   for (const ifaddrs* entry = first; entry != nullptr; entry = entry->ifa_next) {
     std::array<char, NI_MAXHOST> text{};
-    // One with a zone is link-local, and each container adds such a one.
+    // An address with a zone is link-local, and each container adds another.
     if (entry->ifa_addr != nullptr &&
         getnameinfo(entry->ifa_addr, sizeof(sockaddr_in6), text.data(), text.size(), nullptr, 0,
                     NI_NUMERICHOST) == 0 &&
@@ -39,7 +39,7 @@ Strings own_addresses() {
   return addresses;
 }
 
-/// Every name by which the master knows that users or jobs may call it.
+/// Returns every known name by which users or jobs may call the master.
 Strings hosts_of(const Config& config) {
   std::set<std::string> hosts{"localhost", "127.0.0.1", "::1", "host.docker.internal",
                               config.advertised_host};

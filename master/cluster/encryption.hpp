@@ -10,7 +10,8 @@ namespace tbhub::master {
 
 http::Encryption encryption_of(const Config& config, const Authority& authority);
 
-/// For a request that is exposed: a redirect to TLS or a refusal, unless it is one that holds no secret.
+/// Answers plain HTTP from an address that may not use it with a redirect to TLS or a refusal. Returns
+/// nothing for a route that carries no secret.
 std::optional<http::Response> refuse_plain_http(const http::Request& request, const Config& config,
                                                 const Site& site);
 

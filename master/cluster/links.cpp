@@ -31,7 +31,7 @@ struct Links::Link {
   std::string peer_address;
   std::string instance;
   std::shared_ptr<http::Channel> channel;
-  /// Each of its events that waits for the scheduler has a copy.
+  /// Each of the link's events that waits for the scheduler holds a copy, so the use count is their number.
   http::Slot waiting = std::make_shared<char>();
 };
 
@@ -61,8 +61,8 @@ http::Action Links::accept(const http::Request& request) {
   const std::string id(request.headers.get(protocol::kAgentIdHeader));
   const std::string_view key = request.headers.get(protocol::kAgentKeyHeader);
 
-  // The shared token only enrols. From then on the agent's own key counts, so that holding the token
-  // does not let one agent pose as another.
+  // The shared token only enrols. From then on the agent's own key counts, so that holding the token does not
+  // let one agent pose as another.
   if (!authenticate_agent(request, control_.directory())) {
     if (!secrets_equal(digest(protocol::AgentToken::parse(request.bearer_token()).secret),
                        digest(terms_.token_secret)))
@@ -92,7 +92,7 @@ http::Action Links::accept(const http::Request& request) {
       {.opened = [link](std::shared_ptr<http::Channel> channel) { link->channel = std::move(channel); },
        .received =
            [this, link](std::string_view text) {
-             if (!receive_aside(link, text)) receive(link, text);
+             if (!receive_on_worker(link, text)) receive(link, text);
            },
        .closed = [this, link](const std::string& reason) { drop(link, reason); }}};
 }
@@ -128,8 +128,8 @@ void Links::greet(const std::shared_ptr<Link>& link, protocol::Hello hello) {
   log::info("agent {} connected from {}", link->agent_id, link->peer_address);
   link->channel->send(protocol::encode(protocol::Welcome{
       terms_.cluster_id, policy_->container_for({}), control_.leader_state().epoch(), terms_.user_access}));
-  // Under the lock, so that the control thread hears of connections in the order that they replace each
-  // other.
+  // The event is posted under the lock, so that the control thread hears of connections in the order in which
+  // they replace each other.
   const Lock lock(mutex_);
   require_no_duplicate(*link);
   control_.post(event::AgentConnected{link->agent_id, link->key_digest, std::move(hello)},
@@ -140,7 +140,7 @@ void Links::greet(const std::shared_ptr<Link>& link, protocol::Hello hello) {
   if (older && older != link) older->channel->close("it connected again");
 }
 
-bool Links::receive_aside(const std::shared_ptr<Link>& link, std::string_view text) {
+bool Links::receive_on_worker(const std::shared_ptr<Link>& link, std::string_view text) {
   return text.size() > kQuickMessageBytes && text.size() <= kLargestLogsBytes && protocol::holds_logs(text) &&
          log_parser_.submit({link->agent_id}, [this, link, kept = std::string(text)] {
            yield_to_other_threads();
@@ -168,12 +168,12 @@ void Links::receive(const std::shared_ptr<Link>& link, std::string_view text) {
                         },
                         [&]<class Report>(Report& report) {
                           if (is_current(link))
-                            pass_on(*link, event::FromAgent<Report>{link->agent_id, std::move(report)});
+                            queue_event(*link, event::FromAgent<Report>{link->agent_id, std::move(report)});
                         }},
              message);
 }
 
-void Links::pass_on(const Link& link, event::Event event) {
+void Links::queue_event(const Link& link, event::Event event) {
   if (link.waiting.use_count() > kMaxWaitingEventsPerAgent)
     throw Error(Code::ResourceExhausted, "{} of its messages are waiting", kMaxWaitingEventsPerAgent);
   control_.tell(std::move(event), link.waiting);

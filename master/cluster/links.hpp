@@ -13,7 +13,7 @@ class Links {
   struct Terms {
     std::string cluster_id;
     std::string token_secret;
-    /// Its fingerprint.
+    /// The fingerprint of the cluster's authority.
     std::string authority;
     protocol::UserAccess user_access;
   };
@@ -25,14 +25,15 @@ class Links {
   [[nodiscard]] http::Response prove(const http::Request& request) const;
   /// Answers an agent's request to open its link.
   http::Action accept(const http::Request& request);
-  /// Dropped if the agent is not connected; it is told again when it returns.
+  /// Drops the message if the agent is not connected. The scheduler repeats its orders when the agent
+  /// returns.
   void send(const std::string& agent_id, const protocol::MasterMessage& message);
-  /// So that the agents look for the next leader.
+  /// Closes every link, so that the agents look for the next leader.
   void close_all();
 
   using Answers = std::map<std::string, protocol::Answer>;
-  /// By agent. Each message must have a `request_id`, which is filled in here. Blocks for up to `limit`, and
-  /// leaves out the agents that did not answer.
+  /// Sends each agent its question, and fills in the `request_id` that the message must have. Blocks for up
+  /// to `limit`, and leaves out the agents that did not answer.
   Answers ask(std::map<std::string, protocol::MasterMessage> questions, Duration limit);
 
  private:
@@ -44,15 +45,16 @@ class Links {
 
   /// Throws for another protocol version, and tells the scheduler that an enrolled agent is still there.
   void check_version(const http::Request& request);
-  /// Takes a message of many log lines off the I/O thread. Those may be overtaken, as the agent waits until
-  /// they are stored. False for any other.
-  bool receive_aside(const std::shared_ptr<Link>& link, std::string_view text);
+  /// Parses a message of many log lines off the I/O thread, and returns false for any other message. Later
+  /// messages may overtake the lines, because the agent waits until they are stored.
+  bool receive_on_worker(const std::shared_ptr<Link>& link, std::string_view text);
   void receive(const std::shared_ptr<Link>& link, std::string_view text);
   /// Throws if the agent has too many events waiting, which closes its own link and no other.
-  void pass_on(const Link& link, event::Event event);
+  void queue_event(const Link& link, event::Event event);
   void take_logs(const Link& link, protocol::Logs logs);
   bool is_current(const std::shared_ptr<Link>& link);
-  /// Two copies of an agent would take turns for ever, each ending the other's boards.
+  /// Refuses a second copy of an agent. Two would replace each other for ever, each ending the other's
+  /// boards.
   void require_no_duplicate(const Link& link) const REQUIRES(mutex_);
   void greet(const std::shared_ptr<Link>& link, protocol::Hello hello);
   void drop(const std::shared_ptr<Link>& link, const std::string& reason);

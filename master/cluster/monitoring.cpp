@@ -9,7 +9,7 @@ namespace {
 
 using Readings = std::vector<metrics::Reading>;
 
-/// How many there are in each state, of which none is left out.
+/// Adds a count for each state, including the states with none.
 void add_tally(Readings& readings, const std::string& name, std::string_view states, const Strings& found) {
   for (const std::string_view state : split(states, ' ')) {
     readings.push_back({name,

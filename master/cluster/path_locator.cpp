@@ -16,7 +16,8 @@ constexpr Duration kRecheckInterval = 2s;
 /// The longer a board has waited for a path, the less often it is looked for.
 constexpr Duration kMaxRecheckInterval = 30s;
 constexpr int kAgePerInterval = 10;
-/// Agents that share a path would all say the same; a second covers for a broken mount.
+/// Agents that share a path would all give the same answer. A second is asked in case the first one's mount
+/// is broken.
 constexpr int kAgentsAskedPerSharedPath = 2;
 
 struct PathReport {
@@ -37,7 +38,7 @@ void combine_reports(const Source& source, const std::vector<PathReport>& report
   }
   if (location.found() || reports.empty()) return;
 
-  // The states are in order of how much they tell.
+  // A later state says more about the path than an earlier one.
   const auto& [agent, status] =
       *std::ranges::max_element(reports, {}, [](const PathReport& s) { return s.status.state; });
   // One member's bad trial must not keep the others from the experiment.

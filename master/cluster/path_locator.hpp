@@ -21,14 +21,14 @@ struct PathQuery {
 
 struct LocatedPaths {
   Locations locations;
-  /// One for each path that no agent can read yet.
+  /// Holds a warning for each path that no agent can read yet.
   Strings warnings;
   /// Set if an agent found a path that no board may show.
   std::optional<Error> refusal;
 };
 
-/// Finds out which agents have a board's paths. While a live board's path is nowhere, it keeps
-/// looking, because training may yet begin on any of them.
+/// Finds out which agents have a task's paths. A live board's path that no agent has is looked for again and
+/// again, because training may yet begin on any agent.
 class PathLocator {
  public:
   PathLocator(Links& links, Control& control, const LivePolicy& policy, const Accounts& accounts);
@@ -46,7 +46,7 @@ class PathLocator {
   Control& control_;
   const LivePolicy& policy_;
   const Accounts& accounts_;
-  /// By allocation. Only the thread uses it.
+  /// By allocation ID. Only `thread_` uses this map.
   std::map<std::string, Time> next_checks_;
   std::jthread thread_;
 };

@@ -15,8 +15,8 @@ std::string choose_pool(const Call& call, const Allowance& allowance, const std:
   }
   if (!pool.empty()) return pool;
   const Strings pools = allowance.pools();
-  const std::string& usual = call.policy().default_pool;
-  return pools.empty() || contains(pools, usual) ? usual : pools.front();
+  const std::string& default_pool = call.policy().default_pool;
+  return pools.empty() || contains(pools, default_pool) ? default_pool : pools.front();
 }
 
 }  // namespace tbhub::master

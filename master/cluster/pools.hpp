@@ -4,7 +4,7 @@
 
 namespace tbhub::master {
 
-/// The pool that was asked for, that of the agent that was, or the usual one.
+/// Returns the requested pool, or else the pool of the requested agent, or else the user's default.
 std::string choose_pool(const Call& call, const Allowance& allowance, const std::string& pool,
                         const std::string& agent_id);
 

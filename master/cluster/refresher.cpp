@@ -8,7 +8,8 @@ namespace {
 
 /// However fast reports come, a board fetches them this often at most.
 constexpr Duration kLeastInterval = 250ms;
-/// A running job may write at any time, and an agent polls briskly for twice as long after each word.
+/// A running job may write at any time, so its boards get a hint this often. An agent polls quickly for twice
+/// as long after each hint.
 constexpr Duration kJobInterval = 5s;
 
 }  // namespace

@@ -4,11 +4,11 @@
 
 namespace tbhub::master {
 
-/// Tells agents when to expect news for a board, so that they can poll seldom.
+/// Tells agents when a board's sources may have changed, so that they can otherwise poll seldom.
 class Refresher {
  public:
   Refresher(Links& links, const Directory& directory);
-  /// Neither blocks.
+  /// Neither call blocks.
   void experiment_changed(int id);
   void page_loaded(const std::string& board_id);
 

@@ -6,7 +6,7 @@
 namespace tbhub::master {
 namespace {
 
-/// Far above what a sound agent sends, even if each byte has become an escape.
+/// These limits are far above what a working agent sends, even if each byte has become an escape.
 constexpr std::size_t kMaxLineBytes = 32 * kKiB;
 constexpr std::size_t kMaxExitMessageBytes = 512 * kKiB;
 constexpr std::int64_t kMaxLogPosition = std::int64_t{1} << 50;

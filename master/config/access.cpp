@@ -47,7 +47,8 @@ std::vector<http::Network> read_networks(const Setting& list) {
   return networks;
 }
 
-/// A list of which a person must meet one. An empty one could mean everybody or nobody.
+/// Reads conditions of which a person must meet one. An empty list is refused, as it could mean everybody or
+/// nobody.
 Strings read_conditions(const Setting& list) {
   Strings conditions;
   for (const Setting& item : list.not_blank().items()) conditions.push_back(item.required_text());

@@ -16,11 +16,11 @@ DatabaseConfig read_database(const Setting& section) {
   section.allow_keys(
       {"host", "port", "name", "user", "password", "password_file", "ssl_mode", "ssl_root_cert"},
       {"migrations", "views_and_triggers"});
-  const DatabaseConfig usual;
-  DatabaseConfig config{.host = section["host"].text(usual.host),
-                        .port = section["port"].integer(usual.port, 1, 65535),
-                        .name = section["name"].text(usual.name),
-                        .user = section["user"].text(usual.user),
+  const DatabaseConfig fallback;
+  DatabaseConfig config{.host = section["host"].text(fallback.host),
+                        .port = section["port"].integer(fallback.port, 1, 65535),
+                        .name = section["name"].text(fallback.name),
+                        .user = section["user"].text(fallback.user),
                         .password = section.secret("password"),
                         .ssl_root_cert = section["ssl_root_cert"].file()};
   config.ssl_mode = section["ssl_mode"].not_blank().choice(
@@ -37,23 +37,23 @@ ContainerDefaults read_defaults(const Setting& section) {
        "dtrain_network_interface", "gloo_port_range", "gpu_pod_spec", "kubernetes", "log_policies",
        "nccl_port_range", "network_mode", "pbs", "preemption_timeout", "registry_auth", "shm_size_bytes",
        "slurm", "startup_hook", "work_dir"});
-  const ContainerDefaults usual;
+  const ContainerDefaults fallback;
   ContainerDefaults defaults{
-      .image = read_image(section["image"], usual.image),
-      .force_pull = section["force_pull_image"].boolean(usual.force_pull),
-      .memory_reservation = section["memory_reservation"].size(usual.memory_reservation, kMiB),
-      .cpus = section["cpus"].number(usual.cpus, 0.1, 1024),
-      .max_processes = section["max_processes"].integer(usual.max_processes, 32, 1000000),
-      .pull_timeout = section["pull_timeout"].duration(usual.pull_timeout, 1s),
-      .start_timeout = section["start_timeout"].duration(usual.start_timeout, 1s),
+      .image = read_image(section["image"], fallback.image),
+      .force_pull = section["force_pull_image"].boolean(fallback.force_pull),
+      .memory_reservation = section["memory_reservation"].size(fallback.memory_reservation, kMiB),
+      .cpus = section["cpus"].number(fallback.cpus, 0.1, 1024),
+      .max_processes = section["max_processes"].integer(fallback.max_processes, 32, 1000000),
+      .pull_timeout = section["pull_timeout"].duration(fallback.pull_timeout, 1s),
+      .start_timeout = section["start_timeout"].duration(fallback.start_timeout, 1s),
       .environment = read_environment(section["environment_variables"]),
       .mounts = read_mounts(section["bind_mounts"])};
   for (protocol::Mount& mount : defaults.mounts) mount.trusted = true;
-  // Whichever of the two is given moves the other's default out of its way.
-  const std::int64_t cap = section["max_memory"].size(usual.max_memory, kLeastMemory);
-  defaults.memory = section["memory"].size(std::min(usual.memory, cap), kLeastMemory);
+  // If only one of `memory` and `max_memory` is given, the other's default is adjusted to fit it.
+  const std::int64_t cap = section["max_memory"].size(fallback.max_memory, kLeastMemory);
+  defaults.memory = section["memory"].size(std::min(fallback.memory, cap), kLeastMemory);
   defaults.max_memory =
-      section["max_memory"].size(std::max(usual.max_memory, defaults.memory), defaults.memory);
+      section["max_memory"].size(std::max(fallback.max_memory, defaults.memory), defaults.memory);
   return defaults;
 }
 
@@ -67,9 +67,9 @@ void read_pools(const Setting& list, Policy& policy) {
     const std::string name = item["pool_name"].required_text();
     if (!protocol::is_valid_name(name)) item["pool_name"].fail(protocol::kNameRule);
     read_limit(item, name, policy.pool_limits);
-    const Pool usual;
-    const Pool pool{item["max_aux_containers_per_agent"].integer(usual.max_boards_per_agent, 0, 1000000),
-                    item["agent_reconnect_wait"].duration(usual.agent_reconnect_wait, 1s)};
+    const Pool fallback;
+    const Pool pool{item["max_aux_containers_per_agent"].integer(fallback.max_boards_per_agent, 0, 1000000),
+                    item["agent_reconnect_wait"].duration(fallback.agent_reconnect_wait, 1s)};
     if (!policy.pools.emplace(name, pool).second)
       item["pool_name"].fail("two pools have this name; rename one");
   }

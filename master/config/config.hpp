@@ -14,12 +14,12 @@ namespace tbhub::master {
 
 struct Config {
   http::Address listen{.port = 8080};
-  /// Where other masters reach this one. Empty means to work it out.
+  /// Where other masters reach this one. If empty, the master works the address out.
   std::string advertised_host;
-  /// How long it goes on serving after `/readyz` has begun to say no.
+  /// How long the master goes on serving after `/readyz` has begun to fail.
   Duration shutdown_delay{};
   int threads = 2;
-  /// Both are empty if the cluster's own authority is to sign one.
+  /// Both files are empty if the cluster's own authority is to sign the certificate.
   Path tls_cert;
   Path tls_key;
   bool allows_plain_http = false;
@@ -32,15 +32,15 @@ struct Config {
   log::Options log;
   std::string agent_token;
   std::string initial_user_password;
-  /// Without one, only direct callers on this machine may read the metrics.
+  /// Without a token, only direct callers on this machine may read the metrics.
   std::string metrics_token;
-  /// Direct callers from these never need it.
+  /// Direct callers from these networks never need the token.
   std::vector<http::Network> metrics_networks;
   OidcConfig oidc;
-  /// Zero forbids them.
+  /// A lifetime of zero forbids share links or tokens.
   Duration max_share_lifetime = std::chrono::days(90);
   Duration max_token_lifetime = std::chrono::days(3650);
-  // For these, zero means for ever.
+  // A retention of zero means for ever.
   Duration audit_retention = std::chrono::days(365);
   Duration log_retention{};
   Duration dead_board_retention{};

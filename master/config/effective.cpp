@@ -40,7 +40,7 @@ Json stores_object(const std::vector<protocol::Store>& stores, const Limits& lim
     list.push_back({{"prefix", store.prefix},
                     {"endpoint_url", store.endpoint},
                     {"region", store.region},
-                    {"credentials", join(store.secrets(), "").empty() ? identity : kHidden}});
+                    {"credentials", join(store.secrets(), "").empty() ? identity : kRedacted}});
     add_limit(list.back(), limits, store.prefix);
   }
   return list;
@@ -63,7 +63,7 @@ Json jobs_object(const JobRules& rules) {
 Json defaults_object(const ContainerDefaults& defaults) {
   return {{"image", defaults.image},
           {"force_pull_image", defaults.force_pull},
-          {"environment_variables", without_secrets(defaults.environment)},
+          {"environment_variables", redacted(defaults.environment)},
           {"bind_mounts", mounts_object(defaults.mounts)},
           {"memory", format_size(defaults.memory)},
           {"max_memory", format_size(defaults.max_memory)},
@@ -127,11 +127,11 @@ Json master_config_object(const Config& config, const Policy& policy) {
             {"port", db.port},
             {"name", db.name},
             {"user", db.user},
-            {"password", kHidden},
+            {"password", kRedacted},
             {"ssl_mode", db.ssl_mode}}},
           {"security",
-           {{"agent_token", kHidden},
-            {"initial_user_password", kHidden},
+           {{"agent_token", kRedacted},
+            {"initial_user_password", kRedacted},
             {"tls", {{"cert", config.tls_cert.string()}, {"key", config.tls_key.string()}}},
             {"allowed_paths", limited_object(policy.allowed_paths, "path", policy.path_limits)},
             {"writable_paths", policy.writable_paths},

@@ -12,9 +12,9 @@ struct GroupRule {
 };
 
 struct OidcConfig {
-  /// Empty turns single sign-on off.
+  /// An empty issuer turns single sign-on off.
   std::string issuer;
-  /// What the login page calls it.
+  /// The provider's name on the login page.
   std::string label;
   std::string client_id;
   std::string client_secret;
@@ -26,12 +26,12 @@ struct OidcConfig {
   std::string display_name_claim;
   std::string groups_claim;
   bool adds_users = false;
-  /// If there are any, only those sign on whose address is in one of the domains, and who are in one of the
-  /// groups.
+  /// A person must have an address in one of these domains, and be in one of these groups. An empty list sets
+  /// no condition.
   Strings allowed_domains;
   Strings required_groups;
   std::vector<GroupRule> groups;
-  /// If there are any, they decide who of the provider's users is an admin.
+  /// If any groups are listed, they decide which of the provider's users are admins.
   Strings admin_groups;
 
   [[nodiscard]] bool uses_groups() const {

@@ -8,7 +8,7 @@ namespace tbhub::master {
 struct SiteConfig {
   /// Where users reach the master, if not at the address in their requests.
   std::string external_url;
-  /// In lower case. Without a port, boards have the master's.
+  /// The domain is in lower case. Without a port, boards use the master's port.
   std::string board_domain;
   /// For `tbhub dev`: a browser that cannot reach the board domain is served at the master's origin.
   bool board_domain_is_optional = false;

@@ -6,13 +6,13 @@
 /// Paths, URIs and `checkpoint_storage`. Each reader throws an `Error` that names the field at fault.
 namespace tbhub::master {
 
-/// An absolute path or a store's URI, in its normal form.
+/// Reads an absolute path or a store's URI, and returns its normal form.
 std::string read_uri(const Setting& setting);
 
-/// The same for text that was put together from `origin`.
+/// Normalises text that was put together from `origin`, which an error then names.
 std::string normal_uri(std::string uri, const Setting& origin);
 
-/// Empty if it is no store's.
+/// Returns an empty name if no store has this scheme.
 std::string normal_scheme(std::string_view scheme);
 
 /// Reads `checkpoint_storage`. A `directory` is a path in a container, which `mounts` may lead to the host.

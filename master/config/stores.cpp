@@ -132,7 +132,7 @@ std::vector<Store> stores_from_environment() {
        .account = first_variable({"AZURE_STORAGE_ACCOUNT", "AZURE_STORAGE_ACCOUNT_NAME"}),
        .secret_key = first_variable({"AZURE_STORAGE_KEY", "AZURE_STORAGE_ACCOUNT_KEY"}),
        .connection_string = environment("AZURE_STORAGE_CONNECTION_STRING")}};
-  // Without an endpoint, its requests would go to Amazon.
+  // Without an endpoint, requests for OSS would go to Amazon.
   if (const std::string endpoint = as_endpoint(environment("OSS_ENDPOINT")); !endpoint.empty()) {
     stores.push_back({.prefix = "oss://",
                       .endpoint = endpoint,

@@ -83,7 +83,7 @@ protocol::UnixAccount read_account(const Setting& map, const std::string& prefix
   return account;
 }
 
-Strings without_secrets(Strings variables) {
+Strings redacted(Strings variables) {
   for (std::string& variable : variables) {
     const std::size_t equals = variable.find('=');
     const std::string name = upper(variable.substr(0, equals));
@@ -92,7 +92,7 @@ Strings without_secrets(Strings variables) {
     if (has_login ||
         std::ranges::any_of(Strings{"KEY", "SECRET", "TOKEN", "PASS", "PWD", "CRED", "AUTH", "CONNECTION"},
                             named)) {
-      variable.replace(equals + 1, std::string::npos, kHidden);
+      variable.replace(equals + 1, std::string::npos, kRedacted);
     }
   }
   return variables;

@@ -13,23 +13,23 @@ constexpr std::size_t kMaxNameBytes = 200;
 
 std::string read_display_name(const Setting& setting);
 Strings read_labels(const Setting& list);
-/// A map of the user's own, such as hyperparameters.
+/// Reads a free-form map, such as hyperparameters.
 Json read_object(const Setting& setting);
 
-/// A string, or Determined's map by device type.
+/// Reads a string, or Determined's map by device type.
 std::string read_image(const Setting& image, std::string_view fallback);
 
 Strings read_environment(const Setting& list);
 std::vector<protocol::Mount> read_mounts(const Setting& list);
-/// From the keys `user`, `group`, `uid` and `gid`, each with `prefix` in front.
+/// Reads the keys `user`, `group`, `uid` and `gid`, each with `prefix` in front.
 protocol::UnixAccount read_account(const Setting& map, const std::string& prefix);
 
 Quota read_quota(const Setting& boards, const Setting& memory);
 
-/// What stands in the place of a secret.
-constexpr std::string_view kHidden = "********";
+/// The text that replaces a redacted secret.
+constexpr std::string_view kRedacted = "********";
 
-/// Hides the values whose names suggest a secret, and URLs that hold a login.
-Strings without_secrets(Strings variables);
+/// Redacts values whose names suggest a secret, and URLs that hold a login.
+Strings redacted(Strings variables);
 
 }  // namespace tbhub::master

@@ -14,11 +14,11 @@ namespace {
 constexpr std::array<std::string_view, 4> kTrialStates{"RUNNING", "COMPLETED", "ERROR", "CANCELED"};
 constexpr std::size_t kMaxExperimentDescriptionBytes = 10000;
 
-/// A name as one folder's.
+/// Turns a display name into a single folder's name.
 std::string folder_name(std::string_view name) {
   std::string folder = printable(name);
   std::ranges::replace(folder, '/', '_');
-  // Escapes make it longer than the name. Cut between characters.
+  // Escapes can make the folder's name too long, and the cut must fall between characters.
   while (folder.size() > kMaxNameBytes || printable(folder) != folder) folder.pop_back();
   return folder;
 }

@@ -8,7 +8,7 @@ namespace tbhub::master {
 
 enum class TrialState : std::uint8_t { Running, Completed, Error, Canceled };
 std::string_view to_string(TrialState state);
-/// With or without Determined's `STATE_` in front.
+/// Takes a name with or without Determined's `STATE_` in front.
 std::optional<TrialState> parse_trial_state(std::string_view name);
 
 struct Experiment {
@@ -16,7 +16,7 @@ struct Experiment {
   int owner_id = 0;
   std::string owner_name;
   int workspace_id = kDefaultWorkspaceId;
-  /// Its owner's own name for it, by which a script finds it again.
+  /// The owner's own ID for the experiment, by which a script finds it again.
   std::string external_id;
   std::string name;
   std::string description;
@@ -27,7 +27,7 @@ struct Experiment {
   bool smaller_is_better = true;
   Time created_at;
 
-  // From its trials.
+  // The rest is computed from the trials.
   int trial_count = 0;
   TrialState state = TrialState::Running;
   double progress = 0;
@@ -39,7 +39,7 @@ struct Experiment {
 struct Trial {
   int id = 0;
   int experiment_id = 0;
-  /// The experiment's.
+  /// A trial has its experiment's ownership.
   Ownership ownership;
   std::string external_id;
   std::string task_id;
@@ -48,15 +48,16 @@ struct Trial {
   /// Both are JSON objects.
   std::string hparams = "{}";
   std::string metadata = "{}";
-  /// `Error` also while it is running and has been silent for five minutes.
+  /// A running trial that has been silent for five minutes shows as `Error`.
   TrialState state = TrialState::Running;
   /// A folder of logs outside Determined's layout.
   std::string logs;
-  /// Set if it writes under another root than its experiment.
+  /// Set if the trial writes under another root than its experiment.
   std::string storage_root;
-  /// Who named one of those two, or else the experiment's owner. Its files are read with their rights.
+  /// The user who set `logs` or `storage_root`, or else the experiment's owner. The trial's files are read
+  /// with their rights.
   int placed_by = 0;
-  /// How often it was started.
+  /// How often the trial was started.
   int run_id = 0;
   double progress = 0;
   std::string checkpoint;
@@ -69,20 +70,22 @@ struct Trial {
   AllSeries series;
   std::vector<Resume> resumes;
 
-  /// Whether it is, or was, that of the job with its task ID. Other trials have Determined's form there.
+  /// Whether the trial was made for the job with its task ID. Other trials have Determined's form of task ID,
+  /// with a dot.
   [[nodiscard]] bool is_job() const { return !contains(task_id, '.'); }
 };
 
-/// Reads Determined's experiment config. What only its own scheduler would use is passed over.
+/// Reads Determined's experiment config, and ignores the keys that only Determined's scheduler would use.
 Experiment read_experiment(const Setting& config, const Policy& policy);
 
 /// Determined's layout, under a storage root.
 std::string experiment_folder(const std::string& cluster_id, int experiment_id);
 std::string trial_folder(const std::string& cluster_id, int experiment_id, int trial_id);
-/// Where a trial's event files lie, if anywhere. `experiment_path` is its experiment's folder.
+/// Returns where a trial's event files lie, if anywhere. `experiment_path` is the experiment's folder.
 std::string trial_path(const Trial& trial, const std::string& experiment_path, const std::string& cluster_id);
 
-/// The parts of a run's name, such as `mnist-7` and `trial-9-baseline`. A job's has its name and ID.
+/// Each returns a part of a run's name, such as `mnist-7` and `trial-9-baseline`. A job's trial has the job's
+/// name and ID.
 std::string run_name(const Experiment& experiment);
 std::string run_name(const Trial& trial);
 

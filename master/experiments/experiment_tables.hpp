@@ -7,10 +7,10 @@
 namespace tbhub::master {
 
 struct ExperimentFilter {
-  /// What lies in these, and what is private to this user.
+  /// Matches the experiments in these workspaces, and those that are private to this user.
   std::vector<int> workspace_ids;
   int private_to = 0;
-  /// Empty lists and names let all pass.
+  /// An empty list or name matches every experiment.
   Strings owner_names;
   Strings labels;
   std::string name;
@@ -33,44 +33,45 @@ struct TrialLogLine {
   std::string text;
 };
 
-/// Experiments and trials. A limit of 0 means all.
+/// The tables of experiments and trials. A limit of 0 means all rows.
 class ExperimentTables {
  public:
   explicit ExperimentTables(ConnectionPool& pool) : pool_(pool) {}
 
-  /// Says which IDs to pass over. It may block and throw, and may be empty.
+  /// Says which IDs to skip. The function may block and throw, and may be empty.
   using IsTaken = std::function<bool(int id)>;
-  /// Both return the ID: that of the row which has the same external ID, if there is one.
+  /// Both return the new row's ID, or the ID of an existing row with the same external ID.
   int add(const Experiment& experiment, const IsTaken& is_taken);
   int add(const Trial& trial, const IsTaken& is_taken);
 
-  /// With its trials and their metrics.
+  /// Also removes the experiment's trials and their metrics.
   void remove_experiment(int id);
   void remove_trial(int id);
 
   std::optional<Experiment> experiment(int id);
-  /// Those with just this name, oldest first: in a shared workspace, or else those that the user owns.
+  /// Returns the experiments with exactly this name, oldest first: those in a shared workspace, or else those
+  /// that the user owns.
   std::vector<Experiment> named(const std::string& name, int user_id, int workspace_id);
   Paged<Experiment> experiments(const ExperimentFilter& filter, std::int64_t offset, std::int64_t limit);
-  /// The experiment's own root first, and then any that only its trials use.
+  /// Returns the experiment's own root first, and then any that only its trials use.
   Strings storage_roots(const Experiment& experiment);
 
-  /// Of the experiments and jobs with these IDs, deleted ones too.
+  /// Returns the owners of the experiments and jobs with these IDs, including deleted ones.
   FolderOwners folder_owners(const Strings& ids);
 
-  /// Those that exist, by ID.
+  /// Returns the trials that exist, in order of ID.
   std::vector<Trial> trials(const std::vector<int>& ids);
   std::optional<Trial> trial_of_task(const std::string& task_id);
   std::optional<Trial> trial_with_external_id(int experiment_id, const std::string& external_id);
   Paged<Trial> trials_of(int experiment_id, std::int64_t offset, std::int64_t limit,
                          const TrialOrder& order = {});
-  /// The experiment's trials, or those of them in `only`, whose revision is not the one given.
+  /// Returns the experiment's trials, or those in `only`, whose revision differs from the one given.
   std::vector<Trial> changed_trials(int experiment_id, const std::vector<int>& only,
                                     const std::map<int, std::int64_t>& revisions);
 
-  /// Begins the trial's next run, and returns its number. From then on it must be heard from.
+  /// Begins the trial's next run, and returns its number. From then on the trial must send heartbeats.
   int start_trial(int id);
-  /// Without a state it is a heartbeat.
+  /// A call without a state is a heartbeat.
   void set_state(int id, std::optional<TrialState> state);
   void set_progress(int id, double progress);
   void set_checkpoint(int id, const std::string& uuid, std::int64_t steps);

@@ -141,13 +141,13 @@ http::Response delete_event_files(const ExperimentServices& services, const Call
                                  .allowed_paths = allowance.reach({Source{.uri = root}}, {}),
                                  .store = allowance.store_for(path, path),
                                  .account = allowance.account()};
-    if (const std::string& usual = call.policy().default_storage.root; usual.starts_with('/'))
-      order.allowed_paths.push_back(usual);
+    if (const std::string& default_root = call.policy().default_storage.root; default_root.starts_with('/'))
+      order.allowed_paths.push_back(default_root);
     const Strings agents = call.directory().agents_with(root);
     if (agents.empty())
       throw Error(Code::FailedPrecondition, "no connected agent sees {}, so nothing was deleted there",
                   quote(root));
-    // One after another, because several agents may see the same folder.
+    // The agents are asked one after another, because several may see the same folder.
     for (const std::string& agent : agents) {
       const std::vector<protocol::PathStatus> statuses =
           services.links.ask({{agent, order}}, deadline - now())[agent].paths;

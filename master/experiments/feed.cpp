@@ -74,8 +74,8 @@ class Feed final : public http::BodyStream, public std::enable_shared_from_this<
     update.allowed_paths = allowance.reach(
         {Source{.uri = update.has_siblings ? folder : update.logs, .experiment_path = folder}}, {});
     update.account = allowance.account();
-    // Whoever can write to the folder could put a link there, and so borrow the rights of the one who placed
-    // it.
+    // Whoever can write to the folder could put a link there, and so borrow the rights of the user who placed
+    // the trial.
     const bool is_confined = has_other_viewers_ || trial.placed_by != board_owner_id_;
     update.privacy = {
         {{trial.placed_by}, trial.experiment_id}, personal_folders(*context_.policy), is_confined};
@@ -134,7 +134,7 @@ class Feed final : public http::BodyStream, public std::enable_shared_from_this<
 
 http::Response feed_agent(const ExperimentServices& services, const Call& call) {
   protocol::FeedRequest request = protocol::decode_feed_request(call.request.body);
-  if (const BoardPtr board = board_of_asker(call, request.allocation_id)) {
+  if (const BoardPtr board = board_of_calling_agent(call, request.allocation_id)) {
     for (const Source& source : board->sources) {
       if (source.experiment_id == 0 || source.experiment_id != request.experiment_id) continue;
       return {.headers = {{"Content-Type", "application/octet-stream"}},

@@ -12,13 +12,14 @@ struct FolderOwner {
 /// By an experiment's or a job's ID.
 using FolderOwners = std::map<std::string, FolderOwner, std::less<>>;
 
-/// Who may see the folders that tbhub lays out in storage: experiments', jobs', and users' own for outputs.
-/// It knows them by the names that it gave them, so nothing that a user registers can hide a folder.
+/// Decides who may see the folders that tbhub lays out in storage for experiments, jobs and users' outputs.
+/// The folders are recognised by the names that tbhub gave them, so nothing that a user registers can hide
+/// one.
 class FolderRights {
  public:
   FolderRights(const Policy& policy, OrganisationPtr organisation, std::string cluster_id);
 
-  /// The IDs in a path whose owners `may_see` needs.
+  /// Returns the IDs in a path whose owners `may_see` needs.
   [[nodiscard]] Strings ids_in(std::string_view path) const;
   [[nodiscard]] bool may_see(const protocol::Audience& audience, std::string_view path,
                              const FolderOwners& owners) const;

@@ -50,7 +50,7 @@ Experiment experiment_named(ConnectionPool& database, const Call& call, const st
       found, [&call](const Experiment& one) { return role_on(call.user(), one.ownership()) < Role::Editor; });
   if (!found.empty()) return found.back();
   const int home = workspace_id.value_or(kDefaultWorkspaceId);
-  // By the external ID, two first jobs at once come to one experiment.
+  // The external ID makes two simultaneous first jobs join the same experiment.
   return {.owner_id = call.user().id,
           .workspace_id = home,
           .external_id = fmt::format("jobs/{}/{}", home, printable(name)),

@@ -9,7 +9,7 @@ namespace tbhub::master {
 
 Experiment experiment_for(ConnectionPool& database, const Call& call, int id,
                           std::optional<Role> needed = {});
-/// Lets pass what the user may see, in that workspace or with 0 in any.
+/// Returns a filter for what the user may see in that workspace, or in any if its ID is 0.
 ExperimentFilter visible_experiments(const Call& call, std::int64_t workspace_id);
 
 std::vector<Trial> trials_for(ConnectionPool& database, const Call& call, const std::vector<int>& ids,
@@ -18,7 +18,8 @@ std::vector<Trial> trials_for(ConnectionPool& database, const Call& call, const 
 Trial trial_for(ConnectionPool& database, const Call& call);
 
 Trial trial_of_task(ConnectionPool& database, const Call& call, const std::string& task_id);
-/// The one of this name that the user may add to, or else one with no ID, which its first job will make.
+/// Returns the experiment of this name that the user may add to, or else one without an ID, which its first
+/// job will create.
 Experiment experiment_named(ConnectionPool& database, const Call& call, const std::string& name,
                             std::optional<int> workspace_id);
 

@@ -16,7 +16,7 @@ namespace {
 static_assert(sizeof(Point) == 32);
 
 constexpr std::size_t kMaxChunkPoints = 1000;
-/// Appending rewrites the row, so it stops while the row still fits in a page's quarter.
+/// Appending rewrites the row, so a chunk is closed while its row still fits in a quarter of a page.
 constexpr std::size_t kOpenChunkPoints = 56;
 constexpr std::size_t kMaxResumes = 1000;
 
@@ -86,7 +86,8 @@ class Ingest {
     }
     const int run_id = report.run_id == 0 ? latest_run : report.run_id;
     if (run_id < latest_run) return;  // late word from a run that has been replaced
-    // Only training tells where a run goes on. Before that, it may report a check of the model at step 0.
+    // Only a training report shows where a resumed run continues. Before the first, the run may report a
+    // check of the model at step 0.
     const bool is_training = report.group == kTrainingGroup;
     const bool is_early = !is_training && trained_in && *trained_in < run_id;
     for (const std::string& name : names_in_order_of_claim(report)) {
@@ -247,7 +248,7 @@ void MetricTable::add(int trial_id, const MetricReport& report) {
 std::vector<MetricChunk> MetricTable::chunks(int trial_id, std::int64_t after_revision,
                                              const MetricChunk* previous) {
   std::vector<MetricChunk> page;
-  // By the last step sent, as a report may have joined chunks since the last page.
+  // The page continues from the last step sent, because a report may have joined chunks since then.
   for (const Strings& row :
        pool_.query_bytes(R"(
       SELECT tag, points FROM metric_chunks WHERE trial_id = $1 AND revision > $2 AND (tag, last_step) > ($3, $4)

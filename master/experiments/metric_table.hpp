@@ -16,18 +16,18 @@ class MetricTable {
 
   explicit MetricTable(ConnectionPool& pool) : pool_(pool) {}
 
-  /// All or nothing. Adding a report twice is the same as adding it once.
+  /// Adds all of the report or none. Adding a report twice is the same as adding it once.
   void add(int trial_id, const MetricReport& report);
   /// A page of the chunks that changed after a revision, by tag and step, beginning after `previous`.
   std::vector<MetricChunk> chunks(int trial_id, std::int64_t after_revision, const MetricChunk* previous);
 
-  /// For each of the trials that has the series, up to `count` points spread evenly over it, its last among
-  /// them.
+  /// Returns up to `count` evenly spread points, including the last, for each of the trials that has the
+  /// series.
   std::map<int, Points> outlines(const std::vector<int>& trial_ids, const std::string& tag, int count);
 
   /// The tags that any trial of the experiment has.
   Strings tags(int experiment_id);
-  /// By the best value that each has reached, best first.
+  /// Ranks trials by the best value that each has reached, best first.
   std::vector<int> best_trials(int experiment_id, const std::string& tag, bool smaller_is_better, int count);
 
  private:

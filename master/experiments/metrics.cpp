@@ -51,8 +51,8 @@ Strings names_in_order_of_claim(const MetricReport& report) {
 std::string tag_for(const std::string& group, const std::string& name, const AllSeries& all) {
   std::string prefix = group == kTrainingGroup ? "" : group + "_";
   if (group == "validation") prefix = says_validation(name) ? "" : "val_";
-  const std::string usual = printable(fmt::format("{}{}{}", kMetricPrefix, prefix, name));
-  std::string tag = usual;
+  const std::string plain_tag = printable(fmt::format("{}{}{}", kMetricPrefix, prefix, name));
+  std::string tag = plain_tag;
   for (int tries = 1;; ++tries) {
     const auto known = all.find(tag);
     if (known == all.end()) return tag;
@@ -60,7 +60,7 @@ std::string tag_for(const std::string& group, const std::string& name, const All
     if ((series.group.empty() && series.name.empty()) ||
         (series.group == printable(group) && series.name == printable(name)))
       return tag;
-    tag = fmt::format("{} ({}{})", usual, printable(group), tries == 1 ? "" : fmt::format(" {}", tries));
+    tag = fmt::format("{} ({}{})", plain_tag, printable(group), tries == 1 ? "" : fmt::format(" {}", tries));
   }
 }
 

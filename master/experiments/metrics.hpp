@@ -15,20 +15,20 @@ namespace tbhub::master {
 using protocol::kMetricPrefix;
 constexpr std::size_t kMaxSeriesPerTrial = 1000;
 
-/// Stored as these very bytes.
+/// A point is stored as its bytes in memory.
 struct Point {
   std::int64_t step;
   double value;
   std::int64_t time_us;
-  /// The trial's revision that added it.
+  /// The trial's revision that added the point.
   std::int64_t revision;
 };
-/// In order of step, with no step twice.
+/// Points are in order of step, with no step twice.
 using Points = std::vector<Point>;
 
-/// Where a stored series stands.
+/// The summary of a stored series.
 struct Series {
-  /// The latest run of the trial that reported it.
+  /// The trial's latest run that reported the series.
   int run_id = 0;
   std::int64_t first_step = 0;
   std::int64_t last_step = 0;
@@ -56,21 +56,21 @@ struct MetricReport {
   std::string group;
   /// By name.
   std::map<std::string, Points> points;
-  /// If it is a new run's first of training, what earlier runs reported from here on is abandoned.
+  /// If this is a new run's first training report, what earlier runs reported from this step on is dropped.
   Resume resume;
 };
 
 constexpr std::string_view kTrainingGroup = "training";
 
-/// Those first whose tag needs no prefix, so that `val_loss` keeps its tag beside `loss`.
+/// Puts first the names whose tag needs no prefix, so that `val_loss` keeps its tag beside `loss`.
 Strings names_in_order_of_claim(const MetricReport& report);
 
-/// The tag of a group's metric in a trial that has these series. No two metrics get the same.
+/// Returns the tag of a group's metric in a trial that has these series. No two metrics get the same tag.
 std::string tag_for(const std::string& group, const std::string& name, const AllSeries& all);
 
-/// What takes the place of `stored`, the points from about where `reported` begins. A later report
-/// wins a step, and a resumed run also drops all that its predecessor reached beyond. Nothing if
-/// the report only repeats what is stored.
+/// Returns the replacement for `stored`, which holds the points from about where `reported` begins. A later
+/// report wins a step, and a resumed run also drops all that its predecessor reached beyond. Returns nothing
+/// if the report only repeats what is stored.
 std::optional<Points> merge_points(const Points& stored, const Points& reported, bool resumed);
 
 /// A number as JSON can hold it: NaN and the infinities become Determined's strings.

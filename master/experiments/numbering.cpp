@@ -8,7 +8,8 @@ namespace {
 constexpr Duration kFolderCheckTimeout = 3s;
 constexpr Duration kIdSearchTimeout = 20s;
 
-/// An agent that does not answer counts as a no, as a script must be able to start while agents are away.
+/// A silent agent counts as not having the folder, because a script must be able to start while agents are
+/// away.
 bool folder_exists(Links& links, const Call& call, const Experiment& experiment, const std::string& folder) {
   const std::string& root = experiment.storage.root;
   const std::string uri = join_path(root, folder);

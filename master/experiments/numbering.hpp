@@ -4,8 +4,8 @@
 #include "master/experiments/experiment.hpp"
 #include "master/http/call.hpp"
 
-/// An ID names a folder in storage. A database that has gone back in time would issue IDs whose folders hold
-/// other people's files, so these two ask the agents first, and pass over any ID whose folder exists.
+/// An ID names a folder in storage. A restored database could issue IDs whose folders hold other people's
+/// files, so these functions ask the agents first, and skip any ID whose folder exists.
 namespace tbhub::master {
 
 /// Both return the ID, as `ExperimentTables::add` does.

@@ -20,10 +20,10 @@ std::vector<bool> visibility_of(ConnectionPool& database, const Call& call,
   return answers;
 }
 
-BoardPtr board_of_asker(const Call& call, const std::string& allocation_id) {
+BoardPtr board_of_calling_agent(const Call& call, const std::string& allocation_id) {
   protocol::require_same_version(call.request.headers.get(protocol::kVersionHeader));
   const AgentPtr agent = authenticate_agent(call.request, call.directory());
-  // A Kubernetes agent passes on its pods' requests, and says whose each is.
+  // A Kubernetes agent passes on its pods' requests, and names the pod in each.
   const std::string_view pod = call.request.headers.get(protocol::kAllocationHeader);
   const bool runs_it =
       agent && (pod.empty() || pod == allocation_id) && agent->allocation_ids.contains(allocation_id);
@@ -34,7 +34,7 @@ namespace {
 
 http::Response answer_visibility(const ExperimentServices& services, const Call& call) {
   const protocol::VisibilityQuestion question = protocol::decode_visibility_question(call.request.body);
-  if (!board_of_asker(call, question.allocation_id))
+  if (!board_of_calling_agent(call, question.allocation_id))
     throw Error(Code::NotFound, "this agent does not run {}", quote(question.allocation_id));
   if (question.folders.size() > protocol::kMaxFoldersPerQuestion)
     throw Error(Code::InvalidArgument, "ask about up to {} folders at a time",

@@ -10,7 +10,8 @@ namespace tbhub::master {
 std::vector<bool> visibility_of(ConnectionPool& database, const Call& call,
                                 const protocol::Audience& audience, const Strings& paths);
 
-/// The board of that allocation, if the request is from the agent or the pod that runs it. Otherwise null.
-BoardPtr board_of_asker(const Call& call, const std::string& allocation_id);
+/// Returns the allocation's board if the request is from the agent or the pod that runs it, and otherwise
+/// null.
+BoardPtr board_of_calling_agent(const Call& call, const std::string& allocation_id);
 
 }  // namespace tbhub::master

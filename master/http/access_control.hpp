@@ -8,7 +8,7 @@ namespace tbhub::master {
 struct AuditEntry {
   std::int64_t id = 0;
   Time time;
-  /// A user's name as it was then.
+  /// The user's name at that time.
   std::string actor;
   std::string address;
   /// Such as `board.kill`.

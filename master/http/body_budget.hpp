@@ -8,14 +8,14 @@
 
 namespace tbhub::master {
 
-/// Bounds the bytes of the request bodies in memory, for each account and in all. A body that does not fit is
-/// left unread until it does. Any thread may call it, and no call blocks.
+/// Bounds the bytes of the request bodies in memory, for each client and in all. A body that does not fit is
+/// left unread until it does. Any thread may call this class, and no call blocks.
 class BodyBudget : public std::enable_shared_from_this<BodyBudget> {
  public:
   /// Gets the room, which is given back when the slot is dropped.
   using Grant = std::function<void(http::Slot)>;
 
-  /// No body may be larger than an account's share.
+  /// No body may be larger than one client's share.
   BodyBudget(std::size_t bytes_per_client, std::size_t total_bytes)
       : bytes_per_client_(bytes_per_client), total_bytes_(total_bytes) {}
 
@@ -30,7 +30,7 @@ class BodyBudget : public std::enable_shared_from_this<BodyBudget> {
   using Clients = std::map<std::string, Client>;
 
   void give_back(Clients::iterator client, std::size_t bytes);
-  /// Of those whose next body fits, the account that uses least.
+  /// Among the clients whose next body fits, returns the one that uses least.
   Clients::iterator next_client() REQUIRES(mutex_);
   void grant_waiting();
 

@@ -21,7 +21,8 @@ constexpr std::size_t kLargeBodyDivisor = 32;
 
 using Parameters = std::array<std::string_view, 2>;
 
-/// The path's parameters, if it fits the pattern. Vertex AI's project and location are not among them.
+/// Returns the path's parameters, if the path fits the pattern. Vertex AI's project and location are not
+/// among them.
 std::optional<Parameters> match(std::string_view pattern, std::string_view path) {
   Parameters parameters;
   std::size_t count = 0;
@@ -53,7 +54,7 @@ Role role_for(Access access) {
   return access == Access::Editor ? Role::Editor : Role::Viewer;
 }
 
-/// Those who are not logged in are told apart by their address.
+/// Clients that are not logged in are told apart by their address.
 std::string client_of(const Route& route, const Caller& caller, const http::Request& request) {
   if (route.access == Access::Agent)
     return fmt::format("agent {}", request.headers.get(protocol::kAgentIdHeader));
@@ -176,7 +177,8 @@ http::Permit Dispatcher::permit_for(const Caller& caller, const std::string& par
   return [this, caller, parameter] {
     const Caller current = context_.access.refreshed(caller);
     const TaskPtr task = context_.directory.task(parameter);
-    // One who never had the right gets a 404, which a broken connection would tell from a missing board's.
+    // A caller who never had the right gets the handler's 404, because a broken connection would reveal that
+    // the task exists.
     return current.user && (!task || role_on(*current.user, task->ownership()) != Role::None ||
                             role_on(*caller.user, task->ownership()) == Role::None);
   };
@@ -218,7 +220,7 @@ void Dispatcher::run(const BoundRoute& route, Call call, http::Slot slot, const 
   const bool accepted =
       pools_.of(route.lane)
           .submit(ticket, [this, &route, queued = std::move(call), kept = std::move(slot), respond] {
-            // With few cores, hashing would otherwise take its share of them from the proxy.
+            // With few cores, hashing would otherwise take CPU time from the proxy.
             if (route.lane == Lane::Password)
               setpriority(PRIO_PROCESS, static_cast<id_t>(gettid()), kHashingNiceness);
             respond(answer(route, queued));

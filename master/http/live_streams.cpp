@@ -11,15 +11,15 @@ namespace tbhub::master {
 namespace {
 
 constexpr Duration kCheckInterval = 100ms;
-/// A line goes out this often in any case. It shows a client that the connection lives, and brings what
-/// changes without a word to the directory, such as a board's last activity.
+/// A line goes out at least this often. The line shows the client that the connection lives, and brings
+/// changes that the directory does not announce, such as a board's last activity.
 constexpr Duration kLongestSilence = 5s;
-/// However fast things change, a follower rests this many times as long as its last answer took.
-constexpr int kRestFactor = 50;
+/// However fast things change, a stream pauses this many times as long as its last answer took.
+constexpr int kPauseFactor = 50;
 
 }  // namespace
 
-/// Only one thread has it at a time: the connection's, the pulse's or a worker's.
+/// Only one thread uses a stream at a time: the connection's, the timer's or a worker.
 class LiveStreams::Stream final : public http::BodyStream, public std::enable_shared_from_this<Stream> {
  public:
   Stream(LiveStreams& owner, Call call, const Handler& handler)
@@ -33,7 +33,7 @@ class LiveStreams::Stream final : public http::BodyStream, public std::enable_sh
 
   [[nodiscard]] bool is_due(Time time) const {
     return time >= sent_at_ + kLongestSilence ||
-           (time >= rests_until_ && version_ != call_.directory().version());
+           (time >= paused_until_ && version_ != call_.directory().version());
   }
 
   [[nodiscard]] const std::string& client() const { return client_; }
@@ -51,12 +51,12 @@ class LiveStreams::Stream final : public http::BodyStream, public std::enable_sh
   }
 
  private:
-  /// Empty if there is nothing to say yet.
+  /// Returns an empty piece if there is nothing to send yet.
   Piece next_line() {
     const Time began = now();
     version_ = call_.directory().version();
     const std::string answer(trim(handler_(call_).body));
-    rests_until_ = now() + std::min(kLongestSilence, kRestFactor * (now() - began));
+    paused_until_ = now() + std::min(kLongestSilence, kPauseFactor * (now() - began));
     const bool changed = std::exchange(last_digest_, digest(answer)) != digest(answer);
     if (!changed && began < sent_at_ + kLongestSilence) return {};
     sent_at_ = now();
@@ -73,7 +73,7 @@ class LiveStreams::Stream final : public http::BodyStream, public std::enable_sh
   std::string last_digest_;
   std::uint64_t version_ = 0;
   Time sent_at_;
-  Time rests_until_;
+  Time paused_until_;
   Piece first_;
 };
 

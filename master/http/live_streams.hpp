@@ -14,7 +14,7 @@ class LiveStreams {
  public:
   explicit LiveStreams(UserLoad& load);
 
-  /// Blocks, and throws what the handler's first call does.
+  /// Blocks, and throws what the handler's first call throws. The handler must outlive the stream.
   http::Response follow(const Call& call, const Handler& handler);
   /// Finishes the lines that are due, and makes no more.
   void stop() { workers_.stop(); }

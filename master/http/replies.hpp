@@ -20,7 +20,8 @@ std::string open_member(const Json& object, std::string_view name);
 
 /// The part of a list that `offset` and `limit` ask for.
 struct Page {
-  /// Zero means all. A caller who gives an offset reads on from `endIndex`, and so has a default.
+  /// Returns the page's size, or zero for all. A caller who gives an offset will read on from `endIndex`, and
+  /// so gets a default size.
   static std::int64_t size_in(const http::Query& query);
 
   Page(const http::Query& query, std::size_t count);
@@ -31,8 +32,8 @@ struct Page {
   std::size_t total;
 };
 
-/// The map `rest`, with the page's items under `name`. Only one item at a time is held as JSON, which takes
-/// several times the room of its text.
+/// Replies with the map `rest`, and the page's items under `name`. Only one item at a time is held as JSON,
+/// which takes several times the room of its text.
 http::Response list_reply(std::string_view name, const Page& page,
                           const std::function<Json(std::size_t index)>& item, Json rest);
 

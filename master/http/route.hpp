@@ -10,7 +10,7 @@ enum class Access : std::uint8_t {
   Agent,
   /// Anybody who is logged in.
   User,
-  // Those with that role on what the request names; a manager is a workspace's admin.
+  // The next three need that role on what the request names. A manager is a workspace's admin.
   Viewer,
   Editor,
   Manager,

@@ -6,10 +6,10 @@
 namespace tbhub::master {
 namespace {
 
-/// Browsers take a cookie with this in front only over TLS, and for one host alone.
+/// Browsers accept a cookie with this prefix only over TLS, and for a single host.
 constexpr std::string_view kHostOnlyPrefix = "__Host-";
 
-/// With its colon, or nothing.
+/// Returns the port with its colon, or nothing.
 std::string_view port_of(std::string_view authority) {
   return authority.substr(http::host_of(authority).size());
 }
@@ -56,7 +56,7 @@ std::string Site::origin_of(std::string_view label, const http::Request& request
 
 bool Site::isolates(const http::Request& request) const {
   if (!board_domain_is_optional) return !board_domain.empty();
-  // These two know by themselves that every name under localhost is this machine.
+  // Chrome and Firefox resolve every name under localhost to this machine by themselves.
   const std::string_view browser = request.headers.get("User-Agent");
   return http::is_loopback(http::host_of(request.headers.get("Host"))) &&
          (browser.find("Chrome/") != std::string_view::npos ||

@@ -8,35 +8,37 @@ namespace tbhub::master {
 /// The label, under the board domain, of the host that serves the files that boards share.
 constexpr std::string_view kStaticLabel = "static";
 
-/// The addresses at which browsers see tbhub, and the cookies that they hold there.
+/// Works out a browser's view of tbhub: its hosts, its origins and its cookies.
 struct Site : SiteConfig {
   [[nodiscard]] bool is_secure(const http::Request& request) const;
-  /// The master's address as this client knows it. Empty if a board's host cannot tell.
+  /// Returns the master's address as this client knows it, or nothing if the request to a board's host does
+  /// not show it.
   [[nodiscard]] std::string master_url(const http::Request& request) const;
-  /// What stands before the board domain in the request's host: a board's ID, `kStaticLabel` or nothing.
+  /// Returns what precedes the board domain in the request's host: a board's ID, `kStaticLabel` or nothing.
   [[nodiscard]] std::string label_of(const http::Request& request) const;
   [[nodiscard]] std::string origin_of(std::string_view label, const http::Request& request) const;
   /// Whether this client's boards must be shown on hosts of their own.
   [[nodiscard]] bool isolates(const http::Request& request) const;
 
-  /// The name to use for this client. Where it can, it is one that no neighbouring host can set.
+  /// Returns the cookie's name for this client. Where possible, that is a name that no neighbouring host can
+  /// set.
   [[nodiscard]] std::string cookie_name(std::string_view name, const http::Request& request) const;
   /// A `Set-Cookie` header. An empty value clears the cookie.
   [[nodiscard]] http::Header cookie(std::string_view name, std::string_view value, Duration lifetime,
                                     const http::Request& request, std::string_view path = "/") const;
-  /// Throws if a page of another origin made a browser send this. A change that comes with a cookie must
-  /// show where it comes from.
+  /// Throws if a page of another origin made a browser send the request. A change that comes with a cookie
+  /// must show its origin.
   void require_same_origin(const http::Request& request, bool by_cookie) const;
 };
 
 constexpr std::string_view kSessionCookie = "auth";
-/// Under a board's path at the master.
+/// A share's cookie is set under the board's path at the master.
 constexpr std::string_view kShareCookie = "tbhub-share";
-/// At a board's own host.
+/// A pass's cookie is set at the board's own host.
 constexpr std::string_view kPassCookie = "tbhub-board";
 bool is_our_cookie(std::string_view name);
 
-/// The target if it leads to a page of the same site, and otherwise `/`.
+/// Returns the target if it leads to a page of the same site, and otherwise `/`.
 std::string local_target(const std::string& target);
 
 }  // namespace tbhub::master

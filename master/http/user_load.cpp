@@ -9,7 +9,8 @@ struct Limit {
   std::string_view advice;
 };
 
-/// In the order of the kinds. Requests and reports together leave others some of a server's connections.
+/// The limits are in the order of `UserLoad::Kind`. One user's requests and reports together leave some of a
+/// server's connections to others.
 constexpr std::array kLimits{Limit{1000, "connections in use", "close some, or wait for their responses"},
                              Limit{500, "API calls under way", "wait for their answers"},
                              Limit{500, "streams open", "close some"},

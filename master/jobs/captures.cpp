@@ -52,7 +52,7 @@ http::Response described(const Call& call, std::string_view id) {
   return reply({{"capture", capture_object(*job, capture_of(*job, id))}});
 }
 
-/// Of the running ranks whose agents answer, in their order.
+/// Returns the samples of the running ranks whose agents answer, in order of rank.
 std::vector<RankSample> samples_of(const JobServices& services, const Job& job) {
   std::map<std::string, protocol::MasterMessage> questions;
   for (const Allocation& rank : job.allocations) {

@@ -21,14 +21,14 @@ std::string read_mount(const Setting& setting) {
   return path;
 }
 
-Replicas read_replicas(const Setting& body, const ContainerDefaults& usual) {
+Replicas read_replicas(const Setting& body, const ContainerDefaults& fallback) {
   Replicas replicas{.count = body["replicas"].integer(1, 1, kMaxRanks),
                     .image = read_image(body["image"], ""),
                     .module = read_module(body["module"]),
                     .packages = read_packages(body["packages"]),
                     .environment = read_environment(body["environment"]),
-                    .cpus = body["cpus"].number(usual.cpus, 0.01, 4096),
-                    .memory_bytes = body["memory"].size(usual.memory, kLeastMemory),
+                    .cpus = body["cpus"].number(fallback.cpus, 0.01, 4096),
+                    .memory_bytes = body["memory"].size(fallback.memory, kLeastMemory),
                     .gpus = body["gpus"].integer(0, 0, 1024)};
   (replicas.module.empty() ? replicas.command : replicas.arguments) = read_arguments(body["command"]);
   if (replicas.module.empty() && !replicas.packages.empty())
@@ -65,13 +65,13 @@ std::string read_module(const Setting& setting) {
   return name;
 }
 
-Duration read_timeout(const Setting& setting, Duration usual, const Policy& policy) {
+Duration read_timeout(const Setting& setting, Duration fallback, const Policy& policy) {
   const Duration most = policy.jobs.max_runtime;
   const Duration asked = setting.duration({});
   if (most > 0s && asked > most)
     setting.fail("it is over the master's jobs.max_runtime, " + format_duration(most));
   if (asked > 0s) return asked;
-  return most > 0s && (usual == 0s || most < usual) ? most : usual;
+  return most > 0s && (fallback == 0s || most < fallback) ? most : fallback;
 }
 
 JobRequest read_job_request(const Setting& body, const Policy& policy) {

@@ -8,24 +8,24 @@
 namespace tbhub::master {
 
 struct JobRequest {
-  /// Without its experiment, its trial and its places.
+  /// The spec still lacks its experiment, its trial and its places.
   JobSpec spec;
   std::string name;
   Strings labels;
-  /// In place of the experiment's storage.
+  /// If set, this replaces the experiment's storage.
   std::string output;
-  /// `output` is the job's very folder, not the one to make it in.
+  /// `output` is the job's own folder, and not the folder to create it in.
   bool is_output_exact = false;
   std::string logs;
 };
 
-/// From the body of `POST /api/v1/jobs`. Its experiment and workspace are left to the caller.
+/// Reads the body of `POST /api/v1/jobs`, except for its experiment and workspace.
 JobRequest read_job_request(const Setting& body, const Policy& policy);
 
 Strings read_arguments(const Setting& list);
 Strings read_packages(const Setting& list);
 std::string read_module(const Setting& setting);
-/// `usual` holds if none is given, and the operator's limit over both.
-Duration read_timeout(const Setting& setting, Duration usual, const Policy& policy);
+/// Returns the given timeout, or else `fallback`. The operator's limit applies to both.
+Duration read_timeout(const Setting& setting, Duration fallback, const Policy& policy);
 
 }  // namespace tbhub::master

@@ -43,7 +43,7 @@ Json job_object(const Call& call, const Job& job) {
       {"params", Json::parse(spec.params)},
       {"command", command},
       {"image", first.image.empty() ? call.policy().defaults.image : first.image},
-      {"environment", without_secrets(first.environment)},
+      {"environment", redacted(first.environment)},
       {"workDir", spec.work_dir},
       {"mounts", spec.mounts},
       {"output", spec.output.uri()},

@@ -6,10 +6,10 @@
 namespace tbhub::master {
 
 JobPtr job_for(const Call& call, const std::string& id);
-/// `id` is as the path has it.
+/// `id` is the text from the request's path.
 const Capture& capture_of(const Job& job, std::string_view id);
 
-/// Those that the user may see, newest first.
+/// Returns the jobs that the user may see, newest first.
 std::vector<JobPtr> visible_jobs(const Call& call);
 
 }  // namespace tbhub::master

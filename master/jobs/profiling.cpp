@@ -13,13 +13,13 @@ constexpr int kDefaultCaptureSteps = 5;
 constexpr int kMaxSteps = 200;
 constexpr Duration kMaxDuration = 30s;
 constexpr Duration kDefaultTimeout = 10min;
-/// For a step that may be far off.
+/// A capture with a start step waits longer, because that step may be far off.
 constexpr Duration kDefaultTimeoutWithStart = 6h;
 constexpr Duration kMaxTimeout = 24h;
 constexpr int kMaxStartStep = 2'000'000'000;
-/// For the order to be stored and sent, and for each trainer's next poll.
+/// The time for the order to be stored and sent, and for each trainer's next poll.
 constexpr double kLeadSeconds = 2.5;
-/// How old a rank's news of its step can be.
+/// How old a rank's reported step can be.
 constexpr double kLagSeconds = 1.5;
 
 Duration duration_up_to(const Setting& setting, Duration fallback, Duration least, Duration most) {

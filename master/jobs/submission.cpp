@@ -14,7 +14,7 @@
 namespace tbhub::master {
 namespace {
 
-/// A repeated request comes to the same ID, and so to the same job and trial.
+/// A repeated request gets the same ID, and so the same job and trial.
 std::string id_for(const std::vector<LaunchKey>& keys) {
   return keys.empty() ? random_uuid() : uuid_from_digest(keys.front().key);
 }
@@ -90,7 +90,7 @@ JobPtr submit_with_trial(const JobServices& services, const Call& call, JobReque
   choose_places(call, allowance, job.id, request, experiment);
   allowance.require_job(spec);
   locate_paths(services, job, spec);
-  // So that a refusal leaves no experiment behind.
+  // A dry run comes first, so that a refusal leaves no experiment behind.
   job.spec = std::make_shared<JobSpec>(spec);
   if (services.control.call(event::Submit{job, true}).reused) return job_for(call, job.id);
 
@@ -98,7 +98,7 @@ JobPtr submit_with_trial(const JobServices& services, const Call& call, JobReque
     experiment = experiment_for(services.database, call,
                                 insert_experiment(services.database, services.links, call, experiment));
   spec.experiment_id = experiment.id;
-  // Another first job may have given it other storage.
+  // A simultaneous first job may have given the experiment other storage.
   if (experiment.storage.root != spec.output.root) spec.inherits_storage = false;
   spec.trial_id = insert_trial(services.database, services.links, call, experiment,
                                Trial{.experiment_id = spec.experiment_id,

@@ -5,14 +5,14 @@
 #include "master/jobs/job_request.hpp"
 #include "master/jobs/routes.hpp"
 
-/// The life of a job, for our routes and for Vertex AI's.
+/// Submits, cancels and deletes jobs, for tbhub's routes and for Vertex AI's.
 namespace tbhub::master {
 
 /// Makes the job and its trial, or neither. `body` tells a repeat from another request with the same key.
 JobPtr submit_with_trial(const JobServices& services, const Call& call, JobRequest request,
                          Experiment experiment, const Setting& body);
 void request_cancel(const JobServices& services, const Call& call, const Job& job);
-/// Their trials and files stay.
+/// The jobs' trials and files stay.
 void delete_jobs(const JobServices& services, const Call& call, const std::vector<JobPtr>& jobs);
 
 }  // namespace tbhub::master

@@ -12,7 +12,7 @@ constexpr Duration kPieceTimeout = 30s;
 
 class TraceStream final : public http::BodyStream, public std::enable_shared_from_this<TraceStream> {
  public:
-  /// It reads the first piece, so that a refusal can still be an error with its cause.
+  /// The first piece is read here, so that a refusal can still be an error response with its cause.
   TraceStream(const JobServices& services, const Call& call, std::string agent_id, protocol::ReadFile order,
               std::int64_t bytes)
       : services_(services),
@@ -63,10 +63,10 @@ class TraceStream final : public http::BodyStream, public std::enable_shared_fro
   std::optional<Piece> first_;
 };
 
-/// The one that wrote it, or else any that sees the same files.
+/// Returns the agent that wrote the trace, or else any that sees the same files.
 std::string reader_of(const Call& call, const std::string& writer_id, const std::string& uri) {
   const AgentPtr writer = call.directory().agent(writer_id);
-  // A question about a store carries its key, which no disabled agent gets.
+  // A question about a store carries the store's key, which no disabled agent gets.
   if (writer && writer->connected && (writer->enabled || uri.starts_with('/'))) return writer_id;
   for (const AgentPtr& agent : call.directory().agents()) {
     if (agent->connected && (uri.starts_with('/') ? agent->shares(uri) : agent->enabled)) return agent->id;

@@ -53,7 +53,8 @@ LogFilter read_log_filter(const http::Query& query, const std::string& task_id) 
   return filter;
 }
 
-/// Sends a task's log a page at a time. While it follows, it holds no thread and no connection.
+/// Sends a task's log a page at a time. While the stream waits for more, it holds no thread and no database
+/// connection.
 class LogStream final : public http::BodyStream, public std::enable_shared_from_this<LogStream> {
  public:
   LogStream(const LogServices& services, const Call& call, const Task& task)
@@ -151,10 +152,10 @@ class LogStream final : public http::BodyStream, public std::enable_shared_from_
   bool is_job_;
   LogFilter filter_;
   bool follow_ = false;
-  /// The I/O thread takes this one, so it is never held for long.
+  /// The I/O thread takes this lock, so it is never held for long.
   Mutex mutex_;
   std::function<void(Piece)> deliver_ GUARDED_BY(mutex_);
-  /// Only workers take this one.
+  /// Only workers take this lock.
   Mutex producing_;
   LogRange range_ GUARDED_BY(producing_);
   std::int64_t remaining_ GUARDED_BY(producing_) = std::numeric_limits<std::int64_t>::max();

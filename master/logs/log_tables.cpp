@@ -43,7 +43,7 @@ std::vector<TaskLog> lines_of(const Json& row, const std::string& batch) {
   return lines;
 }
 
-/// For the parts of a filter that can differ within a batch.
+/// Applies the parts of a filter that can differ within a batch.
 bool passes(const protocol::LogLine& line, const LogFilter& filter) {
   const Time time = from_micros(line.time_us);
   return time > filter.after.value_or(Time::min()) && time <= filter.before.value_or(Time::max()) &&
@@ -81,7 +81,7 @@ std::vector<std::int64_t> LogTables::add(const std::vector<LogBatch>& batches) {
 
 void LogTables::drop_middle(const LogBatch& batch, std::int64_t key) {
   if (key <= 2 * batch.kept_bytes) return;
-  // The last row of the middle stays as its mark, so a reader who has fallen behind meets it too.
+  // The last row of the middle stays to mark the gap, so a reader who has fallen behind sees the gap too.
   pool_.query(R"(
       WITH batches AS (
         DELETE FROM log_batches WHERE task_id = $1 AND allocation = $2 AND end_byte > $3 AND end_byte <= $4)

@@ -39,7 +39,7 @@ struct LogBatch {
   std::int64_t kept_bytes = 0;
 };
 
-/// Tasks' logs. A batch shows only once the scheduler has given its lines their numbers.
+/// The tables of tasks' logs. A batch shows only once the scheduler has given its lines their numbers.
 class LogTables {
  public:
   explicit LogTables(ConnectionPool& pool) : pool_(pool) {}
@@ -49,14 +49,15 @@ class LogTables {
   /// Drops what lies between the beginning and the end that are kept, now that `batch` has been given `key`.
   void drop_middle(const LogBatch& batch, std::int64_t key);
 
-  /// Returns the matching lines of a first part of the range, and takes that part off it. The part ends
-  /// with the batch that brings its text to `bytes`.
+  /// Returns the matching lines of a first part of the range, and takes that part off it. The part ends with
+  /// the batch that brings its text to `bytes`.
   std::vector<TaskLog> read_some(const std::string& task_id, const LogFilter& filter, LogRange& range,
                                  std::int64_t bytes);
   /// The number above which the last `count` lines up to `through` lie.
   std::int64_t start_of_tail(const std::string& task_id, std::int64_t through, std::int64_t count);
 
-  /// In steps. Left to a deletion of their tasks, long logs would hold up the scheduler for too long.
+  /// Deletes the tasks' logs in steps. Deleted with their tasks, long logs would hold up the scheduler for
+  /// too long.
   void clear(const Strings& task_ids);
   /// Deletes some of the lines from before then. Returns whether it found any.
   bool prune(Time before);

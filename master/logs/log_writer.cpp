@@ -8,12 +8,12 @@
 namespace tbhub::master {
 namespace {
 
-/// Twice what the most ranks of a job send before they wait.
+/// This is twice what the ranks of the largest job send before they wait for a confirmation.
 constexpr std::int64_t kMaxWaitingBytesPerAgent = 64 * kMiB;
 constexpr std::int64_t kBytesPerRound = kMiB;
 /// Each round costs the scheduler a commit, so rounds are this far apart, and further while they are long.
-constexpr Duration kLeastRest = 10ms;
-constexpr Duration kLongestRest = 200ms;
+constexpr Duration kMinPause = 10ms;
+constexpr Duration kMaxPause = 200ms;
 constexpr Duration kWriteRetryInterval = 250ms;
 constexpr int kMaxRefusals = 4;
 
@@ -61,7 +61,7 @@ void LogWriter::run(const std::stop_token& stop) {
     lock.unlock();
     const Time began = now();
     write_round(std::move(round), stop);
-    pause(stop, std::clamp(now() - began, kLeastRest, kLongestRest));
+    pause(stop, std::clamp(now() - began, kMinPause, kMaxPause));
     lock.lock();
   }
 }

@@ -12,7 +12,7 @@ constexpr Duration kPromiseLasts = 60s;
 constexpr std::size_t kMaxFiles = 2000;
 constexpr std::size_t kPieceBytes = 64 * kKiB;
 
-/// So that a slow client holds a piece, and not a copy of the whole.
+/// Sends shared bytes in pieces, so that a slow client does not hold a copy of the whole file.
 class SharedBody final : public http::BodyStream {
  public:
   explicit SharedBody(std::shared_ptr<const std::string> bytes) : bytes_(std::move(bytes)) {}
@@ -33,7 +33,7 @@ class SharedBody final : public http::BodyStream {
 
 Assets::Key::Key(std::string_view path)
     : hash(path.substr(0, path.find('/'))), name(path.substr(std::min(hash.size() + 1, path.size()))) {
-  // Nothing that a browser would show as a page of this origin.
+  // Only types that a browser would never show as a page of this origin are shared.
   if (name.ends_with(".js")) media_type = "text/javascript; charset=utf-8";
   if (name.ends_with(".woff2")) media_type = "font/woff2";
 }

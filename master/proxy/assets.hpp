@@ -8,16 +8,16 @@
 
 namespace tbhub::master {
 
-/// At every host of the site.
+/// This path is served at every host of the site.
 constexpr std::string_view kSharedAssetPath = "/static/tensorboard/";
 
-/// TensorBoard's scripts and fonts, compressed, under URLs that hold their hash and no board. The hash
-/// is worked out here, so whatever a board sends can only ever be found under its own.
+/// TensorBoard's scripts and fonts, compressed, under URLs that hold their hash and no board. The hash is
+/// worked out here, so whatever a board sends can only ever be found under its own.
 class Assets {
  public:
   static constexpr std::size_t kMaxFileBytes = std::size_t{16} * 1024 * 1024;
 
-  /// `HASH/NAME`. Its media type follows from the name, and is empty for one that is not shared.
+  /// Parses `HASH/NAME`. The media type follows from the name, and is empty for a file that is not shared.
   struct Key {
     explicit Key(std::string_view path);
     [[nodiscard]] std::string url() const;
@@ -29,11 +29,12 @@ class Assets {
 
   explicit Assets(std::size_t max_bytes = std::size_t{64} * 1024 * 1024) : max_bytes_(max_bytes) {}
 
-  /// If it has the file, it keeps it long enough for a browser to come for it.
+  /// Returns whether the file is cached, and if so keeps it long enough for a browser to fetch it.
   bool promise(const Key& key, Time time);
-  /// The same, after taking the file in. False if it does not fit its key, or there is no room. Blocks.
+  /// Caches the file and promises it. Returns false if the content does not match the key, or there is no
+  /// room. Blocks.
   bool add(const Key& key, std::string_view content, Time time);
-  /// Blocks.
+  /// May block to decompress the file.
   http::Response serve(std::string_view path, bool compressed);
 
  private:
@@ -41,7 +42,7 @@ class Assets {
     std::shared_ptr<const std::string> compressed;
     std::size_t size = 0;
     Time promised_at;
-    /// While clients that take no gzip are reading it.
+    /// The decompressed file exists only while clients without gzip are reading it.
     std::weak_ptr<const std::string> plain;
   };
 

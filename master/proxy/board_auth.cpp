@@ -31,7 +31,7 @@ Visit BoardAuth::admit_at_master(const http::Request& request) const {
   Caller caller = caller_of(request, site_, credentials_, id);
   BoardPtr board = directory_.board(id);
   if (!board || !caller.user || caller.role_on(*board) == Role::None) {
-    // Of several shares of this board any will do, as they all give the same.
+    // Any of several shares of this board will do, as they all give the same rights.
     for (const std::string_view secret : request.cookies(kShareCookie)) {
       Caller guest = credentials_.caller(secret, {Kind::Share}, id);
       if (guest.user) caller = {std::move(guest.user), std::move(guest.credential), true};
@@ -46,7 +46,7 @@ Visit BoardAuth::admit_at_master(const http::Request& request) const {
 Visit BoardAuth::admit_at_own_host(const http::Request& request, const std::string& board_id) const {
   Caller caller = caller_by_cookie(request, site_.cookie_name(kPassCookie, request), credentials_,
                                    {Kind::BoardPass}, board_id);
-  // A pass that no longer helps is as good as none: its holder may have another way in by now.
+  // A pass that no longer gives access counts as none, because its holder may have another way in by now.
   BoardPtr board = directory_.board(board_id);
   if (!caller.user || !board || caller.role_on(*board) == Role::None) throw not_logged_in();
   require_own_page(request);

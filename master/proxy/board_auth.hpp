@@ -8,7 +8,7 @@
 
 namespace tbhub::master {
 
-/// Within a board's paths, at the master and at its own host alike.
+/// These paths lie within a board, both at the master and at the board's own host.
 constexpr std::string_view kEntrancePath = "/_tbhub/enter";
 constexpr std::string_view kOwnStaticPath = "/_tbhub/static/";
 
@@ -18,19 +18,20 @@ class BoardAuth {
   BoardAuth(const Site& site, CredentialRegistry& credentials, const Directory& directory)
       : site_(site), credentials_(credentials), directory_(directory) {}
 
-  /// For `/proxy/ID/...`, and for the host with that ID. Both throw unless the caller may see the board.
+  /// These admit a request for `/proxy/ID/...`, and one for the host with that ID. Both throw unless the
+  /// caller may see the board.
   [[nodiscard]] Visit admit_at_master(const http::Request& request) const;
   [[nodiscard]] Visit admit_at_own_host(const http::Request& request, const std::string& board_id) const;
-  /// Holds for as long as the same caller would be admitted again.
+  /// Returns a permit that holds for as long as the same caller would be admitted again.
   [[nodiscard]] http::Permit permit_for(const Visit& visit) const;
 
   /// Whether this request to the master must not get the board's content there.
   [[nodiscard]] bool belongs_at_own_host(const Visit& visit, const http::Request& request) const;
-  /// Sends the browser on, with a ticket.
+  /// Redirects the browser to the board's own host, with a ticket.
   http::Handle hand_over(const Visit& visit, const http::Request& request);
-  /// Takes that ticket, and gives a pass for the board.
+  /// Exchanges the ticket from `hand_over` for a pass for the board.
   http::Handle receive(const std::string& board_id);
-  /// For a browser that came to a board's host with no pass.
+  /// Redirects a browser that came to a board's host without a pass to the master.
   [[nodiscard]] http::Response send_for_ticket(const http::Request& request,
                                                const std::string& board_id) const;
 
@@ -39,7 +40,7 @@ class BoardAuth {
   void stop() { workers_.stop(); }
 
  private:
-  /// For work that needs the database. Boards take turns, and a failure becomes a page.
+  /// Runs work that needs the database. Boards take turns, and a failure becomes a page.
   http::Handle on_worker(std::string prefix, const std::string& board_id,
                          std::function<http::Response(const http::Request&)> work);
 

@@ -13,7 +13,7 @@ namespace {
 constexpr std::string_view kSecretHeader = "Tbhub-Peer-Secret";
 /// The client's scheme and address.
 constexpr std::string_view kClientHeader = "Tbhub-Peer-Client";
-/// Enough for the slowest change of leader.
+/// This wait covers the slowest change of leader.
 constexpr Duration kLeaderWait = 15s;
 constexpr Duration kSuccessorWait = 1500ms;
 constexpr Duration kHoldInterval = 25ms;
@@ -28,7 +28,7 @@ http::Address address_of(const Peer& peer) {
           .trust = {.fingerprint = peer.fingerprint}};
 }
 
-/// Empty if it answers, as the leader.
+/// Returns what went wrong, or nothing if the leader answers as the leader.
 std::string probe_leader(const Peer& leader, const std::stop_token& stop) {
   try {
     const http::Request probe{.target = "/healthz", .headers = {{std::string(kSecretHeader), leader.secret}}};
@@ -59,7 +59,7 @@ void Forwarder::watch_leader(const std::stop_token& stop) {
     reaches_leader_ = leader && failure.empty();
     if (std::exchange(watched, leader) != leader || failure.empty() || !leader_state_.has_database())
       healthy_at = now();
-    // One that has died would have been replaced by now.
+    // A leader that had died would have been replaced by now.
     const bool is_leader_unreachable = now() - healthy_at > kLeaseTime + kBeatInterval;
     if (!is_leader_unreachable_.exchange(is_leader_unreachable) && is_leader_unreachable)
       log::error("cannot reach the leading master: {}; if that is the wrong address, set its advertised_host",
@@ -80,7 +80,7 @@ bool Forwarder::is_from_peer(const http::Request& request) {
 bool Forwarder::receive(http::Request& request) const {
   const std::string_view secret = request.headers.get(kSecretHeader);
   if (secret.empty()) return true;
-  // Never passed on again, so two masters cannot send it back and forth.
+  // A forwarded request is never forwarded again, so two masters cannot send it back and forth.
   if (!secrets_equal(secret, secret_) || leader_state_.epoch() == 0) return false;
   const std::string_view client = request.headers.get(kClientHeader);
   request.secure = client.starts_with("https ");
@@ -93,7 +93,7 @@ bool Forwarder::receive(http::Request& request) const {
 std::optional<http::Action> Forwarder::route(http::Request& request, Failover failover) const {
   const Time time = now();
   const std::shared_ptr<const Peer> leader = leader_state_.leader();
-  // Without the database, no new leader would be heard of.
+  // Without the database, this master would never hear of a new leader.
   if (leader_state_.has_database() ? leader && is_leader_unreachable_ : !reaches_leader_) return std::nullopt;
   if (leader && time < request.failed_at.value_or(time) + kLeaderWait)
     return relay_to(leader, request, failover);

@@ -8,29 +8,30 @@
 
 namespace tbhub::master {
 
-/// Takes a follower's requests to the leader, and holds them while that is being replaced.
+/// Takes a standby's requests to the leader, and holds them while the leader is being replaced.
 class Forwarder {
  public:
   Forwarder(const LeaderState& leader_state, std::string own_secret);
 
-  // In the leader.
+  // The leader calls these.
 
-  /// Gives a forwarded request its client's address. False if it was meant for a leader that this is not.
+  /// Gives a forwarded request its client's address. Returns false if this master is not the leader that the
+  /// request was meant for.
   bool receive(http::Request& request) const;
-  /// Marks a refusal that comes of losing the lead, so that a follower tries the next leader.
+  /// Marks a refusal that is due to losing the lead, so that a standby tries the next leader.
   [[nodiscard]] http::Response marked(http::Response response) const;
 
-  // In a follower.
+  // A standby calls these.
 
-  /// Whether this master's knowledge is as good as any that it can get.
+  /// Whether this master's memory is as current as anything that it could reach.
   [[nodiscard]] bool may_serve_directly() const { return leader_state_.has_database() || !reaches_leader_; }
-  /// Nothing if there is no leader to wait for, and this master must do what it can alone.
+  /// Returns nothing if there is no leader to wait for, and this master must do what it can alone.
   std::optional<http::Action> route(http::Request& request, Failover failover) const;
-  /// A leader has gone on leading for a while, but cannot be reached from here.
+  /// Whether a leader has gone on leading for a while, but cannot be reached from here.
   [[nodiscard]] bool is_leader_unreachable() const { return is_leader_unreachable_; }
-  /// From then on it waits only briefly for a leader.
+  /// After this call, requests wait only briefly for a leader.
   void note_resigned() { resigned_at_ = now(); }
-  /// For a request that `receive` has yet to see.
+  /// Works only before `receive`, which removes the header.
   static bool is_from_peer(const http::Request& request);
 
  private:

@@ -11,23 +11,23 @@ namespace tbhub::master {
 namespace {
 
 constexpr std::string_view kFontPrefix = "/font-roboto/";
-/// Most boards start within this, and then nobody needs to see a progress page.
+/// Most boards start within this time, and then nobody needs to see a progress page.
 constexpr Duration kNavigationHoldLimit = 1s;
-/// Short, as a browser has only six connections for all its tabs.
+/// A heartbeat is held only briefly, because a browser has six connections for all its tabs.
 constexpr Duration kHeartbeatHoldLimit = 400ms;
 constexpr Duration kHoldLimit = 120s;
 /// An open tab asks each second, and would otherwise start a board that cannot run as often.
 constexpr Duration kHeartbeatWakeRetryInterval = 30s;
-/// Within a board. The launcher puts it into TensorBoard's page.
+/// The launcher puts this path, within a board, into TensorBoard's page.
 constexpr std::string_view kAssetPrefix = "/_tbhub/assets/";
 constexpr std::string_view kOwnPrefix = "/_tbhub/";
 constexpr std::size_t kMaxPageBytes = 4 * kMiB;
 constexpr int kMaxAssetsUnderWay = 8;
-constexpr std::size_t kUsualAddedBytes = 256;
+constexpr std::size_t kTypicalAddedBytes = 256;
 
 bool is_page(std::string_view inner) { return inner == "/" || inner == "/index.html"; }
 
-/// Not a plugin's frame or a download, for which a progress page would be the wrong thing.
+/// Only the board's page can become a progress page. A plugin's frame or a download must wait.
 bool shows_progress(std::string_view inner, const http::Request& request) {
   return is_page(inner) && request.is_navigation();
 }
@@ -54,8 +54,8 @@ http::Response redirect_font(const http::Request& request) {
   return http::redirect(307, std::string(referer.substr(start, end - start)) + request.target);
 }
 
-/// A board runs code that its owner chose, so it never sees a viewer's credentials, or claims that it might
-/// take for ours.
+/// A board runs code that its owner chose, so it never sees a viewer's credentials, or headers that it might
+/// take for the master's.
 bool is_private(const http::Header& header) {
   constexpr std::string_view kForwarded = "X-Forwarded-";
   return http::is_named(header, "Authorization") || http::is_named(header, "Cookie") ||
@@ -145,7 +145,7 @@ http::Action Proxy::route_to_running(const Visit& visit, std::string_view inner,
     };
     return relay;
   }
-  // One would outlive the board, and see the tickets of its later visitors.
+  // A service worker would outlive the board, and see the tickets of its later visitors.
   if (!request.headers.get("Service-Worker").empty())
     throw Error(Code::PermissionDenied, "a board may not install a service worker");
   if (request.method == "GET") {
@@ -159,7 +159,7 @@ http::Action Proxy::route_to_running(const Visit& visit, std::string_view inner,
 http::Relay Proxy::relay_to(const Visit& visit, const http::Request& request) const {
   const BoardView& board = *visit.board;
   std::string added;
-  added.reserve(kUsualAddedBytes);
+  added.reserve(kTypicalAddedBytes);
   if (const std::string cookies = request.cookies_without(is_our_cookie); !cookies.empty())
     http::append_header(added, "Cookie", cookies);
   http::append_header(added, "X-Forwarded-For", request.peer_address);
@@ -255,7 +255,7 @@ void Proxy::wake(const Visit& visit, const http::Request& request) {
 }
 
 http::Action Proxy::wait_for(const Visit& visit, std::string_view inner, const http::Request& request) const {
-  // Somebody is watching, though its gateway cannot tell.
+  // Somebody is watching the board, though its gateway cannot tell.
   if (visit.board->routed() != nullptr) visit.board->activity->store(now(), std::memory_order_relaxed);
   if (const Time until = held_until(inner, request); now() < until) {
     return http::Hold{until,

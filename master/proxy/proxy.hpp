@@ -8,8 +8,8 @@
 
 namespace tbhub::master {
 
-/// Decides what becomes of a request for a board. It reads only memory, so open boards outlive a database
-/// outage.
+/// Decides what becomes of a request for a board. The proxy reads only memory, so open boards outlive a
+/// database outage.
 class Proxy {
  public:
   Proxy(Control& control, BoardAuth& board_auth, const Site& site, const LivePolicy& policy,
@@ -22,12 +22,13 @@ class Proxy {
         assets_(assets),
         load_(load) {}
 
-  /// At the master's own host.
+  /// Whether a path at the master's own host belongs to the proxy.
   static bool serves(std::string_view path);
   http::Action route_at_master(http::Request& request);
   http::Action route_at_own_host(http::Request& request, const std::string& board_id);
-  /// For a follower: the relay for a plain request to a running board. Nothing for any other, which is the
-  /// leader's to answer, as is one that this master would refuse. `board_id` is that of a board's own host.
+  /// In a standby, returns the relay for a plain request to a running board. Returns nothing for any other
+  /// request, or for one that this master would refuse, and the leader answers those. `board_id` is set at a
+  /// board's own host.
   std::optional<http::Relay> route_directly(http::Request& request, const std::string& board_id) const;
 
  private:
@@ -38,9 +39,9 @@ class Proxy {
   [[nodiscard]] http::Relay relay_to(const Visit& visit, const http::Request& request) const;
   http::Relay relay_page(const Visit& visit, const http::Request& request);
   http::Action route_asset(const Visit& visit, const Assets::Key& key, http::Request& request);
-  /// Empty where that is the page's own.
+  /// Returns the origin of the shared scripts and fonts, or nothing if that is the page's own.
   [[nodiscard]] std::string asset_origin(const Visit& visit, const http::Request& request) const;
-  /// Runs `finish` on a worker, as it hashes or compresses.
+  /// Buffers the response, and runs `finish` on a worker, because `finish` hashes or compresses.
   http::Buffering buffer_response(const Visit& visit, std::size_t max_bytes,
                                   std::function<http::Response(http::Response)> finish);
   [[nodiscard]] bool has_ended(const Board& board) const;
@@ -56,10 +57,11 @@ class Proxy {
   Refresher& refresher_;
   Assets& assets_;
   UserLoad& load_;
-  /// For a board's own host: no other page may frame what it serves, or load it as a script or an image.
+  /// A board's own host sends these, so that no other page may frame what it serves, or load that as a script
+  /// or an image.
   http::Headers isolating_headers_{{"Cross-Origin-Resource-Policy", "same-origin"},
                                    {"Content-Security-Policy", "frame-ancestors 'self'"}};
-  /// Its count of users is that of the files on their way into `assets_`.
+  /// The use count of this pointer is the number of files on their way into `assets_`.
   std::shared_ptr<int> asset_slots_ = std::make_shared<int>();
   WorkerPool workers_{2, 256};
 };

@@ -86,7 +86,8 @@ http::Action Router::route(http::Request& request) {
                             [this](http::Request& inner) { return answer_agent(inner); }};
   if (request.observer == nullptr && (label.empty() ? Proxy::serves(request.target) : label != kStaticLabel))
     request.observer = count_proxied;
-  // Right after a pause, it would let in whoever was shut out meanwhile.
+  // Right after a pause, this master could let in somebody who has lost access meanwhile, so it catches up
+  // first.
   if (leader_state_.may_be_stale(request.received_at) && now() < request.received_at + kMaxStaleHold)
     return http::Hold{now() + 10ms};
   if (leader_state_.epoch() == 0) {

@@ -11,7 +11,7 @@ namespace {
 
 constexpr Duration kShortestHeartbeat = 100ms;
 constexpr Duration kLongestHeartbeat = 30s;
-/// So that two can be lost.
+/// A board stays awake even if two heartbeats are lost.
 constexpr int kHeartbeatsPerTimeout = 4;
 
 std::int64_t heartbeat_ms(const Board& board, const Policy& policy) {
@@ -22,7 +22,7 @@ std::int64_t heartbeat_ms(const Board& board, const Policy& policy) {
          1ms;
 }
 
-/// The content security policy, with one more origin for scripts and fonts.
+/// Returns the content security policy with one more origin for scripts and fonts.
 std::string allowing(std::string_view policy, const std::string& origin) {
   Strings directives;
   for (const std::string_view piece : split(policy, ';')) {

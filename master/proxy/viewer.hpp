@@ -16,10 +16,10 @@ struct PageAdditions {
   std::string asset_origin;
   bool compress = false;
 };
-/// For TensorBoard's page. What is no plain HTML stays as it is.
+/// Adds to TensorBoard's page. A response that is not plain HTML stays as it is.
 http::Response with_additions(http::Response page, const PageAdditions& additions);
 
-/// What a board that does not run is waiting for.
+/// Describes what a board that does not run is waiting for.
 std::string progress_of(const Visit& visit);
 /// The answer to a heartbeat.
 http::Response heartbeat_reply(const Visit& visit, bool running, const Policy& policy);

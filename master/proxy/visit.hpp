@@ -10,7 +10,7 @@ constexpr std::string_view kProxyPrefix = "/proxy/";
 struct Visit {
   Caller caller;
   BoardPtr board;
-  /// What stands before the board's own paths: `/proxy/ID`, or nothing at its own host.
+  /// What precedes the board's own paths: `/proxy/ID`, or nothing at the board's own host.
   std::string prefix;
 
   [[nodiscard]] bool at_own_host() const { return prefix.empty(); }

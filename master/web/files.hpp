@@ -5,12 +5,12 @@
 /// The style sheets, scripts and icon that are built into the program.
 namespace tbhub::master::web {
 
-/// `EDITION/NAME`. The edition changes with any of the files, so browsers can keep them for good, and modules
-/// that import each other by name always fit together.
+/// Returns `EDITION/NAME`. The edition changes with any of the files, so browsers can keep them for good, and
+/// modules that import each other by name always fit together.
 std::string static_name(std::string_view name);
-/// Takes that. Throws if there is no such file.
+/// Takes a path from `static_name`. Throws if there is no such file.
 http::Response static_file(std::string_view path, bool compressed);
-/// Of the web UI's modules.
+/// Returns the names of the web UI's modules.
 Strings module_names();
 
 }  // namespace tbhub::master::web

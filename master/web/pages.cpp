@@ -19,7 +19,7 @@ std::string escape(std::string_view text) {
 }
 
 http::Response document(int status, std::string_view title, std::string_view html, const Place& place) {
-  // No `form-action`, which would also stop a login from leading on to a board's own host.
+  // The policy has no `form-action`, which would also stop a login from leading on to a board's own host.
   const std::string_view policy =
       "default-src 'none'; style-src 'self'; script-src 'self'; connect-src 'self'; img-src 'self'; "
       "base-uri 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'";
@@ -105,7 +105,7 @@ http::Response redirect_to_login(const http::Request& request) {
 
 http::Response application_page() {
   std::string html = fmt::format(R"(<link rel="stylesheet" href="{}">)", static_url("ui.css"));
-  // Or the browser would learn of them one import at a time.
+  // Without preloading, the browser would find the modules one import at a time.
   for (const std::string& name : module_names())
     html += fmt::format(R"(<link rel="modulepreload" href="{}">)", static_url(name));
   html += fmt::format(R"(<script type="module" src="{}"></script>

@@ -8,7 +8,7 @@ namespace tbhub::master::web {
 
 /// Where a page is shown: at the master's origin, or at a board's own.
 struct Place {
-  /// The path of the board that it concerns.
+  /// The path of the board that the page concerns.
   std::string board_path;
   std::string_view static_path = "/static/";
   std::string home = "/";
@@ -22,7 +22,7 @@ struct LoginForm {
   std::string user_name;
   std::string problem;
 };
-/// Posts to its own URL, so that the query and the fragment survive the login.
+/// The page posts to its own URL, so that the query and the fragment survive the login.
 http::Response login_page(int status, const LoginForm& form);
 /// Asks for the code that a terminal shows.
 http::Response device_page(int status, const User& user, std::string_view problem);
@@ -30,7 +30,7 @@ http::Response device_confirmed_page(const User& user);
 http::Response redirect_to_login(const http::Request& request);
 /// The web UI, which draws itself from the API.
 http::Response application_page();
-/// Turns into the board by itself.
+/// The page turns into the board by itself.
 http::Response progress_page(const Board& board, std::string_view step, const Place& place);
 http::Response ended_page(const Board& board, std::string_view cause, bool may_restart, const Place& place);
 http::Response error_page(const Error& error, const Place& place = {});

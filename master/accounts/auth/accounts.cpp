@@ -23,7 +23,8 @@ void Accounts::reload(const Strings& user_ids) {
   publish([&](Organisation& all) {
     for (const User& user : users) {
       UserPtr& known = all.users[user.id];
-      // The scheduler looks again at the boards of a user who is replaced.
+      // An unchanged user keeps their pointer, because the scheduler checks the boards of each user whose
+      // pointer is new.
       if (!known || known->version != user.version || known->memberships.size() != user.memberships.size())
         known = std::make_shared<User>(user);
     }
@@ -45,7 +46,7 @@ UserPtr Accounts::user(int id) const {
 void Accounts::publish(const std::function<void(Organisation&)>& edit) {
   const auto next = std::make_shared<Organisation>(*organisation());
   edit(*next);
-  // Under the lock, so that whatever the news sets off finds the new organisation here.
+  // The listener is called under the lock, so that any work that it starts reads the new organisation.
   const Lock lock(mutex_);
   if (changed_) changed_(next);
   organisation_ = next;

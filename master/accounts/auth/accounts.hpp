@@ -8,7 +8,8 @@ namespace tbhub::master {
 
 constexpr std::string_view kAdminName = "admin";
 
-/// Determined's clients send this in place of the password, so it is what gets hashed and stored.
+/// Returns the hash that Determined's clients send in place of a password. The stored hash is made from this
+/// one.
 std::string prehash(std::string_view password);
 
 /// Throws, naming `key`, if a new password is too short.
@@ -19,23 +20,23 @@ class Accounts {
  public:
   explicit Accounts(ConnectionPool& pool) : tables_(pool) {}
 
-  /// Reads the workspaces again, and these users or, with no IDs, all.
+  /// Reads the workspaces and these users again. No IDs means all users.
   void reload(const Strings& user_ids);
 
   [[nodiscard]] OrganisationPtr organisation() const;
-  /// Null if there is none.
+  /// Returns null if there is no such user.
   [[nodiscard]] UserPtr user(int id) const;
-  /// `changed` gets each new organisation, in order, before any other thread can see it. It must not block.
+  /// `changed` gets each new organisation, in order, before any other thread can see it, and must not block.
   void on_change(std::function<void(const OrganisationPtr&)> changed) { changed_ = std::move(changed); }
 
   UserPtr add_user(const User& user);
-  /// `edit` gets the user as they stand, and may throw.
+  /// `edit` gets a copy of the current user, and may throw.
   UserPtr change_user(int id, const std::function<void(User&)>& edit);
-  /// Adds one whose ID is zero.
+  /// Adds the workspace if its ID is zero.
   Workspace save_workspace(Workspace workspace);
   void remove_workspace(int id);
 
-  /// Slow by design. Throws unless the password is right and the user active.
+  /// Throws unless the password is right and the user is active. The hash is slow by design.
   [[nodiscard]] UserPtr check_password(std::string_view name, std::string_view prehashed_password) const;
 
  private:
@@ -44,7 +45,7 @@ class Accounts {
 
   UserTables tables_;
   std::function<void(const OrganisationPtr&)> changed_;
-  /// Makes changes one at a time, without holding up lookups.
+  /// Serialises changes, including their SQL, without holding up lookups.
   Mutex changing_;
   mutable SharedMutex mutex_;
   OrganisationPtr organisation_ GUARDED_BY(mutex_) = std::make_shared<Organisation>();

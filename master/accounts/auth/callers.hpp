@@ -6,12 +6,14 @@
 /// Finds out who sent a request.
 namespace tbhub::master {
 
-/// By the request's cookies of that name. Two that are both good stand for nobody, as one was planted.
+/// Authenticates by the cookies of that name. Two different valid cookies give nobody, because one was
+/// planted.
 Caller caller_by_cookie(const http::Request& request, std::string_view name,
                         const CredentialRegistry& credentials, CredentialRegistry::Kinds kinds,
                         std::string_view board_id = {});
 
-/// By the `Authorization` header or, failing that, the session cookie. A share counts only for `board_id`.
+/// Authenticates by the `Authorization` header, or else the session cookie. A share counts only for
+/// `board_id`.
 Caller caller_of(const http::Request& request, const Site& site, const CredentialRegistry& credentials,
                  std::string_view board_id = {});
 

@@ -7,7 +7,7 @@ namespace {
 
 using Kind = Credential::Kind;
 
-/// Of a user's sessions, and of the tickets or passes that stand for one credential. Past it, the oldest end.
+/// Bounds a user's sessions, and the tickets or passes of one parent. Beyond this number, the oldest end.
 constexpr int kMaxOfAKind = 1000;
 
 }  // namespace
@@ -70,7 +70,7 @@ CredentialRegistry::Issued CredentialRegistry::issue(Credential credential, Dura
   credential.digest = digest(issued.secret);
   credential.created_at = now();
   credential.expires_at = credential.created_at + lifetime;
-  // Tokens and shares are counted by those who ask for them, as none may end unnoticed.
+  // No token or share may end unnoticed, so their routes refuse one too many instead.
   if (credential.kind != Kind::Token && credential.kind != Kind::Share)
     forget(table_.remove_surplus(credential, kMaxOfAKind - 1));
   credential.id = table_.add(credential);

@@ -19,37 +19,37 @@ class CredentialRegistry {
     CredentialPtr credential;
   };
 
-  /// Share links end sooner than stored if they would last longer than that in all.
+  /// A share link ends after `max_share_lifetime`, even if its row says later.
   CredentialRegistry(ConnectionPool& pool, const Accounts& accounts, Duration max_share_lifetime)
       : table_(pool), accounts_(accounts), max_share_lifetime_(max_share_lifetime) {}
 
-  /// Reads these again or, with no digests, all.
+  /// Reads these credentials again. No digests means all.
   void reload(const Strings& digests);
 
-  /// Whom a secret of one of those kinds stands for, or nobody. One that is good for a single board counts
+  /// Returns whom a secret of one of those kinds authenticates, or nobody. A secret for a single board counts
   /// only if that is `board_id`.
   [[nodiscard]] Caller caller(std::string_view secret, Kinds kinds, std::string_view board_id = {}) const;
-  /// The same caller with the rights that they have now, or nobody.
+  /// Returns the same caller with the rights that they have now, or nobody.
   [[nodiscard]] Caller refreshed(const Caller& caller) const;
-  /// Null unless it is in force.
+  /// Returns null unless the credential is valid now.
   [[nodiscard]] CredentialPtr find(const std::string& secret_digest) const;
-  /// Newest first.
+  /// Returns the newest first.
   [[nodiscard]] std::vector<CredentialPtr> select(
       const std::function<bool(const Credential&)>& is_wanted) const;
 
   /// Fills in the digest, the ID and the times.
   Issued issue(Credential credential, Duration lifetime);
-  /// One that stands for the caller's own.
+  /// Issues a ticket or a pass that acts as the caller's own credential, and returns its secret.
   std::string issue_for(const Caller& caller, Credential::Kind kind, Duration lifetime,
                         const std::string& board_id = "");
   std::string open_session(const User& user);
-  /// For a login by a link or a code. It lasts no longer than what vouched for it, and if a token is behind
-  /// that, it ends with the token.
+  /// Opens a session for a login by a link or a code. The session lasts no longer than `proof`, and ends with
+  /// the token behind `proof`, if there is one.
   std::string derive_session(const Credential& proof);
-  /// Like `caller`, but of all who try, only one gets somebody.
+  /// Works like `caller`, but uses the secret up, so only the first of several attempts succeeds.
   Caller redeem(std::string_view secret, Credential::Kind kind, std::string_view board_id = {});
   void revoke(const Credential& credential);
-  /// Ends those of the given kinds or, with no kinds, all.
+  /// Revokes the user's credentials of these kinds. No kinds means all.
   void revoke_of_user(int user_id, const std::vector<Credential::Kind>& kinds,
                       const std::string& kept_digest);
   void drop_expired();
@@ -63,9 +63,9 @@ class CredentialRegistry {
   CredentialTable table_;
   const Accounts& accounts_;
   Duration max_share_lifetime_;
-  /// Shared by changes and held alone by a reload, so that neither undoes the other.
+  /// Changes share this lock and a reload takes it alone, so that neither undoes the other.
   SharedMutex changing_;
-  /// A reload holds it while it waits, so that changes that overlap cannot keep it waiting for ever.
+  /// A reload holds this lock while it waits, so that overlapping changes cannot starve it.
   Mutex turnstile_;
   mutable SharedMutex mutex_;
   std::unordered_map<std::string, CredentialPtr> by_digest_ GUARDED_BY(mutex_);

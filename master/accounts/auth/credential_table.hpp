@@ -9,14 +9,14 @@ class CredentialTable {
  public:
   explicit CredentialTable(ConnectionPool& pool) : pool_(pool) {}
 
-  /// Those that have not expired: all, or those with these digests.
+  /// Loads the unexpired credentials with these digests. No digests means all.
   std::vector<Credential> load(const Strings& digests);
-  /// Returns its ID.
+  /// Returns the new row's ID.
   std::int64_t add(const Credential& credential);
 
-  // These return the digests of what they deleted. What stood for those goes with them.
+  // Each removal returns the digests that it deleted. The database deletes their children too.
   Strings remove(const std::string& digest);
-  /// Of the user's that have the same kind and parent, all but the `kept` that last longest.
+  /// Among the user's credentials of the same kind and parent, removes all but the `kept` that last longest.
   Strings remove_surplus(const Credential& like, int kept);
   Strings remove_of_user(int user_id, const std::vector<Credential::Kind>& kinds,
                          const std::string& kept_digest);

@@ -5,20 +5,20 @@
 
 namespace tbhub::master {
 
-/// Users, workspaces and who is in which.
+/// The tables of users, workspaces and memberships.
 class UserTables {
  public:
   explicit UserTables(ConnectionPool& pool) : pool_(pool) {}
 
-  /// With no IDs, all.
+  /// No IDs means all users.
   std::vector<User> load_users(const Strings& ids);
   std::vector<Workspace> load_workspaces();
 
-  /// With its memberships. Both add one whose ID is zero, and return the ID. A user must be one version
-  /// ahead of the stored one.
+  /// Each `save` inserts if the ID is zero, and returns the ID. A user is saved with their memberships, and
+  /// must be one version ahead of the stored row.
   int save(const User& user);
   int save(const Workspace& workspace);
-  /// False if it holds experiments.
+  /// Returns false, and keeps the workspace, if it holds experiments.
   bool remove_workspace(int id);
 
  private:

@@ -1,4 +1,4 @@
-// What a training script tells the master.
+// Determined's detached mode, in which a training script reports on its trial.
 
 #include <nlohmann/json.hpp>
 
@@ -33,9 +33,10 @@ http::Response prepare_run(const DeterminedServices& services, const Call& call)
   const Storage storage = read_storage(body["checkpointStorage"], {});
   if (storage.root.empty()) return empty_reply();
   // A script may join an experiment that another made with other storage.
-  const Storage usual = experiment_for(services.database, call, trial.experiment_id).storage;
-  const bool differs = storage.root != usual.root &&
-                       (storage.path.empty() || storage.type != usual.type || storage.path != usual.path);
+  const Storage inherited = experiment_for(services.database, call, trial.experiment_id).storage;
+  const bool differs =
+      storage.root != inherited.root &&
+      (storage.path.empty() || storage.type != inherited.type || storage.path != inherited.path);
   if (differs) call.allowance({call.user().id, trial.ownership.workspace_id}).require_storage(storage.root);
   ExperimentTables(services.database).set_storage_root(trial.id, differs ? storage.root : "", call.user().id);
   services.refresher.experiment_changed(trial.experiment_id);
@@ -53,7 +54,7 @@ http::Response report_metrics(const DeterminedServices& services, const Call& ca
 http::Response report_progress(const DeterminedServices& services, const Call& call) {
   const Setting body = call.body();
   const int id = trial_for(services.database, call).id;
-  // Otherwise it counts in the units of a searcher, and there is none here to say how many make the whole.
+  // Progress that is not raw counts in a searcher's units, and tbhub has no searcher to give the total.
   if (body["isRaw"].boolean(true))
     ExperimentTables(services.database).set_progress(id, body["progress"].number(0, 0, 1));
   return empty_reply();
@@ -86,7 +87,7 @@ http::Response set_metadata(const DeterminedServices& services, const Call& call
 http::Response add_trial_logs(const DeterminedServices& services, const Call& call) {
   std::map<std::string, std::vector<TrialLogLine>> by_task;
   for (const Setting& entry : call.body().items()) {
-    // A NUL in a script's output is no reason to refuse the rest, as `text` would.
+    // `text` would refuse a line with a NUL, and a script's output should not be lost for that.
     const Json line = entry["log"].to_json();
     std::string_view text = line.is_string() ? std::string_view(line.get_ref<const std::string&>()) : "";
     if (text.ends_with('\n')) text.remove_suffix(1);

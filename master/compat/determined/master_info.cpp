@@ -9,7 +9,7 @@
 namespace tbhub::master {
 namespace {
 
-/// The release of Determined whose API this is. Its client warns about any other.
+/// The release of Determined whose API tbhub serves. Determined's client warns about any other version.
 constexpr std::string_view kApiVersion = "0.38.1";
 
 http::Response get_info(const DeterminedServices& services, const Call& call) {

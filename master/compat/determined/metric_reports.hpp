@@ -4,7 +4,7 @@
 
 namespace tbhub::master {
 
-/// Reads Determined's request, and numbers points as its SDK does. What is no number is left out.
+/// Reads Determined's request, and numbers points as its SDK does. Values that are not numbers are left out.
 MetricReport read_report(const Json& body, Time received_at);
 
 }  // namespace tbhub::master

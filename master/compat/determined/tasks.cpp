@@ -57,7 +57,8 @@ http::Response get_task(const DeterminedServices& services, const Call& call) {
   if (const TaskPtr task = call.task(); !call.directory().board(task->id))
     return reply({{"task", task_object(call, *task, task->allocations)}});
   const BoardPtr board = call.board();
-  // Memory has the newest, so that the task agrees with the board; the database has those before.
+  // The newest allocation comes from memory, so that the task agrees with the board. The database has the
+  // earlier ones.
   std::vector<Allocation> allocations{board->current()};
   if (board->current().number > 1) {
     for (Allocation& stored : TaskHistory(services.database).allocations(board->id)) {

@@ -8,7 +8,7 @@ namespace tbhub::master::vertex {
 
 http::Response error_response(const Error& error) {
   http::Response response = http::error_response(error);
-  // Our `NotFound` is its `NOT_FOUND`.
+  // Google spells a reason such as `NotFound` as `NOT_FOUND`.
   const std::string reason = parse_json(response.body).at("error").at("reason");
   std::string status;
   for (const char letter : reason) {

@@ -4,7 +4,7 @@
 
 namespace tbhub::master::vertex {
 
-/// In Google's shape.
+/// Returns the error in Google's shape.
 http::Response error_response(const Error& error);
 
 /// Whether the path lies in Vertex AI's API, whether or not tbhub has the route.

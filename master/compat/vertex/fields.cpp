@@ -16,10 +16,10 @@ bool is_default(const Json& value) {
 }  // namespace
 
 void allow_fields(const Setting& message, const std::vector<std::string_view>& keys,
-                  const std::vector<Lacking>& lacking) {
+                  const std::vector<UnsupportedField>& unsupported) {
   std::vector<std::string_view> others{"name",      "state",   "error",      "etag",         "createTime",
                                        "startTime", "endTime", "updateTime", "satisfiesPzs", "satisfiesPzi"};
-  for (const auto& [key, feature] : lacking) {
+  for (const auto& [key, feature] : unsupported) {
     others.push_back(key);
     if (message.is_map() && message[key].present() && !is_default(message[key].to_json()))
       message[key].fail(fmt::format("tbhub has no {}; leave this out", feature));

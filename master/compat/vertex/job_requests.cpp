@@ -53,7 +53,7 @@ Json read_variables(const Setting& list, Replicas& replicas) {
   }
   replicas.environment = read_environment(Setting::from_json({{"env", pairs}})["env"]);
   Json shown = Json::array();
-  for (const std::string& variable : without_secrets(replicas.environment)) {
+  for (const std::string& variable : redacted(replicas.environment)) {
     const std::size_t equals = variable.find('=');
     shown.push_back({{"name", variable.substr(0, equals)}, {"value", variable.substr(equals + 1)}});
   }
@@ -91,7 +91,8 @@ Json read_package(const Setting& package, Replicas& replicas) {
 }
 
 Json read_pool(const Setting& pool, Replicas& replicas) {
-  // The client always sends a disk, so that cannot be refused. A job's scratch space is in its memory.
+  // The client always sends `diskSpec`, so that key cannot be refused. A job's scratch space is in its
+  // memory.
   allow_fields(pool, {"replicaCount", "machineSpec", "containerSpec", "pythonPackageSpec", "diskSpec"},
                {{"nfsMounts", "NFS mounts"}, {"lustreMounts", "Lustre mounts"}});
   const bool is_placeholder = !pool.present() || pool.to_json().empty();
@@ -177,7 +178,7 @@ Json read_spec(const Setting& given, const Policy& policy, Request& request) {
 Request read_job(Collection collection, const Setting& body, const std::string& parent,
                  const Policy& policy) {
   const bool is_pipeline = collection == Collection::TrainingPipelines;
-  const Lacking encryption{"encryptionSpec", "customer-managed keys"};
+  const UnsupportedField encryption{"encryptionSpec", "customer-managed keys"};
   if (is_pipeline) {
     allow_fields(body, {"displayName", "labels", "trainingTaskDefinition", "trainingTaskInputs"},
                  {{"inputDataConfig", "managed datasets"},

@@ -9,11 +9,11 @@ enum class Collection : std::uint8_t { CustomJobs, TrainingPipelines };
 
 struct Request {
   JobRequest job;
-  /// The last part of its name, if it has one.
+  /// The last part of the tensorboard's name, if the request gives one.
   std::string tensorboard_id;
 };
 
-/// `parent` is `projects/P/locations/L`. It throws an `Error` that names the field at fault.
+/// `parent` is `projects/P/locations/L`. Throws an `Error` that names the field at fault.
 Request read_job(Collection collection, const Setting& body, const std::string& parent, const Policy& policy);
 
 bool is_in(Collection collection, const Job& job);

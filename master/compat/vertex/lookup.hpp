@@ -6,7 +6,7 @@
 
 namespace tbhub::master::vertex {
 
-/// An experiment, by Vertex AI's name for it.
+/// Finds an experiment, which Vertex AI calls a tensorboard, as `experiment_for` does.
 Experiment tensorboard_for(ConnectionPool& database, const Call& call, const std::string& id,
                            std::optional<Role> needed = std::nullopt);
 

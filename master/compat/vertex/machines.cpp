@@ -7,7 +7,7 @@
 namespace tbhub::master::vertex {
 namespace {
 
-/// A type's name is a family's and a number, which multiplies these.
+/// A machine type's name is a family and a number. The number multiplies the family's CPUs and memory.
 struct Family {
   std::string_view name;
   int cpus;

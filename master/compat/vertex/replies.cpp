@@ -42,7 +42,7 @@ Json::json_pointer field_named(std::string_view name, std::string_view parameter
               parameter, quote(name));
 }
 
-/// Comparisons with `AND` between them.
+/// Reads comparisons with `AND` between them.
 std::vector<Comparison> read_filter(std::string_view text) {
   const Error unreadable(
       Code::InvalidArgument,

@@ -89,7 +89,7 @@ http::Response get_vertex_tensorboard(const JobServices& services, const Call& c
 }
 
 http::Response delete_vertex_tensorboard(const JobServices& services, const Call& call) {
-  // Its owner need not be its workspace's admin.
+  // The experiment's owner may delete it without being the workspace's admin.
   const Experiment experiment = tensorboard_for(services.database, call, call.parameter, Role::Editor);
   if (experiment.owner_id != call.user().id)
     require_role(role_on(call.user(), experiment.ownership()), Role::Admin);
@@ -158,7 +158,7 @@ http::Response delete_vertex_experiment(const JobServices& services, const Call&
   return reply(deletion_in(parent_of(call)));
 }
 
-/// The client asks after every job. Runs are read from the board, not by this API.
+/// Vertex AI's client lists runs after every job. The list is empty, because runs are read from the board.
 http::Response list_vertex_runs(const JobServices& services, const Call& call) {
   std::ignore = named_trial(services, call);
   return empty_reply();

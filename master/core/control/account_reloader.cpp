@@ -7,8 +7,8 @@
 namespace tbhub::master {
 namespace {
 
-constexpr Duration kRestAfterReload = 10ms;
-constexpr Duration kRestAfterFailure = 250ms;
+constexpr Duration kPauseAfterReload = 10ms;
+constexpr Duration kPauseAfterFailure = 250ms;
 
 }  // namespace
 
@@ -22,11 +22,11 @@ void AccountReloader::reload_all() {
   reloads_.credentials({});
 }
 
-void AccountReloader::request(const Notices& notices, Time asked_at) {
+void AccountReloader::request(const Notifications& notifications, Time asked_at) {
   const Lock lock(mutex_);
-  waiting_.users.insert(notices.users.begin(), notices.users.end());
-  waiting_.has_workspaces = waiting_.has_workspaces || notices.workspaces;
-  waiting_.credentials.insert(notices.credentials.begin(), notices.credentials.end());
+  waiting_.users.insert(notifications.users.begin(), notifications.users.end());
+  waiting_.has_workspaces = waiting_.has_workspaces || notifications.workspaces;
+  waiting_.credentials.insert(notifications.credentials.begin(), notifications.credentials.end());
   asked_at_ = asked_at;
   if (!waiting_.empty()) {
     changed_.notify_all();
@@ -60,7 +60,7 @@ void AccountReloader::run(const std::stop_token& stop) {
     }
     changed_.notify_all();
     lock.unlock();
-    pause(stop, is_read ? kRestAfterReload : kRestAfterFailure);
+    pause(stop, is_read ? kPauseAfterReload : kPauseAfterFailure);
     lock.lock();
   }
 }

@@ -8,11 +8,11 @@
 
 namespace tbhub::master {
 
-/// Reads changed users and credentials again, on a thread of its own, because their number grows with logins.
-/// Only then has the master caught up.
+/// Reloads changed users and credentials on a thread of its own, because their number grows with logins. The
+/// master counts as caught up only after the reload.
 class AccountReloader {
  public:
-  /// Each takes the keys of the rows to read again, or none for all.
+  /// Each function takes the keys of the rows to reload, or none for all.
   struct Reloads {
     std::function<void(const Strings& user_ids)> accounts;
     std::function<void(const Strings& digests)> credentials;
@@ -20,11 +20,11 @@ class AccountReloader {
 
   AccountReloader(LeaderState& leader_state, Reloads reloads);
 
-  /// Blocks.
+  /// Blocks until everything is loaded.
   void reload_all();
-  /// For the notices that came with the answer to something that was asked then. Never blocks.
-  void request(const Notices& notices, Time asked_at);
-  /// Blocks until what has been requested is read, or for the limit.
+  /// Queues the notifications that arrived with the answer to a query sent at `asked_at`. Never blocks.
+  void request(const Notifications& notifications, Time asked_at);
+  /// Blocks until the queued reloads are done, or for `limit`.
   void wait(Duration limit);
   void stop() { thread_ = {}; }
 
@@ -38,7 +38,7 @@ class AccountReloader {
   };
 
   void run(const std::stop_token& stop);
-  /// Returns whether it succeeded.
+  /// Returns whether the reload succeeded.
   bool reload(const Work& work) const;
 
   LeaderState& leader_state_;

@@ -15,14 +15,14 @@ namespace tbhub::master {
 namespace {
 
 constexpr std::size_t kMaxWaitingEvents = 50000;
-/// So that a commit stays far shorter than the lease.
+/// This bound keeps a commit far shorter than the lease.
 constexpr std::size_t kMaxRowsPerCommit = 2000;
 constexpr Duration kCallTimeout = 15s;
 constexpr Duration kLeaseCheckInterval = 200ms;
-/// Between a follower's reads, however fast notices come.
+/// A standby pauses this long between reads, however fast notifications come.
 constexpr Duration kStandbyPause = 50ms;
 constexpr Duration kReconnectInterval = 250ms;
-/// For a database that can be read but keeps failing, as with a full disk.
+/// The pause after a failure when the database can still be read, as with a full disk.
 constexpr Duration kReloadInterval = 2s;
 
 /// An error as plain values. Threads would share an exception by a count that ThreadSanitizer cannot see.
@@ -111,8 +111,8 @@ void Control::run(const std::stop_token& stop) {
         continue;
       }
       step_down();
-      // One failure may be only this connection's, as after a pause, and is no reason to serve from old
-      // knowledge.
+      // A single failure may affect only this connection, as after a pause, so the master reconnects before
+      // it reports an outage.
       if (now() - std::exchange(failed_at, now()) > 2 * kLeaseTime) {
         log::warning("{}; connecting again", error.what());
         continue;
@@ -137,7 +137,7 @@ std::optional<std::int64_t> Control::stand_by(const std::stop_token& stop) {
       log::info("following the master at {}:{}", lease.holder.host, lease.holder.port);
     }
     pause(stop, kStandbyPause);
-    tables_.await_notices(kLeaseCheckInterval);
+    tables_.await_changes(kLeaseCheckInterval);
   }
   return std::nullopt;
 }
@@ -180,7 +180,7 @@ void Control::lead(std::int64_t epoch, const std::stop_token& stop) {
     const Time time = now();
     scheduler::apply(state, event::Tick{activity_of(state, scheduler::idle_candidates(state, time))}, time,
                      outcome);
-    // Even with nothing to store, only a commit shows that it still has the right to answer.
+    // Even with nothing to store, only a commit proves that this master still leads and may answer.
     const Changes changes = scheduler::changes_of(state, outcome);
     const bool has_output =
         !outcome.messages.empty() ||

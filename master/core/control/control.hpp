@@ -13,9 +13,9 @@
 
 namespace tbhub::master {
 
-/// The one thread that follows the leader or is the leader. As that, it takes events in groups, commits what
-/// they changed, and only then publishes, tells agents and replies. Whatever goes wrong, it recovers in one
-/// way: it stops leading, and reads everything again.
+/// The one thread that leads or stands by. As the leader, it takes events in groups, commits what they
+/// changed, and only then publishes, tells agents and replies. After any failure it stops leading and reads
+/// everything again.
 class Control {
  public:
   struct Hooks {
@@ -37,7 +37,7 @@ class Control {
 
   /// Returns once everything has been read.
   void start(Hooks hooks);
-  /// Lets another master lead, and only follows from then on.
+  /// Lets another master lead. This master stays a standby from then on.
   void resign();
   void stop() {
     thread_ = {};
@@ -46,7 +46,7 @@ class Control {
 
   /// Never blocks. Throws if this master does not lead or the queue is full.
   void post(event::Event event, Done done = {});
-  /// For an event that a later leader learns of in another way. It is never refused for a full queue, so the
+  /// Queues an event that a later leader would learn of in another way. A full queue never refuses it, so the
   /// caller must bound how many it has waiting, which `slot` can count.
   void tell(event::Event event, http::Slot slot = {});
   /// Blocks until the event's changes are stored, and throws its refusal.
@@ -60,7 +60,7 @@ class Control {
     event::Event event;
     Done done;
     http::Slot slot;
-    /// The agent that has sent it, if any.
+    /// The agent that sent the event, if any.
     std::string sender;
     bool is_posted = false;
     Receipt receipt;
@@ -68,17 +68,17 @@ class Control {
   };
 
   void run(const std::stop_token& stop);
-  /// Returns the epoch that it has won, or nothing when it is to stop.
+  /// Waits as a standby. Returns the epoch that this master has won, or nothing when it is to stop.
   std::optional<std::int64_t> stand_by(const std::stop_token& stop);
   State become_leader(std::int64_t epoch);
   void lead(std::int64_t epoch, const std::stop_token& stop);
   void step_down();
-  /// Steps down after a failure that waiting would not mend, and notes whose events may have caused it.
+  /// Steps down after a failure that is not transient, and notes whose events may have caused it.
   void abandon_round(const std::exception& error);
   /// Applies waiting events, and moves them to `applied_`.
   void apply_waiting(State& state, Outcome& outcome);
   void act_on(const State& state, Outcome& outcome);
-  /// What the scheduler has not heard of yet.
+  /// Returns the boards' activity that the scheduler has not heard of yet.
   [[nodiscard]] event::Activity activity_of(const State& state, const Strings& board_ids) const;
 
   StateTables& tables_;
@@ -94,7 +94,7 @@ class Control {
   Mutex mutex_;
   Condition arrived_;
   std::deque<Pending> waiting_ GUARDED_BY(mutex_);
-  /// How many of those came by `post`.
+  /// How many of the waiting events came by `post`.
   std::size_t posted_ GUARDED_BY(mutex_) = 0;
   OrganisationPtr organisation_ GUARDED_BY(mutex_);
   std::jthread thread_;

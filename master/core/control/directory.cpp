@@ -82,7 +82,7 @@ Strings Directory::agents_with(const std::string& uri) const {
   Strings ids;
   bool shared = false;
   for (const AgentPtr& agent : agents()) {
-    // A question about a store carries its key.
+    // A question about a store carries the store's key, so a disabled agent is never asked.
     if (agent->connected && agent->enabled && !uri.starts_with('/')) return {agent->id};
     if (!uri.starts_with('/')) continue;
     if (agent->connected && agent->covers(uri) && (!agent->shares(uri) || !std::exchange(shared, true)))

@@ -13,9 +13,9 @@
 
 namespace tbhub::master {
 
-/// A board as last committed. It never changes; a newer one takes its place.
+/// A board as last committed. A view never changes; a newer one takes its place.
 struct BoardView : Board {
-  /// The same for all views of one board.
+  /// All views of one board share this time.
   std::shared_ptr<http::Activity> activity;
   /// Set while an allocation is routed, on an agent that can be reached.
   std::shared_ptr<const http::Upstream> gateway;
@@ -31,22 +31,22 @@ using AgentPtr = std::shared_ptr<const Agent>;
 /// What every thread may read of the scheduler's state. No call waits for the database.
 class Directory {
  public:
-  /// Null if there is none.
+  /// Each lookup returns null if there is no such ID.
   [[nodiscard]] BoardPtr board(const std::string& id) const;
   [[nodiscard]] JobPtr job(const std::string& id) const;
   [[nodiscard]] TaskPtr task(const std::string& id) const;
   [[nodiscard]] AgentPtr agent(const std::string& id) const;
   /// Throws the same error for a board that does not exist and one that the user may not see.
   [[nodiscard]] BoardPtr board_for(const Caller& caller, const std::string& id) const;
-  /// In no order.
+  /// These two lists are in no order.
   [[nodiscard]] std::vector<BoardPtr> boards() const;
   [[nodiscard]] std::vector<JobPtr> jobs() const;
-  /// By ID.
+  /// Returns the agents in order of ID.
   [[nodiscard]] std::vector<AgentPtr> agents() const;
-  /// Those to ask about a path or a URI: each that may have it on a disk of its own, and one that shares it.
-  /// For a store, that is one that is enabled.
+  /// Returns the agents to ask about a path: each that may have it on a disk of its own, and one that shares
+  /// it. For a store's URI, returns one enabled agent.
   [[nodiscard]] Strings agents_with(const std::string& uri) const;
-  /// Rises with each change.
+  /// The version rises with each change.
   [[nodiscard]] std::uint64_t version() const { return version_; }
   [[nodiscard]] bool has_board_named(const std::string& name) const;
 
@@ -54,7 +54,7 @@ class Directory {
   /// dropped.
   [[nodiscard]] std::shared_ptr<void> watch(const TaskPtr& seen, std::function<void()> changed) const;
 
-  // Only the control thread changes it. A board takes its gateway from its agent as that stands.
+  // Only the control thread changes the directory. A board takes its gateway from its agent's current entry.
   void put(const Agent& agent);
   void put(Board board);
   void put(Job job);
@@ -76,7 +76,7 @@ class Directory {
   std::multiset<std::string> names_ GUARDED_BY(mutex_);
   std::atomic<std::uint64_t> version_ = 0;
   std::map<std::string, AgentPtr> agents_ GUARDED_BY(mutex_);
-  /// Shared with the subscriptions, which may outlive the directory.
+  /// The subscriptions share the watchers, because they may outlive the directory.
   std::shared_ptr<Watchers> watchers_ = std::make_shared<Watchers>();
 };
 

@@ -8,34 +8,35 @@
 
 namespace tbhub::master {
 
-/// What this master knows of the database and of who leads. Any thread may read it.
+/// What this master knows of the database and of who leads. Any thread may read this state.
 class LeaderState {
  public:
-  /// Zero unless it leads.
+  /// Returns zero unless this master leads.
   [[nodiscard]] std::int64_t epoch() const { return epoch_; }
-  /// The other master that led when the database last answered, or null.
+  /// Returns the other master that led when the database last answered, or null.
   [[nodiscard]] std::shared_ptr<const Peer> leader() const {
     const Lock lock(mutex_);
     return leader_;
   }
   [[nodiscard]] bool has_database() const { return !is_cut_off_ && now() - answered_at_.load() < kSilence; }
-  /// Whether it may have missed changes without knowing why, as after a pause. That is soon settled.
+  /// Whether this master may have missed changes although it has seen no failure, as after a pause. The next
+  /// query settles that.
   [[nodiscard]] bool may_be_stale(Time time) const {
     return !is_cut_off_ && time - caught_up_at_.load() >= kSilence;
   }
-  /// Throws unless it leads, and can store changes.
+  /// Throws unless this master leads and can store changes.
   void require_writable() const;
 
   void set_epoch(std::int64_t epoch) { epoch_ = epoch; }
   void set_leader(const Peer* leader);
-  /// These two return whether that is news.
+  /// Both return true if the connection's state has changed.
   bool note_answer();
   bool note_failure() { return !is_cut_off_.exchange(true); }
-  /// It knows of all that was stored before then.
+  /// Records that this master has read everything that was stored before `asked_at`.
   void note_caught_up(Time asked_at) { caught_up_at_ = asked_at; }
 
  private:
-  /// Less than the lease, so that a leader has its doubts before another can take over.
+  /// This is shorter than the lease, so that a leader stops trusting its memory before another can take over.
   static constexpr Duration kSilence = kLeaseTime - kBeatInterval;
 
   std::atomic<std::int64_t> epoch_ = 0;

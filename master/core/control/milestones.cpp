@@ -11,7 +11,7 @@ void count(const std::vector<Milestone>& milestones) {
     return metrics::Histogram("board_start_seconds", "From the request for a board until it serves.",
                               {"kind", kind});
   };
-  // In the order of the kinds.
+  // The histograms are in the order of `Milestone::Kind`.
   static const std::array timings{
       metrics::Histogram("queue_wait_seconds", "How long boards waited for an agent."), start("launch"),
       start("wake"), start("restart")};

@@ -4,7 +4,7 @@
 
 namespace tbhub::master {
 
-/// Adds them to the metrics.
+/// Adds the milestones to the metrics.
 void count(const std::vector<Milestone>& milestones);
 
 }  // namespace tbhub::master

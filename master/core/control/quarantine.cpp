@@ -8,7 +8,7 @@ namespace {
 constexpr Duration kSearchTime = 30s;
 constexpr Duration kQuarantineMargin = 1min;
 
-/// Longer than any `agent_reconnect_wait`, so that the agent's tasks have left it when it returns.
+/// A quarantine outlasts any `agent_reconnect_wait`, so that the agent's tasks have moved when it returns.
 Duration quarantine_time(const Policy& policy) {
   Duration longest = Pool().agent_reconnect_wait;
   for (const auto& [name, pool] : policy.pools) longest = std::max(longest, pool.agent_reconnect_wait);

@@ -7,14 +7,14 @@
 
 namespace tbhub::master {
 
-/// Finds the agent whose event the leader cannot apply or store. It would send that event to each new leader
-/// again, so it is shut out for a while.
+/// Finds the agent whose event the leader cannot apply or store. The agent would send that event to each new
+/// leader again, so it is shut out for a while.
 class Quarantine {
  public:
-  /// Empty if no agent has sent it.
+  /// Returns the ID of the agent that sent the event, or an empty one.
   static std::string sender_of(const event::Event& event);
 
-  /// A round with the events of these senders has failed, and waiting would not have helped.
+  /// Records that a round with events of these senders has failed, and that the failure is not transient.
   void note_failure(const Strings& senders, const Policy& policy, Time time);
   /// Whether each event must be stored by itself, so that the next failure shows its cause.
   [[nodiscard]] bool is_searching(Time time) const { return time < searches_until_; }

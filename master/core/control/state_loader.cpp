@@ -5,7 +5,7 @@
 namespace tbhub::master {
 namespace {
 
-/// The IDs that were asked for or, if none was, those of all that is known.
+/// Returns the requested IDs, or all known IDs if none was requested.
 template <class Known>
 std::set<std::string> expected(const Strings& ids, const Known& known) {
   std::set<std::string> all(ids.begin(), ids.end());
@@ -34,10 +34,10 @@ void StateLoader::reload_all() {
 
 void StateLoader::catch_up(Time asked_at) {
   note_answer();
-  const Notices notices = tables_.take_notices();
-  if (!notices.agents.empty()) reload_agents(notices.agents);
-  if (!notices.tasks.empty()) reload_tasks(notices.tasks);
-  reloader_.request(notices, asked_at);
+  const Notifications notifications = tables_.take_changes();
+  if (!notifications.agents.empty()) reload_agents(notifications.agents);
+  if (!notifications.tasks.empty()) reload_tasks(notifications.tasks);
+  reloader_.request(notifications, asked_at);
 }
 
 void StateLoader::reload_agents(const Strings& ids) {
@@ -48,7 +48,7 @@ void StateLoader::reload_agents(const Strings& ids) {
   }
   for (const std::string& id : gone) directory_.remove_agent(id);
   if (ids.empty()) return;
-  // Their gateways may have changed.
+  // The boards on these agents may have new gateways.
   const std::set<std::string> changed(ids.begin(), ids.end());
   for (const BoardPtr& board : directory_.boards()) {
     if (board->routed() != nullptr && changed.contains(board->routed()->agent_id)) directory_.put(*board);

@@ -5,7 +5,7 @@
 
 namespace tbhub::master {
 
-/// Keeps what a master holds in memory in step with what others store. For the control thread.
+/// Loads what other masters have stored into this master's memory. Only the control thread uses it.
 class StateLoader {
  public:
   StateLoader(StateTables& tables, Directory& directory, LeaderState& leader_state, AccountReloader& reloader)
@@ -13,7 +13,7 @@ class StateLoader {
 
   /// Connects anew, and reads everything.
   void reload_all();
-  /// Reads what has changed, after an answer to something that was asked then.
+  /// Reads the changes whose notifications arrived with the answer to a query sent at `asked_at`.
   void catch_up(Time asked_at);
 
  private:

@@ -6,14 +6,14 @@
 #include "common/base/text.hpp"
 #include "common/base/time.hpp"
 
-// Private to the store. Rows cross to and from PostgreSQL as JSON objects keyed by column.
+// Rows cross to and from PostgreSQL as JSON objects keyed by column.
 
 namespace tbhub::master {
 
-/// JSON text that PostgreSQL accepts, which has no way to store a NUL.
+/// Returns JSON text for a statement. Each NUL becomes a space, because `jsonb` cannot hold one.
 std::string parameter(Json value);
 std::string array_parameter(const std::vector<int>& numbers);
-/// For names and digests, which need no escapes.
+/// Takes only names and digests, which need no escapes.
 std::string array_parameter(const Strings& names);
 
 /// Returns a statement that inserts these columns of the row in `$1`, and gives the new ID.

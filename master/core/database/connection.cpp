@@ -13,7 +13,8 @@
 namespace tbhub::master {
 namespace {
 
-/// Above the server's `statement_timeout`, for a server that is frozen and so cannot enforce it.
+/// This is longer than the server's `statement_timeout`, and is for a frozen server that cannot enforce its
+/// own.
 constexpr Duration kAnswerTimeout = 35s;
 constexpr Duration kMinAnswerTimeout = 1s;
 constexpr int kPollIntervalMs = 250;
@@ -89,7 +90,7 @@ Connection::Connection(const DatabaseConfig& config, KeepWaiting keep_waiting)
       connection_.get(), [](void* /*context*/, const char* text) { log::debug("database: {}", trim(text)); },
       nullptr);
   PQsetnonblocking(connection_.get(), 1);
-  // The last four free the locks of a master that is frozen, or whose machine has died.
+  // The last four settings free the locks of a master that is frozen, or whose machine has died.
   execute(
       "SET statement_timeout = '30s'; SET timezone = 'UTC'; SET jit = off; SET tcp_keepalives_idle = 5;"
       "SET tcp_keepalives_interval = 2; SET tcp_keepalives_count = 3;"
@@ -171,7 +172,7 @@ void Connection::execute(const std::string& sql) {
 }
 
 bool Connection::is_open() const {
-  // An idle connection that listens to nothing has nothing to read but the server's goodbye.
+  // An idle connection without a `LISTEN` becomes readable only when the server closes it.
   pollfd socket{.fd = PQsocket(connection_.get()), .events = POLLIN};
   return PQstatus(connection_.get()) == CONNECTION_OK && poll(&socket, 1, 0) == 0;
 }

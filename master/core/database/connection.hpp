@@ -21,21 +21,22 @@ struct Paged {
   std::size_t total = 0;
 };
 
-/// One connection. Every call blocks, within a deadline. A failure that waiting may cure is an `Error`
-/// with `Code::Unavailable`, and a broken uniqueness rule one with `Code::AlreadyExists`.
+/// One connection to PostgreSQL. Every call blocks, within a deadline. A transient failure is an `Error` with
+/// `Code::Unavailable`, and a broken uniqueness rule is one with `Code::AlreadyExists`.
 class Connection {
  public:
-  /// Asked four times a second while the server is silent. A no ends the call, and the connection with it.
+  /// Is called four times a second while the server is silent. Returning false ends the call and the
+  /// connection.
   using KeepWaiting = std::function<bool(Duration waited)>;
 
   explicit Connection(const DatabaseConfig& config, KeepWaiting keep_waiting = {});
 
   /// Runs a statement whose rows, if any, each hold one JSON value.
   std::vector<Json> query(const std::string& sql, const Strings& parameters = {});
-  /// For `text` and `bytea` columns, which come as their own bytes.
+  /// Runs a statement whose columns are `text` or `bytea`, and returns their bytes.
   std::vector<Strings> query_bytes(const std::string& sql, const Strings& parameters);
-  /// For a statement that costs more to plan than to run: it is planned once under that name. Returns how
-  /// many rows it gave.
+  /// Runs a statement that costs more to plan than to run, and plans it only once under `name`. Returns the
+  /// number of rows.
   int run_prepared(const std::string& name, std::string_view sql, const Strings& parameters);
   /// Runs several statements, which take no parameters.
   void execute(const std::string& sql);
@@ -44,7 +45,7 @@ class Connection {
 
   /// The payloads of the notifications that have come.
   Strings take_notifications();
-  /// Returns early if one may have come.
+  /// Returns early if a notification may have come.
   void await_notification(Duration limit) const;
   /// This machine's IP address, on the way to the server.
   [[nodiscard]] std::string local_address() const;
@@ -63,10 +64,10 @@ class Connection {
   Strings prepared_;
 };
 
-/// Connections for any thread. It grows to the number of threads that use it at once.
+/// Connections for any thread. The pool grows to the number of threads that use it at once.
 class ConnectionPool {
  public:
-  /// While `is_up` says no, calls fail at once, where each would otherwise wait to find out.
+  /// While `is_up` returns false, calls fail at once instead of each waiting for its timeout.
   ConnectionPool(DatabaseConfig config, std::function<bool()> is_up)
       : config_(std::move(config)), is_up_(std::move(is_up)) {}
   std::vector<Json> query(const std::string& sql, const Strings& parameters = {});

@@ -7,8 +7,8 @@
 namespace tbhub::master {
 
 void skip_ids_lost_in_restore(Connection& connection) {
-  // It allows for a thousand IDs, and one for each second since the last thing that the dump knows of. So a
-  // second restore of the same dump passes over those of the first too.
+  // The gap is a thousand IDs, plus one for each second since the dump's last entry. So a second restore of
+  // the same dump also skips the IDs issued after the first.
   const std::vector<Json> skipped = connection.query(R"(
       WITH restored AS (
         UPDATE restore_mark SET origin = format('%s %s', pg_current_xact_id()::text::bigint % 4294967296, tableoid)

@@ -12,26 +12,27 @@ namespace tbhub::master {
 
 struct Agent {
   std::string id;
-  /// The digest of the key that it enrolled with.
+  /// The digest of the key that the agent enrolled with.
   std::string key_digest;
-  /// With `gateway_host` filled in.
+  /// The master has filled in `gateway_host`.
   protocol::AgentInfo info;
   Time registered_at;
-  /// A disabled agent gets no new boards. While it drains, those that it has move to others.
+  /// A disabled agent gets no new boards. While the agent drains, its boards move to other agents.
   bool enabled = true;
   bool draining = false;
-  /// From when it connects until its link breaks. Unlike the link, that outlasts a change of leader.
+  /// True from when the agent connects until its link breaks. Unlike the link, this outlasts a change of
+  /// leader.
   bool reachable = false;
 
   // Not stored.
   bool connected = false;
   Time disconnected_at;
-  /// When it last dialled with another protocol version, unless it has stopped that.
+  /// When the agent last dialled with another protocol version, unless it has stopped doing so.
   std::optional<Time> refused_at;
   std::set<std::string> allocation_ids;
-  /// By boards and jobs.
+  /// The memory that boards and jobs have reserved together.
   std::int64_t reserved_memory = 0;
-  /// Jobs' allocations, which are not among the above, and what they take.
+  /// Jobs' allocations, which `allocation_ids` does not hold, and the resources that they take.
   std::set<std::string> rank_ids;
   std::int64_t reserved_millicpus = 0;
   std::set<std::string> reserved_gpus;

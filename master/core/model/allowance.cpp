@@ -8,7 +8,7 @@ namespace {
 
 bool is_personal(const std::string& entry) { return entry.find(kUserPlaceholder) != std::string::npos; }
 
-/// `path`, with the mark after `trusted` that keeps an agent from following links in the rest.
+/// Returns `path` with a mark after `trusted`, which keeps an agent from following links in the rest.
 std::string marked(const std::string& trusted, const std::string& path) {
   if (path == trusted) return path;
   const std::string head = trusted == "/" ? "" : trusted;
@@ -47,7 +47,7 @@ std::string Allowance::personal(std::string entry) const {
 template <class Test>
 std::string Allowance::elsewhere(const Test& allows) const {
   for (const auto& [id, workspace] : organisation_->workspaces) {
-    // Others may read the message of a board that is not private.
+    // Only a private board's message names another workspace, because others may read any other board's.
     if (workspace_id_ != kDefaultWorkspaceId || role_on(*user_, {user_->id, id}) < Role::Editor) continue;
     if (allows(Allowance(policy_, organisation_, {user_->id, id})))
       return fmt::format(" outside the workspace {}, which --workspace chooses", quote(workspace.name));
@@ -196,7 +196,7 @@ void Allowance::require_container(const BoardConfig& config) const {
   }
 }
 
-bool Allowance::is_privilege(const std::string& entry) const {
+bool Allowance::is_personal_grant(const std::string& entry) const {
   return is_personal(entry) || !user_->account.empty() || policy_.has_accounts_by_name;
 }
 
@@ -217,7 +217,7 @@ void Allowance::require_valid_owner(const std::vector<Source>& sources, const Bo
     const auto lies_there = [&](const Source& source) {
       return source.experiment_id == 0 && protocol::Store{.prefix = personal(entry)}.covers(source.uri);
     };
-    if (is_privilege(entry) && (!config.mounts.empty() || std::ranges::any_of(sources, lies_there))) {
+    if (is_personal_grant(entry) && (!config.mounts.empty() || std::ranges::any_of(sources, lies_there))) {
       throw Error(Code::PermissionDenied,
                   "it reads with the own rights of {}, who has left the workspace; launch it anew",
                   quote(user_->name));
@@ -246,11 +246,12 @@ Strings Allowance::reach(const std::vector<Source>& sources,
   for (const std::string& entry : policy_.allowed_paths) {
     if (!admits(policy_.path_limits, entry)) continue;
     const std::string root = personal(entry);
-    if (!is_privilege(entry) || workspace_id_ == kDefaultWorkspaceId) {
+    if (!is_personal_grant(entry) || workspace_id_ == kDefaultWorkspaceId) {
       roots.push_back(marked(fixed_part(entry), root));
       continue;
     }
-    // Or a colleague could put a link into a shared folder, and read all of the owner's own through it.
+    // Only the named paths are opened. Otherwise a colleague could put a link into a shared folder, and read
+    // all of the owner's files through it.
     for (const std::string& path : named) {
       if (path.starts_with('/') && is_within(path, root)) roots.push_back(marked(fixed_part(entry), path));
     }

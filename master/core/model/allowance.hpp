@@ -8,55 +8,56 @@ namespace tbhub::master {
 /// What the operator's rules allow one user in one workspace. Each `require` throws an `Error` for that user.
 class Allowance {
  public:
-  /// It must not outlive the policy.
+  /// The policy must outlive this object.
   Allowance(const Policy& policy, OrganisationPtr organisation, Ownership ownership);
 
-  /// For a path or a store's URI. `role` names it in the message.
+  /// Checks a path or a store's URI. `role` says in the message what the path is for.
   void require_path(const std::string& path, std::string_view role) const;
-  /// For the root of an experiment's storage.
+  /// Checks the root of an experiment's storage.
   void require_storage(const std::string& root) const;
   void require_sources(const std::vector<Source>& sources) const;
   void require_board(const std::vector<Source>& sources, const BoardConfig& config) const;
   void require_jobs_enabled() const;
   void require_job(const JobSpec& job) const;
 
-  /// That by which a source is read: this one, or for an experiment, that of whoever named its place. So
-  /// nobody can point a colleague's board at what only the colleague may read.
+  /// Returns the permissions with which a source is read. For an experiment, those are of the user who set
+  /// its path, so nobody can point a colleague's board at what only the colleague may read.
   [[nodiscard]] Allowance for_source(const Source& source) const;
 
   [[nodiscard]] bool allows_image(const std::string& name) const;
-  /// The folders and prefixes that may be named.
+  /// Returns the folders and prefixes that the user may name.
   [[nodiscard]] Strings places() const;
   [[nodiscard]] Strings pools() const;
 
-  /// The one with the longest prefix that covers the URI, or an empty one. `own_folder` is that of an
-  /// experiment which the user may see.
+  /// Returns the store with the longest prefix that covers the URI, or an empty store. `own_folder` is the
+  /// folder of an experiment that the user may see.
   [[nodiscard]] protocol::Store store_for(std::string_view uri, const std::string& own_folder = "") const;
-  /// Where an agent may go for these, links and all, in the protocol's form.
+  /// Returns the roots that an agent may not leave, even by a link, when it opens these sources and mounts.
   [[nodiscard]] Strings reach(const std::vector<Source>& sources,
                               const std::vector<protocol::Mount>& mounts) const;
   [[nodiscard]] Strings writable_paths() const;
   [[nodiscard]] protocol::UnixAccount account() const;
 
-  /// Null for no name. Throws unless the user may take it on.
+  /// Returns null for an empty name. Throws unless the user may use the account.
   [[nodiscard]] const ServiceAccount* service_account(const std::string& name) const;
-  /// With which a job's agent reads or writes there. Empty for a path, or what is not allowed.
+  /// Returns the store through which a job's agent reads or writes the URI. The store is empty for a path, or
+  /// a URI that is not allowed.
   [[nodiscard]] protocol::Store store_for(const JobSpec& job, const std::string& uri) const;
-  /// Where an agent may go for a job, in the protocol's form.
+  /// Returns the roots that an agent may not leave for this job.
   [[nodiscard]] Strings reach(const JobSpec& job) const;
-  /// An entry of the operator's, with this user's name in it.
+  /// Replaces `{user}` in an entry of the operator's with this user's name.
   [[nodiscard]] std::string personal(std::string entry) const;
 
  private:
   [[nodiscard]] bool admits(const Limits& limits, const std::string& entry) const;
   [[nodiscard]] bool covers(const std::string& path) const;
   [[nodiscard]] bool is_in_default_storage(std::string_view path) const;
-  /// A remark that names another of the user's workspaces, if `allows` holds there.
+  /// Returns a remark that names another of the user's workspaces, if `allows` holds there.
   template <class Test>
   [[nodiscard]] std::string elsewhere(const Test& allows) const;
   void require_valid_owner(const std::vector<Source>& sources, const BoardConfig& config) const;
   /// Whether an entry of the operator's gives this user more than it gives their colleagues.
-  [[nodiscard]] bool is_privilege(const std::string& entry) const;
+  [[nodiscard]] bool is_personal_grant(const std::string& entry) const;
   void require_experiment(const Source& source) const;
   void require_container(const BoardConfig& config) const;
   void require_image(const std::string& image) const;
@@ -69,7 +70,7 @@ class Allowance {
   UserPtr user_;
 };
 
-/// An entry of the operator's, up to the folder that holds `{user}`.
+/// Returns an entry of the operator's up to the folder that holds `{user}`.
 std::string fixed_part(const std::string& entry);
 
 /// Where `jobs.output` gives each user a folder of their own.

@@ -13,10 +13,10 @@ namespace tbhub::master {
 
 constexpr std::size_t kMaxSources = 256;
 
-/// Where a path was found. Until it is found anywhere, any agent whose roots cover it will do.
+/// Where a path was found. Until the path is found anywhere, any agent whose roots cover it will do.
 struct Location {
   bool shared = false;
-  /// The agents that have it on a disk of their own.
+  /// The agents that have the path on a disk of their own.
   Strings agents;
 
   [[nodiscard]] bool found() const { return shared || !agents.empty(); }
@@ -29,11 +29,11 @@ using Locations = std::map<std::string, Location>;
 /// A folder, a prefix in a store, or an experiment.
 struct Source {
   std::string name;
-  /// Of a glob, the part before it. Empty for an experiment that has only stored metrics.
+  /// For a glob, this is the part before the pattern. An experiment with only stored metrics has no URI.
   std::string uri;
   Location location;
   int experiment_id = 0;
-  /// None means all, now and later.
+  /// An empty list means all trials, now and later.
   std::vector<int> trial_ids;
   /// The experiment's folder in its storage, if it has any.
   std::string experiment_path;
@@ -41,12 +41,12 @@ struct Source {
   /// Patterns for the names of runs.
   Strings include;
   Strings exclude;
-  /// Its name was made up, and changes with the other sources.
+  /// The master chose the name, which then changes with the other sources.
   bool has_default_name = false;
   Ownership experiment;
-  /// With whose rights an experiment's `uri` is read.
+  /// The user with whose rights an experiment's `uri` is read.
   int placed_by = 0;
-  /// Who added a folder or a prefix, if not the board's owner. It shows only what both may see.
+  /// Who added a folder or a prefix, if not the board's owner. The source shows only what both users may see.
   int added_by = 0;
 
   /// Whether the board's agent must see `uri`. Any agent can read a store.
@@ -86,9 +86,10 @@ struct BoardConfig {
   std::string agent_id;
   Strings environment;
   std::vector<protocol::Mount> mounts;
-  /// A `process` agent would give its own rights to whoever sets the environment, so only admins may there.
+  /// An agent that does not isolate boards would give its own rights to whoever sets the environment, so only
+  /// an admin's environment may run there.
   bool needs_container = false;
-  // These two are always set.
+  // The pool and the priority are always set.
   std::string pool;
   int priority = 0;
 
@@ -113,40 +114,41 @@ struct BoardConfig {
 struct Board : Task {
   std::vector<Source> sources;
   BoardConfig config;
-  /// Equal for launches that ask for the same thing.
+  /// Launches that ask for the same thing have the same fingerprint.
   std::string fingerprint;
   Time last_activity;
-  /// Crashes since it last ran steadily.
+  /// The crashes since the board last ran steadily.
   int crashes = 0;
   /// The limit after an out-of-memory exit, or 0.
   std::int64_t raised_memory = 0;
-  /// How long its ended allocations have run since a person last started it.
+  /// How long the board's ended allocations have run since a person last started it.
   Duration runtime{};
-  /// It has had a share link.
+  /// The board has had a share link.
   bool was_shared = false;
 
   // Not stored.
   std::vector<protocol::SourceStatus> source_statuses;
-  /// When this master first knew it to be running.
+  /// When this master first knew the board to be running.
   Time watched_since;
-  /// The agent that has its sources cached.
+  /// The agent that has the board's sources cached.
   std::string last_agent_id;
-  /// The agent on which it has just failed.
+  /// The agent on which the board has just failed.
   std::string failed_agent_id;
-  /// Why the last request could not wake it, and when that was.
+  /// Why the last request could not wake the board, and when that was.
   std::optional<Error> wake_refusal;
   Time wake_refused_at;
 
   [[nodiscard]] const Allocation& current() const { return allocations.back(); }
   Allocation& current() { return allocations.back(); }
-  /// The one that requests go to, or null.
+  /// Returns the allocation that requests go to, or null.
   [[nodiscard]] const Allocation* routed() const;
   [[nodiscard]] bool at_rest() const { return current().state == AllocationState::Terminated; }
   [[nodiscard]] bool has_other_viewers() const { return was_shared || workspace_id != kDefaultWorkspaceId; }
   [[nodiscard]] protocol::SourceStatus status_of(const Source& source) const;
-  /// Of the sources that the running board cannot follow, that of the first to stop. Null if there is none.
+  /// Returns the status of the source that has been stale the longest, or null if the board is not running or
+  /// has none.
   [[nodiscard]] const protocol::SourceStatus* stalest() const;
-  /// The user's own, or else the sources.
+  /// Returns the user's description, or else one made from the sources.
   [[nodiscard]] std::string description() const;
 
   static void stored_fields(auto& self, auto&& field) {

@@ -15,12 +15,12 @@ struct Capture {
   std::string by;
   Time created_at;
   std::optional<Time> ended_at;
-  /// In their order.
+  /// The parts are in order of rank.
   std::vector<protocol::RankCapture> ranks;
 
   /// `RUNNING`, `SUCCEEDED`, `PARTIAL` or `FAILED`.
   [[nodiscard]] std::string_view state() const;
-  /// Null if that rank takes no part, or has finished.
+  /// Returns null if that rank takes no part, or has finished.
   [[nodiscard]] const protocol::RankCapture* open_part(int rank) const;
 
   static void stored_fields(auto& self, auto&& field) {

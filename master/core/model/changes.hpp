@@ -7,7 +7,7 @@ namespace tbhub::master {
 
 /// What one transaction writes.
 struct Changes {
-  /// With their allocations.
+  /// Boards and jobs are written with their allocations.
   std::vector<const Board*> boards;
   std::vector<const Job*> jobs;
   /// Tasks of which only the counts of log lines have changed.

@@ -14,7 +14,7 @@ struct Credential {
     Token,
     /// Lets anybody view one board, for as long as the user who made it may share that board.
     Share,
-    /// In a link that logs a browser in: once, or until it expires.
+    /// Goes into a link that logs a browser in, once or until the ticket expires.
     LoginTicket,
     ReusableTicket,
     /// Hands a browser to a board's own host, where it gets a pass for that board.
@@ -27,9 +27,9 @@ struct Credential {
   Kind kind = Kind::Session;
   int user_id = 0;
   std::string description;
-  /// Set if it is good for one board only.
+  /// Set if the credential is good for one board only.
   std::string board_id;
-  /// The credential that it ends with. A ticket or a pass also stands for that one.
+  /// The credential ends with this parent. A ticket or a pass also acts as its parent.
   std::string parent_digest;
   Time created_at;
   Time expires_at;
@@ -61,7 +61,7 @@ using CredentialPtr = std::shared_ptr<const Credential>;
 
 /// Who sent a request.
 struct Caller {
-  /// Null for nobody. For a guest, the user who shared the board.
+  /// Null if nobody is logged in. For a guest, this is the user who shared the board.
   UserPtr user;
   /// A session, a token or a share.
   CredentialPtr credential;

@@ -12,14 +12,14 @@ struct Replicas {
   int count = 1;
   /// Empty means the master's default.
   std::string image;
-  /// In place of the image's entrypoint, and of its arguments.
+  /// These replace the image's entrypoint and its arguments.
   Strings command;
   Strings arguments;
-  /// If set, the packages are installed and this is run.
+  /// If a module is named, the packages are installed and the module is run.
   std::string module;
   Strings packages;
   Strings environment;
-  // For each rank.
+  // Each rank gets these resources.
   double cpus = 0;
   std::int64_t memory_bytes = 0;
   int gpus = 0;
@@ -30,14 +30,14 @@ TBHUB_FIELDS(Replicas, count, image, command, arguments, module, packages, envir
 /// Where a job writes.
 struct JobPlace {
   std::string root;
-  /// Under the root, and new for this job. Empty if its user named the very folder.
+  /// The job's own new folder under the root. Empty if the user named the exact folder.
   std::string folder;
 
   [[nodiscard]] std::string uri() const { return join_path(root, folder); }
 };
 TBHUB_FIELDS(JobPlace, root, folder)
 
-/// What was asked for. It never changes.
+/// What the user asked for. A job's spec never changes.
 struct JobSpec {
   int experiment_id = 0;
   std::string experiment_name;
@@ -52,18 +52,18 @@ struct JobSpec {
   int priority = 0;
   JobPlace output;
   JobPlace logs;
-  /// Both lie in its experiment's storage.
+  /// The output and the logs both lie in the experiment's storage.
   bool inherits_storage = false;
   std::string service_account;
   /// Mounted read-only, each at its own path.
   Strings mounts;
   std::string work_dir;
-  /// The paths that its agents must see.
+  /// The paths that the job's agents must see.
   std::vector<Source> paths;
-  /// It may run only where it is confined, as its owner is no admin.
+  /// The job may run only on an agent that confines it, because its owner is not an admin.
   bool needs_confinement = false;
-  /// For a job that came by Vertex AI's API: `projects/P/locations/L`, and what that API shows of it, as
-  /// JSON.
+  /// For a job that came by Vertex AI's API, these hold `projects/P/locations/L` and the JSON that the API
+  /// shows.
   std::string vertex_parent;
   std::string vertex_view;
 
@@ -102,14 +102,14 @@ std::string_view to_string(JobState state);
 /// A training job. Allocation N is rank N - 1, and none is ever made again.
 struct Job : Task {
   std::shared_ptr<const JobSpec> spec;
-  /// Of the command that decided its end, or -1.
+  /// The exit code of the command that decided the job's end, or -1.
   int exit_code = -1;
-  /// Capture N is the Nth. Only the last can be open.
+  /// The capture with ID N is the Nth. Only the last can be open.
   std::vector<Capture> captures;
   bool is_monitored = false;
 
   [[nodiscard]] JobState state() const;
-  /// When its first rank began to run.
+  /// Returns when the job's first rank began to run.
   [[nodiscard]] std::optional<Time> started_at() const;
 
   static void stored_fields(auto& self, auto&& field) {

@@ -7,17 +7,17 @@
 
 namespace tbhub::master {
 
-/// A leader writes at least this often, and one that has not for the whole time has lost its place.
+/// A leader writes at least once in each beat interval, and loses the lease if it has not for the lease time.
 constexpr Duration kBeatInterval = 1s;
 constexpr Duration kLeaseTime = 5s;
 
-/// How other masters reach one.
+/// How other masters reach a master.
 struct Peer {
   std::string host;
   int port = 0;
-  /// Of its certificate. Empty without TLS.
+  /// The fingerprint of the master's certificate. Empty without TLS.
   std::string fingerprint;
-  /// Tells it that a request comes from a master.
+  /// Proves to that master that a request comes from another master.
   std::string secret;
 
   bool operator==(const Peer&) const = default;
@@ -27,7 +27,7 @@ TBHUB_FIELDS(Peer, host, port, fingerprint, secret)
 /// Who leads. Every write of the scheduler's is refused unless it names the epoch.
 struct Lease {
   std::int64_t epoch = 0;
-  /// Counts those writes.
+  /// Counts the leader's writes.
   std::int64_t beat = 0;
   /// Whether the holder's connection to the database is still open.
   bool is_held = false;

@@ -6,7 +6,7 @@
 
 namespace tbhub::master {
 
-/// The policy in force, which any thread may read without a lock. Earlier ones are kept, so no reference
+/// The policy in force, which any thread may read without a lock. Earlier policies are kept, so no reference
 /// dangles.
 class LivePolicy {
  public:
@@ -14,7 +14,7 @@ class LivePolicy {
 
   const Policy& operator*() const { return *current_.load(std::memory_order_acquire); }
   const Policy* operator->() const { return &**this; }
-  /// For one thread only.
+  /// Only one thread may call this.
   std::shared_ptr<const Policy> replace(Policy next) {
     current_ = all_.emplace_back(std::make_shared<Policy>(std::move(next))).get();
     return all_.back();

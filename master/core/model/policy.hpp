@@ -25,16 +25,16 @@ struct ContainerDefaults {
   std::vector<protocol::Mount> mounts;
 };
 
-/// Determined's `checkpoint_storage`. All is empty where there is none.
+/// Determined's `checkpoint_storage`. All fields are empty if there is none.
 struct Storage {
   std::string type;
-  /// Its `host_path` or `container_path`. Empty for an object store.
+  /// The `host_path` or `container_path`. Empty for an object store.
   std::string path;
-  /// Where agents find it.
+  /// Where agents find the storage.
   std::string root;
 };
 
-/// The names of the workspaces to which an entry of a list is limited. An entry that is not here is for all.
+/// Maps an entry of a list to the workspaces that it is limited to. An entry that is not here is open to all.
 using Limits = std::map<std::string, Strings>;
 
 /// Stands for the name of a board's owner, in a path or a store's prefix.
@@ -42,16 +42,17 @@ constexpr std::string_view kUserPlaceholder = "{user}";
 
 /// An identity that a job may take on.
 struct ServiceAccount {
-  /// May be a pattern.
+  /// The name may be a pattern.
   std::string name;
-  /// Who may use it: these users, and jobs in these workspaces. With neither, everybody.
+  /// These users, and jobs in these workspaces, may use the account. If both lists are empty, everybody may.
   Strings users;
   Strings workspaces;
-  /// The job gets their credentials. With none, the agent writes for it with those of the master's stores.
+  /// The job gets these stores' credentials. Without any, the agent writes for the job through the master's
+  /// stores.
   std::vector<protocol::Store> stores;
 };
 
-/// On jobs that have not ended. What is absent has no limit.
+/// Limits on jobs that have not ended. An absent field sets no limit.
 struct JobQuota {
   std::optional<std::int64_t> jobs;
   std::optional<std::int64_t> gpus;
@@ -86,12 +87,13 @@ struct Policy {
   Limits image_limits;
   Limits store_limits;
   Limits pool_limits;
-  /// It need not be allowed: a board is let into the folders of its own experiments there.
+  /// This storage need not be in the allowed paths, because a board may enter the folders of its own
+  /// experiments there.
   Storage default_storage;
   protocol::Store default_storage_store;
-  /// For users who are linked to none.
+  /// The Unix account of users who are linked to none.
   protocol::UnixAccount default_account;
-  /// Before that, they get the account that has their name.
+  /// Such users first get the Unix account of their own name, if there is one.
   bool has_accounts_by_name = false;
   /// Each board has an origin of its own in the browser.
   bool isolates_boards = false;
@@ -105,25 +107,25 @@ struct Policy {
   /// Fill the fullest agent first, instead of spreading boards out.
   bool pack = false;
 
-  /// The defaults, for a pool that has been removed from the config.
+  /// Returns the defaults for a pool that has been removed from the config.
   [[nodiscard]] Pool pool(const std::string& name) const;
   /// Throws, naming the pools, if there is no such pool.
   void require_pool(const std::string& name) const;
 
   [[nodiscard]] Duration idle_timeout(const Board& board) const;
   [[nodiscard]] std::string image(const Board& board) const;
-  /// The defaults' and then the board's.
+  /// Each list holds the operator's defaults, and then the board's own entries.
   [[nodiscard]] Strings environment(const Board& board) const;
   [[nodiscard]] std::vector<protocol::Mount> mounts(const Board& board) const;
   [[nodiscard]] std::int64_t memory_limit(const Board& board) const;
-  /// All that an agent needs to start its container, but for IDs, sources and rights.
+  /// Returns all that an agent needs to start the board's container, except IDs, sources and rights.
   [[nodiscard]] protocol::AllocationSpec container_for(const Board& board) const;
-  /// What placement counts for a limit: the default's share of it.
+  /// Returns what placement counts for a memory limit: the same share of it as the defaults reserve.
   [[nodiscard]] std::int64_t memory_reservation(std::int64_t limit) const;
   [[nodiscard]] bool was_dead_before(const Board& board, Time time) const {
     return board.ended_at && *board.ended_at < time && !is_asleep(board);
   }
-  /// Whether a request would start it.
+  /// Whether a request would start the board.
   [[nodiscard]] bool is_asleep(const Board& board) const {
     return wake_on_request && board.exit_reason == ExitReason::Idle;
   }

@@ -24,11 +24,11 @@ enum class ExitReason : std::uint8_t {
   Moved,
   Restarted,
   Expired,
-  /// Only for jobs.
+  /// Only a job can complete.
   Completed
 };
 
-/// For the reasons that end a board.
+/// Applies to the reasons that end a board.
 inline bool is_failure(ExitReason reason) {
   return reason == ExitReason::Failed || reason == ExitReason::OutOfMemory;
 }
@@ -64,13 +64,13 @@ struct Allocation {
   std::string exit_message;
   /// How many log lines have come from the agent.
   std::int64_t logs_received = 0;
-  /// It is terminating, but serves until its successor does.
+  /// The allocation is terminating, but serves until its successor does.
   bool hands_over = false;
-  /// If it has one of its own.
+  /// Set if the allocation has a gateway of its own, as a pod does.
   protocol::GatewayAddress gateway;
   /// Not stored.
   bool is_wake = false;
-  // Of a job's rank.
+  // Only a job's rank has GPUs and a port.
   Strings gpus;
   int port = 0;
 
@@ -78,7 +78,7 @@ struct Allocation {
   [[nodiscard]] bool holds_slot() const {
     return state != AllocationState::Queued && state != AllocationState::Terminated;
   }
-  /// Whether it is meant to run, now or soon.
+  /// Whether the allocation is meant to run, now or soon.
   [[nodiscard]] bool active() const { return state < AllocationState::Terminating; }
 
   static void stored_fields(auto& self, auto&& field) {
@@ -122,15 +122,16 @@ struct Task {
   int owner_id = 0;
   std::string owner_name;
   int workspace_id = kDefaultWorkspaceId;
-  /// Of the launch that made it and the latest that reused it, where they had one.
+  /// The idempotency keys of the launch that created this task, and of recent launches that reused it.
   std::vector<LaunchKey> launch_keys;
   Time created_at;
-  /// `None` while it is meant to run, and `Idle` while a board sleeps.
+  /// `None` while the task is meant to run, and `Idle` while a board sleeps.
   ExitReason exit_reason = ExitReason::None;
   std::string exit_message;
   std::optional<Time> ended_at;
   std::int64_t log_count = 0;
-  /// Never empty. A board has its latest, and before it any that are still stopping; a job one for each rank.
+  /// Never empty. A board has its latest allocation, after any that are still stopping. A job has one for
+  /// each rank.
   std::vector<Allocation> allocations;
 
   // Not stored.
@@ -163,8 +164,8 @@ struct TaskLog {
   /// Empty for the master's own lines.
   std::string agent_id;
   protocol::LogLine line;
-  /// If set, this stands for the last `line_count` lines of that stored batch, and `number` is the last
-  /// one's.
+  /// If set, the entry stands for the last `line_count` lines of that stored batch, and `number` is the last
+  /// line's.
   std::int64_t batch = 0;
   std::int64_t line_count = 1;
 };

@@ -4,7 +4,7 @@
 
 namespace tbhub::master {
 
-/// An adjective and an animal, with a number after the first tries.
+/// Returns an adjective and an animal, and adds a number after the first attempts.
 std::string random_task_name(int attempt);
 
 }  // namespace tbhub::master

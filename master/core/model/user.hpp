@@ -10,29 +10,29 @@
 
 namespace tbhub::master {
 
-/// It has no members, so what lies in it is private to its owner.
+/// The default workspace has no members, so what lies in it is private to its owner.
 constexpr int kDefaultWorkspaceId = 1;
 
-/// Each may do all that those before it may.
+/// Each role may do all that the roles before it may.
 enum class Role : std::uint8_t { None, Viewer, Editor, Admin };
 std::string_view to_string(Role role);
-/// `None` for any other text.
+/// Returns `None` for text that names no role.
 Role parse_role(std::string_view name);
 
-/// On live boards. What is absent has no limit.
+/// Limits on live boards. An absent field sets no limit.
 struct Quota {
   std::optional<std::int64_t> boards;
   std::optional<std::int64_t> memory;
 
-  [[nodiscard]] Quota or_else(const Quota& usual) const {
-    return {boards ? boards : usual.boards, memory ? memory : usual.memory};
+  [[nodiscard]] Quota or_else(const Quota& fallback) const {
+    return {boards ? boards : fallback.boards, memory ? memory : fallback.memory};
   }
 };
 TBHUB_FIELDS(Quota, boards, memory)
 
 struct Membership {
   Role given = Role::None;
-  /// From the identity provider's groups, as of the last sign-on.
+  /// The role that the identity provider's groups gave at the last sign-on.
   Role from_provider = Role::None;
 
   [[nodiscard]] Role role() const { return std::max(given, from_provider); }
@@ -44,14 +44,14 @@ struct User {
   std::string display_name;
   bool admin = false;
   bool active = true;
-  /// Signs on at the identity provider, and has no password here.
+  /// The user signs on at the identity provider, and has no password here.
   bool remote = false;
   std::string password_hash;
   /// The provider's issuer and subject.
   std::string subject;
   protocol::UnixAccount account;
   Quota quota;
-  /// Counts its saves.
+  /// Counts the saves of this user, so that two masters cannot overwrite each other's change.
   std::int64_t version = 0;
   /// By workspace.
   std::map<int, Membership> memberships;
@@ -89,12 +89,12 @@ struct Workspace {
   }
 };
 
-/// All users and workspaces. It never changes; a newer one takes its place.
+/// All users and workspaces. An organisation never changes; a newer one takes its place.
 struct Organisation {
   std::map<int, UserPtr> users;
   std::map<int, Workspace> workspaces;
 
-  /// These give null if there is none.
+  /// Each lookup returns null if there is no match.
   [[nodiscard]] UserPtr user(int id) const;
   [[nodiscard]] UserPtr user_named(std::string_view name) const;
   [[nodiscard]] const Workspace* workspace(int id) const;
@@ -102,13 +102,13 @@ struct Organisation {
 };
 using OrganisationPtr = std::shared_ptr<const Organisation>;
 
-/// Whose a board, an experiment or a trial is.
+/// The owner and the workspace of a board, a job, an experiment or a trial.
 struct Ownership {
   int owner_id = 0;
   int workspace_id = kDefaultWorkspaceId;
 };
 
-/// The one rule for the API, the proxy, logs and lists.
+/// The one rule of access for the API, the proxy, logs and lists.
 Role role_on(const User& user, Ownership thing);
 
 }  // namespace tbhub::master

@@ -57,7 +57,7 @@ constexpr std::string_view kCommit = R"(
     SELECT 'agents ' || id FROM (TABLE saved_agents UNION ALL TABLE deleted_agents) a) n (notice))
   FROM fence)";
 
-// Losing a beat in a crash of the database does no harm, so it need not wait for the disk.
+// Losing a beat in a crash of the database does no harm, so a beat does not wait for the disk.
 constexpr std::string_view kBeat = R"(
   UPDATE lease SET beat = beat + 1, holder = $2 WHERE epoch = $1
   RETURNING to_jsonb(set_config('synchronous_commit', 'off', true)))";
@@ -65,7 +65,7 @@ constexpr std::string_view kBeat = R"(
 constexpr std::string_view kHolder = "FROM pg_stat_get_activity(backend_pid) a WHERE a.pid = backend_pid";
 constexpr std::string_view kSameStart = "a.backend_start = lease.backend_start";
 
-/// Parts of rows: of the tasks that have only logged, and of their allocations that have.
+/// Returns the new log counts of the tasks that have only logged, and the log positions of their allocations.
 std::pair<Json, Json> log_progress_of(const Changes& changes) {
   std::set<std::pair<std::string_view, int>> writers;
   for (const TaskLog& log : changes.logs) writers.emplace(log.task_id, log.allocation);
@@ -116,25 +116,25 @@ void StateTables::connect() {
   connection_->execute("LISTEN tbhub_accounts; LISTEN tbhub_state");
 }
 
-Notices StateTables::take_notices() {
-  Notices notices;
+Notifications StateTables::take_changes() {
+  Notifications notifications;
   const Strings payloads = connection_->take_notifications();
   for (const std::string& payload : std::set(payloads.begin(), payloads.end())) {
     const std::string table = payload.substr(0, payload.find(' '));
     const std::string key = payload.substr(std::min(table.size() + 1, payload.size()));
-    if (table == "tasks") notices.tasks.push_back(key);
-    if (table == "agents") notices.agents.push_back(key);
-    if (table == "users") notices.users.push_back(key);
-    if (table == "workspaces") notices.workspaces = true;
-    if (table == "credentials") notices.credentials.push_back(key);
+    if (table == "tasks") notifications.tasks.push_back(key);
+    if (table == "agents") notifications.agents.push_back(key);
+    if (table == "users") notifications.users.push_back(key);
+    if (table == "workspaces") notifications.workspaces = true;
+    if (table == "credentials") notifications.credentials.push_back(key);
   }
-  return notices;
+  return notifications;
 }
 
 Tasks StateTables::load_tasks(const Strings& ids) {
   answer_timeout_ = ids.empty() ? kLoadTimeout : kLeaseTime;
   Tasks tasks;
-  // A row at a time, as parsed JSON takes many times the room of its text.
+  // Rows are parsed one at a time, because parsed JSON takes many times the room of its text.
   for (const Strings& row : connection_->query_bytes(R"(
       SELECT row_to_json(b)::text FROM (
         SELECT t.*, u.name AS owner_name, (
@@ -160,7 +160,7 @@ std::vector<Agent> StateTables::load_agents(const Strings& ids) {
 }
 
 Lease StateTables::lease() {
-  // When another role's session began is hidden.
+  // PostgreSQL hides when another role's session began, so a null start counts as a match.
   const std::string sql = fmt::format(
       "SELECT to_jsonb(lease) || jsonb_build_object('is_held', EXISTS (SELECT {} AND ({}) IS NOT false)) "
       "FROM lease",
@@ -176,7 +176,7 @@ std::optional<std::int64_t> StateTables::take_lease(const Lease& seen, const Pee
                                  "WHERE epoch = $1 AND beat = $2",
                                  kHolder, kSameStart),
                      unmoved);
-  // With the time in it, the epoch rises even over a restore from a backup. A session gets its own
+  // The epoch includes the time, so it rises even after a restore from a backup. A session gets its own
   // notification after all earlier ones, and before its answer.
   const std::vector<Json> taken = connection_->query(R"(
       WITH taken AS (
@@ -186,7 +186,7 @@ std::optional<std::int64_t> StateTables::take_lease(const Lease& seen, const Pee
       SELECT epoch FROM taken, pg_notify('tbhub_state', 'lease'))",
                                                      {unmoved[0], unmoved[1], parameter(self)});
   if (taken.empty()) return std::nullopt;
-  // A plan is kept, so it must not be one that suits only the tables of a new cluster.
+  // The commit's plan is cached, so it must not be one that suits only the small tables of a new cluster.
   connection_->execute(
       "UNLISTEN tbhub_state; SET plan_cache_mode = force_generic_plan; SET enable_seqscan = off");
   return taken.front();

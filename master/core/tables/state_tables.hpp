@@ -9,7 +9,7 @@
 namespace tbhub::master {
 
 /// The keys of rows that have changed, or gone.
-struct Notices {
+struct Notifications {
   Strings tasks;
   Strings agents;
   Strings users;
@@ -30,26 +30,26 @@ class StateTables {
   explicit StateTables(DatabaseConfig config);
 
   [[nodiscard]] const std::string& cluster_id() const { return cluster_id_; }
-  /// The IP address from which it first reached the database.
+  /// Returns the IP address from which this master first reached the database.
   [[nodiscard]] const std::string& local_address() const { return local_address_; }
 
-  /// From then on, each change gives a notice.
+  /// Connects, and listens for a notification of each change.
   void connect();
-  /// Gives up the lease too.
+  /// Disconnecting also gives up the lease.
   void disconnect() { connection_.reset(); }
-  /// Those that came with the answers so far.
-  Notices take_notices();
-  void await_notices(Duration limit) const { connection_->await_notification(limit); }
+  /// Returns the notifications that have arrived with the answers so far.
+  Notifications take_changes();
+  void await_changes(Duration limit) const { connection_->await_notification(limit); }
 
-  /// With no IDs, all.
+  /// No IDs means all.
   Tasks load_tasks(const Strings& ids);
   std::vector<Agent> load_agents(const Strings& ids);
 
   Lease lease();
-  /// Returns the new epoch, or nothing if the lease has moved since it was seen. With it come the notices of
-  /// all that earlier leaders wrote, and no later ones of tasks or agents.
+  /// Returns the new epoch, or nothing if the lease has moved since it was seen. The answer brings the
+  /// notifications of all that earlier leaders wrote, and none about tasks or agents follow.
   std::optional<std::int64_t> take_lease(const Lease& seen, const Peer& self);
-  /// All or nothing. False if the epoch is over.
+  /// Writes all of the changes or none. Returns false if the epoch is over.
   bool commit(std::int64_t epoch, const Peer& self, const Changes& changes);
 
  private:

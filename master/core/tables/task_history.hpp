@@ -13,7 +13,7 @@ class TaskHistory {
 
   explicit TaskHistory(ConnectionPool& pool) : pool_(pool) {}
 
-  /// Newest first.
+  /// Returns the newest first.
   std::vector<Allocation> allocations(const std::string& task_id);
   /// Deletes some of the past allocations from before then. Returns whether it found any.
   bool prune(Time before);

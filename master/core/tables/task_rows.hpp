@@ -1,6 +1,6 @@
 #pragma once
 
-// Private to the store: the scheduler's things as rows.
+// Converts the scheduler's entities to and from rows.
 
 #include "common/base/json.hpp"
 #include "master/core/model/agent.hpp"
@@ -15,7 +15,7 @@ Json row_of(const TaskLog& log);
 Json row_of(const Agent& agent);
 
 Allocation allocation_of(const Json& row);
-/// These rows also have `owner_name` and `allocations`.
+/// A task's row must also have `owner_name` and `allocations`, which come from joins.
 Board board_of(const Json& row);
 Job job_of(const Json& row);
 Agent agent_of(const Json& row);
