@@ -43,7 +43,7 @@ http::Response started(const Call& call, const Receipt& receipt, const Strings& 
 
 BoardConfig read_config(const Call& call, const Setting& body, Strings& notes) {
   return read_board_config(map_or_yaml(body["config"]), call.policy(),
-                           call.allowance({call.user().id}).writable_paths(), notes);
+                           call.permissions({call.user().id}).writable_paths(), notes);
 }
 
 /// Returns the workspace that the board's experiments share, if the user may launch there. Otherwise the
@@ -67,10 +67,10 @@ void settle_runtime(const Call& call, BoardConfig& config) {
   }
 }
 
-void inherit_image(const Allowance& allowance, const std::string& image, BoardConfig& config,
+void inherit_image(const Permissions& permissions, const std::string& image, BoardConfig& config,
                    Strings& notes) {
   if (!config.image.empty() || image.empty()) return;
-  if (allowance.allows_image(image)) {
+  if (permissions.allows_image(image)) {
     config.image = image;
   } else {
     notes.push_back(
@@ -84,10 +84,10 @@ Receipt open_board_of(const BoardServices& services, const Call& call, const Exp
   board.workspace_id = experiment.workspace_id;
   board.config.priority = call.policy().default_priority;
   board.sources = add_sources({}, {source_of(services, call, experiment, {}, board.config)});
-  const Allowance allowance = call.allowance(board.ownership());
+  const Permissions permissions = call.permissions(board.ownership());
   Strings notes;
-  inherit_image(allowance, experiment.image, board.config, notes);
-  board.config.pool = choose_pool(call, allowance, "", "");
+  inherit_image(permissions, experiment.image, board.config, notes);
+  board.config.pool = choose_pool(call, permissions, "", "");
   board.fingerprint = fingerprint_of(board);
   board.sources.front().location = locate_allowed(services, call, board).locations[board.sources.front().uri];
   const Receipt receipt = services.control.call(event::Launch{board, true});
@@ -123,11 +123,11 @@ http::Response launch_board(const BoardServices& services, const Call& call) {
       with_field("sources", [&] { return read_selection(services, call, body, board.config, notes); });
   board.sources = with_field("sources", [&] { return add_sources({}, std::move(selected.sources)); });
   board.workspace_id = workspace.value_or(default_workspace(call, board.sources));
-  const Allowance allowance = call.allowance(board.ownership());
-  inherit_image(allowance, selected.image, board.config, notes);
+  const Permissions permissions = call.permissions(board.ownership());
+  inherit_image(permissions, selected.image, board.config, notes);
   const bool reuse = body["reuse"].boolean(false);
   with_field("config", [&] {
-    board.config.pool = choose_pool(call, allowance, board.config.pool, board.config.agent_id);
+    board.config.pool = choose_pool(call, permissions, board.config.pool, board.config.agent_id);
     settle_runtime(call, board.config);
   });
   board.fingerprint = fingerprint_of(board);

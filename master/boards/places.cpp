@@ -15,9 +15,9 @@ constexpr Duration kPathTimeout = 3s;
 constexpr Duration kStoreTimeout = 15s;
 
 /// Returns the rights of a board that the user would launch in the query's workspace.
-Allowance allowance_of(const Call& call) {
+Permissions permissions_of(const Call& call) {
   const std::string id = call.query().get("workspaceId");
-  return call.allowance(
+  return call.permissions(
       {call.user().id, id.empty() ? kDefaultWorkspaceId : workspace_for(call, id_from(id, "workspace")).id});
 }
 
@@ -63,19 +63,19 @@ protocol::PathStatus merged(const Links::Answers& answers) {
 }
 
 http::Response list_places(const Call& call) {
-  const Allowance allowance = allowance_of(call);
-  return reply({{"places", allowance.places()}, {"pools", allowance.pools()}});
+  const Permissions permissions = permissions_of(call);
+  return reply({{"places", permissions.places()}, {"pools", permissions.pools()}});
 }
 
 http::Response list_folders(const BoardServices& services, const Call& call) {
-  const Allowance allowance = allowance_of(call);
+  const Permissions permissions = permissions_of(call);
   const std::string uri = read_uri(Setting::from_json({{"uri", call.query().get("uri")}})["uri"]);
-  allowance.require_path(uri, uri.starts_with('/') ? "the path" : "the URI");
+  permissions.require_path(uri, uri.starts_with('/') ? "the path" : "the URI");
   const protocol::Browse question{.uri = uri,
                                   .beginning = call.query().get("beginning"),
-                                  .allowed_paths = allowance.reach({Source{.uri = uri}}, {}),
-                                  .store = allowance.store_for(uri),
-                                  .account = allowance.account()};
+                                  .allowed_paths = permissions.reach({Source{.uri = uri}}, {}),
+                                  .store = permissions.store_for(uri),
+                                  .account = permissions.account()};
   std::map<std::string, protocol::MasterMessage> questions;
   for (const std::string& agent_id : call.directory().agents_with(uri)) questions[agent_id] = question;
   Links::Answers answers = services.links.ask(questions, uri.starts_with('/') ? kPathTimeout : kStoreTimeout);

@@ -121,9 +121,9 @@ Selected read_selection(const BoardServices& services, const Call& call, const S
 }
 
 LocatedPaths locate_allowed(const BoardServices& services, const Call& call, const Board& board) {
-  const Allowance allowance = call.allowance(board.ownership());
-  with_field("sources", [&] { allowance.require_sources(board.sources); });
-  with_field("config", [&] { allowance.require_board(board.sources, board.config); });
+  const Permissions permissions = call.permissions(board.ownership());
+  with_field("sources", [&] { permissions.require_sources(board.sources); });
+  with_field("config", [&] { permissions.require_board(board.sources, board.config); });
   LocatedPaths located = services.locator.locate(PathQuery::of(board));
   if (located.refusal) {
     located.refusal->set_field("sources");

@@ -28,10 +28,10 @@ void change_sources(const BoardServices& services, const Call& call,
 /// A board reads with its owner's rights, and a colleague must not borrow those.
 void require_own_right(const Call& call, const Board& added) {
   if (added.owner_id == call.user().id || call.user().admin) return;
-  const Allowance own = call.allowance({call.user().id, added.workspace_id});
+  const Permissions own = call.permissions({call.user().id, added.workspace_id});
   own.require_sources(added.sources);
   const auto is_read_as_owner = [](const Source& source) { return source.experiment_id == 0; };
-  if (own.account() != call.allowance(added.ownership()).account() &&
+  if (own.account() != call.permissions(added.ownership()).account() &&
       std::ranges::any_of(added.sources, is_read_as_owner)) {
     throw Error(
         Code::PermissionDenied,

@@ -3,7 +3,7 @@
 #include "common/base/log.hpp"
 #include "common/base/pause.hpp"
 #include "common/base/thread.hpp"
-#include "master/core/model/allowance.hpp"
+#include "master/core/model/permissions.hpp"
 #include "master/core/scheduler/board_fit.hpp"
 
 namespace tbhub::master {
@@ -85,19 +85,19 @@ std::map<std::string, Strings> PathLocator::questions_about(const PathQuery& que
 }
 
 LocatedPaths PathLocator::locate(const PathQuery& query) {
-  const Allowance own(*policy_, accounts_.organisation(), query.ownership);
+  const Permissions own(*policy_, accounts_.organisation(), query.ownership);
   std::map<std::pair<int, int>, std::vector<Source>> by_reader;
   for (const Source& source : query.sources)
     by_reader[{source.placed_by, source.experiment.workspace_id}].push_back(source);
   std::map<std::string, std::vector<PathReport>> reports;
   const Time deadline = now() + 2 * kLocateTimeout;
   for (const auto& [reader, sources] : by_reader) {
-    const Allowance allowance = own.for_source(sources.front());
-    const Strings reach = allowance.reach(sources, query.mounts);
+    const Permissions permissions = own.for_source(sources.front());
+    const Strings reach = permissions.reach(sources, query.mounts);
     const std::map<std::string, Strings> questions = questions_about(query, sources);
     std::map<std::string, protocol::MasterMessage> messages;
     for (const auto& [agent_id, paths] : questions)
-      messages[agent_id] = protocol::Stat{0, paths, reach, allowance.account()};
+      messages[agent_id] = protocol::Stat{0, paths, reach, permissions.account()};
     for (const auto& [agent_id, answer] :
          links_.ask(std::move(messages), std::min(kLocateTimeout, deadline - now()))) {
       const AgentPtr agent = control_.directory().agent(agent_id);
@@ -137,7 +137,7 @@ void PathLocator::recheck(const std::stop_token& stop) {
     try {
       if (has_moved) control_.post(event::Located{board->id, std::move(located.locations)});
     } catch (const Error& error) {
-      log::debug("board {}: {}", board->id, error.what());  // the next round tries again
+      log::debug("board {}: {}", board->id, error.what());  // The next round tries again.
     }
   }
 }

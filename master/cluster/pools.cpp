@@ -2,7 +2,7 @@
 
 namespace tbhub::master {
 
-std::string choose_pool(const Call& call, const Allowance& allowance, const std::string& pool,
+std::string choose_pool(const Call& call, const Permissions& permissions, const std::string& pool,
                         const std::string& agent_id) {
   if (!agent_id.empty()) {
     const AgentPtr agent = call.directory().agent(agent_id);
@@ -14,7 +14,7 @@ std::string choose_pool(const Call& call, const Allowance& allowance, const std:
     return agent->info.pool;
   }
   if (!pool.empty()) return pool;
-  const Strings pools = allowance.pools();
+  const Strings pools = permissions.pools();
   const std::string& default_pool = call.policy().default_pool;
   return pools.empty() || contains(pools, default_pool) ? default_pool : pools.front();
 }

@@ -5,7 +5,7 @@
 namespace tbhub::master {
 
 /// Returns the requested pool, or else the pool of the requested agent, or else the user's default.
-std::string choose_pool(const Call& call, const Allowance& allowance, const std::string& pool,
+std::string choose_pool(const Call& call, const Permissions& permissions, const std::string& pool,
                         const std::string& agent_id);
 
 }  // namespace tbhub::master

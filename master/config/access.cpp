@@ -3,7 +3,7 @@
 #include <fnmatch.h>
 
 #include "master/config/values.hpp"
-#include "master/core/model/allowance.hpp"
+#include "master/core/model/permissions.hpp"
 
 namespace tbhub::master {
 namespace {

@@ -69,7 +69,7 @@ http::Response add_experiment(const ExperimentServices& services, const Call& ca
       chosen_workspace(call, body["workspaceId"], config["workspace"]).value_or(kDefaultWorkspaceId);
   if (!experiment.storage.root.empty())
     with_field("checkpoint_storage",
-               [&] { call.allowance(experiment.ownership()).require_storage(experiment.storage.root); });
+               [&] { call.permissions(experiment.ownership()).require_storage(experiment.storage.root); });
   experiment.external_id = external_id;
   const int id = insert_experiment(services.database, services.links, call, experiment);
   if (const std::optional<Experiment> stored = ExperimentTables(services.database).experiment(id);
@@ -131,16 +131,16 @@ http::Response delete_event_files(const ExperimentServices& services, const Call
   const Experiment experiment =
       experiment_for(services.database, call, id_from(call.parameter, "experiment"));
   const Time deadline = now() + kDeleteTimeout;
-  const Allowance allowance = call.allowance(experiment.ownership());
+  const Permissions permissions = call.permissions(experiment.ownership());
   const std::string folder = experiment_folder(call.cluster_id(), experiment.id);
   for (const std::string& root : ExperimentTables(services.database).storage_roots(experiment)) {
-    allowance.require_storage(root);
+    permissions.require_storage(root);
     const std::string path = join_path(root, folder);
     protocol::DeleteFolder order{.root = root,
                                  .folder = folder,
-                                 .allowed_paths = allowance.reach({Source{.uri = root}}, {}),
-                                 .store = allowance.store_for(path, path),
-                                 .account = allowance.account()};
+                                 .allowed_paths = permissions.reach({Source{.uri = root}}, {}),
+                                 .store = permissions.store_for(path, path),
+                                 .account = permissions.account()};
     if (const std::string& default_root = call.policy().default_storage.root; default_root.starts_with('/'))
       order.allowed_paths.push_back(default_root);
     const Strings agents = call.directory().agents_with(root);

@@ -67,13 +67,13 @@ class Feed final : public http::BodyStream, public std::enable_shared_from_this<
   }
 
   void grant(const Trial& trial, protocol::TrialUpdate& update) const {
-    const Allowance allowance(*context_.policy, context_.access.organisation(),
-                              {trial.placed_by, trial.ownership.workspace_id});
+    const Permissions permissions(*context_.policy, context_.access.organisation(),
+                                  {trial.placed_by, trial.ownership.workspace_id});
     const std::string folder(update.has_siblings ? folder_of(folder_of(update.logs)) : experiment_path_);
-    update.store = allowance.store_for(update.logs, folder);
-    update.allowed_paths = allowance.reach(
+    update.store = permissions.store_for(update.logs, folder);
+    update.allowed_paths = permissions.reach(
         {Source{.uri = update.has_siblings ? folder : update.logs, .experiment_path = folder}}, {});
-    update.account = allowance.account();
+    update.account = permissions.account();
     // Whoever can write to the folder could put a link there, and so borrow the rights of the user who placed
     // the trial.
     const bool is_confined = has_other_viewers_ || trial.placed_by != board_owner_id_;

@@ -1,6 +1,6 @@
 #include "master/experiments/folder_rights.hpp"
 
-#include "master/core/model/allowance.hpp"
+#include "master/core/model/permissions.hpp"
 
 namespace tbhub::master {
 
@@ -13,7 +13,7 @@ FolderRights::FolderRights(const Policy& policy, OrganisationPtr organisation, s
   }
   if (personal_.root.empty()) return;
   for (const auto& [id, user] : organisation_->users)
-    users_by_folder_[Allowance(policy, organisation_, {id}).personal(policy.jobs.output)] = id;
+    users_by_folder_[Permissions(policy, organisation_, {id}).personal(policy.jobs.output)] = id;
 }
 
 Strings FolderRights::ids_in(std::string_view path) const {

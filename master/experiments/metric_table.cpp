@@ -85,7 +85,7 @@ class Ingest {
       if (series.group == kTrainingGroup) trained_in = std::max(trained_in.value_or(0), series.run_id);
     }
     const int run_id = report.run_id == 0 ? latest_run : report.run_id;
-    if (run_id < latest_run) return;  // late word from a run that has been replaced
+    if (run_id < latest_run) return;  // The report is from a run that has been replaced.
     // Only a training report shows where a resumed run continues. Before the first, the run may report a
     // check of the model at step 0.
     const bool is_training = report.group == kTrainingGroup;

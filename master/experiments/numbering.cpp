@@ -13,12 +13,12 @@ constexpr Duration kIdSearchTimeout = 20s;
 bool folder_exists(Links& links, const Call& call, const Experiment& experiment, const std::string& folder) {
   const std::string& root = experiment.storage.root;
   const std::string uri = join_path(root, folder);
-  const Allowance allowance = call.allowance(experiment.ownership());
+  const Permissions permissions = call.permissions(experiment.ownership());
   const protocol::Browse question{
       .uri = uri,
-      .allowed_paths = allowance.reach({Source{.uri = uri, .experiment_path = uri}}, {}),
-      .store = allowance.store_for(uri, uri),
-      .account = allowance.account()};
+      .allowed_paths = permissions.reach({Source{.uri = uri, .experiment_path = uri}}, {}),
+      .store = permissions.store_for(uri, uri),
+      .account = permissions.account()};
   std::map<std::string, protocol::MasterMessage> questions;
   for (const std::string& agent_id : call.directory().agents_with(root)) questions[agent_id] = question;
   for (const auto& [agent_id, answer] : links.ask(std::move(questions), kFolderCheckTimeout)) {

@@ -39,7 +39,7 @@ http::Response add_trial(const ExperimentServices& services, const Call& call, c
     trial.logs = read_uri(request["logs"]);
     trial.placed_by = call.user().id;
     with_field("logs", [&] {
-      call.allowance({call.user().id, experiment.workspace_id}).require_path(trial.logs, "the path");
+      call.permissions({call.user().id, experiment.workspace_id}).require_path(trial.logs, "the path");
     });
   }
   trial.state =

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "master/core/control/directory.hpp"
-#include "master/core/model/allowance.hpp"
 #include "master/core/model/live_policy.hpp"
+#include "master/core/model/permissions.hpp"
 #include "master/http/access_control.hpp"
 #include "master/http/site.hpp"
 
@@ -37,7 +37,7 @@ struct Call {
   [[nodiscard]] const Policy& policy() const { return *context.policy; }
   [[nodiscard]] const Directory& directory() const { return context.directory; }
   [[nodiscard]] OrganisationPtr organisation() const { return context.access.organisation(); }
-  [[nodiscard]] Allowance allowance(Ownership ownership) const {
+  [[nodiscard]] Permissions permissions(Ownership ownership) const {
     return {policy(), organisation(), ownership};
   }
   /// The master's address as this user knows it.

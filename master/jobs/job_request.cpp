@@ -21,21 +21,21 @@ std::string read_mount(const Setting& setting) {
   return path;
 }
 
-Replicas read_replicas(const Setting& body, const ContainerDefaults& fallback) {
-  Replicas replicas{.count = body["replicas"].integer(1, 1, kMaxRanks),
-                    .image = read_image(body["image"], ""),
-                    .module = read_module(body["module"]),
-                    .packages = read_packages(body["packages"]),
-                    .environment = read_environment(body["environment"]),
-                    .cpus = body["cpus"].number(fallback.cpus, 0.01, 4096),
-                    .memory_bytes = body["memory"].size(fallback.memory, kLeastMemory),
-                    .gpus = body["gpus"].integer(0, 0, 1024)};
-  (replicas.module.empty() ? replicas.command : replicas.arguments) = read_arguments(body["command"]);
-  if (replicas.module.empty() && !replicas.packages.empty())
+RankGroup read_rank_group(const Setting& body, const ContainerDefaults& fallback) {
+  RankGroup group{.count = body["replicas"].integer(1, 1, kMaxRanks),
+                  .image = read_image(body["image"], ""),
+                  .module = read_module(body["module"]),
+                  .packages = read_packages(body["packages"]),
+                  .environment = read_environment(body["environment"]),
+                  .cpus = body["cpus"].number(fallback.cpus, 0.01, 4096),
+                  .memory_bytes = body["memory"].size(fallback.memory, kLeastMemory),
+                  .gpus = body["gpus"].integer(0, 0, 1024)};
+  (group.module.empty() ? group.command : group.arguments) = read_arguments(body["command"]);
+  if (group.module.empty() && !group.packages.empty())
     body["module"].fail("name the module of the packages to run");
-  if (replicas.module.empty() && (replicas.command.empty() || replicas.command.front().empty()))
+  if (group.module.empty() && (group.command.empty() || group.command.front().empty()))
     body["command"].fail(R"(give the program and its arguments, such as ["python3", "train.py"])");
-  return replicas;
+  return group;
 }
 
 }  // namespace
@@ -82,7 +82,7 @@ JobRequest read_job_request(const Setting& body, const Policy& policy) {
                    "module",     "serviceAccount", "resourcePool", "agent",       "priority"});
   const auto uri_of = [](const Setting& setting) { return setting.text().empty() ? "" : read_uri(setting); };
   JobRequest request{.spec = {.params = dump_json(read_object(body["params"])),
-                              .groups = {read_replicas(body, policy.defaults)},
+                              .groups = {read_rank_group(body, policy.defaults)},
                               .timeout = read_timeout(body["timeout"], {}, policy),
                               .pool = body["resourcePool"].text(),
                               .agent_id = body["agent"].text(),

@@ -14,7 +14,7 @@ Json job_object(const Call& call, const Job& job) {
   const JobSpec& spec = *job.spec;
   Json ranks = Json::array();
   for (const Allocation& rank : job.allocations) {
-    const Replicas& size = spec.replicas_of(rank_of(rank));
+    const RankGroup& size = spec.group_of(rank_of(rank));
     ranks.push_back({{"rank", rank_of(rank)},
                      {"state", state_name(rank.state)},
                      {"agentId", rank.agent_id},
@@ -24,7 +24,7 @@ Json job_object(const Call& call, const Job& job) {
                      {"gpuIds", rank.gpus},
                      {"exitReason", to_string(rank.exit_reason)}});
   }
-  const Replicas& first = spec.replicas_of(0);
+  const RankGroup& first = spec.group_of(0);
   Strings command = first.module.empty() ? first.command : Strings{"python3", "-m", first.module};
   command.insert(command.end(), first.arguments.begin(), first.arguments.end());
   return {

@@ -32,12 +32,12 @@ JobPlace inherited_logs(const Call& call, const JobSpec& spec) {
   return {spec.output.root, trial_folder(call.cluster_id(), spec.experiment_id, spec.trial_id)};
 }
 
-void choose_places(const Call& call, const Allowance& allowance, const std::string& id, JobRequest& request,
-                   Experiment& experiment) {
+void choose_places(const Call& call, const Permissions& permissions, const std::string& id,
+                   JobRequest& request, Experiment& experiment) {
   JobSpec& spec = request.spec;
   const bool is_new = experiment.id == 0;
   std::string root = request.output.empty() ? experiment.storage.root : request.output;
-  if (root.empty()) root = allowance.personal(call.policy().jobs.output);
+  if (root.empty()) root = permissions.personal(call.policy().jobs.output);
   if (root.empty()) root = call.policy().default_storage.root;
   if (root.empty()) {
     throw Error(Code::InvalidArgument,
@@ -55,7 +55,7 @@ void choose_places(const Call& call, const Allowance& allowance, const std::stri
 void locate_paths(const JobServices& services, const Job& job, JobSpec& spec) {
   std::set<std::string> paths(spec.mounts.begin(), spec.mounts.end());
   paths.insert({spec.output.root, spec.logs.root});
-  for (const Replicas& group : spec.groups) {
+  for (const RankGroup& group : spec.groups) {
     for (const std::string& package : group.packages) paths.emplace(folder_of(package));
   }
   PathQuery query{.ownership = job.ownership(), .pool = spec.pool, .agent_id = spec.agent_id};
@@ -81,14 +81,14 @@ JobPtr submit_with_trial(const JobServices& services, const Call& call, JobReque
            .owner_name = call.user().name,
            .workspace_id = experiment.workspace_id,
            .launch_keys = keys}};
-  const Allowance allowance = call.allowance(job.ownership());
+  const Permissions permissions = call.permissions(job.ownership());
   JobSpec& spec = request.spec;
   spec.experiment_name = experiment.name;
   spec.needs_confinement = !call.user().admin;
-  spec.pool = choose_pool(call, allowance, spec.pool, spec.agent_id);
-  allowance.require_jobs_enabled();
-  choose_places(call, allowance, job.id, request, experiment);
-  allowance.require_job(spec);
+  spec.pool = choose_pool(call, permissions, spec.pool, spec.agent_id);
+  permissions.require_jobs_enabled();
+  choose_places(call, permissions, job.id, request, experiment);
+  permissions.require_job(spec);
   locate_paths(services, job, spec);
   // A dry run comes first, so that a refusal leaves no experiment behind.
   job.spec = std::make_shared<JobSpec>(spec);

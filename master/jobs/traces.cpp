@@ -79,7 +79,7 @@ http::Response download_trace(const JobServices& services, const Call& call) {
   const JobPtr job = job_for(call, call.parameter);
   const JobSpec& spec = *job->spec;
   const Capture& capture = capture_of(*job, folder_of(call.item));
-  const Allowance allowance = call.allowance(job->ownership());
+  const Permissions permissions = call.permissions(job->ownership());
   for (const protocol::RankCapture& part : capture.ranks) {
     const auto trace = std::ranges::find(part.traces, name_of(call.item), &protocol::TraceFile::name);
     if (trace == part.traces.end()) continue;
@@ -88,9 +88,9 @@ http::Response download_trace(const JobServices& services, const Call& call) {
         .root = spec.logs.root,
         .path =
             join_path(join_path(spec.logs.folder, protocol::capture_folder(capture.order.id)), trace->name),
-        .allowed_paths = allowance.reach(spec),
-        .store = allowance.store_for(spec, spec.logs.uri()),
-        .account = allowance.account()};
+        .allowed_paths = permissions.reach(spec),
+        .store = permissions.store_for(spec, spec.logs.uri()),
+        .account = permissions.account()};
     http::Response response{.stream = std::make_shared<TraceStream>(services, call,
                                                                     reader_of(call, writer, spec.logs.uri()),
                                                                     std::move(order), trace->bytes)};

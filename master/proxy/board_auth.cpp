@@ -133,7 +133,7 @@ http::Handle BoardAuth::on_worker(std::string prefix, const std::string& board_i
                 respond(job(request));
               } catch (const Error& error) {
                 // The cause would name the database's host and user, to a guest too.
-                respond(web::error_page(error.code() == Code::Unavailable ? master_busy() : error, place));
+                respond(web::error_page(is_transient(error) ? master_busy() : error, place));
               }
             });
             if (!accepted) respond(web::error_page(master_busy(), place));

@@ -108,7 +108,7 @@ void check_capacity(const Database& database, const Policy& policy) {
     for (const auto& [id, job] : database.jobs) {
       for (const Allocation& rank : job.allocations) {
         if (!is_here(rank)) continue;
-        const Replicas& size = job.spec->replicas_of(rank_of(rank));
+        const RankGroup& size = job.spec->group_of(rank_of(rank));
         memory += size.memory_bytes;
         cpus += size.cpus;
         require(std::ssize(rank.gpus) == size.gpus, "a rank gets its GPUs", id);

@@ -1,7 +1,7 @@
 #include "common/http/forwarded.hpp"
 #include "master/accounts/throttle.hpp"
 #include "master/config/config.hpp"
-#include "master/core/model/allowance.hpp"
+#include "master/core/model/permissions.hpp"
 #include "tests/unit/cluster.hpp"
 
 namespace tbhub::master {
@@ -30,23 +30,23 @@ TEST_CASE("a limit that would hold nobody back stops the start") {
 TEST_CASE("a workspace's board reaches only what it names of its owner's own folder") {
   const Policy policy = config_of("security: {allowed_paths: ['/home/{user}', /srv]}").policy;
   const std::vector<Source> sources{{.uri = "/home/ada/runs"}, {.uri = "/srv/a"}};
-  CHECK(Allowance(policy, with_ada(), {7}).reach(sources, {}) == Strings{"/home/./ada", "/srv"});
-  CHECK(Allowance(policy, with_ada(), {7, 2}).reach(sources, {}) == Strings{"/home/./ada/runs", "/srv"});
+  CHECK(Permissions(policy, with_ada(), {7}).reach(sources, {}) == Strings{"/home/./ada", "/srv"});
+  CHECK(Permissions(policy, with_ada(), {7, 2}).reach(sources, {}) == Strings{"/home/./ada/runs", "/srv"});
 }
 
 TEST_CASE("the master's own storage is open only at the folders of a board's experiments") {
   const Policy policy = config_of("checkpoint_storage: {type: shared_fs, host_path: /ckpt}").policy;
-  const Allowance allowance(policy, with_ada(), {7});
+  const Permissions permissions(policy, with_ada(), {7});
   const Source own{.uri = "/ckpt/e/1", .experiment_id = 1, .experiment_path = "/ckpt/e/1", .experiment = {7}};
-  CHECK_NOTHROW(allowance.require_sources({own}));
-  CHECK(allowance.reach({own}, {}) == Strings{"/ckpt/./e/1"});
-  CHECK_THROWS_WITH(allowance.require_sources({Source{.uri = "/ckpt/e/2"}}), says("not allowed"));
+  CHECK_NOTHROW(permissions.require_sources({own}));
+  CHECK(permissions.reach({own}, {}) == Strings{"/ckpt/./e/1"});
+  CHECK_THROWS_WITH(permissions.require_sources({Source{.uri = "/ckpt/e/2"}}), says("not allowed"));
 }
 
 TEST_CASE("an experiment whose owner is unknown is nobody's to see") {
   const Policy policy = config_of("checkpoint_storage: {type: shared_fs, host_path: /ckpt}").policy;
   const Source source{.uri = "/ckpt/e/1", .experiment_id = 1, .experiment_path = "/ckpt/e/1"};
-  CHECK_THROWS_WITH(Allowance(policy, with_ada(), {7}).require_sources({source}),
+  CHECK_THROWS_WITH(Permissions(policy, with_ada(), {7}).require_sources({source}),
                     says("may not see experiment 1"));
 }
 

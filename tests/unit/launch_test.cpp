@@ -1,8 +1,8 @@
 #include "master/boards/board_config.hpp"
 #include "master/boards/source_list.hpp"
 #include "master/config/values.hpp"
-#include "master/core/model/allowance.hpp"
 #include "master/core/model/fingerprint.hpp"
+#include "master/core/model/permissions.hpp"
 #include "tests/unit/support.hpp"
 
 namespace tbhub::master {
@@ -79,12 +79,12 @@ TEST_CASE("the operator's lists hold") {
                       .writable_paths = {"/srv/ml/out"},
                       .allowed_images = {"example.org/ml/*"},
                       .isolates_boards = true};
-  const Allowance allowance(
+  const Permissions permissions(
       policy, std::make_shared<Organisation>(Organisation{{{0, std::make_shared<User>()}}}), {});
   const auto check = [&](const std::string& sources, const std::string& yaml) {
     BoardConfig config = board_config_of(yaml);
     config.pool = "default";
-    allowance.require_board(sources_of(sources), config);
+    permissions.require_board(sources_of(sources), config);
   };
   CHECK_NOTHROW(check("[/srv/ml/a]", "environment: {image: 'example.org/ml/tb:1'}"));
   CHECK_NOTHROW(check("[/srv/ml]", "environment: {image: {cpu: 'tbhub-tensorboard:latest'}}"));

@@ -37,7 +37,7 @@ http::Response prepare_run(const DeterminedServices& services, const Call& call)
   const bool differs =
       storage.root != inherited.root &&
       (storage.path.empty() || storage.type != inherited.type || storage.path != inherited.path);
-  if (differs) call.allowance({call.user().id, trial.ownership.workspace_id}).require_storage(storage.root);
+  if (differs) call.permissions({call.user().id, trial.ownership.workspace_id}).require_storage(storage.root);
   ExperimentTables(services.database).set_storage_root(trial.id, differs ? storage.root : "", call.user().id);
   services.refresher.experiment_changed(trial.experiment_id);
   return empty_reply();

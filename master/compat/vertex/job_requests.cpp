@@ -16,7 +16,7 @@ constexpr std::string_view kCustomTask =
 
 // Each reader fills in a part of the job, and returns what later replies show of it.
 
-Json read_machine(const Setting& machine, Replicas& replicas) {
+Json read_machine(const Setting& machine, RankGroup& group) {
   allow_fields(machine, {"machineType", "acceleratorType", "acceleratorCount"},
                {{"tpuTopology", "TPUs"},
                 {"reservationAffinity", "reservations"},
@@ -28,10 +28,9 @@ Json read_machine(const Setting& machine, Replicas& replicas) {
        "TPU_V4_POD", "NVIDIA_L4", "TPU_V5_LITEPOD", "NVIDIA_H100_80GB", "NVIDIA_H100_MEGA_80GB",
        "NVIDIA_H200_141GB", "NVIDIA_B200", "NVIDIA_GB200", "NVIDIA_RTX_PRO_6000"});
   if (accelerator.starts_with("TPU")) machine["acceleratorType"].fail("tbhub has no TPUs");
-  replicas.gpus = machine["acceleratorCount"].integer(0, 0, 1024);
+  group.gpus = machine["acceleratorCount"].integer(0, 0, 1024);
   Json shown{{"machineType", machine["machineType"].text()}};
-  if (replicas.gpus > 0)
-    shown.update({{"acceleratorType", accelerator}, {"acceleratorCount", replicas.gpus}});
+  if (group.gpus > 0) shown.update({{"acceleratorType", accelerator}, {"acceleratorCount", group.gpus}});
   if (machine["machineType"].text().empty()) return shown;
   const std::optional<Machine> size = machine_named(machine["machineType"].text());
   if (!size) {
@@ -39,21 +38,21 @@ Json read_machine(const Setting& machine, Replicas& replicas) {
         fmt::format("tbhub does not know the size of {}; give a type such as n1-standard-4 or e2-highmem-8",
                     quote(machine["machineType"].text())));
   }
-  replicas.cpus = size->cpus;
-  replicas.memory_bytes = size->memory_bytes;
+  group.cpus = size->cpus;
+  group.memory_bytes = size->memory_bytes;
   return shown;
 }
 
-Json read_variables(const Setting& list, Replicas& replicas) {
+Json read_variables(const Setting& list, RankGroup& group) {
   Json pairs = Json::array();
   for (const Setting& item : list.items()) {
     item.allow_keys({"name", "value"});
     if (contains(item["name"].required_text(), '=')) item["name"].fail("a name has no = in it");
     pairs.push_back(item["name"].text() + "=" + item["value"].text());
   }
-  replicas.environment = read_environment(Setting::from_json({{"env", pairs}})["env"]);
+  group.environment = read_environment(Setting::from_json({{"env", pairs}})["env"]);
   Json shown = Json::array();
-  for (const std::string& variable : redacted(replicas.environment)) {
+  for (const std::string& variable : redacted(group.environment)) {
     const std::size_t equals = variable.find('=');
     shown.push_back({{"name", variable.substr(0, equals)}, {"value", variable.substr(equals + 1)}});
   }
@@ -65,47 +64,47 @@ std::string required_image(const Setting& setting) {
   return read_image(setting, "");
 }
 
-Json read_container(const Setting& container, Replicas& replicas) {
+Json read_container(const Setting& container, RankGroup& group) {
   container.allow_keys({"imageUri", "command", "args", "env"});
-  replicas.image = required_image(container["imageUri"]);
-  replicas.command = read_arguments(container["command"]);
-  replicas.arguments = read_arguments(container["args"]);
-  return {{"imageUri", replicas.image},
-          {"command", replicas.command},
-          {"args", replicas.arguments},
-          {"env", read_variables(container["env"], replicas)}};
+  group.image = required_image(container["imageUri"]);
+  group.command = read_arguments(container["command"]);
+  group.arguments = read_arguments(container["args"]);
+  return {{"imageUri", group.image},
+          {"command", group.command},
+          {"args", group.arguments},
+          {"env", read_variables(container["env"], group)}};
 }
 
-Json read_package(const Setting& package, Replicas& replicas) {
+Json read_package(const Setting& package, RankGroup& group) {
   package.allow_keys({"executorImageUri", "packageUris", "pythonModule", "args", "env"});
   std::ignore = package["pythonModule"].required_text();
-  replicas.image = required_image(package["executorImageUri"]);
-  replicas.module = read_module(package["pythonModule"]);
-  replicas.packages = read_packages(package["packageUris"]);
-  replicas.arguments = read_arguments(package["args"]);
-  return {{"executorImageUri", replicas.image},
-          {"packageUris", replicas.packages},
-          {"pythonModule", replicas.module},
-          {"args", replicas.arguments},
-          {"env", read_variables(package["env"], replicas)}};
+  group.image = required_image(package["executorImageUri"]);
+  group.module = read_module(package["pythonModule"]);
+  group.packages = read_packages(package["packageUris"]);
+  group.arguments = read_arguments(package["args"]);
+  return {{"executorImageUri", group.image},
+          {"packageUris", group.packages},
+          {"pythonModule", group.module},
+          {"args", group.arguments},
+          {"env", read_variables(package["env"], group)}};
 }
 
-Json read_pool(const Setting& pool, Replicas& replicas) {
+Json read_pool(const Setting& pool, RankGroup& group) {
   // The client always sends `diskSpec`, so that key cannot be refused. A job's scratch space is in its
   // memory.
   allow_fields(pool, {"replicaCount", "machineSpec", "containerSpec", "pythonPackageSpec", "diskSpec"},
                {{"nfsMounts", "NFS mounts"}, {"lustreMounts", "Lustre mounts"}});
   const bool is_placeholder = !pool.present() || pool.to_json().empty();
-  replicas.count = pool["replicaCount"].integer(is_placeholder ? 0 : 1, 0, kMaxRanks);
-  if (replicas.count == 0) return Json::object();
+  group.count = pool["replicaCount"].integer(is_placeholder ? 0 : 1, 0, kMaxRanks);
+  if (group.count == 0) return Json::object();
   if (pool["containerSpec"].present() == pool["pythonPackageSpec"].present())
     pool.fail("give either containerSpec or pythonPackageSpec");
-  Json shown{{"replicaCount", std::to_string(replicas.count)},
-             {"machineSpec", read_machine(pool["machineSpec"], replicas)}};
+  Json shown{{"replicaCount", std::to_string(group.count)},
+             {"machineSpec", read_machine(pool["machineSpec"], group)}};
   if (pool["containerSpec"].present()) {
-    shown["containerSpec"] = read_container(pool["containerSpec"], replicas);
+    shown["containerSpec"] = read_container(pool["containerSpec"], group);
   } else {
-    shown["pythonPackageSpec"] = read_package(pool["pythonPackageSpec"], replicas);
+    shown["pythonPackageSpec"] = read_package(pool["pythonPackageSpec"], group);
   }
   return shown;
 }
@@ -116,8 +115,8 @@ Json read_pools(const Setting& list, const Policy& policy, JobSpec& spec) {
   Json shown = Json::array();
   for (const Setting& pool : pools)
     shown.push_back(
-        read_pool(pool, spec.groups.emplace_back(
-                            Replicas{.cpus = policy.defaults.cpus, .memory_bytes = policy.defaults.memory})));
+        read_pool(pool, spec.groups.emplace_back(RankGroup{.cpus = policy.defaults.cpus,
+                                                           .memory_bytes = policy.defaults.memory})));
   if (spec.groups.front().count != 1)
     pools.front()["replicaCount"].fail("the first pool has exactly one replica; put the others in a second");
   if (std::ssize(spec.groups_by_rank()) > kMaxRanks)

@@ -102,7 +102,7 @@ std::shared_ptr<void> Directory::watch(const TaskPtr& seen, std::function<void()
   const auto position = list.emplace(list.end());
   const std::shared_ptr<Watcher> watcher(
       new Watcher(std::move(changed)), [watchers = watchers_, id = seen->id, position](const Watcher* ended) {
-        const std::unique_ptr<const Watcher> owned(ended);  // destroyed after the lock is released
+        const std::unique_ptr<const Watcher> owned(ended);  // The watcher outlives the lock.
         const Lock held(watchers->mutex);
         const auto entry = watchers->by_task.find(id);
         entry->second.erase(position);

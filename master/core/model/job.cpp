@@ -11,8 +11,8 @@ std::vector<int> JobSpec::groups_by_rank() const {
   return indices;
 }
 
-const Replicas& JobSpec::replicas_of(int rank) const {
-  for (const Replicas& group : groups) {
+const RankGroup& JobSpec::group_of(int rank) const {
+  for (const RankGroup& group : groups) {
     if (rank < group.count) return group;
     rank -= group.count;
   }
@@ -21,13 +21,13 @@ const Replicas& JobSpec::replicas_of(int rank) const {
 
 std::int64_t JobSpec::total_memory() const {
   std::int64_t total = 0;
-  for (const Replicas& group : groups) total += group.count * group.memory_bytes;
+  for (const RankGroup& group : groups) total += group.count * group.memory_bytes;
   return total;
 }
 
 std::int64_t JobSpec::total_gpus() const {
   std::int64_t total = 0;
-  for (const Replicas& group : groups) total += std::int64_t{group.count} * group.gpus;
+  for (const RankGroup& group : groups) total += std::int64_t{group.count} * group.gpus;
   return total;
 }
 

@@ -8,7 +8,7 @@ namespace tbhub::master {
 constexpr int kMaxRanks = 256;
 
 /// Ranks that are alike. Vertex AI calls them a worker pool.
-struct Replicas {
+struct RankGroup {
   int count = 1;
   /// Empty means the master's default.
   std::string image;
@@ -24,7 +24,7 @@ struct Replicas {
   std::int64_t memory_bytes = 0;
   int gpus = 0;
 };
-TBHUB_FIELDS(Replicas, count, image, command, arguments, module, packages, environment, cpus, memory_bytes,
+TBHUB_FIELDS(RankGroup, count, image, command, arguments, module, packages, environment, cpus, memory_bytes,
              gpus)
 
 /// Where a job writes.
@@ -44,7 +44,7 @@ struct JobSpec {
   int trial_id = 0;
   /// A JSON object.
   std::string params = "{}";
-  std::vector<Replicas> groups;
+  std::vector<RankGroup> groups;
   /// Zero means no limit.
   Duration timeout{};
   std::string pool;
@@ -69,7 +69,7 @@ struct JobSpec {
 
   /// For each rank, the index of its group.
   [[nodiscard]] std::vector<int> groups_by_rank() const;
-  [[nodiscard]] const Replicas& replicas_of(int rank) const;
+  [[nodiscard]] const RankGroup& group_of(int rank) const;
   [[nodiscard]] std::int64_t total_memory() const;
   [[nodiscard]] std::int64_t total_gpus() const;
 

@@ -71,7 +71,7 @@ struct JobRules {
   JobQuota workspace_quota;
 };
 
-/// The operator's rules for boards and jobs. `Allowance` works out what they allow to whom.
+/// The operator's rules for boards and jobs. `Permissions` works out what they allow to whom.
 struct Policy {
   /// Zero means never.
   Duration tensorboard_timeout = 300s;

@@ -195,7 +195,7 @@ void end_board(Step& step, Board& board, ExitReason reason, const std::string& m
 
 bool end_unless_allowed(Step& step, Board& board, ExitReason reason) {
   try {
-    step.allowance_of(board).require_board(board.sources, board.config);
+    step.permissions_of(board).require_board(board.sources, board.config);
     return true;
   } catch (const Error& error) {
     end_board(step, board, reason, error.what());

@@ -24,7 +24,7 @@ void relocate(Board& board, const Locations& locations) {
 
 /// Throws unless the board is allowed, and fits its quotas beside the other tasks.
 void require_may_run(const Step& step, const Board& board, bool owner_asks) {
-  step.allowance_of(board).require_board(board.sources, board.config);
+  step.permissions_of(board).require_board(board.sources, board.config);
   require_quotas(step.state, board, step.policy.memory_limit(board), owner_asks);
 }
 
@@ -70,7 +70,7 @@ void move_to_its_logs(Step& step, Board& board) {
 void handle(Step& step, event::Launch& launch) {
   Board& wanted = launch.board;
   if (!wanted.launch_keys.empty() && is_repeat(step, wanted.launch_keys.front())) return;
-  step.allowance_of(wanted).require_board(wanted.sources, wanted.config);
+  step.permissions_of(wanted).require_board(wanted.sources, wanted.config);
 
   Board* same = nullptr;
   const auto preference = [](const Board& board) {
@@ -187,7 +187,7 @@ void handle(Step& step, event::SetSources& change) {
   if (board.fingerprint != change.fingerprint) {
     throw Error(Code::AlreadyExists, "the board's sources were changed at the same time; try again");
   }
-  step.allowance_of(board).require_board(change.sources, board.config);
+  step.permissions_of(board).require_board(change.sources, board.config);
   Board changed = board;
   changed.sources = std::move(change.sources);
   const Allocation& allocation = board.current();

@@ -13,7 +13,7 @@ struct Space {
   std::int64_t memory;
   std::int64_t millicpus;
 
-  bool take(const Replicas& rank) {
+  bool take(const RankGroup& rank) {
     if (rank.gpus > gpus || rank.memory_bytes > memory || millicpus_of(rank.cpus) > millicpus) return false;
     gpus -= rank.gpus;
     memory -= rank.memory_bytes;
@@ -38,13 +38,12 @@ std::vector<const Agent*> pack(std::vector<Space> spaces, const JobSpec& job) {
   std::vector<int> ranks(job.groups_by_rank().size());
   std::iota(ranks.begin(), ranks.end(), 0);
   std::ranges::stable_sort(ranks, std::greater(), [&job](int rank) {
-    const Replicas& size = job.replicas_of(rank);
+    const RankGroup& size = job.group_of(rank);
     return std::tuple(size.gpus, size.memory_bytes, size.cpus);
   });
   std::vector<const Agent*> hosts(ranks.size());
   for (const int rank : ranks) {
-    const auto space =
-        std::ranges::find_if(spaces, [&](Space& one) { return one.take(job.replicas_of(rank)); });
+    const auto space = std::ranges::find_if(spaces, [&](Space& one) { return one.take(job.group_of(rank)); });
     if (space == spaces.end()) return {};
     hosts[static_cast<std::size_t>(rank)] = space->agent;
   }
@@ -117,7 +116,7 @@ std::string why_unfit(std::vector<const Agent*> agents, const JobSpec& job) {
   }
   if (!choose_agents(agents, job, Room::Whole).empty()) return "";
   Strings asked;
-  for (const Replicas& group : job.groups) {
+  for (const RankGroup& group : job.groups) {
     if (group.count > 0)
       asked.push_back(
           fmt::format("{} with {}", group.count, describe(group.cpus, group.memory_bytes, group.gpus)));

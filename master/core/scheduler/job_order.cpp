@@ -70,12 +70,12 @@ Strings endpoints_of(const Policy& policy) {
   return {urls.begin(), urls.end()};
 }
 
-void add_stores(protocol::RankSpec& rank, const JobSpec& job, const Allowance& allowance) {
+void add_stores(protocol::RankSpec& rank, const JobSpec& job, const Permissions& permissions) {
   for (protocol::Destination* place : {&rank.output, &rank.logs})
-    place->store = allowance.store_for(job, place->uri());
-  for (const std::string& uri : job.replicas_of(rank.rank).packages)
-    rank.packages.push_back({uri, allowance.store_for(job, uri)});
-  const ServiceAccount* account = allowance.service_account(job.service_account);
+    place->store = permissions.store_for(job, place->uri());
+  for (const std::string& uri : job.group_of(rank.rank).packages)
+    rank.packages.push_back({uri, permissions.store_for(job, uri)});
+  const ServiceAccount* account = permissions.service_account(job.service_account);
   const protocol::Store& store = rank.output.store;
   // The master's own credentials never reach a job, and a job cannot use its agent's cloud identity.
   rank.writes_to_store =
@@ -84,26 +84,26 @@ void add_stores(protocol::RankSpec& rank, const JobSpec& job, const Allowance& a
 }
 
 protocol::AllocationSpec container_of(const Job& job, const Allocation& rank, const Policy& policy,
-                                      const Allowance& allowance) {
+                                      const Permissions& permissions) {
   const JobSpec& spec = *job.spec;
-  const Replicas& replicas = spec.replicas_of(rank_of(rank));
+  const RankGroup& group = spec.group_of(rank_of(rank));
   const ContainerDefaults& defaults = policy.defaults;
   protocol::AllocationSpec container{.id = rank.id(),
                                      .task_id = job.id,
-                                     .allowed_paths = allowance.reach(spec),
-                                     .image = replicas.image.empty() ? defaults.image : replicas.image,
+                                     .allowed_paths = permissions.reach(spec),
+                                     .image = group.image.empty() ? defaults.image : group.image,
                                      .force_pull = defaults.force_pull,
                                      .environment = defaults.environment,
                                      .mounts = defaults.mounts,
-                                     .memory_bytes = replicas.memory_bytes,
-                                     .cpus = replicas.cpus,
+                                     .memory_bytes = group.memory_bytes,
+                                     .cpus = group.cpus,
                                      .max_processes = std::max(defaults.max_processes, kLeastProcesses),
                                      .pull_timeout_ms = defaults.pull_timeout / 1ms,
                                      .start_timeout_ms = defaults.start_timeout / 1ms,
-                                     .account = allowance.account()};
+                                     .account = permissions.account()};
   container.writable_paths =
-      policy.jobs.writes_anywhere ? container.allowed_paths : allowance.writable_paths();
-  std::ranges::copy(replicas.environment, std::back_inserter(container.environment));
+      policy.jobs.writes_anywhere ? container.allowed_paths : permissions.writable_paths();
+  std::ranges::copy(group.environment, std::back_inserter(container.environment));
   std::ranges::move(identity_of(job), std::back_inserter(container.environment));
   for (const std::string& path : spec.mounts) container.mounts.push_back({path, path});
   // A job writes nothing but its output, so even the operator's own mounts are read-only.
@@ -113,15 +113,15 @@ protocol::AllocationSpec container_of(const Job& job, const Allocation& rank, co
 
 protocol::RunJob order_for(const State& state, const Job& job, const Allocation& rank) {
   const JobSpec& spec = *job.spec;
-  const Replicas& replicas = spec.replicas_of(rank_of(rank));
-  const Allowance allowance(state.policy, state.organisation, job.ownership());
+  const RankGroup& group = spec.group_of(rank_of(rank));
+  const Permissions permissions(state.policy, state.organisation, job.ownership());
   protocol::RunJob order{.step = step_of(job, rank),
-                         .container = container_of(job, rank, state.policy, allowance),
+                         .container = container_of(job, rank, state.policy, permissions),
                          .rank = {.rank = rank_of(rank),
                                   .peers = peers_of(state, job, rank),
-                                  .command = replicas.command,
-                                  .arguments = replicas.arguments,
-                                  .module = replicas.module,
+                                  .command = group.command,
+                                  .arguments = group.arguments,
+                                  .module = group.module,
                                   .work_dir = spec.work_dir,
                                   .gpus = rank.gpus,
                                   .output = {spec.output.root, spec.output.folder},
@@ -133,7 +133,7 @@ protocol::RunJob order_for(const State& state, const Job& job, const Allocation&
   if (!job.captures.empty() && job.captures.back().open_part(rank_of(rank)) != nullptr)
     order.capture = job.captures.back().order;
   try {
-    add_stores(order.rank, spec, allowance);
+    add_stores(order.rank, spec, permissions);
   } catch (const Error&) {
     // The job's service account has gone. The agent will say that it cannot upload.
     order.rank.writes_to_store = false;

@@ -20,7 +20,7 @@ std::vector<const Agent*> open_agents(const State& state, const std::string& poo
 /// Fails the job, and returns false, if the operator's rules no longer allow it.
 bool fail_unless_allowed(Step& step, Job& job) {
   try {
-    step.allowance_of(job).require_job(*job.spec);
+    step.permissions_of(job).require_job(*job.spec);
     return true;
   } catch (const Error& error) {
     end_job(step, job, ExitReason::Failed, error.what());
@@ -35,7 +35,7 @@ void assign_ranks(Step& step, Job& job, const std::vector<const Agent*>& hosts) 
     const Agent& agent = *hosts[static_cast<std::size_t>(rank_of(rank))];
     rank.state = AllocationState::Pulling;
     rank.agent_id = *names.insert(agent.id).first;
-    const int gpus = job.spec->replicas_of(rank_of(rank)).gpus;
+    const int gpus = job.spec->group_of(rank_of(rank)).gpus;
     for (const std::string& gpu : agent.info.jobs.gpus) {
       if (std::ssize(rank.gpus) < gpus && !agent.reserved_gpus.contains(gpu)) rank.gpus.push_back(gpu);
     }

@@ -43,7 +43,7 @@ void handle(Step& step, event::Submit& submit) {
     step.receipt.reused = true;
     return;
   }
-  step.allowance_of(wanted).require_job(*wanted.spec);
+  step.permissions_of(wanted).require_job(*wanted.spec);
   require_could_run(step.state, *wanted.spec);
   require_room_in_job_queue(step.state.ledger, wanted);
   require_quotas(step.state, wanted);

@@ -52,7 +52,7 @@ Reservation reservation_of(const Board& board, const Allocation& allocation) {
 }
 
 Reservation reservation_of(const Job& job, const Allocation& rank) {
-  return {TaskKind::Job, job.owner_id, rank, millicpus_of(job.spec->replicas_of(rank_of(rank)).cpus)};
+  return {TaskKind::Job, job.owner_id, rank, millicpus_of(job.spec->group_of(rank_of(rank)).cpus)};
 }
 
 std::int64_t millicpus_of(double cpus) { return std::llround(cpus * 1000); }

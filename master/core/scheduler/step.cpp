@@ -50,7 +50,7 @@ Placed Step::placed_on(const Agent& agent, const std::string& allocation_id) con
   return placed;
 }
 
-Allowance Step::allowance_of(const Task& task) const {
+Permissions Step::permissions_of(const Task& task) const {
   return {policy, state.organisation, task.ownership()};
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "master/core/model/allowance.hpp"
+#include "master/core/model/permissions.hpp"
 #include "master/core/scheduler/state.hpp"
 
 namespace tbhub::master::scheduler {
@@ -33,7 +33,7 @@ struct Step {
   [[nodiscard]] Placed find_placed(const std::string& agent_id, const std::string& allocation_id) const;
   /// For an ID that the ledger has booked on the agent.
   [[nodiscard]] Placed placed_on(const Agent& agent, const std::string& allocation_id) const;
-  [[nodiscard]] Allowance allowance_of(const Task& task) const;
+  [[nodiscard]] Permissions permissions_of(const Task& task) const;
 
   /// Adds a line to the task's log, and marks the task as changed.
   void log(Task& task, protocol::LogLevel level, std::string_view text);

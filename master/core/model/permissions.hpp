@@ -6,10 +6,10 @@
 namespace tbhub::master {
 
 /// What the operator's rules allow one user in one workspace. Each `require` throws an `Error` for that user.
-class Allowance {
+class Permissions {
  public:
   /// The policy must outlive this object.
-  Allowance(const Policy& policy, OrganisationPtr organisation, Ownership ownership);
+  Permissions(const Policy& policy, OrganisationPtr organisation, Ownership ownership);
 
   /// Checks a path or a store's URI. `role` says in the message what the path is for.
   void require_path(const std::string& path, std::string_view role) const;
@@ -22,7 +22,7 @@ class Allowance {
 
   /// Returns the permissions with which a source is read. For an experiment, those are of the user who set
   /// its path, so nobody can point a colleague's board at what only the colleague may read.
-  [[nodiscard]] Allowance for_source(const Source& source) const;
+  [[nodiscard]] Permissions for_source(const Source& source) const;
 
   [[nodiscard]] bool allows_image(const std::string& name) const;
   /// Returns the folders and prefixes that the user may name.

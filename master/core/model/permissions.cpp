@@ -1,4 +1,4 @@
-#include "master/core/model/allowance.hpp"
+#include "master/core/model/permissions.hpp"
 
 #include <fnmatch.h>
 #include "common/protocol/path_status.hpp"
@@ -23,20 +23,20 @@ std::string fixed_part(const std::string& entry) {
   return entry.substr(0, slash == 0 || entry[slash - 1] == '/' ? slash + 1 : slash);
 }
 
-Allowance::Allowance(const Policy& policy, OrganisationPtr organisation, Ownership ownership)
+Permissions::Permissions(const Policy& policy, OrganisationPtr organisation, Ownership ownership)
     : policy_(policy),
       organisation_(std::move(organisation)),
       workspace_id_(ownership.workspace_id),
       user_(organisation_->users.at(ownership.owner_id)) {}
 
-bool Allowance::admits(const Limits& limits, const std::string& entry) const {
+bool Permissions::admits(const Limits& limits, const std::string& entry) const {
   const auto limit = limits.find(entry);
   if (limit == limits.end()) return true;
   const Workspace* workspace = organisation_->workspace(workspace_id_);
   return workspace != nullptr && contains(limit->second, workspace->name);
 }
 
-std::string Allowance::personal(std::string entry) const {
+std::string Permissions::personal(std::string entry) const {
   for (std::size_t at = entry.find(kUserPlaceholder); at != std::string::npos;
        at = entry.find(kUserPlaceholder, at + user_->name.size())) {
     entry.replace(at, kUserPlaceholder.size(), user_->name);
@@ -45,17 +45,17 @@ std::string Allowance::personal(std::string entry) const {
 }
 
 template <class Test>
-std::string Allowance::elsewhere(const Test& allows) const {
+std::string Permissions::elsewhere(const Test& allows) const {
   for (const auto& [id, workspace] : organisation_->workspaces) {
     // Only a private board's message names another workspace, because others may read any other board's.
     if (workspace_id_ != kDefaultWorkspaceId || role_on(*user_, {user_->id, id}) < Role::Editor) continue;
-    if (allows(Allowance(policy_, organisation_, {user_->id, id})))
+    if (allows(Permissions(policy_, organisation_, {user_->id, id})))
       return fmt::format(" outside the workspace {}, which --workspace chooses", quote(workspace.name));
   }
   return "";
 }
 
-Strings Allowance::places() const {
+Strings Permissions::places() const {
   Strings places;
   for (const std::string& path : policy_.allowed_paths) {
     if (admits(policy_.path_limits, path)) places.push_back(personal(path));
@@ -66,7 +66,7 @@ Strings Allowance::places() const {
   return places;
 }
 
-Strings Allowance::pools() const {
+Strings Permissions::pools() const {
   Strings names;
   for (const auto& entry : policy_.pools) {
     if (admits(policy_.pool_limits, entry.first)) names.push_back(entry.first);
@@ -74,11 +74,11 @@ Strings Allowance::pools() const {
   return names;
 }
 
-bool Allowance::is_in_default_storage(std::string_view path) const {
+bool Permissions::is_in_default_storage(std::string_view path) const {
   return !policy_.default_storage.root.empty() && is_within(path, policy_.default_storage.root);
 }
 
-protocol::Store Allowance::store_for(std::string_view uri, const std::string& own_folder) const {
+protocol::Store Permissions::store_for(std::string_view uri, const std::string& own_folder) const {
   protocol::Store best;
   for (protocol::Store store : policy_.stores) {
     if (!admits(policy_.store_limits, store.prefix)) continue;
@@ -90,14 +90,14 @@ protocol::Store Allowance::store_for(std::string_view uri, const std::string& ow
   return best;
 }
 
-bool Allowance::covers(const std::string& path) const {
+bool Permissions::covers(const std::string& path) const {
   return path.starts_with('/') ? is_within_any(path, places()) : store_for(path).covers(path);
 }
 
-void Allowance::require_path(const std::string& path, std::string_view role) const {
+void Permissions::require_path(const std::string& path, std::string_view role) const {
   if (covers(path)) return;
   const bool is_path = path.starts_with('/');
-  const std::string where = elsewhere([&](const Allowance& other) { return other.covers(path); });
+  const std::string where = elsewhere([&](const Permissions& other) { return other.covers(path); });
   if (!where.empty()) throw Error(Code::PermissionDenied, "{} {} is not allowed{}", role, quote(path), where);
   Strings known = places();
   std::erase_if(known, [&](const std::string& place) { return place.starts_with('/') != is_path; });
@@ -109,18 +109,18 @@ void Allowance::require_path(const std::string& path, std::string_view role) con
               quote(path), known.empty() ? "has none for you" : "are " + join(known, ", "));
 }
 
-void Allowance::require_storage(const std::string& root) const {
+void Permissions::require_storage(const std::string& root) const {
   if (!is_in_default_storage(root)) require_path(root, "the checkpoint_storage");
 }
 
-bool Allowance::allows_image(const std::string& name) const {
+bool Permissions::allows_image(const std::string& name) const {
   return name == policy_.defaults.image ||
          std::ranges::any_of(policy_.allowed_images, [&](const std::string& pattern) {
            return admits(policy_.image_limits, pattern) && fnmatch(pattern.c_str(), name.c_str(), 0) == 0;
          });
 }
 
-void Allowance::require_experiment(const Source& source) const {
+void Permissions::require_experiment(const Source& source) const {
   const int home = source.experiment.workspace_id;
   if (home == workspace_id_ && home != kDefaultWorkspaceId) return;
   if (role_on(*user_, source.experiment) == Role::None) {
@@ -134,13 +134,13 @@ void Allowance::require_experiment(const Source& source) const {
   }
 }
 
-Allowance Allowance::for_source(const Source& source) const {
+Permissions Permissions::for_source(const Source& source) const {
   return source.placed_by == 0
              ? *this
-             : Allowance(policy_, organisation_, {source.placed_by, source.experiment.workspace_id});
+             : Permissions(policy_, organisation_, {source.placed_by, source.experiment.workspace_id});
 }
 
-void Allowance::require_sources(const std::vector<Source>& sources) const {
+void Permissions::require_sources(const std::vector<Source>& sources) const {
   for (const Source& source : sources) {
     if (source.experiment_id != 0) require_experiment(source);
     const bool is_own_folder =
@@ -150,7 +150,7 @@ void Allowance::require_sources(const std::vector<Source>& sources) const {
   }
 }
 
-void Allowance::require_image(const std::string& image) const {
+void Permissions::require_image(const std::string& image) const {
   if (image.empty() || allows_image(image)) return;
   Strings images = policy_.allowed_images;
   std::erase_if(images,
@@ -159,19 +159,19 @@ void Allowance::require_image(const std::string& image) const {
   throw Error(
       Code::PermissionDenied,
       "the image {} is not allowed{}; use {}, or have it added to the master's security.allowed_images",
-      quote(image), elsewhere([&](const Allowance& other) { return other.allows_image(image); }),
+      quote(image), elsewhere([&](const Permissions& other) { return other.allows_image(image); }),
       join(images, " or "));
 }
 
-void Allowance::require_pool(const std::string& pool) const {
+void Permissions::require_pool(const std::string& pool) const {
   policy_.require_pool(pool);
   if (!admits(policy_.pool_limits, pool)) {
     throw Error(Code::PermissionDenied, "the resource pool {} is not allowed{}; choose another with --pool",
-                pool, elsewhere([&](const Allowance& other) { return contains(other.pools(), pool); }));
+                pool, elsewhere([&](const Permissions& other) { return contains(other.pools(), pool); }));
   }
 }
 
-void Allowance::require_container(const BoardConfig& config) const {
+void Permissions::require_container(const BoardConfig& config) const {
   if (!policy_.isolates_boards && !user_->admin && !(config.environment.empty() && config.mounts.empty())) {
     throw Error(Code::PermissionDenied,
                 "only an admin may set a board's environment variables or bind mounts, because without "
@@ -196,11 +196,11 @@ void Allowance::require_container(const BoardConfig& config) const {
   }
 }
 
-bool Allowance::is_personal_grant(const std::string& entry) const {
+bool Permissions::is_personal_grant(const std::string& entry) const {
   return is_personal(entry) || !user_->account.empty() || policy_.has_accounts_by_name;
 }
 
-void Allowance::require_valid_owner(const std::vector<Source>& sources, const BoardConfig& config) const {
+void Permissions::require_valid_owner(const std::vector<Source>& sources, const BoardConfig& config) const {
   if (!user_->active)
     throw Error(Code::PermissionDenied, "its owner {} has been deactivated", quote(user_->name));
   if (workspace_id_ != kDefaultWorkspaceId && organisation_->workspace(workspace_id_) == nullptr)
@@ -225,15 +225,15 @@ void Allowance::require_valid_owner(const std::vector<Source>& sources, const Bo
   }
 }
 
-void Allowance::require_board(const std::vector<Source>& sources, const BoardConfig& config) const {
+void Permissions::require_board(const std::vector<Source>& sources, const BoardConfig& config) const {
   require_valid_owner(sources, config);
   require_pool(config.pool);
   require_sources(sources);
   require_container(config);
 }
 
-Strings Allowance::reach(const std::vector<Source>& sources,
-                         const std::vector<protocol::Mount>& mounts) const {
+Strings Permissions::reach(const std::vector<Source>& sources,
+                           const std::vector<protocol::Mount>& mounts) const {
   Strings named;
   Strings roots;
   for (const protocol::Mount& mount : mounts) named.push_back(mount.host_path);
@@ -259,14 +259,14 @@ Strings Allowance::reach(const std::vector<Source>& sources,
   return roots;
 }
 
-Strings Allowance::writable_paths() const {
+Strings Permissions::writable_paths() const {
   Strings paths;
   for (const std::string& entry : policy_.writable_paths)
     paths.push_back(marked(fixed_part(entry), personal(entry)));
   return paths;
 }
 
-protocol::UnixAccount Allowance::account() const {
+protocol::UnixAccount Permissions::account() const {
   if (!user_->account.empty()) return user_->account;
   protocol::UnixAccount account = policy_.default_account;
   if (!policy_.has_accounts_by_name) return account;

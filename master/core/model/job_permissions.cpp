@@ -2,12 +2,12 @@
 
 #include <fnmatch.h>
 
-#include "master/core/model/allowance.hpp"
 #include "master/core/model/job.hpp"
+#include "master/core/model/permissions.hpp"
 
 namespace tbhub::master {
 
-const ServiceAccount* Allowance::service_account(const std::string& name) const {
+const ServiceAccount* Permissions::service_account(const std::string& name) const {
   if (name.empty()) return nullptr;
   const Workspace* workspace = organisation_->workspace(workspace_id_);
   Strings usable;
@@ -24,7 +24,7 @@ const ServiceAccount* Allowance::service_account(const std::string& name) const 
               quote(name), usable.empty() ? "has none for you" : "gives you " + join(usable, ", "));
 }
 
-protocol::Store Allowance::store_for(const JobSpec& job, const std::string& uri) const {
+protocol::Store Permissions::store_for(const JobSpec& job, const std::string& uri) const {
   if (uri.starts_with('/')) return {};
   const ServiceAccount* account = service_account(job.service_account);
   if (account == nullptr || account->stores.empty()) {
@@ -39,14 +39,14 @@ protocol::Store Allowance::store_for(const JobSpec& job, const std::string& uri)
   return best;
 }
 
-Strings Allowance::reach(const JobSpec& job) const {
+Strings Permissions::reach(const JobSpec& job) const {
   Strings roots = reach(job.paths, {});
   if (job.inherits_storage && job.output.root.starts_with('/') && is_in_default_storage(job.output.root))
     roots.push_back(policy_.default_storage.root);
   return roots;
 }
 
-void Allowance::require_destination(const JobSpec& job, const JobPlace& place) const {
+void Permissions::require_destination(const JobSpec& job, const JobPlace& place) const {
   job.inherits_storage ? require_storage(place.root) : require_path(place.root, "the output");
   const std::string uri = place.uri();
   if (!uri.starts_with('/') && !store_for(job, uri).covers(uri)) {
@@ -64,13 +64,13 @@ void Allowance::require_destination(const JobSpec& job, const JobPlace& place) c
   }
 }
 
-void Allowance::require_jobs_enabled() const {
+void Permissions::require_jobs_enabled() const {
   if (!policy_.jobs.enabled)
     throw Error(Code::PermissionDenied,
                 "jobs are off; the operator turns them on with jobs.enabled in the master's config");
 }
 
-void Allowance::require_job(const JobSpec& job) const {
+void Permissions::require_job(const JobSpec& job) const {
   require_jobs_enabled();
   require_valid_owner({}, {});
   if (role_on(*user_, {user_->id, workspace_id_}) < Role::Editor)
@@ -87,7 +87,7 @@ void Allowance::require_job(const JobSpec& job) const {
   require_destination(job, job.output);
   require_destination(job, job.logs);
   for (const std::string& path : job.mounts) require_path(path, "the mount");
-  for (const Replicas& group : job.groups) {
+  for (const RankGroup& group : job.groups) {
     require_image(group.image);
     for (const std::string& uri : group.packages) {
       if (uri.starts_with('/')) require_path(uri, "the package");
