@@ -2083,7 +2083,7 @@ components:
             properties: {id: *text, state: {enum: [STATE_PULLING, STATE_STARTING, STATE_RUNNING]}}
         connected: *flag
         awaitsUpgrade: {type: boolean, description: "It keeps dialling with another protocol version, and is refused."}
-        runtime: {enum: [docker, process, kubernetes]}
+        runtime: {enum: [docker, sandbox, process, kubernetes]}
         gatewayPort: {type: integer, description: "0 on Kubernetes, where each board has its own."}
         gatewayTls: *flag
         clockOffset: {type: number, description: "How many seconds its clock was ahead of the master's when it connected."}

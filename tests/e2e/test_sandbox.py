@@ -10,6 +10,7 @@ import psutil
 import pytest
 
 from harness.cluster import AGENT_TOKEN, ORDINARY_UID
+from harness.jobs import submit
 from harness.runs import write_run
 from harness.system import wait_for
 
@@ -64,7 +65,8 @@ def with_variables(**variables):
 
 
 @pytest.mark.parametrize("as_root", [False, True])
-def test_a_board_is_confined(cluster, as_root):
+def test_a_board_is_confined(make_cluster, as_root):
+    cluster = make_cluster(proxy={"board_domain": "boards.localhost"})
     agent = add_probing_agent(cluster, as_root=as_root)
     write_run(cluster.logs / "run")
     hidden = [
@@ -164,8 +166,8 @@ def test_it_takes_no_jobs_and_says_what_it_cannot_do(make_job_cluster):
     cluster = make_job_cluster()
     agent = cluster.add_agent("a", "sandbox")
     assert "boards have no memory limit" in agent.log()
-    job = cluster.cli("job", "run", "--detach", "--", "true")
-    assert "takes jobs" in job.stderr + cluster.cli("job", "list").stdout
+    job = submit(cluster.api, "true")
+    wait_for(lambda: "no agent in pool default takes jobs" in job["waitReason"])
     assert not list(cluster.folder.glob("state-a/jobs/*"))
     assert (
         "the sandbox runtime runs no jobs" in cluster.start_agent("b", "sandbox", jobs={"cpus": 1}).failure()
