@@ -10,7 +10,6 @@ import psutil
 import pytest
 
 from harness.cluster import AGENT_TOKEN, ORDINARY_UID
-from harness.jobs import submit
 from harness.runs import write_run
 from harness.system import wait_for
 
@@ -166,9 +165,8 @@ def test_it_takes_no_jobs_and_says_what_it_cannot_do(make_job_cluster):
     cluster = make_job_cluster()
     agent = cluster.add_agent("a", "sandbox")
     assert "boards have no memory limit" in agent.log()
-    job = submit(cluster.api, "true")
-    wait_for(lambda: "no agent in pool default takes jobs" in job["waitReason"])
-    assert not list(cluster.folder.glob("state-a/jobs/*"))
+    status, message = cluster.api.refusal("POST", "/jobs", {"experiment": "sweep", "command": ["true"]})
+    assert status == 400 and "no agent in pool default takes jobs" in message
     assert (
         "the sandbox runtime runs no jobs" in cluster.start_agent("b", "sandbox", jobs={"cpus": 1}).failure()
     )

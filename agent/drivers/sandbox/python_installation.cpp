@@ -28,7 +28,7 @@ constexpr std::array kSystemFiles{"/etc/alternatives", "/etc/ld.so.cache", "/etc
 PythonInstallation inspect_python(const Path& python) {
   const std::string printed =
       output_of({.arguments = {python, "-c", kPrintPaths}, .environment = inherited_environment()}, 1min);
-  // Warnings may come before the answer.
+  // A `sitecustomize` module may print before the answer.
   const Json answer = parse_json(split(printed, '\n').back());
   std::set<Path> paths(kSystemFiles.begin(), kSystemFiles.end());
   Strings prefixes = answer.at(1);
