@@ -89,7 +89,7 @@ struct DriverType {
   /// This is set if the driver is itself an unsafe choice.
   std::optional<UnsafeChoice> risk;
   /// Both functions throw if the driver cannot work on this machine.
-  std::unique_ptr<Driver> (*make)(DriverSettings settings) = nullptr;
+  std::unique_ptr<Driver> (*make)(const DriverSettings& settings) = nullptr;
   DriverHealth (*check)(const DriverSettings& settings) = nullptr;
   /// What `tbhub doctor` advises if `check` throws.
   std::string fix;

@@ -265,8 +265,8 @@ DriverHealth check_docker(const DriverSettings& settings) {
 DriverType docker_driver_type() {
   return {.name = "docker",
           .runs_jobs = true,
-          .make = [](DriverSettings settings) -> std::unique_ptr<Driver> {
-            return std::make_unique<DockerDriver>(std::move(settings));
+          .make = [](const DriverSettings& settings) -> std::unique_ptr<Driver> {
+            return std::make_unique<DockerDriver>(settings);
           },
           .check = check_docker,
           .fix = "Start Docker, and let the agent's user use its socket."};

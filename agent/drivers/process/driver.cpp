@@ -103,8 +103,8 @@ DriverType process_driver_type() {
       .risk =
           UnsafeChoice{"the process runtime sets boards no limits, and every local user can read their data",
                        "Use the docker or sandbox runtime unless you trust all of this machine's users."},
-      .make = [](DriverSettings settings) -> std::unique_ptr<Driver> {
-        return std::make_unique<ProcessDriver>(std::move(settings));
+      .make = [](const DriverSettings& settings) -> std::unique_ptr<Driver> {
+        return std::make_unique<ProcessDriver>(settings);
       },
       .check =
           [](const DriverSettings& settings) {

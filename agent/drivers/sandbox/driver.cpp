@@ -117,7 +117,7 @@ DriverHealth check_sandbox(const DriverSettings& settings) {
 DriverType sandbox_driver_type() {
   return {.name = "sandbox",
           .uses_host_python = true,
-          .make = [](DriverSettings settings) -> std::unique_ptr<Driver> {
+          .make = [](const DriverSettings& settings) -> std::unique_ptr<Driver> {
             return std::make_unique<SandboxDriver>(settings);
           },
           .check = check_sandbox,
