@@ -134,7 +134,7 @@ void CredentialRegistry::forget(const Strings& digests) {
 void CredentialRegistry::drop_expired() {
   table_.remove_expired();
   const Lock lock(mutex_);
-  std::erase_if(by_digest_, [this, time = now()](const auto& entry) {
+  std::erase_if(by_digest_, [this, time = now()](const auto& entry) REQUIRES(mutex_) {
     const std::string& parent = entry.second->parent_digest;
     return entry.second->expires_at <= time || !(parent.empty() || by_digest_.contains(parent));
   });
