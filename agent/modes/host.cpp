@@ -45,7 +45,8 @@ class HostMode final : public Mode {
                message);
   }
 
-  void lose_link() override { gateway_.reopen_all(); }
+  /// A closed gateway stays closed, as the leader may be storing the cull. The next link brings its order.
+  void lose_link() override {}
 
  private:
   NewAllocation begin(const protocol::MasterMessage& order) {

@@ -24,6 +24,7 @@ class SidecarMode final : public Mode {
     table_.handle(message);
   }
 
+  /// The master would not repeat a `Reopen` that is lost with this link, because its own link lasts.
   void lose_link() override { gateway_.reopen_all(); }
 
  private:

@@ -173,8 +173,8 @@ struct Refresh {
 };
 TBHUB_FIELDS(Refresh, allocation_id)
 
-/// If nobody has used the allocation for this long, turn its requests away until a `Reopen` or the link's
-/// end. So none can slip in between the decision to cull a board and the cull.
+/// If nobody has used the allocation for this long, turn its requests away until a `Reopen`, which also
+/// follows each `Hello`. So no request can slip in between the decision to cull a board and the cull.
 struct CloseIfIdle {
   std::string allocation_id;
   std::int64_t idle_us = 0;

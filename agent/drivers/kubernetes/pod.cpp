@@ -72,7 +72,7 @@ void Pod::subscribe(std::int64_t logs_received) {
 
 void Pod::unsubscribe() {
   const Lock lock(mutex_);
-  if (std::exchange(is_subscribed_, false)) send_to_sidecar(protocol::Reopen{id_});
+  is_subscribed_ = false;
   log_progress_.notify_all();
 }
 
