@@ -8,6 +8,7 @@ import random
 import threading
 import time
 import uuid
+from datetime import datetime
 
 import pytest
 import requests
@@ -93,7 +94,8 @@ def draw_faults(site, chance, first, at_once):
     return drawn
 
 
-def check_jobs(cluster, users, has_filled_a_disk):
+def check_jobs(cluster, users, full_disks):
+    """`full_disks` has the start and the end of each time that an agent's disk was full."""
     jobs = cluster.api.get("/jobs?limit=0")["jobs"]
     assert {job["id"] for job in jobs} == set(users.submitted)
     for job in jobs:
@@ -103,7 +105,8 @@ def check_jobs(cluster, users, has_filled_a_disk):
         if job["exitReason"] == "completed":
             assert runs == list(range(users.submitted[job["id"]]))
         elif job["exitReason"] != "agent_lost":
-            assert has_filled_a_disk and "No space left" in job["exitMessage"], job["exitMessage"]
+            began, ended = (datetime.fromisoformat(job[key]).timestamp() for key in ("submitTime", "endTime"))
+            assert any(start < ended and began < end for start, end in full_disks), job["exitMessage"]
     ends = collections.Counter(job["exitReason"] for job in jobs)
     print(f"jobs {dict(ends)}")
     assert ends["completed"] > 0
@@ -137,6 +140,7 @@ def test_the_promises_hold(folder, count, at_once):
         watched = [api.launch(cluster.logs, idle_timeout="8s").running() for _ in range(3)]
         users = Users(cluster, random.Random(seed))
         names = sorted(site.faults(chance.choice))
+        full_disks = []
         pauses = collections.defaultdict(float)
 
         with Traffic(*map(users.viewer, watched), interval=0.1).running() as views:
@@ -149,10 +153,13 @@ def test_the_promises_hold(folder, count, at_once):
                     faults = draw_faults(site, chance, first, at_once)
                     name, seconds = " and ".join(faults), chance.choice(SECONDS)
                     print(f"{time.strftime('%X')} {name} for {seconds} s", flush=True)
+                    start = time.time()
                     with contextlib.ExitStack() as lasting:
                         for fault in faults.values():
                             lasting.enter_context(fault.begin())
                         time.sleep(seconds)  # the faults' length
+                    if "agent disk full" in faults:
+                        full_disks.append((start, time.time()))
                     wait_for(site.is_whole, timeout=60)
                     views.flows()
                     pauses[name] = max(pauses[name], views.longest_wait)
@@ -180,7 +187,7 @@ def test_the_promises_hold(folder, count, at_once):
             sep="\n",
         )
         assert set(views.outcomes) == set(changes.outcomes) == set(submissions.outcomes) == {200}
-        check_jobs(cluster, users, any("agent disk full" in name for name in pauses))
+        check_jobs(cluster, users, full_disks)
         assert "idle" not in reasons
         ends = {board["id"]: board["exitReason"] for board in api.boards()}
         assert set(ends) == {*users.launched, *(board.id for board in watched)}

@@ -11,7 +11,7 @@ import psutil
 from harness.cluster import Cluster
 from harness.network import Network
 from harness.postgres import Postgres
-from harness.system import STAND_IN_BOARD, wait_for
+from harness.system import STAND_IN_BOARD, is_listening, wait_for
 
 AGENT_CPUS = 4
 # `begin` returns what makes the fault last for a `with` block. No two faults at once have the same `victim`.
@@ -153,9 +153,16 @@ class Site:
             self.postgres.start()
 
     def is_whole(self):
+        for master in self.cluster.masters:
+            # A master exits if it finds no database as it starts. Its service manager would start it again.
+            if (
+                master.process.poll() == 1
+                and "\ntbhub: the database is not available" in master.log()[-1000:]
+            ):
+                master.start()
         for service in [*self.cluster.masters, *self.cluster.agents.values()]:
             service.alive()
-        for master in self.cluster.masters:
-            master.wait()
+        if not all(is_listening(master.port, master.node.address) for master in self.cluster.masters):
+            return False
         roles = {master.role() for master in self.cluster.masters}
         return roles == {"leader", "follower"} and all(map(self.cluster.is_connected, self.disks))

@@ -10,9 +10,8 @@
 namespace tbhub::master::scheduler {
 namespace {
 
-using protocol::LogLevel;
-
 using protocol::ExitCause;
+using protocol::LogLevel;
 
 constexpr int kMaxRestartsAfterCrash = 3;
 constexpr Duration kFirstBackOff = 1s;

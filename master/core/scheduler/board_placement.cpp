@@ -68,8 +68,7 @@ void place_boards(Step& step, const std::string& pool) {
   for (const auto& [owner_id, line] : queue) add_front(owner_id, *line.begin());
   OwnerShares shares(step.state);
   // Small boards must not starve a large one, so the agents that it waits for are reserved for it. Other
-  // owners' wakes and first boards may still go there, so that the large board does not shut those owners
-  // out.
+  // owners' wakes and first boards may still go there, so that it does not shut those owners out.
   std::vector<Agent*> unreserved = open;
   std::set<int> waiting_owners;
   while (!fronts.empty() && !open.empty()) {

@@ -9,7 +9,6 @@ namespace tbhub::master::scheduler {
 namespace {
 
 using protocol::LogLevel;
-
 using protocol::Phase;
 
 AllocationState state_in(Phase phase) {

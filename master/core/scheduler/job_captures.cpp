@@ -6,9 +6,8 @@
 namespace tbhub::master::scheduler {
 namespace {
 
-using protocol::LogLevel;
-
 using protocol::CaptureState;
+using protocol::LogLevel;
 using protocol::RankCapture;
 
 /// An agent reports by itself when a capture's time runs out. The master waits this much longer.

@@ -6,9 +6,8 @@
 namespace tbhub::master::scheduler {
 namespace {
 
-using protocol::LogLevel;
-
 using protocol::ExitCause;
+using protocol::LogLevel;
 using protocol::Phase;
 
 /// On Vertex AI a job is done when its first replica is, and parameter servers never end by themselves.
