@@ -42,10 +42,13 @@ void AllocationTable::handle(const protocol::MasterMessage& message) {
   }
 }
 
-bool AllocationTable::adopt(const std::string& id, const std::function<NewAllocation()>& make) {
+bool AllocationTable::adopt(const std::string& id, const std::function<NewAllocation()>& make,
+                            bool is_wanted) {
   const Lock lock(mutex_);
   if (find(id) != nullptr) return false;
-  add(id, make()).start();
+  Supervisor& supervisor = add(id, make());
+  if (!is_wanted) supervisor.handle(protocol::Release{id});
+  supervisor.start();
   return true;
 }
 

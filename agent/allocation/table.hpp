@@ -25,7 +25,8 @@ class AllocationTable {
   /// Passes a message on to its allocation, which it may begin. A message for the whole agent is ignored.
   void handle(const protocol::MasterMessage& message);
   /// Adds an allocation that the agent has found, unless it holds one with that ID. Returns whether it did.
-  bool adopt(const std::string& id, const std::function<NewAllocation()>& make);
+  /// An unwanted allocation is released in the same step, so that no order can come in between.
+  bool adopt(const std::string& id, const std::function<NewAllocation()>& make, bool is_wanted = true);
   /// Silences every allocation until the master's next order for it. Returns the IDs for a `Hello`.
   Strings unsubscribe_all();
 

@@ -19,11 +19,11 @@ class Board final : public LocalWorkload {
         context_(context),
         spec_(record.spec),
         paths_{folder},
-        loader_{record.uses_python_loader, record.scalar_samples},
+        serving_{record.uses_python_loader, record.scalar_samples},
         launcher_(std::move(warm_launcher)),
-        is_one_of_several_(!is_adopted && context.start_gate->count_starting(spec_.owner_id) > 0),
-        has_had_order_(is_adopted) {
-    if (!record.ready) starting_ = context.start_gate->note_starting(spec_.owner_id);
+        owner_has_others_starting_(!is_adopted && context.start_gate->count_starting(spec_.owner_id) > 0),
+        refreshes_on_next_run_(is_adopted) {
+    if (!record.ready) starting_token_ = context.start_gate->note_starting(spec_.owner_id);
     // The master sends requests as soon as the link is up, which may be before the supervisor's first action.
     if (record.ready && !record.exit) open_to_requests();
   }
@@ -35,7 +35,7 @@ class Board final : public LocalWorkload {
                                 order.spec.sources,
                                 {order.spec.allowed_paths, context_.state_dir, order.spec.account}};
                             // A `Refresh` may have been lost with the last link.
-                            needs_refresh_ = std::exchange(has_had_order_, true);
+                            needs_refresh_ = std::exchange(refreshes_on_next_run_, true);
                           },
                           [this](const protocol::Refresh& /*order*/) {
                             const Lock lock(mutex_);
@@ -81,7 +81,7 @@ class Board final : public LocalWorkload {
     launcher_->receive();
     if (std::optional<protocol::Exit> failure = mirror_->failure())
       return {{event::Broken{std::move(*failure)}}};
-    direct_launcher(seen);
+    load_or_reload(seen);
     seen.descriptor = launcher_->descriptor();
     return seen;
   }
@@ -92,13 +92,13 @@ class Board final : public LocalWorkload {
     mirror_.reset();
     launcher_.reset();
     start_slot_.reset();
-    starting_.reset();
+    starting_token_.reset();
   }
 
  private:
   void prepare(const std::stop_token& stop) {
     launcher_.emplace(paths_.control(), paths_.board_socket());
-    if (is_one_of_several_) {
+    if (owner_has_others_starting_) {
       // A mirror costs a process and a pass over the sources, so one user's many boards take turns at that
       // too.
       make_readable_directory(paths_.logs());
@@ -115,13 +115,14 @@ class Board final : public LocalWorkload {
 
   Container describe_container() override {
     Container container{spec_};
+    container.spec.id = container_id();
     container.spec.mounts = resolve_mounts(spec_, context_.state_dir);
     return container;
   }
 
   void begin_watching() {
     if (launcher_ && container_id().starts_with(kWarmPrefix)) {
-      reporter().hurry();
+      reporter().report_ahead_of_logs();
       reporter().note(protocol::LogLevel::Info, "Starting in the container " + container_id());
     }
     if (!launcher_) launcher_.emplace(paths_.control(), paths_.board_socket());
@@ -155,7 +156,7 @@ class Board final : public LocalWorkload {
     if (std::exchange(needs_refresh_, false)) mirror_->poll_soon();
   }
 
-  void direct_launcher(Observation& seen) {
+  void load_or_reload(Observation& seen) {
     using State = LauncherChannel::State;
     const bool has_data = mirror_->is_serving();
     reporter().flush();
@@ -165,29 +166,29 @@ class Board final : public LocalWorkload {
       launcher_->load(spec_.tensorboard_args);
     } else if (launcher_->state() == State::Serving) {
       if (mirror_->take_reload()) launcher_->reload();
-      loader_ = launcher_->loader();
-      starting_.reset();
-      seen.events.emplace_back(loader_);
+      serving_ = launcher_->loader();
+      starting_token_.reset();
+      seen.events.emplace_back(serving_);
     }
     // A launcher that still waits has no sources yet, and takes no core meanwhile.
     if (launcher_->state() == State::Serving || launcher_->state() == State::Waiting) start_slot_.reset();
   }
 
   void open_to_requests() const {
-    const Path data_socket = loader_.uses_python_loader ? Path() : paths_.control() / data::kDataSocketName;
-    context_.gateway.add(spec_.id, {paths_.board_socket(), data_socket}, loader_.scalar_samples);
+    const Path data_socket = serving_.uses_python_loader ? Path() : paths_.control() / data::kDataSocketName;
+    context_.gateway.add(spec_.id, {paths_.board_socket(), data_socket}, serving_.scalar_samples);
   }
 
   const BoardContext& context_;
   /// The spec has no sources. An adopted board reads none until the master repeats its order.
   const protocol::AllocationSpec spec_;
   BoardFolder paths_;
-  event::Serving loader_;
+  event::Serving serving_;
   std::optional<LauncherChannel> launcher_;
   /// The board's owner had another board starting on this agent when this one began.
-  bool is_one_of_several_;
+  bool owner_has_others_starting_;
   /// This counts the board as starting until it serves or ends.
-  std::shared_ptr<void> starting_;
+  std::shared_ptr<void> starting_token_;
   /// The board's place at the start gate, until the launcher serves or must wait for its sources.
   std::shared_ptr<void> start_slot_;
   /// This is set once the board is closed to requests, and expires with the last of them.
@@ -196,7 +197,7 @@ class Board final : public LocalWorkload {
   Mutex mutex_;
   std::optional<Mirror::Sources> new_sources_ GUARDED_BY(mutex_);
   bool needs_refresh_ GUARDED_BY(mutex_) = false;
-  bool has_had_order_ GUARDED_BY(mutex_);
+  bool refreshes_on_next_run_ GUARDED_BY(mutex_);
   std::optional<Mirror> mirror_;
 };
 

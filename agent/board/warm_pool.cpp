@@ -48,11 +48,11 @@ void WarmPool::keep(protocol::AllocationSpec default_spec) {
   wakeup_.wake();
 }
 
-std::optional<WarmContainer> WarmPool::take(const protocol::AllocationSpec& spec, std::ptrdiff_t kept) {
+std::optional<WarmContainer> WarmPool::take(const protocol::AllocationSpec& spec, std::ptrdiff_t reserved) {
   const Lock lock(mutex_);
-  if (kept > 0 && std::ranges::count_if(slots_, &Slot::is_ready) <= kept) return std::nullopt;
-  const auto slot =
-      std::ranges::find_if(slots_, [&spec](const Slot& one) { return is_same_container(one.spec, spec); });
+  if (reserved > 0 && std::ranges::count_if(slots_, &Slot::is_ready) <= reserved) return std::nullopt;
+  const auto slot = std::ranges::find_if(
+      slots_, [&spec](const Slot& one) { return !one.is_outdated && is_same_container(one.spec, spec); });
   if (slot == slots_.end()) return std::nullopt;
   next_start_ = std::max(next_start_, now() + kRefillDelay);
   WarmContainer container = std::move(slot->container);
@@ -103,7 +103,8 @@ Strings WarmPool::remove_dead() {
     const bool is_dead = launcher.state() == State::Absent &&
                          (slot.is_ready || now() - slot.started_at > slot.spec.start_timeout_ms * 1ms);
     if (is_dead) back_off("its launcher has ended, or never came up");
-    if (!is_dead && default_spec_ && is_same_container(slot.spec, *default_spec_)) return false;
+    if (!is_dead && !slot.is_outdated && default_spec_ && is_same_container(slot.spec, *default_spec_))
+      return false;
     useless.push_back(slot.container.id);
     return true;
   });
@@ -123,7 +124,7 @@ void WarmPool::check_images() {
     }
     lock.lock();
     for (Slot& slot : slots_) {
-      if (outdated && slot.container.id == id) slot.spec.image.clear();
+      if (outdated && slot.container.id == id) slot.is_outdated = true;
     }
   }
 }

@@ -29,9 +29,9 @@ class WarmPool {
 
   /// Says what to keep warm. Until then the pool is empty.
   void keep(protocol::AllocationSpec default_spec);
-  /// Returns nothing if the pool has no container of the kind that the spec asks for. `kept` of those that
-  /// are ready stay for other users.
-  std::optional<WarmContainer> take(const protocol::AllocationSpec& spec, std::ptrdiff_t kept);
+  /// Returns nothing if the pool has no container of the kind that the spec asks for. `reserved` of those
+  /// that are ready stay for other users.
+  std::optional<WarmContainer> take(const protocol::AllocationSpec& spec, std::ptrdiff_t reserved);
   /// This is also true for a container that is being made or removed.
   [[nodiscard]] bool holds(const std::string& id) const;
 
@@ -41,6 +41,8 @@ class WarmPool {
     protocol::AllocationSpec spec;
     Time started_at;
     bool is_ready = false;
+    /// The name of its image has come to mean another image.
+    bool is_outdated = false;
   };
 
   void run(const std::stop_token& stop);

@@ -21,7 +21,7 @@ class KubernetesMode final : public Mode {
   explicit KubernetesMode(ModeContext context) : context_(std::move(context)) {
     log::info("agent {} runs boards as pods, which reach it on port {}; pods adopted: {}", config_.id,
               server_.port(), table_.unsubscribe_all().size());
-    has_listed_ = true;
+    is_first_list_done_ = true;
     server_.start([this](http::Request& request) { return route(request); }, {certificate_});
   }
   KubernetesMode(const KubernetesMode&) = delete;
@@ -52,21 +52,21 @@ class KubernetesMode final : public Mode {
   void lose_link() override { table_.unsubscribe_all(); }
 
  private:
-  bool with(const std::string& id, const std::function<void(Pod&)>& work) { return table_.with(id, work); }
+  bool with_pod(const std::string& id, const std::function<void(Pod&)>& work) {
+    return table_.with(id, work);
+  }
 
   NewAllocation make_pod(const std::string& id, std::optional<kubernetes::PodStatus> status) {
     return make_pod_allocation(api_, pods_, context_.send, id, std::move(status));
   }
 
-  void observe(const std::string& id, const Json& object) {
+  void on_pod_changed(const std::string& id, const Json& object) {
     const kubernetes::PodStatus status = kubernetes::status_of_pod(object);
     const bool is_leaving = status.uid.empty() || status.is_being_deleted;
-    if (is_leaving || !table_.adopt(id, [&] { return make_pod(id, status); })) {
-      with(id, [&status](Pod& pod) { pod.set_status(status); });
-    } else if (has_listed_) {
-      // Nobody wants this pod: Kubernetes made it after the agent had given up on the request.
-      table_.handle(protocol::Release{id});
-    }
+    // After the first list, nobody wants an unknown pod: Kubernetes made it after the agent gave up the
+    // request.
+    if (is_leaving || !table_.adopt(id, [&] { return make_pod(id, status); }, !is_first_list_done_))
+      with_pod(id, [&status](Pod& pod) { pod.set_status(status); });
   }
 
   /// The agent cannot read as a linked account, and need not have the claims at all. In those cases it lets
@@ -83,7 +83,7 @@ class KubernetesMode final : public Mode {
     try {
       protocol::require_same_version(version);
     } catch (const Error&) {
-      with(id, [version](Pod& pod) { pod.refuse_sidecar(version); });
+      with_pod(id, [version](Pod& pod) { pod.refuse_sidecar(version); });
       throw;
     }
   }
@@ -92,7 +92,7 @@ class KubernetesMode final : public Mode {
     const std::string id(request.headers.get(protocol::kAgentIdHeader));
     if (!secrets_equal(request.bearer_token(), pods_.token_of(id)))
       throw Error(Code::PermissionDenied, "this port is for the agent's own pods");
-    if (!with(id, [](Pod& /*pod*/) {})) throw Error(Code::Unavailable, "the agent has no such board");
+    if (!with_pod(id, [](Pod& /*pod*/) {})) throw Error(Code::Unavailable, "the agent has no such board");
     check_version(id, request);
     if (request.path() == protocol::kFeedPath || request.path() == protocol::kVisibilityPath) {
       request.headers.set(protocol::kAllocationHeader, id);
@@ -105,11 +105,11 @@ class KubernetesMode final : public Mode {
          .received =
              [this, id, channel](std::string_view text) {
                protocol::AgentMessage message = protocol::decode_agent_message(text);
-               with(id, [&](Pod& pod) { pod.receive_from_sidecar(*channel, std::move(message)); });
+               with_pod(id, [&](Pod& pod) { pod.receive_from_sidecar(*channel, std::move(message)); });
              },
          .closed =
              [this, id, channel](const std::string& /*reason*/) {
-               with(id, [&channel](Pod& pod) { pod.lose_sidecar(*channel); });
+               with_pod(id, [&channel](Pod& pod) { pod.lose_sidecar(*channel); });
                channel->reset();
              }}};
   }
@@ -130,9 +130,9 @@ class KubernetesMode final : public Mode {
   AllocationTable table_{context_.send, [this](const protocol::MasterMessage& order) {
                            return make_pod(*allocation_id_of(order), std::nullopt);
                          }};
-  std::atomic<bool> has_listed_ = false;
+  std::atomic<bool> is_first_list_done_ = false;
   kubernetes::PodWatch watch_{api_, pods_.owner(),
-                              [this](const std::string& id, const Json& pod) { observe(id, pod); }};
+                              [this](const std::string& id, const Json& pod) { on_pod_changed(id, pod); }};
 };
 
 }  // namespace

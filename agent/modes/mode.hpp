@@ -18,7 +18,7 @@ class Mode {
   virtual void lose_link() = 0;
 };
 
-/// What a mode has of its agent.
+/// The parts of the agent that every mode uses.
 struct ModeContext {
   const Config& config;
   const std::string& key;

@@ -38,6 +38,7 @@ if "PROBE" in os.environ:
         "writes": {path: error_of(os.mkdir, path + "/x") for path in asked["folders"]},
         "keyring": error_of(call, "syscall", keyctl, 0, -3, 0),
         "user_namespace": error_of(call, "unshare", 0x10000000),
+        "new_session": error_of(os.setsid),
         "status": [line.split() for line in open("/proc/self/status") if line[:6] in ("CapEff", "NoNewP")],
         "variables": sorted(os.environ),
     }
@@ -84,7 +85,9 @@ def test_a_board_is_confined(make_cluster, as_root):
     ]
     asked = {"port": cluster.port, "paths": [str(path) for path in hidden], "folders": [*read_only, "/tmp"]}
     # Only an agent that isolates its boards takes variables from a user who is no admin.
-    board = cluster.api.add_user("eve").launch(cluster.logs, **with_variables(PROBE=json.dumps(asked)))
+    board = cluster.api.add_user("eve").launch(
+        cluster.logs, **with_variables(PROBE=json.dumps(asked), PYTHONPATH="/tmp")
+    )
     assert board.scalars("run") == [3, 2, 1]
 
     [line] = wait_for(lambda: [line for line in board.log() if line.startswith("found ")])
@@ -98,6 +101,7 @@ def test_a_board_is_confined(make_cluster, as_root):
         "writes": {**dict.fromkeys(read_only, errno.EROFS), "/tmp": None},
         "keyring": errno.EPERM,
         "user_namespace": errno.EPERM,
+        "new_session": errno.EPERM,
         "status": [["CapEff:", "0" * 16], ["NoNewPrivs:", "1"]],
     }
 
@@ -125,6 +129,30 @@ def test_a_sandbox_whose_outer_process_was_killed_does_not_stay(cluster):
     assert psutil.wait_procs(inside, timeout=20)[1] == []
     cluster.start_master()
     wait_for(lambda: list(cluster.containers()) == [f"{board.id}.2"])
+
+
+def test_a_warm_sandbox_whose_outer_process_was_killed_does_not_stay(cluster):
+    agent = cluster.add_agent("a", "sandbox", warm_pool=1)
+    outside = psutil.Process(*wait_for(cluster.warm_containers).values())
+    inside = wait_for(lambda: len(family := outside.children(recursive=True)) == 2 and family)
+    for process in inside:
+        process.suspend()
+    outside.kill()
+    agent.stop()
+    assert psutil.wait_procs(inside, timeout=20)[1] == []
+
+
+def test_a_python_that_is_reached_through_links_works(cluster):
+    """As in a virtual environment that uv has made from its link in ~/.local/bin."""
+    venv, hop = cluster.folder / "linked", cluster.folder / "local/python3"
+    (venv / "bin").mkdir(parents=True)
+    hop.parent.mkdir()
+    hop.symlink_to("/usr/bin/python3")
+    (venv / "bin/python").symlink_to(hop)
+    (venv / "lib").symlink_to(cluster.folder / "programs/venv/lib")
+    (venv / "pyvenv.cfg").write_text("home = /usr/bin\n")
+    cluster.add_agent("a", "sandbox", python=str(venv / "bin/python"))
+    assert cluster.api.launch(write_run(cluster.logs / "run")).scalars(".") == [3, 2, 1]
 
 
 @pytest.fixture
@@ -175,7 +203,7 @@ def test_it_takes_no_jobs_and_says_what_it_cannot_do(make_job_cluster):
 def test_without_user_namespaces_it_says_how_to_turn_them_on(cluster):
     without = ["bwrap", "--unshare-user", "--disable-userns", "--dev-bind", "/", "/"]
     log = cluster.start_agent("a", "sandbox", inner_wrapper=without).failure()
-    assert "needs user namespaces, and they are off" in log and "sysctl -w user.max_user_namespaces" in log
+    assert "user namespaces are off" in log and "sysctl -w user.max_user_namespaces" in log
 
 
 def test_a_python_without_tensorboard_is_refused_at_the_start(cluster):

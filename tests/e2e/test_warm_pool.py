@@ -1,3 +1,5 @@
+import json
+
 import psutil
 import pytest
 
@@ -42,6 +44,23 @@ def test_a_warm_container_serves_one_board_and_outlives_its_agent(cluster, runti
     board.ended()
     agent.stop()
     assert all_containers(cluster.folder, cluster.id) == {}
+
+
+def test_a_warm_board_that_died_before_it_served_starts_again_in_its_folder(cluster):
+    agent = cluster.add_agent(warm_pool=1)
+    write_run(cluster.logs / "run")
+    board = launch_warm(cluster)
+    agent.kill()
+    psutil.Process(cluster.containers()[f"{board.id}.1"]).kill()
+    [record] = [
+        path
+        for path in cluster.folder.glob("state-a/allocations/*/allocation.json")
+        if board.id in path.read_text()
+    ]
+    record.write_text(json.dumps({**json.loads(record.read_text()), "ready": False}))
+    agent.start()
+    assert board.scalars("run") == [3, 2, 1]
+    assert len(board.allocations()) == 1
 
 
 def test_a_board_with_its_own_container_starts_cold(make_cluster, images):

@@ -172,6 +172,13 @@ TEST_CASE("a rank whose record is lost never starts") {
   CHECK(walk.report.exit.cause == ExitCause::Crashed);
 }
 
+TEST_CASE("a rank that is released before its first order uploads nothing, even if the order then comes") {
+  Walk walk{Lifecycle::adopt(Kind::Rank, Record{.started = true})};
+  CHECK(walk.tell(kRelease) == "Remove");
+  walk.tell(Orders{.has_spec = true, .must_stop = true, .is_released = true});
+  CHECK(walk.settle(event::Done{}) == "Report, DeleteFiles");
+}
+
 TEST_CASE("a stopped rank has time for a checkpoint, and is then killed") {
   Walk walk = running_rank();
   CHECK(walk.settle(kStop) == "Signal");

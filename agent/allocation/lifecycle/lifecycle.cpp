@@ -59,7 +59,8 @@ Actions Lifecycle::decide(Time now) {
 Actions Lifecycle::decide_before_start(Time now) {
   switch (stage_) {
     case Stage::New:
-      if (kind_ == Kind::Board || orders_.has_spec) return enter(Stage::Opening, {action::Open{record_}});
+      was_opened_ = kind_ == Kind::Board || orders_.has_spec;
+      if (was_opened_) return enter(Stage::Opening, {action::Open{record_}});
       // A rank waits for its order, because its record holds no credentials.
       if (!orders_.is_released) return {};
       record_.exit = record_.exit.value_or(Exit{});
@@ -98,9 +99,9 @@ Actions Lifecycle::decide_while_running(Time now) {
     default:
       CHECK(stage_ == Stage::Watching);
   }
-  if (orders_.must_stop) return shut_down({}, now);
+  if (orders_.must_stop) return stop_gently({}, now);
   if (ended_) return end(outcome_of_end(kind_, *ended_, record_.ready));
-  if (broken_) return kind_ == Kind::Rank ? shut_down(*broken_, now) : end({*broken_});
+  if (broken_) return kind_ == Kind::Rank ? stop_gently(*broken_, now) : end({*broken_});
   if (now >= deadline_ && !serving_) return end(outcome_of_slow_start(record_.spec.start_timeout_ms * 1ms));
   if (!serving_ || record_.ready) return {};
   record_.ready = true;
@@ -119,7 +120,7 @@ Actions Lifecycle::decide_after_end(Time now) {
       return enter(Stage::Removing, {action::Save{.record = record_, .is_optional = true}, action::Remove{}});
     case Stage::Removing:
       if (failure_) return retry(action::Remove{}, now);
-      if (kind_ == Kind::Board || !orders_.has_spec) return report_exit();
+      if (kind_ == Kind::Board || !was_opened_) return report_exit();
       wait_began_ = now;
       return enter(Stage::Uploading, {action::Upload{}});
     case Stage::Uploading:
@@ -178,7 +179,7 @@ Actions Lifecycle::watch(Time now) {
   return enter(Stage::Watching, std::move(actions), now + (record_.spec.start_timeout_ms * 1ms));
 }
 
-Actions Lifecycle::shut_down(Exit exit, Time now) {
+Actions Lifecycle::stop_gently(Exit exit, Time now) {
   record_.exit = std::move(exit);
   if (kind_ == Kind::Rank) return enter(Stage::Terminating, {action::Signal{}}, now + kSignalGrace);
   wait_began_ = now;

@@ -26,7 +26,8 @@ struct DrainLimits {
 /// An agent may die between any two actions. The next agent makes a new lifecycle from the saved record.
 class Lifecycle {
  public:
-  /// Each stage is named after the last batch of actions that was asked for.
+  /// Each stage is named after the last batch of actions that was asked for. A lifecycle only moves down this
+  /// list, and the code compares stages by their order.
   enum class Stage : std::uint8_t {
     New,
     Opening,
@@ -47,7 +48,7 @@ class Lifecycle {
     Finished,
   };
 
-  /// Begins an allocation. A record that says `started` is that of a board in a warm container.
+  /// Begins an allocation. A record that says `started` is that of a board in a warm container or a pod.
   static Lifecycle begin(Kind kind, Record record, DrainLimits limits = {});
   /// Takes over an allocation from an earlier agent. A rank's record is absent if it could not be read.
   static Lifecycle adopt(Kind kind, std::optional<Record> record);
@@ -78,7 +79,9 @@ class Lifecycle {
   Actions prepare();
   Actions start();
   Actions watch(Time now);
-  Actions shut_down(protocol::Exit exit, Time now);
+  /// Drains a board or signals a rank, before `end`.
+  Actions stop_gently(protocol::Exit exit, Time now);
+  /// An empty outcome means that the allocation was stopped, unless an earlier cause is known.
   Actions end(Outcome outcome);
   Actions give_up_uploading();
   Actions report_exit(Actions first = {});
@@ -90,6 +93,8 @@ class Lifecycle {
   Stage stage_ = Stage::New;
   /// A batch has not been answered yet.
   bool is_busy_ = false;
+  /// A rank that was released before its first order has not opened its files, and so uploads nothing.
+  bool was_opened_ = false;
   Time deadline_ = Time::max();
   /// When the drain or the last upload began.
   Time wait_began_;

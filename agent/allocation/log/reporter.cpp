@@ -46,12 +46,12 @@ void Reporter::handle(const protocol::LogsStored& stored) {
 }
 
 std::int64_t Reporter::lines_before_report() const {
-  return is_hurried_ && report_.phase != protocol::Phase::Exited ? 0 : log_.count();
+  return reports_ahead_of_logs_ && report_.phase != protocol::Phase::Exited ? 0 : log_.count();
 }
 
-void Reporter::hurry() {
+void Reporter::report_ahead_of_logs() {
   const Lock lock(mutex_);
-  is_hurried_ = true;
+  reports_ahead_of_logs_ = true;
 }
 
 void Reporter::send_what_is_due() {

@@ -31,9 +31,9 @@ class Reporter {
   void output(Time time, std::string_view text);
   /// Call this every few seconds, so that the last lines of a flood show even if no more come.
   void flush();
-  /// From now on only the end waits for the lines before it. Behind other users' floods of lines, that wait
-  /// takes longer than a start in a warm container does.
-  void hurry();
+  /// From now on, only the `Exited` phase waits until the master has stored the lines before it. While other
+  /// users flood the master with lines, that wait takes longer than a start in a warm container.
+  void report_ahead_of_logs();
   void set_phase(protocol::Phase phase, protocol::Exit exit = {}, int port = 0);
   void set_sources(std::vector<protocol::SourceStatus> sources);
   void set_capture(int id, const protocol::RankCapture& result);
@@ -59,7 +59,7 @@ class Reporter {
   std::int64_t lines_stored_ GUARDED_BY(mutex_) = 0;
   /// While the master has not been told the phase, how many lines it must store first.
   std::optional<std::int64_t> report_after_ GUARDED_BY(mutex_);
-  bool is_hurried_ GUARDED_BY(mutex_) = false;
+  bool reports_ahead_of_logs_ GUARDED_BY(mutex_) = false;
   SendToMaster send_;
 };
 

@@ -245,7 +245,7 @@ class DockerDriver final : public Driver {
 
   DriverSettings settings_;
   DockerEngine docker_ = connect_to_docker(settings_.docker_socket);
-  uid_t board_user_ = container_board_id();
+  uid_t board_user_ = container_board_uid();
   JobNetworks networks_{docker_, [this] { return labels(); }};
 };
 

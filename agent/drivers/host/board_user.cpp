@@ -21,14 +21,14 @@ constexpr uid_t kFirstContainerId = 65520;
 constexpr uid_t kLastContainerId = 65529;
 constexpr uid_t kFirstProcessId = 0x70000000;
 
-bool is_closed(const Path& folder) {
+bool is_private(const Path& folder) {
   using std::filesystem::perms;
   return (status(folder).permissions() & perms::others_exec) == perms::none;
 }
 
 }  // namespace
 
-uid_t container_board_id() {
+uid_t container_board_uid() {
   for (uid_t id = kFirstContainerId; id <= kLastContainerId; ++id) {
     if (!find_account(id)) return id;
   }
@@ -36,7 +36,7 @@ uid_t container_board_id() {
               kFirstContainerId, kLastContainerId);
 }
 
-uid_t process_board_id(pid_t pid) { return kFirstProcessId + static_cast<uid_t>(pid); }
+uid_t process_board_uid(pid_t pid) { return kFirstProcessId + static_cast<uid_t>(pid); }
 
 PrivilegeDrop::PrivilegeDrop(const std::vector<Path>& needed, Path scratch) : scratch_(std::move(scratch)) {
   std::set<Path> folders(needed.begin(), needed.end());
@@ -50,34 +50,34 @@ PrivilegeDrop::PrivilegeDrop(const std::vector<Path>& needed, Path scratch) : sc
     Path above;
     bool is_covered = false;
     for (const Path& name : folder) {
-      if (contains(steps_, Step{Show, above})) is_covered = false;
-      if (!is_covered && !above.empty() && is_closed(above)) {
+      if (contains(steps_, Step{BindMount, above})) is_covered = false;
+      if (!is_covered && !above.empty() && is_private(above)) {
         is_covered = true;
-        add({Cover, above});
+        add({MountEmpty, above});
       }
       above /= name;
-      if (is_covered) add({Make, above});
+      if (is_covered) add({MakeFolder, above});
     }
-    if (is_covered) add({Show, folder});
+    if (is_covered) add({BindMount, folder});
   }
 }
 
-bool PrivilegeDrop::Step::take() const {
-  if (kind == Kind::Cover) return mount("none", folder.c_str(), "tmpfs", 0, "mode=755") == 0;
-  if (kind == Kind::Make) return mkdir(folder.c_str(), 0755) == 0;
+bool PrivilegeDrop::Step::run() const {
+  if (kind == Kind::MountEmpty) return mount("none", folder.c_str(), "tmpfs", 0, "mode=755") == 0;
+  if (kind == Kind::MakeFolder) return mkdir(folder.c_str(), 0755) == 0;
   return fchdir(descriptor) == 0 && mount(".", folder.c_str(), "none", MS_BIND | MS_REC, nullptr) == 0;
 }
 
 bool PrivilegeDrop::arrange_mounts() {
   if (unshare(CLONE_NEWNS) != 0 || mount("none", "/", "none", MS_REC | MS_SLAVE, nullptr) != 0) return false;
   for (Step& step : steps_) {
-    if (step.kind == Step::Kind::Show) step.descriptor = open(step.folder.c_str(), O_PATH | O_CLOEXEC);
+    if (step.kind == Step::Kind::BindMount) step.descriptor = open(step.folder.c_str(), O_PATH | O_CLOEXEC);
   }
-  return std::ranges::all_of(steps_, &Step::take);
+  return std::ranges::all_of(steps_, &Step::run);
 }
 
 bool PrivilegeDrop::operator()() {
-  const uid_t id = process_board_id(getpid());
+  const uid_t id = process_board_uid(getpid());
   umask(022);
   // The C library's own calls for IDs would signal threads that the fork has left behind.
   if (arrange_mounts() && chown(scratch_.c_str(), id, id) == 0 && chdir(scratch_.c_str()) == 0 &&

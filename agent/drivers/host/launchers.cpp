@@ -18,11 +18,13 @@ namespace {
 
 constexpr Duration kKillTimeout = 10s;
 
-/// Kills the leader's whole group, as a sandbox outlives the process that started it. Call it only while the
-/// leader lives or has just ended, since the group's number may later be another's.
-void kill_group(const Process& leader) { kill(-leader.id(), SIGKILL); }
-
 }  // namespace
+
+std::optional<int> Launchers::Launcher::kill_group_and_reap() const {
+  // The group is killed only once, because its number may be another's after the leader has been reaped.
+  if (!is_group_killed.exchange(true)) kill(-process.id(), SIGKILL);
+  return process.reap();
+}
 
 Launchers::Launchers(Path boards_folder) : boards_folder_(std::move(boards_folder)) {
   std::vector<std::pair<std::string, Process>> descendants;
@@ -33,7 +35,7 @@ Launchers::Launchers(Path boards_folder) : boards_folder_(std::move(boards_folde
     const std::string id = leader > 0 ? board_of(entry.path(), leader) : "";
     if (id.empty()) continue;
     if (leader == process->id()) {
-      launchers_[id] = std::make_shared<Launcher>(Launcher{std::move(*process), open_output(id)});
+      launchers_[id] = std::make_shared<Launcher>(std::move(*process), open_output(id));
     } else {
       descendants.emplace_back(id, std::move(*process));
     }
@@ -44,11 +46,11 @@ Launchers::Launchers(Path boards_folder) : boards_folder_(std::move(boards_folde
   }
 }
 
-// The command line is a launcher's label. Unlike a PID file, it is there from the first instant.
+// A board is known by its command line. Unlike a PID file, that is there from the first instant.
 std::string Launchers::board_of(const Path& proc_folder, pid_t leader) const {
   struct stat status{};
   if (stat(proc_folder.c_str(), &status) != 0) return "";
-  if (status.st_uid != geteuid() && status.st_uid != process_board_id(leader)) return "";
+  if (status.st_uid != geteuid() && status.st_uid != process_board_uid(leader)) return "";
   std::string command;
   try {
     command = read_file(proc_folder / "cmdline");
@@ -76,7 +78,7 @@ void Launchers::start(const std::string& id, Command command) {
   command.output = writing_end.get();
   Process process = Process::spawn(command);
   const Lock lock(mutex_);
-  launchers_[id] = std::make_shared<Launcher>(Launcher{std::move(process), std::move(output)});
+  launchers_[id] = std::make_shared<Launcher>(std::move(process), std::move(output));
 }
 
 std::optional<Ending> Launchers::follow(const std::string& id, const Driver::Output& output,
@@ -99,8 +101,7 @@ std::optional<Ending> Launchers::follow(const std::string& id, const Driver::Out
       output(now(), line);
     if (watched[1].revents == 0) continue;
     if (!lines.rest().empty()) output(now(), lines.rest());
-    kill_group(launcher->process);
-    return Ending{.code = launcher->process.reap()};
+    return Ending{.code = launcher->kill_group_and_reap()};
   }
   return std::nullopt;
 }
@@ -108,12 +109,10 @@ std::optional<Ending> Launchers::follow(const std::string& id, const Driver::Out
 void Launchers::remove(const std::string& id) {
   const std::shared_ptr<const Launcher> launcher = find(id);
   if (!launcher) return;
-  if (!launcher->process.wait_for_exit({})) kill_group(launcher->process);
-  // A process that was only just forked leads no group yet.
   launcher->process.signal(SIGKILL);
   if (!launcher->process.wait_for_exit(kKillTimeout))
     throw Error(Code::Unavailable, "the board's process does not die");
-  std::ignore = launcher->process.reap();
+  std::ignore = launcher->kill_group_and_reap();
   const Lock lock(mutex_);
   launchers_.erase(id);
 }

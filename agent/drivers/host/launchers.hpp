@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <map>
 
 #include "agent/drivers/driver.hpp"
@@ -28,8 +29,13 @@ class Launchers {
 
  private:
   struct Launcher {
+    Launcher(Process leader, Fd pipe) : process(std::move(leader)), output(std::move(pipe)) {}
+    /// Call this once the leader has ended. Its group may live on, as a sandbox does.
+    std::optional<int> kill_group_and_reap() const;
+
     Process process;
     Fd output;
+    mutable std::atomic<bool> is_group_killed = false;
   };
 
   [[nodiscard]] Path pipe_of(const std::string& id) const { return boards_folder_ / id / "output"; }

@@ -13,7 +13,7 @@ using protocol::ExitCause;
 
 /// In the board's log, the agent's own lines have the positions below this and the sidecar's those above. So
 /// a restarted agent need not know how many it wrote.
-constexpr std::int64_t kOwnLines = 1000;
+constexpr std::int64_t kFirstSidecarLine = 1000;
 constexpr Duration kInterval = 1s;
 /// The sidecar drains the board itself, so the agent waits a little longer than that may take.
 constexpr DrainLimits kPodDrainLimits{.usual = {}, .graceful = DrainLimits().graceful + 5s};
@@ -46,8 +46,9 @@ void Pod::handle(const protocol::MasterMessage& message) {
   if (const auto* run = std::get_if<protocol::Run>(&message)) {
     spec_ = run->spec;
     // The agent's own lines may still be on their way.
-    subscribe(is_subscribed_ && log_position_ < kOwnLines ? std::max(log_position_, run->logs_received)
-                                                          : run->logs_received);
+    subscribe(is_subscribed_ && log_position_ < kFirstSidecarLine
+                  ? std::max(log_position_, run->logs_received)
+                  : run->logs_received);
   } else if (const auto* stop = std::get_if<protocol::Stop>(&message)) {
     is_stopping_ = true;
     subscribe(stop->logs_received);
@@ -55,7 +56,8 @@ void Pod::handle(const protocol::MasterMessage& message) {
     is_stopping_ = true;
     is_subscribed_ = false;
   } else if (const auto* stored = std::get_if<protocol::LogsStored>(&message)) {
-    if (stored->count > kOwnLines) send_to_sidecar(protocol::LogsStored{id_, stored->count - kOwnLines});
+    if (stored->count > kFirstSidecarLine)
+      send_to_sidecar(protocol::LogsStored{id_, stored->count - kFirstSidecarLine});
     lines_stored_ = std::max(lines_stored_, stored->count);
   } else {
     send_to_sidecar(message);
@@ -82,7 +84,7 @@ void Pod::send_to_sidecar(const protocol::MasterMessage& message) {
 
 void Pod::instruct_sidecar() {
   if (!sidecar_ || !is_subscribed_) return;
-  const std::int64_t received = std::max<std::int64_t>(log_position_ - kOwnLines, 0);
+  const std::int64_t received = std::max<std::int64_t>(log_position_ - kFirstSidecarLine, 0);
   if (is_stopping_) {
     send_to_sidecar(protocol::Stop{id_, received, true});
   } else if (spec_) {
@@ -110,7 +112,7 @@ void Pod::receive_from_sidecar(const std::shared_ptr<http::Channel>& channel,
     sidecar_ = channel;
     sidecar_seen_at_ = now();
     gateway_ = {info.gateway_host, info.gateway_port, info.gateway_secret, info.gateway_fingerprint};
-    if (status_ && has_secret_ && log_position_ < kOwnLines) note(status_->remark);
+    if (status_ && has_secret_ && log_position_ < kFirstSidecarLine) log_remark(status_->remark);
     return instruct_sidecar();
   }
   if (channel != sidecar_ || !is_subscribed_ || exit_) return;
@@ -118,7 +120,7 @@ void Pod::receive_from_sidecar(const std::shared_ptr<http::Channel>& channel,
   if (const auto* report = std::get_if<protocol::Report>(&message)) {
     if (report->phase != protocol::Phase::Exited)
       return send_(protocol::Report{.allocation_id = id_, .phase = report->phase, .gateway = gateway_});
-    sidecars_exit_ = report->exit;
+    reported_exit_ = report->exit;
     wakeup().wake();
   } else if (auto* logs = std::get_if<protocol::Logs>(&message)) {
     relay_logs(std::move(*logs));
@@ -132,7 +134,7 @@ void Pod::receive_from_sidecar(const std::shared_ptr<http::Channel>& channel,
 void Pod::relay_logs(protocol::Logs logs) {
   if (logs.offset < 0 || logs.offset > INT32_MAX) return;
   logs.allocation_id = id_;
-  logs.offset += kOwnLines;
+  logs.offset += kFirstSidecarLine;
   log_position_ = std::max(log_position_, logs.offset + std::ssize(logs.lines));
   send_(logs);
 }
@@ -154,16 +156,16 @@ void Pod::lose_sidecar(const std::shared_ptr<http::Channel>& channel) {
 
 void Pod::refuse_sidecar(std::string_view version) {
   const Lock lock(mutex_);
-  sidecars_exit_ = Exit{ExitCause::Crashed,
+  reported_exit_ = Exit{ExitCause::Crashed,
                         fmt::format("its pod's sidecar speaks protocol {} and the agent {}; "
                                     "if this repeats, set kubernetes.sidecar_image to the agent's release",
                                     quote(version), protocol::kVersion)};
   wakeup().wake();
 }
 
-void Pod::note(const std::string& text) {
+void Pod::log_remark(const std::string& text) {
   if (!is_subscribed_ || text.empty() || std::exchange(last_remark_, text) == text ||
-      log_position_ >= kOwnLines)
+      log_position_ >= kFirstSidecarLine)
     return;
   send_(
       protocol::Logs{id_, log_position_++, {{to_micros(now()), protocol::LogLevel::Info, printable(text)}}});
@@ -173,8 +175,8 @@ std::optional<Exit> Pod::find_failure(Time time) {
   if (!spec_) return std::nullopt;
   const PodStatus status = status_.value_or(PodStatus());
   if (status.exit) return status.exit;
-  if (sidecars_exit_) return sidecars_exit_;
-  note(status.remark);
+  if (reported_exit_) return reported_exit_;
+  log_remark(status.remark);
   for (const ClaimMount& claim : claims_for(*spec_, context_.config.kubernetes)) {
     if (status_ && !status.claims.contains(claim.claim))
       return Exit{ExitCause::Crashed,
@@ -236,14 +238,14 @@ void Pod::create_objects(const std::stop_token& stop) {
   lock.lock();
   has_pod_ = has_pod_ || !uid.empty();
   has_secret_ = has_secret;
-  if (!trouble.empty()) note("Cannot make its pod yet: " + trouble);
+  if (!trouble.empty()) log_remark("Cannot make its pod yet: " + trouble);
 }
 
 Workload::Observation Pod::observe(const Interrupts& interrupts) {
   Observation seen{.next = now() + kInterval};
   Lock lock(mutex_);
   if (is_stopping_) {
-    if (sidecars_exit_ || !sidecar_) seen.events.emplace_back(event::Drained{});
+    if (reported_exit_ || !sidecar_) seen.events.emplace_back(event::Drained{});
     return seen;
   }
   if (std::optional<Exit> exit = find_failure(now())) return {{event::Broken{std::move(*exit)}}};

@@ -28,7 +28,8 @@ class Pod final : public Workload {
   void set_status(PodStatus status);
   void receive_from_sidecar(const std::shared_ptr<http::Channel>& channel, protocol::AgentMessage message);
   void lose_sidecar(const std::shared_ptr<http::Channel>& channel);
-  /// The sidecar speaks that other protocol version, so its allocation ends as a crashed one does.
+  /// Ends the allocation as crashed, because its sidecar speaks `version` of the protocol and the agent
+  /// another.
   void refuse_sidecar(std::string_view version);
 
  private:
@@ -37,7 +38,7 @@ class Pod final : public Workload {
   void send_to_sidecar(const protocol::MasterMessage& message) REQUIRES(mutex_);
   void relay_logs(protocol::Logs logs) REQUIRES(mutex_);
   void relay_sources(const protocol::SourcesReport& report) REQUIRES(mutex_);
-  void note(const std::string& text) REQUIRES(mutex_);
+  void log_remark(const std::string& text) REQUIRES(mutex_);
   /// Returns why the pod must end, if it must.
   std::optional<protocol::Exit> find_failure(Time time) REQUIRES(mutex_);
   /// Creates the pod and then its secret, as far as they are missing.
@@ -62,7 +63,7 @@ class Pod final : public Workload {
   protocol::GatewayAddress gateway_ GUARDED_BY(mutex_);
   /// When the sidecar was last known to be there, if it has been.
   std::optional<Time> sidecar_seen_at_ GUARDED_BY(mutex_);
-  std::optional<protocol::Exit> sidecars_exit_ GUARDED_BY(mutex_);
+  std::optional<protocol::Exit> reported_exit_ GUARDED_BY(mutex_);
   std::int64_t store_requests_ GUARDED_BY(mutex_) = -1;
 
   bool is_subscribed_ GUARDED_BY(mutex_) = false;

@@ -14,27 +14,46 @@ namespace {
 constexpr int kFilterDescriptor = 4;
 constexpr Duration kProbeTimeout = 1min;
 
+/// There is no --die-with-parent, because a board outlives its agent. There is no --new-session, because the
+/// command has no terminal anyway, and its session is how the agent measures and kills it.
+Strings with_namespaces(const Path& program) {
+  return {program, "--unshare-all", "--hostname", "tbhub", "--cap-drop", "ALL"};
+}
+
 Path find_bubblewrap() {
   Path program = find_program("bwrap");
   if (program.empty())
     throw Error(Code::FailedPrecondition,
                 "the sandbox runtime needs the program bwrap; install the package bubblewrap");
+  Command probe{with_namespaces(program)};
+  probe.arguments.insert(probe.arguments.end(), {"--ro-bind", "/", "/", "--proc", "/proc", "/bin/true"});
+  // A root agent's boards do not run as root, so neither does this probe.
+  if (geteuid() == 0) probe.account = Account{kNobodyId, kNobodyId};
   try {
-    // A root agent's boards do not run as root, so neither does this probe.
-    output_of({.arguments = {program, "--unshare-all", "--ro-bind", "/", "/", "--proc", "/proc", "/bin/true"},
-               .account = geteuid() == 0 ? std::optional(Account{kNobodyId, kNobodyId}) : std::nullopt},
-              kProbeTimeout);
+    output_of(probe, kProbeTimeout);
   } catch (const Error& error) {
     throw Error(
         Code::FailedPrecondition,
-        "the sandbox runtime needs user namespaces, and they are off ({}). Have root turn them "
-        "on with `sysctl -w user.max_user_namespaces=15000`, and on Debian also "
+        "cannot make a sandbox ({}). Most often user namespaces are off: have root turn them on with "
+        "`sysctl -w user.max_user_namespaces=15000 user.max_net_namespaces=15000`, and on Debian also "
         "`sysctl -w kernel.unprivileged_userns_clone=1`, or on Ubuntu "
-        "`sysctl -w kernel.apparmor_restrict_unprivileged_userns=0`. In a container, they must be allowed "
-        "by its seccomp profile",
+        "`sysctl -w kernel.apparmor_restrict_unprivileged_userns=0`. A container or a systemd unit, such as "
+        "the packaged tbhub-agent.service, can forbid namespaces too",
         error.what());
   }
   return program;
+}
+
+/// A board's own folders come first, and the Python's stay on the path so that TensorBoard is still found.
+Strings with_pythons_paths(const Strings& asked, const Strings& pythons) {
+  Strings variables = merged_environment(pythons, asked, {});
+  for (const std::string& own : pythons) {
+    const std::string_view name = std::string_view(own).substr(0, own.find('=') + 1);
+    for (std::string& variable : variables) {
+      if (variable.starts_with(name) && variable != own) variable += ":" + own.substr(name.size());
+    }
+  }
+  return variables;
 }
 
 /// The variables go through a descriptor. In bubblewrap's own environment, one such as LD_PRELOAD would act
@@ -60,22 +79,20 @@ Bubblewrap::Bubblewrap(const Path& python)
       syscall_filter_(compile_syscall_filter()) {}
 
 Bubblewrap::Invocation Bubblewrap::invoke(const Call& call) const {
-  // There is no --die-with-parent, because a board outlives its agent. There is no --new-session, because the
-  // command has no terminal anyway, and its session is how the agent measures and kills it.
-  Strings arguments{program_, "--unshare-all", "--hostname", "tbhub",     "--cap-drop",
-                    "ALL",    "--args",        "3",          "--seccomp", std::to_string(kFilterDescriptor)};
+  Strings arguments = with_namespaces(program_);
   const auto add = [&arguments](const Strings& more) {
     arguments.insert(arguments.end(), more.begin(), more.end());
   };
+  add({"--args", "3", "--seccomp", std::to_string(kFilterDescriptor)});
   // The scratch folder comes first, as the Python may lie below /tmp.
   add({"--proc", "/proc", "--dev", "/dev", "--tmpfs", "/tmp", "--chdir", "/tmp"});
   for (const Path& path : python_.paths) add({"--ro-bind", path, path});
+  for (const Path& link : python_.links) add({"--symlink", python_.real_executable, link});
   for (const protocol::Mount& mount : call.mounts) add({"--ro-bind", mount.host_path, mount.container_path});
   add({"--remount-ro", "/", python_.executable});
   add(call.arguments);
 
-  Fd variables =
-      memory_file(variables_as_options(merged_environment(python_.environment, call.environment, {})));
+  Fd variables = memory_file(variables_as_options(with_pythons_paths(call.environment, python_.environment)));
   const auto pass_filter = [&filter = syscall_filter_] {
     return memfd_create("filter", 0) == kFilterDescriptor &&
            pwrite(kFilterDescriptor, filter.data(), filter.size(), 0) == std::ssize(filter);

@@ -36,8 +36,9 @@ std::optional<MemoryCgroups> MemoryCgroups::find_delegated() {
     if (controllers == "memory" && may_add_cgroups(Path(kCgroupRoot) / "memory" / own))
       return MemoryCgroups(Path(kCgroupRoot) / "memory" / own, false);
     const Path parent = Path(kCgroupRoot) / own.parent_path();
-    // The agent's own cgroup has this file if its parent gives its children memory limits.
-    if (controllers.empty() && !own.empty() && may_add_cgroups(parent) &&
+    // The agent's own cgroup has this file if its parent gives its children memory limits. Root can write
+    // to any parent, so for root that is no sign of delegation.
+    if (controllers.empty() && geteuid() != 0 && !own.empty() && may_add_cgroups(parent) &&
         exists(Path(kCgroupRoot) / own / "memory.max"))
       return MemoryCgroups(parent, true);
   }

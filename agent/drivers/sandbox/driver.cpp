@@ -8,7 +8,9 @@
 #include "agent/drivers/host/processes.hpp"
 #include "agent/drivers/sandbox/bubblewrap.hpp"
 #include "agent/drivers/sandbox/cgroups.hpp"
+#include "common/base/error.hpp"
 #include "common/base/log.hpp"
+#include "common/base/paths.hpp"
 
 namespace tbhub::agent {
 namespace {
@@ -30,6 +32,12 @@ class SandboxDriver final : public Driver {
  public:
   explicit SandboxDriver(const DriverSettings& settings)
       : bubblewrap_(find_python(settings.python)), launchers_(boards_folder(settings.state_dir)) {
+    for (const Path& path : bubblewrap_.python().paths) {
+      if (is_within(settings.state_dir.string(), canonical(path).string()))
+        throw Error(Code::FailedPrecondition,
+                    "every board could read the agent's state, which lies in {}; choose another state_dir",
+                    path.string());
+    }
     log::debug("boards run TensorBoard {} from {}", bubblewrap_.tensorboard_version(),
                bubblewrap_.python().executable.string());
     if (!cgroups_) log::warning("{}. {}", no_memory_limits().risk, no_memory_limits().fix);
@@ -63,7 +71,7 @@ class SandboxDriver final : public Driver {
         return write(open(file.c_str(), O_WRONLY | O_CLOEXEC), "0", 1) == 1;
       });
     }
-    // Root would own the devices and the kernel's settings even inside the sandbox.
+    // A board that ran as root could still change the host's device files, such as /dev/null, from inside.
     if (geteuid() == 0) add_preparation(sandbox.command, privilege_drop_for(folder));
     launchers_.start(id, sandbox.command);
   }

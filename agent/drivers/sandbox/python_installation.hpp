@@ -10,9 +10,12 @@ namespace tbhub::agent {
 /// The parts of the host that a Python needs in order to run TensorBoard.
 struct PythonInstallation {
   Path executable;
-  /// The files and folders of the system's libraries and of this Python.
+  Path real_executable;
+  /// The symbolic links between those two that `paths` do not hold.
+  std::vector<Path> links;
+  /// The files and folders to mount: the system's libraries, and this Python.
   std::vector<Path> paths;
-  /// The variables with which Python finds those that are not in its prefix.
+  /// The search paths, as variables, by which Python finds what is not in its prefix.
   Strings environment;
 };
 

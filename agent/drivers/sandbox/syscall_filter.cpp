@@ -19,11 +19,15 @@ std::string compile_syscall_filter() {
     if (result != 0)
       throw Error(Code::Internal, "cannot make the sandbox's seccomp filter: error {}", -result);
   };
+  const auto refuse = [&](std::initializer_list<int> calls) {
+    for (const int call : calls) require(seccomp_rule_add(filter.get(), SCMP_ACT_ERRNO(EPERM), call, 0));
+  };
+  // The agent finds, measures and kills a board by its process group, so no process may leave that.
+  refuse({SCMP_SYS(setpgid), SCMP_SYS(setsid)});
   // The kernel's keyrings may hold the agent's Kerberos tickets, and no namespace hides them.
-  for (const int call : {SCMP_SYS(add_key), SCMP_SYS(keyctl), SCMP_SYS(request_key), SCMP_SYS(bpf),
-                         SCMP_SYS(io_uring_setup), SCMP_SYS(perf_event_open), SCMP_SYS(userfaultfd),
-                         SCMP_SYS(setns), SCMP_SYS(syslog), SCMP_SYS(unshare)})
-    require(seccomp_rule_add(filter.get(), SCMP_ACT_ERRNO(EPERM), call, 0));
+  refuse({SCMP_SYS(add_key), SCMP_SYS(keyctl), SCMP_SYS(request_key)});
+  refuse({SCMP_SYS(bpf), SCMP_SYS(io_uring_setup), SCMP_SYS(perf_event_open), SCMP_SYS(ptrace),
+          SCMP_SYS(setns), SCMP_SYS(syslog), SCMP_SYS(unshare), SCMP_SYS(userfaultfd)});
   const scmp_arg_cmp makes_user_namespace{0, SCMP_CMP_MASKED_EQ, CLONE_NEWUSER, CLONE_NEWUSER};
   require(
       seccomp_rule_add_array(filter.get(), SCMP_ACT_ERRNO(EPERM), SCMP_SYS(clone), 1, &makes_user_namespace));
