@@ -4,6 +4,10 @@ tbhub_library(core/model USES common/protocol)
 tbhub_library(core/scheduler USES common/protocol master/core/model HOT)
 tbhub_library(config USES common/http common/protocol master/core/model)
 
+# These two parts of features hold no SQL, so the command line can check a user's config file with them.
+tbhub_library(boards/config USES master/config master/core/model)
+tbhub_library(experiments/model USES common/protocol master/config master/core/model)
+
 tbhub_library(core/database USES master/config LINKS PkgConfig::pq)
 file(GLOB migrations CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/migrations/*.sql)
 tbhub_embed(master_core_database tbhub::master::migration_files ${migrations})
@@ -25,15 +29,15 @@ tbhub_library(accounts USES common/http master/accounts/auth master/config maste
               master/core/scheduler master/http master/web LINKS PkgConfig::cjose)
 tbhub_library(cluster USES common/http common/metrics common/protocol master/accounts/auth master/config
               master/core/control master/core/database master/core/model master/core/scheduler master/http master/logs)
-tbhub_library(experiments USES common/events common/protocol master/accounts master/cluster master/config
+tbhub_library(experiments USES master/experiments/model common/events common/protocol master/accounts master/cluster master/config
               master/core/database master/core/model master/http)
-tbhub_library(boards USES master/accounts master/accounts/auth master/cluster master/config master/core/control
+tbhub_library(boards USES master/boards/config master/experiments/model master/accounts master/accounts/auth master/cluster master/config master/core/control
               master/core/model master/core/tables master/experiments master/http master/logs)
-tbhub_library(jobs USES master/accounts master/cluster master/config master/core/control master/core/model
+tbhub_library(jobs USES master/experiments/model master/accounts master/cluster master/config master/core/control master/core/model
               master/experiments master/http master/logs)
-tbhub_library(compat/determined USES common/http master/boards master/cluster master/config master/core/tables
+tbhub_library(compat/determined USES master/experiments/model common/http master/boards master/cluster master/config master/core/tables
               master/experiments master/http)
-tbhub_library(compat/vertex USES common/http master/accounts master/config master/core/database master/experiments
+tbhub_library(compat/vertex USES master/experiments/model common/http master/accounts master/config master/core/database master/experiments
               master/http master/jobs)
 tbhub_library(proxy USES common/http common/metrics common/protocol master/accounts/auth master/cluster master/config
               master/core/control master/core/model master/http master/web HOT)

@@ -68,7 +68,7 @@ void LocalWorkload::open(const Record& record) {
 }
 
 void LocalWorkload::read_output(const std::stop_token& stop) {
-  yield_to_other_threads();
+  lower_thread_priority();
   std::optional<Ending> ending;
   try {
     ending = driver_.follow(

@@ -22,7 +22,7 @@ void Gauges::note_received(const protocol::MasterMessage& message) {
   if (const auto* release = std::get_if<protocol::Release>(&message)) boards_.erase(release->allocation_id);
 }
 
-std::vector<metrics::Reading> Gauges::readings(Time time) {
+std::vector<metrics::Gauge> Gauges::readings(Time time) {
   const Lock lock(mutex_);
   Time oldest = time;
   for (const auto& [id, read_at] : boards_) oldest = std::min(oldest, read_at.value_or(time));

@@ -13,7 +13,7 @@ class Gauges {
  public:
   void note_sent(const protocol::AgentMessage& message);
   void note_received(const protocol::MasterMessage& message);
-  std::vector<metrics::Reading> readings(Time time);
+  std::vector<metrics::Gauge> readings(Time time);
 
  private:
   Mutex mutex_;

@@ -62,8 +62,8 @@ std::int64_t IndexFile::load(const std::map<std::uint64_t, std::int64_t>& length
   std::string mark;
   std::string boot;
   std::ifstream(seal_path()) >> mark >> boot;
-  if (mark == mark_of(path_) && boot == kSynced) sealed_ = Durability::Synced;
-  if (mark == mark_of(path_) && boot == boot_id()) sealed_ = Durability::Cached;
+  if (mark == file_version(path_) && boot == kSynced) sealed_ = Durability::Synced;
+  if (mark == file_version(path_) && boot == boot_id()) sealed_ = Durability::Cached;
   open_at(open_file(path_, O_RDWR));
 
   const auto length = static_cast<std::int64_t>(file_size(path_));
@@ -93,7 +93,7 @@ void IndexFile::seal(Durability durability) {
   if (durability == Durability::Synced && fdatasync(writing_.get()) != 0)
     throw_errno("cannot sync " + path_.string());
   replace_file(seal_path(),
-               fmt::format("{} {}\n", mark_of(path_),
+               fmt::format("{} {}\n", file_version(path_),
                            durability == Durability::Synced ? std::string(kSynced) : boot_id()),
                Durability::Cached);
   sealed_ = durability;

@@ -90,7 +90,7 @@ void Link::dial(const http::ChannelEvents& events, const std::stop_token& stop) 
   try {
     if (master.tunnel) enrolment_.complete(master, stop);
     http::dial_channel(trusted_master(), request_, events, stop);
-  } catch (const http::Distrusted&) {
+  } catch (const http::UntrustedCertificate&) {
     if (!master.tunnel) throw;
     throw enrolment_.other_cluster(master);
   }

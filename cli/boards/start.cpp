@@ -7,7 +7,7 @@
 #include "cli/boards/source_options.hpp"
 #include "cli/client/arguments.hpp"
 #include "common/base/setting.hpp"
-#include "master/boards/board_config.hpp"
+#include "master/boards/config/board_config.hpp"
 
 namespace tbhub::cli {
 namespace {

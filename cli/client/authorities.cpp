@@ -26,7 +26,7 @@ bool is_trusted_with(http::Address master, const http::Trust& trust) {
   try {
     get_from(master, "/healthz");
     return true;
-  } catch (const http::Distrusted&) {
+  } catch (const http::UntrustedCertificate&) {
     return false;
   }
 }

@@ -119,7 +119,7 @@ http::Response Client::send(std::string method, const std::string& path, std::st
       http::Response response = http::fetch(*chosen_, request, options);
       if (response.status != 200) throw http::error_of(response);
       return response;
-    } catch (const http::Distrusted& error) {
+    } catch (const http::UntrustedCertificate& error) {
       throw Error(Code::PermissionDenied, "{}; run `tbhub login`, or set TBHUB_MASTER_CERT_FILE",
                   error.what());
     } catch (const Error& error) {

@@ -7,7 +7,7 @@
 #include "cli/client/terminal.hpp"
 #include "cli/experiments/commands.hpp"
 #include "common/base/setting.hpp"
-#include "master/experiments/experiment.hpp"
+#include "master/experiments/model/experiment.hpp"
 
 namespace tbhub::cli {
 namespace {

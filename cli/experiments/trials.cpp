@@ -8,7 +8,7 @@
 #include "cli/client/terminal.hpp"
 #include "cli/experiments/commands.hpp"
 #include "cli/logs/logs.hpp"
-#include "master/experiments/metrics.hpp"
+#include "master/experiments/model/metrics.hpp"
 
 namespace tbhub::cli {
 namespace {

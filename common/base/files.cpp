@@ -59,7 +59,7 @@ void truncate_file(const Fd& file, std::int64_t length) {
   if (ftruncate(file.get(), length) != 0) throw_errno("cannot shorten a file");
 }
 
-std::string mark_of(const Path& file) {
+std::string file_version(const Path& file) {
   struct stat status{};
   if (stat(file.c_str(), &status) != 0) return "none";
   return fmt::format("{}:{}.{}", status.st_size, status.st_mtim.tv_sec, status.st_mtim.tv_nsec);

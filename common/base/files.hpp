@@ -42,7 +42,7 @@ void write_at(const Fd& file, std::int64_t offset, std::string_view bytes);
 void truncate_file(const Fd& file, std::int64_t length);
 
 /// Returns a text that changes when the file is written or replaced. The text holds no white space.
-std::string mark_of(const Path& file);
+std::string file_version(const Path& file);
 /// Identifies this boot of the machine. What was written during another boot and never synced may be lost.
 std::string boot_id();
 

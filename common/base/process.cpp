@@ -113,7 +113,7 @@ std::string host_name() {
   return name.data();
 }
 
-void yield_to_other_threads() {
+void lower_thread_priority() {
   constexpr int kNiceness = 10;
   setpriority(PRIO_PROCESS, static_cast<id_t>(gettid()), kNiceness);
 }

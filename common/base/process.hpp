@@ -27,7 +27,7 @@ std::string host_name();
 /// How many cores this process may keep busy, by its affinity and its control group's quota.
 std::size_t usable_cores();
 /// Lowers the calling thread's priority for good, so that its bulk work holds up nobody's request.
-void yield_to_other_threads();
+void lower_thread_priority();
 
 struct Account {
   uid_t uid;

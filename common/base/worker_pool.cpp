@@ -9,15 +9,15 @@
 
 namespace tbhub {
 
-bool WorkerPool::submit(const Ticket& ticket, std::function<void()> work) {
+bool WorkerPool::submit(const QueueKey& queue_key, std::function<void()> work) {
   const Lock lock(mutex_);
-  const auto known = ticket.owner.empty() ? owners_.end() : owners_.find(ticket.owner);
+  const auto known = queue_key.owner.empty() ? owners_.end() : owners_.find(queue_key.owner);
   if (stopping_ || waiting_ + (known == owners_.end() ? 0 : known->second.waiting) >= max_waiting_)
     return false;
-  Owner& owner = owners_[ticket.owner];
-  std::deque<std::function<void()>>& queue = owner.queues[ticket.lock_key];
-  if (queue.empty()) owner.turns.push_back(ticket.lock_key);
-  if (queue.empty() && !ticket.lock_key.empty()) locks_[ticket.lock_key].waiters.push_back(&owner);
+  Owner& owner = owners_[queue_key.owner];
+  std::deque<std::function<void()>>& queue = owner.queues[queue_key.lock_key];
+  if (queue.empty()) owner.turns.push_back(queue_key.lock_key);
+  if (queue.empty() && !queue_key.lock_key.empty()) locks_[queue_key.lock_key].waiters.push_back(&owner);
   queue.push_back(std::move(work));
   ++owner.waiting;
   ++waiting_;

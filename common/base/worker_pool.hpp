@@ -16,7 +16,7 @@ namespace tbhub {
 /// turns, so that one who submits much delays only their own.
 class WorkerPool {
  public:
-  struct Ticket {
+  struct QueueKey {
     /// A named owner gets at most half of the room that others leave in the queue.
     std::string owner;
     /// If the key is not empty, no two pieces of work with this key run at once, and their owners take turns.
@@ -28,7 +28,7 @@ class WorkerPool {
   ~WorkerPool() { stop(); }
 
   /// Returns false if the queue is full or the pool has stopped.
-  [[nodiscard]] bool submit(const Ticket& ticket, std::function<void()> work);
+  [[nodiscard]] bool submit(const QueueKey& queue_key, std::function<void()> work);
   [[nodiscard]] bool submit(std::function<void()> work) { return submit({}, std::move(work)); }
   /// Finishes what was accepted, and refuses the rest.
   void stop();

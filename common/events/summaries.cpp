@@ -41,8 +41,8 @@ void append_summary(std::string& file, std::string_view tag, std::int64_t step, 
   append_record(file, payload);
 }
 
-std::optional<Moment> moment_of(std::string_view payload) {
-  Moment moment;
+std::optional<StepTime> moment_of(std::string_view payload) {
+  StepTime moment;
   bool is_summary = false;
   try {
     for (pbf_reader event(payload.data(), payload.size()); event.next();) {
@@ -63,13 +63,13 @@ std::optional<Moment> moment_of(std::string_view payload) {
 
 }  // namespace
 
-std::optional<Moment> latest_step(std::string_view tail) {
+std::optional<StepTime> latest_step(std::string_view tail) {
   while (tail.size() > kHeaderBytes && scan_records(tail, Check::Lengths).whole_bytes == 0)
     tail.remove_prefix(1);
-  std::optional<Moment> latest;
+  std::optional<StepTime> latest;
   for (tail = tail.substr(0, scan_records(tail).whole_bytes); !tail.empty();) {
     const std::size_t length = payload_length(tail);
-    const std::optional<Moment> moment = moment_of(tail.substr(kHeaderBytes, length));
+    const std::optional<StepTime> moment = moment_of(tail.substr(kHeaderBytes, length));
     if (moment && (!latest || moment->step > latest->step)) latest = moment;
     tail.remove_prefix(kFrameBytes + length);
   }

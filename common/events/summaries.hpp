@@ -18,12 +18,12 @@ void append_hyperparameters(std::string& file, const Hyperparameters& values, do
 /// Appends the event that says that a run went back to this step.
 void append_restart(std::string& file, std::int64_t step, double time);
 
-struct Moment {
+struct StepTime {
   std::int64_t step = 0;
   double time = 0;
 };
 /// Returns the highest step in the end of an event file, and when it was first written. `tail` may begin
 /// within a record.
-std::optional<Moment> latest_step(std::string_view tail);
+std::optional<StepTime> latest_step(std::string_view tail);
 
 }  // namespace tbhub::events

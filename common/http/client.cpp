@@ -206,7 +206,7 @@ Response fetch(const Address& address, const Request& request, const FetchOption
 
 void throw_unreachable(const Address& address, std::string_view cause, bool is_untrusted) {
   const std::string name = address.socket_path.empty() ? address.url() : address.socket_path;
-  if (is_untrusted) throw Distrusted(Code::Unavailable, "no answer from {}: {}", name, cause);
+  if (is_untrusted) throw UntrustedCertificate(Code::Unavailable, "no answer from {}: {}", name, cause);
   if (const std::string failure = address.tunnel ? address.tunnel->failure() : ""; !failure.empty())
     throw Error(Code::Unavailable, "{}", failure);
   throw Error(Code::Unavailable, "no answer from {}: {}", name, cause);

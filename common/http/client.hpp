@@ -11,7 +11,7 @@
 namespace tbhub::http {
 
 /// The failure when a server's certificate is not one that the address trusts.
-class Distrusted : public Error {
+class UntrustedCertificate : public Error {
  public:
   using Error::Error;
 };

@@ -58,13 +58,13 @@ bool is_in_any(std::string_view address, const std::vector<Network>& networks) {
                              [address](const Network& network) { return network.contains(address); });
 }
 
-std::string party_of(const std::string& address) {
+std::string rate_limit_key(const std::string& address) {
   const std::optional<ip::address_v6> parsed = parse_ip(address);
   if (!parsed || parsed->is_v4_mapped()) return address;
   return ip::network_v6(*parsed, 64).canonical().to_string();
 }
 
-void believe_forwarded(Request& request, const std::vector<Network>& proxies) {
+void apply_forwarded_headers(Request& request, const std::vector<Network>& proxies) {
   request.is_forwarded =
       request.is_forwarded || std::ranges::any_of(request.headers, [](const Header& header) {
         return is_named(header, "X-Forwarded-For") || is_named(header, "X-Forwarded-Proto") ||

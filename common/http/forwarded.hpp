@@ -22,10 +22,10 @@ bool is_in_any(std::string_view address, const std::vector<Network>& networks);
 
 /// Returns what one client probably has to itself, for rate limits: an IPv4 address, or the /64 of an IPv6
 /// address.
-std::string party_of(const std::string& address);
+std::string rate_limit_key(const std::string& address);
 
 /// If the request comes from one of the proxies, takes the client's address, scheme and host from its
 /// headers. A second call changes nothing.
-void believe_forwarded(Request& request, const std::vector<Network>& proxies);
+void apply_forwarded_headers(Request& request, const std::vector<Network>& proxies);
 
 }  // namespace tbhub::http

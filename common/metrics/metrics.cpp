@@ -46,16 +46,16 @@ Histogram::Histogram(const std::string& name, const std::string& help, const Lab
 
 void Histogram::observe(Duration duration) const { histogram_->Observe(seconds(duration)); }
 
-std::string render(std::vector<Reading> readings) {
-  readings.push_back({"build_info", "Always 1.", 1, {"version", version()}});
+std::string render(std::vector<Gauge> values) {
+  values.push_back({"build_info", "Always 1.", 1, {"version", version()}});
   prometheus::Registry gauges;
-  for (const Reading& reading : readings) {
+  for (const Gauge& value : values) {
     prometheus::BuildGauge()
-        .Name("tbhub_" + reading.name)
-        .Help(reading.help)
+        .Name("tbhub_" + value.name)
+        .Help(value.help)
         .Register(gauges)
-        .Add(labels_of(reading.label))
-        .Set(reading.value);
+        .Add(labels_of(value.label))
+        .Set(value.value);
   }
   std::vector<prometheus::MetricFamily> families = gauges.Collect();
   std::ranges::move(registry().Collect(), std::back_inserter(families));

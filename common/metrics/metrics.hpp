@@ -40,7 +40,7 @@ class Histogram {
 };
 
 /// A gauge's value at the moment of a scrape.
-struct Reading {
+struct Gauge {
   std::string name;
   std::string help;
   double value = 0;
@@ -51,6 +51,6 @@ inline double seconds(Duration duration) { return std::chrono::duration<double>(
 
 constexpr const char* kMediaType = "text/plain; version=0.0.4; charset=utf-8";
 /// Renders the gauges, all counters and histograms, and the program's version.
-std::string render(std::vector<Reading> readings);
+std::string render(std::vector<Gauge> values);
 
 }  // namespace tbhub::metrics

@@ -17,9 +17,10 @@ NLOHMANN_JSON_SERIALIZE_ENUM(SourceState, {{SourceState::Syncing, to_string(Sour
                                            {SourceState::Error, to_string(SourceState::Error)}})
 NLOHMANN_JSON_SERIALIZE_ENUM(PathState, {{PathState::Missing, "missing"},
                                          {PathState::Folder, "folder"},
-                                         {PathState::NotFolder, "not_folder"},
+                                         {PathState::File, "file"},
                                          {PathState::Unreadable, "unreadable"},
-                                         {PathState::Forbidden, "forbidden"}})
+                                         {PathState::Forbidden, "forbidden"},
+                                         {PathState::Deleted, "deleted"}})
 
 NLOHMANN_JSON_SERIALIZE_ENUM(RunJob::Step, {{RunJob::Step::Prepare, "prepare"},
                                             {RunJob::Step::Start, "start"},

@@ -138,7 +138,7 @@ struct Stat {
 };
 TBHUB_FIELDS(Stat, request_id, paths, allowed_paths, account)
 
-/// Delete `folder`, a relative path, under `root`. The `Answer` says `Missing` once it is gone.
+/// Delete `folder`, a relative path, under `root`. The `Answer` says `Deleted` once it is gone.
 struct DeleteFolder {
   std::int64_t request_id = 0;
   std::string root;
@@ -210,7 +210,7 @@ struct SampleJob {
 };
 TBHUB_FIELDS(SampleJob, request_id, job_id)
 
-/// Send a part of the file `path`, a relative one, under `root`. The `Answer` says `NotFolder` if it is
+/// Send a part of the file `path`, a relative one, under `root`. The `Answer` says `File` if it is
 /// there.
 struct ReadFile {
   std::int64_t request_id = 0;

@@ -15,7 +15,8 @@ constexpr std::string_view kUntrustedFrom = "/./";
 
 constexpr std::size_t kMaxBrowsedFolders = 500;
 
-enum class PathState : std::uint8_t { Missing, Folder, NotFolder, Unreadable, Forbidden };
+/// `File` is anything that is not a folder. `Deleted` answers only a `DeleteFolder`.
+enum class PathState : std::uint8_t { Missing, Folder, File, Unreadable, Forbidden, Deleted };
 
 struct PathStatus {
   PathState state = PathState::Missing;

@@ -25,7 +25,7 @@ std::string letters_of(std::string_view typed) {
 }
 
 http::Response start_device_login(const AccountServices& services, const Call& call) {
-  services.throttles.by_address.charge("device " + http::party_of(call.request.peer_address), now());
+  services.throttles.by_address.charge("device " + http::rate_limit_key(call.request.peer_address), now());
   const std::string secret = random_secret();
   std::string code;
   while (code.size() < kCodeLength) code += kCodeLetters[random_below(kCodeLetters.size())];

@@ -35,7 +35,7 @@ UserPtr check_password(const AccountServices& services, const Call& call, const 
   const auto marks = call.request.cookies(call.site().cookie_name(kKnownCookie, call.request));
   const bool is_known =
       named && !named->remote && !marks.empty() && secrets_equal(marks.front(), known_mark(*named));
-  const std::string party = is_known ? known_mark(*named) : http::party_of(call.request.peer_address);
+  const std::string party = is_known ? known_mark(*named) : http::rate_limit_key(call.request.peer_address);
   const std::string pair = digest(party + " " + name);
   throttles.by_name_and_address.charge(pair, now());
   try {

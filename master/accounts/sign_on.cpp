@@ -84,7 +84,7 @@ http::Response finish_sign_on(const AccountServices& services, const Call& call)
                 "this sign-on was not begun in this browser, or took over {}; log in again",
                 format_duration(kSignOnTimeout));
   }
-  const std::string party = http::party_of(call.request.peer_address);
+  const std::string party = http::rate_limit_key(call.request.peer_address);
   services.throttles.by_address.charge(party, now());
   try {
     const UserPtr user = sign_on(services, call, secret);

@@ -2,7 +2,7 @@
 
 #include "common/base/crypto.hpp"
 #include "master/accounts/lookup.hpp"
-#include "master/boards/board_config.hpp"
+#include "master/boards/config/board_config.hpp"
 #include "master/boards/selection.hpp"
 #include "master/boards/source_list.hpp"
 #include "master/boards/views.hpp"

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "master/boards/routes.hpp"
-#include "master/experiments/experiment.hpp"
+#include "master/experiments/model/experiment.hpp"
 #include "master/http/call.hpp"
 
 namespace tbhub::master {

@@ -143,7 +143,7 @@ void Links::greet(const std::shared_ptr<Link>& link, protocol::Hello hello) {
 bool Links::receive_on_worker(const std::shared_ptr<Link>& link, std::string_view text) {
   return text.size() > kQuickMessageBytes && text.size() <= kLargestLogsBytes && protocol::holds_logs(text) &&
          log_parser_.submit({link->agent_id}, [this, link, kept = std::string(text)] {
-           yield_to_other_threads();
+           lower_thread_priority();
            try {
              receive(link, kept);
            } catch (const std::exception& error) {

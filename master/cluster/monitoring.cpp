@@ -7,7 +7,7 @@
 namespace tbhub::master {
 namespace {
 
-using Readings = std::vector<metrics::Reading>;
+using Readings = std::vector<metrics::Gauge>;
 
 /// Adds a count for each state, including the states with none.
 void add_tally(Readings& readings, const std::string& name, std::string_view states, const Strings& found) {

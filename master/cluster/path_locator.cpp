@@ -45,7 +45,7 @@ void combine_reports(const Source& source, const std::vector<PathReport>& report
   const bool may_refuse = source.experiment_id == 0 || source.experiment.workspace_id == kDefaultWorkspaceId;
   if (may_refuse && status.state == PathState::Forbidden) {
     located.refusal = Error(Code::PermissionDenied, "{}", status.message);
-  } else if (may_refuse && status.state == PathState::NotFolder) {
+  } else if (may_refuse && status.state == PathState::File) {
     located.refusal = Error(Code::InvalidArgument, "{}", status.message);
   } else if (status.state == PathState::Unreadable) {
     located.warnings.push_back(fmt::format("on agent {}, {}", agent->id, status.message));

@@ -52,63 +52,28 @@ std::string_view sort_key(TrialOrder::By by) {
   return kKeys.at(static_cast<std::size_t>(by));
 }
 
-std::optional<Time> read_optional_time(const Json& column) {
-  if (column.is_null()) return std::nullopt;
-  return read_time(column);
-}
-
-std::string text_or_empty(const Json& column) { return column.is_null() ? "" : column.get<std::string>(); }
-
-TrialState state_in(const Json& row) {
-  return parse_trial_state(row["state"].get<std::string>()).value_or(TrialState::Error);
-}
-
 Experiment experiment_of(const Json& row) {
-  return {
-      .id = row["id"],
-      .owner_id = row["owner_id"],
-      .owner_name = row["owner_name"],
-      .workspace_id = row["workspace_id"],
-      .external_id = text_or_empty(row["external_id"]),
-      .name = row["name"],
-      .description = row["description"],
-      .labels = row["labels"].get<Strings>(),
-      .storage = {row["storage"].value("type", ""), row["storage"].value("path", ""), row["storage_root"]},
-      .image = row["image"],
-      .searcher_metric = row["searcher_metric"],
-      .smaller_is_better = row["smaller_is_better"],
-      .created_at = read_time(row["created_at"]),
-      .trial_count = row["trial_count"],
-      .state = state_in(row),
-      .progress = row["progress"],
-      .ended_at = state_in(row) == TrialState::Running ? std::nullopt : read_optional_time(row["ended_at"])};
+  Experiment experiment = row;
+  if (experiment.state == TrialState::Running) experiment.ended_at.reset();
+  return experiment;
 }
 
 Trial trial_of(const Json& row) {
-  return {.id = row["id"],
-          .experiment_id = row["experiment_id"],
-          .ownership = {row["owner_id"], row["workspace_id"]},
-          .external_id = text_or_empty(row["external_id"]),
-          .task_id = row["task_id"],
-          .name = row["name"],
-          .labels = row["labels"].get<Strings>(),
-          .hparams = dump_json(row["hparams"]),
-          .metadata = dump_json(row["metadata"]),
-          .state = state_in(row),
-          .logs = row["logs"],
-          .storage_root = row["storage_root"],
-          .placed_by = row[row["placed_by"].is_null() ? "owner_id" : "placed_by"],
-          .run_id = row["run_id"],
-          .progress = row["progress"],
-          .checkpoint = row["checkpoint"],
-          .checkpoint_steps = row["checkpoint_steps"],
-          .steps_completed = row["steps_completed"],
-          .created_at = read_time(row["created_at"]),
-          .ended_at = read_optional_time(row["ended_at"]),
-          .revision = row["revision"],
-          .rewritten_at = row["rewritten_at"],
-          .series = read_series(row["series"]),
-          .resumes = read_resumes(row["resumes"])};
+  Trial trial = row;
+  trial.hparams = dump_json(row["hparams"]);
+  trial.metadata = dump_json(row["metadata"]);
+  trial.series = read_series(row["series"]);
+  trial.resumes = read_resumes(row["resumes"]);
+  if (trial.placed_by == 0) trial.placed_by = trial.ownership.owner_id;
+  return trial;
+}
+
+/// Returns a statement that inserts the row in `$1`, unless its external ID is taken, and gives the row's ID.
+std::string insert_once(std::string_view table, const Strings& columns, std::string_view scope) {
+  return fmt::format(R"(
+      INSERT INTO {0} ({1}) OVERRIDING SYSTEM VALUE SELECT {1} FROM jsonb_populate_record(NULL::{0}, $1)
+      ON CONFLICT ({2}, external_id) DO UPDATE SET external_id = excluded.external_id RETURNING id)",
+                     table, join(columns, ", "), scope);
 }
 
 template <class Row>
@@ -132,18 +97,9 @@ int ExperimentTables::add(const Experiment& experiment, const IsTaken& is_taken)
   const std::vector<Json> known = pool_.query(
       "SELECT id FROM experiments WHERE owner_id = $1 AND external_id = $2", {owner, experiment.external_id});
   if (!known.empty()) return known.front();
-  return pool_
-      .query(R"(
-      INSERT INTO experiments (owner_id, external_id, name, description, labels, storage, storage_root, image,
-                               searcher_metric, smaller_is_better, workspace_id, id)
-      OVERRIDING SYSTEM VALUE VALUES ($1, nullif($2, ''), $3, $4, $5, $6, $7, $8, $9, $10, $11, $12)
-      ON CONFLICT (owner_id, external_id) DO UPDATE SET external_id = excluded.external_id RETURNING id)",
-             {owner, experiment.external_id, experiment.name, experiment.description,
-              parameter(experiment.labels),
-              parameter({{"type", experiment.storage.type}, {"path", experiment.storage.path}}),
-              experiment.storage.root, experiment.image, experiment.searcher_metric,
-              parameter(experiment.smaller_is_better), std::to_string(experiment.workspace_id),
-              std::to_string(next_id("experiments_id_seq", is_taken))})
+  Json row = experiment;
+  row["id"] = next_id("experiments_id_seq", is_taken);
+  return pool_.query(insert_once("experiments", columns_of<Experiment>(), "owner_id"), {parameter(row)})
       .at(0);
 }
 
@@ -152,16 +108,13 @@ int ExperimentTables::add(const Trial& trial, const IsTaken& is_taken) {
   const std::vector<Json> known = pool_.query(
       "SELECT id FROM trials WHERE experiment_id = $1 AND external_id = $2", {experiment, trial.external_id});
   if (!known.empty()) return known.front();
-  return pool_
-      .query(R"(
-      INSERT INTO trials (experiment_id, external_id, task_id, name, labels, hparams, state, logs, placed_by, ended_at, id)
-      OVERRIDING SYSTEM VALUE
-      VALUES ($1, nullif($2, ''), $3, $4, $5, $6, $7::text, $8, nullif($9, 0), CASE WHEN $7 <> 'RUNNING' THEN now() END, $10)
-      ON CONFLICT (experiment_id, external_id) DO UPDATE SET external_id = excluded.external_id RETURNING id)",
-             {experiment, trial.external_id, trial.task_id, trial.name, parameter(trial.labels),
-              parameter(Json::parse(trial.hparams)), std::string(to_string(trial.state)), trial.logs,
-              std::to_string(trial.placed_by), std::to_string(next_id("trials_id_seq", is_taken))})
-      .at(0);
+  Json row = trial;
+  row["id"] = next_id("trials_id_seq", is_taken);
+  row["hparams"] = Json::parse(trial.hparams);
+  if (trial.state != TrialState::Running) row["ended_at"] = format_time(system_time());
+  Strings columns = columns_of<Trial>();
+  columns.emplace_back("hparams");
+  return pool_.query(insert_once("trials", columns, "experiment_id"), {parameter(row)}).at(0);
 }
 
 std::optional<Experiment> ExperimentTables::experiment(int id) {

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "master/core/database/connection.hpp"
-#include "master/experiments/experiment.hpp"
 #include "master/experiments/folder_rights.hpp"
+#include "master/experiments/model/experiment.hpp"
 
 namespace tbhub::master {
 

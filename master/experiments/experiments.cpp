@@ -153,7 +153,7 @@ http::Response delete_event_files(const ExperimentServices& services, const Call
           services.links.ask({{agent, order}}, deadline - now())[agent].paths;
       if (statuses.empty())
         throw Error(Code::FailedPrecondition, "agent {} has not finished deleting; try again", agent);
-      if (statuses.front().state != protocol::PathState::Missing)
+      if (statuses.front().state != protocol::PathState::Deleted)
         throw Error(Code::FailedPrecondition, "on agent {}, {}", agent, statuses.front().message);
     }
   }

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "master/core/database/connection.hpp"
-#include "master/experiments/metrics.hpp"
+#include "master/experiments/model/metrics.hpp"
 
 namespace tbhub::master {
 

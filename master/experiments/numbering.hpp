@@ -1,7 +1,7 @@
 #pragma once
 
 #include "master/cluster/links.hpp"
-#include "master/experiments/experiment.hpp"
+#include "master/experiments/model/experiment.hpp"
 #include "master/http/call.hpp"
 
 /// An ID names a folder in storage. A restored database could issue IDs whose folders hold other people's

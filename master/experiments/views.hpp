@@ -1,6 +1,6 @@
 #pragma once
 
-#include "master/experiments/experiment.hpp"
+#include "master/experiments/model/experiment.hpp"
 #include "master/http/call.hpp"
 
 /// Experiments and trials as the API shows them.

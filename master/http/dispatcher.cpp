@@ -58,7 +58,7 @@ Role role_for(Access access) {
 std::string client_of(const Route& route, const Caller& caller, const http::Request& request) {
   if (route.access == Access::Agent)
     return fmt::format("agent {}", request.headers.get(protocol::kAgentIdHeader));
-  return caller.user ? client_of(caller) : "address " + http::party_of(request.peer_address);
+  return caller.user ? client_of(caller) : "address " + http::rate_limit_key(request.peer_address);
 }
 
 bool has_large_body(const Route& route, const Call& call) {
@@ -216,10 +216,10 @@ void Dispatcher::run(const BoundRoute& route, Call call, http::Slot slot, const 
     return;
   }
   const http::Request head{.target = call.request.target};
-  const WorkerPool::Ticket ticket{client_of(route, call.caller, call.request), lock_key_of(route, call)};
+  const WorkerPool::QueueKey queue_key{client_of(route, call.caller, call.request), lock_key_of(route, call)};
   const bool accepted =
       pools_.of(route.lane)
-          .submit(ticket, [this, &route, queued = std::move(call), kept = std::move(slot), respond] {
+          .submit(queue_key, [this, &route, queued = std::move(call), kept = std::move(slot), respond] {
             // With few cores, hashing would otherwise take CPU time from the proxy.
             if (route.lane == Lane::Password)
               setpriority(PRIO_PROCESS, static_cast<id_t>(gettid()), kHashingNiceness);

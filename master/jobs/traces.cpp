@@ -46,7 +46,7 @@ class TraceStream final : public http::BodyStream, public std::enable_shared_fro
     const std::string where = quote(join_path(order_.root, order_.path));
     if (answers.front().state == protocol::PathState::Missing)
       throw Error(Code::NotFound, "the trace {} has been deleted", where);
-    if (answers.front().state != protocol::PathState::NotFolder)
+    if (answers.front().state != protocol::PathState::File)
       throw Error(Code::FailedPrecondition, "on agent {}, {}", agent_id_, answers.front().message);
     std::string piece = from_base64(answers.front().content);
     if (std::ssize(piece) != order_.length)

@@ -72,7 +72,7 @@ http::Action Router::route(http::Request& request) {
   if (Forwarder::is_from_peer(request)) request.observer = [](int /*status*/, Duration /*taken*/) {};
   if (!forwarder_.receive(request))
     return http::untouched(Error(Code::Unavailable, "this master does not lead; try again shortly"));
-  http::believe_forwarded(request, config_.trusted_proxies);
+  http::apply_forwarded_headers(request, config_.trusted_proxies);
   if (request.is_exposed) {
     if (std::optional<http::Response> answer = refuse_plain_http(request, config_, site_))
       return std::move(*answer);

@@ -12,7 +12,7 @@ foreach(source IN LISTS sources)
   add_dependencies(fuzzers fuzz_${name})
 endforeach()
 
-target_link_libraries(fuzz_config PRIVATE agent_config master_boards)
+target_link_libraries(fuzz_config PRIVATE agent_config master_boards_config master_experiments_model)
 target_link_libraries(fuzz_datagrams PRIVATE agent_job_profiling)
 target_link_libraries(fuzz_events PRIVATE common_events)
 target_link_libraries(fuzz_indexer PRIVATE agent_index_query)

@@ -4,10 +4,10 @@
 #include <nlohmann/json.hpp>
 
 #include "agent/config/config.hpp"
-#include "master/boards/board_config.hpp"
+#include "master/boards/config/board_config.hpp"
 #include "master/boards/source_list.hpp"
 #include "master/config/config.hpp"
-#include "master/experiments/experiment.hpp"
+#include "master/experiments/model/experiment.hpp"
 #include "tests/fuzz/fuzz.hpp"
 
 namespace tbhub {

@@ -70,7 +70,7 @@ void fuzz(std::string_view input) {
   const std::optional<Message> message = check_framing<http::RequestParser>(input);
   if (!message) return;
   http::Request request{.headers = message->headers, .peer_address = "10.0.0.1"};
-  http::believe_forwarded(request, {*http::Network::parse("10.0.0.0/8")});
+  http::apply_forwarded_headers(request, {*http::Network::parse("10.0.0.0/8")});
   request.headers.set("Cookie",
                       request.cookies_without([](std::string_view name) { return name == "auth"; }));
   expect(request.cookies("auth").empty());

@@ -84,14 +84,14 @@ TEST_CASE("forwarded addresses count only as far back as listed proxies vouch fo
   const Config config = config_of("proxy: {trusted_proxies: [10.0.0.0/9, '::1']}");
   const auto client = [&config](const std::string& peer, const std::string& hops) {
     http::Request request{.headers = {{"X-Forwarded-For", hops}}, .peer_address = peer};
-    http::believe_forwarded(request, config.trusted_proxies);
+    http::apply_forwarded_headers(request, config.trusted_proxies);
     return request.peer_address;
   };
   CHECK(client("10.127.0.1", "192.0.2.1, 192.0.2.2, 10.0.0.2") == "192.0.2.2");
   CHECK(client("10.128.0.1", "192.0.2.1") == "10.128.0.1");
   CHECK(client("::1", "2001:db8::1") == "2001:db8::1");
   CHECK(client("::1", "=cmd") == "::1");
-  CHECK(http::party_of("2001:db8::1") == http::party_of("2001:db8::2"));
+  CHECK(http::rate_limit_key("2001:db8::1") == http::rate_limit_key("2001:db8::2"));
 }
 
 }  // namespace tbhub::master

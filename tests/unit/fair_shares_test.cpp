@@ -199,8 +199,8 @@ TEST_CASE("work that blocks takes only its owner's share of a pool's threads, or
     opened.wait();
   };
   for (int i = 0; i < 10; ++i)
-    REQUIRE(pool.submit(by_key ? WorkerPool::Ticket{std::to_string(i), "trial"} : WorkerPool::Ticket{"ada"},
-                        block));
+    REQUIRE(pool.submit(
+        by_key ? WorkerPool::QueueKey{std::to_string(i), "trial"} : WorkerPool::QueueKey{"ada"}, block));
   std::promise<int> seen;
   REQUIRE(pool.submit({"bob"}, [&] { seen.set_value(begun); }));
   std::future<int> answer = seen.get_future();

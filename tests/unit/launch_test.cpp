@@ -1,4 +1,4 @@
-#include "master/boards/board_config.hpp"
+#include "master/boards/config/board_config.hpp"
 #include "master/boards/source_list.hpp"
 #include "master/config/values.hpp"
 #include "master/core/model/fingerprint.hpp"

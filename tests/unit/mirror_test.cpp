@@ -144,7 +144,7 @@ TEST_CASE_METHOD(TemporaryFolder, "a stored manifest gives back every field, wha
   const std::string name = "\xff \n\"/events.out.tfevents.1";
   write(files_of(path) / name, kOne);
   const std::string manifest = boot_id() + "\n\"\xff \n\\\"/events.out.tfevents.1\" " +
-                               mark_of(files_of(path) / name) +
+                               file_version(files_of(path) / name) +
                                R"( 19 2 3 1 40 "stamp" "hash" 1 "/real path" 5 6 1 7)" + "\n";
   write(path / "manifest-3", manifest);
   const Copies copies = load_manifest(path, GENERATE(false, true));
@@ -162,7 +162,7 @@ TEST_CASE_METHOD(TemporaryFolder, "a stored manifest gives back every field, wha
 TEST_CASE_METHOD(TemporaryFolder, "the first release's manifest spares a store's copies any comparison") {
   write(files_of(path) / kFile, kOne);
   const std::string boot = GENERATE(boot_id(), std::string("another-boot"));
-  write(path / "manifest-1", boot + "\n\"" + kFile + "\" " + mark_of(files_of(path) / kFile) +
+  write(path / "manifest-1", boot + "\n\"" + kFile + "\" " + file_version(files_of(path) / kFile) +
                                  R"( 19 0 0 0 19 "17" "hash" 0)" + "\n");
   const FileVersion listed{19, "17", "hash"};
   const Copy copy = load_manifest(path, false).front().second;
@@ -233,7 +233,7 @@ TEST_CASE_METHOD(Mirrored, "deleting a folder follows no symlink") {
   create_directory_symlink(allowed / "kept", allowed / "c/e/8");
   create_directory_symlink(allowed / "kept", allowed / "c/linked");
   for (const char* folder : {"c/e/7", "c/e/8", "c/e/9", "none/e/9"}) {
-    CHECK(delete_folder(allowed, folder, rules).state == protocol::PathState::Missing);
+    CHECK(delete_folder(allowed, folder, rules).state == protocol::PathState::Deleted);
   }
   CHECK(is_empty(allowed / "c/e"));
   for (const char* folder : {"c/linked/7", "c/../kept", ""})

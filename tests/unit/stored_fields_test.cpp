@@ -3,11 +3,12 @@
 
 #include <set>
 
-#include "master/boards/board_config.hpp"
+#include "master/boards/config/board_config.hpp"
 #include "master/core/model/credential.hpp"
 #include "master/core/model/fingerprint.hpp"
 #include "master/core/model/stored_json.hpp"
 #include "master/core/tables/task_rows.hpp"
+#include "master/experiments/model/experiment.hpp"
 #include "tests/unit/support.hpp"
 
 namespace tbhub::master {
@@ -165,6 +166,8 @@ TEST_CASE("each member of a stored struct is listed once") {
   check_lists_each_member_once<User>();
   check_lists_each_member_once<Workspace>();
   check_lists_each_member_once<Credential>();
+  check_lists_each_member_once<Experiment, Storage>();
+  check_lists_each_member_once<Trial, Ownership>();
 }
 
 TEST_CASE("each stored member comes back with its value") {

@@ -62,7 +62,7 @@ void note_logged_step(StepRate& step_rate, const Fd& logs, Time time) {
     newest_status = file.status;
   });
   if (!newest) return;
-  const std::optional<events::Moment> moment = events::latest_step(
+  const std::optional<events::StepTime> moment = events::latest_step(
       read_at(newest, std::max<std::int64_t>(newest_status.st_size - kTailBytes, 0), kTailBytes));
   if (moment && moment->step >= 0 && moment->time > 0 && moment->time < kLatestTimestamp)
     step_rate.note(moment->step, Duration(std::llround(moment->time * 1e6)), time);

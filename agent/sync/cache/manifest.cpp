@@ -26,13 +26,13 @@ void visit_fields(AnyCopy& copy, bool is_first_format, const Visit& visit) {
 
 }  // namespace
 
-// A manifest holds the boot's ID, and then a line for each copy with its path, its `mark_of` and its fields.
-// The format is not JSON, because a path may hold any bytes.
+// A manifest holds the boot's ID, and then a line for each copy with its path, its `file_version` and its
+// fields. The format is not JSON, because a path may hold any bytes.
 void save_manifest(const Path& replica_folder, const Copies& copies) {
   std::ostringstream text;
   text << boot_id() << '\n';
   for (const auto& [path, copy] : copies) {
-    text << std::quoted(path) << ' ' << mark_of(files_of(replica_folder) / path);
+    text << std::quoted(path) << ' ' << file_version(files_of(replica_folder) / path);
     visit_fields(copy, false, [&text](const auto&... fields) { ((text << ' ' << fields), ...); });
     text << '\n';
   }
@@ -63,7 +63,7 @@ Copies load_manifest(const Path& replica_folder, bool is_local) {
     Copy copy;
     visit_fields(copy, is_first_format, [&text](auto&&... fields) { ((text >> fields), ...); });
     if (is_first_format) copy.id = new_file_id();
-    if (text && mark == mark_of(root / path)) saved[path] = std::move(copy);
+    if (text && mark == file_version(root / path)) saved[path] = std::move(copy);
   }
 
   Copies copies;

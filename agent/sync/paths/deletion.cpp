@@ -46,10 +46,10 @@ protocol::PathStatus delete_folder(const std::string& root, const std::string& f
   Fd parent;
   if (protocol::PathStatus status = open_folder(root, ResolvedRules(rules), parent);
       status.state != PathState::Folder)
-    return status;
+    return status.state == PathState::Missing ? protocol::PathStatus{PathState::Deleted} : status;
   for (const std::string_view part : split(folder_of(folder), '/')) {
     Fd inner = open_inside(parent, std::string(part));
-    if (!inner && errno == ENOENT) return {PathState::Missing};
+    if (!inner && errno == ENOENT) return {PathState::Deleted};
     if (!inner && errno == EACCES) return {PathState::Unreadable, unreadable_message(path, errno)};
     if (!inner)
       return {PathState::Forbidden,
@@ -58,7 +58,7 @@ protocol::PathStatus delete_folder(const std::string& root, const std::string& f
   }
   try {
     delete_entry(parent, std::string(name_of(folder)), 0);
-    return {PathState::Missing};
+    return {PathState::Deleted};
   } catch (const std::exception& error) {
     const auto* refusal = dynamic_cast<const std::system_error*>(&error);
     const bool lacks_right =

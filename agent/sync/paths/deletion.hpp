@@ -4,7 +4,7 @@
 
 namespace tbhub::agent {
 
-/// Deletes `folder` under `root`, and answers `Missing` once it is gone. Below `root`, the deletion follows
+/// Deletes `folder` under `root`, and answers `Deleted` once it is gone. Below `root`, the deletion follows
 /// no symlink and enters no other filesystem.
 protocol::PathStatus delete_folder(const std::string& root, const std::string& folder,
                                    const PathRules& rules);

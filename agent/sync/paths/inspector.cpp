@@ -75,7 +75,7 @@ void Inspector::handle(const protocol::DeleteFolder& deletion) {
          rules = PathRules{deletion.allowed_paths, hidden_, deletion.account}](const std::string& /*path*/) {
           if (deletion.root.starts_with('/')) return delete_folder(deletion.root, deletion.folder, rules);
           Bucket(rclone, deletion.store, deletion.root).delete_folder(deletion.folder);
-          return protocol::PathStatus{protocol::PathState::Missing};
+          return protocol::PathStatus{protocol::PathState::Deleted};
         });
 }
 

@@ -26,7 +26,7 @@ protocol::PathStatus read_piece(const protocol::ReadFile& question, const PathRu
     return {PathState::Forbidden, forbidden_message(path)};
   const Fd file(open(current.proc_path().c_str(), O_RDONLY | O_CLOEXEC));
   if (!file) return {PathState::Unreadable, unreadable_message(path, errno)};
-  return {.state = PathState::NotFolder,
+  return {.state = PathState::File,
           .content = base64(read_at(file, question.offset, static_cast<std::size_t>(question.length)))};
 }
 
@@ -35,7 +35,7 @@ protocol::PathStatus read_piece(const protocol::ReadFile& question, Bucket& buck
   if (!bucket.read(question.path, question.offset, question.length,
                    [&piece](std::string_view bytes) { piece += bytes; }, {}))
     return {PathState::Missing};
-  return {.state = PathState::NotFolder, .content = base64(piece)};
+  return {.state = PathState::File, .content = base64(piece)};
 }
 
 }  // namespace tbhub::agent

@@ -77,7 +77,7 @@ protocol::PathStatus open_folder(const std::string& path, const ResolvedRules& r
   if (!found) return {PathState::Unreadable, unreadable_message(path, errno)};
   if (!resolved_rules.allows(real_path_of(found))) return {PathState::Forbidden, forbidden_message(path)};
   if (!S_ISDIR(status_of(found).st_mode)) {
-    return {PathState::NotFolder, fmt::format("{} is a file; name the folder that holds it", quote(path))};
+    return {PathState::File, fmt::format("{} is a file; name the folder that holds it", quote(path))};
   }
   folder = Fd(openat(found.get(), ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC));
   if (const int error = errno; !folder)

@@ -189,7 +189,7 @@ void LocalScanner::read_folder(const std::string& path) {
   Fd opened;
   const protocol::PathStatus status = open_folder(full_path(path), rules_, opened);
   if (path.empty()) listing.exists = status.state != PathState::Missing;
-  if (status.state == PathState::Missing || (status.state == PathState::NotFolder && !path.empty()))
+  if (status.state == PathState::Missing || (status.state == PathState::File && !path.empty()))
     return forget(path);
   Folder& folder = folders.at(path);
   folder.stamp.clear();

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "master/experiments/metrics.hpp"
+#include "master/experiments/model/metrics.hpp"
 
 namespace tbhub::master {
 

@@ -1,4 +1,4 @@
-#include "master/experiments/experiment.hpp"
+#include "master/experiments/model/experiment.hpp"
 
 #include <nlohmann/json.hpp>
 

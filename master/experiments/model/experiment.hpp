@@ -2,7 +2,7 @@
 
 #include "common/base/setting.hpp"
 #include "master/core/model/policy.hpp"
-#include "master/experiments/metrics.hpp"
+#include "master/experiments/model/metrics.hpp"
 
 namespace tbhub::master {
 
@@ -10,6 +10,9 @@ enum class TrialState : std::uint8_t { Running, Completed, Error, Canceled };
 std::string_view to_string(TrialState state);
 /// Takes a name with or without Determined's `STATE_` in front.
 std::optional<TrialState> parse_trial_state(std::string_view name);
+inline void from_string(std::string_view name, TrialState& state) {
+  state = parse_trial_state(name).value_or(TrialState::Error);
+}
 
 struct Experiment {
   int id = 0;
@@ -34,6 +37,28 @@ struct Experiment {
   std::optional<Time> ended_at;
 
   [[nodiscard]] Ownership ownership() const { return {owner_id, workspace_id}; }
+
+  static void stored_fields(auto& self, auto&& field) {
+    field("id", self.id);
+    field("owner_id", self.owner_id);
+    field.read_only("owner_name", self.owner_name);
+    field("workspace_id", self.workspace_id);
+    field.sparse("external_id", self.external_id);
+    field("name", self.name);
+    field("description", self.description);
+    field("labels", self.labels);
+    field("storage.type", self.storage.type);
+    field("storage.path", self.storage.path);
+    field("storage_root", self.storage.root);
+    field("image", self.image);
+    field("searcher_metric", self.searcher_metric);
+    field("smaller_is_better", self.smaller_is_better);
+    field.read_only("created_at", self.created_at);
+    field.read_only("trial_count", self.trial_count);
+    field.read_only("state", self.state);
+    field.read_only("progress", self.progress);
+    field.read_only("ended_at", self.ended_at);
+  }
 };
 
 struct Trial {
@@ -73,6 +98,33 @@ struct Trial {
   /// Whether the trial was made for the job with its task ID. Other trials have Determined's form of task ID,
   /// with a dot.
   [[nodiscard]] bool is_job() const { return !contains(task_id, '.'); }
+
+  /// The written fields are those of a new trial. Statements of their own change the others later.
+  static void stored_fields(auto& self, auto&& field) {
+    field("id", self.id);
+    field("experiment_id", self.experiment_id);
+    field.read_only("owner_id", self.ownership.owner_id);
+    field.read_only("workspace_id", self.ownership.workspace_id);
+    field.sparse("external_id", self.external_id);
+    field("task_id", self.task_id);
+    field("name", self.name);
+    field("labels", self.labels);
+    field("state", self.state);
+    field("logs", self.logs);
+    field.read_only("storage_root", self.storage_root);
+    field.sparse("placed_by", self.placed_by);
+    field.read_only("run_id", self.run_id);
+    field.read_only("progress", self.progress);
+    field.read_only("checkpoint", self.checkpoint);
+    field.read_only("checkpoint_steps", self.checkpoint_steps);
+    field.read_only("steps_completed", self.steps_completed);
+    field.read_only("created_at", self.created_at);
+    field("ended_at", self.ended_at);
+    field.read_only("revision", self.revision);
+    field.read_only("rewritten_at", self.rewritten_at);
+    // These have JSON forms of their own, which `experiment_tables.cpp` converts.
+    field.unstored(self.hparams, self.metadata, self.series, self.resumes);
+  }
 };
 
 /// Reads Determined's experiment config, and ignores the keys that only Determined's scheduler would use.

@@ -1,4 +1,4 @@
-#include "master/experiments/metrics.hpp"
+#include "master/experiments/model/metrics.hpp"
 
 #include <nlohmann/json.hpp>
 

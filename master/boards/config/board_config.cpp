@@ -1,4 +1,4 @@
-#include "master/boards/board_config.hpp"
+#include "master/boards/config/board_config.hpp"
 
 #include <nlohmann/json.hpp>
 
