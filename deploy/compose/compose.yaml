@@ -52,7 +52,7 @@ services:
     <<: *service
     image: ${TBHUB_IMAGE_PREFIX:-tbhub}-agent:latest
     # To use Docker's socket, and to read logs as their owners. Never add NET_ADMIN: it would
-    # fence jobs in this container's network, where they do not run.
+    # put the jobs' firewall in this container's network, where they do not run.
     user: "0:0"
     cap_drop: [ALL]
     cap_add: [CHOWN, DAC_OVERRIDE, FOWNER, SETGID, SETUID]

@@ -1,5 +1,6 @@
-"""The build's rule on includes, tried on a small project of three layers."""
+"""The build's rule on includes, tried on a small project of three layers, and the map of the code."""
 
+import re
 import subprocess
 
 import pytest
@@ -65,3 +66,9 @@ def test_an_edit_that_breaks_the_layers_stops_every_build(project, file, text, c
             assert code != 0 and complaint in output
     finally:
         (project / file).write_text(FILES[file])
+
+
+@pytest.mark.parametrize("page", ["architecture.md", "development.md"])
+def test_the_paths_that_guide_a_reader_through_the_code_exist(page):
+    paths = re.findall(r"`((?:agent|cli|common|master)/[\w/.]+)`", (ROOT / "docs" / page).read_text())
+    assert paths and [path for path in paths if not (ROOT / path).exists()] == []
