@@ -46,18 +46,18 @@ Histogram::Histogram(const std::string& name, const std::string& help, const Lab
 
 void Histogram::observe(Duration duration) const { histogram_->Observe(seconds(duration)); }
 
-std::string render(std::vector<Gauge> values) {
-  values.push_back({"build_info", "Always 1.", 1, {"version", version()}});
-  prometheus::Registry gauges;
-  for (const Gauge& value : values) {
+std::string render(std::vector<Gauge> gauges) {
+  gauges.push_back({"build_info", "Always 1.", 1, {"version", version()}});
+  prometheus::Registry current;
+  for (const Gauge& gauge : gauges) {
     prometheus::BuildGauge()
-        .Name("tbhub_" + value.name)
-        .Help(value.help)
-        .Register(gauges)
-        .Add(labels_of(value.label))
-        .Set(value.value);
+        .Name("tbhub_" + gauge.name)
+        .Help(gauge.help)
+        .Register(current)
+        .Add(labels_of(gauge.label))
+        .Set(gauge.value);
   }
-  std::vector<prometheus::MetricFamily> families = gauges.Collect();
+  std::vector<prometheus::MetricFamily> families = current.Collect();
   std::ranges::move(registry().Collect(), std::back_inserter(families));
   return prometheus::TextSerializer().Serialize(families);
 }

@@ -51,6 +51,6 @@ inline double seconds(Duration duration) { return std::chrono::duration<double>(
 
 constexpr const char* kMediaType = "text/plain; version=0.0.4; charset=utf-8";
 /// Renders the gauges, all counters and histograms, and the program's version.
-std::string render(std::vector<Gauge> values);
+std::string render(std::vector<Gauge> gauges);
 
 }  // namespace tbhub::metrics

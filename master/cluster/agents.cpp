@@ -8,7 +8,7 @@ namespace {
 
 Json agent_object(const Call& call, const Agent& agent) {
   Json containers = Json::object();
-  for (const std::string& id : agent.allocation_ids) {
+  for (const std::string& id : agent.board_allocation_ids) {
     const BoardPtr board = call.directory().board(task_of(id));
     if (!board || call.caller.role_on(*board) == Role::None) continue;
     // Determined's containers have no TERMINATING state.
@@ -35,7 +35,7 @@ Json agent_object(const Call& call, const Agent& agent) {
           {"connected", agent.connected},
           {"awaitsUpgrade", agent.awaits_upgrade()},
           {"runtime", info.runtime},
-          {"boards", agent.allocation_ids.size()},
+          {"boards", agent.board_allocation_ids.size()},
           {"maxBoards", call.policy().pool(info.pool).max_boards_per_agent},
           {"memory", info.memory_bytes},
           {"reservedMemory", agent.reserved_memory},

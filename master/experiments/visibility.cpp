@@ -26,7 +26,7 @@ BoardPtr board_of_calling_agent(const Call& call, const std::string& allocation_
   // A Kubernetes agent passes on its pods' requests, and names the pod in each.
   const std::string_view pod = call.request.headers.get(protocol::kAllocationHeader);
   const bool runs_it =
-      agent && (pod.empty() || pod == allocation_id) && agent->allocation_ids.contains(allocation_id);
+      agent && (pod.empty() || pod == allocation_id) && agent->board_allocation_ids.contains(allocation_id);
   return runs_it ? call.directory().board(task_of(allocation_id)) : nullptr;
 }
 

@@ -24,7 +24,7 @@ BUGS = {
     ),
     "a returning agent keeps its stale containers": (
         f"{SCHEDULER}/agents.cpp",
-        "!agent.allocation_ids.contains(id)",
+        "!agent.board_allocation_ids.contains(id)",
         "false",
         "leaked",
     ),

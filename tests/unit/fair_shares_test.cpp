@@ -38,7 +38,7 @@ struct SharedCluster : Cluster {
 
   /// Ends the one board that is placed, and returns its ID.
   std::string end_placed() {
-    std::string id = task_of(*state.agents.at("a").allocation_ids.begin());
+    std::string id = task_of(*state.agents.at("a").board_allocation_ids.begin());
     apply(event::Delete{id});
     return id;
   }
@@ -84,7 +84,7 @@ TEST_CASE("a wake goes before its owner's own launches") {
 TEST_CASE("one user leaves the last tenth of an agent's slots or memory to others") {
   SharedCluster cluster = GENERATE(true, false) ? SharedCluster(20) : SharedCluster(100, 5 * kGiB);
   cluster.launch_many(1, 30);
-  CHECK(cluster.state.agents.at("a").allocation_ids.size() == 18);
+  CHECK(cluster.state.agents.at("a").board_allocation_ids.size() == 18);
   CHECK_THAT(cluster.board("1-29").wait_reason, says("kept for other users"));
   cluster.launch_many(2, 3);
   CHECK(Strings{cluster.state_of("2-1"), cluster.state_of("2-2")} == Strings{"PULLING", "QUEUED"});

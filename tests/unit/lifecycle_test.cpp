@@ -80,7 +80,7 @@ TEST_CASE("the end of an old allocation does not end its successor") {
   cluster.apply(event::FromAgent<protocol::Report>{"a", {"1.1", protocol::Phase::Exited}});
   CHECK(cluster.outcome.retired.at(0).exit_reason == ExitReason::Restarted);
   CHECK(cluster.board("1").exit_reason == ExitReason::None);
-  CHECK(cluster.state.agents.at("a").allocation_ids == std::set<std::string>{"1.2"});
+  CHECK(cluster.state.agents.at("a").board_allocation_ids == std::set<std::string>{"1.2"});
 }
 
 TEST_CASE("a crashing board backs off three times, then stays failed") {

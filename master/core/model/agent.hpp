@@ -29,10 +29,10 @@ struct Agent {
   Time disconnected_at;
   /// When the agent last dialled with another protocol version, unless it has stopped doing so.
   std::optional<Time> refused_at;
-  std::set<std::string> allocation_ids;
+  std::set<std::string> board_allocation_ids;
   /// The memory that boards and jobs have reserved together.
   std::int64_t reserved_memory = 0;
-  /// Jobs' allocations, which `allocation_ids` does not hold, and the resources that they take.
+  /// Jobs' allocations, which `board_allocation_ids` does not hold, and the resources that they take.
   std::set<std::string> rank_ids;
   std::int64_t reserved_millicpus = 0;
   std::set<std::string> reserved_gpus;
@@ -62,7 +62,7 @@ struct Agent {
     field("enabled", self.enabled);
     field("draining", self.draining);
     field("reachable", self.reachable);
-    field.unstored(self.connected, self.disconnected_at, self.refused_at, self.allocation_ids,
+    field.unstored(self.connected, self.disconnected_at, self.refused_at, self.board_allocation_ids,
                    self.reserved_memory, self.rank_ids, self.reserved_millicpus, self.reserved_gpus);
   }
 };

@@ -23,13 +23,13 @@ Agent& requested_agent(Step& step, const std::string& id) {
 void mark_unreachable(Step& step, Agent& agent) {
   if (!std::exchange(agent.reachable, false)) return;
   step.outcome.changed_agents.insert(agent.id);
-  for (const std::string& id : agent.allocation_ids) step.outcome.touched_tasks.insert(task_of(id));
+  for (const std::string& id : agent.board_allocation_ids) step.outcome.touched_tasks.insert(task_of(id));
 }
 
 void give_up_on(Step& step, Agent& agent) {
   mark_unreachable(step, agent);
   abandon_ranks(step, agent);
-  for (const std::string& id : std::set(agent.allocation_ids)) {
+  for (const std::string& id : std::set(agent.board_allocation_ids)) {
     const Placed placed = step.placed_on(agent, id);
     abandon_allocation(step, *placed.board, *placed.allocation, "was lost");
   }
@@ -37,7 +37,7 @@ void give_up_on(Step& step, Agent& agent) {
 
 /// A board loses nothing by a move, so only the boards that viewers can reach wait for their agent's upgrade.
 void move_unserved_boards(Step& step, const Agent& agent) {
-  for (const std::string& id : std::set(agent.allocation_ids)) {
+  for (const std::string& id : std::set(agent.board_allocation_ids)) {
     const Placed placed = step.placed_on(agent, id);
     const bool serves = placed.allocation == placed.board->routed() && agent.can_serve(*placed.allocation);
     if (!serves) abandon_allocation(step, *placed.board, *placed.allocation, "is waiting for its upgrade");
@@ -78,7 +78,7 @@ void handle(Step& step, event::AgentConnected& connected) {
 
   rejoin_ranks(step, agent, connected.hello.allocations);
   for (const std::string& id : connected.hello.allocations) {
-    if (!agent.allocation_ids.contains(id) && !agent.rank_ids.contains(id))
+    if (!agent.board_allocation_ids.contains(id) && !agent.rank_ids.contains(id))
       step.send(agent.id, protocol::Release{id});
   }
   rejoin_boards(step, agent, connected.hello.allocations);
@@ -133,7 +133,7 @@ void handle(Step& step, const event::SetAgentEnabled& change) {
   step.revisit_queues(agent.info.pool);
   drain(step, agent);
   if (agent.enabled || agent.draining) return;
-  for (const std::string& id : agent.allocation_ids) {
+  for (const std::string& id : agent.board_allocation_ids) {
     const Placed placed = step.placed_on(agent, id);
     if (placed.allocation->hands_over) end_handover(step, *placed.board);
     if (placed.allocation->active())

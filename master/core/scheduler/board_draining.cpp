@@ -15,12 +15,12 @@ constexpr std::chrono::seconds kDrainInterval{1};
 }  // namespace
 
 void drain(Step& step, Agent& agent) {
-  if (!agent.draining || agent.allocation_ids.empty()) return;
+  if (!agent.draining || agent.board_allocation_ids.empty()) return;
   // The time is rounded, so that reminders from several causes become one.
   step.remind(std::chrono::floor<std::chrono::seconds>(step.now) + kDrainInterval, Reminder::Kind::Drain,
               agent.id);
   if (!agent.connected) return;
-  for (const std::string& id : std::set(agent.allocation_ids)) {
+  for (const std::string& id : std::set(agent.board_allocation_ids)) {
     const Placed placed = step.placed_on(agent, id);
     Allocation& allocation = *placed.allocation;
     Board& board = *placed.board;

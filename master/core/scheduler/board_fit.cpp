@@ -23,7 +23,7 @@ bool suits(const Agent& agent, const Board& board) {
 }
 
 bool has_free_slot(const Agent& agent, const Policy& policy) {
-  return std::ssize(agent.allocation_ids) < policy.pool(agent.info.pool).max_boards_per_agent;
+  return std::ssize(agent.board_allocation_ids) < policy.pool(agent.info.pool).max_boards_per_agent;
 }
 
 bool has_memory_for(const Agent& agent, const Board& board) {
@@ -35,12 +35,12 @@ bool OwnerShares::leaves_room_for_others(const Agent& agent, const Board& board)
   const std::int64_t memory = agent.info.memory_bytes;
   const std::int64_t needed = board.current().memory_reservation;
   // Memory that is kept free is of no use unless a board fits into it.
-  const bool takes_last_slots = std::ssize(agent.allocation_ids) >= slots - (slots / 10);
+  const bool takes_last_slots = std::ssize(agent.board_allocation_ids) >= slots - (slots / 10);
   const bool takes_last_memory = agent.reserved_memory + needed > memory - (memory / 10) &&
                                  memory / 10 >= state_.policy.defaults.memory_reservation;
   if (!takes_last_slots && !takes_last_memory) return true;
   const auto [owners, is_new] = by_agent_.try_emplace(&agent);
-  for (auto id = agent.allocation_ids.begin(); is_new && id != agent.allocation_ids.end(); ++id) {
+  for (auto id = agent.board_allocation_ids.begin(); is_new && id != agent.board_allocation_ids.end(); ++id) {
     const Board& other = state_.boards.at(task_of(*id));
     Held& held = owners->second[other.owner_id];
     held = {held.slots + 1, held.memory + other.current().memory_reservation};

@@ -42,7 +42,7 @@ void handle_report(Step& step, Board& board, Allocation& allocation, const proto
 }
 
 void rejoin_boards(Step& step, const Agent& agent, const Strings& held) {
-  for (const std::string& id : std::set(agent.allocation_ids)) {
+  for (const std::string& id : std::set(agent.board_allocation_ids)) {
     const Placed placed = step.placed_on(agent, id);
     Board& board = *placed.board;
     const Allocation& allocation = *placed.allocation;

@@ -79,14 +79,14 @@ void check_job(const Job& job, Recount& recount) {
 }
 
 void check_agent(const State& state, const Agent& agent, const Agent& expected) {
-  CHECK(agent.allocation_ids == expected.allocation_ids);
+  CHECK(agent.board_allocation_ids == expected.board_allocation_ids);
   CHECK(agent.rank_ids == expected.rank_ids);
   CHECK(agent.reserved_memory == expected.reserved_memory);
   CHECK(agent.reserved_millicpus == expected.reserved_millicpus);
   CHECK(agent.reserved_gpus == expected.reserved_gpus);
   CHECK(!agent.connected || (agent.reachable && !agent.awaits_upgrade()));
   CHECK(!agent.draining || !agent.enabled);
-  const bool has_tasks = !agent.allocation_ids.empty() || !agent.rank_ids.empty();
+  const bool has_tasks = !agent.board_allocation_ids.empty() || !agent.rank_ids.empty();
   CHECK(agent.connected || !has_tasks || has_reminder(state, Reminder::Kind::AgentLost, agent.id));
 }
 

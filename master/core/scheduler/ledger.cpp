@@ -26,7 +26,7 @@ void erase_from(Map& sets, const typename Map::key_type& key, const Value& value
 }
 
 std::set<std::string>& allocation_ids_of(Agent& agent, TaskKind kind) {
-  return kind == TaskKind::Board ? agent.allocation_ids : agent.rank_ids;
+  return kind == TaskKind::Board ? agent.board_allocation_ids : agent.rank_ids;
 }
 
 }  // namespace
