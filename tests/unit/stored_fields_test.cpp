@@ -11,8 +11,7 @@
 #include "master/experiments/model/experiment.hpp"
 #include "tests/unit/support.hpp"
 
-namespace tbhub::master {
-namespace stored_fields_test {
+namespace tbhub::master::stored_fields_test {
 
 struct AnyValue {
   template <class Type>
@@ -118,7 +117,7 @@ void change(Value& value) {
   } else if constexpr (std::is_same_v<Value, bool>) {
     value = !value;
   } else if constexpr (std::is_enum_v<Value> || std::is_arithmetic_v<Value>) {
-    value = static_cast<Value>(static_cast<int>(value) + 2);
+    value = static_cast<Value>(static_cast<std::int64_t>(value) + 2);
   } else if constexpr (std::is_same_v<Value, std::string>) {
     value += "x";
   } else if constexpr (std::is_same_v<Value, std::shared_ptr<const JobSpec>>) {
@@ -246,5 +245,4 @@ TEST_CASE("each field of a board's config has a key, and is shown as it can be r
   CHECK(dump_json(read(Setting::from_json(effective_config(board, {})))) == dump_json(board.config));
 }
 
-}  // namespace stored_fields_test
-}  // namespace tbhub::master
+}  // namespace tbhub::master::stored_fields_test

@@ -109,11 +109,11 @@ bool read_range(const CopyRequest& request, std::int64_t begin, std::int64_t end
   }
 }
 
-enum class Outcome : std::uint8_t { Same, Differs, Gone };
+enum class CompareResult : std::uint8_t { Same, Differs, Gone };
 
 /// Compares the source with the copy from `begin`, and passes on what lies past the copy's end.
-Outcome compare(const CopyRequest& request, const Fd& file, std::int64_t copied, std::int64_t begin,
-                std::int64_t end, const SourceReader::Take& take_new) {
+CompareResult compare(const CopyRequest& request, const Fd& file, std::int64_t copied, std::int64_t begin,
+                      std::int64_t end, const SourceReader::Take& take_new) {
   std::int64_t offset = begin;
   const bool found = read_range(request, begin, end, [&](std::string_view bytes) {
     const std::string_view old = bytes.substr(0, static_cast<std::size_t>(copied - offset));
@@ -121,48 +121,49 @@ Outcome compare(const CopyRequest& request, const Fd& file, std::int64_t copied,
     offset += std::ssize(old);
     if (bytes.size() > old.size()) take_new(bytes.substr(old.size()));
   });
-  if (!found) return Outcome::Gone;
-  return offset == std::min(end, copied) ? Outcome::Same : Outcome::Differs;
+  if (!found) return CompareResult::Gone;
+  return offset == std::min(end, copied) ? CompareResult::Same : CompareResult::Differs;
 }
 
-Outcome append_after_whole(const CopyRequest& request, const Fd& file, Copy& copy) {
+CompareResult append_after_whole(const CopyRequest& request, const Fd& file, Copy& copy) {
   Appender appender(file, copy);
-  const Outcome outcome =
+  const CompareResult compared =
       compare(request, file, copy.bytes, 0, request.listed.size, std::bind_front(&Appender::take, &appender));
-  if (outcome == Outcome::Same) copy.is_unchecked = false;
-  return outcome;
+  if (compared == CompareResult::Same) copy.is_unchecked = false;
+  return compared;
 }
 
 /// Compares only the two ends of the copy with the source, appends, and then checks the whole copy against
 /// the store's hash, if there is one.
-Outcome append_after_ends(const CopyRequest& request, const Fd& file, Copy& copy) {
+CompareResult append_after_ends(const CopyRequest& request, const Fd& file, Copy& copy) {
   const std::int64_t copied = copy.bytes;
   for (const auto& [begin, end] :
        {std::pair<std::int64_t, std::int64_t>(0, kSampleBytes), {copy.corrupt_begin, copy.corrupt_end}}) {
-    if (const Outcome outcome = compare(request, file, copied, begin, end, {}); outcome != Outcome::Same)
-      return outcome;
+    if (const CompareResult compared = compare(request, file, copied, begin, end, {});
+        compared != CompareResult::Same)
+      return compared;
   }
   Appender appender(file, copy);
   copy.is_unchecked = true;
-  Outcome outcome = compare(request, file, copied, copied - kSampleBytes, request.listed.size,
-                            std::bind_front(&Appender::take, &appender));
-  if (outcome != Outcome::Same || copy.lacks_md5 || copy.damaged) return outcome;
+  CompareResult compared = compare(request, file, copied, copied - kSampleBytes, request.listed.size,
+                                   std::bind_front(&Appender::take, &appender));
+  if (compared != CompareResult::Same || copy.lacks_md5 || copy.damaged) return compared;
   const std::optional<std::string> hash =
       request.listed.hash.empty()
           ? request.reader.look_up_hash(request.path, request.listed.size, request.stop)
           : request.listed.hash;
   copy.lacks_md5 = hash && hash->empty();
-  if (!hash || copy.lacks_md5) return outcome;
+  if (!hash || copy.lacks_md5) return compared;
   if (appender.hash_so_far() != *hash) {
-    outcome = append_after_whole(request, file, copy);
-    copy.lacks_md5 = outcome == Outcome::Same;
+    compared = append_after_whole(request, file, copy);
+    copy.lacks_md5 = compared == CompareResult::Same;
   }
-  copy.is_unchecked = outcome != Outcome::Same;
-  return outcome;
+  copy.is_unchecked = compared != CompareResult::Same;
+  return compared;
 }
 
-Outcome append_if_only_grown(const CopyRequest& request, const Fd& file, Copy& copy) {
-  if (request.listed.size < copy.bytes) return Outcome::Differs;
+CompareResult append_if_only_grown(const CopyRequest& request, const Fd& file, Copy& copy) {
+  if (request.listed.size < copy.bytes) return CompareResult::Differs;
   const bool whole = copy.bytes <= 2 * kSampleBytes || request.scope == CompareScope::Whole;
   return whole ? append_after_whole(request, file, copy) : append_after_ends(request, file, copy);
 }
@@ -201,24 +202,25 @@ CompareScope compare_scope(const FileVersion& copied, const FileVersion& listed)
 }
 
 void update_copy(const CopyRequest& request, Copy& copy) {
-  Outcome outcome = Outcome::Differs;
+  CompareResult compared = CompareResult::Differs;
   if (copy.id == 0 && is_event_path(request.path)) {
     // A new event file is written in place, so that a large one can be viewed while it arrives.
     const Fd file = create_readable(request.target);
     copy.id = new_file_id();
-    outcome = append_if_only_grown(request, file, copy);
+    compared = append_if_only_grown(request, file, copy);
   } else if (is_event_path(request.path)) {
-    outcome = append_if_only_grown(request, open_file(request.target, O_RDWR), copy);
+    compared = append_if_only_grown(request, open_file(request.target, O_RDWR), copy);
   } else if (copy.id != 0 && copy.bytes == request.listed.size) {
-    outcome = compare(request, open_file(request.target, O_RDONLY), copy.bytes, 0, copy.bytes, {});
+    compared = compare(request, open_file(request.target, O_RDONLY), copy.bytes, 0, copy.bytes, {});
   }
   try {
-    if (outcome == Outcome::Differs) outcome = replace(request, copy) ? Outcome::Same : Outcome::Gone;
+    if (compared == CompareResult::Differs)
+      compared = replace(request, copy) ? CompareResult::Same : CompareResult::Gone;
   } catch (const std::exception&) {
     unlink(request.temp_file.c_str());
     throw;
   }
-  if (outcome == Outcome::Same) copy.version = request.listed;
+  if (compared == CompareResult::Same) copy.version = request.listed;
 }
 
 std::int64_t trim_to_records(const Path& file, std::int64_t from) {
