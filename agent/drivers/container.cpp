@@ -6,6 +6,10 @@
 
 namespace tbhub::agent {
 
+Strings launcher_arguments(const Path& control, const Path& logs) {
+  return {control / kLauncherName, control, logs};
+}
+
 Strings merged_environment(const Strings& defaults, const Strings& asked, const Strings& fixed) {
   std::map<std::string, std::string> by_name;
   for (const Strings* layer : {&defaults, &asked, &fixed}) {

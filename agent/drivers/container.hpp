@@ -14,7 +14,6 @@ namespace tbhub::agent {
 /// Where a board's container finds its two folders.
 constexpr std::string_view kControlMount = "/tbhub/control";
 constexpr std::string_view kLogsMount = "/tbhub/logs";
-/// A board's command is `python CONTROL/launcher.py CONTROL LOGS`.
 constexpr std::string_view kLauncherName = "launcher.py";
 /// Where every rank finds its folder for event files.
 constexpr std::string_view kJobLogsMount = "/tmp/tensorboard";
@@ -45,6 +44,9 @@ struct Container {
   /// A folder to put before those of whatever `PYTHONPATH` the rank would have, or empty.
   std::string python_path;
 };
+
+/// Returns what a board's Python is run with, given where the board sees its two folders.
+Strings launcher_arguments(const Path& control = kControlMount, const Path& logs = kLogsMount);
 
 /// Returns the variables with only the last of each name.
 Strings merged_environment(const Strings& defaults, const Strings& asked, const Strings& fixed);

@@ -22,10 +22,8 @@ struct Capabilities {
   bool isolates_boards = false;
   /// A board runs in the image that it asks for, with its bind mounts.
   bool runs_images = false;
-  /// A board that passes its memory limit is killed.
-  bool limits_memory = false;
 };
-TBHUB_FIELDS(Capabilities, isolates_boards, runs_images, limits_memory)
+TBHUB_FIELDS(Capabilities, isolates_boards, runs_images)
 
 /// What an agent has for jobs.
 struct JobCapacity {

@@ -100,8 +100,8 @@ void add_board_settings(Json& body, const protocol::AllocationSpec& spec, const 
   body["HostConfig"]["Mounts"].push_back(bind_of({folder.control(), std::string(kControlMount)}));
   body["HostConfig"]["Mounts"].push_back(bind_of({folder.logs(), std::string(kLogsMount)}));
   body.update({{"User", fmt::format("{0}:{0}", user)},
-               {"Entrypoint", Strings{"python3", fmt::format("{}/{}", kControlMount, kLauncherName)}},
-               {"Cmd", Json::array({kControlMount, kLogsMount})},
+               {"Entrypoint", Strings{"python3"}},
+               {"Cmd", launcher_arguments()},
                {"WorkingDir", "/tmp"},
                {"Env", container_environment(spec)}});
 }

@@ -66,7 +66,7 @@ class DockerDriver final : public Driver {
   }
 
   [[nodiscard]] protocol::Capabilities capabilities() const override {
-    return {.isolates_boards = true, .runs_images = true, .limits_memory = true};
+    return {.isolates_boards = true, .runs_images = true};
   }
   [[nodiscard]] bool confines_jobs() const override { return networks_.has_firewall(); }
 

@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <poll.h>
-#include <sys/eventfd.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -12,6 +11,7 @@
 #include "agent/drivers/host/board_user.hpp"
 #include "agent/drivers/host/processes.hpp"
 #include "common/base/error.hpp"
+#include "common/base/stop_descriptor.hpp"
 
 namespace tbhub::agent {
 namespace {
@@ -85,8 +85,7 @@ std::optional<Ending> Launchers::follow(const std::string& id, const Driver::Out
                                         const std::stop_token& stop) {
   const std::shared_ptr<const Launcher> launcher = find(id);
   if (!launcher) return Ending{};
-  const Fd stopped(eventfd(0, EFD_CLOEXEC));
-  const std::stop_callback on_stop(stop, [&stopped] { eventfd_write(stopped.get(), 1); });
+  const StopDescriptor stopped(stop);
   std::array<pollfd, 3> watched{{{launcher->output.get(), POLLIN},
                                  {launcher->process.descriptor().get(), POLLIN},
                                  {stopped.get(), POLLIN}}};

@@ -52,8 +52,7 @@ Strings inherited_environment() {
 }
 
 std::string describe_python(const Path& python) {
-  const std::string printed =
-      output_of({{python, "-c", "from tensorboard.version import VERSION; print(VERSION)"}}, 1min);
+  const std::string printed = output_of({{python, "-c", kPrintTensorBoardVersion}}, 1min);
   return fmt::format("TensorBoard {} in {}", trim(printed), python.string());
 }
 

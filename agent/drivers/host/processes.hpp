@@ -5,6 +5,8 @@
 /// What the drivers that use the host's Python have in common.
 namespace tbhub::agent {
 
+constexpr const char* kPrintTensorBoardVersion = "from tensorboard.version import VERSION; print(VERSION)";
+
 /// An empty setting means the Python that `deploy/setup` made, or else `python3`.
 Path find_python(const std::string& configured);
 /// The agent's own environment may hold its token, so only what Python needs is passed on.

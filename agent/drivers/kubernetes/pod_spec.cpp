@@ -49,10 +49,9 @@ Json container(const char* name, const std::string& image, const Strings& comman
 }
 
 Json board_container(const protocol::AllocationSpec& spec) {
-  const std::string control(kControlMount);
-  Json board = container(kBoardContainer, spec.image,
-                         {"python3", join_path(control, kLauncherName), control, std::string(kLogsMount)},
-                         spec.reserved_bytes, spec.memory_bytes);
+  Strings command = launcher_arguments();
+  command.insert(command.begin(), "python3");
+  Json board = container(kBoardContainer, spec.image, command, spec.reserved_bytes, spec.memory_bytes);
   if (spec.force_pull) board["imagePullPolicy"] = "Always";
   if (spec.image == protocol::kDefaultImage) board["imagePullPolicy"] = "Never";
   board["workingDir"] = "/tmp";

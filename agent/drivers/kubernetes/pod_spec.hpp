@@ -10,8 +10,7 @@ constexpr const char* kOwnerLabel = "tbhub/owner";
 constexpr const char* kAllocationLabel = "tbhub/allocation";
 constexpr const char* kBoardContainer = "board";
 
-constexpr protocol::Capabilities kPodCapabilities{
-    .isolates_boards = true, .runs_images = true, .limits_memory = true};
+constexpr protocol::Capabilities kPodCapabilities{.isolates_boards = true, .runs_images = true};
 
 /// What the pods of one agent have in common.
 struct PodContext {

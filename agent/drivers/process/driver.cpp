@@ -74,8 +74,8 @@ class ProcessDriver final : public Driver {
     Strings defaults = inherited_environment();
     defaults.insert(defaults.end(), {"OPENBLAS_NUM_THREADS=1", "PYTHONUTF8=1"});
     Strings fixed{"TMPDIR=" + scratch.string(), "CUDA_VISIBLE_DEVICES="};
-    Command command{.arguments = {python_, folder.control() / kLauncherName, folder.control(), folder.logs()},
-                    .directory = scratch};
+    Command command{.arguments = launcher_arguments(folder.control(), folder.logs()), .directory = scratch};
+    command.arguments.insert(command.arguments.begin(), python_);
     // TensorBoard opens whichever files a projector's config names, so it must not be root.
     if (geteuid() == 0 && !spec.account.is_agents_own) {
       fixed.push_back("HOME=" + scratch.string());

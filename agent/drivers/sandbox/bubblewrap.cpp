@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "agent/drivers/container.hpp"
+#include "agent/drivers/host/processes.hpp"
 #include "agent/drivers/sandbox/syscall_filter.hpp"
 #include "common/base/error.hpp"
 
@@ -103,8 +104,7 @@ Bubblewrap::Invocation Bubblewrap::invoke(const Call& call) const {
 }
 
 std::string Bubblewrap::tensorboard_version() const try {
-  const Invocation probe =
-      invoke({.arguments = {"-c", "from tensorboard.version import VERSION; print(VERSION)"}});
+  const Invocation probe = invoke({.arguments = {"-c", kPrintTensorBoardVersion}});
   return std::string(trim(output_of(probe.command, kProbeTimeout)));
 } catch (const Error& error) {
   throw Error(Code::FailedPrecondition,

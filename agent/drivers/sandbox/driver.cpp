@@ -43,9 +43,7 @@ class SandboxDriver final : public Driver {
     if (!cgroups_) log::warning("{}. {}", no_memory_limits().risk, no_memory_limits().fix);
   }
 
-  [[nodiscard]] protocol::Capabilities capabilities() const override {
-    return {.isolates_boards = true, .limits_memory = cgroups_.has_value()};
-  }
+  [[nodiscard]] protocol::Capabilities capabilities() const override { return {.isolates_boards = true}; }
 
   void prepare(const Container& container, const Progress& progress,
                const std::stop_token& /*stop*/) override {
@@ -63,7 +61,7 @@ class SandboxDriver final : public Driver {
     const std::string control(kControlMount);
     const std::string logs(kLogsMount);
     Bubblewrap::Invocation sandbox =
-        bubblewrap_.invoke({.arguments = {Path(control) / kLauncherName, control, logs},
+        bubblewrap_.invoke({.arguments = launcher_arguments(),
                             .environment = container_environment(container.spec),
                             .mounts = {{folder.control(), control}, {folder.logs(), logs}}});
     if (cgroups_) {

@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <poll.h>
-#include <sys/eventfd.h>
 #include <sys/socket.h>
 #include <sys/un.h>
 #include <unistd.h>
@@ -14,6 +13,7 @@
 #include "common/base/error.hpp"
 #include "common/base/paths.hpp"
 #include "common/base/pause.hpp"
+#include "common/base/stop_descriptor.hpp"
 #include "common/base/thread.hpp"
 
 namespace tbhub::agent {
@@ -75,12 +75,11 @@ void HookSocket::with_trainers(const std::function<void(Trainers&)>& work) {
 }
 
 void HookSocket::serve(const std::stop_token& stop) {
-  const Fd stopping(eventfd(0, EFD_CLOEXEC));
-  const std::stop_callback waker(stop, [&stopping] { eventfd_write(stopping.get(), 1); });
+  const StopDescriptor stopping(stop);
   std::array<pollfd, 2> watched{{{socket_.get(), POLLIN}, {stopping.get(), POLLIN}}};
   for (int count = 0; !stop.stop_requested(); count = (count + 1) % kDatagramsPerPause) {
     if (count == 0) pause(stop, kPollInterval);
-    poll(watched.data(), watched.size(), stopping ? -1 : static_cast<int>(kPollInterval / 1ms));
+    poll(watched.data(), watched.size(), stopping.get() >= 0 ? -1 : static_cast<int>(kPollInterval / 1ms));
     answer_one();
   }
 }

@@ -1,7 +1,6 @@
 #include "agent/sync/sources/file_watcher.hpp"
 
 #include <poll.h>
-#include <sys/eventfd.h>
 #include <sys/inotify.h>
 #include <unistd.h>
 
@@ -10,6 +9,7 @@
 #include <fstream>
 
 #include "common/base/pause.hpp"
+#include "common/base/stop_descriptor.hpp"
 #include "common/base/thread.hpp"
 
 namespace tbhub::agent {
@@ -49,8 +49,7 @@ std::shared_ptr<void> FileWatcher::watch(const std::string& path, Listener liste
 }
 
 void FileWatcher::run(const std::stop_token& stop) {
-  const Fd stopped(eventfd(0, EFD_CLOEXEC));
-  const std::stop_callback on_stop(stop, [&stopped] { eventfd_write(stopped.get(), 1); });
+  const StopDescriptor stopped(stop);
   std::array<pollfd, 2> watched{{{inotify_.get(), POLLIN}, {stopped.get(), POLLIN}}};
   std::string buffer(std::size_t{256} * 1024, '\0');
   do {
