@@ -59,8 +59,9 @@ def measure_latency(cluster, board, port):
 
 
 def measure_lateness():
+    # One user gets none of the last tenth of an agent's slots.
     with running_cluster(
-        resource_pools=[{"pool_name": "default", "max_aux_containers_per_agent": BOARDS}]
+        resource_pools=[{"pool_name": "default", "max_aux_containers_per_agent": 2 * BOARDS}]
     ) as cluster:
         cluster.add_agent(python=str(STAND_IN_BOARD), memory="1T")
         boards = [cluster.api.launch(cluster.logs, idle_timeout=TIMEOUT) for _ in range(BOARDS)]
