@@ -81,9 +81,9 @@ std::optional<Event> Rank::perform(const Action& action, const Interrupts& inter
   if (const auto* opening = std::get_if<action::Open>(&action)) {
     // The files come first, so that they are uploaded even if the rest fails.
     files_.emplace(context_, folder(), *latest_order());
-    uploader_.emplace(files_->upload_targets(), context_.disk_bytes, [this](const std::string& text) {
-      reporter().note(protocol::LogLevel::Warning, text);
-    });
+    uploader_.emplace(
+        files_->upload_targets(), folder() / "parts", context_.disk_bytes,
+        [this](const std::string& text) { reporter().note(protocol::LogLevel::Warning, text); });
     LocalWorkload::perform(action, interrupts);
     if (!opening->record.exit) profiler_.emplace(context_, *files_, reporter());
     return std::nullopt;

@@ -18,6 +18,15 @@ struct Store {
   /// The name of an Azure storage account.
   std::string account;
   bool anonymous = false;
+  /// For S3, `path` or `virtual`. If it is empty, the endpoint decides.
+  std::string addressing_style;
+  /// For S3, agrees to pay for the requests to a bucket whose owner does not.
+  bool requester_pays = false;
+  /// For Google Cloud Storage, the project that pays for such requests.
+  std::string billing_project;
+  /// For S3, how uploads are to be encrypted. If it is empty, the bucket's default applies.
+  std::string encryption;
+  std::string kms_key_id;
 
   // Secrets. They stay in memory, on the master and on the agents that need them.
   std::string access_key;
@@ -33,8 +42,9 @@ struct Store {
   [[nodiscard]] bool covers(std::string_view uri) const;
   bool operator==(const Store&) const = default;
 };
-TBHUB_FIELDS(Store, prefix, endpoint, region, account, anonymous, access_key, secret_key, session_token,
-             sas_url, connection_string)
+TBHUB_FIELDS(Store, prefix, endpoint, region, account, anonymous, addressing_style, requester_pays,
+             billing_project, encryption, kms_key_id, access_key, secret_key, session_token, sas_url,
+             connection_string)
 
 /// The parts of `scheme://bucket/key`.
 struct ObjectUri {

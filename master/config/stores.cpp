@@ -43,6 +43,18 @@ void read_key_pair(const Setting& item, Store& store) {
   }
 }
 
+void read_s3_options(const Setting& item, Store& store) {
+  if (item["addressing_style"].present())
+    store.addressing_style = item["addressing_style"].choice({"path", "virtual"}, "");
+  store.requester_pays = item["requester_pays"].boolean(false);
+  store.kms_key_id = item["kms_key_id"].not_blank().text();
+  const Setting encryption = item["server_side_encryption"].not_blank();
+  if (encryption.present() || !store.kms_key_id.empty())
+    store.encryption = encryption.choice({"aes256", "aws:kms"}, "aws:kms") == "aes256" ? "AES256" : "aws:kms";
+  if (!store.kms_key_id.empty() && store.encryption != "aws:kms")
+    item["kms_key_id"].fail("a KMS key needs server_side_encryption: aws:kms");
+}
+
 Store read_store(const Setting& item) {
   if (!item.is_map()) return {.prefix = read_prefix(item)};
   Store store{.prefix = item["prefix"].present() ? read_prefix(item["prefix"]) : "",
@@ -51,9 +63,10 @@ Store read_store(const Setting& item) {
               .account = item["account"].text(),
               .anonymous = item["anonymous"].boolean(false)};
   if (store.prefix.starts_with("gs:")) {
-    item.allow_keys({"prefix", "workspaces", "endpoint_url", "anonymous", "service_account_key",
-                     "service_account_key_file"});
+    item.allow_keys({"prefix", "workspaces", "endpoint_url", "anonymous", "billing_project",
+                     "service_account_key", "service_account_key_file"});
     store.secret_key = item.secret("service_account_key");
+    store.billing_project = item["billing_project"].text();
   } else if (store.prefix.starts_with("azure:")) {
     item.allow_keys({"prefix", "workspaces", "endpoint_url", "anonymous", "account", "account_key",
                      "account_key_file", "sas_url", "sas_url_file", "connection_string",
@@ -66,10 +79,12 @@ Store read_store(const Setting& item) {
   } else {
     item.allow_keys({"prefix", "workspaces", "endpoint_url", "anonymous", "region", "access_key",
                      "access_key_file", "secret_key", "secret_key_file", "session_token",
-                     "session_token_file"});
+                     "session_token_file", "addressing_style", "requester_pays", "server_side_encryption",
+                     "kms_key_id"});
     std::ignore = item["prefix"].required_text();
     read_key_pair(item, store);
     store.session_token = item.secret("session_token");
+    read_s3_options(item, store);
     if (store.prefix.starts_with("oss:")) std::ignore = item["endpoint_url"].required_text();
   }
   if (store.anonymous && !join(store.secrets(), "").empty())

@@ -288,7 +288,7 @@ def test_paths_work_without_rclone(make_cluster, s3):
     cluster.add_agent(rclone="/nonexistent/rclone")
     board = cluster.api.launch(s3.uri, write_run(cluster.logs / "here"))
     assert board.scalars("here") == [3, 2, 1]
-    board.source_says("error", "install 1.70 or later")
+    board.source_says("error", "install 1.73 or later")
 
 
 def test_determineds_s3_and_mixed_storage(make_cluster, s3):

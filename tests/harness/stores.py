@@ -26,6 +26,7 @@ ACCESS_KEY = "dummy-access-key"
 SECRET_KEY = "dummy-secret-key"
 # Buckets under this name are addressed by host, as OSS requires. Only the relay knows it.
 OSS_HOST = "oss.test"
+AMAZON_HOSTS = [f"s3.{region}.amazonaws.com" for region in ("us-east-1", "eu-west-1")]
 
 
 class Store:
@@ -58,7 +59,7 @@ class S3(Store):
             [MINIO, "server", "data", "--address", f"127.0.0.1:{self.port}"],
             MINIO_ROOT_USER=ACCESS_KEY,
             MINIO_ROOT_PASSWORD=SECRET_KEY,
-            MINIO_DOMAIN=OSS_HOST,
+            MINIO_DOMAIN=",".join([OSS_HOST, *AMAZON_HOSTS]),
             MINIO_BROWSER="off",
             MINIO_UPDATE="off",
         )
@@ -170,6 +171,10 @@ class RelayHandler(BaseHTTPRequestHandler):
             chunks.append(self.rfile.read(int(self.rfile.readline(), 16) + 2)[:-2])
         return b"".join(chunks)
 
+    def refuse(self, status, code, message="no", headers=()):
+        error = f"<Error><Code>{code}</Code><Message>{message}</Message></Error>".encode()
+        self.reply(status, [("x-ms-error-code", code), *headers], error)
+
     def answer(self):
         relay = self.server
         target = urllib.parse.urlsplit(self.path)
@@ -182,9 +187,7 @@ class RelayHandler(BaseHTTPRequestHandler):
             self.close_connection = True
             return
         if fault:
-            status, code = fault
-            error = f"<Error><Code>{code}</Code><Message>no</Message></Error>".encode()
-            self.reply(status, [("x-ms-error-code", code)], error)
+            self.refuse(*fault)
             return
         path = target._replace(scheme="", netloc="").geturl()
         with contextlib.closing(http.client.HTTPConnection("127.0.0.1", relay.upstream, timeout=60)) as store:
@@ -197,15 +200,21 @@ class RelayHandler(BaseHTTPRequestHandler):
                 body = body.replace(stored.encode(), shown.encode())
         kind = "list" if {"max-keys", "maxResults"} & set(query) else "read"
         relay.seen.append(
-            {"kind": kind, "target": self.path, "bytes": len(body), "host": self.headers["Host"]}
+            {
+                "kind": kind,
+                "target": self.path,
+                "bytes": len(body),
+                "sent": len(sent),
+                "host": self.headers["Host"],
+            }
         )
-        self.reply(response.status, response.getheaders(), body)
+        self.reply(response.status, *relay.edit(response.getheaders(), body))
 
     do_GET = do_HEAD = do_POST = do_PUT = do_DELETE = answer
 
 
 class Relay(ThreadingHTTPServer):
-    """`fault` is "down", a status with an error code, or a function of the request that gives either."""
+    """`fault` is "down", the arguments of `refuse`, or a function of the request that gives either."""
 
     request_queue_size = 128
 
@@ -216,6 +225,7 @@ class Relay(ThreadingHTTPServer):
         self.latency = 0
         self.fault = None
         self.seen = []
+        self.edit = lambda headers, body: (headers, body)
         # Maps a part of a stored key to what is listed, for keys that real stores take and these do not.
         self.disguises = {}
         self.answering = threading.Event()

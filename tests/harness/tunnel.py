@@ -1,8 +1,10 @@
 """Servers that pass connections on, and can break them."""
 
 import contextlib
+import select
 import socket
 import socketserver
+import ssl
 import struct
 import threading
 
@@ -16,6 +18,15 @@ def copy(source, target):
             target.sendall(data)
     with contextlib.suppress(OSError):
         target.shutdown(socket.SHUT_RDWR)
+
+
+def pass_both_ways(secure, plain):
+    """One thread does it, because a TLS socket cannot be shared. Records are as large as TLS allows."""
+    while True:
+        for source in [secure] if secure.pending() else select.select([secure, plain], [], [])[0]:
+            if not (data := source.recv(1 << 20)):
+                return
+            (plain if source is secure else secure).sendall(data)
 
 
 class Passing:
@@ -101,3 +112,22 @@ class Tunnel(Passing, socketserver.ThreadingTCPServer):
         upstream = socket.create_connection(("127.0.0.1", self.port))
         upstream.sendall(head)
         return upstream
+
+
+class DatabaseTerminator(Passing, socketserver.ThreadingTCPServer):
+    """Ends TLS in front of PostgreSQL, as Aurora Serverless does. PostgreSQL's own records hold only 8 KB."""
+
+    def __init__(self, port, cert, key):
+        super().__init__(("127.0.0.1", 0))
+        self.port = port
+        self.context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+        self.context.load_cert_chain(cert, key)
+
+    def finish_request(self, client, _address):
+        with contextlib.suppress(OSError):
+            client.recv(8)
+            client.sendall(b"S")
+            with self.context.wrap_socket(client, server_side=True) as inner:
+                self.clients.append(inner)
+                with socket.create_connection(("127.0.0.1", self.port)) as upstream:
+                    pass_both_ways(inner, upstream)

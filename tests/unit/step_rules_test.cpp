@@ -89,6 +89,17 @@ TEST_CASE("within a file, steps that repeat or go back are all kept") {
                {{":loss", values_from(0, 8) + values_from(100, 108) + Values{308}}}, 5);
 }
 
+TEST_CASE("the parts in which a store holds a file count as that one file") {
+  expect_shown({{"1", curve(0, 10, 0)},
+                {"1.part000001", curve(0, 10, 10, 100)},
+                {"1.part000002", curve(9, 10, 19, 200)}},
+               {{":loss", values_from(0, 10) + values_from(100, 110) + Values{209}}});
+  expect_shown({{"1", curve(0, 10, 0)}, {"1.part000001", restart_at(5, 3) + curve(5, 6, 20, 100)}},
+               {{":loss", values_from(0, 5) + Values{105}}}, 5);
+  expect_shown({{"1", curve(0, 10, 0)}, {"1.part2", curve(8, 9, 50, 300)}},
+               {{":loss", values_from(0, 8) + Values{308}}}, 2);
+}
+
 TEST_CASE("a record without a plugin belongs to its tag's last, and one that cannot be decoded is counted") {
   const auto number = [](const std::string& tag, std::int64_t step, const std::string& plugin) {
     return tensor_record(tag, step, plugin, 1, content_field(static_cast<float>(step)));

@@ -1,34 +1,102 @@
+#include <random>
 #include "agent/job/rank_container.hpp"
 #include "common/events/records.hpp"
 #include "tests/unit/support.hpp"
 
 namespace tbhub::agent {
 
-TEST_CASE("an event file comes to the same parts, however it grew") {
+namespace {
+
+/// A store that holds the parts of one event file.
+struct StoredParts : TemporaryFolder {
+  bool upload(EventParts& parts, const Fd& file) {
+    return parts.send_new_records(file, [this](const std::string& suffix, std::string_view records) {
+      CHECK(events::scan_records(records).whole_bytes == records.size());
+      stored[suffix] = records;
+      uploaded_bytes += records.size();
+      if (std::exchange(loses_answer, false)) throw Error(Code::Unavailable, "timed out");
+    });
+  }
+
+  [[nodiscard]] std::string joined() const {
+    std::string all;
+    for (const auto& part : stored) all += part.second;
+    return all;
+  }
+
+  std::map<std::string, std::string> stored;
+  std::size_t uploaded_bytes = 0;
+  bool loses_answer = false;
+};
+
+void grow(const Fd& file, std::string& whole, std::size_t payload_bytes) {
+  const std::size_t size = whole.size();
+  events::append_record(whole, std::string(payload_bytes, static_cast<char>(size)));
+  write_at(file, static_cast<std::int64_t>(size), whole.substr(size));
+}
+
+}  // namespace
+
+TEST_CASE_METHOD(StoredParts, "an event file comes to the same full parts, however it grew") {
   std::string whole;
   for (const std::size_t size : {10U, 30U, 5U, 400U, 1U, 84U, 20U, 20U, 20U, 20U})
     events::append_record(whole, std::string(size, 'x'));
-  const auto parts_with = [&whole](std::size_t stride) {
-    std::map<std::string, std::string> stored;
+  const auto parts_with = [&](std::size_t stride) {
+    stored.clear();
     const Fd file = memory_file("");
-    EventParts parts(100);
+    EventParts parts(path / std::to_string(stride), {100, kMiB});
     for (std::size_t at = 0; at < whole.size(); at += stride) {
       write_at(file, static_cast<std::int64_t>(at), whole.substr(at, stride));
-      CHECK(parts.send_new_records(file, [&](const std::string& suffix, std::string_view records) {
-        CHECK((records.size() > stored[suffix].size() &&
-               events::scan_records(records).whole_bytes == records.size()));
-        stored[suffix] = records;
-      }));
+      CHECK(upload(parts, file));
+      const std::size_t before = uploaded_bytes;
+      CHECK((upload(parts, file) && uploaded_bytes == before));
     }
     return stored;
   };
   const auto at_once = parts_with(whole.size());
-  std::string joined;
-  for (const auto& part : at_once) joined += part.second;
-  CHECK(joined == whole);
+  CHECK(joined() == whole);
   CHECK(at_once.size() == 6);
   for (const std::size_t stride : {1U, 7U, 64U, 150U}) CHECK(parts_with(stride) == at_once);
-  CHECK_FALSE(EventParts().send_new_records(memory_file("these bytes are no records"), [](auto&&...) {}));
+  EventParts other(path / "other");
+  CHECK_FALSE(upload(other, memory_file("these bytes are no records")));
+}
+
+TEST_CASE_METHOD(StoredParts, "an hour of small appends is not uploaded over and over") {
+  const Fd file = memory_file("");
+  std::string whole;
+  EventParts parts(path / "cut");
+  for (int second = 0; second < 3600; ++second) {
+    grow(file, whole, 500 - events::kFrameBytes);
+    upload(parts, file);
+  }
+  CHECK(joined() == whole);
+  CHECK(stored.size() == 28);
+  CHECK(uploaded_bytes < 112 * kMiB);
+}
+
+TEST_CASE_METHOD(StoredParts,
+                 "the parts hold each record once, through restarts, lost answers and a new file") {
+  const int seed = GENERATE(range(0, 20));
+  std::mt19937 chance(seed);
+  const PartLimits limits{300, 500};
+  EventParts parts(path / "cut", limits);
+  Fd file = memory_file("");
+  std::string whole;
+  for (int step = 0; step < 100; ++step) {
+    if (step == 70) {
+      file = memory_file("");
+      whole.clear();
+    }
+    for (auto count = (chance() % 4) + 1; count > 0; --count) grow(file, whole, chance() % 60);
+    if (chance() % 5 == 0) parts = EventParts(path / "cut", limits);
+    loses_answer = chance() % 5 == 0;
+    try {
+      upload(parts, file);
+      REQUIRE(joined() == whole);
+    } catch (const Error& error) {
+      REQUIRE(is_transient(error));
+    }
+  }
 }
 
 TEST_CASE_METHOD(TemporaryFolder, "a walk keeps to plain files, and to its depth") {

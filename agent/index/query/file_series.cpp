@@ -2,8 +2,13 @@
 
 namespace tbhub::agent::data {
 
+void FileSeries::add_part(FileSeries part) {
+  end_time = std::max(end_time, part.end_time);
+  std::ranges::move(part.entries, std::back_inserter(entries));
+}
+
 FileSeries FileSeriesReader::read(const EventFile& file) {
-  FileSeries file_series{&file};
+  FileSeries file_series{&file, file.max_time()};
   for (const Segment& segment : file.segments) {
     skipped_ += segment.skipped;
     for (const Block& block : segment.blocks) {

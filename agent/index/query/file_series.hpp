@@ -10,9 +10,12 @@ namespace tbhub::agent::data {
 /// One file's restarts and records in the order written, with each record assigned to its series.
 struct FileSeries {
   const EventFile* file = nullptr;
+  double end_time = 0;
   /// The records of one series within a block. There is at least one record.
   using Records = Series;
   std::vector<std::variant<Restart, Records>> entries;
+
+  void add_part(FileSeries part);
 };
 
 /// Reads a folder's files one after another. It remembers each tag's plugin, because some writers give that

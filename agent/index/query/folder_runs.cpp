@@ -8,6 +8,7 @@
 #include "agent/index/query/resumes.hpp"
 #include "agent/index/query/writers.hpp"
 #include "common/base/check.hpp"
+#include "common/events/parts.hpp"
 
 namespace tbhub::agent::data {
 namespace {
@@ -29,9 +30,17 @@ FolderRuns::FolderRuns(std::vector<EventFile> files) : files_(std::move(files)) 
   FileSeriesReader reader;
   std::vector<FileSeries> written;
   std::optional<FileSeries> reported;
-  for (const EventFile& file : files_) {
+  std::map<std::string_view, std::size_t> index_by_name;
+  for (EventFile& file : files_) {
     start_time = std::min(start_time, file.min_time());
-    (file.is_reported ? reported.emplace() : written.emplace_back()) = reader.read(file);
+    if (file.is_reported) {
+      reported = reader.read(file);
+      continue;
+    }
+    const auto [entry, is_first] =
+        index_by_name.try_emplace(events::without_part_suffix(file.path), written.size());
+    file.first_part = is_first ? nullptr : written[entry->second].file;
+    is_first ? written.push_back(reader.read(file)) : written[entry->second].add_part(reader.read(file));
   }
   skipped_ = reader.skipped();
   if (start_time == kNever) return;

@@ -32,7 +32,7 @@ class Joiner {
  public:
   void add(const FileSeries& file_series) {
     ++section_;
-    end_times_[file_series.file] = file_series.file->max_time();
+    end_times_[file_series.file] = file_series.end_time;
     for (const auto& entry : file_series.entries) {
       if (const auto* restart = std::get_if<Restart>(&entry)) {
         apply(*restart, file_series.file);
@@ -50,7 +50,7 @@ class Joiner {
     // again.
     std::set<SeriesKey> keys;
     for (auto& [section, begun] : replaced_) {
-      if (const auto described = descriptions_.extract(begun.front().slices.front().file))
+      if (const auto described = descriptions_.extract(begun.front().slices.front().file->whole()))
         std::ranges::copy(described.mapped(), std::back_inserter(begun));
       const auto is_repeated = [&keys](const Series& series) { return keys.contains(series.key()); };
       if (keys.empty() || std::ranges::any_of(begun, is_repeated)) {
@@ -118,12 +118,12 @@ class Joiner {
     std::size_t touched = 0;
     for (const Slice& slice : std::span(slices).subspan(untouched)) {
       touched += slice.size();
-      applies_to(slice.file) ? append_below(kept, slice, step) : kept.push_back(slice);
+      applies_to(slice.file->whole()) ? append_below(kept, slice, step) : kept.push_back(slice);
     }
     if (untouched == 0 && kept.empty() && touched >= kMinTrainingPoints) {
       replaced_[curve.section].push_back(curve.series);
     } else if (untouched == 0 && kept.empty() && touched > 0 && describes_run(curve.series.key().plugin)) {
-      descriptions_[slices.front().file].push_back(curve.series);
+      descriptions_[slices.front().file->whole()].push_back(curve.series);
     } else {
       joined_.superseded += static_cast<std::int64_t>(touched - size_of(kept));
     }

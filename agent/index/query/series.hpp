@@ -14,7 +14,11 @@ struct EventFile {
   /// True if the file holds a trial's reported metrics, which have rules of their own.
   bool is_reported = false;
   std::vector<Segment> segments;
+  /// Is set if this is a later part of a file that a store holds in parts.
+  const EventFile* first_part = nullptr;
 
+  /// The step rules take all parts of a file as one, which the first stands for.
+  [[nodiscard]] const EventFile* whole() const { return first_part == nullptr ? this : first_part; }
   /// These cover all of the file's events.
   [[nodiscard]] double min_time() const;
   [[nodiscard]] double max_time() const;

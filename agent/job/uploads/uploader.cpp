@@ -1,5 +1,6 @@
 #include "agent/job/uploads/uploader.hpp"
 
+#include "common/base/crypto.hpp"
 #include "common/base/error.hpp"
 #include "common/base/paths.hpp"
 #include "common/base/pause.hpp"
@@ -15,8 +16,11 @@ constexpr Duration kMaxUploadInterval = 30s;
 
 }  // namespace
 
-Uploader::Uploader(std::vector<Target> targets, std::int64_t max_bytes, Warn warn)
-    : targets_(std::move(targets)), max_bytes_(max_bytes), warn_(std::move(warn)) {
+Uploader::Uploader(std::vector<Target> targets, Path checkpoints, std::int64_t max_bytes, Warn warn)
+    : targets_(std::move(targets)),
+      checkpoints_(std::move(checkpoints)),
+      max_bytes_(max_bytes),
+      warn_(std::move(warn)) {
   if (targets_.empty()) return;
   for (Worker* worker : {&events_, &others_})
     threads_.push_back(start_loop("a rank's uploader",
@@ -41,7 +45,11 @@ void Uploader::work(Worker& worker, const std::stop_token& stop) {
 
 std::optional<Uploader::Problem> Uploader::finish(const std::stop_token& stop) {
   threads_.clear();
-  for (Worker* worker : {&events_, &others_}) pass(*worker, true, stop);
+  for (Worker* worker : {&events_, &others_}) {
+    pass(*worker, true, stop);
+    // A job's result must not hang on one answer, since a store may word a passing fault in any way.
+    if (worker->problem && !worker->problem->is_transient) pass(*worker, true, stop);
+  }
   return events_.problem ? events_.problem : others_.problem;
 }
 
@@ -65,14 +73,12 @@ void Uploader::pass(Worker& worker, bool is_last, const std::stop_token& stop) {
       Progress& progress = files[path] = worker.files[path];
       const Version version{found.status.st_ino, found.status.st_size, found.status.st_mtim.tv_sec,
                             found.status.st_mtim.tv_nsec};
-      if (found.status.st_ino != std::get<0>(progress.seen) || found.status.st_size < progress.parts.offset())
-        progress.parts = EventParts();
       // A file other than an event file is left alone while it is being written.
       const bool is_unchanged = std::exchange(progress.seen, version) == version;
       if (progress.sent == version || is_store_down || !(is_unchanged || is_last || worker.takes_events))
         return;
       try {
-        send(found, progress, worker.takes_events, *target.bucket, stop);
+        send(found, progress, target, stop);
       } catch (const Error& error) {
         worker.problem = {error.what(), is_transient(error)};
         is_store_down = error.code() != Code::FailedPrecondition || stop.stop_requested();
@@ -86,14 +92,17 @@ void Uploader::pass(Worker& worker, bool is_last, const std::stop_token& stop) {
   if (is_overfull_) worker.problem = Problem{"they are " + over_limits(max_bytes_)};
 }
 
-void Uploader::send(const FoundFile& found, Progress& progress, bool in_parts, Bucket& bucket,
-                    const std::stop_token& stop) {
+void Uploader::send(const FoundFile& found, Progress& progress, const Target& target,
+                    const std::stop_token& stop) const {
   const Fd file = found.open();
   if (!file) return;
+  if (!progress.parts && events::is_event_file(found.name))
+    progress.parts.emplace(checkpoints_ / digest(join_path(target.folder.filename().string(), found.path)));
   const auto send_part = [&](const std::string& suffix, std::string_view records) {
-    bucket.write(found.path + suffix, memory_file(records), stop);
+    target.bucket->write(found.path + suffix, memory_file(records), stop);
   };
-  if (!in_parts || !progress.parts.send_new_records(file, send_part)) bucket.write(found.path, file, stop);
+  if (!progress.parts || !progress.parts->send_new_records(file, send_part))
+    target.bucket->write(found.path, file, stop);
   progress.sent = progress.seen;
 }
 

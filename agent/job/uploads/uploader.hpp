@@ -25,8 +25,9 @@ class Uploader {
   /// Is called once for each new problem, on the uploader's threads.
   using Warn = std::function<void(const std::string&)>;
 
-  /// The uploader sends nothing past `max_bytes`.
-  Uploader(std::vector<Target> targets, std::int64_t max_bytes, Warn warn);
+  /// The uploader sends nothing past `max_bytes`. It makes the folder `checkpoints` for notes on its
+  /// progress.
+  Uploader(std::vector<Target> targets, Path checkpoints, std::int64_t max_bytes, Warn warn);
 
   /// Replaces the targets by the same folders with other credentials.
   void set_targets(std::vector<Target> targets);
@@ -42,7 +43,8 @@ class Uploader {
   struct Progress {
     Version seen;
     Version sent;
-    EventParts parts;
+    /// Only an event file has parts.
+    std::optional<EventParts> parts;
   };
   /// Event files have a worker of their own, so that no curve waits for a checkpoint.
   struct Worker {
@@ -53,11 +55,12 @@ class Uploader {
 
   void work(Worker& worker, const std::stop_token& stop);
   void pass(Worker& worker, bool is_last, const std::stop_token& stop);
-  static void send(const FoundFile& found, Progress& progress, bool in_parts, Bucket& bucket,
-                   const std::stop_token& stop);
+  void send(const FoundFile& found, Progress& progress, const Target& target,
+            const std::stop_token& stop) const;
 
   Mutex mutex_;
   std::vector<Target> targets_ GUARDED_BY(mutex_);
+  Path checkpoints_;
   std::int64_t max_bytes_;
   Warn warn_;
   std::atomic<bool> is_overfull_ = false;

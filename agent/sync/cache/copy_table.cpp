@@ -14,6 +14,10 @@ namespace tbhub::agent {
 namespace {
 
 std::string damage_message(const Copy& copy, const std::string& uri) {
+  if (copy.damaged && copy.bytes == 0)
+    return fmt::format(
+        "{} is damaged at byte 0, or is no event file; if it is stored compressed, store it plain",
+        quote(uri));
   if (copy.damaged)
     return fmt::format("{} is damaged at byte {}; the events before that are shown", quote(uri), copy.bytes);
   return fmt::format("{} is damaged at byte {}; the event there is skipped", quote(uri), copy.corrupt_begin);

@@ -17,10 +17,14 @@ namespace {
 constexpr std::int64_t kKeysPerPage = 1000;
 /// rclone itself gives up on a silent store. This timeout is for a store that trickles.
 constexpr Duration kTransferTimeout = 6h;
+constexpr Duration kDiagnosisTimeout = 30s;
+/// With more than one try, a fault in one part of a large upload does not fail it all. It also repeats a
+/// first request that went to the wrong region, from which rclone learns the right one.
+constexpr int kUploadTries = 3;
 
 std::string error_text(const http::Response& response) {
   const Json body = Json::parse(response.body, nullptr, false);
-  return body.is_object() ? body.value("error", "") : "a read was refused";
+  return body.is_object() ? body.value("error", "") : "";
 }
 
 ListedObject object_from(const Json& entry, std::string key) {
@@ -124,15 +128,31 @@ bool Bucket::read(const std::string& key, std::int64_t offset, std::int64_t leng
   // U+240A, its own escape, into a line break in the key.
   const std::string path = join_path(parts_.key, key);
   const std::string escaped = boost::replace_all_copy(path, "\n", "\u240a");
+  const std::string remote = filesystem(stop, escaped == path ? "" : ",encoding=None");
   const http::Request request{
-      .target = http::percent_encode(
-          fmt::format("/[{}]/{}", filesystem(stop, escaped == path ? "" : ",encoding=None"), escaped)),
+      .target = http::percent_encode(fmt::format("/[{}]/{}", remote, escaped)),
       .headers = {{"Range", fmt::format("bytes={}-{}", offset, offset + length - 1)}}};
   count(2);  // rclone looks the object up first.
   const http::Response response = rclone().send(request, {kTransferTimeout, stop, take});
   if (response.status == 206) return true;
   if (error_text(response).ends_with("object not found")) return false;
-  fail(response, key);
+  if (!error_text(response).empty()) fail(response, key);
+
+  // If rclone finds an object but cannot open it, it answers a bare 404. This other way to read tells the
+  // cause.
+  const Json first_byte{{"Key", "Range"}, {"Value", "bytes=0-0"}};
+  const Json arguments{{"fs", remote},
+                       {"remote", escaped},
+                       {"hashType", "md5"},
+                       {"download", true},
+                       {"_config", {{"DownloadHeaders", Json::array({first_byte})}, {"MaxTransfer", kMiB}}}};
+  count(2);
+  const http::Response diagnosis =
+      rclone().call("operations/hashsumfile", arguments, {kDiagnosisTimeout, stop});
+  const std::string cause = error_text(diagnosis);
+  if (cause.ends_with("object not found")) return false;
+  if (cause.find("failed to open") != std::string::npos) fail(diagnosis, key);
+  throw Error(Code::Unavailable, "{}: a read failed once; it is tried again", quote(join_path(uri_, key)));
 }
 
 void Bucket::write(const std::string& key, const Fd& file, const std::stop_token& stop) {
@@ -146,7 +166,11 @@ void Bucket::write(const std::string& key, const Fd& file, const std::stop_token
       {"srcRemote", std::to_string(file.get())},
       {"dstFs", filesystem(stop, ",no_check_bucket,no_check_container,no_head,bucket_policy_only")},
       {"dstRemote", join_path(parts_.key, key)},
-      {"_config", {{"NoCheckDest", true}, {"IgnoreChecksum", true}, {"IgnoreSize", true}}}};
+      {"_config",
+       {{"NoCheckDest", true},
+        {"IgnoreChecksum", true},
+        {"IgnoreSize", true},
+        {"LowLevelRetries", kUploadTries}}}};
   count(1);
   const http::Response response = rclone().call("operations/copyfile", arguments, {kTransferTimeout, stop});
   if (response.status != 200) fail(response, key);

@@ -21,15 +21,12 @@ constexpr Duration kRestartDelay = 1s;
 /// Rereading is limited because it closes every store's connections.
 constexpr Duration kRereadInterval = 3s;
 
-Path find_rclone(const std::string& configured) {
-  const Path installed = beside_program("rclone/bin/rclone");
-  Path program = find_program(!configured.empty() ? configured
-                              : exists(installed) ? installed.string()
-                                                  : "rclone");
+Path require_rclone(const std::string& configured) {
+  Path program = find_rclone(configured);
   if (program.empty()) {
     throw Error(
         Code::FailedPrecondition,
-        "the agent cannot run rclone, which reads object stores; install 1.70 or later there, or set its "
+        "the agent cannot run rclone, which reads object stores; install 1.73 or later there, or set its "
         "`rclone`");
   }
   return program;
@@ -47,6 +44,15 @@ Strings environment_with(const std::string& password) {
 }
 
 }  // namespace
+
+Path find_rclone(const std::string& configured) {
+  if (!configured.empty()) return find_program(configured);
+  // The first is a checkout's, and the second the package's or the archive's.
+  for (const char* own : {"rclone/bin/rclone", "lib/tbhub/rclone"}) {
+    if (exists(beside_program(own))) return find_program(beside_program(own));
+  }
+  return find_program("rclone");
+}
 
 Rclone::Rclone(std::string program, const Path& folder)
     : program_(std::move(program)),
@@ -70,7 +76,7 @@ void Rclone::run_once(const std::stop_token& stop) {
   // With its usual retries, rclone gives no answer for minutes when a store is down, so the next poll retries
   // instead. rclone's output is dropped, because it may quote credentials.
   const Process process = Process::spawn(
-      {.arguments = {find_rclone(program_), "rcd", "--rc-addr=unix:///proc/self/fd/3/" + socket_name_,
+      {.arguments = {require_rclone(program_), "rcd", "--rc-addr=unix:///proc/self/fd/3/" + socket_name_,
                      "--rc-user=tbhub", "--rc-serve", "--config=", "--use-server-modtime",
                      "--low-level-retries=1", "--contimeout=10s", "--timeout=20s",
                      "--rc-job-expire-duration=1s", "--rc-job-expire-interval=1s", "--max-stats-groups=100",
@@ -90,7 +96,7 @@ void Rclone::run_once(const std::stop_token& stop) {
   const int code = process.reap().value_or(0);
   if (!started) {
     throw Error(Code::FailedPrecondition,
-                "the agent's rclone ended at its start with code {}; install 1.70 or later", code);
+                "the agent's rclone ended at its start with code {}; install 1.73 or later", code);
   }
   if (!stop.stop_requested()) log::warning("rclone ended with code {}; starting it again", code);
   set_state(false, "");
@@ -148,7 +154,7 @@ std::string Rclone::remote_for(const Json& definition, const std::stop_token& st
   Json arguments = definition;
   arguments.update({{"name", name}, {"opt", {{"nonInteractive", true}}}});
   if (call("config/create", arguments, {.stop = stop}).status != 200) {
-    throw Error(Code::FailedPrecondition, "rclone refused the store's settings; install 1.70 or later");
+    throw Error(Code::FailedPrecondition, "rclone refused the store's settings; install 1.73 or later");
   }
   const Lock lock(mutex_);
   remotes_.insert(name);

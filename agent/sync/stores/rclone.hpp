@@ -12,11 +12,14 @@
 
 namespace tbhub::agent {
 
+/// An empty setting means tbhub's own rclone, or else the one in `PATH`. Returns an empty path if none can be
+/// run.
+Path find_rclone(const std::string& configured);
+
 /// Runs `rclone rcd` for as long as this object lives, and restarts it if it dies. rclone's API can run
 /// commands, so it listens only on a socket in a private folder, and needs a password. Calls block.
 class Rclone {
  public:
-  /// An empty `program` means the one that `deploy/setup` installed, or else the one in `PATH`.
   Rclone(std::string program, const Path& folder);
 
   http::Response send(http::Request request, const http::FetchOptions& options);
