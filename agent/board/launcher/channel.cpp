@@ -31,7 +31,9 @@ void LauncherChannel::receive() {
     if (said == "waiting") state_ = State::Waiting;
     if (said.starts_with(kServing)) {
       state_ = State::Serving;
-      const std::string_view how = said.substr(kServing.size());
+      const std::vector<std::string_view> words = split(said.substr(kServing.size()), ' ');
+      const std::string_view how = words.empty() ? "" : words.front();
+      missing_plugins_ = Strings(words.begin() + (words.empty() ? 0 : 1), words.end());
       loader_ = {how == "python", parse_integer(how)};
     }
   } else if (count == 0 || errno != EAGAIN) {

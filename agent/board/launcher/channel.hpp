@@ -24,6 +24,7 @@ class LauncherChannel {
   [[nodiscard]] State state() const { return state_; }
   /// Returns what TensorBoard has made of the board's arguments, which is known once it serves.
   [[nodiscard]] const event::Serving& loader() const { return loader_; }
+  [[nodiscard]] const Strings& missing_plugins() const { return missing_plugins_; }
 
   /// Has a waiting launcher use its time to go through a start once, so that the real one is quick.
   void rehearse();
@@ -38,6 +39,7 @@ class LauncherChannel {
   Fd board_socket_;
   State state_ = State::Absent;
   event::Serving loader_;
+  Strings missing_plugins_;
 };
 
 }  // namespace tbhub::agent

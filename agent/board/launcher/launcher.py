@@ -3,7 +3,8 @@
 Usage: launcher.py CONTROL_FOLDER LOGDIR
 
 The launcher dials control.sock in the control folder, again at each restart of the agent, and says "waiting"
-or "serving HOW". HOW is "python" under --load_fast=false, else the number of scalars in --samples_per_plugin,
+or "serving HOW MISSING...". Each MISSING is a profiler's plugin that is not installed.
+HOW is "python" under --load_fast=false, else the number of scalars in --samples_per_plugin,
 else "index". The agent answers "waiting" with {"op": "load", "args": [...]} and a listening socket, so the
 board needs neither a network nor a writable folder of the host. {"op": "reload"} starts a fresh application,
 for files that a running one would not read again. {"op": "rehearse"} tells a launcher that is kept warm to
@@ -14,6 +15,7 @@ from __future__ import annotations
 
 import array
 import contextlib
+import importlib.util
 import io
 import json
 import logging
@@ -29,6 +31,8 @@ import wsgiref.util
 from typing import Any, Callable, NoReturn
 
 import profiler_tab
+import projector_tab
+import xprof_tab
 from page_assets import Assets
 
 MAX_MESSAGE_BYTES = 256 * 1024
@@ -59,6 +63,11 @@ def in_background(work: Callable[[], None]) -> None:
     threading.Thread(target=guarded, daemon=True).start()
 
 
+def missing_plugins() -> list[str]:
+    packages = ("xprof", "torch-tb-profiler")
+    return [name for name in packages if importlib.util.find_spec(name.replace("-", "_")) is None]
+
+
 def import_plugins() -> list[Any]:
     try:
         from absl import logging as absl_logging
@@ -70,6 +79,9 @@ def import_plugins() -> list[Any]:
     mimetypes.add_type("text/javascript", ".js")
     mimetypes.add_type("font/woff2", ".woff2")
     print(f"TensorBoard {version.VERSION}", flush=True)
+    projector_tab.search_all_folders()
+    if "xprof" not in missing_plugins():
+        xprof_tab.load_on_demand()
     return profiler_tab.all_plugins()
 
 
@@ -225,7 +237,9 @@ class Launcher:
             time.sleep(REDIAL_SECONDS)
 
     def _state(self) -> bytes:
-        return f"serving {self._board.loading}".encode() if self._board else b"waiting"
+        if self._board is None:
+            return b"waiting"
+        return " ".join(["serving", self._board.loading, *missing_plugins()]).encode()
 
     def _handle_messages(self, agent: socket.socket) -> None:
         agent.send(self._state())

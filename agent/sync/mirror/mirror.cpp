@@ -44,6 +44,13 @@ void Mirror::show(Sources sources) {
   woken_.notify_one();
 }
 
+void Mirror::set_missing_plugins(const Strings& names) {
+  Lock lock(mutex_);
+  if (std::exchange(missing_plugins_, names) == names) return;
+  lock.unlock();
+  note_change(false);
+}
+
 void Mirror::poll_soon() {
   const Lock lock(mutex_);
   has_changes_ = is_poll_requested_ = true;
@@ -150,6 +157,8 @@ void Mirror::update(const std::stop_token& stop) {
 protocol::SourceStatus Mirror::status_of(ShownSource& shown, std::size_t index) {
   protocol::SourceStatus status = shown.view->status();
   status.name = shown.source.name;
+  if (const Lock lock(mutex_); status.state == SourceState::Ok)
+    status.message = join(shown.plugin_notes.notes(missing_plugins_), ". Also, ");
   if (index < counts_.size()) {
     status.superseded = counts_[index].superseded;
     status.skipped = counts_[index].skipped;
@@ -206,13 +215,15 @@ void Mirror::serve(const std::stop_token& stop) try {
 Layout Mirror::lay_out() {
   privacy_filter_.begin_round();
   Layout layout;
-  for (const ShownSource& shown : shown_) {
+  for (ShownSource& shown : shown_) {
     const std::string& name = shown.source.name;
+    shown.plugin_notes.clear();
     Strings nested;
     for (const ShownSource& other : shown_) {
       if (&other != &shown && is_within(other.source.name, name)) nested.push_back(other.source.name);
     }
     shown.view->lay_out([&](const std::string& path, Placement placement) {
+      shown.plugin_notes.add(path, placement);
       std::string in_tree = join_path(name, path);
       placement.source = static_cast<std::size_t>(&shown - shown_.data());
       if (!is_within_any(in_tree, nested))

@@ -3,6 +3,7 @@
 #include <thread>
 
 #include "agent/index/server/handle.hpp"
+#include "agent/sync/mirror/plugin_notes.hpp"
 #include "agent/sync/mirror/view.hpp"
 #include "common/base/mutex.hpp"
 #include "common/protocol/messages.hpp"
@@ -37,6 +38,9 @@ class Mirror {
   void show(Sources sources);
   /// Polls the sources soon, because a viewer or the master expects a change.
   void poll_soon();
+  /// Names the plugins that the board's TensorBoard lacks, so that a source can say why its files do not
+  /// show.
+  void set_missing_plugins(const Strings& names);
 
   [[nodiscard]] std::vector<protocol::SourceStatus> statuses() const;
   /// Returns true once the data server answers, from all of the sources or, if they are large or slow, from
@@ -57,6 +61,7 @@ class Mirror {
     protocol::SourceSpec source;
     std::unique_ptr<View> view;
     Freshness freshness;
+    PluginNotes plugin_notes;
   };
 
   void run(const std::stop_token& stop);
@@ -79,6 +84,7 @@ class Mirror {
   Condition woken_;
   std::optional<Sources> new_sources_ GUARDED_BY(mutex_);
   bool is_poll_requested_ GUARDED_BY(mutex_) = false;
+  Strings missing_plugins_ GUARDED_BY(mutex_);
   bool has_changes_ GUARDED_BY(mutex_) = false;
   /// True if a launch is waiting for the changes.
   bool is_urgent_ GUARDED_BY(mutex_) = false;

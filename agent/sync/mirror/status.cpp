@@ -16,7 +16,7 @@ void FileTotals::add(const CachedFile& file) {
   source_bytes += file.source_bytes;
   unindexed_bytes +=
       is_event_path(file.path) ? std::max<std::int64_t>(file.bytes - file.indexed.bytes, 0) : 0;
-  has_event_files = has_event_files || is_event_path(file.path);
+  has_log_files = has_log_files || is_log_file(file.path);
   has_events = has_events || (is_event_path(file.path) && file.bytes > 0);
   if (!file.problem.empty() && (problems.empty() || problems.back() != file.problem))
     problems.push_back(file.problem);
@@ -95,7 +95,7 @@ protocol::SourceStatus status_from(const FileTotals& totals, const PollTotals& p
     status.message =
         stall.empty() ? (polls.problems.empty() ? totals.problems : polls.problems).front() : stall;
     if (problems > 1) status.message += fmt::format(" (and {} more problems)", problems - 1);
-  } else if (!totals.has_event_files) {
+  } else if (!totals.has_log_files) {
     status.state = SourceState::Empty;
     status.message = std::move(why_empty);
   }

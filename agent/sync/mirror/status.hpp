@@ -14,7 +14,7 @@ struct FileTotals {
   std::int64_t source_files = 0;
   std::int64_t source_bytes = 0;
   std::int64_t unindexed_bytes = 0;
-  bool has_event_files = false;
+  bool has_log_files = false;
   bool has_events = false;
   bool has_private_files = false;
   bool has_followed_links = false;
@@ -45,7 +45,7 @@ struct PollTotals {
                   PrivacyFilter& privacy_filter, const protocol::Privacy& privacy);
 };
 
-/// `why_empty` is the message if all is well but there is no event file. A stalled source that has never been
+/// `why_empty` is the message if all is well but there is no log file. A stalled source that has never been
 /// up to date is stale as of `now`.
 protocol::SourceStatus status_from(const FileTotals& totals, const PollTotals& polls, std::string why_empty,
                                    Time now);

@@ -36,10 +36,11 @@ bool is_in_profile_plugin(std::string_view path) {
 
 bool is_projector_config(std::string_view path) { return name_of(path) == "projector_config.pbtxt"; }
 
-bool is_profile_file(std::string_view path) {
-  return is_in_profile_plugin(path) || path.ends_with(".pt.trace.json") ||
-         path.ends_with(".pt.trace.json.gz");
+bool is_pytorch_trace(std::string_view path) {
+  return path.ends_with(".pt.trace.json") || path.ends_with(".pt.trace.json.gz");
 }
+
+bool is_profile_file(std::string_view path) { return is_in_profile_plugin(path) || is_pytorch_trace(path); }
 
 bool is_event_path(std::string_view path) { return events::is_event_file(name_of(path)); }
 
@@ -69,6 +70,17 @@ Strings projector_assets(std::string_view config_path, std::string_view config_t
     }
   }
   return assets;
+}
+
+bool names_checkpoint_tensor(std::string_view config_text) {
+  const auto count = [config_text](std::string_view key) {
+    int found = 0;
+    for (std::size_t at = config_text.find(key); at != std::string_view::npos;
+         at = config_text.find(key, at + 1))
+      ++found;
+    return found;
+  };
+  return count("tensor_name:") > count("tensor_path:");
 }
 
 }  // namespace tbhub::agent

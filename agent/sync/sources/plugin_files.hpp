@@ -7,12 +7,16 @@ namespace tbhub::agent {
 
 bool is_event_path(std::string_view path);
 bool is_projector_config(std::string_view path);
+bool is_pytorch_trace(std::string_view path);
+/// Returns true for a PyTorch trace too.
 bool is_profile_file(std::string_view path);
-/// Returns true for a file of any of the three kinds above.
+/// Returns true for a file of any of the kinds above.
 bool is_log_file(std::string_view path);
 /// Returns the name that TensorBoard gives to the run of a log file.
 std::string run_of(std::string_view path);
 /// Returns the paths of the tensors, labels and sprites that a projector config names within its own folder.
 Strings projector_assets(std::string_view config_path, std::string_view config_text);
+/// Whether a projector config has an embedding with no file of its own.
+bool names_checkpoint_tensor(std::string_view config_text);
 
 }  // namespace tbhub::agent
