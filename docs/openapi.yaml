@@ -267,6 +267,7 @@ paths:
                   type: object
                   properties:
                     username: *text
+                    shortName: &shortName {type: string, description: "What stands for {user} in the user's folders."}
                     displayName: *text
                     admin: *flag
                     active: *flag
@@ -292,6 +293,7 @@ paths:
               type: object
               properties:
                 username: *text
+                shortName: *shortName
                 displayName: *text
                 admin: *flag
                 active: *flag
@@ -1811,7 +1813,8 @@ components:
         admin: *flag
         active: *flag
         remote: *remote
-        # These two only for admins and the user.
+        # These three only for admins and the user.
+        shortName: *shortName
         agentUserGroup: *account
         quota: *quota
     UnixAccount:
@@ -1927,6 +1930,10 @@ components:
           properties:
             image: {oneOf: [*text, {type: object, properties: {cpu: *text, cuda: *text, rocm: *text}}]}
             force_pull_image: *flag
+            registry_auth:
+              description: A login for the image's registry. Replies never show its secrets.
+              type: object
+              properties: {serveraddress: *text, username: *text, password: *text, identitytoken: *text}
             environment_variables: {oneOf: [*texts, {type: object, properties: {cpu: *texts, cuda: *texts, rocm: *texts}}]}
         bind_mounts:
           type: array

@@ -18,7 +18,7 @@ class Board final : public LocalWorkload {
       : LocalWorkload(Kind::Board, record.spec.id, record, folder, context.driver, context.send),
         context_(context),
         spec_(record.spec),
-        paths_{folder},
+        paths_{folder, context.beside_cache},
         serving_{record.uses_python_loader, record.scalar_samples},
         launcher_(std::move(warm_launcher)),
         owner_has_others_starting_(!is_adopted && context.start_gate->count_starting(spec_.owner_id) > 0),
@@ -34,6 +34,8 @@ class Board final : public LocalWorkload {
                             new_sources_ = {
                                 order.spec.sources,
                                 {order.spec.allowed_paths, context_.state_dir, order.spec.account}};
+                            registry_login_ = order.spec.registry_login;
+                            order_arrived_.notify_all();
                             // A `Refresh` may have been lost with the last link.
                             needs_refresh_ = std::exchange(refreshes_on_next_run_, true);
                           },
@@ -107,10 +109,21 @@ class Board final : public LocalWorkload {
       start_mirror();
     }
     const Driver::Progress progress = progress_to_log();
-    context_.driver.prepare({spec_}, progress, stop);
+    context_.driver.prepare({with_registry_login(stop)}, progress, stop);
     start_slot_ = context_.start_gate->enter(
         spec_.owner_id, [&progress] { progress("Waiting for other boards of its owner to start first"); },
         stop);
+  }
+
+  /// An adopted board has no login until the master repeats its order.
+  protocol::AllocationSpec with_registry_login(const std::stop_token& stop) {
+    protocol::AllocationSpec spec = spec_;
+    if (spec.registry_login.registry.empty()) return spec;
+    Lock lock(mutex_);
+    order_arrived_.wait_for(lock, stop, spec.pull_timeout_ms * 1ms,
+                            [this]() REQUIRES(mutex_) { return registry_login_.has_value(); });
+    spec.registry_login = registry_login_.value_or(protocol::RegistryLogin());
+    return spec;
   }
 
   Container describe_container() override {
@@ -142,7 +155,7 @@ class Board final : public LocalWorkload {
     // A source that hangs is no reason to fail the board, so at half of its timeout it starts with nothing.
     const Mirror::Setup setup{.tenant = {spec_.id, spec_.owner_id},
                               .tree = paths_.logs(),
-                              .scratch = paths_.root / "scratch",
+                              .scratch = paths_.scratch(),
                               .data_socket = paths_.control() / data::kDataSocketName,
                               .memory_bytes = spec_.memory_bytes,
                               .first_event_timeout = spec_.start_timeout_ms * 1ms / 2};
@@ -167,6 +180,7 @@ class Board final : public LocalWorkload {
     } else if (launcher_->state() == State::Serving) {
       if (mirror_->take_reload()) launcher_->reload();
       serving_ = launcher_->loader();
+      mirror_->set_missing_plugins(launcher_->missing_plugins());
       starting_token_.reset();
       seen.events.emplace_back(serving_);
     }
@@ -196,6 +210,8 @@ class Board final : public LocalWorkload {
 
   Mutex mutex_;
   std::optional<Mirror::Sources> new_sources_ GUARDED_BY(mutex_);
+  std::optional<protocol::RegistryLogin> registry_login_ GUARDED_BY(mutex_);
+  Condition order_arrived_;
   bool needs_refresh_ GUARDED_BY(mutex_) = false;
   bool refreshes_on_next_run_ GUARDED_BY(mutex_);
   std::optional<Mirror> mirror_;
@@ -206,7 +222,9 @@ class Board final : public LocalWorkload {
 NewAllocation begin_board(const BoardContext& context, protocol::AllocationSpec spec,
                           std::optional<WarmContainer> warm) {
   const Path folder = boards_folder(context.state_dir) / (warm ? warm->id : spec.id);
+  // The record is saved, so it must hold no credentials.
   spec.sources.clear();
+  spec.registry_login = {.registry = spec.registry_login.registry};
   const Record record{
       .spec = std::move(spec), .started = warm.has_value(), .launcher_version = kLauncherVersion};
   return {Lifecycle::begin(Kind::Board, record),

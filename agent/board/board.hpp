@@ -18,6 +18,8 @@ struct BoardContext {
   SendToMaster send;
   FetchFeed feed;
   AskVisibility ask_visibility;
+  /// Is set only in a pod that keeps its cache on a claim; see `BoardFolder`.
+  Path beside_cache;
   std::shared_ptr<StartGate> start_gate = std::make_shared<StartGate>();
 };
 

@@ -22,7 +22,7 @@ bool is_same_container(protocol::AllocationSpec a, const protocol::AllocationSpe
   const auto boards_own = [](auto& spec) {
     return std::tie(spec.id, spec.task_id, spec.sources, spec.allowed_paths, spec.tensorboard_args,
                     spec.writable_paths, spec.pull_timeout_ms, spec.start_timeout_ms, spec.account,
-                    spec.reserved_bytes, spec.owner_id);
+                    spec.reserved_bytes, spec.owner_id, spec.registry_login);
   };
   boards_own(a) = boards_own(b);
   return a == b;

@@ -117,8 +117,8 @@ std::string read_pod_template(const Setting& pod) {
 
 void read_kubernetes(const Setting& document, Config& config) {
   const Setting section = document["kubernetes"];
-  section.allow_keys(
-      {"kubeconfig", "context", "namespace", "sidecar_image", "sidecar_memory", "volumes", "pod_template"});
+  section.allow_keys({"kubeconfig", "context", "namespace", "sidecar_image", "sidecar_memory", "volumes",
+                      "cache_claim", "assigned_ids", "pod_template"});
   if (config.runtime != "kubernetes") {
     if (section.present()) section.fail("this needs container_runtime: kubernetes");
     return;
@@ -129,6 +129,8 @@ void read_kubernetes(const Setting& document, Config& config) {
   if (section["namespace"].present()) settings.name_space = read_name(section["namespace"], "");
   settings.sidecar_image = section["sidecar_image"].required_text();
   settings.sidecar_memory = section["sidecar_memory"].size(settings.sidecar_memory, kMiB);
+  settings.cache_claim = section["cache_claim"].text();
+  settings.has_assigned_ids = section["assigned_ids"].boolean(false);
   settings.pod_template = read_pod_template(section["pod_template"]);
   for (const char* key : {"shared_roots", "local_roots", "jobs"}) {
     if (document[key].present())

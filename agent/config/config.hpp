@@ -34,6 +34,10 @@ struct KubernetesSettings {
   std::string sidecar_image;
   std::int64_t sidecar_memory = 512 * kMiB;
   std::vector<ClaimMount> volumes;
+  /// A claim on which boards keep their copies of the logs and their indexes between pods, or empty.
+  std::string cache_claim;
+  /// The cluster gives each pod its user ID, as OpenShift does, and refuses a pod that names another.
+  bool has_assigned_ids = false;
   /// The template is kept as JSON.
   std::string pod_template = "{}";
 };

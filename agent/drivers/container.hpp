@@ -25,11 +25,14 @@ inline Path ranks_folder(const Path& state_dir) { return state_dir / "jobs"; }
 /// A board's files on the host.
 struct BoardFolder {
   Path root;
+  /// The tree is made of hard links, so it lies here if the cache is on another filesystem than `root`.
+  Path beside_cache;
 
   // The board may read these two.
   [[nodiscard]] Path control() const { return root / "control"; }
-  [[nodiscard]] Path logs() const { return root / "logs"; }
+  [[nodiscard]] Path logs() const { return (beside_cache.empty() ? root : beside_cache) / "logs"; }
 
+  [[nodiscard]] Path scratch() const { return logs().parent_path() / "scratch"; }
   [[nodiscard]] Path board_socket() const { return root / "board.sock"; }
 };
 

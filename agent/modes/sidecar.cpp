@@ -1,4 +1,5 @@
 #include "agent/board/board.hpp"
+#include "agent/drivers/kubernetes/kept_cache.hpp"
 #include "agent/drivers/kubernetes/pod_driver.hpp"
 #include "agent/drivers/kubernetes/pod_spec.hpp"
 #include "agent/modes/mode.hpp"
@@ -43,10 +44,20 @@ class SidecarMode final : public Mode {
   std::string gateway_secret_ = random_secret();
   std::shared_ptr<const http::Certificate> certificate_ = gateway_certificate(config_);
   Gateway gateway_{config_.gateway, gateway_secret_, certificate_};
-  Cache cache_{config_.state_dir / "cache", config_.cache_bytes,
+  Path kept_folder_ = kubernetes::kept_cache_folder();
+  std::optional<kubernetes::KeptCache> kept_ =
+      kept_folder_.empty() ? std::nullopt
+                           : std::make_optional<kubernetes::KeptCache>(kept_folder_, config_.id);
+  Cache cache_{kept_ ? kept_->cache() : config_.state_dir / "cache", config_.cache_bytes,
                std::make_shared<SharedRclone>(config_.rclone, config_.state_dir / "rclone")};
-  BoardContext boards_{
-      driver_, gateway_, cache_, config_.state_dir, context_.send, context_.feed(), context_.visibility()};
+  BoardContext boards_{driver_,
+                       gateway_,
+                       cache_,
+                       config_.state_dir,
+                       context_.send,
+                       context_.feed(),
+                       context_.visibility(),
+                       kubernetes::sidecar_folder().beside_cache};
   AllocationTable table_{context_.send,
                          [this](const protocol::MasterMessage& order) { return begin(order); }};
 };
@@ -56,6 +67,8 @@ class SidecarMode final : public Mode {
 void make_pod_folders() {
   const BoardFolder folder = kubernetes::sidecar_folder();
   make_private_directory(folder.root);
+  if (const Path kept = kubernetes::kept_cache_folder(); !kept.empty())
+    kubernetes::prepare_kept_cache(kept, kubernetes::sidecar_allocation_id());
   make_readable_directory(folder.logs());
   const LauncherChannel launcher(folder.control(), folder.board_socket());
   kubernetes::PodDriver::make_output_pipe();

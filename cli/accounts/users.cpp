@@ -14,6 +14,7 @@ namespace {
 struct UserOptions {
   std::string name;
   std::optional<std::string> new_name;
+  std::optional<std::string> short_name;
   std::optional<std::string> display_name;
   std::optional<bool> admin;
   std::optional<bool> active;
@@ -26,6 +27,8 @@ UserOptions& add_user_options(Subcommand& command) {
   auto& user = command.variable<UserOptions>();
   command.option("name", user.name, "The user's name").required();
   command.option("--display-name", user.display_name, "The person's own name");
+  command.option("--short-name", user.short_name, "What stands for {user} in their folders")
+      .value_name("NAME");
   command.flag("--admin", [&] { user.admin = true; }, "May see and do everything");
   command.flag("--sso", user.sso, "Uses single sign-on under this name, and has no password");
   command.option("--unix-account", user.unix_account, "Read their paths as this account of the agents")
@@ -58,9 +61,16 @@ std::string account_text(const Json& user) {
          (account.contains("agentGid") ? ":" + dump_json(account.at("agentGid")) : "");
 }
 
+/// Returns an empty text unless the short name differs from the user's name.
+std::string short_name_of(const Json& user) {
+  const std::string name = user.value("shortName", "");
+  return user.at("username") == name ? "" : name;
+}
+
 Json fields_of(const UserOptions& user) {
   Json fields = Json::object();
   if (user.new_name) fields["username"] = *user.new_name;
+  if (user.short_name) fields["shortName"] = *user.short_name;
   if (user.display_name) fields["displayName"] = *user.display_name;
   if (user.admin) fields["admin"] = *user.admin;
   if (user.active) fields["active"] = *user.active;
@@ -75,7 +85,9 @@ void create_user(const ClientOptions& options, const UserOptions& user) {
   request["user"]["username"] = user.name;
   if (!user.sso) request["password"] = ask_new_password(user.name);
   const Json reply = client.post("/users", request);
-  options.json ? print_json(reply) : print("Created " + user.name);
+  if (options.json) return print_json(reply);
+  const std::string short_name = short_name_of(reply.at("user"));
+  print("Created " + user.name + (short_name.empty() ? "" : ", with the short name " + short_name));
 }
 
 void declare_create_user(Subcommand& group) {
@@ -144,11 +156,12 @@ void declare_change_password(Subcommand& group) {
 void list_users(const ClientOptions& options) {
   const Json reply = Client(options).get("/users");
   if (options.json) return print_json(reply);
-  std::vector<Strings> rows{{"NAME", "STATE", "ADMIN", "LOGIN", "UNIX ACCOUNT", "DISPLAY NAME"}};
+  std::vector<Strings> rows{
+      {"NAME", "STATE", "ADMIN", "LOGIN", "UNIX ACCOUNT", "SHORT NAME", "DISPLAY NAME"}};
   for (const Json& user : reply.at("users")) {
     rows.push_back({user.at("username"), user.at("active") ? "active" : "deactivated",
                     user.at("admin") ? "yes" : "", user.at("remote") ? "single sign-on" : "password",
-                    account_text(user), user.at("displayName")});
+                    account_text(user), short_name_of(user), user.at("displayName")});
   }
   print_table(rows);
 }

@@ -22,6 +22,7 @@ std::vector<http::Address> parse_masters(const std::string& text) {
   const std::vector<std::string_view> urls = split(text, ',');
   for (std::size_t i = 0; i < masters.size(); ++i) {
     http::Address& master = masters[i];
+    master.may_use_proxy = true;
     const bool may_be_plain =
         lower(trim(urls.at(i))).starts_with("http://") && pinned_authority(master).empty();
     master.tls = master.tls || !(may_be_plain || http::is_loopback(master.host));

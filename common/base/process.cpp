@@ -43,9 +43,9 @@ void exec_child(const Command& command, int null, char** arguments, char** varia
   const int output = command.output >= 0 ? command.output : null;
   const int errors = command.errors >= 0 ? command.errors : output;
   const int shared = command.shared >= 0 ? command.shared : null;
-  if (setsid() < 0 || dup2(null, 0) < 0 || dup2(output, 1) < 0 || dup2(errors, 2) < 0 ||
-      dup2(shared, kSharedDescriptor) < 0 || fcntl(kSharedDescriptor, F_SETFD, 0) < 0 ||
-      chdir(command.directory.c_str()) != 0) {
+  if (setsid() < 0 || dup2(command.input >= 0 ? command.input : null, 0) < 0 || dup2(output, 1) < 0 ||
+      dup2(errors, 2) < 0 || dup2(shared, kSharedDescriptor) < 0 ||
+      fcntl(kSharedDescriptor, F_SETFD, 0) < 0 || chdir(command.directory.c_str()) != 0) {
     return;
   }
   // Asio's sockets are not marked close-on-exec.

@@ -45,6 +45,8 @@ struct Command {
   /// `NAME=value` pairs. If absent, the child inherits this process's environment.
   std::optional<Strings> environment;
   Path directory = "/";
+  /// This descriptor gives standard input, which is otherwise empty.
+  int input = -1;
   /// This descriptor takes standard output and error, which are otherwise dropped.
   int output = -1;
   /// If set, this descriptor takes standard error in place of `output`.

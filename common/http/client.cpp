@@ -3,6 +3,7 @@
 #include <curl/curl.h>
 #include <openssl/ssl.h>
 
+#include "common/base/process.hpp"
 #include "common/http/tunnel.hpp"
 #include "common/http/verification.hpp"
 #include "common/http/wire.hpp"
@@ -53,12 +54,20 @@ class Transfer {
                   curl_easy_strerror(result));
   }
 
+  [[nodiscard]] bool follows_variables() const {
+    return address_.may_use_proxy && address_.tls && !is_loopback(address_.host);
+  }
+
   void set_destination() {
     const std::string name = Address{.host = verification_.name(), .port = address_.port}.authority();
     const std::string& path = address_.tunnel ? address_.tunnel->socket_path() : address_.socket_path;
     set(CURLOPT_URL,
         fmt::format("{}://{}", address_.tls ? "https" : "http", path.empty() ? name : "localhost").c_str());
-    set(CURLOPT_PROXY, "");
+    // With no proxy set, libcurl reads the usual variables.
+    if (!follows_variables() || !address_.proxy_url.empty()) set(CURLOPT_PROXY, address_.proxy_url.c_str());
+    if (!address_.proxy_url.empty()) set(CURLOPT_NOPROXY, "");
+    set(CURLOPT_HTTPPROXYTUNNEL, 1L);
+    set(CURLOPT_SUPPRESS_CONNECT_HEADERS, 1L);
     set(CURLOPT_HTTP_VERSION, static_cast<long>(CURL_HTTP_VERSION_1_1));
     if (path.empty()) {
       const std::string host = contains(address_.host, ':') ? "[" + address_.host + "]" : address_.host;
@@ -70,7 +79,8 @@ class Transfer {
   }
 
   void set_request(const Request& request) {
-    set(CURLOPT_REQUEST_TARGET, request.target.empty() ? "/" : request.target.c_str());
+    set(CURLOPT_REQUEST_TARGET,
+        (address_.path_prefix + (request.target.empty() ? "/" : request.target)).c_str());
     if (request.method == "HEAD") {
       set(CURLOPT_NOBODY, 1L);
     } else if (request.method != "GET") {
@@ -179,8 +189,13 @@ class Transfer {
     // libcurl's own words leave out why a connection failed, and would differ at each try.
     long cause = 0;
     curl_easy_getinfo(easy_.get(), CURLINFO_OS_ERRNO, &cause);
-    if (result == CURLE_COULDNT_CONNECT && cause != 0)
-      throw_unreachable(address_, std::generic_category().message(static_cast<int>(cause)));
+    if (result == CURLE_COULDNT_CONNECT && cause != 0) {
+      const bool has_proxy =
+          follows_variables() && !(environment("HTTPS_PROXY") + environment("https_proxy")).empty();
+      throw_unreachable(address_,
+                        std::generic_category().message(static_cast<int>(cause)) +
+                            (has_proxy ? "; HTTPS_PROXY applies, unless NO_PROXY lists the host" : ""));
+    }
     throw_unreachable(address_, problem_.front() == '\0' ? curl_easy_strerror(result) : problem_.data());
   }
 

@@ -59,6 +59,9 @@ struct Request {
   bool is_exposed = false;
   /// The request came through a proxy, trusted or not.
   bool is_forwarded = false;
+  /// The path that goes before the target in the client's own address of it. A router may set it, to text
+  /// that outlives the server.
+  std::string_view path_prefix;
   /// When relaying the request first failed, if it has.
   std::optional<Time> failed_at;
   int failed_relays = 0;

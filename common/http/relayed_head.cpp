@@ -104,7 +104,8 @@ std::string relayed_head(const ResponseParser& response, const Relay& plan, bool
   for_each_end_to_end(response.headers, [&](const HeaderView& header) {
     if (!plan.to_peer && is_site_wide(header.name)) return;
     if (is_named(header, "Location") && header.value.starts_with('/') && !header.value.starts_with("//"))
-      return append_header(head, header.name, plan.prefix + std::string(header.value));
+      return append_header(head, header.name,
+                           std::string(plan.outer_prefix) + plan.prefix + std::string(header.value));
     append_header(head, header.name, header.value);
   });
   if (plan.response_headers != nullptr) append_headers(head, *plan.response_headers);

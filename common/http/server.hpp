@@ -74,6 +74,8 @@ struct Relay {
   std::shared_ptr<const Upstream> upstream;
   /// The prefix is taken off the target, and put in front of a `Location` that begins with a slash.
   std::string prefix;
+  /// This goes in front of that in such a `Location`. It must outlive the server.
+  std::string_view outer_prefix;
   /// Picks the request's headers that are not to be passed on.
   bool (*is_withheld)(const Header& header) = nullptr;
   /// Lines from `append_header`, which are sent in addition.

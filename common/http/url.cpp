@@ -65,8 +65,9 @@ std::string Address::authority() const {
 }
 
 Address parse_address(std::string_view url, int default_port) {
-  const std::optional<Url> parsed = try_parse_url(trim(url), default_port);
-  if (!parsed || parsed->target.size() > 1) throw_bad_address(url);
+  std::optional<Url> parsed = try_parse_url(trim(url), default_port);
+  if (!parsed || parsed->target.find_first_of("?# ") != std::string::npos) throw_bad_address(url);
+  parsed->address.path_prefix = parsed->target.substr(0, parsed->target.find_last_not_of('/') + 1);
   return parsed->address;
 }
 

@@ -36,16 +36,24 @@ struct Address {
   std::string socket_path;
   bool tls = false;
   Trust trust;
+  /// The path under which a reverse proxy serves the server, such as `/tb`. It goes before each target.
+  std::string path_prefix;
+  /// Lets a request over TLS use the proxy that `HTTPS_PROXY` names, unless `NO_PROXY` lists the host. Calls
+  /// within the cluster never do.
+  bool may_use_proxy = false;
+  /// A proxy to use whatever the variables say.
+  std::string proxy_url;
   /// If set, connections lead through this tunnel.
   std::shared_ptr<Tunnel> tunnel;
 
   /// Returns the value for a `Host` header.
   [[nodiscard]] std::string authority() const;
-  [[nodiscard]] std::string url() const { return (tls ? "https://" : "http://") + authority(); }
+  [[nodiscard]] std::string url() const { return (tls ? "https://" : "http://") + authority() + path_prefix; }
   std::strong_ordering operator<=>(const Address&) const = default;
 };
 
-/// Reads `http://host:port`, the same with `https`, `host:port` or `host`. Throws `Error`.
+/// Reads `http://host:port`, the same with `https`, `host:port` or `host`, each with or without a path.
+/// Throws `Error`.
 Address parse_address(std::string_view url, int default_port);
 /// Reads several addresses with commas between them.
 std::vector<Address> parse_addresses(std::string_view list, int default_port);

@@ -7,6 +7,7 @@
 #include "common/base/error.hpp"
 #include "common/base/files.hpp"
 #include "common/base/mutex.hpp"
+#include "common/base/process.hpp"
 
 namespace tbhub::http {
 namespace {
@@ -28,6 +29,9 @@ std::shared_ptr<X509_STORE> authorities_of(const Trust& trust) {
   // This flag lets the file hold the server's own certificate in place of an authority's.
   X509_STORE_set_flags(fresh.get(), X509_V_FLAG_PARTIAL_CHAIN);
   int count = uses_system_authorities(trust) ? X509_STORE_set_default_paths(fresh.get()) : 0;
+  // OpenSSL's default paths are those of the system that built it, and the archive carries it to others.
+  if (uses_system_authorities(trust) && environment("SSL_CERT_FILE").empty())
+    X509_STORE_load_file(fresh.get(), "/etc/ssl/certs/ca-certificates.crt");
   for (const Owned<BIO> reader = reader_of(pem); const Owned<X509> certificate = next_certificate(reader);)
     count += X509_STORE_add_cert(fresh.get(), certificate.get());
   ERR_clear_error();

@@ -60,7 +60,8 @@ Coroutine<> WebSocket::dial(const Address& address, const Request& request) {
   }));
   websocket::response_type answer;
   const std::string host = address.authority();
-  const auto [error] = co_await stream_->async_handshake(answer, host, request.target, kAwait);
+  const std::string target = address.path_prefix + request.target;
+  const auto [error] = co_await stream_->async_handshake(answer, host, target, kAwait);
   if (error == websocket::error::upgrade_declined)
     throw error_of({.status = static_cast<int>(answer.result_int()), .body = answer.body()});
   if (error) throw_unreachable(address, error);

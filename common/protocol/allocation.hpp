@@ -7,6 +7,7 @@
 
 #include "common/base/fields.hpp"
 #include "common/protocol/account.hpp"
+#include "common/protocol/registry.hpp"
 #include "common/protocol/source.hpp"
 
 /// What an allocation is to run, and what becomes of it.
@@ -49,12 +50,14 @@ struct AllocationSpec {
   std::int64_t reserved_bytes = 0;
   /// The user whose share of the agent the allocation uses. Zero means that it has the agent to itself.
   int owner_id = 0;
+  /// The login for the image's registry, if the master has one. It never reaches the container.
+  RegistryLogin registry_login;
 
   bool operator==(const AllocationSpec&) const = default;
 };
 TBHUB_FIELDS(AllocationSpec, id, task_id, sources, allowed_paths, image, force_pull, tensorboard_args,
              environment, mounts, writable_paths, memory_bytes, cpus, max_processes, pull_timeout_ms,
-             start_timeout_ms, account, reserved_bytes, owner_id)
+             start_timeout_ms, account, reserved_bytes, owner_id, registry_login)
 
 enum class Phase : std::uint8_t { Pulling, Starting, Running, Exited };
 

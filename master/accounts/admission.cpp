@@ -5,23 +5,24 @@
 #include "common/base/error.hpp"
 #include "common/base/log.hpp"
 #include "master/accounts/oidc.hpp"
+#include "master/accounts/short_names.hpp"
 
 namespace tbhub::master {
 namespace {
 
 constexpr std::size_t kMaxDisplayNameBytes = 200;
 
-bool is_unverified(const Json& claims) {
+bool is_unverified(const Json& claims, const OidcConfig& config) {
+  if (config.trusts_unverified_email) return false;
   const Json verified = claims.value("email_verified", Json());
   return verified == false || verified == "false";
 }
 
-std::string domain_in(const Json& claims) {
+std::string domain_in(const Json& claims, const OidcConfig& config) {
   // Anybody can have a Google account with an address that was once theirs. Only `hd` names an organisation.
   if (claims.at("iss") == "https://accounts.google.com") return lower(claims.value("hd", ""));
   const std::string address = claims.value("email", "");
-  return is_unverified(claims) || !contains(address, '@') ? ""
-                                                          : lower(address.substr(address.rfind('@') + 1));
+  return is_unverified(claims, config) ? "" : domain_of_address(address);
 }
 
 bool is_in_any(const Strings& groups, const Strings& wanted) {
@@ -52,7 +53,12 @@ UserPtr user_of(const Person& person, const OidcConfig& config, Accounts& accoun
                 "oidc.allowed_domains or oidc.required_groups",
                 quote(person.name));
   }
-  return accounts.add_user({.name = person.name, .remote = true, .subject = person.subject});
+  const bool is_at_home =
+      config.is_home_domain(person.domain) && config.is_home_domain(domain_of_address(person.name));
+  return accounts.add_user({.name = person.name,
+                            .short_name = choose_short_name(*organisation, person.name, is_at_home),
+                            .remote = true,
+                            .subject = person.subject});
 }
 
 void grant_roles(const Strings& groups, const OidcConfig& config, const Organisation& organisation,
@@ -75,15 +81,18 @@ Person person_in(const Json& claims, const OidcConfig& config) {
       fmt::format("{} {}", claims.at("iss").get<std::string>(), claims.at("sub").get<std::string>()),
       claims.value(config.name_claim, ""),
       printable(claims.value(config.display_name_claim, "").substr(0, kMaxDisplayNameBytes)),
-      domain_in(claims)};
+      domain_in(claims, config)};
   if (!is_valid_user_name(person.name)) {
     throw Error(
         Code::PermissionDenied,
         "the identity provider's claim {} is {}, which is no user name; set oidc.authentication_claim",
         config.name_claim, quote(person.name));
   }
-  if (config.name_claim == "email" && is_unverified(claims))
-    throw Error(Code::PermissionDenied, "verify your email address at the identity provider first");
+  if (config.name_claim == "email" && is_unverified(claims, config))
+    throw Error(Code::PermissionDenied,
+                "the identity provider calls your email address unverified; verify it there. If it says so "
+                "of everybody, as Authentik does, and people cannot choose their own address, an admin can "
+                "set oidc.trust_unverified_email");
   if (const Json groups = claims.value(config.groups_claim, Json()); !groups.is_null())
     person.groups = groups.is_array() ? groups.get<Strings>() : Strings{groups.get<std::string>()};
   return person;

@@ -51,7 +51,9 @@ http::Response collect_device_login(const AccountServices& services, const Call&
                 {"user", user_object(*user, *user)}});
 }
 
-http::Response show_device_page(const Call& call) { return web::device_page(200, call.user(), ""); }
+http::Response show_device_page(const Call& call) {
+  return web::device_page(200, call.user(), "", web::place_at_master(call.request));
+}
 
 http::Response submit_device_page(const AccountServices& services, const Call& call) {
   try {
@@ -64,9 +66,10 @@ http::Response submit_device_page(const AccountServices& services, const Call& c
       throw Error(Code::NotFound, "No terminal waits with that code. Check it, or run tbhub login again.");
     services.throttles.by_name_and_address.refund(key);
     call.audit("login.confirm", "a terminal at " + *address);
-    return web::device_confirmed_page(call.user());
+    return web::device_confirmed_page(call.user(), web::place_at_master(call.request));
   } catch (const Error& error) {
-    return web::device_page(http::error_response(error).status, call.user(), error.what());
+    return web::device_page(http::error_response(error).status, call.user(), error.what(),
+                            web::place_at_master(call.request));
   }
 }
 

@@ -3,15 +3,14 @@
 #include <nlohmann/json.hpp>
 
 #include "common/base/crypto.hpp"
-#include "common/http/client.hpp"
+#include "common/base/log.hpp"
 #include "master/accounts/id_token.hpp"
+#include "master/accounts/provider_calls.hpp"
 
 namespace tbhub::master {
 namespace {
 
-constexpr Duration kProviderTimeout = 10s;
 constexpr Duration kDiscoveryLasts = 5min;
-constexpr std::size_t kMaxAnswerBytes = kMiB;
 
 using Fields = std::vector<std::pair<std::string_view, std::string>>;
 
@@ -25,23 +24,50 @@ std::string form_of(const Fields& fields) {
 std::string verifier_of(const std::string& secret) { return digest("verifier " + secret); }
 std::string nonce_of(const std::string& secret) { return digest("nonce " + secret); }
 
-Json ask(const OidcConfig& config, const std::string& url, http::Request request = {}) {
-  http::Url place = http::parse_url(url);
-  if (!place.address.tls && !http::is_loopback(place.address.host))
-    throw Error(Code::FailedPrecondition, "the identity provider's {} does not use https", quote(url));
-  place.address.trust.ca_file = config.ca_file;
-  request.target = place.target;
-  request.headers.add("Accept", "application/json");
-  request.headers.add("User-Agent", "tbhub");
-  const http::Response response =
-      http::fetch(place.address, request, {.timeout = kProviderTimeout, .max_body_bytes = kMaxAnswerBytes});
-  if (response.status == 200) return parse_json(response.body);
-  // The message leaves out the rest of the body, which may repeat the request's secrets.
-  const Json body = Json::parse(response.body, nullptr, false);
-  throw Error(
-      Code::FailedPrecondition,
-      "the identity provider answered {} {} at {}; try again, or have the master's oidc settings checked",
-      response.status, quote(body.is_object() ? body.value("error", "") : ""), quote(url));
+void add_client_credentials(const OidcConfig& config, const Json& provider, http::Request& request,
+                            Fields& fields) {
+  const Strings methods =
+      provider.value("token_endpoint_auth_methods_supported", Strings{"client_secret_basic"});
+  // Okta refuses a request that names the client both in a header and in its body.
+  if (!config.client_secret.empty() && contains(methods, "client_secret_basic")) {
+    request.headers.add("Authorization", "Basic " + base64(http::percent_encode(config.client_id) + ":" +
+                                                           http::percent_encode(config.client_secret)));
+    return;
+  }
+  fields.emplace_back("client_id", config.client_id);
+  if (!config.client_secret.empty()) fields.emplace_back("client_secret", config.client_secret);
+}
+
+void add_overage_groups(const OidcConfig& config, const Json& provider, const std::string& access_token,
+                        Json& claims) {
+  if (!config.uses_groups() || !has_groups_overage(claims, config) || !provider.contains("msgraph_host"))
+    return;
+  try {
+    claims[config.groups_claim] = groups_from_graph(config, provider["msgraph_host"], access_token);
+  } catch (const Error& error) {
+    log::warning("cannot read the groups of somebody who is in too many for a token: {}", error.what());
+  }
+}
+
+/// Some providers keep the ID token small, and tell the rest only at their userinfo endpoint.
+void add_user_info(const OidcConfig& config, const Json& provider, const std::string& access_token,
+                   Json& claims) {
+  const bool is_needed = !claims.contains(config.name_claim) ||
+                         (config.uses_groups() && !claims.contains(config.groups_claim)) ||
+                         (!config.allowed_domains.empty() && !claims.contains("email"));
+  if (!provider.contains("userinfo_endpoint") || (!is_needed && claims.contains(config.display_name_claim)))
+    return;
+  Json more;
+  try {
+    more = call_provider_as(config, provider["userinfo_endpoint"], access_token);
+  } catch (const Error&) {
+    if (is_needed) throw;
+    return;
+  }
+  if (claims.at("sub") != more.value("sub", Json()))
+    throw Error(Code::PermissionDenied, "the identity provider named two different people");
+  more.update(claims);
+  claims = std::move(more);
 }
 
 }  // namespace
@@ -50,7 +76,7 @@ std::string IdentityProvider::state_of(const std::string& secret) { return diges
 
 Json IdentityProvider::discover() {
   if (const Lock lock(mutex_); now() < discovered_at_ + kDiscoveryLasts) return parse_json(discovered_);
-  Json document = ask(config_, config_.issuer + "/.well-known/openid-configuration");
+  Json document = call_provider(config_, config_.issuer + "/.well-known/openid-configuration");
   const std::string issuer = document.value("issuer", "");
   if (issuer != config_.issuer && issuer != config_.issuer + "/")
     throw Error(Code::FailedPrecondition, "the identity provider calls itself {}; make that oidc.idp_sso_url",
@@ -68,6 +94,8 @@ std::string IdentityProvider::authorization_url(const std::string& secret, const
   // Dex reports a person's groups only if asked, while other providers refuse a scope that they do not know.
   if (config_.asks_for_groups && contains(provider.value("scopes_supported", Strings()), "groups"))
     scopes.emplace_back("groups");
+  // With this scope, the master can ask Entra for the groups that do not fit in a token.
+  if (config_.asks_for_groups && provider.contains("msgraph_host")) scopes.emplace_back("User.Read");
   return endpoint + (contains(endpoint, '?') ? "&" : "?") +
          form_of({{"response_type", "code"},
                   {"client_id", config_.client_id},
@@ -87,32 +115,18 @@ Person IdentityProvider::identify(const std::string& code, const std::string& se
   Fields fields{{"grant_type", "authorization_code"},
                 {"code", code},
                 {"redirect_uri", callback_url},
-                {"client_id", config_.client_id},
                 {"code_verifier", verifier_of(secret)}};
-  const Strings methods =
-      provider.value("token_endpoint_auth_methods_supported", Strings{"client_secret_basic"});
-  if (!config_.client_secret.empty() && contains(methods, "client_secret_basic")) {
-    exchange.headers.add("Authorization", "Basic " + base64(http::percent_encode(config_.client_id) + ":" +
-                                                            http::percent_encode(config_.client_secret)));
-  } else if (!config_.client_secret.empty()) {
-    fields.emplace_back("client_secret", config_.client_secret);
-  }
+  add_client_credentials(config_, provider, exchange, fields);
   exchange.body = form_of(fields);
-  const Json tokens = ask(config_, provider.at("token_endpoint"), exchange);
+  const Json tokens =
+      call_provider(config_, provider.at("token_endpoint"), exchange, {config_.client_secret, code});
 
   // The keys are fetched each time, so a rotation is never missed.
-  Json claims = verified_claims(tokens.at("id_token"), ask(config_, provider.at("jwks_uri")),
+  Json claims = verified_claims(tokens.at("id_token"), call_provider(config_, provider.at("jwks_uri")),
                                 {provider.at("issuer"), config_.client_id, nonce_of(secret), now()});
-  const bool is_complete = claims.contains(config_.name_claim) && claims.contains(config_.groups_claim) &&
-                           (config_.allowed_domains.empty() || claims.contains("email"));
-  if (!is_complete && provider.contains("userinfo_endpoint")) {
-    Json more = ask(config_, provider.at("userinfo_endpoint"),
-                    {.headers = {{"Authorization", "Bearer " + tokens.value("access_token", "")}}});
-    if (claims.at("sub") != more.value("sub", Json()))
-      throw Error(Code::PermissionDenied, "the identity provider named two different people");
-    more.update(claims);
-    claims = std::move(more);
-  }
+  const std::string access_token = tokens.value("access_token", "");
+  add_overage_groups(config_, provider, access_token, claims);
+  add_user_info(config_, provider, access_token, claims);
   return person_in(claims, config_);
 }
 

@@ -14,7 +14,7 @@ struct Person {
   std::string display_name;
   /// The lower-case domain of a verified address, or empty.
   std::string domain;
-  /// Absent if the provider sent no groups, as Entra does for somebody who is in many.
+  /// Absent if the provider sent no groups.
   std::optional<Strings> groups;
 };
 

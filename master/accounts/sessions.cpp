@@ -23,7 +23,7 @@ constexpr Duration kKnownLifetime = std::chrono::days(365);
 std::string known_mark(const User& user) { return digest("known " + user.password_hash); }
 
 http::Response redirect_after_login(const Call& call) {
-  return http::redirect(303, local_target(call.query().get("redirect")));
+  return http::redirect(303, call.site().path_to(call.query().get("redirect")));
 }
 
 /// An attempt is counted before the hash and refunded after, so parallel attempts get no further than serial
@@ -109,7 +109,7 @@ http::Response show_login_page(const AccountServices& services, const Call& call
   if (!holder.user) {
     if (call.caller.user) return redirect_after_login(call);
     const char* problem = ticket.empty() ? "" : "That link has expired. Log in, or run tbhub open again.";
-    return web::login_page(200, login_form(services, "", problem));
+    return web::login_page(200, login_form(services, "", problem), web::place_at_master(call.request));
   }
   if (!call.caller.user)
     return with_session_cookie(call, redirect_after_login(call),
@@ -135,13 +135,14 @@ http::Response submit_login_page(const AccountServices& services, const Call& ca
   } catch (const Error& error) {
     const char* problem =
         error.code() == Code::Unauthenticated ? "Wrong user name or password." : error.what();
-    return web::login_page(http::error_response(error).status, login_form(services, name, problem));
+    return web::login_page(http::error_response(error).status, login_form(services, name, problem),
+                           web::place_at_master(call.request));
   }
 }
 
 http::Response submit_logout(const AccountServices& services, const Call& call) {
   close_session(services, call);
-  return with_session_cookie(call, http::redirect(303, "/login"), "");
+  return with_session_cookie(call, http::redirect(303, call.site().path_to("/login")), "");
 }
 
 }  // namespace

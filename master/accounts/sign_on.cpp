@@ -4,6 +4,7 @@
 
 #include "common/base/crypto.hpp"
 #include "common/http/forwarded.hpp"
+#include "master/accounts/provider_calls.hpp"
 #include "master/accounts/sessions.hpp"
 
 namespace tbhub::master {
@@ -47,7 +48,8 @@ std::string rights_of(const User& user, const Organisation& organisation) {
 UserPtr sign_on(const AccountServices& services, const Call& call, const std::string& secret) {
   const http::Query query = call.query();
   if (const std::string refusal = query.get("error"); !refusal.empty())
-    throw Error(Code::PermissionDenied, "the identity provider refused with {}", quote(refusal));
+    throw Error(Code::PermissionDenied, "the identity provider refused with {}",
+                describe_refusal(refusal, query.get("error_description")));
   const Person person =
       ask_provider([&] { return services.provider.identify(query.get("code"), secret, callback_url(call)); });
   const OrganisationPtr before = call.organisation();
@@ -90,7 +92,7 @@ http::Response finish_sign_on(const AccountServices& services, const Call& call)
     const UserPtr user = sign_on(services, call, secret);
     services.throttles.by_address.refund(party);
     http::Response response =
-        http::redirect(303, local_target(http::percent_decode(kept.substr(secret.size() + 1))));
+        http::redirect(303, site.path_to(http::percent_decode(kept.substr(secret.size() + 1))));
     response.headers.push_back(site.cookie(cookie_for(state), "", {}, call.request));
     return with_session_cookie(call, response, open_session(services, call, *user, "single sign-on"));
   } catch (const Error& error) {

@@ -5,6 +5,7 @@
 #include "common/base/crypto.hpp"
 #include "master/accounts/lookup.hpp"
 #include "master/accounts/routes.hpp"
+#include "master/accounts/short_names.hpp"
 #include "master/accounts/views.hpp"
 #include "master/config/values.hpp"
 #include "master/http/replies.hpp"
@@ -13,7 +14,7 @@ namespace tbhub::master {
 namespace {
 
 /// The fields that only an admin may set.
-constexpr std::array<std::string_view, 6> kAdminsFields{"username", "admin",          "active",
+constexpr std::array<std::string_view, 7> kAdminsFields{"username", "shortName",      "admin", "active",
                                                         "remote",   "agentUserGroup", "quota"};
 
 http::Response described(const Call& call, const User& user) {
@@ -29,14 +30,17 @@ std::string hash_in(const Setting& body) {
   return hash_password(body["isHashed"].boolean(false) ? password : prehash(password));
 }
 
+std::string read_user_name(const Setting& setting) {
+  std::string name = read_display_name(setting);
+  if (!is_valid_user_name(name))
+    setting.fail("expected a printable name with no slash, no dot in front, and no space at either end");
+  return name;
+}
+
 /// Sets the fields that are given, and a new password if `hash` holds one.
 void apply_user_fields(const Setting& fields, const std::string& hash, User& user) {
-  if (fields["username"].present() || user.name.empty()) {
-    user.name = read_display_name(fields["username"]);
-    if (!is_valid_user_name(user.name))
-      fields["username"].fail(
-          "expected a printable name with no slash, no dot in front, and no space at either end");
-  }
+  if (fields["username"].present() || user.name.empty()) user.name = read_user_name(fields["username"]);
+  if (fields["shortName"].present()) user.short_name = read_user_name(fields["shortName"]);
   if (fields["displayName"].present()) user.display_name = read_display_name(fields["displayName"]);
   user.admin = fields["admin"].boolean(user.admin);
   user.active = fields["active"].boolean(user.active);
@@ -95,12 +99,18 @@ http::Response create_user(const AccountServices& services, const Call& call) {
   const Setting body = call.body();
   body.allow_keys({"user", "password", "isHashed"});
   const Setting fields = body["user"];
-  fields.allow_keys({"username", "displayName", "admin", "active", "remote", "agentUserGroup", "quota"});
+  fields.allow_keys(
+      {"username", "shortName", "displayName", "admin", "active", "remote", "agentUserGroup", "quota"});
   require_provider_for(services, fields["remote"]);
   // For a remote user, `det` sends an empty password.
   const std::string hash = body["password"].text().empty() ? "" : hash_in(body);
   User user;
   apply_user_fields(fields, hash, user);
+  if (user.short_name.empty()) {
+    const bool is_at_home =
+        services.oidc.allowed_domains.empty() || services.oidc.is_home_domain(domain_of_address(user.name));
+    user.short_name = choose_short_name(*call.organisation(), user.name, is_at_home);
+  }
   const UserPtr added = services.accounts.add_user(user);
   call.audit("user.create", added->name, summary_of(fields, ""));
   return described(call, *added);
@@ -108,8 +118,8 @@ http::Response create_user(const AccountServices& services, const Call& call) {
 
 http::Response patch_user(const AccountServices& services, const Call& call) {
   const Setting body = call.body();
-  body.allow_keys({"password", "isHashed", "username", "displayName", "admin", "active", "remote",
-                   "agentUserGroup", "quota"});
+  body.allow_keys({"password", "isHashed", "username", "shortName", "displayName", "admin", "active",
+                   "remote", "agentUserGroup", "quota"});
   const UserPtr target = user_with_id(call, call.parameter);
   const bool own = target->id == call.user().id;
   const auto is_given = [&body](std::string_view name) { return body[name].present(); };

@@ -8,6 +8,7 @@ Json user_object(const User& user, const User& reader) {
   Json object{{"id", user.id},         {"username", user.name}, {"displayName", user.display_name},
               {"remote", user.remote}, {"admin", user.admin},   {"active", user.active}};
   if (!reader.admin && reader.id != user.id) return object;
+  object["shortName"] = user.folder_name();
   object["quota"] = quota_object(user.quota);
   const protocol::UnixAccount& account = user.account;
   if (!account.user.empty()) object["agentUserGroup"]["agentUser"] = account.user;

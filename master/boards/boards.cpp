@@ -106,7 +106,7 @@ http::Response open_experiment_board(const BoardServices& services, const Call& 
 http::Response visit_experiment_board(const BoardServices& services, const Call& call) {
   const Receipt receipt = open_board_of(
       services, call, experiment_for(services.database, call, id_from(call.parameter, "experiment")));
-  return http::redirect(303, fmt::format("/proxy/{}/", receipt.board_id));
+  return http::redirect(303, fmt::format("{}/proxy/{}/", call.request.path_prefix, receipt.board_id));
 }
 
 http::Response launch_board(const BoardServices& services, const Call& call) {

@@ -86,7 +86,7 @@ http::Response open_share(const BoardServices& services, const Call& call) {
     throw Error(Code::NotFound, "this link has expired or was revoked; ask whoever sent it for a new one");
   // The key goes into a cookie, and so out of the address, where the board's own code could read it.
   const std::string path = fmt::format("/proxy/{}/", board->id);
-  http::Response response = http::redirect(303, path);
+  http::Response response = http::redirect(303, call.site().path_to(path));
   response.headers.push_back(
       call.site().cookie(kShareCookie, key, guest.credential->expires_at - now(), call.request, path));
   return response;

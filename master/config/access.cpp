@@ -2,6 +2,7 @@
 
 #include <fnmatch.h>
 
+#include "common/base/paths.hpp"
 #include "master/config/values.hpp"
 #include "master/core/model/permissions.hpp"
 
@@ -14,13 +15,25 @@ std::string read_base_url(const Setting& setting) {
   return url;
 }
 
-std::string read_external_url(const Setting& setting) {
-  std::string url = lower(read_base_url(setting));
-  const bool has_scheme = url.starts_with("http://") || url.starts_with("https://");
-  if (!url.empty() && (!has_scheme || std::ranges::count(url, '/') != 2)) {
-    setting.fail("expected a scheme and a host with no path, such as https://tbhub.example.org");
-  }
-  return url;
+void read_external_url(const Setting& setting, SiteConfig& site) {
+  const std::string url = read_base_url(setting);
+  if (url.empty()) return;
+  const std::size_t path_at = std::min(url.find('/', url.find("://") + 3), url.size());
+  const std::string origin = lower(url.substr(0, path_at));
+  site.path_prefix = url.substr(path_at);
+  site.external_url = origin + site.path_prefix;
+  const bool is_plain = http::percent_encode(site.path_prefix) == site.path_prefix &&
+                        (site.path_prefix.empty() || normal_path(site.path_prefix) == site.path_prefix);
+  if (!(origin.starts_with("http://") || origin.starts_with("https://")) || !is_plain)
+    setting.fail(
+        "expected a URL such as https://tbhub.example.org or https://example.org/tb, with only letters, "
+        "digits, dots, dashes and underscores in its path");
+  // A proxy may or may not strip the prefix, so a path that begins with it must have only one meaning.
+  const Strings own_paths{"api",   "det",    "device",    "experiments", "healthz", "info",
+                          "login", "logout", "metrics",   "oidc",        "proxy",   "readyz",
+                          "share", "static", "task-logs", "ui",          "v1"};
+  if (!site.path_prefix.empty() && contains(own_paths, split(site.path_prefix, '/').front()))
+    setting.fail("tbhub's own paths begin like that; choose another, such as /tb");
 }
 
 std::string read_board_domain(const Setting& setting) {
@@ -131,7 +144,8 @@ void read_site(const Setting& document, Config& config) {
 
   const Setting proxy = document["proxy"];
   proxy.allow_keys({"board_domain", "trusted_proxies"});
-  config.site = {read_external_url(document["external_url"]), read_board_domain(proxy["board_domain"])};
+  read_external_url(document["external_url"], config.site);
+  config.site.board_domain = read_board_domain(proxy["board_domain"]);
   config.site.has_own_certificate = config.tls_cert.empty();
   config.allows_plain_http = document["security"]["allow_plain_http"].not_blank().boolean(false);
   config.policy.isolates_boards = !config.site.board_domain.empty();
@@ -143,7 +157,8 @@ OidcConfig read_oidc(const Setting& section) {
   section.allow_keys(
       {"enabled", "provider", "idp_sso_url", "client_id", "client_secret", "client_secret_file", "ca_file",
        "scopes", "authentication_claim", "display_name_attribute_name", "groups_attribute_name",
-       "auto_provision_users", "allowed_domains", "required_groups", "groups", "admin_groups"},
+       "auto_provision_users", "trust_unverified_email", "allowed_domains", "required_groups", "groups",
+       "admin_groups"},
       {"idp_recipient_url", "scim_authentication_attribute", "always_redirect", "exclude_groups_scope"});
   if (!section["enabled"].boolean(section.present())) return {};
   std::ignore = section["idp_sso_url"].required_text();
@@ -157,6 +172,7 @@ OidcConfig read_oidc(const Setting& section) {
       .name_claim = section["authentication_claim"].text("email"),
       .display_name_claim = section["display_name_attribute_name"].text("name"),
       .groups_claim = section["groups_attribute_name"].text("groups"),
+      .trusts_unverified_email = section["trust_unverified_email"].boolean(false),
       .allowed_domains = read_domains(section["allowed_domains"]),
       .required_groups = read_conditions(section["required_groups"]),
       .admin_groups = section["admin_groups"].not_blank().texts()};

@@ -32,11 +32,11 @@ DatabaseConfig read_database(const Setting& section) {
 ContainerDefaults read_defaults(const Setting& section) {
   section.allow_keys(
       {"image", "force_pull_image", "memory", "max_memory", "memory_reservation", "cpus", "max_processes",
-       "pull_timeout", "start_timeout", "environment_variables", "bind_mounts"},
+       "pull_timeout", "start_timeout", "environment_variables", "bind_mounts", "registry_auth"},
       {"add_capabilities", "checkpoint_gc_pod_spec", "cpu_pod_spec", "devices", "drop_capabilities",
        "dtrain_network_interface", "gloo_port_range", "gpu_pod_spec", "kubernetes", "log_policies",
-       "nccl_port_range", "network_mode", "pbs", "preemption_timeout", "registry_auth", "shm_size_bytes",
-       "slurm", "startup_hook", "work_dir"});
+       "nccl_port_range", "network_mode", "pbs", "preemption_timeout", "shm_size_bytes", "slurm",
+       "startup_hook", "work_dir"});
   const ContainerDefaults fallback;
   ContainerDefaults defaults{
       .image = read_image(section["image"], fallback.image),
@@ -48,6 +48,7 @@ ContainerDefaults read_defaults(const Setting& section) {
       .start_timeout = section["start_timeout"].duration(fallback.start_timeout, 1s),
       .environment = read_environment(section["environment_variables"]),
       .mounts = read_mounts(section["bind_mounts"])};
+  defaults.registry_login = read_registry_login(section["registry_auth"], defaults.image);
   for (protocol::Mount& mount : defaults.mounts) mount.trusted = true;
   // If only one of `memory` and `max_memory` is given, the other's default is adjusted to fit it.
   const std::int64_t cap = section["max_memory"].size(fallback.max_memory, kLeastMemory);

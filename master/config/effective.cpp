@@ -40,6 +40,7 @@ Json stores_object(const std::vector<protocol::Store>& stores, const Limits& lim
     list.push_back({{"prefix", store.prefix},
                     {"endpoint_url", store.endpoint},
                     {"region", store.region},
+                    {"server_side_encryption", store.encryption},
                     {"credentials", join(store.secrets(), "").empty() ? identity : kRedacted}});
     add_limit(list.back(), limits, store.prefix);
   }
@@ -63,6 +64,7 @@ Json jobs_object(const JobRules& rules) {
 Json defaults_object(const ContainerDefaults& defaults) {
   return {{"image", defaults.image},
           {"force_pull_image", defaults.force_pull},
+          {"registry_auth", registry_login_object(defaults.registry_login)},
           {"environment_variables", redacted(defaults.environment)},
           {"bind_mounts", mounts_object(defaults.mounts)},
           {"memory", format_size(defaults.memory)},

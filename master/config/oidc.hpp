@@ -26,6 +26,7 @@ struct OidcConfig {
   std::string display_name_claim;
   std::string groups_claim;
   bool adds_users = false;
+  bool trusts_unverified_email = false;
   /// A person must have an address in one of these domains, and be in one of these groups. An empty list sets
   /// no condition.
   Strings allowed_domains;
@@ -34,6 +35,10 @@ struct OidcConfig {
   /// If any groups are listed, they decide which of the provider's users are admins.
   Strings admin_groups;
 
+  /// The first allowed domain is taken to be the one whose addresses match the site's folders and accounts.
+  [[nodiscard]] bool is_home_domain(std::string_view domain) const {
+    return !allowed_domains.empty() && allowed_domains.front() == domain;
+  }
   [[nodiscard]] bool uses_groups() const {
     return !(groups.empty() && admin_groups.empty() && required_groups.empty());
   }

@@ -14,6 +14,8 @@ struct SiteConfig {
   bool board_domain_is_optional = false;
   /// The master's certificate is from the cluster's own authority, which a browser may not know.
   bool has_own_certificate = false;
+  /// The path of `external_url`, such as `/tb`, or empty.
+  std::string path_prefix;
 };
 
 }  // namespace tbhub::master

@@ -33,6 +33,25 @@ std::string read_image(const Setting& image, std::string_view fallback) {
   return name;
 }
 
+protocol::RegistryLogin read_registry_login(const Setting& section, std::string_view image) {
+  if (!section.present()) return {};
+  section.allow_keys({"serveraddress", "username", "password", "auth", "identitytoken"},
+                     {"email", "registrytoken"});
+  const std::string address = section["serveraddress"].text();
+  protocol::RegistryLogin login{
+      address.empty() ? protocol::registry_of_image(image) : protocol::registry_of_address(address),
+      section["username"].text(), section["password"].text(), section["identitytoken"].text()};
+  protocol::decode_auth(section["auth"].text(), login);
+  if (login.identity_token.empty() && (login.username.empty() || login.password.empty()))
+    section.fail("give username and password, or identitytoken");
+  return login;
+}
+
+Json registry_login_object(const protocol::RegistryLogin& login) {
+  if (login.registry.empty()) return nullptr;
+  return {{"serveraddress", login.registry}, {"username", login.username}, {"password", kRedacted}};
+}
+
 Strings read_environment(const Setting& list) {
   Strings variables;
   for (const Setting& item : for_cpu(list).items()) {

@@ -19,6 +19,11 @@ Json read_object(const Setting& setting);
 /// Reads a string, or Determined's map by device type.
 std::string read_image(const Setting& image, std::string_view fallback);
 
+/// Reads Determined's `registry_auth`. Without a `serveraddress`, the login is for the registry of `image`.
+protocol::RegistryLogin read_registry_login(const Setting& section, std::string_view image);
+/// Returns the login without its secrets, or null if there is none.
+Json registry_login_object(const protocol::RegistryLogin& login);
+
 Strings read_environment(const Setting& list);
 std::vector<protocol::Mount> read_mounts(const Setting& list);
 /// Reads the keys `user`, `group`, `uid` and `gid`, each with `prefix` in front.

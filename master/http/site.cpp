@@ -16,7 +16,14 @@ std::string_view port_of(std::string_view authority) {
 
 std::string_view authority_of(std::string_view url) {
   const std::size_t scheme_end = url.find("://");
-  return scheme_end == std::string_view::npos ? "" : url.substr(scheme_end + 3);
+  if (scheme_end == std::string_view::npos) return "";
+  url.remove_prefix(scheme_end + 3);
+  return url.substr(0, url.find('/'));
+}
+
+bool is_under(std::string_view target, std::string_view prefix) {
+  return target.starts_with(prefix) &&
+         (target.size() == prefix.size() || contains(std::string_view("/?#"), target[prefix.size()]));
 }
 
 }  // namespace
@@ -54,6 +61,18 @@ std::string Site::origin_of(std::string_view label, const http::Request& request
                      port_of(board_domain).empty() ? port_of(master) : "");
 }
 
+void Site::strip_path_prefix(http::Request& request) const {
+  request.path_prefix = path_prefix;
+  if (path_prefix.empty() || !is_under(request.target, path_prefix)) return;
+  request.target.erase(0, path_prefix.size());
+  if (!request.target.starts_with('/')) request.target.insert(0, "/");
+}
+
+std::string Site::path_to(const std::string& target) const {
+  const std::string local = local_target(target);
+  return is_under(local, path_prefix) ? local : path_prefix + local;
+}
+
 bool Site::isolates(const http::Request& request) const {
   if (!board_domain_is_optional) return !board_domain.empty();
   // Chrome and Firefox resolve every name under localhost to this machine by themselves.
@@ -70,9 +89,13 @@ std::string Site::cookie_name(std::string_view name, const http::Request& reques
 
 http::Header Site::cookie(std::string_view name, std::string_view value, Duration lifetime,
                           const http::Request& request, std::string_view path) const {
+  const std::string full_name = path == "/" ? cookie_name(name, request) : std::string(name);
+  // Other programs under the same host get no cookie of ours, except that a host-only one must cover all
+  // paths.
+  std::string full_path(full_name.starts_with(kHostOnlyPrefix) ? "" : request.path_prefix);
+  if (full_path.empty() || path != "/") full_path += path;
   return {"Set-Cookie",
-          fmt::format("{}={}; Path={}; Max-Age={}; HttpOnly; SameSite=Lax{}",
-                      path == "/" ? cookie_name(name, request) : std::string(name), value, path,
+          fmt::format("{}={}; Path={}; Max-Age={}; HttpOnly; SameSite=Lax{}", full_name, value, full_path,
                       value.empty() ? 0 : lifetime / 1s + 1, is_secure(request) ? "; Secure" : "")};
 }
 
@@ -89,7 +112,7 @@ void Site::require_same_origin(const http::Request& request, bool by_cookie) con
   }
   const bool is_own = !authority_of(origin).empty() && authority_of(origin) == request.headers.get("Host") &&
                       (origin.starts_with("https://") || !is_secure(request));
-  if (!is_own && origin != external_url) {
+  if (!is_own && std::string(origin) + path_prefix != external_url) {
     throw Error(Code::PermissionDenied,
                 "a page at {} may not act here; if that is this master's address, set it as external_url",
                 quote(origin));

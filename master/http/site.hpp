@@ -17,13 +17,18 @@ struct Site : SiteConfig {
   /// Returns what precedes the board domain in the request's host: a board's ID, `kStaticLabel` or nothing.
   [[nodiscard]] std::string label_of(const http::Request& request) const;
   [[nodiscard]] std::string origin_of(std::string_view label, const http::Request& request) const;
+  /// Takes `path_prefix` off the target, unless a proxy has done so, and notes it in the request.
+  void strip_path_prefix(http::Request& request) const;
+  /// Returns the path at which a browser finds a page of the master. The target may have the prefix already.
+  /// One that leads to another site gives the first page.
+  [[nodiscard]] std::string path_to(const std::string& target) const;
   /// Whether this client's boards must be shown on hosts of their own.
   [[nodiscard]] bool isolates(const http::Request& request) const;
 
   /// Returns the cookie's name for this client. Where possible, that is a name that no neighbouring host can
   /// set.
   [[nodiscard]] std::string cookie_name(std::string_view name, const http::Request& request) const;
-  /// A `Set-Cookie` header. An empty value clears the cookie.
+  /// A `Set-Cookie` header. An empty value clears the cookie. The path is without the prefix.
   [[nodiscard]] http::Header cookie(std::string_view name, std::string_view value, Duration lifetime,
                                     const http::Request& request, std::string_view path = "/") const;
   /// Throws if a page of another origin made a browser send the request. A change that comes with a cookie

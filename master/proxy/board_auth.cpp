@@ -119,8 +119,9 @@ http::Response BoardAuth::send_for_ticket(const http::Request& request, const st
 }
 
 web::Place BoardAuth::place_of(const http::Request& request, std::string_view prefix) const {
-  if (!prefix.empty()) return {.board_path = std::string(prefix) + "/"};
-  return {.board_path = "/", .static_path = kOwnStaticPath, .home = site_.master_url(request) + "/"};
+  if (!prefix.empty()) return web::place_at_master(request, std::string(prefix) + "/");
+  return {
+      .board_path = "/", .static_path = std::string(kOwnStaticPath), .home = site_.master_url(request) + "/"};
 }
 
 http::Handle BoardAuth::on_worker(std::string prefix, const std::string& board_id,

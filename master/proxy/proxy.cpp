@@ -51,7 +51,8 @@ http::Response redirect_font(const http::Request& request) {
   const std::size_t start = referer.find(kProxyPrefix);
   if (start == std::string_view::npos) throw Error(Code::NotFound, "fonts are served only to a board's page");
   const std::size_t end = referer.find_first_of("/?", start + kProxyPrefix.size());
-  return http::redirect(307, std::string(referer.substr(start, end - start)) + request.target);
+  return http::redirect(
+      307, fmt::format("{}{}{}", request.path_prefix, referer.substr(start, end - start), request.target));
 }
 
 /// A board runs code that its owner chose, so it never sees a viewer's credentials, or headers that it might
@@ -76,14 +77,15 @@ http::Action Proxy::route_at_master(http::Request& request) {
     const Visit visit = board_auth_.admit_at_master(request);
     // Without the slash, the page's relative links would lead out of the board.
     if (visit.prefix == request.path())
-      return http::redirect(308,
-                            fmt::format("{}/{}", visit.prefix, request.target.substr(visit.prefix.size())));
+      return http::redirect(308, fmt::format("{}{}/{}", request.path_prefix, visit.prefix,
+                                             request.target.substr(visit.prefix.size())));
     if (!board_auth_.belongs_at_own_host(visit, request)) return route_to_board(visit, request);
     if (has_ended(*visit.board)) return ended(visit, request);
     return board_auth_.hand_over(visit, request);
   } catch (const Error& error) {
     if (!request.is_navigation()) throw;
-    return error.code() == Code::Unauthenticated ? web::redirect_to_login(request) : web::error_page(error);
+    return error.code() == Code::Unauthenticated ? web::redirect_to_login(request)
+                                                 : web::error_page(error, web::place_at_master(request));
   }
 }
 
@@ -167,6 +169,7 @@ http::Relay Proxy::relay_to(const Visit& visit, const http::Request& request) co
   http::append_header(added, protocol::kGatewaySecretHeader, board.gateway_secret);
   return {.upstream = board.gateway,
           .prefix = visit.prefix,
+          .outer_prefix = request.path_prefix,
           .is_withheld = is_private,
           .added_headers = std::move(added),
           .activity = board.activity,
@@ -199,7 +202,8 @@ http::Relay Proxy::relay_page(const Visit& visit, const http::Request& request) 
 
 http::Action Proxy::route_asset(const Visit& visit, const Assets::Key& key, http::Request& request) {
   if (key.media_type.empty()) throw Error(Code::NotFound, "only scripts and fonts are shared between boards");
-  const std::string shared_url = asset_origin(visit, request) + key.url();
+  const std::string shared_url =
+      fmt::format("{}{}{}", asset_origin(visit, request), request.path_prefix, key.url());
   if (assets_.promise(key, now())) return http::redirect(307, shared_url);
   http::Relay relay = relay_to(visit, request);
   if (asset_slots_.use_count() > kMaxAssetsUnderWay) return relay;

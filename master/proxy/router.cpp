@@ -78,6 +78,7 @@ http::Action Router::route(http::Request& request) {
       return std::move(*answer);
   }
   const std::string label = site_.label_of(request);
+  if (label.empty()) site_.strip_path_prefix(request);
   const std::string_view path = label.empty() ? request.path() : "";
   if (path == "/healthz" || path == "/readyz" || path == "/metrics" || path == protocol::kAuthorityPath)
     return dispatcher_.route(request);

@@ -42,7 +42,7 @@ http::Response document(int status, std::string_view title, std::string_view htm
                               html)};
 }
 
-http::Response page(int status, std::string_view title, std::string_view body_html, const Place& place = {},
+http::Response page(int status, std::string_view title, std::string_view body_html, const Place& place,
                     std::string_view script = "") {
   const std::string script_html = script.empty()
                                       ? ""
@@ -61,17 +61,22 @@ std::string alert(std::string_view problem) {
 
 }  // namespace
 
-std::string static_url(std::string_view name, const Place& place) {
-  return std::string(place.static_path) + static_name(name);
+Place place_at_master(const http::Request& request, std::string_view board_path) {
+  const std::string prefix(request.path_prefix);
+  return {prefix + std::string(board_path), prefix + "/static/", prefix + "/"};
 }
 
-http::Response login_page(int status, const LoginForm& form) {
+std::string static_url(std::string_view name, const Place& place) {
+  return place.static_path + static_name(name);
+}
+
+http::Response login_page(int status, const LoginForm& form, const Place& place) {
   const std::string sign_on =
       form.provider.empty()
           ? ""
           : fmt::format(
-                R"(<a class="button primary" id="sign-on" href="/oidc/sso">Log in with {}</a><p class="quiet or">or with a password</p>)",
-                escape(form.provider));
+                R"(<a class="button primary" id="sign-on" href="{}oidc/sso">Log in with {}</a><p class="quiet or">or with a password</p>)",
+                escape(place.home), escape(form.provider));
   return page(
       status, "Log in",
       fmt::format(R"({}{}<form method="post">
@@ -80,10 +85,10 @@ http::Response login_page(int status, const LoginForm& form) {
 <button class="primary">Log in</button>
 </form>)",
                   alert(form.problem), sign_on, escape(form.user_name), sign_on.empty() ? " autofocus" : ""),
-      {}, sign_on.empty() ? "" : "login.js");
+      place, sign_on.empty() ? "" : "login.js");
 }
 
-http::Response device_page(int status, const User& user, std::string_view problem) {
+http::Response device_page(int status, const User& user, std::string_view problem, const Place& place) {
   return page(status, "Log a terminal in",
               fmt::format(R"({}<p>Enter the code that <code>tbhub login</code> shows in your own terminal.
 Whoever has that terminal can then act as <b>{}</b>, so never enter a code that somebody sent you.</p>
@@ -91,27 +96,30 @@ Whoever has that terminal can then act as <b>{}</b>, so never enter a code that 
 <label>Code<input name="code" autocomplete="off" autocapitalize="characters" spellcheck="false" required autofocus></label>
 <button class="primary">Log the terminal in</button>
 </form>)",
-                          alert(problem), escape(user.name)));
+                          alert(problem), escape(user.name)),
+              place);
 }
 
-http::Response device_confirmed_page(const User& user) {
+http::Response device_confirmed_page(const User& user, const Place& place) {
   return page(200, "The terminal is logged in",
-              fmt::format("<p>It now acts as <b>{}</b>. You can close this tab.</p>", escape(user.name)));
+              fmt::format("<p>It now acts as <b>{}</b>. You can close this tab.</p>", escape(user.name)),
+              place);
 }
 
 http::Response redirect_to_login(const http::Request& request) {
-  return http::redirect(303, "/login?redirect=" + http::percent_encode(request.target));
+  return http::redirect(303, fmt::format("{0}/login?redirect={0}{1}", request.path_prefix,
+                                         http::percent_encode(request.target)));
 }
 
-http::Response application_page() {
-  std::string html = fmt::format(R"(<link rel="stylesheet" href="{}">)", static_url("ui.css"));
+http::Response application_page(const Place& place) {
+  std::string html = fmt::format(R"(<link rel="stylesheet" href="{}">)", static_url("ui.css", place));
   // Without preloading, the browser would find the modules one import at a time.
   for (const std::string& name : module_names())
-    html += fmt::format(R"(<link rel="modulepreload" href="{}">)", static_url(name));
+    html += fmt::format(R"(<link rel="modulepreload" href="{}">)", static_url(name, place));
   html += fmt::format(R"(<script type="module" src="{}"></script>
 <body><noscript><p class="card alone">These pages need JavaScript. The <code>tbhub</code> command does not.</p></noscript>)",
-                      static_url("main.js"));
-  return document(200, "tbhub", html, {});
+                      static_url("main.js", place));
+  return document(200, "tbhub", html, place);
 }
 
 http::Response progress_page(const Board& board, std::string_view step, const Place& place) {
@@ -124,8 +132,8 @@ http::Response progress_page(const Board& board, std::string_view step, const Pl
 
 http::Response ended_page(const Board& board, std::string_view cause, bool may_restart, const Place& place) {
   const std::string remedy = may_restart ? fmt::format(R"(<p class="problem" role="status"></p>
-<button class="primary" data-action="/api/v1/tensorboards/{}/restart">Start it again</button>)",
-                                                       board.id)
+<button class="primary" data-action="{}api/v1/tensorboards/{}/restart">Start it again</button>)",
+                                                       escape(place.home), board.id)
                                          : "<p>Its owner can start it again, at this same link.</p>";
   return page(410, board.name + " has ended", fmt::format("<pre>{}</pre>{}", escape(cause), remedy), place,
               may_restart ? "waiting.js" : "");
@@ -141,7 +149,8 @@ http::Response error_page(const Error& error, const Place& place) {
 
 http::Response error_for(const Error& error, const http::Request& request) {
   if (!request.is_navigation() || request.path().starts_with("/api/")) return http::error_response(error);
-  return error.code() == Code::Unauthenticated ? redirect_to_login(request) : error_page(error);
+  return error.code() == Code::Unauthenticated ? redirect_to_login(request)
+                                               : error_page(error, place_at_master(request));
 }
 
 }  // namespace tbhub::master::web

@@ -10,11 +10,14 @@ namespace tbhub::master::web {
 struct Place {
   /// The path of the board that the page concerns.
   std::string board_path;
-  std::string_view static_path = "/static/";
-  std::string home = "/";
+  std::string static_path;
+  /// The master's first page. It ends in a slash.
+  std::string home;
 };
+/// `board_path` is without the site's path prefix.
+Place place_at_master(const http::Request& request, std::string_view board_path = "");
 
-std::string static_url(std::string_view name, const Place& place = {});
+std::string static_url(std::string_view name, const Place& place);
 
 struct LoginForm {
   /// The identity provider's label, if there is one.
@@ -23,17 +26,17 @@ struct LoginForm {
   std::string problem;
 };
 /// The page posts to its own URL, so that the query and the fragment survive the login.
-http::Response login_page(int status, const LoginForm& form);
+http::Response login_page(int status, const LoginForm& form, const Place& place);
 /// Asks for the code that a terminal shows.
-http::Response device_page(int status, const User& user, std::string_view problem);
-http::Response device_confirmed_page(const User& user);
+http::Response device_page(int status, const User& user, std::string_view problem, const Place& place);
+http::Response device_confirmed_page(const User& user, const Place& place);
 http::Response redirect_to_login(const http::Request& request);
 /// The web UI, which draws itself from the API.
-http::Response application_page();
+http::Response application_page(const Place& place);
 /// The page turns into the board by itself.
 http::Response progress_page(const Board& board, std::string_view step, const Place& place);
 http::Response ended_page(const Board& board, std::string_view cause, bool may_restart, const Place& place);
-http::Response error_page(const Error& error, const Place& place = {});
+http::Response error_page(const Error& error, const Place& place);
 
 /// Returns a page for a browser that navigates, and the API's JSON for any other client.
 http::Response error_for(const Error& error, const http::Request& request);

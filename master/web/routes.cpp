@@ -6,7 +6,9 @@
 namespace tbhub::master {
 namespace {
 
-http::Response show_application(const Call& /*call*/) { return web::application_page(); }
+http::Response show_application(const Call& call) {
+  return web::application_page(web::place_at_master(call.request));
+}
 
 http::Response get_static_file(const Call& call) {
   return web::static_file(call.parameter, call.request.accepts_gzip());

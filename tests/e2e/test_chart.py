@@ -86,3 +86,26 @@ def test_the_ingress_and_the_master_agree_on_the_names():
 def test_incomplete_values_are_refused(values, complaint):
     result = helm("template", "lab", **values)
     assert result.returncode == 1 and complaint in result.stderr
+
+
+def test_on_openshift_no_pod_names_its_ids():
+    usual, assigned = (
+        helm("template", "lab", *flags).stdout
+        for flags in ([], ["--api-versions", "security.openshift.io/v1"])
+    )
+    for key in ("runAsUser", "runAsGroup", "fsGroup:"):
+        assert key in usual and key not in assigned
+    assert "assigned_ids: true" in assigned and "assigned_ids" not in usual
+
+
+def test_the_ingress_may_have_a_path():
+    ingress = {
+        "enabled": True,
+        "host": "example.org",
+        "path": "/tb",
+        "boardDomain": "b.example.org",
+        "tlsSecret": "tls",
+    }
+    assert master_config(ingress=ingress)["external_url"] == "https://example.org/tb"
+    rules = render(ingress=ingress)["Ingress", "lab-tbhub"]["spec"]["rules"]
+    assert [rule["http"]["paths"][0]["path"] for rule in rules] == ["/tb", "/"]

@@ -4,12 +4,11 @@ import subprocess
 import threading
 
 import pytest
-import yaml
 
 from harness import docker
-from harness.cluster import Service
+from harness.registry import running_registry
 from harness.runs import write_heavy_runs, write_run
-from harness.system import free_port, is_listening, wait_for
+from harness.system import wait_for
 
 
 @pytest.fixture
@@ -118,17 +117,8 @@ def test_containers_without_our_labels_are_left_alone(cluster):
 
 @pytest.fixture
 def registry(folder):
-    port = free_port()
-    config = {
-        "version": 0.1,
-        "storage": {"filesystem": {"rootdirectory": str(folder / "registry")}},
-        "http": {"addr": f"127.0.0.1:{port}"},
-    }
-    (folder / "registry.yaml").write_text(yaml.safe_dump(config))
-    service = Service(folder, "registry", ["docker-registry", "serve", folder / "registry.yaml"])
-    wait_for(lambda: service.alive() and is_listening(port))
-    yield f"127.0.0.1:{port}"
-    service.kill()
+    with running_registry(folder) as address:
+        yield address
 
 
 def test_a_missing_image_is_pulled_with_progress(cluster, registry):

@@ -1,5 +1,4 @@
 import contextlib
-import re
 import shutil
 from pathlib import Path
 
@@ -11,8 +10,8 @@ from harness.api import Api
 from harness.cluster import PASSWORD, Cluster, run_cli
 from harness.postgres import Postgres
 from harness.runs import write_run
-from harness.system import ROOT, STAND_IN_BOARD, free_port, wait_for
-from harness.tls import Authority, nginx, served_certificate
+from harness.system import STAND_IN_BOARD, free_port, wait_for
+from harness.tls import Authority, nginx, served_certificate, site_from_manual
 
 
 @pytest.fixture
@@ -105,16 +104,7 @@ def test_behind_nginx_as_the_manual_has_it(make_cluster, authority, folder):
     port, tls = free_port(), authority.issue()
     url = f"https://localhost:{port}"
     cluster = make_cluster(proxy={"board_domain": "boards.localhost", "trusted_proxies": ["127.0.0.5/32"]})
-    [site] = re.findall(r"```nginx\n(.*?)```", (ROOT / "docs/security.md").read_text(), re.DOTALL)
-    for example, ours in {
-        "listen 443": f"listen 127.0.0.1:{port}",
-        "/etc/tbhub/tls.crt": tls["cert"],
-        "/etc/tbhub/tls.key": tls["key"],
-        "/var/log/nginx": str(folder),
-        "127.0.0.1:8080;": f"127.0.0.1:{cluster.port}; proxy_bind 127.0.0.5;",
-    }.items():
-        assert example in site
-        site = site.replace(example, ours)
+    site = site_from_manual(folder, port, tls, f"127.0.0.1:{cluster.port}")
     for name in "ab":
         write_run(cluster.logs / name)
     with nginx(folder, port, site), browser.new_page(ignore_https_errors=True) as page:

@@ -98,7 +98,10 @@ class Master(Service):
         self.url = f"https://localhost:{self.port}" if cluster.ca else f"http://{node.address}:{self.port}"
         self.api = Api(self.url, ca=cluster.ca)
         file = cluster.write_config(name, config)
-        super().__init__(cluster.folder, name, [*node.wrapper, BINARY, "master", "--config", file])
+        environment = clean_environment(cluster.folder, **cluster.variables)
+        super().__init__(
+            cluster.folder, name, [*node.wrapper, BINARY, "master", "--config", file], env=environment
+        )
 
     def wait(self):
         wait_for(lambda: self.alive() and is_listening(self.port, self.node.address), interval=0.02)
@@ -169,8 +172,11 @@ def remove_containers(folder, cluster_id):
 class Cluster:
     """A master on a database of its own, and the agents that a test adds."""
 
-    def __init__(self, postgres, folder, password=PASSWORD, ca=None, port=None, node=LOOPBACK, **config):
+    def __init__(
+        self, postgres, folder, password=PASSWORD, ca=None, port=None, node=LOOPBACK, variables=None, **config
+    ):
         self.folder = folder
+        self.variables = variables or {}
         # A root agent reads as another user.
         folder.chmod(0o755)
         self.ca = ca

@@ -194,13 +194,13 @@ class Kubernetes:
         }
         self.create("PersistentVolume", name, spec=spec)
 
-    def add_claim(self, namespace, name):
+    def add_claim(self, namespace, name, access="ReadOnlyMany"):
         """Returns the claim's folder, which claims of that name in other namespaces share."""
         volume = f"{namespace}-{name}"
         path = self.folder / "volumes" / name
         self.add_volume(volume, path)
         size = {"requests": {"storage": "1Gi"}}
-        spec = {"storageClassName": volume, "accessModes": ["ReadOnlyMany"], "resources": size}
+        spec = {"storageClassName": volume, "accessModes": [access], "resources": size}
         self.create("PersistentVolumeClaim", name, namespace, spec=spec)
         return path
 

@@ -2,11 +2,12 @@
 
 import contextlib
 import hashlib
+import re
 import ssl
 import subprocess
 
 from harness.provider import openssl
-from harness.system import is_listening, wait_for
+from harness.system import ROOT, is_listening, wait_for
 
 NAMES = "DNS:localhost,DNS:*.boards.localhost,DNS:hub.localhost,IP:127.0.0.1"
 KEY = ["-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes", "-days", "2"]
@@ -65,3 +66,18 @@ def nginx(folder, port, site):
             yield
         finally:
             process.terminate()
+
+
+def site_from_manual(folder, port, tls, upstream):
+    """Returns the manual's nginx config, with this test's ports and files."""
+    [site] = re.findall(r"```nginx\n(.*?)```", (ROOT / "docs/security.md").read_text(), re.DOTALL)
+    for example, ours in {
+        "listen 443": f"listen 127.0.0.1:{port}",
+        "/etc/tbhub/tls.crt": tls["cert"],
+        "/etc/tbhub/tls.key": tls["key"],
+        "/var/log/nginx": str(folder),
+        "127.0.0.1:8080;": f"{upstream}; proxy_bind 127.0.0.5;",
+    }.items():
+        assert example in site
+        site = site.replace(example, ours)
+    return site

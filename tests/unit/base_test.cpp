@@ -79,8 +79,9 @@ TEST_CASE("addresses") {
 TEST_CASE("an address may have any host name, and only a port that exists") {
   CHECK(http::parse_address("10.0.0.1.nip.io:81", 1).host == "10.0.0.1.nip.io");
   CHECK(http::parse_address("[fe80::1%eth0]", 1).host == "fe80::1%eth0");
+  CHECK(http::parse_address("https://hub/Lab/tb/", 1).url() == "https://hub/Lab/tb");
   for (const char* bad :
-       {"", "hub:", "hub:0", "hub:65617", "ftp://hub", "ada@hub", "hub/path", "hub?x", "[::1", "a b"})
+       {"", "hub:", "hub:0", "hub:65617", "ftp://hub", "ada@hub", "hub/path?x", "hub?x", "[::1", "a b"})
     CHECK_THROWS_WITH(http::parse_address(bad, 1), says("not an address"));
 }
 

@@ -1,5 +1,6 @@
 #include <nlohmann/json.hpp>
 
+#include "agent/drivers/kubernetes/kept_cache.hpp"
 #include "agent/drivers/kubernetes/pod_spec.hpp"
 #include "agent/drivers/kubernetes/pod_status.hpp"
 #include "common/http/authority.hpp"
@@ -65,11 +66,63 @@ TEST_CASE("a pod's status gives the first cause") {
         "its pod was evicted: low on disk");
   CHECK_THAT(
       cause(
-          R"({"containerStatuses": [{"name": "board", "image": "i", "state": {"waiting": {"reason": "ErrImagePull"}}}]})"),
+          R"({"containerStatuses": [{"name": "board", "image": "i", "state": {"waiting": {"reason": "ErrImagePull", "message": "i: not found"}}}]})"),
       says("cannot pull i"));
   const PodStatus waiting =
       status_with(R"({"conditions": [{"type": "PodScheduled", "status": "False", "message": "0/1 nodes"}]})");
   CHECK((!waiting.exit && waiting.remark == "Kubernetes cannot place it: 0/1 nodes"));
+}
+
+TEST_CASE("a pull that the kubelet will try again is waited out") {
+  // The first is the kubelet's own limit, `registryPullQPS`.
+  const std::string message = GENERATE(as<std::string>(), "pull QPS exceeded", "429 Too Many Requests",
+                                       "i/o timeout", "Back-off pulling image");
+  const PodStatus status = status_with(
+      R"({"containerStatuses": [{"name": "board", "image": "i", "state": {"waiting": {"reason": "ErrImagePull", "message": ")" +
+      message + "\"}}}]}");
+  CHECK((!status.exit && status.is_retrying_pull));
+  CHECK(status.remark == "Kubernetes cannot pull i yet: " + message);
+}
+
+TEST_CASE("a pod names no user where the cluster assigns one, unless its owner is linked to an account") {
+  const auto identity = [](const std::string& settings, const protocol::UnixAccount& account = {}) {
+    const Config config = config_with(settings);
+    return pod_for({.id = "board.1", .account = account},
+                   {config, "key", "fingerprint"})["spec"]["securityContext"];
+  };
+  const std::string assigned = "{}\n  assigned_ids: true";
+  CHECK(dump_json(identity(assigned)) ==
+        R"({"runAsNonRoot":true,"seccompProfile":{"type":"RuntimeDefault"}})");
+  CHECK(identity(assigned, {.uid = 1200, .gid = 1300})["runAsUser"] == 1200);
+  CHECK(identity("{spec: {securityContext: {runAsUser: 5000}}}")["runAsUser"] == 5000);
+}
+
+TEST_CASE("a login for the image goes to the kubelet, and to no container") {
+  const Config config = config_with("{spec: {imagePullSecrets: [{name: usual}]}}");
+  const PodContext terms{config, "key", "fingerprint"};
+  const protocol::AllocationSpec spec{.id = "board.1", .registry_login = {"example.org", "lab", "hush"}};
+  Json pod = pod_for(spec, terms);
+  CHECK(dump_json(pod["spec"]["imagePullSecrets"]) == R"([{"name":"usual"},{"name":"tbhub-board-1"}])");
+  CHECK_THAT(dump_json(pod), !says("hush") && !says("dockerconfigjson"));
+  CHECK(secret_for(spec, terms, "u")["stringData"][".dockerconfigjson"] ==
+        R"({"auths":{"example.org":{"password":"hush","username":"lab"}}})");
+}
+
+TEST_CASE_METHOD(TemporaryFolder,
+                 "one pod at a time has a board's kept cache, and an unused one is deleted") {
+  for (const char* id : {"a.1", "a.2", "a.3"}) prepare_kept_cache(path / "a", id);
+  {
+    const KeptCache first(path / "a", "a.1");
+    CHECK(first.cache() == path / "a/cache");
+    prepare_kept_cache(path / "a", "a.2");
+    CHECK(KeptCache(path / "a", "a.2").cache() == path / "a/pods/a.2/cache");
+    CHECK((exists(path / "a/pods/a.1") && !exists(path / "a/pods/a.3")));
+    last_write_time(path / "a/pods", last_write_time(path) - (15 * 24h));
+    prepare_kept_cache(path / "b", "b.1");
+    CHECK(exists(path / "a"));
+  }
+  prepare_kept_cache(path / "c", "c.1");
+  CHECK((!exists(path / "a") && exists(path / "b")));
 }
 
 TEST_CASE("the certificate that pods pin follows from the agent's key alone") {

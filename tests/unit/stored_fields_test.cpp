@@ -230,7 +230,8 @@ TEST_CASE("each field of a board's config has a key, and is shown as it can be r
     idle_timeout: 1m
     max_runtime: 2h
     tensorboard_args: [--a]
-    environment: {image: i, force_pull_image: true, environment_variables: [A=b]}
+    environment: {image: i, force_pull_image: true, environment_variables: [A=b],
+                  registry_auth: {username: u, password: "********"}}
     resources: {resource_pool: p, priority: 4, memory: 1G, agent: a}
     bind_mounts: [{host_path: /h, container_path: /c, read_only: true}])",
                                          ""));

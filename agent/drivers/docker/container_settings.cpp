@@ -30,7 +30,9 @@ Json host_config(const protocol::AllocationSpec& spec) {
   return {{"NetworkMode", "none"},
           {"ReadonlyRootfs", true},
           {"CapDrop", Strings{"ALL"}},
-          {"SecurityOpt", Strings{"no-new-privileges"}},
+          // Under SELinux, a labelled container could reach neither the agent's sockets nor users' folders,
+          // and relabelling those would break them for their other users.
+          {"SecurityOpt", Strings{"no-new-privileges", "label=disable"}},
           {"Memory", spec.memory_bytes},
           {"MemorySwap", spec.memory_bytes},
           // Unlike NanoCpus, a quota may be more than this machine has.

@@ -7,6 +7,7 @@
 #include <thread>
 
 #include "agent/drivers/docker/container_settings.hpp"
+#include "agent/drivers/docker/logins.hpp"
 #include "agent/drivers/docker/output.hpp"
 #include "agent/drivers/host/board_user.hpp"
 #include "agent/sync/paths/rules.hpp"
@@ -42,6 +43,15 @@ Code code_unless_disk_is_full(const Error& error, Code code) {
 
 Error start_error(const Error& error) {
   return {code_unless_disk_is_full(error, error.code()), "Docker could not start it: {}", error.what()};
+}
+
+protocol::RegistryLogin login_for(const protocol::AllocationSpec& spec,
+                                  const Driver::Progress& progress) try {
+  if (!spec.registry_login.registry.empty()) return spec.registry_login;
+  return saved_registry_login(protocol::registry_of_image(spec.image));
+} catch (const std::exception& error) {
+  progress(fmt::format("Pulling without a login, as the agent cannot read its own: {}", error.what()));
+  return {};
 }
 
 DockerEngine connect_to_docker(const std::string& socket) try {
@@ -82,10 +92,11 @@ class DockerDriver final : public Driver {
     }
     progress("Pulling " + spec.image);
     try {
-      docker_.pull(spec.image, progress, spec.pull_timeout_ms * 1ms, stop);
+      docker_.pull(spec.image, login_for(spec, progress), progress, spec.pull_timeout_ms * 1ms, stop);
     } catch (const Error& error) {
       throw Error(code_unless_disk_is_full(error, Code::NotFound),
-                  "cannot pull {}: {}; check its name, or build it on agent {} with deploy/build-image",
+                  "cannot pull {}: {}; check its name. For a private image, set registry_auth, or run "
+                  "`docker login` on agent {} as the agent's user",
                   spec.image, error.what(), settings_.agent_id);
     }
   }

@@ -1,4 +1,5 @@
 #include "agent/drivers/docker/engine.hpp"
+#include "common/base/crypto.hpp"
 
 #include <nlohmann/json.hpp>
 
@@ -42,20 +43,39 @@ std::string with_tag(const std::string& image) {
   return image.find_first_of(":@", image.rfind('/') + 1) == std::string::npos ? image + ":latest" : image;
 }
 
-}  // namespace
-
-DockerEngine::DockerEngine(const std::string& socket) : address_{.socket_path = socket} {
-  version_prefix_ = "/v" + get("/version").at("ApiVersion").get<std::string>();
+std::string auth_header(const protocol::RegistryLogin& login) {
+  const std::string text = base64_url(dump_json({{"serveraddress", login.registry},
+                                                 {"username", login.username},
+                                                 {"password", login.password},
+                                                 {"identitytoken", login.identity_token}}));
+  // Docker ignores a value that lacks its padding.
+  return text + std::string((4 - (text.size() % 4)) % 4, '=');
 }
 
-http::Response DockerEngine::call(std::string method, const std::string& path, std::string body,
-                                  const http::FetchOptions& options) const {
-  http::Response response = http::fetch(address_,
-                                        {.method = std::move(method),
-                                         .target = version_prefix_ + path,
-                                         .headers = {{"Content-Type", "application/json"}},
-                                         .body = std::move(body)},
-                                        options);
+}  // namespace
+
+DockerEngine::DockerEngine(const std::string& socket) : address_{.socket_path = socket} { read_version(); }
+
+void DockerEngine::read_version() const {
+  const std::string version = parse_json(http::fetch(address_, {.target = "/version"}).body).at("ApiVersion");
+  const Lock lock(mutex_);
+  version_prefix_ = "/v" + version;
+}
+
+http::Response DockerEngine::call(http::Request request, const http::FetchOptions& options) const {
+  request.headers.add("Content-Type", "application/json");
+  const auto send = [&, path = request.target] {
+    Lock lock(mutex_);
+    request.target = version_prefix_ + path;
+    lock.unlock();
+    return http::fetch(address_, request, options);
+  };
+  http::Response response = send();
+  // Docker may have been upgraded or downgraded while the agent ran.
+  if (response.status == 400 && response.body.find("client version") != std::string::npos) {
+    read_version();
+    response = send();
+  }
   if (response.status < 400) return response;
   const Json error = Json::parse(response.body, nullptr, false);
   Code code = Code::FailedPrecondition;
@@ -64,10 +84,10 @@ http::Response DockerEngine::call(std::string method, const std::string& path, s
   throw Error(code, "{}", error.is_object() ? error.value("message", "") : response.body);
 }
 
-void DockerEngine::ping() const { call("GET", "/_ping", "", {}); }
+void DockerEngine::ping() const { call({.target = "/_ping"}, {}); }
 
 Json DockerEngine::get(const std::string& path) const {
-  return parse_json(call("GET", path, "", {.timeout = kCallLimit}).body);
+  return parse_json(call({.target = path}, {.timeout = kCallLimit}).body);
 }
 
 Json DockerEngine::find(const std::string& path) const {
@@ -87,26 +107,28 @@ Json DockerEngine::labelled(const std::string& path, const Json& labels) const {
 }
 
 void DockerEngine::post(const std::string& path, const Json& body) const {
-  call("POST", path, body.is_null() ? "" : dump_json(body), {.timeout = kCallLimit});
+  call({.method = "POST", .target = path, .body = body.is_null() ? "" : dump_json(body)},
+       {.timeout = kCallLimit});
 }
 
 void DockerEngine::remove(const std::string& path) const {
   try {
-    call("DELETE", path, "", {.timeout = kCallLimit});
+    call({.method = "DELETE", .target = path}, {.timeout = kCallLimit});
   } catch (const Error& error) {
     if (error.code() != Code::NotFound) throw;
   }
 }
 
-void DockerEngine::pull(const std::string& image, const Driver::Progress& progress, Duration limit,
-                        const std::stop_token& stop) const {
+void DockerEngine::pull(const std::string& image, const protocol::RegistryLogin& login,
+                        const Driver::Progress& progress, Duration limit, const std::stop_token& stop) const {
   LineSplitter lines(kMiB);
   Time last_count;
   const auto on_body = [&](std::string_view bytes) {
     for (const std::string& line : lines.feed(bytes)) {
       const Json step = parse_json(line);
-      if (step.contains("error"))
-        throw Error(Code::FailedPrecondition, "{}", step["error"].get<std::string>());
+      if (step.contains("errorDetail") || step.contains("error"))
+        throw Error(Code::FailedPrecondition, "{}",
+                    step.value("/errorDetail/message"_json_pointer, step.value("error", "")));
       std::string text = step.value("status", "");
       if (step.contains("id")) text = fmt::format("{}: {}", step["id"].get<std::string>(), text);
       if (const Json detail = step.value("progressDetail", Json::object()); detail.contains("total")) {
@@ -118,8 +140,10 @@ void DockerEngine::pull(const std::string& image, const Driver::Progress& progre
       progress(text);
     }
   };
-  call("POST", "/images/create?fromImage=" + http::percent_encode(with_tag(image)), "",
-       {limit, stop, on_body});
+  http::Request request{.method = "POST",
+                        .target = "/images/create?fromImage=" + http::percent_encode(with_tag(image))};
+  if (!login.registry.empty()) request.headers.add("X-Registry-Auth", auth_header(login));
+  call(request, {limit, stop, on_body});
 }
 
 void DockerEngine::follow_logs(const std::string& container, LogPosition& position,
@@ -141,10 +165,9 @@ void DockerEngine::follow_logs(const std::string& container, LogPosition& positi
       output(time, line.substr(0, line.find('\n')));
     }
   };
-  call("GET",
-       fmt::format("/containers/{}/logs?follow=1&stdout=1&stderr=1&timestamps=1&since={}", container,
-                   std::min(start.out, start.err).time_since_epoch() / 1s),
-       "", {{}, stop, on_body});
+  call({.target = fmt::format("/containers/{}/logs?follow=1&stdout=1&stderr=1&timestamps=1&since={}",
+                              container, std::min(start.out, start.err).time_since_epoch() / 1s)},
+       {{}, stop, on_body});
 }
 
 }  // namespace tbhub::agent

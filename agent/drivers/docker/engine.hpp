@@ -2,6 +2,7 @@
 
 #include "agent/drivers/driver.hpp"
 #include "common/base/json.hpp"
+#include "common/base/mutex.hpp"
 #include "common/http/client.hpp"
 
 namespace tbhub::agent {
@@ -27,21 +28,22 @@ class DockerEngine {
   void post(const std::string& path, const Json& body) const;
   void remove(const std::string& path) const;
 
-  void pull(const std::string& image, const Driver::Progress& progress, Duration limit,
-            const std::stop_token& stop) const;
+  void pull(const std::string& image, const protocol::RegistryLogin& login, const Driver::Progress& progress,
+            Duration limit, const std::stop_token& stop) const;
   /// Passes on the lines after `position`, and advances it. Returns when the container has stopped, and
   /// throws if the stream broke off first.
   void follow_logs(const std::string& container, LogPosition& position, const Driver::Output& output,
                    const std::stop_token& stop) const;
 
  private:
-  http::Response call(std::string method, const std::string& path, std::string body,
-                      const http::FetchOptions& options) const;
+  http::Response call(http::Request request, const http::FetchOptions& options) const;
+  void read_version() const;
 
   http::Address address_;
+  mutable Mutex mutex_;
   /// The daemon's own API version is used, because no version is accepted by both old and new releases. The
   /// calls made here are the same in all.
-  std::string version_prefix_;
+  mutable std::string version_prefix_ GUARDED_BY(mutex_);
 };
 
 }  // namespace tbhub::agent

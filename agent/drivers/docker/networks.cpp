@@ -24,15 +24,18 @@ std::string JobNetworks::name_for(const std::string& task_id) const {
 std::string JobNetworks::ensure(const std::string& network, bool is_private) const {
   Json found = docker_.find("/networks/" + network);
   if (found.is_null()) {
-    docker_.post("/networks/create",
-                 {{"Name", network},
-                  {"CheckDuplicate", true},
-                  {"Driver", "bridge"},
-                  {"EnableIPv6", false},
-                  {"Labels", labels_()},
-                  {"Options",
-                   {{"com.docker.network.bridge.name", network},
-                    {"com.docker.network.bridge.enable_icc", is_private ? "true" : "false"}}}});
+    Json options{{"com.docker.network.bridge.name", network},
+                 {"com.docker.network.bridge.enable_icc", is_private ? "true" : "false"}};
+    // The daemon's `mtu` applies only to its default bridge, and transfers hang if the host's is smaller.
+    const Json usual = docker_.find("/networks/bridge");
+    const Json::json_pointer mtu("/Options/com.docker.network.driver.mtu");
+    if (usual.contains(mtu)) options[mtu.back()] = usual[mtu];
+    docker_.post("/networks/create", {{"Name", network},
+                                      {"CheckDuplicate", true},
+                                      {"Driver", "bridge"},
+                                      {"EnableIPv6", false},
+                                      {"Labels", labels_()},
+                                      {"Options", options}});
     found = docker_.get("/networks/" + network);
   }
   return found.at("IPAM").at("Config").at(0).at("Gateway");

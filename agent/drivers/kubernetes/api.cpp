@@ -38,10 +38,7 @@ std::string Api::path_of(std::string_view resource) const {
 std::string Api::call(const char* method, const std::string& path, const std::string& body,
                       const http::FetchOptions& options) {
   const ApiCredentials::Access access = credentials_.current();
-  http::Request request{method,
-                        access.path_prefix + path,
-                        {{"Content-Type", "application/json"}, {"User-Agent", "tbhub"}},
-                        body};
+  http::Request request{method, path, {{"Content-Type", "application/json"}, {"User-Agent", "tbhub"}}, body};
   if (!access.token.empty()) request.headers.add("Authorization", "Bearer " + access.token);
   http::Response response = http::fetch(access.server, request, options);
   if (response.status == 401) credentials_.forget_token();

@@ -45,7 +45,7 @@ ApiCredentials::Access ApiCredentials::current() {
 
 void ApiCredentials::forget_token() {
   const Lock lock(mutex_);
-  made_token_.clear();
+  made_ = {};
 }
 
 ApiCredentials::Access ApiCredentials::from_kubeconfig() {
@@ -56,16 +56,23 @@ ApiCredentials::Access ApiCredentials::from_kubeconfig() {
   const Setting user = named(document, "user", context["user"].required_text());
   if (user["auth-provider"].present())
     user["auth-provider"].fail("use a token, a client certificate or exec in its place");
-  http::Url url = http::parse_url(cluster["server"].required_text());
-  while (url.target.ends_with('/')) url.target.pop_back();
-  url.address.trust = {.ca_file = file_in(cluster, "certificate-authority"),
-                       .server_name = cluster["tls-server-name"].text(),
-                       .skip_verify = cluster["insecure-skip-tls-verify"].boolean(false),
-                       .client_cert_file = file_in(user, "client-certificate"),
-                       .client_key_file = file_in(user, "client-key")};
-  Access access{url.address, url.target, user["token"].text(), context["namespace"].text("default")};
+  http::Address server = http::parse_address(cluster["server"].required_text(), kHttpsPort);
+  server.trust = {.ca_file = file_in(cluster, "certificate-authority"),
+                  .server_name = cluster["tls-server-name"].text(),
+                  .skip_verify = cluster["insecure-skip-tls-verify"].boolean(false),
+                  .client_cert_file = file_in(user, "client-certificate"),
+                  .client_key_file = file_in(user, "client-key")};
+  server.may_use_proxy = true;
+  server.proxy_url = cluster["proxy-url"].text();
+  Access access{server, user["token"].text(), context["namespace"].text("default")};
   if (user["tokenFile"].present()) access.token = read_secret_file(user["tokenFile"].file());
-  if (user["exec"].present()) access.token = token_from(user["exec"]);
+  if (!user["exec"].present()) return access;
+  renew_with(user["exec"]);
+  access.token = made_.token;
+  if (!made_.cert_file.empty()) {
+    access.server.trust.client_cert_file = made_.cert_file;
+    access.server.trust.client_key_file = made_.key_file;
+  }
   return access;
 }
 
@@ -73,15 +80,19 @@ std::string ApiCredentials::file_in(const Setting& section, const std::string& k
   std::string data = section[key + "-data"].text();
   if (data.empty()) return section[key].file();
   std::erase_if(data, [](unsigned char c) { return std::isspace(c) != 0; });
-  const std::string content = from_base64(data);
-  const Path file = scratch_ / key;
+  return keep_in_file(key, from_base64(data));
+}
+
+std::string ApiCredentials::keep_in_file(const std::string& name, const std::string& content) const {
+  if (content.empty()) return "";
+  const Path file = scratch_ / name;
   make_private_directory(scratch_);
   if (!exists(file) || read_file(file) != content) replace_file(file, content, Durability::Cached);
   return file;
 }
 
-std::string ApiCredentials::token_from(const Setting& exec) {
-  if (!made_token_.empty() && system_time() < made_token_expiry_) return made_token_;
+void ApiCredentials::renew_with(const Setting& exec) {
+  if (system_time() < made_.expiry) return;
   const std::string name = exec["command"].required_text();
   const Path program = find_program(contains(name, '/') ? exec["command"].file().string() : name);
   if (program.empty()) exec["command"].fail("there is no such program");
@@ -95,11 +106,15 @@ std::string ApiCredentials::token_from(const Setting& exec) {
   Command command{.arguments = exec["args"].texts(), .environment = variables};
   command.arguments.insert(command.arguments.begin(), program);
   const Json answer = Json::parse(output_of(command, kProgramLimit), nullptr, false);
-  made_token_ = answer.is_object() ? answer.value("/status/token"_json_pointer, "") : "";
-  if (made_token_.empty()) exec["command"].fail("it printed no ExecCredential with a token");
-  const std::optional<Time> expiry = parse_time(answer.value("/status/expirationTimestamp"_json_pointer, ""));
-  made_token_expiry_ = expiry ? *expiry - kRenewalMargin : Time::max();
-  return made_token_;
+  const Json status = answer.is_object() ? answer.value("status", Json::object()) : Json::object();
+  const std::optional<Time> expiry = parse_time(status.value("expirationTimestamp", ""));
+  Made made{status.value("token", ""),
+            keep_in_file("made-certificate", status.value("clientCertificateData", "")),
+            keep_in_file("made-key", status.value("clientKeyData", "")),
+            expiry ? *expiry - kRenewalMargin : Time::max()};
+  if (made.token.empty() && made.cert_file.empty())
+    exec["command"].fail("it printed no ExecCredential with a token or a certificate");
+  made_ = std::move(made);
 }
 
 }  // namespace tbhub::agent::kubernetes

@@ -11,8 +11,6 @@ class ApiCredentials {
  public:
   struct Access {
     http::Address server;
-    /// This prefix goes before each path, as with a server behind a proxy.
-    std::string path_prefix;
     std::string token;
     std::string name_space;
   };
@@ -27,14 +25,22 @@ class ApiCredentials {
  private:
   Access from_kubeconfig() REQUIRES(mutex_);
   std::string file_in(const Setting& section, const std::string& key) const;
-  std::string token_from(const Setting& exec) REQUIRES(mutex_);
+  [[nodiscard]] std::string keep_in_file(const std::string& name, const std::string& content) const;
+  /// Runs the kubeconfig's program, unless its last answer is still valid.
+  void renew_with(const Setting& exec) REQUIRES(mutex_);
 
   Path kubeconfig_;
   std::string context_;
   Path scratch_;
   Mutex mutex_;
-  std::string made_token_ GUARDED_BY(mutex_);
-  Time made_token_expiry_ GUARDED_BY(mutex_);
+  /// The program gives a token, a client certificate, or both.
+  struct Made {
+    std::string token;
+    std::string cert_file;
+    std::string key_file;
+    Time expiry;
+  };
+  Made made_ GUARDED_BY(mutex_);
 };
 
 }  // namespace tbhub::agent::kubernetes

@@ -91,6 +91,7 @@ void Pod::instruct_sidecar() {
     protocol::Run order{*spec_, received};
     order.spec.mounts.clear();
     order.spec.owner_id = 0;
+    order.spec.registry_login = {};
     send_to_sidecar(order);
   }
 }
@@ -175,6 +176,8 @@ std::optional<Exit> Pod::find_failure(Time time) {
   if (!spec_) return std::nullopt;
   const PodStatus status = status_.value_or(PodStatus());
   if (status.exit) return status.exit;
+  // The sidecar has given up waiting for a container that never ran, so the board is not to blame.
+  if (reported_exit_ && status.is_retrying_pull) return Exit{ExitCause::AgentFault, status.remark};
   if (reported_exit_) return reported_exit_;
   log_remark(status.remark);
   for (const ClaimMount& claim : claims_for(*spec_, context_.config.kubernetes)) {

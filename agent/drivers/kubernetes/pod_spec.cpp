@@ -3,6 +3,7 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
+#include "agent/drivers/kubernetes/kept_cache.hpp"
 #include "common/base/crypto.hpp"
 #include "common/base/error.hpp"
 #include "common/base/paths.hpp"
@@ -16,6 +17,7 @@ constexpr int kGatewayPort = 8091;
 constexpr std::size_t kMaxLabelBytes = 63;
 constexpr std::size_t kOwnerBytes = 32;
 constexpr const char* kWorkMount = "/tbhub/work";
+constexpr const char* kCachesMount = "/tbhub/caches";
 constexpr const char* kTokenMount = "/tbhub/secret";
 constexpr const char* kSettingsVariable = "TBHUB_SIDECAR";
 constexpr const char* kAddressVariable = "TBHUB_POD_IP";
@@ -24,10 +26,32 @@ constexpr std::int64_t kLeastMillicpus = 20;
 
 Path state_dir() { return Path(kWorkMount) / "state"; }
 
+BoardFolder folder_in_pod() { return {state_dir() / "allocations" / "board"}; }
+
+Json sidecar_settings() {
+  const std::string text = environment(kSettingsVariable);
+  if (text.empty())
+    throw Error(Code::FailedPrecondition, "`tbhub sidecar` runs only in the pods that an agent makes");
+  return parse_json(text);
+}
+
+/// Returns the board's folder on the cache claim, or an empty text. A pod of another user ID could not use
+/// it.
+std::string kept_cache_name(const protocol::AllocationSpec& spec, const KubernetesSettings& settings) {
+  if (settings.cache_claim.empty()) return "";
+  return spec.account.empty() ? spec.task_id : fmt::format("{}-{}", spec.task_id, spec.account.uid);
+}
+
 std::string variable_key(std::size_t index) { return fmt::format("variable-{}", index); }
 
 Json mount(const std::string& volume, const std::string& path, bool read_only) {
   return {{"name", volume}, {"mountPath", path}, {"readOnly", read_only}};
+}
+
+Json mount_part(const std::string& volume, const Path& part, const Path& path, bool read_only) {
+  Json whole = mount(volume, path, read_only);
+  whole["subPath"] = part.string();
+  return whole;
 }
 
 Json container(const char* name, const std::string& image, const Strings& command, std::int64_t request,
@@ -48,7 +72,7 @@ Json container(const char* name, const std::string& image, const Strings& comman
             {"capabilities", {{"drop", Strings{"ALL"}}}}}}};
 }
 
-Json board_container(const protocol::AllocationSpec& spec) {
+Json board_container(const protocol::AllocationSpec& spec, const KubernetesSettings& settings) {
   Strings command = launcher_arguments();
   command.insert(command.begin(), "python3");
   Json board = container(kBoardContainer, spec.image, command, spec.reserved_bytes, spec.memory_bytes);
@@ -58,11 +82,12 @@ Json board_container(const protocol::AllocationSpec& spec) {
   board["resources"]["limits"]["cpu"] =
       fmt::format("{}m", std::max<std::int64_t>(std::llround(spec.cpus * 1000), kLeastMillicpus));
   board["volumeMounts"].push_back(mount("scratch", "/tmp", false));
-  for (const auto& [inside, folder] :
-       {std::pair(kControlMount, sidecar_folder().control()), {kLogsMount, sidecar_folder().logs()}}) {
-    board["volumeMounts"].push_back(mount("work", std::string(inside), true));
-    board["volumeMounts"].back()["subPath"] = folder.lexically_relative(kWorkMount).string();
-  }
+  const BoardFolder in_work{folder_in_pod().root.lexically_relative(kWorkMount)};
+  board["volumeMounts"].push_back(mount_part("work", in_work.control(), kControlMount, true));
+  const std::string kept = kept_cache_name(spec, settings);
+  board["volumeMounts"].push_back(
+      kept.empty() ? mount_part("work", in_work.logs(), kLogsMount, true)
+                   : mount_part("cache", pod_folder_in(kept, spec.id) / "logs", kLogsMount, true));
   for (const std::string& variable : container_environment(spec)) {
     const Json source{{"name", pod_name(spec.id)}, {"key", variable_key(board["env"].size())}};
     board["env"].push_back(
@@ -71,22 +96,25 @@ Json board_container(const protocol::AllocationSpec& spec) {
   return board;
 }
 
-Json own_container(const char* name, const Strings& command, const KubernetesSettings& settings) {
+Json own_container(const char* name, const Strings& command, const protocol::AllocationSpec& spec,
+                   const PodContext& context) {
   constexpr std::int64_t kUsualBytes = 32 * kMiB;
-  Json own = container(name, settings.sidecar_image, command, kUsualBytes, settings.sidecar_memory);
-  own["volumeMounts"].push_back(mount("work", kWorkMount, false));
-  return own;
-}
-
-Json sidecar_container(const protocol::AllocationSpec& spec, const PodContext& context) {
   const Config& config = context.config;
-  Json sidecar = own_container("sidecar", {"tbhub", "sidecar"}, config.kubernetes);
+  Json own = container(name, config.kubernetes.sidecar_image, command, kUsualBytes,
+                       config.kubernetes.sidecar_memory);
+  own["volumeMounts"].push_back(mount("work", kWorkMount, false));
   const Json settings{{"id", spec.id},
                       {"host", config.gateway_host},
                       {"port", config.gateway.port},
                       {"fingerprint", context.fingerprint},
-                      {"cache_bytes", config.cache_bytes}};
-  sidecar["env"].push_back({{"name", kSettingsVariable}, {"value", dump_json(settings)}});
+                      {"cache_bytes", config.cache_bytes},
+                      {"kept_cache", kept_cache_name(spec, config.kubernetes)}};
+  own["env"].push_back({{"name", kSettingsVariable}, {"value", dump_json(settings)}});
+  return own;
+}
+
+Json sidecar_container(const protocol::AllocationSpec& spec, const PodContext& context) {
+  Json sidecar = own_container("sidecar", {"tbhub", "sidecar"}, spec, context);
   sidecar["env"].push_back(
       {{"name", kAddressVariable}, {"valueFrom", {{"fieldRef", {{"fieldPath", "status.podIP"}}}}}});
   sidecar["env"].push_back({{"name", "HOME"}, {"value", state_dir().string()}});
@@ -116,10 +144,22 @@ Json identity(const protocol::UnixAccount& account) {
                 "on Kubernetes a linked Unix account needs its user and group IDs, and cannot be root; have "
                 "an admin correct the link");
   }
-  return {{"runAsNonRoot", true},
-          {"runAsUser", account.empty() ? kNobody : account.uid},
-          {"runAsGroup", account.empty() ? kNobody : account.gid},
-          {"seccompProfile", {{"type", "RuntimeDefault"}}}};
+  Json context{{"runAsNonRoot", true}, {"seccompProfile", {{"type", "RuntimeDefault"}}}};
+  if (!account.empty()) context.update({{"runAsUser", account.uid}, {"runAsGroup", account.gid}});
+  return context;
+}
+
+/// Returns what the operator's template may override.
+Json pod_defaults(const KubernetesSettings& settings) {
+  Json pod{{"spec", {{"automountServiceAccountToken", false}, {"enableServiceLinks", false}}}};
+  if (!settings.has_assigned_ids)
+    pod["spec"]["securityContext"] = {{"runAsUser", kNobody}, {"runAsGroup", kNobody}};
+  return pod;
+}
+
+std::string pull_secret(const protocol::RegistryLogin& login) {
+  const std::string key(login.registry == protocol::kDockerHub ? protocol::kDockerHubKey : login.registry);
+  return dump_json({{"auths", {{key, {{"username", login.username}, {"password", login.password}}}}}});
 }
 
 }  // namespace
@@ -162,6 +202,13 @@ Json pod_for(const protocol::AllocationSpec& spec, const PodContext& context) {
                      {"secret",
                       {{"secretName", pod_name(spec.id)},
                        {"items", Json::array({{{"key", "token"}, {"path", "token"}}})}}}});
+  Json prepare = own_container("prepare", {"tbhub", "sidecar", "--prepare"}, spec, context);
+  if (const std::string kept = kept_cache_name(spec, settings); !kept.empty()) {
+    volumes.push_back({{"name", "cache"}, {"persistentVolumeClaim", {{"claimName", settings.cache_claim}}}});
+    // Only the container that ends before the board starts sees other boards' folders.
+    prepare["volumeMounts"].push_back(mount("cache", kCachesMount, false));
+    sidecar["volumeMounts"].push_back(mount_part("cache", kept, Path(kCachesMount) / kept, false));
+  }
   for (const ClaimMount& claim : claims_for(spec, settings)) {
     const std::string name = fmt::format("claim-{}", volumes.size());
     volumes.push_back(
@@ -172,8 +219,14 @@ Json pod_for(const protocol::AllocationSpec& spec, const PodContext& context) {
                     {"tbhub/agent", label_value(context.config.id)},
                     {kOwnerLabel, context.owner()},
                     {kAllocationLabel, spec.id}};
-  Json pod{{"spec", {{"automountServiceAccountToken", false}, {"enableServiceLinks", false}}}};
+  Json pod = pod_defaults(settings);
   pod.merge_patch(parse_json(settings.pod_template));
+  // A template may choose the user, but not root.
+  if (Json& chosen = pod["spec"]["securityContext"];
+      chosen.is_object() && chosen.value("runAsUser", Json()) == 0)
+    chosen["runAsUser"] = kNobody;
+  if (!spec.registry_login.registry.empty())
+    pod["spec"]["imagePullSecrets"].push_back({{"name", pod_name(spec.id)}});
   withhold_cloud_role(pod["metadata"]["annotations"]);
   // The board comes first, so that the pull of its image does not count against its time to start.
   pod.merge_patch({{"apiVersion", "v1"},
@@ -185,9 +238,8 @@ Json pod_for(const protocol::AllocationSpec& spec, const PodContext& context) {
                      {"shareProcessNamespace", false},
                      {"securityContext", identity(spec.account)},
                      {"volumes", volumes},
-                     {"initContainers",
-                      Json::array({own_container("prepare", {"tbhub", "sidecar", "--prepare"}, settings)})},
-                     {"containers", Json::array({board_container(spec), sidecar})}}}});
+                     {"initContainers", Json::array({prepare})},
+                     {"containers", Json::array({board_container(spec, settings), sidecar})}}}});
   return pod;
 }
 
@@ -198,6 +250,8 @@ Json secret_for(const protocol::AllocationSpec& spec, const PodContext& context,
     data[key] = variable.substr(variable.find('=') + 1);
   }
   data["token"] = context.token_of(spec.id);
+  const bool has_login = !spec.registry_login.registry.empty();
+  if (has_login) data[".dockerconfigjson"] = pull_secret(spec.registry_login);
   const Json pod{{"apiVersion", "v1"}, {"kind", "Pod"}, {"name", pod_name(spec.id)}, {"uid", pod_uid}};
   return {{"apiVersion", "v1"},
           {"kind", "Secret"},
@@ -205,15 +259,13 @@ Json secret_for(const protocol::AllocationSpec& spec, const PodContext& context,
            {{"name", pod_name(spec.id)},
             {"labels", {{kAllocationLabel, spec.id}}},
             {"ownerReferences", Json::array({pod})}}},
+          {"type", has_login ? "kubernetes.io/dockerconfigjson" : "Opaque"},
           {"immutable", true},
           {"stringData", data}};
 }
 
 Config sidecar_config() {
-  const std::string text = environment(kSettingsVariable);
-  if (text.empty())
-    throw Error(Code::FailedPrecondition, "`tbhub sidecar` runs only in the pods that an agent makes");
-  const Json settings = parse_json(text);
+  const Json settings = sidecar_settings();
   return {.masters = {{.host = settings.at("host"),
                        .port = settings.at("port"),
                        .tls = true,
@@ -227,6 +279,16 @@ Config sidecar_config() {
           .gateway_host = environment(kAddressVariable)};
 }
 
-BoardFolder sidecar_folder() { return {state_dir() / "allocations" / "board"}; }
+Path kept_cache_folder() {
+  const std::string name = sidecar_settings().at("kept_cache");
+  return name.empty() ? Path() : Path(kCachesMount) / name;
+}
+
+std::string sidecar_allocation_id() { return sidecar_settings().at("id"); }
+
+BoardFolder sidecar_folder() {
+  const Path kept = kept_cache_folder();
+  return {folder_in_pod().root, kept.empty() ? Path() : pod_folder_in(kept, sidecar_allocation_id())};
+}
 
 }  // namespace tbhub::agent::kubernetes

@@ -31,11 +31,16 @@ std::string pod_name(const std::string& allocation_id);
 std::vector<ClaimMount> claims_for(const protocol::AllocationSpec& spec, const KubernetesSettings& settings);
 /// Throws if the board asks for what a pod cannot have.
 Json pod_for(const protocol::AllocationSpec& spec, const PodContext& context);
-/// The secret holds the sidecar's token and the board's variables, and is deleted with its pod.
+/// The secret holds the sidecar's token, the board's variables and the login for its image, and is deleted
+/// with its pod.
 Json secret_for(const protocol::AllocationSpec& spec, const PodContext& context, const std::string& pod_uid);
 
 /// Returns the sidecar's config, which it reads from its variables and its token.
 Config sidecar_config();
+/// Returns the board's folder on the cache claim, or an empty path if the pod has none.
+Path kept_cache_folder();
+/// Returns the allocation that this pod runs.
+std::string sidecar_allocation_id();
 BoardFolder sidecar_folder();
 
 }  // namespace tbhub::agent::kubernetes

@@ -20,15 +20,31 @@ std::string explained(const Json& state) {
   return message.empty() ? state.value("reason", "") : message;
 }
 
+/// The kubelet gives one reason for every failed pull, even for its own rate limit, and tries again. Only
+/// these words of a registry or a resolver show that waiting is of no use.
+bool is_lasting_pull_failure(const std::string& message) {
+  constexpr std::array<std::string_view, 9> kWords{"not found",     "notfound",     "manifest unknown",
+                                                   "denied",        "unauthorized", "forbidden",
+                                                   "no basic auth", "no such host", "no match for platform"};
+  return std::ranges::any_of(kWords, [text = lower(message)](std::string_view word) {
+    return text.find(word) != std::string::npos;
+  });
+}
+
 void note_waiting(PodStatus& status, const Json& waiting, const std::string& image) {
-  constexpr std::array<std::string_view, 4> kPullFailures{"ErrImagePull", "ImagePullBackOff",
-                                                          "ErrImageNeverPull", "InvalidImageName"};
   const std::string reason = waiting.value("reason", "");
-  if (contains(kPullFailures, reason)) {
-    status.exit = {ExitCause::StartFailed,
-                   fmt::format("cannot pull {}: {}; check its name, and the imagePullSecrets of the agent's "
-                               "kubernetes.pod_template",
-                               image, explained(waiting))};
+  const bool is_retried = reason == "ErrImagePull" || reason == "ImagePullBackOff";
+  if (reason == "ErrImageNeverPull" || reason == "InvalidImageName" ||
+      (is_retried && is_lasting_pull_failure(explained(waiting)))) {
+    status.exit = {
+        ExitCause::StartFailed,
+        fmt::format(
+            "cannot pull {}: {}; check its name, and registry_auth or the imagePullSecrets of the agent's "
+            "kubernetes.pod_template",
+            image, explained(waiting))};
+  } else if (is_retried) {
+    status.is_retrying_pull = true;
+    status.remark = fmt::format("Kubernetes cannot pull {} yet: {}", image, explained(waiting));
   } else if (reason.ends_with("Error")) {
     status.remark = "Kubernetes cannot start it yet: " + explained(waiting);
   }

@@ -15,6 +15,7 @@ struct PodStatus {
   /// What the pod is waiting for or where it runs, for the board's log.
   std::string remark;
   bool is_being_deleted = false;
+  bool is_retrying_pull = false;
   bool has_sidecar_started = false;
   /// The board's container has ended. The sidecar can say more of why.
   std::optional<protocol::Ended> board_end;

@@ -5,6 +5,9 @@ imagePullSecrets: []
 # For the masters, the agent and the database.
 imagePullPolicy: IfNotPresent
 
+# With true, no pod names its user and group IDs, because the cluster assigns them. With auto, that holds on OpenShift.
+assignedIds: auto
+
 master:
   # This and the agent's are what deploy/build-hub-images builds.
   image: tbhub-master:latest
@@ -67,6 +70,8 @@ boards:
   # Claims that hold logs: items like {claim: ml-logs, path: /srv/ml}. Boards may show all of
   # them, unless master.config sets security.allowed_paths.
   volumes: []
+  # A claim that many nodes can write, on which boards keep their copies of the logs while they sleep.
+  cacheClaim: ""
   sidecarMemory: 512M
   # `metadata` and `spec`, without containers or volumes.
   podTemplate: {}
@@ -75,6 +80,8 @@ ingress:
   enabled: false
   className: ""
   host: ""
+  # The path under which the host serves tbhub, such as /tb.
+  path: /
   # Gives each board its own origin under this domain.
   boardDomain: ""
   # A certificate for the host and for *.boardDomain. The chart refuses an ingress that has no TLS.

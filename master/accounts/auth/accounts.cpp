@@ -56,6 +56,12 @@ UserPtr Accounts::save(User user) {
   const UserPtr holder = organisation()->user_named(user.name);
   if (holder && holder->id != user.id)
     throw Error(Code::AlreadyExists, "there is already a user {}", quote(user.name));
+  const UserPtr rival = organisation()->user_with_folder_name(user.folder_name());
+  if (rival && rival->id != user.id) {
+    throw Error(Code::AlreadyExists,
+                "{} already names the folders of the user {}; choose another name or short name",
+                quote(user.folder_name()), quote(rival->name));
+  }
   std::erase_if(user.memberships, [](const auto& entry) { return entry.second.role() == Role::None; });
   ++user.version;
   user.id = tables_.save(user);

@@ -124,6 +124,14 @@ constexpr std::array kConfigKeys{
               [](const Board& board, const Policy& policy) -> Json {
                 return board.config.force_pull || policy.defaults.force_pull;
               }},
+    ConfigKey{"environment", "registry_auth",
+              [](const Setting& value, Draft& draft) {
+                draft.registry_login = read_registry_login(
+                    value, draft.image.empty() ? draft.policy.defaults.image : draft.image);
+              },
+              [](const Board& board, const Policy& /*policy*/) -> Json {
+                return registry_login_object(board.config.registry_login);
+              }},
     ConfigKey{"environment", "environment_variables",
               [](const Setting& value, Draft& draft) { draft.environment = read_environment(value); },
               [](const Board& board, const Policy& policy) -> Json {
@@ -179,8 +187,7 @@ BoardConfig read_board_config(const Setting& config, const Policy& policy, const
   // The second lists hold Determined's keys that have no effect here.
   config.allow_keys(keys_in(""), {"debug", "entrypoint", "notebook_idle_type", "pbs", "slurm", "work_dir"});
   config["environment"].allow_keys(
-      keys_in("environment"),
-      {"add_capabilities", "drop_capabilities", "pod_spec", "ports", "proxy_ports", "registry_auth"});
+      keys_in("environment"), {"add_capabilities", "drop_capabilities", "pod_spec", "ports", "proxy_ports"});
   config["resources"].allow_keys(keys_in("resources"), {"devices", "is_single_node", "max_slots",
                                                         "native_parallel", "shm_size", "weight"});
 

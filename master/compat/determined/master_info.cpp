@@ -41,8 +41,8 @@ http::Response get_master(const DeterminedServices& services, const Call& call) 
 http::Response redirect_to_board(const Call& call) {
   // `det` puts the board's description after its ID, slashes and all.
   return http::redirect(
-      303,
-      fmt::format("/proxy/{}/", http::percent_encode(call.parameter.substr(0, call.parameter.find('/')))));
+      303, fmt::format("{}/proxy/{}/", call.request.path_prefix,
+                       http::percent_encode(call.parameter.substr(0, call.parameter.find('/')))));
 }
 
 }  // namespace

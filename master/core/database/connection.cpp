@@ -18,6 +18,7 @@ namespace {
 constexpr Duration kAnswerTimeout = 35s;
 constexpr Duration kMinAnswerTimeout = 1s;
 constexpr int kPollIntervalMs = 250;
+constexpr int kTlsPollIntervalMs = 10;
 constexpr std::size_t kMaxIdleConnections = 24;
 
 std::string one_line(std::string_view message) {
@@ -99,9 +100,11 @@ Connection::Connection(const DatabaseConfig& config, KeepWaiting keep_waiting)
 
 void Connection::await_socket(short events, Time began) {
   pollfd socket{.fd = PQsocket(connection_.get()), .events = events};
-  while (poll(&socket, 1, kPollIntervalMs) <= 0) {
-    const Duration waited = now() - began;
-    if (!keep_waiting_ || keep_waiting_(waited)) continue;
+  // libpq may read only a part of a large TLS record, such as a terminator sends. The rest then waits inside
+  // OpenSSL, where `poll` cannot see it, so input is also taken after each short silence.
+  const bool is_silent =
+      poll(&socket, 1, PQsslInUse(connection_.get()) == 1 ? kTlsPollIntervalMs : kPollIntervalMs) <= 0;
+  if (const Duration waited = now() - began; is_silent && keep_waiting_ && !keep_waiting_(waited)) {
     connection_.reset();
     throw Error(Code::Unavailable, "the database is not available: no answer for {}",
                 format_duration(waited));

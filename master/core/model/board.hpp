@@ -82,6 +82,7 @@ struct BoardConfig {
   Strings tensorboard_args;
   std::string image;
   bool force_pull = false;
+  protocol::RegistryLogin registry_login;
   std::int64_t memory_bytes = 0;
   std::string agent_id;
   Strings environment;
@@ -103,6 +104,7 @@ struct BoardConfig {
     field.sparse("tensorboard_args", self.tensorboard_args);
     field.sparse("image", self.image);
     field.sparse("force_pull", self.force_pull);
+    field.sparse("registry_login", self.registry_login);
     field.sparse("memory_bytes", self.memory_bytes);
     field.sparse("agent_id", self.agent_id);
     field.sparse("environment", self.environment);

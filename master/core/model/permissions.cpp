@@ -38,8 +38,8 @@ bool Permissions::admits(const Limits& limits, const std::string& entry) const {
 
 std::string Permissions::personal(std::string entry) const {
   for (std::size_t at = entry.find(kUserPlaceholder); at != std::string::npos;
-       at = entry.find(kUserPlaceholder, at + user_->name.size())) {
-    entry.replace(at, kUserPlaceholder.size(), user_->name);
+       at = entry.find(kUserPlaceholder, at + user_->folder_name().size())) {
+    entry.replace(at, kUserPlaceholder.size(), user_->folder_name());
   }
   return entry;
 }
@@ -272,10 +272,10 @@ protocol::UnixAccount Permissions::account() const {
   if (!policy_.has_accounts_by_name) return account;
   std::vector<int> taken_uids;
   for (const auto& [id, other] : organisation_->users) {
-    if (other->account.user == user_->name) return account;
+    if (other->account.user == user_->folder_name()) return account;
     if (other->account.uid >= 0) taken_uids.push_back(other->account.uid);
   }
-  account.namesake = user_->name;
+  account.namesake = user_->folder_name();
   account.taken_uids = std::move(taken_uids);
   return account;
 }

@@ -45,7 +45,7 @@ class Permissions {
   [[nodiscard]] protocol::Store store_for(const JobSpec& job, const std::string& uri) const;
   /// Returns the roots that an agent may not leave for this job.
   [[nodiscard]] Strings reach(const JobSpec& job) const;
-  /// Replaces `{user}` in an entry of the operator's with this user's name.
+  /// Replaces `{user}` in an entry of the operator's with this user's folder name.
   [[nodiscard]] std::string personal(std::string entry) const;
 
  private:

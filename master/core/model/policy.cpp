@@ -46,6 +46,13 @@ std::int64_t Policy::memory_limit(const Board& board) const {
   return std::min(std::max(asked, board.raised_memory), defaults.max_memory);
 }
 
+protocol::RegistryLogin ContainerDefaults::login_for(std::string_view image_name,
+                                                     const protocol::RegistryLogin& own) const {
+  const std::string registry = protocol::registry_of_image(image_name);
+  if (own.registry == registry) return own;
+  return registry_login.registry == registry ? registry_login : protocol::RegistryLogin();
+}
+
 protocol::AllocationSpec Policy::container_for(const Board& board) const {
   return {.image = image(board),
           .force_pull = board.config.force_pull || defaults.force_pull,
@@ -57,7 +64,8 @@ protocol::AllocationSpec Policy::container_for(const Board& board) const {
           .max_processes = defaults.max_processes,
           .pull_timeout_ms = defaults.pull_timeout / 1ms,
           .start_timeout_ms = defaults.start_timeout / 1ms,
-          .account = {.is_agents_own = default_account.is_agents_own}};
+          .account = {.is_agents_own = default_account.is_agents_own},
+          .registry_login = defaults.login_for(image(board), board.config.registry_login)};
 }
 
 std::int64_t Policy::memory_reservation(std::int64_t limit) const {

@@ -23,6 +23,11 @@ struct ContainerDefaults {
   Duration start_timeout = 120s;
   Strings environment;
   std::vector<protocol::Mount> mounts;
+  protocol::RegistryLogin registry_login;
+
+  /// Returns a task's own login or else the operator's, but neither unless it is for the image's registry.
+  [[nodiscard]] protocol::RegistryLogin login_for(std::string_view image_name,
+                                                  const protocol::RegistryLogin& own = {}) const;
 };
 
 /// Determined's `checkpoint_storage`. All fields are empty if there is none.

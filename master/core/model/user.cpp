@@ -29,6 +29,12 @@ UserPtr Organisation::user(int id) const {
   return found == users.end() ? nullptr : found->second;
 }
 
+UserPtr Organisation::user_with_folder_name(std::string_view name) const {
+  const auto found =
+      std::ranges::find_if(users, [name](const auto& entry) { return entry.second->folder_name() == name; });
+  return found == users.end() ? nullptr : found->second;
+}
+
 UserPtr Organisation::user_named(std::string_view name) const {
   const auto found =
       std::ranges::find_if(users, [name](const auto& entry) { return entry.second->name == name; });

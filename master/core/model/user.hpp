@@ -41,6 +41,8 @@ struct Membership {
 struct User {
   int id = 0;
   std::string name;
+  /// If this is empty, `name` stands in for it.
+  std::string short_name;
   std::string display_name;
   bool admin = false;
   bool active = true;
@@ -56,9 +58,13 @@ struct User {
   /// By workspace.
   std::map<int, Membership> memberships;
 
+  /// Returns what stands for `{user}`, and names the user's Unix account. No two users share it.
+  [[nodiscard]] const std::string& folder_name() const { return short_name.empty() ? name : short_name; }
+
   static void stored_fields(auto& self, auto&& field) {
     field.read_only("id", self.id);
     field("name", self.name);
+    field.sparse("short_name", self.short_name);
     field("display_name", self.display_name);
     field("admin", self.admin);
     field("active", self.active);
@@ -97,6 +103,7 @@ struct Organisation {
   /// Each lookup returns null if there is no match.
   [[nodiscard]] UserPtr user(int id) const;
   [[nodiscard]] UserPtr user_named(std::string_view name) const;
+  [[nodiscard]] UserPtr user_with_folder_name(std::string_view name) const;
   [[nodiscard]] const Workspace* workspace(int id) const;
   [[nodiscard]] const Workspace* workspace_named(std::string_view name) const;
 };

@@ -101,6 +101,7 @@ protocol::AllocationSpec container_of(const Job& job, const Allocation& rank, co
                                      .pull_timeout_ms = defaults.pull_timeout / 1ms,
                                      .start_timeout_ms = defaults.start_timeout / 1ms,
                                      .account = permissions.account()};
+  container.registry_login = defaults.login_for(container.image);
   container.writable_paths =
       policy.jobs.writes_anywhere ? container.allowed_paths : permissions.writable_paths();
   std::ranges::copy(group.environment, std::back_inserter(container.environment));

@@ -46,9 +46,10 @@ void handle(Step& step, const event::OrganisationChanged& change) {
     step.outcome.touched_tasks.insert(id);
     if (board.exit_reason != ExitReason::None || !end_unless_allowed(step, board, ExitReason::Idle)) continue;
     if (owner->account != old->account ||
-        (owner->name != old->name && (step.policy.has_accounts_by_name ||
-                                      step.permissions_of(board).places() !=
-                                          Permissions(step.policy, before, board.ownership()).places()))) {
+        (owner->folder_name() != old->folder_name() &&
+         (step.policy.has_accounts_by_name ||
+          step.permissions_of(board).places() !=
+              Permissions(step.policy, before, board.ownership()).places()))) {
       end_board(step, board, ExitReason::Idle, "its owner's rights have changed");
     } else {
       // The agent then asks again which experiments' folders the board may show.

@@ -4,6 +4,7 @@ import { h } from "./dom.js";
 import { ago, until } from "./format.js";
 import { field, form, input, withUnit } from "./forms.js";
 import { panel } from "./people.js";
+import { PREFIX } from "./site.js";
 import { button, card, heading } from "./widgets.js";
 
 /** @typedef {import("./types.js").Secret} Secret */
@@ -63,14 +64,14 @@ export function accountView(view) {
   view.title = "Account";
   const { me } = view;
   const endSession = () => send("/auth/logout", { method: "POST" }).catch((error) => error.status === 401 || Promise.reject(error));
-  const logOut = () => attempt(() => endSession().then(() => location.assign("/login")));
+  const logOut = () => attempt(() => endSession().then(() => location.assign(`${PREFIX}/login`)));
   return [
     heading(me.displayName || me.username, button("Log out", logOut)),
     h(
       "p",
       { class: "quiet text" },
       `You are logged in as ${me.username}${me.admin ? ", with admin rights" : ""}. To log a terminal in: `,
-      h("code", {}, `tbhub login --sso ${location.origin}`),
+      h("code", {}, `tbhub login --sso ${location.origin}${PREFIX}`),
     ),
     h("div", { class: "columns" }, tokensCard(view), card("Password", null, passwordForm(me))),
   ];

@@ -1,5 +1,7 @@
 // The master's API, and the state of the connection to it.
 
+import { PREFIX } from "./site.js";
+
 const RETRY_MS = 1000;
 /** The master sends a line on a followed route every 5 s, so a longer silence means a lost connection. */
 const SILENCE_MS = 12000;
@@ -62,7 +64,7 @@ function unreachable() {
  * @param {RequestInit} [init]
  */
 export async function send(path, init) {
-  const response = await fetch(`/api/v1${path}`, init).catch(() => null);
+  const response = await fetch(`${PREFIX}/api/v1${path}`, init).catch(() => null);
   if (!response && init?.signal?.aborted) throw new ApiError("The master did not answer in time.", 0);
   // A response that is not JSON comes from a proxy in front of the master.
   if (!response?.headers.get("Content-Type")?.includes("json")) throw unreachable();

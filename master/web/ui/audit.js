@@ -2,6 +2,7 @@ import { query } from "./api.js";
 import { h } from "./dom.js";
 import { fullTime } from "./format.js";
 import { panel, peopleHeading } from "./people.js";
+import { PREFIX } from "./site.js";
 import { pageOf, pager, table } from "./table.js";
 import { empty, filter, searchBox } from "./widgets.js";
 
@@ -32,7 +33,7 @@ const COLUMNS = [
 export function auditView(view) {
   const filters = () => ({ actor: view.get("actor"), action: view.get("action") });
   const download = h("a", { class: "button", title: "The newest 10,000 that match" }, "Download CSV");
-  view.withQuery(() => (download.href = `/api/v1/audit${query({ ...filters(), format: "csv", limit: 10000 })}`));
+  view.withQuery(() => (download.href = `${PREFIX}/api/v1/audit${query({ ...filters(), format: "csv", limit: 10000 })}`));
   /** @param {{entries: AuditEntry[], pagination: import("./types.js").Pagination}} answer */
   function render({ entries: rows, pagination }) {
     const footer = pager(view, pagination);

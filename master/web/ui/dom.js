@@ -1,5 +1,7 @@
 // Builds elements, and updates them in place. Strings only ever become text.
 
+import { withPrefix } from "./site.js";
+
 /** @typedef {Node | string | number | false | null | undefined} Child */
 /** @typedef {Child | (Child | Child[])[]} Content */
 /** @typedef {Record<string, string | number | boolean | null | undefined | ((event: any) => unknown)>} Attributes */
@@ -27,6 +29,7 @@ function nodesOf(content) {
 function fill(element, attributes, content) {
   for (const [name, value] of Object.entries(attributes)) {
     if (typeof value === "function" || PROPERTIES.includes(name)) Reflect.set(element, name, value);
+    else if (name === "href" && typeof value === "string") element.setAttribute(name, withPrefix(value));
     else if (value !== false && value != null) element.setAttribute(name, value === true ? "" : String(value));
   }
   element.append(...nodesOf(content));

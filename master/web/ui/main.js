@@ -16,6 +16,7 @@ import { launchView } from "./launch.js";
 import { quotasView } from "./quotas.js";
 import { View } from "./router.js";
 import { banner, remember } from "./session.js";
+import { withoutPrefix } from "./site.js";
 import { usersView } from "./users.js";
 import { empty, heading } from "./widgets.js";
 import { workspacesView, workspaceView } from "./workspaces.js";
@@ -57,7 +58,7 @@ function show(me) {
   visit.abort();
   visit = new AbortController();
   for (const dialog of document.querySelectorAll("dialog")) dialog.close();
-  const path = location.pathname.replace(/(.)\/$/, "$1");
+  const path = (withoutPrefix(location.pathname) ?? location.pathname).replace(/(.)\/$/, "$1");
   const [pattern, section, render] = ROUTES.find(([candidate]) => candidate.test(path)) ?? [/^/, "", missingView];
   /** @param {string} href @param {string} label @param {string} [style] */
   const link = (href, label, style) => h("a", { href, class: style, "aria-current": href === section && "page" }, label);

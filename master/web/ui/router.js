@@ -1,3 +1,5 @@
+import { withPrefix, withoutPrefix } from "./site.js";
+
 /** @typedef {import("./types.js").User} User */
 
 /** One visit to an address. The view's filters live in the query, so each state of the view has a link. */
@@ -55,7 +57,7 @@ export class View {
 /** @param {string} path */
 export function navigate(path) {
   history.replaceState({ scrollY }, "");
-  history.pushState(null, "", path);
+  history.pushState(null, "", withPrefix(path));
   dispatchEvent(new PopStateEvent("popstate"));
   scrollTo(0, 0);
 }
@@ -63,7 +65,8 @@ export function navigate(path) {
 addEventListener("click", (event) => {
   const link = event.target instanceof Element && event.target.closest("a");
   if (!link || event.ctrlKey || event.metaKey || event.shiftKey || event.altKey || link.target || link.hash) return;
-  if (link.origin !== location.origin || !(link.pathname === "/" || link.pathname.startsWith("/ui/"))) return;
+  const path = withoutPrefix(link.pathname);
+  if (link.origin !== location.origin || !(path === "/" || path?.startsWith("/ui/"))) return;
   event.preventDefault();
   navigate(link.href);
 });

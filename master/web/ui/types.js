@@ -6,7 +6,7 @@
 /** @typedef {{kind: string, id: number, name: string, limit: Quota, used: {boards: number, memory: number}}} QuotaUse */
 /**
  * @typedef {{id: number, username: string, displayName: string, admin: boolean, active: boolean, remote: boolean,
- *   quota: Quota, agentUserGroup?: {agentUser?: string, agentUid?: number, agentGid?: number}}} User
+ *   quota: Quota, shortName?: string, agentUserGroup?: {agentUser?: string, agentUid?: number, agentGid?: number}}} User
  */
 /** @typedef {{id: number, name: string, role: Role, immutable: boolean, quota: Quota}} Workspace */
 /** @typedef {{username: string, role: Role, roleFromGroups: string}} Member */

@@ -132,6 +132,26 @@ def test_an_idle_board_loses_its_pod_and_wakes(release, logs):
     assert len(board.allocations()) == 2
 
 
+def test_a_wake_copies_nothing_again_with_a_cache_claim_under_an_assigned_id(release, kubernetes, bucket):
+    kubernetes.add_claim("hub", "caches", "ReadWriteOnce").chmod(0o1777)
+    bucket.put("kept/run/events.out.tfevents.1", events([3, 2, 1]))
+    # OpenShift's restricted constraints give a pod such IDs.
+    assigned = {"runAsUser": 1000680000, "runAsGroup": 0}
+    release.upgrade(boards={"cacheClaim": "caches", "podTemplate": {"spec": {"securityContext": assigned}}})
+    try:
+        board = release.api.launch(f"{bucket.uri}/kept", idle_timeout="6s").running()
+        shows(board)
+        assert release.pod_of(board)["spec"]["securityContext"].items() >= assigned.items()
+        [copy] = kubernetes.folder.glob(f"volumes/caches/{board.id}/cache/**/*tfevents*")
+        inode = copy.stat().st_ino
+        assert board.ended() == "idle"
+        shows(board)
+        [shown] = kubernetes.folder.glob(f"volumes/caches/{board.id}/pods/*/logs/run/*")
+        assert shown.stat().st_ino == inode and f"{board.id}.2" in shown.parts
+    finally:
+        release.upgrade(boards={"cacheClaim": "", "podTemplate": {"spec": {"securityContext": None}}})
+
+
 def test_a_new_agent_adopts_the_pods(release, logs):
     board = release.api.launch(logs.path).running()
     shows(board)

@@ -74,6 +74,12 @@ kubernetes:
   {{- with .Values.boards.volumes }}
   volumes: {{ toJson . }}
   {{- end }}
+  {{- with .Values.boards.cacheClaim }}
+  cache_claim: {{ quote . }}
+  {{- end }}
+  {{- if include "tbhub.hasAssignedIds" . }}
+  assigned_ids: true
+  {{- end }}
   {{- $template := dict }}
   {{- with .Values.imagePullSecrets }}
   {{- $template = dict "spec" (dict "imagePullSecrets" .) }}

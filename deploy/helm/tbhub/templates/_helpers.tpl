@@ -17,7 +17,7 @@
 
 {{- define "tbhub.externalUrl" -}}
 {{- if .Values.ingress.enabled -}}
-http{{ if .Values.ingress.tlsSecret }}s{{ end }}://{{ required "ingress.host is required" .Values.ingress.host }}
+http{{ if .Values.ingress.tlsSecret }}s{{ end }}://{{ required "ingress.host is required" .Values.ingress.host }}{{ trimSuffix "/" .Values.ingress.path }}
 {{- end -}}
 {{- end }}
 
@@ -40,7 +40,11 @@ app.kubernetes.io/managed-by: {{ (first .).Release.Service }}
 enableServiceLinks: false
 securityContext:
   {{- $restricted := dict "runAsNonRoot" true "seccompProfile" (dict "type" "RuntimeDefault") }}
-  {{- mergeOverwrite $restricted ($own.podSecurityContext | default dict) | toYaml | nindent 2 }}
+  {{- $context := mergeOverwrite $restricted ($own.podSecurityContext | default dict) }}
+  {{- if include "tbhub.hasAssignedIds" (first .) }}
+  {{- $context = omit $context "runAsUser" "runAsGroup" "fsGroup" }}
+  {{- end }}
+  {{- toYaml $context | nindent 2 }}
 {{- with (first .).Values.imagePullSecrets }}
 imagePullSecrets: {{ toJson . }}
 {{- end }}
@@ -61,4 +65,8 @@ securityContext:
   allowPrivilegeEscalation: false
   readOnlyRootFilesystem: true
   capabilities: {drop: [ALL]}
+{{- end }}
+
+{{- define "tbhub.hasAssignedIds" -}}
+{{- if kindIs "bool" .Values.assignedIds | ternary .Values.assignedIds (.Capabilities.APIVersions.Has "security.openshift.io/v1") }}true{{ end }}
 {{- end }}

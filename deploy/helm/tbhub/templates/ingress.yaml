@@ -29,7 +29,7 @@ spec:
     - host: {{ quote . }}
       http:
         paths:
-          - path: /
+          - path: {{ hasPrefix "*." . | ternary "/" $.Values.ingress.path | quote }}
             pathType: Prefix
             backend:
               service:

@@ -1,0 +1,24 @@
+#include "master/accounts/short_names.hpp"
+
+#include <fmt/core.h>
+
+namespace tbhub::master {
+
+std::string domain_of_address(std::string_view name) {
+  return contains(name, '@') ? lower(name.substr(name.rfind('@') + 1)) : "";
+}
+
+std::string choose_short_name(const Organisation& organisation, std::string_view name, bool is_at_home) {
+  const std::string domain = domain_of_address(name);
+  std::string bare = lower(name.substr(0, name.rfind('@')));
+  if (domain.empty() || !is_valid_user_name(bare)) return "";
+  if (is_at_home && !organisation.user_with_folder_name(bare)) return bare;
+  // A number alone could give the name of somebody else's home folder, such as ada2.
+  const std::string qualified = fmt::format("{}-{}", bare, domain);
+  std::string chosen = qualified;
+  for (int number = 2; organisation.user_with_folder_name(chosen); ++number)
+    chosen = fmt::format("{}-{}", qualified, number);
+  return chosen;
+}
+
+}  // namespace tbhub::master
