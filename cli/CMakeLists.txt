@@ -14,7 +14,7 @@ tbhub_library(cluster USES ${commands})
 tbhub_library(services USES cli/syntax agent/app agent/drivers/kubernetes master/app master/config)
 tbhub_library(dev USES ${commands} agent/drivers/registry cli/services master/app master/config master/core/database)
 tbhub_embed(cli_dev tbhub::cli::requirement_files ${PROJECT_SOURCE_DIR}/deploy/requirements.txt)
-tbhub_library(doctor USES ${commands} agent/config agent/drivers/kubernetes agent/drivers/registry agent/sync/stores common/http
+tbhub_library(doctor USES ${commands} agent/config agent/drivers/kubernetes agent/drivers/registry agent/sync/paths agent/sync/stores common/http
               common/protocol master/config master/core/database)
 
 add_executable(tbhub)

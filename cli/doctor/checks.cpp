@@ -83,7 +83,7 @@ void check_database(Findings& findings, const master::DatabaseConfig& config) {
 
 void check_stores(Findings& findings, const std::vector<protocol::Store>& stores) {
   if (stores.empty()) return;
-  if (!exists(beside_program("rclone/bin/rclone")) && find_program("rclone").empty())
+  if (agent::find_rclone("").empty())
     return findings.warn("stores", "not checked, as this machine has no rclone",
                          "Run this where an agent runs, with --master-config.");
   const TemporaryFolder scratch;

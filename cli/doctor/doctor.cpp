@@ -4,6 +4,7 @@
 
 #include "cli/doctor/checks.hpp"
 #include "cli/doctor/commands.hpp"
+#include "cli/doctor/service.hpp"
 
 namespace tbhub::cli {
 namespace {
@@ -40,10 +41,12 @@ void run_doctor(const ClientOptions& client, const DoctorOptions& options) {
   log::configure({.level = log::Level::Error});
   Findings findings(client.json);
   const bool is_named = !options.master_config.empty() || !options.agent_config.empty();
-  const std::string master = is_named ? options.master_config : if_readable("/etc/tbhub/master.yaml");
-  const std::string agent = is_named ? options.agent_config : if_readable("/etc/tbhub/agent.yaml");
+  const std::string master = is_named ? options.master_config : if_readable(kPackagedMasterConfig);
+  const std::string agent = is_named ? options.agent_config : if_readable(kPackagedAgentConfig);
+  for (const std::string& config : {master, agent}) load_service_variables(config);
   const bool is_on_master =
       with_config(findings, "master's config", master, master::read_config, check_master);
+  if (is_on_master) check_masters_files(findings, master);
   with_config(findings, "agent's config", agent, agent::read_config, check_agent);
   std::optional<Client> api;
   try {

@@ -29,3 +29,9 @@ dependencies() (
   cp "$program" debian/tbhub/tbhub
   dpkg-shlibdeps -O --warnings=0 debian/tbhub/tbhub | sed -n 's/^shlibs:Depends=/ca-certificates, /p'
 )
+
+# Copies a recent rclone to the given path. It is linked statically, so it runs on any system.
+copy_rclone_to() {
+  "$root/deploy/install-rclone"
+  install -D "$(PATH=$root/build/rclone/bin:$PATH command -v rclone)" "$1"
+}

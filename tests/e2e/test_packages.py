@@ -120,6 +120,24 @@ def test_the_package_enables_nothing_keeps_edits_and_purges(start):
     assert machine.shell("tail -n 1 /etc/tbhub/master.yaml") == "# mine"
 
 
+def test_the_doctor_reads_what_the_service_would(start):
+    machine = start(packages.clean_machine(), "--network", "none")
+    machine.shell("echo 'db: {password_file: secret}' >/etc/tbhub/master.yaml; echo hush >/etc/tbhub/secret")
+
+    def says(script):
+        return machine.shell(
+            f"cd /etc/tbhub; {script}; tbhub doctor --master-config /etc/tbhub/master.yaml || true"
+        )
+
+    assert "the user tbhub cannot read /etc/tbhub/secret" in says("chmod 600 secret")
+    assert "the service can read them" in says("chgrp tbhub secret; chmod 640 secret")
+    assert "hidden from the service" in says("mv secret /root; ln -s /root/secret")
+    half = "echo 'stores: [{prefix: s3://b, endpoint_url: http://127.0.0.1:1, access_key: k}]' >master.yaml"
+    assert "give both access_key and secret_key" in says(half)
+    # The package's own rclone finds that.
+    assert "unreachable" in says("echo 'TBHUB_STORES_0_SECRET_KEY=\"hush\"' >master.env")
+
+
 def test_the_manual_page_and_the_units_are_sound(start):
     machine = start(packages.full_machine(), "--network", "none")
     manual = machine.shell("MANWIDTH=120 man --warnings tbhub 2>&1")

@@ -34,23 +34,31 @@ def socket_path():
     return os.environ.get("DOCKER_HOST", "/var/run/docker.sock").removeprefix("unix://")
 
 
-@exclusively("images")
-def build_images():
-    """The base has no Python, so deploy/build-image has to install that too."""
-    if not succeeds("image", "inspect", BASE_IMAGE):
+@exclusively("base-images")
+def base_image(release):
+    """Returns a bare Debian of that release."""
+    image = f"tbhub-test-base:{release}"
+    if not succeeds("image", "inspect", image):
         script = """
             trap 'rm -rf --one-file-system "$1"' EXIT
-            chmod 755 "$1" && /usr/sbin/debootstrap --variant=minbase bookworm "$1" >&2 && tar -C "$1" -c .
+            chmod 755 "$1" && /usr/sbin/debootstrap --variant=minbase "$0" "$1" >&2 && tar -C "$1" -c .
         """
         as_root = [] if os.geteuid() == 0 else ["sudo"]
         with tempfile.TemporaryFile() as archive:
             subprocess.run(
-                [*as_root, "sh", "-c", script, "sh", tempfile.mkdtemp()], stdout=archive, check=True
+                [*as_root, "sh", "-c", script, release, tempfile.mkdtemp()], stdout=archive, check=True
             )
             archive.seek(0)
-            run("import", "-", BASE_IMAGE, stdin=archive)
+            run("import", "-", image, stdin=archive)
+    return image
+
+
+@exclusively("images")
+def build_images():
+    """The base has no Python, so deploy/build-image has to install that too."""
+    base = base_image("bookworm")
     if not succeeds("image", "inspect", IMAGE):
-        subprocess.run([ROOT / "deploy/build-image", BASE_IMAGE, IMAGE], check=True)
+        subprocess.run([ROOT / "deploy/build-image", base, IMAGE], check=True)
 
 
 def containers(cluster_id):
