@@ -19,9 +19,11 @@ std::vector<Path> files_named_in(const Path& config_file) {
   std::vector<Path> files{config_file};
   const Json values = Setting::from_yaml_file(config_file).to_json().flatten();
   for (auto value = values.begin(); value != values.end(); ++value) {
-    const std::string& key = value.key();
+    // The config's reader takes a key in any case, and with or without its separators.
+    std::string key = lower(value.key());
+    std::erase_if(key, [](char c) { return c == '_' || c == '-'; });
     const bool is_file =
-        key.ends_with("_file") || key.starts_with("/security/tls/") || key == "/db/ssl_root_cert";
+        key.ends_with("file") || key.starts_with("/security/tls/") || key == "/db/sslrootcert";
     if (is_file && value->is_string()) files.push_back(config_file.parent_path() / value->get<std::string>());
   }
   // libpq takes this word for the system's authorities, and the config's reader has refused any other missing

@@ -184,6 +184,10 @@ class Transfer {
       throw Error(Code::InvalidArgument, "{} and {} are not a PEM certificate and its key",
                   address_.trust.client_cert_file, address_.trust.client_key_file);
     }
+    // libcurl's own words would quote the proxy's password.
+    if (std::string_view(problem_.data()).starts_with("Unsupported proxy"))
+      throw_unreachable(address_,
+                        "the proxy's URL is not like http://host:3128; percent-encode any password in it");
     if (result == CURLE_OPERATION_TIMEDOUT) throw_unreachable(address_, "timed out");
     if (result == CURLE_ABORTED_BY_CALLBACK) throw_unreachable(address_, "the request was cancelled");
     // libcurl's own words leave out why a connection failed, and would differ at each try.

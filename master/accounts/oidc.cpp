@@ -52,9 +52,12 @@ void add_overage_groups(const OidcConfig& config, const Json& provider, const st
 /// Some providers keep the ID token small, and tell the rest only at their userinfo endpoint.
 void add_user_info(const OidcConfig& config, const Json& provider, const std::string& access_token,
                    Json& claims) {
-  const bool is_needed = !claims.contains(config.name_claim) ||
-                         (config.uses_groups() && !claims.contains(config.groups_claim)) ||
-                         (!config.allowed_domains.empty() && !claims.contains("email"));
+  const bool relies_on_email = config.name_claim == "email" || !config.allowed_domains.empty();
+  // Okta says only there whether an address is verified.
+  const bool is_email_known =
+      claims.contains("email") && (claims.contains("email_verified") || config.trusts_unverified_email);
+  const bool is_needed = !claims.contains(config.name_claim) || (relies_on_email && !is_email_known) ||
+                         (config.uses_groups() && !claims.contains(config.groups_claim));
   if (!provider.contains("userinfo_endpoint") || (!is_needed && claims.contains(config.display_name_claim)))
     return;
   Json more;

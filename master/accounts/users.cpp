@@ -107,8 +107,10 @@ http::Response create_user(const AccountServices& services, const Call& call) {
   User user;
   apply_user_fields(fields, hash, user);
   if (user.short_name.empty()) {
-    const bool is_at_home =
-        services.oidc.allowed_domains.empty() || services.oidc.is_home_domain(domain_of_address(user.name));
+    const std::string domain = domain_of_address(user.name);
+    const bool is_at_home = services.oidc.allowed_domains.empty()
+                                ? is_first_domain(*call.organisation(), domain)
+                                : services.oidc.is_home_domain(domain);
     user.short_name = choose_short_name(*call.organisation(), user.name, is_at_home);
   }
   const UserPtr added = services.accounts.add_user(user);

@@ -48,7 +48,7 @@ ContainerDefaults read_defaults(const Setting& section) {
       .start_timeout = section["start_timeout"].duration(fallback.start_timeout, 1s),
       .environment = read_environment(section["environment_variables"]),
       .mounts = read_mounts(section["bind_mounts"])};
-  defaults.registry_login = read_registry_login(section["registry_auth"], defaults.image);
+  defaults.registry_login = read_registry_login(section["registry_auth"], defaults.image, true);
   for (protocol::Mount& mount : defaults.mounts) mount.trusted = true;
   // If only one of `memory` and `max_memory` is given, the other's default is adjusted to fit it.
   const std::int64_t cap = section["max_memory"].size(fallback.max_memory, kLeastMemory);

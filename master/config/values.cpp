@@ -33,14 +33,19 @@ std::string read_image(const Setting& image, std::string_view fallback) {
   return name;
 }
 
-protocol::RegistryLogin read_registry_login(const Setting& section, std::string_view image) {
+protocol::RegistryLogin read_registry_login(const Setting& section, std::string_view image,
+                                            bool is_operators) {
   if (!section.present()) return {};
-  section.allow_keys({"serveraddress", "username", "password", "auth", "identitytoken"},
-                     {"email", "registrytoken"});
+  std::vector<std::string_view> keys{"serveraddress", "username", "password", "auth", "identitytoken"};
+  if (is_operators) keys.emplace_back("password_file");
+  section.allow_keys(keys, {"email", "registrytoken"});
   const std::string address = section["serveraddress"].text();
+  if (address.empty() && (image.empty() || image == protocol::kDefaultImage))
+    section.fail("give the registry's serveraddress, or an image beside it");
   protocol::RegistryLogin login{
       address.empty() ? protocol::registry_of_image(image) : protocol::registry_of_address(address),
-      section["username"].text(), section["password"].text(), section["identitytoken"].text()};
+      section["username"].text(), is_operators ? section.secret("password") : section["password"].text(),
+      section["identitytoken"].text()};
   protocol::decode_auth(section["auth"].text(), login);
   if (login.identity_token.empty() && (login.username.empty() || login.password.empty()))
     section.fail("give username and password, or identitytoken");

@@ -20,7 +20,9 @@ Json read_object(const Setting& setting);
 std::string read_image(const Setting& image, std::string_view fallback);
 
 /// Reads Determined's `registry_auth`. Without a `serveraddress`, the login is for the registry of `image`.
-protocol::RegistryLogin read_registry_login(const Setting& section, std::string_view image);
+/// Only the operator's password may come from a file or a variable of the master.
+protocol::RegistryLogin read_registry_login(const Setting& section, std::string_view image,
+                                            bool is_operators);
 /// Returns the login without its secrets, or null if there is none.
 Json registry_login_object(const protocol::RegistryLogin& login);
 

@@ -162,7 +162,9 @@ http::Relay Proxy::relay_to(const Visit& visit, const http::Request& request) co
   const BoardView& board = *visit.board;
   std::string added;
   added.reserve(kTypicalAddedBytes);
-  if (const std::string cookies = request.cookies_without(is_our_cookie); !cookies.empty())
+  // Under a path prefix, the other cookies are those of the host's other programs.
+  if (const std::string cookies = request.cookies_without(is_our_cookie);
+      !cookies.empty() && request.path_prefix.empty())
     http::append_header(added, "Cookie", cookies);
   http::append_header(added, "X-Forwarded-For", request.peer_address);
   http::append_header(added, protocol::kAllocationHeader, board.allocation_id);

@@ -12,7 +12,7 @@ from harness.api import Api
 from harness.cluster import PASSWORD, run_cli
 from harness.provider import Provider
 from harness.runs import write_run
-from harness.system import ROOT, clean_environment, free_port
+from harness.system import ROOT, STAND_IN_BOARD, clean_environment, free_port
 from harness.tls import Authority, nginx, site_from_manual
 from harness.web_ui import go, press, walk_to_a_shared_comparison
 
@@ -65,13 +65,19 @@ def test_the_web_uis_whole_story(make_site, proxy):
 
 def test_a_boards_pages_and_redirects(make_site):
     cluster = make_site()
-    board = cluster.api.launch(write_run(cluster.logs / "run")).running()
+    run = write_run(cluster.logs / "run")
+    (run / "vectors.tsv").write_text("1\t2\t3\n4\t5\t6\n7\t8\t0\n")
+    (run / "projector_config.pbtxt").write_text('embeddings { tensor_path: "vectors.tsv" }')
+    board = cluster.api.launch(run).running()
     assert board["url"] == cluster.link + board.path
     with browser.new_page(ignore_https_errors=True) as page:
         page.goto(board["url"].rstrip("/") + "?tagFilter=loss")
         browser.log_in(page)
         page.locator(browser.CHART).first.wait_for()
         assert page.url.startswith(board["url"] + "?tagFilter=loss")
+        page.evaluate("location.hash = 'projector'")
+        expect(page.frame_locator("iframe").frame_locator("iframe").get_by_text("Points: 3")).to_be_visible()
+        page.evaluate("location.hash = 'timeseries'")
         board.act("kill")
         board.ended()
         page.reload()
@@ -80,6 +86,16 @@ def test_a_boards_pages_and_redirects(make_site):
         page.goto(cluster.link + "/proxy/nothing/")
         go(page, "See your boards")
         expect(page.get_by_role("heading", name="Boards")).to_be_visible()
+
+
+def test_a_board_gets_no_cookie_of_the_hosts_other_programs_and_redirects_within_itself(make_site):
+    cluster = make_site()
+    cluster.add_agent("b", python=str(STAND_IN_BOARD))
+    board = cluster.api.launch(cluster.logs, resources={"agent": "b"}).running()
+    outside = Api(cluster.link, cluster.api.token, cluster.cert)
+    seen = outside.raw("GET", board.path + "request", headers={"Cookie": "wiki=hush", "X-Kept": "kept"}).text
+    assert "kept" in seen and "hush" not in seen
+    assert outside.raw("GET", board.path + "hops").headers["Location"] == f"{PREFIX}{board.path}elsewhere"
 
 
 def test_clients_and_sign_on(make_site, folder):

@@ -50,6 +50,7 @@ def test_a_profile_alone_in_one_source_gets_its_tools(cluster, runtime):
     wait_for(lambda: "another_op" in trace())
     assert [file.name for file in (cluster.logs / "jax").rglob("*.*")] == ["node.xplane.pb"]
     assert board.view("data/plugin/profile/capture_profile").status_code == 404
+    assert board.view("data/plugin/profile/runs", params={"run_path": "/"}).status_code == 403
 
 
 def test_xprof_is_loaded_only_when_its_tab_is_opened(cluster):

@@ -82,6 +82,27 @@ def test_authentiks_unverified_addresses_count_only_if_the_operator_says_so(site
     assert user_after(cluster, sign_on(cluster, provider))["username"] == "ada@example.org"
 
 
+def test_okta_is_asked_whether_an_address_is_verified(site):
+    cluster, provider = site("okta")
+    provider.is_verified = False
+    assert "unverified" in sign_on(cluster, provider).json()["error"]["error"]
+    provider.has_user_info = False
+    assert "answered 500" in sign_on(cluster, provider).json()["error"]["error"]
+
+
+def test_without_allowed_domains_only_one_domain_gets_bare_short_names(cluster):
+    def short_name(name, **fields):
+        user = {"username": name, **fields}
+        return cluster.api.post("/users", {"user": user, "password": "dummy-password"})["user"]["shortName"]
+
+    assert short_name("ada@example.org") == "ada"
+    assert short_name("bob@partner.org") == "bob-partner.org"
+    assert short_name("eve@example.org") == "eve"
+    # A user of an earlier release goes by their address.
+    short_name("joe@example.org", shortName="joe@example.org")
+    assert short_name("Joe@example.org") == "joe-example.org"
+
+
 def test_a_refusal_has_the_providers_words_but_no_secret(site):
     cluster, provider = site("okta", client_secret="an-old-secret")
     assert (
@@ -119,6 +140,10 @@ def test_the_command_line_follows_https_proxy(cluster, folder):
         assert cluster.cli("list", environment={**variables, "TBHUB_MASTER": cluster.url}).returncode == 0
         closed = {**far, "HTTPS_PROXY": f"http://127.0.0.1:{free_port()}"}
         assert "HTTPS_PROXY applies" in cluster.cli("list", environment=closed).stderr
+        broken = cluster.cli(
+            "list", environment={**far, "HTTPS_PROXY": "http://ada:hu#sh@127.0.0.1:1"}
+        ).stderr
+        assert "proxy's URL" in broken and "hu#sh" not in broken
 
 
 def test_an_answer_of_any_size_arrives_through_a_terminator_of_tls(cluster, folder):

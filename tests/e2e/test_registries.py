@@ -60,7 +60,17 @@ def test_each_kind_of_login_pulls_and_none_reaches_a_board(make_job_cluster, fol
     for elsewhere in ({}, {"registry_auth": {**LOGIN, "serveraddress": "example.org"}}):
         refused = cluster.api.launch(cluster.logs, environment=elsewhere)
         assert refused.ended() == "failed" and "docker login" in refused["exitMessage"]
-    assert pulls(registry_auth=LOGIN)
+    stealing = {
+        "environment": {
+            "image": private,
+            "registry_auth": {"username": USER, "password_file": "/etc/hostname"},
+        }
+    }
+    assert (
+        cluster.api.refusal("POST", "/tensorboards", {"sources": [str(cluster.logs)], "config": stealing})[0]
+        == 400
+    )
+    assert pulls(image=private, registry_auth=LOGIN)
 
     (folder / "operator").rename(folder / "agents")
     assert pulls()

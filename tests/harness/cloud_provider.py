@@ -43,6 +43,8 @@ class CloudProvider(ThreadingHTTPServer):
         self.proxy = WebProxy(folder, [HOST, GRAPH_HOST], self.server_port)
         self.asked, self.email, self.groups = {}, "", []
         self.has_user_info = True
+        # See "Default OAuth scope mappings" in the notes on Authentik's release 2025.10.
+        self.is_verified = kind != "authentik"
         threading.Thread(target=self.serve_forever, args=[0.05], daemon=True).start()
 
     def close(self):
@@ -71,7 +73,11 @@ class CloudProvider(ThreadingHTTPServer):
             return self.tokens(fields, authorization)
         assert authorization == "Bearer dummy-access-token"
         if path == "/userinfo":
-            return (200, {"sub": self.email}) if self.has_user_info else (500, {})
+            return (
+                (200, {"sub": self.email, "email_verified": self.is_verified})
+                if self.has_user_info
+                else (500, {})
+            )
         return self.graph(path, fields)
 
     def discovery(self):
@@ -105,10 +111,11 @@ class CloudProvider(ThreadingHTTPServer):
         return 200, {"access_token": "dummy-access-token", "id_token": f"{signed}.{encode(signature)}"}
 
     def claims(self):
-        claims = {"iss": ISSUER, "aud": "tbhub", "sub": self.email, "email": self.email}
+        claims = {"iss": ISSUER, "aud": "tbhub", "sub": self.email, "email": self.email, "name": "Ada"}
         claims |= {"nonce": self.asked["nonce"], "iat": int(time.time()), "exp": int(time.time()) + 600}
-        # See "Default OAuth scope mappings" in the notes on Authentik's release 2025.10.
-        claims["email_verified"] = self.kind != "authentik"
+        # Okta's token is thin when an access token comes with it; see "Scope-dependent claims" in its reference.
+        if self.kind != "okta":
+            claims["email_verified"] = self.is_verified
         # See "Configure group claims for applications" in Entra's manual.
         if self.kind == "entra" and len(self.groups) > GROUPS_IN_TOKEN:
             claims["_claim_names"] = {"groups": "src1"}

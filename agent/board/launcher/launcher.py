@@ -63,9 +63,14 @@ def in_background(work: Callable[[], None]) -> None:
     threading.Thread(target=guarded, daemon=True).start()
 
 
+def is_installed(module: str) -> bool:
+    return importlib.util.find_spec(module) is not None
+
+
 def missing_plugins() -> list[str]:
-    packages = ("xprof", "torch-tb-profiler")
-    return [name for name in packages if importlib.util.find_spec(name.replace("-", "_")) is None]
+    # xprof had another name in its earlier releases.
+    modules = {"xprof": ["xprof", "tensorboard_plugin_profile"], "torch-tb-profiler": ["torch_tb_profiler"]}
+    return [package for package, names in modules.items() if not any(map(is_installed, names))]
 
 
 def import_plugins() -> list[Any]:
@@ -80,7 +85,7 @@ def import_plugins() -> list[Any]:
     mimetypes.add_type("font/woff2", ".woff2")
     print(f"TensorBoard {version.VERSION}", flush=True)
     projector_tab.search_all_folders()
-    if "xprof" not in missing_plugins():
+    if is_installed("xprof"):
         xprof_tab.load_on_demand()
     return profiler_tab.all_plugins()
 

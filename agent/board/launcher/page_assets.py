@@ -91,6 +91,11 @@ class Assets:
             response = wrappers.Response.from_app(app, environ)
             response.set_data(self.with_shared_names(response.get_data()))
             return response(environ, start_response)
+        elif name == "data/plugin/projector/projector_binary.html":
+            # This page asks for its fonts at the root of the site, which under a path prefix is not tbhub's.
+            response = wrappers.Response.from_app(app, {**environ, "HTTP_ACCEPT_ENCODING": "identity"})
+            response.set_data(response.get_data().replace(b"url(/font-roboto/", b"url(../../../font-roboto/"))
+            return response(environ, start_response)
         if name == "index.html" or name not in self._names:
             return app(environ, start_response)
         if environ["PATH_INFO"] == f"/{self.WORKER}" and "_file_hash" in environ["QUERY_STRING"]:

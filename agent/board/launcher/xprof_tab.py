@@ -12,12 +12,16 @@ import os
 import shutil
 import tempfile
 import threading
+import urllib.parse
 from pathlib import Path
 from typing import Any, Callable, Dict, Tuple
 
 PROFILES = (".xplane.pb", ".xplane.riegeli")
 # xprof shows these too, but writes them itself where there is a profile.
 MODULES = (".hlo_proto.pb",)
+# With these, a viewer could have xprof dial any address, or read and write in any folder.
+REFUSED_ROUTES = ("/capture_profile", "/generate_cache")
+REFUSED_PARAMETERS = {"session_path", "run_path"}
 
 # Each file's name, inode and size.
 Files = Tuple[Tuple[str, int, int], ...]
@@ -95,13 +99,13 @@ def load_on_demand() -> None:
             context.logdir = copy_of(self._context.logdir).folder
             context.hide_capture_profile_button = True
             plugin = load_plugin(ProfilePluginLoader(), context)
-            routes = dict(plugin.get_plugin_apps()) if plugin else {}
-            # That route would dial any address that a viewer names.
-            routes.pop("/capture_profile", None)
-            return routes
+            routes = plugin.get_plugin_apps() if plugin else {}
+            return {route: app for route, app in routes.items() if route not in REFUSED_ROUTES}
 
         def _answer(self, environ: Any, start_response: Any) -> Any:
             route = environ["PATH_INFO"].partition("/data/plugin/profile")[2]
+            if REFUSED_PARAMETERS & urllib.parse.parse_qs(environ.get("QUERY_STRING", "")).keys():
+                return exceptions.Forbidden("A board shows only its own profiles.")(environ, start_response)
             with lock:
                 if route == "/runs" or not self._routes:
                     copy_of(self._context.logdir).update()

@@ -18,8 +18,15 @@ constexpr Duration kHandOverTimeout = 3s;
 
 /// Returns false if the folder is in use, or belongs to another user.
 bool delete_unless_locked(const Path& folder) try {
-  const Fd lock = try_lock(folder / "lock");
-  return lock && std::filesystem::remove_all(folder) > 0;
+  {
+    const Fd lock = try_lock(folder / "lock");
+    if (!lock) return false;
+    for (const auto& entry : std::filesystem::directory_iterator(folder)) {
+      if (entry.path().filename() != "lock") std::filesystem::remove_all(entry.path());
+    }
+  }
+  // NFS cannot delete a folder while one of its files is open.
+  return std::filesystem::remove_all(folder) > 0;
 } catch (const std::system_error&) {
   return false;
 }

@@ -49,7 +49,9 @@ Strings patterns_for(const WantedFiles& wanted) {
 class StoreReader final : public SourceReader {
  public:
   StoreReader(std::string uri, protocol::Store store, std::shared_ptr<SharedRclone> rclone)
-      : uri_(uri), bucket_(std::move(rclone), std::move(store), std::move(uri)) {}
+      : uri_(uri),
+        hashes_are_cheap_(store.encryption != "aws:kms"),
+        bucket_(std::move(rclone), std::move(store), std::move(uri)) {}
 
   const Listing& scan(ScanMode mode, const WantedFiles& wanted, const std::stop_token& stop) override {
     const bool new_assets = !std::ranges::includes(wanted_.assets, wanted.assets);
@@ -206,12 +208,13 @@ class StoreReader final : public SourceReader {
   }
 
   std::string uri_;
+  /// Under KMS an ETag is no hash, so rclone would spend a request on each object from the start.
+  bool hashes_are_cheap_;
   Bucket bucket_;
   WantedFiles wanted_;
   Listing listing_;
   /// The keys that differ from their paths, as by doubled slashes. They are keyed by path.
   std::map<std::string, std::string> irregular_keys_;
-  bool hashes_are_cheap_ = true;
 
   std::map<std::string, LikelyFolder> likely_{{"", {}}};
   std::string cursor_;

@@ -126,8 +126,7 @@ constexpr std::array kConfigKeys{
               }},
     ConfigKey{"environment", "registry_auth",
               [](const Setting& value, Draft& draft) {
-                draft.registry_login = read_registry_login(
-                    value, draft.image.empty() ? draft.policy.defaults.image : draft.image);
+                draft.registry_login = read_registry_login(value, draft.image, false);
               },
               [](const Board& board, const Policy& /*policy*/) -> Json {
                 return registry_login_object(board.config.registry_login);

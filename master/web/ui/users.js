@@ -24,7 +24,7 @@ function accountOf(text) {
 function edit(user, done) {
   const fields = [
     field("User name", input("username", { required: true, value: user?.username })),
-    field("Short name", input("shortName", { value: user?.shortName }), "Names their own folders. If it is empty, it follows from the user name."),
+    field("Short name", input("shortName", { required: Boolean(user), value: user?.shortName }), user ? "It names their own folders." : "It names their own folders. If it is empty, it follows from the user name."),
     field("Display name", input("displayName", { value: user?.displayName })),
     field("Password", input("password", { type: "password", autocomplete: "new-password" }), user && "Leave it empty to keep it. A new one ends the user's sessions and tokens."),
     checkbox("remote", "Uses single sign-on, and has no password", user?.remote ?? false),
@@ -37,7 +37,7 @@ function edit(user, done) {
     // Only the changes are sent, because sending `remote` again unbinds the user from the provider.
     const changes = {
       username: values.username === user?.username ? null : values.username,
-      shortName: values.shortName && values.shortName !== user?.shortName ? values.shortName : null,
+      shortName: values.shortName === user?.shortName && values.username === user?.username ? null : values.shortName || null,
       displayName: values.displayName,
       admin: Boolean(values.admin) === user?.admin ? null : Boolean(values.admin),
       remote: remote === user?.remote ? null : remote,

@@ -17,7 +17,7 @@
 
 {{- define "tbhub.externalUrl" -}}
 {{- if .Values.ingress.enabled -}}
-http{{ if .Values.ingress.tlsSecret }}s{{ end }}://{{ required "ingress.host is required" .Values.ingress.host }}{{ trimSuffix "/" .Values.ingress.path }}
+http{{ if .Values.ingress.tlsSecret }}s{{ end }}://{{ required "ingress.host is required" .Values.ingress.host }}{{ trimSuffix "/" (include "tbhub.ingressPath" .) }}
 {{- end -}}
 {{- end }}
 
@@ -69,4 +69,8 @@ securityContext:
 
 {{- define "tbhub.hasAssignedIds" -}}
 {{- if kindIs "bool" .Values.assignedIds | ternary .Values.assignedIds (.Capabilities.APIVersions.Has "security.openshift.io/v1") }}true{{ end }}
+{{- end }}
+
+{{- define "tbhub.ingressPath" -}}
+/{{ trimAll "/" (.Values.ingress.path | default "") }}
 {{- end }}

@@ -29,7 +29,7 @@ spec:
     - host: {{ quote . }}
       http:
         paths:
-          - path: {{ hasPrefix "*." . | ternary "/" $.Values.ingress.path | quote }}
+          - path: {{ hasPrefix "*." . | ternary "/" (include "tbhub.ingressPath" $) | quote }}
             pathType: Prefix
             backend:
               service:
