@@ -113,7 +113,7 @@ class CloudProvider(ThreadingHTTPServer):
     def claims(self):
         claims = {"iss": ISSUER, "aud": "tbhub", "sub": self.email, "email": self.email, "name": "Ada"}
         claims |= {"nonce": self.asked["nonce"], "iat": int(time.time()), "exp": int(time.time()) + 600}
-        # Okta's token is thin when an access token comes with it; see "Scope-dependent claims" in its reference.
+        # See "Scope-dependent claims" in the reference of Okta, whose ID token is thin.
         if self.kind != "okta":
             claims["email_verified"] = self.is_verified
         # See "Configure group claims for applications" in Entra's manual.
