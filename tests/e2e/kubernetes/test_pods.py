@@ -3,6 +3,7 @@
 import base64
 import json
 import os
+from pathlib import Path
 
 import pytest
 
@@ -271,6 +272,13 @@ def test_an_agent_outside_follows_its_kubeconfig(release, kubernetes, logs, make
 
     pair = kubernetes.authority.issue("system:serviceaccount:hub:tbhub-agent")
     log_in({"client-certificate": pair["cert"], "client-key": pair["key"]})
+    runs_a_board()
+
+    answer["status"] = {
+        "clientCertificateData": Path(pair["cert"]).read_text(),
+        "clientKeyData": Path(pair["key"]).read_text(),
+    }
+    log_in({"exec": {"apiVersion": version, "command": "echo", "args": [json.dumps(answer)]}})
     runs_a_board()
 
 
