@@ -151,11 +151,8 @@ def test_an_answer_of_any_size_arrives_through_a_terminator_of_tls(cluster, fold
     with contextlib.closing(DatabaseTerminator(cluster.config["db"]["port"], **files)) as terminator:
         cluster.master.stop()
         cluster.start_master(db={"port": terminator.server_address[1], "ssl_mode": "require"})
-        experiment = cluster.api.post("/experiments", {"config": {"name": "e"}})["experiment"]["id"]
-        for size in range(14_000, 50_000, 400):
-            hparams = {"text": "x" * size}
-            trial = cluster.api.post("/trials", {"experimentId": experiment, "hparams": hparams})["trial"][
-                "id"
-            ]
-            assert cluster.api.get(f"/trials/{trial}")["trial"]["hparams"] == hparams
+        # libpq's buffer grows for a large row, so it takes many small ones to leave a record half read.
+        for count in range(1, 121):
+            cluster.api.post("/workspaces", {"name": f"{count:060}"})
+            assert len(cluster.api.audit("action=workspace.create&limit=1000")) == count
         cluster.master.stop()

@@ -8,7 +8,7 @@ import pytest
 
 from harness import docker
 from harness.jobs import shell
-from harness.registry import PASSWORD, USER, running_registry
+from harness.registry import PASSWORD, USER, private_image
 from harness.runs import write_run
 from harness.tunnel import DockerDoor
 
@@ -22,16 +22,8 @@ echo '{answer}'
 
 @pytest.fixture
 def private(images, folder):
-    """Returns an image that Docker knows only from the registry, whose login is in the folder `operator`."""
-    with running_registry(folder, needs_login=True) as address:
-        image, as_operator = f"{address}/team/private", ["--config", folder / "operator"]
-        docker.run(*as_operator, "login", address, "--username", USER, "--password-stdin", input=PASSWORD)
-        docker.run("tag", docker.IMAGE, image)
-        try:
-            docker.run(*as_operator, "push", image)
-            yield image
-        finally:
-            docker.succeeds("rmi", image)
+    with private_image(folder) as image:
+        yield image
 
 
 def test_each_kind_of_login_pulls_and_none_reaches_a_board(make_job_cluster, folder, private):

@@ -1,6 +1,7 @@
 """Servers that pass connections on, and can break them."""
 
 import contextlib
+import functools
 import select
 import socket
 import socketserver
@@ -11,6 +12,8 @@ import threading
 from harness import docker
 from harness.system import wait_for
 
+READY_FOR_QUERY = b"Z\0\0\0\5"
+
 
 def copy(source, target):
     with contextlib.suppress(OSError):
@@ -20,13 +23,13 @@ def copy(source, target):
         target.shutdown(socket.SHUT_RDWR)
 
 
-def pass_both_ways(secure, plain):
-    """One thread does it, because a TLS socket cannot be shared. Records are as large as TLS allows."""
+def pass_both_ways(secure, plain, send=ssl.SSLSocket.sendall):
+    """One thread does it, because a TLS socket cannot be shared."""
     while True:
         for source in [secure] if secure.pending() else select.select([secure, plain], [], [])[0]:
             if not (data := source.recv(1 << 20)):
                 return
-            (plain if source is secure else secure).sendall(data)
+            plain.sendall(data) if source is secure else send(secure, data)
 
 
 class Passing:
@@ -130,4 +133,13 @@ class DatabaseTerminator(Passing, socketserver.ThreadingTCPServer):
             with self.context.wrap_socket(client, server_side=True) as inner:
                 self.clients.append(inner)
                 with socket.create_connection(("127.0.0.1", self.port)) as upstream:
-                    pass_both_ways(inner, upstream)
+                    pass_both_ways(inner, upstream, functools.partial(self.send, bytearray()))
+
+    @staticmethod
+    def send(held, secure, data):
+        """Holds rows back until the answer is whole, and ends it with as large a record as TLS allows."""
+        held += data
+        if len(held) < 8192 or held[-6:-1] == READY_FOR_QUERY:
+            secure.sendall(held[:-16384])
+            secure.sendall(held[-16384:])
+            held.clear()

@@ -95,6 +95,7 @@ TEST_CASE("a pod names no user where the cluster assigns one, unless its owner i
         R"({"runAsNonRoot":true,"seccompProfile":{"type":"RuntimeDefault"}})");
   CHECK(identity(assigned, {.uid = 1200, .gid = 1300})["runAsUser"] == 1200);
   CHECK(identity("{spec: {securityContext: {runAsUser: 5000}}}")["runAsUser"] == 5000);
+  CHECK(identity("{spec: {securityContext: null}}")["runAsUser"] == 65534);
 }
 
 TEST_CASE("a login for the image goes to the kubelet, and to no container") {

@@ -149,12 +149,12 @@ Json identity(const protocol::UnixAccount& account) {
   return context;
 }
 
-/// Returns what the operator's template may override.
-Json pod_defaults(const KubernetesSettings& settings) {
-  Json pod{{"spec", {{"automountServiceAccountToken", false}, {"enableServiceLinks", false}}}};
-  if (!settings.has_assigned_ids)
-    pod["spec"]["securityContext"] = {{"runAsUser", kNobody}, {"runAsGroup", kNobody}};
-  return pod;
+/// A template may choose the pod's user and group, but not root as its user.
+void default_to_nobody(Json& context, const KubernetesSettings& settings) {
+  if (context.contains("runAsUser") && context["runAsUser"] == 0) context.erase("runAsUser");
+  for (const char* key : {"runAsUser", "runAsGroup"}) {
+    if (!settings.has_assigned_ids && !context.contains(key)) context[key] = kNobody;
+  }
 }
 
 std::string pull_secret(const protocol::RegistryLogin& login) {
@@ -219,12 +219,9 @@ Json pod_for(const protocol::AllocationSpec& spec, const PodContext& context) {
                     {"tbhub/agent", label_value(context.config.id)},
                     {kOwnerLabel, context.owner()},
                     {kAllocationLabel, spec.id}};
-  Json pod = pod_defaults(settings);
+  Json pod{{"spec", {{"automountServiceAccountToken", false}, {"enableServiceLinks", false}}}};
   pod.merge_patch(parse_json(settings.pod_template));
-  // A template may choose the user, but not root.
-  if (Json& chosen = pod["spec"]["securityContext"];
-      chosen.is_object() && chosen.value("runAsUser", Json()) == 0)
-    chosen["runAsUser"] = kNobody;
+  default_to_nobody(pod["spec"]["securityContext"], settings);
   if (!spec.registry_login.registry.empty())
     pod["spec"]["imagePullSecrets"].push_back({{"name", pod_name(spec.id)}});
   withhold_cloud_role(pod["metadata"]["annotations"]);

@@ -58,7 +58,7 @@ def installed(kubernetes, hub, bucket):
     kubernetes.add_volume("database", kubernetes.folder / "volumes/database", owner)
     store = dict(bucket.config)
     secret_key = {"name": "TBHUB_STORES_0_SECRET_KEY", "value": store.pop("secret_key")}
-    config = {"security": {"allowed_images": ["absent.invalid/*"]}, "stores": [store]}
+    config = {"security": {"allowed_images": ["127.0.0.1:5000/*"]}, "stores": [store]}
     made = Release(
         kubernetes,
         "hub",

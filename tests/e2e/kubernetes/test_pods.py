@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from harness import registry
 from harness.api import Api
 from harness.cluster import run_cli
 from harness.kubernetes import is_ready
@@ -182,11 +183,23 @@ def test_a_board_that_cannot_be_placed_says_so_and_waits(release, kubernetes, lo
     assert len(board.allocations()) == 1
 
 
-def test_an_image_that_cannot_be_pulled_fails_the_board(release, logs):
-    board = release.api.launch(logs.path, environment={"image": "absent.invalid/board:1"})
-    assert board.ended() == "failed"
-    assert "cannot pull" in board["exitMessage"] and "absent.invalid/board:1" in board["exitMessage"]
-    soon(lambda: not release.leftovers(board))
+def test_a_pull_is_waited_out_unless_the_registry_refuses_it(release, kubernetes, logs, folder):
+    with registry.private_image(folder):
+        image, login = (
+            "127.0.0.1:5000/team/private",
+            {"username": registry.USER, "password": registry.PASSWORD},
+        )
+    board = release.api.launch(logs.path, environment={"image": image, "registry_auth": login})
+    soon(lambda: says(board, f"cannot pull {image}"))
+    with registry.running_registry(folder, True, 5000, kubernetes.machine.wrapper):
+        soon(lambda: board["state"] == "STATE_RUNNING")
+        shows(board)
+        assert len(board.allocations()) == 1
+        for environment in ({"image": image + ":2"}, {"image": image + ":3", "registry_auth": login}):
+            refused = release.api.launch(logs.path, environment=environment)
+            assert refused.ended() == "failed"
+            assert f"cannot pull {environment['image']}" in refused["exitMessage"]
+            soon(lambda refused=refused: not release.leftovers(refused))
 
 
 def test_an_evicted_board_starts_again(release, kubernetes, logs):
