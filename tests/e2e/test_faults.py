@@ -165,20 +165,24 @@ def test_the_promises_hold(folder, count, at_once):
                     pauses[name] = max(pauses[name], views.longest_wait)
                     views.longest_wait = 0
 
-            def has_converged():
-                live = [board for board in api.boards() if board["state"] != "STATE_TERMINATED"]
+            def leftovers():
+                boards = api.boards()
                 running = {board.allocations()[0]["allocationId"] for board in watched}
-                slots = sum(
-                    agent["boards"] + agent["jobs"]["ranks"] for agent in api.get("/agents")["agents"]
-                )
-                return (
-                    len(live) == slots == 3
-                    and set(cluster.containers()) == set(cluster.allocation_folders()) == running
-                    and all(job["state"] in ENDS for job in api.get("/jobs?limit=0")["jobs"])
-                    and not list(folder.glob("state-*/jobs/*"))
-                )
+                agents = api.get("/agents")["agents"]
+                found = {
+                    "boards": {one["id"] for one in boards if one["state"] != "STATE_TERMINATED"}
+                    ^ {board.id for board in watched},
+                    "slots": sum(agent["boards"] + agent["jobs"]["ranks"] for agent in agents) - len(watched),
+                    "containers": set(cluster.containers()) ^ running,
+                    "folders": set(cluster.allocation_folders()) ^ running,
+                    "jobs": [job for job in api.get("/jobs?limit=0")["jobs"] if job["state"] not in ENDS],
+                    "ranks' folders": list(folder.glob("state-*/jobs/*")),
+                }
+                return {kind: left for kind, left in found.items() if left}
 
-            wait_for(has_converged, timeout=60, interval=0.2)
+            with contextlib.suppress(AssertionError):
+                wait_for(lambda: not leftovers(), timeout=60, interval=0.2)
+            assert leftovers() == {}
             reasons = {one["exitReason"] for board in watched for one in board.allocations()}
 
         print(f"views {dict(views.outcomes)}, changes {dict(changes.outcomes)}, {len(users.killed)} kills")
