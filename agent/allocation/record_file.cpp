@@ -34,9 +34,16 @@ std::optional<Record> load_record(const Path& folder, Kind kind) {
 
 void make_folder_with_record(const Path& folder, Kind kind, const Record& record) {
   const Path draft = folder.parent_path() / (kDraftPrefix + folder.filename().string());
-  make_private_directory(draft);
-  save_record(draft, kind, record, Durability::Cached);
-  std::filesystem::rename(draft, folder);
+  try {
+    make_private_directory(draft);
+    save_record(draft, kind, record, Durability::Cached);
+    std::filesystem::rename(draft, folder);
+  } catch (const std::system_error&) {
+    // Nothing else deletes a draft until the agent starts again.
+    std::error_code ignored;
+    std::filesystem::remove_all(draft, ignored);
+    throw;
+  }
 }
 
 void save_record(const Path& folder, Kind kind, const Record& record, Durability durability) {

@@ -224,6 +224,12 @@ TEST_CASE("the records of the first release are read, and a damaged one is not t
   CHECK_FALSE(found[1].record.has_value());
 }
 
+TEST_CASE_METHOD(TemporaryFolder, "an allocation's folder that cannot be finished leaves no draft") {
+  create_directories(path / "a.1/in the way");
+  CHECK_THROWS(make_folder_with_record(path / "a.1", Kind::Rank, {}));
+  CHECK(std::distance(std::filesystem::directory_iterator(path), {}) == 1);
+}
+
 namespace {
 
 /// What the workloads of a table have been asked to do.
