@@ -26,8 +26,7 @@ std::vector<Path> files_named_in(const Path& config_file) {
         key.ends_with("file") || key.starts_with("/security/tls/") || key == "/db/sslrootcert";
     if (is_file && value->is_string()) files.push_back(config_file.parent_path() / value->get<std::string>());
   }
-  // libpq takes this word for the system's authorities, and the config's reader has refused any other missing
-  // file.
+  // A missing file is another check's to report, and some values, such as libpq's `system`, name no file.
   std::erase_if(files, [](const Path& file) { return !exists(file); });
   return files;
 }

@@ -35,9 +35,8 @@ constexpr std::array<Cause, 9> kCauses{{
      "NoAuthenticationInformation",
      Code::PermissionDenied,
      "no permission; let the store's credentials list and read it, and write a job's output"},
-    {"SlowDown|ServerBusy|Throttling|StatusCode: 503|StatusCode: 429|Error 503|Error 429|RESPONSE "
-     "503|RESPONSE 429|"
-     "rate limit token",
+    {"SlowDown|ServerBusy|Throttling|StatusCode: 503|StatusCode: 429|Error 503|Error 429|"
+     "RESPONSE 503|RESPONSE 429|rate limit token",
      Code::Unavailable, "the store is throttling or overloaded; it is tried again"},
     // The three clouds' libraries each have their own way to write a status.
     {"RequestTimeout|StatusCode: 408|StatusCode: 500|StatusCode: 502|StatusCode: 504|api error InternalError|"
