@@ -1,6 +1,6 @@
 #include "master/boards/selection.hpp"
 
-#include "master/boards/source_list.hpp"
+#include "master/boards/config/source_list.hpp"
 #include "master/config/storage.hpp"
 #include "master/experiments/lookup.hpp"
 #include "master/experiments/metric_table.hpp"

@@ -1,7 +1,7 @@
 #include <nlohmann/json.hpp>
 
+#include "master/boards/config/source_list.hpp"
 #include "master/boards/selection.hpp"
-#include "master/boards/source_list.hpp"
 #include "master/boards/views.hpp"
 #include "master/http/replies.hpp"
 

@@ -106,7 +106,7 @@ def test_the_quickstart_and_the_package_work_on_debian_13(images, folder):
     with contextlib.closing(packages.Container(docker.base_image("trixie"), *options)) as machine:
 
         def shown_by(command, log):
-            machine.shell(f"{command} >{log} 2>&1; echo ended >>{log}", "--detach")
+            machine.shell(f"{command} >{log} 2>&1 || true; echo ended >>{log}", "--detach")
             wait_for(
                 lambda: machine.succeeds(f"grep -q 'http://127\\|^ended' {log}"), timeout=3000, interval=2
             )

@@ -5,7 +5,7 @@
 
 #include "agent/config/config.hpp"
 #include "master/boards/config/board_config.hpp"
-#include "master/boards/source_list.hpp"
+#include "master/boards/config/source_list.hpp"
 #include "master/config/config.hpp"
 #include "master/experiments/model/experiment.hpp"
 #include "tests/fuzz/fuzz.hpp"

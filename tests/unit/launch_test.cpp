@@ -1,5 +1,5 @@
 #include "master/boards/config/board_config.hpp"
-#include "master/boards/source_list.hpp"
+#include "master/boards/config/source_list.hpp"
 #include "master/config/values.hpp"
 #include "master/core/model/fingerprint.hpp"
 #include "master/core/model/permissions.hpp"

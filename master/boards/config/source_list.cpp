@@ -1,4 +1,4 @@
-#include "master/boards/source_list.hpp"
+#include "master/boards/config/source_list.hpp"
 
 #include <set>
 
