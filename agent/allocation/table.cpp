@@ -23,7 +23,16 @@ void AllocationTable::handle(const protocol::MasterMessage& message) {
   const Lock lock(mutex_);
   if (begins_allocation(message) || std::holds_alternative<protocol::Release>(message))
     std::erase_if(supervisors_, [](const auto& entry) { return entry.second->is_finished(); });
-  if (Supervisor* known = find(*id)) return known->handle(message);
+  if (Supervisor* known = find(*id)) {
+    if (!std::holds_alternative<protocol::Run>(message) || !known->orders().is_released)
+      return known->handle(message);
+    // A restored master may give out an ID again that it has just released. This report makes it take the
+    // next.
+    return send_(protocol::Report{
+        *id,
+        protocol::Phase::Exited,
+        {protocol::ExitCause::Crashed, "its agent is still removing an earlier run with its ID"}});
+  }
   if (!begins_allocation(message)) {
     if (const std::optional<protocol::Report> report = report_for_unknown(message)) send_(*report);
     return;

@@ -295,6 +295,13 @@ TEST_CASE("a supervisor interrupts a pull for a stop or a shutdown, and only a s
     CHECK(table->unsubscribe_all().empty());
     CHECK(performed.until("DeleteFiles") == "DeleteFiles");
   }
+  SECTION("an order to run what is still being removed") {
+    const Lock holds_up_the_removal(performed.mutex);
+    table->handle(protocol::Release{"a.1"});
+    table->handle(protocol::Run{{.id = "a.1"}});
+    REQUIRE(sent.size() == 1);
+    CHECK(std::get<protocol::Report>(sent[0]).exit.cause == ExitCause::Crashed);
+  }
   SECTION("a shutdown") {
     table.reset();
     performed.add("gone");
