@@ -229,6 +229,7 @@ class Launcher:
         self._control = f"/proc/self/fd/{os.open(control, os.O_PATH)}"
         self._logdir = logdir
         self._plugins = import_plugins()
+        self._missing_plugins = missing_plugins()
         self._assets = Assets()
         self._board: Board | None = None
 
@@ -244,7 +245,7 @@ class Launcher:
     def _state(self) -> bytes:
         if self._board is None:
             return b"waiting"
-        return " ".join(["serving", self._board.loading, *missing_plugins()]).encode()
+        return " ".join(["serving", self._board.loading, *self._missing_plugins]).encode()
 
     def _handle_messages(self, agent: socket.socket) -> None:
         agent.send(self._state())
