@@ -51,6 +51,11 @@ void Mirror::set_missing_plugins(const Strings& names) {
   note_change(false);
 }
 
+Strings Mirror::missing_plugins() const {
+  const Lock lock(mutex_);
+  return missing_plugins_;
+}
+
 void Mirror::poll_soon() {
   const Lock lock(mutex_);
   has_changes_ = is_poll_requested_ = true;
@@ -157,8 +162,8 @@ void Mirror::update(const std::stop_token& stop) {
 protocol::SourceStatus Mirror::status_of(ShownSource& shown, std::size_t index) {
   protocol::SourceStatus status = shown.view->status();
   status.name = shown.source.name;
-  if (const Lock lock(mutex_); status.state == SourceState::Ok)
-    status.message = join(shown.plugin_notes.notes(missing_plugins_), ". Also, ");
+  if (status.state == SourceState::Ok)
+    status.message = join(shown.plugin_notes.notes(missing_plugins()), ". Also, ");
   if (index < counts_.size()) {
     status.superseded = counts_[index].superseded;
     status.skipped = counts_[index].skipped;

@@ -64,6 +64,7 @@ class Mirror {
     PluginNotes plugin_notes;
   };
 
+  [[nodiscard]] Strings missing_plugins() const;
   void run(const std::stop_token& stop);
   void update_until_stopped(const std::stop_token& stop);
   void replace_sources(Sources sources);

@@ -28,10 +28,8 @@ void PluginNotes::add(const std::string& path, const Placement& placement) {
   if (is_pytorch_trace(path)) {
     has_pytorch_traces_ = true;
   } else if (is_profile_file(path)) {
-    if (path.ends_with(".xplane.pb") || path.ends_with(".xplane.riegeli"))
-      folders_with_profiles_.emplace(folder_of(path));
-    if (path.ends_with(".trace.json.gz") || path.ends_with(".trace"))
-      folders_with_old_traces_.emplace(folder_of(path));
+    if (is_xplane(path)) folders_with_profiles_.emplace(folder_of(path));
+    if (is_old_trace(path)) folders_with_old_traces_.emplace(folder_of(path));
   } else if (is_projector_config(path) && placement.id != 0) {
     const auto known = earlier_configs_.find(placement.id);
     configs_[placement.id] =

@@ -42,6 +42,14 @@ bool is_pytorch_trace(std::string_view path) {
 
 bool is_profile_file(std::string_view path) { return is_in_profile_plugin(path) || is_pytorch_trace(path); }
 
+bool is_xplane(std::string_view path) {
+  return path.ends_with(".xplane.pb") || path.ends_with(".xplane.riegeli");
+}
+
+bool is_old_trace(std::string_view path) {
+  return path.ends_with(".trace.json.gz") || path.ends_with(".trace");
+}
+
 bool is_event_path(std::string_view path) { return events::is_event_file(name_of(path)); }
 
 bool is_log_file(std::string_view path) {

@@ -10,7 +10,11 @@ bool is_projector_config(std::string_view path);
 bool is_pytorch_trace(std::string_view path);
 /// Returns true for a PyTorch trace too.
 bool is_profile_file(std::string_view path);
-/// Returns true for a file of any of the kinds above.
+/// Whether a profile file is in the form that xprof reads.
+bool is_xplane(std::string_view path);
+/// Whether a profile file is a trace in a form that xprof no longer reads.
+bool is_old_trace(std::string_view path);
+/// Returns true for an event file, a projector config or a profile file.
 bool is_log_file(std::string_view path);
 /// Returns the name that TensorBoard gives to the run of a log file.
 std::string run_of(std::string_view path);
