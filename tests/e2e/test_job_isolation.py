@@ -23,6 +23,7 @@ def reaches(host, port):
         return False
 print(json.dumps({name: reaches(*address) for name, address in json.loads(sys.argv[1]).items()}))
 """
+MTU = "com.docker.network.driver.mtu"
 LISTEN = (
     "import socket, time; s = socket.create_server(('', 7000)); print('ready', flush=True); time.sleep(200)"
 )
@@ -89,6 +90,17 @@ def test_a_job_reaches_the_network_the_master_and_the_stores_but_not_its_host(ma
     assert len(docker.networks(cluster.id)) == 1
     cluster.agents["a"].stop()
     assert docker.networks(cluster.id) == []
+
+
+def test_a_jobs_network_has_the_mtu_of_dockers_own(make_job_cluster):
+    def mtu_of(network):
+        return json.loads(docker.run("network", "inspect", network))[0]["Options"][MTU]
+
+    cluster = make_job_cluster()
+    cluster.add_agent("a", "docker")
+    submit(cluster.api, "python3", "-c", LISTEN).prints("ready")
+    [network] = docker.networks(cluster.id)
+    assert mtu_of(network) == mtu_of("bridge")
 
 
 def test_a_job_writes_only_its_own_output_and_keeps_to_its_limits(make_job_cluster):

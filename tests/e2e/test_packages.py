@@ -246,6 +246,18 @@ def test_the_units_run_boards_and_jobs_through_a_restart_and_a_reload(booted):
     assert booted.shell(services) == before
 
 
+def test_the_units_read_their_environment_files(booted):
+    booted.shell("""
+        cd /etc/tbhub && umask 077 && systemctl stop tbhub-agent tbhub-master
+        sed -i '/^  password: secret/d' master.yaml && echo TBHUB_DB_PASSWORD=secret >master.env
+        sed -i '/agent_token/d' agent.yaml
+        echo "TBHUB_SECURITY_AGENT_TOKEN=$(cat /var/lib/tbhub/master/agent-token)" >agent.env
+        systemctl start tbhub-master tbhub-agent
+    """)
+    wait_for(lambda: is_ready(booted.api.url, booted.api.ca) and has_agent(booted.api))
+    assert booted.api.launch("/srv/ml").scalars("run") == [3, 2, 1]
+
+
 def test_the_agents_unit_lets_it_use_nft(booted):
     booted.shell("""
         mkdir /etc/systemd/system/tbhub-agent.service.d && cd "$_"

@@ -1,3 +1,4 @@
+import gzip
 import json
 import subprocess
 import sys
@@ -156,6 +157,7 @@ def test_each_bad_source_tells_its_cause_and_holds_up_no_other(make_cluster, s3,
     s3.put_all(
         {f"good/{FILE}": events([1]), "other/model.pt": b"x", f"damaged/{FILE}": events([1]) + bytes(50)}
     )
+    s3.put_all({f"gzipped/{FILE}": gzip.compress(events([1]))})
     causes = {
         f"{s3.uri}/good": ("ok", ""),
         f"{s3.uri}/key": ("error", "the key is wrong"),
@@ -169,6 +171,7 @@ def test_each_bad_source_tells_its_cause_and_holds_up_no_other(make_cluster, s3,
         f"{gcs.uri}/none": ("empty", "holds no files yet"),
         f"{s3.uri}/other": ("empty", "none with tfevents"),
         f"{s3.uri}/damaged": ("error", "damaged at byte"),
+        f"{s3.uri}/gzipped": ("error", "if it is stored compressed"),
     }
     board = cluster.api.launch(*causes)
     assert board.scalars("good") == [1]

@@ -80,8 +80,8 @@ class Kubernetes:
         (self.folder / "tokens.csv").write_text(f"{self.token},admin,admin,system:masters\n")
         self.write_kubeconfig(self.kubeconfig, {"token": self.token})
 
-    def write_kubeconfig(self, file, user, namespace="default"):
-        cluster = {"server": self.url, "certificate-authority": str(self.ca)}
+    def write_kubeconfig(self, file, user, namespace="default", proxy_url=""):
+        cluster = {"server": self.url, "certificate-authority": str(self.ca), "proxy-url": proxy_url}
         context = {"cluster": "test", "user": "test", "namespace": namespace}
         config = {
             "apiVersion": "v1",

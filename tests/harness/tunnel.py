@@ -23,15 +23,6 @@ def copy(source, target):
         target.shutdown(socket.SHUT_RDWR)
 
 
-def pass_both_ways(secure, plain, send=ssl.SSLSocket.sendall):
-    """One thread does it, because a TLS socket cannot be shared."""
-    while True:
-        for source in [secure] if secure.pending() else select.select([secure, plain], [], [])[0]:
-            if not (data := source.recv(1 << 20)):
-                return
-            plain.sendall(data) if source is secure else send(secure, data)
-
-
 class Passing:
     daemon_threads = True
 
@@ -117,8 +108,8 @@ class Tunnel(Passing, socketserver.ThreadingTCPServer):
         return upstream
 
 
-class DatabaseTerminator(Passing, socketserver.ThreadingTCPServer):
-    """Ends TLS in front of PostgreSQL, as Aurora Serverless does. PostgreSQL's own records hold only 8 KB."""
+class Terminator(Passing, socketserver.ThreadingTCPServer):
+    """Ends TLS, and passes the stream on to a port of loopback. A subclass answers what comes before TLS."""
 
     def __init__(self, port, cert, key):
         super().__init__(("127.0.0.1", 0))
@@ -126,14 +117,36 @@ class DatabaseTerminator(Passing, socketserver.ThreadingTCPServer):
         self.context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
         self.context.load_cert_chain(cert, key)
 
+    def make_sender(self):
+        return ssl.SSLSocket.sendall
+
     def finish_request(self, client, _address):
         with contextlib.suppress(OSError):
-            client.recv(8)
-            client.sendall(b"S")
-            with self.context.wrap_socket(client, server_side=True) as inner:
-                self.clients.append(inner)
-                with socket.create_connection(("127.0.0.1", self.port)) as upstream:
-                    pass_both_ways(inner, upstream, functools.partial(self.send, bytearray()))
+            self.greet(client)
+            with self.context.wrap_socket(client, server_side=True) as secure:
+                self.clients.append(secure)
+                with socket.create_connection(("127.0.0.1", self.port)) as plain:
+                    self.pass_both_ways(secure, plain)
+
+    def pass_both_ways(self, secure, plain):
+        """One thread does it, because a TLS socket cannot be shared."""
+        send = self.make_sender()
+        while True:
+            for source in [secure] if secure.pending() else select.select([secure, plain], [], [])[0]:
+                if not (data := source.recv(1 << 20)):
+                    return
+                plain.sendall(data) if source is secure else send(secure, data)
+
+
+class DatabaseTerminator(Terminator):
+    """Ends TLS in front of PostgreSQL, as Aurora Serverless does. PostgreSQL's own records hold only 8 KB."""
+
+    def greet(self, client):
+        client.recv(8)
+        client.sendall(b"S")
+
+    def make_sender(self):
+        return functools.partial(self.send, bytearray())
 
     @staticmethod
     def send(held, secure, data):

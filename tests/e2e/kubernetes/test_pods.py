@@ -1,6 +1,7 @@
 """Boards as pods."""
 
 import base64
+import contextlib
 import json
 import os
 from pathlib import Path
@@ -14,6 +15,7 @@ from harness.kubernetes import is_ready
 from harness.pods import TOLERATION, shows, soon, uids
 from harness.runs import events, write_heavy_runs, write_run
 from harness.stores import SECRET_KEY
+from harness.web_proxy import PassingProxy
 
 pytestmark = [pytest.mark.heavy(part="kubernetes"), pytest.mark.timeout(300)]
 
@@ -248,8 +250,8 @@ def test_an_agent_outside_follows_its_kubeconfig(release, kubernetes, logs, make
         (folder / "token").write_text(token)
         return token
 
-    def log_in(user):
-        return str(kubernetes.write_kubeconfig(folder / "kubeconfig", user, "hub"))
+    def log_in(user, proxy_url=""):
+        return str(kubernetes.write_kubeconfig(folder / "kubeconfig", user, "hub", proxy_url))
 
     def runs_a_board():
         board = cluster.api.launch(logs.here).running()
@@ -284,8 +286,10 @@ def test_an_agent_outside_follows_its_kubeconfig(release, kubernetes, logs, make
     runs_a_board()
 
     pair = kubernetes.authority.issue("system:serviceaccount:hub:tbhub-agent")
-    log_in({"client-certificate": pair["cert"], "client-key": pair["key"]})
-    runs_a_board()
+    with contextlib.closing(PassingProxy((kubernetes.machine.address, 6443))) as proxy:
+        log_in({"client-certificate": pair["cert"], "client-key": pair["key"]}, proxy.url)
+        runs_a_board()
+        assert proxy.connections
 
     answer["status"] = {
         "clientCertificateData": Path(pair["cert"]).read_text(),
