@@ -399,9 +399,14 @@ paths:
                   maxItems: 256
                   items: {oneOf: [*text, &source {$ref: "#/components/schemas/Source"}]}
                 config: {oneOf: [&config {$ref: "#/components/schemas/BoardConfig"}, {type: string, description: The same in YAML.}]}
+                name: &boardName
+                  type: string
+                  description: No other board of the same owner may have it, in any case. It cannot be a number or a UUID, or begin with a dash.
                 reuse:
                   type: boolean
-                  description: Return the caller's board with these sources and config, if any, and start it if it has ended.
+                  description: >-
+                    Return the caller's board with these sources and config, if any, and start it if it has ended.
+                    That board takes the name and the description that the request gives.
                 workspaceId: {type: integer, description: "Unless given, that of the experiments, or else the private one."}
                 workspace: {type: string, description: The same by name.}
                 experimentIds: &integers {type: array, items: *integer}
@@ -482,6 +487,18 @@ paths:
                   config: *config
                   sources: &statuses {type: array, items: {$ref: "#/components/schemas/SourceStatus"}}
         default: *error
+    patch:
+      x-access: editor
+      summary: Change a board's name or description; its link stays the same
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              properties:
+                name: *boardName
+                description: {type: string, description: An empty one is made from the sources again.}
+      responses: *oneBoard
     delete:
       x-access: editor
       summary: End a board and forget it, with its log
@@ -735,6 +752,33 @@ paths:
       x-access: viewer
       summary: Get an experiment
       responses: *oneExperiment
+    patch:
+      x-access: editor
+      summary: Change an experiment's name, description or labels; boards show its runs under the new name
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              properties: {name: *text, description: *text, labels: *texts}
+      responses: *oneExperiment
+    delete:
+      x-access: manager
+      summary: Delete an experiment with its trials and jobs, and the boards that show nothing else; its owner may too
+      description: It is refused while one of its jobs or scripts is running. No file is deleted.
+      responses: &deleted
+        "200":
+          description: What else was deleted, and what stays
+          content:
+            application/json:
+              schema:
+                type: object
+                additionalProperties: false
+                required: [deletedBoards, keptPaths]
+                properties:
+                  deletedBoards: {type: array, items: *text, description: The names of those that the caller could see.}
+                  keptPaths: {type: array, items: *text, description: Up to 100 folders and prefixes that may hold its files.}
+        default: *error
   /api/v1/experiments/{id}/trials:
     parameters: *id
     get:
@@ -1105,6 +1149,7 @@ paths:
                 required: [trial]
                 properties:
                   trial: *trial
+                  sourceWarnings: {type: array, items: *text, description: Why no agent can read the logs of a new trial yet.}
         default: *error
     put:
       x-access: editor
@@ -1127,7 +1172,7 @@ paths:
       responses: *oneTrial
     patch:
       x-access: editor
-      summary: Set a trial's state; without one, a heartbeat
+      summary: Set a trial's name or state; a call with neither is a heartbeat
       requestBody:
         content:
           application/json:
@@ -1135,7 +1180,47 @@ paths:
               type: object
               properties:
                 state: &trialState {enum: [STATE_RUNNING, STATE_COMPLETED, STATE_ERROR, STATE_CANCELED]}
+                name: *text
       responses: *oneTrial
+    delete:
+      x-access: editor
+      summary: Delete a trial with its job, and the boards that show nothing else
+      description: It is refused while its job or its script is running. No file is deleted.
+      responses: *deleted
+  /api/v1/trials/{id}/workloads:
+    parameters: *id
+    get:
+      x-access: viewer
+      summary: A trial's reported training and validation metrics by step, as `det` reads them, up to 1,000 at a time
+      parameters: [*offset, *limit]
+      responses:
+        "200":
+          description: One page
+          content:
+            application/json:
+              schema:
+                type: object
+                additionalProperties: false
+                required: [workloads, pagination]
+                properties:
+                  workloads:
+                    type: array
+                    items:
+                      type: object
+                      additionalProperties: false
+                      properties:
+                        training: &workload
+                          type: object
+                          additionalProperties: false
+                          required: [totalBatches, numInputs, metrics]
+                          properties:
+                            totalBatches: *integer
+                            numInputs: {const: 0}
+                            endTime: *time
+                            metrics: {type: object, required: [avgMetrics], properties: {avgMetrics: {type: object}}}
+                        validation: *workload
+                  pagination: *pagination
+        default: *error
   /api/v1/trials/{id}/start:
     parameters: *id
     post:
@@ -1166,7 +1251,7 @@ paths:
     parameters: *id
     post:
       x-access: editor
-      summary: Report metrics; see experiments.md for their names and steps
+      summary: Report metrics; see reference/charts.md for their names and steps
       requestBody:
         content:
           application/json:
@@ -1485,7 +1570,7 @@ paths:
       summary: The agents' WebSocket, described in architecture.md
       security: []
       responses:
-        "101": {description: The link is open}
+        "101": {description: The connection is open}
         default: *error
   /api/v1/workspaces:
     get:
@@ -1916,7 +2001,7 @@ components:
         lastSync: *optionalTime
         staleSince: *optionalTime
     BoardConfig:
-      description: See "A board's config" in configuration.md.
+      description: See "A board's config" in reference/configuration.md.
       type: object
       additionalProperties: false
       properties:
@@ -1959,6 +2044,7 @@ components:
         id: {type: string, format: uuid}
         name: *text
         description: *text
+        hasOwnDescription: {type: boolean, description: False if the description is made from the sources.}
         state: &state {enum: [STATE_QUEUED, STATE_PULLING, STATE_STARTING, STATE_RUNNING, STATE_TERMINATING, STATE_TERMINATED]}
         startTime: *time
         endTime: *optionalTime
@@ -2129,7 +2215,7 @@ components:
         state: *text
         errorMessage: *text
     JobRequest:
-      description: See jobs.md. It needs an experiment, and a command or a module.
+      description: See user/jobs.md. It needs an experiment, and a command or a module.
       type: object
       additionalProperties: false
       properties:
@@ -2287,7 +2373,7 @@ components:
       type: object
       properties: {name: *text, displayName: *text, description: *text, labels: *labelMap, source: *text, createTime: *time, updateTime: *time}
     VertexCustomJob:
-      description: See vertex.md for the fields of its spec.
+      description: See user/vertex.md for the fields of its spec.
       type: object
       properties:
         name: *text

@@ -30,7 +30,7 @@ tbhub_library(accounts USES common/http master/accounts/auth master/config maste
 tbhub_library(cluster USES common/http common/metrics common/protocol master/accounts/auth master/config
               master/core/control master/core/database master/core/model master/core/scheduler master/http master/logs)
 tbhub_library(experiments USES master/experiments/model common/events common/protocol master/accounts master/cluster master/config
-              master/core/database master/core/model master/http)
+              master/core/control master/core/database master/core/model master/http master/logs)
 tbhub_library(boards USES master/boards/config master/experiments/model master/accounts master/accounts/auth master/cluster master/config master/core/control
               master/core/model master/core/tables master/experiments master/http master/logs)
 tbhub_library(jobs USES master/experiments/model master/accounts master/cluster master/config master/core/control master/core/model

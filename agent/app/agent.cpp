@@ -60,8 +60,7 @@ struct Agent::Parts {
     if (request.path() == "/healthz") return http::json_response(R"({"status":"ok"})");
     if (request.path() != "/metrics") throw Error(Code::NotFound, "this port serves /metrics and /healthz");
     std::vector<metrics::Gauge> readings = gauges.readings(now());
-    readings.push_back(
-        {"agent_connected", "Whether it has its link to the master.", link.is_up() ? 1.0 : 0.0});
+    readings.push_back({"agent_connected", "Whether it is connected to a master.", link.is_up() ? 1.0 : 0.0});
     return {.headers = {{"Content-Type", metrics::kMediaType}}, .body = metrics::render(std::move(readings))};
   }
 

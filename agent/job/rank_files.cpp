@@ -46,7 +46,7 @@ Identity job_user(const protocol::UnixAccount& account) {
                                                                      : Identity{geteuid(), getegid()});
   if (user.uid == 0)
     throw Error(Code::PermissionDenied,
-                "a job never runs as root; have an admin link its owner to another Unix account");
+                "a job never runs as root; have an admin assign its owner another Unix account");
   return user;
 }
 

@@ -139,7 +139,7 @@ http::Address Link::adopt_request(http::Request& request) const {
 
 http::Response Link::post(std::string_view path, std::string body, http::FetchOptions options) const {
   Lock lock(mutex_);
-  if (!channel_) throw Error(Code::Unavailable, "the agent has no link to the master");
+  if (!channel_) throw Error(Code::Unavailable, "the agent is not connected to the master");
   const std::stop_token connection = connection_.get_token();
   lock.unlock();
   const std::stop_source either;

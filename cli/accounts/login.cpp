@@ -30,15 +30,23 @@ Json log_in_by_code(const Client& client) {
   }
 }
 
-/// Without a user, logs in by a code if the master has single sign-on, and otherwise as admin.
+/// A script that names no user means admin.
+std::string ask_for_user(const Client& client) {
+  if (!is_interactive()) return "admin";
+  std::string user(trim(ask(fmt::format("User name at {}: ", client.url()), false)));
+  if (user.empty()) throw Error(Code::InvalidArgument, "give your user name; a new cluster has only admin");
+  return user;
+}
+
+/// Without a user, logs in by a code if the master has single sign-on.
 void log_in(const ClientOptions& options, const std::string& user, bool by_code,
             const std::string& fingerprint) {
   Client client(options);
   client.establish_trust(fingerprint);
   const bool signs_on =
       by_code || (user.empty() && !client.get("/master").value("ssoProviders", Json()).empty());
-  const Json reply =
-      signs_on ? log_in_by_code(client) : log_in_by_password(client, user.empty() ? "admin" : user);
+  const Json reply = signs_on ? log_in_by_code(client)
+                              : log_in_by_password(client, user.empty() ? ask_for_user(client) : user);
   make_private_directory(saved_login_file().parent_path());
   save_login(saved_login_file(), {client.url(), reply.at("token"), client.cert_file()});
   options.json ? print_json(reply)
@@ -65,8 +73,8 @@ void declare_log_in(Subcommand& program) {
       .value_name("HEX")
       .excludes("--cert");
   command.footer(
-      "With neither --user nor --sso, it uses single sign-on if the master has that, and otherwise admin.\n"
-      "A password is asked for, or read from standard input.");
+      "With neither --user nor --sso, it uses single sign-on if the master has that, and otherwise asks\n"
+      "who you are. Without a terminal, it logs in as admin, and reads the password from standard input.");
   command.on_run([&](const ClientOptions& options) { log_in(options, user, by_code, fingerprint); });
 }
 

@@ -36,7 +36,8 @@ void print_secrets(const Json& list, std::string_view if_none) {
 /// A board that a command has looked up, so that it can say which one it acted on.
 struct SharedBoard {
   SharedBoard(const Client& client, const std::string& reference) {
-    const Json board = client.get("/tensorboards/" + find_board_id(client, reference)).at("tensorboard");
+    const Json board =
+        client.get("/tensorboards/" + find_board_id(client, reference, Whose::Own)).at("tensorboard");
     name = board.at("name");
     description = board.at("description");
     shares_path = fmt::format("/tensorboards/{}/shares", board.at("id").get<std::string>());
@@ -99,16 +100,17 @@ void create_share(const ClientOptions& options, const std::string& board, const 
   if (options.json) return print_json(reply);
   print(reply.at("url").get<std::string>());
   say(fmt::format("Anybody with this link can view {} ({}) until {}. `tbhub share revoke {} {}` ends it.",
-                  shared.name, shared.description, short_time(reply.at("share").at("expiry")), shared.name,
-                  dump_json(reply.at("share").at("id"))));
+                  shared.name, shared.description, short_time(reply.at("share").at("expiry")),
+                  shell_word(shared.name), dump_json(reply.at("share").at("id"))));
 }
 
 void list_shares(const ClientOptions& options, const std::string& board) {
   const Client client(options);
   const Json reply = client.get(SharedBoard(client, board).shares_path);
-  options.json ? print_json(reply)
-               : print_secrets(reply.at("shares"),
-                               fmt::format("No share links. Make one with `tbhub share {}`.", board));
+  options.json
+      ? print_json(reply)
+      : print_secrets(reply.at("shares"),
+                      fmt::format("No share links. Make one with `tbhub share {}`.", shell_word(board)));
 }
 
 void declare_list_shares(Subcommand& group) {
@@ -149,7 +151,7 @@ void add_share_commands(Subcommand& program) {
   group.option("--for", share.lifespan, "How long it works; 7d unless given").value_name("TIME");
   group.option("--name", share.description, "Whom or what it is for");
   group.on_run([&](const ClientOptions& options) {
-    if (board.empty()) throw_missing("board");
+    if (board.empty()) throw_missing("a board's name or ID");
     create_share(options, board, share);
   });
   declare_list_shares(group);

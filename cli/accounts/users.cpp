@@ -112,7 +112,7 @@ void declare_edit_user(Subcommand& group) {
   command.option("--rename", user.new_name, "Another name").value_name("NAME");
   command.flag("--no-admin", [&] { user.admin = false; }, "No longer an admin").excludes("--admin");
   command.flag(
-             "--no-unix-account", [&] { user.unix_account = ""; }, "No longer linked to one")
+             "--no-unix-account", [&] { user.unix_account = ""; }, "Take the assigned Unix account away")
       .excludes("--unix-account");
   command.on_run([&](const ClientOptions& options) { edit_user(options, user); });
 }

@@ -1,6 +1,7 @@
 #include "cli/boards/board_url.hpp"
 
 #include <nlohmann/json.hpp>
+#include <thread>
 
 #include "cli/boards/source_options.hpp"
 #include "cli/client/terminal.hpp"
@@ -9,6 +10,10 @@
 
 namespace tbhub::cli {
 namespace {
+
+/// A store that cannot be reached takes up to 20 s to fail.
+constexpr Duration kFirstScanTimeout = 25s;
+constexpr Duration kFirstScanPollInterval = 200ms;
 
 bool is_running(const Json& board) { return board.at("state") == "STATE_RUNNING"; }
 
@@ -68,6 +73,32 @@ Json wait_until_running(const Client& client, const Json& reply) {
   return board;
 }
 
+/// Throws if every source has failed and shows nothing. A board runs before a slow source has answered, so
+/// this waits for as long as that is the only hope.
+void require_a_working_source(const Client& client, const Json& board) {
+  const auto is_blank = [](const Json& source, const char* state) {
+    return source.at("state") == state && source.at("files") == 0;
+  };
+  for (const Time deadline = now() + kFirstScanTimeout; now() < deadline;
+       std::this_thread::sleep_for(kFirstScanPollInterval)) {
+    const Json sources =
+        client.get(fmt::format("/tensorboards/{}/sources", text_of(board.at("id")))).at("sources");
+    Strings causes;
+    for (const Json& source : sources) {
+      if (is_blank(source, "error")) {
+        causes.push_back(source.at("message"));
+      } else if (!is_blank(source, "syncing")) {
+        return;
+      }
+    }
+    if (causes.size() < sources.size()) continue;
+    throw Error(
+        Code::FailedPrecondition,
+        "the board has nothing to show: {}\nIt keeps trying, and `tbhub sources {}` says how that goes.",
+        join(causes, "; "), shell_word(text_of(board.at("name"))));
+  }
+}
+
 std::string login_url(const Client& client, const Json& board, bool reusable) {
   const std::string url = board.at("url");
   const std::string path = board.at("serviceAddress");
@@ -108,6 +139,7 @@ void follow_launch(const Client& client, const ClientOptions& options, Json repl
   say_remarks(reply);
   if (!how.no_wait) reply["tensorboard"] = wait_until_running(client, reply);
   show_url(client, options, reply, how);
+  if (!how.no_wait) require_a_working_source(client, reply.at("tensorboard"));
 }
 
 }  // namespace tbhub::cli

@@ -18,6 +18,7 @@ const UrlOptions& add_url_options(Subcommand& command, bool can_wait);
 /// Prints the URL of the board in `reply`, and opens it in a browser if there is one.
 void show_url(const Client& client, const ClientOptions& options, const Json& reply, const UrlOptions& how);
 /// Takes the reply to a launch or a restart, prints progress until the board runs, and then calls `show_url`.
+/// Throws after that if all of the board's sources have failed.
 void follow_launch(const Client& client, const ClientOptions& options, Json reply, const UrlOptions& how);
 
 }  // namespace tbhub::cli

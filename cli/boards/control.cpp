@@ -1,4 +1,4 @@
-// tbhub kill, restart, set-priority and delete.
+// tbhub rename, kill, restart, set-priority and delete.
 
 #include <nlohmann/json.hpp>
 
@@ -17,13 +17,42 @@ void for_each_board(const ClientOptions& options, const Strings& boards, std::st
   const Client client(options);
   std::map<std::string, std::string> names_by_path;
   for (const std::string& board : boards) {
-    const std::string path = "/tensorboards/" + find_board_id(client, board);
+    const std::string path = "/tensorboards/" + find_board_id(client, board, Whose::Own);
     names_by_path[path] = client.get(path).at("tensorboard").at("name");
   }
   for (const auto& [path, name] : names_by_path) {
     const Json reply = act(client, path);
     options.json ? print_json(reply) : print(fmt::format("{} {}", verb, name));
   }
+}
+
+void rename_board(const ClientOptions& options, const std::string& board, const Json& change) {
+  const Client client(options);
+  const Json reply = client.patch("/tensorboards/" + find_board_id(client, board, Whose::Own), change);
+  const Json& renamed = reply.at("tensorboard");
+  options.json ? print_json(reply)
+               : print(fmt::format("The board is now {} ({}), at the same link", text_of(renamed.at("name")),
+                                   text_of(renamed.at("description"))));
+}
+
+void declare_rename_board(Subcommand& program) {
+  Subcommand command =
+      program.add_client_command("rename", "Change a board's name or description; its link stays");
+  const auto& board = command.argument("board", kBoardHelp);
+  auto& name = command.variable<std::optional<std::string>>();
+  // CLI11 would read an empty value into an optional as no value.
+  auto& description = command.variable<Strings>();
+  command.option("name", name, "Its new name");
+  command.option("--description", description, "What lists show in place of the paths; '' removes it")
+      .value_name("TEXT")
+      .one_value_each();
+  command.on_run([&](const ClientOptions& options) {
+    if (!name && description.empty()) throw_missing("a new name or --description");
+    Json change = Json::object();
+    if (name) change["name"] = *name;
+    if (!description.empty()) change["description"] = description.back();
+    rename_board(options, board, change);
+  });
 }
 
 void kill_boards(const ClientOptions& options, const Strings& boards) {
@@ -51,7 +80,7 @@ void declare_kill(Subcommand& program) {
   command.option("board", boards, "Names or IDs");
   command.flag("--queued", queued, "End all of your boards that are queued").excludes("board");
   command.on_run([&](const ClientOptions& options) {
-    if (boards.empty() && !queued) throw_missing("board or --queued");
+    if (boards.empty() && !queued) throw_missing("a board's name or ID, or --queued");
     queued ? kill_queued_boards(options) : kill_boards(options, boards);
   });
 }
@@ -98,6 +127,7 @@ void declare_delete_boards(Subcommand& program) {
 }  // namespace
 
 void add_control_commands(Subcommand& program) {
+  declare_rename_board(program);
   declare_kill(program);
   declare_restart_board(program);
   declare_set_priority(program);

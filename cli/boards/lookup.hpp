@@ -6,7 +6,8 @@ namespace tbhub::cli {
 
 constexpr const char* kBoardHelp = "A board's name, its ID, or the beginning of its ID";
 
-/// Returns the ID of the board with this ID, name or beginning of an ID.
-std::string find_board_id(const Client& client, const std::string& reference);
+/// Returns the ID of the board with this ID, name or beginning of an ID. The user's own boards come before
+/// other people's.
+std::string find_board_id(const Client& client, const std::string& reference, Whose whose = Whose::Anybodys);
 
 }  // namespace tbhub::cli

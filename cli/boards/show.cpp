@@ -17,12 +17,39 @@ std::string state_of(const Json& board) {
   return board.at("staleSince").is_null() ? plain_state(board) : "stale";
 }
 
-void list_boards(const ClientOptions& options, bool all_users) {
+struct BoardFilter {
+  bool all_users = false;
+  Strings words;
+  std::string state;
+};
+
+/// Live boards come before sleeping ones, and those before ended ones. Within each, the last used comes
+/// first.
+bool is_listed_before(const Json& a, const Json& b) {
+  const auto place_of = [](const Json& board) {
+    return std::tuple(!has_text(board, "exitReason"), board.at("asleep").get<bool>(),
+                      text_of(board.at("lastActivity")));
+  };
+  return place_of(a) > place_of(b);
+}
+
+void list_boards(const ClientOptions& options, const BoardFilter& filter) {
   const Client client(options);
-  const Json reply = client.get("/tensorboards" + client.owner_query(all_users));
+  const std::string owner = client.owner_query(filter.all_users);
+  const Json reply =
+      client.get(fmt::format("/tensorboards{}{}search={}&status={}", owner, owner.empty() ? "?" : "&",
+                             http::percent_encode(join(filter.words, " ")), filter.state));
   if (options.json) return print_json(reply);
+  std::vector<Json> boards = reply.at("tensorboards");
+  if (boards.empty()) {
+    return say(filter.words.empty() && filter.state.empty()
+                   ? "No boards yet. Start one with `tbhub start PATH`."
+                   : fmt::format("No board matches.{}",
+                                 filter.all_users ? "" : " --all searches other people's too."));
+  }
+  std::ranges::stable_sort(boards, is_listed_before);
   std::vector<Strings> rows{{"ID", "NAME", "OWNER", "STATE", "AGENT", "USED", "SHOWS"}};
-  for (const Json& board : reply.at("tensorboards")) {
+  for (const Json& board : boards) {
     std::string shows = board.at("description");
     if (has_text(board, "waitReason"))
       shows += fmt::format(" ({})", board.at("waitReason").get<std::string>());
@@ -34,15 +61,20 @@ void list_boards(const ClientOptions& options, bool all_users) {
                     state_of(board), !has_text(board, "exitReason") ? board.at("agentId") : "",
                     age_of(board.at("lastActivity")), shows});
   }
-  rows.size() > 1 ? print_table(rows) : say("No boards yet. Start one with `tbhub start PATH`.");
+  print_table(rows);
 }
 
 void declare_list_boards(Subcommand& program) {
-  Subcommand command = program.add_client_command("list", "List your boards");
+  Subcommand command =
+      program.add_client_command("list", "List or search your boards, with those in use first");
   command.alias("ls");
-  auto& all_users = command.variable<bool>();
-  command.flag("-a,--all", all_users, "List every board that you may see");
-  command.on_run([&](const ClientOptions& options) { list_boards(options, all_users); });
+  auto& filter = command.variable<BoardFilter>();
+  command.option("word", filter.words,
+                 "Only boards with all these words in their name, description, sources or owner");
+  command.flag("-a,--all", filter.all_users, "List every board that you may see");
+  command.option("--state", filter.state, "Only boards in this state")
+      .one_of_any_case({"live", "queued", "asleep", "ended", "failed"});
+  command.on_run([&](const ClientOptions& options) { list_boards(options, filter); });
 }
 
 void open_board(const ClientOptions& options, const std::string& board, const UrlOptions& how) {
@@ -50,8 +82,9 @@ void open_board(const ClientOptions& options, const std::string& board, const Ur
   const Json reply = client.get("/tensorboards/" + find_board_id(client, board));
   const Json& found = reply.at("tensorboard");
   if (has_text(found, "exitReason") && !found.at("asleep")) {
-    throw Error(Code::FailedPrecondition, "{0} has ended: {1}\nStart it again with `tbhub restart {0}`",
-                found.at("name").get<std::string>(), found.at("exitMessage").get<std::string>());
+    throw Error(Code::FailedPrecondition, "{} has ended: {}\nStart it again with `tbhub restart {}`",
+                text_of(found.at("name")), text_of(found.at("exitMessage")),
+                shell_word(text_of(found.at("name"))));
   }
   show_url(client, options, reply, how);
 }

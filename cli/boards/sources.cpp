@@ -7,6 +7,7 @@
 #include "cli/boards/source_options.hpp"
 #include "cli/client/arguments.hpp"
 #include "cli/client/terminal.hpp"
+#include "cli/experiments/lookup.hpp"
 
 namespace tbhub::cli {
 namespace {
@@ -41,9 +42,21 @@ void show_sources(const ClientOptions& options, const std::string& board) {
 
 void add_sources(const ClientOptions& options, const std::string& board, const SourceOptions& sources) {
   const Client client(options);
-  const Json reply = client.post(sources_path(client, board), sources_request(sources));
+  const Json reply = client.post(sources_path(client, board), sources_request(client, sources));
   say_remarks(reply);
   print_sources(options, reply);
+}
+
+/// Returns what the API takes for the source: its name, its URI, or an experiment's ID.
+std::string source_meant(const Client& client, const Json& present, const std::string& reference) {
+  const auto has = [&present](const char* field, const std::string& value) {
+    return std::ranges::any_of(present, [&](const Json& source) { return source.at(field) == value; });
+  };
+  if (has("name", reference) || parse_integer(reference)) return reference;
+  const std::string uri = absolute_uri(reference);
+  const std::optional<int> experiment_id =
+      has("uri", uri) ? std::nullopt : experiment_id_by_name(client, reference);
+  return experiment_id ? std::to_string(*experiment_id) : uri;
 }
 
 void remove_sources(const ClientOptions& options, const std::string& board, const Strings& references) {
@@ -51,13 +64,8 @@ void remove_sources(const ClientOptions& options, const std::string& board, cons
   const std::string path = sources_path(client, board);
   const Json present = client.get(path).at("sources");
   Strings fields;
-  for (const std::string& reference : references) {
-    const bool is_name =
-        std::ranges::any_of(present, [&](const Json& source) { return source.at("name") == reference; });
-    fields.push_back("source=" + http::percent_encode(is_name || parse_integer(reference)
-                                                          ? reference
-                                                          : absolute_uri(reference)));
-  }
+  for (const std::string& reference : references)
+    fields.push_back("source=" + http::percent_encode(source_meant(client, present, reference)));
   print_sources(options, client.remove(path + "?" + join(fields, "&")));
 }
 
@@ -69,7 +77,7 @@ void add_sources_commands(Subcommand& program) {
   auto& board = group.variable<std::string>();
   group.option("board", board, kBoardHelp);
   group.on_run([&](const ClientOptions& options) {
-    if (board.empty()) throw_missing("board");
+    if (board.empty()) throw_missing("a board's name or ID");
     show_sources(options, board);
   });
 
@@ -86,7 +94,7 @@ void add_sources_commands(Subcommand& program) {
       group.add_client_command("remove", "Take sources off a board; the logs are not touched");
   remove.option("board", board, kBoardHelp).required();
   const auto& removed =
-      remove.argument<Strings>("source", "Its name, its path or URI, or an experiment's ID");
+      remove.argument<Strings>("source", "Its name, its path or URI, or an experiment's name or ID");
   remove.on_run([&](const ClientOptions& options) { remove_sources(options, board, removed); });
 }
 

@@ -14,6 +14,7 @@ namespace {
 
 struct StartOptions {
   SourceOptions sources;
+  std::optional<std::string> name;
   std::string config_file;
   Strings config_pairs;
   /// The values of options that set one key of the config, by that key.
@@ -40,8 +41,9 @@ Json config_of(const StartOptions& start, const Strings& tensorboard_args) {
   return config;
 }
 
-Json launch_request(const StartOptions& start, const Strings& tensorboard_args) {
-  Json request = sources_request(start.sources);
+Json launch_request(const Client& client, const StartOptions& start, const Strings& tensorboard_args) {
+  Json request = sources_request(client, start.sources);
+  if (start.name) request["name"] = *start.name;
   request.update({{"config", config_of(start, tensorboard_args)}, {"reuse", !start.is_new}});
   if (!start.workspace.empty()) request["workspace"] = start.workspace;
   return request;
@@ -53,7 +55,12 @@ void add_start(Subcommand& program) {
   Subcommand command = program.add_client_command(
       "start", "Show folders, experiments or trials in a TensorBoard, and print its link");
   auto& start = command.variable<StartOptions>();
-  const Strings& tensorboard_args = command.words_after_dashes("TensorBoard's own flags go after --.");
+  const Strings& tensorboard_args = command.words_after_dashes("TensorBoard's own flags go after --");
+  command.refuse_flags({"--port", "--host", "--bind_all", "--reuse_port", "--path_prefix"},
+                       "tbhub chooses the board's address, and prints its link");
+  command.refuse_flags({"--logdir_spec"}, "write each source as NAME=PATH, with spaces between them");
+  command.option("--name", start.name, "What the board is called; one that exists already is renamed")
+      .value_name("NAME");
   add_source_options(command, start.sources);
   command.option("--config-file", start.config_file, "A board's config, in YAML").value_name("FILE");
   command.option("--config", start.config_pairs, "One key of it, such as resources.memory=8G")
@@ -77,15 +84,15 @@ void add_start(Subcommand& program) {
   command.footer(
       "Flags after -- go to TensorBoard. The same command again returns the same board.\n\n"
       "Examples:\n"
-      "  tbhub start runs/\n"
+      "  tbhub start runs/ --name first-try\n"
       "  tbhub start 's3://logs/sweep-*' --exclude eval\n"
       "  tbhub start 7 --top 5 --by loss\n"
       "  tbhub start baseline=/srv/ml/a tuned=/srv/ml/b -- --samples_per_plugin=images=100");
   command.on_run([&](const ClientOptions& options) {
     require_sources(start.sources);
     const Client client(options);
-    follow_launch(client, options, client.post_once("/tensorboards", launch_request(start, tensorboard_args)),
-                  how);
+    follow_launch(client, options,
+                  client.post_once("/tensorboards", launch_request(client, start, tensorboard_args)), how);
   });
 }
 

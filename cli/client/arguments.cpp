@@ -9,6 +9,11 @@
 
 namespace tbhub::cli {
 
+bool exists_here(std::string_view path) {
+  std::error_code error;
+  return std::filesystem::exists(path, error);
+}
+
 std::string absolute_uri(const std::string& uri) {
   if (uri.empty()) throw Error(Code::InvalidArgument, "a path is empty; give a folder's");
   if (uri.find("://") != std::string::npos && !uri.starts_with('/')) return uri;

@@ -6,6 +6,8 @@
 /// Turns what was typed into parts of a request.
 namespace tbhub::cli {
 
+/// Whether the path exists on this machine.
+bool exists_here(std::string_view path);
 /// Makes a path absolute, and returns a URI unchanged. It starts from `$PWD` where it can, because the user
 /// and the operator know the current folder by that name.
 std::string absolute_uri(const std::string& uri);

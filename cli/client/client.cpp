@@ -11,8 +11,6 @@ namespace tbhub::cli {
 namespace {
 
 constexpr int kDefaultPort = 8080;
-/// Fewer characters would fit some ID by chance.
-constexpr std::size_t kMinIdPrefixLength = 6;
 constexpr Duration kProbeTimeout = 2s;
 
 /// A master on another machine gets plain HTTP only if its URL asks for that and no authority is pinned for
@@ -35,10 +33,7 @@ std::vector<http::Address> parse_masters(const std::string& text) {
 bool has_text(const Json& object, const char* field) { return !object.at(field).get<std::string>().empty(); }
 
 Client::Client(const ClientOptions& options) : token_(trim(environment("TBHUB_TOKEN"))) {
-  std::vector<Login> known;
-  for (const std::optional<Login>& login : {load_login(saved_login_file()), find_running_dev()}) {
-    if (login) known.push_back(*login);
-  }
+  const std::vector<Login> known = known_logins();
   std::string master = options.master.empty() ? environment("TBHUB_MASTER") : options.master;
   if (master.empty() && known.empty()) {
     throw Error(Code::FailedPrecondition,
@@ -57,6 +52,14 @@ Client::Client(const ClientOptions& options) : token_(trim(environment("TBHUB_TO
   }
   cert_file_ = trusted;
   choose_trust();
+}
+
+bool Client::is_own_dev() const {
+  return std::ranges::any_of(find_running_devs(),
+                             [this](const Login& dev) {
+                               return parse_masters(dev.url).front().port == masters_.front().port;
+                             }) &&
+         http::is_loopback(masters_.front().host);
 }
 
 void Client::choose_trust() {
@@ -164,6 +167,21 @@ std::string Client::owner_query(bool all_users) const {
   return all_users
              ? ""
              : "?users=" + http::percent_encode(get("/me").at("user").at("username").get<std::string>());
+}
+
+void Client::prefer_own(std::vector<Json>& objects) const {
+  if (objects.size() < 2) return;
+  const Json own_id = get("/me").at("user").at("id");
+  const auto is_anothers = [&own_id](const Json& object) { return object.at("userId") != own_id; };
+  if (!std::ranges::all_of(objects, is_anothers)) std::erase_if(objects, is_anothers);
+}
+
+void Client::require_own(const Json& object, std::string_view kind) const {
+  if (object.at("userId") == get("/me").at("user").at("id")) return;
+  const Json& id = object.at("id");
+  throw Error(Code::InvalidArgument, "you have no {} named {}; if you mean that of {}, give its ID, {}", kind,
+              quote(object.at("name").get<std::string>()), object.at("username").get<std::string>(),
+              id.is_string() ? id.get<std::string>() : dump_json(id));
 }
 
 void Client::require_id_prefix(const std::string& reference, std::string_view kind) const {

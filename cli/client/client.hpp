@@ -17,8 +17,15 @@ struct ClientOptions {
 /// How long a command that follows a job keeps retrying while no master answers.
 constexpr Duration kMasterRetryTimeout = 2min;
 
+/// Fewer characters would fit some ID by chance.
+constexpr std::size_t kMinIdPrefixLength = 6;
+
 /// Whether a text field of an API object is not empty.
 bool has_text(const Json& object, const char* field);
+
+/// Different users may choose the same name. So a command that destroys or exposes something takes only the
+/// user's own by its name, and a slip cannot reach somebody else's.
+enum class Whose : std::uint8_t { Anybodys, Own };
 
 /// The master's API. A refusal is thrown as an `Error` with the master's own words.
 class Client {
@@ -31,6 +38,8 @@ class Client {
   [[nodiscard]] std::string url() const;
   /// Returns the certificate file that the user gave, if any.
   [[nodiscard]] const std::string& cert_file() const { return cert_file_; }
+  /// Whether the master is a `tbhub dev` of this user's, whose agent has this machine's files.
+  [[nodiscard]] bool is_own_dev() const;
   /// Switches to TLS where that is needed, and pins a cluster's own authority. Call it before a login.
   void establish_trust(const std::string& fingerprint);
   /// Gets a reply that is not JSON.
@@ -48,6 +57,10 @@ class Client {
 
   /// Returns the query that narrows a list to the user's own, or an empty text.
   [[nodiscard]] std::string owner_query(bool all_users) const;
+  /// If some of the API's objects are the user's own, drops the others.
+  void prefer_own(std::vector<Json>& objects) const;
+  /// Throws unless the object, which was found by its name, is the user's own.
+  void require_own(const Json& object, std::string_view kind) const;
   /// Throws if a reference of hex digits is too short for the prefix of an ID, or is an experiment's ID.
   /// `kind` is `board` or `job`.
   void require_id_prefix(const std::string& reference, std::string_view kind) const;

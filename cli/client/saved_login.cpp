@@ -25,14 +25,23 @@ Path default_dev_folder() { return user_state_directory() / "dev"; }
 
 Path last_dev_pointer() { return user_state_directory() / "last-dev"; }
 
-std::optional<Login> find_running_dev() {
-  const Path last = exists(last_dev_pointer()) ? Path(read_file(last_dev_pointer())) : default_dev_folder();
-  for (const Path& folder : {last, default_dev_folder()}) {
+std::vector<Login> find_running_devs() {
+  std::vector<Path> folders{default_dev_folder()};
+  if (exists(last_dev_pointer())) folders.emplace_back(read_file(last_dev_pointer()));
+  std::vector<Login> logins;
+  for (const Path& folder : folders) {
     // A killed `tbhub dev` leaves its login file behind, but not its lock.
-    if (exists(folder / kDevLoginFile) && !try_lock(folder / kDevLockFile))
-      return load_login(folder / kDevLoginFile);
+    if (!exists(folder / kDevLoginFile) || try_lock(folder / kDevLockFile)) continue;
+    if (std::optional<Login> login = load_login(folder / kDevLoginFile)) logins.push_back(std::move(*login));
   }
-  return std::nullopt;
+  return logins;
+}
+
+std::vector<Login> known_logins() {
+  std::vector<Login> logins = find_running_devs();
+  if (std::optional<Login> saved = load_login(saved_login_file()))
+    logins.insert(logins.begin(), std::move(*saved));
+  return logins;
 }
 
 }  // namespace tbhub::cli

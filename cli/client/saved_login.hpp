@@ -25,9 +25,11 @@ Path saved_login_file();
 constexpr std::string_view kDevLoginFile = "dev.json";
 constexpr std::string_view kDevLockFile = "lock";
 Path default_dev_folder();
-/// Returns the file that names the state directory of the `tbhub dev` that was started last.
+/// Returns the file that names the last other state directory in which `tbhub dev` was started.
 Path last_dev_pointer();
-/// Returns the login of this user's running `tbhub dev`. If there are two, the one started last wins.
-std::optional<Login> find_running_dev();
+/// Returns the login of each `tbhub dev` of this user's that is running, with the default one first.
+std::vector<Login> find_running_devs();
+/// Returns the saved login, and then those of `find_running_devs`. Commands go to the first by default.
+std::vector<Login> known_logins();
 
 }  // namespace tbhub::cli

@@ -7,6 +7,7 @@
 #include <iostream>
 #include <nlohmann/json.hpp>
 
+#include "common/base/error.hpp"
 #include "common/base/process.hpp"
 
 namespace tbhub::cli {
@@ -17,6 +18,12 @@ void write_lines(std::ostream& stream, std::string_view text) {
     stream << printable(line) + "\n";
   }
   stream.flush();
+}
+
+/// Counts characters, of which all but the first byte have the form 10xxxxxx.
+std::size_t width_of(std::string_view text) {
+  return static_cast<std::size_t>(
+      std::ranges::count_if(text, [](char c) { return (static_cast<unsigned char>(c) & 0xC0U) != 0x80U; }));
 }
 
 }  // namespace
@@ -35,13 +42,13 @@ void print_new_id(const Json& reply, const char* kind, std::string_view hint) {
 void print_table(const std::vector<Strings>& rows) {
   std::vector<std::size_t> widths(rows.front().size());
   for (const Strings& row : rows) {
-    for (std::size_t i = 0; i < row.size(); ++i) widths[i] = std::max(widths[i], printable(row[i]).size());
+    for (std::size_t i = 0; i < row.size(); ++i) widths[i] = std::max(widths[i], width_of(printable(row[i])));
   }
   for (const Strings& row : rows) {
     std::string line;
     for (std::size_t i = 0; i < row.size(); ++i) {
       const std::string cell = printable(row[i]);
-      line += cell + std::string(widths[i] - cell.size() + 2, ' ');
+      line += cell + std::string(widths[i] - width_of(cell) + 2, ' ');
     }
     print(line.substr(0, line.find_last_not_of(' ') + 1));
   }
@@ -61,6 +68,13 @@ std::string ask(std::string_view prompt, bool secret) {
   if (interactive) tcsetattr(STDIN_FILENO, TCSANOW, &usual);
   if (answer.ends_with('\r')) answer.pop_back();
   return answer;
+}
+
+bool is_interactive() { return isatty(STDIN_FILENO) != 0; }
+
+void require_consent(std::string_view question) {
+  if (!contains(Strings{"y", "yes"}, lower(trim(ask(fmt::format("{} [y/N] ", question), false)))))
+    throw Error(Code::FailedPrecondition, "nothing was deleted; --yes goes ahead without asking");
 }
 
 std::string find_browser() {

@@ -29,6 +29,10 @@ std::string short_time(const Json& time);
 
 /// Reads a line from standard input, without echo if it is a secret.
 std::string ask(std::string_view prompt, bool secret);
+/// Whether standard input is a terminal.
+bool is_interactive();
+/// Asks the question, and throws unless the answer is yes.
+void require_consent(std::string_view question);
 
 /// Returns the program that `BROWSER` names, else `xdg-open` if there is a display, else an empty text.
 std::string find_browser();

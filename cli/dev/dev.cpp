@@ -116,6 +116,10 @@ void run_dev(DevOptions options) {
     print(fmt::format(
         "tbhub is ready at {}\nIn another terminal, run `tbhub start PATH`. Ctrl-C stops everything.",
         login.url));
+    if (const std::vector<Login> known = known_logins(); !known.empty() && known.front().url != login.url) {
+      print(fmt::format("Commands still go to {}. To send them here, run `export TBHUB_MASTER={}` first.",
+                        known.front().url, login.url));
+    }
     if (const Path password = state.folder() / "admin-password"; exists(password)) {
       print(fmt::format("If a page asks, log in as admin with the password in {}.", password.string()));
     }

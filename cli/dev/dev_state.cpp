@@ -37,7 +37,8 @@ void DevState::announce(const Login& login) const {
   save_login(folder_ / kPreviousLoginFile, login);
   try {
     make_private_directory(user_state_directory());
-    replace_file(last_dev_pointer(), folder_.string(), Durability::Cached);
+    if (folder_ != default_dev_folder())
+      replace_file(last_dev_pointer(), folder_.string(), Durability::Cached);
   } catch (const std::system_error& error) {
     log::warning("clients will need TBHUB_MASTER and TBHUB_TOKEN from dev.json: {}", error.what());
   }

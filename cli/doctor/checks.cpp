@@ -99,7 +99,7 @@ void check_stores(Findings& findings, const std::vector<protocol::Store>& stores
       continue;
     }
     findings.check("store " + store.prefix,
-                   "Check its endpoint_url and credentials in `stores`; see docs/stores.md.", [&] {
+                   "Check its endpoint_url and credentials in `stores`; see docs/operator/stores.md.", [&] {
                      std::stop_source timeout;
                      const std::jthread timer =
                          start_thread("the timer of a check", [&timeout](const std::stop_token& stop) {
@@ -125,7 +125,8 @@ void check_runtime(Findings& findings, const agent::Config& config) {
   if (const agent::DriverType* driver = agent::find_driver_type(config.runtime))
     return check_driver(findings, *driver, config);
   findings.check(
-      "runtime", "Check the config's `kubernetes`, and the agent's Role; see docs/kubernetes.md.", [&config] {
+      "runtime", "Check the config's `kubernetes`, and the agent's Role; see docs/operator/kubernetes.md.",
+      [&config] {
         const TemporaryFolder scratch;
         if (const Strings missing = agent::kubernetes::Api(config.kubernetes, scratch.path).missing_rights();
             !missing.empty())
@@ -138,7 +139,7 @@ void check_tunnel(Findings& findings, const http::Address& master, const Path& p
   findings.check(
       "tunnel to " + master.url(),
       "A proxy there must pass WebSockets, and the master must be of the agent's cluster; see "
-      "docs/security.md.",
+      "docs/operator/network.md.",
       [&] {
         const TemporaryFolder scratch;
         const bool is_enrolled = access(pin.c_str(), R_OK) == 0;

@@ -24,7 +24,7 @@ bool with_config(Findings& findings, const std::string& subject, const std::stri
   Config config;
   Strings ignored;
   const bool is_read = findings.check(
-      subject, "Correct that, or name another file; docs/configuration.md has every key.", [&] {
+      subject, "Correct that, or name another file; docs/reference/configuration.md has every key.", [&] {
         const Setting document = Setting::from_yaml_file(file);
         config = read(document);
         ignored = document.ignored();

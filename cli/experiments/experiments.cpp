@@ -6,6 +6,8 @@
 #include "cli/client/client.hpp"
 #include "cli/client/terminal.hpp"
 #include "cli/experiments/commands.hpp"
+#include "cli/experiments/deletions.hpp"
+#include "cli/experiments/lookup.hpp"
 #include "common/base/setting.hpp"
 #include "master/experiments/model/experiment.hpp"
 
@@ -76,32 +78,82 @@ void list_experiments(const ClientOptions& options, bool all_users) {
 
 void declare_list_experiments(Subcommand& group) {
   Subcommand command = group.add_client_command("list", "List your experiments");
+  command.alias("ls");
   auto& all_users = command.variable<bool>();
   command.flag("-a,--all", all_users, "List every experiment that you may see");
   command.on_run([&](const ClientOptions& options) { list_experiments(options, all_users); });
 }
 
-void show_experiment(const ClientOptions& options, int id) {
-  const Json reply = Client(options).get(fmt::format("/experiments/{}", id));
+std::string experiment_path(const Client& client, const std::string& reference, Whose whose = Whose::Own) {
+  return fmt::format("/experiments/{}", find_experiment_id(client, reference, whose));
+}
+
+void show_experiment(const ClientOptions& options, const std::string& reference) {
+  const Client client(options);
+  const Json reply = client.get(experiment_path(client, reference, Whose::Anybodys));
   options.json ? print_json(reply) : print(dump_yaml(reply.at("config")));
 }
 
 void declare_show_experiment(Subcommand& group) {
   Subcommand command = group.add_client_command("config", "Print an experiment's config");
-  const auto& id = command.argument<int>("experiment", "The experiment's ID");
-  command.on_run([&](const ClientOptions& options) { show_experiment(options, id); });
+  const auto& experiment = command.argument("experiment", kExperimentHelp);
+  command.on_run([&](const ClientOptions& options) { show_experiment(options, experiment); });
 }
 
-void delete_event_files(const ClientOptions& options, int id, bool confirmed) {
+void rename_experiment(const ClientOptions& options, const std::string& reference, const std::string& name) {
   const Client client(options);
-  const std::string name = client.get(fmt::format("/experiments/{}", id)).at("experiment").at("name");
-  if (!confirmed &&
-      !contains(
-          Strings{"y", "yes"},
-          lower(ask(fmt::format("Delete the event files of {} for good? [y/N] ", quote(name)), false)))) {
-    throw Error(Code::FailedPrecondition, "nothing was deleted; --yes goes ahead without asking");
+  const Json reply = client.patch(experiment_path(client, reference), {{"name", name}});
+  const Json& experiment = reply.at("experiment");
+  options.json ? print_json(reply)
+               : print(fmt::format("Experiment {} is now named {}", text_of(experiment.at("id")),
+                                   text_of(experiment.at("name"))));
+}
+
+void declare_rename_experiment(Subcommand& group) {
+  Subcommand command =
+      group.add_client_command("rename", "Rename an experiment; its ID and its files stay as they are");
+  const auto& experiment = command.argument("experiment", kExperimentHelp);
+  const auto& name = command.argument("name", "Its new name");
+  command.on_run([&](const ClientOptions& options) { rename_experiment(options, experiment, name); });
+}
+
+/// Looks every experiment up before it deletes any, so that a typo does not leave the work half done.
+void delete_experiments(const ClientOptions& options, const Strings& references, bool confirmed) {
+  const Client client(options);
+  std::map<std::string, std::string> labels_by_path;
+  for (const std::string& reference : references) {
+    const std::string path = experiment_path(client, reference);
+    const Json experiment = client.get(path).at("experiment");
+    const int trials = experiment.at("numTrials");
+    labels_by_path[path] = fmt::format("experiment {} ({}) of {}, with {} trial{}",
+                                       text_of(experiment.at("id")), quote(text_of(experiment.at("name"))),
+                                       owner_of(experiment), trials, trials == 1 ? "" : "s");
   }
-  const Json reply = client.remove(fmt::format("/experiments/{}/tensorboard-files", id));
+  if (!confirmed) {
+    for (const auto& [path, label] : labels_by_path) say("This deletes " + label + ".");
+    require_consent(
+        "Reported metrics, jobs, and boards that show nothing else go too. Files stay on disk, unless you "
+        "first run\n"
+        "`tbhub experiment delete-tb-files`. Delete for good?");
+  }
+  for (const auto& [path, label] : labels_by_path) delete_and_report(client, options, path, label);
+}
+
+void declare_delete_experiments(Subcommand& group) {
+  Subcommand command =
+      group.add_client_command("delete", "Delete experiments with their trials; files stay on disk");
+  const auto& experiments = command.argument<Strings>("experiment", "Names or IDs");
+  auto& confirmed = command.variable<bool>();
+  command.flag("-y,--yes", confirmed, "Do not ask");
+  command.on_run([&](const ClientOptions& options) { delete_experiments(options, experiments, confirmed); });
+}
+
+void delete_event_files(const ClientOptions& options, const std::string& reference, bool confirmed) {
+  const Client client(options);
+  const std::string path = experiment_path(client, reference);
+  const std::string name = client.get(path).at("experiment").at("name");
+  if (!confirmed) require_consent(fmt::format("Delete the event files of {} for good?", quote(name)));
+  const Json reply = client.remove(path + "/tensorboard-files");
   options.json ? print_json(reply)
                : print(fmt::format("Deleted the event files of {}; its reported metrics are kept", name));
 }
@@ -109,19 +161,21 @@ void delete_event_files(const ClientOptions& options, int id, bool confirmed) {
 void declare_delete_event_files(Subcommand& group) {
   Subcommand command =
       group.add_client_command("delete-tb-files", "Delete the event files in an experiment's storage");
-  const auto& id = command.argument<int>("experiment", "The experiment's ID");
+  const auto& experiment = command.argument("experiment", kExperimentHelp);
   auto& confirmed = command.variable<bool>();
   command.flag("-y,--yes", confirmed, "Do not ask");
-  command.on_run([&](const ClientOptions& options) { delete_event_files(options, id, confirmed); });
+  command.on_run([&](const ClientOptions& options) { delete_event_files(options, experiment, confirmed); });
 }
 
 }  // namespace
 
 void add_experiment_group(Subcommand& program) {
-  Subcommand group = program.add_group("experiment", "Register and list experiments");
+  Subcommand group = program.add_group("experiment", "Register, list, rename and delete experiments");
   declare_create_experiment(group);
   declare_list_experiments(group);
   declare_show_experiment(group);
+  declare_rename_experiment(group);
+  declare_delete_experiments(group);
   declare_delete_event_files(group);
 }
 

@@ -5,8 +5,11 @@
 
 #include "cli/client/arguments.hpp"
 #include "cli/client/client.hpp"
+#include "cli/client/path_typos.hpp"
 #include "cli/client/terminal.hpp"
 #include "cli/experiments/commands.hpp"
+#include "cli/experiments/deletions.hpp"
+#include "cli/experiments/lookup.hpp"
 #include "cli/logs/logs.hpp"
 #include "master/experiments/model/metrics.hpp"
 
@@ -27,16 +30,21 @@ struct ReportOptions {
   Strings values;
 };
 
-void create_trial(const ClientOptions& options, int experiment_id, const TrialOptions& trial) {
-  Json request{{"experimentId", experiment_id},
+void create_trial(const ClientOptions& options, const std::string& experiment, const TrialOptions& trial) {
+  const Client client(options);
+  Json request{{"experimentId", find_experiment_id(client, experiment)},
                {"name", trial.name},
                {"labels", trial.labels},
                {"hparams", Json::object()}};
   apply_pairs(request["hparams"], trial.hparams, "--hparam");
   if (!trial.logs.empty()) request["logs"] = absolute_uri(trial.logs);
   if (!trial.state.empty()) request["state"] = trial.state;
-  const Json reply = Client(options).post("/trials", request);
+  const Json reply = client.post("/trials", request);
   const Json& made = reply.at("trial");
+  for (const Json& warning : reply.at("sourceWarnings")) say("Warning: " + text_of(warning));
+  if (const std::optional<std::string> typo = explain_typo(client, trial.logs))
+    say(fmt::format("Warning: {}\nIf so, `tbhub trial delete {}` undoes this.", *typo,
+                    text_of(made.at("id"))));
   if (options.json) return print_json(reply);
   print_new_id(reply, "trial",
                has_text(made, "logs") ? "Its event files are read from " + text_of(made.at("logs"))
@@ -45,7 +53,7 @@ void create_trial(const ClientOptions& options, int experiment_id, const TrialOp
 
 void declare_create_trial(Subcommand& group) {
   Subcommand command = group.add_client_command("create", "Add a trial to an experiment, and print its ID");
-  const auto& id = command.argument<int>("experiment", "The experiment's ID");
+  const auto& experiment = command.argument("experiment", kExperimentHelp);
   auto& trial = command.variable<TrialOptions>();
   command.option("--name", trial.name, "What its run is called, after its ID");
   command.option("--logs", trial.logs, "A folder of event files outside the experiment's storage")
@@ -55,11 +63,13 @@ void declare_create_trial(Subcommand& group) {
       .one_value_each();
   command.option("--label", trial.labels, "A label; may be repeated").one_value_each();
   command.option("--state", trial.state, "Running unless given, or completed with --logs");
-  command.on_run([&](const ClientOptions& options) { create_trial(options, id, trial); });
+  command.on_run([&](const ClientOptions& options) { create_trial(options, experiment, trial); });
 }
 
-void list_trials(const ClientOptions& options, int experiment_id) {
-  const Json reply = Client(options).get(fmt::format("/experiments/{}/trials", experiment_id));
+void list_trials(const ClientOptions& options, const std::string& experiment) {
+  const Client client(options);
+  const int experiment_id = find_experiment_id(client, experiment);
+  const Json reply = client.get(fmt::format("/experiments/{}/trials", experiment_id));
   if (options.json) return print_json(reply);
   std::vector<Strings> rows{{"ID", "NAME", "STATE", "STEPS", "HPARAMS", "LATEST"}};
   for (const Json& trial : reply.at("trials")) {
@@ -73,8 +83,9 @@ void list_trials(const ClientOptions& options, int experiment_id) {
 
 void declare_list_trials(Subcommand& group) {
   Subcommand command = group.add_client_command("list", "List an experiment's trials");
-  const auto& id = command.argument<int>("experiment", "The experiment's ID");
-  command.on_run([&](const ClientOptions& options) { list_trials(options, id); });
+  command.alias("ls");
+  const auto& experiment = command.argument("experiment", kExperimentHelp);
+  command.on_run([&](const ClientOptions& options) { list_trials(options, experiment); });
 }
 
 void set_trial_state(const ClientOptions& options, int id, const std::string& state) {
@@ -83,10 +94,54 @@ void set_trial_state(const ClientOptions& options, int id, const std::string& st
 }
 
 void declare_set_trial_state(Subcommand& group) {
-  Subcommand command = group.add_client_command("set-state", "Say how a trial stands");
+  Subcommand command =
+      group.add_client_command("set-state", "Mark a trial as running, completed, failed or cancelled");
   const auto& id = command.argument<int>("trial", "The trial's ID");
   const auto& state = command.argument("state", "running, completed, error or canceled");
   command.on_run([&](const ClientOptions& options) { set_trial_state(options, id, state); });
+}
+
+void rename_trial(const ClientOptions& options, int id, const std::string& name) {
+  const Json reply = Client(options).patch(fmt::format("/trials/{}", id), {{"name", name}});
+  options.json ? print_json(reply)
+               : print(fmt::format("Trial {} is now named {}", id, text_of(reply.at("trial").at("name"))));
+}
+
+void declare_rename_trial(Subcommand& group) {
+  Subcommand command = group.add_client_command("rename", "Rename a trial, and so its run in every board");
+  const auto& id = command.argument<int>("trial", "The trial's ID");
+  const auto& name = command.argument("name", "Its new name");
+  command.on_run([&](const ClientOptions& options) { rename_trial(options, id, name); });
+}
+
+/// Looks every trial up before it deletes any, so that a typo does not leave the work half done.
+void delete_trials(const ClientOptions& options, const std::vector<int>& ids, bool confirmed) {
+  const Client client(options);
+  std::map<int, std::string> labels;
+  for (const int id : ids) {
+    const Json trial = client.get(fmt::format("/trials/{}", id)).at("trial");
+    labels[id] =
+        fmt::format("trial {}{} of experiment {}", id,
+                    has_text(trial, "name") ? fmt::format(" ({})", quote(text_of(trial.at("name")))) : "",
+                    text_of(trial.at("experimentId")));
+  }
+  if (!confirmed) {
+    for (const auto& [id, label] : labels) say("This deletes " + label + ".");
+    require_consent(
+        "Reported metrics, jobs, and boards that show nothing else go too. Files stay on disk. Delete for "
+        "good?");
+  }
+  for (const auto& [id, label] : labels)
+    delete_and_report(client, options, fmt::format("/trials/{}", id), label);
+}
+
+void declare_delete_trials(Subcommand& group) {
+  Subcommand command =
+      group.add_client_command("delete", "Delete trials with their reported metrics; files stay on disk");
+  const auto& ids = command.argument<std::vector<int>>("trial", "The trials' IDs");
+  auto& confirmed = command.variable<bool>();
+  command.flag("-y,--yes", confirmed, "Do not ask");
+  command.on_run([&](const ClientOptions& options) { delete_trials(options, ids, confirmed); });
 }
 
 void report_metrics(const ClientOptions& options, int id, const ReportOptions& report) {
@@ -130,12 +185,15 @@ void declare_show_trial_logs(Subcommand& group) {
 }  // namespace
 
 void add_trial_group(Subcommand& program) {
-  Subcommand group = program.add_group("trial", "Register trials and report their metrics");
+  Subcommand group =
+      program.add_group("trial", "Register, rename and delete trials, and report their metrics");
   declare_create_trial(group);
   declare_list_trials(group);
   declare_report_metrics(group);
   declare_set_trial_state(group);
   declare_show_trial_logs(group);
+  declare_rename_trial(group);
+  declare_delete_trials(group);
 }
 
 }  // namespace tbhub::cli

@@ -3,8 +3,10 @@
 #include <nlohmann/json.hpp>
 
 #include "cli/client/terminal.hpp"
+#include "cli/experiments/lookup.hpp"
 #include "cli/jobs/commands.hpp"
 #include "cli/jobs/job.hpp"
+#include "cli/jobs/summary.hpp"
 #include "cli/logs/logs.hpp"
 
 namespace tbhub::cli {
@@ -12,14 +14,15 @@ namespace {
 
 struct JobFilter {
   bool all_users = false;
-  int experiment_id = 0;
+  std::string experiment;
 };
 
 void list_jobs(const ClientOptions& options, const JobFilter& filter) {
   const Client client(options);
-  const std::string owner = client.owner_query(filter.all_users || filter.experiment_id != 0);
-  const Json reply = client.get(
-      fmt::format("/jobs{}{}experimentId={}", owner, owner.empty() ? "?" : "&", filter.experiment_id));
+  const int experiment_id = filter.experiment.empty() ? 0 : find_experiment_id(client, filter.experiment);
+  const std::string owner = client.owner_query(filter.all_users || experiment_id != 0);
+  const Json reply =
+      client.get(fmt::format("/jobs{}{}experimentId={}", owner, owner.empty() ? "?" : "&", experiment_id));
   if (options.json) return print_json(reply);
   std::vector<Strings> rows{
       {"ID", "NAME", "OWNER", "EXPERIMENT", "STATE", "RANKS", "SUBMITTED", "PARAMS", "NOTE"}};
@@ -37,17 +40,18 @@ void declare_list_jobs(Subcommand& group) {
   command.alias("ls");
   auto& filter = command.variable<JobFilter>();
   command.flag("-a,--all", filter.all_users, "List every job that you may see");
-  command.option("-e,--experiment", filter.experiment_id, "List an experiment's jobs").value_name("ID");
+  command.option("-e,--experiment", filter.experiment, "List the jobs of the experiment with this name or ID")
+      .value_name("NAME");
   command.on_run([&](const ClientOptions& options) { list_jobs(options, filter); });
 }
 
 void show_job(const ClientOptions& options, const std::string& reference) {
   const Json job = find_job(Client(options), reference);
-  options.json ? print_json({{"job", job}}) : print(dump_yaml(job));
+  options.json ? print_json({{"job", job}}) : print_summary(job);
 }
 
 void declare_show_job(Subcommand& group) {
-  Subcommand command = group.add_client_command("show", "Print all that is known of a job");
+  Subcommand command = group.add_client_command("show", "Print a summary of a job; --json has all of it");
   const auto& job = command.argument("job", kJobHelp);
   command.on_run([&](const ClientOptions& options) { show_job(options, job); });
 }

@@ -1,5 +1,7 @@
 // tbhub job run.
 
+#include <unistd.h>
+
 #include <nlohmann/json.hpp>
 
 #include "cli/client/arguments.hpp"
@@ -63,8 +65,37 @@ Json request_for(const JobOptions& job) {
   return request;
 }
 
-void run_job(const ClientOptions& options, const JobOptions& job) {
+/// Under `tbhub dev`, a job that runs as a plain process gets the Python environment that is active in this
+/// shell. Anywhere else it cannot, and the user is told.
+void carry_python_environment(const Client& client, JobOptions& job) {
+  const char* variable = environment("VIRTUAL_ENV").empty() ? "CONDA_PREFIX" : "VIRTUAL_ENV";
+  const std::string folder = environment(variable);
+  const auto sets_path = [](const std::string& one) { return one == "PATH" || one.starts_with("PATH="); };
+  if (folder.empty() || std::ranges::any_of(job.environment, sets_path)) return;
+  const auto runs_processes = [](const Json& agent) { return agent.at("runtime") == "process"; };
+  if (client.is_own_dev() && std::ranges::all_of(client.get("/agents").at("agents"), runs_processes)) {
+    job.environment.insert(job.environment.begin(), {"PATH", variable});
+    // Root's jobs run as nobody, who reaches into a closed folder only through a mount. The interpreter
+    // itself may lie outside the environment.
+    std::error_code error;
+    const Path interpreter = std::filesystem::canonical(folder + "/bin/python3", error);
+    for (const std::string& prefix : {folder, interpreter.parent_path().parent_path().string()}) {
+      if (geteuid() == 0 && !prefix.empty() && prefix != "/usr" && !contains(job.mounts, prefix))
+        job.mounts.push_back(prefix);
+    }
+    say(fmt::format("The job uses your Python environment, {}.", folder));
+  } else if (job.fields["image"].empty() && !job.command.empty() && !contains(job.command.front(), '/') &&
+             exists_here(folder + "/bin/" + job.command.front())) {
+    say(fmt::format(
+        "Note: the job runs in its agent's default image or Python, so it cannot use the packages in {}. "
+        "Give an --image that has them.",
+        folder));
+  }
+}
+
+void run_job(const ClientOptions& options, JobOptions job) {
   const Client client(options);
+  carry_python_environment(client, job);
   Json reply = client.post_once("/jobs", request_for(job));
   const Json made = reply.at("job");
   const std::string id = made.at("id");
@@ -85,7 +116,7 @@ void run_job(const ClientOptions& options, const JobOptions& job) {
 void add_job_run(Subcommand& group) {
   Subcommand command = group.add_client_command("run", "Submit a job, and print its log until it ends");
   auto& job = command.variable<JobOptions>();
-  const Strings& words = command.words_after_dashes("The job's command goes after --.");
+  const Strings& words = command.words_after_dashes("the job's command goes after --");
   const auto one = [&](const char* names, std::string& value, const char* value_name, const char* help) {
     return command.option(names, value, help).value_name(value_name);
   };
@@ -95,7 +126,7 @@ void add_job_run(Subcommand& group) {
   one("-e,--experiment", job.experiment, "NAME", "The experiment that it joins or begins, or an ID")
       .required();
   one("--name", job.fields["name"], "NAME", "What its run is called, before its ID");
-  many("-p,--param", job.params, "KEY=VALUE", "A hyperparameter, which it finds in PAI_HPS_KEY");
+  many("-p,--param", job.params, "KEY=VALUE", "A hyperparameter, which it finds in TBHUB_PARAM_KEY");
   command.flag("-d,--detach", job.detach, "Print its ID, and do not wait");
   one("--image", job.fields["image"], "IMAGE", "A container image");
   many("--env", job.environment, "NAME[=VALUE]", "A variable, with this shell's value unless given");

@@ -3,29 +3,13 @@
 #include "cli/syntax/self_description.hpp"
 
 #include <fmt/core.h>
-#include <CLI/CLI.hpp>
 
 #include "cli/client/terminal.hpp"
+#include "cli/syntax/declarations.hpp"
 #include "common/base/version.hpp"
 
 namespace tbhub::cli {
 namespace {
-
-std::vector<const CLI::App*> commands_of(const CLI::App& app) {
-  return app.get_subcommands(
-      [](const CLI::App* one) { return !one->get_name().empty() && !one->get_group().empty(); });
-}
-
-/// Includes the options in a command's option groups, which CLI11 keeps as subcommands without a name.
-std::vector<const CLI::Option*> options_of(const CLI::App& app) {
-  std::vector<const CLI::Option*> options = app.get_options();
-  for (const CLI::App* group :
-       app.get_subcommands([](const CLI::App* one) { return one->get_name().empty(); })) {
-    std::ranges::copy_if(group->get_options(), std::back_inserter(options),
-                         [group](const CLI::Option* one) { return one != group->get_help_ptr(); });
-  }
-  return options;
-}
 
 void complete(const CLI::App& app, Strings words) {
   if (words.empty()) words.emplace_back();

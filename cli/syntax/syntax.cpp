@@ -5,6 +5,7 @@
 #include "cli/client/client.hpp"
 #include "cli/client/terminal.hpp"
 #include "cli/syntax/self_description.hpp"
+#include "cli/syntax/usage_errors.hpp"
 #include "common/base/version.hpp"
 
 namespace tbhub::cli {
@@ -13,8 +14,7 @@ struct SyntaxState {
   ClientOptions client;
   std::vector<std::shared_ptr<void>> variables;
   Strings after_dashes;
-  /// Each command that takes words after `--` has its hint here.
-  std::map<const CLI::App*, std::string> dashes_hints;
+  HintsByCommand hints;
 };
 
 namespace {
@@ -32,31 +32,11 @@ void add_client_options(Subcommand& command) {
 void take_words_after_dashes(SyntaxState& state, Strings& arguments) {
   const auto dashes = std::ranges::find(arguments, "--");
   const auto is_named = [&arguments](const auto& entry) {
-    return contains(arguments, entry.first->get_name());
+    return !entry.second.dashes.empty() && contains(arguments, entry.first->get_name());
   };
-  if (dashes == arguments.end() || std::ranges::none_of(state.dashes_hints, is_named)) return;
+  if (dashes == arguments.end() || std::ranges::none_of(state.hints, is_named)) return;
   state.after_dashes.assign(dashes + 1, arguments.end());
   arguments.erase(dashes, arguments.end());
-}
-
-std::string usage_problem(const CLI::App& app, const SyntaxState& state, const CLI::ParseError& error,
-                          const std::string& first) {
-  if (app.get_subcommands().empty() && !first.starts_with('-')) {
-    std::vector<std::string_view> names;
-    for (const CLI::App* command : app.get_subcommands({})) names.emplace_back(command->get_name());
-    return fmt::format("tbhub: there is no command {}; did you mean '{}'?\nSee `tbhub --help`.", quote(first),
-                       nearest(first, names));
-  }
-  const CLI::App* command = &app;
-  std::string name = app.get_name();
-  while (!command->get_subcommands().empty()) {
-    command = command->get_subcommands().front();
-    name += " " + command->get_name();
-  }
-  const auto hint = state.dashes_hints.find(command);
-  const bool has_hint =
-      hint != state.dashes_hints.end() && dynamic_cast<const CLI::ExtrasError*>(&error) != nullptr;
-  return fmt::format("tbhub: {}\n{}See `{} --help`.", error.what(), has_hint ? hint->second + " " : "", name);
 }
 
 }  // namespace
@@ -176,8 +156,12 @@ Option Subcommand::flag(const std::string& names, std::function<void()> on_given
 }
 
 const Strings& Subcommand::words_after_dashes(const std::string& hint) {
-  state_->dashes_hints[app_] = hint;
+  state_->hints[app_].dashes = hint;
   return state_->after_dashes;
+}
+
+void Subcommand::refuse_flags(const Strings& flags, const std::string& reason) {
+  for (const std::string& flag : flags) state_->hints[app_].refused_flags[flag] = reason;
 }
 
 void Subcommand::on_run(std::function<void(const ClientOptions&)> action) {
@@ -196,17 +180,21 @@ int run_command_line(const std::string& description, void (*declare)(Subcommand&
   app.require_subcommand(0, 1);
   Subcommand program(app, state);
   add_client_options(program);
+  program.refuse_flags({"--logdir"}, "`tbhub start PATH` shows a folder");
   declare(program);
   if (describe_self(app, arguments)) return 0;
 
   take_words_after_dashes(state, arguments);
-  const std::string first = arguments.empty() ? "" : arguments.front();
+  if (const std::optional<std::string> problem = unknown_command(app, arguments)) {
+    say(*problem);
+    return kBadUsage;
+  }
   try {
     std::ranges::reverse(arguments);
     app.parse(arguments);
   } catch (const CLI::ParseError& error) {
     if (error.get_exit_code() == 0) return app.exit(error);
-    say(usage_problem(app, state, error, first));
+    say(usage_problem(app, state.hints, error));
     return kBadUsage;
   }
   if (!app.get_subcommands().empty()) return 0;

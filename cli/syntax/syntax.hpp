@@ -85,6 +85,8 @@ class Subcommand {
   }
   /// Returns the variable for the words after `--`. A user who leaves out the dashes is shown `hint`.
   const Strings& words_after_dashes(const std::string& hint);
+  /// A user who gives one of these flags, which the command does not have, is told the reason.
+  void refuse_flags(const Strings& flags, const std::string& reason);
 
   /// Sets what the command does when none of its own subcommands is given. The action throws if it fails.
   void on_run(std::function<void(const ClientOptions&)> action);

@@ -59,7 +59,8 @@ std::string uuid_from_digest(std::string_view digits) {
 
 bool looks_like_uuid(std::string_view text) {
   constexpr std::size_t kLength = 36;
-  return text.size() == kLength && std::ranges::count(text, '-') == 4;
+  return text.size() == kLength && std::ranges::count(text, '-') == 4 &&
+         text.find_first_not_of("0123456789abcdefABCDEF-") == std::string_view::npos;
 }
 
 std::uint32_t random_below(std::uint32_t bound) {

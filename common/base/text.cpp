@@ -33,14 +33,22 @@ void append_printable(std::string& result, std::string_view valid) {
   result.append(unwritten, valid.end());
 }
 
+/// Counts insertions, deletions, replacements and swaps of neighbours, and ignores case.
 std::size_t edit_distance(std::string_view a, std::string_view b) {
+  const auto same = [&](std::size_t i, std::size_t j) {
+    return lower_char(a[i - 1]) == lower_char(b[j - 1]);
+  };
   std::vector<std::size_t> row(b.size() + 1);
   std::iota(row.begin(), row.end(), 0);
-  for (const char c : a) {
-    std::size_t diagonal = row[0]++;
+  std::vector<std::size_t> above = row;
+  std::vector<std::size_t> two_above = row;
+  for (std::size_t i = 1; i <= a.size(); ++i) {
+    two_above.swap(above);
+    above.swap(row);
+    row[0] = i;
     for (std::size_t j = 1; j <= b.size(); ++j) {
-      const std::size_t replaced = diagonal + (lower_char(c) == lower_char(b[j - 1]) ? 0 : 1);
-      diagonal = std::exchange(row[j], std::min({row[j] + 1, row[j - 1] + 1, replaced}));
+      row[j] = std::min({above[j] + 1, row[j - 1] + 1, above[j - 1] + (same(i, j) ? 0 : 1)});
+      if (i > 1 && j > 1 && same(i, j - 1) && same(i - 1, j)) row[j] = std::min(row[j], two_above[j - 2] + 1);
     }
   }
   return row.back();
@@ -123,6 +131,25 @@ std::string_view nearest(std::string_view word, const std::vector<std::string_vi
   };
   const auto best = std::ranges::min_element(candidates, {}, distance);
   return best == candidates.end() ? std::string_view() : *best;
+}
+
+std::optional<std::string> likely_meant(std::string_view word, const Strings& candidates) {
+  const auto distance = [word](const std::string& candidate) { return edit_distance(word, candidate); };
+  const auto best = std::ranges::min_element(candidates, {}, distance);
+  if (best == candidates.end()) return std::nullopt;
+  const std::size_t length = std::max(word.size(), best->size());
+  return distance(*best) <= std::min<std::size_t>(length / 4, 2) ? std::optional(*best) : std::nullopt;
+}
+
+std::string shell_word(std::string_view text) {
+  const auto is_plain = [](char c) {
+    return (lower_char(c) >= 'a' && lower_char(c) <= 'z') ||
+           contains(std::string_view("0123456789-_./:=@+,"), c);
+  };
+  if (!text.empty() && std::ranges::all_of(text, is_plain)) return std::string(text);
+  std::string word = "'";
+  for (const char c : text) word += c == '\'' ? R"('\'')" : std::string(1, c);
+  return word + "'";
 }
 
 std::optional<std::int64_t> parse_integer(std::string_view text) {

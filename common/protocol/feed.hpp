@@ -32,12 +32,16 @@ TBHUB_FIELDS(FeedRequest, allocation_id, experiment_id, revisions)
 
 struct TrialUpdate {
   int trial_id = 0;
+  /// The trial no longer exists, and the other fields mean nothing.
+  bool is_deleted = false;
   /// The trial's folder within the source's.
   std::string run;
   /// Where the trial's own event files lie, if anywhere.
   std::string logs;
   /// `logs` lies beside those of the experiment's other trials, so one search finds them all.
   bool has_siblings = false;
+  /// A user named `logs`, and so may have mistyped it.
+  bool has_named_logs = false;
   /// The trial's job is over, so its files will not change.
   bool is_final = false;
   /// The rights with which `logs` is read, which are not the board's.
@@ -52,8 +56,8 @@ struct TrialUpdate {
   std::int64_t revision = 0;
   std::string records;
 };
-TBHUB_FIELDS(TrialUpdate, trial_id, run, logs, has_siblings, is_final, store, allowed_paths, account, privacy,
-             replaces, revision, records)
+TBHUB_FIELDS(TrialUpdate, trial_id, is_deleted, run, logs, has_siblings, has_named_logs, is_final, store,
+             allowed_paths, account, privacy, replaces, revision, records)
 
 std::string encode(const FeedRequest& request);
 FeedRequest decode_feed_request(std::string_view text);

@@ -104,7 +104,7 @@ http::Response delete_workspace(const AccountServices& services, const Call& cal
   for (const BoardPtr& board : call.directory().boards()) {
     if (board->workspace_id == workspace.id)
       throw Error(Code::FailedPrecondition, "the workspace holds boards, such as {}; delete them first",
-                  board->name);
+                  quote(board->name));
   }
   services.accounts.remove_workspace(workspace.id);
   call.audit("workspace.delete", workspace.name);

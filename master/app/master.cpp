@@ -86,16 +86,18 @@ struct Master::Parts {
   Assets assets;
   WorkerPools pools;
   std::atomic<bool> is_stopping = false;
-  Features features{.accounts = {accounts, credentials, throttles, provider, database, config.oidc,
-                                 config.max_token_lifetime},
-                    .boards = {control, database, links, *locator, credentials, config.max_share_lifetime},
-                    .cluster = {config, control, database, authority, is_stopping,
-                                [this] { return forwarder.is_leader_unreachable(); }},
-                    .determined = {database, refresher, config.oidc, config.cluster_name, random_uuid()},
-                    .experiments = {database, links, refresher, pools.general},
-                    .jobs = {control, database, links, *locator, refresher, load, pools.downloads},
-                    .logs = {database, load, pools.general},
-                    .proxy = {assets}};
+  WorkloadCache workloads;
+  Features features{
+      .accounts = {accounts, credentials, throttles, provider, database, config.oidc,
+                   config.max_token_lifetime},
+      .boards = {control, database, links, *locator, credentials, config.max_share_lifetime},
+      .cluster = {config, control, database, authority, is_stopping,
+                  [this] { return forwarder.is_leader_unreachable(); }},
+      .determined = {database, refresher, workloads, config.oidc, config.cluster_name, random_uuid()},
+      .experiments = {control, database, links, *locator, refresher, pools.general},
+      .jobs = {control, database, links, *locator, refresher, load, pools.downloads},
+      .logs = {database, load, pools.general},
+      .proxy = {assets}};
   AccountAccess access{site, accounts, credentials, database};
   CallContext context{cluster_id, site, policy, control.directory(), access};
   Dispatcher dispatcher{bound_routes(features), error_style(), context, leader_state, load, pools};

@@ -112,12 +112,14 @@ http::Response visit_experiment_board(const BoardServices& services, const Call&
 http::Response launch_board(const BoardServices& services, const Call& call) {
   const Setting body = call.body();
   body.allow_keys({"sources", "config", "reuse", "experimentIds", "trialIds", "top", "include", "exclude",
-                   "workspaceId", "workspace", "files"});
+                   "workspaceId", "workspace", "files", "name"});
   if (!body["files"].items().empty()) body["files"].fail("a board takes no uploaded files");
   const std::optional<int> workspace = with_field(
       "workspaceId", [&] { return chosen_workspace(call, body["workspaceId"], body["workspace"]); });
   Strings notes;
   Board board = new_board(call, call.user());
+  const bool is_named = body["name"].present();
+  if (is_named) board.name = with_field("name", [&] { return read_board_name(body["name"]); });
   board.config = with_field("config", [&] { return read_config(call, body, notes); });
   Selected selected =
       with_field("sources", [&] { return read_selection(services, call, body, board.config, notes); });
@@ -135,7 +137,12 @@ http::Response launch_board(const BoardServices& services, const Call& call) {
 
   LocatedPaths located = locate_allowed(services, call, board);
   for (Source& source : board.sources) source.location = located.locations[source.uri];
-  const Receipt receipt = services.control.call(event::Launch{board, reuse});
+  const Receipt receipt = services.control.call(event::Launch{board, reuse, is_named});
+  if (!receipt.former_name.empty()) {
+    notes.push_back(fmt::format("its name was {} until now", quote(receipt.former_name)));
+    call.audit("board.rename", label_of(*call.directory().board_for(call.caller, receipt.board_id)),
+               "from " + receipt.former_name);
+  }
   call.audit("board.launch", label_of(*call.directory().board_for(call.caller, receipt.board_id)),
              uris_of(board.sources) + (receipt.reused ? " (reused)" : ""));
   return started(call, receipt, located.warnings, notes);
@@ -146,6 +153,20 @@ http::Response get_board(const Call& call) {
   Json body = described(call, *board);
   body["sources"] = source_statuses(*board);
   return reply(body);
+}
+
+http::Response rename_board(const BoardServices& services, const Call& call) {
+  const Setting body = call.body();
+  body.allow_keys({"name", "description"});
+  event::Rename rename{call.board()->id, call.user().name};
+  if (body["name"].present()) rename.name = with_field("name", [&] { return read_board_name(body["name"]); });
+  if (body["description"].present())
+    rename.description =
+        with_field("description", [&] { return read_board_description(body["description"]); });
+  const Receipt receipt = services.control.call(std::move(rename));
+  if (!receipt.former_name.empty())
+    call.audit("board.rename", label_of(*call.board()), "from " + receipt.former_name);
+  return get_board(call);
 }
 
 http::Response kill_board(const BoardServices& services, const Call& call) {
@@ -207,6 +228,7 @@ RouteTable<BoardServices> board_lifecycle_routes() {
   return {
       {{"POST", "/api/v1/tensorboards", Editor, AskAgent, RetryWithKey}, launch_board},
       {{"GET", "/api/v1/tensorboards/{id}", Viewer, Live, Retry}, get_board},
+      {{"PATCH", "/api/v1/tensorboards/{id}", Editor, Worker, Retry}, rename_board},
       {{"DELETE", "/api/v1/tensorboards/{id}", Editor, Worker, Fail}, delete_board},
       {{"POST", "/api/v1/tensorboards/{id}/kill", Editor, Worker, Retry}, kill_board},
       {{"POST", "/api/v1/tensorboards/{id}/restart", Editor, AskAgent, Retry}, restart_board},

@@ -42,10 +42,18 @@ std::vector<int> best_trials(const BoardServices& services, const Setting& top, 
   for (std::string& name : names) name.erase(0, kMetricPrefix.size());
   // As in Determined, a name that both groups have means the validation metric.
   const std::string name = contains(names, "val_" + metric) ? "val_" + metric : metric;
-  if (!contains(names, name)) {
+  if (names.empty()) {
     throw Error(
-        Code::InvalidArgument, "no trial of experiment {} has reported {}; {}", experiment.id, quote(metric),
-        names.empty() ? "it has no reported metrics to rank by" : "rank by one of " + join(names, ", "));
+        Code::InvalidArgument,
+        "experiment {} has no reported metrics to rank by; leave out --top, or choose trials with --trial",
+        experiment.id);
+  }
+  if (!contains(names, name)) {
+    throw Error(Code::InvalidArgument, "{}; give --by with one of its metrics: {}",
+                metric.empty()
+                    ? fmt::format("experiment {} does not say which metric ranks its trials", experiment.id)
+                    : fmt::format("no trial of experiment {} has reported {}", experiment.id, quote(metric)),
+                join(names, ", "));
   }
   const bool searched = metric == experiment.searcher_metric || metric == "val_" + experiment.searcher_metric;
   const bool smaller =
@@ -75,15 +83,7 @@ Source source_of(const BoardServices& services, const Call& call, const Experime
                                  : storage.root;
     source.experiment_path = join_path(root, experiment_folder(call.cluster_id(), experiment.id));
   }
-  // The board goes where its first trial's files are, which is nearly always the experiment's folder.
-  const std::vector<Trial> first =
-      source.trial_ids.empty()
-          ? ExperimentTables(services.database).trials_of(experiment.id, 0, 1).rows
-          : trials_for(services.database, call, {source.trial_ids.front()}, Role::Viewer);
-  const bool elsewhere = !first.empty() && !(first.front().logs + first.front().storage_root).empty();
-  source.uri = elsewhere ? trial_path(first.front(), source.experiment_path, call.cluster_id())
-                         : source.experiment_path;
-  source.placed_by = elsewhere ? first.front().placed_by : experiment.owner_id;
+  point_at_first_trial(services.database, call, source);
   return source;
 }
 

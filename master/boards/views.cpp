@@ -71,6 +71,7 @@ Json board_object(const Call& call, const BoardView& board) {
   return {{"id", board.id},
           {"name", board.name},
           {"description", board.description()},
+          {"hasOwnDescription", !board.config.description.empty()},
           {"state", state_name(routed == nullptr ? board.current().state : AllocationState::Running)},
           {"startTime", format_time(board.created_at)},
           {"endTime", end_time(board, call.policy())},

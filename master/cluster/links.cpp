@@ -79,7 +79,7 @@ http::Action Links::accept(const http::Request& request) {
     throw Error(Code::InvalidArgument, "an agent needs a key and an ID; {}", protocol::kNameRule);
   }
   check_version(request);
-  if (!request.secure) throw Error(Code::PermissionDenied, "an agent's link needs TLS");
+  if (!request.secure) throw Error(Code::PermissionDenied, "an agent's connection needs TLS");
   policy_->require_pool(std::string(request.headers.get(protocol::kPoolHeader)));
 
   const auto link = std::make_shared<Link>(Link{id, digest(key), request.peer_address,

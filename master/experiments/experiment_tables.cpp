@@ -133,7 +133,31 @@ std::vector<Experiment> ExperimentTables::named(const std::string& name, int use
   return found;
 }
 
+void ExperimentTables::update_experiment(int id, const Json& changes) {
+  // The external ID that a first job gives an experiment holds its name, which a later job may now take.
+  pool_.query(R"(
+      UPDATE experiments e SET name = coalesce(c.name, e.name), description = coalesce(c.description, e.description),
+        labels = coalesce(c.labels, e.labels),
+        external_id = CASE WHEN c.name <> e.name AND e.external_id LIKE 'jobs/' || e.workspace_id || '/%' THEN NULL
+                           ELSE e.external_id END
+      FROM jsonb_to_record($2) AS c (name text, description text, labels jsonb) WHERE e.id = $1)",
+              {std::to_string(id), parameter(changes)});
+}
+
+void ExperimentTables::rename_trial(int id, const std::string& name) {
+  pool_.query("UPDATE trials SET name = $2, revision = revision + 1 WHERE id = $1",
+              {std::to_string(id), name});
+}
+
 void ExperimentTables::remove_experiment(int id) {
+  // One statement for a large sweep and all its metrics could outlast the database's timeout.
+  for (bool has_more = true; has_more;) {
+    has_more = !pool_
+                    .query(R"(
+        DELETE FROM trials WHERE id IN (SELECT id FROM trials WHERE experiment_id = $1 LIMIT 100) RETURNING id)",
+                           {std::to_string(id)})
+                    .empty();
+  }
   pool_.query("DELETE FROM experiments WHERE id = $1", {std::to_string(id)});
 }
 
@@ -170,6 +194,13 @@ Strings ExperimentTables::storage_roots(const Experiment& experiment) {
   }
   std::erase(roots, "");
   return roots;
+}
+
+Strings ExperimentTables::named_logs(int experiment_id, int limit) {
+  return Json(pool_.query("SELECT DISTINCT to_jsonb(logs) FROM trials WHERE experiment_id = $1 AND logs <> "
+                          "'' ORDER BY 1 LIMIT $2",
+                          {std::to_string(experiment_id), std::to_string(limit)}))
+      .get<Strings>();
 }
 
 FolderOwners ExperimentTables::folder_owners(const Strings& ids) {
@@ -226,6 +257,24 @@ std::vector<Trial> ExperimentTables::changed_trials(int experiment_id, const std
   return select_trials(R"(e.id = $1 AND ($2::integer[] = '{}' OR t.id = ANY ($2))
                           AND t.revision IS DISTINCT FROM ($3::jsonb ->> t.id::text)::bigint ORDER BY t.id)",
                        {std::to_string(experiment_id), array_parameter(only), parameter(known)});
+}
+
+std::optional<int> ExperimentTables::trial_with_live_script(int experiment_id, const std::vector<int>& only) {
+  const std::optional<Json> id =
+      first_of(pool_.query(fmt::format(R"(
+      SELECT id FROM trials t WHERE experiment_id = $1 AND (cardinality($2::integer[]) = 0 OR id = ANY ($2))
+        AND heard_at IS NOT NULL AND {} = 'RUNNING' LIMIT 1)",
+                                       kTrialState),
+                           {std::to_string(experiment_id), array_parameter(only)}));
+  return id ? std::optional(id->get<int>()) : std::nullopt;
+}
+
+std::vector<int> ExperimentTables::missing_trials(int experiment_id, const std::vector<int>& ids) {
+  if (ids.empty()) return {};
+  return Json(
+             pool_.query("SELECT unnest($2::integer[]) EXCEPT SELECT id FROM trials WHERE experiment_id = $1",
+                         {std::to_string(experiment_id), array_parameter(ids)}))
+      .get<std::vector<int>>();
 }
 
 int ExperimentTables::start_trial(int id) {

@@ -44,6 +44,10 @@ class ExperimentTables {
   int add(const Experiment& experiment, const IsTaken& is_taken);
   int add(const Trial& trial, const IsTaken& is_taken);
 
+  /// `changes` has any of `name`, `description` and `labels`.
+  void update_experiment(int id, const Json& changes);
+  void rename_trial(int id, const std::string& name);
+
   /// Also removes the experiment's trials and their metrics.
   void remove_experiment(int id);
   void remove_trial(int id);
@@ -55,6 +59,9 @@ class ExperimentTables {
   Paged<Experiment> experiments(const ExperimentFilter& filter, std::int64_t offset, std::int64_t limit);
   /// Returns the experiment's own root first, and then any that only its trials use.
   Strings storage_roots(const Experiment& experiment);
+
+  /// Returns up to `limit` of the folders of logs that the experiment's trials name for themselves.
+  Strings named_logs(int experiment_id, int limit);
 
   /// Returns the owners of the experiments and jobs with these IDs, including deleted ones.
   FolderOwners folder_owners(const Strings& ids);
@@ -68,6 +75,11 @@ class ExperimentTables {
   /// Returns the experiment's trials, or those in `only`, whose revision differs from the one given.
   std::vector<Trial> changed_trials(int experiment_id, const std::vector<int>& only,
                                     const std::map<int, std::int64_t>& revisions);
+
+  /// Returns a running trial of the experiment, or of those in `only`, whose script sends heartbeats.
+  std::optional<int> trial_with_live_script(int experiment_id, const std::vector<int>& only);
+  /// Returns those of the IDs that are not, or no longer, trials of the experiment.
+  std::vector<int> missing_trials(int experiment_id, const std::vector<int>& ids);
 
   /// Begins the trial's next run, and returns its number. From then on the trial must send heartbeats.
   int start_trial(int id);

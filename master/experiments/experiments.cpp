@@ -1,6 +1,8 @@
 #include <nlohmann/json.hpp>
 
 #include "master/accounts/lookup.hpp"
+#include "master/config/values.hpp"
+#include "master/experiments/deletion.hpp"
 #include "master/experiments/lookup.hpp"
 #include "master/experiments/metric_table.hpp"
 #include "master/experiments/numbering.hpp"
@@ -92,6 +94,38 @@ http::Response get_experiment(const ExperimentServices& services, const Call& ca
   return described(call, experiment_for(services.database, call, id_from(call.parameter, "experiment")));
 }
 
+http::Response patch_experiment(const ExperimentServices& services, const Call& call) {
+  const Setting body = call.body();
+  body.allow_keys({"name", "description", "labels"}, {"id", "notes"});
+  const Experiment before = experiment_for(services.database, call, id_from(call.parameter, "experiment"));
+  Json changes = Json::object();
+  if (const std::string name(trim(read_display_name(body["name"])));
+      body["name"].present() && name != before.name) {
+    if (name.empty()) body["name"].fail("an experiment's name cannot be empty");
+    if (parse_integer(name))
+      body["name"].fail(
+          fmt::format("commands would take {} for an ID; put a word in front of it", quote(name)));
+    changes["name"] = name;
+  }
+  if (body["description"].present())
+    changes["description"] = read_experiment_description(body["description"]);
+  if (body["labels"].present()) changes["labels"] = read_labels(body["labels"]);
+  ExperimentTables(services.database).update_experiment(before.id, changes);
+  const Experiment experiment = experiment_for(services.database, call, before.id);
+  if (experiment.name != before.name)
+    call.audit("experiment.rename", label_of(experiment), "from " + before.name);
+  // The scheduler is told even if the name is not new, because an earlier call may have failed just here.
+  services.control.call(event::RenameExperiment{experiment.id, experiment.name, run_name(experiment)});
+  return described(call, experiment);
+}
+
+http::Response delete_experiment(const ExperimentServices& services, const Call& call) {
+  const Deletion::Result result =
+      Deletion{services.control, services.database, services.refresher, call}.of_experiment(
+          experiment_for(services.database, call, id_from(call.parameter, "experiment"), Role::Editor));
+  return reply({{"deletedBoards", result.boards}, {"keptPaths", result.kept_paths}});
+}
+
 http::Response list_experiments(const ExperimentServices& services, const Call& call) {
   const http::Query query = call.query();
   ExperimentFilter filter = visible_experiments(call, query.count("workspaceId"));
@@ -157,7 +191,7 @@ http::Response delete_event_files(const ExperimentServices& services, const Call
         throw Error(Code::FailedPrecondition, "on agent {}, {}", agent, statuses.front().message);
     }
   }
-  call.audit("experiment.delete_files", fmt::format("{} ({})", experiment.name, experiment.id));
+  call.audit("experiment.delete_files", label_of(experiment));
   return empty_reply();
 }
 
@@ -172,6 +206,8 @@ RouteTable<ExperimentServices> experiment_record_routes() {
       {{"PUT", "/api/v1/experiments/by-external-id/{path}", Editor, Registration, Retry}, put_experiment},
       {{"GET", "/api/v1/experiments", User, Worker, Retry}, list_experiments},
       {{"GET", "/api/v1/experiments/{id}", Viewer, Worker, Retry}, get_experiment},
+      {{"PATCH", "/api/v1/experiments/{id}", Editor, Worker, Retry}, patch_experiment},
+      {{"DELETE", "/api/v1/experiments/{id}", Manager, Worker, Fail}, delete_experiment},
       {{"GET", "/api/v1/experiments/{id}/trials", Viewer, Worker, Retry}, list_trials},
       {{"DELETE", "/api/v1/experiments/{id}/tensorboard-files", Editor, AskAgent, Fail}, delete_event_files},
   };

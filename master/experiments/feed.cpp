@@ -44,7 +44,11 @@ class Feed final : public http::BodyStream, public std::enable_shared_from_this<
         experiment_path_(source.experiment_path),
         revisions_(std::move(request.revisions)),
         trials_(ExperimentTables(services.database)
-                    .changed_trials(source.experiment_id, source.trial_ids, revisions_)) {}
+                    .changed_trials(source.experiment_id, source.trial_ids, revisions_)) {
+    std::vector<int> known;
+    for (const auto& [id, revision] : revisions_) known.push_back(id);
+    deleted_ = ExperimentTables(services.database).missing_trials(source.experiment_id, known);
+  }
 
   void next(std::function<void(Piece)> deliver) override {
     if (!services_.workers.submit({std::to_string(board_owner_id_)},
@@ -55,6 +59,8 @@ class Feed final : public http::BodyStream, public std::enable_shared_from_this<
  private:
   Piece produce() {
     Piece piece;
+    for (const int id : std::exchange(deleted_, {}))
+      append_encoded(piece.bytes, protocol::TrialUpdate{.trial_id = id, .is_deleted = true});
     try {
       while (position_ < trials_.size() && piece.bytes.size() < kFeedPieceBytes)
         append_encoded(piece.bytes, next_update());
@@ -89,6 +95,7 @@ class Feed final : public http::BodyStream, public std::enable_shared_from_this<
                                  .run = run_name(trial),
                                  .logs = trial_path(trial, experiment_path_, context_.cluster_id),
                                  .has_siblings = trial.logs.empty(),
+                                 .has_named_logs = !trial.logs.empty() && !trial.is_job(),
                                  .is_final = trial.is_job() && trial.ended_at.has_value(),
                                  .replaces = known == 0 && !previous_};
     if (!update.logs.empty()) grant(trial, update);
@@ -127,6 +134,8 @@ class Feed final : public http::BodyStream, public std::enable_shared_from_this<
   std::string experiment_path_;
   std::map<int, std::int64_t> revisions_;
   std::vector<Trial> trials_;
+  /// The trials that the agent has and the database does not.
+  std::vector<int> deleted_;
   std::size_t position_ = 0;
   /// The last chunk sent of the trial at `position_`.
   std::optional<MetricChunk> previous_;

@@ -35,6 +35,17 @@ Trial trial_for(ConnectionPool& database, const Call& call) {
   return trials_for(database, call, {id_from(call.parameter, "trial")}).front();
 }
 
+void point_at_first_trial(ConnectionPool& database, const Call& call, Source& source) {
+  ExperimentTables tables(database);
+  const std::vector<Trial> first = source.trial_ids.empty()
+                                       ? tables.trials_of(source.experiment_id, 0, 1).rows
+                                       : tables.trials({source.trial_ids.front()});
+  const bool elsewhere = !first.empty() && !(first.front().logs + first.front().storage_root).empty();
+  source.uri = elsewhere ? trial_path(first.front(), source.experiment_path, call.cluster_id())
+                         : source.experiment_path;
+  source.placed_by = elsewhere ? first.front().placed_by : source.experiment.owner_id;
+}
+
 Trial trial_of_task(ConnectionPool& database, const Call& call, const std::string& task_id) {
   std::optional<Trial> trial = ExperimentTables(database).trial_of_task(task_id);
   if (!trial || !is_open_to(call, trial->ownership))

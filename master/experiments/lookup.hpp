@@ -17,6 +17,10 @@ std::vector<Trial> trials_for(ConnectionPool& database, const Call& call, const 
 /// The trial that the path names.
 Trial trial_for(ConnectionPool& database, const Call& call);
 
+/// Points an experiment's source at its first trial's files, so that a board goes to an agent that has them.
+/// That is nearly always the experiment's own folder.
+void point_at_first_trial(ConnectionPool& database, const Call& call, Source& source);
+
 Trial trial_of_task(ConnectionPool& database, const Call& call, const std::string& task_id);
 /// Returns the experiment of this name that the user may add to, or else one without an ID, which its first
 /// job will create.

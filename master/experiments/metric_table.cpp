@@ -264,6 +264,19 @@ std::vector<MetricChunk> MetricTable::chunks(int trial_id, std::int64_t after_re
   return page;
 }
 
+Points MetricTable::points(int trial_id, const std::string& tag, std::int64_t first_step,
+                           std::int64_t last_step) {
+  std::string bytes;
+  for (const Strings& row : pool_.query_bytes(
+           fmt::format("SELECT points FROM metric_chunks WHERE {} ORDER BY first_step", kOverlapping),
+           {std::to_string(trial_id), tag, std::to_string(first_step), std::to_string(last_step)})) {
+    bytes += row[0];
+  }
+  Points found = points_in(bytes);
+  std::erase_if(found, [&](const Point& point) { return point.step < first_step || point.step > last_step; });
+  return found;
+}
+
 std::map<int, Points> MetricTable::outlines(const std::vector<int>& trial_ids, const std::string& tag,
                                             int count) {
   std::map<int, Points> found;

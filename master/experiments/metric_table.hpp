@@ -21,6 +21,9 @@ class MetricTable {
   /// A page of the chunks that changed after a revision, by tag and step, beginning after `previous`.
   std::vector<MetricChunk> chunks(int trial_id, std::int64_t after_revision, const MetricChunk* previous);
 
+  /// Returns a series' points from one step to another, both included.
+  Points points(int trial_id, const std::string& tag, std::int64_t first_step, std::int64_t last_step);
+
   /// Returns up to `count` evenly spread points, including the last, for each of the trials that has the
   /// series.
   std::map<int, Points> outlines(const std::vector<int>& trial_ids, const std::string& tag, int count);

@@ -1,13 +1,16 @@
 #pragma once
 
+#include "master/cluster/path_locator.hpp"
 #include "master/cluster/refresher.hpp"
 #include "master/http/route.hpp"
 
 namespace tbhub::master {
 
 struct ExperimentServices {
+  Control& control;
   ConnectionPool& database;
   Links& links;
+  PathLocator& locator;
   Refresher& refresher;
   /// The threads that continue a feed.
   WorkerPool& workers;

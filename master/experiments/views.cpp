@@ -24,6 +24,19 @@ Json experiment_config_object(const Experiment& experiment) {
 
 }  // namespace
 
+std::string label_of(const Experiment& experiment) {
+  return fmt::format("{} ({})", experiment.name, experiment.id);
+}
+
+std::string label_of(const Trial& trial) { return fmt::format("{} ({})", trial.name, trial.id); }
+
+std::string logs_of(const Call& call, const Experiment& experiment, const Trial& trial) {
+  const std::string& root = experiment.storage.root;
+  return trial_path(trial,
+                    root.empty() ? "" : join_path(root, experiment_folder(call.cluster_id(), experiment.id)),
+                    call.cluster_id());
+}
+
 Json experiment_object(const Call& call, const Experiment& experiment) {
   return {{"id", experiment.id},
           {"name", experiment.name},
@@ -54,9 +67,6 @@ Json experiment_object(const Call& call, const Experiment& experiment) {
 }
 
 Json trial_object(const Call& call, const Experiment& experiment, const Trial& trial) {
-  const std::string& root = experiment.storage.root;
-  const std::string folder =
-      root.empty() ? "" : join_path(root, experiment_folder(call.cluster_id(), experiment.id));
   Json latest = Json::object();
   for (const auto& [tag, series] : trial.series) {
     latest[tag.substr(kMetricPrefix.size())] = {{"step", series.last_step},
@@ -76,7 +86,7 @@ Json trial_object(const Call& call, const Experiment& experiment, const Trial& t
           {"restarts", std::max(trial.run_id - 1, 0)},
           {"totalBatchesProcessed",
            std::min<std::int64_t>(trial.steps_completed, std::numeric_limits<int>::max())},
-          {"logs", trial_path(trial, folder, call.cluster_id())},
+          {"logs", logs_of(call, experiment, trial)},
           {"latestMetrics", latest}};
 }
 

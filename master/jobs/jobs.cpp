@@ -132,7 +132,7 @@ http::Response cancel_job(const JobServices& services, const Call& call) {
 }
 
 http::Response delete_job(const JobServices& services, const Call& call) {
-  delete_jobs(services, call, {job_for(call, call.parameter)});
+  delete_ended_job(services, call, *job_for(call, call.parameter));
   return empty_reply();
 }
 

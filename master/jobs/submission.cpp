@@ -130,16 +130,12 @@ void request_cancel(const JobServices& services, const Call& call, const Job& jo
   call.audit("job.cancel", label_of(job));
 }
 
-void delete_jobs(const JobServices& services, const Call& call, const std::vector<JobPtr>& jobs) {
-  Strings ids;
-  for (const JobPtr& job : jobs) {
-    if (!job->ended_at)
-      throw Error(Code::FailedPrecondition, "the job {} has not ended; cancel it first", quote(job->name));
-    ids.push_back(job->id);
-  }
-  LogTables(services.database).clear(ids);
-  services.control.call(event::DeleteJobs{ids});
-  for (const JobPtr& job : jobs) call.audit("job.delete", label_of(*job));
+void delete_ended_job(const JobServices& services, const Call& call, const Job& job) {
+  if (!job.ended_at)
+    throw Error(Code::FailedPrecondition, "the job {} has not ended; cancel it first", quote(job.name));
+  LogTables(services.database).clear({job.id});
+  services.control.call(event::DeleteJobs{{job.id}});
+  call.audit("job.delete", label_of(job));
 }
 
 }  // namespace tbhub::master

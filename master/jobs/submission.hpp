@@ -12,7 +12,7 @@ namespace tbhub::master {
 JobPtr submit_with_trial(const JobServices& services, const Call& call, JobRequest request,
                          Experiment experiment, const Setting& body);
 void request_cancel(const JobServices& services, const Call& call, const Job& job);
-/// The jobs' trials and files stay.
-void delete_jobs(const JobServices& services, const Call& call, const std::vector<JobPtr>& jobs);
+/// The job's trial and files stay.
+void delete_ended_job(const JobServices& services, const Call& call, const Job& job);
 
 }  // namespace tbhub::master

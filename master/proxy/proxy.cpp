@@ -22,10 +22,16 @@ constexpr Duration kHeartbeatWakeRetryInterval = 30s;
 constexpr std::string_view kAssetPrefix = "/_tbhub/assets/";
 constexpr std::string_view kOwnPrefix = "/_tbhub/";
 constexpr std::size_t kMaxPageBytes = 4 * kMiB;
+constexpr std::size_t kMaxDescriptionReplyBytes = 64 * kKiB;
 constexpr int kMaxAssetsUnderWay = 8;
 constexpr std::size_t kTypicalAddedBytes = 256;
 
 bool is_page(std::string_view inner) { return inner == "/" || inner == "/index.html"; }
+
+/// These two routes of TensorBoard's tell its page what the board is called and where its logs are.
+bool describes_board(std::string_view inner) {
+  return inner == "/data/environment" || inner == "/data/logdir";
+}
 
 /// Only the board's page can become a progress page. A plugin's frame or a download must wait.
 bool shows_progress(std::string_view inner, const http::Request& request) {
@@ -110,8 +116,8 @@ std::optional<http::Relay> Proxy::route_directly(http::Request& request, const s
     const Visit visit = board_id.empty() ? board_auth_.admit_at_master(request)
                                          : board_auth_.admit_at_own_host(request, board_id);
     const std::string_view inner = request.path().substr(visit.prefix.size());
-    const bool is_plain = !inner.empty() && !is_page(inner) && !inner.starts_with(kOwnPrefix) &&
-                          request.headers.get("Service-Worker").empty();
+    const bool is_plain = !inner.empty() && !is_page(inner) && !describes_board(inner) &&
+                          !inner.starts_with(kOwnPrefix) && request.headers.get("Service-Worker").empty();
     if (is_plain && visit.board->gateway &&
         (visit.at_own_host() || !board_auth_.belongs_at_own_host(visit, request))) {
       count_request(visit, request);
@@ -152,6 +158,13 @@ http::Action Proxy::route_to_running(const Visit& visit, std::string_view inner,
     throw Error(Code::PermissionDenied, "a board may not install a service worker");
   if (request.method == "GET") {
     if (is_page(inner)) return relay_page(visit, request);
+    if (describes_board(inner)) {
+      http::Relay relay = relay_to(visit, request);
+      relay.buffering = buffer_response(visit, kMaxDescriptionReplyBytes, [visit](http::Response reply) {
+        return with_name_and_sources(std::move(reply), visit);
+      });
+      return relay;
+    }
     if (inner.starts_with(kAssetPrefix))
       return route_asset(visit, Assets::Key(inner.substr(kAssetPrefix.size())), request);
   }
@@ -192,9 +205,8 @@ std::string Proxy::asset_origin(const Visit& visit, const http::Request& request
 
 http::Relay Proxy::relay_page(const Visit& visit, const http::Request& request) {
   refresher_.page_loaded(visit.board->id);
-  const PageAdditions additions{
-      viewer_tags(*visit.board, *policy_, board_auth_.place_of(request, visit.prefix)),
-      asset_origin(visit, request), request.accepts_gzip()};
+  const PageAdditions additions{viewer_tags(visit, *policy_, board_auth_.place_of(request, visit.prefix)),
+                                asset_origin(visit, request), request.accepts_gzip()};
   http::Relay relay = relay_to(visit, request);
   relay.buffering = buffer_response(visit, kMaxPageBytes, [additions](http::Response page) {
     return with_additions(std::move(page), additions);
@@ -240,7 +252,7 @@ http::Response Proxy::ended(const Visit& visit, const http::Request& request) co
   if (!request.is_navigation()) {
     return http::error_response(
         Error(Code::FailedPrecondition, "the board has ended: {}\nStart it again with `tbhub restart {}`",
-              cause, board.name),
+              cause, shell_word(board.name)),
         410);
   }
   // Only a page of the master's origin can start it again.
@@ -279,7 +291,7 @@ http::Action Proxy::wait_for(const Visit& visit, std::string_view inner, const h
                 format_duration(kHoldLimit));
   }
   throw Error(Code::Unavailable, "the board is not ready after {}; `tbhub logs {}` shows why",
-              format_duration(kHoldLimit), visit.board->name);
+              format_duration(kHoldLimit), shell_word(visit.board->name));
 }
 
 }  // namespace tbhub::master

@@ -33,13 +33,48 @@ std::string allowing(std::string_view policy, const std::string& origin) {
   return join(directives, ";");
 }
 
+/// Returns the sources in one line. A guest is told only the board's name.
+std::string location_of(const Visit& visit) {
+  if (visit.caller.is_guest()) return visit.board->name;
+  Strings places;
+  for (const Source& source : visit.board->sources)
+    places.push_back(source.experiment_id == 0 ? source.full_uri() : "experiment " + source.name);
+  return join(places, ", ");
+}
+
 }  // namespace
 
-std::string viewer_tags(const Board& board, const Policy& policy, const web::Place& place) {
+std::string viewer_tags(const Visit& visit, const Policy& policy, const web::Place& place) {
+  const Board& board = *visit.board;
+  // A guest has no use for the web UI, and a board's own host may not know the master's address.
+  const std::string ui =
+      visit.caller.is_guest() || (visit.at_own_host() && place.home == "/")
+          ? ""
+          : fmt::format(R"( data-home="{}" data-id="{}"{})", web::escape_html(place.home), board.id,
+                        visit.caller.role_on(board) >= Role::Editor ? " data-may-share" : "");
   return fmt::format(R"(<link rel="stylesheet" href="{}"><script src="{}" data-base="{}" )"
-                     R"(data-heartbeat-ms="{}" data-untouched-ms="{}"></script>)",
+                     R"(data-heartbeat-ms="{}" data-untouched-ms="{}" data-name="{}"{}></script>)",
                      web::static_url("board.css", place), web::static_url("board.js", place),
-                     place.board_path, heartbeat_ms(board, policy), policy.untouched_tab_timeout / 1ms);
+                     place.board_path, heartbeat_ms(board, policy), policy.untouched_tab_timeout / 1ms,
+                     web::escape_html(board.name), ui);
+}
+
+http::Response with_name_and_sources(http::Response reply, const Visit& visit) {
+  Json fields;
+  try {
+    fields = parse_json(reply.body);
+  } catch (const Error&) {
+    return reply;
+  }
+  if (!fields.is_object()) return reply;
+  for (const char* key : {"data_location", "logdir"}) {
+    if (fields.contains(key)) fields[key] = location_of(visit);
+  }
+  // A title from TensorBoard's own flag stays.
+  if (const auto title = fields.find("window_title"); title != fields.end() && *title == std::string())
+    *title = visit.board->name;
+  reply.body = dump_json(fields);
+  return reply;
 }
 
 http::Response with_additions(http::Response page, const PageAdditions& additions) {
@@ -95,6 +130,8 @@ http::Response heartbeat_reply(const Visit& visit, bool running, const Policy& p
     stale = {{"since", format_time(from_micros(status->stale_since_us))},
              {"cause", guest ? "" : status->message}};
   return http::json_response(dump_json({{"running", running},
+                                        {"name", board.name},
+                                        {"location", guest ? "" : location_of(visit)},
                                         {"stale", stale},
                                         {"step", running ? "Ready." : progress_of(visit)},
                                         {"heartbeatMs", heartbeat_ms(board, policy)},

@@ -8,7 +8,7 @@
 namespace tbhub::master {
 
 /// The tags that bring `board.js` into a board's page.
-std::string viewer_tags(const Board& board, const Policy& policy, const web::Place& place);
+std::string viewer_tags(const Visit& visit, const Policy& policy, const web::Place& place);
 
 struct PageAdditions {
   std::string tags;
@@ -18,6 +18,10 @@ struct PageAdditions {
 };
 /// Adds to TensorBoard's page. A response that is not plain HTML stays as it is.
 http::Response with_additions(http::Response page, const PageAdditions& additions);
+
+/// Puts the board's name and sources into TensorBoard's reply, in place of the agent's own path. Any other
+/// reply stays as it is.
+http::Response with_name_and_sources(http::Response reply, const Visit& visit);
 
 /// Describes what a board that does not run is waiting for.
 std::string progress_of(const Visit& visit);

@@ -6,18 +6,6 @@
 namespace tbhub::master::web {
 namespace {
 
-std::string escape(std::string_view text) {
-  std::string html;
-  for (const char c : text) {
-    if (contains(std::string_view("&<>\"'"), c)) {
-      html += fmt::format("&#{};", static_cast<int>(c));
-    } else {
-      html += c;
-    }
-  }
-  return html;
-}
-
 http::Response document(int status, std::string_view title, std::string_view html, const Place& place) {
   // The policy has no `form-action`, which would also stop a login from leading on to a board's own host.
   const std::string_view policy =
@@ -38,8 +26,8 @@ http::Response document(int status, std::string_view title, std::string_view htm
 {}
 </html>
 )",
-                              static_url("icon.svg", place), static_url("style.css", place), escape(title),
-                              html)};
+                              static_url("icon.svg", place), static_url("style.css", place),
+                              escape_html(title), html)};
 }
 
 http::Response page(int status, std::string_view title, std::string_view body_html, const Place& place,
@@ -47,19 +35,32 @@ http::Response page(int status, std::string_view title, std::string_view body_ht
   const std::string script_html = script.empty()
                                       ? ""
                                       : fmt::format(R"(<script src="{}" data-base="{}"></script>)",
-                                                    static_url(script, place), escape(place.board_path));
+                                                    static_url(script, place), escape_html(place.board_path));
   return document(
       status, fmt::format("{} · tbhub", title),
       fmt::format(R"(<main class="card alone"><a class="brand" href="{}">tbhub</a><h1>{}</h1>{}</main>{})",
-                  escape(place.home), escape(title), body_html, script_html),
+                  escape_html(place.home), escape_html(title), body_html, script_html),
       place);
 }
 
 std::string alert(std::string_view problem) {
-  return problem.empty() ? "" : fmt::format(R"(<p class="problem" role="alert">{}</p>)", escape(problem));
+  return problem.empty() ? ""
+                         : fmt::format(R"(<p class="problem" role="alert">{}</p>)", escape_html(problem));
 }
 
 }  // namespace
+
+std::string escape_html(std::string_view text) {
+  std::string html;
+  for (const char c : text) {
+    if (contains(std::string_view("&<>\"'"), c)) {
+      html += fmt::format("&#{};", static_cast<int>(c));
+    } else {
+      html += c;
+    }
+  }
+  return html;
+}
 
 Place place_at_master(const http::Request& request, std::string_view board_path) {
   const std::string prefix(request.path_prefix);
@@ -76,16 +77,16 @@ http::Response login_page(int status, const LoginForm& form, const Place& place)
           ? ""
           : fmt::format(
                 R"(<a class="button primary" id="sign-on" href="{}oidc/sso">Log in with {}</a><p class="quiet or">or with a password</p>)",
-                escape(place.home), escape(form.provider));
-  return page(
-      status, "Log in",
-      fmt::format(R"({}{}<form method="post">
+                escape_html(place.home), escape_html(form.provider));
+  return page(status, "Log in",
+              fmt::format(R"({}{}<form method="post">
 <label>User name<input name="username" value="{}" autocomplete="username" autocapitalize="none" required{}></label>
 <label>Password<input name="password" type="password" autocomplete="current-password"></label>
 <button class="primary">Log in</button>
 </form>)",
-                  alert(form.problem), sign_on, escape(form.user_name), sign_on.empty() ? " autofocus" : ""),
-      place, sign_on.empty() ? "" : "login.js");
+                          alert(form.problem), sign_on, escape_html(form.user_name),
+                          sign_on.empty() ? " autofocus" : ""),
+              place, sign_on.empty() ? "" : "login.js");
 }
 
 http::Response device_page(int status, const User& user, std::string_view problem, const Place& place) {
@@ -96,13 +97,13 @@ Whoever has that terminal can then act as <b>{}</b>, so never enter a code that 
 <label>Code<input name="code" autocomplete="off" autocapitalize="characters" spellcheck="false" required autofocus></label>
 <button class="primary">Log the terminal in</button>
 </form>)",
-                          alert(problem), escape(user.name)),
+                          alert(problem), escape_html(user.name)),
               place);
 }
 
 http::Response device_confirmed_page(const User& user, const Place& place) {
   return page(200, "The terminal is logged in",
-              fmt::format("<p>It now acts as <b>{}</b>. You can close this tab.</p>", escape(user.name)),
+              fmt::format("<p>It now acts as <b>{}</b>. You can close this tab.</p>", escape_html(user.name)),
               place);
 }
 
@@ -126,24 +127,24 @@ http::Response progress_page(const Board& board, std::string_view step, const Pl
   return page(200, board.name + " is starting",
               fmt::format(R"(<progress aria-label="Starting"></progress><p role="status">{}</p>
 <p class="quiet">This page turns into the board by itself.</p>)",
-                          escape(step)),
+                          escape_html(step)),
               place, "waiting.js");
 }
 
 http::Response ended_page(const Board& board, std::string_view cause, bool may_restart, const Place& place) {
   const std::string remedy = may_restart ? fmt::format(R"(<p class="problem" role="status"></p>
 <button class="primary" data-action="{}api/v1/tensorboards/{}/restart">Start it again</button>)",
-                                                       escape(place.home), board.id)
+                                                       escape_html(place.home), board.id)
                                          : "<p>Its owner can start it again, at this same link.</p>";
-  return page(410, board.name + " has ended", fmt::format("<pre>{}</pre>{}", escape(cause), remedy), place,
-              may_restart ? "waiting.js" : "");
+  return page(410, board.name + " has ended", fmt::format("<pre>{}</pre>{}", escape_html(cause), remedy),
+              place, may_restart ? "waiting.js" : "");
 }
 
 http::Response error_page(const Error& error, const Place& place) {
   const int status = http::error_response(error).status;
   return page(status, status == 404 ? "Not found" : "That did not work",
               fmt::format(R"(<p class="problem">{}</p><p><a href="{}">See your boards</a></p>)",
-                          escape(error.what()), escape(place.home)),
+                          escape_html(error.what()), escape_html(place.home)),
               place);
 }
 

@@ -17,6 +17,8 @@ struct Place {
 /// `board_path` is without the site's path prefix.
 Place place_at_master(const http::Request& request, std::string_view board_path = "");
 
+/// The result is safe both as text and inside an attribute's quotes.
+std::string escape_html(std::string_view text);
 std::string static_url(std::string_view name, const Place& place);
 
 struct LoginForm {

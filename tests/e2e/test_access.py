@@ -165,6 +165,9 @@ SAMPLES = {
         }
     ),
     "GET /api/v1/tensorboards/{id}": on_board(),
+    "PATCH /api/v1/tensorboards/{id}": on(
+        lambda world: [world.board.id], lambda world: {"name": world.name()}
+    ),
     "DELETE /api/v1/tensorboards/{id}": on_board(fresh=True),
     "POST /api/v1/tensorboards/{id}/kill": on_board(fresh=True),
     "POST /api/v1/tensorboards/{id}/restart": on_board(fresh=True),
@@ -188,6 +191,10 @@ SAMPLES = {
     "POST /api/v1/experiments": on(body=new_experiment),
     "PUT /api/v1/experiments/by-external-id/{path}": on(lambda world: [world.name()], new_experiment),
     "GET /api/v1/experiments/{id}": on(experiment),
+    "PATCH /api/v1/experiments/{id}": on(experiment, lambda world: {"name": world.name()}),
+    "DELETE /api/v1/experiments/{id}": on(lambda world: [world.owner.experiment(workspace="lab")]),
+    "DELETE /api/v1/trials/{id}": on(lambda world: [world.owner.trial(world.experiment)["id"]]),
+    "GET /api/v1/trials/{id}/workloads": on_trial(),
     "GET /api/v1/experiments/{id}/trials": on(experiment),
     "DELETE /api/v1/experiments/{id}/tensorboard-files": on(experiment),
     "POST /api/v1/experiments/{id}/tensorboard": on(experiment),

@@ -1,5 +1,6 @@
 """The unmodified `det` command and SDK."""
 
+import csv
 import json
 import math
 import subprocess
@@ -50,6 +51,28 @@ def test_tokens_and_workspaces(cluster, det):
     assert script.refusal("GET", "/me")[0] == 401
     det("workspace", "create", "vision")
     assert "vision" in det("workspace", "list")
+
+
+def test_describing_renaming_and_deleting_an_experiment(cluster, det):
+    trial = cluster.api.trial(cluster.api.experiment())
+    # `det` reads 500 steps at a time, and the validation falls on the edge of a page.
+    cluster.api.report(trial, 1200, [{"loss": step + 0.5} for step in range(1200)])
+    cluster.api.report(trial, 499, group="validation", loss=0.25)
+    cluster.api.report(trial, 7, group="inference", speed=3)
+    table = det("experiment", "describe", 1, "--metrics", "--csv").partition("Workloads:\n")[2]
+    rows = list(csv.DictReader(table.splitlines()))
+    assert [(int(row["# of Batches"]), float(row["Training Metric: loss"])) for row in rows] == [
+        (step, step + 0.5) for step in range(1200)
+    ]
+    assert [row["Validation Metric: loss"] for row in rows[498:501]] == ["", "0.25", ""]
+    assert '"loss": 1.5' in det("trial", "describe", 1, "--metrics")
+
+    det("experiment", "set", "name", 1, "renamed")
+    det("experiment", "set", "description", 1, "described")
+    experiment = cluster.api.get("/experiments/1")["experiment"]
+    assert (experiment["name"], experiment["description"]) == ("renamed", "described")
+    det("experiment", "delete", 1, "--yes")
+    assert cluster.api.get("/experiments")["experiments"] == []
 
 
 def test_a_board_from_start_to_kill(cluster, det):

@@ -141,7 +141,7 @@ def test_no_link_leads_a_jobs_output_elsewhere(make_job_cluster, folder):
     (cluster.logs / "away").symlink_to(folder / "private")
     job = shell(cluster.api, "true", output=str(cluster.logs / "trap"))
     assert job.ended() == "failed"
-    assert "a link or a file has that name" in job["exitMessage"]
+    assert "a symlink or a file has that name" in job["exitMessage"]
     request = {"experiment": "e", "command": ["true"], "output": str(cluster.logs / "away")}
     assert cluster.api.refusal("POST", "/jobs", request)[0] == 403
     assert list((folder / "private").iterdir()) == []

@@ -102,6 +102,7 @@ def test_a_job_is_told_where_to_write_and_who_its_peers_are(cluster, runtime):
     assert worker["AIP_TENSORBOARD_LOG_DIR"] == job["logs"] + "/rank-1/"
     assert sorted(os.listdir(f"{output}/model")) == ["0", "1"]
     assert (chief["CLOUD_ML_JOB_ID"], chief["PAI_HPS_BATCH_SIZE"], chief["A"]) == (job.id, "8", "b c")
+    assert (chief["TBHUB_PARAM_BATCH_SIZE"], chief["TBHUB_PARAMS"]) == ("8", chief["PAI_HPS"])
     assert [(one["RANK"], one["WORLD_SIZE"]) for one in (chief, worker)] == [("0", "2"), ("1", "2")]
     layout = json.loads(worker["CLUSTER_SPEC"])
     assert layout["task"] == {"type": "workerpool0", "index": 1}

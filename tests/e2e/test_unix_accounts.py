@@ -59,7 +59,7 @@ def test_a_user_without_an_account_gets_only_what_everybody_may_read(make_cluste
         assert os.stat(f"/proc/{container}").st_uid > 65535
 
     hers = bob.launch(private).running()
-    hers.source_says("error", "link you to your own Unix account")
+    hers.source_says("error", "assign you your own Unix account")
     assert hers.runs() == [] and folders(bob, private)["folders"] == []
 
 

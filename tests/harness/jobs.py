@@ -77,7 +77,7 @@ class Job:
 
     def run(self, suffix=""):
         """Returns the name of the job's run in the experiment's board."""
-        return f"{self['experimentName']}-{self['experimentId']}/{self['name']}-{self.id}{suffix}"
+        return f"{self['experimentName']}-{self['experimentId']}/{self['name']}-{self.id[:8]}{suffix}"
 
     def board(self):
         return board_of(self.api, self["experimentId"]).running()

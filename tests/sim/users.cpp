@@ -37,7 +37,7 @@ void BoardClient::make_request() {
 
 void BoardClient::change(const Board& row) {
   const Location on_one_agent{.agents = {world_.any(site_.agents).id}};
-  switch (world_.below(14)) {
+  switch (world_.below(15)) {
     case 0:
     case 1:
     case 2:
@@ -75,6 +75,8 @@ void BoardClient::change(const Board& row) {
       may_have_deleted_ = may_have_deleted_ || has_killed_;
       if (has_killed_) request(event::Prune{{board_id_}, world_.now()});
       return;
+    case 13:
+      return request(event::Rename{board_id_, row.owner_name, row.name, "described"});
     default:
       may_have_deleted_ = true;
       return request(event::Delete{board_id_});
@@ -138,6 +140,7 @@ JobClient::JobClient(Site& site, int number)
                .needs_confinement = true,
                .vertex_parent = world_.one_in(6) ? "projects/p/locations/l" : ""};
   if (world_.one_in(4)) spec.groups.push_back({.cpus = 1, .memory_bytes = kGiB});
+  spec.experiment_id = number + 1;
   wanted_.spec = std::make_shared<JobSpec>(std::move(spec));
 }
 
@@ -149,18 +152,21 @@ void JobClient::make_request() {
   }
   const auto row = site_.database.jobs.find(id);
   if (row == site_.database.jobs.end() || !world_.one_in(row->second.ended_at ? 16 : 4)) return;
-  switch (world_.below(6)) {
+  switch (world_.below(7)) {
     case 0:
       return request(event::Cancel{id, wanted_.owner_name},
                      [this](const Receipt& /*receipt*/) { has_cancelled_ = true; });
     case 1:
       may_have_deleted_ = true;
+      if (world_.one_in(2)) return request(event::DeleteTrials{wanted_.spec->experiment_id});
       return request(event::DeleteJobs{{id}});
     case 2:
       return request(event::SetMonitored{id, world_.one_in(2)});
     case 3:
       return request(
           event::CancelCapture{id, static_cast<int>(row->second.captures.size()), wanted_.owner_name});
+    case 4:
+      return request(event::RenameExperiment{wanted_.spec->experiment_id, "renamed", "renamed-1"});
     default:
       return request(event::StartCapture{id, {.order = {.steps = 1, .timeout_us = Duration(10s).count()}}});
   }

@@ -13,6 +13,21 @@
 
 namespace tbhub {
 
+TEST_CASE("only a near miss counts as a likely typo") {
+  const Strings words{"digits", "val", "baseline-large"};
+  CHECK(likely_meant("digtis", words) == "digits");
+  CHECK(likely_meant("VAL", words) == "val");
+  CHECK(likely_meant("baselin-larg", words) == "baseline-large");
+  for (const char* other : {"widgets", "vae", "baseline-small", ""}) CHECK_FALSE(likely_meant(other, words));
+  CHECK_FALSE(likely_meant("digits", {}));
+}
+
+TEST_CASE("a shell reads a quoted word back as it was") {
+  CHECK(shell_word("runs/lr=0.1") == "runs/lr=0.1");
+  for (const std::string text : {"", "a b", "it's", "$(id) `id` *", "~", "ü;\\"})
+    CHECK(output_of({{"/bin/sh", "-c", "printf '[%s]' " + shell_word(text)}}, 10s) == "[" + text + "]");
+}
+
 TEST_CASE("durations are read as people write them") {
   CHECK(parse_duration("300") == 300s);
   CHECK(parse_duration("1.5m") == 90s);

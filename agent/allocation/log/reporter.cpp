@@ -106,7 +106,11 @@ void Reporter::set_sources(std::vector<SourceStatus> sources) {
     const auto known = std::ranges::find(sources_, source.name, &SourceStatus::name);
     if (source.message.empty() || (known != sources_.end() && known->message == source.message)) continue;
     if (source.state != protocol::SourceState::Syncing || source.stale_since_us != 0) {
-      log_.add_note(protocol::LogLevel::Warning, source.message);
+      // Most messages quote a path that ends in the source's name.
+      const bool names_source = source.message.find(source.name) != std::string::npos;
+      log_.add_note(
+          protocol::LogLevel::Warning,
+          names_source ? source.message : fmt::format("Source {}: {}", source.name, source.message));
     } else if (now() - progress_noted_at_ >= kProgressInterval) {
       progress_noted_at_ = now();
       log_.add_note(protocol::LogLevel::Info, fmt::format("Syncing{}{}: {}", source.name.empty() ? "" : " ",

@@ -140,9 +140,10 @@ void withhold_cloud_role(Json& annotations) {
 
 Json identity(const protocol::UnixAccount& account) {
   if (!account.empty() && (account.uid <= 0 || account.gid < 0)) {
-    throw Error(Code::FailedPrecondition,
-                "on Kubernetes a linked Unix account needs its user and group IDs, and cannot be root; have "
-                "an admin correct the link");
+    throw Error(
+        Code::FailedPrecondition,
+        "on Kubernetes an assigned Unix account needs its user and group IDs, and cannot be root; have "
+        "an admin correct it");
   }
   Json context{{"runAsNonRoot", true}, {"seccompProfile", {{"type", "RuntimeDefault"}}}};
   if (!account.empty()) context.update({{"runAsUser", account.uid}, {"runAsGroup", account.gid}});

@@ -127,7 +127,7 @@ DriverType sandbox_driver_type() {
             return std::make_unique<SandboxDriver>(settings);
           },
           .check = check_sandbox,
-          .fix = "See the section on the sandbox runtime in docs/install.md."};
+          .fix = "See the section on running boards without Docker in docs/operator/agents.md."};
 }
 
 }  // namespace tbhub::agent

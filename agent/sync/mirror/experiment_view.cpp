@@ -74,9 +74,11 @@ class ExperimentView final : public View {
           path,
           {.file = reports_file(id), .id = file.id, .indexed = std::move(file.indexed), .is_reported = true});
     }
-    for (const auto& [key, location] : locations_) {
+    for (auto& [key, location] : locations_) {
       const Replica& replica = location.subscription->replica();
-      for (const CachedFile& file : replica.files(location.selection)) {
+      const std::vector<CachedFile> files = replica.files(location.selection);
+      location.has_files = !files.empty();
+      for (const CachedFile& file : files) {
         const std::size_t top = location.selection.folders ? file.path.find('/') : 0;
         if (top == std::string::npos) continue;
         for (const int id : location.trials.at(file.path.substr(0, top))) {
@@ -96,7 +98,14 @@ class ExperimentView final : public View {
                                 ? "no trials yet"
                                 : "no reported metrics, and no event files that this agent sees, yet";
     if (!trials_.empty() && filter_.narrows()) lack = "no run that matches the patterns yet";
-    return status_from(totals_, polls_, fmt::format("experiment {} has {}", experiment_id_, lack), now());
+    const Strings misplaced = polls_.is_scanned ? misplaced_trials() : Strings();
+    // Beside other trials' charts, a trial without logs would go unnoticed unless it counted as a problem.
+    FileTotals totals = totals_;
+    if (totals.has_log_files) std::ranges::copy(misplaced, std::back_inserter(totals.problems));
+    return status_from(
+        totals, polls_,
+        misplaced.empty() ? fmt::format("experiment {} has {}", experiment_id_, lack) : misplaced.front(),
+        now());
   }
 
   [[nodiscard]] bool has_events() const override { return totals_.has_events; }
@@ -106,6 +115,7 @@ class ExperimentView final : public View {
     std::string run;
     std::string logs;
     bool has_siblings = false;
+    bool has_named_logs = false;
     bool is_final = false;
     protocol::Store store;
     PathRules rules;
@@ -124,9 +134,24 @@ class ExperimentView final : public View {
     std::unique_ptr<Subscription> subscription;
     std::uint64_t revision = 0;
     ScanSummary summary;
+    bool has_files = false;
   };
 
   [[nodiscard]] Path reports_file(int trial_id) const { return folder_ / fmt::format("trial-{}", trial_id); }
+
+  /// Returns a message for each trial whose own folder of logs is missing, or has files but no logs.
+  [[nodiscard]] Strings misplaced_trials() const {
+    Strings messages;
+    for (const auto& [key, location] : locations_) {
+      const ScanSummary& summary = location.summary;
+      if (location.has_files || !summary.problems.empty() || (summary.exists && !summary.has_other_files))
+        continue;
+      const int id = location.trials.begin()->second.front();
+      if (!trials_.at(id).has_named_logs) continue;
+      messages.push_back(fmt::format("trial {} has no logs: {}", id, why_no_logs(location.uri, summary)));
+    }
+    return messages;
+  }
 
   void fetch(const std::stop_token& stop) {
     protocol::FeedRequest request{.experiment_id = experiment_id_};
@@ -141,7 +166,18 @@ class ExperimentView final : public View {
     if (std::exchange(logs_moved_, false)) subscribe();
   }
 
+  void remove(int trial_id) {
+    const auto found = trials_.find(trial_id);
+    if (found == trials_.end()) return;
+    index_.forget(found->second.reports_id);
+    std::error_code ignored;
+    std::filesystem::remove(reports_file(trial_id), ignored);
+    trials_.erase(found);
+    changed_ = logs_moved_ = true;
+  }
+
   void apply(const protocol::TrialUpdate& update) {
+    if (update.is_deleted) return remove(update.trial_id);
     Trial& trial = trials_[update.trial_id];
     changed_ = true;
     if (update.replaces) index_.forget(trial.reports_id);
@@ -149,6 +185,7 @@ class ExperimentView final : public View {
     trial = {.run = update.run,
              .logs = update.logs,
              .has_siblings = update.has_siblings,
+             .has_named_logs = update.has_named_logs,
              .is_final = update.is_final,
              .store = update.store,
              .rules = {update.allowed_paths, context_.rules.hidden, update.account},

@@ -47,16 +47,14 @@ class FolderView final : public View {
 
  private:
   [[nodiscard]] std::string why_empty() const {
-    if (!summary_.exists) return missing_message(uri_);
+    if (!summary_.exists) return why_no_logs(uri_, summary_);
     if (!uri_.starts_with('/') && is_event_path(uri_))
       return fmt::format("{} looks like a file; name the prefix that holds it", quote(uri_));
     if (totals_.has_private_files)
       return fmt::format("the runs in {} belong to experiments or users that the board's owner may not see",
                          quote(uri_));
     if (selection_.narrows()) return fmt::format("no run in {} matches the patterns yet", quote(uri_));
-    return fmt::format(
-        "{} {}", quote(uri_),
-        summary_.has_other_files ? "holds files, but none with tfevents in its name" : "holds no files yet");
+    return why_no_logs(uri_, summary_);
   }
 
   std::string uri_;

@@ -29,10 +29,10 @@ bool FileTotals::add_if_shown(const CachedFile& file, PrivacyFilter::Verdict ver
   has_private_files = has_private_files || verdict == Private;
   has_followed_links = has_followed_links || verdict == ShownThroughSymlink;
   if (verdict == BehindSymlink) {
-    problems.push_back(
-        fmt::format("{} is left out, as a link leads from there out of the source. A board follows none if "
-                    "others can view it, or placed the source. Add the link's target as a source",
-                    quote(join_path(uri, file.path))));
+    problems.push_back(fmt::format(
+        "{} is left out, as a symlink leads from there out of the source. A board follows none if "
+        "others can view it, or placed the source. Add the symlink's target as a source",
+        quote(join_path(uri, file.path))));
   }
   if (verdict == Pending && (problems.empty() || problems.back() != privacy_filter.problem()))
     problems.push_back(privacy_filter.problem());
@@ -69,6 +69,13 @@ ScanSummary PollTotals::add(const std::string& uri, const Subscription& subscrip
     path.empty() || summary.stalled.contains(path) ? add_stall(problem) : problems.push_back(problem);
   }
   return summary;
+}
+
+std::string why_no_logs(const std::string& uri, const ScanSummary& summary) {
+  if (!summary.exists) return missing_message(uri);
+  return fmt::format(
+      "{} {}", quote(uri),
+      summary.has_other_files ? "holds files, but none with tfevents in its name" : "holds no files yet");
 }
 
 protocol::SourceStatus status_from(const FileTotals& totals, const PollTotals& polls, std::string why_empty,

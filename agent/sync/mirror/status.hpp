@@ -45,6 +45,9 @@ struct PollTotals {
                   PrivacyFilter& privacy_filter, const protocol::Privacy& privacy);
 };
 
+/// Describes a folder or a prefix in which a scan found no log file.
+std::string why_no_logs(const std::string& uri, const ScanSummary& summary);
+
 /// `why_empty` is the message if all is well but there is no log file. A stalled source that has never been
 /// up to date is stale as of `now`.
 protocol::SourceStatus status_from(const FileTotals& totals, const PollTotals& polls, std::string why_empty,

@@ -30,7 +30,7 @@ Fd open_or_create_folder(const Fd& parent, const std::string& name, mode_t mode,
     const int cause = errno == ENOENT ? mkdir_error : errno;
     throw Error(Code::FailedPrecondition, "user ID {} cannot make the folder {}: {}; choose another output",
                 acting_uid(), quote(join_path(real_path_of(parent), name)),
-                cause == ENOTDIR || cause == ELOOP ? "a link or a file has that name"
+                cause == ENOTDIR || cause == ELOOP ? "a symlink or a file has that name"
                                                    : std::generic_category().message(cause));
   }
   if (!is_new && !is_unfinished(folder, owner)) return folder;

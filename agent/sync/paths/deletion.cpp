@@ -52,8 +52,8 @@ protocol::PathStatus delete_folder(const std::string& root, const std::string& f
     if (!inner && errno == ENOENT) return {PathState::Deleted};
     if (!inner && errno == EACCES) return {PathState::Unreadable, unreadable_message(path, errno)};
     if (!inner)
-      return {PathState::Forbidden,
-              fmt::format("{} in {} is a link or a file, so nothing was deleted", quote(part), quote(path))};
+      return {PathState::Forbidden, fmt::format("{} in {} is a symlink or a file, so nothing was deleted",
+                                                quote(part), quote(path))};
     parent = std::move(inner);
   }
   try {

@@ -82,7 +82,7 @@ std::optional<Identity> named_identity(const protocol::UnixAccount& account) {
   }
   if (account.uid >= 0 && account.gid >= 0) return Identity{static_cast<uid_t>(account.uid), gid, {gid}};
   throw Error(Code::PermissionDenied,
-              "the agent's machine has no Unix account {}; have an admin correct the link",
+              "the agent's machine has no Unix account {}; have an admin assign you another",
               account.uid < 0 ? quote(account.user) : std::to_string(account.uid));
 }
 

@@ -125,7 +125,7 @@ std::string unreadable_message(const std::string& path, int error) {
 
 std::string how_to_grant_access() {
   if (acting_uid() != kNobodyId) return "give that user access";
-  return "give that user access, or have an admin link you to your own Unix account with `tbhub user edit "
+  return "give that user access, or have an admin assign you your own Unix account with `tbhub user edit "
          "NAME --unix-account ACCOUNT` or security.unix_accounts: by_name";
 }
 

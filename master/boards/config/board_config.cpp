@@ -4,6 +4,7 @@
 
 #include <array>
 
+#include "common/base/crypto.hpp"
 #include "common/base/paths.hpp"
 #include "master/config/effective.hpp"
 #include "master/config/values.hpp"
@@ -92,11 +93,7 @@ struct ConfigKey {
 
 constexpr std::array kConfigKeys{
     ConfigKey{"", "description",
-              [](const Setting& value, Draft& draft) {
-                draft.description = value.text();
-                if (draft.description.size() > kMaxDescriptionBytes)
-                  value.fail(fmt::format("keep it under {} bytes", kMaxDescriptionBytes));
-              },
+              [](const Setting& value, Draft& draft) { draft.description = read_board_description(value); },
               [](const Board& board, const Policy& /*policy*/) -> Json { return board.description(); }},
     ConfigKey{"", "idle_timeout",
               [](const Setting& value, Draft& draft) {
@@ -180,6 +177,25 @@ std::vector<std::string_view> keys_in(std::string_view section) {
 }
 
 }  // namespace
+
+std::string read_board_name(const Setting& setting) {
+  std::string name(trim(read_display_name(setting)));
+  if (name.empty()) setting.fail("a board's name cannot be empty");
+  if (printable(name) != name)
+    setting.fail(fmt::format("{} has a control character; remove it", quote(name)));
+  if (name.starts_with('-'))
+    setting.fail(fmt::format("commands would take {} for a flag; begin it with a letter", quote(name)));
+  if (name.find_first_not_of("0123456789") == std::string::npos || looks_like_uuid(name))
+    setting.fail(fmt::format("commands would take {} for an ID; put a word in front of it", quote(name)));
+  return name;
+}
+
+std::string read_board_description(const Setting& setting) {
+  std::string description = setting.text();
+  if (description.size() > kMaxDescriptionBytes)
+    setting.fail(fmt::format("keep it under {} bytes", kMaxDescriptionBytes));
+  return description;
+}
 
 BoardConfig read_board_config(const Setting& config, const Policy& policy, const Strings& writable_paths,
                               Strings& notes) {

@@ -5,6 +5,10 @@
 
 namespace tbhub::master {
 
+/// Trims the name, and refuses one that a command would take for something else.
+std::string read_board_name(const Setting& setting);
+std::string read_board_description(const Setting& setting);
+
 /// Adds a line to `notes` wherever the result differs from what was asked for.
 BoardConfig read_board_config(const Setting& config, const Policy& policy, const Strings& writable_paths,
                               Strings& notes);

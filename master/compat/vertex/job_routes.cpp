@@ -57,7 +57,7 @@ http::Response cancel_vertex_job(const JobServices& services, const Call& call) 
 }
 
 http::Response delete_vertex_job(const JobServices& services, const Call& call) {
-  delete_jobs(services, call, {named_job(call)});
+  delete_ended_job(services, call, *named_job(call));
   return reply(deletion_in(parent_in(call.request.path())));
 }
 

@@ -7,11 +7,12 @@
 #include "master/compat/vertex/fields.hpp"
 #include "master/compat/vertex/lookup.hpp"
 #include "master/compat/vertex/replies.hpp"
+#include "master/compat/vertex/routes.hpp"
 #include "master/config/values.hpp"
+#include "master/experiments/deletion.hpp"
 #include "master/experiments/lookup.hpp"
 #include "master/experiments/numbering.hpp"
 #include "master/http/replies.hpp"
-#include "master/jobs/submission.hpp"
 
 namespace tbhub::master::vertex {
 namespace {
@@ -89,15 +90,8 @@ http::Response get_vertex_tensorboard(const JobServices& services, const Call& c
 }
 
 http::Response delete_vertex_tensorboard(const JobServices& services, const Call& call) {
-  // The experiment's owner may delete it without being the workspace's admin.
-  const Experiment experiment = tensorboard_for(services.database, call, call.parameter, Role::Editor);
-  if (experiment.owner_id != call.user().id)
-    require_role(role_on(call.user(), experiment.ownership()), Role::Admin);
-  std::vector<JobPtr> jobs = call.directory().jobs();
-  std::erase_if(jobs, [&](const JobPtr& job) { return job->spec->experiment_id != experiment.id; });
-  delete_jobs(services, call, jobs);
-  ExperimentTables(services.database).remove_experiment(experiment.id);
-  call.audit("experiment.delete", fmt::format("{} ({})", experiment.name, experiment.id));
+  Deletion{services.control, services.database, services.refresher, call}.of_experiment(
+      tensorboard_for(services.database, call, call.parameter, Role::Editor));
   return reply(deletion_in(parent_of(call)));
 }
 
@@ -151,10 +145,8 @@ http::Response get_vertex_experiment(const JobServices& services, const Call& ca
 }
 
 http::Response delete_vertex_experiment(const JobServices& services, const Call& call) {
-  const Trial trial = named_trial(services, call);
-  if (const JobPtr job = call.directory().job(trial.task_id)) delete_jobs(services, call, {job});
-  ExperimentTables(services.database).remove_trial(trial.id);
-  call.audit("trial.delete", fmt::format("{} ({})", trial.name, trial.id));
+  Deletion{services.control, services.database, services.refresher, call}.of_trial(
+      named_trial(services, call));
   return reply(deletion_in(parent_of(call)));
 }
 

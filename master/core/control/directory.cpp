@@ -149,7 +149,8 @@ void Directory::put(Board board) {
   if (host && host->can_serve(*view->routed())) lead_to_gateway(*view, host->info);
   {
     const Lock lock(mutex_);
-    if (!previous) names_.insert(view->name);
+    if (previous) names_.erase(names_.find(previous->name));
+    names_.insert(view->name);
     boards_[view->id] = view;
     ++version_;
   }

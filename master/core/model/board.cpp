@@ -2,6 +2,17 @@
 
 namespace tbhub::master {
 
+std::vector<Source> without_trials(std::vector<Source> sources, int experiment_id,
+                                   const std::vector<int>& trial_ids) {
+  const auto source = std::ranges::find(sources, experiment_id, &Source::experiment_id);
+  if (source == sources.end()) return sources;
+  const bool lost_a_trial =
+      std::erase_if(source->trial_ids, [&](int id) { return contains(trial_ids, id); }) > 0;
+  // A source with no trials left would mean all trials.
+  if (trial_ids.empty() || (lost_a_trial && source->trial_ids.empty())) sources.erase(source);
+  return sources;
+}
+
 const Allocation* Board::routed() const {
   const auto found = std::ranges::find_if(allocations, [](const Allocation& allocation) {
     return allocation.hands_over || allocation.state == AllocationState::Running;

@@ -73,6 +73,11 @@ struct Source {
   }
 };
 
+/// Returns the sources as they are once these trials of the experiment are gone. An empty `trial_ids` means
+/// the experiment itself.
+std::vector<Source> without_trials(std::vector<Source> sources, int experiment_id,
+                                   const std::vector<int>& trial_ids);
+
 /// What the user asked for. An empty or zero field follows the master's config, also when that changes.
 struct BoardConfig {
   std::string description;

@@ -14,9 +14,7 @@ Json filters_of(const Source& source) {
   return json;
 }
 
-}  // namespace
-
-std::string fingerprint_of(const Board& board) {
+Json request_of(const Board& board) {
   Json sources = Json::object();
   for (const Source& source : board.sources) {
     sources[source.name] =
@@ -25,7 +23,20 @@ std::string fingerprint_of(const Board& board) {
   }
   Json asked{{"owner", board.owner_id}, {"sources", sources}, {"config", board.config}};
   if (board.workspace_id != kDefaultWorkspaceId) asked["workspace"] = board.workspace_id;
+  return asked;
+}
+
+}  // namespace
+
+std::string fingerprint_of(const Board& board) {
+  Json asked = request_of(board);
+  asked["config"].erase("description");
   return digest(dump_json(asked));
+}
+
+void migrate_fingerprint(Board& board) {
+  if (!board.config.description.empty() && board.fingerprint == digest(dump_json(request_of(board))))
+    board.fingerprint = fingerprint_of(board);
 }
 
 }  // namespace tbhub::master

@@ -80,8 +80,7 @@ void Permissions::require_job(const JobSpec& job) const {
                 quote(user_->name));
   if (account().uid == 0 || account().user == "root")
     throw Error(Code::PermissionDenied,
-                "a job never runs as root; have an admin link {} to another Unix account",
-                quote(user_->name));
+                "a job never runs as root; have an admin assign {} another Unix account", quote(user_->name));
   require_pool(job.pool);
   std::ignore = service_account(job.service_account);
   require_destination(job, job.output);

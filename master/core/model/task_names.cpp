@@ -29,4 +29,10 @@ std::string random_task_name(int attempt) {
   return attempt < 3 ? name : name + "-" + std::to_string(2 + random_below(9998));
 }
 
+bool is_random_task_name(std::string_view name) {
+  const std::vector<std::string_view> words = split(name, '-');
+  return (words.size() == 2 || (words.size() == 3 && parse_integer(words[2]))) &&
+         contains(split(kAdjectives, ' '), words[0]) && contains(split(kAnimals, ' '), words[1]);
+}
+
 }  // namespace tbhub::master

@@ -1,7 +1,7 @@
 // What users ask of boards.
 
-#include "master/core/model/fingerprint.hpp"
 #include "master/core/scheduler/board_fit.hpp"
+#include "master/core/scheduler/board_identity.hpp"
 #include "master/core/scheduler/board_lifecycle.hpp"
 #include "master/core/scheduler/board_order.hpp"
 #include "master/core/scheduler/board_placement.hpp"
@@ -36,7 +36,8 @@ bool is_repeat(Step& step, const LaunchKey& asked) {
   const LaunchKey& known = *std::ranges::find(board.launch_keys, asked.key, &LaunchKey::key);
   if (known.body != asked.body) {
     throw Error(Code::AlreadyExists,
-                "this Idempotency-Key has launched {} from another request; use a new key", board.name);
+                "this Idempotency-Key has launched {} from another request; use a new key",
+                quote(board.name));
   }
   step.receipt = {.board_id = board.id, .reused = known.reused};
   return true;
@@ -53,12 +54,6 @@ void note_reuse(Step& step, Board& board, const LaunchKey& asked) {
   step.outcome.changed_tasks.insert(board.id);
 }
 
-void forget_fingerprint(Step& step, const Board& board) {
-  const auto [first, end] = step.state.boards_by_fingerprint.equal_range(board.fingerprint);
-  step.state.boards_by_fingerprint.erase(
-      std::find_if(first, end, [&](const auto& entry) { return entry.second == board.id; }));
-}
-
 void move_to_its_logs(Step& step, Board& board) {
   stop_allocation(step, board, ExitReason::Moved, "its logs are on another agent");
   step.log(board, LogLevel::Info, "Moving: its logs are on another agent");
@@ -72,15 +67,8 @@ void handle(Step& step, event::Launch& launch) {
   if (!wanted.launch_keys.empty() && is_repeat(step, wanted.launch_keys.front())) return;
   step.permissions_of(wanted).require_board(wanted.sources, wanted.config);
 
-  Board* same = nullptr;
-  const auto preference = [](const Board& board) {
-    return std::pair(board.exit_reason == ExitReason::None, board.created_at);
-  };
-  for (auto [entry, end] = step.state.boards_by_fingerprint.equal_range(wanted.fingerprint);
-       launch.reuse && entry != end; ++entry) {
-    Board& candidate = step.state.boards.at(entry->second);
-    if (same == nullptr || preference(candidate) > preference(*same)) same = &candidate;
-  }
+  Board* same = launch.reuse ? find_same_board(step, wanted) : nullptr;
+  if (launch.is_named) require_unused_name(step, same == nullptr ? wanted : *same, wanted.name);
   if (same != nullptr) {
     step.receipt = {.board_id = same->id, .reused = true, .log_offset = same->log_count};
     if (same->exit_reason == ExitReason::None) {
@@ -92,6 +80,8 @@ void handle(Step& step, event::Launch& launch) {
       same->sources = std::move(wanted.sources);
       start_board(step, *same, "Started again by " + wanted.owner_name);
     }
+    if (launch.is_named) set_name(step, *same, wanted.name, wanted.owner_name);
+    if (!wanted.config.description.empty()) set_description(step, *same, wanted.config.description);
     for (const LaunchKey& asked : wanted.launch_keys) note_reuse(step, *same, asked);
     return;
   }
@@ -104,6 +94,15 @@ void handle(Step& step, event::Launch& launch) {
   for (const LaunchKey& one : board.launch_keys) step.state.boards_by_launch_key[one.key] = board.id;
   start_board(step, board, "Launched by " + board.owner_name);
   step.receipt = {.board_id = board.id};
+}
+
+void handle(Step& step, const event::Rename& rename) {
+  Board& board = step.requested_board(rename.board_id);
+  if (rename.name) {
+    require_unused_name(step, board, *rename.name);
+    set_name(step, board, *rename.name, rename.by);
+  }
+  if (rename.description) set_description(step, board, *rename.description);
 }
 
 void handle(Step& step, const event::Kill& kill) {
@@ -200,10 +199,7 @@ void handle(Step& step, event::SetSources& change) {
     throw Error(Code::FailedPrecondition,
                 "no agent of this board sees all those paths; start another board for the new ones");
   }
-  forget_fingerprint(step, board);
-  board.fingerprint = fingerprint_of(changed);
-  board.sources = std::move(changed.sources);
-  step.state.boards_by_fingerprint.emplace(board.fingerprint, board.id);
+  replace_sources(step, board, std::move(changed.sources));
   step.log(board, LogLevel::Info, "Sources changed by " + change.by);
   end_handover(step, board);
   if (stays) {

@@ -16,6 +16,16 @@ struct Launch {
   Board board;
   /// Take the owner's newest board with the same fingerprint, and start it if it has ended.
   bool reuse = false;
+  /// The user chose the board's name, so a reused board gets it too.
+  bool is_named = false;
+};
+
+/// What is absent stays as it is.
+struct Rename {
+  std::string board_id;
+  std::string by;
+  std::optional<std::string> name;
+  std::optional<std::string> description;
 };
 
 struct Kill {
@@ -55,6 +65,26 @@ struct SetSources {
   /// The board's fingerprint when the new list was worked out. If it has changed since, the event is refused.
   std::string fingerprint;
   std::vector<Source> sources;
+};
+
+/// Boards and jobs keep a copy of their experiment's name.
+struct RenameExperiment {
+  int experiment_id = 0;
+  std::string name;
+  std::string source_name;
+};
+
+/// Deletes the trials' jobs, takes the trials off boards, and deletes each board that shows nothing else. The
+/// event is refused unless those jobs have ended.
+struct DeleteTrials {
+  int experiment_id = 0;
+  /// An empty list means the experiment itself.
+  std::vector<int> trial_ids;
+
+  [[nodiscard]] bool covers(const Job& job) const {
+    return job.spec->experiment_id == experiment_id &&
+           (trial_ids.empty() || contains(trial_ids, job.spec->trial_id));
+  }
 };
 
 /// Boards that have lost a right that they need go to sleep.
@@ -174,11 +204,12 @@ struct Tick {
   Activity activity;
 };
 
-using Event = std::variant<Launch, Kill, Restart, Share, Delete, Prune, SetPriority, SetSources,
-                           OrganisationChanged, PolicyChanged, SetAgentEnabled, Wake, SleepAll, Located,
-                           AgentConnected, AgentDisconnected, AgentAwaitsUpgrade, ForgetAgent,
-                           FromAgent<protocol::Report>, FromAgent<protocol::SourcesReport>, Logged,
-                           FromAgent<protocol::Idleness>, Submit, Cancel, DeleteJobs, StartCapture,
-                           CancelCapture, SetMonitored, FromAgent<protocol::CaptureReport>, Tick>;
+using Event =
+    std::variant<Launch, Rename, Kill, Restart, Share, Delete, Prune, SetPriority, SetSources,
+                 RenameExperiment, DeleteTrials, OrganisationChanged, PolicyChanged, SetAgentEnabled, Wake,
+                 SleepAll, Located, AgentConnected, AgentDisconnected, AgentAwaitsUpgrade, ForgetAgent,
+                 FromAgent<protocol::Report>, FromAgent<protocol::SourcesReport>, Logged,
+                 FromAgent<protocol::Idleness>, Submit, Cancel, DeleteJobs, StartCapture, CancelCapture,
+                 SetMonitored, FromAgent<protocol::CaptureReport>, Tick>;
 
 }  // namespace tbhub::master::event

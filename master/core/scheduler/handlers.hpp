@@ -8,6 +8,7 @@ namespace tbhub::master::scheduler {
 
 // board_requests.cpp
 void handle(Step& step, event::Launch& launch);
+void handle(Step& step, const event::Rename& rename);
 void handle(Step& step, const event::Kill& kill);
 void handle(Step& step, const event::Restart& restart);
 void handle(Step& step, const event::Share& share);
@@ -17,6 +18,10 @@ void handle(Step& step, const event::SetPriority& change);
 void handle(Step& step, event::SetSources& change);
 void handle(Step& step, const event::Wake& wake);
 void handle(Step& step, const event::Located& located);
+
+// experiment_changes.cpp
+void handle(Step& step, const event::RenameExperiment& rename);
+void handle(Step& step, const event::DeleteTrials& deletion);
 
 // board_reports.cpp
 void handle(Step& step, event::FromAgent<protocol::SourcesReport>& report);

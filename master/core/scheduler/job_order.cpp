@@ -18,7 +18,7 @@ RankStep step_of(const Job& job, const Allocation& rank) {
   return std::ranges::all_of(job.allocations, is_prepared) ? RankStep::Start : RankStep::Prepare;
 }
 
-/// The job's IDs, and its hyperparameters in PAI's form.
+/// Returns the job's IDs, and its parameters under tbhub's names and PAI's.
 Strings identity_of(const Job& job) {
   const JobSpec& spec = *job.spec;
   Strings variables{
@@ -26,6 +26,7 @@ Strings identity_of(const Job& job) {
       "CLOUD_ML_JOB_ID=" + job.id,
       fmt::format("TBHUB_EXPERIMENT_ID={}", spec.experiment_id),
       fmt::format("TBHUB_TRIAL_ID={}", spec.trial_id),
+      "TBHUB_PARAMS=" + spec.params,
       "PAI_HPS=" + spec.params,
       fmt::format("AIP_TENSORBOARD_RESOURCE_NAME={}/tensorboards/{}",
                   spec.vertex_parent.empty() ? "projects/tbhub/locations/us-central1" : spec.vertex_parent,
@@ -38,7 +39,9 @@ Strings identity_of(const Job& job) {
     std::string name = upper(param.key());
     std::ranges::replace_if(name, [](char c) { return (c < 'A' || c > 'Z') && (c < '0' || c > '9'); }, '_');
     const std::string value = param->is_string() ? param->get<std::string>() : dump_json(*param);
-    if (!contains(value, '\0')) variables.push_back(fmt::format("PAI_HPS_{}={}", name, value));
+    if (contains(value, '\0')) continue;
+    for (const char* prefix : {"TBHUB_PARAM_", "PAI_HPS_"})
+      variables.push_back(fmt::format("{}{}={}", prefix, name, value));
   }
   return variables;
 }

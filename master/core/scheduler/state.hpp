@@ -69,6 +69,8 @@ struct Receipt {
   /// How many lines the board's log had before the event.
   std::int64_t log_offset = 0;
   int capture_id = 0;
+  /// Set if the event has renamed the board.
+  std::string former_name;
 };
 
 }  // namespace tbhub::master

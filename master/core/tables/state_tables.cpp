@@ -35,6 +35,7 @@ constexpr std::string_view kCommit = R"(
       state = CASE s.exit_reason WHEN 'completed' THEN 'COMPLETED' WHEN 'killed' THEN 'CANCELED' ELSE 'ERROR' END,
       progress = CASE s.exit_reason WHEN 'completed' THEN 1 ELSE progress END
     FROM saved_tasks s WHERE s.kind = 'job' AND s.ended_at IS NOT NULL AND trials.task_id = s.id::text
+      AND NOT EXISTS (SELECT FROM tasks stored WHERE stored.id = s.id AND stored.ended_at IS NOT NULL)
   ), saved_allocations AS (
     INSERT INTO allocations SELECT r.* FROM fence, jsonb_populate_recordset(NULL::allocations, $5) r
     ON CONFLICT (task_id, number) DO UPDATE SET {allocation_columns}

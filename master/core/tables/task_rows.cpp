@@ -1,4 +1,6 @@
 #include "master/core/tables/task_rows.hpp"
+
+#include "master/core/model/fingerprint.hpp"
 #include "master/core/model/stored_json.hpp"
 
 namespace tbhub::master {
@@ -41,7 +43,11 @@ Json row_of(const TaskLog& log) {
 
 Allocation allocation_of(const Json& row) { return row.get<Allocation>(); }
 
-Board board_of(const Json& row) { return row.get<Board>(); }
+Board board_of(const Json& row) {
+  auto board = row.get<Board>();
+  migrate_fingerprint(board);
+  return board;
+}
 
 Job job_of(const Json& row) { return row.get<Job>(); }
 

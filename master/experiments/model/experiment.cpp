@@ -13,6 +13,7 @@ namespace {
 
 constexpr std::array<std::string_view, 4> kTrialStates{"RUNNING", "COMPLETED", "ERROR", "CANCELED"};
 constexpr std::size_t kMaxExperimentDescriptionBytes = 10000;
+constexpr std::size_t kShortJobIdLength = 8;
 
 /// Turns a display name into a single folder's name.
 std::string folder_name(std::string_view name) {
@@ -34,6 +35,13 @@ std::optional<TrialState> parse_trial_state(std::string_view name) {
   });
   if (found == kTrialStates.end()) return std::nullopt;
   return static_cast<TrialState>(found - kTrialStates.begin());
+}
+
+std::string read_experiment_description(const Setting& setting) {
+  std::string description = setting.text();
+  if (description.size() > kMaxExperimentDescriptionBytes)
+    setting.fail(fmt::format("keep it under {} bytes", kMaxExperimentDescriptionBytes));
+  return description;
 }
 
 Experiment read_experiment(const Setting& config, const Policy& policy) {
@@ -69,16 +77,13 @@ Experiment read_experiment(const Setting& config, const Policy& policy) {
   std::ranges::move(read_mounts(config["bind_mounts"]), std::back_inserter(mounts));
   const Setting storage = config["checkpoint_storage"];
   Experiment experiment{.name = read_display_name(config["name"]),
-                        .description = config["description"].text(),
+                        .description = read_experiment_description(config["description"]),
                         .labels = read_labels(config["labels"]),
                         .storage = storage.present() ? read_storage(storage, mounts) : policy.default_storage,
                         .image = read_image(config["environment"]["image"], ""),
                         .searcher_metric = read_display_name(config["searcher"]["metric"]),
                         .smaller_is_better = config["searcher"]["smaller_is_better"].boolean(true)};
   if (experiment.name.empty()) experiment.name = "experiment";
-  if (experiment.description.size() > kMaxExperimentDescriptionBytes) {
-    config["description"].fail(fmt::format("keep it under {} bytes", kMaxExperimentDescriptionBytes));
-  }
   return experiment;
 }
 
@@ -105,7 +110,8 @@ std::string run_name(const Experiment& experiment) {
 }
 
 std::string run_name(const Trial& trial) {
-  if (trial.is_job()) return fmt::format("{}-{}", folder_name(trial.name), trial.task_id);
+  if (trial.is_job())
+    return fmt::format("{}-{}", folder_name(trial.name), trial.task_id.substr(0, kShortJobIdLength));
   return fmt::format("trial-{}{}{}", trial.id, trial.name.empty() ? "" : "-", folder_name(trial.name));
 }
 

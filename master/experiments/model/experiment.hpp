@@ -127,6 +127,7 @@ struct Trial {
   }
 };
 
+std::string read_experiment_description(const Setting& setting);
 /// Reads Determined's experiment config, and ignores the keys that only Determined's scheduler would use.
 Experiment read_experiment(const Setting& config, const Policy& policy);
 
@@ -137,7 +138,7 @@ std::string trial_folder(const std::string& cluster_id, int experiment_id, int t
 std::string trial_path(const Trial& trial, const std::string& experiment_path, const std::string& cluster_id);
 
 /// Each returns a part of a run's name, such as `mnist-7` and `trial-9-baseline`. A job's trial has the job's
-/// name and ID.
+/// name and the beginning of its ID.
 std::string run_name(const Experiment& experiment);
 std::string run_name(const Trial& trial);
 

@@ -1,11 +1,11 @@
 // This script runs in a board's page, before TensorBoard's own. It keeps the board awake while somebody
-// may be looking, explains an empty board, and says when the charts are out of date.
+// may be looking, shows its name, explains an empty board, and says when the charts are out of date.
 (() => {
   "use strict";
 
   /** @typedef {{name: string, uri: string, state: string, message: string}} Source */
   /** @typedef {{since: string, cause: string}} Stale */
-  /** @typedef {{running: boolean, step: string, heartbeatMs: number, sources: Source[], stale: Stale | null}} Heartbeat */
+  /** @typedef {{running: boolean, name: string, location: string, step: string, heartbeatMs: number, sources: Source[], stale: Stale | null}} Heartbeat */
 
   const settings = /** @type {HTMLScriptElement} */ (document.currentScript).dataset;
   const base = settings.base ?? "";
@@ -35,6 +35,29 @@
     const made = Object.assign(document.createElement(tag), { className });
     made.append(...children);
     return made;
+  }
+
+  const boardName = element("b", "", settings.name ?? "");
+  const boardLocation = element("span", "");
+
+  /** Adds the bar above TensorBoard. The holder of a share link gets no way into the web UI. */
+  function addBar() {
+    /** @param {string} label @param {string} path */
+    const link = (label, path) => Object.assign(element("a", "", label), { href: settings.home + path });
+    const bar = element("nav", "tbhub-bar", boardName, boardLocation);
+    bar.setAttribute("aria-label", "tbhub");
+    const page = `ui/boards/${settings.id}`;
+    if (settings.id) bar.prepend(link("← tbhub", ""));
+    if (settings.id) bar.append(link("Details", page));
+    if ("mayShare" in settings) bar.append(Object.assign(link("Share", `${page}?share`), { target: "_blank" }));
+    document.body.prepend(bar);
+  }
+
+  /** @param {Heartbeat} heartbeat TensorBoard itself takes the name for the tab's title, but only when it refreshes. */
+  function showName({ name, location: sources }) {
+    if (document.title === boardName.textContent) document.title = name;
+    if (boardName.textContent !== name) boardName.textContent = name;
+    if (boardLocation.textContent !== sources) boardLocation.title = boardLocation.textContent = sources;
   }
 
   const panel = element("section", "tbhub-panel");
@@ -165,6 +188,7 @@
     if (!response.ok) return showNotice(reply.error.error.split("\n")[0], response.status === 410 ? "Details" : undefined);
     const heartbeat = /** @type {Heartbeat} */ (reply);
     heartbeatMs = heartbeat.heartbeatMs;
+    showName(heartbeat);
     showNotice(heartbeat.running ? "" : heartbeat.step);
     if (content === "empty") showSources(heartbeat.sources);
     showStale(heartbeat.stale);
@@ -194,6 +218,8 @@
   }
 
   refreshUnlessTurnedOff();
+  if (document.body) addBar();
+  else document.addEventListener("DOMContentLoaded", addBar);
   // This listener is added before TensorBoard's own, which must not refresh a board that may be asleep.
   document.addEventListener("visibilitychange", (event) => {
     if (!isHidden() && !(event instanceof CustomEvent && event.detail === OURS)) resume();

@@ -53,6 +53,15 @@ const remove = (boards) =>
     forEach(boards, "Deleted", (board) => call("DELETE", `/tensorboards/${board.id}`)),
   );
 
+/** @param {Board[]} boards The list holds one board. */
+function rename([board]) {
+  const fields = [
+    field("Name", input("name", { value: board.name, required: true }), "The board's link and its share links stay the same."),
+    field("Description", input("description", { value: board.hasOwnDescription ? board.description : "" }), "Lists show it in place of the paths."),
+  ];
+  formDialog(`Rename ${board.name}`, fields, "Save", ({ name, description }) => call("PATCH", `/tensorboards/${board.id}`, { name, description }));
+}
+
 /** @param {Board[]} boards */
 async function copyLinks(boards) {
   if (await copyText(boards.map(({ url }) => url).join("\n"))) return toast(`Copied the link of ${named(boards)}.`);
@@ -130,6 +139,7 @@ export function actionsFor(boards, place) {
       : viewable.map((board) => openLink(board, brief ? "Open" : "Open TensorBoard", { class: brief ? "button" : "button primary", ...naming("Open") }))[0],
     offer("Copy link", brief ? viewable : boards, copyLinks),
     offer("Share", brief ? killable : editable, share),
+    !brief && boards.length === 1 && offer("Rename", editable, rename),
     offer("Restart", brief ? editable.filter(hasEnded) : editable, restart),
     offer("Kill", killable, kill, "danger"),
     offer("Delete", brief ? editable.filter(hasEnded) : editable, remove, "danger"),

@@ -78,8 +78,8 @@ function watchUsage(view, place) {
   return poll(() => get(`/tensorboards/${view.id}/usage`), USAGE_MS, view.signal, show, () => {});
 }
 
-/** @param {View} view @param {Board} board */
-function sharesCard(view, board) {
+/** @param {View} view @param {() => Board} latest */
+function sharesCard(view, latest) {
   const list = h("div", {}, loading());
   const path = `/tensorboards/${view.id}/shares`;
   /** @param {import("./types.js").Secret} link */
@@ -93,7 +93,7 @@ function sharesCard(view, board) {
   const none = () => h("p", { class: "quiet" }, "None. A link lets somebody without an account view this board.");
   const refresh = poll(() => get(path), SHARES_MS, view.signal, ({ shares }) => draw(list, shares.length ? h("ul", { class: "list" }, shares.map(item)) : none()), () => {});
   document.addEventListener("shared", () => refresh(), { signal: view.signal });
-  return card("Share links", button("New link", () => share([board])), list);
+  return card("Share links", button("New link", () => share([latest()])), list);
 }
 
 /** @param {Board} board */
@@ -131,9 +131,12 @@ export function boardView(view) {
   );
   const measure = watchUsage(view, usage);
   let stage = "";
+  /** @type {Board} */
+  let latest;
 
   /** @param {{tensorboard: Board, config: unknown, sources: import("./types.js").SourceStatus[]}} answer */
   function show({ tensorboard: board, ...answer }) {
+    latest = board;
     view.title = title.textContent = board.name;
     body.hidden = false;
     draw(state, stateBadge(board));
@@ -142,7 +145,14 @@ export function boardView(view) {
     draw(about, overview(board));
     draw(sources, h("ul", { class: "list" }, answer.sources.map((source) => sourceItem(source, board))));
     draw(config, h("pre", {}, yaml(answer.config)));
-    if (!shares.firstChild && board.role !== "viewer") shares.append(sharesCard(view, board));
+    if (!shares.firstChild && board.role !== "viewer") {
+      shares.append(sharesCard(view, () => latest));
+      // The Share link above an open board leads here.
+      if (new URLSearchParams(location.search).has("share")) {
+        view.set({ share: "" }, true);
+        share([board]);
+      }
+    }
     const reached = [board.state, board.exitReason, board.sleepTime ?? board.lastActivity].join();
     if (stage === reached) return;
     stage = reached;

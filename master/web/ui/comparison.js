@@ -11,13 +11,26 @@ import { button } from "./widgets.js";
 /** @param {Tickable} thing */
 const keyOf = ({ id, experimentId }) => (experimentId ? `trial ${id}` : `experiment ${id}`);
 
+/** @param {import("./router.js").View} view */
+const storedTicks = (view) => tabStorage(view.me, "comparison", /** @type {Tickable[]} */ ([]));
+
+/**
+ * Removes the ticks of what has been deleted, for the views that follow.
+ * @param {import("./router.js").View} view
+ * @param {(thing: Tickable) => boolean} isDeleted
+ */
+export function untick(view, isDeleted) {
+  const stored = storedTicks(view);
+  stored.save(stored.value.filter((thing) => !isDeleted(thing)));
+}
+
 /**
  * Returns what a table needs for its ticks.
  * @param {import("./router.js").View} view
  * @param {() => void} redraw
  */
 export function comparison(view, redraw) {
-  const stored = tabStorage(view.me, "comparison", /** @type {Tickable[]} */ ([]));
+  const stored = storedTicks(view);
   const ticked = new Map(stored.value.map((thing) => [keyOf(thing), thing]));
 
   /** @param {Tickable[]} things @param {boolean} on */

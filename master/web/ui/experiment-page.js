@@ -1,12 +1,10 @@
-import { call, get, poll, query } from "./api.js";
+import { get, poll, query } from "./api.js";
 import { experimentBoardButton } from "./board-actions.js";
 import { comparison } from "./comparison.js";
-import { formDialog } from "./dialogs.js";
 import { draw, h, svg } from "./dom.js";
+import { addTrial, deleteExperiment, deleteTrial, renameExperiment, renameTrial, trialName } from "./experiment-actions.js";
 import { experimentBadge, REFRESH_MS } from "./experiments.js";
 import { ago, counted, exact, ownerText, plainState, scalar } from "./format.js";
-import { field, input } from "./forms.js";
-import { placePicker } from "./places.js";
 import { pageOf, pager, table } from "./table.js";
 import { badge, button, empty, failure, loading } from "./widgets.js";
 
@@ -91,16 +89,6 @@ function usualCurve(experiment, metrics) {
   return [`val_${searched}`, searched, "loss"].find((name) => metrics.includes(name)) ?? metrics[0] ?? "";
 }
 
-/** @param {Experiment} experiment @param {() => void} done */
-function addTrial(experiment, done) {
-  const logs = input("logs", { required: true });
-  const fields = [
-    field("Name", input("name")),
-    field("Folder of event files", logs, "The logs of a run that exists already.", placePicker(logs, () => experiment.workspaceId)),
-  ];
-  formDialog("Add a trial", fields, "Add trial", ({ name }) => call("POST", "/trials", { experimentId: experiment.id, name, logs: logs.value.trim() }).then(done));
-}
-
 /** @param {View} view */
 export function experimentView(view) {
   view.title = "Experiment";
@@ -109,7 +97,16 @@ export function experimentView(view) {
   let redraw = () => {};
   let refresh = () => {};
   let usual = "";
-  const ticks = { ...comparison(view, () => redraw()), name: (/** @type {Trial} */ { id, name }) => name || `trial ${id}` };
+  const ticks = { ...comparison(view, () => redraw()), name: trialName };
+  /** @type {import("./table.js").Column<Trial>} */
+  const trialActions = {
+    title: "Actions",
+    style: "actions",
+    cell: (trial) => [
+      button("Rename", () => renameTrial(trial, refresh), { "aria-label": `Rename ${trialName(trial)}` }),
+      button("Delete", () => deleteTrial(trial, () => (ticks.set([trial], false), refresh())), { class: "danger", "aria-label": `Delete ${trialName(trial)}` }),
+    ],
+  };
 
   /** @returns {Promise<Loaded>} */
   async function load() {
@@ -126,10 +123,19 @@ export function experimentView(view) {
     redraw = () => show(loaded);
     const { experiment, trials, metricNames, curve } = loaded;
     view.title = title.textContent = experiment.name;
-    const adder = () => experiment.role !== "viewer" && button("Add a trial", () => addTrial(experiment, refresh));
+    const mayEdit = experiment.role !== "viewer";
+    const mayDelete = experiment.role === "admin" || (mayEdit && experiment.username === view.me.username);
+    const adder = () => mayEdit && button("Add a trial", () => addTrial(experiment, refresh));
     const hasJobs = trials.some(({ jobId }) => jobId);
     draw(state, experimentBadge(experiment));
-    draw(actions, experimentBoardButton(experiment.id), hasJobs && h("a", { class: "button", href: `/ui/jobs${query({ who: "all", experiment: experiment.id })}` }, "Its jobs"), adder());
+    draw(
+      actions,
+      experimentBoardButton(experiment.id),
+      hasJobs && h("a", { class: "button", href: `/ui/jobs${query({ who: "all", experiment: experiment.id })}` }, "Its jobs"),
+      adder(),
+      mayEdit && button("Rename", () => renameExperiment(experiment, refresh)),
+      mayDelete && button("Delete", () => deleteExperiment(view, experiment), { class: "danger" }),
+    );
     const choices = [...new Set([usual, curve, ...metricNames])].map((name) => h("option", { value: name, selected: name === curve }, `Curves of ${name}`));
     const choose = (/** @type {{target: HTMLSelectElement}} */ { target }) => view.set({ curve: target.value, page: view.get("page") });
     const unshown = metricNames.length - MAX_COLUMNS;
@@ -150,7 +156,7 @@ export function experimentView(view) {
     draw(
       list,
       trials.length
-        ? table({ label: "Trials", rows: trials, key: ({ id }) => id, columns: columnsFor(loaded, view.get("sort")), ticks, sortedBy: view, footer })
+        ? table({ label: "Trials", rows: trials, key: ({ id }) => id, columns: [...columnsFor(loaded, view.get("sort")), ...(mayEdit ? [trialActions] : [])], ticks, sortedBy: view, footer })
         : empty("No trials yet", advice, adder()),
     );
   }

@@ -62,9 +62,9 @@ function jobForm(view, workspaces) {
   const [folder, output] = [line("workDir", { placeholder: "/srv/ml/code" }), line("output", { placeholder: "/srv/ml/out or s3://bucket/prefix" })];
   const fields = [
     pair(field("Experiment", experiment, "The job joins it, or begins it.", h("div", { class: "picker" }, experiment, offers)), field("Workspace", workspace, "Its members can see the job.")),
-    field("Command", area("command", { required: true, placeholder: 'python3 train.py --lr "$PAI_HPS_LR"' }), ["A shell runs it. Event files go to ", h("code", {}, "/tmp/tensorboard"), "."]),
+    field("Command", area("command", { required: true, placeholder: 'python3 train.py --lr "$TBHUB_PARAM_LR"' }), ["A shell runs it. Event files go to ", h("code", {}, "/tmp/tensorboard"), "."]),
     field("Folder", folder, "Where it runs. It can read this folder, and not change it.", placePicker(folder, () => workspace.value)),
-    field("Parameters", area("params", { placeholder: "lr=0.1" }), ["One to a line. The board shows them, and the job finds ", h("code", {}, "lr"), " in ", h("code", {}, "PAI_HPS_LR"), "."]),
+    field("Parameters", area("params", { placeholder: "lr=0.1" }), ["One to a line. The board shows them, and the job finds ", h("code", {}, "lr"), " in ", h("code", {}, "TBHUB_PARAM_LR"), "."]),
     pair(field("Name", line("name")), field("Replicas", line("replicas", { type: "number", min: 1, placeholder: "1" }))),
     h(
       "details",

@@ -80,6 +80,7 @@ function launchForm(view, workspaces) {
       field("Trials", input("trialIds", { value: values.trialIds, placeholder: "12, 15" }), ["IDs, or tick them in an ", h("a", { href: "/ui/experiments" }, "experiment"), "."]),
       field("Workspace", workspace, "Its members can open the board."),
     ),
+    field("Name", input("name", { value: values.name }), "Leave it empty to have one made up. If you have a board on these sources already, it is renamed."),
     h(
       "details",
       { open: Boolean(values.config || values.fresh) },
@@ -94,6 +95,7 @@ function launchForm(view, workspaces) {
       experimentIds: [...experiments.items.map(({ value }) => value), ...(await experimentsIn(given.experimentIds))],
       trialIds: idsIn(given.trialIds),
       workspaceId: given.workspaceId || null,
+      name: given.name.trim() || null,
       config: given.config,
       reuse: !given.fresh,
     };

@@ -16,7 +16,7 @@
  * @typedef {Owned & {id: string, name: string, description: string, state: string, url: string, agentId: string,
  *   resourcePool: string, priority: number, startTime: string, lastActivity: string, sleepTime: string | null,
  *   waitReason: string, asleep: boolean, exitReason: string, exitMessage: string, experimentIds: number[],
- *   staleSince: string | null, staleReason: string, sources: {uri: string}[]}} Board
+ *   hasOwnDescription: boolean, staleSince: string | null, staleReason: string, sources: {uri: string}[]}} Board
  */
 /**
  * @typedef {{name: string, uri: string, state: string, message: string, files: number, bytes: number,
@@ -36,7 +36,7 @@
  */
 /**
  * @typedef {{id: number, experimentId: number, jobId: string, name: string, state: string, totalBatchesProcessed: number,
- *   hparams: Record<string, unknown>, latestMetrics: Record<string, {value: number | string}>,
+ *   logs: string, hparams: Record<string, unknown>, latestMetrics: Record<string, {value: number | string}>,
  *   curve?: [number, number | string][]}} Trial
  */
 /**

@@ -14,7 +14,7 @@ parser.add_argument("--steps", type=int, default=3)
 parser.add_argument("--until", help="a file to wait for, before one more step")
 parser.add_argument("--code", type=int, default=0)
 options = parser.parse_args()
-rate = float(os.environ.get("PAI_HPS_LR", 0.5))
+rate = float(os.environ.get("TBHUB_PARAM_LR", 0.5))
 writer = Writer(os.path.expandvars(options.into))
 
 

@@ -1,0 +1,22 @@
+#include "cli/experiments/deletions.hpp"
+
+#include <nlohmann/json.hpp>
+
+#include "cli/client/terminal.hpp"
+
+namespace tbhub::cli {
+
+void delete_and_report(const Client& client, const ClientOptions& options, const std::string& path,
+                       std::string_view label) {
+  const Json reply = client.remove(path);
+  if (options.json) return print_json(reply);
+  print(fmt::format("Deleted {}", label));
+  for (const Json& board : reply.at("deletedBoards"))
+    print(fmt::format("Deleted the board {}, which showed nothing else", text_of(board)));
+  const Json& kept = reply.at("keptPaths");
+  print(kept.empty() ? "It had no folder of its own, so no files stay"
+                     : "No file was deleted. Any that it had stay in:");
+  for (const Json& folder : kept) print("  " + printable(text_of(folder)));
+}
+
+}  // namespace tbhub::cli
