@@ -1,11 +1,11 @@
-# An agent. Every key is in docs/configuration.md; values that are commented out are the defaults.
+# An agent. Every key is in docs/reference/configuration.md; values that are commented out are the defaults.
 
 master_host: 127.0.0.1      # or several: [m1.example.org, m2.example.org]
 master_port: 8080
 # The token comes from TBHUB_SECURITY_AGENT_TOKEN, or from `agent_token` or `agent_token_file`
 # under `security` here.
 
-# The link always has the cluster's own TLS. This adds a layer around it, for a proxy that takes only https;
+# The connection always has the cluster's own TLS. This adds a layer around it, for a proxy that takes only https;
 # give master_cert only if the system does not trust the proxy's certificate.
 # security:
 #   tls: {enabled: true, master_cert: /etc/tbhub/ca.crt}

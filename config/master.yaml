@@ -1,8 +1,8 @@
-# A master. Every key is in docs/configuration.md; values that are commented out are the defaults.
+# A master. Every key is in docs/reference/configuration.md; values that are commented out are the defaults.
 
 port: 8080
 
-# These have no default. Set them before others use it; see docs/security.md.
+# These have no default. Set them before others use it; see docs/operator/network.md.
 # external_url: https://tbhub.example.org
 proxy:
   # board_domain: boards.example.org   # each board on its own origin
@@ -35,19 +35,19 @@ security:
   # Without agent_token and initial_user_password, the master makes them up, keeps them in its
   # state_dir and logs where.
 
-# The buckets that boards may show; see docs/stores.md. With no key, agents use their cloud identity.
+# The buckets that boards may show; see docs/operator/stores.md. With no key, agents use their cloud identity.
 stores:
   - prefix: s3://logs/
     endpoint_url: https://minio.example.org
     # access_key: tbhub
     # secret_key_file: /etc/tbhub/minio-secret
 
-# Training jobs run users' code with a network; see docs/jobs.md.
+# Training jobs run users' code with a network; see docs/operator/jobs.md.
 jobs:
   enabled: false
   output: /srv/ml/out/{user}   # for experiments that name no storage
 
-# On live boards; with none there is no limit. Single sign-on and the rest are in docs/access.md.
+# On live boards; with none there is no limit. Single sign-on and the rest are in docs/operator/users.md.
 quotas:
   boards_per_user: 5
 # share_links: {enabled: true, max_lifetime: 90d}

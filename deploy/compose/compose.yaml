@@ -1,4 +1,4 @@
-# PostgreSQL, a master and a Docker agent on one machine; docs/install.md says how to start them.
+# PostgreSQL, a master and a Docker agent on one machine; docs/operator/install.md says how to start them.
 # The variables come from a file named .env in this folder.
 
 x-service: &service

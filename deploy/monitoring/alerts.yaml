@@ -1,4 +1,4 @@
-# Example alerts for Prometheus; see docs/monitoring.md.
+# Example alerts for Prometheus; see docs/operator/monitoring.md.
 # They expect one cluster, scraped by the jobs tbhub-master and tbhub-agent.
 
 groups:
@@ -41,7 +41,7 @@ groups:
         for: 5m
         labels: {severity: warning}
         annotations:
-          summary: The agent {{ $labels.instance }} runs but has no link to a master
+          summary: The agent {{ $labels.instance }} runs but is not connected to a master
           description: Run `tbhub doctor` on its machine.
 
       - alert: TbhubQueueStuck

@@ -1,4 +1,4 @@
-"""Backup and restore, by the commands in docs/operations.md."""
+"""Backup and restore, by the commands in docs/operator/operations.md."""
 
 import re
 import shutil
@@ -12,7 +12,7 @@ from harness.system import ROOT, STAND_IN_BOARD, wait_for
 
 
 def run_documented(program, postgres, database, folder):
-    [command] = re.findall(rf"^{program} .*", (ROOT / "docs/operations.md").read_text(), re.M)
+    [command] = re.findall(rf"^{program} .*", (ROOT / "docs/operator/operations.md").read_text(), re.M)
     variables = {f"PG{key.upper()}": str(database[key]) for key in ("host", "port", "user", "password")}
     variables.update(PGDATABASE=database["name"], PATH=str(postgres.programs))
     subprocess.run(command, shell=True, check=True, cwd=folder, env=variables)

@@ -1,4 +1,4 @@
-"""The promises of docs/reliability.md, under real faults and steady use."""
+"""The promises of docs/reference/reliability.md, under real faults and steady use."""
 
 import collections
 import contextlib

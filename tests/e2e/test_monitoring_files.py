@@ -22,7 +22,7 @@ PANELS = json.loads((ROOT / "deploy/monitoring/dashboard.json").read_text())["pa
 QUERIES = [
     target["expr"].replace("$__rate_interval", "1m") for panel in PANELS for target in panel["targets"]
 ]
-MANUAL = (ROOT / "docs/monitoring.md").read_text()
+MANUAL = (ROOT / "docs/operator/monitoring.md").read_text()
 
 # For each alert, series that must set it off, and series that must not. Samples are a minute apart.
 CASES = {

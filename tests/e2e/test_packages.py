@@ -13,13 +13,14 @@ import pytest
 import requests
 import yaml
 
-from harness import docker, packages
+from harness import docker, manual, packages
 from harness.api import Api, Board
 from harness.cluster import AGENT_TOKEN, remove_containers
 from harness.jobs import shell
 from harness.network import Network
 from harness.runs import write_run
 from harness.system import BINARY, ROOT, free_port, wait_for
+from harness.terminal import at_terminal
 
 # The first of these to run builds images.
 pytestmark = [pytest.mark.heavy(part="packages"), pytest.mark.timeout(1800)]
@@ -68,7 +69,7 @@ def test_cmake_installs_the_program_and_its_files(folder):
         "tbhub/config/agent.yaml",
         "tbhub/monitoring/alerts.yaml",
         "tbhub/monitoring/dashboard.json",
-        "doc/tbhub/install.md",
+        "doc/tbhub/operator/install.md",
     ]:
         assert (folder / "share" / name).stat().st_size > 0
 
@@ -186,8 +187,8 @@ def test_a_shell_completes_commands_flags_and_files(start, name):
 
 
 @pytest.fixture
-def booted(start, logs, folder):
-    """A machine with systemd, set up as docs/cluster.md says. It has a network and cgroups of its own."""
+def fresh_machine(start, logs):
+    """A machine with systemd and the package. It has a network and cgroups of its own."""
     boot = """
         if [ -e /sys/fs/cgroup/cgroup.controllers ]; then mount -o remount,bind,rw /sys/fs/cgroup
         else mount -o remount,bind,rw /sys/fs/cgroup/systemd; fi
@@ -198,6 +199,56 @@ def booted(start, logs, folder):
     folders = ["--tmpfs=/run", "--tmpfs=/run/lock", f"--volume={logs}:/srv/ml"]
     machine = start(packages.full_machine(), *rights, *options, *folders, command=["sh", "-ec", boot])
     wait_for(lambda: machine.succeeds("systemctl is-active basic.target"), timeout=60, interval=0.2)
+    return machine
+
+
+def test_the_operators_guide_leads_to_a_cluster_with_two_users(fresh_machine):
+    def typed(script, user="root"):
+        command = [
+            "docker",
+            "exec",
+            "-it",
+            "--user",
+            user,
+            fresh_machine.id,
+            "bash",
+            "-exo",
+            "pipefail",
+            "-c",
+            script,
+        ]
+        code, shown = at_terminal(command, manual.ANSWERS)
+        assert code == 0, shown
+        return shown
+
+    [runtime, *_] = manual.blocks_of("operator/agents.md", "yaml")
+    # The machine has the package already, and takes the guide's way for machines without Docker.
+    for block in manual.blocks_of("operator/getting-started.md", "sh")[1:]:
+        if "build-image" in block.text:
+            config = "/etc/tbhub/agent.yaml"
+            typed(f"sed -i /^container_runtime/d {config}; echo '{runtime.text}' >>{config}")
+            continue
+        if "tbhub agent list" in block.text:
+            wait_for(
+                lambda: fresh_machine.succeeds("curl -s localhost:8080/metrics | grep '\"connected\"} 1'")
+            )
+        typed(block.text)
+
+    typed("""
+        for name in ada bob; do useradd --create-home $name; chmod 700 /home/$name; done
+        cp -r /srv/ml/run /home/ada/run
+    """)
+    login = "tbhub login localhost --user"
+    typed(f"{login} ada; tbhub start ~/run --name hers; tbhub start /srv/ml --name ours -w vision", "ada")
+    assert " ok " in typed("tbhub sources hers", "ada")
+    listed = typed(f"{login} bob; tbhub list --all", "bob")
+    assert "ours" in listed and "hers" not in listed
+
+
+@pytest.fixture
+def booted(fresh_machine, folder):
+    """The machine with a master and an agent, and with jobs on."""
+    machine = fresh_machine
     machine.shell("""
         systemctl start postgresql
         sudo -u postgres psql -c "CREATE USER tbhub PASSWORD 'secret'"
@@ -323,7 +374,7 @@ def test_compose_has_no_default_passwords(compose):
 
 def test_compose_brings_up_a_cluster_whose_boards_outlast_it(compose, folder, logs):
     packages.hub_images()
-    [secrets] = re.findall(r"^\(umask .*", (ROOT / "docs/install.md").read_text(), re.M)
+    [secrets] = re.findall(r"^\(umask .*", (ROOT / "docs/operator/install.md").read_text(), re.M)
     subprocess.run(secrets, shell=True, check=True, cwd=folder / "compose")
     address = f"127.0.0.1:{free_port()}"
     variables = {

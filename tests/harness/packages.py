@@ -71,7 +71,7 @@ def clean_machine():
 @functools.cache
 def full_machine():
     """Builds a machine with systemd, the shells, `man`, nftables, and TensorBoard in /opt/tensorboard."""
-    tools = apt("systemd, bash-completion, zsh, fish, man-db, nftables, sudo")
+    tools = apt("systemd, bash-completion, zsh, fish, man-db, nftables, sudo, curl")
     return machine("full", f"{tools}COPY --from={docker.IMAGE} /opt/tensorboard /opt/tensorboard\n")
 
 

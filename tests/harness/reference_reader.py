@@ -1,4 +1,4 @@
-"""The step rules of docs/charts.md, written for plainness and not for speed, to check the data server by."""
+"""The step rules of docs/reference/charts.md, written plainly, to check the data server by."""
 
 import collections
 import posixpath

@@ -70,7 +70,7 @@ def nginx(folder, port, site):
 
 def site_from_manual(folder, port, tls, upstream):
     """Returns the manual's nginx config, with this test's ports and files."""
-    [site] = re.findall(r"```nginx\n(.*?)```", (ROOT / "docs/security.md").read_text(), re.DOTALL)
+    [site] = re.findall(r"```nginx\n(.*?)```", (ROOT / "docs/operator/network.md").read_text(), re.DOTALL)
     for example, ours in {
         "listen 443": f"listen 127.0.0.1:{port}",
         "/etc/tbhub/tls.crt": tls["cert"],

@@ -1,4 +1,4 @@
-# Every key is in docs/configuration.md. The token comes from compose.yaml.
+# Every key is in docs/reference/configuration.md. The token comes from compose.yaml.
 
 master_host: master
 agent_id: compose   # compose.yaml mounts the state_dir that follows from this

@@ -1,4 +1,4 @@
-# Every key is in docs/configuration.md. The secrets come from compose.yaml.
+# Every key is in docs/reference/configuration.md. The secrets come from compose.yaml.
 
 db:
   host: postgres

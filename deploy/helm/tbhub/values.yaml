@@ -1,4 +1,4 @@
-# See docs/kubernetes.md.
+# See docs/operator/kubernetes.md.
 
 # For every pod, boards too: items like {name: registry-login}.
 imagePullSecrets: []
@@ -14,7 +14,7 @@ master:
   replicas: 2
   # Seconds for which a stopping master serves on, while its Service lets go of it.
   shutdownDelay: 5
-  # Any key of docs/configuration.md. It wins over what the chart sets, and a list replaces the chart's.
+  # Any key of docs/reference/configuration.md. It wins over what the chart sets, and a list replaces the chart's.
   config: {}
   # A Secret with tls.crt, tls.key and ca.crt, for the name of the masters' Service. Without it, a Service of the
   # type ClusterIP takes plain HTTP, as from an ingress, and any other needs TLS under the cluster's own authority.
@@ -44,7 +44,7 @@ agent:
   image: tbhub-agent:latest
   # The release's name if empty.
   id: ""
-  # Any key of docs/configuration.md.
+  # Any key of docs/reference/configuration.md.
   config: {}
   serviceAccountAnnotations: {}
   resources:

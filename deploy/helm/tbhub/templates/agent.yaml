@@ -16,7 +16,7 @@ metadata:
   name: {{ $name }}
   labels: {{- include "tbhub.labels" $component | nindent 4 }}
 spec:
-  # Two with one ID would take the link from each other. Boards serve on while there is none.
+  # Two with one ID would take the connection from each other. Boards serve on while there is none.
   replicas: 1
   strategy: {type: Recreate}
   selector:
