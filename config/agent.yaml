@@ -12,7 +12,7 @@ master_port: 8080
 
 # agent_id: this machine's host name
 # resource_pool: default
-container_runtime: docker   # or sandbox, which needs no Docker; or process, for one trusted user
+container_runtime: docker   # or process, for users whom you trust; see docs/operator/agents.md for sandbox
 
 # Paths that hold the same files on every agent that lists them, and paths of this machine alone.
 shared_roots: [/srv/ml]

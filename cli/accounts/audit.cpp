@@ -34,7 +34,10 @@ void show_audit(const ClientOptions& options, const AuditOptions& audit) {
     rows.push_back({dump_json(entry.at("id")), short_time(entry.at("time")), entry.at("actor"),
                     entry.at("address"), entry.at("action"), entry.at("target"), entry.at("detail")});
   }
-  rows.size() > 1 ? print_table(rows) : say("No entries.");
+  if (rows.size() > 1) return print_table(rows);
+  say(audit.actor.empty() && audit.action.empty()
+          ? "No entries."
+          : "No entry matches. Check the spelling against `tbhub audit`.");
 }
 
 }  // namespace

@@ -15,7 +15,13 @@ constexpr Duration kCodePollInterval = 1s;
 
 Json log_in_by_password(const Client& client, const std::string& user) {
   const std::string password = ask(fmt::format("Password for {} at {}: ", user, client.url()), true);
-  return client.post("/auth/login", {{"username", user}, {"password", password}});
+  try {
+    return client.post("/auth/login", {{"username", user}, {"password", password}});
+  } catch (const Error& error) {
+    if (error.code() != Code::Unauthenticated) throw;
+    throw Error(error.code(), "{} for the user {}; check the password, or name another user with --user",
+                error.what(), quote(user));
+  }
 }
 
 /// Polls until the user has entered the code. The master ends the wait with an error when the code expires.
@@ -78,6 +84,13 @@ void declare_log_in(Subcommand& program) {
   command.on_run([&](const ClientOptions& options) { log_in(options, user, by_code, fingerprint); });
 }
 
+void show_login(const ClientOptions& options) {
+  const Client client(options);
+  const Json reply = client.get("/me");
+  options.json ? print_json(reply)
+               : print(fmt::format("{} at {}", text_of(reply.at("user").at("username")), client.url()));
+}
+
 void log_out() {
   const std::optional<Login> saved = load_login(saved_login_file());
   if (!saved) throw Error(Code::FailedPrecondition, "there is no saved login");
@@ -98,6 +111,7 @@ void log_out() {
 
 void add_login_commands(Subcommand& program) {
   declare_log_in(program);
+  program.add_client_command("whoami", "Print who you are logged in as, and where").on_run(show_login);
   program.add_command("logout", "End the saved login").on_run([](const ClientOptions& /*options*/) {
     log_out();
   });

@@ -50,7 +50,7 @@ void set_quota(const ClientOptions& options, const QuotaOptions& quota) {
 
 void declare_set_quota(Subcommand& group) {
   Subcommand command =
-      group.add_client_command("set", "Set a quota; what is left out follows the master's config");
+      group.add_client_command("set", "Replace a quota; what is left out follows the master's config again");
   auto& quota = command.variable<QuotaOptions>();
   command.option("-u,--user", quota.user, "Of this user").value_name("NAME");
   command.option("-w,--workspace", quota.workspace, "Of this workspace")

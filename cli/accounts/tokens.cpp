@@ -20,6 +20,9 @@ Json request_of(const SecretOptions& secret) {
   Json request{{"description", secret.description}};
   if (parse_integer(secret.lifespan))
     throw Error(Code::InvalidArgument, "--for {0}: give a unit, as in {0}d or {0}h", secret.lifespan);
+  if (!secret.lifespan.empty() && !parse_duration(secret.lifespan))
+    throw Error(Code::InvalidArgument, "--for {}: give hours or days, as in 12h or 7d",
+                quote(secret.lifespan));
   if (!secret.lifespan.empty()) request["lifespan"] = secret.lifespan;
   return request;
 }
@@ -148,6 +151,9 @@ void add_share_commands(Subcommand& program) {
   auto& board = group.variable<std::string>();
   auto& share = group.variable<SecretOptions>();
   group.option("board", board, kBoardHelp);
+  group.refuse_flags({"--user", "--workspace", "-w"},
+                     "a share link is for anybody who has it, and `tbhub start SOURCE --workspace NAME` "
+                     "makes a board for a team");
   group.option("--for", share.lifespan, "How long it works; 7d unless given").value_name("TIME");
   group.option("--name", share.description, "Whom or what it is for");
   group.on_run([&](const ClientOptions& options) {

@@ -40,6 +40,8 @@ std::string ask_new_password(const std::string& name) {
   std::string password = ask(fmt::format("New password for {}: ", name), true);
   if (isatty(STDIN_FILENO) == 1 && ask("The same again: ", true) != password)
     throw Error(Code::InvalidArgument, "the two passwords differ");
+  if (password.empty())
+    throw Error(Code::InvalidArgument, "no password was given; type one, or pass it on standard input");
   return password;
 }
 

@@ -70,8 +70,15 @@ void declare_list_members(Subcommand& group) {
 }
 
 void set_member(const ClientOptions& options, const std::string& workspace, const std::string& user,
-                const std::string& role) {
+                std::string role) {
   const Client client(options);
+  // Adding a viewer again must not make them an editor unasked.
+  const Json before = client.get(workspace_path(client, workspace) + "/members");
+  for (const Json& member : before.at("members")) {
+    if (role.empty() && member.at("username") == user && !has_text(member, "roleFromGroups"))
+      role = member.at("role");
+  }
+  if (role.empty()) role = "editor";
   const Json reply = client.put(member_path(client, workspace, user), {{"role", role}});
   if (options.json) return print_json(reply);
   for (const Json& member : reply.at("members")) {
@@ -86,8 +93,8 @@ void declare_set_member(Subcommand& group) {
   const auto& workspace = command.argument("workspace", "The workspace's name");
   const auto& user = command.argument("user", "The user's name");
   auto& role = command.variable<std::string>();
-  role = "editor";
-  command.option("--role", role, "viewer, editor or admin; editor unless given").value_name("ROLE");
+  command.option("--role", role, "viewer, editor or admin; a new member is an editor unless given")
+      .value_name("ROLE");
   command.on_run([&](const ClientOptions& options) { set_member(options, workspace, user, role); });
 }
 

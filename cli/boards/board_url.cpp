@@ -13,6 +13,8 @@ namespace {
 
 /// A store that cannot be reached takes up to 20 s to fail.
 constexpr Duration kFirstScanTimeout = 25s;
+/// An agent polls a failed source again within this time, and a passing fault is then no failure.
+constexpr Duration kFailureConfirmation = 3s;
 constexpr Duration kFirstScanPollInterval = 200ms;
 
 bool is_running(const Json& board) { return board.at("state") == "STATE_RUNNING"; }
@@ -79,8 +81,8 @@ void require_a_working_source(const Client& client, const Json& board) {
   const auto is_blank = [](const Json& source, const char* state) {
     return source.at("state") == state && source.at("files") == 0;
   };
-  for (const Time deadline = now() + kFirstScanTimeout; now() < deadline;
-       std::this_thread::sleep_for(kFirstScanPollInterval)) {
+  const Time deadline = now() + kFirstScanTimeout;
+  for (Time had_hope_at = now();; std::this_thread::sleep_for(kFirstScanPollInterval)) {
     const Json sources =
         client.get(fmt::format("/tensorboards/{}/sources", text_of(board.at("id")))).at("sources");
     Strings causes;
@@ -91,11 +93,13 @@ void require_a_working_source(const Client& client, const Json& board) {
         return;
       }
     }
-    if (causes.size() < sources.size()) continue;
-    throw Error(
-        Code::FailedPrecondition,
-        "the board has nothing to show: {}\nIt keeps trying, and `tbhub sources {}` says how that goes.",
-        join(causes, "; "), shell_word(text_of(board.at("name"))));
+    if (causes.size() < sources.size()) had_hope_at = now();
+    if (had_hope_at > deadline) return;
+    if (now() < had_hope_at + kFailureConfirmation) continue;
+    throw Error(Code::FailedPrecondition,
+                "the board has nothing to show: {}\nIt keeps trying, and `tbhub sources {}` shows whether "
+                "the cause is gone.",
+                join(causes, "; "), shell_word(text_of(board.at("name"))));
   }
 }
 

@@ -43,6 +43,9 @@ void declare_rename_board(Subcommand& program) {
   // CLI11 would read an empty value into an optional as no value.
   auto& description = command.variable<Strings>();
   command.option("name", name, "Its new name");
+  command.refuse_flags(
+      {"--workspace", "-w"},
+      "a board stays in its workspace, and `tbhub start SOURCE --workspace NAME` makes one in another");
   command.option("--description", description, "What lists show in place of the paths; '' removes it")
       .value_name("TEXT")
       .one_value_each();

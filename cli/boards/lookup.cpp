@@ -4,11 +4,18 @@
 
 #include "cli/client/arguments.hpp"
 #include "cli/client/terminal.hpp"
+#include "cli/experiments/lookup.hpp"
 #include "common/base/crypto.hpp"
 #include "master/core/model/task_names.hpp"
 
 namespace tbhub::cli {
 namespace {
+
+/// A search takes only so many words, and the first is enough to narrow the list.
+std::vector<Json> candidates_for(const Client& client, const std::string& reference) {
+  return client.get("/tensorboards?search=" + http::percent_encode(reference.substr(0, reference.find(' '))))
+      .at("tensorboards");
+}
 
 [[noreturn]] void throw_no_such_board(const Client& client, const std::string& reference) {
   client.require_id_prefix(lower(reference), "board");
@@ -18,6 +25,8 @@ namespace {
   std::string advice = "`tbhub list` shows them";
   if (const std::optional<std::string> meant = likely_meant(reference, names)) {
     advice = fmt::format("did you mean {}?", quote(*meant));
+  } else if (similar_experiment_name(client, reference) == reference) {
+    advice = "that is an experiment, so use `tbhub start` to view it, or `tbhub experiment` to change it";
   } else if (exists_here(reference)) {
     advice = fmt::format("`tbhub start {}` makes or finds the board on that folder", shell_word(reference));
   }
@@ -26,14 +35,20 @@ namespace {
 
 }  // namespace
 
+bool has_board_named(const Client& client, const std::string& name) {
+  return std::ranges::any_of(candidates_for(client, name), [&name](const Json& board) {
+    return equal_ignoring_case(text_of(board.at("name")), name);
+  });
+}
+
 std::string find_board_id(const Client& client, const std::string& reference, Whose whose) {
   const std::string wanted = lower(trim(reference));
   if (looks_like_uuid(wanted)) return wanted;
+  for (const std::string_view part : split(wanted, '/')) {
+    if (wanted.starts_with("http") && looks_like_uuid(part)) return std::string(part);
+  }
   if (wanted.empty() || parse_integer(wanted)) client.require_id_prefix(wanted, "board");
-  // A search takes only so many words, and one is enough to narrow the list.
-  std::vector<Json> matches =
-      client.get("/tensorboards?search=" + http::percent_encode(wanted.substr(0, wanted.find(' '))))
-          .at("tensorboards");
+  std::vector<Json> matches = candidates_for(client, wanted);
   std::erase_if(matches, [&wanted](const Json& board) {
     return lower(text_of(board.at("name"))) != wanted &&
            (wanted.size() < kMinIdPrefixLength || !text_of(board.at("id")).starts_with(wanted));

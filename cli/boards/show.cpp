@@ -43,7 +43,8 @@ void list_boards(const ClientOptions& options, const BoardFilter& filter) {
   std::vector<Json> boards = reply.at("tensorboards");
   if (boards.empty()) {
     return say(filter.words.empty() && filter.state.empty()
-                   ? "No boards yet. Start one with `tbhub start PATH`."
+                   ? fmt::format("No boards yet. Start one with `tbhub start PATH`.{}",
+                                 filter.all_users ? "" : " --all lists your workspaces' too.")
                    : fmt::format("No board matches.{}",
                                  filter.all_users ? "" : " --all searches other people's too."));
   }

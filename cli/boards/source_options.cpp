@@ -3,6 +3,7 @@
 #include <glob.h>
 #include <nlohmann/json.hpp>
 
+#include "cli/boards/lookup.hpp"
 #include "cli/client/arguments.hpp"
 #include "cli/client/path_typos.hpp"
 #include "cli/client/terminal.hpp"
@@ -60,6 +61,12 @@ struct SourceReader {
     if (!contains(argument, '/')) {
       if (const std::optional<int> id = experiment_id_by_name(client, argument))
         return experiment_ids.push_back(*id);
+      if (!allow_missing && has_board_named(client, argument)) {
+        throw_typo(
+            fmt::format("{0} is a board, and `tbhub start` takes folders; did you mean `tbhub open {1}` or "
+                        "`tbhub restart {1}`?",
+                        quote(argument), shell_word(argument)));
+      }
       if (const std::optional<std::string> meant =
               allow_missing ? std::nullopt : similar_experiment_name(client, argument))
         throw_typo(fmt::format("{} is no folder and no experiment; did you mean the experiment {}?",

@@ -61,7 +61,7 @@ void require_consent(const http::Address& master, const std::string& offered, st
   }
   say(
       fmt::format("{} has a certificate from its cluster's own authority, whose fingerprint is\n  {}\n"
-                  "The master's log shows the true one when it starts.",
+                  "Your operator can give you the true one, which is in the master's log.",
                   master.url(), offered));
   if (!agrees("Trust it from now on?"))
     throw Error(Code::PermissionDenied, "the certificate was not accepted; in a script, give --fingerprint");

@@ -190,10 +190,9 @@ void Client::require_id_prefix(const std::string& reference, std::string_view ki
       fmt::format("give the {}'s name or ID, which `tbhub {}list` shows", kind, kind == "job" ? "job " : "");
   const bool is_number = parse_integer(reference).has_value();
   if (reference.size() < kMinIdPrefixLength) {
-    throw Error(Code::InvalidArgument, "{} names no {}, as {}; {}", quote(reference), kind,
-                is_number ? "a number stands for an experiment"
-                          : fmt::format("the beginning of an ID needs {} characters", kMinIdPrefixLength),
-                advice);
+    throw Error(Code::InvalidArgument, "{} names no {}, as {}the beginning of an ID needs {} characters; {}",
+                quote(reference), kind, is_number ? "a number stands for an experiment, and " : "",
+                kMinIdPrefixLength, advice);
   }
   if (!is_number) return;
   try {

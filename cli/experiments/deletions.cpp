@@ -6,6 +6,17 @@
 
 namespace tbhub::cli {
 
+void say_boards_that_go(const Client& client, const char* field, const std::vector<int>& ids) {
+  const Json listing = client.get("/tensorboards");
+  for (const Json& board : listing.at("tensorboards")) {
+    const std::vector<int> shown = board.at(field);
+    const bool is_one_experiment = board.at("sources").size() == 1;
+    if (is_one_experiment && !shown.empty() &&
+        std::ranges::all_of(shown, [&ids](int id) { return contains(ids, id); }))
+      say(fmt::format("This deletes the board {} of {}.", quote(text_of(board.at("name"))), owner_of(board)));
+  }
+}
+
 void delete_and_report(const Client& client, const ClientOptions& options, const std::string& path,
                        std::string_view label) {
   const Json reply = client.remove(path);

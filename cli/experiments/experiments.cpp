@@ -23,6 +23,19 @@ struct ExperimentOptions {
   Strings labels;
 };
 
+/// Scripts make many experiments of one name, so that is allowed, but a person should know.
+void warn_of_namesakes(const Client& client, const Json& experiment) {
+  const std::string name = experiment.at("name");
+  const Json listing = client.get("/experiments?orderBy=desc&limit=200&name=" + http::percent_encode(name));
+  for (const Json& other : listing.at("experiments")) {
+    if (other.at("name") != name || other.at("id") == experiment.at("id") ||
+        other.at("userId") != experiment.at("userId"))
+      continue;
+    return say(fmt::format("Warning: experiment {} is named {} too, so commands will need their IDs.",
+                           text_of(other.at("id")), quote(name)));
+  }
+}
+
 void create_experiment(const ClientOptions& options, const ExperimentOptions& experiment) {
   Json config = Json::object();
   if (!experiment.config_file.empty()) {
@@ -36,7 +49,9 @@ void create_experiment(const ClientOptions& options, const ExperimentOptions& ex
   if (!experiment.workspace.empty()) set_at(config, "workspace", experiment.workspace);
   if (!experiment.labels.empty()) set_at(config, "labels", experiment.labels);
   if (!experiment.storage.empty()) set_at(config, "checkpoint_storage", absolute_uri(experiment.storage));
-  const Json reply = Client(options).post("/experiments", {{"config", config}, {"unmanaged", true}});
+  const Client client(options);
+  const Json reply = client.post("/experiments", {{"config", config}, {"unmanaged", true}});
+  warn_of_namesakes(client, reply.at("experiment"));
   if (options.json) return print_json(reply);
   print_new_id(
       reply, "experiment",
@@ -73,7 +88,8 @@ void list_experiments(const ClientOptions& options, bool all_users) {
                     age_of(experiment.at("startTime")), join(experiment.at("labels").get<Strings>(), ",")});
   }
   rows.size() > 1 ? print_table(rows)
-                  : say("No experiments yet. Register one with `tbhub experiment create NAME`.");
+                  : say(fmt::format("No experiments yet. Register one with `tbhub experiment create NAME`.{}",
+                                    all_users ? "" : " --all lists your workspaces' too."));
 }
 
 void declare_list_experiments(Subcommand& group) {
@@ -104,6 +120,7 @@ void rename_experiment(const ClientOptions& options, const std::string& referenc
   const Client client(options);
   const Json reply = client.patch(experiment_path(client, reference), {{"name", name}});
   const Json& experiment = reply.at("experiment");
+  warn_of_namesakes(client, experiment);
   options.json ? print_json(reply)
                : print(fmt::format("Experiment {} is now named {}", text_of(experiment.at("id")),
                                    text_of(experiment.at("name"))));
@@ -121,9 +138,11 @@ void declare_rename_experiment(Subcommand& group) {
 void delete_experiments(const ClientOptions& options, const Strings& references, bool confirmed) {
   const Client client(options);
   std::map<std::string, std::string> labels_by_path;
+  std::vector<int> ids;
   for (const std::string& reference : references) {
     const std::string path = experiment_path(client, reference);
     const Json experiment = client.get(path).at("experiment");
+    ids.push_back(experiment.at("id"));
     const int trials = experiment.at("numTrials");
     labels_by_path[path] = fmt::format("experiment {} ({}) of {}, with {} trial{}",
                                        text_of(experiment.at("id")), quote(text_of(experiment.at("name"))),
@@ -131,6 +150,7 @@ void delete_experiments(const ClientOptions& options, const Strings& references,
   }
   if (!confirmed) {
     for (const auto& [path, label] : labels_by_path) say("This deletes " + label + ".");
+    say_boards_that_go(client, "experimentIds", ids);
     require_consent(
         "Reported metrics, jobs, and boards that show nothing else go too. Files stay on disk, unless you "
         "first run\n"
@@ -151,11 +171,17 @@ void declare_delete_experiments(Subcommand& group) {
 void delete_event_files(const ClientOptions& options, const std::string& reference, bool confirmed) {
   const Client client(options);
   const std::string path = experiment_path(client, reference);
-  const std::string name = client.get(path).at("experiment").at("name");
-  if (!confirmed) require_consent(fmt::format("Delete the event files of {} for good?", quote(name)));
+  const Json experiment = client.get(path).at("experiment");
+  const std::string name = experiment.at("name");
+  const std::string storage =
+      has_text(experiment, "storageRoot") ? text_of(experiment.at("storageRoot")) : "its trials' storage";
+  if (!confirmed)
+    require_consent(fmt::format("Delete the event files of {} under {} for good?", quote(name), storage));
   const Json reply = client.remove(path + "/tensorboard-files");
   options.json ? print_json(reply)
-               : print(fmt::format("Deleted the event files of {}; its reported metrics are kept", name));
+               : print(fmt::format("Deleted any event files of {} under {}; its reported metrics, and "
+                                   "folders named with --logs, are kept",
+                                   name, storage));
 }
 
 void declare_delete_event_files(Subcommand& group) {

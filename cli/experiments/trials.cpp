@@ -16,6 +16,8 @@
 namespace tbhub::cli {
 namespace {
 
+constexpr const char* kTrialHelp = "A trial's ID, which `tbhub trial list EXPERIMENT` shows";
+
 struct TrialOptions {
   std::string name;
   std::string logs;
@@ -96,7 +98,7 @@ void set_trial_state(const ClientOptions& options, int id, const std::string& st
 void declare_set_trial_state(Subcommand& group) {
   Subcommand command =
       group.add_client_command("set-state", "Mark a trial as running, completed, failed or cancelled");
-  const auto& id = command.argument<int>("trial", "The trial's ID");
+  const auto& id = command.argument<int>("trial", kTrialHelp);
   const auto& state = command.argument("state", "running, completed, error or canceled");
   command.on_run([&](const ClientOptions& options) { set_trial_state(options, id, state); });
 }
@@ -109,7 +111,7 @@ void rename_trial(const ClientOptions& options, int id, const std::string& name)
 
 void declare_rename_trial(Subcommand& group) {
   Subcommand command = group.add_client_command("rename", "Rename a trial, and so its run in every board");
-  const auto& id = command.argument<int>("trial", "The trial's ID");
+  const auto& id = command.argument<int>("trial", kTrialHelp);
   const auto& name = command.argument("name", "Its new name");
   command.on_run([&](const ClientOptions& options) { rename_trial(options, id, name); });
 }
@@ -127,6 +129,7 @@ void delete_trials(const ClientOptions& options, const std::vector<int>& ids, bo
   }
   if (!confirmed) {
     for (const auto& [id, label] : labels) say("This deletes " + label + ".");
+    say_boards_that_go(client, "trialIds", ids);
     require_consent(
         "Reported metrics, jobs, and boards that show nothing else go too. Files stay on disk. Delete for "
         "good?");
@@ -164,7 +167,7 @@ void report_metrics(const ClientOptions& options, int id, const ReportOptions& r
 
 void declare_report_metrics(Subcommand& group) {
   Subcommand command = group.add_client_command("report", "Report metrics for one step");
-  const auto& id = command.argument<int>("trial", "The trial's ID");
+  const auto& id = command.argument<int>("trial", kTrialHelp);
   auto& report = command.variable<ReportOptions>();
   command.option("metric", report.values, "Such as loss=0.25").value_name("NAME=NUMBER").required();
   command.option("--step", report.step, "How many batches are done").required();
@@ -178,7 +181,7 @@ void show_trial_logs(const ClientOptions& options, int id) {
 
 void declare_show_trial_logs(Subcommand& group) {
   Subcommand command = group.add_client_command("logs", "Print what a detached script printed");
-  const auto& id = command.argument<int>("trial", "The trial's ID");
+  const auto& id = command.argument<int>("trial", kTrialHelp);
   command.on_run([&](const ClientOptions& options) { show_trial_logs(options, id); });
 }
 

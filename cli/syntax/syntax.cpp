@@ -184,6 +184,10 @@ int run_command_line(const std::string& description, void (*declare)(Subcommand&
   declare(program);
   if (describe_self(app, arguments)) return 0;
 
+  if (!arguments.empty() && arguments.front() == "help") {
+    arguments.erase(arguments.begin());
+    arguments.emplace_back("--help");
+  }
   take_words_after_dashes(state, arguments);
   if (const std::optional<std::string> problem = unknown_command(app, arguments)) {
     say(*problem);

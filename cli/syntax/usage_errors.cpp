@@ -22,16 +22,28 @@ std::string with_pointer_to_help(const CLI::App& command, std::string_view probl
   return fmt::format("tbhub: {}\nSee `{} --help`.", problem, full_name(command));
 }
 
+/// Returns a line such as `tbhub share revoke BOARD ID`.
+std::string usage_of(const CLI::App& command) {
+  std::string usage = full_name(command);
+  for (const CLI::Option* option : options_of(command)) {
+    if (!option->get_positional()) continue;
+    const std::string name = upper(option->get_name()) + (option->get_items_expected_max() > 1 ? "..." : "");
+    usage += option->get_required() ? " " + name : fmt::format(" [{}]", name);
+  }
+  return usage + " [FLAGS]";
+}
+
 /// Knows the words that other programs use for the same thing.
 std::string nearest_command(const std::string& word, const Strings& names) {
   const std::multimap<std::string, std::string> synonyms{
-      {"add", "create"},  {"cancel", "kill"},  {"describe", "show"}, {"describe", "config"},
-      {"kill", "cancel"}, {"launch", "start"}, {"ls", "list"},       {"mv", "rename"},
-      {"new", "create"},  {"ps", "list"},      {"remove", "delete"}, {"rm", "delete"},
-      {"run", "start"},   {"show", "config"},  {"start", "run"},     {"status", "list"},
-      {"stop", "kill"},   {"stop", "cancel"},  {"submit", "run"},    {"tensorboard", "start"}};
+      {"add", "create"},    {"cancel", "kill"},       {"delete", "deactivate"},   {"delete", "revoke"},
+      {"describe", "show"}, {"describe", "config"},   {"kill", "cancel"},         {"launch", "start"},
+      {"ls", "list"},       {"mv", "rename"},         {"new", "create"},          {"ps", "list"},
+      {"remove", "delete"}, {"remove", "deactivate"}, {"rm", "delete"},           {"run", "start"},
+      {"show", "config"},   {"start", "run"},         {"status", "list"},         {"stop", "kill"},
+      {"stop", "cancel"},   {"submit", "run"},        {"unshare", "share revoke"}};
   for (auto [entry, end] = synonyms.equal_range(word); entry != end; ++entry) {
-    if (contains(names, entry->second)) return entry->second;
+    if (contains(names, entry->second.substr(0, entry->second.find(' ')))) return entry->second;
   }
   return likely_meant(word, names).value_or(std::string(nearest(word, {names.begin(), names.end()})));
 }
@@ -42,6 +54,9 @@ std::string no_such_command(const CLI::App& parent, const std::string& word) {
     return fmt::format("`{}` has no command {}; did you mean '{}'? Its commands are {}", full_name(parent),
                        quote(word), nearest_command(word, names), join(names, ", "));
   }
+  if (contains(Strings{"board", "boards", "tensorboard"}, word))
+    return fmt::format("there is no command {}; leave it out, as in `tbhub list` and `tbhub start PATH`",
+                       quote(word));
   return fmt::format("there is no command {}; did you mean {}?", quote(word),
                      contains(word, '/') ? fmt::format("`tbhub start {}`", shell_word(word))
                                          : quote(nearest_command(word, names)));
@@ -52,13 +67,18 @@ std::string unexpected_words(const CLI::App& command, const UsageHints& hints, c
       std::ranges::find_if(words, [](const std::string& word) { return word.starts_with('-'); });
   const std::string hint = hints.dashes.empty() ? "" : "; " + hints.dashes;
   if (flag == words.end()) {
-    // A command such as `sources` takes either one board, or a command of its own with further words.
+    // A command such as `sources` takes either a board, or a command of its own.
+    const Strings names = command_names(command);
     for (const CLI::Option* option : options_of(command)) {
-      if (!option->get_positional() || option->count() == 0) continue;
-      if (!commands_of(command).empty()) return no_such_command(command, option->results().front());
+      if (!option->get_positional() || option->count() == 0 || names.empty()) continue;
+      const std::string& first = option->results().front();
+      if (likely_meant(first, names) || nearest_command(first, names).starts_with(first))
+        return no_such_command(command, first);
     }
-    return fmt::format("`{}` did not expect {}{}", full_name(command), quote(join(words, " ")),
-                       hint.empty() ? "; put quotes around a value that has spaces" : hint);
+    return fmt::format(
+        "`{}` did not expect {}{}\nUsage: {}", full_name(command), quote(join(words, " ")),
+        hint.empty() ? "; put its flag before a value, and quotes around one that has spaces" : hint,
+        usage_of(command));
   }
   const std::string name = flag->substr(0, flag->find('='));
   if (const auto refused = hints.refused_flags.find(name); refused != hints.refused_flags.end())
@@ -85,7 +105,8 @@ std::string plain_problem(const CLI::App& command, const CLI::ParseError& error)
                        join(command_names(command), ", "));
   for (const CLI::Option* option : options_of(command)) {
     if (is_missing && option->get_required() && option->count() == 0)
-      return fmt::format("`{}` needs {}", full_name(command), explained(*option));
+      return fmt::format("`{}` needs {}\nUsage: {}", full_name(command), explained(*option),
+                         usage_of(command));
     // CLI11 names the option at fault only in its message.
     const std::string_view message = error.what();
     if (message.starts_with(fmt::format("Could not convert: {} =", option->get_name())))

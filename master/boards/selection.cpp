@@ -62,7 +62,7 @@ std::vector<int> best_trials(const BoardServices& services, const Setting& top, 
       metrics.best_trials(experiment.id, std::string(kMetricPrefix) + name, smaller, count);
   Strings listed;
   for (const int id : ids) listed.push_back(std::to_string(id));
-  notes.push_back(fmt::format("the trials of experiment {} with the {} {} are {}", experiment.id,
+  notes.push_back(fmt::format("the trials of experiment {} with the {} {} have the IDs {}", experiment.id,
                               smaller ? "lowest" : "highest", name, join(listed, ", ")));
   std::ranges::sort(ids);
   return ids;

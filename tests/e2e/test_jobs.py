@@ -242,7 +242,7 @@ def test_the_command_line(cluster):
     assert "cancel it first" in cli("delete", job.id[:8]).stderr
     assert cli("cancel", job["name"]).returncode == 0
     assert job.ended() == "killed"
-    assert "state: STATE_CANCELLED" in cli("show", job.id).stdout
+    assert "State cancelled" in " ".join(cli("show", job.id).stdout.split())
     assert cli("delete", job.id).returncode == 0
     assert "no job has the name or ID" in cli("logs", job.id[:8]).stderr
     stray = cli("run", "-e", "mnist", "python3", "train.py")

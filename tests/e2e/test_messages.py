@@ -32,14 +32,45 @@ from harness.terminal import at_terminal
         ("start x --nmae y", "has no flag '--nmae'; did you mean --name?"),
         ("start x --window_title=y", "TensorBoard's own flags go after --"),
         ("start x --name", "needs a value"),
-        ("rename a my new name", "did not expect 'new name'; put quotes around"),
-        ("trial rename baseline x", "TRIAL (The trial's ID) takes a whole number, not 'baseline'"),
+        ("rename a my new name", "did not expect 'new name'; put its flag before a value, and quotes"),
+        ("share revoke 3", "Usage: tbhub share revoke BOARD ID"),
+        ("share board jon", "`tbhub share` did not expect 'jon'"),
+        ("share board --workspace lab", "`tbhub start SOURCE --workspace NAME`"),
+        ("unshare x", "did you mean 'share revoke'?"),
+        ("user delete x", "did you mean 'deactivate'?"),
+        ("board list", "leave it out, as in `tbhub list`"),
+        ("trial rename baseline x", "trial list EXPERIMENT` shows) takes a whole number, not 'baseline'"),
         ("job run -e x python3 t.py", "the job's command goes after --"),
     ],
 )
 def test_bad_usage_names_the_word_and_the_way_on(folder, typed, said):
     result = run_cli(folder, *typed.split())
     assert (result.returncode, result.stdout) == (2, "") and said in result.stderr, result.stderr
+
+
+def test_help_is_a_command_too(folder):
+    assert (
+        run_cli(folder, "help", "job", "run").stdout == run_cli(folder, "job", "run", "--help").stdout != ""
+    )
+
+
+def test_a_name_of_the_wrong_kind_leads_to_the_right_command(cluster):
+    board = cluster.api.launch_on(experimentIds=[cluster.api.experiment("digits")], name="baselines")
+    assert "`tbhub restart baselines`" in cluster.cli("start", "baselines").stderr
+    assert "that is an experiment" in cluster.cli("open", "digits").stderr
+    assert cluster.cli("open", board["url"]).stdout.strip() == board["url"]
+    assert "as in 12h or 7d" in cluster.cli("share", "baselines", "--for", "1w").stderr
+    assert "deletes the board 'baselines'" in cluster.cli("experiment", "delete", "digits", input="n").stderr
+    assert "experiment 1 is named 'digits' too" in cluster.cli("experiment", "create", "digits").stderr
+    assert len(cluster.api.boards()) == 1
+
+
+def test_adding_a_member_again_keeps_their_role(cluster):
+    cluster.api.add_user("ada")
+    cluster.api.add_user("bob")
+    cluster.api.add_workspace("lab", ada="viewer")
+    assert cluster.cli("workspace", "add", "lab", "ada").stdout == "ada is viewer of lab\n"
+    assert cluster.cli("workspace", "add", "lab", "bob").stdout == "bob is editor of lab\n"
 
 
 def test_a_likely_typo_starts_nothing_unless_the_user_insists(quick_cluster):
@@ -115,6 +146,10 @@ def test_login_asks_who_you_are_at_a_terminal(cluster):
     answers = {"User name.*: $": "ada", "Password for ada.*: $": "their-secret"}
     code, shown = at_terminal([BINARY, "login", cluster.url], answers, env=clean_environment(cluster.folder))
     assert code == 0 and shown.endswith("as ada\n") and "their-secret" not in shown, shown
+    assert run_cli(cluster.folder, "whoami").stdout == f"ada at {cluster.url}\n"
+    assert (
+        "for the user 'admin'" in run_cli(cluster.folder, "login", cluster.url, input="their-secret").stderr
+    )
 
 
 def test_job_show_is_a_summary_with_real_lines(make_job_cluster):

@@ -39,7 +39,7 @@ def test_three_jobs_are_submitted_and_compared_in_one_board(make_job_cluster, im
     tab = opened.value
     expect(tab.locator(CHART).first).to_be_attached()
     for job in cluster.api.get("/jobs")["jobs"]:
-        expect(tab.get_by_text(f"/{job['name']}-{job['id']}").first).to_be_attached()
+        expect(tab.get_by_text(f"/{job['name']}-{job['id'][:8]}").first).to_be_attached()
     wait_for(lambda: has_curve(tab, is_slate) and has_curve(tab, is_cyan))
     screenshot(tab, "jobs-compared")
     tab.close()

@@ -214,7 +214,13 @@ TEST_CASE("rows and fingerprints are those that earlier releases stored") {
       R"("is_monitored":false},"kind":"job","last_activity":"1970-01-01T00:00:00.000000Z","launch_keys":[],)"
       R"("log_count":0,"name":"","owner_id":0,"raised_memory":0,"runtime_us":0,"sources":[],)"
       R"("was_shared":false,"workspace_id":1})");
-  CHECK(fingerprint_of(sample_board()) == "f21b53cd785263f1140dd9b3dccb5a6cf0c9db4c6f9df6f390abb35ba6b04543");
+  // The sample has a description, which the stored fingerprint covers and today's does not.
+  Board stored = sample_board();
+  stored.fingerprint = "f21b53cd785263f1140dd9b3dccb5a6cf0c9db4c6f9df6f390abb35ba6b04543";
+  migrate_fingerprint(stored);
+  CHECK(stored.fingerprint == "d143f340ef441508889f8609222f7f21d81d1d6ee538d8a6f437310ca78afce4");
+  stored.config.description.clear();
+  CHECK(fingerprint_of(stored) == stored.fingerprint);
   CHECK(fingerprint_of({{.owner_id = 1}, {{.uri = "/a"}}, {.pool = "default", .priority = 42}}) ==
         "edef66e2ac8ff7abef57e279373d54c16cf571eb9a8572131e38ff2d39434e7a");
 }

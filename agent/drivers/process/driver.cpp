@@ -96,21 +96,21 @@ class ProcessDriver final : public Driver {
 }  // namespace
 
 DriverType process_driver_type() {
-  return {
-      .name = "process",
-      .runs_jobs = true,
-      .uses_host_python = true,
-      .risk =
-          UnsafeChoice{"the process runtime sets boards no limits, and every local user can read their data",
-                       "Use the docker or sandbox runtime unless you trust all of this machine's users."},
-      .make = [](const DriverSettings& settings) -> std::unique_ptr<Driver> {
-        return std::make_unique<ProcessDriver>(settings);
-      },
-      .check =
-          [](const DriverSettings& settings) {
-            return DriverHealth{describe_python(find_python(settings.python))};
+  return {.name = "process",
+          .runs_jobs = true,
+          .uses_host_python = true,
+          .risk = UnsafeChoice{"the process runtime sets boards no limits, and does not keep them from the "
+                               "machine's network and files",
+                               "Unless you trust the cluster's users, use Docker, or the sandbox runtime in "
+                               "an agent that is not root."},
+          .make = [](const DriverSettings& settings) -> std::unique_ptr<Driver> {
+            return std::make_unique<ProcessDriver>(settings);
           },
-      .fix = "Set `python` to one in which `pip install tensorboard` has been run."};
+          .check =
+              [](const DriverSettings& settings) {
+                return DriverHealth{describe_python(find_python(settings.python))};
+              },
+          .fix = "Set `python` to one in which `pip install tensorboard` has been run."};
 }
 
 }  // namespace tbhub::agent
