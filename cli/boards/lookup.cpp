@@ -42,7 +42,7 @@ bool has_board_named(const Client& client, const std::string& name) {
 }
 
 std::string find_board_id(const Client& client, const std::string& reference, Whose whose) {
-  const std::string wanted = lower(trim(reference));
+  std::string wanted = lower(trim(reference));
   if (looks_like_uuid(wanted)) return wanted;
   for (const std::string_view part : split(wanted, '/')) {
     if (wanted.starts_with("http") && looks_like_uuid(part)) return std::string(part);

@@ -72,7 +72,7 @@ std::string ask(std::string_view prompt, bool secret) {
 
 bool is_interactive() { return isatty(STDIN_FILENO) != 0; }
 
-void require_consent(std::string_view question) {
+void confirm_deletion(std::string_view question) {
   if (!contains(Strings{"y", "yes"}, lower(trim(ask(fmt::format("{} [y/N] ", question), false)))))
     throw Error(Code::FailedPrecondition, "nothing was deleted; --yes goes ahead without asking");
 }

@@ -32,7 +32,7 @@ std::string ask(std::string_view prompt, bool secret);
 /// Whether standard input is a terminal.
 bool is_interactive();
 /// Asks the question, and throws unless the answer is yes.
-void require_consent(std::string_view question);
+void confirm_deletion(std::string_view question);
 
 /// Returns the program that `BROWSER` names, else `xdg-open` if there is a display, else an empty text.
 std::string find_browser();

@@ -151,7 +151,7 @@ void delete_experiments(const ClientOptions& options, const Strings& references,
   if (!confirmed) {
     for (const auto& [path, label] : labels_by_path) say("This deletes " + label + ".");
     say_boards_that_go(client, "experimentIds", ids);
-    require_consent(
+    confirm_deletion(
         "Reported metrics, jobs, and boards that show nothing else go too. Files stay on disk, unless you "
         "first run\n"
         "`tbhub experiment delete-tb-files`. Delete for good?");
@@ -176,7 +176,7 @@ void delete_event_files(const ClientOptions& options, const std::string& referen
   const std::string storage =
       has_text(experiment, "storageRoot") ? text_of(experiment.at("storageRoot")) : "its trials' storage";
   if (!confirmed)
-    require_consent(fmt::format("Delete the event files of {} under {} for good?", quote(name), storage));
+    confirm_deletion(fmt::format("Delete the event files of {} under {} for good?", quote(name), storage));
   const Json reply = client.remove(path + "/tensorboard-files");
   options.json ? print_json(reply)
                : print(fmt::format("Deleted any event files of {} under {}; its reported metrics, and "

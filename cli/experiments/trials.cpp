@@ -130,7 +130,7 @@ void delete_trials(const ClientOptions& options, const std::vector<int>& ids, bo
   if (!confirmed) {
     for (const auto& [id, label] : labels) say("This deletes " + label + ".");
     say_boards_that_go(client, "trialIds", ids);
-    require_consent(
+    confirm_deletion(
         "Reported metrics, jobs, and boards that show nothing else go too. Files stay on disk. Delete for "
         "good?");
   }

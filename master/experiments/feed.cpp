@@ -46,6 +46,7 @@ class Feed final : public http::BodyStream, public std::enable_shared_from_this<
         trials_(ExperimentTables(services.database)
                     .changed_trials(source.experiment_id, source.trial_ids, revisions_)) {
     std::vector<int> known;
+    known.reserve(revisions_.size());
     for (const auto& [id, revision] : revisions_) known.push_back(id);
     deleted_ = ExperimentTables(services.database).missing_trials(source.experiment_id, known);
   }

@@ -71,7 +71,8 @@ http::Response with_name_and_sources(http::Response reply, const Visit& visit) {
     if (fields.contains(key)) fields[key] = location_of(visit);
   }
   // A title from TensorBoard's own flag stays.
-  if (const auto title = fields.find("window_title"); title != fields.end() && *title == std::string())
+  const auto title = fields.find("window_title");
+  if (title != fields.end() && title->is_string() && title->get_ref<const std::string&>().empty())
     *title = visit.board->name;
   reply.body = dump_json(fields);
   return reply;

@@ -46,8 +46,8 @@ std::vector<Workload> find_workloads(MetricTable& metrics, const Trial& trial) {
       for (const Point& point : chunk.points) found.push_back({point.step, metric->is_validation});
     }
     std::sort(found.begin() + known, found.end());
-    std::inplace_merge(found.begin(), found.begin() + known, found.end());
-    found.erase(std::unique(found.begin(), found.end()), found.end());
+    std::ranges::inplace_merge(found, found.begin() + known);
+    found.erase(std::ranges::unique(found).begin(), found.end());
     if (found.size() > kMaxWorkloads) {
       throw Error(Code::FailedPrecondition,
                   "trial {} has reported over {} steps; download them from its board instead", trial.id,
