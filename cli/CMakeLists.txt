@@ -4,7 +4,7 @@ tbhub_library(syntax USES cli/client LINKS CLI11::CLI11)
 # The master's features, under the same names. Each folder declares its own commands.
 set(commands cli/client cli/syntax)
 tbhub_library(logs USES ${commands})
-tbhub_library(experiments USES ${commands} cli/logs master/experiments/model)
+tbhub_library(experiments USES ${commands} cli/logs common/events master/experiments/model)
 tbhub_library(boards USES ${commands} cli/experiments cli/logs master/boards/config master/core/model)
 tbhub_library(jobs USES ${commands} cli/experiments cli/logs)
 tbhub_library(accounts USES ${commands} cli/boards)

@@ -554,6 +554,131 @@ paths:
                       cpuSeconds: {type: number, description: Since the container started.}
                       cpuLimit: {type: number}
         default: *error
+  /api/v1/tensorboards/{id}/runs:
+    parameters: *id
+    get:
+      x-access: guest
+      summary: The board's runs, with their hyperparameters and each scalar's last, least and greatest value
+      description: >-
+        This route and the next three wake the board, and wait until it has indexed all of its sources.
+        A column is `run`, `flags`, `last_step`, `last_write`, a hyperparameter, a tag, `hparams.NAME`, or one of `last`,
+        `min`, `max`, `best`, `last_step`, `min_step`, `max_step`, `best_step` and `count` with a tag in parentheses.
+      parameters:
+        - &run {name: run, in: query, description: Only the runs with these names or globs., schema: *texts}
+        - &skip {name: skip, in: query, description: Not the runs with these names or globs., schema: *texts}
+        - &where {name: where, in: query, description: "A filter, such as `lr < 0.01 and max(val/acc) > 0.9`.", schema: *text}
+        - {name: sort, in: query, description: A column; `run` unless given., schema: *text}
+        - {name: order, in: query, description: "`best` guesses a metric's direction from its name.", schema: {enum: [best, asc, desc], default: best}}
+        - {name: column, in: query, description: Leaves out the hyperparameters and metrics that these columns do not need., schema: *texts}
+        - {name: brief, in: query, description: "Without `column`, does the same for the usual columns.", schema: *flag}
+        - {name: format, in: query, schema: {enum: [json, csv], default: json}}
+        - *offset
+        - *limit
+      responses:
+        "200":
+          description: One page
+          content:
+            text/csv: {schema: *text}
+            application/json:
+              schema:
+                type: object
+                additionalProperties: false
+                required: [runs, pagination, columns, sort, order, isStale, changeTime]
+                properties:
+                  runs: {type: array, items: {$ref: "#/components/schemas/Run"}}
+                  pagination: *pagination
+                  columns: {type: array, description: The chosen columns or else the usual ones., items: &runColumn {$ref: "#/components/schemas/RunColumn"}}
+                  sort: *runColumn
+                  order: {enum: [asc, desc]}
+                  isStale: {type: boolean, description: "A source cannot be read at present, so the runs may be incomplete."}
+                  changeTime: {type: string, format: date-time, description: The board's data has not changed since then.}
+        default: *error
+  /api/v1/tensorboards/{id}/columns:
+    parameters: *id
+    get:
+      x-access: guest
+      summary: The board's tags and hyperparameters, the most prominent first
+      parameters:
+        - {name: kind, in: query, schema: {enum: [all, metric, hparam], default: all}}
+        - {name: search, in: query, description: Words that the name must contain., schema: *text}
+        - *offset
+        - *limit
+      responses:
+        "200":
+          description: One page
+          content:
+            application/json:
+              schema:
+                type: object
+                additionalProperties: false
+                required: [columns, pagination]
+                properties:
+                  columns: {type: array, items: *runColumn}
+                  pagination: *pagination
+        default: *error
+  /api/v1/tensorboards/{id}/scalars:
+    parameters: *id
+    get:
+      x-access: guest
+      summary: Every point of the chosen runs and tags, streamed
+      parameters:
+        - *run
+        - *skip
+        - *where
+        - {name: tag, in: query, description: Only the tags with these names or globs., schema: *texts}
+        - {name: format, in: query, schema: {enum: [csv, jsonl], default: csv}}
+        - {name: superseded, in: query, description: "Adds the superseded points, and the field `superseded`.", schema: *flag}
+      responses:
+        "200":
+          description: "A line for each point, with `run`, `tag`, `step`, `wall_time` and `value`. If the export fails midway, the connection breaks"
+          content:
+            text/csv: {schema: *text}
+            application/x-ndjson: {schema: *text}
+        default: *error
+  /api/v1/tensorboards/{id}/chart:
+    parameters: *id
+    get:
+      x-access: guest
+      summary: One tag's lines, reduced to buckets of equal width
+      parameters:
+        - {name: tag, in: query, required: true, schema: *text}
+        - *run
+        - *skip
+        - *where
+        - {name: axis, in: query, description: "`relative` is in seconds since the run began, and `wall` since 1970.", schema: {enum: [step, relative, wall], default: step}}
+        - {name: from, in: query, schema: {type: number}}
+        - {name: to, in: query, schema: {type: number}}
+        - {name: buckets, in: query, description: With many lines there are fewer., schema: {type: integer, minimum: 0, default: 500}}
+        - {name: smoothing, in: query, description: The weight of the past in the moving average., schema: {type: number, minimum: 0, exclusiveMaximum: 1}}
+        - {name: group, in: query, description: A hyperparameter. Each of its values then has one line., schema: *text}
+      responses:
+        "200":
+          description: The lines, each with the nearest point beyond either end of the range
+          content:
+            application/json:
+              schema:
+                type: object
+                additionalProperties: false
+                required: [range, lines]
+                properties:
+                  range: &numbers {type: array, items: {type: number}}
+                  lines:
+                    type: array
+                    items:
+                      type: object
+                      additionalProperties: false
+                      properties:
+                        name: *text
+                        runs: *integer
+                        points:
+                          type: array
+                          items: *numbers
+                          description: >-
+                            For a run, each is the place, the mean, the least and the greatest value, the number of points, and
+                            the steps of those two values. For a group, each is the place, the mean, the mean less and plus
+                            the standard deviation, and the number of runs.
+                        nonFinite: {type: array, items: {type: array}, description: "The place, step and value of each bucket's first."}
+        default: *error
   /api/v1/tensorboards/{id}/shares:
     parameters: *id
     post:
@@ -579,7 +704,7 @@ paths:
                 properties:
                   share: &share {$ref: "#/components/schemas/Share"}
                   url: *text
-                  key: {type: string, description: Works as a bearer token under the board's /proxy/ path.}
+                  key: {type: string, description: Works as a bearer token on the board's routes for guests.}
         default: *error
     get:
       x-access: editor
@@ -802,8 +927,63 @@ paths:
                 required: [trials, pagination]
                 properties:
                   metricNames: *texts
+                  metrics:
+                    type: array
+                    description: The same metrics, the most prominent first.
+                    items: {type: object, additionalProperties: false, properties: {name: *text, higherIsBetter: *flag}}
                   trials: {type: array, items: &trial {$ref: "#/components/schemas/Trial"}}
                   pagination: *pagination
+        default: *error
+  /api/v1/experiments/{id}/refresh:
+    parameters: *id
+    post:
+      x-access: viewer
+      summary: Have the summaries of the trials' event files brought up to date
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              properties:
+                wait: {type: [string, number], description: "Up to 20 s, which is the default. With 0, nothing is read if that was done lately."}
+      responses:
+        "200":
+          description: The reading goes on if it is not done
+          content:
+            application/json:
+              schema: {type: object, additionalProperties: false, required: [done, warnings], properties: {done: *flag, warnings: *texts}}
+        default: *error
+  /api/v1/experiments/import:
+    post:
+      x-access: editor
+      summary: Make a trial of each run under a source that has none yet
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [source]
+              properties:
+                experiment: {type: string, description: A name. The experiment is created if the caller can add to none of that name.}
+                experimentId: *integer
+                workspace: *text
+                workspaceId: *integer
+                source: {oneOf: [*text, *source]}
+      responses:
+        "200":
+          description: If it is not done after 20 s, send the same request again to wait on
+          content:
+            application/json:
+              schema:
+                type: object
+                additionalProperties: false
+                required: [done]
+                properties:
+                  done: *flag
+                  experiment: *experiment
+                  added: *integer
+                  known: {type: integer, description: The runs that were trials already.}
+                  warnings: *texts
         default: *error
   /api/v1/experiments/{id}/tensorboard-files:
     parameters: *id
@@ -1754,6 +1934,12 @@ paths:
       x-access: user
       summary: The same
       responses: *page
+  /ui/boards/{id}/runs:
+    parameters: *id
+    get:
+      x-access: guest
+      summary: The web UI's table and charts of a board's runs
+      responses: *page
   /ui/{path}:
     parameters: [*path]
     get:
@@ -2132,11 +2318,54 @@ components:
         totalBatchesProcessed: *integer
         logs: {type: string, description: Where its event files are read from.}
         curve: {type: array, items: {type: array}, description: Up to 40 pairs of a step and a value.}
+        lastWrite: *optionalTime
+        nonFinite: &nonFinite
+          type: [object, "null"]
+          description: The point that best shows where a run went wrong.
+          additionalProperties: false
+          properties: {metric: *text, step: *integer, value: {enum: [NaN, Infinity, -Infinity]}}
         latestMetrics:
           type: object
+          description: Those that it reported, and those in its event files.
           additionalProperties:
             type: object
             properties: {step: *integer, value: {oneOf: [{type: number}, {enum: [NaN, Infinity, -Infinity]}]}}
+    Run:
+      type: object
+      additionalProperties: false
+      required: [name, hparams, flags, metrics, lastStep, lastWrite]
+      properties:
+        name: *text
+        hparams: *object
+        flags: {type: array, items: {enum: [nan, superseded]}}
+        nonFinite: *nonFinite
+        lastStep: &optionalStep {type: [integer, "null"]}
+        lastWrite: *time
+        metrics:
+          type: object
+          additionalProperties:
+            type: object
+            additionalProperties: false
+            required: [last, lastStep, min, minStep, max, maxStep, count]
+            properties:
+              last: {oneOf: [{type: number}, {enum: [NaN, Infinity, -Infinity]}]}
+              lastStep: *integer
+              min: &extreme {type: [number, "null"], description: Of the finite values.}
+              minStep: *optionalStep
+              max: *extreme
+              maxStep: *optionalStep
+              nonFiniteStep: *integer
+              count: *integer
+    RunColumn:
+      type: object
+      additionalProperties: false
+      required: [key, kind]
+      properties:
+        key: {type: string, description: "What `sort` and `column` take."}
+        kind: {enum: [run, hparam, metric]}
+        name: *text
+        statistic: *text
+        higherIsBetter: *flag
     Allocation:
       type: object
       additionalProperties: false
@@ -2288,6 +2517,7 @@ components:
               gpuIds: *texts
               exitReason: &jobEnd {enum: ["", completed, killed, failed, out_of_memory, agent_lost, expired]}
         monitored: {type: boolean}
+        nonFinite: *nonFinite
         submitTime: *time
         startTime: *optionalTime
         endTime: *optionalTime

@@ -6,7 +6,7 @@ tbhub_library(config USES common/http common/protocol master/core/model)
 
 # These two parts of features hold no SQL, so the command line can check a user's config file with them.
 tbhub_library(boards/config USES master/config master/core/model)
-tbhub_library(experiments/model USES common/protocol master/config master/core/model)
+tbhub_library(experiments/model USES common/events common/protocol master/config master/core/model)
 
 tbhub_library(core/database USES master/config LINKS PkgConfig::pq)
 file(GLOB migrations CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/migrations/*.sql)
@@ -19,7 +19,9 @@ tbhub_library(http USES common/http common/protocol master/config master/core/co
 
 tbhub_library(web USES common/http master/core/model master/http)
 file(GLOB web_files CONFIGURE_DEPENDS web/static/*)
-tbhub_embed(master_web tbhub::master::web_files ${web_files})
+find_file(CHART_JS chart.min.js PATHS /usr/share/javascript/chart.js REQUIRED
+          DOC "The bundle of Chart.js 3, which Debian has in libjs-chart.js")
+tbhub_embed(master_web tbhub::master::web_files ${web_files} ${CHART_JS})
 file(GLOB ui_files CONFIGURE_DEPENDS web/ui/*)
 tbhub_embed(master_web tbhub::master::ui_files ${ui_files})
 
@@ -31,9 +33,11 @@ tbhub_library(cluster USES common/http common/metrics common/protocol master/acc
               master/core/control master/core/database master/core/model master/core/scheduler master/http master/logs)
 tbhub_library(experiments USES master/experiments/model common/events common/protocol master/accounts master/cluster master/config
               master/core/control master/core/database master/core/model master/http master/logs)
-tbhub_library(boards USES master/boards/config master/experiments/model master/accounts master/accounts/auth master/cluster master/config master/core/control
+tbhub_library(summaries USES common/http common/protocol master/cluster master/config master/experiments
+              master/experiments/model master/http)
+tbhub_library(boards USES master/summaries master/boards/config master/experiments/model master/accounts master/accounts/auth master/cluster master/config master/core/control
               master/core/model master/core/tables master/experiments master/http master/logs)
-tbhub_library(jobs USES master/experiments/model master/accounts master/cluster master/config master/core/control master/core/model
+tbhub_library(jobs USES master/experiments/model master/cluster master/config master/core/control master/core/model
               master/experiments master/http master/logs)
 tbhub_library(compat/determined USES master/experiments/model common/http master/boards master/cluster master/config master/core/tables
               master/experiments master/http)

@@ -189,8 +189,10 @@ class Board final : public LocalWorkload {
   }
 
   void open_to_requests() const {
-    const Path data_socket = serving_.uses_python_loader ? Path() : paths_.control() / data::kDataSocketName;
-    context_.gateway.add(spec_.id, {paths_.board_socket(), data_socket}, serving_.scalar_samples);
+    context_.gateway.add(
+        spec_.id,
+        {paths_.board_socket(), paths_.control() / data::kDataSocketName, serving_.uses_python_loader},
+        serving_.scalar_samples);
   }
 
   const BoardContext& context_;

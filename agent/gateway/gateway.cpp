@@ -47,8 +47,8 @@ Gateway::~Gateway() { server_.drain(kDrainLimit); }
 
 void Gateway::add(const std::string& allocation_id, const Sockets& sockets,
                   std::optional<std::int64_t> scalar_samples) {
-  auto upstreams = std::make_shared<Upstreams>(Upstreams{upstream_at(sockets.tensorboard)});
-  if (!sockets.data_server.empty()) upstreams->data_server = upstream_at(sockets.data_server);
+  auto upstreams = std::make_shared<Upstreams>(Upstreams{
+      upstream_at(sockets.tensorboard), upstream_at(sockets.data_server), sockets.uses_python_loader});
   const Lock lock(mutex_);
   boards_[allocation_id] = {std::move(upstreams), scalar_samples ? std::to_string(*scalar_samples) : "",
                             std::make_shared<http::Activity>(now())};
@@ -95,14 +95,15 @@ http::Action Gateway::route(const http::Request& request) const {
   const Upstreams& upstreams = *entry.upstreams;
   // What the data server hands back, or dies over, goes to TensorBoard. A request that TensorBoard may have
   // died of is not sent again.
-  const bool begins_at_data = upstreams.data_server && suits_data_server(request);
-  const bool is_for_data = begins_at_data && request.failed_relays == 0;
-  // If TensorBoard fails, it is for the master to try again.
+  const bool is_own = !request.headers.get(protocol::kDataHeader).empty();
+  const bool begins_at_data = !is_own && !upstreams.uses_python_loader && suits_data_server(request);
+  const bool is_for_data = is_own || (begins_at_data && request.failed_relays == 0);
+  // If the last choice fails, it is for the master to try again.
   if (request.failed_relays > (begins_at_data ? 1 : 0)) return board_stopped();
   std::string added;
   if (is_for_data) http::append_header(added, data::kScalarSamplesHeader, entry.scalar_samples);
   return http::Relay{
-      .upstream = {entry.upstreams, is_for_data ? &*upstreams.data_server : &upstreams.tensorboard},
+      .upstream = {entry.upstreams, is_for_data ? &upstreams.data_server : &upstreams.tensorboard},
       .is_withheld = is_for_gateway,
       .added_headers = std::move(added),
       .activity = entry.activity,

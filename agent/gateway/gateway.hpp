@@ -20,8 +20,9 @@ class Gateway {
   [[nodiscard]] int port() const { return server_.port(); }
   struct Sockets {
     Path tensorboard;
-    /// This is empty if TensorBoard is to answer everything.
     Path data_server;
+    /// TensorBoard then answers all of its page's requests itself.
+    bool uses_python_loader = false;
   };
   /// `scalar_samples` is what the board's `--samples_per_plugin` says.
   void add(const std::string& allocation_id, const Sockets& sockets,
@@ -37,7 +38,8 @@ class Gateway {
  private:
   struct Upstreams {
     http::Upstream tensorboard;
-    std::optional<http::Upstream> data_server;
+    http::Upstream data_server;
+    bool uses_python_loader = false;
   };
   struct Entry {
     std::shared_ptr<const Upstreams> upstreams;

@@ -34,7 +34,8 @@ class OpenChunk {
         data_class_(metadata.data_class),
         content_(metadata.content),
         display_name_(metadata.display_name),
-        description_(metadata.description) {}
+        description_(metadata.description),
+        arguments_(metadata.arguments) {}
 
   [[nodiscard]] bool is_for(const Metadata& metadata) const {
     return metadata.data_class == data_class_ && metadata.plugin == plugin_;
@@ -71,7 +72,7 @@ class OpenChunk {
     for (std::size_t i = 0; i < floats.size(); ++i)
       floats[i] = static_cast<float>(std::bit_cast<double>(values_[i]));
     const auto values = floats.empty() ? std::as_bytes(std::span(values_)) : std::as_bytes(std::span(floats));
-    writer.add_chunk(tag, {plugin_, data_class_, content_, display_name_, description_},
+    writer.add_chunk(tag, {plugin_, data_class_, content_, display_name_, description_, arguments_},
                      {steps_,
                       times_,
                       type_,
@@ -100,6 +101,7 @@ class OpenChunk {
   std::string content_;
   std::string display_name_;
   std::string description_;
+  std::string arguments_;
   NumberType type_ = NumberType::None;
   std::vector<std::int64_t> steps_;
   std::vector<std::int64_t> times_;

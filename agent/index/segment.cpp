@@ -33,6 +33,7 @@ class EntryWriter {
   void number(std::uint64_t value) { protozero::write_varint(std::back_inserter(bytes_), value); }
   void integer(std::int64_t value) { number(protozero::encode_zigzag64(value)); }
   void time(double value) { number(std::bit_cast<std::uint64_t>(value)); }
+  void index(std::optional<std::size_t> value) { number(value ? *value + 1 : 0); }
   void text(std::string_view value) {
     number(value.size());
     bytes_ += value;
@@ -76,6 +77,10 @@ class EntryReader {
     if (std::isnan(value)) throw_malformed();
     return value;
   }
+  std::optional<std::size_t> index(std::size_t count) {
+    const std::uint64_t value = number(count);
+    return value == 0 ? std::nullopt : std::optional(value - 1);
+  }
   std::string_view text() { return take_bytes(rest_, number()); }
   Column column(std::size_t count, std::string_view& columns) {
     Column column{static_cast<std::uint64_t>(integer()), static_cast<std::uint64_t>(integer()),
@@ -97,9 +102,10 @@ Chunk read_chunk(EntryReader entry, std::string_view& columns) {
   Chunk chunk{.tag = entry.text(),
               .metadata = {entry.text(),
                            static_cast<DataClass>(entry.number(static_cast<std::uint64_t>(DataClass::Blobs))),
-                           entry.text(), entry.text(), entry.text()},
+                           entry.text(), entry.text(), entry.text(), entry.text()},
               .count = entry.number(kMaxChunkCount),
               .is_rising = entry.number() != 0,
+              .is_in_time_order = entry.number() != 0,
               .span = {entry.integer(), entry.integer(), entry.time(), entry.time()},
               .type = static_cast<NumberType>(entry.number(static_cast<std::uint64_t>(NumberType::Int64)))};
   const bool needs_values = chunk.metadata.plugin.empty() || chunk.metadata.data_class == DataClass::Scalar;
@@ -107,10 +113,29 @@ Chunk read_chunk(EntryReader entry, std::string_view& columns) {
   chunk.values = std::to_address(take_bytes(columns, chunk.count * width_of(chunk.type)).begin());
   for (Column* column : {&chunk.steps, &chunk.times, &chunk.offsets, &chunk.lengths, &chunk.blob_counts})
     *column = entry.column(chunk.count, columns);
+  chunk.extremes = {entry.index(chunk.count), entry.index(chunk.count), entry.index(chunk.count)};
+  if (chunk.extremes.lowest.has_value() != chunk.extremes.highest.has_value()) throw_malformed();
   return chunk;
 }
 
 }  // namespace
+
+Extremes Chunk::find_extremes(std::size_t begin, std::size_t end) const {
+  return with_number_type([&]<class Number>(Number low) {
+    Extremes found;
+    Number high = low;
+    for (std::size_t i = begin; i < end; ++i) {
+      const auto number = stored<Number>(i);
+      if (!std::isfinite(number)) {
+        found.non_finite = found.non_finite.value_or(i);
+        continue;
+      }
+      if (!found.lowest || number < low) std::tie(low, found.lowest) = std::pair(number, i);
+      if (!found.highest || number > high) std::tie(high, found.highest) = std::pair(number, i);
+    }
+    return found;
+  });
+}
 
 void SegmentWriter::begin_block(const Restart& restart) {
   EntryWriter entry;
@@ -122,19 +147,23 @@ void SegmentWriter::begin_block(const Restart& restart) {
 void SegmentWriter::add_chunk(std::string_view tag, const Metadata& metadata, const Columns& columns) {
   CHECK(columns.times.size() == columns.steps.size());
   Span span;
+  bool is_in_time_order = true;
   for (std::size_t i = 0; i < columns.steps.size(); ++i) {
     const auto time = std::bit_cast<double>(columns.times[i]);
+    is_in_time_order = is_in_time_order && time >= span.max_time;
     span.add({columns.steps[i], columns.steps[i], time, time});
   }
   EntryWriter entry;
   entry.text(tag);
   entry.text(metadata.plugin);
   entry.number(static_cast<std::uint64_t>(metadata.data_class));
-  for (const std::string_view text : {metadata.content, metadata.display_name, metadata.description})
+  for (const std::string_view text :
+       {metadata.content, metadata.display_name, metadata.description, metadata.arguments})
     entry.text(text);
   entry.number(columns.steps.size());
   entry.number(std::ranges::adjacent_find(columns.steps, std::greater_equal()) == columns.steps.end() ? 1
                                                                                                       : 0);
+  entry.number(is_in_time_order ? 1 : 0);
   entry.integer(span.min_step);
   entry.integer(span.max_step);
   entry.time(span.min_time);
@@ -144,6 +173,10 @@ void SegmentWriter::add_chunk(std::string_view tag, const Metadata& metadata, co
   for (const auto& numbers :
        {columns.steps, columns.times, columns.offsets, columns.lengths, columns.blob_counts})
     entry.column(numbers, columns_);
+  const Chunk scalars{.type = columns.type, .values = std::to_address(columns.values.begin())};
+  const Extremes extremes =
+      scalars.find_extremes(0, columns.type == NumberType::None ? 0 : columns.steps.size());
+  for (const auto& index : {extremes.lowest, extremes.highest, extremes.non_finite}) entry.index(index);
   entry.add_to(directory_, kChunkEntry);
 }
 

@@ -14,7 +14,7 @@ namespace tbhub::agent::data {
 
 /// Raise this version with any change in what a segment holds or means. An index of another version is
 /// rebuilt.
-constexpr std::uint32_t kIndexVersion = 1;
+constexpr std::uint32_t kIndexVersion = 2;
 
 constexpr double kNever = std::numeric_limits<double>::infinity();
 
@@ -32,6 +32,8 @@ struct Metadata {
   std::string_view content;
   std::string_view display_name;
   std::string_view description;
+  /// The record's text, if it is the one in which a trainer logs its arguments.
+  std::string_view arguments;
 };
 
 /// In place of a count of blobs, this value marks a record that is one number.
@@ -54,6 +56,14 @@ struct Span {
   }
 };
 
+/// Where some scalars first have their least and greatest finite value, and one that is not finite. Each is
+/// an index into their chunk.
+struct Extremes {
+  std::optional<std::size_t> lowest;
+  std::optional<std::size_t> highest;
+  std::optional<std::size_t> non_finite;
+};
+
 /// A block's records of one tag and plugin. A chunk points into the segment's bytes.
 struct Chunk {
   std::string_view tag;
@@ -62,6 +72,8 @@ struct Chunk {
   std::size_t count = 0;
   /// True if each step is higher than the one before.
   bool is_rising = false;
+  /// True if no time is earlier than the one before.
+  bool is_in_time_order = false;
   Span span;
   Column steps;
   Column times;
@@ -72,6 +84,8 @@ struct Chunk {
   Column offsets;
   Column lengths;
   Column blob_counts;
+  /// These are stored, so that a table of runs reads no column.
+  Extremes extremes;
 
   [[nodiscard]] double time(std::size_t i) const { return std::bit_cast<double>(times[i]); }
 
@@ -86,6 +100,16 @@ struct Chunk {
     if (type == NumberType::Float32) return stored<float>(i);
     return type == NumberType::Float64 ? stored<double>(i) : static_cast<double>(stored<std::int64_t>(i));
   }
+
+  /// Calls `work` with a zero of the values' own type, so that a loop over them need not ask for it each
+  /// time.
+  template <class Work>
+  auto with_number_type(const Work& work) const {
+    if (type == NumberType::Float32) return work(0.0F);
+    return type == NumberType::Float64 ? work(0.0) : work(std::int64_t{0});
+  }
+
+  [[nodiscard]] Extremes find_extremes(std::size_t begin, std::size_t end) const;
 };
 
 /// A writer's record that its run went back to a step.

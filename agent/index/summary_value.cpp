@@ -20,6 +20,14 @@ constexpr Metadata kPlainAudio{"audio", DataClass::Blobs, "\x10\x0b\x18\x01"};
 /// An image's blobs are its width, its height and its bytes.
 constexpr std::int64_t kBlobsOfPlainImage = 3;
 
+constexpr std::size_t kMaxArgumentsBytes = std::size_t{256} * 1024;
+
+/// Hugging Face's Trainer logs its arguments as the text `args`. PyTorch's writer adds the suffix.
+bool holds_arguments(const SummaryValue& value) {
+  return value.metadata.plugin == "text" && (value.tag == "args/text_summary" || value.tag == "args") &&
+         value.text.size() <= kMaxArgumentsBytes;
+}
+
 DataClass class_of(std::string_view plugin) {
   const auto is_among = [plugin](std::initializer_list<std::string_view> names) {
     return std::ranges::find(names, plugin) != names.end();
@@ -174,6 +182,9 @@ void read_tensor(const pbf_reader& whole, SummaryValue& value) {
       case bytes_key(kTensorContent):
         content = get_bytes(tensor);
         break;
+      case bytes_key(kTensorStrings):
+        value.text = get_bytes(tensor);
+        break;
       case bytes_key(kTensorShape):
         for (pbf_reader shape = tensor.get_message();
              shape.next(kShapeDimension, protozero::pbf_wire_type::length_delimited);) {
@@ -237,6 +248,7 @@ void read_tensor(const pbf_reader& whole, SummaryValue& value) {
     }
     message.skip();
   }
+  if (holds_arguments(value)) value.metadata.arguments = value.text;
   if (value.metadata.data_class != DataClass::Unknown) return value;
   if (plain != nullptr) {
     value.metadata = *plain;

@@ -13,6 +13,8 @@ struct SummaryValue {
   /// The bits of an `Int64`, or else of a double, which holds a float exactly.
   std::int64_t bits = 0;
   std::int64_t blob_count = 0;
+  /// The last element of a tensor of strings.
+  std::string_view text;
 };
 
 /// Classifies the value as TensorBoard does. Throws `protozero::exception` if the bytes are not such a

@@ -4,6 +4,7 @@
 #include "agent/drivers/registry/registry.hpp"
 #include "agent/job/rank.hpp"
 #include "agent/modes/mode.hpp"
+#include "agent/summaries/readers.hpp"
 #include "agent/sync/paths/inspector.hpp"
 #include "common/base/overloaded.hpp"
 #include "common/base/worker_pool.hpp"
@@ -35,6 +36,8 @@ class HostMode final : public Mode {
     std::visit(Overloaded{[this](const protocol::Welcome& welcome) { join(welcome); },
                           [this](const protocol::Measure& question) { measure(question); },
                           [this](const protocol::SampleJob& question) { sample(question); },
+                          [this](const protocol::OpenReader& order) { readers_.open(order); },
+                          [this](const protocol::CloseReader& order) { readers_.close(order.reader_id); },
                           [&](const auto& other) {
                             if constexpr (requires { inspector_.handle(other); }) {
                               inspector_.handle(other);
@@ -46,7 +49,7 @@ class HostMode final : public Mode {
   }
 
   /// A closed gateway stays closed, as the leader may be storing the cull. The next link brings its order.
-  void lose_link() override {}
+  void lose_link() override { readers_.close_all(); }
 
  private:
   NewAllocation begin(const protocol::MasterMessage& order) {
@@ -154,6 +157,7 @@ class HostMode final : public Mode {
       context_.send};
   AllocationTable table_{context_.send,
                          [this](const protocol::MasterMessage& order) { return begin(order); }};
+  Readers readers_{{gateway_, cache_, config_.state_dir, context_.send, context_.visibility()}};
   Inspector inspector_{config_.state_dir, rclone_, context_.send};
   WorkerPool cleaner_{1, 1};
   WorkerPool measurers_{2, 32};

@@ -6,6 +6,7 @@ namespace tbhub::cli {
 
 void add_start(Subcommand& program);
 void add_show_commands(Subcommand& program);
+void add_runs_commands(Subcommand& program);
 void add_sources_commands(Subcommand& program);
 void add_control_commands(Subcommand& program);
 
@@ -13,6 +14,7 @@ void add_control_commands(Subcommand& program);
 inline void add_board_commands(Subcommand& program) {
   add_start(program);
   add_show_commands(program);
+  add_runs_commands(program);
   add_sources_commands(program);
   add_control_commands(program);
 }

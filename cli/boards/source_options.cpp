@@ -32,12 +32,10 @@ struct SourceReader {
   Json sources = Json::array();
   std::vector<int> experiment_ids;
 
-  /// A path that exists is not a pattern, because run folders have names like `fold[1]`.
   void add_place(const std::string& place) {
     const std::optional<std::string> typo = allow_missing ? std::nullopt : explain_typo(client, place);
     if (typo) throw_typo(*typo);
-    sources.push_back({{"uri", absolute_uri(place)},
-                       {"glob", place.find_first_of("*?[") != std::string::npos && !exists_here(place)}});
+    sources.push_back(source_object(place));
   }
 
   /// Reads a name, or IDs with commas between them.

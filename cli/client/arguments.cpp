@@ -32,6 +32,11 @@ std::string absolute_uri(const std::string& uri) {
   return absolute;
 }
 
+Json source_object(const std::string& place) {
+  return {{"uri", absolute_uri(place)},
+          {"glob", place.find_first_of("*?[") != std::string::npos && !exists_here(place)}};
+}
+
 void set_at(Json& document, std::string_view path, Json value) {
   Json* place = &document;
   for (const std::string_view wanted : split(path, '.')) {

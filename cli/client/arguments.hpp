@@ -12,6 +12,10 @@ bool exists_here(std::string_view path);
 /// and the operator know the current folder by that name.
 std::string absolute_uri(const std::string& uri);
 
+/// Returns the API's object for a folder, a URI or a glob. A path that exists is not a glob, because run
+/// folders have names like `fold[1]`.
+Json source_object(const std::string& place);
+
 /// Sets a value at a dotted path, whatever the spelling of the keys that are there.
 void set_at(Json& document, std::string_view path, Json value);
 /// Applies `key.key=value` pairs, whose values are YAML. `flag` names them in errors.

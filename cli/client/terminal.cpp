@@ -101,10 +101,10 @@ std::string text_of(const Json& value) {
   return value.is_string() ? value.get<std::string>() : dump_json(value);
 }
 
-std::string pairs_of(const Json& object, const char* field) {
+std::string pairs_of(const Json& object) {
   Strings pairs;
   for (auto entry = object.begin(); entry != object.end(); ++entry) {
-    pairs.push_back(entry.key() + "=" + text_of(field == nullptr ? *entry : entry->at(field)));
+    pairs.push_back(entry.key() + "=" + text_of(*entry));
   }
   return join(pairs, " ");
 }
@@ -114,6 +114,17 @@ std::string owner_of(const Json& object) {
   return object.at("workspaceId") == 1
              ? owner
              : fmt::format("{} in {}", owner, object.at("workspaceName").get<std::string>());
+}
+
+std::string short_text(const Json& value) {
+  if (value.is_null()) return "";
+  return value.is_number_float() ? fmt::format("{:.6g}", value.get<double>()) : text_of(value);
+}
+
+std::string non_finite_text(const Json& point) {
+  if (point.is_null()) return "";
+  return fmt::format("{} is {} at step {}", text_of(point.at("metric")), text_of(point.at("value")),
+                     text_of(point.at("step")));
 }
 
 std::string short_time(const Json& time) {

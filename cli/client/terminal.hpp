@@ -22,8 +22,12 @@ std::string plain_state(const Json& object);
 /// Returns the owner's name, with the workspace unless the object is private.
 std::string owner_of(const Json& object);
 std::string text_of(const Json& value);
-/// Returns `key=value` for each entry. With `field`, the value is that field of the entry.
-std::string pairs_of(const Json& object, const char* field = nullptr);
+/// Rounds a number to six digits, and returns an empty text for null.
+std::string short_text(const Json& value);
+/// Returns `key=value` for each entry.
+std::string pairs_of(const Json& object);
+/// Returns a text such as `loss is NaN at step 7`, or an empty one for null.
+std::string non_finite_text(const Json& point);
 /// Returns the time to the minute.
 std::string short_time(const Json& time);
 

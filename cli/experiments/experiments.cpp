@@ -4,6 +4,7 @@
 
 #include "cli/client/arguments.hpp"
 #include "cli/client/client.hpp"
+#include "cli/client/path_typos.hpp"
 #include "cli/client/terminal.hpp"
 #include "cli/experiments/commands.hpp"
 #include "cli/experiments/deletions.hpp"
@@ -75,6 +76,54 @@ void declare_create_experiment(Subcommand& group) {
     if (experiment.name.empty() && experiment.config_file.empty()) throw_missing("a name or --config-file");
     create_experiment(options, experiment);
   });
+}
+
+struct ImportOptions {
+  std::string experiment;
+  std::string source;
+  std::string workspace;
+  Strings include;
+  Strings exclude;
+};
+
+void import_experiment(const ClientOptions& options, const ImportOptions& wanted) {
+  const Client client(options);
+  if (const std::optional<std::string> typo = explain_typo(client, wanted.source))
+    throw Error(Code::NotFound, "{}", *typo);
+  Json request{{parse_integer(wanted.experiment) ? "experimentId" : "experiment", wanted.experiment},
+               {"source", source_object(wanted.source)}};
+  request["source"].update({{"include", wanted.include}, {"exclude", wanted.exclude}});
+  if (!wanted.workspace.empty()) request["workspace"] = wanted.workspace;
+  Json reply = client.post("/experiments/import", request);
+  if (reply.at("done") == false) say("Reading the event files. This takes a while for large logs.");
+  while (reply.at("done") == false) reply = client.post("/experiments/import", request);
+  if (options.json) return print_json(reply);
+  const int added = reply.at("added");
+  const int known = reply.at("known");
+  print_new_id(
+      reply, "experiment",
+      fmt::format("Added {} trial{}{}. `tbhub trial list {}` shows them.", added, added == 1 ? "" : "s",
+                  known == 0 ? "" : fmt::format(", and found {} that it had", known),
+                  text_of(reply.at("experiment").at("id"))));
+  for (const Json& warning : reply.at("warnings")) say("Warning: " + text_of(warning));
+}
+
+void declare_import_experiment(Subcommand& group) {
+  Subcommand command = group.add_client_command(
+      "import", "Make a trial of each run under a folder, and print the experiment's ID");
+  auto& wanted = command.variable<ImportOptions>();
+  command.option("name", wanted.experiment, "The experiment, which is created if you have none of this name")
+      .required();
+  command.option("source", wanted.source, "A folder of runs, a store's URI, or a quoted glob").required();
+  command.option("-w,--workspace", wanted.workspace, "Let this workspace's members see it")
+      .value_name("NAME");
+  command.option("--include", wanted.include, "Only runs that match; may be repeated")
+      .value_name("PATTERN")
+      .one_value_each();
+  command.option("--exclude", wanted.exclude, "No runs that match; may be repeated")
+      .value_name("PATTERN")
+      .one_value_each();
+  command.on_run([&](const ClientOptions& options) { import_experiment(options, wanted); });
 }
 
 void list_experiments(const ClientOptions& options, bool all_users) {
@@ -196,8 +245,9 @@ void declare_delete_event_files(Subcommand& group) {
 }  // namespace
 
 void add_experiment_group(Subcommand& program) {
-  Subcommand group = program.add_group("experiment", "Register, list, rename and delete experiments");
+  Subcommand group = program.add_group("experiment", "Register, import, list, rename and delete experiments");
   declare_create_experiment(group);
+  declare_import_experiment(group);
   declare_list_experiments(group);
   declare_show_experiment(group);
   declare_rename_experiment(group);

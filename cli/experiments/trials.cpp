@@ -11,6 +11,7 @@
 #include "cli/experiments/deletions.hpp"
 #include "cli/experiments/lookup.hpp"
 #include "cli/logs/logs.hpp"
+#include "common/events/metric_names.hpp"
 #include "master/experiments/model/metrics.hpp"
 
 namespace tbhub::cli {
@@ -68,16 +69,60 @@ void declare_create_trial(Subcommand& group) {
   command.on_run([&](const ClientOptions& options) { create_trial(options, experiment, trial); });
 }
 
+/// The stored summaries are still worth listing if the files cannot be read.
+void refresh_trials(const Client& client, int experiment_id) try {
+  const Json reply = client.post(fmt::format("/experiments/{}/refresh", experiment_id), {{"wait", "3s"}});
+  if (reply.at("done") == false)
+    say("Note: the event files are still being read, so the list may be behind them.");
+  for (const Json& warning : reply.at("warnings"))
+    say("Warning: the list may be behind the event files, as " + text_of(warning));
+} catch (const Error& error) {
+  if (!is_transient(error)) throw;
+}
+
+/// Returns the first few pairs, because a trainer may log over a hundred.
+std::string some_pairs(const Json& values, const Strings& names, const char* field = nullptr) {
+  constexpr std::size_t kMaxPairs = 6;
+  Strings pairs;
+  for (const std::string& name : names) {
+    if (!values.contains(name)) continue;
+    pairs.push_back(pairs.size() == kMaxPairs
+                        ? "..."
+                        : name + "=" + short_text(field == nullptr ? values[name] : values[name].at(field)));
+    if (pairs.size() > kMaxPairs) break;
+  }
+  return join(pairs, " ");
+}
+
+/// Puts first the hyperparameters in which the trials differ.
+Strings hparam_names_of(const Json& trials) {
+  std::map<std::string, bool> varies;
+  for (const Json& trial : trials) {
+    for (const auto& [name, value] : trial.at("hparams").items())
+      varies[name] |= value != trials.front().at("hparams").value(name, Json()) && !events::names_run(name);
+  }
+  Strings names;
+  for (const auto& [name, does] : varies) names.push_back(name);
+  std::ranges::stable_partition(names, [&varies](const std::string& name) { return varies.at(name); });
+  return names;
+}
+
 void list_trials(const ClientOptions& options, const std::string& experiment) {
   const Client client(options);
   const int experiment_id = find_experiment_id(client, experiment);
-  const Json reply = client.get(fmt::format("/experiments/{}/trials", experiment_id));
+  refresh_trials(client, experiment_id);
+  const Json reply =
+      client.get(fmt::format("/experiments/{}/trials?metricNames={}", experiment_id, !options.json));
   if (options.json) return print_json(reply);
-  std::vector<Strings> rows{{"ID", "NAME", "STATE", "STEPS", "HPARAMS", "LATEST"}};
+  const Strings hparams = hparam_names_of(reply.at("trials"));
+  Strings metrics;
+  for (const Json& metric : reply.at("metrics")) metrics.push_back(metric.at("name"));
+  std::vector<Strings> rows{{"ID", "NAME", "STATE", "STEPS", "HPARAMS", "LATEST", "WARNING"}};
   for (const Json& trial : reply.at("trials")) {
     rows.push_back({text_of(trial.at("id")), trial.at("name"), plain_state(trial),
-                    text_of(trial.at("totalBatchesProcessed")), pairs_of(trial.at("hparams")),
-                    pairs_of(trial.at("latestMetrics"), "value")});
+                    text_of(trial.at("totalBatchesProcessed")), some_pairs(trial.at("hparams"), hparams),
+                    some_pairs(trial.at("latestMetrics"), metrics, "value"),
+                    non_finite_text(trial.at("nonFinite"))});
   }
   rows.size() > 1 ? print_table(rows)
                   : say(fmt::format("No trials yet. Add one with `tbhub trial create {}`.", experiment_id));

@@ -17,6 +17,12 @@ struct JobFilter {
   std::string experiment;
 };
 
+std::string note_of(const Json& job) {
+  Strings notes{outcome_of(job), non_finite_text(job.at("nonFinite"))};
+  std::erase(notes, "");
+  return join(notes, "; ");
+}
+
 void list_jobs(const ClientOptions& options, const JobFilter& filter) {
   const Client client(options);
   const int experiment_id = filter.experiment.empty() ? 0 : find_experiment_id(client, filter.experiment);
@@ -29,7 +35,7 @@ void list_jobs(const ClientOptions& options, const JobFilter& filter) {
   for (const Json& job : reply.at("jobs")) {
     rows.push_back({text_of(job.at("id")).substr(0, kShortIdLength), job.at("name"), owner_of(job),
                     job.at("experimentName"), plain_state(job), std::to_string(job.at("ranks").size()),
-                    age_of(job.at("submitTime")), pairs_of(job.at("params")), outcome_of(job)});
+                    age_of(job.at("submitTime")), pairs_of(job.at("params")), note_of(job)});
   }
   rows.size() > 1 ? print_table(rows)
                   : say("No jobs yet. Start one with `tbhub job run --experiment NAME -- COMMAND`.");

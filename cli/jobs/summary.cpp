@@ -43,6 +43,7 @@ void print_summary(const Json& job) {
       {"Job", fmt::format("{} ({})", text_of(job.at("name")), text_of(job.at("id")))},
       {"State", plain_state(job) + (exit_code.is_null() ? "" : ", with exit code " + text_of(exit_code))},
       {"Waiting", job.at("waitReason")},
+      {"Warning", non_finite_text(job.at("nonFinite"))},
       {"Owner", owner_of(job)},
       {"Experiment", fmt::format("{} ({}), as trial {}", text_of(job.at("experimentName")),
                                  text_of(job.at("experimentId")), text_of(job.at("trialId")))},

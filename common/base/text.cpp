@@ -133,6 +133,17 @@ std::string_view nearest(std::string_view word, const std::vector<std::string_vi
   return best == candidates.end() ? std::string_view() : *best;
 }
 
+std::string list_nearest(std::string_view word, std::vector<std::string_view> candidates) {
+  constexpr std::size_t kListed = 3;
+  Strings listed;
+  while (!candidates.empty() && listed.size() < kListed) {
+    const std::string_view best = nearest(word, candidates);
+    listed.push_back(quote(best));
+    std::erase(candidates, best);
+  }
+  return join(listed, ", ");
+}
+
 std::optional<std::string> likely_meant(std::string_view word, const Strings& candidates) {
   const auto distance = [word](const std::string& candidate) { return edit_distance(word, candidate); };
   const auto best = std::ranges::min_element(candidates, {}, distance);

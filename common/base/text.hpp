@@ -34,6 +34,8 @@ std::string quote(std::string_view text);
 
 /// Returns the candidate that takes the fewest edits to reach from `word`.
 std::string_view nearest(std::string_view word, const std::vector<std::string_view>& candidates);
+/// Lists the few candidates that are nearest to `word`, in quotes, for a message.
+std::string list_nearest(std::string_view word, std::vector<std::string_view> candidates);
 /// Returns the nearest candidate only if a slip of the fingers could have made `word` of it.
 std::optional<std::string> likely_meant(std::string_view word, const Strings& candidates);
 /// Quotes the text where a shell needs that, so that a command in a message is safe to paste.

@@ -40,6 +40,7 @@ constexpr std::uint32_t kTensorContent = 4;
 constexpr std::uint32_t kTensorFloats = 5;
 constexpr std::uint32_t kTensorDoubles = 6;
 constexpr std::uint32_t kTensorInts = 7;
+constexpr std::uint32_t kTensorStrings = 8;
 constexpr std::uint32_t kTensorInt64s = 10;
 constexpr std::uint32_t kTensorBools = 11;
 constexpr std::uint32_t kTensorHalves = 13;

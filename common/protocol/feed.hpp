@@ -38,8 +38,8 @@ struct TrialUpdate {
   std::string run;
   /// Where the trial's own event files lie, if anywhere.
   std::string logs;
-  /// `logs` lies beside those of the experiment's other trials, so one search finds them all.
-  bool has_siblings = false;
+  /// The folder, `logs` or one above it, whose one search also finds the logs of other trials.
+  std::string root;
   /// A user named `logs`, and so may have mistyped it.
   bool has_named_logs = false;
   /// The trial's job is over, so its files will not change.
@@ -56,7 +56,7 @@ struct TrialUpdate {
   std::int64_t revision = 0;
   std::string records;
 };
-TBHUB_FIELDS(TrialUpdate, trial_id, is_deleted, run, logs, has_siblings, has_named_logs, is_final, store,
+TBHUB_FIELDS(TrialUpdate, trial_id, is_deleted, run, logs, root, has_named_logs, is_final, store,
              allowed_paths, account, privacy, replaces, revision, records)
 
 std::string encode(const FeedRequest& request);

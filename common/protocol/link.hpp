@@ -22,6 +22,8 @@ constexpr std::string_view kInstanceHeader = "Tbhub-Agent-Instance";
 constexpr std::string_view kPoolHeader = "Tbhub-Pool";
 constexpr std::string_view kGatewaySecretHeader = "Tbhub-Gateway-Secret";
 constexpr std::string_view kAllocationHeader = "Tbhub-Allocation";
+/// Marks a request for tbhub's own routes of a data server, which TensorBoard must never answer.
+constexpr std::string_view kDataHeader = "Tbhub-Data";
 /// Within a board. The gateway counts a request for it as activity, and answers it itself.
 constexpr std::string_view kHeartbeatPath = "/_tbhub/heartbeat";
 

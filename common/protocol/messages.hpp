@@ -9,6 +9,7 @@
 #include "common/base/fields.hpp"
 #include "common/protocol/agent_info.hpp"
 #include "common/protocol/allocation.hpp"
+#include "common/protocol/feed.hpp"
 #include "common/protocol/job.hpp"
 #include "common/protocol/path_status.hpp"
 #include "common/protocol/profiling.hpp"
@@ -224,6 +225,27 @@ struct ReadFile {
 };
 TBHUB_FIELDS(ReadFile, request_id, root, path, offset, length, allowed_paths, store, account)
 
+/// Mirror a source with no TensorBoard, so that the master can fetch its summaries from the gateway as it
+/// would from a board. The `Answer` says `Folder` once the gateway knows the reader.
+struct OpenReader {
+  std::int64_t request_id = 0;
+  std::string reader_id;
+  int owner_id = 0;
+  SourceSpec source;
+  /// For an experiment, these take the place of the feed, and have no records.
+  std::vector<TrialUpdate> trials;
+  Strings allowed_paths;
+  UnixAccount account;
+  std::int64_t memory_bytes = 0;
+};
+TBHUB_FIELDS(OpenReader, request_id, reader_id, owner_id, source, trials, allowed_paths, account,
+             memory_bytes)
+
+struct CloseReader {
+  std::string reader_id;
+};
+TBHUB_FIELDS(CloseReader, reader_id)
+
 /// From a Kubernetes agent to a pod's sidecar, whose master it is: the board's container has ended.
 struct Ended {
   int code = 0;
@@ -231,8 +253,9 @@ struct Ended {
 };
 TBHUB_FIELDS(Ended, code, out_of_memory)
 
-using MasterMessage = std::variant<Welcome, Run, Stop, Release, Stat, DeleteFolder, Refresh, Browse, Measure,
-                                   CloseIfIdle, Reopen, RunJob, SampleJob, ReadFile, Ended, LogsStored>;
+using MasterMessage =
+    std::variant<Welcome, Run, Stop, Release, Stat, DeleteFolder, Refresh, Browse, Measure, CloseIfIdle,
+                 Reopen, RunJob, SampleJob, ReadFile, Ended, LogsStored, OpenReader, CloseReader>;
 
 std::string encode(const AgentMessage& message);
 std::string encode(const MasterMessage& message);

@@ -87,19 +87,22 @@ struct Master::Parts {
   WorkerPools pools;
   std::atomic<bool> is_stopping = false;
   WorkloadCache workloads;
+  AccountAccess access{site, accounts, credentials, database};
+  CallContext context{cluster_id, site, policy, control.directory(), access};
+  SummaryFetcher fetcher{links, control.directory()};
+  Summariser summariser{{context, database, control, links, refresher, fetcher}};
   Features features{
       .accounts = {accounts, credentials, throttles, provider, database, config.oidc,
                    config.max_token_lifetime},
-      .boards = {control, database, links, *locator, credentials, config.max_share_lifetime},
+      .boards = {control, database, links, *locator, summariser, credentials, config.max_share_lifetime},
       .cluster = {config, control, database, authority, is_stopping,
                   [this] { return forwarder.is_leader_unreachable(); }},
       .determined = {database, refresher, workloads, config.oidc, config.cluster_name, random_uuid()},
-      .experiments = {control, database, links, *locator, refresher, pools.general},
+      .experiments = {control, database, links, *locator, refresher, pools.general,
+                      std::bind_front(&SummaryFetcher::has_reader, &fetcher)},
       .jobs = {control, database, links, *locator, refresher, load, pools.downloads},
       .logs = {database, load, pools.general},
       .proxy = {assets}};
-  AccountAccess access{site, accounts, credentials, database};
-  CallContext context{cluster_id, site, policy, control.directory(), access};
   Dispatcher dispatcher{bound_routes(features), error_style(), context, leader_state, load, pools};
   BoardAuth board_auth{site, credentials, control.directory()};
   Proxy proxy{control, board_auth, site, policy, refresher, assets, load};
@@ -141,6 +144,7 @@ Master::~Master() {
   parts_->server.drain(kDrainTimeout);
   // Each part stops before the parts that it calls.
   parts_->control.stop();
+  parts_->summariser.stop();
   parts_->dispatcher.stop();
   parts_->board_auth.stop();
 

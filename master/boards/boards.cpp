@@ -1,30 +1,20 @@
 #include <nlohmann/json.hpp>
 
-#include "common/base/crypto.hpp"
 #include "master/accounts/lookup.hpp"
 #include "master/boards/config/board_config.hpp"
 #include "master/boards/config/source_list.hpp"
+#include "master/boards/making.hpp"
 #include "master/boards/selection.hpp"
 #include "master/boards/views.hpp"
 #include "master/cluster/pools.hpp"
 #include "master/core/model/fingerprint.hpp"
-#include "master/core/model/task_names.hpp"
 #include "master/experiments/lookup.hpp"
 #include "master/http/replies.hpp"
-#include "master/logs/log_tables.hpp"
 
 namespace tbhub::master {
 namespace {
 
 constexpr Duration kMeasureTimeout = 3s;
-
-/// Returns a board with an ID and an unused name.
-Board new_board(const Call& call, const User& owner) {
-  Board board{{.id = random_uuid(), .owner_id = owner.id, .owner_name = owner.name}};
-  for (int attempt = 0; board.name.empty() || call.directory().has_board_named(board.name); ++attempt)
-    board.name = random_task_name(attempt);
-  return board;
-}
 
 Json described(const Call& call, const BoardView& board) {
   return {{"tensorboard", board_object(call, board)}, {"config", effective_config(board, call.policy())}};
@@ -65,34 +55,6 @@ void settle_runtime(const Call& call, BoardConfig& config) {
     throw Error(Code::PermissionDenied,
                 "only an admin may set environment variables on agents with the process runtime");
   }
-}
-
-void inherit_image(const Permissions& permissions, const std::string& image, BoardConfig& config,
-                   Strings& notes) {
-  if (!config.image.empty() || image.empty()) return;
-  if (permissions.allows_image(image)) {
-    config.image = image;
-  } else {
-    notes.push_back(
-        fmt::format("the experiment's image {} is not allowed, so the default image is used", quote(image)));
-  }
-}
-
-/// Starts the experiment's single board, which belongs to the experiment's owner, unless it is running.
-Receipt open_board_of(const BoardServices& services, const Call& call, const Experiment& experiment) {
-  Board board = new_board(call, *call.organisation()->user(experiment.owner_id));
-  board.workspace_id = experiment.workspace_id;
-  board.config.priority = call.policy().default_priority;
-  board.sources = add_sources({}, {source_of(services, call, experiment, {}, board.config)});
-  const Permissions permissions = call.permissions(board.ownership());
-  Strings notes;
-  inherit_image(permissions, experiment.image, board.config, notes);
-  board.config.pool = choose_pool(call, permissions, "", "");
-  board.fingerprint = fingerprint_of(board);
-  board.sources.front().location = locate_allowed(services, call, board).locations[board.sources.front().uri];
-  const Receipt receipt = services.control.call(event::Launch{board, true});
-  if (!receipt.reused) call.audit("board.launch", label_of(board), uris_of(board.sources));
-  return receipt;
 }
 
 http::Response open_experiment_board(const BoardServices& services, const Call& call) {
@@ -194,10 +156,7 @@ http::Response set_priority(const BoardServices& services, const Call& call) {
 }
 
 http::Response delete_board(const BoardServices& services, const Call& call) {
-  const BoardPtr board = call.board();
-  LogTables(services.database).clear({board->id});
-  services.control.call(event::Delete{board->id});
-  call.audit("board.delete", label_of(*board));
+  remove_board(services, call, *call.board());
   return empty_reply();
 }
 

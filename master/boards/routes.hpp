@@ -3,6 +3,7 @@
 #include "master/accounts/auth/credential_registry.hpp"
 #include "master/cluster/path_locator.hpp"
 #include "master/http/route.hpp"
+#include "master/summaries/summariser.hpp"
 
 namespace tbhub::master {
 
@@ -11,6 +12,7 @@ struct BoardServices {
   ConnectionPool& database;
   Links& links;
   PathLocator& locator;
+  Summariser& summariser;
   CredentialRegistry& credentials;
   Duration max_share_lifetime;
 };
@@ -21,10 +23,11 @@ RouteTable<BoardServices> board_list_routes();
 RouteTable<BoardServices> source_routes();
 RouteTable<BoardServices> share_routes();
 RouteTable<BoardServices> place_routes();
+RouteTable<BoardServices> summary_routes();
 
 inline RouteTable<BoardServices> board_routes() {
-  return joined(
-      {board_lifecycle_routes(), board_list_routes(), source_routes(), share_routes(), place_routes()});
+  return joined({board_lifecycle_routes(), board_list_routes(), source_routes(), share_routes(),
+                 place_routes(), summary_routes()});
 }
 
 }  // namespace tbhub::master

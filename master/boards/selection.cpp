@@ -1,9 +1,10 @@
 #include "master/boards/selection.hpp"
 
 #include "master/boards/config/source_list.hpp"
+#include "master/boards/summaries.hpp"
 #include "master/config/storage.hpp"
 #include "master/experiments/lookup.hpp"
-#include "master/experiments/metric_table.hpp"
+#include "master/experiments/summary_table.hpp"
 
 namespace tbhub::master {
 namespace {
@@ -17,49 +18,47 @@ std::vector<int> read_ids(const Setting& list, std::string_view noun, std::size_
   return {ids.begin(), ids.end()};
 }
 
-/// Guesses the direction of a metric that is not the searcher's. The reply says which direction was used.
-bool is_higher_better(const std::string& metric) {
-  std::string words = lower(metric);
-  std::ranges::replace_if(
-      words, [](char c) { return c == '/' || c == '-' || c == '.' || c == '@' || c == ' '; }, '_');
-  const Strings scores{"acc",    "accuracy", "auc",   "auroc",     "bleu", "dice", "f1",
-                       "iou",    "map",      "miou",  "precision", "psnr", "r2",   "recall",
-                       "return", "reward",   "rouge", "score",     "ssim"};
-  return std::ranges::any_of(split(words, '_'),
-                             [&](std::string_view word) { return contains(scores, word); });
+/// Returns the name of the metric that the user means, or throws.
+std::string metric_meant(const Experiment& experiment, const Strings& names, std::string metric,
+                         const Strings& problems) {
+  if (metric.starts_with(kMetricPrefix)) metric.erase(0, kMetricPrefix.size());
+  // As in Determined, a name that both groups have means the validation metric.
+  if (contains(names, "val_" + metric)) return "val_" + metric;
+  if (contains(names, metric)) return metric;
+  if (names.empty()) {
+    throw Error(Code::InvalidArgument,
+                "experiment {} has no metrics to rank by{}; leave out --top, or choose trials with --trial",
+                experiment.id, problems.empty() ? "" : ", as " + problems.front());
+  }
+  constexpr std::size_t kMaxListed = 10;
+  throw Error(Code::InvalidArgument, "{}; give --by with one of its metrics{}",
+              metric.empty()
+                  ? fmt::format("experiment {} does not say which metric ranks its trials", experiment.id)
+                  : fmt::format("no trial of experiment {} has the metric {}", experiment.id, quote(metric)),
+              names.size() <= kMaxListed ? ": " + join(names, ", ")
+                                         : ", such as " + list_nearest(metric.empty() ? "val_loss" : metric,
+                                                                       {names.begin(), names.end()}));
 }
 
-std::vector<int> best_trials(const BoardServices& services, const Setting& top, const Experiment& experiment,
-                             Strings& notes) {
+std::vector<int> best_trials(const BoardServices& services, const Call& call, const Setting& top,
+                             Time deadline, const Experiment& experiment, Strings& notes) {
   top.allow_keys({"count", "metric", "smallerIsBetter"});
   std::ignore = top["count"].required_text();
   const int count = top["count"].integer(0, 1, kMaxChosenTrials);
-  std::string metric = top["metric"].text(experiment.searcher_metric);
-  if (metric.starts_with(kMetricPrefix)) metric.erase(0, kMetricPrefix.size());
-
-  MetricTable metrics(services.database);
-  Strings names = metrics.tags(experiment.id);
-  for (std::string& name : names) name.erase(0, kMetricPrefix.size());
-  // As in Determined, a name that both groups have means the validation metric.
-  const std::string name = contains(names, "val_" + metric) ? "val_" + metric : metric;
-  if (names.empty()) {
-    throw Error(
-        Code::InvalidArgument,
-        "experiment {} has no reported metrics to rank by; leave out --top, or choose trials with --trial",
-        experiment.id);
+  const std::optional<Strings> problems = await_refresh(services, call, experiment, deadline - now());
+  if (!problems) {
+    throw Error(Code::DeadlineExceeded,
+                "the event files of experiment {} are still being read, so it cannot be ranked yet; try "
+                "again in a moment",
+                experiment.id);
   }
-  if (!contains(names, name)) {
-    throw Error(Code::InvalidArgument, "{}; give --by with one of its metrics: {}",
-                metric.empty()
-                    ? fmt::format("experiment {} does not say which metric ranks its trials", experiment.id)
-                    : fmt::format("no trial of experiment {} has reported {}", experiment.id, quote(metric)),
-                join(names, ", "));
-  }
-  const bool searched = metric == experiment.searcher_metric || metric == "val_" + experiment.searcher_metric;
-  const bool smaller =
-      top["smallerIsBetter"].boolean(searched ? experiment.smaller_is_better : !is_higher_better(metric));
-  std::vector<int> ids =
-      metrics.best_trials(experiment.id, std::string(kMetricPrefix) + name, smaller, count);
+  SummaryTable summaries(services.database);
+  const std::string name = metric_meant(experiment, summaries.metric_names(experiment.id),
+                                        top["metric"].text(experiment.searcher_metric), *problems);
+  const bool smaller = top["smallerIsBetter"].boolean(!is_higher_better(experiment, name));
+  std::vector<int> ids = summaries.best_trials(experiment.id, name, smaller, count);
+  for (const std::string& problem : *problems)
+    notes.push_back("the ranking may miss the newest event files, as " + problem);
   Strings listed;
   for (const int id : ids) listed.push_back(std::to_string(id));
   notes.push_back(fmt::format("the trials of experiment {} with the {} {} have the IDs {}", experiment.id,
@@ -104,11 +103,13 @@ Selected read_selection(const BoardServices& services, const Call& call, const S
          with_field("trialIds", [&] { return trials_for(services.database, call, ids, Role::Viewer); }))
       chosen[trial.experiment_id].push_back(trial.id);
   }
+  const Time deadline = now() + kMaxSummaryWait;
   for (auto& [id, trial_ids] : chosen) {
     const Experiment experiment = with_field("experimentIds", [&, wanted = id] {
       return experiment_for(services.database, call, wanted, Role::Viewer);
     });
-    if (body["top"].present()) trial_ids = best_trials(services, body["top"], experiment, notes);
+    if (body["top"].present())
+      trial_ids = best_trials(services, call, body["top"], deadline, experiment, notes);
     selected.sources.push_back(source_of(services, call, experiment, std::move(trial_ids), config));
     selected.image = experiment.image;
   }

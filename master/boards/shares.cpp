@@ -87,8 +87,10 @@ http::Response open_share(const BoardServices& services, const Call& call) {
   // The key goes into a cookie, and so out of the address, where the board's own code could read it.
   const std::string path = fmt::format("/proxy/{}/", board->id);
   http::Response response = http::redirect(303, call.site().path_to(path));
-  response.headers.push_back(
-      call.site().cookie(kShareCookie, key, guest.credential->expires_at - now(), call.request, path));
+  for (const std::string& within : {path, fmt::format("/api/v1/tensorboards/{}/", board->id),
+                                    fmt::format("/ui/boards/{}/runs", board->id)})
+    response.headers.push_back(
+        call.site().cookie(kShareCookie, key, guest.credential->expires_at - now(), call.request, within));
   return response;
 }
 

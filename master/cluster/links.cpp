@@ -14,6 +14,7 @@ namespace {
 
 /// A Kubernetes agent reports on each of its pods when it connects.
 constexpr std::int64_t kMaxWaitingEventsPerAgent = 50000;
+constexpr Duration kStopCheckInterval = 100ms;
 constexpr std::size_t kQuickMessageBytes = 4 * kKiB;
 constexpr std::size_t kLargestLogsBytes = 256 * kKiB;
 
@@ -212,7 +213,8 @@ void Links::send(const std::string& agent_id, const protocol::MasterMessage& mes
     found->second->channel->send(std::move(text));
 }
 
-Links::Answers Links::ask(std::map<std::string, protocol::MasterMessage> questions, Duration limit) {
+Links::Answers Links::ask(std::map<std::string, protocol::MasterMessage> questions, Duration limit,
+                          const std::stop_token& stop) {
   std::map<std::string, std::pair<std::int64_t, std::future<protocol::Answer>>> asked;
   for (auto& [agent_id, question] : questions) {
     Lock lock(mutex_);
@@ -226,11 +228,15 @@ Links::Answers Links::ask(std::map<std::string, protocol::MasterMessage> questio
         question);
     send(agent_id, question);
   }
-  const auto deadline = std::chrono::steady_clock::now() + limit;
+  const Time deadline = now() + limit;
   Answers answers;
   for (auto& [agent_id, question] : asked) {
     auto& [id, answer] = question;
-    if (answer.wait_until(deadline) == std::future_status::ready) answers[agent_id] = answer.get();
+    while (!stop.stop_requested() &&
+           answer.wait_for(std::min(kStopCheckInterval, deadline - now())) != std::future_status::ready &&
+           now() < deadline)
+      continue;
+    if (answer.wait_for(0s) == std::future_status::ready) answers[agent_id] = answer.get();
     const Lock lock(mutex_);
     questions_.erase(id);
   }

@@ -34,7 +34,8 @@ class Links {
   using Answers = std::map<std::string, protocol::Answer>;
   /// Sends each agent its question, and fills in the `request_id` that the message must have. Blocks for up
   /// to `limit`, and leaves out the agents that did not answer.
-  Answers ask(std::map<std::string, protocol::MasterMessage> questions, Duration limit);
+  Answers ask(std::map<std::string, protocol::MasterMessage> questions, Duration limit,
+              const std::stop_token& stop = {});
 
  private:
   struct Link;

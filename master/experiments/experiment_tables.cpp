@@ -40,15 +40,17 @@ std::string select_experiments(std::string_view condition) {
                      kTrialState, condition);
 }
 
-/// The order's key is `$4`.
+/// The order's key is `$4`, and the prefix of reported metrics is `$5`.
 std::string_view sort_key(TrialOrder::By by) {
   constexpr std::array<std::string_view, 6> kKeys{
       "t.id",
       "t.name",
       kTrialState,
-      "t.steps_completed",
-      "nullif(coalesce(t.hparams -> $4::text, t.hparams #> string_to_array($4, '.')), 'null')",
-      "nullif((t.series -> $4::text ->> 'last_value')::float8, 'NaN')"};
+      "greatest(t.steps_completed, s.last_step)",
+      "nullif(coalesce(t.hparams -> $4::text, t.hparams #> string_to_array($4, '.'), s.hparams -> $4::text), "
+      "'null')",
+      "nullif(coalesce(t.series -> ($5 || $4::text) ->> 'last_value', s.metrics -> $4::text ->> "
+      "'value')::float8, 'NaN')"};
   return kKeys.at(static_cast<std::size_t>(by));
 }
 
@@ -115,6 +117,30 @@ int ExperimentTables::add(const Trial& trial, const IsTaken& is_taken) {
   Strings columns = columns_of<Trial>();
   columns.emplace_back("hparams");
   return pool_.query(insert_once("trials", columns, "experiment_id"), {parameter(row)}).at(0);
+}
+
+ExperimentTables::Imported ExperimentTables::import_trials(int experiment_id, int user_id,
+                                                           const std::string& source,
+                                                           const std::vector<Trial>& found) {
+  Json rows = Json::array();
+  for (const Trial& trial : found) rows.push_back({{"logs", trial.logs}, {"name", trial.name}});
+  const Strings parameters{std::to_string(experiment_id), parameter(std::move(rows))};
+  Imported imported;
+  // The external ID keeps two imports at the same time from adding a run twice.
+  imported.added = pool_
+                       .query(R"(
+      INSERT INTO trials (experiment_id, external_id, task_id, name, labels, hparams, state, logs, imported_from,
+                          placed_by, progress, ended_at)
+      SELECT $1, 'import/' || encode(sha256(convert_to(r.logs, 'UTF8')), 'hex'), $1::integer || '.' || gen_random_uuid(),
+             r.name, '[]', '{}', 'COMPLETED', r.logs, $3, $4, 1, now()
+      FROM jsonb_to_recordset($2) AS r (logs text, name text)
+      WHERE NOT EXISTS (SELECT FROM trials WHERE experiment_id = $1 AND logs = r.logs)
+      ON CONFLICT DO NOTHING RETURNING id)",
+                              {parameters[0], parameters[1], source, std::to_string(user_id)})
+                       .size();
+  imported.trials = select_trials(
+      "e.id = $1 AND t.logs IN (SELECT logs FROM jsonb_to_recordset($2) AS r (logs text))", parameters);
+  return imported;
 }
 
 std::optional<Experiment> ExperimentTables::experiment(int id) {
@@ -240,14 +266,24 @@ std::optional<Trial> ExperimentTables::trial_with_external_id(int experiment_id,
 Paged<Trial> ExperimentTables::trials_of(int experiment_id, std::int64_t offset, std::int64_t limit,
                                          const TrialOrder& order) {
   const std::string id = std::to_string(experiment_id);
-  const std::string ordering =
-      fmt::format("ORDER BY {} {} NULLS LAST, t.id", sort_key(order.by), order.descending ? "DESC" : "");
+  const std::vector<int> ids =
+      Json(pool_.query(
+               fmt::format(R"(
+      SELECT t.id FROM trials t LEFT JOIN trial_summaries s ON s.trial_id = t.id
+      WHERE experiment_id = $1 AND $4::text || $5::text IS NOT NULL
+      ORDER BY {} {} NULLS LAST, t.id OFFSET $2 LIMIT nullif($3::bigint, 0))",
+                           sort_key(order.by), order.descending ? "DESC" : ""),
+               {id, std::to_string(offset), std::to_string(limit), order.key, std::string(kMetricPrefix)}))
+          .get<std::vector<int>>();
   // The page is chosen first, so that only its rows are turned into JSON.
-  return {select_trials(fmt::format(R"(t.id IN (
-              SELECT t.id FROM trials t WHERE experiment_id = $1 AND $4::text IS NOT NULL {0} OFFSET $2 LIMIT nullif($3::bigint, 0)) {0})",
-                                    ordering),
-                        {id, std::to_string(offset), std::to_string(limit), order.key}),
-          pool_.query("SELECT count(*) FROM trials WHERE experiment_id = $1", {id}).at(0)};
+  std::vector<Trial> by_id = trials(ids);
+  std::map<int, Trial*> found;
+  for (Trial& trial : by_id) found[trial.id] = &trial;
+  std::vector<Trial> rows;
+  for (const int one : ids) {
+    if (found.contains(one)) rows.push_back(std::move(*found.at(one)));
+  }
+  return {std::move(rows), pool_.query("SELECT count(*) FROM trials WHERE experiment_id = $1", {id}).at(0)};
 }
 
 std::vector<Trial> ExperimentTables::changed_trials(int experiment_id, const std::vector<int>& only,

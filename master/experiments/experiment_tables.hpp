@@ -21,7 +21,7 @@ struct ExperimentFilter {
 struct TrialOrder {
   enum class By : std::uint8_t { Id, Name, State, Steps, Hyperparameter, Metric };
   By by = By::Id;
-  /// A hyperparameter's name, with dots if it is nested, or a metric's tag.
+  /// A hyperparameter's name, with dots if it is nested, or a metric's.
   std::string key;
   bool descending = false;
 };
@@ -43,6 +43,15 @@ class ExperimentTables {
   /// Both return the new row's ID, or the ID of an existing row with the same external ID.
   int add(const Experiment& experiment, const IsTaken& is_taken);
   int add(const Trial& trial, const IsTaken& is_taken);
+
+  struct Imported {
+    std::size_t added = 0;
+    /// All trials that have those logs, new or not.
+    std::vector<Trial> trials;
+  };
+  /// Adds a completed trial with each one's name and logs, unless the experiment has one with those logs.
+  Imported import_trials(int experiment_id, int user_id, const std::string& source,
+                         const std::vector<Trial>& found);
 
   /// `changes` has any of `name`, `description` and `labels`.
   void update_experiment(int id, const Json& changes);

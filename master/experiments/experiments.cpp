@@ -1,5 +1,6 @@
 #include <nlohmann/json.hpp>
 
+#include "common/events/metric_names.hpp"
 #include "master/accounts/lookup.hpp"
 #include "master/config/values.hpp"
 #include "master/experiments/deletion.hpp"
@@ -20,14 +21,12 @@ constexpr int kCurvePoints = 40;
 
 bool is_descending(const http::Query& query) { return upper(query.get("orderBy")).ends_with("DESC"); }
 
-std::string tag_of(std::string_view metric) { return std::string(kMetricPrefix) + printable(metric); }
-
 TrialOrder read_order(const http::Query& query) {
   using enum TrialOrder::By;
   const std::string sort = query.get("sort");
   const std::string_view key = std::string_view(sort).substr(sort.find('.') + 1);
   if (sort.starts_with("hparams.")) return {Hyperparameter, printable(key), is_descending(query)};
-  if (sort.starts_with("metrics.")) return {Metric, tag_of(key), is_descending(query)};
+  if (sort.starts_with("metrics.")) return {Metric, printable(key), is_descending(query)};
   const std::map<std::string, TrialOrder::By> plain{
       {"", Id}, {"id", Id}, {"name", Name}, {"state", State}, {"steps", Steps}};
   if (!plain.contains(sort))
@@ -36,15 +35,38 @@ TrialOrder read_order(const http::Query& query) {
   return {plain.at(sort), "", is_descending(query)};
 }
 
-void add_curves(const ExperimentServices& services, const std::string& metric, Json& trials) {
+Json trial_list(const ExperimentServices& services, const Call& call, const Experiment& experiment,
+                const std::vector<Trial>& trials) {
+  const std::string metric = printable(call.query().get("curve"));
   std::vector<int> ids;
-  for (const Json& trial : trials) ids.push_back(trial.at("id"));
-  std::map<int, Points> outlines = MetricTable(services.database).outlines(ids, tag_of(metric), kCurvePoints);
-  for (Json& trial : trials) {
-    Json& curve = trial["curve"] = Json::array();
-    for (const Point& point : outlines[trial.at("id")])
+  ids.reserve(trials.size());
+  for (const Trial& trial : trials) ids.push_back(trial.id);
+  const TrialSummaries summaries = SummaryTable(services.database).of_trials(ids, metric);
+  std::map<int, Points> outlines;
+  if (!metric.empty())
+    outlines =
+        MetricTable(services.database).outlines(ids, std::string(kMetricPrefix) + metric, kCurvePoints);
+  Json list = Json::array();
+  for (const Trial& trial : trials) {
+    const TrialSummary& summary = summaries.at(trial.id);
+    Json& object = list.emplace_back(trial_object(call, experiment, trial, summary));
+    if (metric.empty()) continue;
+    Json& curve = object["curve"] =
+        outlines.contains(trial.id) ? Json::array() : summary.curves.value(metric, Json::array());
+    for (const Point& point : outlines[trial.id])
       curve.push_back(Json::array({point.step, number_json(point.value)}));
   }
+  return list;
+}
+
+void add_metric_names(const ExperimentServices& services, const Experiment& experiment, Json& body) {
+  Strings names = SummaryTable(services.database).metric_names(experiment.id);
+  body["metricNames"] = names;
+  std::multimap<int, std::string> ranked;
+  for (std::string& name : names) ranked.emplace(events::prominence_of(name), std::move(name));
+  Json& metrics = body["metrics"] = Json::array();
+  for (const auto& [prominence, name] : ranked)
+    metrics.push_back({{"name", name}, {"higherIsBetter", is_higher_better(experiment, name)}});
 }
 
 http::Response described(const Call& call, const Experiment& experiment) {
@@ -149,15 +171,9 @@ http::Response list_trials(const ExperimentServices& services, const Call& call)
   const Paged<Trial> found =
       ExperimentTables(services.database)
           .trials_of(experiment.id, query.count("offset"), Page::size_in(query), read_order(query));
-  Json list = Json::array();
-  for (const Trial& trial : found.rows) list.push_back(trial_object(call, experiment, trial));
-  if (const std::string metric = query.get("curve"); !metric.empty()) add_curves(services, metric, list);
-  Json body{{"trials", list}, {"pagination", Page(query, found.total).pagination()}};
-  if (query.flag("metricNames")) {
-    Json& names = body["metricNames"] = Json::array();
-    for (const std::string& tag : MetricTable(services.database).tags(experiment.id))
-      names.push_back(tag.substr(kMetricPrefix.size()));
-  }
+  Json body{{"trials", trial_list(services, call, experiment, found.rows)},
+            {"pagination", Page(query, found.total).pagination()}};
+  if (query.flag("metricNames")) add_metric_names(services, experiment, body);
   return reply(body);
 }
 
@@ -191,6 +207,7 @@ http::Response delete_event_files(const ExperimentServices& services, const Call
         throw Error(Code::FailedPrecondition, "on agent {}, {}", agent, statuses.front().message);
     }
   }
+  SummaryTable(services.database).forget_stored(experiment.id);
   call.audit("experiment.delete_files", label_of(experiment));
   return empty_reply();
 }

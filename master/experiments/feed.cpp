@@ -8,6 +8,7 @@
 #include "master/experiments/experiment_tables.hpp"
 #include "master/experiments/metric_table.hpp"
 #include "master/experiments/routes.hpp"
+#include "master/experiments/trial_logs.hpp"
 #include "master/experiments/visibility.hpp"
 
 namespace tbhub::master {
@@ -17,30 +18,13 @@ constexpr std::size_t kFeedPieceBytes = 512 * kKiB;
 
 double seconds_of(std::int64_t micros) { return static_cast<double>(micros) / 1e6; }
 
-/// TensorBoard's table is flat, so nested maps become dotted names.
-void flatten(const Json& object, const std::string& prefix, events::Hyperparameters& flat) {
-  for (auto entry = object.begin(); entry != object.end(); ++entry) {
-    const std::string name = prefix + entry.key();
-    if (entry->is_object()) {
-      flatten(*entry, name + ".", flat);
-    } else if (entry->is_number()) {
-      flat[name] = entry->get<double>();
-    } else if (entry->is_boolean()) {
-      flat[name] = entry->get<bool>();
-    } else {
-      flat[name] = entry->is_string() ? entry->get<std::string>() : dump_json(*entry);
-    }
-  }
-}
-
 class Feed final : public http::BodyStream, public std::enable_shared_from_this<Feed> {
  public:
   Feed(const ExperimentServices& services, const CallContext& context, const Board& board,
        const Source& source, protocol::FeedRequest request)
       : services_(services),
         context_(context),
-        board_owner_id_(board.owner_id),
-        has_other_viewers_(board.has_other_viewers()),
+        viewers_{board.owner_id, board.has_other_viewers()},
         experiment_path_(source.experiment_path),
         revisions_(std::move(request.revisions)),
         trials_(ExperimentTables(services.database)
@@ -52,7 +36,7 @@ class Feed final : public http::BodyStream, public std::enable_shared_from_this<
   }
 
   void next(std::function<void(Piece)> deliver) override {
-    if (!services_.workers.submit({std::to_string(board_owner_id_)},
+    if (!services_.workers.submit({std::to_string(viewers_.owner_id)},
                                   [self = shared_from_this(), deliver] { deliver(self->produce()); }))
       deliver({.failed = true});
   }
@@ -73,35 +57,14 @@ class Feed final : public http::BodyStream, public std::enable_shared_from_this<
     return piece;
   }
 
-  void grant(const Trial& trial, protocol::TrialUpdate& update) const {
-    const Permissions permissions(*context_.policy, context_.access.organisation(),
-                                  {trial.placed_by, trial.ownership.workspace_id});
-    const std::string folder(update.has_siblings ? folder_of(folder_of(update.logs)) : experiment_path_);
-    update.store = permissions.store_for(update.logs, folder);
-    update.allowed_paths = permissions.reach(
-        {Source{.uri = update.has_siblings ? folder : update.logs, .experiment_path = folder}}, {});
-    update.account = permissions.account();
-    // Whoever can write to the folder could put a link there, and so borrow the rights of the user who placed
-    // the trial.
-    const bool is_confined = has_other_viewers_ || trial.placed_by != board_owner_id_;
-    update.privacy = {
-        {{trial.placed_by}, trial.experiment_id}, personal_folders(*context_.policy), is_confined};
-  }
-
   protocol::TrialUpdate next_update() {
     const Trial& trial = trials_[position_];
     std::int64_t known = revisions_[trial.id];
     if (known < trial.rewritten_at || known > trial.revision) known = 0;
-    protocol::TrialUpdate update{.trial_id = trial.id,
-                                 .run = run_name(trial),
-                                 .logs = trial_path(trial, experiment_path_, context_.cluster_id),
-                                 .has_siblings = trial.logs.empty(),
-                                 .has_named_logs = !trial.logs.empty() && !trial.is_job(),
-                                 .is_final = trial.is_job() && trial.ended_at.has_value(),
-                                 .replaces = known == 0 && !previous_};
-    if (!update.logs.empty()) grant(trial, update);
-    events::Hyperparameters hparams;
-    if (update.replaces) flatten(parse_json(trial.hparams), "", hparams);
+    protocol::TrialUpdate update = describe_logs(context_, trial, experiment_path_, viewers_);
+    update.replaces = known == 0 && !previous_;
+    const events::Hyperparameters hparams =
+        update.replaces ? events::hyperparameters_of(parse_json(trial.hparams)) : events::Hyperparameters();
     if (!hparams.empty())
       events::append_hyperparameters(update.records, hparams, seconds_of(to_micros(trial.created_at)));
     for (const Resume& resume : trial.resumes) {
@@ -130,8 +93,7 @@ class Feed final : public http::BodyStream, public std::enable_shared_from_this<
 
   const ExperimentServices& services_;
   const CallContext& context_;
-  int board_owner_id_;
-  bool has_other_viewers_;
+  LogsViewers viewers_;
   std::string experiment_path_;
   std::map<int, std::int64_t> revisions_;
   std::vector<Trial> trials_;

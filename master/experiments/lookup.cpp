@@ -1,5 +1,8 @@
 #include "master/experiments/lookup.hpp"
 
+#include "master/accounts/lookup.hpp"
+#include "master/config/values.hpp"
+
 namespace tbhub::master {
 
 Experiment experiment_for(ConnectionPool& database, const Call& call, int id, std::optional<Role> needed) {
@@ -66,6 +69,19 @@ Experiment experiment_named(ConnectionPool& database, const Call& call, const st
           .workspace_id = home,
           .external_id = fmt::format("jobs/{}/{}", home, printable(name)),
           .name = name};
+}
+
+Experiment chosen_experiment(ConnectionPool& database, const Call& call, const Setting& body) {
+  const std::optional<int> workspace = chosen_workspace(call, body["workspaceId"], body["workspace"]);
+  if (!body["experimentId"].present()) {
+    if (body["experiment"].text().empty()) body["experiment"].fail("name the experiment to join or to begin");
+    return experiment_named(database, call, read_display_name(body["experiment"]), workspace);
+  }
+  if (body["experiment"].present()) body["experiment"].fail("give either this or experimentId");
+  Experiment experiment = experiment_for(database, call, id_from(body["experimentId"].text(), "experiment"));
+  if (workspace && *workspace != experiment.workspace_id)
+    body["workspace"].fail("the experiment lies in another");
+  return experiment;
 }
 
 }  // namespace tbhub::master

@@ -23,8 +23,11 @@ void point_at_first_trial(ConnectionPool& database, const Call& call, Source& so
 
 Trial trial_of_task(ConnectionPool& database, const Call& call, const std::string& task_id);
 /// Returns the experiment of this name that the user may add to, or else one without an ID, which its first
-/// job will create.
+/// job or import will create.
 Experiment experiment_named(ConnectionPool& database, const Call& call, const std::string& name,
                             std::optional<int> workspace_id);
+
+/// Returns the experiment that a request's `experimentId` names, or `experiment_named` for its `experiment`.
+Experiment chosen_experiment(ConnectionPool& database, const Call& call, const Setting& body);
 
 }  // namespace tbhub::master

@@ -298,25 +298,6 @@ std::map<int, Points> MetricTable::outlines(const std::vector<int>& trial_ids, c
   return found;
 }
 
-Strings MetricTable::tags(int experiment_id) {
-  const std::vector<Json> rows = pool_.query(
-      "SELECT DISTINCT to_jsonb(tag) FROM trials, jsonb_object_keys(series) tag WHERE experiment_id = $1 "
-      "ORDER BY 1",
-      {std::to_string(experiment_id)});
-  return Json(rows).get<Strings>();
-}
-
-std::vector<int> MetricTable::best_trials(int experiment_id, const std::string& tag, bool smaller_is_better,
-                                          int count) {
-  const std::vector<Json> rows =
-      pool_.query(fmt::format(R"(
-      SELECT t.id FROM trials t JOIN metric_chunks c ON c.trial_id = t.id AND c.tag = $2
-      WHERE t.experiment_id = $1 GROUP BY t.id ORDER BY {} NULLS LAST, t.id LIMIT $3)",
-                              smaller_is_better ? "min(lowest)" : "max(highest) DESC"),
-                  {std::to_string(experiment_id), tag, std::to_string(count)});
-  return Json(rows).get<std::vector<int>>();
-}
-
 AllSeries read_series(const Json& column) {
   AllSeries all;
   for (auto entry = column.begin(); entry != column.end(); ++entry) {

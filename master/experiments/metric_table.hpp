@@ -28,11 +28,6 @@ class MetricTable {
   /// series.
   std::map<int, Points> outlines(const std::vector<int>& trial_ids, const std::string& tag, int count);
 
-  /// The tags that any trial of the experiment has.
-  Strings tags(int experiment_id);
-  /// Ranks trials by the best value that each has reached, best first.
-  std::vector<int> best_trials(int experiment_id, const std::string& tag, bool smaller_is_better, int count);
-
  private:
   ConnectionPool& pool_;
 };

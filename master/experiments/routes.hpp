@@ -14,6 +14,8 @@ struct ExperimentServices {
   Refresher& refresher;
   /// The threads that continue a feed.
   WorkerPool& workers;
+  /// Says whether an agent has been told to open a reader of summaries.
+  std::function<bool(const std::string& agent_id, const std::string& reader_id)> has_reader;
 };
 
 // Each file ends with the routes of its handlers.

@@ -15,7 +15,8 @@ namespace {
 
 Json described(const ExperimentServices& services, const Call& call, int trial_id) {
   const Trial trial = trials_for(services.database, call, {trial_id}).front();
-  return {{"trial", trial_object(call, experiment_for(services.database, call, trial.experiment_id), trial)}};
+  return {{"trial", trial_object(call, experiment_for(services.database, call, trial.experiment_id), trial,
+                                 SummaryTable(services.database).of_trials({trial_id}).at(trial_id))}};
 }
 
 /// Asks the agents about the folder that a trial names, as a launch on that folder would.

@@ -4,7 +4,9 @@
 
 #include <limits>
 
+#include "common/events/summaries.hpp"
 #include "master/config/effective.hpp"
+#include "master/core/model/stored_json.hpp"
 #include "master/http/replies.hpp"
 
 namespace tbhub::master {
@@ -31,10 +33,7 @@ std::string label_of(const Experiment& experiment) {
 std::string label_of(const Trial& trial) { return fmt::format("{} ({})", trial.name, trial.id); }
 
 std::string logs_of(const Call& call, const Experiment& experiment, const Trial& trial) {
-  const std::string& root = experiment.storage.root;
-  return trial_path(trial,
-                    root.empty() ? "" : join_path(root, experiment_folder(call.cluster_id(), experiment.id)),
-                    call.cluster_id());
+  return trial_path(trial, storage_path_of(experiment, call.cluster_id()), call.cluster_id());
 }
 
 Json experiment_object(const Call& call, const Experiment& experiment) {
@@ -66,8 +65,18 @@ Json experiment_object(const Call& call, const Experiment& experiment) {
           {"originalConfig", ""}};
 }
 
-Json trial_object(const Call& call, const Experiment& experiment, const Trial& trial) {
+Json trial_object(const Call& call, const Experiment& experiment, const Trial& trial,
+                  const TrialSummary& summary) {
+  // What the trial itself has said counts before what is in its files.
+  Json hparams = parse_json(trial.hparams);
+  const events::Hyperparameters given = events::hyperparameters_of(hparams);
+  for (const auto& [name, value] : summary.hparams.items()) {
+    if (!given.contains(name)) hparams.emplace(name, value);
+  }
+  const std::optional<NonFinite> non_finite = non_finite_of(trial, summary);
   Json latest = Json::object();
+  for (const auto& [name, metric] : summary.metrics.items())
+    latest[name] = {{"step", metric.at("step")}, {"value", metric.at("value")}};
   for (const auto& [tag, series] : trial.series) {
     latest[tag.substr(kMetricPrefix.size())] = {{"step", series.last_step},
                                                 {"value", number_json(series.last_value)}};
@@ -82,11 +91,13 @@ Json trial_object(const Call& call, const Experiment& experiment, const Trial& t
           {"state", fmt::format("STATE_{}", to_string(trial.state))},
           {"startTime", format_time(trial.created_at)},
           {"endTime", time_or_null(trial.ended_at)},
-          {"hparams", parse_json(trial.hparams)},
+          {"hparams", hparams},
           {"restarts", std::max(trial.run_id - 1, 0)},
-          {"totalBatchesProcessed",
-           std::min<std::int64_t>(trial.steps_completed, std::numeric_limits<int>::max())},
+          {"totalBatchesProcessed", std::min<std::int64_t>(std::max(trial.steps_completed, summary.last_step),
+                                                           std::numeric_limits<int>::max())},
           {"logs", logs_of(call, experiment, trial)},
+          {"lastWrite", time_or_null(summary.last_write)},
+          {"nonFinite", non_finite ? Json(*non_finite) : Json()},
           {"latestMetrics", latest}};
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "master/experiments/model/experiment.hpp"
+#include "master/experiments/summary_table.hpp"
 #include "master/http/call.hpp"
 
 /// Experiments and trials as the API shows them.
@@ -13,6 +13,7 @@ std::string label_of(const Trial& trial);
 std::string logs_of(const Call& call, const Experiment& experiment, const Trial& trial);
 
 Json experiment_object(const Call& call, const Experiment& experiment);
-Json trial_object(const Call& call, const Experiment& experiment, const Trial& trial);
+Json trial_object(const Call& call, const Experiment& experiment, const Trial& trial,
+                  const TrialSummary& summary);
 
 }  // namespace tbhub::master

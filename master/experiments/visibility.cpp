@@ -34,7 +34,9 @@ namespace {
 
 http::Response answer_visibility(const ExperimentServices& services, const Call& call) {
   const protocol::VisibilityQuestion question = protocol::decode_visibility_question(call.request.body);
-  if (!board_of_calling_agent(call, question.allocation_id))
+  const std::string agent_id(call.request.headers.get(protocol::kAgentIdHeader));
+  if (!board_of_calling_agent(call, question.allocation_id) &&
+      !services.has_reader(agent_id, question.allocation_id))
     throw Error(Code::NotFound, "this agent does not run {}", quote(question.allocation_id));
   if (question.folders.size() > protocol::kMaxFoldersPerQuestion)
     throw Error(Code::InvalidArgument, "ask about up to {} folders at a time",

@@ -5,11 +5,6 @@
 #include "common/base/check.hpp"
 
 namespace tbhub::master {
-namespace {
-
-constexpr std::int64_t kDefaultPageSize = 1000;
-
-}  // namespace
 
 http::Response reply(const Json& body) { return http::json_response(dump_json(body) + "\n"); }
 
@@ -35,17 +30,5 @@ http::Response list_reply(std::string_view name, const Page& page,
   text += "]}\n";
   return http::json_response(std::move(text));
 }
-
-std::int64_t Page::size_in(const http::Query& query) {
-  return query.get("limit").empty() && !query.get("offset").empty() ? kDefaultPageSize : query.count("limit");
-}
-
-Page::Page(const http::Query& query, std::size_t count)
-    : begin(std::min(static_cast<std::size_t>(query.count("offset")), count)), end(count), total(count) {
-  const auto limit = static_cast<std::size_t>(size_in(query));
-  if (limit > 0) end = begin + std::min(limit, count - begin);
-}
-
-Json Page::pagination() const { return {{"startIndex", begin}, {"endIndex", end}, {"total", total}}; }
 
 }  // namespace tbhub::master

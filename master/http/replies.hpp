@@ -2,7 +2,7 @@
 
 #include "common/base/json.hpp"
 #include "common/http/message.hpp"
-#include "common/http/url.hpp"
+#include "common/http/page.hpp"
 #include "master/core/model/task.hpp"
 
 namespace tbhub::master {
@@ -18,19 +18,7 @@ std::string state_name(AllocationState state);
 /// appends. A long value is sent this way because a parsed document takes several times the room of its text.
 std::string open_member(const Json& object, std::string_view name);
 
-/// The part of a list that `offset` and `limit` ask for.
-struct Page {
-  /// Returns the page's size, or zero for all. A caller who gives an offset will read on from `endIndex`, and
-  /// so gets a default size.
-  static std::int64_t size_in(const http::Query& query);
-
-  Page(const http::Query& query, std::size_t count);
-  [[nodiscard]] Json pagination() const;
-
-  std::size_t begin;
-  std::size_t end;
-  std::size_t total;
-};
+using http::Page;
 
 /// Replies with the map `rest`, and the page's items under `name`. Only one item at a time is held as JSON,
 /// which takes several times the room of its text.

@@ -37,7 +37,7 @@ struct Site : SiteConfig {
 };
 
 constexpr std::string_view kSessionCookie = "auth";
-/// A share's cookie is set under the board's path at the master.
+/// A share's cookie is set under each of the board's paths at the master.
 constexpr std::string_view kShareCookie = "tbhub-share";
 /// A pass's cookie is set at the board's own host.
 constexpr std::string_view kPassCookie = "tbhub-board";

@@ -1,7 +1,7 @@
 #include <nlohmann/json.hpp>
 
-#include "master/accounts/lookup.hpp"
 #include "master/config/values.hpp"
+#include "master/core/model/stored_json.hpp"
 #include "master/experiments/lookup.hpp"
 #include "master/http/replies.hpp"
 #include "master/jobs/lookup.hpp"
@@ -54,6 +54,7 @@ Json job_object(const Call& call, const Job& job) {
       {"timeout", spec.timeout / 1s},
       {"ranks", ranks},
       {"monitored", job.is_monitored},
+      {"nonFinite", job.non_finite ? Json(*job.non_finite) : Json()},
       {"submitTime", format_time(job.created_at)},
       {"startTime", time_or_null(job.started_at())},
       {"endTime", time_or_null(job.ended_at)},
@@ -65,21 +66,6 @@ Json job_object(const Call& call, const Job& job) {
 
 http::Response described(const Call& call, const Job& job) { return reply({{"job", job_object(call, job)}}); }
 
-Experiment chosen_experiment(const JobServices& services, const Call& call, const Setting& body) {
-  const std::optional<int> workspace = chosen_workspace(call, body["workspaceId"], body["workspace"]);
-  if (!body["experimentId"].present()) {
-    if (body["experiment"].text().empty())
-      body["experiment"].fail("name the experiment that the job joins or begins");
-    return experiment_named(services.database, call, read_display_name(body["experiment"]), workspace);
-  }
-  if (body["experiment"].present()) body["experiment"].fail("give either this or experimentId");
-  Experiment experiment =
-      experiment_for(services.database, call, id_from(body["experimentId"].text(), "experiment"));
-  if (workspace && *workspace != experiment.workspace_id)
-    body["workspace"].fail("the experiment lies in another");
-  return experiment;
-}
-
 bool has_status(const Job& job, const std::string& status) {
   if (status == "live" || status == "ended") return job.ended_at.has_value() == (status == "ended");
   return status.empty() || equal_ignoring_case(status, to_string(job.state()));
@@ -89,9 +75,10 @@ http::Response submit_job(const JobServices& services, const Call& call) {
   const Setting body = call.body();
   JobRequest request = read_job_request(body, call.policy());
   return described(
-      call, *submit_with_trial(
-                services, call, std::move(request),
-                with_field("experiment", [&] { return chosen_experiment(services, call, body); }), body));
+      call,
+      *submit_with_trial(
+          services, call, std::move(request),
+          with_field("experiment", [&] { return chosen_experiment(services.database, call, body); }), body));
 }
 
 http::Response list_jobs(const Call& call) {

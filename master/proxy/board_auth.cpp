@@ -26,8 +26,9 @@ void require_own_page(const http::Request& request) {
 
 Visit BoardAuth::admit_at_master(const http::Request& request) const {
   const std::string_view path = request.path();
-  std::string prefix(path.substr(0, path.find('/', kProxyPrefix.size())));
-  const std::string id = prefix.substr(kProxyPrefix.size());
+  const std::optional<RunsPath> runs = runs_path_of(path);
+  std::string prefix(runs ? runs->prefix : path.substr(0, path.find('/', kProxyPrefix.size())));
+  const std::string id(name_of(prefix));
   Caller caller = caller_of(request, site_, credentials_, id);
   BoardPtr board = directory_.board(id);
   if (!board || !caller.user || caller.role_on(*board) == Role::None) {
@@ -40,7 +41,7 @@ Visit BoardAuth::admit_at_master(const http::Request& request) const {
     board = directory_.board_for(caller, id);
   }
   if (!is_safe(request)) site_.require_same_origin(request, caller.by_cookie);
-  return {std::move(caller), std::move(board), std::move(prefix)};
+  return {std::move(caller), std::move(board), std::move(prefix), runs.has_value()};
 }
 
 Visit BoardAuth::admit_at_own_host(const http::Request& request, const std::string& board_id) const {

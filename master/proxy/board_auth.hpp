@@ -18,8 +18,8 @@ class BoardAuth {
   BoardAuth(const Site& site, CredentialRegistry& credentials, const Directory& directory)
       : site_(site), credentials_(credentials), directory_(directory) {}
 
-  /// These admit a request for `/proxy/ID/...`, and one for the host with that ID. Both throw unless the
-  /// caller may see the board.
+  /// These admit a request for `/proxy/ID/...` or a `RunsPath`, and one for the host with that ID. Both throw
+  /// unless the caller may see the board.
   [[nodiscard]] Visit admit_at_master(const http::Request& request) const;
   [[nodiscard]] Visit admit_at_own_host(const http::Request& request, const std::string& board_id) const;
   /// Returns a permit that holds for as long as the same caller would be admitted again.

@@ -68,19 +68,21 @@ bool is_private(const http::Header& header) {
   return http::is_named(header, "Authorization") || http::is_named(header, "Cookie") ||
          http::is_named(header, "Forwarded") || http::is_named(header, protocol::kAllocationHeader) ||
          http::is_named(header, protocol::kGatewaySecretHeader) ||
+         http::is_named(header, protocol::kDataHeader) ||
          equal_ignoring_case(std::string_view(header.name).substr(0, kForwarded.size()), kForwarded);
 }
 
 }  // namespace
 
 bool Proxy::serves(std::string_view path) {
-  return path.starts_with(kProxyPrefix) || path.starts_with(kFontPrefix);
+  return path.starts_with(kProxyPrefix) || path.starts_with(kFontPrefix) || runs_path_of(path);
 }
 
 http::Action Proxy::route_at_master(http::Request& request) {
   try {
     if (request.target.starts_with(kFontPrefix)) return redirect_font(request);
     const Visit visit = board_auth_.admit_at_master(request);
+    if (visit.is_for_data) return route_to_runs(visit, request);
     // Without the slash, the page's relative links would lead out of the board.
     if (visit.prefix == request.path())
       return http::redirect(308, fmt::format("{}{}/{}", request.path_prefix, visit.prefix,
@@ -90,8 +92,7 @@ http::Action Proxy::route_at_master(http::Request& request) {
     return board_auth_.hand_over(visit, request);
   } catch (const Error& error) {
     if (!request.is_navigation()) throw;
-    return error.code() == Code::Unauthenticated ? web::redirect_to_login(request)
-                                                 : web::error_page(error, web::place_at_master(request));
+    return web::error_for(error, request);
   }
 }
 
@@ -131,6 +132,27 @@ std::optional<http::Relay> Proxy::route_directly(http::Request& request, const s
 
 void Proxy::count_request(const Visit& visit, http::Request& request) const {
   if (!request.slot) request.slot = load_.take(visit.caller, UserLoad::Kind::Request);
+}
+
+http::Action Proxy::route_to_runs(const Visit& visit, http::Request& request) {
+  if (request.method != "GET" && request.method != "HEAD") {
+    http::Response refusal =
+        http::error_response(Error(Code::Unimplemented, "tbhub serves {} only for GET, not {}",
+                                   quote(request.path()), quote(request.method)),
+                             405);
+    refusal.headers.add("Allow", "GET");
+    return refusal;
+  }
+  if (!runs_path_of(request.target)->is_page) return route_to_board(visit, request);
+  try {
+    // The board then starts while the browser loads the page's scripts.
+    if (policy_->is_asleep(*visit.board)) wake(visit, request);
+  } catch (const Error& error) {
+    log::debug("the page's own request will be told why: {}", error.what());
+  }
+  return web::application_page(
+      web::place_at_master(request),
+      {policy_->untouched_tab_timeout, true, visit.caller.is_guest() ? visit.board->name : ""});
 }
 
 http::Action Proxy::route_to_board(const Visit& visit, http::Request& request) {
@@ -182,6 +204,8 @@ http::Relay Proxy::relay_to(const Visit& visit, const http::Request& request) co
   http::append_header(added, "X-Forwarded-For", request.peer_address);
   http::append_header(added, protocol::kAllocationHeader, board.allocation_id);
   http::append_header(added, protocol::kGatewaySecretHeader, board.gateway_secret);
+  if (visit.is_for_data) http::append_header(added, protocol::kDataHeader, "true");
+  const http::Headers* own_host_headers = visit.at_own_host() ? &isolating_headers_ : nullptr;
   return {.upstream = board.gateway,
           .prefix = visit.prefix,
           .outer_prefix = request.path_prefix,
@@ -189,7 +213,7 @@ http::Relay Proxy::relay_to(const Visit& visit, const http::Request& request) co
           .added_headers = std::move(added),
           .activity = board.activity,
           .permit = board_auth_.permit_for(visit),
-          .response_headers = visit.at_own_host() ? &isolating_headers_ : nullptr,
+          .response_headers = visit.is_for_data ? &data_headers_ : own_host_headers,
           // A board changes nothing, so any request may be sent again.
           .retry = http::Retry{true, [this, seen = visit.board] {
                                  const BoardPtr latest = control_.directory().board(seen->id);
@@ -249,7 +273,7 @@ http::Response Proxy::ended(const Visit& visit, const http::Request& request) co
   // The message may quote the board's log, which a share does not grant.
   const std::string cause =
       visit.caller.is_guest() ? std::string(to_string(board.exit_reason)) : board.exit_message;
-  if (!request.is_navigation()) {
+  if (!request.is_navigation() || visit.is_for_data) {
     return http::error_response(
         Error(Code::FailedPrecondition, "the board has ended: {}\nStart it again with `tbhub restart {}`",
               cause, shell_word(board.name)),

@@ -34,6 +34,7 @@ class Proxy {
  private:
   /// Throws if the visitor has too many requests under way.
   void count_request(const Visit& visit, http::Request& request) const;
+  http::Action route_to_runs(const Visit& visit, http::Request& request);
   http::Action route_to_board(const Visit& visit, http::Request& request);
   http::Action route_to_running(const Visit& visit, std::string_view inner, http::Request& request);
   [[nodiscard]] http::Relay relay_to(const Visit& visit, const http::Request& request) const;
@@ -61,6 +62,10 @@ class Proxy {
   /// or an image.
   http::Headers isolating_headers_{{"Cross-Origin-Resource-Policy", "same-origin"},
                                    {"Content-Security-Policy", "frame-ancestors 'self'"}};
+  /// A data server has parsed users' files, so nothing that it sends may run as a page of the master's
+  /// origin.
+  http::Headers data_headers_{{"Cross-Origin-Resource-Policy", "same-origin"},
+                              {"Content-Security-Policy", "default-src 'none'; sandbox allow-downloads"}};
   /// The use count of this pointer is the number of files on their way into `assets_`.
   std::shared_ptr<int> asset_slots_ = std::make_shared<int>();
   WorkerPool workers_{2, 256};

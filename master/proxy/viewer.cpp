@@ -46,12 +46,12 @@ std::string location_of(const Visit& visit) {
 
 std::string viewer_tags(const Visit& visit, const Policy& policy, const web::Place& place) {
   const Board& board = *visit.board;
-  // A guest has no use for the web UI, and a board's own host may not know the master's address.
-  const std::string ui =
-      visit.caller.is_guest() || (visit.at_own_host() && place.home == "/")
-          ? ""
-          : fmt::format(R"( data-home="{}" data-id="{}"{})", web::escape_html(place.home), board.id,
-                        visit.caller.role_on(board) >= Role::Editor ? " data-may-share" : "");
+  // A board's own host may not know the master's address.
+  const std::string_view rights = visit.caller.role_on(board) >= Role::Editor ? " data-may-share" : "";
+  const std::string ui = visit.at_own_host() && place.home == "/"
+                             ? ""
+                             : fmt::format(R"( data-home="{}" data-id="{}"{})", web::escape_html(place.home),
+                                           board.id, visit.caller.is_guest() ? " data-is-guest" : rights);
   return fmt::format(R"(<link rel="stylesheet" href="{}"><script src="{}" data-base="{}" )"
                      R"(data-heartbeat-ms="{}" data-untouched-ms="{}" data-name="{}"{}></script>)",
                      web::static_url("board.css", place), web::static_url("board.js", place),

@@ -112,14 +112,18 @@ http::Response redirect_to_login(const http::Request& request) {
                                          http::percent_encode(request.target)));
 }
 
-http::Response application_page(const Place& place) {
+http::Response application_page(const Place& place, const ApplicationSettings& settings) {
   std::string html = fmt::format(R"(<link rel="stylesheet" href="{}">)", static_url("ui.css", place));
   // Without preloading, the browser would find the modules one import at a time.
-  for (const std::string& name : module_names())
+  Strings modules = module_names();
+  if (settings.shows_charts) modules.emplace_back("chart.min.js");
+  for (const std::string& name : modules)
     html += fmt::format(R"(<link rel="modulepreload" href="{}">)", static_url(name, place));
-  html += fmt::format(R"(<script type="module" src="{}"></script>
+  html +=
+      fmt::format(R"(<script type="module" src="{}" data-untouched-ms="{}" data-guests-board="{}"></script>
 <body><noscript><p class="card alone">These pages need JavaScript. The <code>tbhub</code> command does not.</p></noscript>)",
-                      static_url("main.js", place));
+                  static_url("main.js", place), settings.untouched_timeout / 1ms,
+                  escape_html(settings.guests_board_name));
   return document(200, "tbhub", html, place);
 }
 

@@ -33,8 +33,16 @@ http::Response login_page(int status, const LoginForm& form, const Place& place)
 http::Response device_page(int status, const User& user, std::string_view problem, const Place& place);
 http::Response device_confirmed_page(const User& user, const Place& place);
 http::Response redirect_to_login(const http::Request& request);
+struct ApplicationSettings {
+  /// A page that nobody touches stops keeping its board awake after this long, unless this is zero.
+  Duration untouched_timeout{};
+  /// The first view has charts, so their library is loaded at once.
+  bool shows_charts = false;
+  /// Is set for the holder of a share link, who gets only the page of that board's runs.
+  std::string guests_board_name;
+};
 /// The web UI, which draws itself from the API.
-http::Response application_page(const Place& place);
+http::Response application_page(const Place& place, const ApplicationSettings& settings);
 /// The page turns into the board by itself.
 http::Response progress_page(const Board& board, std::string_view step, const Place& place);
 http::Response ended_page(const Board& board, std::string_view cause, bool may_restart, const Place& place);

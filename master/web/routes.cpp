@@ -7,7 +7,7 @@ namespace tbhub::master {
 namespace {
 
 http::Response show_application(const Call& call) {
-  return web::application_page(web::place_at_master(call.request));
+  return web::application_page(web::place_at_master(call.request), {call.policy().untouched_tab_timeout});
 }
 
 http::Response get_static_file(const Call& call) {

@@ -12,6 +12,7 @@ from harness.api import OPENAPI, Api
 from harness.docker import IMAGE
 from harness.jobs import Job, submit
 from harness.profiling import Capture, small_client
+from harness.runs import write_run
 from harness.system import STAND_IN_BOARD
 
 ROUTES = {
@@ -42,6 +43,7 @@ class World:
     def __init__(self, cluster):
         self.admin = admin = cluster.api
         self.logs = str(cluster.logs)
+        write_run(cluster.logs / "b")
         self.numbers = itertools.count()
         users = {name: admin.add_user(name) for name in ["owner", *CALLERS[2:-1]]}
         self.owner = users["owner"]
@@ -183,6 +185,13 @@ SAMPLES = {
         lambda world: [world.board.id, world.board.share()["share"]["id"]]
     ),
     "GET /api/v1/tensorboards/{id}/usage": on_board(),
+    **{f"GET /api/v1/tensorboards/{{id}}/{name}": on_board() for name in ("runs", "columns", "scalars")},
+    "GET /api/v1/tensorboards/{id}/chart": on_board(query="?tag=loss"),
+    "GET /ui/boards/{id}/runs": on_board(),
+    "POST /api/v1/experiments/{id}/refresh": on(experiment),
+    "POST /api/v1/experiments/import": on(
+        body=lambda world: {"experimentId": world.experiment, "source": world.logs + "/b"}
+    ),
     "GET /api/v1/folders": lambda world, _: ([], None, f"?uri={world.logs}"),
     "GET /ui/{path}": on(lambda world: ["launch"]),
     "GET /api/v1/tasks/{id}": on_board(),

@@ -2,6 +2,7 @@ import contextlib
 import functools
 import json
 import re
+import urllib.parse
 
 import jsonschema
 import requests
@@ -109,6 +110,11 @@ class Api:
     def trial(self, experiment, **request):
         return self.post("/trials", {"experimentId": experiment, **request})["trial"]
 
+    def trials(self, experiment, query=""):
+        return {
+            trial["name"]: trial for trial in self.get(f"/experiments/{experiment}/trials?{query}")["trials"]
+        }
+
     def report(self, trial, steps, batches=None, group="training", run=1, **averages):
         metrics = {"avgMetrics": averages, "batchMetrics": batches}
         outer = {"trialRunId": run, "stepsCompleted": steps, "metrics": metrics}
@@ -187,6 +193,21 @@ class Board:
         response = self.view("data/runs")
         assert response.status_code == 200, response.text
         return sorted(response.json())
+
+    def data(self, route, **fields):
+        """Asks one of the API's routes for runs."""
+        return self.api.get(f"/tensorboards/{self.id}/{route}?{urllib.parse.urlencode(fields, True)}")
+
+    def data_refusal(self, route, **fields):
+        return self.api.refusal("GET", f"/tensorboards/{self.id}/{route}", params=fields)
+
+    def table(self, **fields):
+        return {run["name"]: run for run in self.data("runs", **fields)["runs"]}
+
+    def download(self, route, **fields):
+        response = self.api.raw("GET", f"/api/v1/tensorboards/{self.id}/{route}", params=fields)
+        assert response.status_code == 200, response.text
+        return response.content.decode()
 
     def points(self, run, tag="loss"):
         """Returns steps and values, or nothing while TensorBoard does not know the series."""

@@ -6,6 +6,7 @@ import wave
 
 import numpy
 from tensorboardX import SummaryWriter
+from tensorboardX import summary as summaries
 from tensorboardX.proto.event_pb2 import Event, SessionLog
 from tensorboardX.proto.graph_pb2 import GraphDef
 from tensorboardX.proto.summary_pb2 import Summary
@@ -49,6 +50,24 @@ def curve(steps, began=0, base=0, tag="loss"):
     return b"".join(
         summary(step, began + count, tag=tag, simple_value=base + step) for count, step in enumerate(steps)
     )
+
+
+def hparams(values, time=0):
+    return record(Event(wall_time=time, summary=summaries.hparams(values, {})[1]))
+
+
+def text(tag, content, time=0):
+    return record(Event(wall_time=time, summary=summaries.text(tag, content)))
+
+
+def typed_point(step, time, tag, value, kind):
+    """Returns a scalar as TensorFlow writes it. `kind` is `double` or `int64`."""
+    tensor = {"dtype": f"DT_{kind.upper()}", f"{kind}_val": [value]}
+    return summary(step, time, tag=tag, tensor=tensor, metadata={"plugin_data": {"plugin_name": "scalars"}})
+
+
+def put_run(folder, *records):
+    return put(folder / "events.out.tfevents.1", b"".join(records)).parent
 
 
 def restart(step, time):

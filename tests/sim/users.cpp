@@ -161,6 +161,7 @@ void JobClient::make_request() {
       if (world_.one_in(2)) return request(event::DeleteTrials{wanted_.spec->experiment_id});
       return request(event::DeleteJobs{{id}});
     case 2:
+      if (world_.one_in(2)) return request(event::FoundNonFinite{id, {"loss", 1, "NaN"}});
       return request(event::SetMonitored{id, world_.one_in(2)});
     case 3:
       return request(

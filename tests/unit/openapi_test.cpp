@@ -14,8 +14,12 @@ TEST_CASE("docs/openapi.yaml has the server's routes and no others, each with th
   const Strings rules{"open", "agent", "user", "viewer", "editor", "manager", "admin"};
   Strings served{"GET " + std::string(protocol::kLinkPath) + " agent",
                  "GET " + std::string(protocol::kProofPath) + " agent",
-                 "GET " + std::string(protocol::kTunnelPath) + " open", "GET /proxy/{id}/{path} guest",
-                 "GET /font-roboto/{path} open"};
+                 "GET " + std::string(protocol::kTunnelPath) + " open",
+                 "GET /proxy/{id}/{path} guest",
+                 "GET /font-roboto/{path} open",
+                 "GET /ui/boards/{id}/runs guest"};
+  for (const char* name : {"runs", "columns", "scalars", "chart"})
+    served.push_back(fmt::format("GET /api/v1/tensorboards/{{id}}/{} guest", name));
   for_each_feature([&](const auto& table, auto /*services*/) {
     for (const auto& row : table) {
       served.push_back(fmt::format("{} {} {}", row.route.method, row.route.pattern,

@@ -21,14 +21,17 @@ NEWEST_TICKED = b"Of over 500 runs, the charts show the %d newest. Tick others t
 
 
 def tick_newest_runs(script: bytes) -> bytes:
-    """Above 500 runs the page would tick none and show empty charts. This ticks the last in its list."""
+    """Above 500 runs the page would tick none and show empty charts. This ticks the last in its list.
+
+    A link that names its runs with a filter gets them all ticked.
+    """
     at = script.find(TICKING_MARK)
     found = TICKING.search(script, at - 32, at + 256) if at > 0 else None
     if not found:
         return script
     few, runs, test, run, ticks = (part.decode() for part in found.groups())
     code = (
-        f"{few}={runs}{test};for(let {run} of {runs})"
+        f"{few}={runs}{test}||/[?&]runFilter=/.test(location.search);for(let {run} of {runs})"
         f"{ticks}.has({run}.id)||{ticks}.set({run}.id,{few}||{runs}.includes({run},-{TICKED_RUNS}))"
     )
     return (script[: found.start()] + code.encode() + script[found.end() :]).replace(

@@ -48,15 +48,21 @@ FolderRuns::FolderRuns(std::vector<EventFile> files) : files_(std::move(files)) 
   for (std::size_t number = 0; const std::vector<const FileSeries*>& writer : group_by_writer(written)) {
     const std::string suffix = ++number == 1 ? "" : fmt::format("/[writer {}]", number);
     Joined joined = join_files(writer);
-    superseded_ += joined.superseded;
-    if (number == 1 || !joined.latest.empty()) runs_.push_back(run_with(suffix, std::move(joined.latest)));
+    const bool has_run = number == 1 || !joined.latest.empty();
+    if (has_run) runs_.push_back(run_with(suffix, std::move(joined.latest)));
+    for (const auto& [key, records] : joined.superseded)
+      add_superseded((has_run ? runs_.back() : runs_.front()).superseded, key, records);
     for (std::size_t training = 0; training < joined.earlier.size(); ++training)
       runs_.push_back(run_with(fmt::format("{}/[earlier {}]", suffix, training + 1),
                                std::move(joined.earlier[training])));
   }
   CHECK(!runs_.empty());
   runs_.front().start_time = start_time;
-  if (reported) superseded_ += add_reported(*reported, runs_);
+  if (reported) add_reported(*reported, runs_);
+  for (const Run& run : runs_) {
+    for (const auto& [key, records] : run.superseded)
+      superseded_ += static_cast<std::int64_t>(size_of(records));
+  }
 }
 
 }  // namespace tbhub::agent::data

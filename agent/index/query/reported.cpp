@@ -57,6 +57,11 @@ const Record* find_step(const Records& records, std::int64_t step) {
   return found != records.end() && found->step == step ? &*found : nullptr;
 }
 
+/// A report has a double, and the SDK writes it to files as a float.
+std::uint32_t bits_as_written(double value) {
+  return std::bit_cast<std::uint32_t>(static_cast<float>(value));
+}
+
 class Reports {
  public:
   explicit Reports(const FileSeries& reported) {
@@ -73,11 +78,11 @@ class Reports {
   }
 
   /// Removes from a series of the trial's files the points that the reports show too, or that a resume went
-  /// back over. Returns the number of the latter.
-  std::int64_t remove_duplicates(Series& written, bool is_first_run) const {
+  /// back over. Returns the latter.
+  Slices remove_duplicates(Series& written, bool is_first_run) const {
     if (written.metadata->data_class != DataClass::Scalar ||
         !written.tag.starts_with(protocol::kMetricPrefix))
-      return 0;
+      return {};
     Records same_tag;
     std::vector<Records> related;
     for (const auto& [key, series] : series_) {
@@ -85,24 +90,24 @@ class Reports {
       (is_first_run && key == written.key() ? same_tag : related.emplace_back()) =
           sorted_records(series.slices);
     }
-    if (same_tag.empty() && related.empty() && resumes_.empty()) return 0;
+    if (same_tag.empty() && related.empty() && resumes_.empty()) return {};
 
-    std::int64_t superseded = 0;
+    Slices superseded;
     Slices kept;
     for (const Slice& slice : written.slices) {
       append_if(kept, slice, [&, &chunk = *slice.chunk](std::size_t i) {
         const std::int64_t step = chunk.steps[i];
         const auto has_duplicate = [&](const Records& records) {
           const Record* duplicate = find_step(records, step);
-          return duplicate != nullptr && std::bit_cast<std::int64_t>(duplicate->value()) ==
-                                             std::bit_cast<std::int64_t>(chunk.value(i));
+          return duplicate != nullptr &&
+                 bits_as_written(duplicate->value()) == bits_as_written(chunk.value(i));
         };
         if (find_step(same_tag, step) != nullptr || std::ranges::any_of(related, has_duplicate)) return false;
         const auto goes_back_over = [&](const Restart& resume) {
           return resume.step <= step && chunk.time(i) < resume.time;
         };
         const bool is_abandoned = is_first_run && std::ranges::any_of(resumes_, goes_back_over);
-        superseded += is_abandoned ? 1 : 0;
+        if (is_abandoned) append_slice(superseded, {slice.file, slice.chunk, i, i + 1});
         return !is_abandoned;
       });
     }
@@ -130,16 +135,17 @@ class Reports {
 
 }  // namespace
 
-std::int64_t add_reported(const FileSeries& reported, std::vector<Run>& runs) {
+void add_reported(const FileSeries& reported, std::vector<Run>& runs) {
   Reports reports(reported);
-  std::int64_t superseded = 0;
   for (Run& run : runs) {
-    for (Series& series : run.series) superseded += reports.remove_duplicates(series, &run == &runs.front());
+    for (Series& series : run.series)
+      add_superseded(run.superseded, series.key(), reports.remove_duplicates(series, &run == &runs.front()));
     std::erase_if(run.series, [](const Series& series) { return series.slices.empty(); });
   }
   reports.merge_into(runs.front());
-  std::erase_if(runs, [](const Run& run) { return run.series.empty() && !run.suffix.empty(); });
-  return superseded;
+  std::erase_if(runs, [](const Run& run) {
+    return run.series.empty() && run.superseded.empty() && !run.suffix.empty();
+  });
 }
 
 }  // namespace tbhub::agent::data

@@ -1,6 +1,7 @@
 #include "agent/index/query/resumes.hpp"
 
 #include <algorithm>
+#include <functional>
 #include <ranges>
 #include <set>
 #include <utility>
@@ -19,13 +20,18 @@ bool describes_run(std::string_view plugin) {
          plugin == "custom_scalars";
 }
 
-void append_below(Slices& slices, const Slice& slice, std::int64_t step) {
+void split_at(const Slice& slice, std::int64_t step, Slices& below, Slices& rest) {
   const auto is_below = [&](std::size_t i) { return slice.chunk->steps[i] < step; };
-  if (!slice.chunk->is_rising) return append_if(slices, slice, is_below);
+  if (!slice.chunk->is_rising) {
+    append_if(below, slice, is_below);
+    return append_if(rest, slice, std::not_fn(is_below));
+  }
   const auto indices = std::views::iota(slice.begin, slice.end);
-  const auto count =
+  const std::size_t middle =
+      slice.begin +
       static_cast<std::size_t>(std::ranges::partition_point(indices, is_below) - indices.begin());
-  append_slice(slices, {slice.file, slice.chunk, slice.begin, slice.begin + count});
+  append_slice(below, {slice.file, slice.chunk, slice.begin, middle});
+  append_slice(rest, {slice.file, slice.chunk, middle, slice.end});
 }
 
 class Joiner {
@@ -64,8 +70,7 @@ class Joiner {
     }
     for (std::vector<Series>& training : joined_.earlier) std::ranges::sort(training, {}, &Series::key);
     for (const auto& [file, unclaimed] : descriptions_) {
-      for (const Series& series : unclaimed)
-        joined_.superseded += static_cast<std::int64_t>(size_of(series.slices));
+      for (const Series& series : unclaimed) add_superseded(joined_.superseded, series.key(), series.slices);
     }
     return std::move(joined_);
   }
@@ -115,17 +120,16 @@ class Joiner {
     const auto untouched =
         static_cast<std::size_t>(std::ranges::lower_bound(curve.highest, step) - curve.highest.begin());
     Slices kept;
-    std::size_t touched = 0;
-    for (const Slice& slice : std::span(slices).subspan(untouched)) {
-      touched += slice.size();
-      applies_to(slice.file->whole()) ? append_below(kept, slice, step) : kept.push_back(slice);
-    }
-    if (untouched == 0 && kept.empty() && touched >= kMinTrainingPoints) {
+    Slices removed;
+    for (const Slice& slice : std::span(slices).subspan(untouched))
+      applies_to(slice.file->whole()) ? split_at(slice, step, kept, removed) : kept.push_back(slice);
+    if (untouched == 0 && kept.empty() && size_of(removed) >= kMinTrainingPoints) {
       replaced_[curve.section].push_back(curve.series);
-    } else if (untouched == 0 && kept.empty() && touched > 0 && describes_run(curve.series.key().plugin)) {
+    } else if (untouched == 0 && kept.empty() && !removed.empty() &&
+               describes_run(curve.series.key().plugin)) {
       descriptions_[slices.front().file->whole()].push_back(curve.series);
-    } else {
-      joined_.superseded += static_cast<std::int64_t>(touched - size_of(kept));
+    } else if (!removed.empty()) {
+      add_superseded(joined_.superseded, curve.series.key(), removed);
     }
     slices.resize(untouched);
     curve.highest.resize(untouched);

@@ -9,8 +9,8 @@ struct Joined {
   std::vector<Series> latest;
   /// The trainings that a later one has restarted from the beginning, oldest first.
   std::vector<std::vector<Series>> earlier;
-  /// Counts the records that are in neither list.
-  std::int64_t superseded = 0;
+  /// The records that are in neither list.
+  Superseded superseded;
 };
 
 /// Joins one writer's files. A restart, or a file's first record of a series, supersedes the earlier records

@@ -44,6 +44,10 @@ void append_slice(Slices& slices, const Slice& slice) {
   }
 }
 
+void add_superseded(Superseded& to, const SeriesKey& key, const Slices& records) {
+  if (!records.empty()) std::ranges::copy(records, std::back_inserter(to[key]));
+}
+
 std::int64_t Series::max_blob_count() const {
   std::int64_t count = 0;
   for (const Slice& slice : slices) {

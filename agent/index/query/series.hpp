@@ -1,10 +1,12 @@
 #pragma once
 
+#include <map>
 #include <memory>
 #include <string>
 #include <vector>
 
 #include "agent/index/segment.hpp"
+#include "common/base/lazy.hpp"
 
 namespace tbhub::agent::data {
 
@@ -16,6 +18,8 @@ struct EventFile {
   std::vector<Segment> segments;
   /// Is set if this is a later part of a file that a store holds in parts.
   const EventFile* first_part = nullptr;
+  /// The whole mapping of the index that holds the segments, if they are in one.
+  std::string_view mapping;
 
   /// The step rules take all parts of a file as one, which the first stands for.
   [[nodiscard]] const EventFile* whole() const { return first_part == nullptr ? this : first_part; }
@@ -55,6 +59,8 @@ struct SeriesKey {
   std::string_view plugin;
   DataClass data_class = DataClass::Unknown;
 
+  static SeriesKey of_scalars(std::string_view tag) { return {tag, "scalars", DataClass::Scalar}; }
+  [[nodiscard]] bool is_of_scalars() const { return *this == of_scalars(tag); }
   auto operator<=>(const SeriesKey&) const = default;
 };
 
@@ -69,13 +75,23 @@ struct Series {
   [[nodiscard]] std::int64_t max_blob_count() const;
 };
 
+/// The records that later ones have replaced, in the order in which that happened.
+using Superseded = std::map<SeriesKey, Slices>;
+void add_superseded(Superseded& to, const SeriesKey& key, const Slices& records);
+
+struct RunOverview;
+
 struct Run {
   /// The text that follows the folder's name in the run's name, such as `/[writer 2]`.
   std::string suffix;
   double start_time = 0;
   /// The series are sorted by their keys.
   std::vector<Series> series;
+  Superseded superseded;
+  /// See `overview_of`.
+  Lazy<RunOverview> overview;
 
+  [[nodiscard]] bool is_earlier_training() const { return suffix.find("/[earlier ") != std::string::npos; }
   [[nodiscard]] const Series* find(const SeriesKey& key) const;
 };
 

@@ -39,15 +39,19 @@ std::shared_ptr<const CatalogBuilder::LoadedFolder> CatalogBuilder::load_folder(
   for (const ShownFile& file : files) {
     MappedIndex& index = indexes_.at(file.index);
     EventFile& event_file = event_files.emplace_back(EventFile{file.path, file.is_reported});
+    std::size_t end = 0;
+    for (const Extent& extent : file.segments)
+      end = std::max(end, static_cast<std::size_t>(extent.offset + extent.size));
+    if (end == 0) continue;
+    // The mapping has room to grow, so that an index is mapped only a few times however often it is appended
+    // to.
+    if (!index.mapping || index.mapping->bytes().size() < end)
+      index.mapping = std::make_shared<Mapping>(index.file, 2 * end);
+    read->mappings.insert(index.mapping);
+    event_file.mapping = index.mapping->bytes();
     for (const Extent& extent : file.segments) {
-      const auto end = static_cast<std::size_t>(extent.offset + extent.size);
-      // The mapping has room to grow, so that an index is mapped only a few times however often it is
-      // appended to.
-      if (!index.mapping || index.mapping->bytes().size() < end)
-        index.mapping = std::make_shared<Mapping>(index.file, 2 * end);
-      read->mappings.insert(index.mapping);
       try {
-        event_file.segments.push_back(read_segment(index.mapping->bytes().substr(
+        event_file.segments.push_back(read_segment(event_file.mapping.substr(
             static_cast<std::size_t>(extent.offset), static_cast<std::size_t>(extent.size))));
       } catch (const Error&) {
         event_file.segments.push_back({.skipped = 1});
@@ -59,10 +63,10 @@ std::shared_ptr<const CatalogBuilder::LoadedFolder> CatalogBuilder::load_folder(
   return read;
 }
 
-std::shared_ptr<const Catalog> CatalogBuilder::update(Contents contents) {
+std::shared_ptr<const Catalog> CatalogBuilder::update(Showing showing) {
   std::map<std::string, Contents> wanted;
   std::set<std::size_t> used;
-  for (ShownFile& file : contents) {
+  for (ShownFile& file : showing.files) {
     used.insert(file.index);
     const std::string_view folder = folder_of(file.path);
     wanted[folder.empty() ? "." : std::string(folder)].push_back(std::move(file));
@@ -71,6 +75,7 @@ std::shared_ptr<const Catalog> CatalogBuilder::update(Contents contents) {
   std::erase_if(folders_, [&wanted](const auto& folder) { return !wanted.contains(folder.first); });
 
   auto catalog = std::make_shared<Catalog>();
+  catalog->completeness = std::move(showing.completeness);
   for (auto& [name, files] : wanted) {
     std::shared_ptr<const LoadedFolder>& read = folders_[name];
     if (!read || read->files != files) read = load_folder(std::move(files));

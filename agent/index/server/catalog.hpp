@@ -1,15 +1,24 @@
 #pragma once
 
 #include "agent/index/query/folder_runs.hpp"
+#include "agent/index/runs/table.hpp"
 #include "agent/index/server/messages.hpp"
+#include "common/base/time.hpp"
 
 namespace tbhub::agent::data {
 
 /// A board's runs at one moment. A catalog never changes, so a reply that holds one is consistent.
 struct Catalog {
-  /// The runs are keyed by name.
-  std::map<std::string, const Run*, std::less<>> runs;
+  [[nodiscard]] const RunTable& table() const {
+    return lazy_table.get([this] { return RunTable(runs); });
+  }
+
+  RunsByName runs;
   Counts counts;
+  Completeness completeness;
+  /// A client can tell by this time that nothing has changed.
+  Time made_at = now();
+  Lazy<RunTable> lazy_table;
   /// Keeps alive the memory that the runs point into.
   std::vector<std::shared_ptr<const void>> folders;
 };
@@ -18,7 +27,7 @@ struct Catalog {
 class CatalogBuilder {
  public:
   void add_index(Fd index);
-  std::shared_ptr<const Catalog> update(Contents contents);
+  std::shared_ptr<const Catalog> update(Showing showing);
 
  private:
   class Mapping;

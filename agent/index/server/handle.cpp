@@ -33,7 +33,8 @@ void DataServerHandle::start(const std::stop_token& stop) {
   }
 }
 
-Counts DataServerHandle::show(std::vector<File> files, const std::stop_token& stop) try {
+Counts DataServerHandle::show(std::vector<File> files, const Completeness& completeness,
+                              const std::stop_token& stop) try {
   start(stop);
   std::map<std::shared_ptr<const Fd>, std::size_t> used;
   Contents contents;
@@ -48,7 +49,7 @@ Counts DataServerHandle::show(std::vector<File> files, const std::stop_token& st
                         std::move(file.indexed.segments)});
   }
   running_->indexes = std::move(used);
-  return decode_counts(running_->child.ask(encode(contents), -1, stop));
+  return decode_counts(running_->child.ask(encode(Showing{std::move(contents), completeness}), -1, stop));
 } catch (const std::exception&) {
   running_.reset();
   throw;

@@ -27,7 +27,7 @@ class DataServerHandle {
     Indexed indexed;
   };
   /// Once this returns, the server answers requests from these files.
-  Counts show(std::vector<File> files, const std::stop_token& stop);
+  Counts show(std::vector<File> files, const Completeness& completeness, const std::stop_token& stop);
 
  private:
   struct Running {

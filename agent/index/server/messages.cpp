@@ -8,6 +8,12 @@ namespace {
 
 // Both ends are the same build on one machine, so plain structs are sent byte for byte.
 
+struct ShowingHead {
+  std::size_t is_complete;
+  std::size_t is_stale;
+  std::size_t message_bytes;
+};
+
 struct FileHead {
   std::size_t is_reported;
   std::size_t source;
@@ -28,9 +34,13 @@ void take_items(std::string_view& bytes, std::span<Item> items) {
 
 }  // namespace
 
-std::string encode(const Contents& contents) {
+std::string encode(const Showing& showing) {
   std::string bytes;
-  for (const ShownFile& file : contents) {
+  const auto& [is_complete, is_stale, message] = showing.completeness;
+  const ShowingHead first{is_complete ? 1U : 0U, is_stale ? 1U : 0U, message.size()};
+  append_items(bytes, std::span(&first, 1));
+  bytes += message;
+  for (const ShownFile& file : showing.files) {
     const FileHead head{file.is_reported ? 1U : 0U, file.source, file.index, file.path.size(),
                         file.segments.size()};
     append_items(bytes, std::span(&head, 1));
@@ -40,7 +50,12 @@ std::string encode(const Contents& contents) {
   return bytes;
 }
 
-Contents decode_contents(std::string_view bytes) {
+Showing decode_showing(std::string_view bytes) {
+  ShowingHead first{};
+  take_items(bytes, std::span(&first, 1));
+  Completeness completeness{first.is_complete != 0, first.is_stale != 0,
+                            std::string(first.message_bytes, '\0')};
+  take_items(bytes, std::span(completeness.message));
   Contents contents;
   while (!bytes.empty()) {
     FileHead head{};
@@ -51,7 +66,7 @@ Contents decode_contents(std::string_view bytes) {
     take_items(bytes, std::span(file.path));
     take_items(bytes, std::span(file.segments));
   }
-  return contents;
+  return {std::move(contents), std::move(completeness)};
 }
 
 std::string encode(const Counts& counts) {

@@ -3,7 +3,7 @@
 #include "agent/index/index_file.hpp"
 
 /// The messages between an agent and a board's data server. The agent sends each new index as an attachment,
-/// which gets an empty answer, and then a `Contents`, which is answered with `Counts`.
+/// which gets an empty answer, and then a `Showing`, which is answered with `Counts`.
 namespace tbhub::agent::data {
 
 /// The argument that makes `tbhub` run as a data server. The first message to the server carries its
@@ -26,6 +26,23 @@ struct ShownFile {
 /// All the files that a board shows. An index may hold other files too.
 using Contents = std::vector<ShownFile>;
 
+/// How far the files stand for the board's sources.
+struct Completeness {
+  /// True once every source has been read and indexed to its end, or has failed.
+  bool is_complete = false;
+  /// True while a source cannot be followed.
+  bool is_stale = false;
+  /// What is wrong with a source, or why it is empty.
+  std::string message;
+
+  bool operator==(const Completeness&) const = default;
+};
+
+struct Showing {
+  Contents files;
+  Completeness completeness;
+};
+
 struct RecordCounts {
   std::int64_t superseded = 0;
   std::int64_t skipped = 0;
@@ -33,8 +50,8 @@ struct RecordCounts {
 /// The counts of each source. Sources at the end may be missing.
 using Counts = std::vector<RecordCounts>;
 
-std::string encode(const Contents& contents);
-Contents decode_contents(std::string_view bytes);
+std::string encode(const Showing& showing);
+Showing decode_showing(std::string_view bytes);
 std::string encode(const Counts& counts);
 Counts decode_counts(std::string_view bytes);
 

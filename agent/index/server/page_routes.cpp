@@ -46,7 +46,7 @@ bool has_plain_metadata(const Catalog& catalog, const Kind& kind) {
 }
 
 const Series* scalars_of(const Run& run, std::string_view tag) {
-  return run.find({tag, kScalars.plugin, kScalars.data_class});
+  return run.find(SeriesKey::of_scalars(tag));
 }
 
 const Series* scalars_of(const Catalog& catalog, std::string_view run, std::string_view tag) {

@@ -4,9 +4,9 @@
 #include <isa-l/igzip_lib.h>
 
 #include <array>
-#include <cmath>
 
 #include "agent/index/query/sampler.hpp"
+#include "agent/index/server/printing.hpp"
 #include "common/base/json.hpp"
 #include "common/http/url.hpp"
 
@@ -14,20 +14,6 @@ namespace tbhub::agent::data {
 namespace {
 
 constexpr std::size_t kPieceBytes = 256 * kKiB;
-
-/// Prints a number as Python does, so that a download equals TensorBoard's byte for byte.
-char* print_real(char* out, double number, RecordFormat format) {
-  if (!std::isfinite(number)) {
-    const bool is_csv = format == RecordFormat::Csv;
-    std::string_view name = is_csv ? "nan" : R"("NaN")";
-    if (number > 0) name = is_csv ? "inf" : R"("Infinity")";
-    if (number < 0) name = is_csv ? "-inf" : R"("-Infinity")";
-    return std::ranges::copy(name, out).out;
-  }
-  char* end = fmt::format_to(out, FMT_COMPILE("{}"), number);
-  const bool looks_whole = std::none_of(out, end, [](char c) { return c == '.' || c == 'e'; });
-  return looks_whole ? std::copy_n(".0", 2, end) : end;
-}
 
 void print_record(std::string& piece, const Slice& slice, std::size_t i, RecordFormat format) {
   using Punctuation = std::array<std::string_view, 4>;
@@ -38,15 +24,12 @@ void print_record(std::string& piece, const Slice& slice, std::size_t i, RecordF
                              : format == RecordFormat::Csv   ? kLine
                                                              : kArray;
   const Chunk& chunk = *slice.chunk;
+  const Syntax syntax = format == RecordFormat::Csv ? Syntax::Csv : Syntax::Json;
   std::array<char, 128> text{};
   char* out = std::ranges::copy(marks[0], text.data()).out;
-  out = std::ranges::copy(marks[1], print_real(out, chunk.time(i), format)).out;
+  out = std::ranges::copy(marks[1], print_real(out, chunk.time(i), syntax)).out;
   out = std::ranges::copy(marks[2], fmt::format_to(out, FMT_COMPILE("{}"), chunk.steps[i])).out;
-  if (format != RecordFormat::Positions) {
-    out = chunk.type == NumberType::Int64
-              ? fmt::format_to(out, FMT_COMPILE("{}"), chunk.stored<std::int64_t>(i))
-              : print_real(out, chunk.value(i), format);
-  }
+  if (format != RecordFormat::Positions) out = print_value(out, chunk, i, syntax);
   piece.append(text.data(), out);
   if (format == RecordFormat::Positions) {
     piece += fmt::format(R"("{}",{},{},{})", http::percent_encode(slice.file->path), chunk.offsets[i],
@@ -161,7 +144,10 @@ bool Reply::produce(std::string& piece) {
       }
     }
   }
-  return false;
+  while (rest_ && piece.size() < kPieceBytes) {
+    if (!rest_(piece)) rest_ = nullptr;
+  }
+  return rest_ != nullptr;
 }
 
 http::Response response_with(Reply reply, bool compresses, WorkerPool& workers) {
@@ -169,6 +155,8 @@ http::Response response_with(Reply reply, bool compresses, WorkerPool& workers) 
                                       {"Cache-Control", "no-cache, must-revalidate"},
                                       {"Expires", "0"},
                                       {"X-Content-Type-Options", "nosniff"}}};
+  if (!reply.file_name.empty())
+    response.headers.add("Content-Disposition", fmt::format(R"(attachment; filename="{}")", reply.file_name));
   if (compresses) response.headers.add("Content-Encoding", "gzip");
   auto stream = std::make_shared<ReplyStream>(std::move(reply), compresses, workers);
   if (std::optional<std::string> whole = stream->take_whole()) {

@@ -35,10 +35,17 @@ class Reply {
   /// Adds at most `limit` of the records.
   void add_records(Slices records, std::size_t limit, RecordFormat format);
 
+  /// Appends a little text, and returns whether there is more.
+  using Producer = std::function<bool(std::string& piece)>;
+  /// Ends the body with what the producer makes while the body is sent.
+  void finish_with(Producer producer) { rest_ = std::move(producer); }
+
   /// Appends the next part of the body, and returns whether there is more.
   bool produce(std::string& piece);
 
   std::string_view content_type = "application/json";
+  /// If this is set, a browser saves the body under this name.
+  std::string_view file_name;
 
  private:
   struct Part {
@@ -54,6 +61,7 @@ class Reply {
   /// The position within the first part's records, once they have been sampled.
   std::optional<std::size_t> next_slice_;
   bool is_first_record_ = true;
+  Producer rest_;
 };
 
 /// Makes the first piece at once, and any others on the workers.

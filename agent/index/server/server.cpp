@@ -4,6 +4,7 @@
 
 #include "agent/index/child/child.hpp"
 #include "agent/index/child/privileges.hpp"
+#include "agent/index/server/data_routes.hpp"
 #include "agent/index/server/page_routes.hpp"
 #include "agent/index/server/provider_routes.hpp"
 #include "common/base/log.hpp"
@@ -18,28 +19,67 @@ constexpr std::size_t kMaxWaitingQueries = 1024;
 /// A query may be this large, because the provider may name every run and tag of a board.
 constexpr std::size_t kMaxQueryBytes = 64 * kMiB;
 
+/// The gateway gives up on a request after this long.
+constexpr Duration kMaxWaitForIndex = 10min;
+
+using DataRoute = void (*)(const http::Query& query, Reply& reply);
+
+DataRoute data_route_of(std::string_view path) {
+  if (path == "/runs") return answer_run_table;
+  if (path == "/columns") return answer_columns;
+  if (path == "/scalars") return answer_export;
+  if (path == "/chart") return answer_chart;
+  return path == "/summaries" ? answer_summaries : nullptr;
+}
+
+http::Response too_many_queries() {
+  return http::error_response(Error(Code::ResourceExhausted,
+                                    "the board has {} queries waiting, its limit; try again shortly",
+                                    kMaxWaitingQueries));
+}
+
 class Queries {
  public:
   void publish(std::shared_ptr<const Catalog> catalog) {
-    const Lock lock(mutex_);
+    Lock lock(mutex_);
     catalog_.swap(catalog);
+    if (!catalog_->completeness.is_complete) return;
+    std::deque<Held> held = std::exchange(held_, {});
+    lock.unlock();
+    for (Held& one : held) submit(std::move(one.request), one.respond);
   }
 
   void submit(http::Request request, const http::Respond& respond) {
-    if (workers_.submit([this, request = std::move(request), respond] { respond(answer(request)); })) return;
-    respond(http::error_response(Error(Code::ResourceExhausted,
-                                       "the board has {} queries waiting, its limit; try again shortly",
-                                       kMaxWaitingQueries)));
+    Lock lock(mutex_);
+    // TensorBoard's page shows what has come so far, but a ranking or an export from a part would be wrong.
+    if (!catalog_->completeness.is_complete && data_route_of(request.path()) != nullptr) {
+      while (!held_.empty() && now() - held_.front().request.received_at > kMaxWaitForIndex)
+        held_.pop_front();
+      return held_.size() < kMaxWaitingQueries ? held_.push_back({std::move(request), respond})
+                                               : respond(too_many_queries());
+    }
+    auto work = [this, asked = std::move(request), respond, catalog = catalog_] {
+      respond(answer(asked, catalog));
+    };
+    lock.unlock();
+    if (!workers_.submit(std::move(work))) respond(too_many_queries());
   }
 
  private:
-  http::Response answer(const http::Request& request) {
-    Lock lock(mutex_);
-    Reply reply(catalog_);
-    lock.unlock();
+  struct Held {
+    http::Request request;
+    http::Respond respond;
+  };
+
+  http::Response answer(const http::Request& request, std::shared_ptr<const Catalog> catalog) {
+    Reply reply(std::move(catalog));
+    const DataRoute route = data_route_of(request.path());
     try {
-      if (answer_provider(request, reply) || answer_page(request, reply))
+      if (route != nullptr) route(http::Query(request.query()), reply);
+      if (route != nullptr || answer_provider(request, reply) || answer_page(request, reply))
         return response_with(std::move(reply), request.accepts_gzip(), workers_);
+    } catch (const Error& error) {
+      return http::error_response(error);
     } catch (const std::exception& error) {
       return http::error_response(Error(Code::Internal, "the data server cannot answer: {}", error.what()));
     }
@@ -49,6 +89,7 @@ class Queries {
 
   Mutex mutex_;
   std::shared_ptr<const Catalog> catalog_ GUARDED_BY(mutex_);
+  std::deque<Held> held_ GUARDED_BY(mutex_);
   WorkerPool workers_{kThreads, kMaxWaitingQueries};
 };
 
@@ -71,7 +112,7 @@ void run_data_server() {
       agent.send("");
       continue;
     }
-    const std::shared_ptr<const Catalog> catalog = builder.update(decode_contents(message->bytes));
+    const std::shared_ptr<const Catalog> catalog = builder.update(decode_showing(message->bytes));
     queries.publish(catalog);
     agent.send(encode(catalog->counts));
     if (std::exchange(serves, true)) continue;

@@ -79,10 +79,7 @@ class ExperimentView final : public View {
       const std::vector<CachedFile> files = replica.files(location.selection);
       location.has_files = !files.empty();
       for (const CachedFile& file : files) {
-        const std::size_t top = location.selection.folders ? file.path.find('/') : 0;
-        if (top == std::string::npos) continue;
-        for (const int id : location.trials.at(file.path.substr(0, top))) {
-          const std::string path = join_path(trials_.at(id).run, file.path.substr(top == 0 ? 0 : top + 1));
+        for (const auto& [id, path] : paths_of(file.path, location)) {
           if (!filter_.holds(path)) continue;
           const PrivacyFilter::Verdict verdict =
               context_.privacy_filter.check(file, location.uri, location.summary, trials_.at(id).privacy);
@@ -114,7 +111,7 @@ class ExperimentView final : public View {
   struct Trial {
     std::string run;
     std::string logs;
-    bool has_siblings = false;
+    std::string root;
     bool has_named_logs = false;
     bool is_final = false;
     protocol::Store store;
@@ -129,7 +126,7 @@ class ExperimentView final : public View {
   struct LogLocation {
     std::string uri;
     /// The trials' IDs by their folder within the source. The empty name stands for the whole source.
-    std::map<std::string, std::vector<int>> trials;
+    std::map<std::string, std::vector<int>, std::less<>> trials;
     Selection selection;
     std::unique_ptr<Subscription> subscription;
     std::uint64_t revision = 0;
@@ -138,6 +135,22 @@ class ExperimentView final : public View {
   };
 
   [[nodiscard]] Path reports_file(int trial_id) const { return folder_ / fmt::format("trial-{}", trial_id); }
+
+  /// Returns each trial whose folder holds a file of the location, with the file's path in the view.
+  [[nodiscard]] std::vector<std::pair<int, std::string>> paths_of(std::string_view file,
+                                                                  const LogLocation& location) const {
+    std::vector<std::pair<int, std::string>> paths;
+    std::string_view folder = file;
+    do {
+      folder = folder_of(folder);
+      const auto found = location.trials.find(folder);
+      if (found == location.trials.end()) continue;
+      for (const int id : found->second)
+        paths.emplace_back(
+            id, join_path(trials_.at(id).run, file.substr(folder.empty() ? 0 : folder.size() + 1)));
+    } while (!folder.empty());
+    return paths;
+  }
 
   /// Returns a message for each trial whose own folder of logs is missing, or has files but no logs.
   [[nodiscard]] Strings misplaced_trials() const {
@@ -181,10 +194,10 @@ class ExperimentView final : public View {
     Trial& trial = trials_[update.trial_id];
     changed_ = true;
     if (update.replaces) index_.forget(trial.reports_id);
-    logs_moved_ = logs_moved_ || trial.logs != update.logs;
+    logs_moved_ = logs_moved_ || trial.logs != update.logs || trial.root != update.root;
     trial = {.run = update.run,
              .logs = update.logs,
-             .has_siblings = update.has_siblings,
+             .root = update.root,
              .has_named_logs = update.has_named_logs,
              .is_final = update.is_final,
              .store = update.store,
@@ -206,15 +219,17 @@ class ExperimentView final : public View {
     std::map<std::string, LogLocation> wanted;
     for (const auto& [id, trial] : trials_) {
       if (trial.logs.empty()) continue;
-      // A shared folder's key ends in a slash, so that a trial whose own logs are that folder gets a separate
-      // entry.
-      LogLocation& location =
-          wanted[trial.has_siblings ? std::string(folder_of(trial.logs)) + "/" : trial.logs];
-      const std::string folder(trial.has_siblings ? name_of(trial.logs) : "");
-      if (trial.has_siblings && location.trials.empty()) location.selection.folders.emplace();
-      if (trial.has_siblings) location.selection.folders->insert(folder);
+      const bool is_shared = trial.root != trial.logs;
+      // Each user's trials are read with that user's rights. A trial whose own logs are a shared folder is
+      // apart too.
+      LogLocation& location = wanted[fmt::format(
+          "{} {} {}", is_shared, fmt::join(trial.privacy.audience.user_ids, ","), trial.root)];
+      const std::string folder =
+          is_shared ? trial.logs.substr(trial.logs.find_first_not_of('/', trial.root.size())) : "";
+      if (is_shared && location.trials.empty()) location.selection.folders.emplace();
+      if (is_shared) location.selection.folders->insert(folder.substr(0, folder.find('/')));
       location.trials[folder].push_back(id);
-      location.uri = trial.has_siblings ? folder_of(trial.logs) : trial.logs;
+      location.uri = trial.root;
       location.selection.personal_root = trial.privacy.personal.root;
     }
     for (auto& [key, location] : wanted) {

@@ -140,7 +140,8 @@ void Mirror::update(const std::stop_token& stop) {
     if (is_syncing(shown.view->status())) syncing.push_back(shown.source.name);
   }
   outdated_ = privacy_filter_.refresh(stop) || outdated_ || !server_.is_running();
-  if (std::exchange(outdated_, false) || syncing != syncing_ || !arranged_.problems.empty()) {
+  if (std::exchange(outdated_, false) || syncing != syncing_ || !arranged_.problems.empty() ||
+      completeness() != served_completeness_) {
     syncing_ = std::move(syncing);
     Layout layout = lay_out();
     // A layout may meet folders that the master has not been asked about.
@@ -187,6 +188,17 @@ protocol::SourceStatus Mirror::status_of(ShownSource& shown, std::size_t index) 
   return status;
 }
 
+data::Completeness Mirror::completeness() const {
+  if (!syncing_.empty()) return {};
+  data::Completeness whole{.is_complete = true};
+  for (const ShownSource& shown : shown_) {
+    protocol::SourceStatus status = shown.view->status();
+    whole.is_stale = whole.is_stale || status.stale_since_us != 0;
+    if (whole.message.empty()) whole.message = std::move(status.message);
+  }
+  return whole;
+}
+
 bool Mirror::is_worth_showing() const {
   const bool has_events =
       std::ranges::any_of(shown_, [](const ShownSource& shown) { return shown.view->has_events(); });
@@ -203,7 +215,8 @@ void Mirror::serve(const std::stop_token& stop) try {
     if (placement.indexed.bytes > 0)
       files.push_back({path, placement.is_reported, placement.source, std::move(placement.indexed)});
   }
-  counts_ = server_.show(std::move(files), stop);
+  served_completeness_ = completeness();
+  counts_ = server_.show(std::move(files), served_completeness_, stop);
   unserved_.reset();
   failures_ = 0;
 } catch (const ChildOutOfMemory& error) {

@@ -72,6 +72,7 @@ class Mirror {
   /// Returns the source's status as of the last update.
   protocol::SourceStatus status_of(ShownSource& shown, std::size_t index);
   Layout lay_out();
+  [[nodiscard]] data::Completeness completeness() const;
   [[nodiscard]] bool is_worth_showing() const;
   void serve(const std::stop_token& stop);
   void note_change(bool pass_has_ended);
@@ -99,6 +100,7 @@ class Mirror {
   data::DataServerHandle server_;
   /// The layout that the data server has not been given yet.
   std::optional<Layout> unserved_;
+  data::Completeness served_completeness_;
   data::Counts counts_;
   int failures_ = 0;
   Time started_at_;

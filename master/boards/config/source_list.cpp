@@ -23,25 +23,6 @@ std::string read_name(const Setting& setting) {
   return name;
 }
 
-Source read_source(const Setting& item) {
-  if (item.is_map()) item.allow_keys({"uri", "name", "glob", "include", "exclude"});
-  Source source{.uri = read_uri(item.is_map() ? item["uri"] : item)};
-  // Brackets alone are more often part of a folder's name.
-  bool is_glob = source.uri.find_first_of("*?") != std::string::npos;
-  if (item.is_map()) {
-    source.name = read_name(item["name"]);
-    is_glob = item["glob"].boolean(is_glob);
-    read_patterns(item, source);
-  }
-  source.has_default_name = source.name.empty();
-  if (const std::size_t wild = source.uri.find_first_of("*?["); is_glob && wild != std::string::npos) {
-    const std::size_t slash = source.uri.rfind('/', wild);
-    source.glob = source.uri.substr(slash + 1);
-    source.uri.resize(std::max<std::size_t>(slash, 1));
-  }
-  return source;
-}
-
 /// The folder names in a source's URI, with a store's scheme as the first.
 Strings parts_of(const Source& source, const std::vector<Source>& all) {
   Strings parts;
@@ -114,6 +95,25 @@ void read_patterns(const Setting& holder, Source& source) {
       patterns->push_back(plain.empty() ? "." : plain);
     }
   }
+}
+
+Source read_source(const Setting& item) {
+  if (item.is_map()) item.allow_keys({"uri", "name", "glob", "include", "exclude"});
+  Source source{.uri = read_uri(item.is_map() ? item["uri"] : item)};
+  // Brackets alone are more often part of a folder's name.
+  bool is_glob = source.uri.find_first_of("*?") != std::string::npos;
+  if (item.is_map()) {
+    source.name = read_name(item["name"]);
+    is_glob = item["glob"].boolean(is_glob);
+    read_patterns(item, source);
+  }
+  source.has_default_name = source.name.empty();
+  if (const std::size_t wild = source.uri.find_first_of("*?["); is_glob && wild != std::string::npos) {
+    const std::size_t slash = source.uri.rfind('/', wild);
+    source.glob = source.uri.substr(slash + 1);
+    source.uri.resize(std::max<std::size_t>(slash, 1));
+  }
+  return source;
 }
 
 std::vector<Source> read_sources(const Setting& list) {

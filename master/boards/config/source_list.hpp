@@ -6,6 +6,9 @@
 /// Reads and edits a board's list of sources. Every function here throws an `Error` that names the fault.
 namespace tbhub::master {
 
+/// Reads a URI, or a map that has one.
+Source read_source(const Setting& item);
+
 /// A source without a name gets one from `add_sources`.
 std::vector<Source> read_sources(const Setting& list);
 /// Adds the `include` and `exclude` of a request or a source.

@@ -20,21 +20,25 @@ std::vector<typename Map::mapped_type> values_of(const Map& map) {
 }
 
 void lead_to_gateway(BoardView& view, const protocol::AgentInfo& agent) {
-  const bool has_own = view.routed()->gateway.port != 0;
   const protocol::GatewayAddress gateway =
-      has_own ? view.routed()->gateway
-              : protocol::GatewayAddress{agent.gateway_host, agent.gateway_port, agent.gateway_secret,
-                                         agent.gateway_fingerprint};
-  view.gateway = std::make_shared<http::Upstream>(
-      http::Upstream{.address = {.host = gateway.host,
-                                 .port = gateway.port,
-                                 .tls = !gateway.fingerprint.empty(),
-                                 .trust = {.fingerprint = gateway.fingerprint}}});
+      view.routed()->gateway.port != 0 ? view.routed()->gateway : gateway_of(agent);
+  view.gateway = std::make_shared<http::Upstream>(http::Upstream{address_of(gateway)});
   view.gateway_secret = gateway.secret;
   view.allocation_id = view.routed()->id();
 }
 
 }  // namespace
+
+protocol::GatewayAddress gateway_of(const protocol::AgentInfo& agent) {
+  return {agent.gateway_host, agent.gateway_port, agent.gateway_secret, agent.gateway_fingerprint};
+}
+
+http::Address address_of(const protocol::GatewayAddress& gateway) {
+  return {.host = gateway.host,
+          .port = gateway.port,
+          .tls = !gateway.fingerprint.empty(),
+          .trust = {.fingerprint = gateway.fingerprint}};
+}
 
 BoardPtr Directory::board(const std::string& id) const {
   const ReadLock lock(mutex_);

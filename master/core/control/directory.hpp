@@ -23,6 +23,9 @@ struct BoardView : Board {
   std::string allocation_id;
 };
 
+protocol::GatewayAddress gateway_of(const protocol::AgentInfo& agent);
+http::Address address_of(const protocol::GatewayAddress& gateway);
+
 using BoardPtr = std::shared_ptr<const BoardView>;
 using JobPtr = std::shared_ptr<const Job>;
 using TaskPtr = std::shared_ptr<const Task>;

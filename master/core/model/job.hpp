@@ -99,6 +99,17 @@ struct JobSpec {
 enum class JobState : std::uint8_t { Queued, Starting, Running, Stopping, Succeeded, Failed, Cancelled };
 std::string_view to_string(JobState state);
 
+/// A point of a metric that is NaN or infinite.
+struct NonFinite {
+  std::string metric;
+  std::int64_t step = 0;
+  /// `NaN`, `Infinity` or `-Infinity`.
+  std::string value;
+
+  bool operator==(const NonFinite&) const = default;
+};
+TBHUB_FIELDS(NonFinite, metric, step, value)
+
 /// A training job. Allocation N is rank N - 1, and none is ever made again.
 struct Job : Task {
   std::shared_ptr<const JobSpec> spec;
@@ -107,6 +118,7 @@ struct Job : Task {
   /// The capture with ID N is the Nth. Only the last can be open.
   std::vector<Capture> captures;
   bool is_monitored = false;
+  std::optional<NonFinite> non_finite;
 
   [[nodiscard]] JobState state() const;
   /// Returns when the job's first rank began to run.
@@ -118,6 +130,7 @@ struct Job : Task {
     field("job_state.exit_code", self.exit_code);
     field("job_state.captures", self.captures);
     field("job_state.is_monitored", self.is_monitored);
+    field.sparse("job_state.non_finite", self.non_finite);
   }
 };
 

@@ -114,6 +114,12 @@ struct DeleteJobs {
   Strings job_ids;
 };
 
+/// The job's trial has been found to have such a point.
+struct FoundNonFinite {
+  std::string job_id;
+  NonFinite point;
+};
+
 struct StartCapture {
   std::string job_id;
   /// A capture that names no ranks takes all that still run.
@@ -209,7 +215,7 @@ using Event =
                  RenameExperiment, DeleteTrials, OrganisationChanged, PolicyChanged, SetAgentEnabled, Wake,
                  SleepAll, Located, AgentConnected, AgentDisconnected, AgentAwaitsUpgrade, ForgetAgent,
                  FromAgent<protocol::Report>, FromAgent<protocol::SourcesReport>, Logged,
-                 FromAgent<protocol::Idleness>, Submit, Cancel, DeleteJobs, StartCapture, CancelCapture,
-                 SetMonitored, FromAgent<protocol::CaptureReport>, Tick>;
+                 FromAgent<protocol::Idleness>, Submit, Cancel, DeleteJobs, FoundNonFinite, StartCapture,
+                 CancelCapture, SetMonitored, FromAgent<protocol::CaptureReport>, Tick>;
 
 }  // namespace tbhub::master::event

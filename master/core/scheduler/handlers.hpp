@@ -33,6 +33,7 @@ void handle(Step& step, const event::FromAgent<protocol::Idleness>& idleness);
 void handle(Step& step, event::Submit& submit);
 void handle(Step& step, const event::Cancel& cancel);
 void handle(Step& step, const event::DeleteJobs& deletion);
+void handle(Step& step, const event::FoundNonFinite& found);
 
 // job_captures.cpp
 void handle(Step& step, event::StartCapture& start);

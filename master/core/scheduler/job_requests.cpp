@@ -70,6 +70,15 @@ void handle(Step& step, const event::Cancel& cancel) {
   end_job(step, step.requested_job(cancel.job_id), ExitReason::Killed, "cancelled by " + cancel.by);
 }
 
+void handle(Step& step, const event::FoundNonFinite& found) {
+  Job* job = step.find_job(found.job_id);
+  const auto& [metric, at_step, value] = found.point;
+  if (job == nullptr || (job->non_finite && job->non_finite->metric == metric)) return;
+  job->non_finite = found.point;
+  step.log(*job, LogLevel::Warning,
+           fmt::format("The metric {} is {} at step {}", quote(metric), value, at_step));
+}
+
 void handle(Step& step, const event::DeleteJobs& deletion) {
   for (const std::string& id : deletion.job_ids) {
     if (const Job* job = step.find_job(id); job != nullptr && !job->ended_at)

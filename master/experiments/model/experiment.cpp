@@ -5,6 +5,7 @@
 #include <array>
 
 #include "common/base/paths.hpp"
+#include "common/events/metric_names.hpp"
 #include "master/config/storage.hpp"
 #include "master/config/values.hpp"
 
@@ -35,6 +36,12 @@ std::optional<TrialState> parse_trial_state(std::string_view name) {
   });
   if (found == kTrialStates.end()) return std::nullopt;
   return static_cast<TrialState>(found - kTrialStates.begin());
+}
+
+bool is_higher_better(const Experiment& experiment, const std::string& metric) {
+  const bool is_searched =
+      metric == experiment.searcher_metric || metric == "val_" + experiment.searcher_metric;
+  return is_searched ? !experiment.smaller_is_better : events::is_higher_better(metric);
 }
 
 std::string read_experiment_description(const Setting& setting) {
@@ -93,6 +100,11 @@ std::string experiment_folder(const std::string& cluster_id, int experiment_id) 
 
 std::string trial_folder(const std::string& cluster_id, int experiment_id, int trial_id) {
   return fmt::format("{}/trial/{}", experiment_folder(cluster_id, experiment_id), trial_id);
+}
+
+std::string storage_path_of(const Experiment& experiment, const std::string& cluster_id) {
+  const std::string& root = experiment.storage.root;
+  return root.empty() ? "" : join_path(root, experiment_folder(cluster_id, experiment.id));
 }
 
 std::string trial_path(const Trial& trial, const std::string& experiment_path,

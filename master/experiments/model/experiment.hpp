@@ -77,6 +77,8 @@ struct Trial {
   TrialState state = TrialState::Running;
   /// A folder of logs outside Determined's layout.
   std::string logs;
+  /// The source above `logs` in which an import found the trial.
+  std::string imported_from;
   /// Set if the trial writes under another root than its experiment.
   std::string storage_root;
   /// The user who set `logs` or `storage_root`, or else the experiment's owner. The trial's files are read
@@ -99,6 +101,9 @@ struct Trial {
   /// with a dot.
   [[nodiscard]] bool is_job() const { return !contains(task_id, '.'); }
 
+  /// Whether the trial's files can no longer change.
+  [[nodiscard]] bool is_final() const { return is_job() && ended_at.has_value(); }
+
   /// The written fields are those of a new trial. Statements of their own change the others later.
   static void stored_fields(auto& self, auto&& field) {
     field("id", self.id);
@@ -111,6 +116,7 @@ struct Trial {
     field("labels", self.labels);
     field("state", self.state);
     field("logs", self.logs);
+    field.read_only("imported_from", self.imported_from);
     field.read_only("storage_root", self.storage_root);
     field.sparse("placed_by", self.placed_by);
     field.read_only("run_id", self.run_id);
@@ -127,6 +133,9 @@ struct Trial {
   }
 };
 
+/// The searcher's metric has the searcher's direction. That of any other is guessed from its name.
+bool is_higher_better(const Experiment& experiment, const std::string& metric);
+
 std::string read_experiment_description(const Setting& setting);
 /// Reads Determined's experiment config, and ignores the keys that only Determined's scheduler would use.
 Experiment read_experiment(const Setting& config, const Policy& policy);
@@ -134,6 +143,8 @@ Experiment read_experiment(const Setting& config, const Policy& policy);
 /// Determined's layout, under a storage root.
 std::string experiment_folder(const std::string& cluster_id, int experiment_id);
 std::string trial_folder(const std::string& cluster_id, int experiment_id, int trial_id);
+/// Returns the experiment's folder in its storage, or nothing if it has no storage.
+std::string storage_path_of(const Experiment& experiment, const std::string& cluster_id);
 /// Returns where a trial's event files lie, if anywhere. `experiment_path` is the experiment's folder.
 std::string trial_path(const Trial& trial, const std::string& experiment_path, const std::string& cluster_id);
 

@@ -40,15 +40,17 @@
   const boardName = element("b", "", settings.name ?? "");
   const boardLocation = element("span", "");
 
-  /** Adds the bar above TensorBoard. The holder of a share link gets no way into the web UI. */
+  /** Adds the bar above TensorBoard. Of the web UI, the holder of a share link gets only the runs. */
   function addBar() {
     /** @param {string} label @param {string} path */
     const link = (label, path) => Object.assign(element("a", "", label), { href: settings.home + path });
     const bar = element("nav", "tbhub-bar", boardName, boardLocation);
     bar.setAttribute("aria-label", "tbhub");
     const page = `ui/boards/${settings.id}`;
-    if (settings.id) bar.prepend(link("← tbhub", ""));
-    if (settings.id) bar.append(link("Details", page));
+    const isUser = settings.id && !("isGuest" in settings);
+    if (isUser) bar.prepend(link("← tbhub", ""));
+    if (settings.id) bar.append(link("Runs", `${page}/runs`));
+    if (isUser) bar.append(link("Details", page));
     if ("mayShare" in settings) bar.append(Object.assign(link("Share", `${page}?share`), { target: "_blank" }));
     document.body.prepend(bar);
   }

@@ -47,10 +47,10 @@ export function sleep(ms, signal) {
   });
 }
 
-/** @param {Record<string, string | number | boolean | null | undefined>} fields Empty fields are left out. */
+/** @param {Record<string, string | string[] | number | boolean | null | undefined>} fields Empty fields are left out, and a list is repeated. */
 export function query(fields) {
   const given = Object.entries(fields).filter(([, value]) => value);
-  return `?${new URLSearchParams(given.map(([name, value]) => [name, String(value)]))}`;
+  return `?${new URLSearchParams(given.flatMap(([name, values]) => [values].flat().map((value) => [name, String(value)])))}`;
 }
 
 function unreachable() {
@@ -106,6 +106,17 @@ export async function call(method, path, body) {
 
 /** @param {string} path */
 export const get = (path) => call("GET", path);
+
+/**
+ * Waits until the signal aborts, because a board may take minutes to index its logs.
+ * @param {string} path
+ * @param {AbortSignal} signal
+ * @returns {Promise<any>}
+ */
+export async function getPatiently(path, signal) {
+  const response = await sendInSession(path, () => ({ signal }));
+  return response.json().catch(() => Promise.reject(new ApiError("The answer broke off.", 0)));
+}
 
 /**
  * Returns whether a retry may succeed.
@@ -210,7 +221,7 @@ export function followLog(id, tail, signal, onLines) {
 /**
  * Polls for an answer that the master does not push.
  * @template T
- * @param {() => Promise<T>} load
+ * @param {(signal: AbortSignal) => Promise<T>} load
  * @param {number} everyMs
  * @param {AbortSignal} signal
  * @param {(answer: T) => void} onAnswer
@@ -223,7 +234,7 @@ export function poll(load, everyMs, signal, onAnswer, onError) {
   async function work(round) {
     pause = new AbortController();
     round.addEventListener("abort", () => pause.abort());
-    const answer = await load();
+    const answer = await load(round);
     if (!signal.aborted) onAnswer(answer);
     await sleep(everyMs, pause.signal);
   }

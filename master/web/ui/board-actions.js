@@ -4,6 +4,7 @@ import { attempt, confirm, copyText, formDialog, reveal, toast } from "./dialogs
 import { h } from "./dom.js";
 import { counted, plainState } from "./format.js";
 import { field, input, withUnit } from "./forms.js";
+import { navigate } from "./router.js";
 import { badge, button } from "./widgets.js";
 
 /** @typedef {import("./types.js").Board} Board */
@@ -68,8 +69,8 @@ async function copyLinks(boards) {
   reveal("Links", "They work for those who may see the board.", boards.map(({ name, url }) => [name, url]));
 }
 
-/** @param {Board[]} boards */
-function openAll(boards) {
+/** @param {{name: string, url: string}[]} boards */
+export function openInNewTabs(boards) {
   // A board's page must get no handle on this page, but `noopener` would hide whether the tab was blocked.
   const blocked = boards.filter(({ url }) => {
     const tab = open();
@@ -79,7 +80,7 @@ function openAll(boards) {
   if (blocked.length) toast(["The browser blocked a new tab. Open ", blocked.map((board) => [openLink(board, board.name), " "]).flat()], true);
 }
 
-/** @param {Board} board @param {string} label @param {import("./dom.js").Attributes} [attributes] */
+/** @param {{url: string}} board @param {string} label @param {import("./dom.js").Attributes} [attributes] */
 const openLink = (board, label, attributes) => h("a", { href: board.url, target: "_blank", rel: "noopener", ...attributes }, label);
 
 /**
@@ -115,7 +116,7 @@ export async function openTensorBoard(request, path = "/tensorboards") {
   const remarks = [...sourceWarnings, ...notes].map((remark) => `\n${remark}`);
   const link = h("a", { href: `/ui/boards/${tensorboard.id}` }, tensorboard.name);
   toast([link, reused ? " already shows this, and opens in a new tab." : " opens in a new tab.", ...remarks]);
-  openAll([tensorboard]);
+  openInNewTabs([tensorboard]);
   return tensorboard;
 }
 
@@ -135,8 +136,9 @@ export function actionsFor(boards, place) {
   const offer = (label, some, action, style) => some.length > 0 && button(label, () => action(some), { class: style, ...naming(label) });
   return [
     place === "tray"
-      ? offer("Open", viewable, openAll)
+      ? offer("Open", viewable, openInNewTabs)
       : viewable.map((board) => openLink(board, brief ? "Open" : "Open TensorBoard", { class: brief ? "button" : "button primary", ...naming("Open") }))[0],
+    place !== "tray" && viewable.map(({ id }) => h("a", { class: "button", href: `/ui/boards/${id}/runs`, ...naming("Runs of") }, "Runs"))[0],
     offer("Copy link", brief ? viewable : boards, copyLinks),
     offer("Share", brief ? killable : editable, share),
     !brief && boards.length === 1 && offer("Rename", editable, rename),
@@ -149,3 +151,7 @@ export function actionsFor(boards, place) {
 /** @param {number} id The ID of the experiment whose board the button starts, wakes or finds. */
 export const experimentBoardButton = (id) =>
   button("Open TensorBoard", () => attempt(() => openTensorBoard({}, `/experiments/${id}/tensorboard`)), { class: "primary" });
+
+/** @param {number} id The ID of the experiment whose board has the runs. */
+export const experimentRunsButton = (id) =>
+  button("Runs and charts", () => attempt(() => call("POST", `/experiments/${id}/tensorboard`).then(({ tensorboard }) => navigate(`/ui/boards/${tensorboard.id}/runs`))));

@@ -1,17 +1,18 @@
-import { get, poll, query } from "./api.js";
-import { experimentBoardButton } from "./board-actions.js";
+import { call, get, poll, query } from "./api.js";
+import { experimentBoardButton, experimentRunsButton } from "./board-actions.js";
 import { comparison } from "./comparison.js";
 import { draw, h, svg } from "./dom.js";
 import { addTrial, deleteExperiment, deleteTrial, renameExperiment, renameTrial, trialName } from "./experiment-actions.js";
 import { experimentBadge, REFRESH_MS } from "./experiments.js";
-import { ago, counted, exact, ownerText, plainState, scalar } from "./format.js";
+import { ago, counted, exact, ownerText, plainState, scalar, sentence } from "./format.js";
 import { pageOf, pager, table } from "./table.js";
-import { badge, button, empty, failure, loading } from "./widgets.js";
+import { badge, button, empty, failure, loading, nonFiniteBadge, notice } from "./widgets.js";
 
 /** @typedef {import("./types.js").Experiment} Experiment */
 /** @typedef {import("./types.js").Trial} Trial */
 /** @typedef {import("./router.js").View} View */
-/** @typedef {{experiment: Experiment, trials: Trial[], pagination: import("./types.js").Pagination, metricNames: string[], curve: string}} Loaded */
+/** @typedef {{experiment: Experiment, trials: Trial[], pagination: import("./types.js").Pagination, metricNames: string[],
+ *   metrics: {name: string, higherIsBetter: boolean}[], curve: string}} Loaded */
 
 /** The table shows at most this many metrics, and as many hyperparameters. */
 const MAX_COLUMNS = 12;
@@ -49,16 +50,19 @@ function sparkline({ curve = [] }, metric) {
   );
 }
 
+/** @param {Trial} trial A trial that went wrong must not look well, whatever its state. */
+const stateCell = ({ state, nonFinite }) =>
+  nonFinite ? [nonFiniteBadge(nonFinite), h("span", { class: "short quiet small" }, sentence(plainState(state)))] : badge(plainState(state));
+
 /**
- * The curve's metric and validation's come first, as do hyperparameters that differ between the trials. The column
+ * The curve's metric and the most prominent come first, as do hyperparameters that differ between the trials. The column
  * that is sorted by always shows.
  * @param {Loaded} loaded
  * @param {string} sort
  * @returns {import("./table.js").Column<Trial>[]}
  */
-function columnsFor({ trials, metricNames, curve }, sort) {
-  const weight = (/** @type {string} */ name) => (name === curve ? 2 : Number(name.startsWith("val_")));
-  const metrics = [...metricNames].sort((a, b) => weight(b) - weight(a));
+function columnsFor({ trials, metrics: known, curve }, sort) {
+  const metrics = known.map(({ name }) => name).sort((a, b) => Number(b === curve) - Number(a === curve));
   const hparams = new Map(trials.map((trial) => [trial, new Map(flatten(trial.hparams))]));
   const maps = [...hparams.values()];
   const varies = (/** @type {string} */ name) => Number(new Set(maps.map((map) => exact(map.get(name)))).size > 1);
@@ -69,13 +73,14 @@ function columnsFor({ trials, metricNames, curve }, sort) {
   const valueColumn = (title, prefix, read) => ({
     title,
     sort: prefix + title,
+    highestFirst: prefix === "metrics." && known.find(({ name }) => name === title)?.higherIsBetter,
     style: trials.some((trial) => typeof read(trial) === "number") ? "number" : "",
     cell: (/** @type {Trial} */ trial) => h("span", { class: typeof read(trial) !== "number" && "short", title: String(JSON.stringify(read(trial)) ?? "") }, (prefix === "metrics." ? scalar : exact)(read(trial))),
   });
   return [
     { title: "ID", sort: "id", style: "number", cell: ({ id }) => id },
     { title: "Name", sort: "name", cell: ({ name, jobId }) => h(jobId ? "a" : "b", { class: "short", title: name, href: jobId ? `/ui/jobs/${jobId}` : null }, name) },
-    { title: "State", sort: "state", cell: ({ state }) => badge(plainState(state)) },
+    { title: "State", sort: "state", cell: stateCell },
     ...(curve ? [{ title: `${curve} by step`, cell: (/** @type {Trial} */ trial) => sparkline(trial, curve) }] : []),
     ...shown(metrics, "metrics.").map((name) => valueColumn(name, "metrics.", (trial) => trial.latestMetrics[name]?.value)),
     { title: "Steps", sort: "steps", style: "number", cell: (trial) => trial.totalBatchesProcessed.toLocaleString("en") },
@@ -94,6 +99,7 @@ export function experimentView(view) {
   view.title = "Experiment";
   const title = h("h1", { tabindex: -1 }, "Experiment");
   const [state, actions, about, list] = [h("span"), h("div", { class: "row" }), h("div", { class: "head" }), h("div", {}, loading())];
+  const remark = h("div");
   let redraw = () => {};
   let refresh = () => {};
   let usual = "";
@@ -114,7 +120,7 @@ export function experimentView(view) {
     const curve = view.get("curve") || usual;
     const fields = { sort: view.get("sort"), orderBy: view.get("order"), curve, metricNames: true, ...pageOf(view) };
     const [{ experiment }, page] = await Promise.all([get(path), get(`${path}/trials${query(fields)}`)]);
-    usual ||= usualCurve(experiment, page.metricNames);
+    usual ||= usualCurve(experiment, page.metrics.map((/** @type {{name: string}} */ { name }) => name));
     return !curve && usual ? load() : { experiment, ...page, curve };
   }
 
@@ -131,6 +137,7 @@ export function experimentView(view) {
     draw(
       actions,
       experimentBoardButton(experiment.id),
+      trials.length > 0 && experimentRunsButton(experiment.id),
       hasJobs && h("a", { class: "button", href: `/ui/jobs${query({ who: "all", experiment: experiment.id })}` }, "Its jobs"),
       adder(),
       mayEdit && button("Rename", () => renameExperiment(experiment, refresh)),
@@ -161,6 +168,9 @@ export function experimentView(view) {
     );
   }
 
+  /** @param {{warnings: string[]}} answer */
+  const warn = ({ warnings }) => draw(remark, warnings.length > 0 && notice(`The table may be behind the event files, as ${warnings[0]}.`));
+  poll(() => call("POST", `/experiments/${view.id}/refresh`, { wait: 0 }), REFRESH_MS, view.signal, warn, () => {});
   view.withQuery((signal) => (refresh = poll(load, REFRESH_MS, signal, show, (error) => draw(list, failure(error)))));
-  return [h("a", { class: "crumb", href: "/ui/experiments" }, "Experiments"), h("div", { class: "head" }, h("div", { class: "row" }, title, state), actions), about, list];
+  return [h("a", { class: "crumb", href: "/ui/experiments" }, "Experiments"), h("div", { class: "head" }, h("div", { class: "row" }, title, state), actions), about, remark, list];
 }

@@ -36,6 +36,9 @@ export function scalar(value) {
   return String(Number.isInteger(rounded) ? Number(value.toPrecision(9)) : rounded);
 }
 
+/** @param {import("./types.js").NonFinite} point */
+export const nonFiniteText = ({ metric, step, value }) => `${metric} is ${value} at step ${step.toLocaleString("en")}`;
+
 /** @param {string} time */
 export const fullTime = (time) => new Date(time).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "medium" });
 

@@ -5,7 +5,7 @@ import { draw, h } from "./dom.js";
 import { ago, counted, exact, ownerOf, plainState, span } from "./format.js";
 import { navigate } from "./router.js";
 import { pageOf, pager, table } from "./table.js";
-import { badge, button, empty, failure, filter, heading, loading, mineOrAll, searchBox } from "./widgets.js";
+import { badge, button, empty, failure, filter, heading, loading, mineOrAll, nonFiniteBadge, searchBox } from "./widgets.js";
 
 /** @typedef {import("./types.js").Job} Job */
 /** @typedef {import("./router.js").View} View */
@@ -41,9 +41,9 @@ const COLUMNS = [
   { title: "Job", main: true, style: "wide", cell: (job) => [h("a", { href: `/ui/jobs/${job.id}` }, job.name), h("span", { class: "clamp quiet small" }, paramsOf(job))] },
   {
     title: "State",
-    cell: ({ state, waitReason, exitMessage }) => {
+    cell: ({ state, waitReason, exitMessage, nonFinite }) => {
       const reason = waitReason || (state === "STATE_FAILED" ? exitMessage.split("\n")[0] : "");
-      return [badge(plainState(state)), reason && h("span", { class: "short quiet small", title: reason }, reason)];
+      return [badge(plainState(state)), nonFinite && h("div", {}, nonFiniteBadge(nonFinite)), reason && h("span", { class: "short quiet small", title: reason }, reason)];
     },
   },
   { title: "Experiment", cell: experimentLink },

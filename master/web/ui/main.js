@@ -15,8 +15,9 @@ import { jobsView } from "./jobs.js";
 import { launchView } from "./launch.js";
 import { quotasView } from "./quotas.js";
 import { View } from "./router.js";
+import { runsView } from "./runs-page.js";
 import { banner, remember } from "./session.js";
-import { withoutPrefix } from "./site.js";
+import { SETTINGS, withoutPrefix } from "./site.js";
 import { usersView } from "./users.js";
 import { empty, heading } from "./widgets.js";
 import { workspacesView, workspaceView } from "./workspaces.js";
@@ -28,6 +29,7 @@ const ROUTES = [
   [/^\/(?:ui)?$/, "/", boardsView],
   [/^\/ui\/launch$/, "/", launchView],
   [/^\/ui\/boards\/([\w-]+)$/, "/", boardView],
+  [/^\/ui\/boards\/([\w-]+)\/runs$/, "/", runsView],
   [/^\/ui\/experiments$/, "/ui/experiments", experimentsView],
   [/^\/ui\/experiments\/(\d+)$/, "/ui/experiments", experimentView],
   [/^\/ui\/jobs$/, "/ui/jobs", jobsView],
@@ -62,12 +64,8 @@ function show(me) {
   const [pattern, section, render] = ROUTES.find(([candidate]) => candidate.test(path)) ?? [/^/, "", missingView];
   /** @param {string} href @param {string} label @param {string} [style] */
   const link = (href, label, style) => h("a", { href, class: style, "aria-current": href === section && "page" }, label);
-  draw(
-    bar,
-    h("a", { class: "brand", href: "/" }, "tbhub"),
-    h("nav", { "aria-label": "Sections" }, Object.entries(SECTIONS).map(([href, label]) => link(href, label))),
-    link("/ui/account", me.username, "me"),
-  );
+  const sections = h("nav", { "aria-label": "Sections" }, Object.entries(SECTIONS).map(([href, label]) => link(href, label)));
+  draw(bar, SETTINGS.guestsBoard ? h("span", { class: "brand" }, "tbhub") : [h("a", { class: "brand", href: "/" }, "tbhub"), sections, link("/ui/account", me.username, "me")]);
   tray.replaceChildren();
   main.replaceChildren();
   draw(main, render(new View(me, pattern.exec(path)?.[1] ?? "", visit.signal)));
@@ -91,10 +89,12 @@ async function start() {
     main.querySelector("h1")?.focus();
   };
   document.body.append(skip, banner, h("header", {}, bar), main, dock);
-  let reply;
-  while (!(reply = await get("/me").catch(() => null))) await sleep(1000);
+  // The holder of a share link is no user, and has only the page of that board's runs.
+  /** @type {any} */
+  let reply = SETTINGS.guestsBoard && { user: {} };
+  while (!(reply ||= await get("/me").catch(() => null))) await sleep(1000);
   const me = reply.user;
-  remember(me);
+  if (!SETTINGS.guestsBoard) remember(me);
   addEventListener("popstate", () => {
     show(me);
     main.querySelector("h1")?.focus({ preventScroll: true });

@@ -27,15 +27,21 @@ export class View {
     return new URLSearchParams(location.search).get(name) ?? "";
   }
 
+  /** @param {string} name */
+  getAll(name) {
+    return new URLSearchParams(location.search).getAll(name);
+  }
+
   /**
    * Changes the query, and goes back to the first page unless `page` is among the changes.
-   * @param {Record<string, string | number>} changes
+   * @param {Record<string, string | number | string[]>} changes
    */
   set(changes, replace = false) {
     const url = new URL(location.href);
     for (const [name, value] of Object.entries({ page: "", ...changes })) {
-      if (value === "") url.searchParams.delete(name);
+      if (value === "" || Array.isArray(value)) url.searchParams.delete(name);
       else url.searchParams.set(name, String(value));
+      if (Array.isArray(value)) for (const one of value) url.searchParams.append(name, one);
     }
     history[replace ? "replaceState" : "pushState"](null, "", url);
     this.#changed.dispatchEvent(new Event("change"));

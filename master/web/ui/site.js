@@ -6,3 +6,6 @@ export const withPrefix = (address) => (address.startsWith("/") ? PREFIX + addre
 
 /** @param {string} path Returns null for a path that is not tbhub's. */
 export const withoutPrefix = (path) => (`${path}/`.startsWith(`${PREFIX}/`) ? path.slice(PREFIX.length) || "/" : null);
+
+/** What the master has told the page. `guestsBoard` is a board's name if the visitor has only its share link. */
+export const SETTINGS = /** @type {HTMLScriptElement} */ (document.querySelector("script[type=module]")).dataset;

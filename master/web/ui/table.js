@@ -4,9 +4,10 @@ import { button } from "./widgets.js";
 /** @typedef {import("./dom.js").Content} Content */
 /** @typedef {import("./router.js").View} View */
 /**
- * `sort` is the value of the view's `sort` that the column's heading sets. A `main` column needs no label on a phone.
+ * `sort` is the value of the view's `sort` that the column's heading sets. The first click puts the highest first if
+ * `highestFirst` is set. A `main` column needs no label on a phone.
  * @template T
- * @typedef {{title: string, cell: (row: T) => Content, style?: string, main?: boolean, sort?: string}} Column
+ * @typedef {{title: string, cell: (row: T) => Content, style?: string, main?: boolean, sort?: string, highestFirst?: boolean}} Column
  */
 
 export const PAGE_SIZE = 50;
@@ -41,16 +42,17 @@ export function pager(view, { startIndex, endIndex, total }) {
 /**
  * @template T
  * @param {Column<T>} column
+ * @param {string | undefined} usualSort
  * @param {View} [view]
  */
-function columnHeading({ title, style, sort }, view) {
+function columnHeading({ title, style, sort, highestFirst }, usualSort, view) {
   if (!view || !sort) return h("th", { class: style }, h("span", { class: style === "actions" && "unseen" }, title));
-  const sorted = (view.get("sort") || "id") === sort;
+  const sorted = (view.get("sort") || usualSort) === sort;
   const descending = view.get("order") === "desc";
   return h(
     "th",
     { class: style, "aria-sort": sorted && (descending ? "descending" : "ascending"), "data-key": sort },
-    button(title, () => view.set({ sort, order: sorted && !descending ? "desc" : "" })),
+    button(title, () => view.set({ sort, order: (sorted ? !descending : highestFirst) ? "desc" : "" })),
   );
 }
 
@@ -89,7 +91,7 @@ export function table({ label, rows, key, columns, ticks, sortedBy, footer }) {
       tick("td", [row], ticks?.name(row) ?? ""),
       columns.map(({ title, cell, style, main }) => h("td", { class: style, "data-label": !main && style !== "actions" && title }, cell(row))),
     );
-  const head = h("tr", {}, tick("th", rows, "all on this page"), columns.map((column) => columnHeading(column, sortedBy)));
+  const head = h("tr", {}, tick("th", rows, "all on this page"), columns.map((column) => columnHeading(column, columns[0].sort, sortedBy)));
   return h(
     "div",
     { class: "sheet", "data-key": label },

@@ -36,8 +36,8 @@
  */
 /**
  * @typedef {{id: number, experimentId: number, jobId: string, name: string, state: string, totalBatchesProcessed: number,
- *   logs: string, hparams: Record<string, unknown>, latestMetrics: Record<string, {value: number | string}>,
- *   curve?: [number, number | string][]}} Trial
+ *   logs: string, hparams: Record<string, unknown>, latestMetrics: Record<string, {step: number, value: number | string}>,
+ *   nonFinite: NonFinite | null, lastWrite: string | null, curve?: [number, number | string][]}} Trial
  */
 /**
  * @typedef {{id: string, connected: boolean, awaitsUpgrade: boolean, enabled: boolean, draining: boolean, resourcePools: string[],
@@ -50,7 +50,7 @@
  *   params: Record<string, unknown>, command: string[], image: string, workDir: string, output: string, logs: string,
  *   serviceAccount: string, resourcePool: string, timeout: number, ranks: Rank[], submitTime: string,
  *   startTime: string | null, endTime: string | null, waitReason: string, exitCode: number | null,
- *   exitMessage: string, tensorboardUrl: string}} Job
+ *   exitMessage: string, tensorboardUrl: string, trialId: number, nonFinite: NonFinite | null}} Job
  */
 /**
  * @typedef {{id: number, state: string, steps: number | null, duration: number | null, startStep: number | null,
@@ -66,4 +66,23 @@
  * @typedef {{id: number, time: string, actor: string, address: string, action: string, target: string,
  *   detail: string}} AuditEntry
  */
+/** @typedef {{metric: string, step: number, value: string}} NonFinite */
+/**
+ * @typedef {{key: string, kind: "run" | "hparam" | "metric", name: string, statistic?: string,
+ *   higherIsBetter?: boolean}} RunColumn
+ */
+/**
+ * @typedef {{name: string, flags: string[], nonFinite?: NonFinite, lastStep: number | null, lastWrite: string,
+ *   hparams: Record<string, unknown>, metrics: Record<string, Record<string, number | string | null>>}} Run
+ */
+/**
+ * @typedef {{runs: Run[], columns: RunColumn[], sort: RunColumn, pagination: Pagination, isStale: boolean,
+ *   changeTime: string}} RunTable
+ */
+/**
+ * A point is its place, the line's value, the band's two edges, and how many points or runs it stands for. That of a
+ * single run ends with the steps of the band's edges.
+ * @typedef {{name: string, runs: number, points: number[][], nonFinite: [number, number, string][]}} ChartLine
+ */
+/** @typedef {{range: [number, number], lines: ChartLine[]}} ChartData */
 export {};

@@ -1,6 +1,6 @@
 // The small parts that views are made of.
 import { h } from "./dom.js";
-import { sentence } from "./format.js";
+import { nonFiniteText, sentence } from "./format.js";
 
 /** @typedef {import("./dom.js").Content} Content */
 /** @typedef {import("./router.js").View} View */
@@ -19,6 +19,10 @@ export function badge(state) {
   const tone = Object.keys(TONES).find((name) => TONES[name].includes(state)) ?? "";
   return h("span", { class: `badge ${tone}` }, state === "ok" ? "In sync" : sentence(state));
 }
+
+/** @param {import("./types.js").NonFinite | null | undefined} point */
+export const nonFiniteBadge = (point) =>
+  point && h("span", { class: "badge bad", title: nonFiniteText(point) }, `${point.value} at step ${point.step.toLocaleString("en")}`);
 
 /**
  * @param {string} label

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <set>
+
+#include "agent/index/runs/overview.hpp"
+
+namespace tbhub::agent::data {
+
+using RunsByName = std::map<std::string, const Run*, std::less<>>;
+
+struct RunRow {
+  std::string_view name;
+  const Run* run = nullptr;
+  const RunOverview* overview = nullptr;
+  /// The run's own, or else those of the nearest run above it, as for Keras's `train` and `validation`.
+  const events::Hyperparameters* hparams = nullptr;
+};
+using RunRows = std::vector<const RunRow*>;
+
+/// A board's runs, and the names that a query can use.
+struct RunTable {
+  explicit RunTable(const RunsByName& runs);
+
+  /// The rows are in the order of their names, with digits compared as numbers.
+  std::vector<RunRow> rows;
+  std::set<std::string_view> tags;
+  /// The tags again, the most prominent first.
+  std::vector<std::string_view> tags_by_prominence;
+  /// Says of each hyperparameter whether the runs that have any differ in it.
+  std::map<std::string_view, bool> hparams;
+};
+
+}  // namespace tbhub::agent::data
