@@ -645,7 +645,7 @@ paths:
         - *run
         - *skip
         - *where
-        - {name: axis, in: query, description: "`relative` is in seconds since the run began, and `wall` since 1970.", schema: {enum: [step, relative, wall], default: step}}
+        - {name: axis, in: query, description: "`relative` is in seconds since the run's first scalar, and `wall` since 1970.", schema: {enum: [step, relative, wall], default: step}}
         - {name: from, in: query, schema: {type: number}}
         - {name: to, in: query, schema: {type: number}}
         - {name: buckets, in: query, description: With many lines there are fewer., schema: {type: integer, minimum: 0, default: 500}}

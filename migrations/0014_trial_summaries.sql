@@ -7,6 +7,8 @@ CREATE TABLE trial_summaries (
     hparams jsonb NOT NULL,
     -- By name, {"step", "value", "min", "max"}.
     metrics jsonb NOT NULL,
+    -- The keys of metrics. Most trials of an experiment have the same, which makes listing them all quick.
+    names jsonb NOT NULL,
     -- By name, a list of [step, value].
     curves jsonb NOT NULL,
     last_step bigint NOT NULL,

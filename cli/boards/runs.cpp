@@ -69,12 +69,23 @@ class BoardRuns {
  private:
   void download(std::string_view route, std::string_view fields,
                 const std::function<void(std::string_view)>& take) const {
-    client_.download(fmt::format("{}/{}?{}{}", path_, route, query_, fields), take);
+    while (!try_download(fmt::format("{}/{}?{}{}", path_, route, query_, fields), take))
+      say("The board is still indexing its logs.");
     const Json reply = client_.get(path_ + "/sources");
     for (const Json& source : reply.at("sources")) {
       if (source.at("state") == "error" || source.at("state") == "empty")
         say("Warning: " + text_of(source.at("message")));
     }
+  }
+
+  [[nodiscard]] bool try_download(const std::string& path,
+                                  const std::function<void(std::string_view)>& take) const try {
+    client_.download(path, take);
+    return true;
+  } catch (const Error& error) {
+    // This code comes only in place of an answer, and never within one.
+    if (error.code() != Code::DeadlineExceeded) throw;
+    return false;
   }
 
   Client client_;

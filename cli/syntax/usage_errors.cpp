@@ -148,7 +148,9 @@ std::optional<std::string> unknown_command(const CLI::App& app, const Strings& a
 
 std::string usage_problem(const CLI::App& app, const HintsByCommand& hints, const CLI::ParseError& error) {
   const CLI::App* command = &app;
-  while (!command->get_subcommands().empty()) command = command->get_subcommands().front();
+  // The first unexpected word is the cause: in `--logdir runs`, the second only looks like a command.
+  while (command->remaining().empty() && !command->get_subcommands().empty())
+    command = command->get_subcommands().front();
   const auto own = hints.find(command);
   const Strings unexpected = app.remaining(true);
   return with_pointer_to_help(

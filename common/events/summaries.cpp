@@ -29,6 +29,10 @@ constexpr std::uint32_t kTruth = 4;
 /// TensorFlow's number for the type of a tensor of doubles.
 constexpr std::int32_t kDoubleType = 2;
 
+/// Each name repeats those of the maps around it, so without these limits a small text could take gigabytes.
+constexpr std::size_t kMaxFlatNameBytes = 500;
+constexpr std::size_t kMaxFlattened = 10000;
+
 /// An integer that a double cannot hold, such as a long seed, stays exact as text.
 bool fits_double(const Json& number) {
   return number.is_number_float() || std::abs(number.get<double>()) < 0x1p53;
@@ -36,6 +40,7 @@ bool fits_double(const Json& number) {
 
 void flatten_into(Hyperparameters& flat, const Json& object, const std::string& prefix) {
   for (auto entry = object.begin(); entry != object.end(); ++entry) {
+    if (flat.size() == kMaxFlattened || prefix.size() + entry.key().size() > kMaxFlatNameBytes) continue;
     const std::string name = prefix + entry.key();
     if (entry->is_object()) {
       flatten_into(flat, *entry, name + ".");

@@ -89,7 +89,7 @@ struct Master::Parts {
   WorkloadCache workloads;
   AccountAccess access{site, accounts, credentials, database};
   CallContext context{cluster_id, site, policy, control.directory(), access};
-  SummaryFetcher fetcher{links, control.directory()};
+  SummaryFetcher fetcher{links, refresher, control.directory()};
   Summariser summariser{{context, database, control, links, refresher, fetcher}};
   Features features{
       .accounts = {accounts, credentials, throttles, provider, database, config.oidc,

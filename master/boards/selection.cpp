@@ -45,7 +45,8 @@ std::vector<int> best_trials(const BoardServices& services, const Call& call, co
   top.allow_keys({"count", "metric", "smallerIsBetter"});
   std::ignore = top["count"].required_text();
   const int count = top["count"].integer(0, 1, kMaxChosenTrials);
-  const std::optional<Strings> problems = await_refresh(services, call, experiment, deadline - now());
+  const std::optional<Strings> problems =
+      services.summariser.refresh_for_ranking(refresh_request(services, call, experiment), deadline - now());
   if (!problems) {
     throw Error(Code::DeadlineExceeded,
                 "the event files of experiment {} are still being read, so it cannot be ranked yet; try "

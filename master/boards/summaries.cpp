@@ -22,15 +22,6 @@ Call detached(const Call& call) {
           call.needed};
 }
 
-Summariser::Request refresh_request(const BoardServices& services, const Call& call,
-                                    const Experiment& experiment) {
-  return {.experiment_id = experiment.id,
-          .user_id = call.user().id,
-          .open_board = [&services, later = detached(call), experiment] {
-            return open_board_of(services, later, experiment).board_id;
-          }};
-}
-
 http::Response refresh_experiment(const BoardServices& services, const Call& call) {
   const Setting body = call.body();
   body.allow_keys({"wait"});
@@ -40,8 +31,10 @@ http::Response refresh_experiment(const BoardServices& services, const Call& cal
   if (wait == 0s)
     return reply({{"done", false},
                   {"warnings", services.summariser.keep_fresh(refresh_request(services, call, experiment))}});
-  const std::optional<Strings> problems = await_refresh(services, call, experiment, wait);
-  return reply({{"done", problems.has_value()}, {"warnings", problems.value_or(Strings())}});
+  const std::shared_future<Strings> problems =
+      services.summariser.refresh(refresh_request(services, call, experiment));
+  const bool is_done = problems.wait_for(wait) == std::future_status::ready;
+  return reply({{"done", is_done}, {"warnings", is_done ? problems.get() : Strings()}});
 }
 
 ImportRequest read_import(const BoardServices& services, const Call& call) {
@@ -71,8 +64,6 @@ http::Response import_experiment(const BoardServices& services, const Call& call
   services.summariser.collect_import(key);
   const ImportResult& result = future.get();
   const Experiment experiment = experiment_for(services.database, call, result.experiment_id);
-  call.audit("experiment.import", label_of(experiment),
-             fmt::format("{}, with {} new trials", request.source.full_uri(), result.added));
   return reply({{"done", true},
                 {"experiment", experiment_object(call, experiment)},
                 {"added", result.added},
@@ -82,11 +73,13 @@ http::Response import_experiment(const BoardServices& services, const Call& call
 
 }  // namespace
 
-std::optional<Strings> await_refresh(const BoardServices& services, const Call& call,
-                                     const Experiment& experiment, Duration limit) {
-  const std::shared_future<Strings> problems =
-      services.summariser.refresh(refresh_request(services, call, experiment));
-  return problems.wait_for(limit) == std::future_status::ready ? std::optional(problems.get()) : std::nullopt;
+Summariser::Request refresh_request(const BoardServices& services, const Call& call,
+                                    const Experiment& experiment) {
+  return {.experiment_id = experiment.id,
+          .user_id = call.user().id,
+          .open_board = [&services, later = detached(call), experiment] {
+            return open_board_of(services, later, experiment).board_id;
+          }};
 }
 
 RouteTable<BoardServices> summary_routes() {

@@ -18,6 +18,7 @@ constexpr std::size_t kMaxExternalIdBytes = 500;
 constexpr Duration kDeleteTimeout = 50s;
 
 constexpr int kCurvePoints = 40;
+constexpr std::size_t kTrialsPerQuery = 200;
 
 bool is_descending(const http::Query& query) { return upper(query.get("orderBy")).ends_with("DESC"); }
 
@@ -36,7 +37,7 @@ TrialOrder read_order(const http::Query& query) {
 }
 
 Json trial_list(const ExperimentServices& services, const Call& call, const Experiment& experiment,
-                const std::vector<Trial>& trials) {
+                std::span<const Trial> trials) {
   const std::string metric = printable(call.query().get("curve"));
   std::vector<int> ids;
   ids.reserve(trials.size());
@@ -171,10 +172,17 @@ http::Response list_trials(const ExperimentServices& services, const Call& call)
   const Paged<Trial> found =
       ExperimentTables(services.database)
           .trials_of(experiment.id, query.count("offset"), Page::size_in(query), read_order(query));
-  Json body{{"trials", trial_list(services, call, experiment, found.rows)},
-            {"pagination", Page(query, found.total).pagination()}};
-  if (query.flag("metricNames")) add_metric_names(services, experiment, body);
-  return reply(body);
+  Json head{{"pagination", Page(query, found.total).pagination()}};
+  if (query.flag("metricNames")) add_metric_names(services, experiment, head);
+  // Only a few summaries at a time are held as JSON, which takes several times the room of its text.
+  std::string text = open_member(head, "trials") + "[";
+  for (std::span rest(found.rows); !rest.empty();
+       rest = rest.subspan(std::min(rest.size(), kTrialsPerQuery))) {
+    for (const Json& trial :
+         trial_list(services, call, experiment, rest.first(std::min(rest.size(), kTrialsPerQuery))))
+      text.append(text.ends_with('[') ? "" : ",").append(dump_json(trial));
+  }
+  return http::json_response(std::move(text) + "]}\n");
 }
 
 http::Response delete_event_files(const ExperimentServices& services, const Call& call) {

@@ -51,6 +51,7 @@ Json series_column(const AllSeries& all) {
   for (const auto& [tag, series] : all) {
     Json& stored = column[tag] = series;
     stored["last_value"] = number_json(series.last_value);
+    stored["non_finite_value"] = number_json(series.non_finite_value);
   }
   return column;
 }
@@ -150,6 +151,7 @@ class Ingest {
   }
 
   void append(const std::string& tag, Series& series, const Points& points) {
+    note_non_finite(series, points, points.front().step, points.back().step);
     if (series.chunk_size > 0 && series.chunk_size + points.size() <= kOpenChunkPoints) {
       rows_.push_back(chunk_row(tag, series.chunk_step, points));
       series.chunk_size += points.size();
@@ -170,6 +172,7 @@ class Ingest {
     const std::optional<Points> merged = merge_points(stored, reported, resumed);
     if (!merged) return;
     replace_overlapping(range, *merged);
+    note_non_finite(series, *merged, merged->front().step, resumed ? series.last_step : merged->back().step);
     // A board takes a later value for a step in place of the earlier, so only a resume makes it fetch all
     // again.
     has_dropped_points_ = has_dropped_points_ || resumed;
@@ -188,6 +191,7 @@ class Ingest {
     Points kept = read_overlapping(range);
     kept.erase(std::ranges::lower_bound(kept, step, {}, &Point::step), kept.end());
     replace_overlapping(range, kept);
+    note_non_finite(series, {}, step, series.last_step);
     has_dropped_points_ = true;
     if (kept.empty()) return false;
     series.chunk_size = 0;
@@ -303,7 +307,7 @@ AllSeries read_series(const Json& column) {
   for (auto entry = column.begin(); entry != column.end(); ++entry) {
     for_each_field(all[entry.key()], [&stored = *entry]<class Value>(const char* name, Value& value) {
       if constexpr (std::is_same_v<Value, double>) {
-        value = json_number(stored[name]).value_or(0);
+        value = json_number(stored.value(name, Json())).value_or(0);
       } else {
         value = stored.value(name, Value());
       }

@@ -45,17 +45,24 @@ TrialSummary read_summary(const Json& line, const AllSeries& reported) {
 
 std::optional<NonFinite> non_finite_of(const Trial& trial, const TrialSummary& summary) {
   if (summary.non_finite) return summary.non_finite;
+  std::optional<NonFinite> earliest;
   for (const auto& [tag, series] : trial.series) {
-    if (!std::isfinite(series.last_value))
-      return NonFinite{name_of_tag(tag), series.last_step, number_json(series.last_value)};
+    const bool is_known = !std::isfinite(series.non_finite_value);
+    const auto [step, value] = is_known ? std::pair(series.non_finite_step, series.non_finite_value)
+                                        : std::pair(series.last_step, series.last_value);
+    if (!std::isfinite(value) && (!earliest || step < earliest->step))
+      earliest = {name_of_tag(tag), step, number_json(value)};
   }
-  return std::nullopt;
+  return earliest;
 }
 
 void SummaryTable::store(const TrialSummaries& summaries, bool is_stale) {
   Json rows = Json::array();
   for (const auto& [id, summary] : summaries) {
+    Strings names;
+    for (const auto& metric : summary.metrics.items()) names.push_back(metric.key());
     rows.push_back({{"trial_id", id},
+                    {"names", names},
                     {"hparams", summary.hparams},
                     {"metrics", summary.metrics},
                     {"curves", summary.curves},
@@ -71,7 +78,8 @@ void SummaryTable::store(const TrialSummaries& summaries, bool is_stale) {
       SELECT s.* FROM jsonb_populate_recordset(NULL::trial_summaries, $1) s JOIN trials t ON t.id = s.trial_id
       ORDER BY t.id FOR KEY SHARE OF t
       ON CONFLICT (trial_id) DO UPDATE SET hparams = excluded.hparams, metrics = excluded.metrics,
-        curves = excluded.curves, last_step = excluded.last_step, last_write = excluded.last_write,
+        names = excluded.names, curves = excluded.curves,
+        last_step = excluded.last_step, last_write = excluded.last_write,
         non_finite = excluded.non_finite, is_final = excluded.is_final
       WHERE old IS DISTINCT FROM excluded AND (NOT $2 OR excluded.last_write > old.last_write))",
               {parameter(std::move(rows)), parameter(is_stale)});
@@ -113,8 +121,9 @@ void SummaryTable::forget_stored(int experiment_id) {
 Strings SummaryTable::metric_names(int experiment_id) {
   return Json(pool_.query(R"(
       SELECT to_jsonb(substr(tag, $2::integer + 1)) FROM trials, jsonb_object_keys(series) tag WHERE experiment_id = $1
-      UNION SELECT to_jsonb(metric) FROM trials t JOIN trial_summaries ON trial_id = t.id, jsonb_object_keys(metrics) metric
-      WHERE experiment_id = $1 ORDER BY 1)",
+      UNION SELECT jsonb_array_elements(names)
+      FROM (SELECT DISTINCT names FROM trials t JOIN trial_summaries ON trial_id = t.id WHERE experiment_id = $1) lists
+      ORDER BY 1)",
                           {std::to_string(experiment_id), std::to_string(kMetricPrefix.size())}))
       .get<Strings>();
 }

@@ -25,7 +25,7 @@ using TrialSummaries = std::map<int, TrialSummary>;
 /// line is malformed.
 TrialSummary read_summary(const Json& line, const AllSeries& reported);
 
-/// Returns the point in the trial's files, or else a reported metric's latest, if there is one.
+/// Returns the point in the trial's files, or else the earliest that it reported, if there is one.
 std::optional<NonFinite> non_finite_of(const Trial& trial, const TrialSummary& summary);
 
 class SummaryTable {

@@ -14,13 +14,16 @@ constexpr Duration kReaderTimeout = 30s;
 constexpr Duration kStatTimeout = 2s;
 constexpr Duration kBoardStartTimeout = 10min;
 constexpr Duration kBoardCheckInterval = 50ms;
-constexpr Duration kSummariesTimeout = 30min;
+constexpr Duration kBoardQueueTimeout = 10s;
+/// A running board that gets a hint has polled its sources within this time.
+constexpr Duration kBoardPollTime = 1500ms;
+constexpr Duration kSummariesTimeout = 4h;
 constexpr std::size_t kMaxSummaryBytes = 16 * kMiB;
 constexpr std::size_t kSummaryBatchBytes = 1 * kMiB;
 
 }  // namespace
 
-SummaryFetcher::Candidates SummaryFetcher::find_agents(const protocol::Stat& place,
+SummaryFetcher::Candidates SummaryFetcher::find_agents(const protocol::Stat& place, const Strings& pools,
                                                        std::set<std::string>& silent) {
   const std::string& uri = place.paths.front();
   const bool is_path = uri.starts_with('/');
@@ -29,7 +32,9 @@ SummaryFetcher::Candidates SummaryFetcher::find_agents(const protocol::Stat& pla
   Candidates found;
   for (bool has_shared = false; const AgentPtr& agent : all) {
     // An order about a store carries the store's key, so a disabled agent never gets one.
-    if (!agent->connected || !(is_path ? agent->covers(uri) : agent->enabled)) continue;
+    if (!agent->connected || !contains(pools, agent->info.pool) ||
+        !(is_path ? agent->covers(uri) : agent->enabled))
+      continue;
     // An agent without a gateway of its own runs its boards as pods.
     if (agent->info.gateway_port == 0) {
       found.needs_board = true;
@@ -76,7 +81,11 @@ SummariesHead SummaryFetcher::from_agent(const Agent& agent, protocol::OpenReade
 
 SummariesHead SummaryFetcher::from_board(const std::string& board_id, const std::string& query,
                                          const Take& take) {
-  for (const Time deadline = now() + kBoardStartTimeout; now() < deadline;) {
+  if (const BoardPtr running = directory_.board(board_id); running && running->gateway) {
+    refresher_.page_loaded(board_id);
+    pause(stop_.get_token(), kBoardPollTime);
+  }
+  for (const Time began = now(); now() - began < kBoardStartTimeout;) {
     const BoardPtr board = directory_.board(board_id);
     if (board && board->gateway)
       return fetch(board->gateway->address, board->gateway_secret, board->allocation_id, query, take);
@@ -84,6 +93,8 @@ SummariesHead SummaryFetcher::from_board(const std::string& board_id, const std:
       throw Error(Code::Unavailable, "the board that was to read the event files has ended: {}",
                   board ? first_line(board->exit_message) : "it was deleted");
     }
+    if (board->current().state == AllocationState::Queued && now() - began > kBoardQueueTimeout)
+      throw Error(Code::Unavailable, "the board that is to read the event files is {}", board->wait_reason);
     if (!pause(stop_.get_token(), kBoardCheckInterval)) break;
   }
   throw Error(Code::Unavailable,
@@ -113,8 +124,13 @@ SummariesHead SummaryFetcher::fetch(const http::Address& gateway, const std::str
       batch_bytes = 0;
     }
   };
-  const http::Response response = http::fetch(
-      gateway, request, {.timeout = kSummariesTimeout, .stop = stop_.get_token(), .on_body = on_body});
+  http::Response response;
+  const Time deadline = now() + kSummariesTimeout;
+  // A data server that is still indexing gives up on a request after some minutes.
+  do {
+    response = http::fetch(gateway, request,
+                           {.timeout = kSummariesTimeout, .stop = stop_.get_token(), .on_body = on_body});
+  } while (response.status == 504 && now() < deadline);
   if (response.status != 200 || !head) throw http::error_of(response);
   if (!batch.empty()) take(*head, batch);
   return *head;

@@ -2,7 +2,7 @@
 
 #include <set>
 
-#include "master/cluster/links.hpp"
+#include "master/cluster/refresher.hpp"
 
 namespace tbhub::master {
 
@@ -20,14 +20,15 @@ struct SummariesHead {
 /// Gets trials' summaries from data servers. Calls block, and throw.
 class SummaryFetcher {
  public:
-  SummaryFetcher(Links& links, const Directory& directory) : links_(links), directory_(directory) {}
+  SummaryFetcher(Links& links, Refresher& refresher, const Directory& directory)
+      : links_(links), refresher_(refresher), directory_(directory) {}
 
   /// The lines come a few at a time, so that a large sweep takes little memory.
   using Take = std::function<void(const SummariesHead& head, const std::vector<Json>& lines)>;
   /// Has the agent open a reader for as long as the call takes. The order's `reader_id` is filled in here.
   SummariesHead from_agent(const Agent& agent, protocol::OpenReader order, const std::string& query,
                            const Take& take);
-  /// Waits for the board to run.
+  /// Waits for the board to run, unless it stays in the queue.
   SummariesHead from_board(const std::string& board_id, const std::string& query, const Take& take);
 
   struct Candidates {
@@ -36,8 +37,9 @@ class SummaryFetcher {
     /// If there are none, this says whether a board in a pod could read it.
     bool needs_board = false;
   };
-  /// `silent` holds the agents that have failed to answer, and which are not asked again.
-  Candidates find_agents(const protocol::Stat& place, std::set<std::string>& silent);
+  /// Looks among the agents of these pools. `silent` holds those that have failed to answer, and which are
+  /// not asked again.
+  Candidates find_agents(const protocol::Stat& place, const Strings& pools, std::set<std::string>& silent);
 
   /// Whether the agent has been told to open this reader, and not yet to close it. Never blocks.
   [[nodiscard]] bool has_reader(const std::string& agent_id, const std::string& reader_id) const;
@@ -49,6 +51,7 @@ class SummaryFetcher {
                       const std::string& query, const Take& take);
 
   Links& links_;
+  Refresher& refresher_;
   const Directory& directory_;
   std::stop_source stop_;
   mutable Mutex mutex_;

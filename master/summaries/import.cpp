@@ -20,14 +20,18 @@ std::string trial_name_for(const std::string& folder, const std::string& source)
 class Import {
  public:
   Import(const SummaryContext& context, const Call& call, const ImportRequest& request)
-      : context_(context), call_(call), request_(request), result_{request.experiment.id} {}
+      : context_(context),
+        call_(call),
+        request_(request),
+        permissions_(call.permissions({call.user().id, request.experiment.workspace_id})),
+        result_{request.experiment.id} {}
 
   ImportResult run() {
     const Source& source = request_.source;
     const protocol::OpenReader order = reader_order();
     std::set<std::string> silent;
-    const SummaryFetcher::Candidates found =
-        context_.fetcher.find_agents({0, {source.uri}, order.allowed_paths, order.account}, silent);
+    const SummaryFetcher::Candidates found = context_.fetcher.find_agents(
+        {0, {source.uri}, order.allowed_paths, order.account}, permissions_.pools(), silent);
     if (found.agents.empty() && !found.needs_board)
       throw Error(Code::FailedPrecondition, "no connected agent can read {}", quote(source.uri));
     const auto take = [this](const SummariesHead& head, const std::vector<Json>& lines) { add(head, lines); };
@@ -49,7 +53,11 @@ class Import {
                   head.message.empty() ? "the event files hold no events yet" : head.message);
     }
     result_.known = seen_.size() - result_.added;
+    for (const std::string& id : silent)
+      result_.warnings.push_back(fmt::format("agent {} does not answer", id));
     context_.refresher.experiment_changed(result_.experiment_id);
+    call_.audit("experiment.import", fmt::format("{} ({})", request_.experiment.name, result_.experiment_id),
+                fmt::format("{}, with {} new trials", source.full_uri(), result_.added));
     return std::move(result_);
   }
 
@@ -57,7 +65,6 @@ class Import {
   [[nodiscard]] protocol::OpenReader reader_order() const {
     const Experiment& experiment = request_.experiment;
     const Source& source = request_.source;
-    const Permissions permissions = call_.permissions({call_.user().id, experiment.workspace_id});
     // These are the rights with which the trials will be read later.
     const bool is_confined =
         experiment.workspace_id != kDefaultWorkspaceId || experiment.owner_id != call_.user().id;
@@ -66,10 +73,10 @@ class Import {
                        .glob = source.glob,
                        .include = source.include,
                        .exclude = source.exclude,
-                       .store = permissions.store_for(source.uri),
+                       .store = permissions_.store_for(source.uri),
                        .privacy = {{{call_.user().id}}, personal_folders(call_.policy()), is_confined}},
-            .allowed_paths = permissions.reach({source}, {}),
-            .account = permissions.account(),
+            .allowed_paths = permissions_.reach({source}, {}),
+            .account = permissions_.account(),
             .memory_bytes = call_.policy().defaults.memory};
   }
 
@@ -116,6 +123,7 @@ class Import {
   const SummaryContext& context_;
   const Call& call_;
   const ImportRequest& request_;
+  Permissions permissions_;
   ImportResult result_;
   /// The folders of the runs.
   std::set<std::string> seen_;

@@ -1,6 +1,5 @@
 #pragma once
 
-#include "master/cluster/refresher.hpp"
 #include "master/http/call.hpp"
 #include "master/summaries/fetcher.hpp"
 

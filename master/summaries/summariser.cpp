@@ -14,8 +14,10 @@ constexpr Duration kLongestRest = 2min;
 constexpr int kRestPerWork = 10;
 /// After this long, an ended job that could not be read waits until somebody looks at its experiment.
 constexpr Duration kEndedJobWindow = 10min;
-/// A client that waits for an import asks far more often than this.
-constexpr Duration kAbandonedImport = 1min;
+/// A client that still waits for an import has asked again by then.
+constexpr Duration kAbandonedImport = kMaxSummaryWait + 5s;
+/// A person who was told to try again gets the reading that they began, if they do so within this time.
+constexpr Duration kRetryWindow = 10min;
 
 }  // namespace
 
@@ -32,6 +34,20 @@ void Summariser::stop() {
 std::shared_future<Strings> Summariser::refresh(Request request) {
   const Lock lock(mutex_);
   return enqueue(std::move(request));
+}
+
+std::optional<Strings> Summariser::refresh_for_ranking(Request request, Duration limit) {
+  const std::pair key(request.experiment_id, request.user_id);
+  Lock lock(mutex_);
+  std::erase_if(overdue_,
+                [time = now()](const auto& entry) { return entry.second.second + kRetryWindow < time; });
+  const auto earlier = overdue_.extract(key);
+  const std::shared_future<Strings> problems = earlier ? earlier.mapped().first : enqueue(std::move(request));
+  lock.unlock();
+  if (problems.wait_for(limit) == std::future_status::ready) return problems.get();
+  lock.lock();
+  overdue_[key] = {problems, now()};
+  return std::nullopt;
 }
 
 Strings Summariser::keep_fresh(Request request) {

@@ -7,8 +7,11 @@
 
 namespace tbhub::master {
 
+/// A call waits this long at most, which is well within the time after which clients give up.
+constexpr Duration kMaxSummaryWait = 20s;
+
 /// Decides when trials' event files are read, and reads them on threads of its own. It follows running jobs
-/// by itself. No call blocks.
+/// by itself. Only `refresh_for_ranking` blocks.
 class Summariser {
  public:
   explicit Summariser(const SummaryContext& context);
@@ -25,8 +28,11 @@ class Summariser {
   };
   /// The result lists what went wrong, once the files have been read as they are at this call or later.
   std::shared_future<Strings> refresh(Request request);
-  /// Does the same for a page that stays open, unless the experiment has been read lately. Returns what went
-  /// wrong the last time.
+  /// Waits for such a refresh, and returns nothing if it takes longer than `limit`. The user's next call then
+  /// waits for that same refresh, so that trying again leads to an end however long the reading takes.
+  std::optional<Strings> refresh_for_ranking(Request request, Duration limit);
+  /// Begins a refresh for a page that stays open, unless the experiment has been read lately. Returns what
+  /// went wrong the last time.
   Strings keep_fresh(Request request);
 
   /// Begins an import, or finds the one with this key that nobody has collected yet.
@@ -67,6 +73,8 @@ class Summariser {
   std::map<int, Pace> jobs_ GUARDED_BY(mutex_);
   /// The trials of the jobs that have ended lately, and whether each has been read since.
   std::map<int, bool> ended_ GUARDED_BY(mutex_);
+  /// By experiment and user, the refreshes that a ranking gave up on, and when.
+  std::map<std::pair<int, int>, std::pair<std::shared_future<Strings>, Time>> overdue_ GUARDED_BY(mutex_);
   std::map<std::string, Importing> imports_ GUARDED_BY(mutex_);
   WorkerPool workers_{8, 4096, 2};
   std::jthread thread_;

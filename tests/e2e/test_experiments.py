@@ -173,7 +173,7 @@ def test_the_command_registers_ranks_and_mixes(cluster, api):
     assert board_on(experiment, "--top", 1, "--by", "accuracy").runs() == ["sweep-1/trial-4"]
     assert board_on(experiment, "--top", 1, "--by", "accuracy", "--lowest").runs() == ["sweep-1/trial-2"]
     refused = cluster.cli("start", experiment, "--top", 1, "--by", "los")
-    assert "--by with one of its metrics: val_accuracy, val_loss" in refused.stderr
+    assert "--by with one of its metrics: loss, val_accuracy, val_loss" in refused.stderr
     mixed = board_on(write_run(cluster.logs / "plain", [7]), "--trial", old)
     assert {run: mixed.scalars(run) for run in mixed.runs()} == {
         "plain": [7],

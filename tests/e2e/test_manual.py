@@ -112,9 +112,19 @@ def test_user_sharing(quick_cluster):
 def test_user_experiments(quick_cluster):
     reader = Reader(quick_cluster)
     shown = reader.follow("user/experiments.md")
-    [experiment] = reader.api.get("/experiments")["experiments"]
+    imported, experiment = reader.api.get("/experiments")["experiments"]
+    assert list(reader.api.trials(imported["id"])) == ["baseline", "tuned"]
     assert (experiment["name"], experiment["state"]) == ("cifar", "STATE_COMPLETED")
     assert f"  {reader.folder}/runs/baseline\n" in shown and list(reader.folder.glob("runs/baseline/events*"))
+
+
+def test_user_runs(quick_cluster):
+    reader = Reader(quick_cluster)
+    shown = reader.follow("user/runs.md")
+    lines = {
+        name: (reader.folder / f"{name}.csv").read_text().count("\n") for name in ("runs", "points", "all")
+    }
+    assert lines == {"runs": 4, "points": 10, "all": 10} and shown.count('{"run":"tuned') == 6
 
 
 def test_user_jobs(make_job_cluster, images):

@@ -136,7 +136,7 @@ def test_a_trial_with_missing_logs_is_warned_of_and_named_by_its_source(cluster)
 
 def test_top_asks_for_a_metric_and_lists_them(cluster):
     trial = cluster.api.trial(cluster.api.experiment())
-    assert "has no reported metrics" in cluster.cli("start", 1, "--top", 3).stderr
+    assert "has no metrics to rank by" in cluster.cli("start", 1, "--top", 3).stderr
     cluster.api.report(trial, 1, loss=1, accuracy=0.5)
     assert "give --by with one of its metrics: accuracy, loss" in cluster.cli("start", 1, "--top", 3).stderr
 

@@ -82,6 +82,15 @@ def test_a_trainers_arguments_are_hyperparameters(cluster):
     put_run(cluster.logs / "prose", text("args", "Namespace(lr=1)"), events([1]))
     put_run(cluster.logs / "keras", hparams({"units": 8}))
     put_run(cluster.logs / "keras/train", events([1]))
+    put_run(cluster.logs / "torch", events([1]))
+    put_run(cluster.logs / "torch/1700000000.5", hparams({"lr": 1}))
+    for number in (1, 2):
+        content = text("args", f'{{"try": {number}}}', 100 * number) + curve(range(9), began=100 * number)
+        put(cluster.logs / f"again/events.out.tfevents.{number}", content)
+    put_run(
+        cluster.logs / "huge",
+        text("args", json.dumps({"x" * 120000: dict.fromkeys(map(str, range(9000)), 0), "y": 1})),
+    )
     assert {name: run["hparams"] for name, run in cluster.api.launch(cluster.logs).table().items()} == {
         "trainer": {
             "learning_rate": 5e-05,
@@ -94,6 +103,11 @@ def test_a_trainers_arguments_are_hyperparameters(cluster):
         "prose": {},
         "keras": {"units": 8},
         "keras/train": {"units": 8},
+        "torch": {"lr": 1},
+        "torch/1700000000.5": {"lr": 1},
+        "again": {"try": 2},
+        "again/[earlier 1]": {"try": 1},
+        "huge": {"y": 1},
     }
 
 
@@ -214,10 +228,34 @@ def test_the_table_waits_for_all_sources_and_says_when_one_is_stale(make_cluster
             gate.set()
         assert list(table.result()) == ["early", "slow"] and export.result().count("\n") == 3
     assert not board.data("runs")["isStale"]
+    assert cluster.api.raw("GET", f"/api/v1/tensorboards/{board.id}/runs", data=b"x").status_code == 413
     s3.relay.fault = "down"
     board.source_says("error", "unreachable")
     assert board.data("runs")["isStale"]
     assert "unreachable" in cluster.cli("export", board.id).stderr
+
+
+def test_the_table_waits_for_a_trial_that_joins_a_running_board(make_cluster, s3):
+    cluster = make_cluster(stores=[s3.config])
+    cluster.add_agent(python=str(STAND_IN_BOARD))
+    experiment = cluster.api.experiment(checkpoint_storage=s3.uri)
+    first = cluster.api.trial(experiment)["logs"].removeprefix(s3.uri + "/")
+    s3.put(f"{first}/events.out.tfevents.1", events([1]))
+    board = cluster.api.launch_on(experimentIds=[experiment])
+    assert len(board.table()) == 1
+    gate, is_held = threading.Event(), threading.Event()
+    s3.relay.fault = lambda request: "slow" in request.path and (is_held.set() or gate.wait(60)) and None
+    with ThreadPoolExecutor() as pool:
+        try:
+            second = cluster.api.trial(experiment, name="late")["logs"].removeprefix(s3.uri + "/")
+            s3.put(f"{second}/events.out.tfevents.slow", events([2]))
+            assert is_held.wait(60)
+            cluster.api.trial(experiment)
+            board.source_says("syncing")
+            table = pool.submit(board.table)
+        finally:
+            gate.set()
+        assert len(table.result()) == 2
 
 
 def test_a_board_on_the_python_loader_has_its_runs_too(make_cluster):
@@ -261,7 +299,7 @@ def test_a_charts_buckets_agree_with_a_plain_computation(cluster, is_rising):
     )
     board = cluster.api.launch(cluster.logs)
     finite = ~numpy.isnan(values)
-    for axis, places in {"step": steps, "wall": times, "relative": times - times.min()}.items():
+    for axis, places in {"step": steps, "wall": times, "relative": times - times[0]}.items():
         for past, (first, last) in [(0, (0, -1)), (0.99, (1000, 2000)), (0.6, (1490, 1510))]:
             low, high = sorted(float(place) for place in numpy.sort(places)[[first, last]])
             [line] = board.data(
@@ -292,6 +330,13 @@ def test_a_charts_buckets_agree_with_a_plain_computation(cluster, is_rising):
             )
 
 
+def test_each_training_in_a_folder_has_a_relative_axis_of_its_own(cluster):
+    for number in (1, 2):
+        put(cluster.logs / f"a/events.out.tfevents.{number}", curve(range(9), began=1000 * number))
+    chart = cluster.api.launch(cluster.logs).data("chart", tag="loss", axis="relative")
+    assert (len(chart["lines"]), chart["range"]) == (2, [0, 8])
+
+
 def test_a_groups_line_is_the_mean_of_its_runs_wherever_they_log(cluster):
     for name, (lr, steps, base) in {
         "a": (1, [0, 10], 0),
@@ -299,13 +344,14 @@ def test_a_groups_line_is_the_mean_of_its_runs_wherever_they_log(cluster):
         "c": (0.5, [0], 7),
     }.items():
         put_run(cluster.logs / name, hparams({"lr": lr}), curve(steps, base=base))
-    put_run(cluster.logs / "d", summary(0, 0, tag="loss", simple_value=1))
+    put_run(cluster.logs / "d", summary(0, 0, tag="loss", simple_value=1), events([NAN], 20))
     half, one, none = cluster.api.launch(cluster.logs).data("chart", tag="loss", group="lr")["lines"]
     assert [(line["name"], line["runs"]) for line in (half, one, none)] == [
         ("lr = 0.5", 1),
         ("lr = 1", 2),
         ("no lr", 1),
     ]
+    assert none["nonFinite"] == [[20, 20, "NaN"]]
     spread = numpy.std([0, 4], ddof=1)
     expected = [[x, x + 2, x + 2 - spread, x + 2 + spread, 2] for x in (0, 5, 10)] + [[20, 24, 24, 24, 1]]
     assert one["points"] == [pytest.approx(point) for point in expected]

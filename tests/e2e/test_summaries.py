@@ -96,6 +96,12 @@ def test_a_trial_holds_the_runs_of_one_training(cluster):
         "ranks/rank-0": curve([7], began=1),
         "ranks/rank-1": curve([8], began=2),
         "train_lr0.1": events([9]),
+        "lora/rank_4": events([10]),
+        "lora/rank_8": events([11]),
+        "net/small": events([12]),
+        "net/test": events([13]),
+        "search": hparams({}),
+        "search/run-0": events([14]),
     }
     for folder, content in files.items():
         put_run(root / folder, content)
@@ -107,6 +113,11 @@ def test_a_trial_holds_the_runs_of_one_training(cluster):
         "ranks": {"loss": 7},
         "torch": {"loss": 3, "hparam/score": 4, "acc/top1": 5, "acc/top5": 6},
         "train_lr0.1": {"loss": 9},
+        "lora/rank_4": {"loss": 10},
+        "lora/rank_8": {"loss": 11},
+        "net/small": {"loss": 12},
+        "net/test": {"loss": 13},
+        "search/run-0": {"loss": 14},
     }
     assert trials["torch"]["hparams"] == {"lr": 1}
     assert refresh(cluster.api, 1) == [] and cluster.api.trials(1) == trials
@@ -145,6 +156,30 @@ def test_an_import_shows_nothing_that_a_board_would_hide(cluster):
     assert imported(ada, experiment="hers") == [1, 2, 42]
     assert imported(bob, experiment="his") == [1, 2]
     assert imported(bob, experiment="ours", workspace="lab") == [1]
+
+
+def test_only_agents_of_the_users_pools_read_for_them(make_cluster):
+    cluster = make_cluster(
+        resource_pools=[{"pool_name": "default"}, {"pool_name": "big", "workspaces": ["lab"]}]
+    )
+    cluster.add_agent(resource_pool="big", python=str(STAND_IN_BOARD))
+    ada = cluster.api.add_user("ada")
+    cluster.api.add_workspace("lab", ada="editor")
+    request = {"experiment": "sweep", "source": str(put_run(cluster.logs / "a", events([1])))}
+    assert "no connected agent" in ada.refusal("POST", "/experiments/import", request)[1]
+    assert ada.post("/experiments/import", {**request, "workspace": "lab"})["added"] == 1
+
+
+def test_a_trial_says_where_it_first_reported_nan_until_a_resume_drops_that(cluster):
+    api = cluster.api
+    trial = api.trial(api.experiment(), name="a")
+    for step, loss in enumerate([1, 2, "NaN", "Infinity", 3]):
+        api.report(trial, step, loss=loss)
+    assert api.trials(1)["a"]["nonFinite"] == {"metric": "loss", "step": 2, "value": "NaN"}
+    api.report(trial, 2, loss=1)
+    assert api.trials(1)["a"]["nonFinite"] == {"metric": "loss", "step": 3, "value": "Infinity"}
+    api.report(trial, 3, run=2, loss=1)
+    assert api.trials(1)["a"]["nonFinite"] is None
 
 
 def test_reported_and_written_metrics_show_once_each(cluster):
@@ -205,6 +240,8 @@ def test_a_job_shows_its_metrics_while_it_runs_and_says_when_they_go_wrong(make_
         assert "val_loss is NaN at step 1" in cluster.cli("job", *command).stdout
     assert "'val_loss' is NaN at step 1" in cluster.cli("job", "logs", job.id).stderr
 
+    api.call("PATCH", f"/trials/{job['trialId']}", {"state": "completed"})
+    refresh(api, 1)
     go_on.touch()
     job.succeeded()
     wait_for(lambda: api.trials(1)[job["name"]]["latestMetrics"]["loss"] == {"step": 3, "value": 1})

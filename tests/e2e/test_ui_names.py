@@ -57,7 +57,7 @@ def test_an_open_board_has_its_name_and_leads_back_and_to_sharing(make_cluster, 
     guest.goto(sharing.get_by_label("Link to").input_value())
     expect(guest.locator(CHART).first).to_be_attached()
     expect(guest).to_have_title(SECOND)
-    expect(guest.get_by_role("navigation", name="tbhub")).to_have_text(SECOND)
+    expect(guest.get_by_role("navigation", name="tbhub")).to_have_text(SECOND + "Runs")
     guest.get_by_role("tab", name="scalars").click()
     expect(guest.locator("#data-location")).to_contain_text(SECOND)
     assert guest.get_by_text(str(cluster.folder)).count() == 0

@@ -84,7 +84,11 @@ def test_the_table_finds_the_best_run_and_its_view_is_in_the_address(quick_clust
     with page.expect_download() as download:
         go(page, "Table as CSV")
     heading, best, *rest = Path(download.value.path()).read_text().splitlines()
-    assert heading.endswith("best(loss),best(val/acc),lr,seed,note") and best.startswith("lr0.01-seed2,") and len(rest) == 3
+    assert (
+        heading.endswith("best(loss),best(val/acc),lr,seed,note")
+        and best.startswith("lr0.01-seed2,")
+        and len(rest) == 3
+    )
     with page.expect_download() as download:
         go(page, "Points as CSV")
     assert len(Path(download.value.path()).read_text().splitlines()) == 1 + 3 * 315
@@ -118,13 +122,11 @@ def test_the_page_looks_right_and_its_charts_group_smooth_and_save(quick_cluster
     assert len(Image.open(saved).convert("RGB").getcolors(1 << 24)) > 100
 
     page.emulate_media(color_scheme="light")
-    for axis, words in {"relative": r"at step 0, 0 min", "wall": r"at step 0, \d+:\d\d:\d\d"}.items():
+    for axis, words in {"relative": r"at step 0, 0 s", "wall": r"at step 0, \d+:\d\d:\d\d"}.items():
         page.goto(f"{address}?axis={axis}&log=true")
         card = chart_of(page, "loss")
         card.get_by_role("application").press("Home")
-        expect(card.get_by_role("status")).to_contain_text(
-            re.compile(words)
-        )
+        expect(card.get_by_role("status")).to_contain_text(re.compile(words))
         screenshot(page, f"runs-{axis}")
     assert page.errors == []
 

@@ -14,10 +14,11 @@ namespace {
 /// A shorter series that a later file repeats is a result, such as a test's, and not a training of its own.
 constexpr std::size_t kMinTrainingPoints = 5;
 
-/// These plugins' records are written once, at step 0 whatever the run's step, and often before a restart.
-bool describes_run(std::string_view plugin) {
-  return plugin == "hparams" || plugin == "graphs" || plugin == "graph_keras_model" ||
-         plugin == "custom_scalars";
+/// These records are written once, at step 0 whatever the run's step, and often before a restart.
+bool describes_run(const Series& series) {
+  const std::string_view plugin = series.metadata->plugin;
+  return !series.metadata->arguments.empty() || plugin == "hparams" || plugin == "graphs" ||
+         plugin == "graph_keras_model" || plugin == "custom_scalars";
 }
 
 void split_at(const Slice& slice, std::int64_t step, Slices& below, Slices& rest) {
@@ -95,7 +96,7 @@ class Joiner {
   void apply(const Restart& restart, const EventFile* file) {
     ++section_;
     for (auto& [key, curve] : curves_) {
-      if (describes_run(key.plugin)) continue;
+      if (describes_run(curve.series)) continue;
       // A file that is written after the restart belongs to a process that runs beside this one.
       cut(curve, restart.step,
           [&](const EventFile* other) { return other == file || end_times_.at(other) <= restart.time; });
@@ -125,8 +126,7 @@ class Joiner {
       applies_to(slice.file->whole()) ? split_at(slice, step, kept, removed) : kept.push_back(slice);
     if (untouched == 0 && kept.empty() && size_of(removed) >= kMinTrainingPoints) {
       replaced_[curve.section].push_back(curve.series);
-    } else if (untouched == 0 && kept.empty() && !removed.empty() &&
-               describes_run(curve.series.key().plugin)) {
+    } else if (untouched == 0 && kept.empty() && !removed.empty() && describes_run(curve.series)) {
       descriptions_[slices.front().file->whole()].push_back(curve.series);
     } else if (!removed.empty()) {
       add_superseded(joined_.superseded, curve.series.key(), removed);

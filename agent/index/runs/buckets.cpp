@@ -174,14 +174,17 @@ std::vector<Bucket> fill_buckets(const PlottedSeries& plotted, const Viewport& v
   return buckets;
 }
 
-std::vector<GroupPoint> average_lines(const std::vector<PlottedSeries>& runs, const Viewport& viewport) {
+GroupLine average_lines(const std::vector<PlottedSeries>& runs, const Viewport& viewport) {
   std::vector<std::vector<std::pair<std::size_t, LinePoint>>> lines;
   std::vector<Interval> extents(viewport.buckets + 2);
+  std::map<std::size_t, std::pair<double, ScalarPoint>> non_finite;
   for (const PlottedSeries& run : runs) {
     auto& line = lines.emplace_back();
     for (const Bucket& bucket : fill_buckets(run, viewport)) {
-      if (bucket.count == 0) continue;
       const std::size_t place = viewport.bucket_of(bucket.x());
+      if (const ScalarPoint& point = bucket.non_finite)
+        non_finite.try_emplace(place, run.x_of(*point.chunk, point.index), point);
+      if (bucket.count == 0) continue;
       line.emplace_back(place, LinePoint{bucket.x(), bucket.mean()});
       extents[place].add({bucket.x(), bucket.x()});
     }
@@ -194,7 +197,9 @@ std::vector<GroupPoint> average_lines(const std::vector<PlottedSeries>& runs, co
   std::erase_if(points, [](const GroupPoint& point) { return std::isnan(point.x); });
   for (GroupPoint& point : points)
     point.deviation = point.runs > 1 ? std::sqrt(point.deviation / static_cast<double>(point.runs - 1)) : 0;
-  return points;
+  GroupLine group{std::move(points)};
+  for (const auto& [place, point] : non_finite) group.non_finite.push_back(point);
+  return group;
 }
 
 }  // namespace tbhub::agent::data

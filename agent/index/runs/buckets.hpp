@@ -64,7 +64,13 @@ struct GroupPoint {
   std::size_t runs = 0;
 };
 
+struct GroupLine {
+  std::vector<GroupPoint> points;
+  /// By place, one point for each bucket in which a run is not finite. The mean leaves that run out there.
+  std::vector<std::pair<double, ScalarPoint>> non_finite;
+};
+
 /// Averages the runs' lines. A run counts wherever its line passes, so runs need not log at the same steps.
-std::vector<GroupPoint> average_lines(const std::vector<PlottedSeries>& runs, const Viewport& viewport);
+GroupLine average_lines(const std::vector<PlottedSeries>& runs, const Viewport& viewport);
 
 }  // namespace tbhub::agent::data

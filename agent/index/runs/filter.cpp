@@ -29,6 +29,7 @@ struct Comparison {
     if (column.kind == TableColumn::Kind::Flags)
       return contains(split(*text, ' '), lower(literal)) ? std::partial_ordering::equivalent
                                                          : std::partial_ordering::unordered;
+    if (column.kind == TableColumn::Kind::Name) return *text <=> std::string_view(literal);
     if (const std::optional<long double> value = number_in(cell); value && number) {
       if (std::isnan(*value) && std::isnan(*number)) return std::partial_ordering::equivalent;
       // A logged 0.9 is the float nearest to it, and must not count as less than 0.9.

@@ -67,7 +67,11 @@ RunOverview make_overview(const Run& run) {
       overview.last_time = std::max(overview.last_time, slice.max_time());
       if (is_scalar) overview.last_step = std::max(overview.last_step, std::optional(slice.max_step()));
     }
-    if (is_scalar) overview.metrics.push_back(summarise_scalars(series));
+    if (is_scalar) {
+      const Slice& first = series.slices.front();
+      overview.first_time = std::min(overview.first_time, first.chunk->time(first.begin));
+      overview.metrics.push_back(summarise_scalars(series));
+    }
     if (!series.metadata->arguments.empty())
       overview.hparams.merge(read_arguments(series.metadata->arguments));
   }

@@ -35,6 +35,8 @@ struct RunOverview {
   std::vector<MetricOverview> metrics;
   /// The highest step of any scalar.
   std::optional<std::int64_t> last_step;
+  /// When the first scalar was written, and when the last record of any kind was.
+  double first_time = kNever;
   double last_time = 0;
   bool has_superseded_points = false;
 

@@ -7,17 +7,35 @@
 namespace tbhub::agent::data {
 namespace {
 
-const events::Hyperparameters& hparams_for(std::string_view name, const Run& run, const RunsByName& runs) {
-  const events::Hyperparameters& own = overview_of(run).hparams;
-  // An earlier training had settings of its own.
-  if (!own.empty() || run.is_earlier_training()) return own;
-  while (!(name = folder_of(name)).empty()) {
-    const auto above = runs.find(name);
-    if (above != runs.end() && !overview_of(*above->second).hparams.empty())
-      return overview_of(*above->second).hparams;
+std::string_view run_above(std::string_view name) { return folder_of(name).empty() ? "." : folder_of(name); }
+
+class HparamsFinder {
+ public:
+  explicit HparamsFinder(const RunsByName& runs) : runs_(runs) {
+    for (const auto& [name, run] : runs) {
+      if (name != "." && run->suffix.empty() && !overview_of(*run).hparams.empty())
+        under_.emplace(run_above(name), &overview_of(*run).hparams);
+    }
   }
-  return own;
-}
+
+  [[nodiscard]] const events::Hyperparameters& find(std::string_view name, const Run& run) const {
+    const events::Hyperparameters& own = overview_of(run).hparams;
+    // An earlier training had settings of its own.
+    if (!own.empty() || run.is_earlier_training()) return own;
+    if (under_.count(name) == 1) return *under_.find(name)->second;
+    // The top folder may hold a sweep, and then speaks only for its own phases.
+    for (; contains(name, '/') || is_phase_folder(name); name = run_above(name)) {
+      const auto above = runs_.find(run_above(name));
+      if (above != runs_.end() && !overview_of(*above->second).hparams.empty())
+        return overview_of(*above->second).hparams;
+    }
+    return own;
+  }
+
+ private:
+  const RunsByName& runs_;
+  std::multimap<std::string_view, const events::Hyperparameters*> under_;
+};
 
 std::map<std::string_view, bool> find_varying(const std::vector<RunRow>& rows) {
   struct Seen {
@@ -40,10 +58,15 @@ std::map<std::string_view, bool> find_varying(const std::vector<RunRow>& rows) {
 
 }  // namespace
 
+bool is_phase_folder(std::string_view name) {
+  return name.find_first_not_of("abcdefghijklmnopqrstuvwxyz") == std::string_view::npos &&
+         events::names_phase(name);
+}
+
 RunTable::RunTable(const RunsByName& runs) {
+  const HparamsFinder finder(runs);
   for (const auto& [name, run] : runs) {
-    const RunRow& row =
-        rows.emplace_back(RunRow{name, run, &overview_of(*run), &hparams_for(name, *run, runs)});
+    const RunRow& row = rows.emplace_back(RunRow{name, run, &overview_of(*run), &finder.find(name, *run)});
     for (const MetricOverview& metric : row.overview->metrics) tags.insert(metric.tag);
   }
   std::ranges::sort(rows, comes_before, &RunRow::name);

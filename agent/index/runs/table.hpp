@@ -12,10 +12,15 @@ struct RunRow {
   std::string_view name;
   const Run* run = nullptr;
   const RunOverview* overview = nullptr;
-  /// The run's own, or else those of the nearest run above it, as for Keras's `train` and `validation`.
+  /// The run's own. Without any, it has those of the one run directly under it that has some, which is where
+  /// PyTorch writes them, or else those of the nearest run above it, which is where Keras does.
   const events::Hyperparameters* hparams = nullptr;
 };
 using RunRows = std::vector<const RunRow*>;
+
+/// Whether the folder holds one phase of a training, as `validation` does. `train_lr0.1` would be a whole
+/// one.
+bool is_phase_folder(std::string_view name);
 
 /// A board's runs, and the names that a query can use.
 struct RunTable {

@@ -17,12 +17,6 @@ std::optional<std::int64_t> rank_named_by(std::string_view name) {
                                                                 : std::nullopt;
 }
 
-/// Whether the folder is only a part of a training. `train_lr0.1` would be a whole one.
-bool is_part_folder(std::string_view name) {
-  const bool is_one_word = name.find_first_not_of("abcdefghijklmnopqrstuvwxyz") == std::string_view::npos;
-  return (is_one_word && events::names_phase(name)) || rank_named_by(name);
-}
-
 /// Returns the rank that the run's folder names, and whether the run is another writer's in that folder.
 std::pair<std::int64_t, bool> rank_of_run(const RunRow& row) {
   std::int64_t rank = 0;
@@ -41,7 +35,16 @@ std::string name_in_trial(std::string_view inner, std::string_view tag) {
   // `add_scalars` gives each line of a chart a folder, which it names after the tag and the line.
   if (flat(inner).starts_with(flat(tag) + "_")) return join_path(tag, inner.substr(tag.size() + 1));
   const std::string_view name = name_of(inner);
-  return join_path(is_part_folder(name) && !rank_named_by(name) ? name : "", tag);
+  return join_path(is_phase_folder(name) ? name : "", tag);
+}
+
+/// Returns the folder of the training of which a run is a part, or else the run's own.
+std::string_view training_of(std::string_view folder, const std::set<std::string_view>& with_rank_zero) {
+  // A sweep over a model's rank has such folders too, but none for rank 0.
+  while (is_phase_folder(name_of(folder)) ||
+         (rank_named_by(name_of(folder)) && with_rank_zero.contains(folder_of(folder))))
+    folder = folder_of(folder);
+  return folder;
 }
 
 void keep_most_prominent(std::map<std::string, const MetricOverview*>& metrics, std::size_t most) {
@@ -64,17 +67,31 @@ RunsByTrial trials_in(const RunTable& table, std::string_view source) {
 }
 
 RunsByTrial runs_as_trials(const RunTable& table) {
-  RunsByTrial candidates;
+  std::set<std::string_view> with_rank_zero;
   for (const RunRow& row : table.rows) {
-    std::string_view folder = folder_of_run(row);
-    while (is_part_folder(name_of(folder))) folder = folder_of(folder);
-    candidates[folder].push_back(&row);
+    for (std::string_view folder = folder_of_run(row); !folder.empty(); folder = folder_of(folder)) {
+      if (rank_named_by(name_of(folder)) == 0) with_rank_zero.insert(folder_of(folder));
+    }
   }
-  // Beside other trials, a trial of the top folder would show all of their runs as well.
-  if (candidates.size() > 1) {
-    auto top = candidates.extract("");
-    for (const RunRow* row : top ? top.mapped() : RunRows()) candidates[folder_of_run(*row)].push_back(row);
-    candidates.erase("");
+  RunsByTrial candidates;
+  std::set<std::string_view> with_others_under;
+  for (const RunRow& row : table.rows) {
+    std::string_view folder = training_of(folder_of_run(row), with_rank_zero);
+    candidates[folder].push_back(&row);
+    while (!folder.empty()) with_others_under.insert(folder = folder_of(folder));
+  }
+  // A folder with other runs under it is one training only if it has curves of its own. Else it holds a
+  // sweep.
+  for (const std::string_view folder : with_others_under) {
+    const auto has_curves = [folder](const RunRow* row) {
+      return folder_of_run(*row) == folder && !row->overview->metrics.empty();
+    };
+    const auto found = candidates.find(folder);
+    if (found == candidates.end() || (!folder.empty() && std::ranges::any_of(found->second, has_curves)))
+      continue;
+    for (const auto sweep = candidates.extract(found); const RunRow* row : sweep.mapped()) {
+      if (folder_of_run(*row) != folder) candidates[folder_of_run(*row)].push_back(row);
+    }
   }
   RunsByTrial trials;
   for (const auto& [folder, runs] : candidates) {

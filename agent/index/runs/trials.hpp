@@ -10,8 +10,9 @@ using RunsByTrial = std::map<std::string_view, RunRows>;
 
 /// For an experiment, each trial's folder lies directly in the source's, which may be empty.
 RunsByTrial trials_in(const RunTable& table, std::string_view source);
-/// For an import, each run is a trial, together with the runs under it. Runs such as `a/train` and `a/val`
-/// make one trial `a`. The top folder, whose key is empty, is a trial only if no other is.
+/// For an import, each run is a trial, and one with scalars takes in the runs under it. Runs such as
+/// `a/train` and `a/val` make one trial `a`. The top folder, whose key is empty, is a trial only if no other
+/// is.
 RunsByTrial runs_as_trials(const RunTable& table);
 
 struct TrialOverview {

@@ -62,7 +62,7 @@ std::vector<ChartLine> find_lines(const RunTable& table, const http::Query& quer
     const auto [entry, is_new] = positions.try_emplace(
         grouped_by ? group_name(*grouped_by, *row) : std::string(row->name), lines.size());
     if (is_new) lines.push_back({entry->first});
-    lines[entry->second].runs.push_back({metric->series, axis, row->run->start_time});
+    lines[entry->second].runs.push_back({metric->series, axis, row->overview->first_time});
   }
   return lines;
 }
@@ -84,15 +84,22 @@ void begin_point(std::string& text, double x) {
   text[text.rfind(',')] = '[';
 }
 
+/// Ends a line's points, and begins its list of those that are not finite.
+void append_non_finite(std::string& text, const std::vector<std::pair<double, ScalarPoint>>& points) {
+  text += R"(],"nonFinite":[)";
+  for (const auto& [x, point] : points) {
+    begin_point(text, x);
+    text += fmt::format(",{},", point.step());
+    append_cell(text, cell_of(point), Syntax::Json);
+    text += "]";
+  }
+}
+
 void append_run_line(std::string& text, const PlottedSeries& run, const Viewport& viewport) {
-  std::string non_finite = "[";
+  std::vector<std::pair<double, ScalarPoint>> non_finite;
   for (const Bucket& bucket : fill_buckets(run, viewport)) {
-    if (const ScalarPoint& point = bucket.non_finite) {
-      begin_point(non_finite, run.x_of(*point.chunk, point.index));
-      non_finite += fmt::format(",{},", point.step());
-      append_cell(non_finite, cell_of(point), Syntax::Json);
-      non_finite += "]";
-    }
+    if (const ScalarPoint& point = bucket.non_finite)
+      non_finite.emplace_back(run.x_of(*point.chunk, point.index), point);
     if (bucket.count == 0) continue;
     const bool is_float = bucket.lowest.chunk->type == NumberType::Float32 &&
                           bucket.highest.chunk->type == NumberType::Float32 &&
@@ -103,17 +110,18 @@ void append_run_line(std::string& text, const PlottedSeries& run, const Viewport
     fmt::format_to(std::back_inserter(text), FMT_COMPILE(",{},{},{}]"), bucket.count, bucket.lowest.step(),
                    bucket.highest.step());
   }
-  text += R"(],"nonFinite":)" + non_finite;
+  append_non_finite(text, non_finite);
 }
 
 void append_mean_line(std::string& text, const std::vector<PlottedSeries>& runs, const Viewport& viewport) {
-  for (const GroupPoint& point : average_lines(runs, viewport)) {
+  const GroupLine line = average_lines(runs, viewport);
+  for (const GroupPoint& point : line.points) {
     begin_point(text, point.x);
     for (const double number : {point.mean, point.mean - point.deviation, point.mean + point.deviation})
       append_short(text, number, false);
     text += fmt::format(",{}]", point.runs);
   }
-  text += R"(],"nonFinite":[)";
+  append_non_finite(text, line.non_finite);
 }
 
 Viewport read_viewport(const http::Query& query, const std::vector<ChartLine>& lines) {

@@ -19,8 +19,8 @@ constexpr std::size_t kMaxWaitingQueries = 1024;
 /// A query may be this large, because the provider may name every run and tag of a board.
 constexpr std::size_t kMaxQueryBytes = 64 * kMiB;
 
-/// The gateway gives up on a request after this long.
-constexpr Duration kMaxWaitForIndex = 10min;
+/// This is a little less than the time after which the gateway gives up on a request.
+constexpr Duration kMaxWaitForIndex = 9min;
 
 using DataRoute = void (*)(const http::Query& query, Reply& reply);
 
@@ -44,6 +44,7 @@ class Queries {
     Lock lock(mutex_);
     catalog_.swap(catalog);
     if (!catalog_->completeness.is_complete) return;
+    drop_expired();
     std::deque<Held> held = std::exchange(held_, {});
     lock.unlock();
     for (Held& one : held) submit(std::move(one.request), one.respond);
@@ -53,8 +54,7 @@ class Queries {
     Lock lock(mutex_);
     // TensorBoard's page shows what has come so far, but a ranking or an export from a part would be wrong.
     if (!catalog_->completeness.is_complete && data_route_of(request.path()) != nullptr) {
-      while (!held_.empty() && now() - held_.front().request.received_at > kMaxWaitForIndex)
-        held_.pop_front();
+      drop_expired();
       return held_.size() < kMaxWaitingQueries ? held_.push_back({std::move(request), respond})
                                                : respond(too_many_queries());
     }
@@ -70,6 +70,10 @@ class Queries {
     http::Request request;
     http::Respond respond;
   };
+
+  void drop_expired() REQUIRES(mutex_) {
+    while (!held_.empty() && now() - held_.front().request.received_at > kMaxWaitForIndex) held_.pop_front();
+  }
 
   http::Response answer(const http::Request& request, std::shared_ptr<const Catalog> catalog) {
     Reply reply(std::move(catalog));
@@ -116,8 +120,11 @@ void run_data_server() {
     queries.publish(catalog);
     agent.send(encode(catalog->counts));
     if (std::exchange(serves, true)) continue;
-    server.start([&queries](http::Request& /*request*/) {
-      return http::Handle{kMaxQueryBytes, std::bind_front(&Queries::submit, &queries)};
+    server.start([&queries](http::Request& request) {
+      http::Handle plan{kMaxQueryBytes, std::bind_front(&Queries::submit, &queries)};
+      if (data_route_of(request.path()) != nullptr)
+        plan = {.run = std::move(plan.run), .timeout = kMaxWaitForIndex};
+      return plan;
     });
   }
   _exit(0);

@@ -43,6 +43,8 @@ void Poller::unsubscribe(SubscriberRef subscriber) {
 void Poller::select(SubscriberRef subscriber, Selection selection) {
   const Lock lock(mutex_);
   subscriber->selection = std::move(selection);
+  subscriber->is_scanned = false;
+  subscriber->has_reselected = true;
   schedule_scan();
 }
 
@@ -118,6 +120,7 @@ void Poller::run_pass_if_due() {
   std::vector<Selection> selections;
   for (Subscriber& subscriber : subscribers_) {
     if (std::exchange(subscriber.is_new, false)) mode = ScanMode::Full;
+    subscriber.has_reselected = false;
     if (!contains(selections, subscriber.selection)) selections.push_back(subscriber.selection);
   }
   next_scan_ = Time::max();
@@ -138,7 +141,8 @@ void Poller::run_pass_if_due() {
   next_poll_ = mode == ScanMode::Changes ? std::min(next_poll_, next_poll) : next_poll;
   next_scan_ = std::min(next_scan_, result.next_scan);
   for (Subscriber& subscriber : subscribers_)
-    subscriber.is_scanned = subscriber.is_scanned || (!subscriber.is_new && !result.searching);
+    subscriber.is_scanned =
+        subscriber.is_scanned || (!subscriber.is_new && !subscriber.has_reselected && !result.searching);
   notify_subscribers(true);
 }
 

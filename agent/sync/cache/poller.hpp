@@ -19,9 +19,11 @@ class Poller {
     Selection selection;
     /// This callback must neither block nor call the poller. Its argument says whether a pass has ended.
     std::function<void(bool)> changed;
-    /// True once the whole source has been scanned since the subscription began.
+    /// True once the whole source has been scanned for the subscription's present selection.
     bool is_scanned = false;
     bool is_new = true;
+    /// The selection has changed since the last pass began.
+    bool has_reselected = false;
   };
   using SubscriberRef = std::list<Subscriber>::iterator;
 

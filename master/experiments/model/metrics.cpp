@@ -64,6 +64,16 @@ std::string tag_for(const std::string& group, const std::string& name, const All
   }
 }
 
+void note_non_finite(Series& series, const Points& points, std::int64_t first_step, std::int64_t last_step) {
+  if (series.non_finite_step >= first_step && series.non_finite_step <= last_step)
+    series.non_finite_value = 0;
+  const auto found =
+      std::ranges::find_if(points, [](const Point& point) { return !std::isfinite(point.value); });
+  if (found != points.end() &&
+      (std::isfinite(series.non_finite_value) || found->step < series.non_finite_step))
+    std::tie(series.non_finite_step, series.non_finite_value) = std::pair(found->step, found->value);
+}
+
 std::optional<Points> merge_points(const Points& stored, const Points& reported, bool resumed) {
   const auto kept_end =
       resumed ? std::ranges::lower_bound(stored, reported.front().step, {}, &Point::step) : stored.end();

@@ -39,8 +39,12 @@ struct Series {
   /// The metric that has this tag. Both are empty if the last report was older than these fields.
   std::string group;
   std::string name;
+  /// The first point that is NaN or infinite. The value is finite if none is known.
+  std::int64_t non_finite_step = 0;
+  double non_finite_value = 0;
 };
-TBHUB_FIELDS(Series, run_id, first_step, last_step, last_value, chunk_step, chunk_size, group, name)
+TBHUB_FIELDS(Series, run_id, first_step, last_step, last_value, chunk_step, chunk_size, group, name,
+             non_finite_step, non_finite_value)
 /// By tag.
 using AllSeries = std::map<std::string, Series>;
 
@@ -72,6 +76,10 @@ std::string tag_for(const std::string& group, const std::string& name, const All
 /// report wins a step, and a resumed run also drops all that its predecessor reached beyond. Returns nothing
 /// if the report only repeats what is stored.
 std::optional<Points> merge_points(const Points& stored, const Points& reported, bool resumed);
+
+/// Updates the series' first point that is not finite, when these points replace all from one step to
+/// another.
+void note_non_finite(Series& series, const Points& points, std::int64_t first_step, std::int64_t last_step);
 
 /// A number as JSON can hold it: NaN and the infinities become Determined's strings.
 Json number_json(double value);

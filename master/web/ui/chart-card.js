@@ -29,9 +29,9 @@ function cheapest(items, cost) {
   return best;
 }
 
-/** @param {number[]} point @param {string} axis @param {number} width */
-function describe(point, axis, width) {
-  const place = `${axis === "step" ? "step " : ""}${placeText(point[X], axis, Math.min(width, 600))}`;
+/** @param {number[]} point @param {string} axis */
+function describe(point, axis) {
+  const place = `${axis === "step" ? "step " : ""}${placeText(point[X], axis, axis === "relative" ? point[X] : 0)}`;
   const [low, high] = [LOW_STEP, HIGH_STEP].map((position) => point[position]?.toLocaleString("en"));
   if (low === undefined) return `mean ${scalar(point[Y])} ± ${scalar(point[HIGH] - point[Y])} of ${counted(point[COUNT], "run")} at ${place}`;
   if (point[COUNT] > 1) return `mean ${scalar(point[Y])} of ${counted(point[COUNT], "point")}, from ${scalar(point[LOW])} at step ${low} to ${scalar(point[HIGH])} at step ${high}`;
@@ -131,7 +131,7 @@ export class ChartCard {
     }
     const top = Math.max(plot.area.top, Math.min(plot.down(point[this.#cursor?.edge ?? Y]), plot.area.bottom));
     Object.assign(this.#dot.style, { left: `${plot.across(point[X])}px`, top: `${top}px`, color: look.colourOf(line.name) });
-    draw(this.#readout, swatch(look.colourOf(line.name)), h("b", {}, line.name), `: ${describe(point, look.axis, data.range[1] - data.range[0])}`);
+    draw(this.#readout, swatch(look.colourOf(line.name)), h("b", {}, line.name), `: ${describe(point, look.axis)}`);
   }
 
   /** @param {number} left @param {number} top */

@@ -1,4 +1,5 @@
 import { call, get, poll, query } from "./api.js";
+import { attendance } from "./attendance.js";
 import { experimentBoardButton, experimentRunsButton } from "./board-actions.js";
 import { comparison } from "./comparison.js";
 import { draw, h, svg } from "./dom.js";
@@ -99,7 +100,7 @@ export function experimentView(view) {
   view.title = "Experiment";
   const title = h("h1", { tabindex: -1 }, "Experiment");
   const [state, actions, about, list] = [h("span"), h("div", { class: "row" }), h("div", { class: "head" }), h("div", {}, loading())];
-  const remark = h("div");
+  const [remark, paused] = [h("div"), h("div")];
   let redraw = () => {};
   let refresh = () => {};
   let usual = "";
@@ -170,7 +171,8 @@ export function experimentView(view) {
 
   /** @param {{warnings: string[]}} answer */
   const warn = ({ warnings }) => draw(remark, warnings.length > 0 && notice(`The table may be behind the event files, as ${warnings[0]}.`));
-  poll(() => call("POST", `/experiments/${view.id}/refresh`, { wait: 0 }), REFRESH_MS, view.signal, warn, () => {});
+  const attended = attendance(view, paused);
+  poll((signal) => attended(signal).then(() => (signal.aborted ? { warnings: [] } : call("POST", `/experiments/${view.id}/refresh`, { wait: 0 }))), REFRESH_MS, view.signal, warn, () => {});
   view.withQuery((signal) => (refresh = poll(load, REFRESH_MS, signal, show, (error) => draw(list, failure(error)))));
-  return [h("a", { class: "crumb", href: "/ui/experiments" }, "Experiments"), h("div", { class: "head" }, h("div", { class: "row" }, title, state), actions), about, remark, list];
+  return [h("a", { class: "crumb", href: "/ui/experiments" }, "Experiments"), h("div", { class: "head" }, h("div", { class: "row" }, title, state), actions), about, remark, paused, list];
 }

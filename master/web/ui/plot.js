@@ -7,7 +7,8 @@ import { scalar } from "./format.js";
 
 /** These are the positions in a point. */
 export const [X, Y, LOW, HIGH, COUNT, LOW_STEP, HIGH_STEP] = [0, 1, 2, 3, 4, 5, 6];
-const TICK_SECONDS = [1, 5, 15, 60, 300, 900, 3600, 21600, 86400];
+const MAX_TICKS = 7;
+const TICK_SECONDS = [1, 2, 5, 10, 30, 60, 120, 300, 600, 1800, 3600, 7200, 21600, 43200, 86400];
 const OUTLIER_SHARE = 0.05;
 /** A line shows its single points if they lie at least this many pixels apart. */
 const DOT_SPACING = 8;
@@ -26,16 +27,35 @@ export const loadChartLibrary = () => (library ??= import(new URL("chart.min.js"
 export function placeText(x, axis, width) {
   if (axis === "step") return x.toLocaleString("en", { maximumFractionDigits: 0 });
   if (axis === "relative") {
-    const [unit, name] = width > 10800 ? [3600, "h"] : width > 180 ? [60, "min"] : [1, "s"];
+    const [unit, name] = width > 1800 * MAX_TICKS ? [3600, "h"] : width > 30 * MAX_TICKS ? [60, "min"] : [1, "s"];
     return `${Number((x / unit).toFixed(3))} ${name}`;
   }
   const date = new Date(x * 1000);
   if (Number.isNaN(date.getTime())) return scalar(x);
-  return date.toLocaleString(undefined, width > 86400 ? { month: "short", day: "numeric", hour: "numeric", minute: "2-digit" } : { timeStyle: width > 600 ? "short" : "medium" });
+  return date.toLocaleString(undefined, width > 86400 ? { month: "short", day: "numeric", hour: "numeric", minute: "2-digit" } : { timeStyle: width > 30 * MAX_TICKS ? "short" : "medium" });
 }
 
 /** @param {number} value */
 const tickText = (value) => (value !== 0 && Math.abs(Math.log10(Math.abs(value))) >= 5 ? Number(value.toPrecision(12)).toExponential() : String(Number(value.toPrecision(12))));
+
+/** @param {number} from @param {number} to @param {number[]} [steps] They are preferred to 1, 2 or 5 times a power of ten. */
+function roundPlaces(from, to, steps = []) {
+  const least = (to - from) / MAX_TICKS;
+  const decimal = [1, 2, 5, 10].map((factor) => factor * 10 ** Math.floor(Math.log10(least)));
+  const step = [...(least > steps[0] / 2 ? steps : []), ...decimal].find((one) => one >= least) ?? 1;
+  return Array.from({ length: MAX_TICKS + 1 }, (_, index) => (Math.ceil(from / step) + index) * step).filter((place) => place <= to);
+}
+
+/** @param {number} from @param {number} to */
+function logPlaces(from, to) {
+  if (to / from < 5) return roundPlaces(from, to);
+  const [first, last] = [from, to].map(Math.log10);
+  const powers = to / from < 300 ? [0, 1, 2, 3].flatMap((power) => [1, 2, 5].map((factor) => factor * 10 ** (Math.floor(first) + power))) : roundPlaces(first, last, [1]).filter(Number.isInteger).map((power) => 10 ** power);
+  return powers.filter((place) => place >= from && place <= to);
+}
+
+/** @param {(from: number, to: number) => number[]} places The library's own ticks suit only a linear axis of numbers. */
+const ticksAt = (places) => ({ afterBuildTicks: (/** @type {any} */ scale) => (scale.ticks = places(scale.min, scale.max).map((value) => ({ value }))) });
 
 /**
  * Returns the least and greatest value that the chart must have room for.
@@ -96,14 +116,13 @@ export class Plot {
     const grid = { color: borderTopColor, borderColor: borderTopColor };
     const [from, to] = data.range;
     const margin = from === to ? 1 : 0;
-    const unit = look.axis === "step" ? { precision: 0 } : { stepSize: TICK_SECONDS.filter((seconds) => seconds <= (to - from) / 4).pop() };
-    const ticks = { color, maxRotation: 0, maxTicksLimit: 7, includeBounds: false, ...unit, callback: (/** @type {number} */ x) => placeText(x, look.axis, to - from) };
+    const ticks = { color, maxRotation: 0, maxTicksLimit: MAX_TICKS, includeBounds: false, precision: 0, callback: (/** @type {number} */ x) => placeText(x, look.axis, to - from) };
+    const times = look.axis !== "step" && ticksAt((first, last) => roundPlaces(first, last, TICK_SECONDS));
     const [low, high] = valueRange(data, look);
-    const bounds = look.isLog ? { type: "logarithmic", min: low / 1.05, max: high * 1.05 } : { type: "linear", suggestedMin: low, suggestedMax: high };
-    const isRound = (/** @type {number} */ value) => !look.isLog || high / low < 10 || (high / low < 1000 ? /^[125]e/ : /^1e/).test(Number(value.toPrecision(6)).toExponential());
+    const bounds = look.isLog ? { type: "logarithmic", min: low / 1.05, max: high * 1.05, ...ticksAt(logPlaces) } : { type: "linear", suggestedMin: low, suggestedMax: high };
     this.#chart.options.scales = {
-      x: { type: "linear", min: from - margin, max: to + margin, grid, ticks },
-      y: { ...bounds, grid, ticks: { color, maxTicksLimit: 7, callback: (/** @type {number} */ value) => (isRound(value) ? tickText(value) : null) } },
+      x: { type: "linear", min: from - margin, max: to + margin, grid, ticks, ...times },
+      y: { ...bounds, grid, ticks: { color, maxTicksLimit: MAX_TICKS + 1, callback: tickText } },
     };
     this.#chart.update();
   }

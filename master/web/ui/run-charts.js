@@ -102,7 +102,7 @@ export function chartsPanel(view, colourOf) {
     if (!slot.data || slot.drawn === drawn || !slot.card.element.isConnected) return;
     slot.drawn = drawn;
     slot.card.show(Chart, slot.data, look);
-    const groups = new Map(view.get("group") ? [...slots.values()].flatMap(({ data }) => data?.lines ?? []).map((line) => [line.name, line]) : []);
+    const groups = new Map(view.get("group") ? [...slots.values()].filter(({ isNear }) => isNear).flatMap(({ data }) => data?.lines ?? []).map((line) => [line.name, line]) : []);
     draw(legend, [...groups.values()].slice(0, MAX_LEGEND).map(({ name, runs }) => h("span", {}, swatch(groupColour(name)), `${name} (${runs})`)));
   }
 
@@ -130,6 +130,7 @@ export function chartsPanel(view, colourOf) {
   }
 
   function loadAll() {
+    if (!view.get("group") || selection?.isEmpty) draw(legend);
     for (const [tag, slot] of slots) if (slot.isNear && selection && !selection.isEmpty) void load(tag, slot);
   }
 

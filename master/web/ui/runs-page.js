@@ -1,5 +1,6 @@
 // A board's runs: the table, and the charts beside it. The whole view is in the address.
 import { get, getPatiently, poll, query, sleep } from "./api.js";
+import { attendance } from "./attendance.js";
 import { openInNewTabs } from "./board-actions.js";
 import { attempt } from "./dialogs.js";
 import { draw, h } from "./dom.js";
@@ -16,6 +17,7 @@ import { button, empty, notice, options } from "./widgets.js";
 /** @typedef {import("./run-selection.js").Selection} Selection */
 
 const REFRESH_MS = 2000;
+const RETRY_REFUSED_MS = 10000;
 /** The way to a board's own host escapes its address a second time, and nginx refuses one of over 8 KB. */
 const MAX_PATTERN_LENGTH = 4000;
 /** @type {[string, string][]} */
@@ -27,31 +29,15 @@ async function openInTensorBoard(view, selection) {
   /** @returns {Promise<string[]>} */
   const matching = async () => (await get(`/tensorboards/${view.id}/runs${query({ where, skip, column: "run" })}`)).runs.map((/** @type {{name: string}} */ run) => run.name);
   const names = selection.names ?? (where || skip?.length ? await matching() : []);
+  if (!names.length && (selection.isEmpty || where || skip?.length)) throw new Error("no run is ticked");
   const fields = query({ runFilter: names.length > 0 && `^${patternFor(names)}$` });
   if (fields.length > MAX_PATTERN_LENGTH) throw new Error(`the names of these ${names.length} runs do not fit in TensorBoard's address; tick fewer`);
   openInNewTabs([{ name: "TensorBoard", url: `${location.origin}${withPrefix(`/proxy/${view.id}/`)}${fields}#timeseries` }]);
 }
 
-/**
- * Returns a function that waits while nobody has touched the page for long, because each request keeps the board awake.
- * @param {View} view
- * @param {HTMLElement} place
- */
-function attendance(view, place) {
-  let touchedAt = Date.now();
-  for (const type of ["keydown", "pointerdown", "pointermove", "wheel"]) addEventListener(type, () => (touchedAt = Date.now()), { signal: view.signal, passive: true });
-  return async (/** @type {AbortSignal} */ signal) => {
-    while (Date.now() - touchedAt > (Number(SETTINGS.untouchedMs) || Infinity) && !signal.aborted) {
-      draw(place, notice("Paused, as nobody seems to be here. Move the pointer or press a key to go on."));
-      await sleep(250, signal);
-    }
-    draw(place);
-  };
-}
-
 /** @param {View} view */
 function filterBox(view) {
-  const input = h("input", { type: "search", name: "where", "aria-label": "Filter", "aria-describedby": "filter-problem", placeholder: "Filter, such as lr < 0.01 and val/acc > 0.9", spellcheck: "false", autocomplete: "off", value: view.get("where") });
+  const input = h("input", { type: "search", name: "where", "aria-label": "Filter", "aria-describedby": "filter-problem", placeholder: "Filter, such as lr < 0.01 and loss < 1", spellcheck: "false", autocomplete: "off", value: view.get("where") });
   // A filter that is half typed is no mistake yet, so it counts only on Enter, or once it is cleared or left.
   input.onchange = () => view.set({ where: input.value.trim() });
   input.oninput = () => input.value === "" && view.set({ where: "" });
@@ -72,7 +58,7 @@ export function runsView(view) {
   const attended = attendance(view, paused);
   /** @type {RunTable | undefined} */
   let latest;
-  let [asked, drawn, polling] = ["", "", new AbortController()];
+  let [asked, drawnRange, polling] = ["", "", new AbortController()];
 
   /** @param {string} name */
   function showName(name) {
@@ -107,13 +93,14 @@ export function runsView(view) {
     draw(list, total ? runTable(view, answer, selection, view.get("group") ? null : colourOf) : none());
   }
 
-  function show() {
+  /** @param {boolean} isNew */
+  function show(isNew) {
     if (!latest) return;
     const selection = selectionOf(view, latest.runs);
     // A zoom changes the address too, and should not wait for the table to be drawn again.
-    const state = JSON.stringify([asked, latest.changeTime, selection.fields, view.get("ticks"), view.get("value"), view.get("group")]);
-    if (state !== drawn) showTable(latest, selection);
-    drawn = state;
+    const range = `${view.get("from")} ${view.get("to")}`;
+    if (isNew || range === drawnRange) showTable(latest, selection);
+    drawnRange = range;
     charts.update(selection, latest.changeTime);
   }
 
@@ -133,7 +120,7 @@ export function runsView(view) {
 
   view.withQuery(() => {
     const fields = query({ ...order(), column: view.getAll("column"), brief: true, ...pageOf(view) });
-    if (fields === asked) return show();
+    if (fields === asked) return show(false);
     asked = fields;
     polling.abort();
     polling = new AbortController();
@@ -141,12 +128,17 @@ export function runsView(view) {
     const load = (signal) => attended(signal).then(() => getPatiently(`${base}/runs${fields}`, signal));
     /** @param {RunTable} answer */
     const take = (answer) => {
-      if (JSON.stringify(answer) !== JSON.stringify(latest)) drawn = "";
       latest = answer;
       showProblem(null);
-      show();
+      show(true);
     };
-    poll(load, REFRESH_MS, polling.signal, take, showProblem);
+    const { signal } = polling;
+    /** @param {import("./api.js").ApiError} error A refusal may pass too, as when a filter names a tag that is yet to be logged. */
+    function fail(error) {
+      showProblem(error);
+      if (error.status < 500) void sleep(RETRY_REFUSED_MS, signal).then(() => poll(load, REFRESH_MS, signal, take, fail));
+    }
+    poll(load, REFRESH_MS, signal, take, fail);
   });
   view.signal.addEventListener("abort", () => polling.abort());
   view.title = "Runs";

@@ -128,6 +128,22 @@ def test_reported_metrics_show(release):
     soon(lambda: board.scalars(run, "Determined/loss") == [4, 2])
 
 
+def test_a_board_reads_an_imports_and_a_rankings_event_files(release, logs, folder):
+    api = release.api
+    write_run(logs.here / "best", [0.5])
+    login = {"TBHUB_MASTER": api.url, "TBHUB_TOKEN": api.token}
+    before = len(api.boards())
+    experiment = int(run_cli(folder, "experiment", "import", "sweep", logs.path, environment=login).stdout)
+    assert api.trials(experiment)["best"]["latestMetrics"]["loss"]["value"] == 0.5
+    assert len(api.boards()) == before
+
+    logs.append(0.25)
+    soon(lambda: api.post(f"/experiments/{experiment}/refresh")["done"])
+    board = api.launch_on(experimentIds=[experiment], top={"count": 1, "metric": "loss"})
+    assert board["trialIds"] == [api.trials(experiment)["run"]["id"]]
+    assert [run["metrics"]["loss"]["min"] for run in board.table().values()] == [0.25]
+
+
 def test_an_idle_board_loses_its_pod_and_wakes(release, logs):
     board = release.api.launch(logs.path, idle_timeout="4s").running()
     assert board.ended() == "idle"
