@@ -18,7 +18,11 @@ from harness.runs_page import chart_of, open_runs
 from harness.system import BINARY, ROOT, clean_environment
 
 ZOOMS = 30
-IS_DRAWN = "document.querySelector('.run') && document.querySelector('.chart')?.ariaBusy === 'false'"
+AWAIT_DRAWN = """async () => {
+  const painted = () => new Promise((done) => requestAnimationFrame(() => setTimeout(done)));
+  while (!document.querySelector(".run") || document.querySelector(".chart")?.ariaBusy !== "false") await painted();
+  await painted();
+}"""
 TIME_KEY = """async (key) => {
   const card = document.querySelector(".chart");
   const began = performance.now();
@@ -51,8 +55,7 @@ def time_page(subject, query, name):
         subject.rest()
         began = time.perf_counter()
         page.goto(f"{subject.cluster.url}/ui/boards/{subject.board.id}/runs{query}", wait_until="commit")
-        page.wait_for_function(IS_DRAWN)
-        page.evaluate("new Promise((painted) => requestAnimationFrame(() => setTimeout(painted)))")
+        page.evaluate(AWAIT_DRAWN)
         took = time.perf_counter() - began
         screenshot(page, f"bench-runs-{name}{query.replace('?ticks=', '-')}")
         return took

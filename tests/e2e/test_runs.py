@@ -300,7 +300,7 @@ def test_a_charts_buckets_agree_with_a_plain_computation(cluster, is_rising):
     board = cluster.api.launch(cluster.logs)
     finite = ~numpy.isnan(values)
     for axis, places in {"step": steps, "wall": times, "relative": times - times[0]}.items():
-        for past, (first, last) in [(0, (0, -1)), (0.99, (1000, 2000)), (0.6, (1490, 1510))]:
+        for past, (first, last) in [(0, (0, -1)), (0.9, (0, -1)), (0.99, (1000, 2000)), (0.6, (1490, 1510))]:
             low, high = sorted(float(place) for place in numpy.sort(places)[[first, last]])
             [line] = board.data(
                 "chart", tag="loss", axis=axis, smoothing=past, buckets=40, to=high, **{"from": low}

@@ -54,6 +54,8 @@ struct MovingAverage {
     sum = (sum * past) + (value * (1 - past));
     weight = (weight * past) + (1 - past);
   }
+  /// Whether the weight has reached 1, as nearly as it ever will.
+  [[nodiscard]] bool is_settled() const { return (weight * past) + (1 - past) == weight; }
 };
 
 template <class Number, bool IsSmoothed>
@@ -84,9 +86,38 @@ void fill_from(Bucket& bucket, const Slice& slice, MovingAverage& shared_average
   shared_average = average;
 }
 
-void fill_bucket(Bucket& bucket, const Slice& slice, MovingAverage& average) {
+/// Returns the average's sum after a long slice. Four points go in at once, so that few additions wait for
+/// the one before. The result is not finite if the slice must be taken point by point.
+template <class Number>
+double sum_after(const Slice& slice, MovingAverage average) {
+  constexpr std::size_t kShortSlice = 64;
+  if (slice.size() < kShortSlice || !average.is_settled()) return kNever;
+  const Chunk chunk{.values = slice.chunk->values};
+  const auto value = [&chunk](std::size_t i) { return static_cast<double>(chunk.stored<Number>(i)); };
+  const double once = average.past;
+  const double twice = once * once;
+  std::size_t i = slice.begin;
+  for (; i + 4 <= slice.end; i += 4) {
+    const double added = (((value(i) * once) + value(i + 1)) * twice) + (value(i + 2) * once) + value(i + 3);
+    average.sum = (average.sum * (twice * twice)) + (added * (1 - once));
+  }
+  for (; i < slice.end; ++i) average.add(value(i));
+  return average.sum;
+}
+
+/// Without a bucket, the points reach only the average.
+void fill_bucket(Bucket* bucket, const Slice& slice, MovingAverage& average) {
   slice.chunk->with_number_type([&]<class Number>(Number /*zero*/) {
-    (average.past > 0 ? fill_from<Number, true> : fill_from<Number, false>)(bucket, slice, average);
+    if (average.past == 0) return fill_from<Number, false>(*bucket, slice, average);
+    const double after = sum_after<Number>(slice, average);
+    if (Bucket ignored; !std::isfinite(after))
+      return fill_from<Number, true>(bucket == nullptr ? ignored : *bucket, slice, average);
+    if (bucket != nullptr) {
+      // The smoothed points add up to the plain ones, and what the average has let go of meanwhile.
+      fill_from<Number, false>(*bucket, slice, average);
+      bucket->sum += (average.sum - after) * average.past / (1 - average.past);
+    }
+    average.sum = after;
   });
 }
 
@@ -164,10 +195,9 @@ std::vector<Bucket> fill_buckets(const PlottedSeries& plotted, const Viewport& v
         if (viewport.smoothing > 0) append_slice(unshown, part);
         continue;
       }
-      for (Bucket ignored; const Slice& earlier : std::exchange(unshown, {}))
-        fill_bucket(ignored, earlier, average);
+      for (const Slice& earlier : std::exchange(unshown, {})) fill_bucket(nullptr, earlier, average);
       buckets[place].extent.add({plotted.x_of(chunk, part.begin), plotted.x_of(chunk, part.end - 1)});
-      fill_bucket(buckets[place], part, average);
+      fill_bucket(&buckets[place], part, average);
     }
   }
   std::erase_if(buckets, [](const Bucket& bucket) { return bucket.count == 0 && !bucket.non_finite; });

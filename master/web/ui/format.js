@@ -30,8 +30,8 @@ export const exact = (value) => (typeof value === "string" ? value : (JSON.strin
 
 /** @param {unknown} value A metric's value. Rounding never drops a digit before the point, or makes 0.999996 look like 1. */
 export function scalar(value) {
-  if (typeof value !== "number" || Number.isInteger(value)) return exact(value);
-  if (Math.abs(value) < 1e-4) return Number(value.toPrecision(3)).toExponential();
+  if (typeof value !== "number" || Number.isSafeInteger(value)) return exact(value);
+  if (Math.abs(value) < 1e-4 || Number.isInteger(value)) return Number(value.toPrecision(3)).toExponential();
   const rounded = Number(Math.abs(value) >= 1e4 ? value.toFixed(1) : value.toPrecision(5));
   return String(Number.isInteger(rounded) ? Number(value.toPrecision(9)) : rounded);
 }

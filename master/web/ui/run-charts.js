@@ -51,11 +51,11 @@ function controls(view, change, hasUsualRuns) {
   search.oninput = () => change({ tags: search.value.trim(), charts: "" }, true);
   const axis = h("select", { "aria-label": "Horizontal axis", onchange: (event) => change({ axis: event.target.value, from: "", to: "" }) }, options(AXES, view.get("axis")));
   // A mean over only the table's first rows would mislead.
-  const group = h("select", { "aria-label": "Grouping", onchange: (event) => change({ group: event.target.value, ...(hasUsualRuns() && { ticks: "all" }) }) });
+  const group = h("select", { class: "grouping", "aria-label": "Grouping", onchange: (event) => change({ group: event.target.value, ...(hasUsualRuns() && { ticks: "all" }) }) });
   const reset = button("Show all", () => change({ from: "", to: "" }));
   const element = [
-    h("div", { class: "row filters" }, search, axis, group),
-    h("div", { class: "row looks" }, h("span", { class: "row" }, "Smoothing", slider, amount), toggle("log", "Log scale"), toggle("clip", "Skip outliers"), reset),
+    h("div", { class: "row filters" }, search, axis, group, reset),
+    h("div", { class: "row looks" }, h("span", { class: "row" }, "Smoothing", slider, amount), toggle("log", "Log scale"), toggle("clip", "Skip outliers")),
   ];
   return { element, group, reset };
 }
@@ -189,7 +189,7 @@ export function chartsPanel(view, colourOf) {
     /** @param {import("./run-selection.js").Selection} runs @param {string} time When the board's data last changed. */
     update(runs, time) {
       [selection, changeTime] = [runs, time];
-      reset.hidden = !view.get("from") && !view.get("to");
+      reset.disabled = !view.get("from") && !view.get("to");
       grid.hidden = runs.isEmpty;
       draw(remark, runs.isEmpty && empty("No run is ticked", "Tick runs in the table to see their charts."));
       void listTags();
