@@ -18,6 +18,8 @@ tbhub_library(board USES agent/allocation agent/board/launcher agent/drivers age
 
 tbhub_library(summaries USES agent/gateway agent/index/server agent/sync/mirror)
 
+tbhub_library(uploads USES agent/sync/paths agent/sync/stores common/events common/protocol)
+
 tbhub_library(job/uploads USES agent/sync/paths agent/sync/stores common/events)
 tbhub_library(job/profiling USES agent/sync/paths agent/job/uploads common/events common/protocol LINKS PkgConfig::isal)
 file(GLOB hooks CONFIGURE_DEPENDS job/profiling/hooks/*.py)
@@ -31,6 +33,6 @@ tbhub_library(drivers/kubernetes USES agent/allocation agent/config agent/driver
               common/protocol)
 
 tbhub_library(modes USES agent/allocation/log agent/board agent/config agent/drivers/kubernetes agent/drivers/registry
-              agent/job agent/link agent/summaries agent/sync/paths common/http common/protocol)
+              agent/job agent/link agent/summaries agent/sync/paths agent/uploads common/http common/protocol)
 tbhub_library(app USES agent/config agent/drivers agent/index agent/index/server agent/modes agent/sync/stores
               common/http common/metrics common/protocol)

@@ -6,6 +6,7 @@ set(commands cli/client cli/syntax)
 tbhub_library(logs USES ${commands})
 tbhub_library(experiments USES ${commands} cli/logs common/events master/experiments/model)
 tbhub_library(boards USES ${commands} cli/experiments cli/logs master/boards/config master/core/model)
+tbhub_library(uploads USES ${commands} cli/boards common/events common/protocol)
 tbhub_library(jobs USES ${commands} cli/experiments cli/logs)
 tbhub_library(accounts USES ${commands} cli/boards)
 tbhub_library(cluster USES ${commands})
@@ -19,4 +20,4 @@ tbhub_library(doctor USES ${commands} agent/config agent/drivers/kubernetes agen
 
 add_executable(tbhub)
 tbhub_target(tbhub cli USES agent/app cli/accounts cli/boards cli/client cli/cluster cli/dev cli/doctor
-             cli/experiments cli/jobs cli/services)
+             cli/experiments cli/jobs cli/services cli/uploads)

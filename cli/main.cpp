@@ -10,6 +10,7 @@
 #include "cli/experiments/commands.hpp"
 #include "cli/jobs/commands.hpp"
 #include "cli/services/commands.hpp"
+#include "cli/uploads/commands.hpp"
 
 namespace tbhub::cli {
 namespace {
@@ -21,6 +22,7 @@ void add_all_commands(Subcommand& program) {
       "Commands find the master by --master, TBHUB_MASTER with TBHUB_TOKEN, a saved login, or a running\n"
       "`tbhub dev`. They exit with 0 on success, 1 on failure and 2 on bad usage.");
   add_board_commands(program);
+  add_upload_commands(program);
   add_job_commands(program);
   add_experiment_commands(program);
   add_account_commands(program);

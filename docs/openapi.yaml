@@ -691,7 +691,8 @@ paths:
               type: object
               properties:
                 description: *text
-                lifespan: *lifespan
+                lifespan: {type: [string, number], description: "Seconds, a duration such as 7d, or `forever` for a snapshot."}
+                view: &view {type: string, description: "The address of the board's page or of its runs, or the part from its `?` on."}
       responses:
         "200":
           description: The link, which is not shown again
@@ -727,6 +728,130 @@ paths:
       x-access: editor
       summary: Revoke a share link
       responses: *done
+  /api/v1/tensorboards/{id}/frames:
+    parameters: *id
+    post:
+      x-access: viewer
+      summary: Make an address at which any page can frame this board, for two hours or until the caller's login ends
+      requestBody:
+        content: {application/json: {schema: {type: object, properties: {view: *view}}}}
+      responses:
+        "200":
+          description: The address, which is not shown again
+          content:
+            application/json:
+              schema: {type: object, additionalProperties: false, required: [url, expiry], properties: {url: *text, expiry: *time}}
+        default: *error
+  /api/v1/tensorboards/{id}/snapshots:
+    parameters: *id
+    post:
+      x-access: editor
+      summary: Begin to copy what the board shows into a new board, in the same workspace
+      description: The snapshot is complete once `GET /api/v1/uploads/{id}` says that it is `frozen`.
+      requestBody:
+        content: {application/json: {schema: {type: object, properties: {name: *text}}}}
+      responses: &upload
+        "200":
+          description: The upload or the snapshot
+          content: {application/json: {schema: &uploadObject {$ref: "#/components/schemas/Upload"}}}
+        default: *error
+  /api/v1/uploads:
+    post:
+      x-access: editor
+      summary: Find or begin the caller's upload of that name or, without a name, from that origin
+      description: An upload has the ID of its board. Other boards name it as the source `upload://NAME`.
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              properties:
+                name: *text
+                origin: {type: string, description: "The machine and the folder, as `HOST:PATH`."}
+                workspaceId: *integer
+                workspace: *text
+      responses: *upload
+    get:
+      x-access: user
+      summary: List the caller's uploads and snapshots, newest first
+      parameters: [{name: all, in: query, description: Also those that the caller may only see., schema: {type: boolean}}, *offset, *limit]
+      responses:
+        "200":
+          description: With the bytes that the caller's own take
+          content:
+            application/json:
+              schema:
+                type: object
+                additionalProperties: false
+                required: [uploads, pagination, enabled, usedBytes, quotaBytes]
+                properties:
+                  uploads: {type: array, items: *uploadObject}
+                  pagination: *pagination
+                  enabled: {type: boolean}
+                  usedBytes: *integer
+                  quotaBytes: {type: [integer, "null"]}
+        default: *error
+  /api/v1/uploads/{id}:
+    parameters: *id
+    get:
+      x-access: viewer
+      summary: An upload's or a snapshot's state and size
+      responses: *upload
+    delete:
+      x-access: editor
+      summary: Delete the files and their board; for the owner, or an admin of the workspace
+      responses: *done
+  /api/v1/uploads/{id}/files:
+    parameters: *id
+    get:
+      x-access: editor
+      summary: What is stored of each file, for 10,000 paths at a time in the order of their bytes
+      parameters: [{name: after, in: query, description: The last path of the page before., schema: *text}]
+      responses: &storedFiles
+        "200":
+          description: The files. In the answer to a batch, there is one for each piece
+          content:
+            application/json:
+              schema:
+                type: object
+                additionalProperties: false
+                required: [files]
+                properties:
+                  hasMore: {type: boolean}
+                  files:
+                    type: array
+                    items:
+                      type: object
+                      additionalProperties: false
+                      required: [path, size, crc32, partialSize, partialCrc32]
+                      properties:
+                        path: *text
+                        size: *integer
+                        crc32: {type: integer, description: The checksum that gzip and zlib use.}
+                        partialSize: {type: integer, description: How much has come of a whole file's next version.}
+                        partialCrc32: *integer
+                        stored: {type: boolean, description: The piece is durable. If it is not and there is no refusal, it did not continue the file.}
+                        refusal: *text
+        default: *error
+    post:
+      x-access: editor
+      summary: Store a batch of pieces of files
+      description: >-
+        The body is one line of JSON, `{"pieces": [...]}`, and then each piece in gzip's format. A piece has a `path`, its
+        `offset` and `size` in the file, its `packedSize`, and the `crc32` of the file's bytes before it. It is stored only
+        if that offset and checksum are those of the stored file, so a batch can be sent again. An event file grows by such
+        pieces, and one with `replace` begins it afresh. Any other file gives its whole size as `total`, comes in pieces of
+        8 MiB that continue its partial version, and takes the old version's place with the last of them. A batch has up
+        to 256 pieces of different files, which unpack to 8 MiB at most.
+      requestBody:
+        content: {application/octet-stream: {schema: {type: string, format: binary}}}
+      responses: *storedFiles
+  /api/v1/uploads/{id}/finish:
+    parameters: *id
+    post:
+      x-access: editor
+      summary: Have the board's next answers wait for all that is stored; more may be sent later
+      responses: *upload
   /api/v1/tensorboards/{id}/sources:
     parameters: *id
     get:
@@ -1720,6 +1845,14 @@ paths:
       responses:
         "200": {description: See architecture.md, content: {application/json: {}}}
         default: *error
+  /agent-batch:
+    post:
+      x-access: agent
+      summary: The bytes of a batch, for the agent that has been told to store it, by that agent's key
+      security: []
+      responses:
+        "200": {description: See architecture.md, content: {application/octet-stream: {}}}
+        default: *error
   /agent-tunnel:
     get:
       x-access: open
@@ -2006,10 +2139,42 @@ paths:
   /share:
     get:
       x-access: open
-      summary: A share link, which leads to its board
+      summary: A share link, which leads to its board and passes on the rest of its query
       security: []
-      parameters: [{name: board, in: query, schema: *text}, {name: key, in: query, schema: *text}]
+      parameters: &shareKey [{name: board, in: query, schema: *text}, {name: key, in: query, schema: *text}]
       responses: *onward
+  /share/runs:
+    get:
+      x-access: open
+      summary: The same, for the board's page of runs
+      security: []
+      parameters: *shareKey
+      responses: *onward
+  /share/frame:
+    get:
+      x-access: open
+      summary: Where a share link leads in a frame; it goes on to the board under `/embed`
+      security: []
+      parameters: *shareKey
+      responses: *onward
+  /embed/{id}/{path}:
+    parameters: [{name: id, in: path, required: true, schema: *text}, *path]
+    get:
+      x-access: open
+      summary: The board's TensorBoard for a frame, as under `/proxy`; the path begins with the ticket that admits it
+      security: []
+      responses:
+        "200": {description: "What the board answers, sandboxed"}
+        default: *error
+  /python/{name}:
+    parameters: [{name: name, in: path, required: true, schema: *text}]
+    get:
+      x-access: open
+      summary: The wheel of the Python package
+      security: []
+      responses:
+        "200": {description: The file, content: {application/zip: {}}}
+        default: *error
   /static/{path}:
     parameters: [*path]
     get:
@@ -2135,7 +2300,19 @@ components:
         username: *text
         description: *text
         createdAt: *time
-        expiry: *time
+        expiry: *optionalTime
+    Upload:
+      type: object
+      additionalProperties: false
+      required: [tensorboard, state, message, bytes, totalBytes, files, updateTime]
+      properties:
+        tensorboard: *board
+        state: {enum: [open, copying, frozen, failed, deleting], description: "A snapshot is copying, and then frozen or failed."}
+        message: {type: string, description: "Why a snapshot has failed, or what it lacks."}
+        bytes: *integer
+        totalBytes: {type: integer, description: "What a snapshot will have, or 0 until that is known."}
+        files: *integer
+        updateTime: *time
     Member:
       type: object
       additionalProperties: false
@@ -2230,6 +2407,7 @@ components:
         id: {type: string, format: uuid}
         name: *text
         description: *text
+        keeps: {enum: [upload, snapshot, null], description: What tbhub keeps for this board.}
         hasOwnDescription: {type: boolean, description: False if the description is made from the sources.}
         state: &state {enum: [STATE_QUEUED, STATE_PULLING, STATE_STARTING, STATE_RUNNING, STATE_TERMINATING, STATE_TERMINATED]}
         startTime: *time

@@ -25,6 +25,17 @@ tbhub_embed(master_web tbhub::master::web_files ${web_files} ${CHART_JS})
 file(GLOB ui_files CONFIGURE_DEPENDS web/ui/*)
 tbhub_embed(master_web tbhub::master::ui_files ${ui_files})
 
+find_program(SYSTEM_PYTHON python3 HINTS /usr/bin REQUIRED DOC "A Python that has flit_core, which Debian has in flit")
+file(GLOB python_package CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/python/tbhub/*.py ${PROJECT_SOURCE_DIR}/python/*.*)
+set(wheel ${PROJECT_BINARY_DIR}/tbhub-${PROJECT_VERSION}-py3-none-any.whl)
+add_custom_command(
+  OUTPUT ${wheel}
+  COMMAND ${CMAKE_COMMAND} -E env SOURCE_DATE_EPOCH=315532800 ${SYSTEM_PYTHON} -m flit_core.wheel --outdir ${PROJECT_BINARY_DIR}
+          ${PROJECT_SOURCE_DIR}/python
+  DEPENDS ${python_package}
+  VERBATIM)
+tbhub_embed(master_web tbhub::master::wheel_files ${wheel})
+
 tbhub_library(logs USES common/protocol master/core/control master/core/database master/core/model master/http)
 tbhub_library(accounts/auth USES common/protocol master/core/database master/core/model master/http HOT)
 tbhub_library(accounts USES common/http master/accounts/auth master/config master/core/database master/core/model
@@ -37,6 +48,8 @@ tbhub_library(summaries USES common/http common/protocol master/cluster master/c
               master/experiments/model master/http)
 tbhub_library(boards USES master/summaries master/boards/config master/experiments/model master/accounts master/accounts/auth master/cluster master/config master/core/control
               master/core/model master/core/tables master/experiments master/http master/logs)
+tbhub_library(uploads USES common/events common/http common/protocol master/accounts master/boards master/boards/config
+              master/cluster master/core/control master/core/database master/core/model master/http)
 tbhub_library(jobs USES master/experiments/model master/cluster master/config master/core/control master/core/model
               master/experiments master/http master/logs)
 tbhub_library(compat/determined USES master/experiments/model common/http master/boards master/cluster master/config master/core/tables
@@ -47,4 +60,4 @@ tbhub_library(proxy USES common/http common/metrics common/protocol master/accou
               master/core/control master/core/model master/http master/web HOT)
 tbhub_library(app USES common/protocol master/accounts master/boards master/cluster master/compat/determined
               master/compat/vertex master/config master/core/control master/core/tables master/experiments master/http
-              master/jobs master/logs master/proxy master/web)
+              master/jobs master/logs master/proxy master/uploads master/web)

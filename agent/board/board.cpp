@@ -189,10 +189,10 @@ class Board final : public LocalWorkload {
   }
 
   void open_to_requests() const {
-    context_.gateway.add(
-        spec_.id,
-        {paths_.board_socket(), paths_.control() / data::kDataSocketName, serving_.uses_python_loader},
-        serving_.scalar_samples);
+    context_.gateway.add(spec_.id,
+                         {paths_.board_socket(), paths_.control() / data::kDataSocketName,
+                          serving_.uses_python_loader, paths_.logs()},
+                         serving_.scalar_samples);
   }
 
   const BoardContext& context_;

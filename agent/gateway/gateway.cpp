@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 
+#include "agent/gateway/tree_files.hpp"
 #include "agent/index/server/routing.hpp"
 #include "common/base/crypto.hpp"
 #include "common/protocol/link.hpp"
@@ -43,12 +44,16 @@ Gateway::Gateway(const http::Address& address, std::string secret,
   server_.start([this](http::Request& request) { return route(request); }, {std::move(certificate)});
 }
 
-Gateway::~Gateway() { server_.drain(kDrainLimit); }
+Gateway::~Gateway() {
+  server_.drain(kDrainLimit);
+  tree_readers_.stop();
+}
 
 void Gateway::add(const std::string& allocation_id, const Sockets& sockets,
                   std::optional<std::int64_t> scalar_samples) {
-  auto upstreams = std::make_shared<Upstreams>(Upstreams{
-      upstream_at(sockets.tensorboard), upstream_at(sockets.data_server), sockets.uses_python_loader});
+  auto upstreams = std::make_shared<Upstreams>(Upstreams{upstream_at(sockets.tensorboard),
+                                                         upstream_at(sockets.data_server),
+                                                         sockets.uses_python_loader, sockets.tree});
   const Lock lock(mutex_);
   boards_[allocation_id] = {std::move(upstreams), scalar_samples ? std::to_string(*scalar_samples) : "",
                             std::make_shared<http::Activity>(now())};
@@ -81,7 +86,15 @@ void Gateway::reopen_all() {
   for (auto& [id, entry] : boards_) entry.is_closed = false;
 }
 
-http::Action Gateway::route(const http::Request& request) const {
+http::Handle Gateway::read_tree(std::shared_ptr<const Upstreams> upstreams) {
+  return {0, [this, held = std::move(upstreams)](const http::Request& request, const http::Respond& respond) {
+            if (!tree_readers_.submit(
+                    [held, request, respond] { respond(answer_for_tree(held->tree, request)); }))
+              respond(board_stopped());
+          }};
+}
+
+http::Action Gateway::route(const http::Request& request) {
   if (!secrets_equal(request.headers.get(protocol::kGatewaySecretHeader), secret_)) {
     throw Error(Code::PermissionDenied, "this port is for the tbhub master; open the board's link instead");
   }
@@ -92,6 +105,7 @@ http::Action Gateway::route(const http::Request& request) const {
   const Entry& entry = found->second;
   entry.activity->store(now(), std::memory_order_relaxed);
   if (request.path() == protocol::kHeartbeatPath) return http::Response{};
+  if (request.headers.get(protocol::kDataHeader) == protocol::kTreeRequest) return read_tree(entry.upstreams);
   const Upstreams& upstreams = *entry.upstreams;
   // What the data server hands back, or dies over, goes to TensorBoard. A request that TensorBoard may have
   // died of is not sent again.

@@ -3,6 +3,7 @@
 #include <unordered_map>
 
 #include "common/base/mutex.hpp"
+#include "common/base/worker_pool.hpp"
 #include "common/http/server.hpp"
 #include "common/protocol/messages.hpp"
 
@@ -23,6 +24,8 @@ class Gateway {
     Path data_server;
     /// TensorBoard then answers all of its page's requests itself.
     bool uses_python_loader = false;
+    /// The folder of the board's files, of which a master may take a snapshot.
+    Path tree;
   };
   /// `scalar_samples` is what the board's `--samples_per_plugin` says.
   void add(const std::string& allocation_id, const Sockets& sockets,
@@ -40,6 +43,7 @@ class Gateway {
     http::Upstream tensorboard;
     http::Upstream data_server;
     bool uses_python_loader = false;
+    Path tree;
   };
   struct Entry {
     std::shared_ptr<const Upstreams> upstreams;
@@ -48,11 +52,13 @@ class Gateway {
     bool is_closed = false;
   };
 
-  http::Action route(const http::Request& request) const;
+  http::Action route(const http::Request& request);
+  http::Handle read_tree(std::shared_ptr<const Upstreams> upstreams);
 
   std::string secret_;
   mutable SharedMutex mutex_;
   std::unordered_map<std::string, Entry> boards_ GUARDED_BY(mutex_);
+  WorkerPool tree_readers_{4, 256};
   http::Server server_;
 };
 

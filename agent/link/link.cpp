@@ -171,4 +171,10 @@ std::vector<bool> Link::ask_visibility(const protocol::VisibilityQuestion& quest
       post(protocol::kVisibilityPath, protocol::encode(question), {kVisibilityLimit, stop}).body);
 }
 
+std::string Link::fetch_batch(const std::string& batch_id, const std::stop_token& stop) const {
+  return post(protocol::kBatchPath, batch_id,
+              {.timeout = kFeedLimit, .stop = stop, .silence_timeout = kFeedSilenceLimit})
+      .body;
+}
+
 }  // namespace tbhub::agent

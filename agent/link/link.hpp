@@ -37,7 +37,10 @@ class Link {
   /// Blocks in the same way.
   [[nodiscard]] std::vector<bool> ask_visibility(const protocol::VisibilityQuestion& question,
                                                  const std::stop_token& stop) const;
-  /// Gives a sidecar's request for either of those this agent's identity, and returns where to send it.
+  /// Blocks in the same way.
+  [[nodiscard]] std::string fetch_batch(const std::string& batch_id, const std::stop_token& stop) const;
+  /// Gives a sidecar's request for the feed or for visibility this agent's identity, and returns where to
+  /// send it.
   http::Address adopt_request(http::Request& request) const;
   /// The certificate of the cluster's authority. Empty until the link has first been up.
   [[nodiscard]] std::string authority() const { return enrolment_.authority(); }

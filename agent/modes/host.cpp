@@ -6,6 +6,7 @@
 #include "agent/modes/mode.hpp"
 #include "agent/summaries/readers.hpp"
 #include "agent/sync/paths/inspector.hpp"
+#include "agent/uploads/piece_writer.hpp"
 #include "common/base/overloaded.hpp"
 #include "common/base/worker_pool.hpp"
 
@@ -38,6 +39,7 @@ class HostMode final : public Mode {
                           [this](const protocol::SampleJob& question) { sample(question); },
                           [this](const protocol::OpenReader& order) { readers_.open(order); },
                           [this](const protocol::CloseReader& order) { readers_.close(order.reader_id); },
+                          [this](const protocol::StorePieces& order) { piece_writer_.handle(order); },
                           [&](const auto& other) {
                             if constexpr (requires { inspector_.handle(other); }) {
                               inspector_.handle(other);
@@ -49,7 +51,10 @@ class HostMode final : public Mode {
   }
 
   /// A closed gateway stays closed, as the leader may be storing the cull. The next link brings its order.
-  void lose_link() override { readers_.close_all(); }
+  void lose_link() override {
+    readers_.close_all();
+    piece_writer_.drop_orders();
+  }
 
  private:
   NewAllocation begin(const protocol::MasterMessage& order) {
@@ -159,6 +164,7 @@ class HostMode final : public Mode {
                          [this](const protocol::MasterMessage& order) { return begin(order); }};
   Readers readers_{{gateway_, cache_, config_.state_dir, context_.send, context_.visibility()}};
   Inspector inspector_{config_.state_dir, rclone_, context_.send};
+  PieceWriter piece_writer_{{config_.state_dir, rclone_, context_.send, context_.batches()}};
   WorkerPool cleaner_{1, 1};
   WorkerPool measurers_{2, 32};
 };

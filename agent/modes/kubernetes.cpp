@@ -2,6 +2,7 @@
 #include "agent/drivers/kubernetes/pod_watch.hpp"
 #include "agent/modes/mode.hpp"
 #include "agent/sync/paths/inspector.hpp"
+#include "agent/uploads/piece_writer.hpp"
 #include "common/base/crypto.hpp"
 #include "common/base/overloaded.hpp"
 #include "common/http/authority.hpp"
@@ -39,6 +40,7 @@ class KubernetesMode final : public Mode {
                           },
                           [this](const protocol::Stat& question) { check_paths(question); },
                           [](const protocol::RunJob& /*order*/) {},
+                          [this](const protocol::StorePieces& order) { piece_writer_.handle(order); },
                           [&](const auto& other) {
                             if constexpr (requires { inspector_.handle(other); }) {
                               inspector_.handle(other);
@@ -49,7 +51,10 @@ class KubernetesMode final : public Mode {
                message);
   }
 
-  void lose_link() override { table_.unsubscribe_all(); }
+  void lose_link() override {
+    table_.unsubscribe_all();
+    piece_writer_.drop_orders();
+  }
 
  private:
   bool with_pod(const std::string& id, const std::function<void(Pod&)>& work) {
@@ -123,9 +128,10 @@ class KubernetesMode final : public Mode {
       std::make_shared<http::Certificate>(http::derived_pair(context_.key));
   kubernetes::PodContext pods_{config_, context_.key, certificate_->fingerprint()};
   kubernetes::Api api_{config_.kubernetes, config_.state_dir / "kubernetes"};
-  Inspector inspector_{config_.state_dir,
-                       std::make_shared<SharedRclone>(config_.rclone, config_.state_dir / "rclone"),
-                       context_.send};
+  std::shared_ptr<SharedRclone> rclone_ =
+      std::make_shared<SharedRclone>(config_.rclone, config_.state_dir / "rclone");
+  Inspector inspector_{config_.state_dir, rclone_, context_.send};
+  PieceWriter piece_writer_{{config_.state_dir, rclone_, context_.send, context_.batches()}};
   http::Server server_{{config_.gateway.host, config_.gateway.port}, 1};
   AllocationTable table_{context_.send, [this](const protocol::MasterMessage& order) {
                            return make_pod(*allocation_id_of(order), std::nullopt);

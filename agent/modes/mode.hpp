@@ -30,6 +30,7 @@ struct ModeContext {
       through.fetch_feed(request, take, stop);
     };
   }
+  [[nodiscard]] auto batches() const { return std::bind_front(&Link::fetch_batch, &link); }
   [[nodiscard]] auto visibility() const {
     return [&through = link](const auto& question, const std::stop_token& stop) {
       return through.ask_visibility(question, stop);

@@ -14,24 +14,29 @@ struct SecretOptions {
   std::string description;
   std::string lifespan;
   std::string user;
+  std::string view;
 };
 
 Json request_of(const SecretOptions& secret) {
   Json request{{"description", secret.description}};
   if (parse_integer(secret.lifespan))
     throw Error(Code::InvalidArgument, "--for {0}: give a unit, as in {0}d or {0}h", secret.lifespan);
-  if (!secret.lifespan.empty() && !parse_duration(secret.lifespan))
+  if (!secret.lifespan.empty() && !parse_duration(secret.lifespan) && !secret.lifespan.ends_with("ever"))
     throw Error(Code::InvalidArgument, "--for {}: give hours or days, as in 12h or 7d",
                 quote(secret.lifespan));
   if (!secret.lifespan.empty()) request["lifespan"] = secret.lifespan;
   return request;
 }
 
+std::string expiry_of(const Json& secret) {
+  return secret.at("expiry").is_null() ? "never" : short_time(secret.at("expiry"));
+}
+
 void print_secrets(const Json& list, std::string_view if_none) {
   std::vector<Strings> rows{{"ID", "USER", "MADE", "EXPIRES", "NAME"}};
   for (const Json& secret : list) {
     rows.push_back({dump_json(secret.at("id")), secret.at("username"), age_of(secret.at("createdAt")),
-                    short_time(secret.at("expiry")), secret.at("description")});
+                    expiry_of(secret), secret.at("description")});
   }
   rows.size() > 1 ? print_table(rows) : say(if_none);
 }
@@ -99,12 +104,18 @@ void declare_revoke_token(Subcommand& group) {
 void create_share(const ClientOptions& options, const std::string& board, const SecretOptions& share) {
   const Client client(options);
   const SharedBoard shared(client, board);
-  const Json reply = client.post(shared.shares_path, request_of(share));
+  Json request = request_of(share);
+  // The address of a board's page names the board, and holds the view too.
+  request["view"] =
+      share.view.empty() && board.starts_with("http") && contains(board, '/') ? board : share.view;
+  const Json reply = client.post(shared.shares_path, request);
+  const Json& expiry = reply.at("share").at("expiry");
   if (options.json) return print_json(reply);
   print(reply.at("url").get<std::string>());
-  say(fmt::format("Anybody with this link can view {} ({}) until {}. `tbhub share revoke {} {}` ends it.",
-                  shared.name, shared.description, short_time(reply.at("share").at("expiry")),
-                  shell_word(shared.name), dump_json(reply.at("share").at("id"))));
+  say(fmt::format("Anybody with this link can view {} ({}) {}. `tbhub share revoke {} {}` ends it.",
+                  shared.name, shared.description,
+                  expiry.is_null() ? "for ever" : "until " + short_time(expiry), shell_word(shared.name),
+                  dump_json(reply.at("share").at("id"))));
 }
 
 void list_shares(const ClientOptions& options, const std::string& board) {
@@ -154,7 +165,10 @@ void add_share_commands(Subcommand& program) {
   group.refuse_flags({"--user", "--workspace", "-w"},
                      "a share link is for anybody who has it, and `tbhub start SOURCE --workspace NAME` "
                      "makes a board for a team");
-  group.option("--for", share.lifespan, "How long it works; 7d unless given").value_name("TIME");
+  group.option("--for", share.lifespan, "How long it works; 7d unless given, or `ever` for a snapshot")
+      .value_name("TIME");
+  group.option("--view", share.view, "Open at this view: the address of the board's page, or of its runs")
+      .value_name("ADDRESS");
   group.option("--name", share.description, "Whom or what it is for");
   group.on_run([&](const ClientOptions& options) {
     if (board.empty()) throw_missing("a board's name or ID");

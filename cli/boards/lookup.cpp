@@ -45,7 +45,9 @@ std::string find_board_id(const Client& client, const std::string& reference, Wh
   std::string wanted = lower(trim(reference));
   if (looks_like_uuid(wanted)) return wanted;
   for (const std::string_view part : split(wanted, '/')) {
-    if (wanted.starts_with("http") && looks_like_uuid(part)) return std::string(part);
+    // At a board's own host, the ID is the first label.
+    const std::string_view label = part.substr(0, part.find('.'));
+    if (wanted.starts_with("http") && looks_like_uuid(label)) return std::string(label);
   }
   if (wanted.empty() || parse_integer(wanted)) client.require_id_prefix(wanted, "board");
   std::vector<Json> matches = candidates_for(client, wanted);

@@ -141,14 +141,21 @@ void Client::download(const std::string& path, const std::function<void(std::str
   send("GET", path, "", {.timeout = {}, .stop = stop, .on_body = take});
 }
 
-Json Client::get(const std::string& path) const { return parse_json(get_text(path)); }
+Json Client::get(const std::string& path, const std::stop_token& stop) const {
+  return parse_json(send("GET", path, "", {.stop = stop}).body);
+}
 
 Json Client::put(const std::string& path, const Json& body) const {
   return parse_json(send("PUT", path, dump_json(body), {}).body);
 }
 
-Json Client::post(const std::string& path, const Json& body) const {
-  return parse_json(send("POST", path, dump_json(body), {}).body);
+Json Client::post(const std::string& path, const Json& body, const std::stop_token& stop) const {
+  return parse_json(send("POST", path, dump_json(body), {.stop = stop}).body);
+}
+
+Json Client::post_bytes(const std::string& path, std::string body, Duration timeout,
+                        const std::stop_token& stop) const {
+  return parse_json(send("POST", path, std::move(body), {timeout, stop}).body);
 }
 
 Json Client::post_once(const std::string& path, const Json& body) const {

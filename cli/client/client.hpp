@@ -47,10 +47,13 @@ class Client {
   /// Passes on a long reply as it arrives.
   void download(const std::string& path, const std::function<void(std::string_view)>& take,
                 const std::stop_token& stop = {}) const;
-  Json get(const std::string& path) const;
-  Json post(const std::string& path, const Json& body) const;
+  Json get(const std::string& path, const std::stop_token& stop = {}) const;
+  Json post(const std::string& path, const Json& body, const std::stop_token& stop = {}) const;
   /// Posts with an `Idempotency-Key`, so the request can be sent again if its answer is lost.
   Json post_once(const std::string& path, const Json& body) const;
+  /// Posts bytes that are not JSON. The call ends early once a stop is requested.
+  Json post_bytes(const std::string& path, std::string body, Duration timeout,
+                  const std::stop_token& stop) const;
   Json put(const std::string& path, const Json& body) const;
   Json patch(const std::string& path, const Json& body) const;
   Json remove(const std::string& path) const;

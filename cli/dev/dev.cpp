@@ -93,6 +93,10 @@ void run_dev(DevOptions options) {
   if (!document["security"]["allowed_paths"].not_blank().present()) config.policy.allowed_paths = {"/"};
   config.policy.default_account.is_agents_own = true;
   allow_dev_jobs(document, state.folder(), config.policy);
+  if (config.policy.uploads.storage.empty()) {
+    config.policy.uploads.storage = state.folder() / "uploads";
+    make_private_directory(config.policy.uploads.storage);
+  }
   if (!document["proxy"]["board_domain"].present()) {
     config.site.board_domain = "boards.localhost";
     config.site.board_domain_is_optional = true;

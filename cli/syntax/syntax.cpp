@@ -200,6 +200,8 @@ int run_command_line(const std::string& description, void (*declare)(Subcommand&
     if (error.get_exit_code() == 0) return app.exit(error);
     say(usage_problem(app, state.hints, error));
     return kBadUsage;
+  } catch (const ExitWith& exit) {
+    return exit.code;
   }
   if (!app.get_subcommands().empty()) return 0;
   say(app.help());

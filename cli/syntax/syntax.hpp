@@ -98,6 +98,12 @@ class Subcommand {
   SyntaxState* state_;
 };
 
+/// An action throws this to end the program with another exit code than 0 or 1, and no message.
+struct ExitWith : std::exception {
+  explicit ExitWith(int given) : code(given) {}
+  int code;
+};
+
 /// Throws the usage error that says that `what` is required.
 [[noreturn]] void throw_missing(const std::string& what);
 

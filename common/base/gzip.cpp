@@ -8,10 +8,9 @@
 
 namespace tbhub {
 
-std::string gzip(std::string_view bytes) {
-  constexpr int kLevel = 6;
+std::string gzip(std::string_view bytes, Effort effort) {
   const std::unique_ptr<libdeflate_compressor, decltype(&libdeflate_free_compressor)> compressor(
-      libdeflate_alloc_compressor(kLevel), libdeflate_free_compressor);
+      libdeflate_alloc_compressor(static_cast<int>(effort)), libdeflate_free_compressor);
   if (!compressor) throw std::bad_alloc();
   std::string compressed(libdeflate_gzip_compress_bound(compressor.get(), bytes.size()), '\0');
   compressed.resize(libdeflate_gzip_compress(compressor.get(), bytes.data(), bytes.size(), compressed.data(),
@@ -30,6 +29,10 @@ std::string gunzip(std::string_view compressed, std::size_t size) {
     throw Error(Code::Internal, "compressed data is damaged");
   }
   return bytes;
+}
+
+std::uint32_t crc32_after(std::uint32_t before, std::string_view bytes) {
+  return bytes.empty() ? before : libdeflate_crc32(before, bytes.data(), bytes.size());
 }
 
 }  // namespace tbhub

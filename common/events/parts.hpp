@@ -8,6 +8,9 @@
 namespace tbhub::events {
 
 std::string part_suffix(int number);
+/// Returns the path of a file's part. If the file is itself named like a part, its parts get numbers that
+/// sort after those of the files before it.
+std::string path_of_part(std::string_view path, int number);
 /// Returns the path of the file that this is a part of. Any other path is returned as it is.
 std::string_view without_part_suffix(std::string_view path);
 

@@ -24,6 +24,9 @@ constexpr std::string_view kGatewaySecretHeader = "Tbhub-Gateway-Secret";
 constexpr std::string_view kAllocationHeader = "Tbhub-Allocation";
 /// Marks a request for tbhub's own routes of a data server, which TensorBoard must never answer.
 constexpr std::string_view kDataHeader = "Tbhub-Data";
+/// As the value of `kDataHeader`, marks a request for the files that a board shows, which the gateway
+/// answers.
+constexpr std::string_view kTreeRequest = "tree";
 /// Within a board. The gateway counts a request for it as activity, and answers it itself.
 constexpr std::string_view kHeartbeatPath = "/_tbhub/heartbeat";
 

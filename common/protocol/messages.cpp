@@ -34,9 +34,9 @@ using TypeNames = std::array<std::string_view, std::variant_size_v<Message>>;
 constexpr TypeNames<AgentMessage> kAgentTypes{"hello",  "report",   "sources", "logs",
                                               "answer", "idleness", "capture"};
 constexpr TypeNames<MasterMessage> kMasterTypes{
-    "welcome",    "run",       "stop",    "release",       "stat",        "delete_folder",
-    "refresh",    "browse",    "measure", "close_if_idle", "reopen",      "run_job",
-    "sample_job", "read_file", "ended",   "logs_stored",   "open_reader", "close_reader"};
+    "welcome", "run",         "stop",          "release",      "stat",        "delete_folder", "refresh",
+    "browse",  "measure",     "close_if_idle", "reopen",       "run_job",     "sample_job",    "read_file",
+    "ended",   "logs_stored", "open_reader",   "close_reader", "store_pieces"};
 
 template <class Message>
 std::string encode_as(const Message& message, const TypeNames<Message>& names) {

@@ -13,6 +13,7 @@
 #include "common/protocol/job.hpp"
 #include "common/protocol/path_status.hpp"
 #include "common/protocol/profiling.hpp"
+#include "common/protocol/upload.hpp"
 
 /// What the master and an agent say to each other. No message needs to arrive exactly once: after
 /// each `Hello` the master repeats what it wants, and the agent repeats what it knows.
@@ -61,8 +62,9 @@ struct Answer {
   std::vector<PathStatus> paths;
   Usage usage;
   std::vector<RankSample> samples;
+  std::vector<PieceResult> pieces;
 };
-TBHUB_FIELDS(Answer, request_id, paths, usage, samples)
+TBHUB_FIELDS(Answer, request_id, paths, usage, samples, pieces)
 
 /// The answer to a `CloseIfIdle`.
 struct Idleness {
@@ -253,9 +255,9 @@ struct Ended {
 };
 TBHUB_FIELDS(Ended, code, out_of_memory)
 
-using MasterMessage =
-    std::variant<Welcome, Run, Stop, Release, Stat, DeleteFolder, Refresh, Browse, Measure, CloseIfIdle,
-                 Reopen, RunJob, SampleJob, ReadFile, Ended, LogsStored, OpenReader, CloseReader>;
+using MasterMessage = std::variant<Welcome, Run, Stop, Release, Stat, DeleteFolder, Refresh, Browse, Measure,
+                                   CloseIfIdle, Reopen, RunJob, SampleJob, ReadFile, Ended, LogsStored,
+                                   OpenReader, CloseReader, StorePieces>;
 
 std::string encode(const AgentMessage& message);
 std::string encode(const MasterMessage& message);

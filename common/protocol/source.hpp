@@ -28,10 +28,13 @@ struct SourceSpec {
   std::string feed_version;
   /// For an experiment, the feed has each trial's privacy instead.
   Privacy privacy;
+  /// The source lies in tbhub's own storage. The agent reads it with its own rights, and shows all of it.
+  bool is_upload = false;
 
   bool operator==(const SourceSpec&) const = default;
 };
-TBHUB_FIELDS(SourceSpec, name, uri, experiment_id, glob, include, exclude, store, feed_version, privacy)
+TBHUB_FIELDS(SourceSpec, name, uri, experiment_id, glob, include, exclude, store, feed_version, privacy,
+             is_upload)
 
 enum class SourceState : std::uint8_t { Syncing, Ok, Empty, Error };
 std::string_view to_string(SourceState state);

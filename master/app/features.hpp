@@ -9,6 +9,7 @@
 #include "master/http/dispatcher.hpp"
 #include "master/logs/routes.hpp"
 #include "master/proxy/routes.hpp"
+#include "master/uploads/routes.hpp"
 #include "master/web/routes.hpp"
 
 namespace tbhub::master {
@@ -23,6 +24,7 @@ struct Features {
   JobServices jobs;
   LogServices logs;
   ProxyServices proxy;
+  UploadServices uploads;
   WebServices web;
 };
 
@@ -36,6 +38,7 @@ void for_each_feature(const auto& visit) {
   visit(job_routes(), &Features::jobs);
   visit(log_routes(), &Features::logs);
   visit(proxy_routes(), &Features::proxy);
+  visit(upload_routes(), &Features::uploads);
   visit(vertex::routes(), &Features::jobs);
   visit(web_routes(), &Features::web);
 }

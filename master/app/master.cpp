@@ -63,7 +63,7 @@ struct Master::Parts {
   Forwarder forwarder{leader_state, peer_secret};
   ConnectionPool database{config.db, [this] { return leader_state.has_database(); }};
   Accounts accounts{database};
-  CredentialRegistry credentials{database, accounts, config.max_share_lifetime};
+  CredentialRegistry credentials{database, accounts, config.shares};
   LoginThrottles throttles;
   UserLoad load;
   IdentityProvider provider{config.oidc};
@@ -91,10 +91,13 @@ struct Master::Parts {
   CallContext context{cluster_id, site, policy, control.directory(), access};
   SummaryFetcher fetcher{links, refresher, control.directory()};
   Summariser summariser{{context, database, control, links, refresher, fetcher}};
+  UploadStorage upload_storage{database, links, refresher, control.directory(), policy};
+  Snapshotter snapshotter{control, database, upload_storage, policy};
+  BoardServices board_services{control, database, links, *locator, summariser, credentials, config.shares};
   Features features{
       .accounts = {accounts, credentials, throttles, provider, database, config.oidc,
                    config.max_token_lifetime},
-      .boards = {control, database, links, *locator, summariser, credentials, config.max_share_lifetime},
+      .boards = board_services,
       .cluster = {config, control, database, authority, is_stopping,
                   [this] { return forwarder.is_leader_unreachable(); }},
       .determined = {database, refresher, workloads, config.oidc, config.cluster_name, random_uuid()},
@@ -102,7 +105,8 @@ struct Master::Parts {
                       std::bind_front(&SummaryFetcher::has_reader, &fetcher)},
       .jobs = {control, database, links, *locator, refresher, load, pools.downloads},
       .logs = {database, load, pools.general},
-      .proxy = {assets}};
+      .proxy = {assets},
+      .uploads = {board_services, upload_storage, snapshotter}};
   Dispatcher dispatcher{bound_routes(features), error_style(), context, leader_state, load, pools};
   BoardAuth board_auth{site, credentials, control.directory()};
   Proxy proxy{control, board_auth, site, policy, refresher, assets, load};
@@ -145,6 +149,7 @@ Master::~Master() {
   // Each part stops before the parts that it calls.
   parts_->control.stop();
   parts_->summariser.stop();
+  parts_->snapshotter.stop();
   parts_->dispatcher.stop();
   parts_->board_auth.stop();
 

@@ -39,9 +39,9 @@ BoardConfig read_config(const Call& call, const Setting& body, Strings& notes) {
 /// Returns the workspace that the board's experiments share, if the user may launch there. Otherwise the
 /// board is private.
 int default_workspace(const Call& call, const std::vector<Source>& sources) {
-  const Ownership first = sources.front().experiment;
+  const Ownership first = sources.front().ownership;
   const bool shared = std::ranges::all_of(
-      sources, [&](const Source& source) { return source.experiment.workspace_id == first.workspace_id; });
+      sources, [&](const Source& source) { return source.ownership.workspace_id == first.workspace_id; });
   return shared && role_on(call.user(), first) >= Role::Editor ? first.workspace_id : kDefaultWorkspaceId;
 }
 
@@ -156,7 +156,13 @@ http::Response set_priority(const BoardServices& services, const Call& call) {
 }
 
 http::Response delete_board(const BoardServices& services, const Call& call) {
-  remove_board(services, call, *call.board());
+  const BoardPtr board = call.board();
+  if (board->keeps_upload()) {
+    throw Error(Code::FailedPrecondition,
+                "this board may keep the only copy of its logs; `tbhub uploads delete {}` deletes both",
+                shell_word(board->name));
+  }
+  remove_board(services, call, *board);
   return empty_reply();
 }
 

@@ -11,13 +11,14 @@
 namespace tbhub::master {
 namespace {
 
-/// Launches a board that has one source, and no config but its image.
-Receipt launch_plain(const BoardServices& services, const Call& call, Board board, bool may_reuse) {
+/// Launches a board that has one source, with the usual pool and priority.
+Receipt launch_plain(const BoardServices& services, const Call& call, Board board, bool may_reuse,
+                     bool is_named = false) {
   board.config.priority = call.policy().default_priority;
   board.config.pool = choose_pool(call, call.permissions(board.ownership()), "", "");
   board.fingerprint = fingerprint_of(board);
   board.sources.front().location = locate_allowed(services, call, board).locations[board.sources.front().uri];
-  const Receipt receipt = services.control.call(event::Launch{board, may_reuse});
+  const Receipt receipt = services.control.call(event::Launch{board, may_reuse, is_named});
   if (!receipt.reused) call.audit("board.launch", label_of(board), uris_of(board.sources));
   return receipt;
 }
@@ -57,6 +58,10 @@ Receipt open_board_on(const BoardServices& services, const Call& call, const Sou
   board.workspace_id = workspace_id;
   board.sources = {source};
   return launch_plain(services, call, std::move(board), false);
+}
+
+void launch_named(const BoardServices& services, const Call& call, Board board) {
+  launch_plain(services, call, std::move(board), false, true);
 }
 
 void remove_board(const BoardServices& services, const Call& call, const Board& board) {

@@ -14,7 +14,7 @@ struct BoardServices {
   PathLocator& locator;
   Summariser& summariser;
   CredentialRegistry& credentials;
-  Duration max_share_lifetime;
+  ShareRules shares;
 };
 
 // Each file ends with the routes of its handlers.

@@ -68,6 +68,27 @@ std::vector<int> best_trials(const BoardServices& services, const Call& call, co
   return ids;
 }
 
+/// Replaces the name or ID after the scheme with the ID. Of several uploads with a name, the user's own
+/// counts.
+void resolve_upload(const Call& call, Source& source) {
+  const std::string reference = source.upload_id();
+  std::vector<BoardPtr> boards = call.visible_boards();
+  std::erase_if(boards, [&reference](const BoardPtr& board) {
+    return !board->keeps_upload() || (board->id != reference && !equal_ignoring_case(board->name, reference));
+  });
+  const auto is_anothers = [&call](const BoardPtr& board) { return board->owner_id != call.user().id; };
+  if (!std::ranges::all_of(boards, is_anothers)) std::erase_if(boards, is_anothers);
+  if (boards.size() != 1) {
+    throw Error(Code::NotFound, "{} the name or ID {}; `tbhub uploads --all` lists them with their IDs",
+                boards.empty() ? "no upload has" : "several uploads have", quote(reference));
+  }
+  const Board& keeper = *boards.front();
+  source.uri = keeper.sources.front().uri;
+  source.ownership = keeper.ownership();
+  if (!std::exchange(source.has_default_name, false)) return;
+  source.name = normal_path(keeper.name) == "/" + keeper.name ? keeper.name : keeper.id;
+}
+
 }  // namespace
 
 Source source_of(const BoardServices& services, const Call& call, const Experiment& experiment,
@@ -75,7 +96,7 @@ Source source_of(const BoardServices& services, const Call& call, const Experime
   Source source{.name = run_name(experiment),
                 .experiment_id = experiment.id,
                 .trial_ids = std::move(trial_ids),
-                .experiment = experiment.ownership()};
+                .ownership = experiment.ownership()};
   const Storage& storage = experiment.storage;
   if (!storage.root.empty()) {
     const std::string root = storage.type == "directory"
@@ -90,6 +111,9 @@ Source source_of(const BoardServices& services, const Call& call, const Experime
 Selected read_selection(const BoardServices& services, const Call& call, const Setting& body,
                         const BoardConfig& config, Strings& notes) {
   Selected selected{with_field("sources", [&] { return read_sources(body["sources"]); })};
+  for (Source& source : selected.sources) {
+    if (source.is_upload()) with_field("sources", [&] { resolve_upload(call, source); });
+  }
   // An empty list means all of an experiment's trials, now and later.
   std::map<int, std::vector<int>> chosen;
   for (const int id : with_field("experimentIds",
@@ -130,6 +154,14 @@ LocatedPaths locate_allowed(const BoardServices& services, const Call& call, con
   if (located.refusal) {
     located.refusal->set_field("sources");
     throw Error(*located.refusal);
+  }
+  // The agent of `tbhub dev` has the user's own files and rights.
+  if (call.policy().default_account.is_agents_own) return located;
+  for (const Source& source : board.sources) {
+    const std::string offer = upload_offer(call.policy(), source);
+    if (!source.is_path() || located.locations[source.uri].found() || offer.empty()) continue;
+    located.warnings.push_back("if no agent can read that folder, " + offer);
+    break;
   }
   return located;
 }

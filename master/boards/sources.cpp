@@ -16,6 +16,12 @@ void change_sources(const BoardServices& services, const Call& call,
                     const std::function<std::vector<Source>(const Board&)>& edit) {
   for (int tries = 1;; ++tries) {
     const BoardPtr board = call.board();
+    if (board->keeps_upload()) {
+      throw Error(
+          Code::FailedPrecondition,
+          "this board shows only what it keeps; `tbhub start {} SOURCE` shows that beside another source",
+          shell_word(std::string(kUploadScheme) + board->name));
+    }
     try {
       services.control.call(event::SetSources{board->id, call.user().name, board->fingerprint, edit(*board)});
       return;
@@ -30,7 +36,9 @@ void require_own_right(const Call& call, const Board& added) {
   if (added.owner_id == call.user().id || call.user().admin) return;
   const Permissions own = call.permissions({call.user().id, added.workspace_id});
   own.require_sources(added.sources);
-  const auto is_read_as_owner = [](const Source& source) { return source.experiment_id == 0; };
+  const auto is_read_as_owner = [](const Source& source) {
+    return source.experiment_id == 0 && !source.is_upload();
+  };
   if (own.account() != call.permissions(added.ownership()).account() &&
       std::ranges::any_of(added.sources, is_read_as_owner)) {
     throw Error(

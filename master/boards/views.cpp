@@ -85,6 +85,7 @@ Json board_object(const Call& call, const BoardView& board) {
           {"serviceAddress", address},
           {"url", call.base_url() + address},
           {"sources", sources},
+          {"keeps", board.keeps_upload() ? Json(board.is_snapshot() ? "snapshot" : "upload") : Json()},
           {"experimentIds", experiment_ids},
           {"trialIds", trial_ids},
           {"agentId", (routed == nullptr ? board.current() : *routed).agent_id},

@@ -185,11 +185,13 @@ void Links::take_logs(const Link& link, protocol::Logs logs) {
   if (!logs_.add(link.agent_id, std::move(logs))) link.channel->send(protocol::encode(dropped));
 }
 
-bool Links::is_current(const std::shared_ptr<Link>& link) {
+std::shared_ptr<Links::Link> Links::link_of(const std::string& agent_id) {
   const Lock lock(mutex_);
-  const auto found = links_.find(link->agent_id);
-  return found != links_.end() && found->second == link;
+  const auto found = links_.find(agent_id);
+  return found == links_.end() ? nullptr : found->second;
 }
+
+bool Links::is_current(const std::shared_ptr<Link>& link) { return link_of(link->agent_id) == link; }
 
 void Links::close_all() {
   const Lock lock(mutex_);
@@ -216,7 +218,10 @@ void Links::send(const std::string& agent_id, const protocol::MasterMessage& mes
 Links::Answers Links::ask(std::map<std::string, protocol::MasterMessage> questions, Duration limit,
                           const std::stop_token& stop) {
   std::map<std::string, std::pair<std::int64_t, std::future<protocol::Answer>>> asked;
+  // An agent whose link has ended will not answer.
+  std::map<std::string, std::shared_ptr<Link>> links;
   for (auto& [agent_id, question] : questions) {
+    if (!(links[agent_id] = link_of(agent_id))) continue;
     Lock lock(mutex_);
     const std::int64_t id = ++last_question_;
     asked[agent_id] = {id, questions_.emplace(id, Question{agent_id}).first->second.answer.get_future()};
@@ -234,7 +239,7 @@ Links::Answers Links::ask(std::map<std::string, protocol::MasterMessage> questio
     auto& [id, answer] = question;
     while (!stop.stop_requested() &&
            answer.wait_for(std::min(kStopCheckInterval, deadline - now())) != std::future_status::ready &&
-           now() < deadline)
+           now() < deadline && link_of(agent_id) == links[agent_id])
       continue;
     if (answer.wait_for(0s) == std::future_status::ready) answers[agent_id] = answer.get();
     const Lock lock(mutex_);

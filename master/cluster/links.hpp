@@ -53,6 +53,7 @@ class Links {
   /// Throws if the agent has too many events waiting, which closes its own link and no other.
   void queue_event(const Link& link, event::Event event);
   void take_logs(const Link& link, protocol::Logs logs);
+  std::shared_ptr<Link> link_of(const std::string& agent_id);
   bool is_current(const std::shared_ptr<Link>& link);
   /// Refuses a second copy of an agent. Two would replace each other for ever, each ending the other's
   /// boards.

@@ -42,7 +42,7 @@ void combine_reports(const Source& source, const std::vector<PathReport>& report
   const auto& [agent, status] =
       *std::ranges::max_element(reports, {}, [](const PathReport& s) { return s.status.state; });
   // One member's bad trial must not keep the others from the experiment.
-  const bool may_refuse = source.experiment_id == 0 || source.experiment.workspace_id == kDefaultWorkspaceId;
+  const bool may_refuse = source.experiment_id == 0 || source.ownership.workspace_id == kDefaultWorkspaceId;
   if (may_refuse && status.state == PathState::Forbidden) {
     located.refusal = Error(Code::PermissionDenied, "{}", status.message);
   } else if (may_refuse && status.state == PathState::File) {
@@ -88,7 +88,7 @@ LocatedPaths PathLocator::locate(const PathQuery& query) {
   const Permissions own(*policy_, accounts_.organisation(), query.ownership);
   std::map<std::pair<int, int>, std::vector<Source>> by_reader;
   for (const Source& source : query.sources)
-    by_reader[{source.placed_by, source.experiment.workspace_id}].push_back(source);
+    by_reader[{source.placed_by, source.ownership.workspace_id}].push_back(source);
   std::map<std::string, std::vector<PathReport>> reports;
   const Time deadline = now() + 2 * kLocateTimeout;
   for (const auto& [reader, sources] : by_reader) {

@@ -24,6 +24,11 @@ void Refresher::experiment_changed(int id) {
   if (changed_.insert(id).second) arrived_.notify_one();
 }
 
+void Refresher::upload_changed(const std::string& id) {
+  const Lock lock(mutex_);
+  if (uploads_.insert(std::string(kUploadScheme) + id).second) arrived_.notify_one();
+}
+
 void Refresher::page_loaded(const std::string& board_id) {
   const Lock lock(mutex_);
   if (loaded_.insert(board_id).second) arrived_.notify_one();
@@ -33,9 +38,11 @@ void Refresher::run(const std::stop_token& stop) {
   Time jobs_seen_at = now();
   do {
     Lock lock(mutex_);
-    arrived_.wait_for(lock, stop, jobs_seen_at + kJobInterval - now(),
-                      [this]() REQUIRES(mutex_) { return !changed_.empty() || !loaded_.empty(); });
+    arrived_.wait_for(lock, stop, jobs_seen_at + kJobInterval - now(), [this]() REQUIRES(mutex_) {
+      return !changed_.empty() || !uploads_.empty() || !loaded_.empty();
+    });
     std::set<int> changed = std::exchange(changed_, {});
+    const std::set<std::string> uploads = std::exchange(uploads_, {});
     const std::set<std::string> loaded = std::exchange(loaded_, {});
     lock.unlock();
     if (const Time time = now(); time >= jobs_seen_at + kJobInterval) {
@@ -45,11 +52,12 @@ void Refresher::run(const std::stop_token& stop) {
       }
       jobs_seen_at = time;
     }
-    if (changed.empty() && loaded.empty()) continue;
+    if (changed.empty() && uploads.empty() && loaded.empty()) continue;
     for (const BoardPtr& board : directory_.boards()) {
       const Allocation& allocation = board->current();
-      const bool shows = std::ranges::any_of(
-          board->sources, [&](const Source& source) { return changed.contains(source.experiment_id); });
+      const bool shows = std::ranges::any_of(board->sources, [&](const Source& source) {
+        return changed.contains(source.experiment_id) || uploads.contains(source.uri);
+      });
       if ((shows || loaded.contains(board->id)) && allocation.holds_slot())
         links_.send(allocation.agent_id, protocol::Refresh{allocation.id()});
     }

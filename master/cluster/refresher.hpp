@@ -8,8 +8,9 @@ namespace tbhub::master {
 class Refresher {
  public:
   Refresher(Links& links, const Directory& directory);
-  /// Neither call blocks.
+  /// No call blocks.
   void experiment_changed(int id);
+  void upload_changed(const std::string& id);
   void page_loaded(const std::string& board_id);
 
  private:
@@ -20,6 +21,7 @@ class Refresher {
   Mutex mutex_;
   Condition arrived_;
   std::set<int> changed_ GUARDED_BY(mutex_);
+  std::set<std::string> uploads_ GUARDED_BY(mutex_);
   std::set<std::string> loaded_ GUARDED_BY(mutex_);
   std::jthread thread_;
 };

@@ -38,6 +38,10 @@ void sanitise(protocol::AgentMessage& message, Time now) {
   std::visit(Overloaded{sanitise_logs, sanitise_sources,
                         [&](protocol::Hello& hello) { sanitise_time(hello.sent_at_us); },
                         [](protocol::Report& report) { cut(report.exit.message, kMaxExitMessageBytes); },
+                        [](protocol::Answer& answer) {
+                          for (protocol::PieceResult& piece : answer.pieces)
+                            cut(piece.message, kMaxLineBytes);
+                        },
                         [](auto& /*other*/) {}},
              message);
 }

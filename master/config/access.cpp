@@ -29,9 +29,9 @@ void read_external_url(const Setting& setting, SiteConfig& site) {
         "expected a URL such as https://tbhub.example.org or https://example.org/tb, with only letters, "
         "digits, dots, dashes and underscores in its path");
   // A proxy may or may not strip the prefix, so a path that begins with it must have only one meaning.
-  const Strings own_paths{"api",   "det",    "device",    "experiments", "healthz", "info",
-                          "login", "logout", "metrics",   "oidc",        "proxy",   "readyz",
-                          "share", "static", "task-logs", "ui",          "v1"};
+  const Strings own_paths{"api",   "det",    "device",    "embed",   "python", "experiments", "healthz",
+                          "info",  "login",  "logout",    "metrics", "oidc",   "proxy",       "readyz",
+                          "share", "static", "task-logs", "ui",      "v1"};
   if (!site.path_prefix.empty() && contains(own_paths, split(site.path_prefix, '/').front()))
     setting.fail("tbhub's own paths begin like that; choose another, such as /tb");
 }
@@ -48,6 +48,18 @@ std::string read_board_domain(const Setting& setting) {
     setting.fail("expected a domain name with no scheme, such as boards.example.org");
   }
   return domain;
+}
+
+std::string read_frame_ancestor(const Setting& item) {
+  std::string origin = lower(read_base_url(item));
+  const std::size_t host_at = origin.starts_with("https://") ? 8 : 7;
+  const bool is_origin =
+      (origin.starts_with("https://") || origin.starts_with("http://")) && origin.size() > host_at &&
+      origin.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789.-:*", host_at) == std::string::npos;
+  if (!is_origin)
+    item.fail(
+        "expected an origin with no path, such as https://notebooks.example.org or https://*.example.org");
+  return origin;
 }
 
 std::vector<http::Network> read_networks(const Setting& list) {
@@ -143,9 +155,11 @@ void read_site(const Setting& document, Config& config) {
   if (config.tls_cert.empty() != config.tls_key.empty()) tls.fail("give both cert and key");
 
   const Setting proxy = document["proxy"];
-  proxy.allow_keys({"board_domain", "trusted_proxies"});
+  proxy.allow_keys({"board_domain", "trusted_proxies", "frame_ancestors"});
   read_external_url(document["external_url"], config.site);
   config.site.board_domain = read_board_domain(proxy["board_domain"]);
+  for (const Setting& item : proxy["frame_ancestors"].items())
+    config.site.frame_ancestors.push_back(read_frame_ancestor(item));
   config.site.has_own_certificate = config.tls_cert.empty();
   config.allows_plain_http = document["security"]["allow_plain_http"].not_blank().boolean(false);
   config.policy.isolates_boards = !config.site.board_domain.empty();

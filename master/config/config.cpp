@@ -116,19 +116,36 @@ void read_default_storage(const Setting& section, Policy& policy) {
   policy.default_storage = read_storage(section, policy.defaults.mounts);
   const std::string& root = policy.default_storage.root;
   if (root.empty() || root.starts_with('/')) return;
-  protocol::Store& best = policy.default_storage_store;
-  for (const protocol::Store& store : policy.stores) {
-    if (store.covers(root) && store.prefix.size() > best.prefix.size()) best = store;
-  }
+  protocol::Store& best = policy.default_storage_store = policy.own_store_for(root);
   if (best.prefix.empty()) best = store_of_storage(section, root);
+}
+
+void read_uploads(const Setting& section, Policy& policy) {
+  section.allow_keys({"storage", "quota_per_user"});
+  UploadRules& rules = policy.uploads;
+  rules.quota_per_user = section["quota_per_user"].not_blank().size(rules.quota_per_user, 0);
+  const Setting storage = section["storage"].not_blank();
+  if (!storage.present()) return;
+  rules.storage = read_uri(storage);
+  if (!rules.storage.starts_with('/') && policy.own_store_for(rules.storage).prefix.empty())
+    storage.fail("none of the stores covers this; add one with its credentials");
+  if (contains(rules.storage, '{')) storage.fail("give one place for all users, with no placeholder");
+  Strings taken = policy.allowed_paths;
+  taken.insert(taken.end(), {policy.default_storage.root, policy.jobs.output});
+  for (const std::string& place : taken) {
+    if (!place.empty() && is_within(place, rules.storage))
+      storage.fail(fmt::format("this holds {}; give uploads a folder of their own", quote(place)));
+  }
 }
 
 void read_lifetimes(const Setting& document, Config& config) {
   const Setting shares = document["share_links"];
-  shares.allow_keys({"enabled", "max_lifetime"});
-  config.max_share_lifetime = shares["enabled"].not_blank().boolean(true)
-                                  ? shares["max_lifetime"].long_time_limit(config.max_share_lifetime)
-                                  : 0s;
+  shares.allow_keys({"enabled", "max_lifetime", "permanent_for_snapshots"});
+  config.shares.max_lifetime = shares["enabled"].not_blank().boolean(true)
+                                   ? shares["max_lifetime"].long_time_limit(config.shares.max_lifetime)
+                                   : 0s;
+  config.shares.may_be_permanent =
+      shares["permanent_for_snapshots"].boolean(false) && config.shares.max_lifetime > 0s;
   const Setting token = document["security"]["token"];
   token.allow_keys({"max_lifespan_days"}, {"default_lifespan_days"});
   if (const int days = token["max_lifespan_days"].not_blank().integer(-1, -1, 3650); days >= 0)
@@ -170,6 +187,7 @@ Config read_config(const Setting& document) {
                        "oidc",
                        "quotas",
                        "jobs",
+                       "uploads",
                        "share_links",
                        "audit"},
                       {"__internal",
@@ -231,6 +249,7 @@ Config read_config(const Setting& document) {
   policy.stores = read_stores(document["stores"]);
   read_grants(document, policy);
   read_default_storage(document["checkpoint_storage"], policy);
+  read_uploads(document["uploads"], policy);
   read_pools(document["resource_pools"], policy);
   read_resource_manager(document["resource_manager"], policy);
   return config;

@@ -8,6 +8,7 @@
 #include "master/config/database.hpp"
 #include "master/config/oidc.hpp"
 #include "master/config/site.hpp"
+#include "master/core/model/credential.hpp"
 #include "master/core/model/policy.hpp"
 
 namespace tbhub::master {
@@ -37,8 +38,8 @@ struct Config {
   /// Direct callers from these networks never need the token.
   std::vector<http::Network> metrics_networks;
   OidcConfig oidc;
-  /// A lifetime of zero forbids share links or tokens.
-  Duration max_share_lifetime = std::chrono::days(90);
+  ShareRules shares;
+  /// A lifetime of zero forbids tokens.
   Duration max_token_lifetime = std::chrono::days(3650);
   // A retention of zero means for ever.
   Duration audit_retention = std::chrono::days(365);

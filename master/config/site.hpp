@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 namespace tbhub::master {
 
@@ -16,6 +17,8 @@ struct SiteConfig {
   bool has_own_certificate = false;
   /// The path of `external_url`, such as `/tb`, or empty.
   std::string path_prefix;
+  /// The origins whose pages may frame a board that needs a login.
+  std::vector<std::string> frame_ancestors;
 };
 
 }  // namespace tbhub::master

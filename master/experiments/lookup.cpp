@@ -46,7 +46,7 @@ void point_at_first_trial(ConnectionPool& database, const Call& call, Source& so
   const bool elsewhere = !first.empty() && !(first.front().logs + first.front().storage_root).empty();
   source.uri = elsewhere ? trial_path(first.front(), source.experiment_path, call.cluster_id())
                          : source.experiment_path;
-  source.placed_by = elsewhere ? first.front().placed_by : source.experiment.owner_id;
+  source.placed_by = elsewhere ? first.front().placed_by : source.ownership.owner_id;
 }
 
 Trial trial_of_task(ConnectionPool& database, const Call& call, const std::string& task_id) {

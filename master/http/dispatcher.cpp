@@ -61,8 +61,9 @@ std::string client_of(const Route& route, const Caller& caller, const http::Requ
   return caller.user ? client_of(caller) : "address " + http::rate_limit_key(request.peer_address);
 }
 
+/// An upload's batch does not count, as it is passed on and never parsed.
 bool has_large_body(const Route& route, const Call& call) {
-  return call.request.body.size() > route.max_body_bytes / kLargeBodyDivisor;
+  return route.lane != Lane::Upload && call.request.body.size() > route.max_body_bytes / kLargeBodyDivisor;
 }
 
 /// Large bodies are parsed one at a time, because each takes many times its size. A trial's reports would

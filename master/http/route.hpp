@@ -33,6 +33,8 @@ enum class Lane : std::uint8_t {
   Report,
   /// For a training script's first calls, which run in `AskAgent` but wait as reports do.
   Registration,
+  /// For the batches of uploads, which wait for an agent and its storage.
+  Upload,
   /// For probes, which must be answered however busy the master is.
   Health,
   /// For handlers that hash a password.

@@ -124,6 +124,16 @@ bool is_our_cookie(std::string_view name) {
   return name == kSessionCookie || name.starts_with("tbhub-");
 }
 
+bool is_framed_by_another(const http::Request& request) {
+  const std::string_view destination = request.headers.get("Sec-Fetch-Dest");
+  return (destination == "iframe" || destination == "frame") &&
+         request.headers.get("Sec-Fetch-Site") != "same-origin";
+}
+
+std::string embed_path(std::string_view board_id, std::string_view ticket) {
+  return fmt::format("{}{}/{}/", kEmbedPrefix, board_id, ticket);
+}
+
 std::string local_target(const std::string& target) {
   const bool local = target.starts_with('/') && !target.starts_with("//") && printable(target) == target &&
                      target.find_first_of("\\\t") == std::string::npos;

@@ -12,6 +12,7 @@ struct WorkerPools {
     if (lane == Lane::Password) return passwords;
     if (lane == Lane::SignOn) return sign_ons;
     if (lane == Lane::Report) return reports;
+    if (lane == Lane::Upload) return uploads;
     if (lane == Lane::Health) return probes;
     return lane == Lane::AskAgent || lane == Lane::Registration ? agent_questions : general;
   }
@@ -19,7 +20,7 @@ struct WorkerPools {
   /// Finishes the work that has been accepted. The pools that continue streams stop last.
   void stop() {
     for (WorkerPool* pool :
-         {&passwords, &sign_ons, &agent_questions, &reports, &probes, &general, &downloads})
+         {&passwords, &sign_ons, &agent_questions, &reports, &uploads, &probes, &general, &downloads})
       pool->stop();
   }
 
@@ -30,6 +31,7 @@ struct WorkerPools {
   WorkerPool sign_ons{8, 256};
   WorkerPool agent_questions{32, 4096, 8};
   WorkerPool reports{8, 20000, 4};
+  WorkerPool uploads{16, 4096, 4};
   WorkerPool probes{2, 1024};
 };
 

@@ -55,6 +55,39 @@ Visit BoardAuth::admit_at_own_host(const http::Request& request, const std::stri
   return {std::move(caller), std::move(board), ""};
 }
 
+BoardAuth::Embedded BoardAuth::admit_embedded(const http::Request& request) const {
+  const std::string_view path = request.path();
+  const std::size_t id_end = std::min(path.find('/', kEmbedPrefix.size()), path.size());
+  const std::size_t end = path.find('/', id_end + 1);
+  const std::string id(name_of(path.substr(0, id_end)));
+  const std::string_view ticket = end == std::string_view::npos ? "" : name_of(path.substr(0, end));
+  Caller caller = credentials_.caller(ticket, {Kind::EmbedTicket}, id);
+  const bool is_for_listed_ancestors = !caller.user;
+  if (!caller.user) caller = credentials_.caller(ticket, {Kind::FrameTicket}, id);
+  BoardPtr board = directory_.board(id);
+  if (!caller.user || !board || caller.role_on(*board) == Role::None)
+    throw Error(Code::NotFound,
+                "this view has expired; run the notebook's cell again, or reload the page around it");
+  return {{.caller = std::move(caller),
+           .board = std::move(board),
+           .prefix = std::string(path.substr(0, end)),
+           .is_embedded = true},
+          is_for_listed_ancestors};
+}
+
+bool BoardAuth::belongs_in_frame(const Visit& visit, const http::Request& request) const {
+  return visit.caller.by_cookie && !site_.frame_ancestors.empty() && is_framed_by_another(request);
+}
+
+http::Handle BoardAuth::hand_over_to_frame(const Visit& visit) {
+  return on_worker(visit.prefix, visit.board->id, [this, visit](const http::Request& request) {
+    const std::string ticket =
+        credentials_.issue_for(visit.caller, Kind::FrameTicket, kFrameTicketLifetime, visit.board->id);
+    return http::redirect(303, fmt::format("{}{}?{}", request.path_prefix,
+                                           embed_path(visit.board->id, ticket), request.query()));
+  });
+}
+
 http::Permit BoardAuth::permit_for(const Visit& visit) const {
   return [this, admitted = visit.caller, seen = visit.board] {
     const Caller caller = credentials_.refreshed(admitted);

@@ -75,10 +75,22 @@ bool is_private(const http::Header& header) {
 }  // namespace
 
 bool Proxy::serves(std::string_view path) {
-  return path.starts_with(kProxyPrefix) || path.starts_with(kFontPrefix) || runs_path_of(path);
+  return path.starts_with(kProxyPrefix) || path.starts_with(kEmbedPrefix) || path.starts_with(kFontPrefix) ||
+         runs_path_of(path);
+}
+
+http::Action Proxy::route_embedded(http::Request& request) try {
+  if (request.method == "OPTIONS") return frames_.answer_preflight(request);
+  const auto [visit, is_for_listed_ancestors] = board_auth_.admit_embedded(request);
+  // A plugin's frame has the board's page among its ancestors, and no list can name that page's origin.
+  const bool is_limited = is_for_listed_ancestors && is_page(request.path().substr(visit.prefix.size()));
+  return frames_.embedded(route_to_board(visit, request), is_limited);
+} catch (const Error& error) {
+  return frames_.embedded(web::error_for(error, request), false);
 }
 
 http::Action Proxy::route_at_master(http::Request& request) {
+  if (request.target.starts_with(kEmbedPrefix)) return route_embedded(request);
   try {
     if (request.target.starts_with(kFontPrefix)) return redirect_font(request);
     const Visit visit = board_auth_.admit_at_master(request);
@@ -87,6 +99,7 @@ http::Action Proxy::route_at_master(http::Request& request) {
     if (visit.prefix == request.path())
       return http::redirect(308, fmt::format("{}{}/{}", request.path_prefix, visit.prefix,
                                              request.target.substr(visit.prefix.size())));
+    if (board_auth_.belongs_in_frame(visit, request)) return board_auth_.hand_over_to_frame(visit);
     if (!board_auth_.belongs_at_own_host(visit, request)) return route_to_board(visit, request);
     if (has_ended(*visit.board)) return ended(visit, request);
     return board_auth_.hand_over(visit, request);
@@ -150,9 +163,8 @@ http::Action Proxy::route_to_runs(const Visit& visit, http::Request& request) {
   } catch (const Error& error) {
     log::debug("the page's own request will be told why: {}", error.what());
   }
-  return web::application_page(
-      web::place_at_master(request),
-      {policy_->untouched_tab_timeout, true, visit.caller.is_guest() ? visit.board->name : ""});
+  return web::application_page(web::place_at_master(request), {policy_->untouched_tab_timeout, true,
+                                                               visit.is_guest() ? visit.board->name : ""});
 }
 
 http::Action Proxy::route_to_board(const Visit& visit, http::Request& request) {
@@ -205,7 +217,7 @@ http::Relay Proxy::relay_to(const Visit& visit, const http::Request& request) co
   http::append_header(added, protocol::kAllocationHeader, board.allocation_id);
   http::append_header(added, protocol::kGatewaySecretHeader, board.gateway_secret);
   if (visit.is_for_data) http::append_header(added, protocol::kDataHeader, "true");
-  const http::Headers* own_host_headers = visit.at_own_host() ? &isolating_headers_ : nullptr;
+  const http::Headers* page_headers = visit.at_own_host() ? &isolating_headers_ : &frames_.unframed();
   return {.upstream = board.gateway,
           .prefix = visit.prefix,
           .outer_prefix = request.path_prefix,
@@ -213,7 +225,7 @@ http::Relay Proxy::relay_to(const Visit& visit, const http::Request& request) co
           .added_headers = std::move(added),
           .activity = board.activity,
           .permit = board_auth_.permit_for(visit),
-          .response_headers = visit.is_for_data ? &data_headers_ : own_host_headers,
+          .response_headers = visit.is_for_data ? &data_headers_ : page_headers,
           // A board changes nothing, so any request may be sent again.
           .retry = http::Retry{true, [this, seen = visit.board] {
                                  const BoardPtr latest = control_.directory().board(seen->id);
@@ -271,8 +283,7 @@ bool Proxy::has_ended(const Board& board) const {
 http::Response Proxy::ended(const Visit& visit, const http::Request& request) const {
   const Board& board = *visit.board;
   // The message may quote the board's log, which a share does not grant.
-  const std::string cause =
-      visit.caller.is_guest() ? std::string(to_string(board.exit_reason)) : board.exit_message;
+  const std::string cause = visit.is_guest() ? std::string(to_string(board.exit_reason)) : board.exit_message;
   if (!request.is_navigation() || visit.is_for_data) {
     return http::error_response(
         Error(Code::FailedPrecondition, "the board has ended: {}\nStart it again with `tbhub restart {}`",
@@ -282,15 +293,16 @@ http::Response Proxy::ended(const Visit& visit, const http::Request& request) co
   // Only a page of the master's origin can start it again.
   if (visit.at_own_host() && !site_.master_url(request).empty())
     return board_auth_.send_for_ticket(request, board.id);
-  return web::ended_page(board, cause, !visit.at_own_host() && visit.caller.role_on(board) >= Role::Editor,
-                         board_auth_.place_of(request, visit.prefix));
+  return web::ended_page(
+      board, cause, !visit.at_own_host() && !visit.is_embedded && visit.caller.role_on(board) >= Role::Editor,
+      board_auth_.place_of(request, visit.prefix));
 }
 
 void Proxy::wake(const Visit& visit, const http::Request& request) {
   const Board& board = *visit.board;
   if (is_wake_refused(board, request)) {
     throw Error(board.wake_refusal->code(), "the board is asleep, and cannot be woken: {}",
-                visit.caller.is_guest() ? "ask whoever shared it" : board.wake_refusal->what());
+                visit.is_guest() ? "ask whoever shared it" : board.wake_refusal->what());
   }
   control_.leader_state().require_writable();
   control_.post(event::Wake{board.id});
@@ -311,7 +323,7 @@ http::Action Proxy::wait_for(const Visit& visit, std::string_view inner, const h
   if (visit.board->gateway) {
     throw Error(Code::Unavailable,
                 "the board's agent has not answered at {} for {}; see its gateway settings",
-                visit.caller.is_guest() ? "its address" : visit.board->gateway->address.authority(),
+                visit.is_guest() ? "its address" : visit.board->gateway->address.authority(),
                 format_duration(kHoldLimit));
   }
   throw Error(Code::Unavailable, "the board is not ready after {}; `tbhub logs {}` shows why",

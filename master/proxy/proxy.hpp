@@ -5,6 +5,7 @@
 #include "master/http/user_load.hpp"
 #include "master/proxy/assets.hpp"
 #include "master/proxy/board_auth.hpp"
+#include "master/proxy/frames.hpp"
 
 namespace tbhub::master {
 
@@ -34,6 +35,7 @@ class Proxy {
  private:
   /// Throws if the visitor has too many requests under way.
   void count_request(const Visit& visit, http::Request& request) const;
+  http::Action route_embedded(http::Request& request);
   http::Action route_to_runs(const Visit& visit, http::Request& request);
   http::Action route_to_board(const Visit& visit, http::Request& request);
   http::Action route_to_running(const Visit& visit, std::string_view inner, http::Request& request);
@@ -58,6 +60,7 @@ class Proxy {
   Refresher& refresher_;
   Assets& assets_;
   UserLoad& load_;
+  FrameRules frames_{site_};
   /// A board's own host sends these, so that no other page may frame what it serves, or load that as a script
   /// or an image.
   http::Headers isolating_headers_{{"Cross-Origin-Resource-Policy", "same-origin"},

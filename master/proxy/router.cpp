@@ -13,7 +13,7 @@ constexpr Duration kMaxStaleHold = 1s;
 
 bool is_for_agents(std::string_view path) {
   return path == protocol::kAuthorityPath || path == protocol::kProofPath || path == protocol::kLinkPath ||
-         path == protocol::kFeedPath || path == protocol::kVisibilityPath;
+         path == protocol::kFeedPath || path == protocol::kVisibilityPath || path == protocol::kBatchPath;
 }
 
 void count_proxied(int status, Duration taken) {

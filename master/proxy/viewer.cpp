@@ -35,7 +35,7 @@ std::string allowing(std::string_view policy, const std::string& origin) {
 
 /// Returns the sources in one line. A guest is told only the board's name.
 std::string location_of(const Visit& visit) {
-  if (visit.caller.is_guest()) return visit.board->name;
+  if (visit.is_guest()) return visit.board->name;
   Strings places;
   for (const Source& source : visit.board->sources)
     places.push_back(source.experiment_id == 0 ? source.full_uri() : "experiment " + source.name);
@@ -48,10 +48,11 @@ std::string viewer_tags(const Visit& visit, const Policy& policy, const web::Pla
   const Board& board = *visit.board;
   // A board's own host may not know the master's address.
   const std::string_view rights = visit.caller.role_on(board) >= Role::Editor ? " data-may-share" : "";
-  const std::string ui = visit.at_own_host() && place.home == "/"
+  const std::string ui = visit.is_embedded ? " data-is-embedded"
+                         : visit.at_own_host() && place.home == "/"
                              ? ""
                              : fmt::format(R"( data-home="{}" data-id="{}"{})", web::escape_html(place.home),
-                                           board.id, visit.caller.is_guest() ? " data-is-guest" : rights);
+                                           board.id, visit.is_guest() ? " data-is-guest" : rights);
   return fmt::format(R"(<link rel="stylesheet" href="{}"><script src="{}" data-base="{}" )"
                      R"(data-heartbeat-ms="{}" data-untouched-ms="{}" data-name="{}"{}></script>)",
                      web::static_url("board.css", place), web::static_url("board.js", place),
@@ -98,7 +99,7 @@ http::Response with_additions(http::Response page, const PageAdditions& addition
 }
 
 std::string progress_of(const Visit& visit) {
-  if (visit.caller.is_guest()) return "Starting TensorBoard.";
+  if (visit.is_guest()) return "Starting TensorBoard.";
   const Board& board = *visit.board;
   if (board.routed() != nullptr)
     return fmt::format("Waiting for agent {} to answer.", board.routed()->agent_id);
@@ -115,7 +116,7 @@ std::string progress_of(const Visit& visit) {
 
 http::Response heartbeat_reply(const Visit& visit, bool running, const Policy& policy) {
   const Board& board = *visit.board;
-  const bool guest = visit.caller.is_guest();
+  const bool guest = visit.is_guest();
   Json sources = Json::array();
   for (const Source& source : board.sources) {
     const protocol::SourceStatus status = board.status_of(source);

@@ -19,12 +19,17 @@ std::optional<RunsPath> runs_path_of(std::string_view target);
 struct Visit {
   Caller caller;
   BoardPtr board;
-  /// What precedes the board's own paths: `/proxy/ID`, a `RunsPath`'s, or nothing at the board's own host.
+  /// What precedes the board's own paths: `/proxy/ID`, a frame's, a `RunsPath`'s, or nothing at the board's
+  /// own host.
   std::string prefix;
   /// The data server must answer, and never TensorBoard.
   bool is_for_data = false;
+  /// The visitor has only a ticket in the path, which saved notebooks and other people's pages hold.
+  bool is_embedded = false;
 
   [[nodiscard]] bool at_own_host() const { return prefix.empty(); }
+  /// Such a visitor is told the board's name, and not its paths or its log.
+  [[nodiscard]] bool is_guest() const { return is_embedded || caller.is_guest(); }
 };
 
 }  // namespace tbhub::master

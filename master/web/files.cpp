@@ -10,6 +10,7 @@
 namespace tbhub::master {
 std::vector<EmbeddedFile> web_files();
 std::vector<EmbeddedFile> ui_files();
+std::vector<EmbeddedFile> wheel_files();
 }  // namespace tbhub::master
 
 namespace tbhub::master::web {
@@ -63,6 +64,15 @@ http::Response static_file(std::string_view path, bool compressed) {
       .body = compressed ? found->second.compressed : std::string(found->second.plain)};
   if (compressed) response.headers.add("Content-Encoding", "gzip");
   return response;
+}
+
+std::string_view wheel_name() { return wheel_files().front().name; }
+
+http::Response wheel_file(std::string_view name) {
+  if (name != wheel_name())
+    throw Error(Code::NotFound, "this master's Python package is at /python/{}", wheel_name());
+  return {.headers = {{"Content-Type", "application/zip"}, {"Cache-Control", "no-cache"}},
+          .body = std::string(wheel_files().front().content)};
 }
 
 Strings module_names() {

@@ -13,4 +13,8 @@ http::Response static_file(std::string_view path, bool compressed);
 /// Returns the names of the web UI's modules.
 Strings module_names();
 
+/// The file of the Python package.
+std::string_view wheel_name();
+http::Response wheel_file(std::string_view name);
+
 }  // namespace tbhub::master::web

@@ -119,11 +119,11 @@ http::Response application_page(const Place& place, const ApplicationSettings& s
   if (settings.shows_charts) modules.emplace_back("chart.min.js");
   for (const std::string& name : modules)
     html += fmt::format(R"(<link rel="modulepreload" href="{}">)", static_url(name, place));
-  html +=
-      fmt::format(R"(<script type="module" src="{}" data-untouched-ms="{}" data-guests-board="{}"></script>
+  html += fmt::format(
+      R"(<script type="module" src="{}" data-untouched-ms="{}" data-guests-board="{}" data-wheel="{}"></script>
 <body><noscript><p class="card alone">These pages need JavaScript. The <code>tbhub</code> command does not.</p></noscript>)",
-                  static_url("main.js", place), settings.untouched_timeout / 1ms,
-                  escape_html(settings.guests_board_name));
+      static_url("main.js", place), settings.untouched_timeout / 1ms, escape_html(settings.guests_board_name),
+      wheel_name());
   return document(200, "tbhub", html, place);
 }
 

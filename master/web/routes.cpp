@@ -14,6 +14,8 @@ http::Response get_static_file(const Call& call) {
   return web::static_file(call.parameter, call.request.accepts_gzip());
 }
 
+http::Response get_wheel(const Call& call) { return web::wheel_file(call.parameter); }
+
 }  // namespace
 
 RouteTable<WebServices> web_routes() {
@@ -25,6 +27,7 @@ RouteTable<WebServices> web_routes() {
       {{"GET", "/ui", User, Inline, Retry}, show_application},
       {{"GET", "/ui/{path}", User, Inline, Retry}, show_application},
       {{"GET", "/static/{path}", Open, Inline, Retry}, get_static_file},
+      {{"GET", "/python/{name}", Open, Inline, Retry}, get_wheel},
   };
 }
 

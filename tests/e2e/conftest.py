@@ -13,6 +13,7 @@ from harness.jobs import job_cluster
 from harness.postgres import Postgres
 from harness.stores import MINIO, S3, Bucket, Gcs
 from harness.system import RCLONE, ROOT, STAND_IN_BOARD
+from harness.uploads import keeping_cluster
 
 
 @pytest.hookimpl(wrapper=True)
@@ -127,6 +128,24 @@ def quick_cluster(cluster):
 @pytest.fixture
 def make_job_cluster(make_cluster, folder):
     return functools.partial(job_cluster, make_cluster, folder)
+
+
+@pytest.fixture
+def keeping(make_cluster, folder):
+    return functools.partial(keeping_cluster, make_cluster, folder)
+
+
+@pytest.fixture(params=["path", "store"])
+def bucket(request):
+    """The storage of uploads, or None for a folder."""
+    return request.getfixturevalue("s3") if request.param == "store" else None
+
+
+@pytest.fixture
+def laptop(folder):
+    """A folder that no agent may read."""
+    (folder / "laptop").mkdir(mode=0o700)
+    return folder / "laptop"
 
 
 @pytest.fixture

@@ -14,6 +14,7 @@ from harness.jobs import Job, submit
 from harness.profiling import Capture, small_client
 from harness.runs import write_run
 from harness.system import STAND_IN_BOARD
+from harness.uploads import batch_of, piece, storage_in
 
 ROUTES = {
     f"{method.upper()} {path}": operation.get("x-access")
@@ -101,6 +102,14 @@ class World:
         made = self.owner.raw("POST", "/v1/projects/p/locations/l/trainingPipelines", json=request).json()
         return Job(self.owner, made["name"].rpartition("/")[2]).cancel().id
 
+    def new_upload(self):
+        return self.owner.post("/uploads", {"workspace": "lab"})["tensorboard"]["id"]
+
+    def own_upload(self, caller):
+        """Only its owner and the workspace's admins may delete an upload."""
+        made = caller.request("POST", "/uploads", {"workspace": "lab"})
+        return made.json()["tensorboard"]["id"] if made.ok else self.new_upload()
+
     def new_member(self):
         self.admin.call("PUT", f"/workspaces/{self.workspace}/members/spare", {"role": "viewer"})
         return "spare"
@@ -184,6 +193,16 @@ SAMPLES = {
     "DELETE /api/v1/tensorboards/{id}/shares/{item}": on(
         lambda world: [world.board.id, world.board.share()["share"]["id"]]
     ),
+    "POST /api/v1/tensorboards/{id}/frames": on_board(),
+    "POST /api/v1/tensorboards/{id}/snapshots": on_board(),
+    "POST /api/v1/uploads": on(body=lambda world: {"workspace": "lab"}),
+    "GET /api/v1/uploads/{id}": on(lambda world: [world.new_upload()]),
+    "DELETE /api/v1/uploads/{id}": lambda world, caller: ([world.own_upload(caller)], None, ""),
+    "GET /api/v1/uploads/{id}/files": on(lambda world: [world.new_upload()]),
+    "POST /api/v1/uploads/{id}/files": on(
+        lambda world: [world.new_upload()], lambda world: batch_of(piece("tfevents", b"x"))
+    ),
+    "POST /api/v1/uploads/{id}/finish": on(lambda world: [world.new_upload()]),
     "GET /api/v1/tensorboards/{id}/usage": on_board(),
     **{f"GET /api/v1/tensorboards/{{id}}/{name}": on_board() for name in ("runs", "columns", "scalars")},
     "GET /api/v1/tensorboards/{id}/chart": on_board(query="?tag=loss"),
@@ -296,7 +315,9 @@ def attempt(world, route, name):
     parameters, body, query = SAMPLES.get(route, on())(world, caller)
     for parameter in parameters:
         path = path[: path.index("{")] + str(parameter) + path[path.index("}") + 1 :]
-    status = caller.raw(method, path + query, json=body).status_code
+    status = caller.raw(
+        method, path + query, **{"data" if isinstance(body, bytes) else "json": body}
+    ).status_code
     return OK if status == SUCCESSES.get(route, OK) else status
 
 
@@ -307,6 +328,7 @@ def world(make_job_cluster, folder):
         resource_manager={"default_aux_resource_pool": "empty"},
         jobs={"service_accounts": ["trainer"]},
         security={"writable_paths": [str(folder / "logs")]},
+        uploads=storage_in(folder),
     )
     cluster.add_agent(python=str(STAND_IN_BOARD))
     cluster.api.add_user("spare")
@@ -328,7 +350,8 @@ def test_the_open_routes_are_only_those_of_logging_in_and_of_static_files():
         *("/healthz", "/readyz", "/metrics", "/info", "/api/v1/master", "/ca.crt", "/agent-tunnel"),
         *("/api/v1/auth/login", "/api/v1/auth/device", "/api/v1/auth/device/token"),
         *("/login", "/oidc/sso", "/oidc/callback", "/share", "/det/interactive/{path}"),
-        *("/static/{path}", "/static/tensorboard/{path}", "/font-roboto/{path}"),
+        *("/static/{path}", "/static/tensorboard/{path}", "/font-roboto/{path}", "/python/{name}"),
+        *("/share/runs", "/share/frame", "/embed/{id}/{path}"),
     }
 
 

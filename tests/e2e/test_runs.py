@@ -172,8 +172,8 @@ def test_a_wrong_query_says_what_and_where(sweep, cluster):
 def test_the_command_prints_a_ranking_and_csv(sweep, cluster):
     shown = cluster.cli("runs", sweep["name"], "--sort", "val/acc", "--where", "lr > 0.0001", "-n", 3)
     heading, best, _, diverged = (line.split() for line in shown.stdout.splitlines())
-    assert heading == "RUN val/acc max(val/acc) loss lr opt width STEP WROTE FLAGS".split()
-    assert best[:10] == "v10 0.9375 0.96875 at 0 0.75 0.001 adam wide 2".split()
+    assert heading == ["RUN", "val/acc", "max(val/acc)", "loss", "lr", "opt", "width", "STEP", "WROTE", "FLAGS"]
+    assert best[:10] == ["v10", "0.9375", "0.96875", "at", "0", "0.75", "0.001", "adam", "wide", "2"]
     assert " ".join(diverged).endswith("loss is Infinity at step 1")
     assert "The highest val/acc comes first; --lowest" in shown.stderr
 

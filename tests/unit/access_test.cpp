@@ -37,7 +37,7 @@ TEST_CASE("a workspace's board reaches only what it names of its owner's own fol
 TEST_CASE("the master's own storage is open only at the folders of a board's experiments") {
   const Policy policy = config_of("checkpoint_storage: {type: shared_fs, host_path: /ckpt}").policy;
   const Permissions permissions(policy, with_ada(), {7});
-  const Source own{.uri = "/ckpt/e/1", .experiment_id = 1, .experiment_path = "/ckpt/e/1", .experiment = {7}};
+  const Source own{.uri = "/ckpt/e/1", .experiment_id = 1, .experiment_path = "/ckpt/e/1", .ownership = {7}};
   CHECK_NOTHROW(permissions.require_sources({own}));
   CHECK(permissions.reach({own}, {}) == Strings{"/ckpt/./e/1"});
   CHECK_THROWS_WITH(permissions.require_sources({Source{.uri = "/ckpt/e/2"}}), says("not allowed"));

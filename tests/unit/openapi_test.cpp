@@ -16,6 +16,7 @@ TEST_CASE("docs/openapi.yaml has the server's routes and no others, each with th
                  "GET " + std::string(protocol::kProofPath) + " agent",
                  "GET " + std::string(protocol::kTunnelPath) + " open",
                  "GET /proxy/{id}/{path} guest",
+                 "GET /embed/{id}/{path} open",
                  "GET /font-roboto/{path} open",
                  "GET /ui/boards/{id}/runs guest"};
   for (const char* name : {"runs", "columns", "scalars", "chart"})

@@ -69,9 +69,10 @@ Source full_source() {
           .include = {"i"},
           .exclude = {"x"},
           .has_default_name = true,
-          .experiment = {3, 4},
+          .ownership = {3, 4},
           .placed_by = 5,
-          .added_by = 6};
+          .added_by = 6,
+          .is_snapshot = true};
 }
 
 BoardConfig full_config() {

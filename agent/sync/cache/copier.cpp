@@ -4,10 +4,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "agent/sync/sources/plugin_files.hpp"
 #include "common/base/check.hpp"
 #include "common/base/crypto.hpp"
 #include "common/base/error.hpp"
+#include "common/events/log_files.hpp"
 #include "common/events/records.hpp"
 
 namespace tbhub::agent {
@@ -174,7 +174,7 @@ bool replace(const CopyRequest& request, Copy& copy) {
   Copy replacement{.id = new_file_id()};
   Appender appender(temp_file, replacement);
   const bool found = read_range(request, 0, request.listed.size, [&](std::string_view bytes) {
-    if (is_event_path(request.path)) return appender.take(bytes);
+    if (events::is_event_path(request.path)) return appender.take(bytes);
     write_at(temp_file, replacement.bytes, bytes);
     replacement.bytes += std::ssize(bytes);
   });
@@ -203,12 +203,12 @@ CompareScope compare_scope(const FileVersion& copied, const FileVersion& listed)
 
 void update_copy(const CopyRequest& request, Copy& copy) {
   CompareResult compared = CompareResult::Differs;
-  if (copy.id == 0 && is_event_path(request.path)) {
+  if (copy.id == 0 && events::is_event_path(request.path)) {
     // A new event file is written in place, so that a large one can be viewed while it arrives.
     const Fd file = create_readable(request.target);
     copy.id = new_file_id();
     compared = append_if_only_grown(request, file, copy);
-  } else if (is_event_path(request.path)) {
+  } else if (events::is_event_path(request.path)) {
     compared = append_if_only_grown(request, open_file(request.target, O_RDWR), copy);
   } else if (copy.id != 0 && copy.bytes == request.listed.size) {
     compared = compare(request, open_file(request.target, O_RDONLY), copy.bytes, 0, copy.bytes, {});

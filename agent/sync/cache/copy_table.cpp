@@ -6,9 +6,9 @@
 
 #include "agent/sync/cache/manifest.hpp"
 #include "agent/sync/paths/deletion.hpp"
-#include "agent/sync/sources/plugin_files.hpp"
 #include "common/base/check.hpp"
 #include "common/base/paths.hpp"
+#include "common/events/log_files.hpp"
 
 namespace tbhub::agent {
 namespace {
@@ -128,7 +128,7 @@ void CopyTable::forget_if_missing(const std::string& path, const Entry& entry) {
 }
 
 void CopyTable::request_index(const std::string& path, const Copy& copy) {
-  if (is_event_path(path)) index_.request(copy.id, root_ / path, copy.bytes, copy.corrupt_end > 0);
+  if (events::is_event_path(path)) index_.request(copy.id, root_ / path, copy.bytes, copy.corrupt_end > 0);
 }
 
 std::vector<CachedFile> CopyTable::files(const Selection& selection) const {

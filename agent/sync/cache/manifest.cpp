@@ -4,7 +4,7 @@
 #include <iomanip>
 #include <sstream>
 
-#include "agent/sync/sources/plugin_files.hpp"
+#include "common/events/log_files.hpp"
 
 namespace tbhub::agent {
 namespace {
@@ -74,7 +74,7 @@ Copies load_manifest(const Path& replica_folder, bool is_local) {
     Copy copy = known == saved.end() ? Copy() : std::move(known->second);
     // After a reboot, what was not synced to disk is checked before it is trusted.
     if (known == saved.end() || (!same_boot && copy.synced_bytes != copy.bytes)) {
-      const bool has_checksums = is_event_path(path);
+      const bool has_checksums = events::is_event_path(path);
       const auto bytes = has_checksums ? trim_to_records(entry.path(), copy.synced_bytes)
                                        : static_cast<std::int64_t>(entry.file_size());
       if (!has_checksums || bytes != copy.bytes || copy.id == 0) copy = {.id = new_file_id(), .bytes = bytes};

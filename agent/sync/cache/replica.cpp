@@ -4,9 +4,9 @@
 
 #include "agent/sync/cache/manifest.hpp"
 #include "agent/sync/cache/parallel_copy.hpp"
-#include "agent/sync/sources/plugin_files.hpp"
 #include "common/base/log.hpp"
 #include "common/base/paths.hpp"
+#include "common/events/log_files.hpp"
 
 namespace tbhub::agent {
 namespace {
@@ -139,11 +139,11 @@ bool Replica::find_assets() {
   std::map<std::string, std::pair<std::uint64_t, Strings>> found;
   std::set<std::string, std::less<>> assets;
   for (const auto& [path, entry] : table_.entries()) {
-    if (entry.copy.id == 0 || !is_projector_config(path)) continue;
+    if (entry.copy.id == 0 || !events::is_projector_config(path)) continue;
     auto& [id, named] = found[path] = assets_[path];
     if (std::exchange(id, entry.copy.id) != entry.copy.id) {
       const auto length = std::min(static_cast<std::size_t>(entry.copy.bytes), kMaxProjectorConfigBytes);
-      named = projector_assets(path, read_at(open_file(root() / path, O_RDONLY), 0, length));
+      named = events::projector_assets(path, read_at(open_file(root() / path, O_RDONLY), 0, length));
     }
     assets.insert(named.begin(), named.end());
   }

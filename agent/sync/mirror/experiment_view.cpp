@@ -6,12 +6,11 @@
 #include "agent/sync/mirror/status.hpp"
 #include "agent/sync/mirror/view.hpp"
 #include "common/base/paths.hpp"
+#include "common/events/log_files.hpp"
 
 namespace tbhub::agent {
 namespace {
 
-/// This name sorts after a writer's files, so TensorBoard's Python loader takes its steps to follow theirs.
-constexpr std::string_view kReportsFile = "events.out.tfevents.9999999999.tbhub";
 /// The master sends a hint after each change. Fetching at this interval makes up for a lost hint.
 constexpr Duration kFetchInterval = 30s;
 
@@ -61,7 +60,7 @@ class ExperimentView final : public View {
   void lay_out(const Place& place) override {
     totals_ = {};
     for (const auto& [id, trial] : trials_) {
-      const std::string path = join_path(trial.run, kReportsFile);
+      const std::string path = join_path(trial.run, events::kReportsFile);
       if (trial.reports_bytes == 0 || !filter_.holds(path)) continue;
       CachedFile file{path, trial.reports_id, trial.reports_bytes, trial.reports_bytes,
                       index_.problem(trial.reports_id)};

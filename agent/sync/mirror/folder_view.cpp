@@ -3,21 +3,27 @@
 
 #include "agent/sync/mirror/status.hpp"
 #include "agent/sync/mirror/view.hpp"
-#include "agent/sync/sources/plugin_files.hpp"
 #include "common/base/paths.hpp"
+#include "common/events/log_files.hpp"
 
 namespace tbhub::agent {
 namespace {
+
+PathRules rules_for(const protocol::SourceSpec& source, const PathRules& boards) {
+  return source.is_upload ? PathRules{{source.uri}, boards.hidden, {.is_agents_own = true}} : boards;
+}
 
 class FolderView final : public View {
  public:
   FolderView(const protocol::SourceSpec& source, const ViewContext& context)
       : uri_(source.uri),
+        is_upload_(source.is_upload),
         privacy_(source.privacy),
         privacy_filter_(context.privacy_filter),
         selection_{source.glob, source.include, source.exclude, std::nullopt, privacy_.personal.root},
-        subscription_(context.cache.subscribe(context.tenant, {uri_, context.rules, source.store}, selection_,
-                                              context.changed)) {}
+        subscription_(context.cache.subscribe(context.tenant,
+                                              {uri_, rules_for(source, context.rules), source.store},
+                                              selection_, context.changed)) {}
 
   void poll_soon() override { subscription_->poll_soon(); }
 
@@ -33,10 +39,13 @@ class FolderView final : public View {
     totals_ = {};
     const Replica& replica = subscription_->replica();
     for (CachedFile& file : replica.files(selection_)) {
-      if (!totals_.add_if_shown(file, privacy_filter_.check(file, uri_, summary_, privacy_), uri_,
-                                privacy_filter_))
-        continue;
-      place(file.path, {join_path(replica.root().native(), file.path), file.id, std::move(file.indexed)});
+      const PrivacyFilter::Verdict verdict =
+          is_upload_ ? PrivacyFilter::Verdict::Shown : privacy_filter_.check(file, uri_, summary_, privacy_);
+      if (!totals_.add_if_shown(file, verdict, uri_, privacy_filter_)) continue;
+      // A snapshot of an experiment holds its reported metrics.
+      const bool is_reported = is_upload_ && name_of(file.path) == events::kReportsFile;
+      place(file.path,
+            {join_path(replica.root().native(), file.path), file.id, std::move(file.indexed), is_reported});
     }
   }
 
@@ -47,8 +56,10 @@ class FolderView final : public View {
 
  private:
   [[nodiscard]] std::string why_empty() const {
+    if (is_upload_ && !selection_.narrows())
+      return "no logs have been uploaded yet, or this agent does not see the storage of uploads";
     if (!summary_.exists) return why_no_logs(uri_, summary_);
-    if (!uri_.starts_with('/') && is_event_path(uri_))
+    if (!uri_.starts_with('/') && events::is_event_path(uri_))
       return fmt::format("{} looks like a file; name the prefix that holds it", quote(uri_));
     if (totals_.has_private_files)
       return fmt::format("the runs in {} belong to experiments or users that the board's owner may not see",
@@ -58,6 +69,7 @@ class FolderView final : public View {
   }
 
   std::string uri_;
+  bool is_upload_;
   protocol::Privacy privacy_;
   PrivacyFilter& privacy_filter_;
   Selection selection_;

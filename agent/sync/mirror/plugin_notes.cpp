@@ -3,14 +3,14 @@
 #include <fcntl.h>
 #include <fmt/core.h>
 
-#include "agent/sync/sources/plugin_files.hpp"
 #include "common/base/paths.hpp"
+#include "common/events/log_files.hpp"
 
 namespace tbhub::agent {
 namespace {
 
 bool config_needs_checkpoint(const Path& file) try {
-  return names_checkpoint_tensor(read_at(open_file(file, O_RDONLY), 0, kMiB));
+  return events::names_checkpoint_tensor(read_at(open_file(file, O_RDONLY), 0, kMiB));
 } catch (const std::system_error&) {
   return false;  // The copy has just been replaced, and the next layout has the new one.
 }
@@ -25,12 +25,12 @@ void PluginNotes::clear() {
 }
 
 void PluginNotes::add(const std::string& path, const Placement& placement) {
-  if (is_pytorch_trace(path)) {
+  if (events::is_pytorch_trace(path)) {
     has_pytorch_traces_ = true;
-  } else if (is_profile_file(path)) {
-    if (is_xplane(path)) folders_with_profiles_.emplace(folder_of(path));
-    if (is_old_trace(path)) folders_with_old_traces_.emplace(folder_of(path));
-  } else if (is_projector_config(path) && placement.id != 0) {
+  } else if (events::is_profile_file(path)) {
+    if (events::is_xplane(path)) folders_with_profiles_.emplace(folder_of(path));
+    if (events::is_old_trace(path)) folders_with_old_traces_.emplace(folder_of(path));
+  } else if (events::is_projector_config(path) && placement.id != 0) {
     const auto known = earlier_configs_.find(placement.id);
     configs_[placement.id] =
         known == earlier_configs_.end() ? config_needs_checkpoint(placement.file) : known->second;

@@ -2,8 +2,8 @@
 
 #include <fmt/format.h>
 
-#include "agent/sync/sources/plugin_files.hpp"
 #include "common/base/paths.hpp"
+#include "common/events/log_files.hpp"
 
 namespace tbhub::agent {
 
@@ -15,9 +15,9 @@ void FileTotals::add(const CachedFile& file) {
   ++source_files;
   source_bytes += file.source_bytes;
   unindexed_bytes +=
-      is_event_path(file.path) ? std::max<std::int64_t>(file.bytes - file.indexed.bytes, 0) : 0;
-  has_log_files = has_log_files || is_log_file(file.path);
-  has_events = has_events || (is_event_path(file.path) && file.bytes > 0);
+      events::is_event_path(file.path) ? std::max<std::int64_t>(file.bytes - file.indexed.bytes, 0) : 0;
+  has_log_files = has_log_files || events::is_log_file(file.path);
+  has_events = has_events || (events::is_event_path(file.path) && file.bytes > 0);
   if (!file.problem.empty() && (problems.empty() || problems.back() != file.problem))
     problems.push_back(file.problem);
   if (file.is_behind && stall.empty()) stall = file.problem;

@@ -1,9 +1,9 @@
 #include "agent/sync/mirror/tree.hpp"
 
 #include "agent/sync/paths/deletion.hpp"
-#include "agent/sync/sources/plugin_files.hpp"
 #include "common/base/error.hpp"
 #include "common/base/paths.hpp"
+#include "common/events/log_files.hpp"
 
 namespace tbhub::agent {
 
@@ -43,7 +43,7 @@ bool Tree::place(const std::string& path, const Placement& placement) {
   if (!is_new && known->second == placement.id) return false;
   hard_link(path, placement, !is_new);
   shown_[path] = placement.id;
-  return is_event_path(path) ? !is_new : !is_profile_file(path);
+  return events::is_event_path(path) ? !is_new : !events::is_profile_file(path);
 }
 
 void Tree::hard_link(const std::string& path, const Placement& placement, bool replaces) const {

@@ -7,10 +7,10 @@
 
 #include "agent/sync/sources/local_scanner.hpp"
 #include "agent/sync/sources/path_map.hpp"
-#include "agent/sync/sources/plugin_files.hpp"
 #include "common/base/error.hpp"
 #include "common/base/mutex.hpp"
 #include "common/base/paths.hpp"
+#include "common/events/log_files.hpp"
 
 namespace tbhub::agent {
 namespace {
@@ -173,7 +173,8 @@ class LocalReader final : public SourceReader {
     return watcher_->watch(join_path(root_, path),
                            [this, path](std::string_view name, FileWatcher::Change change) {
                              std::string changed = join_path(path, name);
-                             if (change == FileWatcher::Change::Written && !is_log_file(changed)) return;
+                             if (change == FileWatcher::Change::Written && !events::is_log_file(changed))
+                               return;
                              Lock lock(mutex_);
                              const bool is_first = changed_paths_.empty() && !overflowed_;
                              overflowed_ = overflowed_ || change == FileWatcher::Change::Overflow ||

@@ -2,8 +2,8 @@
 
 #include <fnmatch.h>
 
-#include "agent/sync/sources/plugin_files.hpp"
 #include "common/base/paths.hpp"
+#include "common/events/log_files.hpp"
 
 namespace tbhub::agent {
 namespace {
@@ -59,7 +59,7 @@ bool Selection::holds(std::string_view file) const {
   if (!is_in_folders(*this, file) || (!glob.empty() && match_glob(glob, file) != GlobMatch::Yes))
     return false;
   if (include.empty() && exclude.empty()) return true;
-  const std::string run = run_of(file);
+  const std::string run = events::run_of(file);
   return (include.empty() || matches_any(include, run)) && !matches_any(exclude, run);
 }
 
@@ -69,7 +69,9 @@ bool Selection::may_hold(std::string_view folder) const {
           !matches_any(exclude, std::string(folder)));
 }
 
-bool WantedFiles::lists(std::string_view file) const { return is_log_file(file) || assets.contains(file); }
+bool WantedFiles::lists(std::string_view file) const {
+  return events::is_log_file(file) || assets.contains(file);
+}
 
 bool WantedFiles::holds(std::string_view file) const {
   return std::ranges::any_of(selections, [file](const Selection& one) { return one.holds(file); });

@@ -20,8 +20,8 @@ void CredentialRegistry::reload(const Strings& digests) {
   if (digests.empty()) by_digest_.clear();
   for (const std::string& one : digests) by_digest_.erase(one);
   for (Credential& credential : stored) {
-    if (credential.kind == Kind::Share)
-      credential.expires_at = std::min(credential.expires_at, credential.created_at + max_share_lifetime_);
+    if (credential.kind == Kind::Share && !(shares_.may_be_permanent && credential.is_permanent()))
+      credential.expires_at = std::min(credential.expires_at, credential.created_at + shares_.max_lifetime);
     by_digest_[credential.digest] = std::make_shared<Credential>(credential);
   }
 }

@@ -8,6 +8,8 @@
 namespace tbhub::master {
 
 constexpr Duration kSessionLifetime = std::chrono::days(7);
+/// A saved notebook holds its frame's ticket, so that must not last.
+constexpr Duration kFrameTicketLifetime = 2h;
 
 /// Sessions, tokens, share links and tickets. Lookups come from memory and never block; changes go to the
 /// database first.
@@ -19,9 +21,9 @@ class CredentialRegistry {
     CredentialPtr credential;
   };
 
-  /// A share link ends after `max_share_lifetime`, even if its row says later.
-  CredentialRegistry(ConnectionPool& pool, const Accounts& accounts, Duration max_share_lifetime)
-      : table_(pool), accounts_(accounts), max_share_lifetime_(max_share_lifetime) {}
+  /// A share link ends as `shares` has it, even if its row says later.
+  CredentialRegistry(ConnectionPool& pool, const Accounts& accounts, ShareRules shares)
+      : table_(pool), accounts_(accounts), shares_(shares) {}
 
   /// Reads these credentials again. No digests means all.
   void reload(const Strings& digests);
@@ -62,7 +64,7 @@ class CredentialRegistry {
 
   CredentialTable table_;
   const Accounts& accounts_;
-  Duration max_share_lifetime_;
+  ShareRules shares_;
   /// Changes share this lock and a reload takes it alone, so that neither undoes the other.
   SharedMutex changing_;
   /// A reload holds this lock while it waits, so that overlapping changes cannot starve it.

@@ -99,7 +99,9 @@ void read_patterns(const Setting& holder, Source& source) {
 
 Source read_source(const Setting& item) {
   if (item.is_map()) item.allow_keys({"uri", "name", "glob", "include", "exclude"});
-  Source source{.uri = read_uri(item.is_map() ? item["uri"] : item)};
+  const Setting uri = item.is_map() ? item["uri"] : item;
+  Source source{.uri = uri.required_text()};
+  if (!source.is_upload()) source.uri = read_uri(uri);
   // Brackets alone are more often part of a folder's name.
   bool is_glob = source.uri.find_first_of("*?") != std::string::npos;
   if (item.is_map()) {
@@ -108,7 +110,8 @@ Source read_source(const Setting& item) {
     read_patterns(item, source);
   }
   source.has_default_name = source.name.empty();
-  if (const std::size_t wild = source.uri.find_first_of("*?["); is_glob && wild != std::string::npos) {
+  if (const std::size_t wild = source.uri.find_first_of("*?[");
+      is_glob && wild != std::string::npos && !source.is_upload()) {
     const std::size_t slash = source.uri.rfind('/', wild);
     source.glob = source.uri.substr(slash + 1);
     source.uri.resize(std::max<std::size_t>(slash, 1));

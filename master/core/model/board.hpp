@@ -26,7 +26,10 @@ struct Location {
 /// By path.
 using Locations = std::map<std::string, Location>;
 
-/// A folder, a prefix in a store, or an experiment.
+/// An upload's URI is this and the ID of the board that keeps it. Only orders name its place in the storage.
+constexpr std::string_view kUploadScheme = "upload://";
+
+/// A folder, a prefix in a store, an upload or an experiment.
 struct Source {
   std::string name;
   /// For a glob, this is the part before the pattern. An experiment with only stored metrics has no URI.
@@ -43,14 +46,19 @@ struct Source {
   Strings exclude;
   /// The master chose the name, which then changes with the other sources.
   bool has_default_name = false;
-  Ownership experiment;
+  /// Whose the experiment or the upload is.
+  Ownership ownership;
   /// The user with whose rights an experiment's `uri` is read.
   int placed_by = 0;
   /// Who added a folder or a prefix, if not the board's owner. The source shows only what both users may see.
   int added_by = 0;
+  /// The upload is a snapshot.
+  bool is_snapshot = false;
 
   /// Whether the board's agent must see `uri`. Any agent can read a store.
   [[nodiscard]] bool is_path() const { return uri.starts_with('/'); }
+  [[nodiscard]] bool is_upload() const { return uri.starts_with(kUploadScheme); }
+  [[nodiscard]] std::string upload_id() const { return is_upload() ? uri.substr(kUploadScheme.size()) : ""; }
   [[nodiscard]] std::string full_uri() const { return join_path(uri, glob); }
 
   static void stored_fields(auto& self, auto&& field) {
@@ -63,12 +71,13 @@ struct Source {
     field.sparse("exclude", self.exclude);
     field.sparse("has_default_name", self.has_default_name);
     field.sparse("added_by", self.added_by);
+    field.sparse("is_snapshot", self.is_snapshot);
     const bool is_experiment = self.experiment_id != 0;
     field("experiment_id", self.experiment_id, is_experiment);
     field("trial_ids", self.trial_ids, is_experiment);
     field("experiment_path", self.experiment_path, is_experiment);
-    field("experiment_owner_id", self.experiment.owner_id, is_experiment);
-    field("experiment_workspace_id", self.experiment.workspace_id, is_experiment);
+    field("experiment_owner_id", self.ownership.owner_id, is_experiment || self.is_upload());
+    field("experiment_workspace_id", self.ownership.workspace_id, is_experiment || self.is_upload());
     field("placed_by", self.placed_by, is_experiment);
   }
 };
@@ -150,6 +159,9 @@ struct Board : Task {
   /// Returns the allocation that requests go to, or null.
   [[nodiscard]] const Allocation* routed() const;
   [[nodiscard]] bool at_rest() const { return current().state == AllocationState::Terminated; }
+  /// Whether this is the board of an upload or a snapshot, which has its name and ends with it.
+  [[nodiscard]] bool keeps_upload() const { return !sources.empty() && sources.front().upload_id() == id; }
+  [[nodiscard]] bool is_snapshot() const { return keeps_upload() && sources.front().is_snapshot; }
   [[nodiscard]] bool has_other_viewers() const { return was_shared || workspace_id != kDefaultWorkspaceId; }
   [[nodiscard]] protocol::SourceStatus status_of(const Source& source) const;
   /// Returns the status of the source that has been stale the longest, or null if the board is not running or

@@ -6,6 +6,17 @@
 
 namespace tbhub::master {
 
+/// What the operator allows of share links.
+struct ShareRules {
+  /// Zero forbids share links.
+  Duration max_lifetime = std::chrono::days(90);
+  /// A snapshot's link need not expire.
+  bool may_be_permanent = false;
+};
+
+/// The stored lifetime of a link that does not expire. It is longer than any that a user can ask for.
+constexpr Duration kPermanent = std::chrono::years(200);
+
 /// Any secret that the master has handed out. Only its digest is kept.
 struct Credential {
   enum class Kind : std::uint8_t {
@@ -20,6 +31,10 @@ struct Credential {
     /// Hands a browser to a board's own host, where it gets a pass for that board.
     BoardTicket,
     BoardPass,
+    /// Goes into the path of a framed board, where no cookie is sent. Any page may frame that path.
+    EmbedTicket,
+    /// The same, for a browser that was logged in. Only the operator's `frame_ancestors` may frame that path.
+    FrameTicket,
   };
 
   std::string digest;
@@ -34,6 +49,8 @@ struct Credential {
   Time created_at;
   Time expires_at;
 
+  [[nodiscard]] bool is_permanent() const { return expires_at - created_at >= kPermanent; }
+
   static void stored_fields(auto& self, auto&& field) {
     field("token_digest", self.digest);
     field.read_only("id", self.id);
@@ -47,8 +64,9 @@ struct Credential {
   }
 };
 /// The names that the database uses, in the order of `Credential::Kind`.
-constexpr std::array<std::string_view, 7> kCredentialKinds{
-    "session", "token", "share", "login_ticket", "reusable_ticket", "board_ticket", "board_pass"};
+constexpr std::array<std::string_view, 9> kCredentialKinds{"session",      "token",           "share",
+                                                           "login_ticket", "reusable_ticket", "board_ticket",
+                                                           "board_pass",   "embed_ticket",    "frame_ticket"};
 
 inline std::string_view to_string(Credential::Kind kind) {
   return kCredentialKinds.at(static_cast<std::size_t>(kind));
@@ -77,9 +95,9 @@ struct Caller {
   static bool may_share(const User& user, const Board& board) {
     return master::role_on(user, board.ownership()) >= Role::Editor &&
            std::ranges::all_of(board.sources, [&](const Source& source) {
-             const int workspace = source.experiment.workspace_id;
+             const int workspace = source.ownership.workspace_id;
              return workspace == kDefaultWorkspaceId ||
-                    master::role_on(user, source.experiment) >= Role::Editor;
+                    master::role_on(user, source.ownership) >= Role::Editor;
            });
   }
 };

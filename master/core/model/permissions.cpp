@@ -90,12 +90,21 @@ protocol::Store Permissions::store_for(std::string_view uri, const std::string& 
   return best;
 }
 
+bool Permissions::is_in_upload_storage(std::string_view path) const {
+  return !policy_.uploads.storage.empty() && is_within(path, policy_.uploads.storage);
+}
+
 bool Permissions::covers(const std::string& path) const {
+  if (is_in_upload_storage(path)) return false;
   return path.starts_with('/') ? is_within_any(path, places()) : store_for(path).covers(path);
 }
 
 void Permissions::require_path(const std::string& path, std::string_view role) const {
   if (covers(path)) return;
+  if (is_in_upload_storage(path)) {
+    throw Error(Code::PermissionDenied, "{} {} lies where tbhub keeps uploads; name an upload as {}NAME",
+                role, quote(path), kUploadScheme);
+  }
   const bool is_path = path.starts_with('/');
   const std::string where = elsewhere([&](const Permissions& other) { return other.covers(path); });
   if (!where.empty()) throw Error(Code::PermissionDenied, "{} {} is not allowed{}", role, quote(path), where);
@@ -120,33 +129,39 @@ bool Permissions::allows_image(const std::string& name) const {
          });
 }
 
-void Permissions::require_experiment(const Source& source) const {
-  const int home = source.experiment.workspace_id;
+void Permissions::require_may_show(const Source& source) const {
+  const int home = source.ownership.workspace_id;
   if (home == workspace_id_ && home != kDefaultWorkspaceId) return;
-  if (role_on(*user_, source.experiment) == Role::None) {
-    throw Error(Code::PermissionDenied, "the board's owner {} may not see experiment {}", quote(user_->name),
-                source.experiment_id);
-  }
+  const std::string shown =
+      source.is_upload() ? source.uri : fmt::format("experiment {}", source.experiment_id);
+  if (role_on(*user_, source.ownership) == Role::None)
+    throw Error(Code::PermissionDenied, "the board's owner {} may not see {}", quote(user_->name), shown);
   if (home != kDefaultWorkspaceId && workspace_id_ != kDefaultWorkspaceId) {
     throw Error(Code::PermissionDenied,
-                "experiment {} belongs to another workspace; show it there, or in a private board",
-                source.experiment_id);
+                "{} belongs to another workspace; show it there, or in a private board", shown);
   }
 }
 
 Permissions Permissions::for_source(const Source& source) const {
   return source.placed_by == 0
              ? *this
-             : Permissions(policy_, organisation_, {source.placed_by, source.experiment.workspace_id});
+             : Permissions(policy_, organisation_, {source.placed_by, source.ownership.workspace_id});
 }
 
 void Permissions::require_sources(const std::vector<Source>& sources) const {
   for (const Source& source : sources) {
-    if (source.experiment_id != 0) require_experiment(source);
+    if (source.experiment_id != 0 || source.is_upload()) require_may_show(source);
+    if (source.is_upload() && policy_.uploads.storage.empty())
+      throw Error(Code::FailedPrecondition, "the master's config has no uploads.storage any more");
     const bool is_own_folder =
         is_in_default_storage(source.experiment_path) && is_within(source.uri, source.experiment_path);
-    if (!source.uri.empty() && !is_own_folder)
+    if (source.uri.empty() || source.is_upload() || is_own_folder) continue;
+    try {
       for_source(source).require_path(source.uri, source.is_path() ? "the path" : "the URI");
+    } catch (const Error& error) {
+      const std::string offer = upload_offer(policy_, source);
+      throw Error(error.code(), "{}{}{}", error.what(), offer.empty() ? "" : "\nInstead, ", offer);
+    }
   }
 }
 
@@ -278,6 +293,13 @@ protocol::UnixAccount Permissions::account() const {
   account.namesake = user_->folder_name();
   account.taken_uids = std::move(taken_uids);
   return account;
+}
+
+std::string upload_offer(const Policy& policy, const Source& source) {
+  const std::string& storage = policy.uploads.storage;
+  if (storage.empty() || source.experiment_id != 0 || is_within(source.uri, storage)) return "";
+  return fmt::format("`tbhub upload {}` sends logs from any machine on which you can read them",
+                     source.is_path() ? shell_word(source.uri) : "FOLDER");
 }
 
 protocol::PersonalFolders personal_folders(const Policy& policy) {

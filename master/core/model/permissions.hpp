@@ -52,13 +52,15 @@ class Permissions {
   [[nodiscard]] bool admits(const Limits& limits, const std::string& entry) const;
   [[nodiscard]] bool covers(const std::string& path) const;
   [[nodiscard]] bool is_in_default_storage(std::string_view path) const;
+  [[nodiscard]] bool is_in_upload_storage(std::string_view path) const;
   /// Returns a remark that names another of the user's workspaces, if `allows` holds there.
   template <class Test>
   [[nodiscard]] std::string elsewhere(const Test& allows) const;
   void require_valid_owner(const std::vector<Source>& sources, const BoardConfig& config) const;
   /// Whether an entry of the operator's gives this user more than it gives their colleagues.
   [[nodiscard]] bool is_personal_grant(const std::string& entry) const;
-  void require_experiment(const Source& source) const;
+  /// Checks an experiment or an upload.
+  void require_may_show(const Source& source) const;
   void require_container(const BoardConfig& config) const;
   void require_image(const std::string& image) const;
   void require_pool(const std::string& pool) const;
@@ -72,6 +74,9 @@ class Permissions {
 
 /// Returns an entry of the operator's up to the folder that holds `{user}`.
 std::string fixed_part(const std::string& entry);
+
+/// Returns advice for a source that no agent can read, or an empty text if an upload is no way out.
+std::string upload_offer(const Policy& policy, const Source& source);
 
 /// Where `jobs.output` gives each user a folder of their own.
 protocol::PersonalFolders personal_folders(const Policy& policy);

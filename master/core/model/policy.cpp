@@ -17,6 +17,14 @@ void Policy::require_pool(const std::string& name) const {
               join(names, ", "));
 }
 
+protocol::Store Policy::own_store_for(std::string_view uri) const {
+  protocol::Store best;
+  for (const protocol::Store& store : stores) {
+    if (store.covers(uri) && store.prefix.size() > best.prefix.size()) best = store;
+  }
+  return best;
+}
+
 Duration Policy::idle_timeout(const Board& board) const {
   return board.config.idle_timeout.value_or(tensorboard_timeout);
 }

@@ -76,6 +76,13 @@ struct JobRules {
   JobQuota workspace_quota;
 };
 
+struct UploadRules {
+  /// A path that all agents share, or a store's URI. Empty if uploads are off.
+  std::string storage;
+  /// Zero means no limit.
+  std::int64_t quota_per_user = 50 * kGiB;
+};
+
 /// The operator's rules for boards and jobs. `Permissions` works out what they allow to whom.
 struct Policy {
   /// Zero means never.
@@ -105,6 +112,7 @@ struct Policy {
   Quota user_quota;
   Quota workspace_quota;
   JobRules jobs;
+  UploadRules uploads;
   ContainerDefaults defaults;
   std::map<std::string, Pool> pools{{"default", {}}};
   std::string default_pool = "default";
@@ -117,6 +125,10 @@ struct Policy {
   /// Throws, naming the pools, if there is no such pool.
   void require_pool(const std::string& name) const;
 
+  /// Returns the store with the longest prefix that covers the URI, whomever it is limited to, or an empty
+  /// store.
+  [[nodiscard]] protocol::Store own_store_for(std::string_view uri) const;
+
   [[nodiscard]] Duration idle_timeout(const Board& board) const;
   [[nodiscard]] std::string image(const Board& board) const;
   /// Each list holds the operator's defaults, and then the board's own entries.
@@ -128,7 +140,7 @@ struct Policy {
   /// Returns what placement counts for a memory limit: the same share of it as the defaults reserve.
   [[nodiscard]] std::int64_t memory_reservation(std::int64_t limit) const;
   [[nodiscard]] bool was_dead_before(const Board& board, Time time) const {
-    return board.ended_at && *board.ended_at < time && !is_asleep(board);
+    return board.ended_at && *board.ended_at < time && !is_asleep(board) && !board.keeps_upload();
   }
   /// Whether a request would start the board.
   [[nodiscard]] bool is_asleep(const Board& board) const {

@@ -13,7 +13,11 @@ protocol::SourceSpec spec_of(const Source& source, const Board& board, const Pol
                             source.glob, source.include, source.exclude};
   spec.privacy = {{{board.owner_id}}, personal_folders(policy), board.has_other_viewers()};
   if (source.added_by != 0) spec.privacy.audience.user_ids.push_back(source.added_by);
-  if (source.experiment_id == 0) {
+  if (source.is_upload()) {
+    spec.uri = join_path(policy.uploads.storage, join_path(source.upload_id(), protocol::kUploadLogsFolder));
+    spec.store = policy.own_store_for(spec.uri);
+    spec.is_upload = true;
+  } else if (source.experiment_id == 0) {
     spec.store = permissions.store_for(source.uri);
   } else {
     spec.feed_version =

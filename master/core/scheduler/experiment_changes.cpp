@@ -40,8 +40,8 @@ void handle(Step& step, const event::RenameExperiment& rename) {
     // An owner who may no longer see the experiment must not learn its new name.
     const UserPtr owner = step.state.organisation->user(board.owner_id);
     const bool is_in_its_workspace =
-        board.workspace_id != kDefaultWorkspaceId && board.workspace_id == shown->experiment.workspace_id;
-    if (!is_in_its_workspace && (!owner || role_on(*owner, shown->experiment) == Role::None)) continue;
+        board.workspace_id != kDefaultWorkspaceId && board.workspace_id == shown->ownership.workspace_id;
+    if (!is_in_its_workspace && (!owner || role_on(*owner, shown->ownership) == Role::None)) continue;
     std::vector<Source> sources = board.sources;
     std::ranges::find(sources, rename.experiment_id, &Source::experiment_id)->name = rename.source_name;
     revise_sources(step, board, std::move(sources),

@@ -51,7 +51,11 @@
     if (isUser) bar.prepend(link("← tbhub", ""));
     if (settings.id) bar.append(link("Runs", `${page}/runs`));
     if (isUser) bar.append(link("Details", page));
-    if ("mayShare" in settings) bar.append(Object.assign(link("Share", `${page}?share`), { target: "_blank" }));
+    if ("mayShare" in settings) {
+      const share = bar.appendChild(Object.assign(link("Share", `${page}?share`), { target: "_blank" }));
+      // TensorBoard keeps its pins, filters and smoothing in the address.
+      share.onclick = share.onpointerdown = () => void (share.href = `${settings.home}${page}?share=${encodeURIComponent(location.search + location.hash)}`);
+    }
     document.body.prepend(bar);
   }
 
@@ -78,6 +82,22 @@
     notice.replaceChildren(text);
     if (action) notice.appendChild(element("button", "", action)).onclick = () => location.reload();
     document.body.append(notice);
+  }
+
+  /** A sandboxed page may have no storage, cookies or workers, and TensorBoard stops at the first refusal. */
+  function standInForOrigin() {
+    for (const name of ["localStorage", "sessionStorage"]) {
+      const items = new Map();
+      const value = {
+        getItem: (/** @type {string} */ key) => items.get(key) ?? null,
+        setItem: (/** @type {string} */ key, /** @type {unknown} */ item) => void items.set(key, String(item)),
+        removeItem: (/** @type {string} */ key) => void items.delete(key),
+      };
+      Reflect.defineProperty(window, name, { value });
+    }
+    Reflect.defineProperty(document, "cookie", { get: () => "", set: () => {} });
+    // Without this, TensorBoard draws its charts in the page itself.
+    Reflect.deleteProperty(HTMLCanvasElement.prototype, "transferControlToOffscreen");
   }
 
   /** Turns on auto-reload by default. TensorBoard saves this setting only when the viewer changes it. */
@@ -219,6 +239,7 @@
     timer = setTimeout(beat, interval - (Date.now() - began));
   }
 
+  if ("isEmbedded" in settings) standInForOrigin();
   refreshUnlessTurnedOff();
   if (document.body) addBar();
   else document.addEventListener("DOMContentLoaded", addBar);

@@ -1,5 +1,5 @@
 // The actions on boards, one or several at a time.
-import { call } from "./api.js";
+import { call, get, sleep } from "./api.js";
 import { attempt, confirm, copyText, formDialog, reveal, toast } from "./dialogs.js";
 import { h } from "./dom.js";
 import { counted, plainState } from "./format.js";
@@ -49,10 +49,39 @@ const kill = (boards) =>
   );
 
 /** @param {Board[]} boards */
-const remove = (boards) =>
-  confirm(`Delete ${named(boards)}?`, "A deleted board's link, share links and log are gone for good. The runs are not touched.", "Delete", () =>
-    forEach(boards, "Deleted", (board) => call("DELETE", `/tensorboards/${board.id}`)),
-  );
+function remove(boards) {
+  const keepers = boards.filter(({ keeps }) => keeps);
+  const logs = keepers.length ? `So are the logs that tbhub keeps for ${named(keepers)}, which may be their only copy.` : "The runs are not touched.";
+  confirm(`Delete ${named(boards)}?`, `A deleted board's link, share links and log are gone for good. ${logs}`, "Delete", async () => {
+    await forEach(boards, "Deleted", ({ id, keeps }) => call("DELETE", `/${keeps ? "uploads" : "tensorboards"}/${id}`));
+    document.dispatchEvent(new Event("deleted"));
+  });
+}
+
+/** @param {Board[]} boards The list holds one board. */
+function snapshot([board]) {
+  const progress = h("progress", { "aria-label": "Copying", hidden: true });
+  const fields = [
+    h("p", {}, "A snapshot is a new board with a copy of what this one shows now. It never changes, and lasts when the logs are gone."),
+    field("Name", input("name"), "Leave it empty to have one made up."),
+    progress,
+  ];
+  formDialog(`Snapshot of ${board.name}`, fields, "Take snapshot", async ({ name }) => {
+    /** @type {import("./types.js").Upload} */
+    let made = await call("POST", `/tensorboards/${board.id}/snapshots`, { name: name.trim() || null });
+    const path = `/uploads/${made.tensorboard.id}`;
+    for (progress.hidden = false; made.state === "copying"; made = await sleep(200).then(() => get(path))) {
+      if (made.totalBytes) Object.assign(progress, { max: made.totalBytes, value: made.bytes });
+    }
+    progress.hidden = true;
+    if (made.state !== "frozen") {
+      await call("DELETE", path).catch(() => {});
+      throw new Error(`the snapshot has failed: ${made.message}`);
+    }
+    if (progress.isConnected) navigate(`/ui/boards/${made.tensorboard.id}`);
+    toast(`The snapshot ${made.tensorboard.name} is complete${made.message && `, but ${made.message}`}.`, Boolean(made.message));
+  });
+}
 
 /** @param {Board[]} boards The list holds one board. */
 function rename([board]) {
@@ -86,17 +115,18 @@ const openLink = (board, label, attributes) => h("a", { href: board.url, target:
 /**
  * Opens the dialog for share links, and sends `document` a `shared` event once they exist.
  * @param {Board[]} boards
+ * @param {string} [view] The address of the page at which the link is to open.
  */
-export function share(boards) {
+export function share(boards, view) {
   /** @type {Map<string, [string, string]>} The links outlast a failure midway, so that a retry makes none twice. */
   const links = new Map();
   const fields = [
-    h("p", {}, "Anybody with the link can view the board, without an account, and do nothing else."),
-    field("Works for", input("lifespan", { placeholder: "7d" }), "Such as 12h or 30d. Empty means 7 days, or the most that is allowed."),
+    h("p", {}, "Anybody with the link can view the board, without an account, and do nothing else.", view && " It opens at the view that you have now."),
+    field("Works for", input("lifespan", { placeholder: "7d" }), `Such as 12h or 30d${boards[0].keeps === "snapshot" ? ", or forever where an admin allows that" : ""}. Empty means 7 days, or the most that is allowed.`),
     field("Name", input("description", { placeholder: "Whom it is for" })),
   ];
   formDialog(`Share ${named(boards)}`, fields, "Create link", async (values) => {
-    const request = { lifespan: withUnit(values, "lifespan", "d"), description: values.description };
+    const request = { lifespan: withUnit(values, "lifespan", "d"), description: values.description, view };
     for (const board of boards.filter(({ id }) => !links.has(id))) {
       const { url } = await call("POST", `/tensorboards/${board.id}/shares`, request);
       links.set(board.id, [`Link to ${board.name}`, url]);
@@ -123,13 +153,13 @@ export async function openTensorBoard(request, path = "/tensorboards") {
 /**
  * Returns buttons for the actions that apply to any of the boards.
  * @param {Board[]} boards
- * @param {"row" | "page" | "tray"} place A row has room for only the usual actions.
+ * @param {"row" | "kept" | "page" | "tray"} place A row has room for only the usual actions. `kept` is a row of the uploads.
  */
 export function actionsFor(boards, place) {
   const viewable = boards.filter((board) => !hasEnded(board));
   const editable = boards.filter(({ role }) => role !== "viewer");
   const killable = editable.filter((board) => !hasEnded(board));
-  const brief = place === "row";
+  const brief = place === "row" || place === "kept";
   /** @param {string} label */
   const naming = (label) => ({ "aria-label": brief && `${label} ${boards[0].name}` });
   /** @param {string} label @param {Board[]} some @param {(boards: Board[]) => unknown} action @param {string} [style] */
@@ -142,9 +172,10 @@ export function actionsFor(boards, place) {
     offer("Copy link", brief ? viewable : boards, copyLinks),
     offer("Share", brief ? killable : editable, share),
     !brief && boards.length === 1 && offer("Rename", editable, rename),
+    place === "page" && offer("Snapshot", killable.filter(({ keeps }) => keeps !== "snapshot"), snapshot),
     offer("Restart", brief ? editable.filter(hasEnded) : editable, restart),
-    offer("Kill", killable, kill, "danger"),
-    offer("Delete", brief ? editable.filter(hasEnded) : editable, remove, "danger"),
+    place !== "kept" && offer("Kill", killable, kill, "danger"),
+    offer("Delete", place === "row" ? editable.filter(hasEnded) : editable, remove, "danger"),
   ];
 }
 

@@ -87,7 +87,7 @@ function sharesCard(view, latest) {
     h(
       "li",
       { class: "head", "data-key": id },
-      h("div", { class: "text" }, h("b", {}, description || `Link ${id}`), h("p", { class: "quiet small" }, `By ${username}, expires `, until(expiry))),
+      h("div", { class: "text" }, h("b", {}, description || `Link ${id}`), h("p", { class: "quiet small" }, `By ${username}, `, expiry ? ["expires ", until(expiry)] : "never expires")),
       button("Revoke", () => attempt(() => call("DELETE", `${path}/${id}`).then(refresh)), { class: "danger", "aria-label": `Revoke ${description || `link ${id}`}` }),
     );
   const none = () => h("p", { class: "quiet" }, "None. A link lets somebody without an account view this board.");
@@ -148,9 +148,10 @@ export function boardView(view) {
     if (!shares.firstChild && board.role !== "viewer") {
       shares.append(sharesCard(view, () => latest));
       // The Share link above an open board leads here.
-      if (new URLSearchParams(location.search).has("share")) {
+      const shared = new URLSearchParams(location.search).get("share");
+      if (shared !== null) {
         view.set({ share: "" }, true);
-        share([board]);
+        share([board], shared);
       }
     }
     const reached = [board.state, board.exitReason, board.sleepTime ?? board.lastActivity].join();

@@ -18,6 +18,7 @@ import { View } from "./router.js";
 import { runsView } from "./runs-page.js";
 import { banner, remember } from "./session.js";
 import { SETTINGS, withoutPrefix } from "./site.js";
+import { acceptDrops, uploadsView } from "./uploads.js";
 import { usersView } from "./users.js";
 import { empty, heading } from "./widgets.js";
 import { workspacesView, workspaceView } from "./workspaces.js";
@@ -30,6 +31,7 @@ const ROUTES = [
   [/^\/ui\/launch$/, "/", launchView],
   [/^\/ui\/boards\/([\w-]+)$/, "/", boardView],
   [/^\/ui\/boards\/([\w-]+)\/runs$/, "/", runsView],
+  [/^\/ui\/uploads$/, "/ui/uploads", uploadsView],
   [/^\/ui\/experiments$/, "/ui/experiments", experimentsView],
   [/^\/ui\/experiments\/(\d+)$/, "/ui/experiments", experimentView],
   [/^\/ui\/jobs$/, "/ui/jobs", jobsView],
@@ -43,7 +45,7 @@ const ROUTES = [
   [/^\/ui\/audit$/, "/ui/workspaces", auditView],
   [/^\/ui\/account$/, "/ui/account", accountView],
 ];
-const SECTIONS = { "/": "Boards", "/ui/experiments": "Experiments", "/ui/jobs": "Jobs", "/ui/cluster": "Cluster", "/ui/workspaces": "People" };
+const SECTIONS = { "/": "Boards", "/ui/uploads": "Uploads", "/ui/experiments": "Experiments", "/ui/jobs": "Jobs", "/ui/cluster": "Cluster", "/ui/workspaces": "People" };
 
 const bar = h("div", { class: "bar" });
 const main = h("main", { id: "view" });
@@ -94,7 +96,10 @@ async function start() {
   let reply = SETTINGS.guestsBoard && { user: {} };
   while (!(reply ||= await get("/me").catch(() => null))) await sleep(1000);
   const me = reply.user;
-  if (!SETTINGS.guestsBoard) remember(me);
+  if (!SETTINGS.guestsBoard) {
+    remember(me);
+    acceptDrops();
+  }
   addEventListener("popstate", () => {
     show(me);
     main.querySelector("h1")?.focus({ preventScroll: true });

@@ -1,7 +1,7 @@
 // A board's runs: the table, and the charts beside it. The whole view is in the address.
 import { get, getPatiently, poll, query, sleep } from "./api.js";
 import { attendance } from "./attendance.js";
-import { openInNewTabs } from "./board-actions.js";
+import { openInNewTabs, share } from "./board-actions.js";
 import { attempt } from "./dialogs.js";
 import { draw, h } from "./dom.js";
 import { counted, sentence } from "./format.js";
@@ -58,12 +58,22 @@ export function runsView(view) {
   const attended = attendance(view, paused);
   /** @type {RunTable | undefined} */
   let latest;
+  /** @type {import("./types.js").Board | undefined} */
+  let board;
   let [asked, drawnRange, polling] = ["", "", new AbortController()];
 
   /** @param {string} name */
   function showName(name) {
     view.title = title.textContent = `Runs of ${name}`;
     crumb.textContent = name;
+  }
+
+  /** @param {{tensorboard: import("./types.js").Board}} answer */
+  function showBoard({ tensorboard }) {
+    if (view.signal.aborted) return;
+    board = tensorboard;
+    showName(board.name);
+    if (latest) showTable(latest, selectionOf(view, latest.runs));
   }
 
   /** @param {{target: HTMLSelectElement}} event A table that is sorted by a metric stays sorted by what it shows. */
@@ -84,6 +94,7 @@ export function runsView(view) {
       actions,
       download("Table as CSV", `/runs${query({ ...order(), column, format: "csv" })}`),
       !selection.isEmpty && download("Points as CSV", `/scalars${query(selection.fields)}`),
+      board && board.role !== "viewer" && button("Share", () => board && share([board], `runs${location.search}`)),
       button("Open in TensorBoard", () => attempt(() => openInTensorBoard(view, selection)), { class: "primary" }),
     );
     const tick = (/** @type {string} */ ticks) => view.set({ ticks, run: "", skip: "", page: view.get("page") });
@@ -143,7 +154,7 @@ export function runsView(view) {
   view.signal.addEventListener("abort", () => polling.abort());
   view.title = "Runs";
   if (SETTINGS.guestsBoard) showName(SETTINGS.guestsBoard);
-  else get(base).then(({ tensorboard }) => view.signal.aborted || showName(tensorboard.name), () => {});
+  else get(base).then(showBoard, () => {});
 
   const values = h("select", { "aria-label": "Values in the table", onchange: chooseValue }, options(VALUES, view.get("value")));
   const tools = h("div", { class: "row filters" }, where, values, button("Columns", () => chooseColumns(view, latest?.columns ?? [])));

@@ -16,8 +16,10 @@
  * @typedef {Owned & {id: string, name: string, description: string, state: string, url: string, agentId: string,
  *   resourcePool: string, priority: number, startTime: string, lastActivity: string, sleepTime: string | null,
  *   waitReason: string, asleep: boolean, exitReason: string, exitMessage: string, experimentIds: number[],
- *   hasOwnDescription: boolean, staleSince: string | null, staleReason: string, sources: {uri: string}[]}} Board
+ *   hasOwnDescription: boolean, staleSince: string | null, staleReason: string, sources: {uri: string}[],
+ *   keeps: "upload" | "snapshot" | null}} Board
  */
+/** @typedef {{tensorboard: Board, state: string, message: string, bytes: number, totalBytes: number, files: number, updateTime: string}} Upload */
 /**
  * @typedef {{name: string, uri: string, state: string, message: string, files: number, bytes: number,
  *   superseded: number, skipped: number, lastSync: string | null}} SourceStatus

@@ -3,7 +3,11 @@
 #include "common/base/text.hpp"
 
 /// Recognises event files, and the files beside them that TensorBoard's tabs read.
-namespace tbhub::agent {
+namespace tbhub::events {
+
+/// The file in which a board has a trial's reported metrics. The name sorts after a writer's files, so
+/// TensorBoard's Python loader takes its steps to follow theirs.
+constexpr std::string_view kReportsFile = "events.out.tfevents.9999999999.tbhub";
 
 bool is_event_path(std::string_view path);
 bool is_projector_config(std::string_view path);
@@ -23,4 +27,4 @@ Strings projector_assets(std::string_view config_path, std::string_view config_t
 /// Whether a projector config has an embedding with no file of its own.
 bool names_checkpoint_tensor(std::string_view config_text);
 
-}  // namespace tbhub::agent
+}  // namespace tbhub::events

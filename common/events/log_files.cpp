@@ -1,9 +1,9 @@
-#include "agent/sync/sources/plugin_files.hpp"
+#include "common/events/log_files.hpp"
 
 #include "common/base/paths.hpp"
 #include "common/events/records.hpp"
 
-namespace tbhub::agent {
+namespace tbhub::events {
 
 namespace {
 
@@ -50,7 +50,7 @@ bool is_old_trace(std::string_view path) {
   return path.ends_with(".trace.json.gz") || path.ends_with(".trace");
 }
 
-bool is_event_path(std::string_view path) { return events::is_event_file(name_of(path)); }
+bool is_event_path(std::string_view path) { return is_event_file(name_of(path)); }
 
 bool is_log_file(std::string_view path) {
   return is_event_path(path) || is_projector_config(path) || is_profile_file(path);
@@ -91,4 +91,4 @@ bool names_checkpoint_tensor(std::string_view config_text) {
   return count("tensor_name:") > count("tensor_path:");
 }
 
-}  // namespace tbhub::agent
+}  // namespace tbhub::events

@@ -1,0 +1,166 @@
+"""Sends an upload what it lacks of a folder."""
+
+from __future__ import annotations
+
+import collections
+import dataclasses
+import gzip
+import json
+import os
+import zlib
+from collections.abc import Callable
+from typing import Any, BinaryIO
+
+from tbhub.connection import Connection
+from tbhub.errors import Error
+from tbhub.local_logs import Stamp, is_event_file
+
+BATCH_BYTES = 8 << 20
+BATCH_PIECES = 256
+MAX_CONFLICTS = 8
+#: These many bytes hold a record's time and checksum, and so show that a file has been rewritten in place.
+TAIL_BYTES = 64
+NOTHING = (0, 0)
+
+
+def read_at(file: BinaryIO, offset: int, size: int) -> bytes:
+    file.seek(offset)
+    return file.read(size)
+
+
+def tail_before(file: BinaryIO, end: int) -> bytes:
+    return read_at(file, max(0, end - TAIL_BYTES), min(end, TAIL_BYTES))
+
+
+@dataclasses.dataclass
+class SentFile:
+    """Compares one local file with what the master has of it.
+
+    Each pair is a size and the checksum of that much.
+    """
+
+    stored: tuple[int, int] = NOTHING
+    partial: tuple[int, int] = NOTHING
+    #: The local file is known to begin like this, as long as it has that version and the tail before that
+    #: place.
+    known: tuple[tuple[int, int], object, bytes] | None = None
+    handled: Stamp | None = None
+    conflicts: int = 0
+
+    def take(self, answer: dict[str, Any]) -> None:
+        self.stored = answer["size"], answer["crc32"]
+        self.partial = answer["partialSize"], answer["partialCrc32"]
+
+    def begins_with(self, file: BinaryIO, version: object, prefix: tuple[int, int]) -> bool:
+        if self.known == (prefix, version, tail_before(file, prefix[0])):
+            return True
+        size = crc = 0
+        while piece := read_at(file, size, min(1 << 20, prefix[0] - size)):
+            size, crc = size + len(piece), zlib.crc32(piece, crc)
+        self.known = (size, crc), version, tail_before(file, size)
+        return (size, crc) == prefix
+
+    def next_piece(
+        self, file: BinaryIO, path: str, stamp: Stamp, may_replace: bool
+    ) -> tuple[dict[str, Any], bytes] | None:
+        """Returns nothing once the master has all that `stamp` covers."""
+        now = Stamp.of(os.fstat(file.fileno()))
+        piece: dict[str, Any] = {"path": path}
+        version: object = now.inode if is_event_file(path) else stamp
+        if is_event_file(path):
+            piece["replace"] = not self.begins_with(file, version, self.stored)
+            if piece["replace"] and (self.conflicts or not may_replace):
+                raise Error(
+                    "it is not a continuation of what the upload has under its name; "
+                    "--replace overwrites that"
+                )
+            offset, crc = NOTHING if piece["replace"] else self.stored
+        elif now.size != stamp.size:
+            raise Error("it is still being written")
+        elif 0 < self.partial[0] < stamp.size and self.begins_with(file, version, self.partial):
+            piece["total"], (offset, crc) = stamp.size, self.partial
+        else:
+            is_stored = self.stored[0] == stamp.size and self.begins_with(file, version, self.stored)
+            piece["total"], (offset, crc) = stamp.size, self.stored if is_stored else NOTHING
+        size = min(BATCH_BYTES, stamp.size - offset)
+        if size <= 0:
+            return None
+        data = read_at(file, offset, size)
+        if len(data) != size:
+            raise Error("it shrank while it was being sent")
+        self.known = (offset + size, zlib.crc32(data, crc)), version, tail_before(file, offset + size)
+        return {**piece, "offset": offset, "size": size, "crc32": crc}, data
+
+
+class Sender:
+    def __init__(self, connection: Connection, upload_id: str, root: str, may_replace: bool) -> None:
+        self.connection = connection
+        self.path = f"/uploads/{upload_id}/files"
+        self.root = root
+        self.may_replace = may_replace
+        self.files: dict[str, SentFile] = collections.defaultdict(SentFile)
+        after, has_more = "", True
+        while has_more:
+            page = connection.get(self.path, after=after)
+            for file in page["files"]:
+                after = file["path"]
+                self.files[after].take(file)
+            has_more = page["hasMore"]
+
+    def send(
+        self,
+        found: dict[str, Stamp],
+        leave_out: Callable[[str, object], None],
+        progress: Callable[[int, int], None],
+    ) -> None:
+        """Returns once the master has acknowledged all that can be sent.
+
+        After an error it can be called again.
+        """
+        queue = collections.deque(path for path in found if self.files[path].handled != found[path])
+        done, total = 0, sum(max(0, found[path].size - self.files[path].stored[0]) for path in queue)
+        while queue:
+            pieces, packed = self.fill_batch(queue, found, leave_out)
+            if not pieces:
+                continue
+            body = b"".join([json.dumps({"pieces": pieces}, ensure_ascii=False).encode(), b"\n", *packed])
+            answers = self.connection.request("POST", self.path, data=body).json()["files"]
+            for piece, answer in zip(pieces, answers):
+                file = self.files[piece["path"]]
+                file.take(answer)
+                file.conflicts = 0 if answer["stored"] or answer["refusal"] else file.conflicts + 1
+                if answer["refusal"] or file.conflicts > MAX_CONFLICTS:
+                    file.conflicts = 0
+                    raise Error(
+                        f"{piece['path']} was not stored: "
+                        f"{answer['refusal'] or 'another client keeps changing it'}"
+                    )
+                done += piece["size"] if answer["stored"] else 0
+                queue.append(piece["path"])
+            progress(done, total)
+
+    def fill_batch(
+        self, queue: collections.deque[str], found: dict[str, Stamp], leave_out: Callable[[str, object], None]
+    ) -> tuple[list[dict[str, Any]], list[bytes]]:
+        pieces: list[dict[str, Any]] = []
+        packed, room = [], BATCH_BYTES
+        while queue and room and len(pieces) < BATCH_PIECES:
+            path, sent, following = queue[0], self.files[queue[0]], None
+            try:
+                with open(os.path.join(self.root, path), "rb") as file:
+                    following = sent.next_piece(file, path, found[path], self.may_replace)
+            except FileNotFoundError:
+                pass
+            except (OSError, Error) as error:
+                leave_out(path, error)
+            if following and len(following[1]) > room:
+                break
+            queue.popleft()
+            if not following:
+                sent.handled = found[path]
+                continue
+            piece, data = following
+            room -= len(data)
+            packed.append(gzip.compress(data, 1))
+            pieces.append({**piece, "packedSize": len(packed[-1])})
+        return pieces, packed
