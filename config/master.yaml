@@ -47,10 +47,13 @@ jobs:
   enabled: false
   output: /srv/ml/out/{user}   # for experiments that name no storage
 
+# With a storage that all agents share, users can upload logs and take snapshots; see docs/operator/uploads.md.
+# uploads: {storage: /srv/tbhub/uploads, quota_per_user: 50G}
+
 # On live boards; with none there is no limit. Single sign-on and the rest are in docs/operator/users.md.
 quotas:
   boards_per_user: 5
-# share_links: {enabled: true, max_lifetime: 90d}
+# share_links: {enabled: true, max_lifetime: 90d, permanent_for_snapshots: false}
 # audit: {retention: 365d}
 
 # With none, both are kept for ever. Sleeping boards always are.

@@ -29,19 +29,21 @@ Fd open_private_folder(const std::string& root, std::string_view folder) {
   return current;
 }
 
-/// Returns false if the file lacks the bytes before the piece. An earlier attempt's bytes are cut off.
-bool write_piece(const Fd& folder, const std::string& name, std::int64_t offset, std::string_view bytes) {
+/// Returns false if the file lacks the bytes before the piece. A file is cut short only where an earlier
+/// attempt may have left something, so that a write which has hung cannot cut off what came after it.
+bool write_piece(const Fd& folder, const std::string& name, std::int64_t offset, std::string_view bytes,
+                 bool has_leftovers) {
   const Fd file(
       openat(folder.get(), name.c_str(), O_WRONLY | O_CREAT | O_NOFOLLOW | O_CLOEXEC, S_IRUSR | S_IWUSR));
   if (!file) throw_errno("cannot open the file");
   if (status_of(file).st_size < offset) return false;
+  if (has_leftovers) truncate_file(file, offset);
   try {
     write_at(file, offset, bytes);
-    truncate_file(file, offset + std::ssize(bytes));
     sync_to_disk(file);
-  } catch (const std::system_error&) {
+  } catch (const std::system_error& error) {
     // A full disk gets its room back.
-    std::ignore = ftruncate(file.get(), offset);
+    if (error.code().value() == ENOSPC || error.code().value() == EDQUOT) truncate_file(file, offset);
     throw;
   }
   return true;
@@ -56,12 +58,12 @@ protocol::PieceResult store_in_folder(const std::string& root, const std::string
       root, join_path(join_path(folder, protocol::kUploadLogsFolder), folder_of(piece.path)));
   const std::string name(name_of(piece.path));
   if (piece.total == 0 && piece.offset > 0)
-    return {write_piece(home, name, piece.offset, bytes) ? Stored : Lost};
+    return {write_piece(home, name, piece.offset, bytes, piece.last_part > piece.part) ? Stored : Lost};
 
   // An event file's first piece is staged too, so that boards see a new file if it replaces another.
   const Fd staging = open_private_folder(root, join_path(folder, kStagingFolder));
   const std::string staged = digest(piece.path);
-  if (!write_piece(staging, staged, piece.offset, bytes)) return {Lost};
+  if (!write_piece(staging, staged, piece.offset, bytes, true)) return {Lost};
   const bool is_whole = piece.end() >= piece.total;
   if (is_whole && renameat(staging.get(), staged.c_str(), home.get(), name.c_str()) != 0)
     throw_errno("cannot put the file in its place");

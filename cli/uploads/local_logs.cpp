@@ -31,8 +31,7 @@ FileStamp FileStamp::of(const struct stat& status) {
 }
 
 void LocalLogs::note_problem(const std::string& path, std::string_view why) {
-  if (paths_with_problems_.insert(path).second)
-    new_problems_.push_back(fmt::format("{} is left out: {}", quote((root_ / path).native()), why));
+  problems_.push_back(fmt::format("{} is left out: {}", quote((root_ / path).native()), why));
 }
 
 void LocalLogs::add_file(const std::string& path, Files& found) {
@@ -81,6 +80,7 @@ void LocalLogs::search_folder(const std::string& folder, std::vector<std::pair<d
 
 LocalLogs::Files LocalLogs::search() {
   const Duration began = thread_cpu_time();
+  problems_.clear();
   Files found;
   std::vector<std::pair<dev_t, ino_t>> above;
   search_folder("", above, found);
@@ -98,6 +98,7 @@ LocalLogs::Files LocalLogs::search() {
 
 LocalLogs::Files LocalLogs::poll() {
   if (now() >= next_search_) return search();
+  problems_.clear();
   Files found;
   for (const std::string& path : recent_) add_file(path, found);
   return found;

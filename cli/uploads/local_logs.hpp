@@ -3,7 +3,6 @@
 #include <sys/stat.h>
 
 #include <map>
-#include <set>
 
 #include "common/base/files.hpp"
 #include "common/base/text.hpp"
@@ -33,8 +32,8 @@ class LocalLogs {
   Files search();
   /// Returns all files if a search is due, and otherwise those that were written lately.
   Files poll();
-  /// Returns why files or folders were left out, each reason once.
-  Strings take_problems() { return std::exchange(new_problems_, {}); }
+  /// Returns why the last call left files or folders out.
+  [[nodiscard]] const Strings& problems() const { return problems_; }
 
  private:
   void search_folder(const std::string& folder, std::vector<std::pair<dev_t, ino_t>>& above, Files& found);
@@ -44,8 +43,7 @@ class LocalLogs {
   Path root_;
   Time next_search_;
   Strings recent_;
-  std::set<std::string> paths_with_problems_;
-  Strings new_problems_;
+  Strings problems_;
 };
 
 }  // namespace tbhub::cli

@@ -14,6 +14,8 @@ constexpr std::int64_t kBatchesAtOnce = 3;
 /// This is longer than the master waits for its agent.
 constexpr Duration kBatchAnswerTimeout = 15min;
 constexpr int kMaxConflicts = 8;
+/// A few refused files must not hold the others back, but a full disk refuses all.
+constexpr std::size_t kMaxRefusals = 16;
 
 }  // namespace
 
@@ -28,6 +30,10 @@ Sender::Sender(Setup setup, const std::stop_token& stop) : setup_(std::move(setu
   }
 }
 
+void Sender::forgive_all() {
+  for (auto& [path, file] : files_) file.forgive();
+}
+
 std::int64_t Sender::sent_bytes() const {
   const Lock lock(mutex_);
   return sent_bytes_;
@@ -36,6 +42,7 @@ std::int64_t Sender::sent_bytes() const {
 void Sender::send(const LocalLogs::Files& files, const std::stop_token& stop) {
   Lock lock(mutex_);
   queue_.clear();
+  refusals_.clear();
   done_ = total_ = 0;
   for (const auto& [path, stamp] : files) {
     SentFile& file = files_[path];
@@ -55,6 +62,7 @@ void Sender::send(const LocalLogs::Files& files, const std::stop_token& stop) {
   helpers.clear();
   lock.lock();
   if (failure_) std::rethrow_exception(std::exchange(failure_, nullptr));
+  if (!refusals_.empty()) throw Error(Code::FailedPrecondition, "{}", refusals_.front());
 }
 
 void Sender::send_until_done(const std::stop_token& stop) try {
@@ -67,7 +75,7 @@ void Sender::send_until_done(const std::stop_token& stop) try {
 
 std::optional<Sender::Work> Sender::take_work() {
   const Lock lock(mutex_);
-  if (queue_.empty() || failure_) return std::nullopt;
+  if (queue_.empty() || failure_ || refusals_.size() >= kMaxRefusals) return std::nullopt;
   const Work work = queue_.front();
   queue_.pop_front();
   return work;
@@ -113,23 +121,23 @@ bool Sender::send_batch(const Client& client, const std::stop_token& stop) {
                            .post_bytes(fmt::format("/uploads/{}/files", setup_.upload_id), std::move(packed),
                                        kBatchAnswerTimeout, stop)
                            .at("files");
-  for (std::size_t i = 0; i < taken.size(); ++i) take_answer(taken[i], answers.at(i), pieces[i].at("size"));
+  for (std::size_t i = 0; i < taken.size(); ++i) take_answer(taken[i], answers.at(i), pieces[i]);
   return true;
 }
 
-void Sender::take_answer(Work work, const Json& answer, std::int64_t size) {
+void Sender::take_answer(Work work, const Json& answer, const Json& piece) {
   work.file->set_stored(answer);
   const bool is_stored = answer.at("stored");
-  work.conflicts = is_stored ? 0 : work.conflicts + 1;
+  // A file's first piece proves nothing, because it may undo another client's.
+  if (!is_stored || piece.at("offset") > 0) work.conflicts = is_stored ? 0 : work.conflicts + 1;
   const std::string refusal = work.conflicts > kMaxConflicts ? "another client keeps changing it"
                                                              : answer.at("refusal").get<std::string>();
   const Lock lock(mutex_);
-  // The batch's other files are still taken in, so the failure is not thrown here.
-  if (!refusal.empty() && !failure_)
-    failure_ = std::make_exception_ptr(
-        Error(Code::FailedPrecondition, "{} was not stored: {}", quote(*work.path), refusal));
+  if (!refusal.empty())
+    return refusals_.push_back(fmt::format("{} was not stored: {}", quote(*work.path), refusal));
   queue_.push_back(work);
   if (!is_stored) return;
+  const std::int64_t size = piece.at("size");
   sent_bytes_ += size;
   setup_.progress(done_ += size, total_);
 }

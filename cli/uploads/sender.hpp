@@ -28,6 +28,8 @@ class Sender {
   /// Returns once the master has acknowledged all of the files that can be sent. After a throw it can be
   /// called again.
   void send(const LocalLogs::Files& files, const std::stop_token& stop);
+  /// Has the next call of `send` try the files that were left out.
+  void forgive_all();
   [[nodiscard]] std::int64_t sent_bytes() const;
 
  private:
@@ -42,7 +44,7 @@ class Sender {
   /// Sends one batch. Returns false if nothing was left to put into it.
   bool send_batch(const Client& client, const std::stop_token& stop);
   std::optional<Work> take_work();
-  void take_answer(Work work, const Json& answer, std::int64_t size);
+  void take_answer(Work work, const Json& answer, const Json& piece);
 
   Setup setup_;
   /// Each file is used by the one thread that has taken its work.
@@ -50,6 +52,7 @@ class Sender {
   mutable Mutex mutex_;
   std::deque<Work> queue_ GUARDED_BY(mutex_);
   std::exception_ptr failure_ GUARDED_BY(mutex_);
+  Strings refusals_ GUARDED_BY(mutex_);
   std::int64_t sent_bytes_ GUARDED_BY(mutex_) = 0;
   std::int64_t done_ GUARDED_BY(mutex_) = 0;
   std::int64_t total_ GUARDED_BY(mutex_) = 0;

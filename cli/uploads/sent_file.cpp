@@ -85,6 +85,7 @@ std::optional<SentFile::Next> SentFile::next_piece(const Path& root, const std::
                                                    const FileStamp& stamp, bool may_replace) {
   // A failure is reported once for each version of the file.
   handled_ = stamp;
+  has_failed_ = true;
   const Fd file(open((root / path).c_str(), O_RDONLY | O_CLOEXEC));
   if (!file && errno == ENOENT) return std::nullopt;
   struct stat status{};
@@ -95,6 +96,7 @@ std::optional<SentFile::Next> SentFile::next_piece(const Path& root, const std::
     throw Error(Code::FailedPrecondition, "it is still being written");
   std::optional<Next> next =
       is_events ? next_of_events(file, stamp, may_replace) : next_of_whole(file, stamp);
+  has_failed_ = false;
   if (!next) return next;
   handled_ = {};
   next->piece.path = path;

@@ -16,6 +16,8 @@ class SentFile {
 
   /// Whether this version of the file has been dealt with.
   [[nodiscard]] bool has_handled(const FileStamp& stamp) const { return handled_ == stamp; }
+  /// Has a file that was left out tried again, though it has not changed.
+  void forgive() { handled_ = has_failed_ ? FileStamp() : handled_; }
   /// Estimates how much is still to be sent.
   [[nodiscard]] std::int64_t unsent_bytes(const FileStamp& stamp) const;
 
@@ -51,6 +53,7 @@ class SentFile {
   /// The version of a whole file that `known_` is about.
   FileStamp known_version_;
   FileStamp handled_;
+  bool has_failed_ = false;
 };
 
 }  // namespace tbhub::cli

@@ -31,13 +31,21 @@ UploadSession::UploadSession(ClientOptions client, UploadOptions options, bool i
       root_(absolute_uri(options_.folder)),
       logs_(root_) {}
 
+bool UploadSession::is_merely_slow() const try {
+  return !is_failing_ && !Client(client_).get("/master").empty();
+} catch (const std::exception&) {
+  return false;
+}
+
 void UploadSession::warn(const std::string& text) {
+  has_warned_ = true;
   const Lock lock(mutex_);
   line_.clear();
   if (warnings_.insert(text).second) say("tbhub: " + text);
 }
 
 void UploadSession::note_failure(const std::exception& error) {
+  is_failing_ = true;
   const Lock lock(mutex_);
   line_.clear();
   // A master that is away fails in several ways, and one line for the outage is enough.
@@ -60,6 +68,7 @@ void UploadSession::open(const std::stop_token& stop) {
   if (sender_) return;
   const auto progress = [this](std::int64_t done, std::int64_t total) {
     progressed_at_ = now();
+    is_failing_ = false;
     const Lock lock(mutex_);
     if (!is_quiet_) line_.show("Sent", done, total);
   };
@@ -70,9 +79,10 @@ void UploadSession::open(const std::stop_token& stop) {
 
 void UploadSession::send(const LocalLogs::Files& files, const std::stop_token& stop) {
   open(stop);
-  for (const std::string& problem : logs_.take_problems()) warn(problem);
+  for (const std::string& problem : logs_.problems()) warn(problem);
   if (sender_) sender_->send(files, stop);
   progressed_at_ = now();
+  is_failing_ = false;
   const Lock lock(mutex_);
   line_.clear();
   if (!std::exchange(last_failure_, "").empty()) say("tbhub: the upload has caught up");
@@ -97,6 +107,8 @@ void UploadSession::follow(const std::stop_token& following, const std::stop_tok
 
 void UploadSession::finish(const std::stop_token& stop) {
   open(stop);
+  has_warned_ = false;
+  if (sender_) sender_->forgive_all();
   const LocalLogs::Files files = logs_.search();
   send(files, stop);
   // An earlier attempt may have sent everything, and ended before this call.
@@ -112,8 +124,7 @@ bool UploadSession::run(const std::stop_token& following, const std::stop_token&
   for (Duration rest = kFirstUploadRetry;; rest = std::min(2 * rest, kLongestUploadRetry)) {
     try {
       finish(stop);
-      const Lock lock(mutex_);
-      return warnings_.empty();
+      return !has_warned_;
     } catch (const std::exception& error) {
       if (!passes_by_itself(error)) throw;
       if (!stop.stop_requested()) note_failure(error);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <atomic>
+#include <set>
 
 #include "cli/uploads/progress_line.hpp"
 #include "cli/uploads/sender.hpp"
@@ -26,6 +27,8 @@ class UploadSession {
   bool run(const std::stop_token& following, const std::stop_token& stop);
   /// Returns when the master last acknowledged something. Any thread may call it.
   [[nodiscard]] Time progressed_at() const { return progressed_at_; }
+  /// Whether nothing has failed and the master answers, so that only a slow line keeps the batches waiting.
+  [[nodiscard]] bool is_merely_slow() const;
 
  private:
   void open(const std::stop_token& stop);
@@ -43,6 +46,9 @@ class UploadSession {
   std::string id_;
   std::optional<Sender> sender_;
   std::string last_failure_;
+  std::atomic<bool> is_failing_ = false;
+  /// Something has been left out since the last round began.
+  std::atomic<bool> has_warned_ = false;
   std::atomic<Time> progressed_at_ = now();
   Mutex mutex_;
   ProgressLine line_ GUARDED_BY(mutex_);

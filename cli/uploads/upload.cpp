@@ -10,8 +10,8 @@
 namespace tbhub::cli {
 namespace {
 
-/// The last round is given up after this long without an acknowledgement. A job that has ended waits less,
-/// because it holds its machine meanwhile.
+/// The last round is given up after this long without an acknowledgement. A job that has ended holds its
+/// machine meanwhile, and so waits less for a master that is away.
 constexpr Duration kUploadPatience = 10min;
 constexpr Duration kPatienceAfterTraining = 30s;
 constexpr Duration kUploadCheckInterval = 10ms;
@@ -28,7 +28,7 @@ void require_folder_to_upload(const UploadOptions& upload, bool may_be_missing) 
     throw Error(Code::NotFound, "{} does not exist; check the path, or add --follow to wait for it",
                 quote(upload.folder));
   if (LocalLogs logs(folder); logs.search().empty()) {
-    const Strings problems = logs.take_problems();
+    const Strings& problems = logs.problems();
     throw Error(Code::NotFound, "{} has no event files; {}", quote(upload.folder),
                 problems.empty() ? "check the path, or add --follow to wait for them" : problems.front());
   }
@@ -56,10 +56,12 @@ void upload_folder(const ClientOptions& client, const UploadOptions& upload, con
   following.request_stop();
 
   const Time began = now();
-  const Duration patience = trains ? kPatienceAfterTraining : kUploadPatience;
-  while (!has_ended && now() - std::max(began, session.progressed_at()) < patience &&
-         !training.wait_for_stop(kUploadCheckInterval))
-    continue;
+  for (Time checked_at = began; !has_ended && !training.wait_for_stop(kUploadCheckInterval);) {
+    if (now() - std::max(began, session.progressed_at()) > kUploadPatience) break;
+    if (!trains || now() - std::max(checked_at, session.progressed_at()) < kPatienceAfterTraining) continue;
+    if (!session.is_merely_slow()) break;
+    checked_at = now();
+  }
   sending.request_stop();
   sending.join();
   if (trains || !is_complete) throw ExitWith(trains ? code : 1);

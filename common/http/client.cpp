@@ -67,6 +67,10 @@ class Transfer {
     if (!follows_variables() || !address_.proxy_url.empty()) set(CURLOPT_PROXY, address_.proxy_url.c_str());
     if (!address_.proxy_url.empty()) set(CURLOPT_NOPROXY, "");
     set(CURLOPT_HTTPPROXYTUNNEL, 1L);
+    // A long wait for an answer must end if the server's machine has gone.
+    set(CURLOPT_TCP_KEEPALIVE, 1L);
+    set(CURLOPT_TCP_KEEPIDLE, 10L);
+    set(CURLOPT_TCP_KEEPINTVL, 3L);
     set(CURLOPT_SUPPRESS_CONNECT_HEADERS, 1L);
     set(CURLOPT_HTTP_VERSION, static_cast<long>(CURL_HTTP_VERSION_1_1));
     if (path.empty()) {

@@ -10,7 +10,6 @@ namespace {
 /// The time for the next request's head to arrive, counted from the end of the last response.
 constexpr Duration kKeepAliveTimeout = 75s;
 constexpr Duration kHandshakeTimeout = 10s;
-constexpr Duration kBodyTimeout = 60s;
 constexpr Duration kBufferingTimeout = 60s;
 constexpr Duration kWriteTimeout = 120s;
 constexpr Duration kSilentStreamTimeout = 24h;
@@ -20,6 +19,15 @@ constexpr Duration kRetryDelay = 100ms;
 constexpr int kMaxHeld = 4096;
 /// Bodies up to this size need no reservation, because the limit on connections bounds their memory.
 constexpr std::size_t kSmallBodyBytes = 16 * kKiB;
+
+/// Leaves out each name in a path that looks like a result of `random_secret`.
+std::string without_secrets(std::string_view path) {
+  constexpr std::size_t kSecretLength = 64;
+  std::string plain;
+  for (const std::string_view name : split(path, '/'))
+    plain.append("/").append(name.size() == kSecretLength ? "..." : name);
+  return plain;
+}
 
 Response bad_request_response(const ErrorCode& error) {
   if (error == boost::beast::http::error::header_limit) {
@@ -138,7 +146,7 @@ class Exchange {
     const PermitScope permit_scope(connection_, plan.permit);
     if (plan.retry && !parser_.is_done() &&
         parser_.content_length().value_or(kMaxKeptBodyBytes + 1) <= kMaxKeptBodyBytes) {
-      const ErrorCode error = co_await read_body(kMaxKeptBodyBytes);
+      const ErrorCode error = co_await read_body(kMaxKeptBodyBytes, Handle().body_timeout);
       if (error) co_return co_await refuse(error);
     }
     RelayResult result = co_await relay(connection_, parser_, request_, plan);
@@ -171,7 +179,7 @@ class Exchange {
       }
       if (parser_.content_length()) request_.body.reserve(bytes);
     }
-    const ErrorCode error = co_await read_body(plan.max_body_bytes);
+    const ErrorCode error = co_await read_body(plan.max_body_bytes, plan.body_timeout);
     if (error == boost::beast::http::error::body_limit) {
       const Response refusal = error_response(
           Error(Code::InvalidArgument, "the request's body is over {} KiB", plan.max_body_bytes / 1024), 413);
@@ -201,9 +209,9 @@ class Exchange {
     co_return std::move(room).value_or(nullptr);
   }
 
-  Coroutine<ErrorCode> read_body(std::size_t max_bytes) {
+  Coroutine<ErrorCode> read_body(std::size_t max_bytes, Duration timeout) {
     if (parser_.content_length().value_or(0) > max_bytes) co_return boost::beast::http::error::body_limit;
-    connection_.set_timeout(kBodyTimeout);
+    connection_.set_timeout(timeout);
     ErrorCode error = co_await grant_continue(connection_, parser_, request_);
     while (!error) {
       std::string_view piece;
@@ -236,8 +244,8 @@ class Exchange {
     const bool is_routine =
         response.status == 401 || response.status == 404 || !response.headers.get(kUntouchedHeader).empty();
     log::write(is_routine ? log::Level::Debug : log::Level::Info,
-               fmt::format("request {}: {} {} got {}", id, quote(request_.method), quote(request_.path()),
-                           response.status));
+               fmt::format("request {}: {} {} got {}", id, quote(request_.method),
+                           quote(without_secrets(request_.path())), response.status));
   }
 
   Coroutine<bool> send(const Response& response) {

@@ -29,6 +29,7 @@ struct Handle {
   std::function<void(std::size_t bytes, std::function<void(Slot)> grant)> await_room;
   /// The timeout applies to the wait for room, and again to the wait for the response.
   Duration timeout = 60s;
+  Duration body_timeout = 60s;
 };
 
 struct Upstream {

@@ -37,7 +37,8 @@ struct Piece {
   /// In a store, the part of an event file that holds its end, and where in the file that part begins.
   int part = 0;
   std::int64_t part_start = 0;
-  /// An earlier attempt may have left parts up to this one.
+  /// An earlier attempt may have left parts up to this one. If it is over `part`, the file may have
+  /// leftovers.
   int last_part = 0;
 
   [[nodiscard]] std::int64_t end() const { return offset + size; }

@@ -12,13 +12,13 @@ namespace tbhub::master {
 namespace {
 
 /// Launches a board that has one source, with the usual pool and priority.
-Receipt launch_plain(const BoardServices& services, const Call& call, Board board, bool may_reuse,
-                     bool is_named = false) {
+Receipt launch_plain(const BoardServices& services, const Call& call, event::Launch launch) {
+  Board& board = launch.board;
   board.config.priority = call.policy().default_priority;
   board.config.pool = choose_pool(call, call.permissions(board.ownership()), "", "");
   board.fingerprint = fingerprint_of(board);
   board.sources.front().location = locate_allowed(services, call, board).locations[board.sources.front().uri];
-  const Receipt receipt = services.control.call(event::Launch{board, may_reuse, is_named});
+  const Receipt receipt = services.control.call(launch);
   if (!receipt.reused) call.audit("board.launch", label_of(board), uris_of(board.sources));
   return receipt;
 }
@@ -49,7 +49,7 @@ Receipt open_board_of(const BoardServices& services, const Call& call, const Exp
   board.sources = add_sources({}, {source_of(services, call, experiment, {}, board.config)});
   Strings notes;
   inherit_image(call.permissions(board.ownership()), experiment.image, board.config, notes);
-  return launch_plain(services, call, std::move(board), true);
+  return launch_plain(services, call, {.board = std::move(board), .reuse = true});
 }
 
 Receipt open_board_on(const BoardServices& services, const Call& call, const Source& source,
@@ -57,11 +57,11 @@ Receipt open_board_on(const BoardServices& services, const Call& call, const Sou
   Board board = new_board(call, call.user());
   board.workspace_id = workspace_id;
   board.sources = {source};
-  return launch_plain(services, call, std::move(board), false);
+  return launch_plain(services, call, {std::move(board)});
 }
 
-void launch_named(const BoardServices& services, const Call& call, Board board) {
-  launch_plain(services, call, std::move(board), false, true);
+void launch_asleep(const BoardServices& services, const Call& call, Board board) {
+  launch_plain(services, call, {.board = std::move(board), .is_named = true, .may_sleep = true});
 }
 
 void remove_board(const BoardServices& services, const Call& call, const Board& board) {

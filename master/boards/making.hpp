@@ -16,8 +16,9 @@ Receipt open_board_of(const BoardServices& services, const Call& call, const Exp
 /// Starts a new board of the caller's on one folder or prefix, with the default config.
 Receipt open_board_on(const BoardServices& services, const Call& call, const Source& source,
                       int workspace_id);
-/// Starts a new board that has one source. Throws if its owner has another board of its name.
-void launch_named(const BoardServices& services, const Call& call, Board board);
+/// Adds a board that has one source, and starts at its first request. Throws if its owner has another board
+/// of its name.
+void launch_asleep(const BoardServices& services, const Call& call, Board board);
 void remove_board(const BoardServices& services, const Call& call, const Board& board);
 
 }  // namespace tbhub::master

@@ -84,6 +84,9 @@ http::Response create_frame(const BoardServices& services, const Call& call) {
   const BoardPtr board = call.board();
   const Setting body = call.body();
   body.allow_keys({"view"});
+  if (services.shares.max_lifetime == 0s)
+    throw Error(Code::PermissionDenied,
+                "the master's share_links setting forbids addresses that need no login");
   const SharedView view = read_view(body["view"]);
   if (view.is_of_runs)
     body["view"].fail("only TensorBoard can be shown in a frame, and not the page of runs");
@@ -136,7 +139,8 @@ http::Response open_share_in_frame(const BoardServices& services, const Call& ca
 
 /// The browser itself keeps the link's fragment through the redirect.
 http::Response open_share(const BoardServices& services, const Call& call) {
-  if (is_framed_by_another(call.request))
+  const bool is_of_runs = call.request.path().starts_with("/share/runs");
+  if (is_framed(call.request) && !is_of_runs)
     return http::redirect(307, call.site().path_to(fmt::format("/share/frame?{}", call.request.query())));
   const Caller guest = guest_of(services, call);
   const std::string key = call.query().get("key");
@@ -144,7 +148,6 @@ http::Response open_share(const BoardServices& services, const Call& call) {
   // The key goes into a cookie, and so out of the address, where the board's own code could read it.
   const std::string path = fmt::format("/proxy/{}/", id);
   const std::string runs_path = fmt::format("/ui/boards/{}/runs", id);
-  const bool is_of_runs = call.request.path().starts_with("/share/runs");
   http::Response response = http::redirect(
       303,
       call.site().path_to(with_query(is_of_runs ? runs_path : path, view_in_query(call.request.query()))));

@@ -9,8 +9,9 @@ FolderRights::FolderRights(const Policy& policy, OrganisationPtr organisation, s
       cluster_id_(std::move(cluster_id)),
       personal_(personal_folders(policy)) {
   for (const std::string& root : {policy.default_storage.root, policy.jobs.output}) {
-    if (!root.empty()) job_roots_.push_back(join_path(root, "jobs"));
+    if (!root.empty()) task_roots_.push_back(join_path(root, "jobs"));
   }
+  if (!policy.uploads.storage.empty()) task_roots_.push_back(policy.uploads.storage);
   if (personal_.root.empty()) return;
   for (const auto& [id, user] : organisation_->users)
     users_by_folder_[Permissions(policy, organisation_, {id}).personal(policy.jobs.output)] = id;
@@ -45,7 +46,7 @@ bool FolderRights::may_see(const User& user, int own_experiment_id, std::string_
     const auto found = owners.find(id);
     // Other programs name folders by UUIDs too. Any other unknown folder is one whose row a restore has lost.
     const auto is_in = [&](const std::string& root) { return is_within(path, join_path(root, id)); };
-    if (found == owners.end() && protocol::is_uuid(id) && std::ranges::none_of(job_roots_, is_in)) continue;
+    if (found == owners.end() && protocol::is_uuid(id) && std::ranges::none_of(task_roots_, is_in)) continue;
     if (found == owners.end()) return false;
     const FolderOwner& owner = found->second;
     if (owner.experiment_id != own_experiment_id && role_on(user, owner.ownership) == Role::None)

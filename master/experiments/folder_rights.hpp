@@ -9,7 +9,7 @@ struct FolderOwner {
   int experiment_id = 0;
   Ownership ownership;
 };
-/// By an experiment's or a job's ID.
+/// By the ID of an experiment, a job or an upload.
 using FolderOwners = std::map<std::string, FolderOwner, std::less<>>;
 
 /// Decides who may see the folders that tbhub lays out in storage for experiments, jobs and users' outputs.
@@ -30,8 +30,8 @@ class FolderRights {
 
   OrganisationPtr organisation_;
   std::string cluster_id_;
-  /// The operator's own places for jobs' folders.
-  Strings job_roots_;
+  /// The operator's own places for the folders of jobs and uploads.
+  Strings task_roots_;
   protocol::PersonalFolders personal_;
   std::map<std::string, int, std::less<>> users_by_folder_;
 };

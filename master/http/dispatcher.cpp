@@ -16,6 +16,8 @@ constexpr std::size_t kMaxOpenBodyBytes = std::size_t{16} * 1024;
 
 constexpr int kHashingNiceness = 10;
 constexpr Duration kReportTimeout = 10min;
+/// A batch may come over a slow line, and then wait for a slow store.
+constexpr Duration kUploadBatchTimeout = 11min;
 /// A body is large if it is over this part of its route's limit.
 constexpr std::size_t kLargeBodyDivisor = 32;
 
@@ -159,6 +161,7 @@ http::Handle Dispatcher::accept(const BoundRoute& route, const Caller& caller, c
   if (needs_login && route.method == "GET") plan.permit = permit_for(caller, parameter);
   plan.await_room = std::bind_front(&BodyBudget::request, bodies_, client_of(route, caller, request));
   if (is_report) plan.timeout = kReportTimeout;
+  if (route.lane == Lane::Upload) plan.timeout = plan.body_timeout = kUploadBatchTimeout;
   return plan;
 }
 

@@ -124,10 +124,9 @@ bool is_our_cookie(std::string_view name) {
   return name == kSessionCookie || name.starts_with("tbhub-");
 }
 
-bool is_framed_by_another(const http::Request& request) {
+bool is_framed(const http::Request& request) {
   const std::string_view destination = request.headers.get("Sec-Fetch-Dest");
-  return (destination == "iframe" || destination == "frame") &&
-         request.headers.get("Sec-Fetch-Site") != "same-origin";
+  return destination == "iframe" || destination == "frame";
 }
 
 std::string embed_path(std::string_view board_id, std::string_view ticket) {

@@ -43,8 +43,8 @@ constexpr std::string_view kShareCookie = "tbhub-share";
 constexpr std::string_view kPassCookie = "tbhub-board";
 bool is_our_cookie(std::string_view name);
 
-/// Whether a browser is loading a frame of a page from another origin.
-bool is_framed_by_another(const http::Request& request);
+/// Whether a browser is loading a frame.
+bool is_framed(const http::Request& request);
 /// A board is at this path, its ID and a ticket, for frames. The path is without the site's prefix.
 constexpr std::string_view kEmbedPrefix = "/embed/";
 std::string embed_path(std::string_view board_id, std::string_view ticket);

@@ -75,10 +75,6 @@ BoardAuth::Embedded BoardAuth::admit_embedded(const http::Request& request) cons
           is_for_listed_ancestors};
 }
 
-bool BoardAuth::belongs_in_frame(const Visit& visit, const http::Request& request) const {
-  return visit.caller.by_cookie && !site_.frame_ancestors.empty() && is_framed_by_another(request);
-}
-
 http::Handle BoardAuth::hand_over_to_frame(const Visit& visit) {
   return on_worker(visit.prefix, visit.board->id, [this, visit](const http::Request& request) {
     const std::string ticket =

@@ -29,9 +29,8 @@ class BoardAuth {
   };
   /// Admits a request under `kEmbedPrefix` by the ticket in its path, and never by a cookie.
   [[nodiscard]] Embedded admit_embedded(const http::Request& request) const;
-  /// Whether a page that the operator may have listed is framing the board with the viewer's own login.
-  [[nodiscard]] bool belongs_in_frame(const Visit& visit, const http::Request& request) const;
-  /// Redirects such a frame to the board's path under `kEmbedPrefix`, where the login does not follow it.
+  /// Redirects a frame that came with a cookie to the board's path under `kEmbedPrefix`, where that does not
+  /// follow it.
   http::Handle hand_over_to_frame(const Visit& visit);
   /// Returns a permit that holds for as long as the same caller would be admitted again.
   [[nodiscard]] http::Permit permit_for(const Visit& visit) const;

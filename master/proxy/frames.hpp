@@ -14,7 +14,7 @@ class FrameRules {
  public:
   explicit FrameRules(const SiteConfig& site);
 
-  /// These are for a board at the master's origin, outside a frame.
+  /// These are for a board at the master's origin, outside `kEmbedPrefix`.
   [[nodiscard]] const http::Headers& unframed() const { return unframed_; }
   /// Gives whatever the action answers the headers of an embedded board.
   [[nodiscard]] http::Action embedded(http::Action action, bool is_for_listed_ancestors) const;

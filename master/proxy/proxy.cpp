@@ -99,7 +99,8 @@ http::Action Proxy::route_at_master(http::Request& request) {
     if (visit.prefix == request.path())
       return http::redirect(308, fmt::format("{}{}/{}", request.path_prefix, visit.prefix,
                                              request.target.substr(visit.prefix.size())));
-    if (board_auth_.belongs_in_frame(visit, request)) return board_auth_.hand_over_to_frame(visit);
+    if (visit.caller.by_cookie && is_framed(request) && is_page(request.path().substr(visit.prefix.size())))
+      return board_auth_.hand_over_to_frame(visit);
     if (!board_auth_.belongs_at_own_host(visit, request)) return route_to_board(visit, request);
     if (has_ended(*visit.board)) return ended(visit, request);
     return board_auth_.hand_over(visit, request);
@@ -209,9 +210,9 @@ http::Relay Proxy::relay_to(const Visit& visit, const http::Request& request) co
   const BoardView& board = *visit.board;
   std::string added;
   added.reserve(kTypicalAddedBytes);
-  // Under a path prefix, the other cookies are those of the host's other programs.
+  // Under a path prefix or in a frame, the other cookies are those of the host's other programs.
   if (const std::string cookies = request.cookies_without(is_our_cookie);
-      !cookies.empty() && request.path_prefix.empty())
+      !cookies.empty() && request.path_prefix.empty() && !visit.is_embedded)
     http::append_header(added, "Cookie", cookies);
   http::append_header(added, "X-Forwarded-For", request.peer_address);
   http::append_header(added, protocol::kAllocationHeader, board.allocation_id);

@@ -110,6 +110,14 @@ void end_piece(StoredFile& file, const protocol::Piece& piece, const protocol::P
   } else if (result.outcome == Stored && piece.end() < piece.total) {
     file.partial_size = piece.end();
     file.partial_crc32 = result.crc32;
+  } else if (result.outcome == Stored && piece.total > 0) {
+    // What is added to a whole event file begins a part of its own.
+    file = {.path = file.path,
+            .size = piece.total,
+            .crc32 = result.crc32,
+            .part = 1,
+            .part_start = piece.total,
+            .last_part = 1};
   } else if (result.outcome == Stored) {
     file = {.path = file.path,
             .size = piece.end(),

@@ -17,6 +17,7 @@ constexpr Duration kSourceCheckInterval = 50ms;
 /// A data server gives up on a request before this, while it is still indexing.
 constexpr Duration kSourceRequestTimeout = 15min;
 constexpr Duration kSourceIndexingTimeout = 4h;
+constexpr Duration kSnapshotRetryTimeout = 2min;
 
 /// Asks one allocation of a board, so that all answers are about one tree.
 struct SnapshotSource {
@@ -51,8 +52,13 @@ struct SnapshotSource {
 
 void reread_upload(Control& control, const std::string& board_id, const std::string& by) {
   const BoardPtr board = control.directory().board(board_id);
-  if (board && board->current().holds_slot() && board->exit_reason == ExitReason::None)
+  if (!board || !board->current().holds_slot() || board->exit_reason != ExitReason::None) return;
+  try {
     control.call(event::Restart{board_id, by});
+  } catch (const Error& error) {
+    // The board then catches up by polling.
+    if (error.code() != Code::ResourceExhausted) throw;
+  }
 }
 
 void Snapshotter::begin(const std::string& source_id, const BoardPtr& snapshot, const std::string& by) {
@@ -114,13 +120,24 @@ BoardPtr Snapshotter::await_running(const std::string& id) {
   throw Error(Code::Unavailable, "the board has not started; `tbhub list` says why");
 }
 
+std::vector<UploadStorage::Written> Snapshotter::write_patiently(const Board& snapshot, const Batch& batch) {
+  for (const Time deadline = now() + kSnapshotRetryTimeout;;) {
+    try {
+      return storage_.write(snapshot, batch, UploadState::Copying);
+    } catch (const Error& error) {
+      if (!is_transient(error) || now() > deadline || !pause(stop_.get_token(), 1s)) throw;
+    }
+  }
+}
+
 void Snapshotter::store(const Board& snapshot, Batch& batch,
                         std::map<std::string, std::uint32_t>& checksums) {
   checksums.clear();
-  for (const UploadStorage::Written& written :
-       storage_.write(snapshot, std::exchange(batch, {}), UploadState::Copying)) {
+  const Batch sent = std::exchange(batch, {});
+  for (std::size_t i = 0; const UploadStorage::Written& written : write_patiently(snapshot, sent)) {
     const StoredFile& file = written.file;
-    if (!written.is_stored) {
+    // An earlier attempt may have stored the piece.
+    if (std::max(file.size, file.partial_size) != sent[i++].end()) {
       throw Error(Code::Unavailable, "{} could not be stored: {}", quote(file.path),
                   written.refusal.empty() ? "the storage has lost its beginning" : written.refusal);
     }

@@ -31,6 +31,7 @@ class Snapshotter {
  private:
   void copy(const std::string& source_id, const Board& snapshot);
   BoardPtr await_running(const std::string& id);
+  std::vector<UploadStorage::Written> write_patiently(const Board& snapshot, const Batch& batch);
   void store(const Board& snapshot, Batch& batch, std::map<std::string, std::uint32_t>& checksums);
   void note(const std::string& id, const std::function<void(Progress&)>& change);
 

@@ -7,9 +7,10 @@ namespace {
 
 constexpr Duration kPathLockTimeout = 20s;
 constexpr Duration kStorageCheckTimeout = 5s;
+constexpr Duration kWriterCheckInterval = 2s;
 /// The last piece of a whole file in a store makes the agent copy all of that file.
 constexpr Duration kBatchTimeout = 10min;
-constexpr Duration kUploadDeletionTimeout = 1min;
+constexpr Duration kUploadDeletionTimeout = 50s;
 
 const protocol::UnixAccount& agents_own_account() {
   static const protocol::UnixAccount account{.is_agents_own = true};
@@ -49,27 +50,38 @@ std::shared_ptr<void> UploadStorage::lock_paths(const std::string& upload_id, co
 
 std::string UploadStorage::find_writer(const std::string& root) {
   const bool is_path = root.starts_with('/');
+  std::vector<AgentPtr> agents = directory_.agents();
   // An order about a store carries the store's key, so a disabled agent never gets one.
-  const auto can_write = [&](const AgentPtr& agent) {
-    return agent && agent->connected && agent->enabled && (!is_path || agent->covers(root));
-  };
-  if (const Lock lock(mutex_); can_write(directory_.agent(writers_[root]))) return writers_[root];
+  std::erase_if(agents, [&](const AgentPtr& agent) {
+    return !agent->connected || !agent->enabled || (is_path && !agent->covers(root));
+  });
+  Lock lock(mutex_);
+  std::ranges::stable_partition(
+      agents, [last = writer_.agent_id](const AgentPtr& agent) { return agent->id == last; });
+  if (!agents.empty() && agents.front()->id == writer_.agent_id && root == writer_.root &&
+      now() < writer_.trusted_until)
+    return writer_.agent_id;
+  lock.unlock();
+
+  // An empty mount point, or a folder of that name on an agent's own disk, lacks what has been stored.
+  const std::string known = is_path ? join_path(root, table_.any_stored()) : "";
   std::string cause = "none that is enabled and has it among its roots is connected";
-  for (const AgentPtr& agent : directory_.agents()) {
-    if (!can_write(agent)) continue;
+  for (const AgentPtr& agent : agents) {
     if (is_path) {
       const protocol::Stat question{
-          .paths = {root}, .allowed_paths = {root}, .account = agents_own_account()};
+          .paths = {known}, .allowed_paths = {root}, .account = agents_own_account()};
       const std::vector<protocol::PathStatus> found =
           links_.ask({{agent->id, question}}, kStorageCheckTimeout)[agent->id].paths;
       if (found.empty() || found.front().state != protocol::PathState::Folder) {
-        cause = fmt::format("agent {} cannot open the folder {}, which an admin must make", agent->id,
-                            quote(root));
+        cause = fmt::format(
+            "agent {} cannot open {}; an admin must mount the storage there, or else make that folder",
+            agent->id, known);
         continue;
       }
     }
-    const Lock lock(mutex_);
-    return writers_[root] = agent->id;
+    const Lock held(mutex_);
+    writer_ = {agent->id, root, now() + kWriterCheckInterval};
+    return agent->id;
   }
   throw Error(Code::Unavailable, "no agent can reach the storage of uploads: {}", cause);
 }
@@ -94,8 +106,6 @@ std::vector<protocol::PieceResult> UploadStorage::have_written(const std::string
   lock.lock();
   waiting_batches_.erase(key);
   if (results.size() != count) results.assign(count, {.message = "it is busy, or did not answer"});
-  // The agent may have lost its mount, and another may still have it.
-  if (results.front().outcome == protocol::PieceResult::Outcome::Refused) writers_.clear();
   return results;
 }
 
@@ -155,10 +165,6 @@ std::vector<UploadStorage::Written> UploadStorage::write(const Board& board, con
 void UploadStorage::delete_files(const Board& board) {
   const Policy& policy = *policy_;
   const std::string& root = upload_root(policy);
-  // An agent that has lost its mount would find nothing to delete, so the writer is looked for afresh.
-  Lock lock(mutex_);
-  writers_.clear();
-  lock.unlock();
   const std::string agent_id = find_writer(root);
   table_.set_state(board.id, UploadState::Deleting);
   const std::shared_ptr<void> locked = lock_paths(board.id, {""});

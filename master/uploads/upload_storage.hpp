@@ -49,8 +49,12 @@ class UploadStorage {
   Condition unlocked_;
   /// By upload.
   std::map<std::string, std::set<std::string>> locked_paths_ GUARDED_BY(mutex_);
-  /// The agents' IDs by the storage, which a reload of the config may change.
-  std::map<std::string, std::string> writers_ GUARDED_BY(mutex_);
+  struct Writer {
+    std::string agent_id;
+    std::string root;
+    /// After this time, the agent is asked again whether it has the storage.
+    Time trusted_until;
+  } writer_ GUARDED_BY(mutex_);
   /// By the agent's ID and the batch's.
   std::map<std::pair<std::string, std::string>, std::string> waiting_batches_ GUARDED_BY(mutex_);
 };

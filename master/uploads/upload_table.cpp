@@ -64,6 +64,14 @@ std::map<std::string, Upload> UploadTable::of_boards(const std::vector<const Boa
   return uploads;
 }
 
+std::string UploadTable::any_stored() {
+  const std::vector<Json> rows = pool_.query(R"(
+      SELECT to_jsonb(id) FROM uploads
+      WHERE state <> 'deleting' AND EXISTS (SELECT FROM upload_files WHERE upload_id = id AND size > 0)
+      ORDER BY id LIMIT 1)");
+  return rows.empty() ? "" : rows.front().get<std::string>();
+}
+
 std::int64_t UploadTable::bytes_of_user(int owner_id) {
   return pool_.query(kUsersUploadBytes, {std::to_string(owner_id)}).at(0);
 }

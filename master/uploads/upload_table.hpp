@@ -31,6 +31,8 @@ class UploadTable {
   /// A board whose master died before it had added the row counts as empty.
   std::map<std::string, Upload> of_boards(const std::vector<const Board*>& boards);
   Upload of_board(const Board& board) { return of_boards({&board}).at(board.id); }
+  /// Returns the ID of an upload that has stored a file, or an empty text.
+  std::string any_stored();
   std::int64_t bytes_of_user(int owner_id);
   /// An upload that is being deleted stays so.
   void set_state(const std::string& id, UploadState state);

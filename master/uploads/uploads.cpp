@@ -55,7 +55,7 @@ void launch_keeper(const UploadServices& services, const Call& call, Board board
   board.sources = {{.uri = std::string(kUploadScheme) + board.id,
                     .ownership = board.ownership(),
                     .is_snapshot = is_snapshot}};
-  launch_named(services.boards, call, board);
+  launch_asleep(services.boards, call, board);
   UploadTable(services.boards.database).add(board, origin);
   call.audit(is_snapshot ? "snapshot.create" : "upload.create", label_of(board), board.config.description);
 }
@@ -93,7 +93,12 @@ void reopen_upload(const UploadServices& services, const Call& call, const Board
   UploadTable(services.boards.database).add(board, "");
   call.audit("upload.open", label_of(board));
   if (board.exit_reason == ExitReason::None || call.policy().is_asleep(board)) return;
-  services.boards.control.call(event::Restart{board.id, call.user().name});
+  try {
+    services.boards.control.call(event::Restart{board.id, call.user().name});
+  } catch (const Error& error) {
+    // The quota on live boards must not keep logs from being stored.
+    if (error.code() != Code::ResourceExhausted) throw;
+  }
 }
 
 http::Response open_upload(const UploadServices& services, const Call& call) {
@@ -173,9 +178,14 @@ http::Response get_upload(const UploadServices& services, const Call& call) {
   return upload_reply(services, call, keeper_named_by(call)->id);
 }
 
+/// An editor may add to a colleague's upload, and take nothing away.
+void require_may_destroy(const Call& call, const Board& board) {
+  if (board.owner_id != call.user().id) require_role(call.caller.role_on(board), Role::Admin);
+}
+
 http::Response delete_upload(const UploadServices& services, const Call& call) {
   const BoardPtr board = keeper_named_by(call);
-  if (board->owner_id != call.user().id) require_role(call.caller.role_on(*board), Role::Admin);
+  require_may_destroy(call, *board);
   const Upload upload = UploadTable(services.boards.database).of_board(*board);
   services.storage.delete_files(*board);
   remove_board(services.boards, call, *board);
@@ -204,9 +214,13 @@ http::Response list_upload_files(const UploadServices& services, const Call& cal
 
 http::Response write_upload_files(const UploadServices& services, const Call& call) {
   const BoardPtr board = keeper_named_by(call);
+  const Batch batch = read_batch(call.request.body);
+  if (const auto replaced = std::ranges::find(batch, true, &SentPiece::replaces); replaced != batch.end()) {
+    require_may_destroy(call, *board);
+    call.audit("upload.replace", label_of(*board), replaced->path);
+  }
   Json list = Json::array();
-  for (const auto& [file, is_stored, refusal] :
-       services.storage.write(*board, read_batch(call.request.body), UploadState::Open))
+  for (const auto& [file, is_stored, refusal] : services.storage.write(*board, batch, UploadState::Open))
     list.emplace_back(stored_file_object(file)).update({{"stored", is_stored}, {"refusal", refusal}});
   return reply({{"files", list}});
 }

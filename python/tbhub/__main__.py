@@ -5,15 +5,18 @@ from __future__ import annotations
 import argparse
 import contextlib
 import json
+import os
 import shutil
 import signal
 import subprocess
 import sys
 import time
 
-from tbhub import Client, Error
+from tbhub import Board, Client, Error
+from tbhub.connection import Connection
+from tbhub.upload import LONGEST_WAIT, Upload
 
-PASSED_ON = ("SIGINT", "SIGTERM", "SIGHUP", "SIGUSR1", "SIGUSR2")
+PASSED_ON = ("SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT", "SIGUSR1", "SIGUSR2")
 
 
 def parse(words: list[str]) -> argparse.Namespace:
@@ -52,51 +55,60 @@ def parse(words: list[str]) -> argparse.Namespace:
     return parser.parse_args(words)
 
 
+def is_at_keyboard() -> bool:
+    """Whether Ctrl-C reaches this program's children by itself."""
+    if sys.platform == "win32":
+        return True
+    try:
+        with open("/dev/tty") as terminal:
+            return os.tcgetpgrp(terminal.fileno()) == os.getpgrp()
+    except OSError:
+        return False
+
+
 def train(command: list[str]) -> int:
     """Runs the command, passes signals on, and returns its exit code as a shell would."""
-    try:
-        child = subprocess.Popen(command)
-    except OSError as error:
-        raise Error(f"cannot run {command[0]!r}: {error.strerror}") from None
+    children: list[subprocess.Popen[bytes]] = []
 
     def pass_on(number: int, _: object) -> None:
-        # A terminal sends Ctrl-C to the command too.
-        if number != signal.SIGINT or not (sys.platform == "win32" or sys.stdin.isatty()):
-            child.send_signal(number)
+        name = signal.Signals(number).name
+        if children and children[0].returncode is None:
+            if name not in ("SIGINT", "SIGQUIT") or not is_at_keyboard():
+                children[0].send_signal(number)
+        elif not name.startswith("SIGUSR"):
+            raise KeyboardInterrupt
 
-    numbers = [getattr(signal, name) for name in PASSED_ON if hasattr(signal, name)]
-    before = {
-        number: signal.signal(number, pass_on)
-        for number in numbers
-        if signal.getsignal(number) != signal.SIG_IGN
-    }
-    code = child.wait()
-    for number, handler in before.items():
-        signal.signal(number, handler)
+    for name in PASSED_ON:
+        if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) != signal.SIG_IGN:
+            signal.signal(getattr(signal, name), pass_on)
+    try:
+        children.append(subprocess.Popen(command, close_fds=False))
+    except OSError as error:
+        raise Error(f"cannot run {command[0]!r}: {error.strerror}") from None
+    code = children[0].wait()
     return code if code >= 0 else 128 - code
 
 
 def upload_folder(options: argparse.Namespace, training: list[str]) -> int:
-    hub = Client(options.master)
-    settings = {"workspace": options.workspace, "replace": options.replace}
-    if not (training or options.follow):
-        board, code = hub.upload(options.folder, options.name, **settings), 0
-    else:
-        signal.signal(signal.SIGTERM, signal.default_int_handler)
-        code = 0
-        with contextlib.suppress(KeyboardInterrupt), hub.uploading(
-            options.folder, options.name, **settings
-        ) as upload:
-            code = train(training) if training else 0
-            while not training:
-                time.sleep(3600)
-        code = code if training else int(upload.failure is not None)
-        if not upload.board:
-            return code
-        board = upload.board
-    fields = {"id": board.id, "name": board.name, "url": board.url}
-    print(json.dumps({"tensorboard": fields}) if options.json else board.url)
-    return code
+    def announce(board: Board) -> None:
+        fields = {"id": board.id, "name": board.name, "url": board.url}
+        print(json.dumps({"tensorboard": fields}) if options.json else board.url, flush=True)
+
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    request = {"name": options.name, "workspace": options.workspace}
+    follows = bool(training or options.follow)
+    upload = Upload(
+        Connection(options.master, None, None), options.folder, request, options.replace, follows, announce
+    )
+    code = 1
+    with contextlib.suppress(KeyboardInterrupt), upload:
+        if training:
+            code = train(training)
+        elif not follows and not upload.finish(LONGEST_WAIT):
+            raise upload.failure or Error("the upload is not complete")
+        while follows and not training:
+            time.sleep(3600)
+    return code if training else int(upload.failure is not None)
 
 
 def main(words: list[str]) -> int:

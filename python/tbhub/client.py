@@ -7,13 +7,10 @@ import warnings
 from tbhub.board import Board
 from tbhub.connection import Connection
 from tbhub.errors import Error
-from tbhub.local_logs import LocalLogs
 from tbhub.login import log_in
-from tbhub.upload import Upload
+from tbhub.upload import LONGEST_WAIT, Upload
 
 UUID = re.compile("[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
-#: An upload that nothing else waits for is given up after this many seconds without an acknowledgement.
-PATIENCE = 600
 
 
 def source_of(place: str | os.PathLike[str]) -> dict[str, object]:
@@ -91,12 +88,10 @@ class Client:
         replace: bool = False,
     ) -> Board:
         """Sends what is new of a folder's logs, and returns their board once tbhub has all of them."""
-        if not LocalLogs(os.path.expanduser(folder), lambda path, why: None).search():
-            raise Error(f"{os.fspath(folder)!r} is no folder with event files; check the path")
         upload = Upload(
-            self._connection, os.fspath(folder), {"name": name, "workspace": workspace}, replace, False
+            self._connection, folder, {"name": name, "workspace": workspace}, replace, follow=False
         )
-        if not upload.finish(PATIENCE) or not upload.board:
+        if not upload.finish(LONGEST_WAIT) or not upload.board:
             raise upload.failure or Error("the upload is not complete")
         return upload.board
 
@@ -109,5 +104,4 @@ class Client:
         replace: bool = False,
     ) -> Upload:
         """Begins to send a folder's logs in the background, until the `with` block or the program ends."""
-        request = {"name": name, "workspace": workspace}
-        return Upload(self._connection, os.fspath(folder), request, replace, True)._finish_at_exit()
+        return Upload(self._connection, folder, {"name": name, "workspace": workspace}, replace, follow=True)

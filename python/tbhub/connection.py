@@ -5,12 +5,14 @@ from __future__ import annotations
 import dataclasses
 import ipaddress
 import os
+import socket
 import ssl
 import urllib.parse
 from typing import Any
 
 import requests
 import requests.adapters
+from urllib3.util.ssl_match_hostname import CertificateError
 
 from tbhub.errors import Error
 from tbhub.logins import known_logins, pin_file
@@ -60,7 +62,21 @@ def parse_masters(text: str) -> list[Master]:
     return [Master.parse(url.strip()) for url in text.strip(", ").split(",")]
 
 
-class TrustingAdapter(requests.adapters.HTTPAdapter):
+class ProbingAdapter(requests.adapters.HTTPAdapter):
+    """Ends a long wait for an answer if the server's machine has gone."""
+
+    def build_connection_pool_key_attributes(self, *arguments: Any, **options: Any) -> Any:
+        host, pool = super().build_connection_pool_key_attributes(*arguments, **options)
+        wanted = {"TCP_NODELAY": 1, "TCP_KEEPIDLE": 10, "TCP_KEEPINTVL": 3}
+        tcp = [
+            (socket.IPPROTO_TCP, getattr(socket, name), value)
+            for name, value in wanted.items()
+            if hasattr(socket, name)
+        ]
+        return host, {**pool, "socket_options": [(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1), *tcp]}
+
+
+class TrustingAdapter(ProbingAdapter):
     """Trusts the certificates in one file, and no others."""
 
     def __init__(self, file: str) -> None:
@@ -96,13 +112,13 @@ def send(
     # Each request has its own session, so that any thread may send one, and a forked process too.
     with requests.Session() as session:
         session.trust_env = not is_loopback(master.host)
-        if isinstance(trusted, str):
-            session.mount("https://", TrustingAdapter(trusted))
+        session.mount("http://", ProbingAdapter())
+        session.mount("https://", TrustingAdapter(trusted) if isinstance(trusted, str) else ProbingAdapter())
         options = {"timeout": (CONNECT_TIMEOUT, ANSWER_TIMEOUT), "allow_redirects": False, **options}
         try:
             return session.request(method, master.url + path, auth=authorise, verify=trusted, **options)
         except requests.RequestException as error:
-            if "CERTIFICATE_VERIFY_FAILED" not in str(error) and "match" not in str(error):
+            if not isinstance(root_cause(error), (ssl.SSLCertVerificationError, CertificateError)):
                 raise Error(f"cannot reach {master.url}: {root_cause(error)}", 0) from None
             raise UntrustedCertificate(
                 f"the certificate of {master.url} is not trusted; run `python -m tbhub login {master.url}`, "

@@ -19,6 +19,8 @@ MAX_RECENT_FILES = 64
 REST_PER_SEARCH_TIME = 300
 PROJECTOR_CONFIG = "projector_config.pbtxt"
 ASSET = re.compile(rb"""(?:tensor|metadata|image|bookmarks)_path[: \t]*(["'])((?:\\.|(?!\1)[^\n])*)\1""")
+#: Some builds for macOS lack the first.
+thread_time = getattr(time, "thread_time", time.perf_counter)
 
 
 class Stamp(NamedTuple):
@@ -124,13 +126,13 @@ class LocalLogs:
             self.leave_out(folder, error)
 
     def search(self) -> dict[str, Stamp]:
-        began = time.thread_time()
+        began = thread_time()
         found: dict[str, Stamp] = {}
         self.search_folder("", (), found)
         self.recent = heapq.nlargest(
             MAX_RECENT_FILES, filter(is_event_file, found), lambda path: found[path].modified
         )
-        self.next_search = time.monotonic() + min(120, (time.thread_time() - began) * REST_PER_SEARCH_TIME)
+        self.next_search = time.monotonic() + min(120, (thread_time() - began) * REST_PER_SEARCH_TIME)
         return found
 
     def poll(self) -> dict[str, Stamp]:

@@ -8,7 +8,7 @@ import gzip
 import json
 import os
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any, BinaryIO
 
 from tbhub.connection import Connection
@@ -18,6 +18,8 @@ from tbhub.local_logs import Stamp, is_event_file
 BATCH_BYTES = 8 << 20
 BATCH_PIECES = 256
 MAX_CONFLICTS = 8
+#: A few refused files must not hold the others back, but a full disk refuses all.
+MAX_REFUSALS = 16
 #: These many bytes hold a record's time and checksum, and so show that a file has been rewritten in place.
 TAIL_BYTES = 64
 NOTHING = (0, 0)
@@ -119,7 +121,8 @@ class Sender:
         """
         queue = collections.deque(path for path in found if self.files[path].handled != found[path])
         done, total = 0, sum(max(0, found[path].size - self.files[path].stored[0]) for path in queue)
-        while queue:
+        refusals: list[str] = []
+        while queue and len(refusals) < MAX_REFUSALS:
             pieces, packed = self.fill_batch(queue, found, leave_out)
             if not pieces:
                 continue
@@ -128,16 +131,24 @@ class Sender:
             for piece, answer in zip(pieces, answers):
                 file = self.files[piece["path"]]
                 file.take(answer)
-                file.conflicts = 0 if answer["stored"] or answer["refusal"] else file.conflicts + 1
+                # A file's first piece proves nothing, because it may undo another client's.
+                if piece["offset"] or not answer["stored"]:
+                    file.conflicts = 0 if answer["stored"] else file.conflicts + 1
                 if answer["refusal"] or file.conflicts > MAX_CONFLICTS:
                     file.conflicts = 0
-                    raise Error(
-                        f"{piece['path']} was not stored: "
-                        f"{answer['refusal'] or 'another client keeps changing it'}"
-                    )
+                    why = answer["refusal"] or "another client keeps changing it"
+                    refusals.append(f"{piece['path']} was not stored: {why}")
+                    continue
                 done += piece["size"] if answer["stored"] else 0
                 queue.append(piece["path"])
             progress(done, total)
+        if refusals:
+            raise Error(refusals[0])
+
+    def forgive(self, paths: Iterable[str]) -> None:
+        """Has the next call of `send` try these files again, though they have not changed."""
+        for path in paths:
+            self.files[path].handled = None
 
     def fill_batch(
         self, queue: collections.deque[str], found: dict[str, Stamp], leave_out: Callable[[str, object], None]
@@ -157,7 +168,7 @@ class Sender:
                 break
             queue.popleft()
             if not following:
-                sent.handled = found[path]
+                sent.handled, sent.conflicts = found[path], 0
                 continue
             piece, data = following
             room -= len(data)

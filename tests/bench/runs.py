@@ -15,38 +15,37 @@ from harness.browser import give_session, new_page, screenshot
 from harness.cluster import index_children_of
 from harness.large_logs import FIRST_TAG, LONG, SWEEP, LogSet
 from harness.runs_page import chart_of, open_runs
-from harness.system import BINARY, ROOT, clean_environment
+from harness.system import BINARY, ROOT
+from harness.uploads import environment_of
 
 ZOOMS = 30
 AWAIT_DRAWN = """async () => {
   const painted = () => new Promise((done) => requestAnimationFrame(() => setTimeout(done)));
-  while (!document.querySelector(".run") || document.querySelector(".chart")?.ariaBusy !== "false") await painted();
+  const find = (selector) => document.querySelector(selector);
+  while (!find(".run") || find(".chart")?.ariaBusy !== "false") await painted();
   await painted();
 }"""
 TIME_KEY = """async (key) => {
   const card = document.querySelector(".chart");
   const began = performance.now();
   card.querySelector(".plot").dispatchEvent(new KeyboardEvent("keydown", { key }));
-  await new Promise((drawn) => new MutationObserver(() => card.ariaBusy === "false" && drawn()).observe(card, { attributes: true }));
+  await new Promise((drawn) =>
+    new MutationObserver(() => card.ariaBusy === "false" && drawn()).observe(card, { attributes: true }));
   const took = performance.now() - began;
   await new Promise((painted) => requestAnimationFrame(() => setTimeout(painted, 50)));
   return took;
 }"""
 TIME_FRAME = """
-import subprocess, sys, time, pandas
+import sys, time, pandas
 {imports}
 began = time.perf_counter()
 frame = {reading}
 print(len(frame), time.perf_counter() - began)
 """
-BY_EXPORT = "pandas.read_csv(subprocess.Popen(sys.argv[1:], stdout=subprocess.PIPE).stdout, float_precision='round_trip')"
+BY_PACKAGE = "tbhub.Client().board(sys.argv[1]).scalars()"
 BY_TBPARSE = (
     "SummaryReader(sys.argv[1], extra_columns={'dir_name', 'wall_time'}, event_types={'scalars'}).scalars"
 )
-
-
-def logged_in(cluster):
-    return clean_environment(cluster.folder, TBHUB_MASTER=cluster.url, TBHUB_TOKEN=cluster.api.token)
 
 
 def time_page(subject, query, name):
@@ -88,19 +87,20 @@ def time_frame(subject, imports, reading, *arguments):
     subject.rest()
     script = TIME_FRAME.format(imports=imports, reading=reading)
     command = [ROOT / "build/tbparse-venv/bin/python", "-c", script, *arguments]
-    done = subprocess.run(command, env=logged_in(subject.cluster), capture_output=True, text=True, check=True)
+    done = subprocess.run(
+        command, env=environment_of(subject.cluster), capture_output=True, text=True, check=True
+    )
     rows, seconds = done.stdout.split()
     assert int(rows) == subject.logs.runs * subject.logs.tags * subject.logs.steps
     return float(seconds)
 
 
 def measure_frame(subject, logdir):
-    ours = median(
-        time_frame(subject, "", BY_EXPORT, BINARY, "export", subject.board.id) for _ in range(ROUNDS)
-    )
+    ours = median(time_frame(subject, "import tbhub", BY_PACKAGE, subject.board.id) for _ in range(ROUNDS))
     peer = time_frame(subject, "import tensorflow; from tbparse import SummaryReader", BY_TBPARSE, logdir)
     print(
-        f"SWEEP into a pandas frame: {ours:.1f} s, tbparse {peer:.0f} s ({peer / ours:.1f}x faster; the target is 20x)",
+        f"SWEEP into a pandas frame: {ours:.1f} s, tbparse {peer:.0f} s "
+        f"({peer / ours:.1f}x faster; the target is 20x)",
         flush=True,
     )
 
@@ -126,8 +126,9 @@ def measure_zoom(cluster):
     for (smoothing, key), took in long.items():
         base = short[smoothing, key]
         print(
-            f"Zoom {'in to a quarter' if key == '+' else 'out to all'} of 10 million points, smoothing {smoothing}: "
-            f"{took:.1f} ms, of 1,000 points {base:.1f} ms ({took / base:.2f}x; the target is 3x)",
+            f"Zoom {'in to a quarter' if key == '+' else 'out to all'} of 10 million points, "
+            f"smoothing {smoothing}: {took:.1f} ms, of 1,000 points {base:.1f} ms "
+            f"({took / base:.2f}x; the target is 3x)",
             flush=True,
         )
 
@@ -146,15 +147,15 @@ def measure_memory(cluster):
     before = peak = resident(services)
     began, lines = time.perf_counter(), 0
     with psutil.Popen(
-        [BINARY, "export", subject.board.id], env=logged_in(cluster), stdout=subprocess.PIPE
+        [BINARY, "export", subject.board.id], env=environment_of(cluster), stdout=subprocess.PIPE
     ) as export:
         while piece := export.stdout.read(1 << 22):
             lines += piece.count(b"\n")
             peak = max(peak, resident([*services, export]))
     assert lines == 1 + logs.runs * logs.tags * logs.steps
     print(
-        f"Exporting ten times LONG takes {time.perf_counter() - began:.0f} s, and {peak - before:.0f} MB more in the "
-        "master, the agent, the data server and the command together; the target is 100 MB"
+        f"Exporting ten times LONG takes {time.perf_counter() - began:.0f} s, and {peak - before:.0f} MB "
+        "more in the master, the agent, the data server and the command together; the target is 100 MB"
     )
 
 

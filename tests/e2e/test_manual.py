@@ -5,6 +5,7 @@ import re
 import shlex
 import shutil
 import subprocess
+import sys
 
 import pytest
 
@@ -125,6 +126,35 @@ def test_user_runs(quick_cluster):
         name: (reader.folder / f"{name}.csv").read_text().count("\n") for name in ("runs", "points", "all")
     }
     assert lines == {"runs": 4, "points": 10, "all": 10} and shown.count('{"run":"tuned') == 6
+
+
+def test_user_uploads(keeping):
+    reader = Reader(keeping())
+    (reader.folder / "train.py").write_text("print('training')")
+    shown = reader.follow("user/uploads.md")
+    assert "training" in shown and reader.board("table-2").runs() == ["baseline", "tuned", "tuned/eval"]
+    assert [one["tensorboard"]["name"] for one in reader.api.get("/uploads")["uploads"]] == [
+        "table-2",
+        "paper",
+    ]
+
+
+def test_user_python(keeping):
+    """`test_python_package.py` has the real installation."""
+    reader = Reader(keeping())
+    run_cli(reader.cluster.folder, "logout")
+    programs = reader.folder / "programs"
+    programs.mkdir()
+    scripts = {
+        "pip": 'curl -sf -o wheel.zip "$2"',
+        "python": f'PYTHONPATH=wheel.zip exec {sys.executable} "$@"',
+    }
+    for name, line in scripts.items():
+        (programs / name).write_text(f"#!/bin/sh\n{line}\n")
+        (programs / name).chmod(0o755)
+    shown = reader.follow("user/python.md", programs)
+    assert "/share?board=" in shown and "tuned/eval" in shown
+    assert reader.board("loop").scalars("new") == [1, 0.5, 0.25]
 
 
 def test_user_jobs(make_job_cluster, images):

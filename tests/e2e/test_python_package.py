@@ -11,11 +11,12 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 import tbhub
+from harness.api import OPENAPI
 from harness.runs import curve, hparams, put_run, summary, typed_point, write_run
 from harness.system import ROOT, wait_for
 from harness.uploads import COMMANDS, environment_of
 
-WHEEL = "tbhub-0.2.0-py3-none-any.whl"
+WHEEL = f"tbhub-{OPENAPI['info']['version']}-py3-none-any.whl"
 
 
 @pytest.fixture(autouse=True)

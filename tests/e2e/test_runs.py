@@ -55,16 +55,37 @@ def test_a_run_has_its_settings_and_each_metrics_exact_extremes(cluster):
     a, b = cluster.api.launch(cluster.logs).table().values()
     assert json.dumps(a["hparams"]) == '{"batch": 32, "lr": 0.01, "opt": "sgd", "warm": false}'
     tenth = float(numpy.float32(0.1))
-    assert a["metrics"]["loss"] == dict(last=3, lastStep=4, min=tenth, minStep=0, max=7, maxStep=1, count=6)
-    assert a["metrics"]["tokens"] == dict(
-        last=big + 2, lastStep=big + 1, min=big, minStep=big, max=big + 2, maxStep=big + 1, count=2
-    )
+    assert a["metrics"]["loss"] == {
+        "last": 3,
+        "lastStep": 4,
+        "min": tenth,
+        "minStep": 0,
+        "max": 7,
+        "maxStep": 1,
+        "count": 6,
+    }
+    assert a["metrics"]["tokens"] == {
+        "last": big + 2,
+        "lastStep": big + 1,
+        "min": big,
+        "minStep": big,
+        "max": big + 2,
+        "maxStep": big + 1,
+        "count": 2,
+    }
     assert a["metrics"]["exact"]["last"] == 0.1
     assert (a["flags"], a["lastStep"], a["lastWrite"]) == ([], big + 1, "2023-11-14T22:13:20.250000Z")
     assert (b["flags"], b["nonFinite"]) == (["nan"], {"metric": "loss", "step": 7, "value": "NaN"})
-    assert b["metrics"]["loss"] == dict(
-        last="NaN", lastStep=8, min=1, minStep=5, max=2, maxStep=6, nonFiniteStep=7, count=4
-    )
+    assert b["metrics"]["loss"] == {
+        "last": "NaN",
+        "lastStep": 8,
+        "min": 1,
+        "minStep": 5,
+        "max": 2,
+        "maxStep": 6,
+        "nonFiniteStep": 7,
+        "count": 4,
+    }
     assert (b["metrics"]["x"]["min"], b["metrics"]["x"]["maxStep"]) == (None, None)
 
 
@@ -73,11 +94,22 @@ def test_a_superseded_point_is_no_runs_best(cluster):
     put(cluster.logs / "a/events.out.tfevents.2", curve([3, 4], began=10))
     run = cluster.api.launch(cluster.logs).table()["a"]
     assert run["flags"] == ["superseded"]
-    assert run["metrics"]["loss"] == dict(last=4, lastStep=4, min=3, minStep=2, max=5, maxStep=0, count=5)
+    assert run["metrics"]["loss"] == {
+        "last": 4,
+        "lastStep": 4,
+        "min": 3,
+        "minStep": 2,
+        "max": 5,
+        "maxStep": 0,
+        "count": 5,
+    }
 
 
 def test_a_trainers_arguments_are_hyperparameters(cluster):
-    arguments = '{"learning_rate": 5e-05, "clip": Infinity, "note": "NaN \\" NaN", "fsdp": {"on": false}, "tags": [1], "seed": 9007199254740993}'
+    arguments = (
+        '{"learning_rate": 5e-05, "clip": Infinity, "note": "NaN \\" NaN", "fsdp": {"on": false}, '
+        '"tags": [1], "seed": 9007199254740993}'
+    )
     put_run(cluster.logs / "trainer", text("args", arguments), events([1]))
     put_run(cluster.logs / "prose", text("args", "Namespace(lr=1)"), events([1]))
     put_run(cluster.logs / "keras", hparams({"units": 8}))
@@ -172,7 +204,7 @@ def test_a_wrong_query_says_what_and_where(sweep, cluster):
 def test_the_command_prints_a_ranking_and_csv(sweep, cluster):
     shown = cluster.cli("runs", sweep["name"], "--sort", "val/acc", "--where", "lr > 0.0001", "-n", 3)
     heading, best, _, diverged = (line.split() for line in shown.stdout.splitlines())
-    assert heading == ["RUN", "val/acc", "max(val/acc)", "loss", "lr", "opt", "width", "STEP", "WROTE", "FLAGS"]
+    assert " ".join(heading) == "RUN val/acc max(val/acc) loss lr opt width STEP WROTE FLAGS"
     assert best[:10] == ["v10", "0.9375", "0.96875", "at", "0", "0.75", "0.001", "adam", "wide", "2"]
     assert " ".join(diverged).endswith("loss is Infinity at step 1")
     assert "The highest val/acc comes first; --lowest" in shown.stderr

@@ -25,7 +25,7 @@ def test_a_snapshot_shows_the_same_and_outlives_its_sources_and_the_cache(keepin
     cluster = keeping(bucket)
     api, scratch = cluster.api, cluster.logs / "scratch"
     write_everything(scratch / "all")
-    # These are named as a job's file in a store is, and are each too large for one part of the snapshot's own.
+    # These are named like the parts of a job's file, and each takes several parts of the snapshot's own.
     for number, suffix in enumerate(["", ".part000001"]):
         halves = [curve([step], step) for step in (2 * number, 2 * number + 1)]
         put(scratch / f"parts/events.out.tfevents.1{suffix}", padding(9 << 20).join(halves))

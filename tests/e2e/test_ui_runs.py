@@ -208,7 +208,7 @@ def test_many_runs_and_tags_page(quick_cluster, page):
     LogSet(1, 20000, 10).write(quick_cluster.logs)
     open_runs(page, quick_cluster, quick_cluster.api.launch(quick_cluster.logs), "?page=200&ticks=all")
     expect(names_shown(page).first).to_have_text("9950")
-    expect(page.get_by_text("Charts 1–12 of 20,000")).to_be_visible()
+    expect(page.get_by_text("Charts 1\N{EN DASH}12 of 20,000")).to_be_visible()
     assert coloured_pixels(chart_of(page, "a/loss")) > 0
     page.get_by_label("Find tags").fill("metric_19999")
     expect(page.locator(".chart")).to_have_count(1)

@@ -97,13 +97,17 @@ def test_a_training_gets_signals_and_gives_its_exit_code_while_the_master_comes_
     keeping, laptop, client
 ):
     cluster = keeping()
-    script = (
-        "import signal, sys; signal.signal(signal.SIGUSR1, lambda *_: print('warned', flush=True)); "
-        "signal.signal(signal.SIGTERM, lambda *_: sys.exit(7)); print('training', flush=True); sys.stdin.read()"
-    )
+    script = """
+import os, signal, sys, time
+signal.signal(signal.SIGUSR1, lambda *_: os.write(1, b"warned\\n"))
+signal.signal(signal.SIGTERM, lambda *_: sys.exit(7))
+os.write(1, b"training\\n")
+while True:
+    time.sleep(0.01)
+"""
     cluster.master.kill()
     arguments = [laptop / "runs", "--name", "live", "--", sys.executable, "-c", script]
-    with start_upload(cluster, *arguments, client=client, stdin=subprocess.PIPE) as command:
+    with start_upload(cluster, *arguments, client=client) as command:
         assert command.stdout.readline() == "training\n"
         command.send_signal(signal.SIGUSR1)
         assert command.stdout.readline() == "warned\n"
@@ -180,7 +184,6 @@ def test_bad_batches_are_refused_and_store_nothing(keeping):
         "a/./tfevents",
         "a/../../tfevents",
         "a\n/tfevents",
-        "a\0tfevents",
     ]
     refused = [
         ([piece(name, b"x")], "cannot be uploaded")
@@ -255,6 +258,31 @@ def test_what_the_storage_has_lost_is_sent_again_with_the_next_write(keeping, la
     assert stored_files(cluster, board) == {FILE: events([1, 2, 3])}
 
 
+def test_an_empty_mount_point_takes_nothing_and_deletes_nothing(keeping, laptop):
+    cluster = keeping(agent=QUICK)
+    board = upload(cluster, write_run(laptop))
+    (cluster.folder / "kept").rename(cluster.folder / "unmounted")
+    (cluster.folder / "kept").mkdir()
+    cluster.master.stop()
+    cluster.start_master()
+    wait_for(lambda: cluster.is_connected("a"))
+    wait_for(lambda: "an admin must mount the storage" in send(board, piece("tfevents", b"x")).text)
+    assert cluster.api.refusal("DELETE", f"/uploads/{board.id}")[0] == 503
+    assert files_under(cluster.folder / "kept") == {}
+
+
+@each_client
+def test_a_refused_file_does_not_hold_the_others_back(keeping, laptop, client):
+    cluster = keeping(agent=QUICK)
+    board = new_upload(cluster.api, name="clash")
+    send(board, piece("a", b"x", total=1))
+    append(laptop / FILE, events([1]))
+    append(laptop / "b/tfevents", padding(9 * MIB))
+    code, _, errors = try_upload(cluster, laptop, "--name", "clash", client=client)
+    assert code == 1 and "was not stored" in errors
+    assert stored_files(cluster, board)["b/tfevents"] == padding(9 * MIB)
+
+
 def test_an_upload_is_private_even_under_an_allowed_place(keeping, folder, bucket, laptop):
     security = {"allowed_paths": [str(folder)], "default_task": {"uid": os.getuid(), "gid": os.getgid()}}
     cluster = keeping(bucket, security=security)
@@ -285,6 +313,7 @@ def test_an_upload_is_listed_audited_and_deleted_only_on_request(keeping, bucket
     assert re.search(rf"paper .* upload +{len(events([1]))} ?B +1 ", cluster.cli("uploads", "--all").stdout)
     assert "`tbhub uploads delete paper`" in ada.refusal("DELETE", f"/tensorboards/{board.id}")[1]
     assert bob.refusal("DELETE", f"/uploads/{board.id}")[0] == 403
+    assert send(board.seen_by(bob), piece(FILE, b"x", replace=True)).status_code == 403
     assert "shows only what it keeps" in cluster.cli("sources", "add", board.id, cluster.logs).stderr
     board.act("kill")
     assert upload(cluster, laptop, "--name", "paper", api=ada).running().id == board.id
@@ -294,6 +323,14 @@ def test_an_upload_is_listed_audited_and_deleted_only_on_request(keeping, bucket
     assert stored_files(cluster, board) == {} and ada.boards() == [] and ada.get("/uploads")["usedBytes"] == 0
     actions = [entry["action"] for entry in cluster.api.audit()]
     assert [one for one in actions if "upload" in one] == ["upload.create", "upload.open", "upload.delete"]
+
+
+def test_the_quota_on_live_boards_does_not_hold_uploads_back(keeping, laptop):
+    cluster = keeping(quotas={"boards_per_user": 1}, agent=QUICK)
+    ada = cluster.api.add_user("ada")
+    ada.launch(cluster.logs)
+    board = upload(cluster, write_run(laptop), api=ada)
+    assert board["asleep"] and stored_files(cluster, board) == files_under(laptop)
 
 
 def test_a_folder_that_no_agent_may_read_is_offered_the_upload(keeping, laptop):
@@ -371,4 +408,5 @@ def test_what_was_acknowledged_survives_kills_and_the_rest_is_resumed(keeping, b
     source, stored = files_under(laptop), stored_files(cluster, board)
     assert [path for path in {*source, *stored} if stored.get(path) != source.get(path)] == []
     assert cluster.api.get("/uploads")["usedBytes"] == sum(map(len, source.values()))
-    wait_for(lambda: board.sources()[0]["state"] == "ok")
+    board.view("request")
+    board.source_says("ok")

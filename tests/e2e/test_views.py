@@ -18,7 +18,8 @@ from harness.uploads import board_named, environment_of, files_under, stored_fil
 from harness.web_ui import fill_dialog, go, press, row
 
 DOMAINS = pytest.mark.parametrize("domain", ["", "boards.localhost"])
-ASK_WHO = "(url) => fetch(url + '/api/v1/me', {credentials: 'include'}).then((reply) => reply.status, () => 'refused')"
+ASK_WHO = """(url) =>
+  fetch(url + "/api/v1/me", { credentials: "include" }).then((reply) => reply.status, () => "refused")"""
 
 
 class Framing(BaseHTTPRequestHandler):
@@ -71,7 +72,7 @@ def test_a_share_link_opens_at_the_pins_and_filters_of_its_maker(make_cluster, p
     board = cluster.api.launch(cluster.logs)
     give_session(page, cluster)
     page.goto(board["url"] + "?smoothing=0.25")
-    page.get_by_placeholder("Filter tags").fill("loss|rate")
+    page.locator("metrics-tag-filter input").fill("loss|rate")
     page.locator("card-view").filter(has_text="rate").first.get_by_role("button", name="Pin").click()
     page.wait_for_url(lambda url: "pinnedCards" in url and "tagFilter" in url)
     with page.context.expect_page() as opened:
@@ -81,9 +82,11 @@ def test_a_share_link_opens_at_the_pins_and_filters_of_its_maker(make_cluster, p
     for link in (opened.value.get_by_label("Link to").input_value(), from_program):
         guest = stranger_in(page)
         guest.goto(link)
-        expect(guest.locator("metrics-pinned-view card-view")).to_contain_text(["rate"])
-        expect(guest.get_by_placeholder("Filter tags")).to_have_value("loss|rate")
+        expect(guest.locator("metrics-tag-filter input")).to_have_value("loss|rate")
         assert "smoothing=0.25" in guest.url and "key=" not in guest.url
+        # TensorBoard hides the pinned cards while it filters tags.
+        guest.locator("metrics-tag-filter input").clear()
+        expect(guest.locator("metrics-pinned-view card-view")).to_contain_text(["rate"])
     sees_a_curve(guest)
     screenshot(guest, "shared-view")
 
@@ -128,6 +131,11 @@ def test_any_page_can_frame_a_ticket_or_a_share_link_and_neither_has_the_session
         assert frame.evaluate(ASK_WHO, cluster.url) == "refused"
         expect(frame.get_by_role("navigation", name="tbhub")).to_have_text(board["name"])
     assert "smoothing=0" in frame.url
+    # Another program on the master's own origin is no exception.
+    page.goto(f"{cluster.url}/healthz")
+    with page.expect_response(lambda response: "/embed/" in response.url):
+        page.evaluate("(src) => (document.body.innerHTML = `<iframe src='${src}'>`)", board["url"])
+    sees_a_curve(framed(page, site, ticket))
     screenshot(page, "framed")
     for path in (board.path, "/", f"/ui/boards/{board.id}/runs", "/login"):
         assert is_refused(framed(page, site, cluster.url + path, "127.0.0.1")), path

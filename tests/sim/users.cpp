@@ -26,7 +26,8 @@ BoardClient::BoardClient(Site& site, int number)
 void BoardClient::launch() {
   // Each attempt would make a board of its own, but for the key.
   wanted_.id = fmt::format("{}-{}", wanted_.name, ++attempts_);
-  request(event::Launch{wanted_}, [this](const Receipt& receipt) { board_id_ = receipt.board_id; });
+  request(event::Launch{.board = wanted_, .may_sleep = world_.one_in(8)},
+          [this](const Receipt& receipt) { board_id_ = receipt.board_id; });
 }
 
 void BoardClient::make_request() {

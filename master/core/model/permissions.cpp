@@ -194,6 +194,11 @@ void Permissions::require_container(const BoardConfig& config) const {
   }
   for (const protocol::Mount& mount : config.mounts) {
     require_path(mount.host_path, "the bind mount of");
+    // A sandboxed board has the agent's own account.
+    if (!user_->admin && !policy_.uploads.storage.empty() &&
+        is_within(policy_.uploads.storage, mount.host_path))
+      throw Error(Code::PermissionDenied, "{} holds other people's uploads; mount a folder within it",
+                  quote(mount.host_path));
     const auto holds_it = [&](const std::string& path) {
       return is_within(mount.host_path, normal_path(path));
     };

@@ -86,13 +86,17 @@ void handle(Step& step, event::Launch& launch) {
     return;
   }
 
-  require_quotas(step.state, wanted, step.policy.memory_limit(wanted), true);
-  require_room_in_queue(step, wanted.owner_id);
+  const bool sleeps = launch.may_sleep && step.policy.wake_on_request;
+  if (!sleeps) {
+    require_quotas(step.state, wanted, step.policy.memory_limit(wanted), true);
+    require_room_in_queue(step, wanted.owner_id);
+  }
   wanted.created_at = wanted.last_activity = step.now;
   Board& board = step.state.boards.emplace(wanted.id, std::move(wanted)).first->second;
   step.state.boards_by_fingerprint.emplace(board.fingerprint, board.id);
   for (const LaunchKey& one : board.launch_keys) step.state.boards_by_launch_key[one.key] = board.id;
   start_board(step, board, "Launched by " + board.owner_name);
+  if (sleeps) end_board(step, board, ExitReason::Idle, "nobody has opened it yet");
   step.receipt = {.board_id = board.id};
 }
 

@@ -18,6 +18,8 @@ struct Launch {
   bool reuse = false;
   /// The user chose the board's name, so a reused board gets it too.
   bool is_named = false;
+  /// A new board sleeps until its first request, where requests wake boards, and so needs no quota yet.
+  bool may_sleep = false;
 };
 
 /// What is absent stays as it is.

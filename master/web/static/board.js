@@ -97,7 +97,7 @@
     }
     Reflect.defineProperty(document, "cookie", { get: () => "", set: () => {} });
     // Without this, TensorBoard draws its charts in the page itself.
-    Reflect.deleteProperty(HTMLCanvasElement.prototype, "transferControlToOffscreen");
+    Reflect.deleteProperty(window, "OffscreenCanvas");
   }
 
   /** Turns on auto-reload by default. TensorBoard saves this setting only when the viewer changes it. */

@@ -7,6 +7,8 @@ import { isEventFile } from "./dropped-logs.js";
 
 const BATCH_BYTES = 8 << 20;
 const BATCH_PIECES = 256;
+const MAX_WHOLE_FILE_BYTES = 2 ** 31;
+const MAX_PATH_BYTES = 800;
 const MAX_TRIES = 60;
 
 /** @param {Blob} blob @returns {Promise<Blob>} */
@@ -28,7 +30,7 @@ async function storedFiles(base) {
 }
 
 /**
- * Returns null if the master has all of the file, and false if it has another event file of that name.
+ * Returns null if the master has all of the file, and false if it has another event file of that name or would refuse this one.
  * @param {string} path
  * @param {File} file
  * @param {Stored | undefined} stored
@@ -36,6 +38,7 @@ async function storedFiles(base) {
  */
 async function nextPiece(path, file, stored) {
   const total = isEventFile(path) ? 0 : file.size;
+  if (total > MAX_WHOLE_FILE_BYTES || new Blob([path]).size > MAX_PATH_BYTES || /\p{Cc}/u.test(path)) return false;
   const from = (offset = 0, crc = 0) => (offset < file.size ? { path, offset, size: Math.min(BATCH_BYTES, file.size - offset), crc32: crc, total } : null);
   if (!stored) return from();
   /** @param {number} size @param {number} crc */
@@ -60,7 +63,7 @@ async function sendBatch(base, pieces, blobs, signal) {
 }
 
 /**
- * Returns the paths of the event files that were left out, because they do not continue the stored ones.
+ * Returns the paths of the files that were left out.
  * @param {string} id
  * @param {Map<string, File>} logs
  * @param {AbortSignal} signal
@@ -69,20 +72,23 @@ async function sendBatch(base, pieces, blobs, signal) {
 export async function sendLogs(id, logs, signal, onProgress) {
   const base = `/uploads/${id}/files`;
   const stored = await storedFiles(base);
-  const [queue, differing, done] = [[...logs], /** @type {string[]} */ ([]), new Map()];
+  const [queue, leftOut, done] = [[...logs], /** @type {string[]} */ ([]), new Map()];
   for (let bytes = 0, conflicts = 0; queue.length; onProgress(bytes)) {
     const [pieces, blobs, taken] = [/** @type {Piece[]} */ ([]), /** @type {Blob[]} */ ([]), /** @type {[string, File][]} */ ([])];
     for (let room = BATCH_BYTES; queue.length && pieces.length < BATCH_PIECES; queue.pop()) {
       const [path, file] = queue[queue.length - 1];
-      const piece = await nextPiece(path, file, stored.get(path));
+      // A browser cannot read a file that has changed since it was dropped.
+      let piece = await nextPiece(path, file, stored.get(path)).catch(() => /** @type {const} */ (false));
+      const blob = piece && piece.size <= room && (await packed(file.slice(piece.offset, piece.offset + piece.size)).catch(() => void (piece = false)));
       const reached = piece ? piece.offset : file.size;
       bytes += reached - (done.get(path) ?? 0);
       done.set(path, reached);
-      if (piece === false) differing.push(path);
+      if (piece === false) leftOut.push(path);
       if (!piece) continue;
-      if ((room -= piece.size) < 0) break;
+      if (!blob) break;
+      room -= piece.size;
       pieces.push(piece);
-      blobs.push(await packed(file.slice(piece.offset, piece.offset + piece.size)));
+      blobs.push(blob);
       taken.push([path, file]);
     }
     for (const answer of pieces.length ? await sendBatch(base, pieces, blobs, signal) : []) {
@@ -92,5 +98,5 @@ export async function sendLogs(id, logs, signal, onProgress) {
     }
     queue.push(...taken);
   }
-  return differing;
+  return leftOut;
 }

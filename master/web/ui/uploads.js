@@ -51,11 +51,11 @@ async function askToUpload(folder) {
     const { tensorboard } = await call("POST", "/uploads", { name: name.trim() || madeUpName || null, workspaceId });
     if (!name.trim()) madeUpName = tensorboard.name;
     progress.hidden = false;
-    const differing = await sendLogs(tensorboard.id, logs, closing.signal, (bytes) => (progress.value = bytes));
+    const leftOut = await sendLogs(tensorboard.id, logs, closing.signal, (bytes) => (progress.value = bytes));
     await call("POST", `/uploads/${tensorboard.id}/finish`);
     navigate(`/ui/boards/${tensorboard.id}`);
-    const advice = "the upload has other event files under their names. `tbhub upload --replace` overwrites those.";
-    toast(differing.length ? `Left out ${counted(differing.length, "file")}, such as ${differing[0]}: ${advice}` : `Uploaded ${size(total)}.`, differing.length > 0);
+    const advice = "they are being written, are over a limit, or differ from the stored event files. `tbhub upload` says which, and can follow a training.";
+    toast(leftOut.length ? `Left out ${counted(leftOut.length, "file")}, such as ${leftOut[0]}: ${advice}` : `Uploaded ${size(total)}.`, leftOut.length > 0);
   });
   progress.closest("dialog")?.addEventListener("close", () => closing.abort());
 }

@@ -1,7 +1,7 @@
 """Usage: sweep.py lightning|hugging-face FOLDER
 
-Fits a line at four learning rates. 0.1 does best, and 30 diverges. With Lightning, a fifth run logs 50,000 steps,
-of which step 33,333 gets a wrong label.
+Fits a line at four learning rates. 0.1 does best, and 30 diverges. With Lightning, a fifth run logs 50,000
+steps, of which step 33,333 gets a wrong label.
 """
 
 import sys
