@@ -9,9 +9,10 @@ import json
 import os
 import zlib
 from collections.abc import Callable, Iterable
+from concurrent.futures import Future
 from typing import Any, BinaryIO
 
-from tbhub.connection import Connection
+from tbhub.courier import THREADS, Courier
 from tbhub.errors import Error
 from tbhub.local_logs import Stamp, is_event_file
 
@@ -95,15 +96,15 @@ class SentFile:
 
 
 class Sender:
-    def __init__(self, connection: Connection, upload_id: str, root: str, may_replace: bool) -> None:
-        self.connection = connection
+    def __init__(self, courier: Courier, upload_id: str, root: str, may_replace: bool) -> None:
+        self.courier = courier
         self.path = f"/uploads/{upload_id}/files"
         self.root = root
         self.may_replace = may_replace
         self.files: dict[str, SentFile] = collections.defaultdict(SentFile)
         after, has_more = "", True
         while has_more:
-            page = connection.get(self.path, after=after)
+            page = courier.connection.get(self.path, after=after)
             for file in page["files"]:
                 after = file["path"]
                 self.files[after].take(file)
@@ -122,12 +123,16 @@ class Sender:
         queue = collections.deque(path for path in found if self.files[path].handled != found[path])
         done, total = 0, sum(max(0, found[path].size - self.files[path].stored[0]) for path in queue)
         refusals: list[str] = []
-        while queue and len(refusals) < MAX_REFUSALS:
-            pieces, packed = self.fill_batch(queue, found, leave_out)
-            if not pieces:
+        under_way: collections.deque[tuple[list[dict[str, Any]], Future[Any]]] = collections.deque()
+        while under_way or (queue and len(refusals) < MAX_REFUSALS):
+            if queue and len(refusals) < MAX_REFUSALS and len(under_way) <= THREADS:
+                pieces, packed = self.fill_batch(queue, found, leave_out)
+                if pieces:
+                    head = json.dumps({"pieces": pieces}, ensure_ascii=False).encode()
+                    under_way.append((pieces, self.courier.post(self.path, b"".join([head, b"\n", *packed]))))
                 continue
-            body = b"".join([json.dumps({"pieces": pieces}, ensure_ascii=False).encode(), b"\n", *packed])
-            answers = self.connection.request("POST", self.path, data=body).json()["files"]
+            pieces, reply = under_way.popleft()
+            answers = reply.result()["files"]
             for piece, answer in zip(pieces, answers):
                 file = self.files[piece["path"]]
                 file.take(answer)

@@ -11,6 +11,7 @@ from typing import Any
 
 from tbhub.board import Board
 from tbhub.connection import Connection
+from tbhub.courier import Courier
 from tbhub.errors import Error
 from tbhub.local_logs import LocalLogs, Stamp
 from tbhub.sender import Sender
@@ -69,6 +70,7 @@ class Upload:
             if not self._logs.search():
                 raise Error(f"{self._root!r} is no folder with event files; check the path")
             self._finishing.set()
+        self._courier = Courier(connection)
         self._thread = threading.Thread(target=self._run, name="tbhub upload", daemon=True)
         self._thread.start()
         atexit.register(self.__exit__)
@@ -97,6 +99,7 @@ class Upload:
                     checked_at = time.monotonic()
         finally:
             self._stopping.set()
+            self._courier.close()
         return self.failure is None
 
     def _is_merely_slow(self) -> bool:
@@ -131,7 +134,7 @@ class Upload:
                 self._connection, self._connection.post("/uploads", **self._request)["tensorboard"]
             )
             self._announce(self.board)
-        self._sender = self._sender or Sender(self._connection, self.board.id, self._root, self._replace)
+        self._sender = self._sender or Sender(self._courier, self.board.id, self._root, self._replace)
         self._sender.send(files, self._leave_out, self._progress)
         return self.board
 

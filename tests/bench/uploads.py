@@ -95,7 +95,7 @@ def measure_following(cluster, logdir, client):
         stack.callback(command.terminate)
         board = wait_for(lambda: board_named(cluster.api, name))
         total = sum(file.stat().st_size for file in logdir.rglob("*tfevents*"))
-        wait_for(lambda: cluster.api.get(f"/uploads/{board.id}")["bytes"] == total, 300, 0.5)
+        wait_for(lambda: cluster.api.get(f"/uploads/{board.id}")["bytes"] == total, 300, interval=0.5)
         board.table()
         delays, moved, points = [], [], 1
         for _ in range(WRITES):
