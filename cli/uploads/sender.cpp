@@ -99,7 +99,8 @@ bool Sender::send_batch(const Client& client, const std::stop_token& stop) {
     }
     if (!next) continue;
     const protocol::Piece& piece = next->piece;
-    if ((room -= piece.size) < 0) {
+    room -= piece.size;
+    if (room < 0) {
       const Lock lock(mutex_);
       queue_.push_front(*work);
       break;

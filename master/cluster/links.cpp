@@ -221,7 +221,8 @@ Links::Answers Links::ask(std::map<std::string, protocol::MasterMessage> questio
   // An agent whose link has ended will not answer.
   std::map<std::string, std::shared_ptr<Link>> links;
   for (auto& [agent_id, question] : questions) {
-    if (!(links[agent_id] = link_of(agent_id))) continue;
+    links[agent_id] = link_of(agent_id);
+    if (!links[agent_id]) continue;
     Lock lock(mutex_);
     const std::int64_t id = ++last_question_;
     asked[agent_id] = {id, questions_.emplace(id, Question{agent_id}).first->second.answer.get_future()};

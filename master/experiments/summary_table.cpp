@@ -7,7 +7,7 @@ namespace tbhub::master {
 namespace {
 
 /// Statements cast these values to numbers, so one bad value would fail a whole list.
-const Json& checked_number(const Json& value) {
+Json checked_number(const Json& value) {
   if (!value.is_null() && (value.is_boolean() || !json_number(value)))
     throw Error(Code::Internal, "an agent sent {} as a number", quote(dump_json(value)));
   return value;

@@ -119,7 +119,8 @@ SummariesHead SummaryFetcher::fetch(const http::Address& gateway, const std::str
         continue;
       }
       batch.push_back(std::move(line));
-      if ((batch_bytes += text.size()) < kSummaryBatchBytes) continue;
+      batch_bytes += text.size();
+      if (batch_bytes < kSummaryBatchBytes) continue;
       take(*head, std::exchange(batch, {}));
       batch_bytes = 0;
     }

@@ -129,7 +129,8 @@ bool Summariser::refresh_jobs() {
     if (job->ended_at) {
       const auto known = before.find(spec.trial_id);
       if (known == before.end()) with_new_ends.insert(spec.experiment_id);
-      if ((ended_[spec.trial_id] = known != before.end() && known->second)) continue;
+      ended_[spec.trial_id] = known != before.end() && known->second;
+      if (ended_[spec.trial_id]) continue;
     }
     requests.try_emplace(spec.experiment_id, Request{spec.experiment_id, job->owner_id})
         .first->second.trial_ids.insert(spec.trial_id);

@@ -84,12 +84,10 @@ std::optional<protocol::Piece> begin_piece(StoredFile& file, const SentPiece& se
   if (sent.total == 0) {
     if (sent.replaces) file = {.path = file.path, .last_part = file.last_part};
     if (sent.offset != file.size || sent.crc32 != file.crc32) return std::nullopt;
-  } else if (events::is_event_path(sent.path) && (file.size > 0 || file.last_part > 0)) {
-    return std::nullopt;
-  } else if (sent.offset == 0) {
-    file.partial_size = file.partial_crc32 = 0;
-  } else if (sent.offset != file.partial_size || sent.crc32 != file.partial_crc32) {
-    return std::nullopt;
+  } else {
+    if (events::is_event_path(sent.path) && (file.size > 0 || file.last_part > 0)) return std::nullopt;
+    if (sent.offset == 0) file.partial_size = file.partial_crc32 = 0;
+    if (sent.offset != file.partial_size || sent.crc32 != file.partial_crc32) return std::nullopt;
   }
   protocol::Piece piece = static_cast<const protocol::Piece&>(sent);
   piece.part = file.part;

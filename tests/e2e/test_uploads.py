@@ -363,6 +363,19 @@ def test_it_logs_in_and_uploads_through_a_proxy_under_the_clusters_own_authority
     assert stored_files(cluster, board) == files_under(laptop)
 
 
+@each_client
+def test_it_goes_on_through_a_standby_when_the_leader_dies(make_cluster, folder, laptop, client):
+    cluster = make_cluster(uploads=storage_in(folder))
+    standby = cluster.add_master()
+    cluster.add_agent(master_host=[f"127.0.0.1:{standby.port}"], **QUICK)
+    append(laptop / FILE, padding(9 * MIB))
+    board = upload(cluster, laptop, client=client, variables={"TBHUB_MASTER": standby.url})
+    cluster.master.kill()
+    append(laptop / FILE, events([1]))
+    upload(cluster, laptop, client=client, variables={"TBHUB_MASTER": f"{cluster.url},{standby.url}"})
+    assert stored_files(cluster, board) == files_under(laptop)
+
+
 @pytest.mark.parametrize("seed", range(int(os.environ.get("TBHUB_SEEDS", "1"))))
 @each_client
 def test_what_was_acknowledged_survives_kills_and_the_rest_is_resumed(keeping, bucket, laptop, client, seed):

@@ -89,7 +89,7 @@ TEST_CASE("a key that restricts something is not lifted by leaving it blank") {
       "jobs: {service_accounts: [{name: a, stores: }]}", "jobs: {max_runtime: }",
       "quotas: {boards_per_user: }", "quotas: {memory_per_workspace: }", "quotas: {gpus_per_user: }",
       "audit: {retention: }", "share_links: {enabled: }", "security: {token: {max_lifespan_days: }}",
-      "listen_address:", "db: {ssl_mode: }",
+      "uploads: {storage: }", "uploads: {quota_per_user: }", "listen_address:", "db: {ssl_mode: }",
       "oidc: {idp_sso_url: 'https://a', client_id: a, admin_groups: }");
   CHECK_THROWS_WITH(master_config(yaml), says("it has no value"));
 }
@@ -100,6 +100,19 @@ TEST_CASE("an agent's keys that restrict something are not lifted by leaving the
                "gateway: {listen_address: }", "metrics: {port: 1, listen_address: }");
   CHECK_THROWS_WITH(agent_config("master_host: m\n" + yaml), says("it has no value"));
   CHECK(agent_config("{master_host: m, shared_roots: /a, local_roots: }").local_roots.empty());
+}
+
+TEST_CASE("uploads need a place of their own, and frames need origins") {
+  CHECK_THROWS_WITH(master_config("uploads: {storage: 's3://a/b'}"), says("none of the stores covers"));
+  CHECK_THROWS_WITH(master_config("uploads: {storage: '/a/{user}'}"), says("no placeholder"));
+  CHECK_THROWS_WITH(master_config("{uploads: {storage: /a}, security: {allowed_paths: /a/b}}"),
+                    says("a folder of their own"));
+  CHECK(master_config("{uploads: {storage: 's3://a/b/'}, stores: [{prefix: 's3://a', workspaces: []}]}")
+            .policy.uploads.storage == "s3://a/b");
+  CHECK_THROWS_WITH(master_config("proxy: {frame_ancestors: ['https://a; script-src *']}"),
+                    says("expected an origin"));
+  CHECK(master_config("proxy: {frame_ancestors: 'HTTPS://*.A.org/'}").site.frame_ancestors ==
+        Strings{"https://*.a.org"});
 }
 
 TEST_CASE("a config means the same however it was saved") {

@@ -71,8 +71,7 @@ Source full_source() {
           .has_default_name = true,
           .ownership = {3, 4},
           .placed_by = 5,
-          .added_by = 6,
-          .is_snapshot = true};
+          .added_by = 6};
 }
 
 BoardConfig full_config() {

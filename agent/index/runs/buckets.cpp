@@ -58,26 +58,68 @@ struct MovingAverage {
   [[nodiscard]] bool is_settled() const { return (weight * past) + (1 - past) == weight; }
 };
 
+/// Takes in points a block at a time. Stops before the last few, or before a block with a point that is not
+/// finite, and returns where that is.
+template <class Number>
+std::size_t fill_by_blocks(Bucket& bucket, const Slice& slice) {
+  constexpr std::size_t kBlock = 32;
+  const Chunk chunk{.values = slice.chunk->values};
+  const auto value = [&chunk](std::size_t i) { return static_cast<double>(chunk.stored<Number>(i)); };
+  double low = bucket.lowest ? bucket.lowest.value() : kNever;
+  double high = bucket.highest ? bucket.highest.value() : -kNever;
+  double sum = 0;
+  std::size_t low_at = slice.end;
+  std::size_t high_at = slice.end;
+  std::size_t i = slice.begin;
+  for (; i + kBlock <= slice.end; i += kBlock) {
+    // On a vector, the comparisons cannot become branches, which noise would defeat.
+    using Pair [[gnu::vector_size(2 * sizeof(double))]] = double;
+    Pair least{kNever, kNever};
+    Pair most = -least;
+    Pair together{};
+    for (std::size_t at = i; at < i + kBlock; at += 2) {
+      const Pair two{value(at), value(at + 1)};
+      least = two < least ? two : least;
+      most = two > most ? two : most;
+      together += two;
+    }
+    if (!std::isfinite(together[0] + together[1])) break;
+    sum += together[0] + together[1];
+    if (least[0] < low || least[1] < low)
+      std::tie(low, low_at) = std::pair(std::min<double>({least[0], least[1]}), i);
+    if (most[0] > high || most[1] > high)
+      std::tie(high, high_at) = std::pair(std::max<double>({most[0], most[1]}), i);
+  }
+  const auto first_with = [&](double wanted, std::size_t at) {
+    while (value(at) != wanted) ++at;
+    return ScalarPoint{slice.chunk, at};
+  };
+  if (low_at != slice.end) bucket.lowest = first_with(low, low_at);
+  if (high_at != slice.end) bucket.highest = first_with(high, high_at);
+  bucket.sum += sum;
+  bucket.count += i - slice.begin;
+  return i;
+}
+
 template <class Number, bool IsSmoothed>
 void fill_from(Bucket& bucket, const Slice& slice, MovingAverage& shared_average) {
+  const std::size_t begin = IsSmoothed ? slice.begin : fill_by_blocks<Number>(bucket, slice);
   // The loop works on copies, which the compiler can keep in registers.
   MovingAverage average = shared_average;
   double low = bucket.lowest ? bucket.lowest.value() : kNever;
   double high = bucket.highest ? bucket.highest.value() : -kNever;
   double sum = 0;
-  std::size_t count = slice.size();
+  std::size_t count = slice.end - begin;
   const Chunk chunk{.values = slice.chunk->values};
-  for (std::size_t i = slice.begin; i < slice.end; ++i) {
+  for (std::size_t i = begin; i < slice.end; ++i) {
     const auto value = static_cast<double>(chunk.stored<Number>(i));
-    if (!(value >= low && value <= high)) [[unlikely]] {
-      if (!std::isfinite(value)) {
-        if (!bucket.non_finite) bucket.non_finite = {slice.chunk, i};
-        --count;
-        continue;
-      }
-      if (value < low) std::tie(low, bucket.lowest) = std::pair(value, ScalarPoint{slice.chunk, i});
-      if (value > high) std::tie(high, bucket.highest) = std::pair(value, ScalarPoint{slice.chunk, i});
+    if (!std::isfinite(value)) [[unlikely]] {
+      if (!bucket.non_finite) bucket.non_finite = {slice.chunk, i};
+      --count;
+      continue;
     }
+    if (value < low) std::tie(low, bucket.lowest) = std::pair(value, ScalarPoint{slice.chunk, i});
+    if (value > high) std::tie(high, bucket.highest) = std::pair(value, ScalarPoint{slice.chunk, i});
     if constexpr (IsSmoothed) average.add(value);
     sum += IsSmoothed ? average.sum / average.weight : value;
   }

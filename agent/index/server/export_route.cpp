@@ -83,7 +83,8 @@ class Export {
     touched_.emplace(std::to_address(slice.file->mapping.begin()), slice.file->mapping.size());
     // Reading even a few points maps their neighbours too.
     constexpr std::size_t kLeastPointsMapped = 4000;
-    if ((since_release_ += std::max(slice.size(), kLeastPointsMapped)) < kPointsBetweenReleases) return;
+    since_release_ += std::max(slice.size(), kLeastPointsMapped);
+    if (since_release_ < kPointsBetweenReleases) return;
     for (const auto& [start, length] : std::exchange(touched_, {}))
       madvise(const_cast<char*>(start), length, MADV_DONTNEED);
     since_release_ = 0;

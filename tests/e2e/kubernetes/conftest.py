@@ -59,6 +59,7 @@ def installed(kubernetes, hub, bucket):
     store = dict(bucket.config)
     secret_key = {"name": "TBHUB_STORES_0_SECRET_KEY", "value": store.pop("secret_key")}
     config = {"security": {"allowed_images": ["127.0.0.1:5000/*"]}, "stores": [store]}
+    config["uploads"] = {"storage": f"{bucket.uri}/uploads"}
     made = Release(
         kubernetes,
         "hub",

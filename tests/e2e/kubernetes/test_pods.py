@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from harness import registry
-from harness.api import Api
+from harness.api import Api, Board
 from harness.cluster import run_cli
 from harness.kubernetes import is_ready
 from harness.pods import TOLERATION, shows, soon, uids
@@ -142,6 +142,17 @@ def test_a_board_reads_an_imports_and_a_rankings_event_files(release, logs, fold
     board = api.launch_on(experimentIds=[experiment], top={"count": 1, "metric": "loss"})
     assert board["trialIds"] == [api.trials(experiment)["run"]["id"]]
     assert [run["metrics"]["loss"]["min"] for run in board.table().values()] == [0.25]
+
+
+def test_pods_show_an_upload_and_give_a_snapshot(release, logs, folder):
+    def board_of(*command):
+        done = run_cli(folder, *command, "--json", environment=login)
+        assert done.returncode == 0, done.stderr
+        return Board(release.api, json.loads(done.stdout)["tensorboard"]["id"])
+
+    login = {"TBHUB_MASTER": release.api.url, "TBHUB_TOKEN": release.api.token}
+    shows(board_of("upload", logs.here))
+    shows(board_of("snapshot", release.api.launch(logs.path).id))
 
 
 def test_an_idle_board_loses_its_pod_and_wakes(release, logs):
