@@ -99,9 +99,11 @@ void add_snapshot(Subcommand& program) {
 void add_uploads_group(Subcommand& program) {
   Subcommand group =
       program.add_client_command("uploads", "List uploads and snapshots with their sizes, or delete one");
-  auto& all_users = group.variable<bool>();
-  group.flag("-a,--all", all_users, "List your workspaces' too");
-  group.on_run([&](const ClientOptions& options) { print_uploads(options, all_users); });
+  for (Subcommand command : {group, group.add_client_command("list", "The same as `tbhub uploads`")}) {
+    auto& all_users = command.variable<bool>();
+    command.flag("-a,--all", all_users, "List your workspaces' too");
+    command.on_run([&](const ClientOptions& options) { print_uploads(options, all_users); });
+  }
 
   Subcommand deletion =
       group.add_client_command("delete", "Delete an upload or a snapshot, with its board and its logs");

@@ -310,7 +310,9 @@ def test_an_upload_is_listed_audited_and_deleted_only_on_request(keeping, bucket
     cluster.api.add_workspace("lab", ada="editor", bob="editor")
     append(laptop / FILE, events([1]))
     board = upload(cluster, laptop, "--name", "paper", "--workspace", "lab", api=ada)
-    assert re.search(rf"paper .* upload +{len(events([1]))} ?B +1 ", cluster.cli("uploads", "--all").stdout)
+    assert re.search(
+        rf"paper .* upload +{len(events([1]))} ?B +1 ", cluster.cli("uploads", "list", "--all").stdout
+    )
     assert "`tbhub uploads delete paper`" in ada.refusal("DELETE", f"/tensorboards/{board.id}")[1]
     assert bob.refusal("DELETE", f"/uploads/{board.id}")[0] == 403
     assert send(board.seen_by(bob), piece(FILE, b"x", replace=True)).status_code == 403

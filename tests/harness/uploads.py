@@ -36,7 +36,7 @@ def files_under(folder):
 
 def stored_files(cluster, board):
     """Returns what the storage holds of an upload, with each event file's parts joined."""
-    if not cluster.bucket:
+    if not getattr(cluster, "bucket", None):
         return files_under(cluster.folder / "kept" / board.id / "logs")
     files, prefix = {}, f"kept/{board.id}/logs/"
     for key, content in sorted(cluster.bucket.store.contents(cluster.bucket.name).items()):
