@@ -86,10 +86,10 @@ def test_out_of_memory_is_retried_once_at_double(cluster):
             (allocation["memoryLimit"] >> 20, allocation["exitReason"]) for allocation in board.allocations()
         ]
 
-    saved = cluster.api.launch(cluster.logs, resources={"memory": "345M"}, tensorboard_args=python_loader)
+    saved = cluster.api.launch(cluster.logs, resources={"memory": "300M"}, tensorboard_args=python_loader)
     # A slow copy is shown as far as it has come, so the board may serve before it has too much.
     wait_for(lambda: len(saved.allocations()) == 2, timeout=90)
-    assert ends(saved.running()) == [(690, ""), (345, "out_of_memory")]
+    assert ends(saved.running()) == [(600, ""), (300, "out_of_memory")]
     hopeless = cluster.api.launch(cluster.logs, resources={"memory": "128M"}, tensorboard_args=python_loader)
     wait_for(lambda: len(hopeless.allocations()) == 2, timeout=90)
     assert hopeless.ended() == "out_of_memory"

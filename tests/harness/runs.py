@@ -131,7 +131,7 @@ def add_graph_and_audio(writer):
 
 
 def write_heavy_runs(folder):
-    """With these 300 MB, TensorBoard's Python loader takes about 390 MiB at first and 630 MiB in the end."""
+    """TensorBoard's Python loader takes about 430 MiB for these, which is far from both 300 and 600."""
     with SummaryWriter(str(folder / "0")) as writer:
         writer.add_image("noise", numpy.random.default_rng(0).random((3, 1000, 1000)), 0)
-    link_run(folder / "0", 100)
+    link_run(folder / "0", 60)

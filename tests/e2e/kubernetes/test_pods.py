@@ -242,11 +242,11 @@ def test_an_evicted_board_starts_again(release, kubernetes, logs):
 def test_out_of_memory_is_retried_at_double(release, logs):
     write_heavy_runs(logs.here)
     board = release.api.launch(
-        logs.path, resources={"memory": "345M"}, tensorboard_args=["--load_fast=false"]
+        logs.path, resources={"memory": "300M"}, tensorboard_args=["--load_fast=false"]
     )
     restarted(board)
     ends = [(allocation["memoryLimit"] >> 20, allocation["exitReason"]) for allocation in board.allocations()]
-    assert ends == [(690, ""), (345, "out_of_memory")]
+    assert ends == [(600, ""), (300, "out_of_memory")]
 
 
 def test_the_agent_watches_on_after_the_api_server_restarts(release, kubernetes, logs):
