@@ -1,6 +1,7 @@
 #include "agent/index/runs/buckets.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <ranges>
 #include <utility>
@@ -44,11 +45,13 @@ Interval with_neighbours(const PlottedSeries& plotted, const Interval& shown) {
   return wide;
 }
 
+constexpr std::size_t kBlock = 32;
+
 /// TensorBoard's moving average, which starts at the first value and skips those that are not finite.
 struct MovingAverage {
-  double past = 0;
-  double sum = 0;
-  double weight = 0;
+  explicit MovingAverage(double smoothing) : past(smoothing) {
+    for (double& share : std::views::reverse(shares)) share = std::exchange(kept, kept * past) * (1 - past);
+  }
 
   void add(double value) {
     sum = (sum * past) + (value * (1 - past));
@@ -56,18 +59,25 @@ struct MovingAverage {
   }
   /// Whether the weight has reached 1, as nearly as it ever will.
   [[nodiscard]] bool is_settled() const { return (weight * past) + (1 - past) == weight; }
+
+  double past;
+  double sum = 0;
+  double weight = 0;
+  /// After a block of points, the sum is `kept` times what it was, plus each point times its share.
+  double kept = 1;
+  std::array<double, kBlock> shares{};
 };
 
-/// Takes in points a block at a time. Stops before the last few, or before a block with a point that is not
-/// finite, and returns where that is.
-template <class Number>
-std::size_t fill_by_blocks(Bucket& bucket, const Slice& slice) {
-  constexpr std::size_t kBlock = 32;
+/// Takes in points a block at a time, and needs a settled average. Stops before the last few, or before a
+/// block with a point that is not finite, and returns where that is.
+template <class Number, bool IsSmoothed>
+std::size_t fill_by_blocks(Bucket& bucket, const Slice& slice, MovingAverage& average) {
   const Chunk chunk{.values = slice.chunk->values};
   const auto value = [&chunk](std::size_t i) { return static_cast<double>(chunk.stored<Number>(i)); };
   double low = bucket.lowest ? bucket.lowest.value() : kNever;
   double high = bucket.highest ? bucket.highest.value() : -kNever;
   double sum = 0;
+  double smoothed = average.sum;
   std::size_t low_at = slice.end;
   std::size_t high_at = slice.end;
   std::size_t i = slice.begin;
@@ -77,14 +87,18 @@ std::size_t fill_by_blocks(Bucket& bucket, const Slice& slice) {
     Pair least{kNever, kNever};
     Pair most = -least;
     Pair together{};
-    for (std::size_t at = i; at < i + kBlock; at += 2) {
-      const Pair two{value(at), value(at + 1)};
+    Pair added{};
+#pragma GCC unroll 16
+    for (std::size_t at = 0; at < kBlock; at += 2) {
+      const Pair two{value(i + at), value(i + at + 1)};
       least = two < least ? two : least;
       most = two > most ? two : most;
       together += two;
+      if constexpr (IsSmoothed) added += two * Pair{average.shares[at], average.shares[at + 1]};
     }
     if (!std::isfinite(together[0] + together[1])) break;
     sum += together[0] + together[1];
+    if constexpr (IsSmoothed) smoothed = (smoothed * average.kept) + (added[0] + added[1]);
     if (least[0] < low || least[1] < low)
       std::tie(low, low_at) = std::pair(std::min<double>({least[0], least[1]}), i);
     if (most[0] > high || most[1] > high)
@@ -96,16 +110,18 @@ std::size_t fill_by_blocks(Bucket& bucket, const Slice& slice) {
   };
   if (low_at != slice.end) bucket.lowest = first_with(low, low_at);
   if (high_at != slice.end) bucket.highest = first_with(high, high_at);
-  bucket.sum += sum;
+  // The smoothed points add up to the plain ones, and what the average has let go of meanwhile.
+  bucket.sum += sum + ((average.sum - smoothed) * average.past / (1 - average.past));
   bucket.count += i - slice.begin;
+  average.sum = smoothed;
   return i;
 }
 
 template <class Number, bool IsSmoothed>
-void fill_from(Bucket& bucket, const Slice& slice, MovingAverage& shared_average) {
-  const std::size_t begin = IsSmoothed ? slice.begin : fill_by_blocks<Number>(bucket, slice);
-  // The loop works on copies, which the compiler can keep in registers.
-  MovingAverage average = shared_average;
+void fill_from(Bucket& bucket, const Slice& slice, MovingAverage& average) {
+  const std::size_t begin = !IsSmoothed || average.is_settled()
+                                ? fill_by_blocks<Number, IsSmoothed>(bucket, slice, average)
+                                : slice.begin;
   double low = bucket.lowest ? bucket.lowest.value() : kNever;
   double high = bucket.highest ? bucket.highest.value() : -kNever;
   double sum = 0;
@@ -125,41 +141,11 @@ void fill_from(Bucket& bucket, const Slice& slice, MovingAverage& shared_average
   }
   bucket.sum += sum;
   bucket.count += count;
-  shared_average = average;
 }
 
-/// Returns the average's sum after a long slice. Four points go in at once, so that few additions wait for
-/// the one before. The result is not finite if the slice must be taken point by point.
-template <class Number>
-double sum_after(const Slice& slice, MovingAverage average) {
-  constexpr std::size_t kShortSlice = 64;
-  if (slice.size() < kShortSlice || !average.is_settled()) return kNever;
-  const Chunk chunk{.values = slice.chunk->values};
-  const auto value = [&chunk](std::size_t i) { return static_cast<double>(chunk.stored<Number>(i)); };
-  const double once = average.past;
-  const double twice = once * once;
-  std::size_t i = slice.begin;
-  for (; i + 4 <= slice.end; i += 4) {
-    const double added = (((value(i) * once) + value(i + 1)) * twice) + (value(i + 2) * once) + value(i + 3);
-    average.sum = (average.sum * (twice * twice)) + (added * (1 - once));
-  }
-  for (; i < slice.end; ++i) average.add(value(i));
-  return average.sum;
-}
-
-/// Without a bucket, the points reach only the average.
-void fill_bucket(Bucket* bucket, const Slice& slice, MovingAverage& average) {
+void fill_bucket(Bucket& bucket, const Slice& slice, MovingAverage& average) {
   slice.chunk->with_number_type([&]<class Number>(Number /*zero*/) {
-    if (average.past == 0) return fill_from<Number, false>(*bucket, slice, average);
-    const double after = sum_after<Number>(slice, average);
-    if (Bucket ignored; !std::isfinite(after))
-      return fill_from<Number, true>(bucket == nullptr ? ignored : *bucket, slice, average);
-    if (bucket != nullptr) {
-      // The smoothed points add up to the plain ones, and what the average has let go of meanwhile.
-      fill_from<Number, false>(*bucket, slice, average);
-      bucket->sum += (average.sum - after) * average.past / (1 - average.past);
-    }
-    average.sum = after;
+    (average.past == 0 ? fill_from<Number, false> : fill_from<Number, true>)(bucket, slice, average);
   });
 }
 
@@ -223,9 +209,10 @@ std::vector<Bucket> fill_buckets(const PlottedSeries& plotted, const Viewport& v
     const double x = plotted.x_of(chunk, i);
     return x < wide.from || x > wide.to ? buckets.size() + (x > wide.to ? 1 : 0) : viewport.bucket_of(x);
   };
-  MovingAverage average{viewport.smoothing};
+  MovingAverage average(viewport.smoothing);
   // These points reach the average only if a shown one follows them.
   Slices unshown;
+  Bucket ignored;
   for (const Slice& slice : plotted.series->slices) {
     const Chunk& chunk = *slice.chunk;
     for (Slice part{slice.file, &chunk, slice.begin, slice.begin}; (part.begin = part.end) < slice.end;) {
@@ -237,9 +224,9 @@ std::vector<Bucket> fill_buckets(const PlottedSeries& plotted, const Viewport& v
         if (viewport.smoothing > 0) append_slice(unshown, part);
         continue;
       }
-      for (const Slice& earlier : std::exchange(unshown, {})) fill_bucket(nullptr, earlier, average);
+      for (const Slice& earlier : std::exchange(unshown, {})) fill_bucket(ignored, earlier, average);
       buckets[place].extent.add({plotted.x_of(chunk, part.begin), plotted.x_of(chunk, part.end - 1)});
-      fill_bucket(&buckets[place], part, average);
+      fill_bucket(buckets[place], part, average);
     }
   }
   std::erase_if(buckets, [](const Bucket& bucket) { return bucket.count == 0 && !bucket.non_finite; });
