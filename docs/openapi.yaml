@@ -626,14 +626,22 @@ paths:
         - *skip
         - *where
         - {name: tag, in: query, description: Only the tags with these names or globs., schema: *texts}
-        - {name: format, in: query, schema: {enum: [csv, jsonl], default: csv}}
+        - name: format
+          in: query
+          description: >-
+            `columns` is binary, and the quickest to read. It has blocks of up to 4,096 points of one run and tag. A block
+            is a line of JSON with `run`, `tag` and `count`, and then that many steps, that many wall times and that many
+            values. Each number is little-endian and has 64 bits. Steps are integers and the others are floats, so an
+            integer value above 2^53 is rounded.
+          schema: {enum: [csv, jsonl, columns], default: csv}
         - {name: superseded, in: query, description: "Adds the superseded points, and the field `superseded`.", schema: *flag}
       responses:
         "200":
-          description: "A line for each point, with `run`, `tag`, `step`, `wall_time` and `value`. If the export fails midway, the connection breaks"
+          description: "In CSV and JSON Lines, a line for each point, with `run`, `tag`, `step`, `wall_time` and `value`. If the export fails midway, the connection breaks"
           content:
             text/csv: {schema: *text}
             application/x-ndjson: {schema: *text}
+            application/octet-stream: {schema: {type: string, format: binary}}
         default: *error
   /api/v1/tensorboards/{id}/chart:
     parameters: *id

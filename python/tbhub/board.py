@@ -3,10 +3,11 @@ from __future__ import annotations
 import contextlib
 import dataclasses
 import html
+import io
 import time
 import warnings
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import IO, TYPE_CHECKING, Any
 
 import urllib3.exceptions
 
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
     import pandas
 
 STATISTICS = ("last", "min", "max")
+BUFFER_BYTES = 1 << 18
 
 
 @dataclasses.dataclass(frozen=True)
@@ -87,22 +89,10 @@ class Board:
         `tags` and `runs` are names or globs. `superseded` adds the points that a resume replaced, and their
         column.
         """
-        import pyarrow
-        import pyarrow.csv
+        from tbhub.columns import read_frame
 
-        name = pyarrow.dictionary(pyarrow.int32(), pyarrow.string())
-        types = {"run": name, "tag": name, "step": "int64", "wall_time": "float64", "value": "float64"}
-        with self._export(tags, runs, where, superseded, "csv") as stream:
-            table = pyarrow.csv.read_csv(
-                stream,
-                parse_options=pyarrow.csv.ParseOptions(newlines_in_values=True),
-                convert_options=pyarrow.csv.ConvertOptions(column_types=types, null_values=[]),
-            )
-        frame = table.to_pandas()
-        for column in ("run", "tag"):
-            # The export puts an apostrophe before what a spreadsheet might run, and before an apostrophe.
-            frame[column] = frame[column].cat.rename_categories(lambda text: text.removeprefix("'"))
-        return frame
+        with self._export(tags, runs, where, superseded, "columns") as stream:
+            return read_frame(stream, superseded)
 
     @contextlib.contextmanager
     def _export(
@@ -112,7 +102,7 @@ class Board:
         where: str | None,
         superseded: bool,
         form: str,
-    ) -> Iterator[Any]:
+    ) -> Iterator[IO[bytes]]:
         fields = {"tag": tags or None, "run": runs or None, "where": where, "format": form}
         fields["superseded"] = str(superseded).lower()
         headers = {"Accept-Encoding": "identity"}
@@ -120,8 +110,10 @@ class Board:
             "GET", f"{self._path}/scalars", params=fields, headers=headers, stream=True
         ) as reply:
             reply.raw.decode_content = True
+            # A buffer reads once more after the last byte.
+            reply.raw.auto_close = False
             try:
-                yield reply.raw
+                yield io.BufferedReader(reply.raw, BUFFER_BYTES)
             except urllib3.exceptions.HTTPError as error:
                 raise Error(f"the export broke off, and is incomplete: {error}", 0) from None
 

@@ -13,10 +13,12 @@ import struct
 import numpy
 import pytest
 
+import tbhub
 from harness import reference_reader
 from harness.runs import events, put, put_run, restart, summary, typed_point
 from harness.system import BINARY, STAND_IN_BOARD, clean_environment, wait_for
 from harness.terminal import at_terminal
+from tbhub.columns import read_frame
 
 pytestmark = [pytest.mark.tsan, pytest.mark.asan_short]
 FOLDERS = ("a", "a/b", 'say "hi", é', "=cmd|x", "fold[1]")
@@ -104,6 +106,10 @@ def test_an_export_equals_the_event_files(cluster, seed):
     assert whole == list(
         from_jsonl(cluster.cli("export", board.id, "--superseded", "--format", "jsonl").stdout)
     )
+    frame = tbhub.Client(cluster.url, cluster.api.token).board(board.id).scalars(superseded=True)
+    assert [(*point[:4], repr(point[4]), point[5]) for point in frame.itertuples(index=False)] == [
+        (*point[:4], repr(float(point[4])), point[5]) for point in whole
+    ]
     exported = [(re.sub(r"/\[\w+ \d+]", "", run), *rest) for run, *rest, _ in whole]
     assert collections.Counter(exported) == collections.Counter(written)
 
@@ -143,6 +149,25 @@ def test_runs_and_tags_are_chosen_by_name_glob_or_filter(cluster):
     assert chosen("--run", "fold[1]", "--tag", "val/*") == ["fold[1] val/acc", "fold[1] val/loss"]
     assert chosen("--run", "f*", "--tag", "loss") == ["fold1 loss", "fold[1] loss"]
     assert chosen("--where", "loss > 1", "--tag", "loss", "--tag", "*acc") == ["other loss", "other val/acc"]
+
+
+def test_columns_come_in_blocks_and_a_cut_one_is_an_error(cluster):
+    put_run(cluster.logs / "a", events(range(5000)))
+    board = cluster.api.launch(cluster.logs)
+    body = cluster.api.raw("GET", f"/api/v1/tensorboards/{board.id}/scalars?format=columns").content
+    stream, counts, points = io.BytesIO(body), [], []
+    for head in map(json.loads, stream):
+        assert head == {"run": "a", "tag": "loss", "count": head["count"]}
+        counts.append(head["count"])
+        points += zip(
+            *(numpy.frombuffer(stream.read(8 * counts[-1]), kind) for kind in ("<i8", "<f8", "<f8"))
+        )
+    assert counts == [4096, 904]
+    assert points == [
+        (step, time, float(value)) for _, _, step, time, value, _ in from_csv(board.download("scalars"))
+    ]
+    with pytest.raises(tbhub.Error, match="broke off"):
+        read_frame(io.BytesIO(body[:-8]), False)
 
 
 def test_names_stay_text_in_a_spreadsheet_and_at_a_terminal(cluster):
