@@ -92,7 +92,7 @@ bool Sender::send_batch(const Client& client, const std::stop_token& stop) {
     std::optional<SentFile::Next> next;
     try {
       next = work->file->next_piece(setup_.root, *work->path, work->stamp,
-                                    setup_.may_replace && work->conflicts == 0);
+                                    setup_.may_replace && work->conflicts == 0, room);
     } catch (const std::exception& error) {
       setup_.warn(
           fmt::format("{} is left out: {}", quote((setup_.root / *work->path).native()), error.what()));

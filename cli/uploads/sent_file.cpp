@@ -45,29 +45,32 @@ bool SentFile::begins_with(const Fd& file, const Prefix& prefix) {
   return read == prefix;
 }
 
-SentFile::Next SentFile::read_piece(const Fd& file, const Prefix& before, std::int64_t end) {
-  const std::int64_t size = std::min(end - before.size, protocol::kMaxBatchBytes);
-  Next next{{.offset = before.size, .size = size, .crc32 = before.crc32},
-            false,
-            read_at(file, before.size, static_cast<std::size_t>(size))};
-  if (std::ssize(next.bytes) != size)
+SentFile::Next SentFile::piece_after(const Prefix& before, std::int64_t end) {
+  return {{.offset = before.size,
+           .size = std::min(end - before.size, protocol::kMaxBatchBytes),
+           .crc32 = before.crc32}};
+}
+
+std::string SentFile::read_piece(const Fd& file, const protocol::Piece& piece) {
+  std::string bytes = read_at(file, piece.offset, static_cast<std::size_t>(piece.size));
+  if (std::ssize(bytes) != piece.size)
     throw Error(Code::FailedPrecondition, "it shrank while it was being sent");
-  known_ = {next.piece.end(), crc32_after(before.crc32, next.bytes)};
+  known_ = {piece.end(), crc32_after(piece.crc32, bytes)};
   known_tail_ = tail_before(file, known_.size);
-  return next;
+  return bytes;
 }
 
 std::optional<SentFile::Next> SentFile::next_of_events(const Fd& file, const FileStamp& stamp,
                                                        bool may_replace) {
   if (begins_with(file, stored_))
-    return stamp.size > stored_.size ? std::optional(read_piece(file, stored_, stamp.size)) : std::nullopt;
+    return stamp.size > stored_.size ? std::optional(piece_after(stored_, stamp.size)) : std::nullopt;
   if (!may_replace) {
     throw Error(
         Code::FailedPrecondition,
         "it is not a continuation of the {} that the upload has under its name; --replace overwrites those",
         format_size(stored_.size));
   }
-  Next next = read_piece(file, {}, stamp.size);
+  Next next = piece_after({}, stamp.size);
   next.replaces = true;
   return next;
 }
@@ -76,13 +79,14 @@ std::optional<SentFile::Next> SentFile::next_of_whole(const Fd& file, const File
   if (std::exchange(known_version_, stamp) != stamp) known_ = {};
   const bool is_resumable = partial_.size > 0 && partial_.size < stamp.size && begins_with(file, partial_);
   if (!is_resumable && stored_.size == stamp.size && begins_with(file, stored_)) return std::nullopt;
-  Next next = read_piece(file, is_resumable ? partial_ : Prefix(), stamp.size);
+  Next next = piece_after(is_resumable ? partial_ : Prefix(), stamp.size);
   next.piece.total = stamp.size;
   return next;
 }
 
 std::optional<SentFile::Next> SentFile::next_piece(const Path& root, const std::string& path,
-                                                   const FileStamp& stamp, bool may_replace) {
+                                                   const FileStamp& stamp, bool may_replace,
+                                                   std::int64_t room) {
   // A failure is reported once for each version of the file.
   handled_ = stamp;
   has_failed_ = true;
@@ -96,6 +100,7 @@ std::optional<SentFile::Next> SentFile::next_piece(const Path& root, const std::
     throw Error(Code::FailedPrecondition, "it is still being written");
   std::optional<Next> next =
       is_events ? next_of_events(file, stamp, may_replace) : next_of_whole(file, stamp);
+  if (next && next->piece.size <= room) next->bytes = read_piece(file, next->piece);
   has_failed_ = false;
   if (!next) return next;
   handled_ = {};

@@ -27,9 +27,10 @@ class SentFile {
     std::string bytes;
   };
   /// Returns nothing once the master has all that `stamp` covers. Throws if the file cannot be read, or is an
-  /// event file that does not continue the stored one and may not replace it.
+  /// event file that does not continue the stored one and may not replace it. A piece that is larger than
+  /// `room` comes without its bytes.
   std::optional<Next> next_piece(const Path& root, const std::string& path, const FileStamp& stamp,
-                                 bool may_replace);
+                                 bool may_replace, std::int64_t room);
 
  private:
   struct Prefix {
@@ -41,7 +42,8 @@ class SentFile {
   std::optional<Next> next_of_whole(const Fd& file, const FileStamp& stamp);
   /// Whether the file begins with those bytes. What this client has just sent is not read again.
   bool begins_with(const Fd& file, const Prefix& prefix);
-  Next read_piece(const Fd& file, const Prefix& before, std::int64_t end);
+  static Next piece_after(const Prefix& before, std::int64_t end);
+  std::string read_piece(const Fd& file, const protocol::Piece& piece);
 
   Prefix stored_;
   Prefix partial_;

@@ -54,7 +54,7 @@ void UploadSession::note_failure(const std::exception& error) {
     say(fmt::format("tbhub: {}; trying again", error.what()));
 }
 
-void UploadSession::open(const std::stop_token& stop) {
+Sender& UploadSession::open(const std::stop_token& stop) {
   if (id_.empty()) {
     Json request{{"origin", fmt::format("{}:{}", host_name(), root_.native())}};
     if (options_.name) request["name"] = *options_.name;
@@ -65,22 +65,21 @@ void UploadSession::open(const std::stop_token& stop) {
     say(fmt::format("Uploading {} to the board {}", root_.native(), text_of(board.at("name"))));
     client_.json ? print_json(reply) : print(text_of(board.at("url")));
   }
-  if (sender_) return;
+  if (sender_) return *sender_;
   const auto progress = [this](std::int64_t done, std::int64_t total) {
     progressed_at_ = now();
     is_failing_ = false;
     const Lock lock(mutex_);
     if (!is_quiet_) line_.show("Sent", done, total);
   };
-  sender_.emplace(Sender::Setup{client_, root_, id_, options_.replace,
-                                std::bind_front(&UploadSession::warn, this), progress},
-                  stop);
+  return sender_.emplace(Sender::Setup{client_, root_, id_, options_.replace,
+                                       std::bind_front(&UploadSession::warn, this), progress},
+                         stop);
 }
 
-void UploadSession::send(const LocalLogs::Files& files, const std::stop_token& stop) {
-  open(stop);
+void UploadSession::send(Sender& sender, const LocalLogs::Files& files, const std::stop_token& stop) {
   for (const std::string& problem : logs_.problems()) warn(problem);
-  if (sender_) sender_->send(files, stop);
+  sender.send(files, stop);
   progressed_at_ = now();
   is_failing_ = false;
   const Lock lock(mutex_);
@@ -91,8 +90,8 @@ void UploadSession::send(const LocalLogs::Files& files, const std::stop_token& s
 void UploadSession::follow(const std::stop_token& following, const std::stop_token& stop) {
   for (Duration rest{}; pause(following, rest);) {
     try {
-      open(stop);
-      send(last_failure_.empty() ? logs_.poll() : logs_.search(), stop);
+      Sender& sender = open(stop);
+      send(sender, last_failure_.empty() ? logs_.poll() : logs_.search(), stop);
       rest = kFollowInterval;
     } catch (const std::exception& error) {
       if (stop.stop_requested()) return;
@@ -106,17 +105,17 @@ void UploadSession::follow(const std::stop_token& following, const std::stop_tok
 }
 
 void UploadSession::finish(const std::stop_token& stop) {
-  open(stop);
+  Sender& sender = open(stop);
   has_warned_ = false;
-  if (sender_) sender_->forgive_all();
+  sender.forgive_all();
   const LocalLogs::Files files = logs_.search();
-  send(files, stop);
+  send(sender, files, stop);
   // An earlier attempt may have sent everything, and ended before this call.
   const Json upload = Client(client_).post(fmt::format("/uploads/{}/finish", id_), {}, stop);
   if (files.empty()) warn(fmt::format("{} has no event files", quote(root_.native())));
-  say(fmt::format("Sent {}. The upload has {} in {} file{}.",
-                  format_size(sender_ ? sender_->sent_bytes() : 0), format_size(upload.at("bytes")),
-                  dump_json(upload.at("files")), upload.at("files") == 1 ? "" : "s"));
+  say(fmt::format("Sent {}. The upload has {} in {} file{}.", format_size(sender.sent_bytes()),
+                  format_size(upload.at("bytes")), dump_json(upload.at("files")),
+                  upload.at("files") == 1 ? "" : "s"));
 }
 
 bool UploadSession::run(const std::stop_token& following, const std::stop_token& stop) try {

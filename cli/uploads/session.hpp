@@ -31,8 +31,9 @@ class UploadSession {
   [[nodiscard]] bool is_merely_slow() const;
 
  private:
-  void open(const std::stop_token& stop);
-  void send(const LocalLogs::Files& files, const std::stop_token& stop);
+  /// Asks the master only for what an earlier call has not got.
+  Sender& open(const std::stop_token& stop);
+  void send(Sender& sender, const LocalLogs::Files& files, const std::stop_token& stop);
   void follow(const std::stop_token& following, const std::stop_token& stop);
   void finish(const std::stop_token& stop);
   void warn(const std::string& text);

@@ -64,9 +64,12 @@ class SentFile:
         return (size, crc) == prefix
 
     def next_piece(
-        self, file: BinaryIO, path: str, stamp: Stamp, may_replace: bool
+        self, file: BinaryIO, path: str, stamp: Stamp, may_replace: bool, room: int
     ) -> tuple[dict[str, Any], bytes] | None:
-        """Returns nothing once the master has all that `stamp` covers."""
+        """Returns nothing once the master has all that `stamp` covers.
+
+        A piece that is larger than `room` comes without its bytes.
+        """
         now = Stamp.of(os.fstat(file.fileno()))
         piece: dict[str, Any] = {"path": path}
         version: object = now.inode if is_event_file(path) else stamp
@@ -88,11 +91,14 @@ class SentFile:
         size = min(BATCH_BYTES, stamp.size - offset)
         if size <= 0:
             return None
+        piece |= {"offset": offset, "size": size, "crc32": crc}
+        if size > room:
+            return piece, b""
         data = read_at(file, offset, size)
         if len(data) != size:
             raise Error("it shrank while it was being sent")
         self.known = (offset + size, zlib.crc32(data, crc)), version, tail_before(file, offset + size)
-        return {**piece, "offset": offset, "size": size, "crc32": crc}, data
+        return piece, data
 
 
 class Sender:
@@ -164,12 +170,12 @@ class Sender:
             path, sent, following = queue[0], self.files[queue[0]], None
             try:
                 with open(os.path.join(self.root, path), "rb") as file:
-                    following = sent.next_piece(file, path, found[path], self.may_replace)
+                    following = sent.next_piece(file, path, found[path], self.may_replace, room)
             except FileNotFoundError:
                 pass
             except (OSError, Error) as error:
                 leave_out(path, error)
-            if following and len(following[1]) > room:
+            if following and following[0]["size"] > room:
                 break
             queue.popleft()
             if not following:
