@@ -105,12 +105,7 @@ void add_source_options(Subcommand& command, SourceOptions& options) {
   command.flag("--highest", prefer(false), "The highest values are the best")
       .needs("--top")
       .excludes("--lowest");
-  command.option("--include", options.include, "Only runs that match; may be repeated")
-      .value_name("PATTERN")
-      .one_value_each();
-  command.option("--exclude", options.exclude, "No runs that match; may be repeated")
-      .value_name("PATTERN")
-      .one_value_each();
+  options.patterns.declare(command);
   command.flag("--allow-missing", options.allow_missing,
                "Wait for a missing folder, even if its name looks like a typo");
 }
@@ -129,8 +124,8 @@ Json sources_request(const Client& client, const SourceOptions& options) {
   Json request{{"sources", reader.sources},
                {"experimentIds", reader.experiment_ids},
                {"trialIds", options.trial_ids},
-               {"include", options.include},
-               {"exclude", options.exclude}};
+               {"include", options.patterns.include},
+               {"exclude", options.patterns.exclude}};
   if (options.top > 0) request["top"]["count"] = options.top;
   if (!options.top_metric.empty()) request["top"]["metric"] = options.top_metric;
   if (options.smaller_is_better) request["top"]["smallerIsBetter"] = *options.smaller_is_better;

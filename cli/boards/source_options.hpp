@@ -1,6 +1,7 @@
 #pragma once
 
 #include "cli/client/client.hpp"
+#include "cli/experiments/run_patterns.hpp"
 #include "cli/syntax/syntax.hpp"
 
 /// The options by which `start` and `sources add` say what a board is to show.
@@ -14,8 +15,7 @@ struct SourceOptions {
   int top = 0;
   std::string top_metric;
   std::optional<bool> smaller_is_better;
-  Strings include;
-  Strings exclude;
+  RunPatterns patterns;
   bool allow_missing = false;
 };
 void add_source_options(Subcommand& command, SourceOptions& options);

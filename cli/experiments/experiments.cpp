@@ -9,6 +9,7 @@
 #include "cli/experiments/commands.hpp"
 #include "cli/experiments/deletions.hpp"
 #include "cli/experiments/lookup.hpp"
+#include "cli/experiments/run_patterns.hpp"
 #include "common/base/setting.hpp"
 #include "master/experiments/model/experiment.hpp"
 
@@ -82,8 +83,7 @@ struct ImportOptions {
   std::string experiment;
   std::string source;
   std::string workspace;
-  Strings include;
-  Strings exclude;
+  RunPatterns patterns;
 };
 
 void import_experiment(const ClientOptions& options, const ImportOptions& wanted) {
@@ -92,7 +92,7 @@ void import_experiment(const ClientOptions& options, const ImportOptions& wanted
     throw Error(Code::NotFound, "{}", *typo);
   Json request{{parse_integer(wanted.experiment) ? "experimentId" : "experiment", wanted.experiment},
                {"source", source_object(wanted.source)}};
-  request["source"].update({{"include", wanted.include}, {"exclude", wanted.exclude}});
+  request["source"].update({{"include", wanted.patterns.include}, {"exclude", wanted.patterns.exclude}});
   if (!wanted.workspace.empty()) request["workspace"] = wanted.workspace;
   Json reply = client.post("/experiments/import", request);
   if (reply.at("done") == false) say("Reading the event files. This takes a while for large logs.");
@@ -117,12 +117,7 @@ void declare_import_experiment(Subcommand& group) {
   command.option("source", wanted.source, "A folder of runs, a store's URI, or a quoted glob").required();
   command.option("-w,--workspace", wanted.workspace, "Let this workspace's members see it")
       .value_name("NAME");
-  command.option("--include", wanted.include, "Only runs that match; may be repeated")
-      .value_name("PATTERN")
-      .one_value_each();
-  command.option("--exclude", wanted.exclude, "No runs that match; may be repeated")
-      .value_name("PATTERN")
-      .one_value_each();
+  wanted.patterns.declare(command);
   command.on_run([&](const ClientOptions& options) { import_experiment(options, wanted); });
 }
 
