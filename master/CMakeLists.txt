@@ -44,7 +44,7 @@ tbhub_library(cluster USES common/http common/metrics common/protocol master/acc
               master/core/control master/core/database master/core/model master/core/scheduler master/http master/logs)
 tbhub_library(experiments USES master/experiments/model common/events common/protocol master/accounts master/cluster master/config
               master/core/control master/core/database master/core/model master/http master/logs)
-tbhub_library(summaries USES common/http common/protocol master/cluster master/config master/experiments
+tbhub_library(summaries USES master/cluster master/config master/experiments
               master/experiments/model master/http)
 tbhub_library(boards USES master/summaries master/boards/config master/experiments/model master/accounts master/accounts/auth master/cluster master/config master/core/control
               master/core/model master/core/tables master/experiments master/http master/logs)

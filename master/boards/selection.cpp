@@ -83,6 +83,7 @@ void resolve_upload(const Call& call, Source& source) {
                 boards.empty() ? "no upload has" : "several uploads have", quote(reference));
   }
   const Board& keeper = *boards.front();
+  keeper.require_complete();
   source.uri = keeper.sources.front().uri;
   source.ownership = keeper.ownership();
   if (!std::exchange(source.has_default_name, false)) return;

@@ -133,7 +133,7 @@ std::optional<http::Relay> Proxy::route_directly(http::Request& request, const s
     const std::string_view inner = request.path().substr(visit.prefix.size());
     const bool is_plain = !inner.empty() && !is_page(inner) && !describes_board(inner) &&
                           !inner.starts_with(kOwnPrefix) && request.headers.get("Service-Worker").empty();
-    if (is_plain && visit.board->gateway &&
+    if (is_plain && visit.board->gateway && !visit.board->is_incomplete() &&
         (visit.at_own_host() || !board_auth_.belongs_at_own_host(visit, request))) {
       count_request(visit, request);
       return relay_to(visit, request);
@@ -169,6 +169,7 @@ http::Action Proxy::route_to_runs(const Visit& visit, http::Request& request) {
 }
 
 http::Action Proxy::route_to_board(const Visit& visit, http::Request& request) {
+  visit.board->require_complete();
   count_request(visit, request);
   const std::string_view inner = request.path().substr(visit.prefix.size());
   const bool is_given_up = request.failed_at && now() >= held_until(inner, request);

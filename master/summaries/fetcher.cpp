@@ -4,8 +4,6 @@
 
 #include "common/base/crypto.hpp"
 #include "common/base/pause.hpp"
-#include "common/http/client.hpp"
-#include "common/protocol/link.hpp"
 
 namespace tbhub::master {
 namespace {
@@ -76,7 +74,7 @@ SummariesHead SummaryFetcher::from_agent(const Agent& agent, protocol::OpenReade
     throw Error(Code::Unavailable, "agent {} cannot read the event files: {}", agent.id,
                 opened.empty() ? "it does not answer" : opened.front().message);
   }
-  return fetch(address_of(gateway_of(agent.info)), agent.info.gateway_secret, id, query, take);
+  return fetch({address_of(gateway_of(agent.info)), agent.info.gateway_secret, id}, query, take);
 }
 
 SummariesHead SummaryFetcher::from_board(const std::string& board_id, const std::string& query,
@@ -87,8 +85,7 @@ SummariesHead SummaryFetcher::from_board(const std::string& board_id, const std:
   }
   for (const Time began = now(); now() - began < kBoardStartTimeout;) {
     const BoardPtr board = directory_.board(board_id);
-    if (board && board->gateway)
-      return fetch(board->gateway->address, board->gateway_secret, board->allocation_id, query, take);
+    if (board && board->gateway) return fetch(GatewayClient::of(*board), query, take);
     if (!board || board->at_rest()) {
       throw Error(Code::Unavailable, "the board that was to read the event files has ended: {}",
                   board ? first_line(board->exit_message) : "it was deleted");
@@ -101,12 +98,8 @@ SummariesHead SummaryFetcher::from_board(const std::string& board_id, const std:
               "the board that is to read the event files has not started; `tbhub list` says why");
 }
 
-SummariesHead SummaryFetcher::fetch(const http::Address& gateway, const std::string& secret,
-                                    const std::string& id, const std::string& query, const Take& take) {
-  http::Request request{.target = "/summaries?" + query};
-  request.headers.add(protocol::kGatewaySecretHeader, secret);
-  request.headers.add(protocol::kAllocationHeader, id);
-  request.headers.add(protocol::kDataHeader, "true");
+SummariesHead SummaryFetcher::fetch(const GatewayClient& gateway, const std::string& query,
+                                    const Take& take) {
   std::optional<SummariesHead> head;
   std::vector<Json> batch;
   std::size_t batch_bytes = 0;
@@ -125,14 +118,9 @@ SummariesHead SummaryFetcher::fetch(const http::Address& gateway, const std::str
       batch_bytes = 0;
     }
   };
-  http::Response response;
-  const Time deadline = now() + kSummariesTimeout;
-  // A data server that is still indexing gives up on a request after some minutes.
-  do {
-    response = http::fetch(gateway, request,
-                           {.timeout = kSummariesTimeout, .stop = stop_.get_token(), .on_body = on_body});
-  } while (response.status == 504 && now() < deadline);
-  if (response.status != 200 || !head) throw http::error_of(response);
+  gateway.get("true", "/summaries?" + query,
+              {.timeout = kSummariesTimeout, .stop = stop_.get_token(), .on_body = on_body});
+  if (!head) throw Error(Code::Unavailable, "the data server has sent no summaries");
   if (!batch.empty()) take(*head, batch);
   return *head;
 }

@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "master/cluster/gateway_client.hpp"
 #include "master/cluster/refresher.hpp"
 
 namespace tbhub::master {
@@ -47,8 +48,7 @@ class SummaryFetcher {
   void stop() { stop_.request_stop(); }
 
  private:
-  SummariesHead fetch(const http::Address& gateway, const std::string& secret, const std::string& id,
-                      const std::string& query, const Take& take);
+  SummariesHead fetch(const GatewayClient& gateway, const std::string& query, const Take& take);
 
   Links& links_;
   Refresher& refresher_;

@@ -6,8 +6,9 @@
 #include "common/base/log.hpp"
 #include "common/base/pause.hpp"
 #include "common/events/log_files.hpp"
-#include "common/http/client.hpp"
+#include "common/http/url.hpp"
 #include "common/protocol/link.hpp"
+#include "master/cluster/gateway_client.hpp"
 
 namespace tbhub::master {
 namespace {
@@ -16,24 +17,14 @@ constexpr Duration kSourceStartTimeout = 10min;
 constexpr Duration kSourceCheckInterval = 50ms;
 /// A data server gives up on a request before this, while it is still indexing.
 constexpr Duration kSourceRequestTimeout = 15min;
-constexpr Duration kSourceIndexingTimeout = 4h;
 constexpr Duration kSnapshotRetryTimeout = 2min;
 
-/// Asks one allocation of a board, so that all answers are about one tree.
 struct SnapshotSource {
-  BoardPtr board;
+  GatewayClient gateway;
   std::stop_token stop;
 
   [[nodiscard]] std::string get(std::string_view kind, std::string target) const {
-    http::Request request{.target = std::move(target)};
-    request.headers.add(protocol::kGatewaySecretHeader, board->gateway_secret);
-    request.headers.add(protocol::kAllocationHeader, board->allocation_id);
-    request.headers.add(protocol::kDataHeader, kind);
-    for (const Time deadline = now() + kSourceIndexingTimeout;;) {
-      http::Response response = http::fetch(board->gateway->address, request, {kSourceRequestTimeout, stop});
-      if (response.status == 200) return std::move(response.body);
-      if (response.status != 504 || now() > deadline) throw http::error_of(response);
-    }
+    return gateway.get(kind, std::move(target), {kSourceRequestTimeout, stop});
   }
 
   /// Waits until the board has read all of its logs, and returns whether a source has failed.
@@ -72,6 +63,9 @@ void Snapshotter::begin(const std::string& source_id, const BoardPtr& snapshot, 
     try {
       copy(source_id, *snapshot);
       reread_upload(control_, snapshot->id, by);
+      event::SetSources whole{snapshot->id, by, snapshot->fingerprint, snapshot->sources};
+      whole.sources.front().is_incomplete = false;
+      control_.call(whole);
       table_.set_state(snapshot->id, UploadState::Frozen);
     } catch (const std::exception& error) {
       log::warning("the snapshot {} has failed: {}", snapshot->id, error.what());
@@ -146,7 +140,7 @@ void Snapshotter::store(const Board& snapshot, Batch& batch,
 }
 
 void Snapshotter::copy(const std::string& source_id, const Board& snapshot) {
-  const SnapshotSource source{await_running(source_id), stop_.get_token()};
+  const SnapshotSource source{GatewayClient::of(*await_running(source_id)), stop_.get_token()};
   const bool is_stale = source.await_logs();
   const Json files = parse_json(source.get(protocol::kTreeRequest, "/"));
   if (files.empty())
@@ -171,7 +165,10 @@ void Snapshotter::copy(const std::string& source_id, const Board& snapshot) {
     const std::int64_t size = file.at("size");
     // Reported metrics must stay one file, and a store holds a growing file in parts.
     const bool is_whole = !events::is_event_path(path) || name_of(path) == events::kReportsFile;
-    if (!protocol::upload_path_problem(path).empty() || (is_whole && size > protocol::kMaxWholeFileBytes)) {
+    if (const std::string_view problem = protocol::upload_path_problem(path); !problem.empty())
+      throw Error(Code::FailedPrecondition, "{} cannot be kept, as {}; exclude its run", quote(path),
+                  problem);
+    if (is_whole && size > protocol::kMaxWholeFileBytes) {
       throw Error(Code::FailedPrecondition, "{} is over {}; exclude its run", quote(path),
                   format_size(protocol::kMaxWholeFileBytes));
     }

@@ -54,7 +54,8 @@ void launch_keeper(const UploadServices& services, const Call& call, Board board
                 kMaxUploadsPerUser);
   board.sources = {{.uri = std::string(kUploadScheme) + board.id,
                     .ownership = board.ownership(),
-                    .is_snapshot = is_snapshot}};
+                    .is_snapshot = is_snapshot,
+                    .is_incomplete = is_snapshot}};
   launch_asleep(services.boards, call, board);
   UploadTable(services.boards.database).add(board, origin);
   call.audit(is_snapshot ? "snapshot.create" : "upload.create", label_of(board), board.config.description);
@@ -136,6 +137,7 @@ http::Response take_snapshot(const UploadServices& services, const Call& call) {
   if (!Caller::may_share(call.user(), *source))
     throw Error(Code::PermissionDenied,
                 "the board shows logs that you may only view; ask an editor of their workspace");
+  source->require_complete();
   if (source->exit_reason != ExitReason::None && !call.policy().is_asleep(*source))
     throw Error(Code::FailedPrecondition, "the board has ended; run `tbhub restart {}` first",
                 shell_word(source->name));

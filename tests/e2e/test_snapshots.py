@@ -73,7 +73,7 @@ def test_a_sleeping_board_is_woken_and_a_failed_snapshot_leaves_nothing(keeping)
     assert [one["tensorboard"]["id"] for one in cluster.api.get("/uploads")["uploads"]] == [kept.id]
 
 
-def test_a_snapshot_whose_master_has_died_says_so(keeping):
+def test_a_snapshot_whose_master_has_died_says_so_and_shows_no_part(keeping):
     cluster = keeping()
     board = cluster.api.launch(write_run(cluster.logs / "a")).running()
     cluster.stop_agent()
@@ -84,6 +84,18 @@ def test_a_snapshot_whose_master_has_died_says_so(keeping):
     cluster.start_master()
     after = cluster.api.get(f"/uploads/{made['tensorboard']['id']}")
     assert after["state"] == "failed" and "has stopped" in after["message"]
+
+    cluster.agents["a"].start()
+    board.running()
+    part = Board(cluster.api, made["tensorboard"]["id"])
+    for refused in (
+        part.view("data/runs"),
+        cluster.api.raw("GET", f"/api/v1/tensorboards/{part.id}/scalars"),
+        cluster.api.request("POST", f"/tensorboards/{part.id}/snapshots", {}),
+        cluster.api.request("POST", "/tensorboards", {"sources": [f"upload://{part.id}"]}),
+    ):
+        assert refused.status_code == 400 and "is not complete" in refused.text
+    assert cluster.cli("uploads", "delete", part.id, "--yes").returncode == 0
 
 
 def test_only_a_snapshots_link_can_last_for_ever_and_only_where_allowed(keeping):

@@ -13,6 +13,14 @@ std::vector<Source> without_trials(std::vector<Source> sources, int experiment_i
   return sources;
 }
 
+void Board::require_complete() const {
+  if (!is_incomplete()) return;
+  throw Error(
+      Code::FailedPrecondition,
+      "the snapshot {} is not complete; `tbhub uploads` says whether it is still being copied, or has failed",
+      quote(name));
+}
+
 const Allocation* Board::routed() const {
   const auto found = std::ranges::find_if(allocations, [](const Allocation& allocation) {
     return allocation.hands_over || allocation.state == AllocationState::Running;

@@ -54,6 +54,8 @@ struct Source {
   int added_by = 0;
   /// The upload is a snapshot.
   bool is_snapshot = false;
+  /// The snapshot is still being copied, or its copy has failed.
+  bool is_incomplete = false;
 
   /// Whether the board's agent must see `uri`. Any agent can read a store.
   [[nodiscard]] bool is_path() const { return uri.starts_with('/'); }
@@ -72,6 +74,7 @@ struct Source {
     field.sparse("has_default_name", self.has_default_name);
     field.sparse("added_by", self.added_by);
     field.sparse("is_snapshot", self.is_snapshot);
+    field.sparse("is_incomplete", self.is_incomplete);
     const bool is_experiment = self.experiment_id != 0;
     field("experiment_id", self.experiment_id, is_experiment);
     field("trial_ids", self.trial_ids, is_experiment);
@@ -162,6 +165,9 @@ struct Board : Task {
   /// Whether this is the board of an upload or a snapshot, which has its name and ends with it.
   [[nodiscard]] bool keeps_upload() const { return !sources.empty() && sources.front().upload_id() == id; }
   [[nodiscard]] bool is_snapshot() const { return keeps_upload() && sources.front().is_snapshot; }
+  [[nodiscard]] bool is_incomplete() const { return !sources.empty() && sources.front().is_incomplete; }
+  /// Throws for a snapshot that has only a part of its logs, which a reader would take for all of them.
+  void require_complete() const;
   [[nodiscard]] bool has_other_viewers() const { return was_shared || workspace_id != kDefaultWorkspaceId; }
   [[nodiscard]] protocol::SourceStatus status_of(const Source& source) const;
   /// Returns the status of the source that has been stale the longest, or null if the board is not running or
