@@ -25,6 +25,8 @@ CREATE TABLE upload_files (
     part integer NOT NULL,
     part_start bigint NOT NULL,
     last_part integer NOT NULL,
+    -- The bytes of an earlier version, or of its pieces, that the storage holds until a new first piece is stored.
+    outdated bigint NOT NULL,
     -- The bytes that the batch with this ID is about to write.
     reserved bigint NOT NULL,
     batch_id text NOT NULL,

@@ -53,9 +53,10 @@ protocol::PieceResult append_to_parts(Bucket& bucket, const protocol::Piece& pie
 protocol::PieceResult store_in_bucket(Bucket& bucket, const protocol::Piece& piece, std::string_view bytes,
                                       const Path& scratch, const std::stop_token& stop) {
   using enum protocol::PieceResult::Outcome;
+  const std::string staging = join_path(kStagingFolder, digest(piece.path));
+  if (piece.has_outdated) bucket.delete_folder(staging);
   if (piece.total == 0) return append_to_parts(bucket, piece, bytes, stop);
   const std::string key = join_path(protocol::kUploadLogsFolder, piece.path);
-  const std::string staging = join_path(kStagingFolder, digest(piece.path));
   const auto staged_at = [&staging](std::int64_t offset) {
     return join_path(staging, std::to_string(offset));
   };

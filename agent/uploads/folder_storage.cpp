@@ -57,6 +57,10 @@ protocol::PieceResult store_in_folder(const std::string& root, const std::string
   const Fd home = open_private_folder(
       root, join_path(join_path(folder, protocol::kUploadLogsFolder), folder_of(piece.path)));
   const std::string name(name_of(piece.path));
+  // The rename below would fail, and leave a staged piece that no quota counts.
+  if (struct stat found{};
+      fstatat(home.get(), name.c_str(), &found, AT_SYMLINK_NOFOLLOW) == 0 && S_ISDIR(found.st_mode))
+    throw Error(Code::AlreadyExists, "the upload has a folder of that name");
   if (piece.total == 0 && piece.offset > 0)
     return {write_piece(home, name, piece.offset, bytes, piece.last_part > piece.part) ? Stored : Lost};
 

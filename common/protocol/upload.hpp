@@ -40,10 +40,12 @@ struct Piece {
   /// An earlier attempt may have left parts up to this one. If it is over `part`, the file may have
   /// leftovers.
   int last_part = 0;
+  /// The piece begins the file afresh, and pieces of an earlier version may still be staged.
+  bool has_outdated = false;
 
   [[nodiscard]] std::int64_t end() const { return offset + size; }
 };
-TBHUB_FIELDS(Piece, path, offset, size, packed_size, crc32, total, part, part_start, last_part)
+TBHUB_FIELDS(Piece, path, offset, size, packed_size, crc32, total, part, part_start, last_part, has_outdated)
 
 /// Write these pieces durably under `folder`, a name in `root`. The `Answer` has a result for each.
 struct StorePieces {

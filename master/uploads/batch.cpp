@@ -48,6 +48,17 @@ SentPiece read_sent_piece(const Setting& item) {
   return piece;
 }
 
+void outdate_partial(StoredFile& file) {
+  file.outdated += std::exchange(file.partial_size, 0);
+  file.partial_crc32 = 0;
+}
+
+void outdate_all(StoredFile& file) {
+  file = {.path = file.path,
+          .last_part = file.last_part,
+          .outdated = file.outdated + file.size + file.partial_size};
+}
+
 }  // namespace
 
 Batch read_batch(std::string_view body) {
@@ -82,17 +93,19 @@ Batch read_batch(std::string_view body) {
 
 std::optional<protocol::Piece> begin_piece(StoredFile& file, const SentPiece& sent) {
   if (sent.total == 0) {
-    if (sent.replaces) file = {.path = file.path, .last_part = file.last_part};
+    if (sent.replaces) outdate_all(file);
     if (sent.offset != file.size || sent.crc32 != file.crc32) return std::nullopt;
   } else {
     if (events::is_event_path(sent.path) && (file.size > 0 || file.last_part > 0)) return std::nullopt;
-    if (sent.offset == 0) file.partial_size = file.partial_crc32 = 0;
-    if (sent.offset != file.partial_size || sent.crc32 != file.partial_crc32) return std::nullopt;
+    if (sent.offset > 0 && (sent.offset != file.partial_size || sent.crc32 != file.partial_crc32))
+      return std::nullopt;
   }
+  if (sent.offset == 0) outdate_partial(file);
   protocol::Piece piece = static_cast<const protocol::Piece&>(sent);
   piece.part = file.part;
   piece.part_start = file.part_start;
   piece.last_part = file.last_part;
+  piece.has_outdated = file.outdated > 0;
   if (sent.total == 0) file.last_part = std::max(file.last_part, file.part + 1);
   file.reserved = sent.size;
   return piece;
@@ -102,10 +115,11 @@ void end_piece(StoredFile& file, const protocol::Piece& piece, const protocol::P
   using enum protocol::PieceResult::Outcome;
   file.reserved = 0;
   if (result.outcome == Lost && piece.total == 0) {
-    file = {.path = file.path, .last_part = file.last_part};
+    outdate_all(file);
   } else if (result.outcome == Lost) {
-    file.partial_size = file.partial_crc32 = 0;
+    outdate_partial(file);
   } else if (result.outcome == Stored && piece.end() < piece.total) {
+    file.outdated = 0;
     file.partial_size = piece.end();
     file.partial_crc32 = result.crc32;
   } else if (result.outcome == Stored && piece.total > 0) {

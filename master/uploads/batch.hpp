@@ -25,14 +25,16 @@ struct StoredFile {
   int part = 0;
   std::int64_t part_start = 0;
   int last_part = 0;
+  /// The bytes of an earlier version, or of its pieces, that stay until a new first piece is stored.
+  std::int64_t outdated = 0;
   std::int64_t reserved = 0;
   std::string batch_id;
 
   /// Returns what the file counts against the quota.
-  [[nodiscard]] std::int64_t charged() const { return size + partial_size + reserved; }
+  [[nodiscard]] std::int64_t charged() const { return size + partial_size + std::max(outdated, reserved); }
 };
 TBHUB_FIELDS(StoredFile, path, size, crc32, partial_size, partial_crc32, part, part_start, last_part,
-             reserved, batch_id)
+             outdated, reserved, batch_id)
 
 /// Reserves room for the piece, and returns it as the agent needs it. Returns nothing, and leaves the file as
 /// it is, unless the piece continues exactly what is stored. So two clients cannot interleave a file.

@@ -116,11 +116,7 @@ std::vector<UploadStorage::Written> UploadStorage::write(const Board& board, con
   protocol::StorePieces order{.batch_id = random_uuid(), .root = upload_root(policy), .folder = board.id};
   order.store = policy.own_store_for(order.root);
   Strings paths;
-  std::int64_t announced = 0;
-  for (const SentPiece& piece : batch) {
-    paths.push_back(piece.path);
-    if (piece.total > 0 && piece.offset == 0) announced += piece.total - piece.size;
-  }
+  for (const SentPiece& piece : batch) paths.push_back(piece.path);
   const std::string agent_id = find_writer(order.root);
   const std::shared_ptr<void> locked = lock_paths(board.id, paths);
 
@@ -128,7 +124,7 @@ std::vector<UploadStorage::Written> UploadStorage::write(const Board& board, con
   std::vector<std::size_t> begun;
   std::string bytes;
   std::vector<StoredFile> files = table_.change_files(
-      board, batch, {state, policy.uploads.quota_per_user, announced}, [&](std::vector<StoredFile>& rows) {
+      board, batch, {state, policy.uploads.quota_per_user}, [&](std::vector<StoredFile>& rows) {
         for (std::size_t i = 0; i < rows.size(); ++i) {
           std::optional<protocol::Piece> piece = begin_piece(rows[i], batch[i]);
           if (!piece) continue;

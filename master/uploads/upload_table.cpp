@@ -21,6 +21,16 @@ std::int64_t charged_for(const std::vector<StoredFile>& files) {
                                std::mem_fn(&StoredFile::charged));
 }
 
+/// Returns the room that the whole files which begin in this batch will need beyond what they are charged.
+std::int64_t announced_by(const Batch& batch, const std::vector<StoredFile>& files) {
+  std::int64_t announced = 0;
+  for (std::size_t i = 0; i < files.size(); ++i) {
+    if (batch[i].offset == 0)
+      announced += std::max<std::int64_t>(0, files[i].size + batch[i].total - files[i].charged());
+  }
+  return announced;
+}
+
 }  // namespace
 
 std::string_view to_string(UploadState state) { return kUploadStates.at(static_cast<std::size_t>(state)); }
@@ -125,17 +135,18 @@ std::vector<StoredFile> UploadTable::change_files(const Board& board, const Batc
     const std::int64_t added = charged_for(files) - before;
     if (change.quota > 0)
       require_upload_quota(board, connection.query(kUsersUploadBytes, {owner}).at(0),
-                           added + change.announced, change.quota);
+                           added + announced_by(batch, files), change.quota);
     connection.query(
         R"(
         WITH totals AS (UPDATE uploads SET bytes = bytes + $3, files = files + $4, updated_at = $5 WHERE id = $1)
         INSERT INTO upload_files
-        SELECT $1, path, size, crc32, partial_size, partial_crc32, part, part_start, last_part, reserved, batch_id
+        SELECT $1, path, size, crc32, partial_size, partial_crc32, part, part_start, last_part, outdated,
+          reserved, batch_id
         FROM jsonb_populate_recordset(NULL::upload_files, $2)
         ON CONFLICT (upload_id, path) DO UPDATE SET size = excluded.size, crc32 = excluded.crc32,
           partial_size = excluded.partial_size, partial_crc32 = excluded.partial_crc32, part = excluded.part,
-          part_start = excluded.part_start, last_part = excluded.last_part, reserved = excluded.reserved,
-          batch_id = excluded.batch_id)",
+          part_start = excluded.part_start, last_part = excluded.last_part, outdated = excluded.outdated,
+          reserved = excluded.reserved, batch_id = excluded.batch_id)",
         {board.id, parameter(files), std::to_string(added), std::to_string(new_files), format_time(now())});
   });
   return files;

@@ -44,8 +44,6 @@ class UploadTable {
     UploadState state = UploadState::Open;
     /// The change is refused if it grows the owner's uploads past this many bytes, unless this is zero.
     std::int64_t quota = 0;
-    /// The bytes that must fit besides, for the rest of the whole files that begin with this change.
-    std::int64_t announced = 0;
   };
   /// Has `edit` change the batch's files, which it gets in the batch's order, and saves them in one
   /// transaction.

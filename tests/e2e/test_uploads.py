@@ -222,6 +222,32 @@ def test_a_full_quota_says_so_and_keeps_what_was_there(keeping, laptop, client):
     assert upload(cluster, laptop / "other", api=cluster.api.add_user("ada"), client=client).id != board.id
 
 
+def test_the_quota_counts_what_the_storage_holds_when_a_file_begins_afresh(keeping, bucket):
+    cluster = keeping(bucket, rules={"quota_per_user": "18M"}, agent=QUICK)
+    board = new_upload(cluster.api)
+    full = bytes(8 * MIB)
+
+    def counted_after(one_piece, is_stored):
+        assert send(board, one_piece).json()["files"][0]["stored"] == is_stored
+        held = bucket.contents() if bucket else files_under(cluster.folder / "kept")
+        counted = cluster.api.get("/uploads")["usedBytes"]
+        assert counted == sum(map(len, held.values()))
+        return counted
+
+    assert counted_after(piece(FILE, bytes(1000)), True) == 1000
+    # A piece that unpacks to another size than it claims is refused only by the agent.
+    assert counted_after(piece(FILE, b"xx", size=1, replace=True), False) == 1000
+    assert counted_after(piece(FILE, b"x", replace=True), True) == 1
+    assert "that the quota allows" in send(board, piece(TRACE, full, total=18 * MIB)).text
+    counted_after(piece(TRACE, full, total=17 * MIB), True)
+    assert counted_after(piece(TRACE, full, full, total=17 * MIB), True) == 16 * MIB + 1
+    assert counted_after(piece(TRACE, b"xx", size=1, total=1), False) == 16 * MIB + 1
+    assert counted_after(piece(TRACE, full, total=9 * MIB), True) == 8 * MIB + 1
+    assert counted_after(piece(TRACE, b"x", total=1), True) == 2
+    if not bucket:
+        assert counted_after(piece("a", b"x", total=1), False) == 2
+
+
 def test_a_full_disk_says_so_and_keeps_what_was_there(make_cluster, folder, laptop):
     if os.geteuid() != 0:
         pytest.skip("mounting needs root")
