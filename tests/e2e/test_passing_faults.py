@@ -4,12 +4,13 @@ import contextlib
 import json
 import os
 import signal
+import ssl
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from playwright.sync_api import expect
-from websockets.exceptions import ConnectionClosed
+from websockets.exceptions import ConnectionClosed, WebSocketException
 from websockets.sync.client import connect
 
 from harness import browser, simulated_agents
@@ -151,13 +152,23 @@ def test_a_failed_submission_leaves_no_running_trial(make_job_cluster, postgres)
 
 
 @contextlib.contextmanager
-def faulty_agent(cluster):
-    """Yields its link and the ID of an allocation that it has been given."""
+def faulty_link(cluster, *allocations):
     agent = simulated_agents.Agent("faulty", 1)
-    options = {"additional_headers": agent.headers, "ssl": simulated_agents.TLS, "proxy": None}
-    board = cluster.api.launch(cluster.logs)
+    tls = ssl.create_default_context()
+    tls.check_hostname, tls.verify_mode = False, ssl.CERT_NONE
+    # This client loses its request if its reading thread takes a TLS 1.3 session ticket during the write.
+    tls.maximum_version = ssl.TLSVersion.TLSv1_2
+    options = {"additional_headers": agent.headers, "ssl": tls, "proxy": None}
     with connect(f"wss://127.0.0.1:{cluster.port}/agent-link", **options) as link:
-        link.send(json.dumps({"type": "hello", "info": agent.info}))
+        link.send(json.dumps({"type": "hello", "info": agent.info, "allocations": allocations}))
+        yield link
+
+
+@contextlib.contextmanager
+def faulty_agent(cluster):
+    """Yields its link and a board that it has been given."""
+    board = cluster.api.launch(cluster.logs)
+    with faulty_link(cluster) as link:
         assert "run" in (json.loads(text)["type"] for text in link)
         yield link, board
 
@@ -175,14 +186,30 @@ def test_an_agents_absurd_values_are_stored_as_sane_ones(cluster):
         assert board.running()["staleSince"].startswith("20")
 
 
-def test_an_agent_whose_report_cannot_be_stored_is_shut_out(cluster, postgres):
+@pytest.mark.parametrize("harmless", [0, 50], ids=["alone", "among-others"])
+def test_an_agent_whose_report_cannot_be_stored_is_shut_out(cluster, postgres, harmless):
     postgres.sql(cluster.config["db"]["name"], "ALTER TABLE allocations ADD CHECK (exit_message <> 'bad')")
-    with faulty_agent(cluster) as (link, board):
-        report = {"type": "report", "phase": "exited", "exit": {"message": "bad"}}
-        link.send(json.dumps({**report, "allocation_id": f"{board.id}.1"}))
+
+    def report(link):
+        about = {"type": "report", "allocation_id": f"{board.id}.1"}
         with contextlib.suppress(ConnectionClosed):
+            for _ in range(harmless):
+                link.send(json.dumps({"phase": "starting", **about}))
+            link.send(json.dumps({"phase": "exited", "exit": {"message": "bad"}, **about}))
             list(link)
-    assert "agent faulty has caused that" in cluster.master.log()
+
+    def is_shut_out():
+        # A commit of several events does not show the cause. Like any agent, this one then reports again.
+        if "agent faulty has caused that" in cluster.master.log():
+            return True
+        with contextlib.suppress(WebSocketException), faulty_link(cluster, f"{board.id}.1") as link:
+            report(link)
+        return False
+
+    with faulty_agent(cluster) as (link, board):
+        report(link)
+    wait_for(is_shut_out)
+    assert cluster.master.log().count("the leader cannot store") <= 2
     cluster.add_agent(python=str(STAND_IN_BOARD))
     assert cluster.api.launch(cluster.logs).running().view("request").ok
 
