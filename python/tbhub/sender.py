@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import collections
 import dataclasses
-import gzip
 import json
 import os
 import zlib
@@ -33,6 +32,12 @@ def read_at(file: BinaryIO, offset: int, size: int) -> bytes:
 
 def tail_before(file: BinaryIO, end: int) -> bytes:
     return read_at(file, max(0, end - TAIL_BYTES), min(end, TAIL_BYTES))
+
+
+def pack(data: bytes) -> bytes:
+    """Returns gzip. The gzip module cannot use the largest hash table, which saves a tenth of the time."""
+    packer = zlib.compressobj(level=1, wbits=16 + zlib.MAX_WBITS, memLevel=9)
+    return packer.compress(data) + packer.flush()
 
 
 @dataclasses.dataclass
@@ -183,6 +188,6 @@ class Sender:
                 continue
             piece, data = following
             room -= len(data)
-            packed.append(gzip.compress(data, 1))
+            packed.append(pack(data))
             pieces.append({**piece, "packedSize": len(packed[-1])})
         return pieces, packed
