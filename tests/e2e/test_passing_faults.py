@@ -18,6 +18,7 @@ from harness.faults import filled, small_disk
 from harness.jobs import board_of
 from harness.runs import events, padding, put
 from harness.system import STAND_IN_BOARD, wait_for
+from harness.tls import trusting_anybody
 from harness.traffic import Traffic
 
 WAITING_FOR_A_LOCK = (
@@ -154,8 +155,7 @@ def test_a_failed_submission_leaves_no_running_trial(make_job_cluster, postgres)
 @contextlib.contextmanager
 def faulty_link(cluster, *allocations):
     agent = simulated_agents.Agent("faulty", 1)
-    tls = ssl.create_default_context()
-    tls.check_hostname, tls.verify_mode = False, ssl.CERT_NONE
+    tls = trusting_anybody()
     # This client loses its request if its reading thread takes a TLS 1.3 session ticket during the write.
     tls.maximum_version = ssl.TLSVersion.TLSv1_2
     options = {"additional_headers": agent.headers, "ssl": tls, "proxy": None}

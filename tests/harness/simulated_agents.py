@@ -8,7 +8,6 @@ import contextlib
 import itertools
 import json
 import random
-import ssl
 import sys
 import time
 
@@ -17,13 +16,12 @@ from websockets.exceptions import WebSocketException
 
 from harness.cluster import AGENT_TOKEN
 from harness.system import PROTOCOL
+from harness.tls import trusting_anybody
 
 # A real agent reports an unchanged source this often.
 SOURCES_INTERVAL = 30
 # The masters are the benchmark's own.
-TLS = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-TLS.check_hostname = False
-TLS.verify_mode = ssl.CERT_NONE
+TLS = trusting_anybody()
 
 
 async def answer_requests(reader, writer):
